@@ -22,3 +22,16 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/installed
+
+.PHONY: bench bench-explain
+
+bench: bench-explain
+
+bench-explain: .venv/installed .venv-pyfim/installed .venv-pysubgroup/installed
+	@$(BIN)/python -m benchmarks.explain
+
+# Each peer has an environment of its own, because their requirements conflict.
+.venv-%/installed: benchmarks/peers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	@touch $@

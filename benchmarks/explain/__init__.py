@@ -1,0 +1,1 @@
+"""Benchmarks of explaining a ranked list."""

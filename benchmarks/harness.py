@@ -1,0 +1,131 @@
+"""What every benchmark shares: clocks, fresh processes and the table of results.
+
+The peers' environments import this module too, so it needs only the standard library.
+"""
+
+import argparse
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+THREAD_LIMITS = [
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+]
+ONE_THREAD = dict.fromkeys(THREAD_LIMITS, "1")
+
+
+def timed(job: Callable[[], Any]) -> tuple[float, Any]:
+    """Return the seconds that one run takes, and its result."""
+    start = time.perf_counter()
+    result = job()
+    return time.perf_counter() - start, result
+
+
+def median_seconds(*jobs: Callable[[], Any], repeats: int = 9) -> list[float]:
+    """Return each job's median warm time. The jobs take turns, so a busy spell slows them all."""
+    _warm_up, *rounds = ([timed(job)[0] for job in jobs] for _ in range(1 + repeats))
+    return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
+
+
+def run(*command: str | Path, env: dict[str, str] | None = None) -> str:
+    """Return the output of a command, or stop with its errors."""
+    done = subprocess.run(
+        command, cwd=ROOT, env=os.environ | (env or {}), capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} exited with {done.returncode}:\n{done.stderr}")
+    return done.stdout
+
+
+def call(function: str, *, peer: str = "", env: dict[str, str] = ONE_THREAD, **arguments) -> Any:
+    """Call `module.function` in a fresh process, in the environment `.venv-<peer>` if one is named.
+
+    The arguments and the result travel as JSON.
+    """
+    python = ROOT / f".venv-{peer}/bin/python" if peer else Path(sys.executable)
+    if not python.exists():
+        sys.exit(f"{peer} is not installed. Run `make .venv-{peer}/installed`.")
+    module, name = function.rsplit(".", 1)
+    program = f"import json, {module} as m; print(json.dumps(m.{name}(**{arguments!r})))"
+    return json.loads(run(python, "-c", program, env=env).splitlines()[-1])
+
+
+@dataclass(frozen=True)
+class Row:
+    """Our figure beside another. Lower is better for both.
+
+    `at_least` bounds a speed-up, `other / ours`, and `at_most` bounds a cost, `ours / other`.
+    """
+
+    measure: str
+    ours: float
+    other: float
+    at_least: float | None = None
+    at_most: float | None = None
+    unit: str = "s"
+
+    def cells(self) -> list[str]:
+        if self.at_least:
+            ratio, target = self.other / self.ours, f"at least {self.at_least:g}x"
+            verdict = "met" if ratio >= self.at_least else "**missed**"
+        elif self.at_most:
+            ratio, target = self.ours / self.other, f"at most {self.at_most:g}x"
+            verdict = "met" if ratio <= self.at_most else "**missed**"
+        else:
+            ratio, target, verdict = self.ours / self.other, "none", ""
+        figures = [f"{rounded(figure)} {self.unit}" for figure in (self.ours, self.other)]
+        return [self.measure, *figures, f"{rounded(ratio)}x", target, verdict]
+
+
+def rounded(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:#.3g}"
+
+
+def markdown(rows: Iterable[Row]) -> str:
+    lines = [
+        ["Measure", "rankwise", "Against", "Ratio", "Target", "Result"],
+        ["---", "---:", "---:", "---:", "---", "---"],
+        *(row.cells() for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def machine(packages: Iterable[str]) -> str:
+    """Name the CPU, the system and the versions."""
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    versions = ", ".join(f"{package} {version(package)}" for package in packages)
+    return (
+        f"{next(models, platform.machine())}, {os.cpu_count()} logical cores, {platform.system()}. "
+        f"Python {platform.python_version()}, {versions}."
+    )
+
+
+def main(measures: dict[str, Callable[[], Iterator[Row]]], packages: Iterable[str]) -> None:
+    """Take the measures named on the command line, or all of them, and print their table."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", metavar="MEASURE", help=", ".join(measures))
+    names = parser.parse_args().names or list(measures)
+    if unknown := [name for name in names if name not in measures]:
+        parser.error(f"no measure is named {unknown[0]}. Choose from {', '.join(measures)}.")
+    rows = []
+    for name in names:
+        print(f"Measuring {name}...", file=sys.stderr)
+        rows += measures[name]()
+    print(markdown(rows), machine(packages), sep="\n\n")
