@@ -1,0 +1,157 @@
+"""Deciding what a column of text holds: booleans, numbers, ranks, dates or categories."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from rankwise.tables import dates, numbers
+from rankwise.tables.cells import MANY, first, unread, without_markers
+from rankwise.tables.names import quoted
+from rankwise.tables.ranks import published_ranks
+
+# The share of cells that must be read for the others to count as slips of the pen.
+_ALMOST_ALL = 0.95
+
+
+def type_columns(
+    frame: pl.DataFrame,
+    notes: list[str],
+    *,
+    keep: Collection[str],
+    separator: str,
+    decimal: str | None,
+    date_order: str | None,
+) -> pl.DataFrame:
+    """Type the stripped text columns of a file, but for those whose spelling is to be kept.
+
+    A column that cannot tell its decimal mark or date order follows the others.
+    """
+    texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+    typed = [_plain_integers(frame[name]) for name in texts if name in keep]
+    cells = {name: without_markers(frame[name]) for name in texts if name not in keep}
+    dated = [name for name in cells if _mostly(dates.look_like_dates(_sample(cells[name])))]
+    numeric = [name for name in cells if name not in dated and _may_be_numbers(cells[name])]
+
+    marks = {name: decimal or numbers.decimal_mark(cells[name]) for name in numeric}
+    known_marks = set(filter(None, marks.values())) | (
+        {"."} if pl.Float64 in frame.dtypes else set()
+    )
+    usual = None if separator == ";" else "."
+    for name in numeric:
+        mark = marks[name] or numbers.settle_mark(cells[name], known_marks, usual)
+        typed.append(_numbers(frame[name], cells[name], mark, notes))
+
+    orders = {name: date_order or dates.proved_order(cells[name]) for name in dated}
+    for name in dated:
+        known_orders = set(filter(None, orders.values()))
+        order = orders[name] or dates.settle_order(cells[name], known_orders)
+        typed.append(_accept(frame[name], dates.parse_dates(cells[name], order), "dates", notes))
+        if typed[-1].dtype == pl.Datetime and dates.have_zones(cells[name]):
+            notes.append(zone_note(name))
+
+    for name in [name for name in cells if name not in dated and name not in numeric]:
+        typed.append(_booleans(frame[name], cells[name]))
+        notes += spelling_notes(typed[-1])
+    return frame.with_columns(typed) if typed else frame
+
+
+def spelling_notes(column: pl.Series) -> list[str]:
+    """A note, if some categories differ only in letter case or spaces."""
+    if column.dtype != pl.String:
+        return []
+    values = column.drop_nulls().unique()
+    keys = values.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    twins = keys.filter(keys.is_duplicated())
+    if twins.is_empty():
+        return []
+    return [
+        f"Column {column.name!r} has values that differ only in letter case or spaces, such as "
+        f"{quoted(sorted(values.filter(keys == twins.min())))}. They are kept apart."
+    ]
+
+
+def zone_note(name: str) -> str:
+    """The note for times that lost their zone."""
+    return f"The times in {name!r} are read as on the clock, without their time zone."
+
+
+def _numbers(column: pl.Series, cells: pl.Series, mark: str, notes: list[str]) -> pl.Series:
+    name = column.name
+    if numbers.are_codes(cells):
+        if cells.n_unique() > MANY:
+            notes.append(
+                f"Column {name!r} is kept as text: it has leading zeros or very long numbers, "
+                "as codes do."
+            )
+        return column
+    values = numbers.parse_numbers(cells, mark)
+    if unread(cells, values).any() and (ranks := published_ranks(cells)) is not None:
+        notes.append(
+            f"Column {name!r} is read as ranks: a tie or a band, such as "
+            f"{first(cells, unread(cells, values))}, counts as its first number."
+        )
+        return ranks
+    read = cells.filter(values.is_not_null())
+    if numbers.mixes_units(read):
+        notes.append(f"Column {name!r} is kept as text, since its numbers are in mixed units.")
+        return column
+    values = _accept(column, values, "numbers", notes)
+    if values.dtype != pl.String and (signed := read.str.contains(numbers.UNIT)).any():
+        notes.append(
+            f"Column {name!r} is read without its unit: {read.filter(signed)[0]!r} is "
+            f"{values.drop_nulls().filter(signed)[0]}."
+        )
+    return values
+
+
+def _accept(column: pl.Series, values: pl.Series, kind: str, notes: list[str]) -> pl.Series:
+    """The values, unless too many cells gave none. A few slips become missing, with a note."""
+    lost = unread(column, values)
+    if not lost.any():
+        return values
+    slips = lost & without_markers(column).is_not_null()
+    if not slips.any():
+        markers = quoted(column.filter(lost).unique().sort().to_list())
+        notes.append(f"In {column.name!r}, {markers} is read as missing ({_cells(lost)}).")
+        return values
+    share = values.count() / (values.count() + int(slips.sum()))
+    if share >= _ALMOST_ALL and values.n_unique() > MANY:
+        notes.append(
+            f"Column {column.name!r} is read as {kind}. What is not ({_cells(slips)}, starting "
+            f"with {first(column, slips)}) counts as missing."
+        )
+        return values
+    if share >= 0.5:
+        notes.append(
+            f"Column {column.name!r} is mostly {kind}, but is kept as text because of "
+            f"{_cells(slips)}, starting with {first(column, slips)}."
+        )
+    return column
+
+
+def _booleans(column: pl.Series, cells: pl.Series) -> pl.Series:
+    if cells.count() and cells.str.contains("(?i)^(true|false)$").all():
+        return cells.str.to_lowercase() == "true"
+    return column
+
+
+def _plain_integers(column: pl.Series) -> pl.Series:
+    whole = column.cast(pl.Int64, strict=False)
+    return whole if whole.cast(pl.String).equals(column) else column
+
+
+def _may_be_numbers(cells: pl.Series) -> bool:
+    return _mostly(_sample(cells).str.contains(r"(?i)^[^\pL]*\d([^\pL]|e[+-]?\d)*$|^[+-]?inf$"))
+
+
+def _sample(cells: pl.Series) -> pl.Series:
+    filled = cells.drop_nulls()
+    return filled.gather_every(len(filled) // 1000 + 1)
+
+
+def _mostly(flags: pl.Series) -> bool:
+    return 2 * int(flags.sum()) >= len(flags) > 0
+
+
+def _cells(where: pl.Series) -> str:
+    return "1 cell" if where.sum() == 1 else f"{where.sum():,} cells"

@@ -1,0 +1,91 @@
+"""Dates and times in their common spellings."""
+
+import polars as pl
+
+from rankwise.errors import InputError
+from rankwise.tables.cells import first
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_YEAR = r"(?:\d{4}|\d\d)"
+_EITHER_ORDER = rf"\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d"
+_DAY = (
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_EITHER_ORDER}"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]{_MONTH}[a-z]*[.,]?[- /]{_YEAR}"
+    rf"|{_MONTH}[a-z]*\.?[- /]\d\d?(?:st|nd|rd|th)?,?[- /]{_YEAR}"
+)
+_MOMENT = (
+    rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>{_DAY})"
+    r"(?:(?:T|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
+    r"\s*(?<half>[ap]m)?\s*(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
+)
+
+
+def look_like_dates(cells: pl.Series) -> pl.Series:
+    """Which cells are spelled as a date, with or without a time."""
+    return cells.str.contains(_MOMENT)
+
+
+def proved_order(cells: pl.Series) -> str | None:
+    """The order that the cells prove, if any: `13/02/2024` does and `01/02/2024` does not."""
+    days = _days(cells.filter(cells.str.contains(f"^(?:{_EITHER_ORDER})")))
+    dmy, mdy = (_dates(days, order).count() for order in ("dmy", "mdy"))
+    return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
+
+
+def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
+    """The order for cells that prove none, given those proved `elsewhere` in the file."""
+    if len(elsewhere) == 1:
+        return next(iter(elsewhere))
+    days = _days(cells)
+    if (doubtful := _dates(days, "dmy").ne_missing(_dates(days, "mdy"))).any():
+        raise InputError(
+            f"Column {cells.name!r} has {first(cells, doubtful)}, and nothing tells whether the "
+            'day or the month comes first. Say which with `date_order="dmy"` or '
+            '`date_order="mdy"`.'
+        )
+    return "dmy"
+
+
+def parse_dates(cells: pl.Series, order: str) -> pl.Series:
+    """Date, or Datetime on the wall clock where any cell has a time. What is neither is null."""
+    dates = _dates(_days(cells), order)
+    parts = cells.str.extract_groups(_MOMENT).struct.unnest()
+    if not parts["hour"].count():
+        return dates
+    hour, half = pl.col("hour").cast(pl.Int64, strict=False), pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    minute, second = (pl.col(name).cast(pl.Float64, strict=False) for name in ("minute", "second"))
+    micros = ((hour * 60 + minute) * 60 + second.fill_null(0)).fill_null(0) * 1e6
+    clock = parts.select(micros.round().cast(pl.Int64).cast(pl.Duration("us"))).to_series()
+    return dates.cast(pl.Datetime("us")) + clock
+
+
+def have_zones(cells: pl.Series) -> bool:
+    """Whether any time names its zone."""
+    return cells.str.extract_groups(_MOMENT).struct.field("zone").count() > 0
+
+
+def _days(cells: pl.Series) -> pl.Series:
+    """The date of each cell in one spelling, such as `2024-1-31` or `31-jan-24`."""
+    return (
+        cells.str.extract(_MOMENT)
+        .str.to_lowercase()
+        .str.replace(rf"({_MONTH})[a-z]*", "${1}")
+        .str.replace(r"(\d)(?:st|nd|rd|th)", "${1}")
+        .str.replace_all(r"[-/., ]+", "-")
+    )
+
+
+def _dates(days: pl.Series, order: str) -> pl.Series:
+    day = pl.first()
+    starts = ("%d-%m" if order == "dmy" else "%m-%d", "%d-%b", "%b-%d")
+    spellings = {r"^\d{4}-": ["%Y-%m-%d"]} | {
+        rf"^\w{{1,3}}-\w+-\d{{{digits}}}$": [f"{start}-{year}" for start in starts]
+        for digits, year in ((4, "%Y"), (2, "%y"))
+    }
+    attempts = [
+        pl.when(day.str.contains(shape)).then(day).str.to_date(spelling, strict=False)
+        for shape, formats in spellings.items()
+        for spelling in formats
+    ]
+    return days.to_frame().select(pl.coalesce(attempts)).to_series().alias(days.name)

@@ -1,0 +1,174 @@
+"""Reading CSV and its kin."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from itertools import islice, zip_longest
+
+import polars as pl
+
+from rankwise.errors import InputError
+from rankwise.tables.columns import type_columns
+from rankwise.tables.layout import Row, drop_extra_rows, find_header, is_number, shown
+from rankwise.tables.names import matches, tidy_names
+from rankwise.tables.table import Table
+from rankwise.tables.text import find_separator, records, to_utf8
+
+Schema = dict[str, type[pl.DataType]]
+
+_HEAD_ROWS = 60
+_SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0)?\n)*+")
+_DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?)?\n)*+")
+_SURE_POINT = re.compile(r"\.(?!\d{3}\n)|\b0\.|\d{4}\.")
+
+
+def read_delimited(
+    data: bytes,
+    *,
+    text: Sequence[str],
+    encoding: str | None,
+    separator: str | None,
+    decimal: str | None,
+    date_order: str | None,
+) -> Table:
+    """The table in the bytes of a text file."""
+    notes: list[str] = []
+    data = to_utf8(data, encoding, notes)
+    declared = _SEP_LINE.match(data)
+    separator = separator or (declared[1].decode() if declared else find_separator(data))
+    header, start, sample = _read_head(data, separator, 1 if declared else 0, notes)
+
+    renamed: list[str] = []
+    names = tidy_names(header, renamed)
+    keep = {column for name in text for column in matches(str(name), names)}
+    schema: Schema = dict.fromkeys(names, pl.String)
+    for name, cells in zip(names, zip_longest(*sample, fillvalue=""), strict=False):
+        if name not in keep:
+            schema[name] = _plain_type(cells, decimal)
+
+    frame = _parse(data, separator, start, schema, notes)
+    if pl.String in frame.dtypes:
+        frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    frame = drop_extra_rows(frame, header, notes)
+    if margins := [n for n, h in zip(names, header, strict=True) if not h and not frame[n].count()]:
+        frame = frame.drop(margins)
+    notes += [note for note in renamed if not any(repr(name) in note for name in margins)]
+    frame = type_columns(
+        frame, notes, keep=keep, separator=separator, decimal=decimal, date_order=date_order
+    )
+    if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
+        notes.append("The file is read as one column. If it has more, name the `separator`.")
+    return Table(frame, tuple(notes))
+
+
+def _read_head(
+    data: bytes, separator: str, start: int, notes: list[str]
+) -> tuple[Row, int, list[Row]]:
+    """The header, the line on which it ends, and the first rows under it."""
+    head = list(islice(records(data, separator, start), _HEAD_ROWS))
+    rows: list[Row] = [row for _, row in head]
+    if not any(map(any, rows)):
+        raise InputError("It is empty, or starts with many empty lines.")
+    at = find_header(rows)
+    end, header = head[at]
+    if title := next(filter(any, rows[:at]), None):
+        notes.append(
+            f"The header is on line {end}. What stands above it is skipped: {shown(title)}."
+        )
+    if 2 * sum(map(is_number, header)) > len(header):
+        notes.append(
+            f"Line {end} is taken for the header, but looks like data: {shown(header)}. "
+            "If it is, add a line of column names."
+        )
+    return header, end, rows[at + 1 :]
+
+
+def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:
+    """The type that polars can parse at once, to judge by the first cells."""
+    lines = "\n".join(cells) + "\n"
+    if any(cells) and _INTEGERS.fullmatch(lines):
+        return pl.Int64
+    if decimal != "," and _DECIMALS.fullmatch(lines) and _SURE_POINT.search(lines):
+        return pl.Float64
+    return pl.String
+
+
+def _parse(
+    data: bytes, separator: str, start: int, schema: Schema, notes: list[str]
+) -> pl.DataFrame:
+    """The rows after `start` lines: typed where the whole file agrees with its head, else text."""
+    texts: Schema = dict.fromkeys(schema, pl.String)
+    if not _has_stray_quotes(data, separator):
+        for attempt in (schema, texts):
+            try:
+                frame = _read_csv(data, separator, start, attempt)
+            except pl.exceptions.PolarsError:
+                continue
+            if _may_have_short_rows(frame, data, separator):
+                break
+            if attempt is texts or not _may_have_lost_zeros(frame, data, separator):
+                return frame
+    return _read_csv(_squared(data, separator, start, len(schema), notes), ",", 0, texts)
+
+
+def _read_csv(data: bytes, separator: str, start: int, schema: Schema) -> pl.DataFrame:
+    return pl.read_csv(
+        data,
+        has_header=False,
+        separator=separator,
+        skip_lines=start,
+        schema=schema,
+        raise_if_empty=False,
+    )
+
+
+def _has_stray_quotes(data: bytes, separator: str) -> bool:
+    """Whether a quote stands inside a bare field, as in `5" disk`, or after a space."""
+    ends = rf"\x{ord(separator):02x}\n"
+    field = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
+    return b'"' in data and not _contains(data, rf"\A(?:{field}[{ends}])*{field}\z")
+
+
+def _may_have_short_rows(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
+    if not frame.to_series(-1).has_nulls():
+        return False
+    empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    needed = (frame.height - empty + 1) * (frame.width - 1)
+    quoted = _contains(data, rf'"[^"\n]*\x{ord(separator):02x}[^"\n]*"') if b'"' in data else False
+    return quoted or data.count(separator.encode()) != needed
+
+
+def _may_have_lost_zeros(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
+    """Whether a code such as 02134 may have gone into a column of integers."""
+    edge = rf'[\x{ord(separator):02x}\n" ]'
+    return pl.Int64 in frame.dtypes and _contains(data, rf"{edge}0[0-9]+({edge}|$)")
+
+
+def _contains(data: bytes, pattern: str) -> bool:
+    """A search of the whole file, by an engine many times faster than `re`."""
+    return pl.Series([data]).cast(pl.String).str.contains(pattern).any()
+
+
+def _squared(data: bytes, separator: str, start: int, width: int, notes: list[str]) -> bytes:
+    """Irregular rows written again as regular CSV. No filled field is ever cut."""
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    short = []
+    for line, row in records(data, separator, start):
+        if any(row[width:]):
+            raise InputError(
+                f"Line {line:,} has {len(row)} fields, but the header has {width}: {shown(row)}. "
+                f"Put quotes around a value that holds {separator!r}, or name the `separator`."
+            )
+        if any(row) and len(row) < width:
+            short.append(line)
+        writer.writerow(row[:width] + [""] * (width - len(row)))
+    if short:
+        more = f", as do {len(short) - 1:,} more" if len(short) > 1 else ""
+        notes.append(
+            f"Line {short[0]:,} has fewer fields than the header{more}. "
+            "The last columns count as missing there."
+        )
+    return out.getvalue().encode()

@@ -1,0 +1,138 @@
+"""Telling the table from what people put around it: titles, units, totals and footnotes."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from rankwise.tables.cells import without_markers
+from rankwise.tables.numbers import decimal_mark, parse_numbers
+
+Row = Sequence[str]
+
+_NUMBER = re.compile(r"[-+\u2212(=$€£]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£+=]?")
+_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean)\b.{0,20}")
+_FOOTNOTE = re.compile(r"[#*©].*|.*:.*|(\S+ ){3}.*")
+
+
+def find_header(rows: Sequence[Row]) -> int:
+    """Which of the first rows is the header. Those above it are titles, comments or empty."""
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    reaches = Counter(_reach(rows[i]) for i in filled[len(filled) // 2 :])
+    width = max(reaches, key=lambda reach: (reaches[reach], reach))
+    above = 0  # the most cells in a row that was passed over
+    for i in filled:
+        row = rows[i]
+        cells = sum(map(bool, row))
+        if row[0].startswith("#") and (len(row) != len(rows[filled[-1]]) or row[0][:2] == "# "):
+            if _reach(row) != width or not any(map(is_number, rows[min(i + 1, len(rows) - 1)])):
+                continue
+        if _reach(row) >= width and (cells > 1 or width <= 2) and not _is_preamble(rows, i):
+            # A first row that is merely short is still the header, if the next one is data.
+            is_data = any(map(is_number, row)) and 2 * above > width
+            return filled[0] if is_data or all(map(is_number, row)) else i
+        if cells > max(2, width // 2):
+            return i
+        above = max(above, cells)
+    return filled[0]
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number in some spelling."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.DataFrame:
+    """Without the rows that are no data: empty ones, units, repeated headers and the foot."""
+    if all(column.has_nulls() for column in frame):
+        frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+    if pl.String not in frame.dtypes:
+        return frame
+    if frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes):
+        same = [pl.nth(i).eq_missing(name or None) for i, name in enumerate(header)]
+        rest = frame.filter(~pl.all_horizontal(same))
+        if repeats := frame.height - rest.height:
+            notes.append(f"Rows that repeat the header are skipped ({repeats:,} of them).")
+        frame = rest
+    while frame.height > 1 and (kind := _foot(frame, notes)):
+        notes.append(f"A {kind} under the table is skipped: {shown(_row(frame, -1))}.")
+        frame = frame.head(-1)
+    if frame.height > 2 and _starts_with_labels(frame):
+        notes.append(
+            f"The row under the header holds units or more names, and is skipped: "
+            f"{shown(_row(frame, 0))}."
+        )
+        frame = frame.slice(1)
+    return frame
+
+
+def shown(row: Row) -> str:
+    """The start of a row, for a note."""
+    text = ", ".join(filter(None, row))
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def _reach(row: Row) -> int:
+    """The number of fields up to the last that is filled."""
+    return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
+
+
+def _is_preamble(rows: Sequence[Row], i: int) -> bool:
+    """Whether a row is a `key: value` pair, set off from the table by an empty row."""
+    return _reach(rows[i]) <= 2 and rows[i][0].endswith(":") and not all(map(any, rows[i : i + 8]))
+
+
+def _row(frame: pl.DataFrame, i: int) -> list[str]:
+    return ["" if cell is None else str(cell) for cell in frame.row(i)]
+
+
+def _starts_with_labels(frame: pl.DataFrame) -> bool:
+    """Whether the first row has no number, and has words above the columns of numbers."""
+    row = _row(frame, 0)
+    if any(map(is_number, row)):
+        return False
+    words = without_markers(pl.Series(row)).fill_null("")
+    numeric = [i for i, column in enumerate(frame.slice(1, 50)) if _holds_numbers(column)]
+    labels = [words[i] for i in numeric if words[i]]
+    if len(labels) == 1:  # One word alone may be a slip in a true row.
+        alone = frame.width > 1 and sum(map(bool, row)) == 1
+        return alone or labels[0][0] in "(["
+    return len(labels) > 1 and not _recur(frame, [i for i in numeric if words[i]])
+
+
+def _recur(frame: pl.DataFrame, places: list[int]) -> bool:
+    """Whether the first row's words come again below, as `absent` would."""
+    return all(frame[0, i] in frame.to_series(i).slice(1) for i in places)
+
+
+def _holds_numbers(column: pl.Series) -> bool:
+    cells = without_markers(column.cast(pl.String)).drop_nulls()
+    return sum(map(is_number, cells)) > 0.8 * len(cells)
+
+
+def _foot(frame: pl.DataFrame, notes: list[str]) -> str | None:
+    """What the last row is, if it is not data."""
+    row = _row(frame, -1)
+    label = next(filter(None, row))
+    if _TOTAL.fullmatch(label):
+        if any(_sums_up(column) for column in frame):
+            return "total"
+        gaps = (c for c, cell in zip(frame, row, strict=True) if not cell and c.null_count() == 1)
+        if next(gaps, None) is not None or _holds_numbers(frame[-51:-1, row.index(label)]):
+            return "total"
+        if " " not in label:
+            notes.append(f"The last row may be a total, but is kept as data: {shown(row)}.")
+    if frame.width > 1 and _reach(row) == 1 and _FOOTNOTE.fullmatch(label):
+        is_usual = frame.to_series(0).head(20).cast(pl.String).str.contains(r":|( \S+){3}").all()
+        return None if is_usual else "footnote"
+    return None
+
+
+def _sums_up(column: pl.Series) -> bool:
+    """Whether the last cell is the sum of those above it."""
+    if column.dtype == pl.String:
+        column = parse_numbers(column, decimal_mark(column) or ".")
+    total = column[-1]
+    return bool(total) and math.isclose(total, column.head(-1).cast(pl.Float64).sum(), rel_tol=1e-3)

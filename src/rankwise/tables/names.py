@@ -1,0 +1,62 @@
+"""Column names: tidying those of a table, and finding the one that a user means."""
+
+from collections.abc import Iterable, Sequence
+
+from rankwise.errors import InputError
+
+
+def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
+    """The column called `name`, whatever its letter case and stray spaces."""
+    name = str(name)
+    found = matches(name, columns)
+    if len(found) == 1:
+        return found[0]
+    option = option.strip("`")
+    if found:
+        raise InputError(f"`{option}` names {name!r}, which could be any of {quoted(found)}.")
+
+    from difflib import get_close_matches
+
+    by_key = {_key(column): column for column in columns}
+    close = get_close_matches(_key(name), by_key, n=1)
+    hint = f" Did you mean {by_key[close[0]]!r}?" if close else ""
+    raise InputError(
+        f"`{option}` names {name!r}, but there is no such column.{hint} "
+        f"The columns are {quoted(columns, most=20)}."
+    )
+
+
+def matches(name: str, columns: Sequence[str]) -> list[str]:
+    """The exact match, or else all that differ from it only in case and spaces."""
+    if name in columns:
+        return [name]
+    return [column for column in columns if _key(column) == _key(name)]
+
+
+def tidy_names(labels: Iterable[object], notes: list[str]) -> list[str]:
+    """Stripped names, none of them empty and no two alike."""
+    names = [str(label).strip() for label in labels]
+    taken = set(names)
+    if len(taken) == len(names) and "" not in taken:
+        return names
+    for i, name in enumerate(names):
+        if name and name not in names[:i]:
+            continue
+        stem, number = (name, 2) if name else ("column", i + 1)
+        while f"{stem}_{number}" in taken:
+            number += 1
+        names[i] = f"{stem}_{number}"
+        taken.add(names[i])
+        fault = f"repeats the name {name!r}" if name else "has no name"
+        notes.append(f"Column {i + 1} {fault}, so it is called {names[i]!r}.")
+    return names
+
+
+def quoted(values: Sequence[object], most: int = 6) -> str:
+    """The first few values in quotes, and how many more there are."""
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(repr, values[:most])) + more
+
+
+def _key(name: str) -> str:
+    return " ".join(name.split()).casefold()
