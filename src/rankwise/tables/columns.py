@@ -26,9 +26,11 @@ def type_columns(
 
     A column that cannot tell its decimal mark or date order follows the others.
     """
+    frame = _with_plain_integers(frame)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
-    typed = [_plain_integers(frame[name]) for name in texts if name in keep]
+    typed = []
     cells = {name: without_markers(frame[name]) for name in texts if name not in keep}
+    cells = {name: _without_unit(column, notes) for name, column in cells.items()}
     dated = [name for name in cells if _mostly(dates.look_like_dates(_sample(cells[name])))]
     numeric = [name for name in cells if name not in dated and _may_be_numbers(cells[name])]
 
@@ -75,6 +77,23 @@ def zone_note(name: str) -> str:
     return f"The times in {name!r} are read as on the clock, without their time zone."
 
 
+def _without_unit(cells: pl.Series, notes: list[str]) -> pl.Series:
+    """Many quantities such as `12 kg`, all in one unit, without that unit."""
+    quantity = r"^([-\u2212]?\d[\d.,]*)\s([\pL°][\pL/²³]*)$"
+    if not _sample(cells).str.contains(quantity).all() or cells.n_unique() <= MANY:
+        return cells
+    units = cells.drop_nulls().str.extract(quantity, 2).unique()
+    if len(units) > 1:
+        notes.append(_mixed_units_note(cells.name))
+        return cells
+    notes.append(f"Column {cells.name!r} is read without its unit, {units[0]!r}.")
+    return cells.str.extract(quantity)
+
+
+def _mixed_units_note(name: str) -> str:
+    return f"Column {name!r} is kept as text, since its numbers are in mixed units."
+
+
 def _numbers(column: pl.Series, cells: pl.Series, mark: str, notes: list[str]) -> pl.Series:
     name = column.name
     if numbers.are_codes(cells):
@@ -93,7 +112,7 @@ def _numbers(column: pl.Series, cells: pl.Series, mark: str, notes: list[str]) -
         return ranks
     read = cells.filter(values.is_not_null())
     if numbers.mixes_units(read):
-        notes.append(f"Column {name!r} is kept as text, since its numbers are in mixed units.")
+        notes.append(_mixed_units_note(name))
         return column
     values = _accept(column, values, "numbers", notes)
     if values.dtype != pl.String and (signed := read.str.contains(numbers.UNIT)).any():
@@ -135,9 +154,17 @@ def _booleans(column: pl.Series, cells: pl.Series) -> pl.Series:
     return column
 
 
-def _plain_integers(column: pl.Series) -> pl.Series:
-    whole = column.cast(pl.Int64, strict=False)
-    return whole if whole.cast(pl.String).equals(column) else column
+def _with_plain_integers(frame: pl.DataFrame) -> pl.DataFrame:
+    """Int64 for each text column that is spelled just as its integers would print."""
+    if pl.String not in frame.dtypes:
+        return frame
+    texts = frame.select(pl.col(pl.String))
+    whole = texts.cast(pl.Int64, strict=False)
+    return frame.with_columns(
+        column
+        for column, cells in zip(whole, texts, strict=True)
+        if 0 < column.count() == cells.count() and column.cast(pl.String).equals(cells)
+    )
 
 
 def _may_be_numbers(cells: pl.Series) -> bool:

@@ -108,7 +108,7 @@ def _parse(
                 continue
             if _may_have_short_rows(frame, data, separator):
                 break
-            if attempt is texts or not _may_have_lost_zeros(frame, data, separator):
+            if not _may_have_lost_zeros(frame, data, separator):
                 return frame
     return _read_csv(_squared(data, separator, start, len(schema), notes), ",", 0, texts)
 
@@ -132,6 +132,7 @@ def _has_stray_quotes(data: bytes, separator: str) -> bool:
 
 
 def _may_have_short_rows(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
+    """Whether separators may be lacking, which polars would make up for in silence."""
     if not frame.to_series(-1).has_nulls():
         return False
     empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
@@ -143,7 +144,8 @@ def _may_have_short_rows(frame: pl.DataFrame, data: bytes, separator: str) -> bo
 def _may_have_lost_zeros(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
     """Whether a code such as 02134 may have gone into a column of integers."""
     edge = rf'[\x{ord(separator):02x}\n" ]'
-    return pl.Int64 in frame.dtypes and _contains(data, rf"{edge}0[0-9]+({edge}|$)")
+    quick, exact = rf"{edge}0[0-9]", rf"{edge}0[0-9]+({edge}|$)"
+    return pl.Int64 in frame.dtypes and _contains(data, quick) and _contains(data, exact)
 
 
 def _contains(data: bytes, pattern: str) -> bool:

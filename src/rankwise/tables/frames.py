@@ -19,6 +19,8 @@ _TO_CONVERT = {
     pl.Null,
     pl.Decimal,
     pl.Float16,
+    pl.Int128,
+    pl.UInt128,
     pl.Duration,
     pl.Datetime,
 }
@@ -28,13 +30,11 @@ def read_frame(source: Any, text: Sequence[str]) -> Table:
     """The table in a frame. Its types are respected, and the frame itself is left as it is."""
     notes: list[str] = []
     categories: set[str] = set()
-    if isinstance(source, pl.DataFrame):
-        frame = source
-    else:
-        frame = _to_polars(source, categories, notes)
+    frame = source if isinstance(source, pl.DataFrame) else _to_polars(source, categories, notes)
     given = frame.columns
     if (names := tidy_names(given, notes)) != given:
-        frame = frame.rename(dict(zip(given, names, strict=True)))
+        frame = frame.clone()
+        frame.columns = names
     keep = categories | {column for name in text for column in matches(str(name), names)}
     converted = [
         _convert(frame[name], keep, notes)
@@ -117,6 +117,9 @@ def _convert(column: pl.Series, keep: Collection[str], notes: list[str]) -> pl.S
     if dtype == pl.Duration:
         notes.append(f"The durations in {column.name!r} are read as seconds.")
         return column.dt.total_seconds(fractional=True)
+    if dtype.is_integer():
+        narrow = column.cast(pl.Int64, strict=False)
+        return narrow if narrow.count() == column.count() else column.cast(pl.String)
     if dtype.is_numeric():
         return column.cast(pl.Float64)
     column = column.cast(pl.String)

@@ -14,7 +14,8 @@ Row = Sequence[str]
 
 _NUMBER = re.compile(r"[-+\u2212(=$€£]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£+=]?")
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean)\b.{0,20}")
-_FOOTNOTE = re.compile(r"[#*©].*|.*:.*|(\S+ ){3}.*")
+_UNIT = re.compile(r"[(\[].*[)\]]|[%$€£]")
+_FOOTNOTE = re.compile(r"[#*©`].*|.*:.*|(\S+ ){3}.*")
 
 
 def find_header(rows: Sequence[Row]) -> int:
@@ -26,11 +27,10 @@ def find_header(rows: Sequence[Row]) -> int:
     for i in filled:
         row = rows[i]
         cells = sum(map(bool, row))
-        if row[0].startswith("#") and (len(row) != len(rows[filled[-1]]) or row[0][:2] == "# "):
-            if _reach(row) != width or not any(map(is_number, rows[min(i + 1, len(rows) - 1)])):
-                continue
-        if _reach(row) >= width and (cells > 1 or width <= 2) and not _is_preamble(rows, i):
-            # A first row that is merely short is still the header, if the next one is data.
+        if _is_remark(rows, i, width):
+            continue
+        if _reach(row) >= width and (2 * cells > width or width <= 2):
+            # A first row that is merely short is still the header, if this one is data.
             is_data = any(map(is_number, row)) and 2 * above > width
             return filled[0] if is_data or all(map(is_number, row)) else i
         if cells > max(2, width // 2):
@@ -79,9 +79,12 @@ def _reach(row: Row) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
 
 
-def _is_preamble(rows: Sequence[Row], i: int) -> bool:
-    """Whether a row is a `key: value` pair, set off from the table by an empty row."""
-    return _reach(rows[i]) <= 2 and rows[i][0].endswith(":") and not all(map(any, rows[i : i + 8]))
+def _is_remark(rows: Sequence[Row], i: int, width: int) -> bool:
+    """Whether a row is a comment or a `key:` with its value, and the data does not start next."""
+    row, below = rows[i], rows[i + 1 : i + 2]
+    if not (row[0].startswith("# ") or row[0].endswith(":")) or not below:
+        return False
+    return _reach(row) != width or not any(map(is_number, below[0]))
 
 
 def _row(frame: pl.DataFrame, i: int) -> list[str]:
@@ -97,8 +100,8 @@ def _starts_with_labels(frame: pl.DataFrame) -> bool:
     numeric = [i for i, column in enumerate(frame.slice(1, 50)) if _holds_numbers(column)]
     labels = [words[i] for i in numeric if words[i]]
     if len(labels) == 1:  # One word alone may be a slip in a true row.
-        alone = frame.width > 1 and sum(map(bool, row)) == 1
-        return alone or labels[0][0] in "(["
+        alone = frame.width > 1 and sum(map(bool, words)) == 1
+        return alone or _UNIT.fullmatch(labels[0]) is not None
     return len(labels) > 1 and not _recur(frame, [i for i in numeric if words[i]])
 
 

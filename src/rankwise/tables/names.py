@@ -36,6 +36,10 @@ def matches(name: str, columns: Sequence[str]) -> list[str]:
 def tidy_names(labels: Iterable[object], notes: list[str]) -> list[str]:
     """Stripped names, none of them empty and no two alike."""
     names = [str(label).strip() for label in labels]
+    for i, name in enumerate(names):
+        if name == "*" or (name[:1] == "^" and name[-1] == "$"):  # patterns, to polars
+            names[i] = f"({name})"
+            notes.append(f"Column {name!r} is called {names[i]!r}, as its name is reserved.")
     taken = set(names)
     if len(taken) == len(names) and "" not in taken:
         return names

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 
 from rankwise.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 32_000
 
@@ -21,7 +23,9 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     elif not data.isascii():
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        # Accept all that decode, and go by our order: its own ranking misreads short UTF-8 files.
+        found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if match is None:
             raise InputError(
                 "It is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
@@ -36,7 +40,6 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     if b"\0" in data:
         raise InputError("It is binary or damaged. If it is text, name its `encoding`.")
     if b"\r" in data:
-        data = re.sub(rb"\r\r?\n?", b"\n", data) if b"\r\r\n" in data else data
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removeprefix(b"\xef\xbb\xbf")
 
@@ -49,7 +52,7 @@ def find_separator(data: bytes) -> str:
     lines = [line for line in re.sub(r'"[^"]*"', "x", head).split("\n") if line.strip()]
     found = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines)]
     found = [mark for mark in found if all(mark in line for line in lines)] or found
-    if len(found) < 2:
+    if len(found) < 2 or not lines:
         return found[0] if found else ","
 
     from clevercsv import Sniffer

@@ -1,0 +1,63 @@
+import pytest
+
+from rankwise.errors import InputError
+
+
+def test_quoted_separators_quotes_and_newlines_stay_in_their_cell(read):
+    table = read('"a\nb",n\n"x,\n""y""",1\nz,2\n')
+    assert table.frame.to_dict(as_series=False) == {"a\nb": ['x,\n"y"', "z"], "n": [1, 2]}
+
+
+def test_a_quote_inside_a_bare_field_is_a_character(read):
+    assert read('n,disk\n1,5" a\n2,3" b\n').frame.rows() == [(1, '5" a'), (2, '3" b')]
+
+
+def test_a_quoted_field_may_follow_a_space(read):
+    assert read('n, name\n1, "Doe, Jo"\n2, "Al"\n').frame["name"].to_list() == ["Doe, Jo", "Al"]
+
+
+@pytest.mark.parametrize("before", [0, 1, 5_000])
+def test_a_row_with_extra_fields_is_refused_by_its_line(read, before):
+    with pytest.raises(InputError, match=f"Line {before + 2:,} has 3 fields"):
+        read("a,b\n" + "x,1\n" * before + "y,1,5\n" + "z,2\n")
+
+
+def test_bare_decimal_commas_in_one_column_are_not_taken_for_separators(read):
+    with pytest.raises(InputError, match="Line 2 has 2 fields"):
+        read("score\n1,5\n2,5\n3,5\n")
+
+
+def test_a_short_row_is_filled_with_a_note(read):
+    table = read("a,b,c\n1,2,3\n4,5,6\n7,8")
+    assert table.frame.row(-1) == (7, 8, None)
+    assert "Line 4 has fewer fields" in table.notes[0]
+
+
+def test_an_unclosed_quote_is_refused_by_its_line(read):
+    with pytest.raises(InputError, match="Line 3 has a quote"):
+        read('a,b\n1,x\n2,"y\n3,z\n')
+
+
+@pytest.mark.parametrize(
+    ("late", "first", "last"),
+    [("2.5", 1.0, 2.5), ("NA", 1, None), ("many", "1", "many"), ("007", "1", "007")],
+)
+def test_a_type_that_changes_late_is_read_right(read, late, first, last):
+    column = read("n,x\n" + "5,1\n" * 20_000 + f"5,{late}\n").frame["x"]
+    assert (column[0], column[-1], type(column[0])) == (first, last, type(first))
+
+
+@pytest.mark.parametrize("content", ["a,b", "a,b\n"])
+def test_a_header_alone_gives_an_empty_frame(read, content):
+    assert read(content).frame.to_dict(as_series=False) == {"a": [], "b": []}
+
+
+def test_named_columns_keep_their_spelling(read):
+    table = read("Code,n,x\n1.10,1,1.10\nNA,2,NA\n", text=["code", "n", "absent"])
+    assert table.frame.rows() == [("1.10", 1, 1.1), ("NA", 2, None)]
+
+
+@pytest.mark.parametrize("name", ["^a.*$", "*"])
+def test_a_name_is_never_a_pattern(read, name):
+    table = read(f"{name},ab\n x ,y\n,z\n")
+    assert table.frame.to_dict(as_series=False) == {f"({name})": ["x", None], "ab": ["y", "z"]}

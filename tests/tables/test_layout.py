@@ -1,0 +1,48 @@
+import pytest
+
+HEADER, BODY = "name,size,score\n", "a,10,1.5\nb,20,2.5\nc,30,4.5\n"
+ROWS = [("a", 10, 1.5), ("b", 20, 2.5), ("c", 30, 4.5)]
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("Sales\n\n" + HEADER + BODY, "header is on line 3"),
+        ("Sales,,\n,,\n" + HEADER + BODY, "header is on line 3"),
+        ("Exported,2024-01-31\nBy,Jo\n" + HEADER + BODY, "header is on line 3"),
+        ("# Made by Jo, Al, and Bo\n" + HEADER + BODY, "header is on line 2"),
+        (HEADER + ",kg,points\n" + BODY, "units"),
+        (HEADER + ",-,$\n" + BODY, "units"),
+        (HEADER + BODY + "Total,60,8.5\n", "A total"),
+        (HEADER + BODY + "Average,,2.8\n", "A total"),
+        (HEADER + BODY + "\nSource: our survey\n", "A footnote"),
+        (HEADER + BODY.replace("b,", HEADER + "b,"), "repeat the header"),
+    ],
+)
+def test_rows_that_are_no_data_are_skipped_with_a_note(read, content, note):
+    table = read(content)
+    assert (table.frame.columns, table.frame.rows()) == (["name", "size", "score"], ROWS)
+    assert note in " ".join(table.notes)
+
+
+def test_empty_rows_and_margins_are_skipped_in_silence(read):
+    table = read("\nname,size,score,\na,10,1.5,\n\n  \nb,20,2.5,\nc,30,4.5,\n,,,\n")
+    assert (table.frame.rows(), table.notes) == (ROWS, ())
+
+
+def test_a_firm_called_total_is_kept(read):
+    table = read(HEADER + BODY + "Total,7,0.5\n")
+    assert table.frame.row(-1) == ("Total", 7, 0.5)
+    assert "may be a total" in table.notes[0]
+
+
+def test_a_first_row_of_missing_values_is_data(read):
+    assert read(HEADER + "z,NA,n/a\n" + BODY).frame.rows() == [("z", None, None), *ROWS]
+
+
+def test_a_header_may_start_with_a_hash(read):
+    assert read("# of rooms,price\n1,10\n2,20\n").frame.columns == ["# of rooms", "price"]
+
+
+def test_a_header_that_looks_like_data_is_noted(read):
+    assert "looks like data" in read(BODY).notes[0]
