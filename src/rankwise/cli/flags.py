@@ -1,0 +1,66 @@
+"""Read the values of flags as people type them."""
+
+import csv
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any
+
+import typer
+
+from rankwise.errors import InputError
+
+
+def option(help: str, metavar: str, panel: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+
+
+_FILE = "When the file is ambiguous"
+Encoding = Annotated[str | None, option("Such as cp1252 or utf-16.", "NAME", _FILE)]
+Separator = Annotated[str | None, option("The character between fields.", "CHAR", _FILE)]
+DecimalMark = Annotated[str | None, option("The decimal mark.", ".|,", _FILE)]
+DateOrder = Annotated[str | None, option("Day first, or month first.", "dmy|mdy", _FILE)]
+
+
+def number(name: str, text: str | None) -> Any:
+    """'70' is an int; '0.05' and '5%' are the same float; 'none' is None."""
+    if text is None or text.lower() == "none":
+        return None
+    text = text.strip()
+    try:
+        if text.endswith("%"):
+            return float(Decimal(text[:-1]) / 100)
+        return int(text) if text.lstrip("+-").replace("_", "").isdecimal() else float(text)
+    except (ValueError, InvalidOperation):
+        raise InputError(f"`{name}` takes a number, not {text!r}.") from None
+
+
+def names(given: list[str] | None) -> list[str]:
+    """Names from a repeated flag, each a list with commas. Double quotes protect a comma."""
+    rows = csv.reader((text.replace("\n", " ") for text in given or []), skipinitialspace=True)
+    return [name for row in rows for name in row if name]
+
+
+def bins(given: list[str] | None) -> Any:
+    """'5' for every column; or 'Size=4' for a count and 'Age=3,25' for edges."""
+    if not given:
+        return None
+    if len(given) == 1 and "=" not in given[0]:
+        return number("bins", given[0])
+    by_column = {}
+    for text in given:
+        column, _, value = text.rpartition("=")
+        if not column:
+            raise InputError(
+                "`bins` takes one count for all columns, or is repeated for each column, as in "
+                f"--bins Size=4 --bins Age=3,25. It cannot mix the two, as with {text!r}."
+            )
+        edges = [_edge(edge.strip()) for edge in value.split(",") if edge.strip()]
+        is_count = "," not in value and len(edges) == 1 and isinstance(edges[0], int)
+        by_column[column] = edges[0] if is_count else edges
+    return by_column
+
+
+def _edge(text: str) -> Any:
+    try:
+        return number("bins", text)
+    except InputError:
+        return text  # A date.

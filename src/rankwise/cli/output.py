@@ -1,0 +1,72 @@
+"""Results go to standard output or to a file. Notes and errors go to standard error."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from rankwise.errors import InputError
+from rankwise.files import write_whole
+
+_OPTION = re.compile(r"`([a-z][a-z_]*)(?:=([^`]*))?`")
+
+
+def as_flags(message: str) -> str:
+    """Respell the library's `min_coverage=0.2` as --min-coverage 0.2."""
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = match[1].replace("_", "-"), match[2]
+        if value is None:
+            return f"--{name}"
+        word = re.fullmatch(r"""['"]?([\w.-]{2,})['"]?""", value)
+        return f"--{name} {'none' if value == 'None' else word[1] if word else value}"
+
+    return _OPTION.sub(flag, message)
+
+
+def say(kind: str, message: str) -> None:
+    from rankwise.report.safety import printable
+
+    print(f"{kind}: {printable(as_flags(message))}", file=sys.stderr)
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say("Note", note)
+
+
+def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
+    """Refuse, before any work, an output that has no folder or would replace another file in use."""
+    taken = list(inputs)
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"`{option}` needs a file in a folder that exists, not {path}.")
+        if any(_same_file(path, other) for other in taken):
+            raise InputError(f"`{option}` would write over {path}, which is in use. Name another.")
+        taken.append(path)
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()
+
+
+def deliver(text: str, path: Path | None) -> None:
+    """Write `text` as UTF-8 to `path`, or to standard output."""
+    from rankwise.report.safety import printable
+
+    if path is not None:
+        write_whole(path, text.encode())
+        return
+    if sys.stdout.isatty():
+        text = "\n".join(map(printable, text.split("\n")))
+    try:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write the result: {error.strerror}.") from error

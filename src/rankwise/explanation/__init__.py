@@ -1,0 +1,1 @@
+"""Explain a ranked list: ends -> attributes -> conditions -> search -> rules."""

@@ -1,0 +1,138 @@
+"""Turn each attribute into conditions, and count them in both ends."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.errors import InputError
+from rankwise.explanation.attributes import Attribute
+from rankwise.explanation.conditions import Condition, Equals, Interval, Missing
+from rankwise.explanation.edges import quantile_edges
+from rankwise.explanation.measures import gain
+
+Bins = int | Sequence[Any] | None  # A count, edges, or the best interval for each end.
+
+GRID_EDGES = 32
+HISTOGRAM_BINS = 8
+
+
+class Candidate(NamedTuple):
+    """A condition, with the rows that meet it. Pairs hold the top first."""
+
+    condition: Condition
+    attribute: Attribute
+    levels: range | None  # Of the attribute. None stands for its missing rows.
+    counts: tuple[int, int]
+    usable: tuple[bool, bool] = (True, True)
+
+    def mask(self) -> NDArray[np.bool_]:
+        if self.levels is not None:
+            return self.attribute.meets(self.levels.start, self.levels.stop)
+        assert self.attribute.missing is not None
+        return self.attribute.missing
+
+
+def candidates(attribute: Attribute, bins: Bins, sizes: tuple[int, int]) -> list[Candidate]:
+    """The conditions to search. Those that one end may use share no row."""
+    if bins is None and not _one_per_value(attribute, 2):
+        return _best_intervals(attribute, sizes) + _missing(attribute, sizes)
+    return partition(attribute, bins, sizes)
+
+
+def partition(attribute: Attribute, bins: Bins, sizes: tuple[int, int]) -> list[Candidate]:
+    """Conditions of which each row meets exactly one."""
+    bins = HISTOGRAM_BINS if bins is None else bins
+    if not isinstance(bins, int):
+        found = _intervals(attribute, _given_edges(attribute, bins))
+    elif _one_per_value(attribute, bins):
+        found = _values(attribute)
+    else:
+        edges = quantile_edges(attribute.levels, attribute.below.sum(axis=0), bins, slack=0.15)
+        found = _intervals(attribute, edges)
+    return found + _missing(attribute, sizes)
+
+
+def _one_per_value(attribute: Attribute, most: int) -> bool:
+    levels = attribute.levels
+    if attribute.categories is not None:
+        return True
+    return len(levels) <= most and not (levels.dtype.kind == "f" and np.isinf(levels).any())
+
+
+def _values(attribute: Attribute) -> list[Candidate]:
+    values = attribute.categories or attribute.levels.tolist()
+    top, bottom = (attribute.below[:, 1:] - attribute.below[:, :-1]).tolist()
+    return [
+        Candidate(Equals(attribute.name, value), attribute, range(k, k + 1), (top[k], bottom[k]))
+        for k, value in enumerate(values)
+    ]
+
+
+def _missing(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
+    if attribute.missing is None:
+        return []
+    top, bottom = (sizes - attribute.below[:, -1]).tolist()
+    return [Candidate(Missing(attribute.name), attribute, None, (top, bottom))]
+
+
+class _Grid:
+    """Edges laid over an attribute. Mark 0 is under every value, and the last is over them all."""
+
+    def __init__(self, attribute: Attribute, edges: NDArray[Any]) -> None:
+        self.attribute = attribute
+        self.bounds = [None, *edges.tolist(), None]
+        self.marks = [0, *np.searchsorted(attribute.levels, edges).tolist(), len(attribute.levels)]
+
+    def between(self, i: int, j: int, usable: tuple[bool, bool] = (True, True)) -> Candidate:
+        first, stop = self.marks[i], self.marks[j]
+        top, bottom = (self.attribute.below[:, stop] - self.attribute.below[:, first]).tolist()
+        interval = Interval(self.attribute.name, self.bounds[i], self.bounds[j])
+        return Candidate(interval, self.attribute, range(first, stop), (top, bottom), usable)
+
+
+def _intervals(attribute: Attribute, edges: NDArray[Any]) -> list[Candidate]:
+    grid = _Grid(attribute, edges)
+    return [grid.between(i, j) for i, j in pairwise(range(len(grid.marks)))]
+
+
+def _best_intervals(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
+    """For each end, the interval of highest leverage on the grid, if any has some.
+
+    Gain adds up over the bins, so this is a maximum subarray. Of equals, it takes the widest.
+    """
+    below = attribute.below
+    grid = _Grid(
+        attribute, quantile_edges(attribute.levels, below.sum(axis=0), GRID_EDGES + 1, 0.5)
+    )
+    for_top = gain(below[0, grid.marks], below[1, grid.marks], *sizes)
+    found = []
+    for end, running in enumerate((for_top, -for_top)):
+        best_up_to = running - np.minimum.accumulate(running)
+        j = len(running) - 1 - int(best_up_to[::-1].argmax())
+        if best_up_to[j] > 0:
+            found.append(grid.between(int(running[:j].argmin()), j, (end == 0, end == 1)))
+    return found
+
+
+def _given_edges(attribute: Attribute, given: Sequence[Any]) -> NDArray[Any]:
+    is_date = attribute.levels.dtype.kind == "M"
+    problem = InputError(
+        f"The edges in `bins` for {attribute.name!r} must be "
+        f"{'dates such as 2024-01-31' if is_date else 'finite numbers'}, in rising order and with "
+        f"no repeats, not {list(given)}."
+    )
+    try:
+        edges = np.array(given, "datetime64" if is_date else None)
+    except (TypeError, ValueError):
+        raise problem from None
+    if edges.ndim != 1 or not len(edges) or edges.dtype.kind not in ("M" if is_date else "iuf"):
+        raise problem
+    if not np.isfinite(edges).all() or (edges[1:] <= edges[:-1]).any():
+        raise problem
+    if is_date:
+        days = edges.astype(attribute.levels.dtype)
+        return days if (days == edges).all() else edges.astype("datetime64[us]")
+    return edges

@@ -1,0 +1,58 @@
+"""The ranking to explain: a score, a rank, or the order of the rows."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.errors import InputError
+from rankwise.tables import as_numbers, as_ranks, find_column
+
+
+@dataclass(frozen=True)
+class Ranking:
+    values: pl.Series  # One number a row; null where the row is not ranked.
+    kind: Literal["score", "rank", "position"]
+    column: str | None = None
+
+    def order(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
+        """Return the ranked rows from first to last, with ties in any order, and their values."""
+        rows = np.flatnonzero(self.values.is_not_null().to_numpy())
+        values = self.values.drop_nulls().to_numpy()
+        order = np.argsort(values)[:: -1 if self.kind == "score" else 1]
+        return rows[order], values[order]
+
+    def __str__(self) -> str:
+        if self.kind == "position":
+            return "row order"
+        first = "highest" if self.kind == "score" else "lowest"
+        return f"{self.column or self.kind}, {first} first"
+
+
+def read_ranking(frame: pl.DataFrame, score: Any, rank: Any) -> Ranking:
+    """Take the ranking from a column or an array, or from the row order if neither is given."""
+    if score is not None and rank is not None:
+        raise InputError("Give `score` (high is the top) or `rank` (low is the top), not both.")
+    if score is None and rank is None:
+        return Ranking(pl.Series(np.arange(1, frame.height + 1)), "position")
+
+    kind: Literal["score", "rank"] = "score" if rank is None else "rank"
+    given = score if rank is None else rank
+    column = find_column(given, frame.columns, option=kind) if np.isscalar(given) else None  # type: ignore[arg-type]
+    values = _from_array(given, kind, frame.height) if column is None else frame[column]
+    values = as_numbers(values) if kind == "score" else as_ranks(values)
+    return Ranking(values.fill_nan(None) if values.dtype.is_float() else values, kind, column)
+
+
+def _from_array(given: Any, option: str, n_rows: int) -> pl.Series:
+    array = np.asarray(given)
+    if array.shape not in [(n_rows,), (n_rows, 1)]:
+        raise InputError(
+            f"`{option}` has shape {array.shape}, but the table has {n_rows:,} rows. "
+            "Give a column's name, or one number for each row."
+        )
+    if array.dtype == object:
+        return pl.Series(option, [None if v is None else str(v) for v in array.ravel()], pl.String)
+    return pl.Series(option, array.ravel())

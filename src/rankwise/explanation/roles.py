@@ -1,0 +1,62 @@
+"""Which column plays which part."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from rankwise.errors import InputError
+from rankwise.explanation.binning import Bins
+from rankwise.explanation.options import as_names
+from rankwise.tables import find_column
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the options name, as the table spells them."""
+
+    id: str | None
+    group: str | None
+    attributes: list[str]
+    categorical: set[str]
+    wanted: set[str]  # Asked for by name, so never skipped as an identifier.
+    bins: dict[str, Bins]  # For each attribute.
+
+
+def assign_roles(
+    frame: pl.DataFrame,
+    ranked_by: str | None,
+    *,
+    id: str | None,
+    group: str | None,
+    columns: Any,
+    exclude: Any,
+    categorical: Any,
+    bins: int | Mapping[str, Bins] | None,
+) -> Roles:
+    names = frame.columns
+
+    def find(option: str, given: Any) -> list[str]:
+        return [find_column(name, names, option=option) for name in as_names(given)]
+
+    id = None if id is None else find_column(id, names, option="id")
+    group = None if group is None else find_column(group, names, option="group")
+    if group is not None and (frame[group].dtype.is_nested() or frame[group].dtype.is_object()):
+        raise InputError(f"`group` needs one plain value a row, which {group!r} does not hold.")
+    chosen = set(find("columns", columns))
+    categories = set(find("categorical", categorical))
+    left_out = {ranked_by, id, group, *find("exclude", exclude)}
+    attributes = [n for n in names if n not in left_out and (columns is None or n in chosen)]
+
+    binned: dict[str, Bins] = {}
+    if isinstance(bins, Mapping):
+        binned = dict(zip(find("bins", bins), bins.values(), strict=True))
+        for name in binned:
+            if name in categories or frame[name].dtype in (pl.String, pl.Boolean):
+                raise InputError(
+                    f"{name!r} holds categories, not numbers or dates. Take it out of `bins`."
+                )
+        bins = None
+    bins_of = {name: binned.get(name, bins) for name in attributes}
+    return Roles(id, group, attributes, categories, chosen | categories | set(binned), bins_of)

@@ -1,0 +1,37 @@
+"""Lay out the candidate conditions as the bitsets that the search reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rankwise.explanation import bitsets
+from rankwise.explanation.binning import Candidate
+from rankwise.explanation.conditions import Interval
+from rankwise.explanation.measures import Thresholds
+from rankwise.explanation.search import Space
+
+_BYTES_OF_MASKS = 1 << 19  # Masks take a byte a row, so they are packed a few at a time.
+
+
+def searchable(candidates: Sequence[Candidate], thresholds: Thresholds) -> list[Candidate]:
+    """The candidates with enough rows to be part of a rule, in the order that a rule lists them."""
+    top, bottom = thresholds.min_count(0), thresholds.min_count(1)
+    kept = [
+        c
+        for c in candidates
+        if (c.usable[0] and c.counts[0] >= top) or (c.usable[1] and c.counts[1] >= bottom)
+    ]
+    return sorted(kept, key=lambda c: isinstance(c.condition, Interval))
+
+
+def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> Space:
+    top, bottom = (bitsets.empty_sets(len(candidates), bitsets.words_for(n)) for n in sizes)
+    step = max(1, _BYTES_OF_MASKS // sum(sizes))
+    for start in range(0, len(candidates), step):
+        some = slice(start, start + step)
+        masks = np.array([candidate.mask() for candidate in candidates[some]])
+        top[some] = bitsets.pack(masks[:, : sizes[0]])
+        bottom[some] = bitsets.pack(masks[:, sizes[0] :])
+    counts = np.array([c.counts for c in candidates], np.int64).reshape(-1, 2).T
+    usable = np.array([c.usable for c in candidates], bool).reshape(-1, 2).T
+    return Space((top, bottom), counts, usable)

@@ -1,0 +1,141 @@
+"""The compiled heart of the search: a depth-first walk that can pause and go on."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.explanation.bitsets import Bits, count_common, empty_sets
+from rankwise.kernels import kernel
+
+Ints = NDArray[np.int32]
+
+# The columns of a record, which is one rule: its rows in its own end and in the other, and then
+# the numbers of its conditions.
+OWN, OTHER, CONDITIONS = 0, 1, 2
+
+
+class Walk:
+    """Visits the rules of one `length` that start with a condition in `roots`, in lexical order.
+
+    `own` and `other` hold each condition's rows in the two ends, which have `sizes` rows, and
+    `numbers` holds the number by which a record names it.
+    """
+
+    def __init__(
+        self,
+        own: Bits,
+        other: Bits,
+        numbers: Ints,
+        sizes: tuple[int, int],
+        length: int,
+        roots: range,
+    ) -> None:
+        self.length = length
+        self.roots = roots
+        self.n_tested = 0
+        self.n_extendable = 0
+        self._given = (own, other, numbers, *sizes)
+        self._depth = 0
+        self._at = np.full(length, roots.start, np.int32)
+        self._n_siblings = np.full(length, len(own), np.int32)
+        self._siblings = np.empty((length + 1, len(own)), np.int32)
+        self._siblings[0] = np.arange(len(own))
+        self._own_rows = empty_sets(length, own.shape[1])
+        self._other_rows = empty_sets(length, other.shape[1])
+        self._own_rows[0] = self._other_rows[0] = np.iinfo(np.uint64).max
+
+    @property
+    def done(self) -> bool:
+        return self._depth < 0
+
+    @property
+    def n_roots_done(self) -> int:
+        return len(self.roots) if self.done else int(self._at[0]) - self.roots.start
+
+    def advance(self, min_count: int, min_gain: int, max_tests: int, max_found: int) -> Ints:
+        """Go on until about `max_tests` rules are tested or `max_found` pass, and return those."""
+        records = np.empty(
+            (max_found + self._siblings.shape[1], CONDITIONS + self.length), np.int32
+        )
+        state = (self._at, self._n_siblings, self._siblings, self._own_rows, self._other_rows)
+        limits = (self.roots.stop, min_count, min_gain, max_tests, max_found)
+        self._depth, n_found, n_tested, n_extendable = _advance(
+            *self._given, self._depth, *state, *limits, records
+        )
+        self.n_tested += n_tested
+        self.n_extendable += n_extendable
+        return records[:n_found].copy()
+
+
+@kernel
+def _advance(
+    own: Bits,
+    other: Bits,
+    numbers: Ints,
+    n_own: int,
+    n_other: int,
+    depth: int,
+    at: Ints,
+    n_siblings: Ints,
+    siblings: Ints,
+    own_rows: Bits,
+    other_rows: Bits,
+    last_root: int,
+    min_count: int,
+    min_gain: int,
+    max_tests: int,
+    max_found: int,
+    records: Ints,
+) -> tuple[int, int, int, int]:
+    """Record each rule with `a >= min_count` and `a * n_other - b * n_own >= min_gain`.
+
+    Invariant, for d <= depth: the prefix is `siblings[k, at[k]]` for k < d, its rows are
+    `own_rows[d]` and `other_rows[d]`, and `siblings[d, :n_siblings[d]]` holds every later
+    condition that keeps `min_count` of them. Two conditions on one column share no row, so they
+    never meet in a rule.
+    """
+    length = len(at)
+    counts = length  # The spare row of `siblings`.
+    n_found = n_tested = n_extendable = 0
+    while depth >= 0 and n_tested < max_tests and n_found < max_found:
+        i, n = at[depth], n_siblings[depth]
+        if n - i < length - depth or at[0] >= last_root:
+            depth -= 1
+            at[depth] += 1
+            continue
+
+        child, chosen = depth + 1, siblings[depth, i]
+        for w in range(own.shape[1]):
+            own_rows[child, w] = own_rows[depth, w] & own[chosen, w]
+        for w in range(other.shape[1]):
+            other_rows[child, w] = other_rows[depth, w] & other[chosen, w]
+
+        # Both loops below write every candidate and step past the ones that pass: no branch.
+        kept = 0
+        for j in range(i + 1, n):
+            sibling = siblings[depth, j]
+            a = count_common(own_rows, child, own, sibling)
+            siblings[child, kept] = sibling
+            siblings[counts, kept] = a
+            kept += a >= min_count
+        n_tested += n - i + 4  # Entering a node costs about as much as five tests.
+        if child < length - 1:
+            at[child], n_siblings[child] = 0, kept
+            depth = child
+            continue
+
+        first = n_found
+        for j in range(kept):
+            sibling, a = siblings[child, j], siblings[counts, j]
+            b = count_common(other_rows, child, other, sibling)
+            records[n_found, OWN] = a
+            records[n_found, OTHER] = b
+            records[n_found, CONDITIONS + child] = numbers[sibling]
+            n_found += a * n_other - b * n_own >= min_gain
+        for d in range(child):
+            number = numbers[siblings[d, at[d]]]
+            for r in range(first, n_found):
+                records[r, CONDITIONS + d] = number
+        n_tested += kept
+        n_extendable += kept
+        at[depth] += 1
+    return depth, n_found, n_tested, n_extendable

@@ -1,0 +1,1 @@
+"""Show plain data to a reader. Nothing here computes a result."""

@@ -1,0 +1,71 @@
+"""Say on standard error that a long call is at work."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from numba.core import event
+
+Progress = Callable[[str, float], None]  # Takes what is being done, and the share of it done.
+
+_QUIET_SECONDS = 0.5
+
+
+def no_progress(doing: str, share: float) -> None:
+    """Show nothing."""
+
+
+@contextmanager
+def show_progress(enabled: bool) -> Iterator[Progress]:
+    """Yield a `Progress`, which draws a bar on a terminal once the call has proved to be long."""
+    if not enabled:
+        yield no_progress
+        return
+    with ExitStack() as stack:
+        stack.enter_context(event.install_listener("numba:compile", _CompileNotice()))
+        yield _Bar(stack)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.said:
+            self.said = True
+            print("Compiling for this machine. Only a first run waits for this.", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        """The one line is enough."""
+
+
+class _Bar:
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._due: float | None = None
+        self._update: Callable[..., None] | None = None
+
+    def __call__(self, doing: str, share: float) -> None:
+        self._due = self._due or time.monotonic() + _QUIET_SECONDS
+        if time.monotonic() >= self._due:
+            self._update = self._update or self._start()
+            self._update(description=doing, completed=share)
+
+    def _start(self) -> Callable[..., None]:
+        from functools import partial
+
+        from rich import console, progress
+
+        stderr = console.Console(stderr=True)
+        bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+            console=stderr,
+            transient=True,
+            redirect_stdout=False,
+            disable=not (stderr.is_terminal or stderr.is_jupyter),
+        )
+        return partial(self._stack.enter_context(bar).update, bar.add_task("", total=1))

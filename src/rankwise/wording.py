@@ -1,0 +1,21 @@
+"""Small helpers for the sentences of notes, errors and reports."""
+
+from collections.abc import Sequence
+
+
+def counted(n: int, noun: str) -> str:
+    """'1 row', '1,417 rows'."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listed(names: Sequence[object], most: int = 6) -> str:
+    """The first few names, quoted, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more
+
+
+def percent(share: float) -> str:
+    """A whole percentage, in which 0% means none and 100% means all."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
