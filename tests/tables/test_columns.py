@@ -7,6 +7,17 @@ def test_a_marker_is_missing_among_numbers_and_a_category_among_words(read_colum
     assert read_column(["a", marker, " "])[0] == ["a", marker, None]
 
 
+def test_markers_get_one_note_for_all_columns(read):
+    notes = read("a,b,c\n1,2,3\n?,-,NA\n").notes
+    assert notes == ("Cells with '-', '?' count as missing in 'a', 'b'.",)
+
+
+def test_a_decimal_option_that_fits_no_cell_is_noted(read_column):
+    values, notes = read_column(["1.5", "2.5"], decimal=",")
+    assert values == ["1.5", "2.5"]
+    assert 'with `decimal="."`' in notes
+
+
 def test_true_and_false_are_booleans_in_any_case(read_column):
     assert read_column(["TRUE", "false", ""])[0] == [True, False, None]
 

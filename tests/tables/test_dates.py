@@ -30,7 +30,7 @@ def test_times_are_read_on_the_wall_clock(read_column):
 
 
 def test_a_doubtful_order_needs_the_option(read_column):
-    with pytest.raises(InputError, match="'01/02/2024' in row 2.*`date_order=\"dmy\"`"):
+    with pytest.raises(InputError, match=r'01/02/2024. in row 2.*`date_order="dmy"`'):
         read_column(["01/01/2024", "01/02/2024"])
     assert read_column(["01/02/2024"], date_order="dmy")[0] == [date(2024, 2, 1)]
     assert read_column(["01/02/2024"], date_order="mdy")[0] == [date(2024, 1, 2)]

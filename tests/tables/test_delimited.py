@@ -22,6 +22,11 @@ def test_a_row_with_extra_fields_is_refused_by_its_line(read, before):
         read("a,b\n" + "x,1\n" * before + "y,1,5\n" + "z,2\n")
 
 
+def test_a_short_header_over_words_is_no_title(read):
+    with pytest.raises(InputError, match="Line 2 has 3 fields"):
+        read("a,b\nx,y,z\nu,v,w\n")
+
+
 def test_bare_decimal_commas_in_one_column_are_not_taken_for_separators(read):
     with pytest.raises(InputError, match="Line 2 has 2 fields"):
         read("score\n1,5\n2,5\n3,5\n")

@@ -11,6 +11,7 @@ ROWS = [("a", 10, 1.5), ("b", 20, 2.5), ("c", 30, 4.5)]
         ("Sales,,\n,,\n" + HEADER + BODY, "header is on line 3"),
         ("Exported,2024-01-31\nBy,Jo\n" + HEADER + BODY, "header is on line 3"),
         ("# Made by Jo, Al, and Bo\n" + HEADER + BODY, "header is on line 2"),
+        ("Sales, net, by firm\n\n" + HEADER + BODY, "header is on line 3"),
         (HEADER + ",kg,points\n" + BODY, "units"),
         (HEADER + ",-,$\n" + BODY, "units"),
         (HEADER + BODY + "Total,60,8.5\n", "A total"),
@@ -28,6 +29,15 @@ def test_rows_that_are_no_data_are_skipped_with_a_note(read, content, note):
 def test_empty_rows_and_margins_are_skipped_in_silence(read):
     table = read("\nname,size,score,\na,10,1.5,\n\n  \nb,20,2.5,\nc,30,4.5,\n,,,\n")
     assert (table.frame.rows(), table.notes) == (ROWS, ())
+
+
+def test_details_above_two_columns_end_at_the_empty_row(read):
+    table = read("Exported,2024-01-31\nBy,Jo\n\nname,score\na,1\nb,2\n")
+    assert table.frame.to_dict(as_series=False) == {"name": ["a", "b"], "score": [1, 2]}
+
+
+def test_a_row_after_an_empty_row_is_no_second_header(read):
+    assert read("name,score\nz,NA\n\ny,?\na,1\nb,2\n").frame["name"].to_list() == [*"zyab"]
 
 
 def test_a_firm_called_total_is_kept(read):

@@ -19,7 +19,7 @@ def test_a_first_accent_late_in_the_file_is_read(read):
 
 
 def test_a_named_encoding_is_used(read):
-    assert read("a,b\nТомск,1\n".encode("cp1251"), encoding="cp1251").frame["a"][0] == "Томск"
+    assert read("a,b\nЮля,1\n".encode("cp1251"), encoding="cp1251").frame["a"][0] == "Юля"
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "no-such"])

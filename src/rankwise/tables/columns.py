@@ -54,6 +54,7 @@ def type_columns(
     for name in [name for name in cells if name not in dated and name not in numeric]:
         typed.append(_booleans(frame[name], cells[name]))
         notes += spelling_notes(typed[-1])
+    notes += _marker_notes(frame, cells, typed)
     return frame.with_columns(typed) if typed else frame
 
 
@@ -75,6 +76,19 @@ def spelling_notes(column: pl.Series) -> list[str]:
 def zone_note(name: str) -> str:
     """The note for times that lost their zone."""
     return f"The times in {name!r} are read as on the clock, without their time zone."
+
+
+def _marker_notes(
+    frame: pl.DataFrame, cells: dict[str, pl.Series], typed: list[pl.Series]
+) -> list[str]:
+    """One note for all markers that became missing. `NA` can mean nothing else, and gets none."""
+    found = {
+        name: set(frame[name].filter(cells[name].is_null()).unique()) - {None, "NA"}
+        for name in (column.name for column in typed if column.dtype != pl.String)
+    }
+    names = [name for name, markers in found.items() if markers]
+    markers = sorted(set().union(*found.values()))
+    return [f"Cells with {quoted(markers)} count as missing in {quoted(names)}."] if names else []
 
 
 def _without_unit(cells: pl.Series, notes: list[str]) -> pl.Series:
@@ -110,6 +124,10 @@ def _numbers(column: pl.Series, cells: pl.Series, mark: str, notes: list[str]) -
             f"{first(cells, unread(cells, values))}, counts as its first number."
         )
         return ranks
+    if not values.count() and (other := numbers.decimal_mark(cells)):
+        notes.append(
+            f'Column {name!r} is kept as text. It would be numbers with `decimal="{other}"`.'
+        )
     read = cells.filter(values.is_not_null())
     if numbers.mixes_units(read):
         notes.append(_mixed_units_note(name))
@@ -125,13 +143,10 @@ def _numbers(column: pl.Series, cells: pl.Series, mark: str, notes: list[str]) -
 
 def _accept(column: pl.Series, values: pl.Series, kind: str, notes: list[str]) -> pl.Series:
     """The values, unless too many cells gave none. A few slips become missing, with a note."""
-    lost = unread(column, values)
-    if not lost.any():
-        return values
-    slips = lost & without_markers(column).is_not_null()
+    slips = unread(column, values)
+    if slips.any():
+        slips &= without_markers(column).is_not_null()
     if not slips.any():
-        markers = quoted(column.filter(lost).unique().sort().to_list())
-        notes.append(f"In {column.name!r}, {markers} is read as missing ({_cells(lost)}).")
         return values
     share = values.count() / (values.count() + int(slips.sum()))
     if share >= _ALMOST_ALL and values.n_unique() > MANY:

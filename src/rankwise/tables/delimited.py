@@ -19,8 +19,8 @@ Schema = dict[str, type[pl.DataType]]
 
 _HEAD_ROWS = 60
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0)?\n)*+")
-_DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?)?\n)*+")
+_INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA)?\n)*+")
+_DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|NA)?\n)*+")
 _SURE_POINT = re.compile(r"\.(?!\d{3}\n)|\b0\.|\d{4}\.")
 
 
@@ -88,7 +88,7 @@ def _read_head(
 def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:
     """The type that polars can parse at once, to judge by the first cells."""
     lines = "\n".join(cells) + "\n"
-    if any(cells) and _INTEGERS.fullmatch(lines):
+    if lines.strip("NA\n") and _INTEGERS.fullmatch(lines):
         return pl.Int64
     if decimal != "," and _DECIMALS.fullmatch(lines) and _SURE_POINT.search(lines):
         return pl.Float64
@@ -120,6 +120,7 @@ def _read_csv(data: bytes, separator: str, start: int, schema: Schema) -> pl.Dat
         separator=separator,
         skip_lines=start,
         schema=schema,
+        null_values={name: "NA" for name, dtype in schema.items() if dtype != pl.String} or None,
         raise_if_empty=False,
     )
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import polars as pl
 
@@ -23,6 +24,8 @@ def find_header(rows: Sequence[Row]) -> int:
     filled = [i for i, row in enumerate(rows) if any(row)]
     reaches = Counter(_reach(rows[i]) for i in filled[len(filled) // 2 :])
     width = max(reaches, key=lambda reach: (reaches[reach], reach))
+    if (after_gap := _header_after_gap(rows, filled, width)) is not None:
+        return after_gap
     above = 0  # the most cells in a row that was passed over
     for i in filled:
         row = rows[i]
@@ -31,7 +34,7 @@ def find_header(rows: Sequence[Row]) -> int:
             continue
         if _reach(row) >= width and (2 * cells > width or width <= 2):
             # A first row that is merely short is still the header, if this one is data.
-            is_data = any(map(is_number, row)) and 2 * above > width
+            is_data = 2 * above > width and not _heads_numbers(rows, i)
             return filled[0] if is_data or all(map(is_number, row)) else i
         if cells > max(2, width // 2):
             return i
@@ -77,6 +80,24 @@ def shown(row: Row) -> str:
 def _reach(row: Row) -> int:
     """The number of fields up to the last that is filled."""
     return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
+
+
+def _heads_numbers(rows: Sequence[Row], i: int) -> bool:
+    """Whether a row has no number, and the next has."""
+    below = rows[i + 1] if i + 1 < len(rows) else ()
+    return not any(map(is_number, rows[i])) and any(map(is_number, below))
+
+
+def _header_after_gap(rows: Sequence[Row], filled: list[int], width: int) -> int | None:
+    """A full row of names after the first empty row, unless a table has begun above it."""
+    at = next((i for before, i in pairwise(filled) if i > before + 1), None)
+    if at is None or sum(map(bool, rows[at])) < width or not _heads_numbers(rows, at):
+        return None
+    has_begun = _reach(rows[filled[0]]) >= width and any(
+        any(map(is_number, rows[i])) for i in filled[1:] if i < at
+    )
+    has_gaps = without_markers(pl.Series(rows[at])).has_nulls()
+    return None if has_begun or has_gaps else at
 
 
 def _is_remark(rows: Sequence[Row], i: int, width: int) -> bool:

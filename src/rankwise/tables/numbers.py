@@ -55,7 +55,10 @@ def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
 
 def decimal_mark(cells: pl.Series) -> str | None:
     """The mark that the cells prove, if any: `1.5` does and `1.500` does not."""
-    marked = _bare(cells.filter(cells.str.contains(r"\d[.,]|[.,]\d")))
+    marked = cells.filter(cells.str.contains("[.,]"))
+    if marked.is_empty():
+        return None
+    marked = _bare(marked)
     point, comma = (marked.str.contains(_NUMBER[mark]).sum() for mark in ".,")
     return None if point == comma else "." if point > comma else ","
 
@@ -64,7 +67,10 @@ def settle_mark(cells: pl.Series, elsewhere: set[str], usual: str | None = ".") 
     """The mark for cells that prove none, given those proved `elsewhere` in the file."""
     if len(elsewhere) == 1:
         return next(iter(elsewhere))
-    doubtful = cells.str.contains(_TWO_WAYS) & _bare(cells).str.contains(_NUMBER["."])
+    doubtful = cells.str.contains(_TWO_WAYS)
+    if not doubtful.any():
+        return "."
+    doubtful &= _bare(cells).str.contains(_NUMBER["."])
     if usual:
         # Beside a bare 950, the cell 1,401 counts thousands.
         hundreds = cells.str.contains(r"^\D*[1-9]\d\d\D*$").any()
@@ -88,6 +94,8 @@ def are_codes(cells: pl.Series) -> bool:
 
 def mixes_units(cells: pl.Series) -> bool:
     """Whether the numbers are in several currencies, or only some are percentages."""
+    if not cells.str.contains(UNIT).any():
+        return False
     units = cells.filter(cells.str.contains("[1-9]")).str.extract(UNIT, 0).unique()
     return len(units.drop_nulls()) > 1 or ("%" in units and units.has_nulls())
 
