@@ -30,13 +30,13 @@ def defaults() -> list[float]:
 
 def search_alone() -> list[float]:
     """Time the search on two threads and on one, with the arguments that `explain` gives it."""
-    from rankwise.explanation import pipeline
+    from rankwise.explanation import findings
 
     frame = pl.DataFrame(make_table())
-    with mock.patch.object(pipeline, "search", wraps=pipeline.search) as spy:
+    with mock.patch.object(findings, "search", wraps=findings.search) as spy:
         for n_jobs in (2, 1):
             _every_rule(frame, max_length=4, n_jobs=n_jobs)
-    two, one = (partial(pipeline.search, *call.args, **call.kwargs) for call in spy.call_args_list)
+    two, one = (partial(findings.search, *call.args, **call.kwargs) for call in spy.call_args_list)
     return median_seconds(two, one)
 
 

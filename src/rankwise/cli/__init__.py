@@ -1,39 +1,61 @@
-"""The command line. Each command parses its flags, calls the library and prints."""
+"""The command line. Each command parses its flags, calls the library and prints.
 
+Commands import the library only once they run, so that --help answers at once.
+"""
+
+import gc
+import os
 import sys
-from typing import Annotated
-
-import typer
+from argparse import ArgumentParser
+from typing import NoReturn
 
 import rankwise
 from rankwise.cli import demo, explain
 from rankwise.cli.output import say
-from rankwise.errors import RankwiseError
+from rankwise.errors import InputError, RankwiseError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(explain.explain)
-app.command()(demo.demo)
+COMMANDS = {"explain": explain, "demo": demo}
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"rankwise {rankwise.__version__}")
-        raise typer.Exit
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
 
 
-@app.callback()
-def _rankwise(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
-    ] = False,
-) -> None:
-    """Predict rankings, know how sure they are, and see why."""
+def _parser() -> ArgumentParser:
+    parser = _Parser("rankwise", description=rankwise.__doc__)
+    parser.add_argument("--version", action="version", version=f"rankwise {rankwise.__version__}")
+    parser.set_defaults(run=lambda _: parser.print_help())
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        about = module.__doc__
+        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        command.set_defaults(run=module.run)
+        module.add_flags(command)
+    return parser
 
 
-def main(args: list[str] | None = None) -> None:
-    """Run a command and exit: with 2 on bad input, and 130 on Ctrl-C."""
+def run(argv: list[str]) -> int:
+    """Run one command and return its exit status."""
     try:
-        app(args, prog_name="rankwise")
+        args = _parser().parse_args(argv)
+        args.run(args)
     except RankwiseError as error:
         say("Error", str(error))
-        sys.exit(2)
+        return 2
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # The reader has enough, as with `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0
+
+
+def main() -> NoReturn:
+    # Importing numba makes many objects and no garbage. Collecting it, during the run and again at
+    # exit, would take a fifth of a short command's time.
+    gc.set_threshold(1_000_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,4 +1,6 @@
-"""`rankwise demo`."""
+"""Explain a real ranked table, which ships inside scikit-learn."""
+
+from argparse import ArgumentParser, Namespace
 
 import rankwise
 from rankwise.cli.explain import show_table
@@ -18,14 +20,20 @@ _DIABETES_COLUMNS = [
 ]
 
 
-def demo() -> None:
-    """Explain a real ranked table, which ships inside scikit-learn."""
+def add_flags(parser: ArgumentParser) -> None:
+    """The demo has none."""
+
+
+def run(args: Namespace) -> None:
     import polars as pl
     from sklearn.datasets import load_diabetes
 
-    print("442 diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n")
     features, progression = load_diabetes(return_X_y=True, scaled=False)
     patients = pl.DataFrame(features, _DIABETES_COLUMNS).with_columns(progression=progression)
     ex = rankwise.explain(patients, score="progression", top=0.1, progress=True)
+    print(
+        "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n",
+        flush=True,
+    )
     show_table(ex)
     say_notes(ex.notes)

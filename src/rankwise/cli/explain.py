@@ -1,135 +1,97 @@
-"""`rankwise explain`."""
+"""Say what the top of a ranked table has in common, against its bottom."""
 
 import json
 import sys
-from enum import StrEnum
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flags
-from rankwise.cli.flags import option
 from rankwise.cli.output import check_outputs, deliver, say_notes
 
 if TYPE_CHECKING:
     from rankwise import Explanation
 
-_RANKING, _RULES, _COLUMNS, _OUTPUT = "The ranking and its ends", "Rules", "Columns", "Output"
-_BINS_HELP = (
-    "Disjoint intervals in place of the best one for each end: a count for all columns (5), or, "
-    "repeated, a count (Size=4) or edges (Age=3,25) for one."
-)
+_FORMATS = ("table", "json", "csv")
+_AS_TYPED = ("score", "rank", "id", "group", "measure")
+_NUMBERS = ("top", "bottom", "min_coverage", "min_leverage", "max_length", "max_rules", "n_jobs")
+_NAMES = ("columns", "exclude", "categorical")
 
 
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    CSV = "csv"
+def add_flags(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE [--score COL | --rank COL] [options]"
+    parser.add_argument("file", type=Path, metavar="FILE", help="a CSV or Parquet file")
+
+    flag = parser.add_argument_group("the ranking (by default, the order of the rows)").add_argument
+    flag("--score", metavar="COL", help="rank by this column; high is the top")
+    flag("--rank", metavar="COL", help="rank by this column; low is the top")
+    flag("--top", metavar="SIZE", help="rows (70) or a share (5%%, 0.05); default 5%% or 30 rows")
+    flag("--bottom", metavar="SIZE", help="default: as --top")
+    flag("--group", metavar="COL", help="cut the ends inside each group, such as a query")
+
+    flag = parser.add_argument_group("columns").add_argument
+    flag("--id", metavar="COL", help="the column that names a row")
+    flag("--columns", metavar="A,B", action="append", help="describe rows with these only")
+    flag("--exclude", metavar="A,B", action="append", help="never describe rows with these")
+    flag("--categorical", metavar="A,B", action="append", help="their numbers are codes")
+    flag(
+        "--bins",
+        metavar="SPEC",
+        action="append",
+        help="disjoint intervals in place of the best one for each end: a count for all columns "
+        "(5) or, repeated, a count (Size=4) or edges (Age=3,25) for one",
+    )
+
+    flag = parser.add_argument_group("rules").add_argument
+    flag("--min-coverage", metavar="SHARE", help="of its end, that a rule covers; default 0.2")
+    flag("--min-leverage", metavar="X", help="from 0 to 0.25; default 0.08 at equal ends")
+    flag("--max-length", metavar="N|none", help="conditions in a rule; default 3")
+    flag("--max-rules", metavar="N|none", help="keep only the strongest; default 100000")
+    flag("--measure", metavar="NAME", help="order by leverage, entropy, purity or laplace")
+    flag("--n-jobs", metavar="N", help="threads; default every core")
+
+    flag = parser.add_argument_group("output").add_argument
+    flag("--format", type=str.lower, choices=_FORMATS, help="json and csv hold every rule")
+    flag("--out", type=Path, metavar="PATH", help="write here; .json or .csv sets the format")
+    flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
+    flag("--histograms", type=Path, metavar="PATH", help="also write the histograms, as CSV")
+    flags.add_file_flags(parser)
 
 
-def explain(
-    file: Annotated[Path, typer.Argument(help="A CSV or Parquet file.", metavar="FILE")],
-    score: Annotated[
-        str | None, option("Rank by this column; high is the top.", "COL", _RANKING)
-    ] = None,
-    rank: Annotated[
-        str | None, option("Rank by this column; low is the top.", "COL", _RANKING)
-    ] = None,
-    top: Annotated[
-        str | None,
-        option("Rows (70) or a share (5%, 0.05). By default 5%, or 30 rows.", "SIZE", _RANKING),
-    ] = None,
-    bottom: Annotated[str | None, option("By default, as --top.", "SIZE", _RANKING)] = None,
-    group: Annotated[str | None, option("Cut the ends inside each group.", "COL", _RANKING)] = None,
-    min_coverage: Annotated[
-        str, option("The share of its end that a rule covers.", "SHARE", _RULES)
-    ] = "0.2",
-    min_leverage: Annotated[
-        str | None,
-        option(
-            "How sharply it parts the ends, up to 0.25. By default 0.08 at equal ends.", "X", _RULES
-        ),
-    ] = None,
-    max_length: Annotated[str, option("The most conditions in a rule.", "N|none", _RULES)] = "3",
-    max_rules: Annotated[str, option("Keep only the strongest.", "N|none", _RULES)] = "100000",
-    measure: Annotated[
-        str, option("The order: leverage, entropy, purity or laplace.", "NAME", _RULES)
-    ] = "leverage",
-    n_jobs: Annotated[int | None, option("Threads. By default, every core.", "N", _RULES)] = None,
-    id: Annotated[str | None, option("The column that names a row.", "COL", _COLUMNS)] = None,
-    columns: Annotated[list[str] | None, option("Use only these.", "A,B", _COLUMNS)] = None,
-    exclude: Annotated[list[str] | None, option("Never use these.", "A,B", _COLUMNS)] = None,
-    categorical: Annotated[
-        list[str] | None, option("Their numbers are codes.", "A,B", _COLUMNS)
-    ] = None,
-    bins: Annotated[list[str] | None, option(_BINS_HELP, "SPEC", _COLUMNS)] = None,
-    format: Annotated[
-        Format | None,
-        typer.Option(
-            help="A short view, or every rule. By default, as the name of --out ends.",
-            case_sensitive=False,
-            rich_help_panel=_OUTPUT,
-        ),
-    ] = None,
-    out: Annotated[Path | None, option("Write the result here.", "PATH", _OUTPUT)] = None,
-    ends: Annotated[
-        Path | None, option("Also write the rows of both ends, as CSV.", "PATH", _OUTPUT)
-    ] = None,
-    histograms: Annotated[
-        Path | None, option("Also write the histograms, as CSV.", "PATH", _OUTPUT)
-    ] = None,
-    encoding: flags.Encoding = None,
-    separator: flags.Separator = None,
-    decimal: flags.DecimalMark = None,
-    date_order: flags.DateOrder = None,
-) -> None:
-    """Say what the top of a ranked table has in common, against its bottom.
-
-    With neither --score nor --rank, the order of the rows is the ranking.
-    """
+def run(args: Namespace) -> None:
     from rankwise.report.safety import to_csv
 
-    check_outputs([file], out=out, ends=ends, histograms=histograms)
-    settings = {
-        "top": flags.number("top", top),
-        "bottom": flags.number("bottom", bottom),
-        "min_coverage": flags.number("min_coverage", min_coverage),
-        "min_leverage": flags.number("min_leverage", min_leverage),
-        "max_length": flags.number("max_length", max_length),
-        "max_rules": flags.number("max_rules", max_rules),
-        "measure": measure,
-        "columns": flags.names(columns) or None,
-        "exclude": flags.names(exclude),
-        "categorical": flags.names(categorical),
-        "bins": flags.bins(bins),
-    }
-    table = rankwise.read_table(
-        file,
-        text=[id] if id else [],
-        encoding=encoding,
-        separator=separator,
-        decimal=decimal,
-        date_order=date_order,
+    check_outputs([args.file], out=args.out, ends=args.ends, histograms=args.histograms)
+    settings = _settings(args)
+    table = flags.read_file(
+        args, text=[args.id] if args.id else [], strict=[args.score or args.rank or ""]
     )
-    ex = rankwise.explain(
-        table, score=score, rank=rank, id=id, group=group, n_jobs=n_jobs, progress=True, **settings
-    )
+    ex = rankwise.explain(table, progress=True, **settings)
 
-    by_suffix = {".json": Format.JSON, ".csv": Format.CSV}
-    format = format or by_suffix.get(out.suffix.lower() if out else "", Format.TABLE)
-    if ends:
-        deliver(to_csv(ex.ends), ends)
-    if histograms:
-        deliver(to_csv(ex.histograms), histograms)
-    if format is Format.JSON:
-        deliver(json.dumps(ex.to_dict(), allow_nan=False) + "\n", out)
-    elif format is Format.CSV:
-        deliver(to_csv(ex.rules), out)
-    else:
-        show_table(ex, out)
+    if args.ends:
+        deliver(to_csv(ex.ends), args.ends)
+    if args.histograms:
+        deliver(to_csv(ex.histograms), args.histograms)
+    match args.format or (args.out and args.out.suffix.lower()[1:]):
+        case "json":
+            deliver(json.dumps(ex.to_dict(), allow_nan=False) + "\n", args.out)
+        case "csv":
+            deliver(to_csv(ex.rules), args.out)
+        case _:
+            show_table(ex, args.out)
     say_notes(ex.notes)
+
+
+def _settings(args: Namespace) -> dict[str, Any]:
+    """The keywords of the flags that were given. The defaults are the library's."""
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    return (
+        {name: given[name] for name in _AS_TYPED if name in given}
+        | {name: flags.number(name, given[name]) for name in _NUMBERS if name in given}
+        | {name: flags.names(given[name]) for name in _NAMES if name in given}
+        | {"bins": flags.bins(args.bins)}
+    )
 
 
 def show_table(ex: "Explanation", out: Path | None = None) -> None:

@@ -1,23 +1,31 @@
 """Read the values of flags as people type them."""
 
 import csv
+from argparse import ArgumentParser, Namespace
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from rankwise.errors import InputError
 
+if TYPE_CHECKING:
+    from rankwise.tables import Table
 
-def option(help: str, metavar: str, panel: str, *names: str) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+
+def add_file_flags(parser: ArgumentParser) -> None:
+    flag = parser.add_argument_group("when the file is ambiguous").add_argument
+    flag("--encoding", metavar="NAME", help="such as cp1252 or utf-16")
+    flag("--separator", metavar="CHAR", help="the character between fields")
+    flag("--decimal", metavar="CHAR", help="the decimal mark: a point or a comma")
+    flag("--date-order", metavar="dmy|mdy", help="day first, or month first")
 
 
-_FILE = "When the file is ambiguous"
-Encoding = Annotated[str | None, option("Such as cp1252 or utf-16.", "NAME", _FILE)]
-Separator = Annotated[str | None, option("The character between fields.", "CHAR", _FILE)]
-DecimalMark = Annotated[str | None, option("The decimal mark.", ".|,", _FILE)]
-DateOrder = Annotated[str | None, option("Day first, or month first.", "dmy|mdy", _FILE)]
+def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
+    """Read `args.file` as the flags above say."""
+    from rankwise.tables import read_table
+
+    spelling = ("encoding", "separator", "decimal", "date_order")
+    given = {name: getattr(args, name) for name in spelling}
+    return read_table(args.file, text=text, strict=strict, **given)
 
 
 def number(name: str, text: str | None) -> Any:

@@ -36,7 +36,7 @@ def say_notes(notes: Iterable[str]) -> None:
 
 
 def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
-    """Refuse, before any work, an output that has no folder or would replace another file in use."""
+    """Refuse, before any work, an output that has no folder or would replace a file in use."""
     taken = list(inputs)
     for option, path in outputs.items():
         if path is None:

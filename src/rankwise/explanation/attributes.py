@@ -1,7 +1,6 @@
 """The columns that can describe a row, reduced to the rows of the two ends."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,9 @@ from numpy.typing import NDArray
 
 from rankwise.errors import InputError
 from rankwise.explanation.ends import Ends
+from rankwise.explanation.roles import Roles
+from rankwise.explanation.settings import Bins
+from rankwise.explanation.tally import tally
 from rankwise.wording import listed
 
 _ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
@@ -28,34 +30,37 @@ class Attribute:
     levels: NDArray[Any]  # The distinct values, rising.
     below: NDArray[np.int64]  # (2, n_levels + 1): the rows of each end under each level, then all.
     categories: list[Any] | None
+    bins: Bins
 
     def meets(self, first: int, stop: int) -> NDArray[np.bool_]:
         """Which rows hold one of `levels[first:stop]`, which is not empty."""
-        mask: NDArray[np.bool_]
-        if stop == first + 1:
-            mask = self.values == self.levels[first]
-        else:
-            mask = (self.values >= self.levels[first]) & (self.values <= self.levels[stop - 1])
-        return mask if self.missing is None else mask & ~self.missing
+        low, high = self.levels[first], self.levels[stop - 1]
+        mask: NDArray[np.bool_] = (
+            self.values == low if stop == first + 1 else (self.values >= low) & (self.values <= high)
+        )
+        if self.missing is not None:
+            mask &= ~self.missing
+        return mask
 
 
 def read_attributes(
-    frame: pl.DataFrame,
-    ends: Ends,
-    names: list[str],
-    *,
-    categorical: Collection[str],
-    wanted: Collection[str],
+    frame: pl.DataFrame, ends: Ends, roles: Roles
 ) -> tuple[list[Attribute], list[str]]:
-    """Return the attributes among `names`, and notes. No `wanted` column counts as an identifier."""
+    """Return the attributes, and notes on the columns that cannot serve as one."""
     schema = frame.schema
-    unusable = [name for name in names if not _is_usable(schema[name])]
-    names = [name for name in names if name not in unusable]
+    unusable = [name for name in roles.attributes if not _is_usable(schema[name])]
+    names = [name for name in roles.attributes if name not in unusable]
     attributes, identifiers = [], []
-    for column in _gather(frame[names], ends.rows):
-        attribute = _read(column, len(ends.top), column.name in categorical)
-        hardly_repeats = len(attribute.levels) >= 0.9 * attribute.below[:, -1].sum()
-        if hardly_repeats and column.name not in wanted and _identifies_rows(frame[column.name]):
+    for column in _gather(frame[names], ends.rows) if names else []:
+        attribute = _read(column, len(ends.top), roles)
+        hardly_repeats = len(attribute.levels) >= 0.9 * (
+            attribute.below[0, -1] + attribute.below[1, -1]
+        )
+        if (
+            hardly_repeats
+            and column.name not in roles.wanted
+            and _identifies_rows(frame[column.name])
+        ):
             identifiers.append(column.name)
         else:
             attributes.append(attribute)
@@ -74,22 +79,24 @@ def read_attributes(
 
 
 def _gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
-    return frame[rows].get_columns() if frame.width else []
+    """`frame[rows]` by columns. Filtering first reads memory in order, and is far faster."""
+    wanted = np.zeros(frame.height, bool)
+    wanted[rows] = True
+    places: NDArray[np.intp] = np.cumsum(wanted)[rows] - 1
+    return frame.filter(wanted).rechunk()[places].get_columns()
 
 
 def _is_usable(dtype: pl.DataType) -> bool:
-    return dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Date, pl.Datetime)
+    return dtype.is_numeric() or isinstance(dtype, pl.String | pl.Boolean | pl.Date | pl.Datetime)
 
 
 def _identifies_rows(column: pl.Series) -> bool:
     """Text that hardly repeats; or distinct whole numbers that count rows or are named as an id."""
-    column = column.drop_nulls()
-    if len(column) < 3:
+    if not (column.dtype == pl.String or column.dtype.is_integer()) or column.count() < 3:
         return False
+    column = column.drop_nulls()
     if column.dtype == pl.String:
         return column.n_unique() >= 0.95 * len(column)
-    if not column.dtype.is_integer():
-        return False
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#", column.name)]
     if words and "of" not in words and (words[-1] in _ID_WORDS or words[0] in ("id", "serial")):
         return column.n_unique() == len(column)
@@ -98,38 +105,33 @@ def _identifies_rows(column: pl.Series) -> bool:
     return is_run and _ORDER_WORDS.isdisjoint(words) and column.n_unique() == len(column)
 
 
-def _read(column: pl.Series, n_top: int, categorical: bool) -> Attribute:
-    dtype = column.dtype
-    if dtype.is_float():
-        if dtype != pl.Float64:  # Through its digits, so that a narrow 0.7 stays 0.7.
-            column = column.cast(pl.String).cast(pl.Float64)
-        column = column.fill_nan(None)
+def _read(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
+    name, dtype = column.name, column.dtype
+    if dtype.is_float() and dtype != pl.Float64:  # Through its digits, so that 0.7 stays 0.7.
+        column = column.cast(pl.String).cast(pl.Float64)
     elif isinstance(dtype, pl.Datetime):
         column = column.dt.cast_time_unit("us")
 
     categories = None
-    if categorical or isinstance(dtype, pl.String | pl.Boolean):
-        if dtype.is_float() and column.is_infinite().any():
-            column = column.cast(pl.String)  # JSON and SQL have no infinite number.
+    if name in roles.categorical or isinstance(dtype, pl.String | pl.Boolean):
+        if dtype.is_float():
+            column = column.fill_nan(None)
+            if column.is_infinite().any():
+                column = column.cast(pl.String)  # JSON and SQL have no infinite number.
         categories = column.drop_nulls().unique().sort().to_list()
         column = column.rank("dense") - 1
 
-    missing = column.is_null().to_numpy() if column.has_nulls() else None
-    values = (
-        column if missing is None else column.fill_null(strategy="min").fill_null(0)
-    ).to_numpy()
-    if missing is None:
-        levels, below = _tally(values, n_top)
+    missing: NDArray[np.bool_] | None = None
+    if not column.dtype.is_integer():
+        values = column.to_numpy()
+        missing = nans if (nans := np.isnan(values)).any() else None
+    elif column.has_nulls():
+        values, missing = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
     else:
-        levels, below = _tally(values[~missing], n_top - int(missing[:n_top].sum()))
-    return Attribute(column.name, values, missing, levels, below, categories)
+        values = column.to_numpy()
 
-
-def _tally(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """Return `levels` and `below` for values of which the first `n_top` are the top's."""
-    levels = np.unique(values, return_counts=True)[0]
-    below = np.empty((2, len(levels) + 1), np.int64)
-    for end, part in enumerate((values[:n_top], values[n_top:])):
-        below[end, :-1] = np.searchsorted(np.sort(part), levels)
-        below[end, -1] = len(part)
-    return levels, below
+    if missing is None:
+        levels, below = tally(values, n_top)
+    else:
+        levels, below = tally(values[~missing], n_top - int(missing[:n_top].sum()))
+    return Attribute(name, values, missing, levels, below, categories, roles.bins[name])

@@ -13,8 +13,6 @@ from rankwise.explanation.conditions import Condition, Equals, Interval, Missing
 from rankwise.explanation.edges import quantile_edges
 from rankwise.explanation.measures import gain
 
-Bins = int | Sequence[Any] | None  # A count, edges, or the best interval for each end.
-
 GRID_EDGES = 32
 HISTOGRAM_BINS = 8
 
@@ -35,16 +33,16 @@ class Candidate(NamedTuple):
         return self.attribute.missing
 
 
-def candidates(attribute: Attribute, bins: Bins, sizes: tuple[int, int]) -> list[Candidate]:
+def candidates(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
     """The conditions to search. Those that one end may use share no row."""
-    if bins is None and not _one_per_value(attribute, 2):
+    if attribute.bins is None and not _one_per_value(attribute, 2):
         return _best_intervals(attribute, sizes) + _missing(attribute, sizes)
-    return partition(attribute, bins, sizes)
+    return partition(attribute, sizes)
 
 
-def partition(attribute: Attribute, bins: Bins, sizes: tuple[int, int]) -> list[Candidate]:
+def partition(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
     """Conditions of which each row meets exactly one."""
-    bins = HISTOGRAM_BINS if bins is None else bins
+    bins = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
     if not isinstance(bins, int):
         found = _intervals(attribute, _given_edges(attribute, bins))
     elif _one_per_value(attribute, bins):

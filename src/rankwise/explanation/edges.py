@@ -35,6 +35,7 @@ def quantile_edges(
         first, last = np.where(exact, nearest, first), np.where(exact, nearest, last)
 
     windows = levels[first - 1], levels[last], levels[nearest]
+    chosen: list[Any]
     if levels.dtype.kind == "M":
         chosen = list(map(roundest_date, *windows))
     else:

@@ -30,7 +30,7 @@ def nearest_misses(
     best = searchable(best, anything)
     longest = min(max_length or _LONGEST, _LONGEST)
     found = search(build_space(best, sizes), anything, max_length=longest, max_rules=N_MISSES)
-    return Rules.of(found.batches, [c.condition for c in best], sizes).strongest_first("leverage")
+    return Rules.ranked(found.batches, [c.condition for c in best], sizes)
 
 
 def describe_misses(misses: Rules, end: int, thresholds: Thresholds) -> str:

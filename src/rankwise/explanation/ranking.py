@@ -24,6 +24,11 @@ class Ranking:
         order = np.argsort(values)[:: -1 if self.kind == "score" else 1]
         return rows[order], values[order]
 
+    @property
+    def notes(self) -> list[str]:
+        assumed = "No `score` or `rank` was given, so the first row is taken as the top."
+        return [assumed] if self.kind == "position" else []
+
     def __str__(self) -> str:
         if self.kind == "position":
             return "row order"

@@ -1,20 +1,19 @@
 """What `explain` returns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankwise.explanation.attributes import Attribute
-from rankwise.explanation.binning import Bins, partition
+from rankwise.explanation.binning import partition
 from rankwise.explanation.ends import END_NAMES
+from rankwise.explanation.findings import Findings
 from rankwise.explanation.highlights import combinations
-from rankwise.explanation.measures import Thresholds
+from rankwise.explanation.listing import Listing
 from rankwise.explanation.rules import Rules
-from rankwise.explanation.search import Space, search
+from rankwise.explanation.search import search
 from rankwise.report.overview import EndOverview, Overview
 from rankwise.wording import counted
 
@@ -22,21 +21,6 @@ FORMAT_VERSION = 1
 _SHOWN_CONDITIONS = (12, 8)
 _SHOWN_COMBINATIONS = (3, 3)
 _SHOWN_IDS = 5
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the stages of `explain` leave behind. It holds no row of the middle."""
-
-    ranked_by: str
-    named: bool  # Do the ids come from a column?
-    attributes: list[Attribute]
-    bins: dict[str, Bins]
-    space: Space
-    thresholds: Thresholds
-    measure: str
-    rules: Rules
-    misses: dict[int, Rules]  # For each end that has no rule.
 
 
 class Explanation:
@@ -50,20 +34,19 @@ class Explanation:
         notes: All that was assumed, skipped or looks wrong.
     """
 
-    def __init__(
-        self, evidence: Evidence, ends: pl.DataFrame, n_rows: int, complete: bool, notes: list[str]
-    ) -> None:
-        self._evidence = evidence
-        self.n_rows = n_rows
-        self.n_top, self.n_bottom = evidence.thresholds.sizes
-        self.ends = ends
-        self.complete = complete
+    def __init__(self, findings: Findings, listing: Listing, notes: list[str]) -> None:
+        self._findings = findings
+        self._listing = listing
+        self.n_rows = listing.n_rows
+        self.n_top, self.n_bottom = findings.thresholds.sizes
+        self.ends = listing.frame
+        self.complete = findings.complete
         self.notes = notes
 
     @cached_property
     def rules(self) -> pl.DataFrame:
         """The rules of both ends, strongest first, with count, coverage and leverage in each."""
-        return self._evidence.rules.to_frame()
+        return self._findings.rules.to_frame()
 
     @cached_property
     def histograms(self) -> pl.DataFrame:
@@ -71,8 +54,8 @@ class Explanation:
         sizes = self.n_top, self.n_bottom
         rows = [
             (attribute.name, c.condition.label(), c.counts[0] / sizes[0], c.counts[1] / sizes[1])
-            for attribute in self._evidence.attributes
-            for c in partition(attribute, self._evidence.bins[attribute.name], sizes)
+            for attribute in self._findings.attributes
+            for c in partition(attribute, sizes)
         ]
         names = ["column", "value", "coverage_top", "coverage_bottom"]
         return pl.DataFrame(rows, names, orient="row")
@@ -86,13 +69,13 @@ class Explanation:
             "n_bottom": self.n_bottom,
             "complete": self.complete,
             "notes": list(self.notes),
-            "rules": self._evidence.rules.to_dicts(),
+            "rules": self._findings.rules.to_dicts(),
         }
 
     def __repr__(self) -> str:
         return (
             f"<Explanation of the top {self.n_top:,} and bottom {self.n_bottom:,} of "
-            f"{self.n_rows:,} rows: {counted(len(self._evidence.rules), 'rule')}>"
+            f"{self.n_rows:,} rows: {counted(len(self._findings.rules), 'rule')}>"
         )
 
     def __str__(self) -> str:
@@ -106,15 +89,16 @@ class Explanation:
         yield render(self._overview(), screen)
 
     def _overview(self) -> Overview:
-        found = self._evidence
+        found = self._findings
         batches = search(found.space, found.thresholds, max_length=1, max_rules=None).batches
-        singles = Rules.of(batches, found.rules.conditions, found.rules.sizes)
-        singles = singles.strongest_first(found.measure)
+        singles = Rules.ranked(
+            batches, found.rules.conditions, found.rules.sizes, found.settings.measure
+        )
         ends = []
         for end, name in enumerate(END_NAMES):
             own = np.flatnonzero(singles.ends == end)
             ids = self.ends.filter(end=name)["id"]
-            ids = (ids.reverse() if end else ids).head(_SHOWN_IDS if found.named else 0)
+            ids = (ids.reverse() if end else ids).head(_SHOWN_IDS if self._listing.named else 0)
             together = combinations(found.rules, found.space, end, _SHOWN_COMBINATIONS[end])
             ends.append(
                 EndOverview(
@@ -128,4 +112,4 @@ class Explanation:
                     misses=found.misses[end].to_dicts() if end in found.misses else None,
                 )
             )
-        return Overview(self.n_rows, found.ranked_by, self.complete, ends[0], ends[1])
+        return Overview(self.n_rows, self._listing.ranked_by, self.complete, ends[0], ends[1])

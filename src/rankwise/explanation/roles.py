@@ -7,8 +7,7 @@ from typing import Any
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.explanation.binning import Bins
-from rankwise.explanation.options import as_names
+from rankwise.explanation.settings import Bins, as_names
 from rankwise.tables import find_column
 
 

@@ -1,4 +1,4 @@
-"""Rules in order of strength, as arrays, and their forms as a frame and as plain data."""
+"""Rules in order of strength, as one array, and their forms as a frame and as plain data."""
 
 import math
 from collections.abc import Sequence
@@ -13,100 +13,147 @@ from rankwise.explanation.conditions import Condition
 from rankwise.explanation.ends import END_NAMES
 from rankwise.explanation.measures import MEASURES, gain
 from rankwise.explanation.search import Batch
-from rankwise.explanation.text import NO_CONDITION, join_conditions
-from rankwise.explanation.walk import CONDITIONS, OTHER, OWN
+from rankwise.explanation.text import join_conditions
+from rankwise.explanation.walk import CONDITIONS, OTHER, OWN, Ints
+from rankwise.kernels import kernel
+
+NO_CONDITION = 2**31 - 1  # Pads the members of a short rule.
+
+# The columns of `Rules.table`. Columns 0 and 1 count a rule's rows in the top and in the bottom.
+_END, _LENGTH, _MEMBERS = 2, 3, 4
 
 
 @dataclass(frozen=True)
 class Rules:
     conditions: Sequence[Condition]
     sizes: tuple[int, int]
-    members: NDArray[np.int32]  # (n, longest): indices into `conditions`, then NO_CONDITION.
-    ends: NDArray[np.uint8]  # (n,): 0 for the top, 1 for the bottom.
-    counts: NDArray[np.int32]  # (2, n): rows of the top and of the bottom.
+    table: Ints
 
     @classmethod
-    def of(
-        cls, batches: Sequence[Batch], conditions: Sequence[Condition], sizes: tuple[int, int]
+    def ranked(
+        cls,
+        batches: Sequence[Batch],
+        conditions: Sequence[Condition],
+        sizes: tuple[int, int],
+        measure: str = "leverage",
     ) -> "Rules":
-        """Gather the batches of a search, in their order."""
+        """Sort the rules of a search by `measure`, then by leverage. Equals keep their order."""
         n = sum(len(batch.records) for batch in batches)
         longest = max((batch.records.shape[1] - CONDITIONS for batch in batches), default=1)
-        members = np.full((n, longest), NO_CONDITION, np.int32)
-        ends, counts = np.empty(n, np.uint8), np.empty((2, n), np.int32)
+        rules = cls(conditions, sizes, np.empty((n, _MEMBERS + longest), np.int32))
+        if not n:
+            return rules
+
+        keys = np.concatenate([batch.gains(sizes, math.gcd(*sizes)) for batch in batches])
+        if keys.max() > 16 * n:  # Too sparse to count as they are.
+            keys = np.unique(keys, return_inverse=True)[1]
+        free = n - np.cumsum(np.bincount(keys))
         start = 0
         for batch in batches:
-            records, some = batch.records, slice(start, start + len(batch.records))
-            for k in range(records.shape[1] - CONDITIONS):
-                members[some, k] = records[:, CONDITIONS + k]
-            ends[some] = batch.end
-            counts[batch.end, some], counts[1 - batch.end, some] = (
-                records[:, OWN],
-                records[:, OTHER],
-            )
-            start = some.stop
-        return cls(conditions, sizes, members, ends, counts)
+            _place(batch.records, batch.end, keys[start:], free, rules.table)
+            start += len(batch.records)
+        if measure == "leverage":
+            return rules
+        return rules.take(np.argsort(-rules._strength(measure), kind="stable"))
 
     def __len__(self) -> int:
-        return len(self.ends)
+        return len(self.table)
+
+    @property
+    def counts(self) -> Ints:
+        """(2, n): each rule's rows in the top and in the bottom."""
+        return self.table[:, :2].T
+
+    @property
+    def ends(self) -> Ints:
+        """(n,): 0 for a rule of the top, 1 for one of the bottom."""
+        return self.table[:, _END]
+
+    @property
+    def members(self) -> Ints:
+        """(n, longest): rising indices into `conditions`, then NO_CONDITION."""
+        return self.table[:, _MEMBERS:]
 
     def take(self, index: Any) -> "Rules":
-        index = np.asarray(index, np.intp)
-        return replace(
-            self,
-            members=self.members.take(index, axis=0),
-            ends=self.ends.take(index),
-            counts=self.counts.take(index, axis=1),
-        )
+        return replace(self, table=self.table.take(np.asarray(index, np.intp), axis=0))
 
     def gains(self) -> NDArray[np.int64]:
         """Each rule's gain for its own end, which is never negative."""
         return np.abs(gain(self.counts[0], self.counts[1], *self.sizes))
 
-    def strongest_first(self, measure: str) -> "Rules":
-        """Sort by `measure` and then by leverage. Equals keep their order."""
-        if not len(self):
-            return self
-        steps = self.gains() // math.gcd(*self.sizes)
-        shortfall = steps.max() - steps
-        # NumPy sorts 16-bit keys by radix, several times faster.
-        narrow = shortfall.astype(np.min_scalar_type(shortfall.max()))
-        rules = self.take(np.argsort(narrow, kind="stable"))
-        if measure == "leverage":
-            return rules
-        own, other = np.where(rules.ends, rules.counts[::-1], rules.counts)
+    def _strength(self, measure: str) -> Any:
+        own, other = np.where(self.ends, self.counts[::-1], self.counts)
         sizes = np.array(self.sizes)
-        strength = MEASURES[measure](own, other, sizes[rules.ends], sizes[1 - rules.ends])
-        return rules.take(np.argsort(-strength, kind="stable"))
+        return MEASURES[measure](own, other, sizes[self.ends], sizes[1 - self.ends])
 
     def to_frame(self) -> pl.DataFrame:
-        text, lengths = join_conditions(self.members, [str(c) for c in self.conditions])
-        top, bottom = self.counts.astype(np.int64)
-        gains = gain(top, bottom, *self.sizes)
-        scale = sum(self.sizes) ** 2
+        whole, shares = np.empty((3, len(self)), np.int64), np.empty((4, len(self)))
+        ends = np.empty(len(self), np.uint32)
+        _spread(self.table, *self.sizes, ends, whole, shares)
+        texts = [str(condition) for condition in self.conditions]
         return pl.DataFrame(
             {
-                "end": pl.Series(END_NAMES).gather(self.ends.astype(np.uint32)),
-                "rule": text,
-                "length": lengths,
-                "count_top": top,
-                "coverage_top": top / self.sizes[0],
-                "leverage_top": gains / scale,
-                "count_bottom": bottom,
-                "coverage_bottom": bottom / self.sizes[1],
-                "leverage_bottom": gains / -scale + 0.0,  # Adding zero turns -0.0 into 0.0.
+                "end": pl.Series(END_NAMES).gather(ends),
+                "rule": join_conditions(self.table, _MEMBERS, whole[2], texts),
+                "length": whole[2],
+                "count_top": whole[0],
+                "coverage_top": shares[0],
+                "leverage_top": shares[2],
+                "count_bottom": whole[1],
+                "coverage_bottom": shares[1],
+                "leverage_bottom": shares[3],
             }
         )
 
     def to_dicts(self) -> list[dict[str, Any]]:
         plain = [condition.to_dict() for condition in self.conditions]
         sql = [condition.sql() for condition in self.conditions]
-        rows = self.to_frame().drop("length").iter_rows(named=True)
+        rows = self.to_frame().iter_rows(named=True)
         found = []
         for row, padded in zip(rows, self.members.tolist(), strict=True):
-            members = sorted(k for k in padded if k != NO_CONDITION)
+            members = padded[: row.pop("length")]
             head = {"end": row["end"], "rule": row["rule"]}
             head["sql"] = " AND ".join([sql[k] for k in members])
             head["conditions"] = [plain[k].copy() for k in members]
             found.append(head | row)
         return found
+
+
+@kernel
+def _place(
+    records: Ints, end: int, keys: NDArray[np.int64], free: NDArray[np.int64], table: Ints
+) -> None:
+    """A counting sort: write each record to the next free row of its key, with rising members."""
+    length = records.shape[1] - CONDITIONS
+    for r in range(len(records)):
+        row = free[keys[r]]
+        free[keys[r]] += 1
+        table[row, end], table[row, 1 - end] = records[r, OWN], records[r, OTHER]
+        table[row, _END], table[row, _LENGTH] = end, length
+        for i in range(length):
+            member, smaller = records[r, CONDITIONS + i], 0
+            for j in range(length):
+                smaller += records[r, CONDITIONS + j] < member
+            table[row, _MEMBERS + smaller] = member
+        for column in range(_MEMBERS + length, table.shape[1]):
+            table[row, column] = NO_CONDITION
+
+
+@kernel
+def _spread(
+    table: Ints,
+    n_top: int,
+    n_bottom: int,
+    ends: NDArray[np.uint32],
+    whole: NDArray[np.int64],
+    shares: NDArray[np.float64],
+) -> None:
+    """Fill the numeric columns in one pass: counts and length, then coverages and leverages."""
+    scale = (n_top + n_bottom) * (n_top + n_bottom)
+    for r in range(len(table)):
+        top, bottom = table[r, 0], table[r, 1]
+        for_top = top * n_bottom - bottom * n_top
+        ends[r] = table[r, _END]
+        whole[0, r], whole[1, r], whole[2, r] = top, bottom, table[r, _LENGTH]
+        shares[0, r], shares[1, r] = top / n_top, bottom / n_bottom
+        shares[2, r], shares[3, r] = for_top / scale, -for_top / scale

@@ -24,7 +24,7 @@ from rankwise.kernels import Map, thread_map
 from rankwise.report.progress import Progress, no_progress
 
 MAX_RULES = 20_000_000
-MAX_STEPS = 8_000_000_000  # Testing a rule takes a step for each 512 rows of an end, and 4 more.
+MAX_STEPS = 5_000_000_000  # Testing a rule takes a step for each 512 rows of an end, and 4 more.
 MIN_TESTS = 30_000_000  # However large the ends, the search may test this many rules.
 
 _WALKS_PER_END = 16
@@ -53,9 +53,10 @@ class Batch:
     def end(self) -> int:
         return self.place[1]
 
-    def gains(self, sizes: tuple[int, int]) -> NDArray[np.int64]:
+    def gains(self, sizes: tuple[int, int], unit: int = 1) -> NDArray[np.int64]:
+        """Each rule's gain, counted in a `unit` that divides both sizes."""
         own, other = self.records[:, OWN], self.records[:, OTHER]
-        return gain(own, other, sizes[self.end], sizes[1 - self.end])
+        return gain(own, other, sizes[self.end] // unit, sizes[1 - self.end] // unit)
 
 
 @dataclass(frozen=True)

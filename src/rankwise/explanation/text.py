@@ -5,33 +5,31 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rankwise.explanation.walk import Ints
 from rankwise.kernels import kernel
 
-NO_CONDITION = 2**31 - 1  # Pads a short rule, and sorts last.
+Longs = NDArray[np.int64]
+
 _JOINER = b" and "
+_JOINER_SIZE = len(_JOINER)
 _WORD = 8
 
 
-def join_conditions(
-    members: NDArray[np.int32], texts: list[str]
-) -> tuple[pl.Series, NDArray[np.int64]]:
-    """Return the text and the length of each rule. Its conditions stand in the order of `texts`."""
+def join_conditions(table: Ints, first: int, lengths: Longs, texts: list[str]) -> pl.Series:
+    """Join, for each row r, the `texts` that `table[r, first:first + lengths[r]]` picks."""
     pieces = [text.encode() + _JOINER for text in texts]
-    sizes = np.array([len(piece) for piece in pieces], np.int64)
-    starts = np.cumsum(sizes) - sizes
-    source = np.frombuffer(b"".join(pieces) + bytes(_WORD), np.uint8)
+    starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
+    source = np.frombuffer(bytearray().join([*pieces, bytes(_WORD)]), np.uint8)
+    offsets = np.zeros(len(table) + 1, np.int64)
 
-    n_bytes = int(np.append(sizes, 0).take(members, mode="clip").sum())
-    out = np.empty(n_bytes + _WORD, np.uint8)
-    offsets = np.zeros(len(members) + 1, np.int64)
-    lengths = np.empty(len(members), np.int64)
-    scratch = np.empty(members.shape[1], np.int32)
-    _join(
-        members, _words(source), starts, sizes, len(_JOINER), scratch, _words(out), offsets, lengths
-    )
+    def join(out: NDArray[np.uint8], write: bool) -> None:
+        _join(table, first, lengths, _words(source), starts, write, _words(out), offsets)
+
+    join(source, write=False)
+    out = np.empty(offsets[-1] + _JOINER_SIZE + _WORD, np.uint8)
+    join(out, write=True)
     buffers = [None, offsets, out]
-    array = nanoarrow.c_array_from_buffers(nanoarrow.large_string(), len(members), buffers)
-    return pl.Series(array), lengths
+    return pl.Series(nanoarrow.c_array_from_buffers(nanoarrow.large_string(), len(table), buffers))
 
 
 def _words(buffer: NDArray[np.uint8]) -> NDArray[np.uint64]:
@@ -41,33 +39,24 @@ def _words(buffer: NDArray[np.uint8]) -> NDArray[np.uint64]:
 
 @kernel
 def _join(
-    members: NDArray[np.int32],
+    table: Ints,
+    first: int,
+    lengths: Longs,
     source: NDArray[np.uint64],
-    starts: NDArray[np.int64],
-    sizes: NDArray[np.int64],
-    joiner_size: int,
-    rule: NDArray[np.int32],
+    starts: Longs,
+    write: bool,
     out: NDArray[np.uint64],
-    offsets: NDArray[np.int64],
-    lengths: NDArray[np.int64],
+    offsets: Longs,
 ) -> None:
-    """Copy each piece a word at a time. What spills past it, the next piece writes over."""
+    """Fill `offsets` and, if asked, `out`. What a word spills, the next piece writes over."""
     at = 0
-    for r in range(len(members)):
-        length = 0
-        while length < len(rule) and members[r, length] != NO_CONDITION:
-            carried = members[r, length]
-            for k in range(length):  # An insertion sort without a branch.
-                held = rule[k]
-                rule[k] = held if held < carried else carried
-                carried = carried if held < carried else held
-            rule[length] = carried
-            length += 1
-        for k in range(length):
-            start, size = starts[rule[k]], sizes[rule[k]]
-            for byte in range(0, size, _WORD):
-                out[at + byte] = source[start + byte]
+    for r in range(len(table)):
+        for k in range(first, first + lengths[r]):
+            piece = np.uint32(table[r, k])  # Unsigned, to spare the test for a negative index.
+            start, size = starts[piece], starts[piece + 1] - starts[piece]
+            if write:
+                for byte in range(0, size, _WORD):
+                    out[np.uint64(at + byte)] = source[np.uint64(start + byte)]
             at += size
-        at -= joiner_size
+        at -= _JOINER_SIZE
         offsets[r + 1] = at
-        lengths[r] = length

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.explanation.bitsets import Bits, count_common, empty_sets
+from rankwise.explanation.bitsets import LANES, Bits, count_common, empty_sets
 from rankwise.kernels import kernel
 
 Ints = NDArray[np.int32]
@@ -37,8 +37,9 @@ class Walk:
         self._depth = 0
         self._at = np.full(length, roots.start, np.int32)
         self._n_siblings = np.full(length, len(own), np.int32)
-        self._siblings = np.empty((length + 1, len(own)), np.int32)
-        self._siblings[0] = np.arange(len(own))
+        self._siblings = np.zeros((length, len(own) + LANES), np.int32)
+        self._counts = np.empty((2, len(own) + LANES), np.int32)
+        self._siblings[0, : len(own)] = np.arange(len(own))
         self._own_rows = empty_sets(length, own.shape[1])
         self._other_rows = empty_sets(length, other.shape[1])
         self._own_rows[0] = self._other_rows[0] = np.iinfo(np.uint64).max
@@ -59,7 +60,7 @@ class Walk:
         state = (self._at, self._n_siblings, self._siblings, self._own_rows, self._other_rows)
         limits = (self.roots.stop, min_count, min_gain, max_tests, max_found)
         self._depth, n_found, n_tested, n_extendable = _advance(
-            *self._given, self._depth, *state, *limits, records
+            *self._given, self._depth, *state, *limits, self._counts[0], self._counts[1], records
         )
         self.n_tested += n_tested
         self.n_extendable += n_extendable
@@ -84,6 +85,8 @@ def _advance(
     min_gain: int,
     max_tests: int,
     max_found: int,
+    own_counts: Ints,
+    other_counts: Ints,
     records: Ints,
 ) -> tuple[int, int, int, int]:
     """Record each rule with `a >= min_count` and `a * n_other - b * n_own >= min_gain`.
@@ -94,7 +97,6 @@ def _advance(
     never meet in a rule.
     """
     length = len(at)
-    counts = length  # The spare row of `siblings`.
     n_found = n_tested = n_extendable = 0
     while depth >= 0 and n_tested < max_tests and n_found < max_found:
         i, n = at[depth], n_siblings[depth]
@@ -110,32 +112,33 @@ def _advance(
             other_rows[child, w] = other_rows[depth, w] & other[chosen, w]
 
         # Both loops below write every candidate and step past the ones that pass: no branch.
-        kept = 0
-        for j in range(i + 1, n):
-            sibling = siblings[depth, j]
-            a = count_common(own_rows, child, own, sibling)
-            siblings[child, kept] = sibling
-            siblings[counts, kept] = a
-            kept += a >= min_count
+        later, survivors = siblings[depth, i + 1 :], siblings[child]
+        count_common(own_rows[child], own, later, n - i - 1, own_counts)
+        kept = np.uint64(0)  # Unsigned, to spare the test for a negative index.
+        for j in range(n - i - 1):
+            a = own_counts[j]
+            survivors[kept], own_counts[kept] = later[j], a
+            kept += np.uint64(a >= min_count)
+        n_kept = int(np.int64(kept))
         n_tested += n - i + 4  # Entering a node costs about as much as five tests.
         if child < length - 1:
-            at[child], n_siblings[child] = 0, kept
+            at[child], n_siblings[child] = 0, n_kept
             depth = child
             continue
 
-        first = n_found
-        for j in range(kept):
-            sibling, a = siblings[child, j], siblings[counts, j]
-            b = count_common(other_rows, child, other, sibling)
-            records[n_found, OWN] = a
-            records[n_found, OTHER] = b
-            records[n_found, CONDITIONS + child] = numbers[sibling]
-            n_found += a * n_other - b * n_own >= min_gain
-        for d in range(child):
-            number = numbers[siblings[d, at[d]]]
-            for r in range(first, n_found):
-                records[r, CONDITIONS + d] = number
-        n_tested += kept
-        n_extendable += kept
+        count_common(other_rows[child], other, survivors, n_kept, other_counts)
+        kept = np.uint64(0)
+        for j in range(n_kept):
+            a, b = own_counts[j], other_counts[j]
+            survivors[kept], own_counts[kept], other_counts[kept] = survivors[j], a, b
+            kept += np.uint64(a * n_other - b * n_own >= min_gain)
+        for j in range(np.int64(kept)):
+            records[n_found, OWN], records[n_found, OTHER] = own_counts[j], other_counts[j]
+            for d in range(child):
+                records[n_found, CONDITIONS + d] = numbers[siblings[d, at[d]]]
+            records[n_found, CONDITIONS + child] = numbers[survivors[j]]
+            n_found += 1
+        n_tested += n_kept
+        n_extendable += n_kept
         at[depth] += 1
     return depth, n_found, n_tested, n_extendable

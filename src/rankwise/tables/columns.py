@@ -6,11 +6,12 @@ import polars as pl
 
 from rankwise.tables import dates, numbers
 from rankwise.tables.cells import MANY, first, unread, without_markers
-from rankwise.tables.names import quoted
 from rankwise.tables.ranks import published_ranks
+from rankwise.wording import counted, listed
 
 # The share of cells that must be read for the others to count as slips of the pen.
 _ALMOST_ALL = 0.95
+_AS_RANKS = "Read as ranks, where a tie or a band counts as its first number: {}."
 
 
 def type_columns(
@@ -18,13 +19,15 @@ def type_columns(
     notes: list[str],
     *,
     keep: Collection[str],
+    strict: Collection[str],
     separator: str,
     decimal: str | None,
     date_order: str | None,
 ) -> pl.DataFrame:
     """Type the stripped text columns of a file, but for those whose spelling is to be kept.
 
-    A column that cannot tell its decimal mark or date order follows the others.
+    A column that cannot tell its decimal mark or date order follows the others. A `strict` column
+    stays text rather than lose a cell.
     """
     frame = _with_plain_integers(frame)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
@@ -38,10 +41,20 @@ def type_columns(
     known_marks = set(filter(None, marks.values())) | (
         {"."} if pl.Float64 in frame.dtypes else set()
     )
+    ranked = []
     usual = None if separator == ";" else "."
     for name in numeric:
         mark = marks[name] or numbers.settle_mark(cells[name], known_marks, usual)
-        typed.append(_numbers(frame[name], cells[name], mark, notes))
+        said: list[str] = []
+        values = _numbers(frame[name], cells[name], mark, said)
+        if name not in strict or not unread(cells[name], values).any():
+            typed.append(values)
+            if said == [_AS_RANKS]:
+                ranked.append(name)
+            else:
+                notes += said
+    if ranked:
+        notes.append(_AS_RANKS.format(listed(ranked)))
 
     orders = {name: date_order or dates.proved_order(cells[name]) for name in dated}
     for name in dated:
@@ -69,7 +82,7 @@ def spelling_notes(column: pl.Series) -> list[str]:
         return []
     return [
         f"Column {column.name!r} has values that differ only in letter case or spaces, such as "
-        f"{quoted(sorted(values.filter(keys == twins.min())))}. They are kept apart."
+        f"{listed(sorted(values.filter(keys == twins.min())))}. They are kept apart."
     ]
 
 
@@ -88,7 +101,7 @@ def _marker_notes(
     }
     names = [name for name, markers in found.items() if markers]
     markers = sorted(set().union(*found.values()))
-    return [f"Cells with {quoted(markers)} count as missing in {quoted(names)}."] if names else []
+    return [f"Cells with {listed(markers)} count as missing in {listed(names)}."] if names else []
 
 
 def _without_unit(cells: pl.Series, notes: list[str]) -> pl.Series:
@@ -119,10 +132,7 @@ def _numbers(column: pl.Series, cells: pl.Series, mark: str, notes: list[str]) -
         return column
     values = numbers.parse_numbers(cells, mark)
     if unread(cells, values).any() and (ranks := published_ranks(cells)) is not None:
-        notes.append(
-            f"Column {name!r} is read as ranks: a tie or a band, such as "
-            f"{first(cells, unread(cells, values))}, counts as its first number."
-        )
+        notes.append(_AS_RANKS)
         return ranks
     if not values.count() and (other := numbers.decimal_mark(cells)):
         notes.append(
@@ -148,17 +158,18 @@ def _accept(column: pl.Series, values: pl.Series, kind: str, notes: list[str]) -
         slips &= without_markers(column).is_not_null()
     if not slips.any():
         return values
+    how_many = counted(int(slips.sum()), "cell")
     share = values.count() / (values.count() + int(slips.sum()))
     if share >= _ALMOST_ALL and values.n_unique() > MANY:
         notes.append(
-            f"Column {column.name!r} is read as {kind}. What is not ({_cells(slips)}, starting "
+            f"Column {column.name!r} is read as {kind}. What is not ({how_many}, starting "
             f"with {first(column, slips)}) counts as missing."
         )
         return values
     if share >= 0.5:
         notes.append(
             f"Column {column.name!r} is mostly {kind}, but is kept as text because of "
-            f"{_cells(slips)}, starting with {first(column, slips)}."
+            f"{how_many}, starting with {first(column, slips)}."
         )
     return column
 
@@ -193,7 +204,3 @@ def _sample(cells: pl.Series) -> pl.Series:
 
 def _mostly(flags: pl.Series) -> bool:
     return 2 * int(flags.sum()) >= len(flags) > 0
-
-
-def _cells(where: pl.Series) -> str:
-    return "1 cell" if where.sum() == 1 else f"{where.sum():,} cells"

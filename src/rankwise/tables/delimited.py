@@ -28,6 +28,7 @@ def read_delimited(
     data: bytes,
     *,
     text: Sequence[str],
+    strict: Sequence[str],
     encoding: str | None,
     separator: str | None,
     decimal: str | None,
@@ -42,7 +43,7 @@ def read_delimited(
 
     renamed: list[str] = []
     names = tidy_names(header, renamed)
-    keep = {column for name in text for column in matches(str(name), names)}
+    keep, whole = ({c for n in given for c in matches(str(n), names)} for given in (text, strict))
     schema: Schema = dict.fromkeys(names, pl.String)
     for name, cells in zip(names, zip_longest(*sample, fillvalue=""), strict=False):
         if name not in keep:
@@ -56,7 +57,13 @@ def read_delimited(
         frame = frame.drop(margins)
     notes += [note for note in renamed if not any(repr(name) in note for name in margins)]
     frame = type_columns(
-        frame, notes, keep=keep, separator=separator, decimal=decimal, date_order=date_order
+        frame,
+        notes,
+        keep=keep,
+        strict=whole,
+        separator=separator,
+        decimal=decimal,
+        date_order=date_order,
     )
     if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
         notes.append("The file is read as one column. If it has more, name the `separator`.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from rankwise.errors import InputError
+from rankwise.wording import listed
 
 
 def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
@@ -13,7 +14,7 @@ def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
         return found[0]
     option = option.strip("`")
     if found:
-        raise InputError(f"`{option}` names {name!r}, which could be any of {quoted(found)}.")
+        raise InputError(f"`{option}` names {name!r}, which could be any of {listed(found)}.")
 
     from difflib import get_close_matches
 
@@ -22,7 +23,7 @@ def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
     hint = f" Did you mean {by_key[close[0]]!r}?" if close else ""
     raise InputError(
         f"`{option}` names {name!r}, but there is no such column.{hint} "
-        f"The columns are {quoted(columns, most=20)}."
+        f"The columns are {listed(columns, most=20)}."
     )
 
 
@@ -54,12 +55,6 @@ def tidy_names(labels: Iterable[object], notes: list[str]) -> list[str]:
         fault = f"repeats the name {name!r}" if name else "has no name"
         notes.append(f"Column {i + 1} {fault}, so it is called {names[i]!r}.")
     return names
-
-
-def quoted(values: Sequence[object], most: int = 6) -> str:
-    """The first few values in quotes, and how many more there are."""
-    more = f" and {len(values) - most:,} more" if len(values) > most else ""
-    return ", ".join(map(repr, values[:most])) + more
 
 
 def _key(name: str) -> str:

@@ -26,6 +26,7 @@ def read_table(
     source: object,
     *,
     text: Sequence[str] = (),
+    strict: Sequence[str] = (),
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -36,6 +37,8 @@ def read_table(
     Args:
         source: A path, a frame that narwhals takes, or a `Table`, which is returned as it is.
         text: The columns whose spelling must be kept, such as identifiers.
+        strict: The columns in which a slip of the pen must not become a missing number, such as
+            the score. With a slip they stay text.
         encoding: That of a text file. UTF-8, UTF-16 and Windows-1252 are detected.
         separator: The character between fields. Comma, semicolon, tab and bar are detected.
         decimal: "." or ",", for a file that does not show what `1,234` means.
@@ -63,6 +66,7 @@ def read_table(
         return read_delimited(
             data,
             text=text,
+            strict=[strict] if isinstance(strict, str) else strict,
             encoding=encoding,
             separator=separator,
             decimal=decimal,

@@ -1,22 +1,55 @@
-"""Check the options of `explain`, before any data is read."""
+"""The options of `explain`, checked before any data is read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 from rankwise.errors import InputError
-from rankwise.explanation.binning import Bins
 from rankwise.explanation.ends import Size
 from rankwise.explanation.measures import MEASURES
+from rankwise.kernels import count_threads
 
 MAX_BINS = 1_000
+
+Bins = int | Sequence[Any] | None  # A count, edges, or the best interval for each end.
+
+
+@dataclass(frozen=True)
+class Settings:
+    top: Size
+    bottom: Size
+    min_coverage: float
+    min_leverage: float | None
+    max_length: int | None
+    bins: int | dict[str, Bins] | None
+    measure: str
+    max_rules: int | None
+    n_threads: int
+
+    @classmethod
+    def checked(cls, **given: Any) -> "Settings":
+        leverage = given["min_leverage"]
+        return cls(
+            top=_check_size("top", given["top"]),
+            bottom=_check_size("bottom", given["bottom"]),
+            min_coverage=_check_threshold("min_coverage", given["min_coverage"], 1),
+            min_leverage=None
+            if leverage is None
+            else _check_threshold("min_leverage", leverage, 0.25),
+            max_length=_check_limit("max_length", given["max_length"]),
+            bins=_check_bins(given["bins"]),
+            measure=_check_measure(given["measure"]),
+            max_rules=_check_limit("max_rules", given["max_rules"]),
+            n_threads=count_threads(given["n_jobs"]),
+        )
 
 
 def _is(value: Any, kind: type) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
-def check_size(option: str, size: Any) -> Size:
+def _check_size(option: str, size: Any) -> Size:
     if size is None:
         return None
     if _is(size, Integral) and size >= 1:
@@ -34,7 +67,7 @@ def check_size(option: str, size: Any) -> Size:
     )
 
 
-def check_threshold(option: str, value: Any, highest: float) -> float:
+def _check_threshold(option: str, value: Any, highest: float) -> float:
     if _is(value, Real) and 0 <= value <= highest:
         return float(value)
     hint = ""
@@ -43,7 +76,7 @@ def check_threshold(option: str, value: Any, highest: float) -> float:
     raise InputError(f"`{option}={value!r}` is out of range: give 0 to {highest:g}.{hint}")
 
 
-def check_limit(option: str, value: Any) -> int | None:
+def _check_limit(option: str, value: Any) -> int | None:
     if value is None or (_is(value, Integral) and value >= 1):
         return None if value is None else int(value)
     raise InputError(
@@ -52,13 +85,13 @@ def check_limit(option: str, value: Any) -> int | None:
     )
 
 
-def check_measure(measure: Any) -> str:
+def _check_measure(measure: Any) -> str:
     if not isinstance(measure, str) or measure.lower() not in MEASURES:
         raise InputError(f"`measure={measure!r}` is unknown. Choose from {', '.join(MEASURES)}.")
     return measure.lower()
 
 
-def check_bins(bins: Any) -> int | dict[str, Bins] | None:
+def _check_bins(bins: Any) -> int | dict[str, Bins] | None:
     if isinstance(bins, Mapping):
         return {
             name: list(given)
