@@ -59,7 +59,7 @@ def test_many_quantities_in_one_unit_are_numbers(read_column):
 def test_a_column_of_published_ranks_is_numbers_with_a_note(read_column):
     values, notes = read_column([*range(1, 30), "30=", "30=", *["601+"] * 90])
     assert values == [*range(1, 30), 30, 30, *[601] * 90]
-    assert "read as ranks" in notes
+    assert "Read as ranks" in notes
 
 
 def test_categories_that_differ_only_in_case_are_kept_with_a_note(read_column):

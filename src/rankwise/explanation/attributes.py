@@ -36,7 +36,9 @@ class Attribute:
         """Which rows hold one of `levels[first:stop]`, which is not empty."""
         low, high = self.levels[first], self.levels[stop - 1]
         mask: NDArray[np.bool_] = (
-            self.values == low if stop == first + 1 else (self.values >= low) & (self.values <= high)
+            self.values == low
+            if stop == first + 1
+            else (self.values >= low) & (self.values <= high)
         )
         if self.missing is not None:
             mask &= ~self.missing

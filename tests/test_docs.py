@@ -1,0 +1,53 @@
+"""Run every example in the README and the docs."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rankwise import cli
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PUBLIC_FILES = {"stulong.csv": "tables"}
+
+
+def pages_with(language):
+    found = {
+        page.name: re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S) for page in PAGES
+    }
+    return [pytest.param(blocks, id=name) for name, blocks in found.items() if blocks]
+
+
+@pytest.fixture(autouse=True)
+def folder(blocks, request, tmp_path, monkeypatch):
+    """An empty folder, with the public files that the page names."""
+    monkeypatch.chdir(tmp_path)
+    for name, place in PUBLIC_FILES.items():
+        if any(name in block for block in blocks):
+            shutil.copy(request.getfixturevalue("data") / place / name, name)
+
+
+@pytest.mark.parametrize("blocks", pages_with("python"))
+def test_python_examples_run(blocks):
+    names = {}
+    for block in blocks:
+        exec(block, names)
+    assert "rankwise" in names
+
+
+@pytest.mark.parametrize("blocks", pages_with("console"))
+def test_commands_print_what_is_shown(blocks, capsys):
+    for example in re.split(r"^\$ ", "".join(blocks), flags=re.M)[1:]:
+        command, *shown = example.splitlines()
+        assert cli.run(shlex.split(command)[1:]) == 0
+        printed = "".join(capsys.readouterr()).splitlines()
+        assert [line for line in shown if line != "..." and line not in printed] == []
+
+
+@pytest.mark.parametrize("blocks", pages_with("json"))
+def test_json_examples_are_json(blocks):
+    assert all(json.loads(block)["format_version"] == 1 for block in blocks)
