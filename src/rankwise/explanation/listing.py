@@ -12,7 +12,7 @@ from rankwise.explanation.roles import Roles
 
 @dataclass(frozen=True)
 class Listing:
-    frame: pl.DataFrame
+    frame: pl.LazyFrame
     n_rows: int
     ranked_by: str
     named: bool  # Do the ids come from a column?
@@ -30,5 +30,5 @@ def list_ends(frame: pl.DataFrame, ranking: Ranking, roles: Roles, ends: Ends) -
     keys = [key for key in ("end", "group", "score", "id") if key in listing]
     descending = [key == "end" or (key == "score" == ranking.kind) for key in keys]
     ranked_by = f"{ranking}, within each {roles.group}" if roles.group else str(ranking)
-    in_order = pl.DataFrame(listing).sort(keys, descending=descending)
+    in_order = pl.LazyFrame(listing).sort(keys, descending=descending)
     return Listing(in_order, ends.n_rows, ranked_by, named=roles.id is not None)

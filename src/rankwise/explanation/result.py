@@ -28,7 +28,6 @@ class Explanation:
 
     Attributes:
         n_rows, n_top, n_bottom: The rows that are ranked, and those in each end.
-        ends: The list to act on, with the columns id, score and end, and group if one was given.
         complete: False when more than `max_rules` rules passed, and only those of highest
             leverage were kept.
         notes: All that was assumed, skipped or looks wrong.
@@ -39,9 +38,13 @@ class Explanation:
         self._listing = listing
         self.n_rows = listing.n_rows
         self.n_top, self.n_bottom = findings.thresholds.sizes
-        self.ends = listing.frame
         self.complete = findings.complete
         self.notes = notes
+
+    @cached_property
+    def ends(self) -> pl.DataFrame:
+        """The list to act on, with the columns id, score and end, and group if one was given."""
+        return self._listing.frame.collect()
 
     @cached_property
     def rules(self) -> pl.DataFrame:

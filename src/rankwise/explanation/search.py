@@ -122,7 +122,7 @@ class _Search:
         steps_per_test = bitsets.words_for(max(thresholds.sizes)) // bitsets.BLOCK_WORDS + 4
         self.max_tests = max(MIN_TESTS, MAX_STEPS // steps_per_test)
         self.tests_per_round = max(1, _STEPS_PER_ROUND // steps_per_test)
-        self.found_per_round = 32_768 if max_rules is None else min(32_768, max_rules // 16 + 256)
+        self.found_per_round = min(65_536, (max_rules or MAX_RULES) // 16 + 256)
         self.n_tested = 0
 
     def frequent(self, end: int, length: int) -> Ints:

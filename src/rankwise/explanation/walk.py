@@ -64,7 +64,8 @@ class Walk:
         )
         self.n_tested += n_tested
         self.n_extendable += n_extendable
-        return records[:n_found].copy()
+        records.resize((n_found, records.shape[1]), refcheck=False)  # In place: nothing is copied.
+        return records
 
 
 @kernel
