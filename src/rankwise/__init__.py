@@ -8,17 +8,31 @@ if TYPE_CHECKING:
     from rankwise.errors import RankwiseError as RankwiseError
     from rankwise.explanation.pipeline import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
+    from rankwise.rankings.aggregation import Consensus as Consensus
+    from rankwise.rankings.aggregation import consensus as consensus
+    from rankwise.rankings.matrix import from_orders as from_orders
+    from rankwise.rankings.matrix import from_scores as from_scores
+    from rankwise.rankings.matrix import to_orders as to_orders
+    from rankwise.rankings.metrics import kendall_distance as kendall_distance
+    from rankwise.rankings.metrics import kendall_tau as kendall_tau
     from rankwise.tables import read_table as read_table
 
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so that one job never pays for the other's libraries.
 _HOMES = {
+    "Consensus": "rankings.aggregation",
     "Explanation": "explanation.result",
     "InputError": "errors",
     "RankwiseError": "errors",
+    "consensus": "rankings.aggregation",
     "explain": "explanation.pipeline",
+    "from_orders": "rankings.matrix",
+    "from_scores": "rankings.matrix",
+    "kendall_distance": "rankings.metrics",
+    "kendall_tau": "rankings.metrics",
     "read_table": "tables",
+    "to_orders": "rankings.matrix",
 }
 __all__ = list(_HOMES)
 

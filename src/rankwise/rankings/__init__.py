@@ -1,0 +1,1 @@
+"""The rank matrix, and what is computed from it alone: metrics, consensus, the Mallows model."""

@@ -1,0 +1,273 @@
+"""The rank matrix, and the ways into and out of it.
+
+`Y[r, j]` is the position of label `j` in row `r`, lowest first. NaN is unknown, and equal numbers
+are a tie. Only the order counts, so `[1, NaN, 3]` is valid. Messages count rows from 1.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.errors import InputError
+from rankwise.kernels import kernel
+from rankwise.wording import counted, listed
+
+Floats = NDArray[np.float64]
+_TIES = (set, frozenset, list, tuple)
+
+
+def as_numbers(values: Any, name: str) -> Floats:
+    """Return an array, nested lists or a frame as floats, with NaN for every kind of gap."""
+    if not isinstance(values, np.ndarray | list | tuple) and label_names(values) is not None:
+        import narwhals as nw
+
+        values = nw.from_native(values, eager_only=True).to_numpy()
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(
+            f"The rows of `{name}` differ in length{_first_ragged(values)}. Give every row one "
+            "number for each label, with NaN for unknown, or convert orders with from_orders."
+        ) from None
+    if array.dtype.kind not in "biuf":
+        cells = np.asarray(values, dtype=object)
+        numbers = [_number(cell, place, name) for place, cell in np.ndenumerate(cells)]
+        array = np.reshape(numbers, cells.shape)
+    array = np.asarray(array, dtype=np.float64, order="C")
+    return np.where(values.mask, np.nan, array) if hasattr(values, "recordmask") else array
+
+
+def _first_ragged(rows: Any) -> str:
+    sizes = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
+    odd = [row for row, size in enumerate(sizes) if size != sizes[0]]
+    return f": row 1 has {sizes[0]} and row {odd[0] + 1} has {sizes[odd[0]]}" if odd else ""
+
+
+def _number(cell: Any, place: tuple[int, ...], name: str) -> float:
+    if _is_gap(cell):
+        return np.nan
+    if not isinstance(cell, str | bytes | complex | np.ndarray) and hasattr(cell, "__float__"):
+        return float(cell)
+    where = f" in row {place[0] + 1}" if place else ""
+    raise InputError(
+        f"`{name}` holds {cell!r:.60}{where}, which is not a number. Give numbers, with NaN for "
+        "unknown. Orders such as 'b>a=c' are converted with from_orders."
+    )
+
+
+def _is_gap(value: Any) -> bool:
+    """None, NaN or pandas' NA."""
+    if isinstance(value, Real):
+        return value != value
+    return value is None or type(value).__name__ == "NAType"
+
+
+def as_rank_matrix(Y: Any, name: str = "Y") -> Floats:
+    """Return `Y` as a checked C array of shape (rows, labels). It may be `Y` itself."""
+    matrix = as_numbers(Y, name)
+    if matrix.ndim != 2:
+        raise InputError(
+            f"`{name}` has shape {matrix.shape}, but must be 2-D: a row for each ranking and a "
+            "column for each label. Write a single ranking as [[2, 1, 3]]."
+        )
+    if matrix.shape[1] < 2:
+        raise InputError(
+            f"`{name}` has {counted(matrix.shape[1], 'column')}, but a ranking needs at least "
+            "2 labels. Give a column of positions for each label."
+        )
+    if np.isinf(matrix).any():
+        row = np.isinf(matrix).any(axis=1).argmax()
+        raise InputError(
+            f"Row {row + 1} of `{name}` holds an infinite position. Use NaN for an unknown label, "
+            "or a finite number for one that comes last."
+        )
+    return matrix
+
+
+def label_names(Y: Any) -> list[str] | None:
+    """Return the column names of a frame, or None for anything else."""
+    names = Y.column_names if hasattr(type(Y), "column_names") else getattr(Y, "columns", None)
+    return None if names is None else [str(name) for name in names]
+
+
+def as_weights(sample_weight: Any, n: int) -> Floats:
+    """Return `n` finite, non-negative weights, not all zero. None gives ones."""
+    if sample_weight is None:
+        return np.ones(n)
+    weights = as_numbers(sample_weight, "sample_weight")
+    if weights.shape != (n,):
+        raise InputError(
+            f"`sample_weight` has shape {weights.shape}, for {counted(n, 'row')}. "
+            "Give one weight for each row."
+        )
+    usable = np.isfinite(weights) & (weights >= 0)
+    if not usable.all():
+        row = usable.argmin()
+        raise InputError(
+            f"`sample_weight` is {weights[row]:g} in row {row + 1}. "
+            "Give finite weights of 0 or more."
+        )
+    if not weights.any():
+        raise InputError("Every weight in `sample_weight` is zero. Give some row a positive one.")
+    return weights
+
+
+def preference_counts(Y: Floats, weights: Floats) -> Floats:
+    """Return (m, m): `[i, j]` is the weight of the rows with `i` strictly before `j`."""
+    return count_preferences(Y[None], weights[None])[0]  # type: ignore[no-any-return]
+
+
+@kernel
+def count_preferences(Y: Floats, weights: Floats) -> Floats:
+    """`preference_counts` for a batch: (problems, rows, m) and (problems, rows)."""
+    n_problems, n_rows, m = Y.shape
+    counts = np.zeros((n_problems, m, m))
+    for p in range(n_problems):
+        for r in range(n_rows):
+            weight = weights[p, r]
+            for i in range(m):
+                position = Y[p, r, i]
+                for j in range(m):
+                    counts[p, i, j] += weight if position < Y[p, r, j] else 0.0
+    return counts
+
+
+def from_scores(scores: Any) -> Floats:
+    """Return the positions of scores, for one row or many. The highest score is position 1.
+
+    NaN stays unknown. Equal scores tie, as in 1, 2, 2, 4.
+    """
+    values = as_numbers(scores, "scores")
+    if values.ndim not in (1, 2):
+        raise InputError(
+            f"`scores` has shape {values.shape}. Give a row for each ranking and a column for "
+            "each label."
+        )
+    order = np.argsort(-values, axis=-1)
+    ranked = np.take_along_axis(values, order, axis=-1)
+    places = np.broadcast_to(np.arange(1.0, values.shape[-1] + 1), values.shape).copy()
+    places[..., 1:][ranked[..., 1:] == ranked[..., :-1]] = 0
+    positions = np.empty_like(values)
+    np.put_along_axis(positions, order, np.maximum.accumulate(places, axis=-1), axis=-1)
+    return np.where(np.isnan(values), np.nan, positions)
+
+
+def from_orders(
+    orders: Iterable[Any], labels: Iterable[Any], unlisted: Literal["unknown", "last"] = "unknown"
+) -> Floats:
+    """Return the rank matrix of `orders`, with a column for each of `labels`.
+
+    An order lists labels, best first, and a set, list or tuple in it is a tie. It may also be text,
+    as in "b>a=c" or "a > {b, c} > e". None and "" rank nothing. The labels that an order leaves
+    out are unknown, or with `unlisted="last"` tie after those that it lists.
+    """
+    if unlisted not in ("unknown", "last"):
+        raise InputError(f"`unlisted={unlisted!r}` is not known. Choose 'unknown' or 'last'.")
+    labels = _checked_labels(labels)
+    columns = {str(label).strip(): j for j, label in enumerate(labels)}
+    columns |= {label: j for j, label in enumerate(labels)}
+    rows = _read_orders(orders)
+    Y = np.full((len(rows), len(labels)), np.nan)
+    for row, tiers in enumerate(rows):
+        placed: dict[int, int] = {}
+        for tier in tiers:
+            position = len(placed) + 1
+            for label in tier:
+                if label not in columns:
+                    raise InputError(
+                        f"Row {row + 1} names {label!r}, which is not among the labels "
+                        f"{listed(labels)}. Add it to `labels`, or write the order as in 'b>a=c'."
+                    )
+                if columns[label] in placed:
+                    raise InputError(f"Row {row + 1} repeats the label {label!r}. List it once.")
+                placed[columns[label]] = position
+        if placed and unlisted == "last":
+            Y[row] = len(placed) + 1
+        Y[row, list(placed)] = list(placed.values())
+    return Y
+
+
+def labels_in(orders: Iterable[Any]) -> list[Any]:
+    """Return the labels that `orders` mention, sorted, with numbers before text."""
+    found = {label for tiers in _read_orders(orders) for tier in tiers for label in tier}
+    return sorted(found, key=lambda x: (0, x) if isinstance(x, Real) else (1, str(x)))
+
+
+def to_orders(Y: Any, labels: Iterable[Any]) -> list[list[Any]]:
+    """Return each row's known labels, best first. Tied labels form a tuple."""
+    return [[t[0] if len(t) == 1 else t for t in tiers] for tiers in _to_tiers(Y, labels)]
+
+
+def format_orders(Y: Any, labels: Iterable[Any]) -> list[str]:
+    """Return each row as text, such as "b>a=c"."""
+    return [">".join("=".join(map(str, t)) for t in tiers) for tiers in _to_tiers(Y, labels)]
+
+
+def _to_tiers(Y: Any, labels: Iterable[Any]) -> list[list[tuple[Any, ...]]]:
+    matrix, labels = as_rank_matrix(Y), _checked_labels(labels)
+    if len(labels) != matrix.shape[1]:
+        raise InputError(
+            f"`Y` has {matrix.shape[1]} columns, but `labels` has {len(labels)}. "
+            "Give one label for each column."
+        )
+    rows = []
+    for row in matrix.tolist():
+        known = sorted((j for j, x in enumerate(row) if x == x), key=row.__getitem__)
+        rows.append([tuple(labels[j] for j in tie) for _, tie in groupby(known, row.__getitem__)])
+    return rows
+
+
+def _as_list(values: Any) -> list[Any]:
+    """The items of an iterable, as Python objects where it is a NumPy or Arrow array."""
+    if isinstance(values, np.ndarray):
+        return list(values.tolist())
+    return list(values.to_pylist() if hasattr(type(values), "to_pylist") else values)
+
+
+def _checked_labels(labels: Iterable[Any]) -> list[Any]:
+    if not isinstance(labels, Iterable) or isinstance(labels, set | frozenset):
+        raise InputError("`labels` must be a list, which gives the order of the columns.")
+    names = _as_list(labels)
+    if repeated := [label for label, count in Counter(names).items() if count > 1]:
+        raise InputError(f"`labels` repeats {listed(repeated)}. List each label once.")
+    return names
+
+
+def _read_orders(orders: Iterable[Any]) -> list[list[list[Any]]]:
+    """Each order as its tiers of tied labels."""
+    if isinstance(orders, str) or not isinstance(orders, Iterable) or label_names(orders):
+        raise InputError("`orders` must be a list or one column of orders, as in ['b>a', 'a>b'].")
+    return [_read_order(order, row) for row, order in enumerate(_as_list(orders), start=1)]
+
+
+def _read_order(order: Any, row: int) -> list[list[Any]]:
+    if isinstance(order, str):
+        return _read_text(order, row)
+    if _is_gap(order):
+        return []
+    if not isinstance(order, Iterable) or isinstance(order, set | frozenset | Mapping):
+        raise InputError(
+            f"Row {row} is {order!r}, which is not an order. Give a list of labels, best first, "
+            "or text such as 'b>a=c'."
+        )
+    items = (item for item in _as_list(order) if not _is_gap(item))
+    return [list(item) if isinstance(item, _TIES) else [item] for item in items]
+
+
+def _read_text(order: str, row: int) -> list[list[str]]:
+    tiers = []
+    for part in map(str.strip, order.split(">") if order.strip() else []):
+        if part.startswith("{") and part.endswith("}"):
+            part = part[1:-1].replace(",", "=")
+        tiers.append([label.strip() for label in part.split("=")])
+        if not all(tiers[-1]) or "{" in part or "}" in part:
+            raise InputError(
+                f"Row {row} is {order!r}, which has an empty label or a stray brace. "
+                "Write an order as in 'b>a=c' or 'b > {a, c}'."
+            )
+    return tiers
