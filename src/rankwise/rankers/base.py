@@ -1,0 +1,162 @@
+"""What all rankers share: checking, encoding, predicting in blocks, and scoring."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from rankwise.errors import InputError
+from rankwise.rankers.features import Encoder
+from rankwise.rankers.inputs import Floats, is_frame, read_features
+from rankwise.rankings.kemeny import kemeny_positions
+from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
+from rankwise.rankings.metrics import kendall_tau
+from rankwise.wording import counted, listed
+
+Result = TypeVar("Result", bound=NDArray[Any] | tuple[NDArray[Any], ...])
+
+_BLOCK_ROWS = 4096
+_BLOCK_PAIRS = 1 << 22  # With many labels, blocks shrink to hold this many probabilities.
+
+
+class Ranker(BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn estimator that predicts a ranking of the labels for each row.
+
+    A subclass writes `_fit` and `_pairwise`, and may write `_positions`. They see X as finite,
+    unscaled, C-contiguous floats.
+
+    Attributes
+    ----------
+    label_names_ : list of str
+        The columns of Y if it was a frame, else "L1", "L2" and so on.
+    n_features_in_ : int
+        The number of columns of X, before text is encoded.
+    feature_names_in_ : ndarray of str
+        The columns of X. Set only if it was a frame.
+    encoder_ : Encoder
+        How columns become numbers. Its `text_columns` are those that held text.
+    """
+
+    def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
+        """Learn from rows and their rankings.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_rows, n_features)
+            Numbers, booleans, dates and text, with gaps anywhere.
+        Y : frame or array of shape (n_rows, n_labels)
+            The position of each label, lowest first. NaN is unknown, and equal numbers tie.
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts. A row of weight 0 is left out.
+        """
+        if Y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. "
+                "Give a ranking for each row of X."
+            )
+        table, positions = read_features(X), as_rank_matrix(Y, "Y")
+        _check_lengths(len(table), len(positions))
+        weights = as_weights(sample_weight, len(table))
+        encoder = Encoder.learn(table, weights, named=is_frame(X))
+        features = encoder.encode(table)
+        if not (used := weights > 0).all():
+            features, positions, weights = features[used], positions[used], weights[used]
+
+        self.encoder_ = encoder
+        self.label_names_ = list(label_names(Y) or _numbered(positions.shape[1]))
+        self.n_features_in_ = len(encoder.columns)
+        self._fit(features, positions, weights)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.int64]:
+        """The position of each label, from 1 to n_labels: integers of shape (n_rows, n_labels).
+
+        A frame is matched with the training columns by name, and its other columns are ignored.
+        """
+        return self._in_blocks(self._positions, X)
+
+    def predict_pairwise(self, X: Any) -> Floats:
+        """`P[r, i, j]`, the probability that label i comes before label j in row r.
+
+        `P[r, i, j] + P[r, j, i]` is 1, so the diagonal is 0.5.
+        """
+        return self._in_blocks(self._pairwise, X)
+
+    def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
+        """The mean Kendall's tau over the rows in which Y orders a pair, or NaN if there is none.
+
+        A frame Y is matched with the training labels by name.
+        """
+        predicted = self.predict(X)
+        positions = self._aligned(Y)
+        _check_lengths(len(predicted), len(positions))
+        taus = np.asarray(kendall_tau(positions, predicted, average=False))
+        weights = as_weights(sample_weight, len(taus)) * ~np.isnan(taus)
+        return float(np.nan_to_num(taus) @ weights / weights.sum()) if weights.any() else np.nan
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The columns of X, if it was a frame."""
+        if not self.encoder_.named:
+            raise AttributeError("feature_names_in_ is set only by fitting on a frame.")
+        return np.array(self.encoder_.names, dtype=object)
+
+    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+        """Learn from positions Y, with NaN for unknown, and weights above 0."""
+        raise NotImplementedError
+
+    def _pairwise(self, X: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _positions(self, X: Floats) -> NDArray[np.int64]:
+        """The ranking of highest expected tau."""
+        return kemeny_positions(self._pairwise(X))[0]
+
+    def _in_blocks(self, function: Callable[[Floats], Result], X: Any) -> Result:
+        """Encode X, and join what `function` gives for each block of its rows."""
+        check_is_fitted(self, "encoder_")
+        features = self.encoder_.transform(X, owner=type(self).__name__)
+        size = max(1, min(_BLOCK_ROWS, _BLOCK_PAIRS // len(self.label_names_) ** 2))
+        if len(features) == 0:
+            raise InputError("X has no rows. Give at least one row to predict.")
+        parts: list[Any] = [function(features[i : i + size]) for i in range(0, len(features), size)]
+        if isinstance(parts[0], tuple):
+            return cast(Result, tuple(map(np.concatenate, zip(*parts, strict=True))))
+        return cast(Result, np.concatenate(parts))
+
+    def _aligned(self, Y: Any) -> Floats:
+        """The positions in Y, with the labels in training order."""
+        positions, given, known = as_rank_matrix(Y, "Y"), label_names(Y), self.label_names_
+        if given and sorted(given) == sorted(known):
+            return positions[:, [given.index(name) for name in known]]
+        if positions.shape[1] != len(known) or (given and known != _numbered(len(known))):
+            raise InputError(
+                f"Y has {counted(positions.shape[1], 'label')}"
+                + (f" ({listed(given)})" if given else "")
+                + f", but the ranker knows {len(known)} ({listed(known)}). Give a column for each."
+            )
+        return positions
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.target_tags.single_output = False
+        return tags
+
+
+def _numbered(n_labels: int) -> list[str]:
+    return [f"L{j + 1}" for j in range(n_labels)]
+
+
+def _check_lengths(n_rows: int, n_rankings: int) -> None:
+    if n_rows != n_rankings:
+        raise InputError(
+            f"X has {counted(n_rows, 'row')}, but Y has {n_rankings:,}. "
+            "Give one ranking for each row."
+        )
+    if n_rows == 0:
+        raise InputError("X and Y have no rows. Give at least one row and its ranking.")
