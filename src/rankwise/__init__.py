@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rankwise.errors import InputError as InputError
     from rankwise.errors import RankwiseError as RankwiseError
+    from rankwise.evaluation.pipeline import evaluate as evaluate
+    from rankwise.evaluation.recipes import delete_labels as delete_labels
+    from rankwise.evaluation.recipes import from_naive_bayes as from_naive_bayes
+    from rankwise.evaluation.result import Evaluation as Evaluation
     from rankwise.explanation.pipeline import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
     from rankwise.rankings.aggregation import Consensus as Consensus
@@ -22,15 +26,19 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that one job never pays for the other's libraries.
 _HOMES = {
     "Consensus": "rankings.aggregation",
+    "Evaluation": "evaluation.result",
     "Explanation": "explanation.result",
     "InputError": "errors",
     "RankwiseError": "errors",
     "consensus": "rankings.aggregation",
+    "delete_labels": "evaluation.recipes",
+    "evaluate": "evaluation.pipeline",
     "explain": "explanation.pipeline",
     "from_orders": "rankings.matrix",
     "from_scores": "rankings.matrix",
     "kendall_distance": "rankings.metrics",
     "kendall_tau": "rankings.metrics",
+    "from_naive_bayes": "evaluation.recipes",
     "read_table": "tables",
     "to_orders": "rankings.matrix",
 }

@@ -10,11 +10,18 @@ from argparse import ArgumentParser
 from typing import NoReturn
 
 import rankwise
-from rankwise.cli import demo, explain
+from rankwise.cli import consensus, demo, evaluate, explain, fit, predict
 from rankwise.cli.output import say
 from rankwise.errors import InputError, RankwiseError
 
-COMMANDS = {"explain": explain, "demo": demo}
+COMMANDS = {
+    "explain": explain,
+    "fit": fit,
+    "predict": predict,
+    "evaluate": evaluate,
+    "consensus": consensus,
+    "demo": demo,
+}
 
 
 class _Parser(ArgumentParser):

@@ -1,10 +1,10 @@
-"""Explain a real ranked table, which ships inside scikit-learn."""
+"""Explain a ranked table, then predict rankings, with data that ships inside scikit-learn."""
 
 from argparse import ArgumentParser, Namespace
 
 import rankwise
 from rankwise.cli.explain import show_table
-from rankwise.cli.output import say_notes
+from rankwise.cli.output import deliver, say_notes
 
 _DIABETES_COLUMNS = [
     "age",
@@ -25,6 +25,11 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    _explain_diabetes()
+    _predict_wine()
+
+
+def _explain_diabetes() -> None:
     import polars as pl
     from sklearn.datasets import load_diabetes
 
@@ -37,3 +42,23 @@ def run(args: Namespace) -> None:
     )
     show_table(ex)
     say_notes(ex.notes)
+
+
+def _predict_wine() -> None:
+    from sklearn.datasets import load_wine
+
+    X, cultivars = load_wine(return_X_y=True)
+    Y = rankwise.from_naive_bayes(X, cultivars)
+    deliver(
+        "\nWines (Forina et al.): from its chemistry, rank the three cultivars that a wine may be."
+        "\nThe rankings to learn are those of a naive Bayes classifier.\n\n",
+        None,
+    )
+    rankers = {
+        "neighbors": rankwise.MallowsNeighborsRanker(),
+        "pairwise": rankwise.PairwiseRanker(),
+    }
+    result = rankwise.evaluate(
+        rankers, X, Y, missing=(0, 0.5), repeats=1, folds=5, n_jobs=1, progress=True
+    )
+    deliver(f"{result}\n", None)

@@ -1,0 +1,105 @@
+"""Add a predicted ranking to each row of a table, with a model that fit saved."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import rankwise
+from rankwise.cli import flags
+from rankwise.cli.formats import add_format_flags, asked_format, to_json
+from rankwise.cli.output import check_outputs, deliver, say_notes
+from rankwise.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s MODEL FILE [--out CSV] [options]"
+    parser.add_argument("model", type=Path, metavar="MODEL", help="what rankwise fit saved")
+    parser.add_argument("file", type=Path, metavar="FILE", help="a CSV or Parquet file")
+    parser.add_argument("--n-jobs", metavar="N", help="cores; default all")
+    add_format_flags(parser, about="default csv", formats=("csv", "json"))
+    flags.add_file_flags(parser)
+
+
+def run(args: Namespace) -> None:
+    from rankwise.report.progress import show_progress
+
+    check_outputs([args.model, args.file], out=args.out)
+    ranker = _load_ranker(args)
+    table = flags.read_file(args, text=ranker.encoder_.text_columns, strict=[])
+    notes = list(table.notes)
+    if not ranker.encoder_.named:
+        notes.append("The model knows no column names, so the columns are taken in their order.")
+    with show_progress(True):
+        positions = ranker.predict(table.frame)
+    added = _predictions(positions, ranker.label_names_, table.frame.columns, notes)
+
+    if asked_format(args) == "json":
+        deliver(_as_json(_as_spelled(args, table.frame).hstack(added)), args.out)
+    else:
+        deliver(_as_spelled(args, table.frame).hstack(_defused(added)).write_csv(), args.out)
+    say_notes(notes)
+
+
+def _load_ranker(args: Namespace) -> Any:
+    ranker: Any = rankwise.load(args.model)
+    if not hasattr(ranker, "label_names_"):
+        raise InputError(f"{args.model} holds no ranker. Make one with rankwise fit.")
+    if "n_jobs" in ranker.get_params():  # The cores of this machine, not of the one that fitted.
+        ranker.set_params(n_jobs=flags.number("n_jobs", args.n_jobs))
+    return ranker
+
+
+def _as_spelled(args: Namespace, typed: "pl.DataFrame") -> "pl.DataFrame":
+    """The same rows with each cell as the file has it, so that 007 and 1.50 stay."""
+    spelled = flags.read_file(args, text=typed.columns, strict=[]).frame
+    if spelled.shape != typed.shape:
+        raise InputError(
+            f"Some rows of {args.file} may or may not be data. Remove any totals, repeated "
+            "headers and rows in which every value is missing."
+        )
+    return spelled
+
+
+def _predictions(
+    positions: Any, labels: list[str], taken: list[str], notes: list[str]
+) -> "pl.DataFrame":
+    """`predicted_order`, then `predicted_LABEL` with each label's position. No name is reused."""
+    from itertools import count
+
+    import polars as pl
+
+    from rankwise.rankings.matrix import format_orders
+
+    order = "order"
+    while order in labels:
+        order += "_"
+    columns = {order: format_orders(positions, labels)} | dict(
+        zip(labels, positions.T, strict=True)
+    )
+    prefixes = (f"predicted{n if n > 1 else ''}_" for n in count(1))
+    used = {name.casefold() for name in taken}
+    prefix = next(p for p in prefixes if used.isdisjoint((p + name).casefold() for name in columns))
+    if prefix != "predicted_":
+        notes.append(f"The file already has predictions, so the new columns start with {prefix!r}.")
+    return pl.DataFrame({prefix + name: values for name, values in columns.items()})
+
+
+def _defused(added: "pl.DataFrame") -> "pl.DataFrame":
+    """What a model adds must not run in a spreadsheet. The user's own cells stay as they are."""
+    import polars as pl
+
+    from rankwise.report.safety import to_csv
+
+    return pl.read_csv(to_csv(added).encode(), infer_schema=False)
+
+
+def _as_json(rows: "pl.DataFrame") -> str:
+    import polars.selectors as cs
+
+    finite = rows.with_columns(
+        cs.float().replace([float("inf"), -float("inf")], None).fill_nan(None)
+    )
+    return to_json({"format_version": 1, "rows": finite.to_dicts()})

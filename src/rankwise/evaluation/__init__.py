@@ -1,0 +1,1 @@
+"""Judge rankers: label deletion, repeated cross-validation and accuracy-rejection curves."""

@@ -1,0 +1,56 @@
+"""The folds of a repeated cross-validation. They depend on the rows and the seed alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, KFold
+
+from rankwise.errors import InputError
+from rankwise.evaluation.recipes import check_seed
+from rankwise.wording import counted
+
+
+@dataclass(frozen=True)
+class Fold:
+    repeat: int
+    number: int
+    train: NDArray[np.intp]
+    test: NDArray[np.intp]
+    seed: int  # For the deletions, and for a ranker that has no seed of its own.
+
+
+def make_folds(
+    n_rows: int, repeats: int, folds: int, groups: Any, random_state: int | None
+) -> list[Fold]:
+    """Each repeat tests every row once. More repeats leave the first ones as they were."""
+    for option, value, least in [("repeats", repeats, 1), ("folds", folds, 2)]:
+        if not isinstance(value, int | np.integer) or value < least:
+            raise InputError(f"`{option}` takes a whole number from {least}, not {value!r}.")
+    check_seed(random_state)
+    codes = None if groups is None else _group_codes(groups, n_rows)
+    n_units, unit = (n_rows, "row") if codes is None else (int(codes.max()) + 1, "group")
+    if n_units < folds:
+        way_out = f"Give `folds={n_units}` or fewer" if n_units > 1 else f"Add more {unit}s"
+        raise InputError(f"{counted(n_units, unit)} cannot fill {folds} folds. {way_out}.")
+
+    splitter = KFold if codes is None else GroupKFold
+    made = []
+    for repeat, stream in enumerate(np.random.SeedSequence(random_state).spawn(repeats)):
+        shuffle, *seeds = stream.generate_state(1 + folds).tolist()
+        splits = splitter(folds, shuffle=True, random_state=shuffle).split(
+            range(n_rows), None, codes
+        )
+        made += [Fold(repeat, i, train, test, seeds[i]) for i, (train, test) in enumerate(splits)]
+    return made
+
+
+def _group_codes(groups: Any, n_rows: int) -> NDArray[np.intp]:
+    """0, 1, ... for the groups. The rows that have none form one group."""
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise InputError(
+            f"`groups` needs one value for each of the {n_rows:,} rows, but has shape {values.shape}."
+        )
+    return np.unique(values.astype(str), return_inverse=True)[1]

@@ -1,0 +1,133 @@
+"""Repeated cross-validation with deleted labels, as in Cheng and Hüllermeier, section 6.3."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.utils.parallel import Parallel, delayed
+
+from rankwise.errors import InputError
+from rankwise.evaluation.folds import Fold, make_folds
+from rankwise.evaluation.recipes import check_rate
+from rankwise.evaluation.rejection import SHARES, rejection_curve
+from rankwise.evaluation.result import Evaluation
+from rankwise.evaluation.trial import Floats, Trial, run_trial
+from rankwise.kernels import count_threads
+from rankwise.rankings.matrix import as_rank_matrix
+from rankwise.report.progress import show_progress
+
+Trials = dict[tuple[str, float], list[Trial]]  # For each ranker and rate, one for each fold.
+
+_SETTING = {"ranker": pl.String, "missing": pl.Float64}
+
+
+def evaluate(
+    rankers: Any,
+    X: Any,
+    Y: Any,
+    *,
+    missing: float | Iterable[float] = (0.0,),
+    repeats: int = 5,
+    folds: int = 10,
+    groups: Any = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Measure Kendall's tau on held-out rows, with the same folds and deletions for every ranker.
+
+    Args:
+        rankers: One estimator with `fit` and `predict`, or a dict of them by name. Each fold fits
+            a copy, which is given a seed if its `random_state` is None.
+        X: Features, (n, d): an array or a frame.
+        Y: Positions, (n, m), lowest first. NaN is unknown.
+        missing: The shares of labels to delete at random, from the training rows only.
+        repeats: How many times the rows are shuffled and split.
+        folds: The parts of each split.
+        groups: A value for each row. Rows that share one are held out together.
+        random_state: Seeds the folds and the deletions.
+        n_jobs: The folds to run at once, through joblib; by default one on each core.
+        progress: Draw a bar on a terminal.
+    """
+    named = _named(rankers)
+    rates = _rates(missing)
+    positions = as_rank_matrix(Y)
+    _check_rows(X, positions)
+    splits = make_folds(len(positions), repeats, folds, groups, random_state)
+    count_threads(n_jobs)  # Checks it. joblib does the counting, since it may have a cluster.
+
+    tasks = list(product(named, rates, splits))
+    trials: Trials = {setting: [] for setting in product(named, rates)}
+    with show_progress(progress) as report:
+        done = Parallel(n_jobs or -1, return_as="generator")(
+            delayed(run_trial)(named[name], X, positions, fold, rate) for name, rate, fold in tasks
+        )
+        for i, ((name, rate, _), trial) in enumerate(zip(tasks, done, strict=True), 1):
+            trials[name, rate].append(trial)
+            report(f"Evaluating {name}, {rate:.0%} missing", i / len(tasks))
+    n_rows, n_labels = positions.shape
+    scores, curves = _scores(trials, splits), _curves(trials, splits)
+    return Evaluation(scores, curves, n_rows, n_labels, int(repeats), int(folds))
+
+
+def _named(rankers: Any) -> dict[str, Any]:
+    named = rankers if isinstance(rankers, Mapping) else {type(rankers).__name__: rankers}
+    if not named or not all(map(_is_estimator, named.values())):
+        raise InputError(
+            "`rankers` takes an estimator with fit and predict, such as PairwiseRanker(), "
+            f"or a dict of them by name, not {rankers!r}."
+        )
+    return {str(name): ranker for name, ranker in named.items()}
+
+
+def _is_estimator(ranker: Any) -> bool:
+    return hasattr(ranker, "fit") and hasattr(ranker, "predict") and not isinstance(ranker, type)
+
+
+def _rates(missing: Any) -> list[float]:
+    rates = list(missing) if isinstance(missing, Iterable) else [missing]
+    for rate in [missing] if isinstance(missing, str) or not rates else rates:
+        check_rate(rate, "missing")
+    if 1 in rates:
+        raise InputError("`missing=1` would delete every label. Give a share below 1, such as 0.3.")
+    return list(dict.fromkeys(map(float, rates)))
+
+
+def _check_rows(X: Any, Y: Floats) -> None:
+    shape = getattr(X, "shape", None) or ((len(X),) if isinstance(X, list | tuple) else None)
+    if shape is None:
+        raise InputError(f"X must be an array or a data frame, but is a {type(X).__name__}.")
+    if shape[0] != len(Y):
+        raise InputError(
+            f"X has {shape[0]:,} rows and Y has {len(Y):,}. Give one ranking for each row."
+        )
+    if not (np.fmin.reduce(Y, axis=1) < np.fmax.reduce(Y, axis=1)).any():
+        raise InputError("No row puts one label before another, so there is nothing to score.")
+
+
+def _scores(trials: Trials, splits: Sequence[Fold]) -> pl.DataFrame:
+    rows = [
+        (*setting, fold.repeat, fold.number, pl.Series(trial.taus, nan_to_null=True).mean())
+        for setting, results in trials.items()
+        for fold, trial in zip(splits, results, strict=True)
+    ]
+    schema = {**_SETTING, "repeat": pl.Int64, "fold": pl.Int64, "tau": pl.Float64}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def _curves(trials: Trials, splits: Sequence[Fold]) -> pl.DataFrame:
+    """Each row's tau and sureness are first averaged over the repeats, as in the paper."""
+    tested = np.concatenate([fold.test for fold in splits])
+
+    def by_row(values: list[Floats]) -> Floats:
+        return np.bincount(tested, np.concatenate(values)) / np.bincount(tested)
+
+    rows = []
+    for setting, results in trials.items():
+        sureness = [trial.sureness for trial in results if trial.sureness is not None]
+        if len(sureness) == len(results):
+            curve = rejection_curve(by_row([trial.taus for trial in results]), by_row(sureness))
+            rows += [(*setting, share, tau) for share, tau in zip(SHARES, curve, strict=True)]
+    return pl.DataFrame(rows, {**_SETTING, "share": pl.Float64, "tau": pl.Float64}, orient="row")

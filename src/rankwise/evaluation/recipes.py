@@ -1,0 +1,62 @@
+"""Make benchmark data as Cheng and Hüllermeier do.
+
+Their other recipe, which ranks measurements, is `rankings.matrix.from_scores`.
+"""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.naive_bayes import GaussianNB
+
+from rankwise.errors import InputError
+from rankwise.rankings.matrix import as_rank_matrix
+
+
+def delete_labels(Y: Any, rate: float, random_state: int | None = 0) -> NDArray[np.float64]:
+    """A copy of `Y` in which each position is unknown (NaN) with probability `rate`.
+
+    With one seed, a higher rate deletes all that a lower one does.
+    """
+    check_rate(rate, "rate")
+    check_seed(random_state)
+    positions = as_rank_matrix(Y)
+    coins = np.random.default_rng(random_state).random(positions.shape)
+    return np.where(coins < rate, np.nan, positions)
+
+
+def from_naive_bayes(X: Any, y: Any) -> NDArray[np.int64]:
+    """Turn classes into rankings: each row orders them by their Gaussian naive Bayes probability.
+
+    Args:
+        X: Numbers, (n, d).
+        y: Classes, (n,).
+
+    Returns:
+        Positions, (n, m), with a column for each class in sorted order. Of two classes that are
+        equally probable, the one of lower index comes first.
+    """
+    try:
+        bayes = GaussianNB().fit(X, y)
+    except ValueError as error:
+        raise InputError(f"Naive Bayes needs numbers and a class for each row: {error}") from error
+    if len(bayes.classes_) < 2 or not bayes.var_.all():
+        raise InputError("Naive Bayes needs at least two classes, and a feature that varies.")
+    # Logarithms keep apart the unlikely classes, whose probabilities would all round to 0.
+    orders = np.argsort(-bayes.predict_joint_log_proba(X), axis=1, kind="stable")
+    return np.argsort(orders, axis=1).astype(np.int64) + 1
+
+
+def check_rate(rate: Any, option: str) -> None:
+    if not isinstance(rate, Real) or not 0 <= float(rate) <= 1:
+        raise InputError(
+            f"`{option}` is the share of labels to delete, from 0 to 1, such as 0.3, not {rate!r}."
+        )
+
+
+def check_seed(random_state: Any) -> None:
+    if random_state is not None and not (
+        isinstance(random_state, int | np.integer) and random_state >= 0
+    ):
+        raise InputError(f"`random_state` takes a whole number from 0, not {random_state!r}.")

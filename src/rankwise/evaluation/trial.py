@@ -1,0 +1,71 @@
+"""One ranker on one fold: fit it, predict the held-out rows, and ask how sure it is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+
+from rankwise.evaluation.folds import Fold
+from rankwise.evaluation.recipes import delete_labels
+from rankwise.rankings.metrics import kendall_tau
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A value for each held-out row."""
+
+    taus: Floats  # NaN where the truth orders no pair.
+    sureness: Floats | None  # Higher is surer. None if the ranker cannot tell.
+
+
+def run_trial(ranker: Any, X: Any, Y: Floats, fold: Fold, rate: float) -> Trial:
+    """Labels are deleted from the training rows only."""
+    model = _fresh_copy(ranker, fold.seed)
+    model.fit(_safe_indexing(X, fold.train), delete_labels(Y[fold.train], rate, fold.seed))
+    predicted, sureness = _predict(model, _safe_indexing(X, fold.test))
+    return Trial(np.asarray(kendall_tau(Y[fold.test], predicted, average=False)), sureness)
+
+
+def promised_tau(positions: NDArray[Any], pairwise: Floats) -> Floats:
+    """The tau to expect of each row: the mean of 2 P(i before j) - 1 over its pairs i before j."""
+    m = positions.shape[1]
+    before = positions[:, :, None] < positions[:, None, :]
+    return np.asarray(np.sum(2 * pairwise - 1, axis=(1, 2), where=before) / (m * (m - 1) / 2))
+
+
+def _fresh_copy(ranker: Any, seed: int) -> Any:
+    """An unfitted copy. Unless told otherwise it is seeded, and leaves the cores to other folds."""
+    model = clone(ranker, safe=False)
+    if not hasattr(model, "get_params"):
+        return model
+    params = model.get_params()
+    for key in [key for key, value in params.items() if value is None]:
+        owner, _, name = key.rpartition("__")
+        if name == "random_state":
+            model.set_params(**{key: seed})
+        elif name == "n_jobs" and hasattr(params.get(owner, model), "predict_pairwise"):
+            model.set_params(**{key: 1})
+    return model
+
+
+def _predict(model: Any, X: Any) -> tuple[Any, Floats | None]:
+    """Positions and sureness, from the ranker inside any pipelines and searches."""
+    if hasattr(model, "best_estimator_"):
+        return _predict(model.best_estimator_, X)
+    if isinstance(model, Pipeline):
+        for _, step in model.steps[:-1]:
+            X = X if step in (None, "passthrough") else step.transform(X)
+        return _predict(model[-1], X)
+    if hasattr(model, "predict_mallows"):
+        centers, thetas = model.predict_mallows(X)
+        return centers, -thetas
+    positions = np.asarray(model.predict(X))
+    if hasattr(model, "predict_pairwise"):
+        return positions, promised_tau(positions, model.predict_pairwise(X))
+    return positions, None
