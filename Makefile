@@ -35,3 +35,13 @@ bench-explain: .venv/installed .venv-pyfim/installed .venv-pysubgroup/installed
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@
+
+.PHONY: papers
+
+# A light run: make papers ARGS='--sets iris wine --repeats 1'
+papers: .venv/installed-papers
+	@$(BIN)/python -m benchmarks.papers $(ARGS)
+
+.venv/installed-papers: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[papers]'
+	@touch $@ .venv/installed

@@ -51,6 +51,7 @@ def _group_codes(groups: Any, n_rows: int) -> NDArray[np.intp]:
     values = np.asarray(groups)
     if values.shape != (n_rows,):
         raise InputError(
-            f"`groups` needs one value for each of the {n_rows:,} rows, but has shape {values.shape}."
+            f"`groups` needs one value for each of the {n_rows:,} rows, "
+            f"but has shape {values.shape}."
         )
     return np.unique(values.astype(str), return_inverse=True)[1]

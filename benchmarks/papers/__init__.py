@@ -1,0 +1,1 @@
+"""Reproduce the results of the two papers, and write them into docs/papers.md."""

@@ -1,0 +1,33 @@
+"""What each paper's module gives, and how it gets into the docs."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rankwise.files import write_whole
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str  # The page holds `<!-- name -->` and `<!-- /name -->`, and the text goes between.
+    markdown: str
+    failures: Sequence[str] = ()  # The paper's claims that did not hold.
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def write_section(page: Path, section: Section) -> None:
+    start, end = f"<!-- {section.name} -->", f"<!-- /{section.name} -->"
+    text, found = re.subn(
+        f"{re.escape(start)}.*?{re.escape(end)}",
+        lambda _: f"{start}\n\n{section.markdown}\n\n{end}",
+        page.read_text(encoding="utf-8"),
+        flags=re.S,
+    )
+    if found != 1:
+        raise SystemExit(f"{page} needs one {start} followed by {end}.")
+    write_whole(page, text.encode())

@@ -1,0 +1,116 @@
+"""fit, predict, evaluate and the demo."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+import rankwise
+from rankwise.cli.training import METHODS
+
+FIT = ("fit", "train.csv", "--id", "id", "--out", "model.rw")
+BY_ORDER = ("--ranking", "order", "--exclude", "La,Lb,Lc")
+BY_POSITIONS = ("--labels", "L*", "--exclude", "order")
+EVALUATE = ("evaluate", "train.csv", "--id", "id", *BY_ORDER, "--n-jobs", 1, "--folds", 3)
+
+
+@pytest.fixture(autouse=True)
+def files(run):
+    """Short rows rank a>b>c, and long ones c>b>a."""
+    rows = [
+        f"{i:03},{i / 10 - 2:.2f},{['07', 'x', ''][i % 3]},"
+        + ("a>b>c,1,2,3" if i < 20 else "c>b>a,3,2,1")
+        for i in range(40)
+    ]
+    Path("train.csv").write_text("\n".join(["id,length,kind,order,La,Lb,Lc", *rows]))
+    Path("new.csv").write_text("Kind,note,length,id\n07,=1+1,-1.50,007\n07,NA,1.80,008\n")
+
+
+@pytest.mark.parametrize("method", [*METHODS, "Neighbours"])
+def test_each_method_predicts_and_the_input_stays_as_it_was_spelled(run, method):
+    assert run(*FIT, *BY_ORDER, "--method", method).status == 0
+    assert run("predict", "model.rw", "new.csv").out.splitlines() == [
+        "Kind,note,length,id,predicted_order,predicted_a,predicted_b,predicted_c",
+        "07,=1+1,-1.50,007,a>b>c,1,2,3",
+        "07,NA,1.80,008,c>b>a,3,2,1",
+    ]
+
+
+def test_a_pattern_finds_the_labels_and_flags_reach_the_ranker(run):
+    done = run(*FIT, *BY_POSITIONS, "--n-neighbors", 3, "--weights", "uniform")
+    assert "3 labels: 'La', 'Lb', 'Lc'\n2 features: 'length', 'kind'" in done.out
+    ranker = rankwise.load("model.rw")
+    assert (ranker.n_neighbors, ranker.weights) == (3, "uniform")
+
+
+def test_earlier_predictions_are_kept(run):
+    run(*FIT, *BY_ORDER)
+    run("predict", "model.rw", "new.csv", "--out", "once.csv")
+    done = run("predict", "model.rw", "once.csv", "--format", "json")
+    row = json.loads(done.out)["rows"][0]
+    assert (row["id"], row["predicted_c"], row["predicted2_c"]) == ("007", "3", 3)
+    assert "predicted2_" in done.err
+
+
+def test_a_label_cannot_run_as_a_formula(run):
+    Path("train.csv").write_text(Path("train.csv").read_text().replace("La,", "@La,"))
+    run(*FIT, "--labels", "*L?", "--exclude", "order")
+    assert ",'@La>Lb>Lc," in run("predict", "model.rw", "new.csv").out
+
+
+@pytest.mark.parametrize("target", ["model.rw", "new.csv"])
+def test_predict_never_writes_over_what_it_reads(run, target):
+    run(*FIT, *BY_ORDER)
+    before = Path(target).read_bytes()
+    assert run("predict", "model.rw", "new.csv", "--out", target).status == 2
+    assert Path(target).read_bytes() == before
+
+
+def test_a_missing_feature_is_named(run):
+    run(*FIT, *BY_ORDER)
+    Path("new.csv").write_text("kind,id\nx,1\n")
+    done = run("predict", "model.rw", "new.csv")
+    assert done.status == 2
+    assert "'length'" in done.err
+
+
+def test_evaluate_gives_the_same_figures_in_each_format(run):
+    flags = (*EVALUATE, "--repeats", 1, "--method", "neighbors,pairwise", "--missing", "0,30%")
+    data = json.loads(run(*flags, "--format", "json", "--curves", "curves.csv").out)
+    rows = list(csv.DictReader(io.StringIO(run(*flags, "--format", "csv").out)))
+    assert [(row["ranker"], row["missing"]) for row in rows] == [
+        (method, rate) for method in ("neighbors", "pairwise") for rate in ("0.0", "0.3")
+    ]
+    assert [float(row["mean"]) for row in rows] == [row["mean"] for row in data["summary"]]
+    assert f"{data['summary'][1]['mean']:.3f} ±" in run(*flags).out
+    assert len(data["scores"]) == 12
+    assert Path("curves.csv").read_text().startswith("ranker,missing,share,tau\n")
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (FIT, "--labels --ranking is required"),
+        ((*FIT, *BY_ORDER, "--method", "pairwize"), "Did you mean 'pairwise'?"),
+        ((*FIT, *BY_ORDER, "--method", "pairwise,loglinear"), "rankwise evaluate"),
+        ((*FIT, *BY_ORDER, "--method", "pairwise", "--weights", "uniform"), "neighbors only"),
+        ((*FIT, *BY_ORDER, "--n-neighbors", 0), "--n-neighbors"),
+        ((*FIT, *BY_ORDER, "--random-state", 1.5), "--random-state"),
+        ((*FIT, *BY_ORDER, "--exclude", "length,kind"), "no column to learn from"),
+        ((*FIT, *BY_ORDER, "--out", "train.csv"), "would write over"),
+        (("predict", "train.csv", "new.csv"), "train.csv"),
+        ((*EVALUATE, "--missing", 30), "from 0 to 1"),
+        ((*EVALUATE, "--group", "kind", "--folds", 5), "3 groups cannot fill 5 folds"),
+    ],
+)
+def test_bad_input_gets_one_message(run, args, message):
+    done = run(*args)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 0)
+    assert message in done.err
+
+
+def test_the_demo_does_both_jobs(run):
+    out = run("demo").out
+    assert out.index("What the top has in common") < out.index("50% of labels deleted")
