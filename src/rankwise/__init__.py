@@ -12,13 +12,20 @@ if TYPE_CHECKING:
     from rankwise.evaluation.result import Evaluation as Evaluation
     from rankwise.explanation.pipeline import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
+    from rankwise.rankers.constraint import ConstraintRanker as ConstraintRanker
+    from rankwise.rankers.loglinear import LogLinearRanker as LogLinearRanker
+    from rankwise.rankers.neighbors import MallowsNeighborsRanker as MallowsNeighborsRanker
+    from rankwise.rankers.pairwise import PairwiseRanker as PairwiseRanker
     from rankwise.rankings.aggregation import Consensus as Consensus
     from rankwise.rankings.aggregation import consensus as consensus
+    from rankwise.rankings.mallows import Mallows as Mallows
     from rankwise.rankings.matrix import from_orders as from_orders
     from rankwise.rankings.matrix import from_scores as from_scores
     from rankwise.rankings.matrix import to_orders as to_orders
     from rankwise.rankings.metrics import kendall_distance as kendall_distance
     from rankwise.rankings.metrics import kendall_tau as kendall_tau
+    from rankwise.storage import load as load
+    from rankwise.storage import save as save
     from rankwise.tables import read_table as read_table
 
 __version__ = "0.1.0"
@@ -26,20 +33,27 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that one job never pays for the other's libraries.
 _HOMES = {
     "Consensus": "rankings.aggregation",
+    "ConstraintRanker": "rankers.constraint",
     "Evaluation": "evaluation.result",
     "Explanation": "explanation.result",
     "InputError": "errors",
+    "LogLinearRanker": "rankers.loglinear",
+    "Mallows": "rankings.mallows",
+    "MallowsNeighborsRanker": "rankers.neighbors",
+    "PairwiseRanker": "rankers.pairwise",
     "RankwiseError": "errors",
     "consensus": "rankings.aggregation",
     "delete_labels": "evaluation.recipes",
     "evaluate": "evaluation.pipeline",
     "explain": "explanation.pipeline",
+    "from_naive_bayes": "evaluation.recipes",
     "from_orders": "rankings.matrix",
     "from_scores": "rankings.matrix",
     "kendall_distance": "rankings.metrics",
     "kendall_tau": "rankings.metrics",
-    "from_naive_bayes": "evaluation.recipes",
+    "load": "storage",
     "read_table": "tables",
+    "save": "storage",
     "to_orders": "rankings.matrix",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,122 @@
+"""Ranking by pairwise comparison: one binary classifier for each pair of labels."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.utils.validation import has_fit_parameter
+
+from rankwise.errors import InputError
+from rankwise.rankers.base import Ranker
+from rankwise.rankers.inputs import Floats
+from rankwise.rankers.linear import Standardizer, positions_by
+from rankwise.rankers.logistic import fit_logistic
+from rankwise.rankers.preferences import Preferences, linked
+
+_SUREST = 1e-12  # Probabilities are kept this far from 0 and 1, so that their odds are finite.
+
+
+class PairwiseRanker(Ranker):
+    """Learn a classifier for each pair of labels, and order the labels by weighted voting.
+
+    This is ranking by pairwise comparison (Hüllermeier, Fürnkranz, Cheng and Brinker, 2008). Each
+    pair learns from the rows that order it. A label's vote is the sum of its probabilities of
+    coming before each other label. A pair that no row orders follows from the pairs that link its
+    two labels, and is 0.5 if none do.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, optional
+        Cloned for each pair, and given encoded but unscaled features. It needs `predict_proba`, or
+        `decision_function`, which is then read as log odds. The default is logistic regression on
+        standardised features, with a ridge penalty estimated for each pair. `rankwise.save` takes
+        only the default.
+
+    Attributes
+    ----------
+    compared_ : ndarray of shape (n_labels, n_labels)
+        Which pairs some training row orders. Those with i < j have a model, in row-major order.
+    coef_, intercept_ : ndarrays of shape (n_pairs, n_encoded_features) and (n_pairs,)
+        The log odds that i comes before j, with the default estimator.
+    estimators_ : list
+        The fitted classifiers, with any other estimator. Class 1 means that i comes before j.
+    """
+
+    def __init__(self, estimator: Any = None) -> None:
+        self.estimator = estimator
+
+    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+        self.compared_ = Preferences.of(Y, weights).compared()
+        if self.estimator is None:
+            standardizer = Standardizer.of(X, weights)
+            Z = standardizer.design(X)
+            fits = [fit_logistic(*problem)[0] for problem in self._problems(Z, Y, weights)]
+            self.coef_, self.intercept_ = standardizer.restore(np.reshape(fits, (-1, Z.shape[1])))
+        else:
+            _check_classifier(self.estimator, weights)
+            problems = self._problems(X, Y, weights)
+            self.estimators_ = [_fit_classifier(self.estimator, *problem) for problem in problems]
+
+    def _problems(self, X: Floats, Y: Floats, weights: Floats) -> Iterator[tuple[Floats, ...]]:
+        """For each pair, the rows that order it: features, +1 or -1, and weights."""
+        for i, j in np.argwhere(np.triu(self.compared_)):
+            signs = np.sign(Y[:, j] - Y[:, i])
+            rows = np.abs(signs) == 1
+            yield X[rows], signs[rows], weights[rows]
+
+    def _pairwise(self, X: Floats) -> Floats:
+        first, second = np.nonzero(np.triu(self.compared_))
+        odds = np.zeros((len(X), *self.compared_.shape))
+        if self.estimator is None:
+            odds[:, first, second] = X @ self.coef_.T + self.intercept_
+        else:
+            for i, j, classifier in zip(first, second, self.estimators_, strict=True):
+                odds[:, i, j] = _log_odds(classifier, X)
+        return np.asarray(expit(_completed(odds - odds.transpose(0, 2, 1), self.compared_)))
+
+    def _positions(self, X: Floats) -> NDArray[np.int64]:
+        return positions_by(self._pairwise(X).sum(axis=2))
+
+
+def _completed(odds: Floats, compared: NDArray[np.bool_]) -> Floats:
+    """Give each pair with no model u[i] - u[j], for the least-squares utilities u of the others."""
+    if (compared | np.eye(len(compared), dtype=bool)).all():
+        return odds
+    laplacian = np.diag(compared.sum(axis=1)) - compared
+    utilities = odds.sum(axis=2) @ np.linalg.pinv(laplacian, rtol=1e-10, hermitian=True)
+    implied = (utilities[:, :, None] - utilities[:, None, :]) * linked(compared)
+    return np.where(compared, odds, implied)
+
+
+def _check_classifier(estimator: Any, weights: Floats) -> None:
+    name = type(estimator).__name__
+    scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+    if isinstance(estimator, type) or not (scores and is_classifier(estimator)):
+        raise InputError(
+            f"`estimator` must be a classifier with predict_proba or decision_function, such as "
+            f"LogisticRegression(), but it is {estimator!r}."
+        )
+    if np.ptp(weights) > 0 and not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(
+            f"{name} takes no sample weights. Leave `sample_weight` out, or choose an `estimator` "
+            "that takes them."
+        )
+
+
+def _fit_classifier(estimator: Any, X: Floats, signs: Floats, weights: Floats) -> Any:
+    if np.ptp(signs) == 0:  # Few classifiers take one class, so use Laplace's rule of succession.
+        counts = [1 + weights @ (signs < 0), 1 + weights @ (signs > 0)]
+        return DummyClassifier().fit(X[[0, 0]], [0, 1], sample_weight=counts)
+    weighted = (weights != 1).any() and has_fit_parameter(estimator, "sample_weight")
+    options = {"sample_weight": weights} if weighted else {}
+    return clone(estimator).fit(X, (signs > 0).astype(int), **options)
+
+
+def _log_odds(classifier: Any, X: Floats) -> Any:
+    if hasattr(classifier, "predict_proba"):
+        return logit(np.clip(classifier.predict_proba(X)[:, 1].astype(float), _SUREST, 1 - _SUREST))
+    return classifier.decision_function(X)

@@ -1,0 +1,169 @@
+"""The file format: a zip archive of `rankwise.json` and one `.npy` member for each array.
+
+The content is a tree of None, booleans, numbers, text, lists, tuples, dicts and arrays. What JSON
+cannot spell is an object whose only key starts with `$`.
+"""
+
+import io
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.errors import InputError
+from rankwise.files import write_whole
+
+FORMAT_VERSION = 1
+MAX_BYTES = 4 << 30  # Unpacked.
+MANIFEST = "rankwise.json"
+_PLAIN = "biufU"  # Booleans, integers, floats and text.
+_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def write_archive(path: str | os.PathLike[str], kind: str, content: dict[str, Any]) -> None:
+    """Write `content`. The bytes depend on nothing else: no clock, and no path."""
+    members: dict[str, bytes] = {}
+    manifest = {"format_version": FORMAT_VERSION, "kind": kind, "content": _pack(content, members)}
+    members = {MANIFEST: json.dumps(manifest, indent=1, allow_nan=False).encode(), **members}
+    if sum(map(len, members.values())) > MAX_BYTES:
+        raise InputError(f"The model is over the limit of {MAX_BYTES:,} bytes. Use joblib.")
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, member in members.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system, entry.external_attr = 3, 0o644 << 16
+            archive.writestr(entry, member, zipfile.ZIP_DEFLATED)
+    write_whole(path, buffer.getvalue())
+
+
+def read_archive(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
+    """The kind and the content that `write_archive` was given."""
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    with file, reading(path):
+        if file.read(2) != b"PK":
+            raise _foreign(path)
+        archive = zipfile.ZipFile(file)
+        if MANIFEST not in archive.namelist():
+            raise _foreign(path)
+        if (size := sum(entry.file_size for entry in archive.infolist())) > MAX_BYTES:
+            raise InputError(
+                f"{path} would unpack to {size:,} bytes, over the limit of {MAX_BYTES:,}. "
+                "rankwise saves no such file, so check where it came from."
+            )
+        manifest = json.loads(_member(archive, MANIFEST))
+        if (version := manifest["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"{path} was saved by a newer rankwise, in format {version}. This one reads up to "
+                f"format {FORMAT_VERSION}. Upgrade with: pip install --upgrade rankwise"
+            )
+        return manifest["kind"], _unpack(manifest["content"], archive, set())
+
+
+@contextmanager
+def reading(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Report whatever goes wrong in taking the file apart as damage to it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        cause = f"a part is missing ({error.args[0]})" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{path} is damaged: {cause}. Copy it again, or fit and save the model again."
+        ) from error
+
+
+def _foreign(path: str | os.PathLike[str]) -> InputError:
+    return InputError(f"{path} is not a rankwise model. Give a file that rankwise saved.")
+
+
+def _pack(value: Any, members: dict[str, bytes]) -> Any:
+    """The JSON form of `value`, whose arrays are added to `members`."""
+    match value:
+        case np.ndarray() if value.dtype.kind in _PLAIN:
+            name, buffer = f"arrays/{len(members)}.npy", io.BytesIO()
+            array = value.astype(value.dtype.newbyteorder("<"), order="C", copy=False)
+            np.lib.format.write_array(buffer, array, version=(1, 0), allow_pickle=False)
+            members[name] = buffer.getvalue()
+            return {"$array": name}
+        case np.generic() if value.dtype.kind in _PLAIN:
+            return _pack(value.item(), members)
+        case float() if not math.isfinite(value):
+            return {"$float": str(value)}
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [_pack(item, members) for item in value]
+        case tuple():
+            return {"$tuple": _pack(list(value), members)}
+        case dict() if all(isinstance(key, str) and key[:1] != "$" for key in value):
+            return {key: _pack(item, members) for key, item in value.items()}
+        case dict():
+            return {"$dict": _pack(list(map(list, value.items())), members)}
+    raise InputError(
+        f"A {type(value).__name__} cannot be saved, as it is not plain data. Use joblib or skops."
+    )
+
+
+def _unpack(value: Any, archive: zipfile.ZipFile, used: set[str]) -> Any:
+    """The inverse of `_pack`. Each array is `used` only once, so `MAX_BYTES` bounds the result."""
+    match value:
+        case {"$array": name}:
+            if name in used:
+                raise ValueError(f"{name} is used twice")
+            used.add(name)
+            return _array(_member(archive, name))
+        case {"$float": text}:
+            return float(text)
+        case {"$tuple": items}:
+            return tuple(_unpack(items, archive, used))
+        case {"$dict": pairs}:
+            return dict(_unpack(pairs, archive, used))
+        case dict():
+            return {key: _unpack(item, archive, used) for key, item in value.items()}
+        case list():
+            return [_unpack(item, archive, used) for item in value]
+    return value
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """A member, checked against its CRC, and unpacked no further than its declared size."""
+    entry = archive.getinfo(name)
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} has an unknown compression")
+    with archive.open(entry) as member:
+        return member.read(entry.file_size)
+
+
+def _array(member: bytes) -> NDArray[Any]:
+    """Unlike `np.load`, this allocates what the member holds, not what its header claims."""
+    buffer = io.BytesIO(member)
+    np.lib.format.read_magic(buffer)
+    shape, fortran, dtype = np.lib.format.read_array_header_1_0(buffer)
+    if dtype.kind not in _PLAIN:
+        raise ValueError(f"an array holds {dtype} values, which are not plain data")
+    flat = np.frombuffer(member, dtype, offset=buffer.tell())
+    array = flat.reshape(shape, order="F" if fortran else "C")
+    return array.astype(dtype.newbyteorder("="), order="C")

@@ -1,0 +1,96 @@
+"""A fitted ranker as plain data: its class's name, its parameters and its fitted attributes."""
+
+from dataclasses import asdict
+from importlib import import_module
+from typing import Any, get_args
+
+import numpy as np
+
+from rankwise.errors import InputError
+from rankwise.rankers.features import Column, Encoder, Kind
+
+# Kernels do not check bounds, so a loaded array must have its type and shape. A letter stands for
+# the same size wherever it occurs: m labels, d encoded features, and p pairs that have a model.
+_UTILITIES = {"coef_": ("float64", "md"), "intercept_": ("float64", "m"), "linked_": ("bool", "mm")}
+_PAIRS = {"compared_": ("bool", "mm"), "coef_": ("float64", "pd"), "intercept_": ("float64", "p")}
+
+# The only classes that a file can name, each with its module and its arrays.
+RANKERS: dict[str, tuple[str, dict[str, tuple[str, str]]]] = {
+    "ConstraintRanker": ("rankwise.rankers.constraint", _UTILITIES),
+    "LogLinearRanker": ("rankwise.rankers.loglinear", _UTILITIES),
+    "MallowsNeighborsRanker": ("rankwise.rankers.neighbors", {}),
+    "PairwiseRanker": ("rankwise.rankers.pairwise", _PAIRS),
+}
+_ELSEWHERE = "Save it with joblib, or with skops."
+
+
+def pack_ranker(ranker: Any) -> dict[str, Any]:
+    """The data from which `unpack_ranker` rebuilds `ranker`."""
+    name = type(ranker).__name__
+    if name not in RANKERS or type(ranker).__module__ != RANKERS[name][0]:
+        raise InputError(f"A {name} is not one of rankwise's own rankers. {_ELSEWHERE}")
+    parameters = ranker.get_params(deep=False)
+    for option, value in parameters.items():
+        if callable(value) or hasattr(value, "fit") or isinstance(value, np.random.RandomState):
+            raise InputError(
+                f"This {name} cannot be saved, as its `{option}` is an object of your own, and a "
+                f"saved model holds only plain data. {_ELSEWHERE}"
+            )
+    state = {key: value for key, value in sorted(vars(ranker).items()) if _is_fitted(key)}
+    if "encoder_" not in state:
+        raise InputError(f"This {name} is not fitted yet. Call fit before saving it.")
+    encoder = state.pop("encoder_")
+    return {
+        "class": name,
+        "parameters": parameters,
+        "encoder": {"columns": list(map(asdict, encoder.columns)), "named": encoder.named},
+        "state": state,
+    }
+
+
+def unpack_ranker(content: dict[str, Any]) -> Any:
+    """Rebuild a ranker. Content that does not hold together raises a ValueError."""
+    name = content["class"]
+    if name not in RANKERS:
+        raise InputError(
+            f"The file holds a {name!r}, which this version does not know. "
+            "Upgrade with: pip install --upgrade rankwise"
+        )
+    module, arrays = RANKERS[name]
+    columns = tuple(Column(**column) for column in content["encoder"]["columns"])
+    encoder, state = Encoder(columns, content["encoder"]["named"]), content["state"]
+    _check_names(encoder, state)
+    _check_arrays(state, arrays, {"m": len(state["label_names_"]), "d": encoder.width})
+    ranker = getattr(import_module(module), name)(**content["parameters"])
+    vars(ranker).update(state, encoder_=encoder)
+    return ranker
+
+
+def _is_fitted(attribute: str) -> bool:
+    return attribute.endswith("_") and not attribute.startswith("_")
+
+
+def _check_names(encoder: Encoder, state: dict[str, Any]) -> None:
+    names = [*state["label_names_"], *encoder.names]
+    names += [value for column in encoder.columns for value in column.categories]
+    if not all(isinstance(name, str) for name in names) or not all(map(_is_fitted, state)):
+        raise ValueError("a name is not valid")
+    if state["n_features_in_"] != len(encoder.columns):
+        raise ValueError("its columns do not add up")
+    for column in encoder.columns:
+        if column.kind not in get_args(Kind) or not np.isfinite(column.fill):
+            raise ValueError(f"its column {column.name!r} is not valid")
+
+
+def _check_arrays(
+    state: dict[str, Any], arrays: dict[str, tuple[str, str]], sizes: dict[str, int]
+) -> None:
+    if "compared_" in arrays:
+        sizes["p"] = int(np.triu(state["compared_"]).sum())
+    for name, (dtype, axes) in arrays.items():
+        array = state[name]
+        if not isinstance(array, np.ndarray) or array.dtype != dtype or array.ndim != len(axes):
+            raise ValueError(f"{name} is not a {len(axes)}-D array of {dtype}")
+        shape = tuple(map(sizes.setdefault, axes, array.shape))
+        if array.shape != shape:
+            raise ValueError(f"{name} has the shape {array.shape}, where {shape} is needed")
