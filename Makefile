@@ -23,12 +23,19 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/installed
 
-.PHONY: bench bench-explain
+.PHONY: bench bench-explain bench-predict
 
-bench: bench-explain
+bench: bench-explain bench-predict
 
 bench-explain: .venv/installed .venv-pyfim/installed .venv-pysubgroup/installed
 	@$(BIN)/python -m benchmarks.explain
+
+bench-predict: .venv/installed .venv-sklr/installed
+	@$(BIN)/python -m benchmarks.predict
+
+# scikit-lr needs Python 3.13.
+PYTHON313 ?= python3.13
+.venv-sklr/installed: override PYTHON = $(PYTHON313)
 
 # Each peer has an environment of its own, because their requirements conflict.
 .venv-%/installed: benchmarks/peers/%.txt

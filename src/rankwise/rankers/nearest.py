@@ -1,0 +1,94 @@
+"""The nearest training rows of each query. Of equally near rows, the earlier comes first."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import pairwise_distances
+
+from rankwise.errors import InputError
+from rankwise.kernels import kernel
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_TILE = 256  # Training rows that stay in the cache while the queries pass over them.
+_DISTANCES_AT_ONCE = 1 << 20
+
+
+class Nearest(NamedTuple):
+    rows: Integers  # (n_queries, k), nearest first
+    distances: Floats
+
+    def without(self, own_rows: Integers) -> "Nearest":
+        """Drop each query's own row, or its farthest if duplicates have pushed that row out."""
+        drop = self.rows == own_rows[:, None]
+        drop[:, -1] |= ~drop.any(axis=1)
+        shape = len(own_rows), self.rows.shape[1] - 1
+        return Nearest(self.rows[~drop].reshape(shape), self.distances[~drop].reshape(shape))
+
+
+def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest:
+    """Compare every pair, a block at a time, so that memory never holds them all."""
+    rows, distances = np.zeros((len(queries), k), np.int64), np.full((len(queries), k), np.inf)
+    if metric == "euclidean":
+        _euclidean(train, queries, rows, distances)
+        return Nearest(rows, np.sqrt(distances))
+
+    step = max(1, _DISTANCES_AT_ONCE // len(train))
+    for start in range(0, len(queries), step):
+        some = slice(start, start + step)
+        try:
+            block = pairwise_distances(queries[some], train, metric=metric)
+        except ValueError as error:
+            raise InputError(f"`metric={metric!r}` cannot be used on this X: {error}") from error
+        if not np.isfinite(block).all() or block.min() < -1e-9:
+            raise InputError(f"`metric={metric!r}` gave a distance that is negative or not finite.")
+        for q, found in enumerate(block.clip(0).astype(np.float64), start):
+            _offer(found, len(found), 0, rows, distances, q)
+    return Nearest(rows, distances)
+
+
+@kernel
+def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) -> None:
+    """Sum the squared differences directly, across a tile of rows at once. Unlike the usual
+    expansion into products, that gives exactly 0 for a duplicate and the same sum in any block."""
+    n, d = train.shape
+    padded = (d + 3) // 4 * 4
+    tile, query, sums = np.zeros((padded, _TILE)), np.zeros(padded), np.zeros(_TILE)
+    for first in range(0, n, _TILE):
+        size = min(_TILE, n - first)
+        for i in range(size):
+            for j in range(d):
+                tile[j, i] = train[first + i, j]
+        for q in range(len(queries)):
+            for j in range(d):
+                query[j] = queries[q, j]
+            for i in range(_TILE):
+                sums[i] = 0.0
+            for j in range(0, padded, 4):
+                a, b, c, e = query[j], query[j + 1], query[j + 2], query[j + 3]
+                for i in range(_TILE):
+                    w, x = tile[j, i] - a, tile[j + 1, i] - b
+                    y, z = tile[j + 2, i] - c, tile[j + 3, i] - e
+                    sums[i] += (w * w + x * x) + (y * y + z * z)
+            worst, n_nearer = squares[q, -1], 0
+            for i in range(_TILE):
+                n_nearer += sums[i] < worst
+            if n_nearer:
+                _offer(sums, size, first, rows, squares, q)
+
+
+@kernel
+def _offer(found: Floats, n: int, first: int, rows: Integers, distances: Floats, q: int) -> None:
+    """Insert the near ones of `found[:n]`, which are the distances of the rows from `first` on."""
+    last = rows.shape[1] - 1
+    worst = distances[q, last]
+    for i in range(n):
+        if found[i] < worst:
+            at = last
+            while at and distances[q, at - 1] > found[i]:
+                rows[q, at], distances[q, at] = rows[q, at - 1], distances[q, at - 1]
+                at -= 1
+            rows[q, at], distances[q, at] = first + i, found[i]
+            worst = distances[q, last]

@@ -1,0 +1,98 @@
+"""From a query's nearest rankings to its own: by their votes, or by their likelihood."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankwise.kernels import kernel
+from rankwise.rankers.nearest import Floats, Integers, Nearest
+from rankwise.rankings import spread
+from rankwise.rankings.kemeny import kemeny_positions
+from rankwise.rankings.likelihood import Rankings
+from rankwise.rankings.marginal import UNKNOWN, Words
+
+_TIE_BREAK = 1e-6  # The weight of the whole training set beside the neighbours', which sum to 1.
+_PRIOR_VOTES = 0.5  # The same, in neighbours, for a probability.
+_REACH = 1
+
+
+@dataclass(frozen=True)
+class Electorate:
+    """The training rankings."""
+
+    tiers: Words
+    weights: Floats
+    prior: Floats  # (m, m): the share of the training set that puts i before j.
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether all are complete and strict, so that the Kemeny order is the likeliest centre."""
+        return bool((self.tiers.max(axis=1) == self.tiers.shape[1] - 1).all())
+
+    @cached_property
+    def rankings(self) -> Rankings:
+        return Rankings(self.tiers)
+
+
+class Neighborhoods:
+    """The k nearest rankings of each query, weighted."""
+
+    def __init__(self, electorate: Electorate, nearest: Nearest, k: int, weighting: str) -> None:
+        """By distance, a neighbour weighs `(1 - d / D)^2`, where D is the distance of the first row
+        left out. That needs no scale, and no row's weight jumps as it enters."""
+        self.electorate = electorate
+        self.rows = np.ascontiguousarray(nearest.rows[:, :k])
+        weights = electorate.weights[self.rows]
+        if weighting == "distance":
+            beyond = nearest.distances[:, min(k, nearest.rows.shape[1] - 1), None]
+            closeness = (beyond - nearest.distances[:, :k]) / np.where(beyond > 0, beyond, 1)
+            weights *= closeness * closeness + 1e-4
+        self.weights = weights / weights.sum(axis=1, keepdims=True)
+        self.votes = np.zeros((len(self.rows), *electorate.prior.shape))
+        _count_votes(electorate.tiers, self.rows, self.weights, self.votes)
+
+    @cached_property
+    def consensus(self) -> Integers:
+        """The Kemeny order of the votes. The training set settles what they leave open."""
+        return kemeny_positions(self.votes + _TIE_BREAK * self.electorate.prior)[0]
+
+    def centers(self, inference: str) -> Integers:
+        if inference == "votes" or self.electorate.is_plain:
+            return self.consensus
+        return self._fit(_REACH, want_theta=False)[0]
+
+    def mallows(self, inference: str) -> tuple[Integers, Floats]:
+        if inference == "likelihood" and not self.electorate.is_plain:
+            return self._fit(_REACH, want_theta=True)
+        # The theta at which the same share of pairs is expected to go against the centre.
+        center, m = self.consensus, self.votes.shape[1]
+        against = (self.votes * (center[:, :, None] > center[:, None, :])).sum(axis=(1, 2))
+        cast = self.votes.sum(axis=(1, 2))
+        share = np.divide(against, cast, out=np.full(len(cast), 0.5), where=cast > 0)
+        return center, spread.theta_for_distance(share * m * (m - 1) / 2, m)
+
+    def pairwise(self) -> Floats:
+        """Each pair's share of the votes, drawn a little towards the training set's."""
+        pull = _PRIOR_VOTES * (self.weights**2).sum(axis=1)[:, None, None]
+        wins: Floats = self.votes + pull * self.electorate.prior
+        return wins / (wins + wins.transpose(0, 2, 1))
+
+    def _fit(self, reach: int, want_theta: bool) -> tuple[Integers, Floats]:
+        rankings = self.electorate.rankings
+        return rankings.fit(
+            self.rows, self.weights, self.consensus, reach=reach, want_theta=want_theta
+        )
+
+
+@kernel
+def _count_votes(tiers: Words, rows: Integers, weights: Floats, votes: Floats) -> None:
+    m = tiers.shape[1]
+    for q in range(len(rows)):
+        for k in range(rows.shape[1]):
+            row, weight = rows[q, k], weights[q, k]
+            for i in range(m):
+                tier = tiers[row, i]
+                if tier != UNKNOWN:
+                    for j in range(m):
+                        votes[q, i, j] += weight if tier < tiers[row, j] else 0.0

@@ -1,0 +1,143 @@
+"""Nearest neighbours with the Mallows model (Cheng and Hüllermeier, 2008)."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from rankwise.errors import InputError
+from rankwise.kernels import count_threads, thread_map
+from rankwise.rankers.base import Ranker
+from rankwise.rankers.nearest import Floats, Integers, find_nearest
+from rankwise.rankers.neighborhood import Electorate, Neighborhoods
+from rankwise.rankers.tuning import Setting, tune
+from rankwise.rankings import likelihood
+from rankwise.rankings.marginal import to_tiers
+from rankwise.rankings.matrix import preference_counts
+
+_CHOICES = {"weights": ("uniform", "distance"), "inference": ("votes", "likelihood")}
+_QUERIES_AT_ONCE = 512
+
+
+class MallowsNeighborsRanker(Ranker):
+    """Fit a Mallows model to the rankings of each row's nearest neighbours, and predict its centre.
+
+    Each "auto" is chosen by leave-one-out on the training set. The paper's setting is
+    `weights="uniform", inference="likelihood"`.
+
+    Parameters
+    ----------
+    n_neighbors : int or "auto"
+        More than there are rows means all of them. Rows that order no pair are never neighbours.
+    weights : "auto", "uniform" or "distance"
+        By distance, a neighbour's weight falls smoothly to nothing at the first row left out.
+    inference : "auto", "votes" or "likelihood"
+        "votes" takes the exact Kemeny order of the pairs that the neighbours rank. "likelihood"
+        maximises the exact likelihood of their rankings, for up to 24 labels. On complete
+        rankings the two agree.
+    metric : str or callable
+        A metric of scikit-learn's `pairwise_distances`, on features scaled to [0, 1]. A callable,
+        and "haversine", get the features unscaled.
+    n_jobs : int, optional
+        Threads. By default, every core. It never changes the result.
+
+    Attributes
+    ----------
+    n_neighbors_, weights_, inference_
+        The setting in use.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | str = "auto",
+        *,
+        weights: str = "auto",
+        inference: str = "auto",
+        metric: Any = "euclidean",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.inference = inference
+        self.metric = metric
+        self.n_jobs = n_jobs
+
+    def predict_mallows(self, X: Any) -> tuple[Integers, Floats]:
+        """Each row's centre, as `predict` gives it, and theta: the lower, the more they agree.
+
+        Theta is -inf when no neighbour contradicts the centre, however few pairs they rank. With
+        "votes", it is the theta that expects the share of pairs that do.
+        """
+        return self._in_blocks(self._asking(lambda near: near.mallows(self.inference_)), X)  # type: ignore[no-any-return]
+
+    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+        self._check_options()
+        tiers = to_tiers(Y)
+        if self.inference == "likelihood":
+            likelihood.check_within_reach(tiers, 'Give `inference="votes"`.')
+        low, span = X.min(axis=0), np.ptp(X, axis=0)
+        if callable(self.metric) or self.metric == "haversine":
+            low, span = np.zeros_like(low), np.ones_like(span)
+        self.offset_ = low
+        self.scale_ = np.divide(1, span, out=np.zeros_like(span), where=span > 0)
+
+        votes = preference_counts(Y, weights / weights.mean()) + 1
+        self.prior_ = votes / (votes + votes.T)
+        useful = tiers.max(axis=1) > 0
+        useful[0] |= not useful.any()
+        self.train_ = self._scaled(X[useful])
+        self.tiers_, self.row_weights_ = tiers[useful], weights[useful]
+
+        asked = Setting(self.n_neighbors, self.weights, self.inference)
+        chosen = tune(
+            asked, self.train_, self._electorate(), self.metric, count_threads(self.n_jobs)
+        )
+        self.n_neighbors_, self.weights_, self.inference_ = chosen
+
+    def _positions(self, X: Floats) -> Integers:
+        return self._asking(lambda near: near.centers(self.inference_))(X)  # type: ignore[no-any-return]
+
+    def _pairwise(self, X: Floats) -> Floats:
+        return self._asking(Neighborhoods.pairwise)(X)  # type: ignore[no-any-return]
+
+    def _asking(self, question: Callable[[Neighborhoods], Any]) -> Callable[[Floats], Any]:
+        """A function that puts `question` to the neighbours of each row, on the threads."""
+
+        def ask(X: Floats) -> Any:
+            electorate, k = self._electorate(), self.n_neighbors_
+
+            def answer(start: int) -> Any:
+                queries = self._scaled(X[start : start + _QUERIES_AT_ONCE])
+                nearest = find_nearest(
+                    self.train_, queries, min(k + 1, len(self.train_)), self.metric
+                )
+                return question(Neighborhoods(electorate, nearest, k, self.weights_))
+
+            starts = range(0, len(X), _QUERIES_AT_ONCE)
+            with thread_map(min(count_threads(self.n_jobs), len(starts))) as run:
+                parts = list(run(answer, starts))
+            if isinstance(parts[0], tuple):
+                return tuple(map(np.concatenate, zip(*parts, strict=True)))
+            return np.concatenate(parts)
+
+        return ask
+
+    def _electorate(self) -> Electorate:
+        return Electorate(self.tiers_, self.row_weights_, self.prior_)
+
+    def _scaled(self, X: Floats) -> Floats:
+        scaled: Floats = (X - self.offset_) * self.scale_
+        return scaled.clip(-1e100, 1e100)  # So that no square overflows.
+
+    def _check_options(self) -> None:
+        k = self.n_neighbors
+        if k != "auto" and (not isinstance(k, Integral) or isinstance(k, bool) or k < 1):
+            raise InputError(f'`n_neighbors={k!r}` is out of range: give 1 or more, or "auto".')
+        for option, choices in _CHOICES.items():
+            if (value := getattr(self, option)) not in ("auto", *choices):
+                raise InputError(
+                    f"`{option}={value!r}` is unknown. Choose from auto, {', '.join(choices)}."
+                )
+        if self.metric == "precomputed":
+            raise InputError('`metric="precomputed"` is not supported. Give a callable instead.')
