@@ -24,8 +24,11 @@ def pages_with(language):
 
 @pytest.fixture(autouse=True)
 def folder(blocks, request, tmp_path, monkeypatch):
-    """An empty folder, with the public files that the page names."""
+    """A folder with the public files that the page names, and those shown as ```csv NAME."""
     monkeypatch.chdir(tmp_path)
+    [page] = [page for page in PAGES if page.name == request.node.callspec.id]
+    for name, content in re.findall(r"```csv (\S+)\n(.*?)```", page.read_text(), re.S):
+        Path(name).write_text(content)
     for name, place in PUBLIC_FILES.items():
         if any(name in block for block in blocks):
             shutil.copy(request.getfixturevalue("data") / place / name, name)

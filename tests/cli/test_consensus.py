@@ -54,6 +54,15 @@ def test_the_user_says_where_unlisted_labels_go(consensus):
     assert consensus(text, "--unlisted", "last").order == "abc"
 
 
+def test_a_missing_marker_is_no_label_unless_an_order_names_it(consensus):
+    assert consensus("vote\na>b\nNA\n").order == "ab"
+    assert consensus("vote\nEU>NA\nNA\nNA\n", "--unlisted", "last").order == "NAEU"
+
+
+def test_labels_that_differ_only_in_case_are_noted(consensus):
+    assert "differ only in letter case" in consensus("vote\na>b\nA>b\n").err
+
+
 def test_a_zero_is_never_a_silent_first_place(consensus):
     assert "--zero unlisted" in consensus("a,b,c\n0,2,1\n").err
     text = "a,b,c\n0,2,1\n0,0,1\n"

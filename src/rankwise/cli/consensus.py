@@ -52,7 +52,7 @@ def run(args: Namespace) -> None:
         "optimal": bool(found.optimal),
         "notes": notes,
     }
-    rows = pl.DataFrame(ranking).with_columns(optimal=data["optimal"])
+    rows = pl.DataFrame(ranking).with_columns(optimal=bool(found.optimal))
     deliver_as_asked(args, view=render_consensus(data), data=data, rows=rows)
     say_notes(notes)
 

@@ -52,7 +52,7 @@ def read_rankings(frame: "pl.DataFrame", args: Namespace, notes: list[str]) -> R
         if args.zero:
             raise InputError("`zero` is about columns of positions. Drop it, or use `labels`.")
         columns = [find_column(args.ranking, frame.columns, option="ranking")]
-        positions = _from_orders(frame[columns[0]])
+        positions = _from_orders(frame[columns[0]], notes)
     else:
         columns = _label_columns(flags.names(args.labels), frame.columns)
         positions = _from_positions(frame[columns], args.zero, notes)
@@ -73,19 +73,24 @@ def read_rankings(frame: "pl.DataFrame", args: Namespace, notes: list[str]) -> R
     return Rankings(positions.fill_null(float("nan")), columns)
 
 
-def _from_orders(orders: "pl.Series") -> "pl.DataFrame":
+def _from_orders(orders: "pl.Series", notes: list[str]) -> "pl.DataFrame":
     import polars as pl
 
     from rankwise.rankings.matrix import from_orders, labels_in
+    from rankwise.tables.cells import without_markers
+    from rankwise.tables.columns import spelling_notes
 
     if not holds_orders(orders):
         raise InputError(
             f"Column {orders.name!r} holds no order such as 'b>a=c'. Write them so, best first, "
             "or name a column of positions for each label with `labels`."
         )
-    texts = orders.fill_null("").to_list()
-    labels = labels_in(texts)
-    return pl.DataFrame(from_orders(texts, labels), list(map(str, labels)), orient="row")
+    # A cell such as NA ranks nothing, unless another order shows that it is a label.
+    filled = without_markers(orders)
+    labels = labels_in(filled)
+    filled = filled.fill_null(orders.set(~orders.is_in(labels).fill_null(False), None))
+    notes += spelling_notes(pl.Series(orders.name, labels))
+    return pl.DataFrame(from_orders(filled, labels), labels, orient="row")
 
 
 def holds_orders(column: "pl.Series") -> bool:
