@@ -33,8 +33,8 @@ class Consensus:
 def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
     """Return the ranking with the least total Kendall distance to the rows of `Y`.
 
-    `Y` holds positions, of shape (rows, labels). A tied or unknown pair casts no vote. Among equally
-    good rankings, labels with more net votes go first, and then those in earlier columns.
+    `Y` holds positions, of shape (rows, labels). A tied or unknown pair casts no vote. Among
+    equally good rankings, labels with more net votes go first, then those in earlier columns.
 
     `Y` may be a batch of shape (problems, rows, labels). `sample_weight` is then of shape (rows,)
     or (problems, rows).

@@ -14,7 +14,10 @@ Integers = NDArray[np.int64]
 Scratch = tuple[Floats, Floats, Floats, Integers, Integers, Floats, Integers, Floats]
 
 # Margins are scaled so that the largest weight is 1. Sums this close are equal.
-TOLERANCE = 1e-11
+TOLERANCE = 1e-10
+# A move must gain far more than that to rule out a prefix. Otherwise a few near ties and one slight
+# gain could lead in a circle, and rule out every best order.
+CLEAR_GAIN = 1e-6
 # A set of labels is one integer.
 MAX_LABELS = 62
 
@@ -100,7 +103,7 @@ def branch_and_bound(margin: Floats, order: Integers, k: int, limit: int, scratc
         if label == k:
             depth -= 1
             continue
-        if placed >> label & 1 or sums[depth, net + label] < -TOLERANCE:
+        if placed >> label & 1 or sums[depth, net + label] < -CLEAR_GAIN:
             continue
         cost = costs[depth, 0] + sums[depth, against + label]
         bound = costs[depth, 1] - sums[depth, share + label]
@@ -111,9 +114,9 @@ def branch_and_bound(margin: Floats, order: Integers, k: int, limit: int, scratc
             other = path[place, 0]
             behind += margin[other, label]
             ahead = sums[depth, lead + place] + margin[other, label]
-            if behind < (TOLERANCE if label < other else -TOLERANCE):
+            if behind < (TOLERANCE if label < other else -CLEAR_GAIN):
                 break
-            if ahead < (TOLERANCE if path[place + 1, 0] < other else -TOLERANCE):
+            if ahead < (TOLERANCE if path[place + 1, 0] < other else -CLEAR_GAIN):
                 break
             sums[depth + 1, lead + place] = ahead
             place -= 1

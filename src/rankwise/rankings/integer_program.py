@@ -2,20 +2,31 @@
 
 `x[i, j]`, for `i < j`, is 1 when `i` comes first. It is an order when every triangle `i < j < k`
 has `0 <= x[i, j] + x[j, k] - x[i, k] <= 1`. Few triangles bind, so each is added once it is broken.
+Every round gives a lower bound and, by rounding, an order. It ends when the two meet.
 """
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 from scipy.sparse import csr_array
 
 from rankwise.rankings.branching import Integers, improve
 from rankwise.rankings.matrix import Floats
 
-MAX_LABELS = 100
+# The limits count steps, not seconds, so that a busy machine gives the same answer.
+MAX_LABELS = 150
 MAX_ROUNDS = 40
-MAX_NODES = 2_000
+MAX_WORK = 100_000_000  # Simplex pivots times constraints.
+MAX_FRACTIONAL = 400
+MAX_INTEGER_ROUNDS = 5
+MAX_NODES = 200
+
+# HiGHS has absolute tolerances near 1e-6, and margins are at most 1.
+SCALE = 1e4
+SLACK = 1e-5
+SIGNS = np.array([1.0, 1.0, -1.0])
 
 
 def solve_group(margin: Floats, order: Integers) -> tuple[Integers, bool]:
@@ -23,35 +34,78 @@ def solve_group(margin: Floats, order: Integers) -> tuple[Integers, bool]:
     k = len(margin)
     if k > MAX_LABELS:
         return order, False
+    margin = margin / margin.max()
     first, second = np.triu_indices(k, 1)
-    pair = np.zeros((k, k), np.int64)
-    pair[first, second] = np.arange(len(first))
-    a, b, c = np.array(list(combinations(range(k), 3))).T
-    sides = np.column_stack([pair[a, b], pair[b, c], pair[a, c]])
-    signs = np.array([1.0, 1.0, -1.0])
-    objective = -margin[first, second] * 1e4
-    x, active, whole = (objective <= 0).astype(float), np.zeros(len(sides), bool), False
+    gains = margin[first, second]
+    cost = improve(margin, order, k)
+    for x in _relaxations(-SCALE * gains, k):
+        behind = np.bincount(second, x, k) + np.bincount(first, 1 - x, k)
+        rounded = np.argsort(behind.round(6), kind="stable")
+        rounded_cost = improve(margin, rounded, k)
+        if rounded_cost < cost - SLACK / SCALE:
+            order, cost = rounded, rounded_cost
+        if cost <= gains @ ((gains > 0) - x) + SLACK / SCALE:
+            return order, True
+    return order, False
+
+
+def _relaxations(objective: Floats, k: int) -> Iterator[Floats]:
+    """Yield the optimum of ever tighter relaxations: linear while that helps, then integer."""
+    triangles = _Triangles(k)
+    x, work, fractional = (objective <= 0).astype(float), 0, 0
     for _ in range(MAX_ROUNDS):
-        broken = abs(x[sides] @ signs - 0.5) > 0.5 + 1e-6
-        if not broken.any():
-            if np.allclose(x, x.round(), atol=1e-5):
-                before = np.bincount(np.where(x > 0.5, second, first), minlength=k)
-                return np.argsort(before), True
-            whole = True
-        active |= broken
-        n = active.sum()
-        rows = csr_array(
-            (np.tile(signs, n), sides[active].ravel(), 3 * np.arange(n + 1)), (n, len(x))
-        )
+        value = objective @ x
+        if not triangles.add_broken(x):
+            break
+        rows, upper = triangles.rows()
+        options = {"maxiter": max(0, MAX_WORK - work) // len(upper)}
+        result = linprog(objective, rows, upper, bounds=(0, 1), method="highs-ds", options=options)
+        if not result.success:
+            return
+        x, work = result.x, work + result.nit * len(upper)
+        yield x
+        fractional = np.count_nonzero(abs(x - x.round()) > SLACK)
+        if fractional and result.fun < value + SLACK:
+            break
+    if fractional > MAX_FRACTIONAL:
+        return
+    for _ in range(MAX_INTEGER_ROUNDS):
+        triangles.add_broken(x)
+        rows, upper = triangles.rows()
         result = milp(
             objective,
-            constraints=LinearConstraint(rows, 0, 1),
-            integrality=whole,
+            constraints=LinearConstraint(rows, ub=upper),
+            integrality=1,
             bounds=Bounds(0, 1),
             options={"node_limit": MAX_NODES, "mip_rel_gap": 0},
         )
         if not result.success:
-            break
-        x = result.x
-    improve(margin, order, k)
-    return order, False
+            return
+        x = result.x.round()
+        yield x
+
+
+class _Triangles:
+    """The triangle constraints of `k` labels, and which of their two sides are in use."""
+
+    def __init__(self, k: int) -> None:
+        self.n_pairs = k * (k - 1) // 2
+        pair = np.zeros((k, k), np.int64)
+        pair[np.triu_indices(k, 1)] = np.arange(self.n_pairs)
+        a, b, c = np.fromiter(combinations(range(k), 3), np.dtype((np.int64, 3))).T
+        self.pairs = np.column_stack([pair[a, b], pair[b, c], pair[a, c]])
+        self.used = np.zeros((2, len(a)), bool)
+
+    def add_broken(self, x: Floats) -> bool:
+        """Start to use the constraints that `x` breaks, and return whether there are any."""
+        sums = x[self.pairs] @ SIGNS
+        broken = np.stack([sums < -SLACK, sums > 1 + SLACK])
+        self.used |= broken
+        return bool(broken.any())
+
+    def rows(self) -> tuple[csr_array, Integers]:
+        """`A` and `b` of `A @ x <= b`."""
+        upper, triangle = np.nonzero(self.used)
+        values, n = np.outer(2 * upper - 1, SIGNS), len(upper)
+        layout = (values.ravel(), self.pairs[triangle].ravel(), 3 * np.arange(n + 1))
+        return csr_array(layout, (n, self.n_pairs)), upper

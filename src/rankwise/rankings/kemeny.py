@@ -17,7 +17,7 @@ from rankwise.rankings.matrix import Floats
 Flags = NDArray[np.bool_]
 
 # The prefixes that branch and bound may try in one group, before the integer program takes over.
-MAX_PREFIXES = 200_000
+MAX_PREFIXES = 500_000
 
 
 def kemeny_positions(W: Floats) -> tuple[Integers, Flags]:

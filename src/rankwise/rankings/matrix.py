@@ -5,7 +5,8 @@ are a tie. Only the order counts, so `[1, NaN, 3]` is valid. Messages count rows
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from decimal import Decimal
 from itertools import groupby
 from numbers import Real
 from typing import Any, Literal
@@ -23,23 +24,27 @@ _TIES = (set, frozenset, list, tuple)
 
 def as_numbers(values: Any, name: str) -> Floats:
     """Return an array, nested lists or a frame as floats, with NaN for every kind of gap."""
-    if not isinstance(values, np.ndarray | list | tuple) and label_names(values) is not None:
-        import narwhals as nw
-
-        values = nw.from_native(values, eager_only=True).to_numpy()
+    if hasattr(type(values), "collect"):
+        values = values.collect()
     try:
         array = np.asarray(values)
+    except TypeError:
+        raise InputError(
+            f"`{name}` has columns that are not numbers. Leave them out, or convert orders such "
+            "as 'b>a=c' with from_orders."
+        ) from None
     except ValueError:
         raise InputError(
             f"The rows of `{name}` differ in length{_first_ragged(values)}. Give every row one "
             "number for each label, with NaN for unknown, or convert orders with from_orders."
         ) from None
     if array.dtype.kind not in "biuf":
-        cells = np.asarray(values, dtype=object)
+        # NumPy turns numbers beside text into text, so a list is read again, cell by cell.
+        cells = np.asarray(values, dtype=object) if isinstance(values, list | tuple) else array
         numbers = [_number(cell, place, name) for place, cell in np.ndenumerate(cells)]
         array = np.reshape(numbers, cells.shape)
     array = np.asarray(array, dtype=np.float64, order="C")
-    return np.where(values.mask, np.nan, array) if hasattr(values, "recordmask") else array
+    return np.where(values.mask, np.nan, array) if np.ma.isMaskedArray(values) else array
 
 
 def _first_ragged(rows: Any) -> str:
@@ -51,7 +56,7 @@ def _first_ragged(rows: Any) -> str:
 def _number(cell: Any, place: tuple[int, ...], name: str) -> float:
     if _is_gap(cell):
         return np.nan
-    if not isinstance(cell, str | bytes | complex | np.ndarray) and hasattr(cell, "__float__"):
+    if isinstance(cell, Real | Decimal | np.bool_):
         return float(cell)
     where = f" in row {place[0] + 1}" if place else ""
     raise InputError(
@@ -91,6 +96,8 @@ def as_rank_matrix(Y: Any, name: str = "Y") -> Floats:
 
 def label_names(Y: Any) -> list[str] | None:
     """Return the column names of a frame, or None for anything else."""
+    if hasattr(type(Y), "collect_schema"):
+        return list(Y.collect_schema())
     names = Y.column_names if hasattr(type(Y), "column_names") else getattr(Y, "columns", None)
     return None if names is None else [str(name) for name in names]
 
@@ -250,13 +257,15 @@ def _read_order(order: Any, row: int) -> list[list[Any]]:
         return _read_text(order, row)
     if _is_gap(order):
         return []
-    if not isinstance(order, Iterable) or isinstance(order, set | frozenset | Mapping):
-        raise InputError(
-            f"Row {row} is {order!r}, which is not an order. Give a list of labels, best first, "
-            "or text such as 'b>a=c'."
-        )
-    items = (item for item in _as_list(order) if not _is_gap(item))
-    return [list(item) if isinstance(item, _TIES) else [item] for item in items]
+    if isinstance(order, Iterable) and not isinstance(order, set | frozenset | Mapping):
+        items = (item for item in _as_list(order) if not _is_gap(item))
+        tiers = [list(item) if isinstance(item, _TIES) else [item] for item in items]
+        if all(isinstance(label, Hashable) for tier in tiers for label in tier):
+            return tiers
+    raise InputError(
+        f"Row {row} is {order!r}, which is not an order. Give a list of labels, best first, "
+        "or text such as 'b>a=c'."
+    )
 
 
 def _read_text(order: str, row: int) -> list[list[str]]:
