@@ -50,7 +50,7 @@ class ConstraintRanker(UtilityRanker):
         solver: str = "perceptron",
         *,
         alpha: int = 500,
-        max_epochs: int = 1000,
+        max_epochs: int = 600,
         random_state: Any = 0,
     ) -> None:
         self.solver = solver

@@ -22,8 +22,8 @@ class LogLinearRanker(UtilityRanker):
     """Learn a linear utility for each label by boosting (Dekel, Manning and Singer, 2003).
 
     The loss is `log(1 + exp(loser's utility - winner's utility))`, summed over all the
-    preferences. Features are standardised, and there is an intercept. Pairwise probabilities come
-    from Platt scaling on the training rows.
+    preferences. Features are standardised, and there is an intercept. Pairwise probabilities
+    come from Platt scaling on the training rows.
 
     Parameters
     ----------

@@ -8,17 +8,26 @@ import numpy as np
 
 from rankwise.errors import InputError
 from rankwise.rankers.features import Column, Encoder, Kind
+from rankwise.rankings.marginal import UNKNOWN, to_tiers
 
 # Kernels do not check bounds, so a loaded array must have its type and shape. A letter stands for
-# the same size wherever it occurs: m labels, d encoded features, and p pairs that have a model.
+# the same size wherever it occurs: m labels, d encoded features, n rows, p pairs with a model.
 _UTILITIES = {"coef_": ("float64", "md"), "intercept_": ("float64", "m"), "linked_": ("bool", "mm")}
 _PAIRS = {"compared_": ("bool", "mm"), "coef_": ("float64", "pd"), "intercept_": ("float64", "p")}
+_NEIGHBORS = {
+    "offset_": ("float64", "d"),
+    "scale_": ("float64", "d"),
+    "prior_": ("float64", "mm"),
+    "train_": ("float64", "nd"),
+    "tiers_": ("int16", "nm"),
+    "row_weights_": ("float64", "n"),
+}
 
 # The only classes that a file can name, each with its module and its arrays.
 RANKERS: dict[str, tuple[str, dict[str, tuple[str, str]]]] = {
     "ConstraintRanker": ("rankwise.rankers.constraint", _UTILITIES),
     "LogLinearRanker": ("rankwise.rankers.loglinear", _UTILITIES),
-    "MallowsNeighborsRanker": ("rankwise.rankers.neighbors", {}),
+    "MallowsNeighborsRanker": ("rankwise.rankers.neighbors", _NEIGHBORS),
     "PairwiseRanker": ("rankwise.rankers.pairwise", _PAIRS),
 }
 _ELSEWHERE = "Save it with joblib, or with skops."
@@ -61,6 +70,8 @@ def unpack_ranker(content: dict[str, Any]) -> Any:
     encoder, state = Encoder(columns, content["encoder"]["named"]), content["state"]
     _check_names(encoder, state)
     _check_arrays(state, arrays, {"m": len(state["label_names_"]), "d": encoder.width})
+    if name == "MallowsNeighborsRanker":
+        _check_neighbors(state)
     ranker = getattr(import_module(module), name)(**content["parameters"])
     vars(ranker).update(state, encoder_=encoder)
     return ranker
@@ -94,3 +105,17 @@ def _check_arrays(
         shape = tuple(map(sizes.setdefault, axes, array.shape))
         if array.shape != shape:
             raise ValueError(f"{name} has the shape {array.shape}, where {shape} is needed")
+        if not np.isfinite(array).all():
+            raise ValueError(f"{name} is not finite")
+
+
+def _check_neighbors(state: dict[str, Any]) -> None:
+    """Kernels use the tiers as indices, and divide by the weights."""
+    tiers, weights, k = state["tiers_"], state["row_weights_"], state["n_neighbors_"]
+    renumbered = to_tiers(np.where(tiers == UNKNOWN, np.nan, tiers))
+    if not len(tiers) or (tiers != renumbered).any() or (weights <= 0).any():
+        raise ValueError("its training rankings are not valid")
+    known = state["weights_"] in ("uniform", "distance")
+    known &= state["inference_"] in ("votes", "likelihood")
+    if not known or not isinstance(k, int) or k < 1:
+        raise ValueError("its setting is not valid")

@@ -1,0 +1,87 @@
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from numpy.testing import assert_equal
+
+from rankwise import InputError, load
+from rankwise.storage import archive
+from rankwise.storage.archive import read_archive, write_archive
+
+CONTENT = {
+    "plain": [None, True, 1, 0.1, "é", (1, (2,)), -np.inf, np.nan],
+    "keys": {"$array": 1, 2: "two"},
+    "arrays": [np.eye(2, 3).T, np.array(["a", "bc"]), np.zeros((0, 2), bool), np.array(3)],
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    write_archive(tmp_path / "model", "test", CONTENT)
+    return tmp_path / "model"
+
+
+def test_content_comes_back_as_it_was(path):
+    kind, content = read_archive(path)
+    assert_equal((kind, content), ("test", CONTENT))
+    assert content["plain"][5] == (1, (2,))
+    assert content["arrays"][0].flags.carray
+
+
+def test_objects_are_never_written(path):
+    with pytest.raises(InputError, match="not plain data"):
+        write_archive(path, "test", {"a": np.array([object()])})
+    assert_equal(read_archive(path)[1], CONTENT)
+
+
+def test_a_cut_or_changed_byte_is_an_error_or_changes_nothing(path):
+    whole = path.read_bytes()
+    for i in range(0, len(whole), 3):
+        path.write_bytes(whole[:i])
+        with pytest.raises(InputError):
+            read_archive(path)
+        path.write_bytes(whole[:i] + bytes([whole[i] ^ 0x55]) + whole[i + 1 :])
+        try:
+            found = read_archive(path)
+        except InputError:
+            continue
+        assert_equal(found, ("test", CONTENT))
+
+
+def test_missing_and_foreign_files_are_named(path):
+    with pytest.raises(InputError, match=r"Cannot read .*absent"):
+        load(path.with_name("absent"))
+    path.write_bytes(pickle.dumps([1]))
+    with pytest.raises(InputError, match="not a rankwise model"):
+        load(path)
+    zipfile.ZipFile(path, "w").close()
+    with pytest.raises(InputError, match="not a rankwise model"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "newer rankwise, in format 2"),
+        ({"format_version": "one"}, "damaged"),
+        ({"kind": "oracle"}, "'oracle'"),
+        ({"content": {"$array": "arrays/0.npy"}}, r"missing.*arrays/0\.npy"),
+        ({"content": []}, "damaged"),
+    ],
+)
+def test_newer_and_incomplete_files_are_named(path, change, message):
+    manifest = {"format_version": 1, "kind": "ranker", "content": {}} | change
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr(archive.MANIFEST, json.dumps(manifest))
+    with pytest.raises(InputError, match=message):
+        load(path)
+
+
+def test_the_unpacked_size_is_capped(path, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_BYTES", 100)
+    with pytest.raises(InputError, match="over the limit"):
+        load(path)
+    with pytest.raises(InputError, match="over the limit"):
+        write_archive(path, "test", CONTENT)
