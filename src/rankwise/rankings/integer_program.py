@@ -34,7 +34,10 @@ def solve_group(margin: Floats, order: Integers) -> tuple[Integers, bool]:
     k = len(margin)
     if k > MAX_LABELS:
         return order, False
-    margin = margin / margin.max()
+    # Renumbered so that x = 0 is the order given, a pair with no margin rests there, and breaks
+    # few triangles.
+    labels = order[::-1]
+    margin, order = margin[np.ix_(labels, labels)] / margin.max(), np.arange(k)[::-1].copy()
     first, second = np.triu_indices(k, 1)
     gains = margin[first, second]
     cost = improve(margin, order, k)
@@ -45,14 +48,14 @@ def solve_group(margin: Floats, order: Integers) -> tuple[Integers, bool]:
         if rounded_cost < cost - SLACK / SCALE:
             order, cost = rounded, rounded_cost
         if cost <= gains @ ((gains > 0) - x) + SLACK / SCALE:
-            return order, True
-    return order, False
+            return labels[order], True
+    return labels[order], False
 
 
 def _relaxations(objective: Floats, k: int) -> Iterator[Floats]:
     """Yield the optimum of ever tighter relaxations: linear while that helps, then integer."""
     triangles = _Triangles(k)
-    x, work, fractional = (objective <= 0).astype(float), 0, 0
+    x, work, fractional = (objective < 0).astype(float), 0, 0
     for _ in range(MAX_ROUNDS):
         value = objective @ x
         if not triangles.add_broken(x):
