@@ -92,6 +92,7 @@ def test_csv_text_is_never_a_formula(run):
         (["--bins", "3", "--bins", "size=4"], "cannot mix"),
         (["--format", "xml"], "--format"),
         (["--nope"], "--nope"),
+        (["--out", "r.parquet"], "cannot write .parquet"),
         (["--out", "t.csv"], "--out would write over"),
         (["--out", "a.csv", "--ends", "./a.csv"], "--ends would write over"),
         (["--out", "nowhere/a.csv"], "folder that exists"),
@@ -143,7 +144,8 @@ def test_stulong_shows_the_findings_of_the_paper(run, data):
 
 def test_a_long_first_run_says_it_compiles_shows_progress_and_stops_on_ctrl_c(tmp_path):
     base = np.linspace(1, -1, 4000) + np.random.default_rng(0).normal(size=4000) > 0
-    pl.DataFrame({f"c{k}": base for k in range(80)}).write_parquet(tmp_path / "t.parquet")
+    flips = np.random.default_rng(1).random((4000, 80)) < 0.002
+    pl.DataFrame(base[:, None] ^ flips).write_parquet(tmp_path / "t.parquet")
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "rankwise", "explain", "t.parquet", "--max-length", "none"]
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "TERM": "xterm"}

@@ -1,6 +1,6 @@
 import json
 import sqlite3
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from itertools import combinations
 
 import numpy as np
@@ -136,7 +136,8 @@ def test_each_histogram_adds_up_to_its_end(wide):
 @pytest.mark.parametrize("start", [date(2020, 1, 1), datetime(2020, 1, 1)])
 def test_dates_get_round_bounds(start):
     days = [start + timedelta(days=3 * k + 2) for k in range(-50, 50)][::-1]
-    for bins in [None, {"x": ["2020-01-01"]}, {"x": [start]}]:
+    zoned = datetime(2020, 1, 1, tzinfo=timezone(timedelta(hours=9)))
+    for bins in [None, {"x": ["2020-01-01"]}, {"x": [start]}, {"x": [zoned]}]:
         ex = halves(days, bins=bins)
         assert ex.rules["rule"].to_list() == ["x >= 2020-01-01", "x < 2020-01-01"]
         assert ex.to_dict()["rules"][0]["conditions"][0]["low"].startswith("2020-01-01")

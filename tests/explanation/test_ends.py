@@ -52,6 +52,19 @@ def test_unscored_rows_are_left_out_and_infinite_ones_go_to_the_extremes():
     assert "Left out 2 rows with no score." in ex.notes
 
 
+def test_a_masked_score_is_no_score():
+    score = np.ma.array([9, 3, 2, 1], mask=[True, False, False, False])
+    ex = rankwise.explain(pl.DataFrame({"x": [0, 0, 1, 1]}), score=score)
+    assert ex.ends["id"].to_list() == [1, 3]
+
+
+def test_a_series_in_another_order_than_its_frame_is_refused():
+    frame = pl.DataFrame({"x": [0, 0, 1, 1], "s": [2, 1, 4, 3]}).to_pandas()
+    with pytest.raises(InputError, match="reindex"):
+        rankwise.explain(frame[["x"]], score=frame["s"].sort_values())
+    assert rankwise.explain(frame[["x"]], score=frame["s"]).ends["id"].to_list() == [2, 1]
+
+
 def test_large_whole_scores_do_not_tie():
     assert ranked([2**60 + k for k in (1, 3, 0, 2)], top=1).ends["id"].to_list() == [1, 2]
 

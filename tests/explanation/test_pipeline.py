@@ -5,6 +5,7 @@ import sys
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -23,7 +24,7 @@ def people():
             "member": score + rng.normal(0, 0.8, 120) > 0,
             "code": rng.integers(1, 4, 120),
             "price": rng.choice(100_000, 120, replace=False),
-            "joined": [date(2020 + int(s > 0), 1 + k % 12, 1) for k, s in enumerate(score)],
+            "joined": [date(2020 + int(s > 0), 1 + k % 12, 1 + k % 5) for k, s in enumerate(score)],
             "weight": [None if k % 7 == 0 else 70 + 9 * s for k, s in enumerate(score)],
             "score": score,
         }
@@ -34,13 +35,17 @@ def attributes(ex):
     return ex.histograms["column"].unique(maintain_order=True).to_list()
 
 
-@pytest.mark.parametrize("kind", ["pandas", "arrow", "lazy", "csv", "parquet"])
+@pytest.mark.parametrize(
+    "kind", ["pandas", "arrow", "batch", "lazy", "csv", "pandas csv", "parquet"]
+)
 def test_every_source_gives_the_same_rules(people, kind, tmp_path):
     people.write_csv(tmp_path / "t.csv")
     people.write_parquet(tmp_path / "t.parquet")
     source = {
         "pandas": people.to_pandas(),
         "arrow": people.to_arrow(),
+        "batch": people.to_arrow().to_batches()[0],
+        "pandas csv": pd.read_csv(tmp_path / "t.csv"),
         "lazy": people.lazy(),
         "csv": tmp_path / "t.csv",
         "parquet": str(tmp_path / "t.parquet"),
@@ -169,6 +174,7 @@ def test_a_leverage_past_the_cap_gets_a_note(people):
         ({"bins": {"city": 3}}, "'city' holds categories"),
         ({"bins": {"price": [3, 3]}}, "'price' must be finite numbers, in rising order"),
         ({"bins": {"joined": [1, 2]}}, "'joined' must be dates"),
+        ({"score": "score", "bins": {"score": 3}}, "not used to describe"),
         ({"exclude": ["town"]}, "`exclude`"),
         ({"score": "score", "columns": ["score"]}, "No column is left"),
     ],

@@ -160,11 +160,22 @@ def test_near_copies_with_no_length_limit_give_the_strongest_rules():
     assert ex.rules["leverage_top"].abs().min() > 0.23
 
 
+def test_exact_copies_with_no_length_limit_give_the_shortest_spellings():
+    ex = rankwise.explain(copies(60, 0, 1), max_length=None, max_rules=500)
+    assert ex.rules["length"].value_counts(sort=True)["length"].to_list() == [2, 1]
+
+
+def test_leverage_is_exact_where_its_numerator_passes_32_bits():
+    frame = pl.DataFrame({"a": np.arange(140_000) < 90_000, "b": np.arange(140_000) < 60_000})
+    rule = rankwise.explain(frame, top=70_000).rules.filter(rule="a = true and b = true")
+    assert rule["leverage_top"].item() == float(oracle.leverage(60_000, 0, 70_000, 70_000))
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_the_work_limit_names_a_length_that_finishes(monkeypatch, n_jobs):
     monkeypatch.setattr(search, "MAX_STEPS", 0)
     monkeypatch.setattr(search, "MIN_TESTS", 3_000_000)
-    frame = copies(60, 0, 1)
+    frame = copies(60, 0.001, 1)
     with pytest.raises(rankwise.InputError, match=r"limit of 3,000,000 .*`max_length=4`.*exclude"):
         rankwise.explain(frame, max_length=None, n_jobs=n_jobs)
     assert rankwise.explain(frame, max_length=4).rules.height == 100_000

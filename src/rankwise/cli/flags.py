@@ -2,7 +2,7 @@
 
 import csv
 from argparse import ArgumentParser, Namespace
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from rankwise.errors import InputError
@@ -37,7 +37,7 @@ def number(name: str, text: str | None) -> Any:
         if text.endswith("%"):
             return float(Decimal(text[:-1]) / 100)
         return int(text) if text.lstrip("+-").replace("_", "").isdecimal() else float(text)
-    except (ValueError, InvalidOperation):
+    except (ValueError, ArithmeticError):
         raise InputError(f"`{name}` takes a number, not {text!r}.") from None
 
 

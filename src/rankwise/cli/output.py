@@ -43,6 +43,8 @@ def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
             continue
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"`{option}` needs a file in a folder that exists, not {path}.")
+        if path.suffix.lower() in (".parquet", ".xlsx", ".xls"):
+            raise InputError(f"`{option}` cannot write {path.suffix} files. Name a .csv file.")
         if any(_same_file(path, other) for other in taken):
             raise InputError(f"`{option}` would write over {path}, which is in use. Name another.")
         taken.append(path)

@@ -1,6 +1,7 @@
 """Turn each attribute into conditions, and count them in both ends."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -82,7 +83,10 @@ class _Grid:
     def __init__(self, attribute: Attribute, edges: NDArray[Any]) -> None:
         self.attribute = attribute
         self.bounds = [None, *edges.tolist(), None]
-        self.marks = [0, *np.searchsorted(attribute.levels, edges).tolist(), len(attribute.levels)]
+        levels = attribute.levels
+        if levels.dtype.kind in "iu" and levels.dtype != edges.dtype:  # Exact beyond 2^53.
+            levels, edges = levels.astype(object), edges.astype(object)
+        self.marks = [0, *np.searchsorted(levels, edges).tolist(), len(levels)]
 
     def between(self, i: int, j: int, usable: tuple[bool, bool] = (True, True)) -> Candidate:
         first, stop = self.marks[i], self.marks[j]
@@ -123,7 +127,9 @@ def _given_edges(attribute: Attribute, given: Sequence[Any]) -> NDArray[Any]:
         f"no repeats, not {list(given)}."
     )
     try:
-        edges = np.array(given, "datetime64" if is_date else None)
+        # As in the column, a time counts as it reads on the clock.
+        local = [e.replace(tzinfo=None) if isinstance(e, datetime) else e for e in given]
+        edges = np.array(local, "datetime64" if is_date else None)
     except (TypeError, ValueError):
         raise problem from None
     if edges.ndim != 1 or not len(edges) or edges.dtype.kind not in ("M" if is_date else "iuf"):

@@ -1,6 +1,7 @@
 """Cut the top and the bottom from a ranking."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ def cut_ends(ranking: Ranking, groups: pl.Series | None, top: Size, bottom: Size
     return Ends(np.concatenate(tops), np.concatenate(bottoms), len(order), (*notes, *group_notes))
 
 
+@lru_cache(maxsize=1024)  # Many groups have the same size.
 def _rows_in_share(share: float, n: int) -> int:
     """Round down exactly: `int(0.29 * 100)` is 28."""
     rows = least_numerator(share, n)
@@ -140,7 +142,7 @@ def _cut_groups(
     ]
     if not tops:
         raise InputError(
-            f"There are no ends: there are only {' and '.join(skipped)}. "
+            f"There are no ends, as `group` skips {' and '.join(skipped)}. "
             "Lower `top` and `bottom`, or choose another `group`."
         )
     notes = [f"Skipped {some}." for some in skipped]

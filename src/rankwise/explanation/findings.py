@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from rankwise.errors import InputError
 from rankwise.explanation.attributes import Attribute
 from rankwise.explanation.binning import candidates
+from rankwise.explanation.ends import END_NAMES
 from rankwise.explanation.measures import Thresholds, leverage_cap
 from rankwise.explanation.misses import describe_misses, nearest_misses
 from rankwise.explanation.rules import Rules
-from rankwise.explanation.search import Limit, Space, search
+from rankwise.explanation.search import Limit, search
 from rankwise.explanation.settings import Settings
-from rankwise.explanation.space import build_space, searchable
+from rankwise.explanation.space import Space, build_space, searchable
 from rankwise.report.progress import Progress
+from rankwise.wording import counted
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,11 @@ class Findings:
                 f"and {sizes[1]:,} rows, no rule can have a leverage above {cap:.3g}."
             )
         if not self.complete:
+            ends = self.rules.ends
+            one_sided = f", all for the {END_NAMES[ends[0]]}" if (ends == ends[0]).all() else ""
             notes.append(
-                f"More than {given.max_rules:,} rules passed, and those of highest leverage were "
-                "kept. To keep them all, give `max_rules=None`."
+                f"Kept the {counted(len(self.rules), 'rule')} of highest leverage{one_sided}. More "
+                "passed: to keep them all, give `max_rules=None`."
             )
         return notes + [describe_misses(m, end, self.thresholds) for end, m in self.misses.items()]
 
@@ -44,8 +48,8 @@ def find_rules(
     attributes: list[Attribute], sizes: tuple[int, int], settings: Settings, progress: Progress
 ) -> Findings:
     thresholds = Thresholds.of(sizes, settings.min_coverage, settings.min_leverage)
-    counted = [c for attribute in attributes for c in candidates(attribute, sizes)]
-    frequent = searchable(counted, thresholds)
+    every = [c for attribute in attributes for c in candidates(attribute, sizes)]
+    frequent = searchable(every, thresholds)
     space = build_space(frequent, sizes)
     found = search(
         space,
@@ -59,7 +63,7 @@ def find_rules(
         raise _past_limit(found.limit)
     rules = Rules.ranked(found.batches, [c.condition for c in frequent], sizes, settings.measure)
     bare_ends = {0, 1} - {batch.end for batch in found.batches} if found.complete else ()
-    misses = {end: nearest_misses(counted, end, sizes, settings.max_length) for end in bare_ends}
+    misses = {end: nearest_misses(every, end, sizes, settings.max_length) for end in bare_ends}
     return Findings(settings, attributes, thresholds, space, rules, found.complete, misses)
 
 
@@ -73,6 +77,6 @@ def _past_limit(limit: Limit) -> InputError:
         )
     return InputError(
         f"The search stopped at its work limit of {limit.size:,} candidates, among the rules of "
-        f"{limit.length} conditions. {shorter}. Or {stricter}, lower `max_rules`, or `exclude` "
+        f"{limit.length} conditions. {shorter}. Or {stricter}, or `exclude` "
         "columns that are near-copies of others."
     )

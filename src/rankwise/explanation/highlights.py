@@ -4,7 +4,7 @@ import numpy as np
 
 from rankwise.explanation.measures import gain
 from rankwise.explanation.rules import NO_CONDITION, Rules
-from rankwise.explanation.search import Space
+from rankwise.explanation.space import Space
 
 _MOST_TRIES = 500
 _MARGIN = 0.02  # Of the highest gain possible: what a condition must add to a combination.

@@ -28,7 +28,7 @@ def list_ends(frame: pl.DataFrame, ranking: Ranking, roles: Roles, ends: Ends) -
     if roles.group is not None:
         listing["group"] = frame[roles.group].gather(rows)
     keys = [key for key in ("end", "group", "score", "id") if key in listing]
-    descending = [key == "end" or (key == "score" == ranking.kind) for key in keys]
+    descending = [key == "end" or (key == "score" and ranking.kind == "score") for key in keys]
     ranked_by = f"{ranking}, within each {roles.group}" if roles.group else str(ranking)
     in_order = pl.LazyFrame(listing).sort(keys, descending=descending)
     return Listing(in_order, ends.n_rows, ranked_by, named=roles.id is not None)

@@ -8,7 +8,7 @@ from rankwise.explanation.ends import cut_ends
 from rankwise.explanation.findings import find_rules
 from rankwise.explanation.listing import list_ends
 from rankwise.explanation.measures import Measure
-from rankwise.explanation.ranking import read_ranking
+from rankwise.explanation.ranking import check_aligned, read_ranking
 from rankwise.explanation.result import Explanation
 from rankwise.explanation.roles import assign_roles
 from rankwise.explanation.settings import Settings, as_names
@@ -76,6 +76,7 @@ def explain(
         max_rules=max_rules,
         n_jobs=n_jobs,
     )
+    check_aligned(data, score=score, rank=rank)
     ranked_by = [name for name in (score, rank) if isinstance(name, str)]
     table = read_table(data, text=as_names(id), strict=ranked_by)
     frame = table.frame

@@ -52,6 +52,8 @@ def assign_roles(
     if isinstance(bins, Mapping):
         binned = dict(zip(find("bins", bins), bins.values(), strict=True))
         for name in binned:
+            if name not in attributes:
+                raise InputError(f"`bins` names {name!r}, which is not used to describe the rows.")
             if name in categories or frame[name].dtype in (pl.String, pl.Boolean):
                 raise InputError(
                     f"{name!r} holds categories, not numbers or dates. Take it out of `bins`."

@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.explanation import bitsets
-from rankwise.explanation.bitsets import Bits
 from rankwise.explanation.measures import Thresholds, gain
+from rankwise.explanation.space import Space
 from rankwise.explanation.walk import OTHER, OWN, Ints, Walk
 from rankwise.kernels import Map, thread_map
 from rankwise.report.progress import Progress, no_progress
@@ -31,15 +31,6 @@ _WALKS_PER_END = 16
 _STEPS_PER_ROUND = 16_000_000  # About 10 ms a walk, so that Ctrl-C never waits.
 
 Place = tuple[int, int, int]  # Length, end and first root: ranks the rules of equal leverage.
-
-
-@dataclass(frozen=True)
-class Space:
-    """The conditions, as the search sees them. Pairs and first axes hold the top first."""
-
-    rows: tuple[Bits, Bits]  # (n_conditions, n_words): the rows that meet each condition
-    counts: NDArray[np.int64]  # (2, n_conditions)
-    usable: NDArray[np.bool_]  # (2, n_conditions): may it stand in a rule for that end?
 
 
 @dataclass(frozen=True)
@@ -124,6 +115,7 @@ class _Search:
         self.tests_per_round = max(1, _STEPS_PER_ROUND // steps_per_test)
         self.found_per_round = min(65_536, (max_rules or MAX_RULES) // 16 + 256)
         self.n_tested = 0
+        self.least_other = [0, 0]  # For each end: the other's rows that meet all its conditions.
 
     def frequent(self, end: int, length: int) -> Ints:
         """The conditions that can still be part of a rule, rarest first to keep the tree small."""
@@ -143,6 +135,7 @@ class _Search:
         numbers = self.frequent(end, length)
         own, other = (bitsets.take(self.space.rows[side], numbers) for side in (end, 1 - end))
         sizes = self.thresholds.sizes[end], self.thresholds.sizes[1 - end]
+        self.least_other[end] = int(np.bitwise_count(np.bitwise_and.reduce(other)).sum())
         n_walks = _WALKS_PER_END if length > 2 else 1
         bounds = np.unique(np.linspace(0, len(numbers), n_walks + 1).astype(int)).tolist()
         for start, stop in pairwise(bounds):
@@ -150,7 +143,9 @@ class _Search:
 
     def advance(self, place: Place, walk: Walk) -> Batch:
         min_gain = self.held.min_gain(place)
-        min_count = self.thresholds.min_count(place[1], min_gain)
+        end = place[1]
+        lost = self.least_other[end] * self.thresholds.sizes[end]
+        min_count = self.thresholds.min_count(end, min_gain + lost)
         records = walk.advance(min_count, min_gain, self.tests_per_round, self.found_per_round)
         return Batch(place, records)
 
@@ -180,7 +175,7 @@ def search(
     n_threads: int = 1,
     progress: Progress = no_progress,
 ) -> Found:
-    """Find the rules of both ends. Past a limit, return what is held and name the limit."""
+    """Find the rules of both ends. Past a limit it stops, and holds the best that it has seen."""
     state = _Search(space, thresholds, max_rules)
     state.held.add([state.singles(0), state.singles(1)])
     limit = None

@@ -1,16 +1,27 @@
 """Lay out the candidate conditions as the bitsets that the search reads."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rankwise.explanation import bitsets
 from rankwise.explanation.binning import Candidate
+from rankwise.explanation.bitsets import Bits
 from rankwise.explanation.conditions import Interval
 from rankwise.explanation.measures import Thresholds
-from rankwise.explanation.search import Space
 
 _BYTES_OF_MASKS = 1 << 19  # Masks take a byte a row, so they are packed a few at a time.
+
+
+@dataclass(frozen=True)
+class Space:
+    """The conditions, as the search sees them. Pairs and first axes hold the top first."""
+
+    rows: tuple[Bits, Bits]  # (n_conditions, n_words): the rows that meet each condition
+    counts: NDArray[np.int64]  # (2, n_conditions)
+    usable: NDArray[np.bool_]  # (2, n_conditions): may it stand in a rule for that end?
 
 
 def searchable(candidates: Sequence[Candidate], thresholds: Thresholds) -> list[Candidate]:

@@ -81,7 +81,7 @@ def _advance(
     siblings: Ints,
     own_rows: Bits,
     other_rows: Bits,
-    last_root: int,
+    stop_root: int,
     min_count: int,
     min_gain: int,
     max_tests: int,
@@ -101,9 +101,9 @@ def _advance(
     n_found = n_tested = n_extendable = 0
     while depth >= 0 and n_tested < max_tests and n_found < max_found:
         i, n = at[depth], n_siblings[depth]
-        if n - i < length - depth or at[0] >= last_root:
+        if n - i < length - depth or at[0] >= stop_root:
             depth -= 1
-            at[depth] += 1
+            at[max(depth, 0)] += 1
             continue
 
         child, chosen = depth + 1, siblings[depth, i]

@@ -17,7 +17,9 @@ def to_csv(frame: pl.DataFrame) -> str:
     """Write CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
 
     def defused(text: pl.Expr) -> pl.Expr:
-        return text.str.replace(r"^([\t\r]|\s*[=+\-@])", "'$1")
+        marked = text.str.replace(r"^([\t\r]|\s*[=+\-@])", "'$1")
+        is_number = text.str.contains(r"^[-+]?[\d.,]+([eE][-+]?\d+)?%?$")
+        return pl.when(is_number).then(text).otherwise(marked).name.keep()
 
     header = pl.DataFrame([frame.columns], orient="row").select(defused(pl.all()))
     body = frame.with_columns(defused(pl.col(pl.String)))

@@ -61,6 +61,8 @@ def _add_end(table: Table, end: EndOverview, cell: str) -> None:
     headers = (_text(f"of the {name}", f"bold {colour}") for name, colour in _COLOURS.items())
     table.add_row(_text(title, "bold"), *(headers if end.misses != [] else ()))
     add_rules(end.misses or end.conditions)
+    if end.misses is None and not end.conditions:
+        table.add_row(_text("No single condition passes.", "dim"))
     if more := end.n_conditions - len(end.conditions):
         table.add_row(_text(f"... and {more:,} weaker", "dim"))
     if end.combinations:

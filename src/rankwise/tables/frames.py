@@ -8,6 +8,7 @@ import polars as pl
 from rankwise.errors import InputError
 from rankwise.tables.cells import MANY, first, stripped, unread, without_markers
 from rankwise.tables.columns import spelling_notes, zone_note
+from rankwise.tables.dates import parse_dates
 from rankwise.tables.names import matches, tidy_names
 from rankwise.tables.numbers import are_codes
 from rankwise.tables.table import Table
@@ -50,6 +51,8 @@ def _to_polars(source: Any, categories: set[str], notes: list[str]) -> pl.DataFr
     if nw.dependencies.is_pandas_dataframe(source):
         return _from_pandas(source, categories, notes)
     frame = nw.from_native(source, pass_through=True)
+    if frame is source and hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
+        return pl.DataFrame(source)  # Such as a record batch.
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise InputError(
             "The data must be the path of a file, or a data frame such as those of pandas, "
@@ -126,9 +129,20 @@ def _convert(column: pl.Series, keep: Collection[str], notes: list[str]) -> pl.S
     cells = stripped(column)
     column = column.set(cells.is_null(), None)
     if dtype == pl.String and column.name not in keep:
-        column = _numbers_in_disguise(column, cells, notes)
+        column = _dates_in_disguise(_numbers_in_disguise(column, cells, notes), cells, notes)
     notes += spelling_notes(column)
     return column
+
+
+def _dates_in_disguise(column: pl.Series, cells: pl.Series, notes: list[str]) -> pl.Series:
+    """Dates, if the text has many distinct values and each is a date in ISO form."""
+    if not cells.str.contains(r"^\d{4}-\d\d-\d\d").all() or cells.n_unique() <= MANY:
+        return column
+    values = parse_dates(cells, "dmy")
+    if unread(cells, values).any():
+        return column
+    notes.append(f"Column {column.name!r} holds dates as text, and is read as dates.")
+    return values
 
 
 def _numbers_in_disguise(column: pl.Series, cells: pl.Series, notes: list[str]) -> pl.Series:

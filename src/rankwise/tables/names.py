@@ -23,7 +23,7 @@ def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
     hint = f" Did you mean {by_key[close[0]]!r}?" if close else ""
     raise InputError(
         f"`{option}` names {name!r}, but there is no such column.{hint} "
-        f"The columns are {listed(columns, most=20)}."
+        f"The columns are {listed(columns, most=20) or 'none'}."
     )
 
 
