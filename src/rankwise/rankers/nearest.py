@@ -33,6 +33,7 @@ def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest
     rows, distances = np.zeros((len(queries), k), np.int64), np.full((len(queries), k), np.inf)
     if metric == "euclidean":
         _euclidean(train, queries, rows, distances)
+        _sort_heaps(rows, distances)
         return Nearest(rows, np.sqrt(distances))
 
     step = max(1, _DISTANCES_AT_ONCE // len(train))
@@ -46,6 +47,7 @@ def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest
             raise InputError(f"`metric={metric!r}` gave a distance that is negative or not finite.")
         for q, found in enumerate(block.clip(0).astype(np.float64), start):
             _offer(found, len(found), 0, rows, distances, q)
+    _sort_heaps(rows, distances)
     return Nearest(rows, distances)
 
 
@@ -72,7 +74,7 @@ def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) 
                     w, x = tile[j, i] - a, tile[j + 1, i] - b
                     y, z = tile[j + 2, i] - c, tile[j + 3, i] - e
                     sums[i] += (w * w + x * x) + (y * y + z * z)
-            worst, n_nearer = squares[q, -1], 0
+            worst, n_nearer = squares[q, 0], 0
             for i in range(_TILE):
                 n_nearer += sums[i] < worst
             if n_nearer:
@@ -81,14 +83,36 @@ def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) 
 
 @kernel
 def _offer(found: Floats, n: int, first: int, rows: Integers, distances: Floats, q: int) -> None:
-    """Insert the near ones of `found[:n]`, which are the distances of the rows from `first` on."""
-    last = rows.shape[1] - 1
-    worst = distances[q, last]
+    """Add the near ones of `found[:n]`, the distances of the rows from `first` on, to heap `q`."""
+    worst = distances[q, 0]
     for i in range(n):
         if found[i] < worst:
-            at = last
-            while at and distances[q, at - 1] > found[i]:
-                rows[q, at], distances[q, at] = rows[q, at - 1], distances[q, at - 1]
-                at -= 1
-            rows[q, at], distances[q, at] = first + i, found[i]
-            worst = distances[q, last]
+            _replace_worst(first + i, found[i], rows.shape[1], rows, distances, q)
+            worst = distances[q, 0]
+
+
+@kernel
+def _replace_worst(
+    row: int, distance: float, size: int, rows: Integers, distances: Floats, q: int
+) -> None:
+    """Invariant: in the first `size` entries, no child is farther, or as far and later."""
+    at, child = 0, 1
+    while child < size:
+        other = min(child + 1, size - 1)
+        left, right = distances[q, child], distances[q, other]
+        child += (right > left) | ((right == left) & (rows[q, other] > rows[q, child]))
+        farther = distances[q, child]
+        if farther < distance or (farther == distance and rows[q, child] <= row):
+            break
+        rows[q, at], distances[q, at] = rows[q, child], farther
+        at, child = child, 2 * child + 1
+    rows[q, at], distances[q, at] = row, distance
+
+
+@kernel
+def _sort_heaps(rows: Integers, distances: Floats) -> None:
+    for q in range(len(rows)):
+        for last in range(rows.shape[1] - 1, 0, -1):
+            row, distance = rows[q, last], distances[q, last]
+            rows[q, last], distances[q, last] = rows[q, 0], distances[q, 0]
+            _replace_worst(row, distance, last, rows, distances, q)

@@ -12,7 +12,7 @@ from rankwise.rankings.kemeny import kemeny_positions
 from rankwise.rankings.likelihood import Rankings
 from rankwise.rankings.marginal import UNKNOWN, Words
 
-_TIE_BREAK = 1e-6  # The weight of the whole training set beside the neighbours', which sum to 1.
+_TIE_BREAK = 1e-7  # The weight of the whole training set beside the neighbours', which sum to 1.
 _PRIOR_VOTES = 0.5  # The same, in neighbours, for a probability.
 _REACH = 1
 

@@ -64,7 +64,8 @@ def too_tied(tiers: Words) -> NDArray[np.bool_]:
     is_last = np.arange(tiers.shape[1]) == tiers.max(axis=1, keepdims=True)
     log_orders = log_factorials[np.where(is_last, 0, tier_sizes(tiers))].sum(axis=1)
     too_many: NDArray[np.bool_] = log_orders > math.log(MAX_TIE_ORDERS + 0.5)
-    return too_many & np.asarray((tiers == UNKNOWN).any(axis=1))
+    too_many &= (tiers == UNKNOWN).any(axis=1)
+    return too_many
 
 
 @kernel
