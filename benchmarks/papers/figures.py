@@ -39,9 +39,13 @@ def draw_means(cells: dict, path: Path) -> None:
 
 
 def draw_rejection(curves: dict, path: Path) -> None:
-    with _panels(list(curves), "Rows kept, those of lowest theta first", path) as (_, panels):
-        for name, panel in panels.items():
-            panel.plot(list(curves[name]), list(curves[name].values()), color=COLOURS["NN"])
+    sets = list(dict.fromkeys(name for name, _ in curves))
+    colours = {"chosen": COLOURS["NN"], "10": "grey"}
+    with _panels(sets, "Rows kept, those of lowest theta first", path) as (figure, panels):
+        for (name, k), curve in curves.items():
+            panels[name].plot(list(curve), list(curve.values()), color=colours[k])
+        legend = [Line2D([], [], color=colour, label=f"k: {k}") for k, colour in colours.items()]
+        figure.legend(handles=legend, loc="outside upper center", ncols=2, frameon=False)
 
 
 @contextmanager

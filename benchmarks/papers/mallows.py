@@ -21,16 +21,21 @@ from benchmarks.papers.page import Section, table
 from rankwise.files import write_whole
 
 TOLERANCE = 0.025
+_NEIGHBORS = partial(rankwise.MallowsNeighborsRanker, weights="uniform", inference="likelihood")
 RANKERS = {
-    "RPC": lambda: rankwise.PairwiseRanker(),
-    "CC": lambda: rankwise.ConstraintRanker(solver="perceptron"),
-    "LL": lambda: rankwise.LogLinearRanker(),
-    "NN": lambda: rankwise.MallowsNeighborsRanker(weights="uniform", inference="likelihood"),
+    "RPC": rankwise.PairwiseRanker,
+    "CC": partial(rankwise.ConstraintRanker, solver="perceptron"),
+    "LL": rankwise.LogLinearRanker,
+    "NN": _NEIGHBORS,
+    # For Figure 2 only. Where one neighbour predicts best, theta is -inf in every row.
+    "NN10": partial(_NEIGHBORS, 10),
 }
 SHOWN_SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
 
 Cells = dict[tuple[str, str, float], dict]  # By set, method and rate: a row of the summary.
-Curves = dict[str, dict[float, float]]  # By set: tau for each share of the rows.
+Curves = dict[
+    tuple[str, str], dict[float, float]
+]  # By set and choice of k: tau for each share of the rows.
 
 
 def sections(options: Namespace) -> Iterator[Section]:
@@ -38,11 +43,11 @@ def sections(options: Namespace) -> Iterator[Section]:
     cells: Cells = {}
     curves: Curves = {}
     for name, method in product(options.sets, options.methods):
-        result = _cached(name, method, code, options)
+        result = _cached(name, method, options.rates, code, options)
         cells |= {(name, method, row["missing"]): row for row in result["summary"]}
-        points = [row for row in result["accuracy_rejection"] if row["missing"] == 0]
-        if method == "NN" and points:
-            curves[name] = {row["share"]: row["tau"] for row in points}
+        if method == "NN" and 0 in options.rates:
+            curves[name, "chosen"] = _curve(result)
+            curves[name, "10"] = _curve(_cached(name, "NN10", [0.0], code, options))
 
     yield Section("mallows-table-2", table_2(cells, options))
     if options.docs:
@@ -53,13 +58,17 @@ def sections(options: Namespace) -> Iterator[Section]:
         yield _figure_2(curves, options.docs)
 
 
-def _cached(name: str, method: str, code: str, options: Namespace) -> dict:
+def _curve(result: dict) -> dict[float, float]:
+    return {row["share"]: row["tau"] for row in result["accuracy_rejection"] if not row["missing"]}
+
+
+def _cached(name: str, method: str, rates: list[float], code: str, options: Namespace) -> dict:
     """One method on one set, at every rate. It is run again if the data or the code has changed."""
     source = options.data / "label_ranking" / f"{name}.csv"
     if not source.is_file():
         sys.exit(f"There is no {source}. docs/papers.md says what RANKWISE_DATA must hold.")
     ranker = RANKERS[method]()
-    setting = repr((ranker, list(options.rates), options.repeats)).encode() + source.read_bytes()
+    setting = repr((ranker, rates, options.repeats)).encode() + source.read_bytes()
     path = options.cache / f"{name}-{method}-{hashlib.sha256(setting).hexdigest()[:12]}.json"
     if path.exists():
         kept = json.loads(path.read_text())
@@ -69,7 +78,7 @@ def _cached(name: str, method: str, code: str, options: Namespace) -> dict:
     frame = pl.read_csv(source, infer_schema_length=None)
     labels = cs.matches(r"^L\d+$")
     X, Y = frame.select(~labels).to_numpy(), frame.select(labels).to_numpy()
-    settings = {"missing": options.rates, "repeats": options.repeats, "n_jobs": options.n_jobs}
+    settings = {"missing": rates, "repeats": options.repeats, "n_jobs": options.n_jobs}
     seconds, result = timed(partial(rankwise.evaluate, ranker, X, Y, progress=True, **settings))
     print(f"{name}, {method}: {seconds:.0f} s", file=sys.stderr)
     kept = result.to_dict() | {"code": code}
@@ -112,20 +121,24 @@ def _spread(mean: float, deviation: float) -> str:
     return f"{mean:.3f}±{deviation:.3f}".replace("0.", ".")
 
 
-def falls(curve: dict[float, float]) -> bool:
-    """Whether tau drops from the surest quarter of the rows to a half, three quarters and all."""
+def trend(curve: dict[float, float]) -> str:
+    """How tau goes from the surest quarter of the rows to a half, three quarters and all."""
     steps = np.diff([curve[share] for share in (0.25, 0.5, 0.75, 1.0)]).round(12)
-    return bool((steps <= 0).all() and steps.sum() < 0)
+    return "rises" if (steps > 0).any() else "falls" if steps.any() else "flat"
 
 
 def _figure_2(curves: Curves, docs: Path | None) -> Section:
     rows = [
-        [name, *(f"{curve[share]:.3f}" for share in SHOWN_SHARES), "yes" if falls(curve) else "no"]
-        for name, curve in curves.items()
+        [*key, *(f"{curve[share]:.3f}" for share in SHOWN_SHARES), trend(curve)]
+        for key, curve in curves.items()
     ]
-    text = table(["Set", *(f"Surest {share:.0%}" for share in SHOWN_SHARES), "Falls"], rows)
+    text = table(["Set", "k", *(f"Surest {share:.0%}" for share in SHOWN_SHARES), "Curve"], rows)
     if docs:
         figures.draw_rejection(curves, docs / "mallows-rejection.svg")
         text = f"![Accuracy-rejection curves](mallows-rejection.svg)\n\n{text}"
-    flat = [f"the curve of {name} does not fall" for name in curves if not falls(curves[name])]
-    return Section("mallows-figure-2", text, flat)
+    failures = [
+        f"the curve of {name}, k {k}: {shape}"
+        for name, k, *_, shape in rows
+        if shape == "rises" or (shape == "flat" and k != "chosen")
+    ]
+    return Section("mallows-figure-2", text, failures)

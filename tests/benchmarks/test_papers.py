@@ -7,7 +7,7 @@ from sklearn.datasets import load_iris
 import rankwise
 from benchmarks.harness import ROOT
 from benchmarks.papers.__main__ import main, parse
-from benchmarks.papers.mallows import falls, table_2
+from benchmarks.papers.mallows import table_2, trend
 
 
 @pytest.fixture
@@ -51,7 +51,8 @@ def test_a_cell_far_below_the_paper_is_flagged():
 
 
 @pytest.mark.parametrize(
-    ("taus", "expected"), [([1, 1, 0.9, 0.8], True), ([1] * 4, False), ([1, 0.7, 0.9, 0.8], False)]
+    ("taus", "expected"),
+    [([1, 1, 0.9, 0.8], "falls"), ([1] * 4, "flat"), ([1, 0.7, 0.9, 0.8], "rises")],
 )
 def test_a_curve_falls_if_it_drops_and_never_rises(taus, expected):
-    assert falls(dict(zip([0.25, 0.5, 0.75, 1.0], taus, strict=True))) is expected
+    assert trend(dict(zip([0.25, 0.5, 0.75, 1.0], taus, strict=True))) == expected

@@ -63,6 +63,10 @@ def test_labels_that_differ_only_in_case_are_noted(consensus):
     assert "differ only in letter case" in consensus("vote\na>b\nA>b\n").err
 
 
+def test_joined_letters_are_noted_as_a_possible_tie(consensus):
+    assert "write 'b=c'" in consensus("vote\na>b>c\na>bc\n").err
+
+
 def test_a_zero_is_never_a_silent_first_place(consensus):
     assert "--zero unlisted" in consensus("a,b,c\n0,2,1\n").err
     text = "a,b,c\n0,2,1\n0,0,1\n"

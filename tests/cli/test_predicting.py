@@ -50,7 +50,7 @@ def test_earlier_predictions_are_kept(run):
     run("predict", "model.rw", "new.csv", "--out", "once.csv")
     done = run("predict", "model.rw", "once.csv", "--format", "json")
     row = json.loads(done.out)["rows"][0]
-    assert (row["id"], row["predicted_c"], row["predicted2_c"]) == ("007", "3", 3)
+    assert (row["id"], row["predicted_c"], row["predicted2_c"]) == ("007", 3, 3)
     assert "predicted2_" in done.err
 
 
@@ -101,6 +101,8 @@ def test_evaluate_gives_the_same_figures_in_each_format(run):
         ((*FIT, *BY_ORDER, "--exclude", "length,kind"), "no column to learn from"),
         ((*FIT, *BY_ORDER, "--out", "train.csv"), "would write over"),
         (("predict", "train.csv", "new.csv"), "train.csv"),
+        (("predict", "model.rw", "new.csv", "--out", "new.parquet"), "CSV or JSON"),
+        ((*FIT, *BY_ORDER, "--random-state", 2**32), "--random-state"),
         ((*EVALUATE, "--missing", 30), "from 0 to 1"),
         ((*EVALUATE, "--group", "kind", "--folds", 5), "3 groups cannot fill 5 folds"),
     ],

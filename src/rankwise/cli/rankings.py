@@ -90,6 +90,11 @@ def _from_orders(orders: "pl.Series", notes: list[str]) -> "pl.DataFrame":
     labels = labels_in(filled)
     filled = filled.fill_null(orders.set(~orders.is_in(labels).fill_null(False), None))
     notes += spelling_notes(pl.Series(orders.name, labels))
+    letters = {label for label in labels if len(label) == 1 and label.isalpha()}
+    if joined := [label for label in labels if len(label) > 1 and letters.issuperset(label)]:
+        notes.append(
+            f"{joined[0]!r} is read as one label. If it is a tie, write {'='.join(joined[0])!r}."
+        )
     return pl.DataFrame(from_orders(filled, labels), labels, orient="row")
 
 
@@ -129,7 +134,7 @@ def _from_positions(cells: "pl.DataFrame", zero: str | None, notes: list[str]) -
     from rankwise.tables import as_ranks
 
     positions = pl.DataFrame([as_ranks(column) for column in cells]).cast(pl.Float64)
-    as_rank_matrix(positions)  # Refuses what is no position, while the columns have their names.
+    as_rank_matrix(positions, "labels")  # Refuses infinity.
     if zero is None:
         _check_zeros(positions, notes)
     if odd := [column.name for column in positions if not holds_positions(column, cells.width)]:

@@ -56,7 +56,8 @@ def check_rate(rate: Any, option: str) -> None:
 
 
 def check_seed(random_state: Any) -> None:
-    if random_state is not None and not (
-        isinstance(random_state, int | np.integer) and random_state >= 0
-    ):
-        raise InputError(f"`random_state` takes a whole number from 0, not {random_state!r}.")
+    is_seed = isinstance(random_state, int | np.integer) and 0 <= random_state < 2**32
+    if not is_seed and random_state is not None:
+        raise InputError(
+            f"`random_state` takes a whole number from 0 to 2**32 - 1, not {random_state!r}."
+        )
