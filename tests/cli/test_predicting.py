@@ -101,7 +101,6 @@ def test_evaluate_gives_the_same_figures_in_each_format(run):
         ((*FIT, *BY_ORDER, "--exclude", "length,kind"), "no column to learn from"),
         ((*FIT, *BY_ORDER, "--out", "train.csv"), "would write over"),
         (("predict", "train.csv", "new.csv"), "train.csv"),
-        (("predict", "model.rw", "new.csv", "--out", "new.parquet"), "CSV or JSON"),
         ((*FIT, *BY_ORDER, "--random-state", 2**32), "--random-state"),
         ((*EVALUATE, "--missing", 30), "from 0 to 1"),
         ((*EVALUATE, "--group", "kind", "--folds", 5), "3 groups cannot fill 5 folds"),

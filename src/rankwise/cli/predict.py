@@ -27,8 +27,6 @@ def run(args: Namespace) -> None:
     from rankwise.report.progress import show_progress
 
     check_outputs([args.model, args.file], out=args.out)
-    if asked_format(args) in ("parquet", "xlsx"):
-        raise InputError(f"Predictions are CSV or JSON. Give `out` such a name, not {args.out}.")
     ranker = _load_ranker(args)
     table = flags.read_file(args, text=ranker.encoder_.text_columns, strict=[])
     if table.frame.is_empty():
