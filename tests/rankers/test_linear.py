@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from rankwise import ConstraintRanker, InputError, LogLinearRanker
 from rankwise.rankers.constraint import BATCH_PENALTY, solve_batch, solve_online
-from rankwise.rankers.loglinear import INTERCEPT, SMOOTHING, boost
+from rankwise.rankers.loglinear import SMOOTHING, boost
 from rankwise.rankers.preferences import Preferences
 from tests.rankers.shared import RANKERS, problem
 
@@ -63,7 +63,7 @@ def test_the_batch_form_equals_a_classifier_on_the_expanded_vectors(case):
 
 def test_boosting_equals_the_published_update_and_lowers_the_loss(case):
     Z, Y, weights = case
-    scale = np.array([1, 1, 1, INTERCEPT])
+    scale = np.array([1, 1, 1, np.sqrt(3)])
     V, shares = expanded(Z * scale, Y, weights)
     w, losses = np.zeros(V.shape[1]), []
     for _ in range(20):

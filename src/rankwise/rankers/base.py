@@ -50,7 +50,8 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         Y : frame or array of shape (n_rows, n_labels)
             The position of each label, lowest first. NaN is unknown, and equal numbers tie.
         sample_weight : array of shape (n_rows,), optional
-            How much each row counts. A row of weight 0 is left out.
+            How many rows each row counts as, so weights far below 1 mean little evidence.
+            A row of weight 0 is left out.
         """
         if Y is None:
             raise InputError(

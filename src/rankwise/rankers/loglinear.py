@@ -11,10 +11,7 @@ from rankwise.rankers.inputs import Floats
 from rankwise.rankers.linear import UtilityRanker
 from rankwise.rankers.preferences import Preferences
 
-# The constant feature. As it outweighs the others, the labels' usual order is learned first, and
-# stopping early shrinks towards that order.
-INTERCEPT = 4.0
-SMOOTHING = 0.01  # Keeps a step finite when a coefficient is pulled only one way.
+SMOOTHING = 0.5  # Keeps a step finite when a coefficient is pulled only one way.
 _SUREST = 1 - 1e-12  # Does the same where huge weights swamp the smoothing.
 
 
@@ -22,14 +19,14 @@ class LogLinearRanker(UtilityRanker):
     """Learn a linear utility for each label by boosting (Dekel, Manning and Singer, 2003).
 
     The loss is `log(1 + exp(loser's utility - winner's utility))`, summed over all the
-    preferences. Features are standardised, and there is an intercept. Pairwise probabilities
-    come from Platt scaling on the training rows.
+    preferences. Features are standardised, and there is an intercept. Pairwise probabilities come
+    from Platt scaling on the training rows.
 
     Parameters
     ----------
     n_rounds : int
-        The number of rounds of updates. The steps are short and there is no penalty, so fewer rounds
-        regularise more.
+        The number of rounds of updates. The steps are short and there is no penalty, so fewer
+        rounds regularise more.
 
     Attributes
     ----------
@@ -54,6 +51,9 @@ def boost(Z: Floats, preferences: Preferences, n_rounds: int) -> Floats:
     `up` and `down` sum the pulls of the preferences that would raise and lower it. A pull is the
     probability that the preference is violated, times the size of the feature. `rho` is twice the
     largest 1-norm of a row, as each preference moves two labels.
+
+    The constant feature is made as long as all the others together. So the labels' usual order is
+    learned first, and stopping early shrinks towards it.
     """
     m = preferences.n_labels
     W = np.zeros((m, Z.shape[1]))
@@ -61,14 +61,14 @@ def boost(Z: Floats, preferences: Preferences, n_rounds: int) -> Floats:
     if len(used) == 0:
         return W
     Z, pairs = Z[used], (rows, preferences.winners, preferences.losers, preferences.weights)
-    Z[:, -1] = INTERCEPT
+    Z[:, -1] = constant = np.sqrt(Z.shape[1] - 1)
     sizes = np.abs(Z)
     rho = 2 * sizes.sum(axis=1).max()
     for _ in range(n_rounds):
         net, gross = _pulls(Z @ W.T, *pairs)
         difference, both = net.T @ Z, gross.T @ sizes  # up - down, and up + down
         W += np.arctanh(np.clip(difference / (both + 2 * SMOOTHING), -_SUREST, _SUREST)) / rho
-    W[:, -1] *= INTERCEPT
+    W[:, -1] *= constant
     return W
 
 
