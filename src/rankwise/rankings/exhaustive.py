@@ -10,9 +10,12 @@ falls below its own. The few centres that this bound leaves are fitted exactly.
 import math
 from functools import lru_cache
 from itertools import permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from rankwise.kernels import kernel
@@ -178,7 +181,25 @@ def _sum_on_grid(
             seen[c] = swapped[parents[c, 1], seen[parents[c, 0]]]
         weight = np.float32(weights[v])
         for c in range(n_centers):
-            word = seen[c]
-            for g in range(sums.shape[1]):
-                sums[c, g] += weight * logs[word, g]
+            _add_row(sums, c, weight, logs, np.int64(seen[c]))
     return sums
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_row(_: Any, sums: Any, i: Any, weight: Any, logs: Any, j: Any) -> Any:
+    """`sums[i] += weight * logs[j]` as one vector. As a loop, its overhead triples the search."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        row = ir.VectorType(ir.FloatType(), _N_THETAS)
+        arrays = (context.make_array(signature.args[k])(context, builder, args[k]) for k in (0, 3))
+        total, term = (
+            builder.gep(builder.bitcast(array.data, row.as_pointer()), [index], source_etype=row)
+            for array, index in zip(arrays, (args[1], args[4]), strict=True)
+        )
+        first = builder.insert_element(ir.Constant(row, None), args[2], ir.IntType(32)(0))
+        everywhere = ir.Constant(ir.VectorType(ir.IntType(32), _N_THETAS), None)
+        weights = builder.shuffle_vector(first, first, everywhere)
+        product = builder.fmul(weights, builder.load(term, align=4, typ=row))
+        builder.store(builder.fadd(builder.load(total, align=4, typ=row), product), total, align=4)
+
+    return types.none(sums, types.int64, types.float32, logs, types.int64), generate
