@@ -1,5 +1,6 @@
 """The three kinds of condition, and how each reads as text, as SQL and as plain data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -79,6 +80,26 @@ class Missing:
 
 
 Condition = Equals | Interval | Missing
+
+
+def from_dict(plain: dict[str, Any]) -> Condition:
+    """The inverse of `to_dict`, but that a date in a `value` stays text."""
+
+    def bound(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return datetime.fromisoformat(value) if " " in value else date.fromisoformat(value)
+
+    if plain.get("missing"):
+        return Missing(plain["column"])
+    if "value" in plain:
+        return Equals(plain["column"], plain["value"])
+    return Interval(plain["column"], bound(plain["low"]), bound(plain["high"]))
+
+
+def in_reading_order(conditions: Iterable[Condition], columns: list[str]) -> list[Condition]:
+    """As a rule lists them: categories and then intervals, each in the order of the table."""
+    return sorted(conditions, key=lambda c: (isinstance(c, Interval), columns.index(c.column)))
 
 
 def _plain(value: Value | None) -> str | bool | int | float | None:

@@ -1,0 +1,106 @@
+"""Apply conditions to any table, also one whose columns were read with other types."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, time
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.errors import InputError
+from rankwise.explanation.conditions import Condition, Equals, Interval, Missing
+from rankwise.tables import as_numbers
+from rankwise.tables.cells import first, unread, without_markers
+from rankwise.tables.dates import parse_dates, proved_order, settle_order
+from rankwise.tables.names import matches
+from rankwise.wording import listed
+
+Mask = NDArray[np.bool_]
+
+
+def meets_all(conditions: Iterable[Condition], frame: pl.DataFrame) -> Mask:
+    mask = np.ones(frame.height, bool)
+    for condition in conditions:
+        mask &= meets(condition, frame)
+    return mask
+
+
+def meets(condition: Condition, frame: pl.DataFrame) -> Mask:
+    """Which rows of `frame` meet `condition`. Null and NaN meet only `Missing`."""
+    column = plain_numbers(column_for(condition, frame))
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    if isinstance(condition, Missing):
+        return column.is_null().to_numpy()
+    if not column.count():
+        return np.zeros(len(column), bool)
+
+    if isinstance(condition, Equals):
+        value = condition.value
+        if isinstance(value, str) and not column.dtype.is_temporal():
+            return _filled(column.cast(pl.String) == value)
+        if isinstance(value, bool) and column.dtype == pl.String:
+            column = _as_booleans(column)
+        value = datetime.fromisoformat(value) if isinstance(value, str) else value
+        return _filled(_like(value, column) == _comparable(value))
+    assert isinstance(condition, Interval)
+    mask = column.is_not_null().to_numpy()
+    if condition.low is not None:
+        mask = mask & _filled(_like(condition.low, column) >= _comparable(condition.low))
+    if condition.high is not None:
+        mask = mask & _filled(_like(condition.high, column) < _comparable(condition.high))
+    return mask
+
+
+def column_for(condition: Condition, frame: pl.DataFrame) -> pl.Series:
+    found = matches(condition.column, frame.columns)
+    if len(found) != 1:
+        raise InputError(
+            f"The rules need a column {condition.column!r}, but the columns are "
+            f"{listed(frame.columns, most=20) or 'none'}. Add it, empty where it is not known."
+        )
+    return frame[found[0]]
+
+
+def plain_numbers(column: pl.Series) -> pl.Series:
+    """Widen a narrow float through its digits, so that 0.7 stays 0.7."""
+    if column.dtype.is_float() and column.dtype != pl.Float64:
+        return column.cast(pl.String).cast(pl.Float64)
+    return column
+
+
+def _filled(found: pl.Series) -> Mask:
+    return found.fill_null(False).to_numpy()
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, date) and not isinstance(value, datetime):
+        return datetime.combine(value, time())
+    return int(value) if isinstance(value, bool) else value
+
+
+def _like(value: Any, column: pl.Series) -> pl.Series:
+    """`column` as numbers or as times, whichever `value` is."""
+    if not isinstance(value, date):
+        numbers = as_numbers(column)
+        if numbers.dtype.is_float() or not isinstance(value, int) or abs(value) >= 2**100:
+            return numbers.cast(pl.Float64).fill_nan(None)
+        return numbers.cast(pl.Int128)
+    if column.dtype == pl.String:
+        cells = without_markers(column)
+        column = parse_dates(cells, proved_order(cells) or settle_order(cells, set()))
+        if (bad := unread(cells, column)).any():
+            raise InputError(f"Column {cells.name!r} must hold dates, but has {first(cells, bad)}.")
+    if column.dtype not in (pl.Date, pl.Datetime):
+        raise InputError(f"Column {column.name!r} must hold dates, not {column.dtype} values.")
+    return column.cast(pl.Datetime("us"))
+
+
+def _as_booleans(column: pl.Series) -> pl.Series:
+    values = column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+    if (bad := unread(without_markers(column), values)).any():
+        raise InputError(
+            f"Column {column.name!r} must be true or false, but has {first(column, bad)}."
+        )
+    return values
