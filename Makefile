@@ -10,6 +10,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	@$(BIN)/python -m tests.report.browser || echo "No Chromium: the browser tests will be skipped."
 	$(BIN)/pytest
 
 $(BIN)/python:
@@ -52,3 +53,9 @@ papers: .venv/installed-papers
 .venv/installed-papers: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[papers]'
 	@touch $@ .venv/installed
+
+.PHONY: picture
+
+picture: .venv/installed-dev
+	$(BIN)/python -m tests.report.browser
+	$(BIN)/python -m tests.report.picture

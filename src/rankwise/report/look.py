@@ -56,6 +56,7 @@ def _environment() -> Environment:
         finalize=_shown,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Folding constants costs more than it saves in one rendering.
     )
     environment.filters.update(
         amount=amount, commas="{:,}".format, counted=counted, percent=percent, with_code=with_code

@@ -1,0 +1,97 @@
+"""A made-up explanation to render."""
+
+import pytest
+
+
+def make_rule(text, end, own, other, p=1e-6, **more):
+    top, bottom = (own, other) if end == "top" else (other, own)
+    return {
+        "end": end,
+        "rule": text,
+        "conditions": [{"column": part, "value": True} for part in text.split(" and ")],
+        "coverage_top": top,
+        "coverage_bottom": bottom,
+        "leverage_top": (top - bottom) / 4,
+        "leverage_bottom": (bottom - top) / 4,
+        "p_adjusted": p,
+        "outcome_rate": 0.6 if end == "top" else 0.05,
+        **more,
+    }
+
+
+def make_end(name, word, n_rules):
+    summary = [
+        make_rule(f"{word} = {name} and age >= {40 + i}", name, 0.7 / (i + 1), 0.02)
+        | {"share_all": 0.1, "precision": 0.35, "stability": 0.95}
+        for i in range(n_rules)
+    ]
+    traits = [make_rule(f"{word} = {name}", name, 0.9, 0.3), make_rule("age >= 40", name, 0.8, 0.4)]
+    return {
+        "name": name,
+        "size": 50,
+        "n_rules": 1200,
+        "n_significant": 300,
+        "summary": summary,
+        "together": {"coverage": 0.84, "share_all": 0.14, "precision": 0.3},
+        "portrait": summary[0],
+        "traits": traits,
+        "misses": None,
+    }
+
+
+@pytest.fixture
+def sample():
+    """Make the story and details of a report with every section. `word` is in all users' text."""
+
+    def make(word="plan", n_summary=2, n_strongest=20):
+        ends = {name: make_end(name, word, n_summary) for name in ("top", "bottom")}
+        story = {
+            "n_rows": 1000,
+            "ranked_by": f"{word}, highest first",
+            "complete": True,
+            "alpha": 0.05,
+            **ends,
+            "outcome": {
+                "target": word,
+                "positive": word,
+                "model": word,
+                "auc": 0.75,
+                "correlation": None,
+                "overall": 0.25,
+                "top": 0.8,
+                "bottom": 0.02,
+                "roc": [[0, 0], [0.01, 0.16], [0.3, 0.7], [0.93, 0.99], [1, 1]],
+                "top_point": [0.01, 0.16],
+                "bottom_point": [0.93, 0.99],
+            },
+            "scorecard": [{"rule": f"{word} = a", "points": 12}, {"rule": "b < 1", "points": -3}],
+            "notes": [f"Skipped '{word}'.", f"Warning: '{word}' is the score. Give `exclude`."],
+        }
+        bars = [
+            {"value": word, "coverage_top": 0.9, "coverage_bottom": 0.3},
+            {"value": "missing", "coverage_top": 0.1, "coverage_bottom": 0.7},
+        ]
+        details = {
+            "profiles": {
+                rule["rule"]: [0.8**i for i in range(20)][:: 1 if name == "top" else -1]
+                for name, end in ends.items()
+                for rule in end["summary"]
+            },
+            "histograms": [{"column": word, "contrast": 0.6, "bars": bars}],
+            "n_columns": 30,
+            "end_sizes": [
+                {"share": 0.025, "n_rules": 123_456, "n_significant": 0},
+                {"share": 0.1, "n_rules": 900, "n_significant": 450},
+            ],
+            "strongest": [
+                make_rule(
+                    f"{word} = {name} and size >= {i}", name, 1 / (i + 1), 0, 10 ** (-9 / (i + 1))
+                )
+                for name in ends
+                for i in range(n_strongest)
+            ],
+            "settings": {"score": word, "max_length": "3"},
+        }
+        return story, details
+
+    return make

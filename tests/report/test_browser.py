@@ -1,0 +1,134 @@
+"""The report in a real Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from rankwise.report.page import to_inline, to_page
+from tests.report.browser import find, launch
+
+MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"
+RULES = "#rules tbody tr:visible th"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := find()):
+        pytest.skip("found no Chromium or Chrome: install one, or name it in RANKWISE_CHROMIUM")
+    with launch(program) as browser:
+        yield browser
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open HTML from a file. Any console message, error or further request fails the test."""
+    file = tmp_path / "report.html"
+    heard, pages = [], []
+
+    def show(html, **options):
+        file.write_text(html, encoding="utf-8")
+        page = browser.new_page(offline=True, **options)
+        pages.append(page)
+        page.on("console", lambda message: heard.append(message.text))
+        page.on("pageerror", lambda error: heard.append(error.message))
+        page.on("request", lambda request: heard.append(request.url))
+        page.goto(file.as_uri())
+        return page
+
+    yield show
+    for page in pages:
+        page.close()
+    assert heard == [file.as_uri()] * len(pages)
+
+
+def test_a_click_sorts_by_value_and_another_reverses(show, sample):
+    page = show(to_page(*sample()))
+    heading = page.get_by_role("button", name="Of the bottom")
+    heading.click()
+    expect(page.locator(RULES)).to_have_text([f"plan = bottom and size >= {i}" for i in range(15)])
+    heading.click()
+    expect(page.locator(RULES).first).to_have_text("plan = top and size >= 0")
+    expect(page.locator("th[aria-sort=ascending]")).to_have_text("Of the bottom")
+
+
+def test_values_that_print_alike_still_sort(show, sample):
+    story, details = sample()
+    details["strongest"] = details["strongest"][1::-1]
+    page = show(to_page(story, details))
+    page.get_by_role("button", name="Adj. p").click()
+    expect(page.locator(RULES)).to_have_text([f"plan = top and size >= {i}" for i in (0, 1)])
+
+
+def test_the_keyboard_sorts_rules_with_their_numbers_in_order(show, sample):
+    page = show(to_page(*sample()))
+    page.get_by_role("combobox").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator(RULES)).to_have_text([f"plan = bottom and size >= {i}" for i in range(15)])
+    page.keyboard.press("Space")
+    expect(page.locator(RULES).first).to_have_text("plan = top and size >= 19")
+
+
+def test_the_filter_searches_every_rule_by_words_and_by_end(show, sample):
+    page = show(to_page(*sample()))
+    page.get_by_role("searchbox").fill("19 SIZE")
+    expect(page.locator(RULES)).to_have_count(2)
+    page.get_by_role("combobox").select_option("bottom")
+    expect(page.locator(RULES)).to_have_text(["plan = bottom and size >= 19"])
+    page.get_by_role("searchbox").fill("(.*")
+    expect(page.locator(RULES)).to_have_count(0)
+    expect(page.get_by_role("status")).to_have_text("No match")
+
+
+def test_the_table_opens_to_every_rule(show, sample):
+    page = show(to_page(*sample()))
+    expect(page.get_by_role("status")).to_have_text("Showing 15 of 40")
+    page.get_by_role("button", name="Show all").click()
+    expect(page.locator(RULES)).to_have_count(40)
+
+
+def test_without_scripts_every_rule_shows(show, sample):
+    page = show(to_page(*sample()), java_script_enabled=False)
+    assert page.locator(RULES).count() == 40
+    assert page.get_by_role("searchbox").count() == 0
+
+
+def test_markup_in_names_and_values_is_shown_as_text(show, sample):
+    page, plain = (show(to_page(*sample(word))) for word in (MARKUP, "PLAIN"))
+    assert page.locator("*").count() == plain.locator("*").count()
+    assert page.title() == plain.title().replace("PLAIN", MARKUP)
+    assert page.text_content("main") == plain.text_content("main").replace("PLAIN", MARKUP)
+
+
+def test_the_policy_stops_a_script_that_is_not_ours(browser, sample):
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.set_content(to_page(*sample()).replace("<main>", "<script>ran = 1</script><main>"))
+        assert page.evaluate("window.ran") is None
+
+
+@pytest.mark.parametrize("width", [320, 360, 700])
+@pytest.mark.parametrize("word", ["plan", "W" * 150])
+def test_a_phone_does_not_scroll_sideways(show, sample, width, word):
+    page = show(to_page(*sample(word, n_summary=10)), viewport={"width": width, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_dark_mode_is_dark_on_screen_but_not_on_paper(show, sample):
+    page = show(to_page(*sample()), color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 27)")
+    page.emulate_media(media="print")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(page.locator("body")).to_have_css("color", "rgb(28, 32, 38)")
+
+
+def test_reports_in_a_notebook_keep_to_themselves(show, sample):
+    cells = "".join(to_inline(to_page(*sample(word))) for word in ("plan", MARKUP))
+    page = show(f"<!doctype html><meta charset=utf-8>{cells}")
+    first, second = (page.frame_locator(f"iframe >> nth={i}") for i in (0, 1))
+    first.get_by_role("link", name="Strongest rules").click()
+    expect(first.get_by_role("searchbox")).to_be_in_viewport()
+    first.get_by_role("searchbox").fill("19")
+    expect(first.locator(RULES)).to_have_count(2)
+    expect(second.locator(RULES)).to_have_count(15)
+    expect(second.locator(RULES).first).to_contain_text(MARKUP)
+    expect(page.locator("body")).to_have_css("margin", "8px")

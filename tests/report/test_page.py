@@ -1,0 +1,109 @@
+import html
+import re
+
+import pytest
+
+from rankwise.report.look import amount, with_code
+from rankwise.report.page import to_page
+
+
+def text_of(page):
+    body = re.search("<main>(.*)</main>", page, re.S)[1]
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", body)).split())
+
+
+def sections(page):
+    return re.findall('<section id="(.*?)"', page)
+
+
+def empty(end, **changes):
+    end.update(summary=[], together=None, portrait=None, traits=[], n_significant=0, **changes)
+
+
+def test_the_finding_and_the_warnings_come_before_the_sections(sample):
+    page = to_page(*sample())
+    lead = text_of(page).split("Summary")[0]
+    assert "70% of the top has plan = top and age >= 40" in lead
+    assert "the summary covers 84% of the top" in lead
+    assert "holds for 80% of the top, 2% of the bottom and 25% of all rows." in lead
+    assert "'plan' is the score" in lead
+    assert "Skipped" not in lead
+    assert " ".join(sections(page)) == (
+        "summary portraits profiles histograms outcome scorecard end-sizes rules notes settings"
+    )
+
+
+def test_a_summary_rule_is_told_in_words(sample):
+    assert (
+        "Bottom 2 plan = bottom and age >= 41 2% of the top 35% of the bottom 10% of all rows "
+        "35% of the rows that meet it are in the bottom. "
+        "5% of them have plan = plan, against 25% overall. 95% of resamples"
+    ) in text_of(to_page(*sample()))
+
+
+def test_an_empty_explanation_says_so_and_shows_the_near_misses(sample):
+    story, details = sample()
+    empty(story["top"], n_rules=0, misses=story["top"]["traits"])
+    empty(story["bottom"])
+    story.update(outcome=None, scorecard=None, notes=[])
+    details.update(profiles={}, histograms=[], end_sizes=[], strongest=[])
+    page = to_page(story, details)
+    assert "Nothing stands out from chance" in text_of(page)
+    assert "plan = top90%30%" in text_of(page)
+    assert "The thresholds admit 1,200 rules, but" in text_of(page)
+    assert sections(page) == re.findall('href="#(.*?)"', page) == ["summary", "settings"]
+
+
+def test_the_heading_names_only_the_end_that_has_rules(sample):
+    story, details = sample()
+    empty(story["top"])
+    assert "<h1>What sets the bottom apart</h1>" in to_page(story, details)
+
+
+def test_the_roc_curve_marks_both_ends_where_they_lie(sample):
+    marks = re.findall(r'class="mark (\w+)" transform="translate\((.*?)\)', to_page(*sample()))
+    assert marks == [("top", "2.8,235.2"), ("bottom", "260.4,2.8")]
+
+
+def test_a_numeric_target_gets_a_sentence_and_no_curve(sample):
+    story, details = sample()
+    story["outcome"].update(positive=None, auc=None, correlation=0.614, roc=[], overall=1234.5)
+    story["outcome"].update(top=25_000.2, bottom=0.01234, top_point=None, bottom_point=None)
+    text = text_of(to_page(story, details))
+    assert "plan averages 25,000 in the top, 0.0123 in the bottom and 1,234 in all rows." in text
+    assert "The rank correlation is 0.61" in text
+    assert "ROC" not in text
+
+
+def test_a_value_that_holds_the_word_and_is_not_split(sample):
+    story, details = sample()
+    story["top"]["summary"][0]["rule"] = "land = Trinidad and Tobago and age >= 40"
+    assert '"chip">land = Trinidad and Tobago and age &gt;= 40<' in to_page(story, details)
+
+
+def test_control_characters_are_spelled_out(sample):
+    page = to_page(*sample("a\x00\x1b\u202eb"))
+    assert r"a\x00\x1b\u202eb = top" in page
+    assert not re.search("[\x00\x1b\u202e]", page)
+
+
+def test_the_largest_report_is_small_and_the_same_each_time(sample):
+    story, details = sample(n_summary=10, n_strongest=250)
+    details["histograms"][0]["bars"] *= 7
+    details["histograms"] *= 24
+    page = to_page(story, details)
+    assert len(page.encode()) < 500_000
+    assert page == to_page(story, details)
+
+
+def test_options_in_a_note_become_code():
+    assert with_code("Give `top=<b>` or `--top 5`, not <i>.") == (
+        "Give <code>top=&lt;b&gt;</code> or <code>--top 5</code>, not &lt;i&gt;."
+    )
+
+
+@pytest.mark.parametrize(
+    ("number", "shown"), [(0, "0"), (45.67, "45.7"), (-12345.6, "-12,346"), (2e-7, "2e-07")]
+)
+def test_amounts_keep_three_digits(number, shown):
+    assert amount(number) == shown
