@@ -100,3 +100,19 @@ def test_bad_input_gets_one_message(consensus, text, flags, message):
     done = consensus(text, *flags)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 0)
     assert message in done.err
+
+
+def test_a_column_that_numbers_a_few_rows_is_not_taken_for_a_label(consensus):
+    text = "judge,a,b,c\n1,1,2,3\n2,2,1,3\n3,1,3,2\n"
+    assert "'judge' may be a label" in consensus(text).err
+    assert consensus(text, "--labels", "a,b,c").order == "abc"
+    assert consensus("a,b,c\n1,2,3\n2,1,3\n3,1,2\n").order == "bac"
+
+
+@pytest.mark.parametrize("order", ["b<a", "a, b", "a~b"])
+def test_an_order_in_another_notation_is_noted(consensus, order):
+    assert f"{order!r} is read as one label" in consensus(f'n,vote\n1,a>b\n1,"{order}"\n').err
+
+
+def test_a_label_may_look_like_a_pattern(consensus):
+    assert consensus("vote\n^a$>*>b\n*>b\n").order == "^a$*b"

@@ -115,3 +115,10 @@ def test_bad_input_gets_one_message(run, args, message):
 def test_the_demo_does_both_jobs(run):
     out = run("demo").out
     assert out.index("What the top has in common") < out.index("50% of labels deleted")
+
+
+def test_the_rankings_cannot_also_be_set_aside(run):
+    Path("rows.csv").write_text("x,order\n1,a>b\n2,b>a\n")
+    done = run("fit", "rows.csv", "--ranking", "order", "--exclude", "order", "--out", "m")
+    assert done.status == 2
+    assert "'order' holds the rankings" in done.err

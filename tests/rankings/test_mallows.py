@@ -185,3 +185,15 @@ def test_opposite_rankings_or_none_give_the_uniform_model():
 def test_bad_input_names_the_limit(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("scale", [1e-320, 1e60, 1e307])
+def test_only_the_proportions_of_the_weights_count(scale):
+    Y = observed(np.random.default_rng(0), 5, 40, -0.5, 0.3, tied=True)
+    assert Mallows.fit(Y, np.full(40, scale)) == Mallows.fit(Y)
+
+
+def test_a_row_that_says_nothing_does_not_bring_in_the_limit_on_labels():
+    Y = observed(np.random.default_rng(0), 26, 6, -0.7, 0, tied=True)
+    assert Mallows.fit([*Y, [NAN] * 26]) == Mallows.fit(Y)
+    assert Mallows.fit([*Y, [*range(25), NAN]], [1] * 6 + [0]) == Mallows.fit(Y)

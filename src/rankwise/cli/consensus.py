@@ -69,7 +69,8 @@ def _split_weights(frame: "pl.DataFrame", name: str | None) -> tuple["pl.DataFra
     weights = as_numbers(frame[name]).to_numpy().astype(float)
     if (bad := ~np.isfinite(weights) | (weights < 0)).any():
         raise InputError(
-            f"Column {name!r} has no weight in row {bad.argmax() + 1:,}. Give a number from 0."
+            f"Column {name!r} has no usable weight in row {bad.argmax() + 1:,}. "
+            "Give a finite number, 0 or more."
         )
     if len(weights) and not weights.any():
         raise InputError(f"Every weight in {name!r} is 0. Give some row a weight above that.")
@@ -95,7 +96,20 @@ def _evident_flags(frame: "pl.DataFrame", args: Namespace, notes: list[str]) -> 
             f"{doubt}. Name the columns of positions with `labels`, or one column of orders such "
             "as b>a=c with `ranking`."
         )
+    if counter := _row_counter(frame):
+        raise InputError(
+            f"Column {counter!r} may be a label, or may only number the rows. "
+            "Name the columns of positions with `labels`."
+        )
     return {"labels": ['"{}"'.format(name.replace('"', '""')) for name in frame.columns]}
+
+
+def _row_counter(frame: "pl.DataFrame") -> str | None:
+    """The first column, if it counts the rows and the others are positions without it."""
+    first, *others = frame.get_columns()
+    counts = first.to_list() in ([*range(len(first))], [*range(1, len(first) + 1)])
+    complete = len(others) > 1 and all(holds_positions(c, len(others)) for c in others if c.count())
+    return first.name if len(first) > 1 and counts and complete else None
 
 
 def _steps(ranking: Any, positions: "pl.DataFrame", weights: Any) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The rankings in a file: a column of positions for each label, or one column of orders."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -42,6 +43,7 @@ def add_ranking_flags(parser: ArgumentParser, *, required: bool) -> None:
 
 def read_rankings(frame: "pl.DataFrame", args: Namespace, notes: list[str]) -> Rankings:
     """The rankings that the flags above name."""
+    import numpy as np
     import polars as pl
 
     from rankwise.tables import find_column
@@ -57,20 +59,18 @@ def read_rankings(frame: "pl.DataFrame", args: Namespace, notes: list[str]) -> R
         columns = _label_columns(flags.names(args.labels), frame.columns)
         positions = _from_positions(frame[columns], args.zero, notes)
 
-    positions = positions.cast(pl.Float64).fill_nan(None)
-    n_short = positions.select(pl.any_horizontal(pl.all().is_null()).sum()).item()
+    Y = positions.to_numpy()  # Not expressions, in which a label such as * would be a pattern.
+    n_short = int(np.isnan(Y).any(axis=1).sum())
     if args.unlisted == "last":
-        positions = positions.select(pl.all().fill_null(pl.max_horizontal(pl.all()) + 1))
+        Y = np.where(np.isnan(Y), np.fmax.reduce(Y, axis=1, keepdims=True) + 1, Y)
     elif n_short and args.unlisted is None:
         notes.append(
             f"Labels are left out in {counted(n_short, 'row')}, and their place counts as unknown. "
             'If they come after those listed, give `unlisted="last"`.'
         )
-    if not positions.select(
-        (pl.min_horizontal(pl.all()) < pl.max_horizontal(pl.all())).any()
-    ).item():
+    if not (np.fmin.reduce(Y, axis=1) < np.fmax.reduce(Y, axis=1)).any():
         raise InputError(f"No row of {listed(columns)} puts one label before another.")
-    return Rankings(positions.fill_null(float("nan")), columns)
+    return Rankings(pl.DataFrame(Y, positions.columns, orient="row"), columns)
 
 
 def _from_orders(orders: "pl.Series", notes: list[str]) -> "pl.DataFrame":
@@ -90,12 +90,25 @@ def _from_orders(orders: "pl.Series", notes: list[str]) -> "pl.DataFrame":
     labels = labels_in(filled)
     filled = filled.fill_null(orders.set(~orders.is_in(labels).fill_null(False), None))
     notes += spelling_notes(pl.Series(orders.name, labels))
+    notes += _joined_label_notes(labels)
+    return pl.DataFrame(from_orders(filled, labels), labels, orient="row")
+
+
+def _joined_label_notes(labels: list[str]) -> list[str]:
+    """Point out a label that is other labels run together, as `ab`, `a<b` or `a,b`."""
+    notes, known = [], set(labels)
     letters = {label for label in labels if len(label) == 1 and label.isalpha()}
     if joined := [label for label in labels if len(label) > 1 and letters.issuperset(label)]:
         notes.append(
             f"{joined[0]!r} is read as one label. If it is a tie, write {'='.join(joined[0])!r}."
         )
-    return pl.DataFrame(from_orders(filled, labels), labels, orient="row")
+    parts = {label: re.split(r"\s*[<,;~|]\s*", label) for label in labels}
+    if joined := [label for label in labels if parts[label][1:] and known.issuperset(parts[label])]:
+        notes.append(
+            f"{joined[0]!r} is read as one label. If it is several, write them best first, "
+            "with > between them, or = for a tie."
+        )
+    return notes
 
 
 def holds_orders(column: "pl.Series") -> bool:

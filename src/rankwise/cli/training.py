@@ -73,6 +73,11 @@ def read_examples(args: Namespace, group: str | None = None) -> Examples:
     groups = find("group", [group])
     aside = find("id", [args.id]) + find("exclude", flags.names(args.exclude)) + groups
     codes = find("categorical", codes)
+    if both := set(find("ranking", [args.ranking])).intersection(aside):
+        raise InputError(
+            f"Column {both.pop()!r} holds the rankings, so it cannot also be set aside. "
+            "Name it only in `ranking`."
+        )
     rankings = read_rankings(frame.drop(set(aside)), args, notes)
     features = [name for name in frame.columns if name not in aside + rankings.columns]
     if not features:

@@ -67,7 +67,7 @@ def _relaxations(objective: Floats, k: int) -> Iterator[Floats]:
             return
         x, work = result.x, work + result.nit * len(upper)
         yield x
-        fractional = np.count_nonzero(abs(x - x.round()) > SLACK)
+        fractional = int(np.count_nonzero(abs(x - x.round()) > SLACK))
         if fractional and result.fun < value + SLACK:
             break
     if fractional > MAX_FRACTIONAL:

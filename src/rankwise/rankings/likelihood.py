@@ -14,11 +14,15 @@ from rankwise.rankings.marginal import MAX_TIE_ORDERS, UNKNOWN, Floats, Space, W
 Integers = NDArray[np.int64]
 
 MAX_LABELS = 24  # The recursion has about 80 states at 16 labels, 500 at 24 and 10,000 at 32.
+_CLIMBS_AT_ONCE = 4  # Ctrl-C gets its turn between calls of the kernel.
 
 
 def obstacle(tiers: Words) -> str | None:
-    """Why the exact likelihood of these rankings is out of reach, if it is."""
-    if tiers.shape[1] > MAX_LABELS and (tiers == UNKNOWN).any():
+    """Why the exact likelihood of these rankings is out of reach, if it is.
+
+    A row that orders no pair is never fitted, so it is no obstacle.
+    """
+    if tiers.shape[1] > MAX_LABELS and (tiers[tiers.max(axis=1) > 0] == UNKNOWN).any():
         return (
             f"The exact likelihood of incomplete rankings is limited to {MAX_LABELS} labels, "
             f"and there are {tiers.shape[1]}."
@@ -73,11 +77,13 @@ class Rankings:
         space = Space.of(m, None if m <= MAX_LABELS else 1)
         slots = np.full(len(self.tiers), -1)
         scratch = slots, np.empty((size, m), np.int16), np.empty(size), np.empty((3, m), np.int64)
-        given = self.tiers, self._first_equal, members, weights, keep_unranked, want_theta
-        if self._table is None:
-            _fit_each(*given, None, reach, space, *scratch, centers, thetas)
-        else:
-            _fit_each(*given, self._table, None, space, *scratch, centers, thetas)
+        search = (None, reach) if self._table is None else (self._table, None)
+        step = _CLIMBS_AT_ONCE if self._table is None else n_sets
+        for start in range(0, n_sets, step):
+            some = slice(start, start + step)
+            sets = self.tiers, self._first_equal, members[some], weights[some]
+            found = centers[some], thetas[some]
+            _fit_each(*sets, keep_unranked, want_theta, *search, space, *scratch, *found)
         return centers, thetas
 
 

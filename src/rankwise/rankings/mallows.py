@@ -71,6 +71,7 @@ class Mallows:
         """
         positions = as_rank_matrix(Y)
         weights = as_weights(sample_weight, len(positions))
+        weights = weights / weights.max()  # Only proportions count, and the search sums in float32.
         tiers = to_tiers(positions)
         tiers[weights == 0] = UNKNOWN
         votes = preference_counts(positions, weights)
