@@ -77,13 +77,13 @@ class Rankings:
         space = Space.of(m, None if m <= MAX_LABELS else 1)
         slots = np.full(len(self.tiers), -1)
         scratch = slots, np.empty((size, m), np.int16), np.empty(size), np.empty((3, m), np.int64)
-        search = (None, reach) if self._table is None else (self._table, None)
+        search = self._table, (reach if self._table is None else None)
         step = _CLIMBS_AT_ONCE if self._table is None else n_sets
         for start in range(0, n_sets, step):
             some = slice(start, start + step)
             sets = self.tiers, self._first_equal, members[some], weights[some]
-            found = centers[some], thetas[some]
-            _fit_each(*sets, keep_unranked, want_theta, *search, space, *scratch, *found)
+            given = *sets, keep_unranked, want_theta, *search, space, *scratch
+            _fit_each(*given, centers[some], thetas[some])
         return centers, thetas
 
 
