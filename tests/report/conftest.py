@@ -35,6 +35,7 @@ def make_end(name, word, n_rules):
         "together": {"coverage": 0.84, "share_all": 0.14, "precision": 0.3},
         "portrait": summary[0],
         "traits": traits,
+        "leading": traits[:1],
         "misses": None,
     }
 
@@ -65,7 +66,7 @@ def sample():
                 "bottom_point": [0.93, 0.99],
             },
             "scorecard": [{"rule": f"{word} = a", "points": 12}, {"rule": "b < 1", "points": -3}],
-            "notes": [f"Skipped '{word}'.", f"Warning: '{word}' is the score. Give `exclude`."],
+            "notes": [f"Skipped '{word}'.", f"'{word}' is the score in disguise: `exclude` it."],
         }
         bars = [
             {"value": word, "coverage_top": 0.9, "coverage_bottom": 0.3},

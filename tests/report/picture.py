@@ -12,9 +12,9 @@ PICTURE = Path(__file__).parents[2] / "docs" / "report.png"
 
 def main():
     with tempfile.TemporaryDirectory() as folder, launch(find()) as browser:
-        subprocess.run([sys.executable, "-m", "rankwise", "demo"], cwd=folder, check=True)
-        [report] = Path(folder).glob("*.html")
-        page = browser.new_page(viewport={"width": 1000, "height": 800}, device_scale_factor=1.5)
+        report = Path(folder) / "demo.html"
+        subprocess.run([sys.executable, "-m", "rankwise", "demo", "--report", report], check=True)
+        page = browser.new_page(viewport={"width": 1000, "height": 800}, device_scale_factor=1.2)
         page.goto(report.as_uri())
         last = page.locator(".entry").nth(1).bounding_box()
         clip = {"x": 0, "y": 0, "width": 1000, "height": last["y"] + last["height"] + 11}

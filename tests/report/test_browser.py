@@ -86,6 +86,15 @@ def test_the_table_opens_to_every_rule(show, sample):
     expect(page.locator(RULES)).to_have_count(40)
 
 
+def test_histograms_of_lower_contrast_unfold(show, sample):
+    story, details = sample()
+    details["histograms"] *= 8
+    page = show(to_page(story, details))
+    expect(page.locator("#histograms figure:visible")).to_have_count(6)
+    page.get_by_text("2 more columns").click()
+    expect(page.locator("#histograms figure:visible")).to_have_count(8)
+
+
 def test_without_scripts_every_rule_shows(show, sample):
     page = show(to_page(*sample()), java_script_enabled=False)
     assert page.locator(RULES).count() == 40

@@ -1,8 +1,11 @@
 import html
 import re
 
+import numpy as np
+import polars as pl
 import pytest
 
+import rankwise
 from rankwise.report.look import amount, with_code
 from rankwise.report.page import to_page
 
@@ -36,8 +39,8 @@ def test_the_finding_and_the_warnings_come_before_the_sections(sample):
 def test_a_summary_rule_is_told_in_words(sample):
     assert (
         "Bottom 2 plan = bottom and age >= 41 2% of the top 35% of the bottom 10% of all rows "
-        "35% of the rows that meet it are in the bottom. "
-        "5% of them have plan = plan, against 25% overall. 95% of resamples"
+        "35% of the rows that meet it are in the bottom, against 5% overall. "
+        "5% of those that meet it have plan = plan, against 25% overall. 95% of resamples"
     ) in text_of(to_page(*sample()))
 
 
@@ -49,9 +52,19 @@ def test_an_empty_explanation_says_so_and_shows_the_near_misses(sample):
     details.update(profiles={}, histograms=[], end_sizes=[], strongest=[])
     page = to_page(story, details)
     assert "Nothing stands out from chance" in text_of(page)
-    assert "plan = top90%30%" in text_of(page)
+    assert "Near missof the topof the bottom plan = top90%30%" in text_of(page)
+    assert "plan = bottom30%90%" in text_of(page)
     assert "The thresholds admit 1,200 rules, but" in text_of(page)
     assert sections(page) == re.findall('href="#(.*?)"', page) == ["summary", "settings"]
+
+
+def test_significant_rules_without_a_summary_are_not_called_chance(sample):
+    story, details = sample()
+    for end in ("top", "bottom"):
+        story[end].update(summary=[], together=None)
+    text = text_of(to_page(story, details))
+    assert "The ends differ" in text
+    assert "stands out from chance" not in text
 
 
 def test_the_heading_names_only_the_end_that_has_rules(sample):
@@ -107,3 +120,21 @@ def test_options_in_a_note_become_code():
 )
 def test_amounts_keep_three_digits(number, shown):
     assert amount(number) == shown
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        ({"score": "copy"}, "in disguise"),
+        ({"score": "luck", "top": 3}, "too small"),
+        ({"score": "luck", "target": "odd"}, "no better than chance"),
+        ({"rank": "size", "target": "large", "positive": True}, "wrong way round"),
+    ],
+)
+def test_the_usual_mistakes_are_flagged_above_the_finding(tmp_path, options, warning):
+    size = np.arange(200) + 0.5
+    luck = np.random.default_rng(0).random(100).repeat(2)
+    table = {"size": size, "copy": size * 2, "luck": luck, "odd": size % 2 > 1, "large": size > 99}
+    rankwise.explain(pl.DataFrame(table), **options).to_html(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert warning in "".join(re.findall('<p class="warning">.*', page))

@@ -3,19 +3,19 @@
 from rankwise.report.look import framed, render
 from rankwise.report.story import Details, Story
 
-_WARNING = "Warning: "
+# A note with one of these phrases casts doubt on the finding, so it also stands above it.
+_DOUBTS = ("score in disguise", "too small to", "no better than chance", "the wrong way round")
 
 
 def to_page(story: Story, details: Details) -> str:
     """The whole report. The same data gives the same bytes."""
-    notes = story["notes"]
     return render(
         "explanation/page.html",
         story=story,
         details=details,
         ends=[story["top"], story["bottom"]],
         outcome=story["outcome"],
-        warnings=[note.removeprefix(_WARNING) for note in notes if note.startswith(_WARNING)],
+        warnings=[note for note in story["notes"] if any(doubt in note for doubt in _DOUBTS)],
     )
 
 
