@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare
 
 from rankwise import InputError, Mallows
+from rankwise.rankings.marginal import Space
 
 NAN = np.nan
 THETAS = st.sampled_from([0, -1e-12, -1e-5, -0.3, -1, -4, -40, -900])
@@ -197,3 +198,16 @@ def test_a_row_that_says_nothing_does_not_bring_in_the_limit_on_labels():
     Y = observed(np.random.default_rng(0), 26, 6, -0.7, 0, tied=True)
     assert Mallows.fit([*Y, [NAN] * 26]) == Mallows.fit(Y)
     assert Mallows.fit([*Y, [*range(25), NAN]], [1] * 6 + [0]) == Mallows.fit(Y)
+
+
+def test_the_fit_is_right_where_the_recursion_has_the_most_states():
+    Y = np.array([range(7)] * 3 + [[1, 0, 2, 3, 4, 5, 6], [0, NAN, NAN, 3, NAN, NAN, 6]])
+    found = Mallows.fit(Y).logpmf(Y).sum()
+    assert found == pytest.approx(enumerated_maximum(Y, np.ones(5)), abs=1e-6)
+
+
+def test_the_scratch_space_holds_the_states_of_any_word():
+    most = [1]  # The greatest product of whole numbers with each sum: each is a gap's size plus 1.
+    for m in range(2, 25):
+        most.append(max(size * most[-size] for size in range(1, m)))
+        assert Space.of(m).mass.shape[1] >= most[-1]

@@ -34,8 +34,8 @@ class Space(NamedTuple):
 
     @classmethod
     def of(cls, n_labels: int, n_states: int | None = None) -> "Space":
-        """Enough for words of `n_states` states. The most is where every other label is known."""
-        n_states = n_states or 2 ** (n_labels // 2)
+        """Enough for words of `n_states` states. The most is where every third label is known."""
+        n_states = n_states or math.ceil(3 ** ((n_labels - 1) / 3))
         ints = np.zeros((9, n_labels + 1), np.int64)
         return cls(np.zeros((6, n_labels + 1)), np.zeros((2, n_states)), ints)
 
