@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from rankwise.evaluation.result import Evaluation as Evaluation
     from rankwise.explanation.pipeline import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
+    from rankwise.explanation.scorecard.classifier import (
+        ScorecardClassifier as ScorecardClassifier,
+    )
     from rankwise.rankers.constraint import ConstraintRanker as ConstraintRanker
     from rankwise.rankers.loglinear import LogLinearRanker as LogLinearRanker
     from rankwise.rankers.neighbors import MallowsNeighborsRanker as MallowsNeighborsRanker
@@ -42,6 +45,7 @@ _HOMES = {
     "MallowsNeighborsRanker": "rankers.neighbors",
     "PairwiseRanker": "rankers.pairwise",
     "RankwiseError": "errors",
+    "ScorecardClassifier": "explanation.scorecard.classifier",
     "consensus": "rankings.aggregation",
     "delete_labels": "evaluation.recipes",
     "evaluate": "evaluation.pipeline",

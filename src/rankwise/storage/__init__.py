@@ -4,19 +4,33 @@ import os
 from typing import Any
 
 from rankwise.errors import InputError
+from rankwise.explanation.result import Explanation
 from rankwise.storage.archive import read_archive, reading, write_archive
+from rankwise.storage.explanations import pack_explanation, unpack_explanation
 from rankwise.storage.rankers import pack_ranker, unpack_ranker
+from rankwise.storage.scorecard import is_scorecard, pack_scorecard, unpack_scorecard
 
 __all__ = ["load", "save"]
 
+_UNPACKERS = {
+    "explanation": unpack_explanation,
+    "ranker": unpack_ranker,
+    "scorecard": unpack_scorecard,
+}
+
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted ranker to `path`, as one zip archive of JSON and plain arrays.
+    """Write an explanation, ranker or scorecard to `path`, as a zip of JSON and plain arrays.
 
     The same model always gives the same bytes, and a failure leaves an older file as it was.
     A ranker around your own estimator or metric is refused: use joblib or skops for those.
     """
-    write_archive(path, "ranker", pack_ranker(model))
+    if isinstance(model, Explanation):
+        write_archive(path, "explanation", pack_explanation(model))
+    elif is_scorecard(model):
+        write_archive(path, "scorecard", pack_scorecard(model))
+    else:
+        write_archive(path, "ranker", pack_ranker(model))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -25,7 +39,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     A file that is missing, damaged, foreign or from a newer rankwise raises `InputError`.
     """
     kind, content = read_archive(path)
-    if kind != "ranker":
+    unpack = _UNPACKERS.get(kind)
+    if unpack is None:
         raise InputError(f"{path} holds a kind of model, {kind!r}, that needs a newer rankwise.")
     with reading(path):
-        return unpack_ranker(content)
+        return unpack(content)

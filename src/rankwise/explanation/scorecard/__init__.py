@@ -1,0 +1,1 @@
+"""A classifier that is its own explanation: grid -> proposals -> selection -> points."""

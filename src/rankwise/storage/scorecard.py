@@ -1,0 +1,56 @@
+"""A fitted scorecard as plain data: its parameters, classes, columns and rules."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rankwise.errors import InputError
+from rankwise.explanation.conditions import from_dict
+from rankwise.explanation.settings import as_names
+
+_MOST_POINTS = 10**6
+
+
+def is_scorecard(model: Any) -> bool:
+    """Whether `model` is of exactly that class. Asking does not import scikit-learn."""
+    return type(model).__module__ == "rankwise.explanation.scorecard.classifier"
+
+
+def pack_scorecard(model: Any) -> dict[str, Any]:
+    """The data from which `unpack_scorecard` rebuilds `model`."""
+    if not hasattr(model, "card_"):
+        raise InputError("This ScorecardClassifier is not fitted yet. Call fit before saving it.")
+    return {
+        "max_rules": model.max_rules,
+        "categorical": tuple(as_names(model.categorical)),
+        "classes": model.classes_.tolist(),
+        "columns": model.columns_,
+        "named": model.named_,
+        "intercept": model.intercept_,
+        "rules": [{key: rule[key] for key in ("conditions", "points")} for rule in model.rules_],
+    }
+
+
+def unpack_scorecard(content: dict[str, Any]) -> Any:
+    """Rebuild a scorecard. Content that does not hold together raises a ValueError."""
+    from rankwise.explanation.scorecard.card import Card, Line
+    from rankwise.explanation.scorecard.classifier import ScorecardClassifier
+
+    columns, classes = content["columns"], np.array(content["classes"])
+    if not isinstance(columns, list) or not all(isinstance(name, str) for name in columns):
+        raise ValueError("its columns are not valid")
+    if classes.shape != (2,) or not math.isfinite(content["intercept"]):
+        raise ValueError("its classes or its intercept are not valid")
+    lines = tuple(
+        Line(tuple(map(from_dict, rule["conditions"])), rule["points"]) for rule in content["rules"]
+    )
+    for line in lines:
+        known = line.conditions and all(c.column in columns for c in line.conditions)
+        if not known or not isinstance(line.points, int) or abs(line.points) > _MOST_POINTS:
+            raise ValueError("a rule is not valid")
+
+    model = ScorecardClassifier(content["max_rules"], categorical=content["categorical"])
+    model.card_ = Card(lines, float(content["intercept"]))
+    model.classes_, model.columns_, model.named_ = classes, columns, bool(content["named"])
+    return model
