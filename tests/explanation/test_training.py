@@ -94,6 +94,12 @@ def test_common_rows_are_learned_from_and_tie():
     assert scored.model.decision_function(pl.DataFrame({"code": [1, 2, 3]})).argmax() == 1
 
 
+def test_codes_in_narrow_floats_are_recognised_out_of_fold():
+    code = pl.col("kind").replace_strict({"a": 0.1, "b": 0.2, "c": 0.3}, return_dtype=pl.Float32)
+    narrow = score(table().with_columns(kind=code), codes=["kind"])
+    assert_allclose(narrow.scores, score(table()).scores)
+
+
 @pytest.mark.parametrize("n_groups", [1, 2, 3, 40])
 def test_folds_are_stratified_and_keep_groups_whole(n_groups):
     frame, groups = table(), pl.Series(np.arange(200) % n_groups)

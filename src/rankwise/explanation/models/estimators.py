@@ -44,7 +44,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         table = pl.DataFrame(read_features(X, text=list(map(str, X.columns))))
         codes = [name for name in self.categorical if table[name].dtype.is_numeric()]
-        table = table.with_columns(table[name].fill_nan(None).cast(pl.String) for name in codes)
+        table = table.with_columns(_spelled(table[name]) for name in codes)
         self.encoder_ = Encoder.learn(table, np.ones(len(table)), named=True)
         self.feature_names_in_ = np.array(table.columns, dtype=object)
         self.n_features_in_ = table.width
@@ -61,6 +61,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.scaler_ is not None:
             matrix[:, self.numeric_] = self.scaler_.transform(matrix[:, self.numeric_])
         return matrix
+
+
+def _spelled(codes: pl.Series) -> pl.Series:
+    """Numbers as text that reads back as the same 64-bit float, as new rows are matched by."""
+    return (codes.cast(pl.Float64).fill_nan(None) if codes.dtype.is_float() else codes).cast(
+        pl.String
+    )
 
 
 def choose_recipe(model: Any, target: Target, categorical: list[str], random_state: int) -> Recipe:
