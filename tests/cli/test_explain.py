@@ -42,6 +42,9 @@ def table(tmp_path):
         (["--min-leverage", "0.2"], {"min_leverage": 0.2}),
         (["--max-length", "none"], {"max_length": None}),
         (["--max-rules", "2", "--n-jobs", "1"], {"max_rules": 2}),
+        (["--top", "auto"], {"top": "auto"}),
+        (["--alpha", "1e-9"], {"alpha": 1e-9}),
+        (["--target", "kind", "--positive", "y"], {"target": "kind", "positive": "y"}),
         (["--measure", "Purity"], {"measure": "purity"}),
         (["--bins", "3"], {"bins": 3}),
         (["--bins", "size=-5,5", "--bins", "a,b=3"], {"bins": {"size": [-5, 5], "a,b": 3}}),
@@ -74,6 +77,24 @@ def test_files_hold_the_rules_the_ends_and_the_histograms(run, table):
     assert pl.read_csv("e.csv", schema=ex.ends.schema).equals(ex.ends)
     assert pl.read_csv("h.csv").equals(ex.histograms)
     assert ex.ends["id"].str.len_chars().unique().to_list() == [4]
+
+
+def test_why_accounts_for_one_row(run, table):
+    ex = rankwise.explain(table, score="score", id="name")
+    first = ex.ends["id"][0]
+    result = run("explain", table, "--score", "score", "--id", "name", "--why", first)
+    assert result.out.startswith(f"Row {first} is number 1 of 200, in the top.")
+    assert result.out == f"{ex.why(first)}\n"
+
+
+def test_saved_rules_mark_the_rows_of_another_file(run, table):
+    run("explain", table, "--score", "score", "--save", "rules.zip", "--report", "r.html")
+    marked = pl.read_csv(io.StringIO(run("apply", "rules.zip", table).out), infer_schema=False)
+    expected = rankwise.explain(table, score="score").apply(table)
+    assert marked[:, :6].equals(pl.read_csv(table, infer_schema=False))
+    assert (marked[:, 6:] == "true").rows() == expected.rows()
+    assert marked.columns[6] == f"top: {expected.columns[0]}"
+    assert expected.columns[0].split()[0] in Path("r.html").read_text()
 
 
 def test_csv_text_is_never_a_formula(run):
@@ -138,7 +159,7 @@ def test_a_failed_write_keeps_the_old_file(run, table, monkeypatch):
 def test_stulong_shows_the_findings_of_the_paper(run, data):
     out = run("explain", data / "tables/stulong.csv", "--rank", "Rank").out
     top = out.split("What the bottom")[0]
-    for finding in ["RSK_TOBA = 1", "TOBA_DURA >= 20", "EDUCATION = 0", "RSK_HYPE", "SYST >= 130"]:
+    for finding in ["RSK_TOBA = 1", "TOBA_DURA >= 20", "EDUCATION = 0", "RSK_HYPE", "BIRTH_YEAR"]:
         assert finding in top
 
 

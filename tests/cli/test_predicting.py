@@ -114,7 +114,7 @@ def test_bad_input_gets_one_message(run, args, message):
 
 def test_the_demo_does_both_jobs(run):
     out = run("demo").out
-    assert out.index("What the top has in common") < out.index("50% of labels deleted")
+    assert out.index("What singles out the top") < out.index("50% of labels deleted")
 
 
 def test_the_rankings_cannot_also_be_set_aside(run):

@@ -116,7 +116,7 @@ def test_each_group_gives_its_own_top_and_bottom():
         (4, "b", "bottom"),
     ]
     assert ex.rules["rule"].to_list() == ["good = true", "good = false"]
-    assert ex.notes == ["Skipped 1 group of 'query' whose rows all tie."]
+    assert ex.notes[0] == "Skipped 1 group of 'query' whose rows all tie."
     with pytest.raises(InputError, match="2 groups of 'query' in which the ends would overlap"):
         rankwise.explain(frame, score="s", group="query", top=3)
 

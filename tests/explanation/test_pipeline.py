@@ -59,7 +59,8 @@ def test_the_frame_and_the_dict_tell_the_same(people):
     ex = rankwise.explain(people, score="score", top=20, bottom=50)
     plain = ex.to_dict()
     assert list(plain) == [
-        *("format_version", "n_rows", "n_top", "n_bottom", "complete", "notes", "rules")
+        *("format_version", "n_rows", "n_top", "n_bottom", "complete", "notes"),
+        *("auc", "summary", "together", "portraits", "rules"),
     ]
     for row, rule in zip(ex.rules.to_dicts(), plain["rules"], strict=True):
         assert row.pop("length") == len(rule["conditions"]) == row["rule"].count(" and ") + 1
@@ -123,7 +124,7 @@ def test_columns_exclude_and_categorical_choose_the_attributes(people):
 def test_a_column_of_lists_is_skipped_with_a_note(people):
     ex = rankwise.explain(people.with_columns(tags=pl.concat_list("code")), score="score")
     assert "tags" not in attributes(ex)
-    assert "'tags'" in ex.notes[-1]
+    assert "'tags'" in ex.notes[1]
 
 
 def test_telco_has_an_identifier_and_a_number_with_blanks(data):
@@ -165,6 +166,11 @@ def test_a_leverage_past_the_cap_gets_a_note(people):
         ({"top": 0}, "`top=0`"),
         ({"top": True}, "`top=True`"),
         ({"bottom": 2.5}, "`bottom=2.5`"),
+        ({"alpha": 5}, "`alpha=5`"),
+        ({"random_state": -1}, "`random_state=-1`"),
+        ({"positive": 1}, "name that column in `target`"),
+        ({"score": "score", "model": "svm"}, "`model` or `score`, not both"),
+        ({"target": "membr"}, "'member'"),
         ({"max_length": 0}, "`max_length=0`"),
         ({"max_rules": 1.5}, "`max_rules=1.5`"),
         ({"measure": "lift"}, "leverage, entropy, purity, laplace"),
@@ -187,7 +193,7 @@ def test_bad_input_names_the_cause(people, options, message):
 def test_explaining_prints_nothing_and_loads_no_estimator_library():
     code = (
         "import sys, polars, rankwise;"
-        "rankwise.explain(polars.DataFrame({'x': [1, 1, 0, 0]})).rules;"
+        "rankwise.explain(polars.DataFrame({'x': [1, 1, 0, 0]})).to_dict();"
         "sys.exit(len({'sklearn', 'scipy.stats', 'pandas'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True)

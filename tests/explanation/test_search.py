@@ -131,7 +131,7 @@ def test_max_rules_keeps_the_head_of_the_complete_list(wide, max_rules, n_jobs, 
     assert everything.complete
     assert not some.complete
     assert some.rules.equals(everything.rules.head(max_rules))
-    assert "max_rules=None" in some.notes[-1]
+    assert any("max_rules=None" in note for note in some.notes)
 
 
 def test_exactly_max_rules_is_complete(wide):

@@ -10,19 +10,27 @@ def words(ex):
     return [" ".join(line.replace("█", "").split()) for line in str(ex).splitlines()]
 
 
-def test_a_combination_shows_only_if_each_condition_adds_to_it():
+def test_the_summary_leads_with_each_share_in_words():
     rng = np.random.default_rng(0)
-    frame = pl.DataFrame({name: rng.random(4000) < 0.5 for name in "ab"}).with_columns(c=True)
-    ex = rankwise.explain(frame, score=(frame["a"] & frame["b"]) + rng.random(4000))
-    together = [line for line in words(ex) if " = true and " in line]
-    assert together == ["a = true and b = true 100% 0%"]
-    assert "a = true and b = true and c = true" in ex.rules["rule"]
+    frame = pl.DataFrame({name: rng.random(4000) < 0.2 for name in "ab"}).with_columns(c=True)
+    ex = rankwise.explain(frame, score=(frame["a"] & frame["b"]) + rng.random(4000), top=100)
+    assert words(ex)[2:4] == [
+        "What singles out the top of the top of the bottom of all",
+        "a = true and b = true 100% 0% 4%",
+    ]
+
+
+def test_rules_that_are_not_significant_are_shown_as_such():
+    lines = words(rankwise.explain(pl.DataFrame({"x": list("aaabbb")})))
+    assert (
+        "The strongest rules for the top, which could be chance of the top of the bottom" in lines
+    )
 
 
 def test_both_ends_show_when_one_fills_max_rules(halves):
     ex = rankwise.explain(halves, top=10, max_rules=1)
-    assert "x = a 100% 0%" in words(ex)
-    assert "x = b 0% 100%" in words(ex)
+    assert "x = a 100% 0% 50%" in words(ex)
+    assert "x = b 0% 100% 50%" in words(ex)
 
 
 @pytest.fixture
@@ -40,6 +48,6 @@ def test_markup_and_control_characters_stay_text():
 def test_a_narrow_terminal_drops_the_bars_and_no_figure(halves):
     console = Console(width=50, color_system=None)
     with console.capture() as capture:
-        console.print(rankwise.explain(halves))
+        console.print(rankwise.explain(halves, top=10))
     assert "█" not in capture.get()
-    assert capture.get().count("100%") == 2
+    assert "x = a 100% 0% 50%" in " ".join(capture.get().split())

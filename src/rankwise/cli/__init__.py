@@ -10,12 +10,13 @@ from argparse import ArgumentParser
 from typing import NoReturn
 
 import rankwise
-from rankwise.cli import consensus, demo, evaluate, explain, fit, predict
+from rankwise.cli import apply, consensus, demo, evaluate, explain, fit, predict
 from rankwise.cli.output import say
 from rankwise.errors import InputError, RankwiseError
 
 COMMANDS = {
     "explain": explain,
+    "apply": apply,
     "fit": fit,
     "predict": predict,
     "evaluate": evaluate,

@@ -1,10 +1,11 @@
 """Explain a ranked table, then predict rankings, with data that ships inside scikit-learn."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 import rankwise
 from rankwise.cli.explain import show_table
-from rankwise.cli.output import deliver, say_notes
+from rankwise.cli.output import check_outputs, deliver, say_notes
 
 _DIABETES_COLUMNS = [
     "age",
@@ -21,15 +22,17 @@ _DIABETES_COLUMNS = [
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    """The demo has none."""
+    about = "where to write the report; default rankwise-demo.html"
+    parser.add_argument("--report", type=Path, default=Path("rankwise-demo.html"), help=about)
 
 
 def run(args: Namespace) -> None:
-    _explain_diabetes()
+    check_outputs([], report=args.report)
+    _explain_diabetes(args.report)
     _predict_wine()
 
 
-def _explain_diabetes() -> None:
+def _explain_diabetes(report: Path) -> None:
     import polars as pl
     from sklearn.datasets import load_diabetes
 
@@ -42,6 +45,8 @@ def _explain_diabetes() -> None:
     )
     show_table(ex)
     say_notes(ex.notes)
+    ex.to_html(report)
+    deliver(f"The report is in {report}: open it in a browser.\n", None)
 
 
 def _predict_wine() -> None:

@@ -1,6 +1,5 @@
 """Say what the top of a ranked table has in common, against its bottom."""
 
-import json
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,25 +7,38 @@ from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.formats import add_format_flags, asked_format, to_json
 from rankwise.cli.output import check_outputs, deliver, say_notes
 
 if TYPE_CHECKING:
     from rankwise import Explanation
 
-_FORMATS = ("table", "json", "csv")
-_AS_TYPED = ("score", "rank", "id", "group", "measure")
-_NUMBERS = ("top", "bottom", "min_coverage", "min_leverage", "max_length", "max_rules", "n_jobs")
+_OUTPUTS = ("out", "report", "save", "ends", "histograms")
+_AS_TYPED = ("score", "rank", "model", "target", "positive", "id", "group", "measure")
+_SIZES = ("top", "bottom")
+_NUMBERS = (
+    "min_coverage",
+    "min_leverage",
+    "max_length",
+    "max_rules",
+    "alpha",
+    "n_jobs",
+    "random_state",
+)
 _NAMES = ("columns", "exclude", "categorical")
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s FILE [--score COL | --rank COL] [options]"
+    parser.usage = "%(prog)s FILE [--score COL | --rank COL] [--target COL] [options]"
     parser.add_argument("file", type=Path, metavar="FILE", help="a CSV or Parquet file")
 
     flag = parser.add_argument_group("the ranking (by default, the order of the rows)").add_argument
     flag("--score", metavar="COL", help="rank by this column; high is the top")
     flag("--rank", metavar="COL", help="rank by this column; low is the top")
-    flag("--top", metavar="SIZE", help="rows (70) or a share (5%%, 0.05); default 5%% or 30 rows")
+    flag("--target", metavar="COL", help="the outcome: judges the ranking or, alone, trains one")
+    flag("--positive", metavar="VALUE", help="the outcome that should come first")
+    flag("--model", metavar="NAME", help="what to train: svm (default), boosting or scorecard")
+    flag("--top", metavar="SIZE", help="rows (70), a share (5%%, 0.05) or auto; default 5%%")
     flag("--bottom", metavar="SIZE", help="default: as --top")
     flag("--group", metavar="COL", help="cut the ends inside each group, such as a query")
 
@@ -49,11 +61,14 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--max-length", metavar="N|none", help="conditions in a rule; default 3")
     flag("--max-rules", metavar="N|none", help="keep only the strongest; default 100000")
     flag("--measure", metavar="NAME", help="order by leverage, entropy, purity or laplace")
+    flag("--alpha", metavar="P", help="the highest p_adjusted that is significant; default 0.05")
+    flag("--random-state", metavar="N", help="the seed of folds and resamples; default 0")
     flag("--n-jobs", metavar="N", help="threads; default every core")
 
-    flag = parser.add_argument_group("output").add_argument
-    flag("--format", type=str.lower, choices=_FORMATS, help="json and csv hold every rule")
-    flag("--out", type=Path, metavar="PATH", help="write here; .json or .csv sets the format")
+    flag = add_format_flags(parser, about="table is the summary; json and csv hold every rule")
+    flag("--why", metavar="ID", help="account for this one row instead")
+    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
+    flag("--save", type=Path, metavar="PATH", help="also save it all, for rankwise apply")
     flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
     flag("--histograms", type=Path, metavar="PATH", help="also write the histograms, as CSV")
     flags.add_file_flags(parser)
@@ -62,20 +77,24 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from rankwise.report.safety import to_csv
 
-    check_outputs([args.file], out=args.out, ends=args.ends, histograms=args.histograms)
+    check_outputs([args.file], **{name: getattr(args, name) for name in _OUTPUTS})
     settings = _settings(args)
-    table = flags.read_file(
-        args, text=[args.id] if args.id else [], strict=[args.score or args.rank or ""]
-    )
-    ex = rankwise.explain(table, progress=True, **settings)
+    text, strict = [args.id] if args.id else [], [args.score or args.rank or ""]
+    ex = rankwise.explain(flags.read_file(args, text, strict), progress=True, **settings)
+    why = None if args.why is None else ex.why(args.why)
 
-    if args.ends:
-        deliver(to_csv(ex.ends), args.ends)
-    if args.histograms:
-        deliver(to_csv(ex.histograms), args.histograms)
-    match args.format or (args.out and args.out.suffix.lower()[1:]):
+    if args.report:
+        ex.to_html(args.report)
+    if args.save:
+        rankwise.save(ex, args.save)
+    for name in ("ends", "histograms"):
+        if path := getattr(args, name):
+            deliver(to_csv(getattr(ex, name)), path)
+    match asked_format(args):
         case "json":
-            deliver(json.dumps(ex.to_dict(), allow_nan=False) + "\n", args.out)
+            deliver(to_json((why or ex).to_dict()), args.out)
+        case _ if why:
+            deliver(f"{why}\n", args.out)
         case "csv":
             deliver(to_csv(ex.rules), args.out)
         case _:
@@ -89,9 +108,14 @@ def _settings(args: Namespace) -> dict[str, Any]:
     return (
         {name: given[name] for name in _AS_TYPED if name in given}
         | {name: flags.number(name, given[name]) for name in _NUMBERS if name in given}
+        | {name: _size(name, given[name]) for name in _SIZES if name in given}
         | {name: flags.names(given[name]) for name in _NAMES if name in given}
         | {"bins": flags.bins(args.bins)}
     )
+
+
+def _size(name: str, text: str) -> Any:
+    return "auto" if text.lower() == "auto" else flags.number(name, text)
 
 
 def show_table(ex: "Explanation", out: Path | None = None) -> None:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from rankwise.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from rankwise.tables import Table
 
 
@@ -26,6 +28,17 @@ def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
     spelling = ("encoding", "separator", "decimal", "date_order")
     given = {name: getattr(args, name) for name in spelling}
     return read_table(args.file, text=text, strict=strict, **given)
+
+
+def read_as_spelled(args: Namespace, typed: "pl.DataFrame") -> "pl.DataFrame":
+    """The same rows with each cell as the file has it, so that 007 and 1.50 stay."""
+    spelled = read_file(args, text=typed.columns, strict=[]).frame
+    if spelled.shape != typed.shape:
+        raise InputError(
+            f"Some rows of {args.file} may or may not be data. Remove any totals, repeated "
+            "headers and rows in which every value is missing."
+        )
+    return spelled
 
 
 def number(name: str, text: str | None) -> Any:

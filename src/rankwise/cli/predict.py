@@ -39,9 +39,11 @@ def run(args: Namespace) -> None:
     added = _predictions(positions, ranker.label_names_, table.frame.columns, notes)
 
     if asked_format(args) == "json":
-        deliver(_as_json(_as_spelled(args, table.frame).hstack(added)), args.out)
+        deliver(_as_json(flags.read_as_spelled(args, table.frame).hstack(added)), args.out)
     else:
-        deliver(_as_spelled(args, table.frame).hstack(_defused(added)).write_csv(), args.out)
+        deliver(
+            flags.read_as_spelled(args, table.frame).hstack(_defused(added)).write_csv(), args.out
+        )
     say_notes(notes)
 
 
@@ -52,17 +54,6 @@ def _load_ranker(args: Namespace) -> Any:
     if "n_jobs" in ranker.get_params():  # The cores of this machine, not of the one that fitted.
         ranker.set_params(n_jobs=flags.number("n_jobs", args.n_jobs))
     return ranker
-
-
-def _as_spelled(args: Namespace, typed: "pl.DataFrame") -> "pl.DataFrame":
-    """The same rows with each cell as the file has it, so that 007 and 1.50 stay."""
-    spelled = flags.read_file(args, text=typed.columns, strict=[]).frame
-    if spelled.shape != typed.shape:
-        raise InputError(
-            f"Some rows of {args.file} may or may not be data. Remove any totals, repeated "
-            "headers and rows in which every value is missing."
-        )
-    return spelled
 
 
 def _predictions(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rankwise.errors import InputError
 from rankwise.explanation.ends import Ends
+from rankwise.explanation.matching import plain_numbers
 from rankwise.explanation.roles import Roles
 from rankwise.explanation.settings import Bins
 from rankwise.explanation.tally import tally
@@ -52,18 +53,13 @@ def read_attributes(
     schema = frame.schema
     unusable = [name for name in roles.attributes if not _is_usable(schema[name])]
     names = [name for name in roles.attributes if name not in unusable]
+    columns = gather(frame[names], ends.rows) if names else []
     attributes, identifiers = [], []
-    for column in _gather(frame[names], ends.rows) if names else []:
-        attribute = _read(column, len(ends.top), roles)
-        hardly_repeats = len(attribute.levels) >= 0.9 * (
-            attribute.below[0, -1] + attribute.below[1, -1]
-        )
-        if (
-            hardly_repeats
-            and column.name not in roles.wanted
-            and _identifies_rows(frame[column.name])
-        ):
-            identifiers.append(column.name)
+    for attribute in attributes_on(columns, len(ends.top), roles):
+        name, below = attribute.name, attribute.below
+        hardly_repeats = len(attribute.levels) >= 0.9 * (below[0, -1] + below[1, -1])
+        if hardly_repeats and name not in roles.wanted and _identifies_rows(frame[name]):
+            identifiers.append(name)
         else:
             attributes.append(attribute)
 
@@ -80,12 +76,18 @@ def read_attributes(
     return attributes, notes
 
 
-def _gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
+def gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
     """`frame[rows]` by columns. Filtering first reads memory in order, and is far faster."""
     wanted = np.zeros(frame.height, bool)
     wanted[rows] = True
     places: NDArray[np.intp] = np.cumsum(wanted)[rows] - 1
     return frame.filter(wanted).rechunk()[places].get_columns()
+
+
+def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
+    """The columns that a model may learn from: those that will be the attributes."""
+    usable = [name for name in roles.attributes if _is_usable(frame[name].dtype)]
+    return [name for name in usable if name in roles.wanted or not _identifies_rows(frame[name])]
 
 
 def _is_usable(dtype: pl.DataType) -> bool:
@@ -107,15 +109,34 @@ def _identifies_rows(column: pl.Series) -> bool:
     return is_run and _ORDER_WORDS.isdisjoint(words) and column.n_unique() == len(column)
 
 
-def _read(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
-    name, dtype = column.name, column.dtype
-    if dtype.is_float() and dtype != pl.Float64:  # Through its digits, so that 0.7 stays 0.7.
-        column = column.cast(pl.String).cast(pl.Float64)
+def attributes_on(columns: list[pl.Series], n_top: int, roles: Roles) -> list[Attribute]:
+    """Tally columns whose first `n_top` rows are the top's."""
+    attributes = []
+    for column in columns:
+        name = column.name
+        values, missing, categories = encode(column, categorical=name in roles.categorical)
+        if missing is None:
+            levels, below = tally(values, n_top)
+        else:
+            levels, below = tally(values[~missing], n_top - int(missing[:n_top].sum()))
+        attributes.append(
+            Attribute(name, values, missing, levels, below, categories, roles.bins[name])
+        )
+    return attributes
+
+
+def encode(
+    column: pl.Series, *, categorical: bool
+) -> tuple[NDArray[Any], NDArray[np.bool_] | None, list[Any] | None]:
+    """Return an attribute's `values`, `missing` and `categories`."""
+    dtype = column.dtype
+    if dtype.is_float():
+        column = plain_numbers(column)
     elif isinstance(dtype, pl.Datetime):
         column = column.dt.cast_time_unit("us")
 
     categories = None
-    if name in roles.categorical or isinstance(dtype, pl.String | pl.Boolean):
+    if categorical or isinstance(dtype, pl.String | pl.Boolean):
         if dtype.is_float():
             column = column.fill_nan(None)
             if column.is_infinite().any():
@@ -131,9 +152,4 @@ def _read(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
         values, missing = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
     else:
         values = column.to_numpy()
-
-    if missing is None:
-        levels, below = tally(values, n_top)
-    else:
-        levels, below = tally(values[~missing], n_top - int(missing[:n_top].sum()))
-    return Attribute(name, values, missing, levels, below, categories, roles.bins[name])
+    return values, missing, categories

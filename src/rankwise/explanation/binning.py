@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
 
 def candidates(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
     """The conditions to search. Those that one end may use share no row."""
-    if attribute.bins is None and not _one_per_value(attribute, 2):
+    if attribute.bins is None and not is_categorical(attribute):
         return _best_intervals(attribute, sizes) + _missing(attribute, sizes)
     return partition(attribute, sizes)
 
@@ -52,6 +52,11 @@ def partition(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
         edges = quantile_edges(attribute.levels, attribute.below.sum(axis=0), bins, slack=0.15)
         found = _intervals(attribute, edges)
     return found + _missing(attribute, sizes)
+
+
+def is_categorical(attribute: Attribute) -> bool:
+    """Text, booleans, columns named as such, and numbers or dates with two values."""
+    return _one_per_value(attribute, 2)
 
 
 def _one_per_value(attribute: Attribute, most: int) -> bool:

@@ -42,6 +42,9 @@ class Interval:
             return f"{self.column} is not missing"
         return f"{self.column} {self.label()}"
 
+    def bounds(self) -> list[Bound]:
+        return [bound for bound in (self.low, self.high) if bound is not None]
+
     def label(self) -> str:
         if self.low is None:
             return "(not missing)" if self.high is None else f"< {_text(self.high)}"

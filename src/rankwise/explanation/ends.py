@@ -27,6 +27,7 @@ class Ends:
 
     top: Rows
     bottom: Rows
+    by_group: NDArray[np.int64]  # (2, n_groups): the rows of each group in each end.
     n_rows: int  # All the ranked rows, the middle included.
     notes: tuple[str, ...]
 
@@ -41,7 +42,6 @@ class Ends:
 
 def cut_ends(ranking: Ranking, groups: pl.Series | None, top: Size, bottom: Size) -> Ends:
     """Cut `top` and `bottom` from the whole ranking, or from each of its groups."""
-    bottom = top if bottom is None else bottom
     order, scores = ranking.order()
     notes = []
     if unranked := len(ranking.values) - len(order):
@@ -62,10 +62,24 @@ def cut_ends(ranking: Ranking, groups: pl.Series | None, top: Size, bottom: Size
             for name, size, asked in zip(END_NAMES, sizes, wanted, strict=True)
             if size != asked
         ]
-        return Ends(order[: sizes[0]], order[-sizes[1] :], len(order), tuple(notes))
+        return Ends(
+            order[: sizes[0]],
+            order[-sizes[1] :],
+            np.array(sizes)[:, None],
+            len(order),
+            tuple(notes),
+        )
 
     tops, bottoms, group_notes = _cut_groups(order, scores, groups, top, bottom)
-    return Ends(np.concatenate(tops), np.concatenate(bottoms), len(order), (*notes, *group_notes))
+    by_group = np.array([list(map(len, tops)), list(map(len, bottoms))])
+    rows = np.concatenate(tops), np.concatenate(bottoms)
+    return Ends(*rows, by_group, len(order), (*notes, *group_notes))
+
+
+def group_codes(groups: pl.Series) -> NDArray[np.int64]:
+    """Number the groups in rising order from 1, with 0 for the rows that have none."""
+    known = groups.fill_nan(None) if groups.dtype.is_float() else groups
+    return known.rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
 @lru_cache(maxsize=1024)  # Many groups have the same size.
@@ -118,8 +132,7 @@ def _move_off_ties(scores: NDArray[Any], top: int, bottom: int) -> tuple[int, in
 def _cut_groups(
     order: Rows, scores: NDArray[Any], groups: pl.Series, top: Size, bottom: Size
 ) -> tuple[list[Rows], list[Rows], list[str]]:
-    groups = groups.fill_nan(None) if groups.dtype.is_float() else groups
-    codes = groups.rank("dense").fill_null(0).to_numpy()[order]
+    codes = group_codes(groups)[order]
     by_group = np.argsort(codes, kind="stable")
     tops, bottoms = [], []
     n_tied = n_small = n_moved = 0
@@ -148,6 +161,6 @@ def _cut_groups(
     notes = [f"Skipped {some}." for some in skipped]
     if n_moved:
         notes.append(f"Tied rows stay together, which moved a cut in {counted(n_moved, 'group')}.")
-    if groups.null_count():
+    if not codes.all():
         notes.append(f"The rows with no {groups.name!r} form a group of their own.")
     return tops, bottoms, notes

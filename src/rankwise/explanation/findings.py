@@ -1,17 +1,19 @@
 """From attributes to rules: bin, search, rank, and say what the limits and thresholds did."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from rankwise.errors import InputError
 from rankwise.explanation.attributes import Attribute
-from rankwise.explanation.binning import candidates
-from rankwise.explanation.ends import END_NAMES
+from rankwise.explanation.binning import Candidate, candidates
+from rankwise.explanation.ends import END_NAMES, Ends
 from rankwise.explanation.measures import Thresholds, leverage_cap
 from rankwise.explanation.misses import describe_misses, nearest_misses
 from rankwise.explanation.rules import Rules
 from rankwise.explanation.search import Limit, search
 from rankwise.explanation.settings import Settings
-from rankwise.explanation.space import Space, build_space, searchable
+from rankwise.explanation.significance import Contrast, Test
+from rankwise.explanation.space import build_space, searchable
 from rankwise.report.progress import Progress
 from rankwise.wording import counted
 
@@ -20,15 +22,23 @@ from rankwise.wording import counted
 class Findings:
     settings: Settings
     attributes: list[Attribute]
+    skipped: list[str]  # Notes on the columns that are no attributes.
+    candidates: list[Candidate]
     thresholds: Thresholds
-    space: Space
+    test: Test
     rules: Rules
     complete: bool
-    misses: dict[int, Rules]  # For each end that has no rule.
+
+    @cached_property
+    def misses(self) -> dict[int, Rules]:
+        """The nearest misses of each end that has no rule."""
+        given = self.thresholds.sizes, self.settings.max_length, self.test
+        bare = [end for end in (0, 1) if self.complete and end not in self.rules.ends]
+        return {end: nearest_misses(self.candidates, end, *given) for end in bare}
 
     @property
     def notes(self) -> list[str]:
-        notes, given, sizes = [], self.settings, self.thresholds.sizes
+        notes, given, sizes = list(self.skipped), self.settings, self.thresholds.sizes
         if given.min_leverage is not None and given.min_leverage > (cap := leverage_cap(sizes)):
             notes.append(
                 f"`min_leverage={given.min_leverage}` is past the cap: with ends of {sizes[0]:,} "
@@ -45,8 +55,13 @@ class Findings:
 
 
 def find_rules(
-    attributes: list[Attribute], sizes: tuple[int, int], settings: Settings, progress: Progress
+    attributes: list[Attribute],
+    skipped: list[str],
+    ends: Ends,
+    settings: Settings,
+    progress: Progress,
 ) -> Findings:
+    sizes = ends.sizes
     thresholds = Thresholds.of(sizes, settings.min_coverage, settings.min_leverage)
     every = [c for attribute in attributes for c in candidates(attribute, sizes)]
     frequent = searchable(every, thresholds)
@@ -62,9 +77,9 @@ def find_rules(
     if found.limit:
         raise _past_limit(found.limit)
     rules = Rules.ranked(found.batches, [c.condition for c in frequent], sizes, settings.measure)
-    bare_ends = {0, 1} - {batch.end for batch in found.batches} if found.complete else ()
-    misses = {end: nearest_misses(every, end, sizes, settings.max_length) for end in bare_ends}
-    return Findings(settings, attributes, thresholds, space, rules, found.complete, misses)
+    test = Test({a.name: a for a in attributes}, Contrast(ends.by_group), settings.n_sizes_tried)
+    rules = test.judge(rules, space)
+    return Findings(settings, attributes, skipped, every, thresholds, test, rules, found.complete)
 
 
 def _past_limit(limit: Limit) -> InputError:

@@ -1,34 +1,21 @@
 """The rows of the two ends, as the list to act on."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from rankwise.explanation.ends import END_NAMES, Ends
-from rankwise.explanation.ranking import Ranking
-from rankwise.explanation.roles import Roles
+from rankwise.explanation.study import Study
 
 
-@dataclass(frozen=True)
-class Listing:
-    frame: pl.LazyFrame
-    n_rows: int
-    ranked_by: str
-    named: bool  # Do the ids come from a column?
-
-
-def list_ends(frame: pl.DataFrame, ranking: Ranking, roles: Roles, ends: Ends) -> Listing:
-    rows = ends.rows
+def list_ends(study: Study, ends: Ends) -> pl.DataFrame:
+    rows, name = ends.rows, study.roles.id
     listing = {
-        "id": pl.Series(rows) if roles.id is None else frame[roles.id].gather(rows),
-        "score": ranking.values.gather(rows),
+        "id": pl.Series(rows) if name is None else study.frame[name].gather(rows),
+        "score": study.ranking.values.gather(rows),
         "end": pl.Series(END_NAMES).gather(np.repeat([0, 1], ends.sizes)),
     }
-    if roles.group is not None:
-        listing["group"] = frame[roles.group].gather(rows)
-    keys = [key for key in ("end", "group", "score", "id") if key in listing]
-    descending = [key == "end" or (key == "score" and ranking.kind == "score") for key in keys]
-    ranked_by = f"{ranking}, within each {roles.group}" if roles.group else str(ranking)
-    in_order = pl.LazyFrame(listing).sort(keys, descending=descending)
-    return Listing(in_order, ends.n_rows, ranked_by, named=roles.id is not None)
+    if study.groups is not None:
+        listing["group"] = study.groups.gather(rows)
+    descending = {"end": True, "group": False, "score": study.ranking.kind == "score", "id": False}
+    keys = [key for key in descending if key in listing]
+    return pl.DataFrame(listing).sort(keys, descending=[descending[key] for key in keys])

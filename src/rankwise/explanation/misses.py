@@ -9,6 +9,7 @@ from rankwise.explanation.ends import END_NAMES
 from rankwise.explanation.measures import Thresholds
 from rankwise.explanation.rules import Rules
 from rankwise.explanation.search import search
+from rankwise.explanation.significance import Test
 from rankwise.explanation.space import build_space, searchable
 from rankwise.wording import percent
 
@@ -18,7 +19,11 @@ _LONGEST = 3
 
 
 def nearest_misses(
-    candidates: Sequence[Candidate], end: int, sizes: tuple[int, int], max_length: int | None
+    candidates: Sequence[Candidate],
+    end: int,
+    sizes: tuple[int, int],
+    max_length: int | None,
+    test: Test,
 ) -> Rules:
     """The rules of highest leverage for one end, with no thresholds, among its best conditions."""
     best = heapq.nlargest(
@@ -29,8 +34,9 @@ def nearest_misses(
     anything = Thresholds(sizes)
     best = searchable(best, anything)
     longest = min(max_length or _LONGEST, _LONGEST)
-    found = search(build_space(best, sizes), anything, max_length=longest, max_rules=N_MISSES)
-    return Rules.ranked(found.batches, [c.condition for c in best], sizes)
+    space = build_space(best, sizes)
+    found = search(space, anything, max_length=longest, max_rules=N_MISSES)
+    return test.judge(Rules.ranked(found.batches, [c.condition for c in best], sizes), space)
 
 
 def describe_misses(misses: Rules, end: int, thresholds: Thresholds) -> str:

@@ -1,19 +1,24 @@
 """`explain`: the stages of YRank (Salleb-Aouissi, Huang and Waltz, 2009), in order."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from rankwise.explanation.attributes import read_attributes
-from rankwise.explanation.ends import cut_ends
-from rankwise.explanation.findings import find_rules
-from rankwise.explanation.listing import list_ends
+import polars as pl
+
+from rankwise.errors import InputError
+from rankwise.explanation.analysis import Analysis
+from rankwise.explanation.attributes import feature_names
 from rankwise.explanation.measures import Measure
-from rankwise.explanation.ranking import check_aligned, read_ranking
+from rankwise.explanation.outcome import Target, read_target
+from rankwise.explanation.ranking import Ranking, check_aligned, read_ranking
 from rankwise.explanation.result import Explanation
 from rankwise.explanation.roles import assign_roles
 from rankwise.explanation.settings import Settings, as_names
-from rankwise.report.progress import show_progress
-from rankwise.tables import read_table
+from rankwise.explanation.sizing import choose_sizes
+from rankwise.explanation.study import Study
+from rankwise.report.progress import Progress, show_progress
+from rankwise.tables import find_column, read_table
 
 
 def explain(
@@ -21,10 +26,13 @@ def explain(
     *,
     score: Any = None,
     rank: Any = None,
+    model: Any = None,
+    target: str | None = None,
+    positive: Any = None,
     id: str | None = None,
     group: str | None = None,
-    top: int | float | None = None,
-    bottom: int | float | None = None,
+    top: int | float | str | None = None,
+    bottom: int | float | str | None = None,
     min_coverage: float = 0.2,
     min_leverage: float | None = None,
     max_length: int | None = 3,
@@ -33,8 +41,10 @@ def explain(
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    alpha: float = 0.05,
     max_rules: int | None = 100_000,
     n_jobs: int | None = None,
+    random_state: int | None = 0,
     progress: bool = False,
 ) -> Explanation:
     """Contrast the top of a ranked table with its bottom, and find the rules that describe each.
@@ -42,11 +52,18 @@ def explain(
     Args:
         data: A CSV or Parquet file, or a pandas, polars or Arrow frame.
         score: A column, or one number a row. High is the top.
-        rank: The same, but low is the top. With neither, the row order is the ranking.
+        rank: The same, but low is the top. With no score, rank, model or target, the row order is
+            the ranking.
+        model: A fitted estimator, whose scores are the ranking. Or one to train on `target`, and
+            score out of fold: "svm" (the default), "boosting", "scorecard" or an estimator.
+        target: The outcome column. Alone, it trains a model. Beside a score, a rank or a fitted
+            model, it judges that ranking.
+        positive: The value of `target` that should come first.
         id: The column that names a row in `ends`.
         group: A column such as query or year. Ends are cut inside each group, then pooled.
         top: A share (float) or a number of rows (int). By default 5%, raised to 30 rows where a
-            third of the table allows. Tied rows go in or out together.
+            third of the table allows. Tied rows go in or out together. "auto" searches for the
+            size that gives the most significant rules.
         bottom: The same for the bottom. By default, as `top`.
         min_coverage: The share of its end that a rule must cover.
         min_leverage: The leverage that a rule must have for its end. By default 0.32 of the
@@ -58,8 +75,10 @@ def explain(
         columns: Describe rows with these columns only.
         exclude: Never describe rows with these columns.
         categorical: Columns whose numbers are codes, to be taken value by value.
+        alpha: A rule is significant if its `p_adjusted` is at most this.
         max_rules: Keep this many rules at most, those of highest leverage. None keeps all.
         n_jobs: Threads for the search. By default, every core. It never changes the result.
+        random_state: Seeds the folds, the resamples and the sample of a long list's middle.
         progress: Show on standard error that a long search or a compilation is under way.
 
     Raises:
@@ -75,20 +94,69 @@ def explain(
         measure=measure,
         max_rules=max_rules,
         n_jobs=n_jobs,
+        alpha=alpha,
+        random_state=random_state,
     )
     check_aligned(data, score=score, rank=rank)
     ranked_by = [name for name in (score, rank) if isinstance(name, str)]
     table = read_table(data, text=as_names(id), strict=ranked_by)
-    frame = table.frame
+    frame = table.frame.clone()  # Held for later, out of the caller's reach. No data is copied.
     ranking = read_ranking(frame, score, rank)
+    outcome = _read_outcome(frame, target, positive, model, ranking)
     named = {"columns": columns, "exclude": exclude, "categorical": categorical}
-    roles = assign_roles(frame, ranking.column, id=id, group=group, bins=settings.bins, **named)
+    reserved = [ranking.column, outcome.name if outcome else None]
+    roles = assign_roles(frame, reserved, id=id, group=group, bins=settings.bins, **named)
+    study = Study(frame, ranking, roles, settings)
+    notes = [*table.notes, *(outcome.notes if outcome else ())]
 
-    groups = None if roles.group is None else frame[roles.group]
-    ends = cut_ends(ranking, groups, settings.top, settings.bottom)
     with show_progress(progress) as bar:
-        attributes, skipped = read_attributes(frame, ends, roles)
-        findings = find_rules(attributes, ends.sizes, settings, bar)
+        if ranking.kind == "position" and (model is not None or outcome):
+            study, model = _rank_by_model(study, data, model, outcome, positive, notes, bar)
+        study, on_sizes = choose_sizes(study, bar)
+        ends = study.cut()
+        findings = study.search(ends, bar)
+    notes += [*study.ranking.notes, *on_sizes]
+    return Explanation(Analysis(study, ends, findings, outcome, model, notes, progress))
 
-    notes = [*table.notes, *ranking.notes, *ends.notes, *skipped, *findings.notes]
-    return Explanation(findings, list_ends(frame, ranking, roles, ends), notes)
+
+def _read_outcome(
+    frame: pl.DataFrame, target: str | None, positive: Any, model: Any, ranking: Ranking
+) -> Target | None:
+    if model is not None and ranking.kind != "position":
+        raise InputError(f"Give `model` or `{ranking.kind}`, not both: each is a ranking.")
+    if target is not None:
+        return read_target(frame[find_column(target, frame.columns, option="target")], positive)
+    if positive is not None and model is None:
+        raise InputError("`positive` is a value of the outcome, so name that column in `target`.")
+    return None
+
+
+def _rank_by_model(
+    study: Study,
+    original: Any,
+    model: Any,
+    target: Target | None,
+    positive: Any,
+    notes: list[str],
+    progress: Progress,
+) -> tuple[Study, Any]:
+    """The study ranked by the model's scores, and the fitted model."""
+    from rankwise.explanation.training import score_rows
+
+    scored = score_rows(
+        study.frame,
+        original,
+        feature_names(study.frame, study.roles),
+        study.roles.categorical,
+        model=model,
+        target=target,
+        positive=positive,
+        groups=study.groups,
+        random_state=study.settings.random_state,
+        progress=progress,
+    )
+    notes += scored.notes
+    source = f"the {scored.label} score{', out of fold' if scored.trained else ''}"
+    trained = scored.label if scored.trained else None
+    ranking = Ranking(pl.Series(scored.scores).fill_nan(None), "score", None, source, trained)
+    return replace(study, ranking=ranking), scored.model

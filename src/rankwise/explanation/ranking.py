@@ -16,6 +16,8 @@ class Ranking:
     values: pl.Series  # One number a row; null where the row is not ranked.
     kind: Literal["score", "rank", "position"]
     column: str | None = None
+    source: str | None = None  # In words, for a model's scores.
+    trained: str | None = None  # The model, if it was trained here and scored out of fold.
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
         """Return the ranked rows from first to last, with ties in any order, and their values."""
@@ -24,14 +26,19 @@ class Ranking:
         order = np.argsort(values)[:: -1 if self.kind == "score" else 1]
         return rows[order], values[order]
 
+    def merit(self) -> NDArray[np.float64]:
+        """One number a row: higher is nearer the top, and NaN is not ranked."""
+        places = self.values.rank("dense").cast(pl.Float64).to_numpy()
+        return places if self.kind == "score" else -places
+
     @property
     def notes(self) -> list[str]:
         assumed = "No `score` or `rank` was given, so the first row is taken as the top."
         return [assumed] if self.kind == "position" else []
 
     def __str__(self) -> str:
-        if self.kind == "position":
-            return "row order"
+        if self.source or self.kind == "position":
+            return self.source or "row order"
         first = "highest" if self.kind == "score" else "lowest"
         return f"{self.column or self.kind}, {first} first"
 

@@ -1,84 +1,170 @@
 """What `explain` returns."""
 
-from collections.abc import Iterator
+import copy
+import os
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankwise.explanation.binning import partition
+from rankwise.errors import InputError
+from rankwise.explanation.analysis import Analysis, Saved
+from rankwise.explanation.conditions import from_dict
 from rankwise.explanation.ends import END_NAMES
-from rankwise.explanation.findings import Findings
-from rankwise.explanation.highlights import combinations
-from rankwise.explanation.listing import Listing
-from rankwise.explanation.rules import Rules
-from rankwise.explanation.search import search
-from rankwise.report.overview import EndOverview, Overview
+from rankwise.explanation.listing import list_ends
+from rankwise.explanation.matching import meets_all
+from rankwise.explanation.why import Why, account_for, find_row, place_of
+from rankwise.files import write_whole
+from rankwise.report.story import Rule
+from rankwise.tables import read_table
 from rankwise.wording import counted
 
 FORMAT_VERSION = 1
-_SHOWN_CONDITIONS = (12, 8)
-_SHOWN_COMBINATIONS = (3, 3)
-_SHOWN_IDS = 5
 
 
 class Explanation:
     """What the top and the bottom of a ranking have in common.
 
+    What lies beyond `rules` is computed when first asked for, without reading the source again.
+
     Attributes:
         n_rows, n_top, n_bottom: The rows that are ranked, and those in each end.
         complete: False when more than `max_rules` rules passed, and only those of highest
             leverage were kept.
-        notes: All that was assumed, skipped or looks wrong.
+        model: The model whose scores are explained, fitted on all rows. Otherwise None.
     """
 
-    def __init__(self, findings: Findings, listing: Listing, notes: list[str]) -> None:
-        self._findings = findings
-        self._listing = listing
-        self.n_rows = listing.n_rows
-        self.n_top, self.n_bottom = findings.thresholds.sizes
-        self.complete = findings.complete
-        self.notes = notes
+    def __init__(self, content: Analysis | Saved) -> None:
+        self._content = content
+        self.n_rows = content.n_rows
+        self.n_top, self.n_bottom = content.rules.sizes
+        self.complete = content.complete
+        self.model = content.model
 
     @cached_property
-    def ends(self) -> pl.DataFrame:
-        """The list to act on, with the columns id, score and end, and group if one was given."""
-        return self._listing.frame.collect()
+    def summary(self) -> pl.DataFrame:
+        """The few rules to read: at most ten for each end, all significant.
+
+        It has the columns of `rules`, and share_all, precision and stability; with a target, also
+        outcome_rate.
+        """
+        more = ["share_all", "precision", "stability"] + ["outcome_rate"] * bool(
+            self._content.outcome
+        )
+        schema: dict[str, Any] = {
+            **self._content.rules.take([]).to_frame().schema,
+            **dict.fromkeys(more, pl.Float64),
+        }
+        rows = [rule | {"length": len(rule["conditions"])} for rule in self._summary()]
+        return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
 
     @cached_property
     def rules(self) -> pl.DataFrame:
-        """The rules of both ends, strongest first, with count, coverage and leverage in each."""
-        return self._findings.rules.to_frame()
+        """Every rule of both ends, strongest first, with its figures in each and `p_adjusted`."""
+        return self._content.rules.to_frame()
 
     @cached_property
+    def ends(self) -> pl.DataFrame | None:
+        """The list to act on: id, score and end, and group if one was given. None once loaded."""
+        held = self._content
+        return None if isinstance(held, Saved) else list_ends(held.study, held.ends)
+
+    @property
     def histograms(self) -> pl.DataFrame:
         """The share of each end at each value or bin of each attribute."""
-        sizes = self.n_top, self.n_bottom
-        rows = [
-            (attribute.name, c.condition.label(), c.counts[0] / sizes[0], c.counts[1] / sizes[1])
-            for attribute in self._findings.attributes
-            for c in partition(attribute, sizes)
-        ]
-        names = ["column", "value", "coverage_top", "coverage_bottom"]
-        return pl.DataFrame(rows, names, orient="row")
+        return self._content.histograms
+
+    @property
+    def notes(self) -> list[str]:
+        """All that was assumed, skipped or looks wrong."""
+        return list(self._content.story["notes"])
+
+    @property
+    def auc(self) -> float | None:
+        """How well the ranking puts the positive rows first. None without a yes-or-no target."""
+        outcome = self._content.outcome
+        return outcome["auc"] if outcome else None
+
+    def portrait(self, end: str = "top") -> Rule | None:
+        """The longest rule of significant conditions that most of an end meet, if there is one."""
+        if end not in END_NAMES:
+            raise InputError(f"`end={end!r}` is unknown. Choose top or bottom.")
+        story = self._content.story
+        return copy.deepcopy(story["top" if end == "top" else "bottom"]["portrait"])
+
+    def why(self, row: Any) -> Why:
+        """The summary rules that a row meets, and those that it misses by one condition.
+
+        `row` is an id (or a row's number, if there is no id column), which also gives its place in
+        the ranking; or any record, as a dict.
+        """
+        held = self._content
+        if isinstance(row, Mapping):
+            plain = {
+                str(k): [v.item() if isinstance(v, np.number | np.bool_) else v]
+                for k, v in row.items()
+            }
+            return account_for(self._read(pl.DataFrame(plain)), None, self._summary())
+        if isinstance(held, Saved):
+            raise InputError("A loaded explanation holds no rows. Give `why` a record, as a dict.")
+        at = find_row(held.study, row)
+        sides = zip(END_NAMES, (held.ends.top, held.ends.bottom), strict=True)
+        place = place_of(held.study, at, next((name for name, rows in sides if at in rows), None))
+        return account_for(held.study.frame[at], place, self._summary())
+
+    def apply(self, new_data: Any) -> pl.DataFrame:
+        """Which rows of a file or frame meet each summary rule: a boolean column for each."""
+        frame = self._read(new_data)
+        found = {
+            r["rule"]: meets_all(map(from_dict, r["conditions"]), frame) for r in self._summary()
+        }
+        return pl.DataFrame(found) if found else frame.drop(frame.columns)
 
     def to_dict(self) -> dict[str, Any]:
         """The explanation as plain data, which is valid JSON."""
+        story = copy.deepcopy(self._content.story)
+        ends = story["top"], story["bottom"]
         return {
             "format_version": FORMAT_VERSION,
             "n_rows": self.n_rows,
             "n_top": self.n_top,
             "n_bottom": self.n_bottom,
             "complete": self.complete,
-            "notes": list(self.notes),
-            "rules": self._findings.rules.to_dicts(),
+            "notes": story["notes"],
+            "auc": self.auc,
+            "summary": self._summary(),
+            "together": {end["name"]: end["together"] for end in ends},
+            "portraits": {end["name"]: end["portrait"] for end in ends},
+            "rules": self._content.rules.to_dicts(),
         }
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report, one page that works offline, and write it to `path` if given."""
+        from rankwise.report.page import to_page
+
+        page = to_page(self._content.story, self._content.details)
+        if path is not None:
+            write_whole(path, page.encode())
+        return page
+
+    def text_columns(self) -> list[str]:
+        """The columns that the summary compares with text, and that must be read as text."""
+        conditions = [plain for rule in self._summary() for plain in rule["conditions"]]
+        return [plain["column"] for plain in conditions if isinstance(plain.get("value"), str)]
+
+    def _summary(self) -> list[Rule]:
+        story = self._content.story
+        return copy.deepcopy(story["top"]["summary"] + story["bottom"]["summary"])
+
+    def _read(self, data: Any) -> pl.DataFrame:
+        return read_table(data, text=self.text_columns()).frame
 
     def __repr__(self) -> str:
         return (
             f"<Explanation of the top {self.n_top:,} and bottom {self.n_bottom:,} of "
-            f"{self.n_rows:,} rows: {counted(len(self._findings.rules), 'rule')}>"
+            f"{self.n_rows:,} rows: {counted(len(self._content.rules), 'rule')}>"
         )
 
     def __str__(self) -> str:
@@ -89,30 +175,9 @@ class Explanation:
     def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
         from rankwise.report.terminal import render
 
-        yield render(self._overview(), screen)
+        yield render(self._content.story, screen)
 
-    def _overview(self) -> Overview:
-        found = self._findings
-        batches = search(found.space, found.thresholds, max_length=1, max_rules=None).batches
-        singles = Rules.ranked(
-            batches, found.rules.conditions, found.rules.sizes, found.settings.measure
-        )
-        ends = []
-        for end, name in enumerate(END_NAMES):
-            own = np.flatnonzero(singles.ends == end)
-            ids = self.ends.filter(end=name)["id"]
-            ids = (ids.reverse() if end else ids).head(_SHOWN_IDS if self._listing.named else 0)
-            together = combinations(found.rules, found.space, end, _SHOWN_COMBINATIONS[end])
-            ends.append(
-                EndOverview(
-                    name=name,
-                    size=found.rules.sizes[end],
-                    ids=ids.to_list(),
-                    n_rules=int(np.count_nonzero(found.rules.ends == end)),
-                    conditions=singles.take(own[: _SHOWN_CONDITIONS[end]]).to_dicts(),
-                    n_conditions=len(own),
-                    combinations=together.to_dicts(),
-                    misses=found.misses[end].to_dicts() if end in found.misses else None,
-                )
-            )
-        return Overview(self.n_rows, self._listing.ranked_by, self.complete, ends[0], ends[1])
+    def _repr_html_(self) -> str:
+        from rankwise.report.page import to_inline
+
+        return to_inline(self.to_html())

@@ -25,7 +25,7 @@ class Roles:
 
 def assign_roles(
     frame: pl.DataFrame,
-    ranked_by: str | None,
+    reserved: list[str | None],
     *,
     id: str | None,
     group: str | None,
@@ -34,6 +34,7 @@ def assign_roles(
     categorical: Any,
     bins: int | Mapping[str, Bins] | None,
 ) -> Roles:
+    """The `reserved` columns, such as the score and the target, describe no row."""
     names = frame.columns
 
     def find(option: str, given: Any) -> list[str]:
@@ -45,7 +46,7 @@ def assign_roles(
         raise InputError(f"`group` needs one plain value a row, which {group!r} does not hold.")
     chosen = set(find("columns", columns))
     categories = set(find("categorical", categorical))
-    left_out = {ranked_by, id, group, *find("exclude", exclude)}
+    left_out = {*reserved, id, group, *find("exclude", exclude)}
     attributes = [n for n in names if n not in left_out and (columns is None or n in chosen)]
 
     binned: dict[str, Bins] = {}

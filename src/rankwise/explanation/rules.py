@@ -28,6 +28,19 @@ class Rules:
     conditions: Sequence[Condition]
     sizes: tuple[int, int]
     table: Ints
+    p_adjusted: NDArray[np.float64]  # All 1 until the rules are tested.
+
+    @classmethod
+    def single(
+        cls,
+        conditions: Sequence[Condition],
+        end: int,
+        counts: Any,
+        sizes: tuple[int, int],
+        p_adjusted: float,
+    ) -> "Rules":
+        row = [counts[0], counts[1], end, len(conditions), *range(len(conditions))]
+        return cls(conditions, sizes, np.array([row], np.int32), np.array([p_adjusted]))
 
     @classmethod
     def ranked(
@@ -40,7 +53,9 @@ class Rules:
         """Sort the rules of a search by `measure`, then by leverage. Equals keep their order."""
         n = sum(len(batch.records) for batch in batches)
         longest = max((batch.records.shape[1] - CONDITIONS for batch in batches), default=1)
-        rules = cls(conditions, sizes, np.empty((n, _MEMBERS + longest), np.int32))
+        rules = cls(
+            conditions, sizes, np.empty((n, _MEMBERS + longest), np.int32), np.broadcast_to(1.0, n)
+        )
         if not n:
             return rules
 
@@ -75,7 +90,25 @@ class Rules:
         return self.table[:, _MEMBERS:]
 
     def take(self, index: Any) -> "Rules":
-        return replace(self, table=self.table.take(np.asarray(index, np.intp), axis=0))
+        index = np.asarray(index, np.intp)
+        return replace(
+            self, table=self.table.take(index, axis=0), p_adjusted=self.p_adjusted[index]
+        )
+
+    def is_sound(self) -> bool:
+        """Whether the kernels can read it safely, as they must a table from a file."""
+        table = self.table
+        if table.dtype != np.int32 or table.ndim != 2 or table.shape[1] <= _MEMBERS:
+            return False
+        lengths, members = table[:, _LENGTH, None], self.members
+        used = np.arange(members.shape[1]) < lengths
+        return bool(
+            self.p_adjusted.shape == (len(table),)
+            and table.min(initial=0) >= 0
+            and self.ends.max(initial=0) <= 1
+            and ((lengths >= 1) & (lengths <= members.shape[1])).all()
+            and (members[used] < len(self.conditions)).all()
+        )
 
     def gains(self) -> NDArray[np.int64]:
         """Each rule's gain for its own end, which is never negative."""
@@ -102,6 +135,7 @@ class Rules:
                 "count_bottom": whole[1],
                 "coverage_bottom": shares[1],
                 "leverage_bottom": shares[3],
+                "p_adjusted": self.p_adjusted,
             }
         )
 

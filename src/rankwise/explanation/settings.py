@@ -1,5 +1,6 @@
 """The options of `explain`, checked before any data is read."""
 
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -7,7 +8,7 @@ from typing import Any
 
 from rankwise.errors import InputError
 from rankwise.explanation.ends import Size
-from rankwise.explanation.measures import MEASURES
+from rankwise.explanation.measures import MEASURES, Thresholds
 from rankwise.kernels import count_threads
 
 MAX_BINS = 1_000
@@ -25,14 +26,23 @@ class Settings:
     bins: int | dict[str, Bins] | None
     measure: str
     max_rules: int | None
+    alpha: float
+    random_state: int
     n_threads: int
+    auto: tuple[bool, bool]  # For each end: is its size to be searched for?
+    n_sizes_tried: int = 1
 
     @classmethod
     def checked(cls, **given: Any) -> "Settings":
         leverage = given["min_leverage"]
+        top, bottom = given["top"], given["top" if given["bottom"] is None else "bottom"]
+        auto = [isinstance(size, str) and size.lower() == "auto" for size in (top, bottom)]
         return cls(
-            top=_check_size("top", given["top"]),
-            bottom=_check_size("bottom", given["bottom"]),
+            top=None if auto[0] else _check_size("top", top),
+            bottom=None if auto[1] else _check_size("bottom", bottom),
+            auto=(auto[0], auto[1]),
+            alpha=_check_alpha(given["alpha"]),
+            random_state=_check_seed(given["random_state"]),
             min_coverage=_check_threshold("min_coverage", given["min_coverage"], 1),
             min_leverage=None
             if leverage is None
@@ -43,6 +53,26 @@ class Settings:
             max_rules=_check_limit("max_rules", given["max_rules"]),
             n_threads=count_threads(given["n_jobs"]),
         )
+
+    def as_text(self, thresholds: Thresholds) -> dict[str, str]:
+        """The options as they took effect."""
+        top, bottom = (
+            f"{size:,} rows{' (auto)' * auto}"
+            for size, auto in zip(thresholds.sizes, self.auto, strict=True)
+        )
+        leverage = self.min_leverage or thresholds.min_gain / sum(thresholds.sizes) ** 2
+        return {
+            "top": top,
+            "bottom": bottom,
+            "min_coverage": f"{self.min_coverage:g}",
+            "min_leverage": f"{leverage:.3g}",
+            "max_length": str(self.max_length or "no limit"),
+            "bins": str(self.bins or "the best interval for each end"),
+            "measure": self.measure,
+            "alpha": f"{self.alpha:g}",
+            "max_rules": f"{self.max_rules:,}" if self.max_rules else "no limit",
+            "random_state": str(self.random_state),
+        }
 
 
 def _is(value: Any, kind: type) -> bool:
@@ -63,7 +93,7 @@ def _check_size(option: str, size: Any) -> Size:
         )
     raise InputError(
         f"`{option}={size!r}` is neither a whole number of rows, such as 70, "
-        "nor a share between 0 and 1, such as 0.05."
+        'nor a share between 0 and 1, such as 0.05, nor "auto".'
     )
 
 
@@ -74,6 +104,20 @@ def _check_threshold(option: str, value: Any, highest: float) -> float:
     if _is(value, Real) and value > 1 and value / 100 <= highest:
         hint = f" For {float(value):g}%, give `{option}={float(value) / 100:g}`."
     raise InputError(f"`{option}={value!r}` is out of range: give 0 to {highest:g}.{hint}")
+
+
+def _check_alpha(alpha: Any) -> float:
+    if _is(alpha, Real) and 0 < alpha < 1:
+        return float(alpha)
+    raise InputError(f"`alpha={alpha!r}` is out of range: give a chance such as `alpha=0.05`.")
+
+
+def _check_seed(seed: Any) -> int:
+    if seed is None:
+        return secrets.randbits(31)
+    if _is(seed, Integral) and 0 <= seed < 2**32:
+        return int(seed)
+    raise InputError(f"`random_state={seed!r}` is no seed. Give a whole number from 0.")
 
 
 def _check_limit(option: str, value: Any) -> int | None:

@@ -29,11 +29,11 @@ def show_progress(enabled: bool) -> Iterator[Progress]:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    said = False
+    said = False  # Once in a process.
 
     def on_start(self, _: Any) -> None:
         if not self.said:
-            self.said = True
+            type(self).said = True
             print("Compiling for this machine. Only a first run waits for this.", file=sys.stderr)
 
     def on_end(self, _: Any) -> None:

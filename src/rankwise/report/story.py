@@ -1,8 +1,9 @@
 """The plain data behind an explanation's views. It holds no row of the table.
 
 A `Rule` is as in `Explanation.to_dict`: end, rule, sql, conditions, count_, coverage_ and leverage_
-for top and bottom, and p_adjusted; with a target, also outcome_rate (or the mean of a numeric one).
-A summary rule adds share_all, precision and stability.
+for top and bottom, and p_adjusted. A portrait and its traits add share_all and precision, and a
+summary rule also stability. With a target, those and the strongest rules have outcome_rate too: the
+share of positive rows among those that match, or the mean of a numeric target.
 """
 
 from typing import Any, Literal, TypedDict
@@ -27,6 +28,7 @@ class End(TypedDict):
     together: Together | None  # None when the summary is empty.
     portrait: Rule | None
     traits: list[Rule]  # The portrait's conditions, each as a rule of its own, strongest first.
+    leading: list[Rule]  # The first few of its `rules`, to show when none is significant.
     misses: list[Rule] | None  # The nearest misses, when no rule passes the thresholds.
 
 

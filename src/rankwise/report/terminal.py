@@ -6,13 +6,15 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from rankwise.report.overview import EndOverview, Overview, Rule
 from rankwise.report.safety import printable
+from rankwise.report.story import End, Outcome, Rule, ScorecardLine, Story
 from rankwise.wording import counted, percent
 
 PLAIN_WIDTH = 120
-_BAR_CELLS = 10
+_BAR_CELLS = 8
 _NARROWEST_WITH_BARS = 72
+_MOST_TRAITS = {"top": 14, "bottom": 8}
+_FRAGILE = 0.8  # A stability below this is shown.
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
@@ -23,56 +25,119 @@ def to_text(view: object) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def render(overview: Overview, screen: ConsoleOptions) -> RenderableType:
-    top, bottom = overview.top, overview.bottom
-    cell = "#" if screen.ascii_only else "█"
-    cell = cell if screen.max_width >= _NARROWEST_WITH_BARS else ""
+def render(story: Story, screen: ConsoleOptions) -> RenderableType:
+    top, bottom, outcome = story["top"], story["bottom"], story["outcome"]
     heading = (
-        f"The top {top.size:,} against the bottom {bottom.size:,} of {overview.n_rows:,} rows, "
-        f"by {overview.ranked_by}"
+        f"The top {top['size']:,} against the bottom {bottom['size']:,} of {story['n_rows']:,} "
+        f"rows, by {story['ranked_by']}"
     )
     parts: list[RenderableType] = [_text(heading, "bold")]
-    parts += [
-        _text(f"{label}: {', '.join(map(str, end.ids))}")
-        for label, end in [("First", top), ("Last", bottom)]
-        if end.ids
-    ]
-    table = Table(box=None, show_header=False, pad_edge=False)
-    table.add_column(overflow="fold")
-    table.add_column(no_wrap=True)
-    table.add_column(no_wrap=True)
-    for end in (top, bottom):
-        _add_end(table, end, cell)
-    total = f"{counted(top.n_rules, 'rule')} for the top and {bottom.n_rules:,} for the bottom"
-    footer = f"In all, {total}." if overview.complete else f"Kept the strongest: {total}."
-    return Group(*parts, table, "", _text(footer))
+    if outcome:
+        parts.append(_text(_verdict(outcome)))
+    cell = "#" if screen.ascii_only else "█"
+    rules = _Rules(outcome, cell if screen.max_width >= _NARROWEST_WITH_BARS else "")
+    rules.add_end(top)
+    rules.add_end(bottom)
+    parts += [rules.table, ""]
+    if story["scorecard"]:
+        parts += [_scorecard(story["scorecard"]), ""]
+    n_rules, n_significant = (top[key] + bottom[key] for key in ("n_rules", "n_significant"))
+    footer = (
+        f"The full list has {'' if story['complete'] else 'the strongest '}"
+        f"{counted(n_rules, 'rule')}: {top['n_rules']:,} for the top and {bottom['n_rules']:,} "
+        f"for the bottom, {n_significant:,} of them significant."
+    )
+    return Group(*parts, _text(footer, "dim"))
 
 
-def _add_end(table: Table, end: EndOverview, cell: str) -> None:
-    def add_rules(rules: list[Rule]) -> None:
+class _Rules:
+    """One table for all the rules, so that their figures line up."""
+
+    def __init__(self, outcome: Outcome | None, cell: str) -> None:
+        self.outcome, self.cell = outcome, cell
+        self.table = Table(box=None, show_header=False, pad_edge=False)
+        self.table.add_column(overflow="fold")
+        self.table.add_column(no_wrap=True)
+        self.table.add_column(no_wrap=True)
+        self.table.add_column(no_wrap=True, justify="right")
+        if outcome:
+            self.table.add_column(justify="right", max_width=14, overflow="fold")
+
+    def add_end(self, end: End) -> None:
+        name, together, portrait = end["name"], end["together"], end["portrait"]
+        if together:
+            self._add_title(f"What singles out the {name}", end["summary"])
+            self.table.add_row(
+                _text(
+                    f"{'Together they cover' if end['summary'][1:] else 'It covers'} "
+                    f"{percent(together['coverage'])} of the {name}, and "
+                    f"{percent(together['precision'])} of the rows that match are in it.",
+                    "dim",
+                )
+            )
+        if portrait:
+            share, most = percent(portrait[f"coverage_{name}"]), _MOST_TRAITS[name]
+            self._add_title(f"Portrait: {share} of the {name} meet all of", end["traits"][:most])
+            if more := len(end["traits"][most:]):
+                self.table.add_row(_text(f"... and {more:,} more", "dim"))
+        if end["misses"] is not None:
+            nearest = ". Nearest misses:" if end["misses"] else "."
+            self._add_title(f"No rule for the {name} passes the thresholds{nearest}", end["misses"])
+        elif not (together or portrait):
+            caveat = "" if end["n_significant"] else ", which could be chance"
+            self._add_title(f"The strongest rules for the {name}{caveat}", end["leading"])
+
+    def _add_title(self, title: str, rules: list[Rule]) -> None:
+        headers = [_text(f"of the {name}", f"bold {colour}") for name, colour in _COLOURS.items()]
+        if rules and "share_all" in rules[0]:
+            headers.append(_text("of all", "bold"))
+            headers += [_text(_measured(self.outcome), "bold")] if self.outcome else []
+        self.table.add_row()
+        self.table.add_row(_text(title, "bold"), *(headers if rules else ()))
         for rule in rules:
-            shares = (_share(rule[f"coverage_{name}"], name, cell) for name in _COLOURS)
-            table.add_row(_text(rule["rule"]), *shares)
+            self._add_rule(rule)
 
-    title = f"What the {end.name} has in common"
-    if end.misses is not None:
-        title = f"No rule for the {end.name}" + (". Nearest misses:" if end.misses else ".")
-    table.add_row()
-    headers = (_text(f"of the {name}", f"bold {colour}") for name, colour in _COLOURS.items())
-    table.add_row(_text(title, "bold"), *(headers if end.misses != [] else ()))
-    add_rules(end.misses or end.conditions)
-    if end.misses is None and not end.conditions:
-        table.add_row(_text("No single condition passes.", "dim"))
-    if more := end.n_conditions - len(end.conditions):
-        table.add_row(_text(f"... and {more:,} weaker", "dim"))
-    if end.combinations:
-        table.add_row(_text("Sharper together", "bold"))
-        add_rules(end.combinations)
+    def _add_rule(self, rule: Rule) -> None:
+        cells = [_text(rule["rule"])]
+        if rule.get("stability", 1) < _FRAGILE:
+            cells[0].append(f" (holds in {percent(rule['stability'])} of resamples)", "dim")
+        for name, colour in _COLOURS.items():
+            share = rule[f"coverage_{name}"]
+            bar = (self.cell * round(share * _BAR_CELLS)).ljust(_BAR_CELLS * len(self.cell))
+            cells.append(Text.assemble(f"{percent(share):>4} ", (bar, colour)))
+        if "share_all" in rule:
+            cells.append(_text(percent(rule["share_all"])))
+            cells += [_text(_rate(self.outcome, rule["outcome_rate"]))] if self.outcome else []
+        self.table.add_row(*cells)
 
 
-def _share(share: float, end: str, cell: str) -> Text:
-    bar = (cell * round(share * _BAR_CELLS)).ljust(_BAR_CELLS * len(cell))
-    return Text.assemble(f"{percent(share):>4} ", (bar, _COLOURS[end]))
+def _measured(outcome: Outcome) -> str:
+    target, positive = outcome["target"], outcome["positive"]
+    return f"mean {target}" if positive is None else f"{target} = {positive}"
+
+
+def _rate(outcome: Outcome, rate: float | None) -> str:
+    if rate is None:
+        return "unknown"
+    return f"{rate:,.4g}" if outcome["positive"] is None else percent(rate)
+
+
+def _verdict(outcome: Outcome) -> str:
+    auc, correlation = outcome["auc"], outcome["correlation"]
+    top, bottom, overall = (_rate(outcome, outcome[k]) for k in ("top", "bottom", "overall"))
+    quality = f" AUC {auc:.2f}." if auc is not None else ""
+    quality += f" Rank correlation {correlation:.2f}." if correlation is not None else ""
+    rates = f"{top} in the top, {bottom} in the bottom, {overall} in all"
+    return f"{_measured(outcome)}: {rates}.{quality}"
+
+
+def _scorecard(lines: list[ScorecardLine]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("The scorecard, fitted on all rows", overflow="fold")
+    table.add_column("points", justify="right", no_wrap=True)
+    for line in lines:
+        table.add_row(_text(line["rule"]), f"{line['points']:+d}")
+    return table
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -1,0 +1,133 @@
+"""An explanation's content. What lies beyond the search is computed when first asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.explanation import cautions
+from rankwise.explanation.describing import Describer
+from rankwise.explanation.ends import Ends
+from rankwise.explanation.findings import Findings
+from rankwise.explanation.histograms import count_histograms, sharpest
+from rankwise.explanation.outcome import Target, judge
+from rankwise.explanation.rules import Rules
+from rankwise.explanation.sample import MAX_MIDDLE
+from rankwise.explanation.sizing import rules_by_size
+from rankwise.explanation.study import Study
+from rankwise.report.progress import show_progress
+from rankwise.report.story import Details, End, Outcome, Story
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The content of an `Analysis` once all of it is computed. It holds no rows."""
+
+    n_rows: int
+    complete: bool
+    rules: Rules
+    histograms: pl.DataFrame
+    outcome: Outcome | None
+    story: Story
+    details: Details
+    model: None = None
+
+
+@dataclass(frozen=True)
+class Analysis:
+    study: Study
+    ends: Ends
+    findings: Findings
+    target: Target | None
+    model: Any
+    first_notes: list[str]
+    progress: bool
+
+    @property
+    def n_rows(self) -> int:
+        return self.ends.n_rows
+
+    @property
+    def complete(self) -> bool:
+        return self.findings.complete
+
+    @property
+    def rules(self) -> Rules:
+        return self.findings.rules
+
+    @cached_property
+    def histograms(self) -> pl.DataFrame:
+        return count_histograms(self.findings.attributes, self.ends.sizes)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self._judged[0]
+
+    @cached_property
+    def story(self) -> Story:
+        with show_progress(self.progress):
+            top, bottom = self._describer.tell(0), self._describer.tell(1)
+        lines = getattr(self.model, "scorecard_lines", None)
+        group = self.study.roles.group
+        return {
+            "n_rows": self.n_rows,
+            "ranked_by": f"{self.study.ranking}{f', within each {group}' if group else ''}",
+            "complete": self.complete,
+            "alpha": self.study.settings.alpha,
+            "top": top,
+            "bottom": bottom,
+            "outcome": self.outcome,
+            "scorecard": lines() if lines else None,
+            "notes": self._notes(top, bottom),
+        }
+
+    @cached_property
+    def details(self) -> Details:
+        summary = self.story["top"]["summary"] + self.story["bottom"]["summary"]
+        roles = self.study.roles
+        named = {"id": roles.id, "group": roles.group, "target": self.target and self.target.name}
+        return {
+            "profiles": {rule["rule"]: self._describer.profile(rule) for rule in summary},
+            "histograms": sharpest(self.histograms),
+            "n_columns": len(self.findings.attributes),
+            "end_sizes": rules_by_size(self._evenly_sampled()),
+            "strongest": self._describer.strongest(),
+            "settings": {name: str(value) for name, value in named.items() if value}
+            | self.study.settings.as_text(self.findings.thresholds),
+        }
+
+    @cached_property
+    def _describer(self) -> Describer:
+        return Describer(self.study, self.ends, self.findings, self.target)
+
+    @cached_property
+    def _judged(self) -> tuple[Outcome | None, list[str]]:
+        if self.target is None:
+            return None, []
+        ranking = self.study.ranking
+        return judge(self.target, ranking.merit(), self.ends.top, self.ends.bottom, ranking.trained)
+
+    def _evenly_sampled(self) -> Study:
+        """The study on rows that all had the same chance, as those of the middle did."""
+        sample = self._describer.sample
+        if (weight := sample.weights.max()) == 1:
+            return self.study
+        top, bottom = (max(1, round(size / weight)) for size in self.ends.sizes)
+        rng = np.random.default_rng(self.study.settings.random_state)
+        return self.study.on_rows(sample.thinned((top, bottom, MAX_MIDDLE), rng).rows)
+
+    def _notes(self, *ends: End) -> list[str]:
+        findings, sample = self.findings, self._describer.sample
+        values = self.study.ranking.values.gather(sample.rows)
+        n_significant = sum(e["n_significant"] + len(e["summary"] + e["traits"]) for e in ends)
+        notes = [*self.first_notes, *self.ends.notes, *findings.notes, *self._judged[1]]
+        if sample.weights.max() > 1:
+            notes.append(
+                f"Shares of all rows are estimated, from the ends and {MAX_MIDDLE:,} rows of the "
+                "middle."
+            )
+        notes += cautions.disguises(findings.attributes, self._describer.columns.get, values)
+        alpha = self.study.settings.alpha
+        return notes + cautions.chance(findings.test, alpha, n_significant, len(self.rules))
