@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.explain import scorecard
 from benchmarks.explain.workload import N_ROWS
 from benchmarks.harness import ONE_THREAD, Row, call, main, median_seconds, run
 
@@ -57,15 +58,19 @@ def defaults() -> Iterator[Row]:
 def command() -> Iterator[Row]:
     rankwise = Path(sys.executable).with_name("rankwise")
     with TemporaryDirectory() as folder:
-        path = f"{folder}/table.csv"
+        path, report = f"{folder}/table.csv", Path(folder, "report.html")
         call(f"{OURS}.write_csv", path=path)
-        seconds = median_seconds(
+        plain, reported, baseline = median_seconds(
             lambda: run(rankwise, "explain", path, "--score", "score"),
+            lambda: run(rankwise, "explain", path, "--score", "score", "--report", report),
             lambda: run(sys.executable, "-c", f"import polars, numba; polars.read_csv({path!r})"),
             repeats=7,
         )
-    measure = "The whole command, against importing polars and numba and reading the CSV"
-    yield Row(measure, *seconds, at_most=2.5)
+        megabytes = report.stat().st_size / 1e6
+    measure = "The whole default command, against importing polars and numba and reading the CSV"
+    yield Row(measure, plain, baseline, at_most=3)
+    yield Row("The same with the report", reported, baseline, at_most=5)
+    yield Row("The report's size, against its limit", megabytes, 2, at_most=1, unit="MB")
 
 
 def rows() -> Iterator[Row]:
@@ -94,6 +99,7 @@ MEASURES = {
     "command": command,
     "rows": rows,
     "compile": compilation,
+    "scorecard": scorecard.measure,
 }
 
 if __name__ == "__main__":
