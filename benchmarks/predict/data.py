@@ -31,6 +31,6 @@ def split(name: str, missing: float = 0.0, fold: int = 0) -> tuple[np.ndarray, .
 
 
 def tau(Y: np.ndarray, predicted: np.ndarray) -> float:
-    """Mean Kendall's tau against complete rankings."""
-    signs = [np.sign(Z[:, :, None] - Z[:, None, :]) for Z in (Y, predicted)]
+    """Kendall's tau over all the pairs that Y orders."""
+    signs = [np.nan_to_num(np.sign(Z[:, :, None] - Z[:, None, :])) for Z in (Y, predicted)]
     return float((signs[0] * signs[1]).sum() / np.abs(signs[0]).sum())

@@ -19,7 +19,9 @@ def choosing_k(name: str, missing: float, ks: list[int]) -> float:
     X, Y, _, _ = split(name, missing)
     X, Y = _ranked(X, Y)
     folds = KFold(10, shuffle=True, random_state=0)
-    search = GridSearchCV(KNeighborsLabelRanker(), {"n_neighbors": ks}, cv=folds)
+    search = GridSearchCV(
+        KNeighborsLabelRanker(), {"n_neighbors": ks}, cv=folds, scoring=_score, error_score="raise"
+    )
     return timed(partial(search.fit, X, Y))[0]
 
 
@@ -35,9 +37,16 @@ def tuned_tau(name: str, model: str, n_folds: int, ks: list[int]) -> float:
             KNeighborsLabelRanker(model=model),
             {"n_neighbors": ks, "weights": ["uniform", "dudani"]},
             cv=[(np.setdiff1d(order, rows), rows) for rows in held_out],
+            scoring=_score,
+            error_score="raise",
         )
         taus.append(tau(Y_test, search.fit(X, Y).predict(X_test)))
     return float(np.mean(taus))
+
+
+def _score(ranker: KNeighborsLabelRanker, X: np.ndarray, Y: np.ndarray) -> float:
+    """The peer's own score does not take incomplete rankings."""
+    return tau(Y, ranker.predict(X))
 
 
 def _ranked(X: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
