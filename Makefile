@@ -54,6 +54,12 @@ papers: .venv/installed-papers
 	$(BIN)/python -m pip install --quiet --editable '.[papers]'
 	@touch $@ .venv/installed
 
+.PHONY: trust
+
+# A light run: make trust ARGS='--runs 20'
+trust: .venv/installed
+	@$(BIN)/python -m benchmarks.trust $(ARGS)
+
 .PHONY: picture
 
 picture: .venv/installed-dev

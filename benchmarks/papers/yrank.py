@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 import rankwise
+from benchmarks.papers import yrank_experiments
 from benchmarks.papers.page import Section, table
 
 TOY = pl.DataFrame(
@@ -96,6 +97,7 @@ def atherosclerosis_rules(data: Path) -> dict:
 def sections(options: Namespace) -> Iterator[Section]:
     yield _compared("yrank-table-2", TABLE_2, toy_rules())
     yield _compared("yrank-table-3", TABLE_3, atherosclerosis_rules(options.data))
+    yield from yrank_experiments.sections(options)
 
 
 def _compared(name: str, published: dict, found: dict) -> Section:

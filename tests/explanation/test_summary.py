@@ -12,41 +12,11 @@ from scipy.stats import chi2_contingency
 from sklearn.tree import DecisionTreeClassifier
 
 import rankwise
+from benchmarks.trust.tables import jaccard, planted, top_masks
 from rankwise import InputError
 from rankwise.explanation import bitsets, sample
 from rankwise.explanation.portrait import longest_conjunction
 from rankwise.explanation.summary.evidence import evidence
-
-
-def planted(seed, n_causes, n=12_000, shared=0):
-    """Causes of three conditions among 40 columns of mixed kinds. Together they fill the top."""
-    rng = np.random.default_rng(seed)
-    kinds = [rng.random, rng.standard_normal, lambda n: rng.choice(list("abcd"), n)]
-    columns = [kinds[j % 3](n) for j in range(40)]
-    width = (0.05 / n_causes) ** (1 / 3)
-
-    def condition(values):
-        if values.dtype.kind == "U":
-            return values == "b"
-        start = rng.choice([0, 0.3, 1 - width])
-        low, high = np.quantile(values, [start, min(1, start + width)])
-        return (low <= values) & (values <= high)
-
-    masks = [condition(columns[j]) for j in rng.permutation(40)]
-    causes = [
-        np.all(masks[:shared] + masks[3 * c + shared : 3 * c + 3], 0) for c in range(n_causes)
-    ]
-    frame = pl.DataFrame({f"x{j}": column for j, column in enumerate(columns)})
-    return frame, 6 * np.any(causes, axis=0) + rng.standard_normal(n), causes
-
-
-def top_masks(ex, frame):
-    marks = ex.apply(frame)
-    return [marks[rule].to_numpy() for rule in ex.summary.filter(end="top")["rule"]]
-
-
-def jaccard(a, b):
-    return (a & b).sum() / (a | b).sum()
 
 
 @pytest.mark.parametrize(("n_causes", "shared"), [(2, 0), (3, 0), (4, 0), (5, 0), (2, 2)])

@@ -1,0 +1,1 @@
+"""Measure how far explanations can be trusted, and write it into docs/summary.md."""
