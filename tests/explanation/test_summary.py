@@ -4,6 +4,7 @@ from datetime import date, timedelta
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -183,3 +184,28 @@ def test_notes_flag_a_banded_score_small_ends_and_mere_chance():
     assert "too small" in notes(top=4)
     assert "No rule is significant" in notes(exclude="band")
     assert "chance" not in notes()
+
+
+def test_a_rare_value_among_many_common_ones_is_found():
+    shops = np.r_[np.full(50, 99), np.arange(5950) % 70]
+    ex = rankwise.explain(pl.DataFrame({"shop": shops}), top=50, categorical="shop")
+    assert ex.summary["rule"].to_list() == ["shop = 99"]
+
+
+def test_codes_match_whether_they_arrive_as_text_or_as_floats():
+    codes = np.r_[np.full(40, 2), np.arange(360) % 3 * 5]
+    frame = pl.DataFrame({"c": codes}).to_pandas()
+    ex = rankwise.explain(frame.astype("category"))
+    assert ex.apply(frame.astype(float))["c = 2"].sum() == 40
+    assert [rule["rule"] for rule in ex.why(frame.astype(float).iloc[0]).met] == ["c = 2"]
+    assert ex.why({"c": pd.NA}).met == []
+
+
+def test_skipped_groups_do_not_dilute_the_precision():
+    x = np.random.default_rng(0).normal(size=600)
+    frame = pl.DataFrame({"x": x, "g": np.r_[np.arange(200) % 2, 2 + np.arange(400)], "s": x})
+    with_singles, without = (
+        rankwise.explain(rows, score="s", group="g", top=0.2) for rows in (frame, frame.head(200))
+    )
+    assert with_singles.summary.equals(without.summary)
+    assert without.summary["precision"].min() > 0.8

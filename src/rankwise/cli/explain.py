@@ -9,6 +9,7 @@ import rankwise
 from rankwise.cli import flags
 from rankwise.cli.formats import add_format_flags, asked_format, to_json
 from rankwise.cli.output import check_outputs, deliver, say_notes
+from rankwise.errors import InputError
 
 if TYPE_CHECKING:
     from rankwise import Explanation
@@ -78,6 +79,8 @@ def run(args: Namespace) -> None:
     from rankwise.report.safety import to_csv
 
     check_outputs([args.file], **{name: getattr(args, name) for name in _OUTPUTS})
+    if args.why is not None and asked_format(args) == "csv":
+        raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
     settings = _settings(args)
     text, strict = [args.id] if args.id else [], [args.score or args.rank or ""]
     ex = rankwise.explain(flags.read_file(args, text, strict), progress=True, **settings)

@@ -39,7 +39,7 @@ def meets(condition: Condition, frame: pl.DataFrame) -> Mask:
     if isinstance(condition, Equals):
         value = condition.value
         if isinstance(value, str) and not column.dtype.is_temporal():
-            return _filled(column.cast(pl.String) == value)
+            return _filled(_equals_text(column, value))
         if isinstance(value, bool) and column.dtype == pl.String:
             column = _as_booleans(column)
         value = datetime.fromisoformat(value) if isinstance(value, str) else value
@@ -68,6 +68,19 @@ def plain_numbers(column: pl.Series) -> pl.Series:
     if column.dtype.is_float() and column.dtype != pl.Float64:
         return column.cast(pl.String).cast(pl.Float64)
     return column
+
+
+def _equals_text(column: pl.Series, text: str) -> pl.Series:
+    """A code such as "2" also matches the 2.0 that a table with a gap makes of it."""
+    if column.dtype == pl.Boolean:
+        if text.lower() not in ("true", "false"):
+            raise InputError(
+                f"Column {column.name!r} holds booleans, but the rules expect {text!r}."
+            )
+        return column == (text.lower() == "true")
+    if column.dtype.is_numeric():
+        return column == pl.Series([text]).cast(pl.Float64, strict=False)
+    return column.cast(pl.String) == text
 
 
 def _filled(found: pl.Series) -> Mask:

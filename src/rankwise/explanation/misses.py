@@ -53,7 +53,8 @@ def describe_misses(misses: Rules, end: int, thresholds: Thresholds) -> str:
     if misses.gains()[0] < thresholds.min_gain:
         needs.append(f"`min_leverage={_round_down(nearest[f'leverage_{name}'])}`")
     return (
-        f"No rule passes for the {name}. The nearest miss is {nearest['rule']} "
+        f"No rule passes the full list's thresholds for the {name}. "
+        f"The nearest miss is {nearest['rule']} "
         f"({percent(nearest['coverage_top'])} of the top, "
         f"{percent(nearest['coverage_bottom'])} of the bottom): "
         f"{' with '.join(needs)} would admit it."

@@ -2,11 +2,10 @@
 
 import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
@@ -15,7 +14,7 @@ from rankwise.explanation.conditions import from_dict
 from rankwise.explanation.ends import END_NAMES
 from rankwise.explanation.listing import list_ends
 from rankwise.explanation.matching import meets_all
-from rankwise.explanation.why import Why, account_for, find_row, place_of
+from rankwise.explanation.why import Why, account_for, as_record, find_row, place_of
 from rankwise.files import write_whole
 from rankwise.report.story import Rule
 from rankwise.tables import read_table
@@ -98,15 +97,11 @@ class Explanation:
         """The summary rules that a row meets, and those that it misses by one condition.
 
         `row` is an id (or a row's number, if there is no id column), which also gives its place in
-        the ranking; or any record, as a dict.
+        the ranking; or any record, as a dict or a pandas Series.
         """
         held = self._content
-        if isinstance(row, Mapping):
-            plain = {
-                str(k): [v.item() if isinstance(v, np.number | np.bool_) else v]
-                for k, v in row.items()
-            }
-            return account_for(self._read(pl.DataFrame(plain)), None, self._summary())
+        if hasattr(row, "items"):
+            return account_for(self._read(as_record(row)), None, self._summary())
         if isinstance(held, Saved):
             raise InputError("A loaded explanation holds no rows. Give `why` a record, as a dict.")
         at = find_row(held.study, row)

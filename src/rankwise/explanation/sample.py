@@ -58,10 +58,11 @@ def draw_sample(
     codes = np.zeros(len(order), int) if groups is None else group_codes(groups)[order]
     by_group = np.argsort(codes, kind="stable")
     order, codes = order[by_group], codes[by_group]
-    sizes = np.bincount(codes)
-    depths = (np.arange(len(order)) - (sizes.cumsum() - sizes)[codes] + 0.5) / sizes[codes]
-
     sides = np.full(features.height, MIDDLE)
     sides[ends.top], sides[ends.bottom] = 0, 1
+    has_ends = np.isin(codes, codes[sides[order] == 0])  # A skipped group has no middle either.
+    order, codes = order[has_ends], codes[has_ends]
+    sizes = np.bincount(codes)
+    depths = (np.arange(len(order)) - (sizes.cumsum() - sizes)[codes] + 0.5) / sizes[codes]
     everyone = Sample(order, sides[order], codes, np.ones(len(order)), depths)
     return everyone.thinned((*ends.sizes, MAX_MIDDLE), rng)

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
@@ -73,11 +74,27 @@ def account_for(record: pl.DataFrame, place: Place | None, summary: list[Rule]) 
     return Why(place, met, missed)
 
 
+def as_record(row: Any) -> pl.DataFrame:
+    """A dict or a pandas Series as one row, with each kind of gap as null."""
+
+    def plain(value: Any) -> Any:
+        if type(value).__name__ in ("NAType", "NaTType"):
+            return None
+        return value.item() if isinstance(value, np.number | np.bool_) else value
+
+    return pl.DataFrame({str(name): [plain(value)] for name, value in row.items()})
+
+
 def find_row(study: Study, wanted: Any) -> int:
     """The row with this id, as it is or as text. With no id column, the row of this number."""
     name, n = study.roles.id, study.frame.height
     ids = pl.int_range(n, eager=True) if name is None else study.frame[name]
-    rows = (ids.cast(pl.String) == str(wanted).strip()).arg_true()
+    text = str(wanted).strip()
+    rows = (
+        ids.cast(pl.String)
+        .is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])
+        .arg_true()
+    )
     if len(rows) == 1:
         return int(rows[0])
     if name is None:

@@ -11,7 +11,7 @@ from rankwise.explanation.attributes import attributes_on, gather
 from rankwise.explanation.conditions import Condition
 from rankwise.explanation.matching import Mask
 from rankwise.explanation.roles import Roles
-from rankwise.explanation.sample import Sample
+from rankwise.explanation.sample import MIDDLE, Sample
 from rankwise.explanation.settings import Settings
 from rankwise.explanation.summary.evidence import evidence
 from rankwise.explanation.summary.growing import Cells, Draft, grow
@@ -48,7 +48,8 @@ class Drafting:
         some = sample.thinned(_DRAFT_ROWS, rng)
         by_row = np.argsort(sample.rows)
         index = by_row[np.searchsorted(sample.rows[by_row], some.rows)]
-        attributes = attributes_on(gather(features, some.rows), 0, roles)
+        n_in_ends = int(np.count_nonzero(some.sides != MIDDLE))
+        attributes = attributes_on(gather(features, some.rows), n_in_ends, roles)
         return cls(index, some.weights, Cells(attributes, categorical))
 
 
@@ -88,17 +89,17 @@ class Covering:
             polished = (polisher.polish(draft.conditions) for draft in some)
             for rule, _ in sorted(polished, key=lambda pair: -pair[1]):
                 if rule:
-                    yield from self._sharpened(rule, left)
+                    yield from self._sharpened(rule, polisher)
                     yield rule
 
-    def _sharpened(self, rule: list[Condition], left: Mask) -> Iterator[list[Condition]]:
+    def _sharpened(self, rule: list[Condition], outer: Polisher) -> Iterator[list[Condition]]:
         """`rule` with one more condition, if that makes it far more precise.
 
         Evidence alone would tell two causes that share conditions as one loose rule.
         """
         if len(rule) == self.longest:
             return
-        inside = self.columns.meets_all(rule, left)
+        inside = self.columns.meets_all(rule, outer.left)
         drafts, polisher = self._draft(inside, 1)
         used = {condition.column for condition in rule}
         draft = next((draft for draft in drafts if draft.conditions[0].column not in used), None)
@@ -106,8 +107,8 @@ class Covering:
             own, rest = polisher.weighed(self.columns.meets_all(more, inside))
             all_own, all_rest = polisher.totals
             sharper = own / (own + rest) >= _SHARPER * all_own / (all_own + all_rest)
-            if sharper and own >= _LEAST_KEPT * all_own:
-                yield rule + more
+            if sharper and own >= _LEAST_KEPT * all_own and (kept := outer.pruned(rule + more)):
+                yield kept
 
     def _adds_to(self, rule: list[Condition], left: Mask) -> bool:
         """Whether it is significant, tells a new story, and does not blur the earlier ones."""

@@ -35,6 +35,7 @@ class Cells:
     """Each row's cell in each column: an interval between round edges, a category, or missing."""
 
     def __init__(self, attributes: list[Attribute], categorical: Collection[str]) -> None:
+        """Each attribute tallies the rows of both ends first, and those of the middle second."""
         self.names = [attribute.name for attribute in attributes]
         self.ordered = np.array([name not in categorical for name in self.names])
         self.marks: list[list[Any]] = []  # For each column, its bounds or its values.
@@ -48,7 +49,7 @@ class Cells:
                 for edge in edges:
                     cells += attribute.values >= edge
             else:
-                common = np.argsort(-np.diff(below), kind="stable")[:_RARE]
+                common = np.argsort(-np.diff(attribute.below[0]), kind="stable")[:_RARE]
                 values = attribute.categories or levels.tolist()
                 self.marks.append([values[k] for k in common])
                 cells[:] = _RARE

@@ -72,17 +72,23 @@ class Polisher:
 
     def polish(self, draft: Sequence[Condition]) -> tuple[list[Condition], float]:
         """The rule, which is empty if nothing of the draft holds up, and its evidence."""
-        rule = list(draft)
-        while rule:
-            self._tune(rule)
-            surplus = [self._surplus(rule, k) for k in range(len(rule))]
-            if min(surplus) >= 0:
-                break
-            del rule[int(np.argmin(surplus))]
+        rule = self.pruned(draft, tune=True)
         mask, cost = self.columns.meets_all(rule, self.left), sum(map(self._cost, rule))
         if evidence(*self._counted(mask), *self._counted(self.left)) < cost:
             return [], 0.0
         return [self._simplest(c) for c in rule], evidence(*self.weighed(mask), *self.totals)
+
+    def pruned(self, draft: Sequence[Condition], *, tune: bool = False) -> list[Condition]:
+        """Drop the weakest condition until each that is left earns its place."""
+        rule = list(draft)
+        while rule:
+            if tune:
+                self._tune(rule)
+            surplus = [self._surplus(rule, k) for k in range(len(rule))]
+            if min(surplus) >= 0:
+                break
+            del rule[int(np.argmin(surplus))]
+        return rule
 
     def _counted(self, mask: Mask) -> tuple[float, float]:
         own = np.count_nonzero(mask & self.is_own)
