@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankwise.errors import InputError
 from rankwise.rankers.features import Encoder
+from rankwise.rankers.forecast import Forecast, check_confidence
 from rankwise.rankers.inputs import Floats, is_frame, read_features
 from rankwise.rankings.kemeny import kemeny_positions
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
@@ -17,7 +18,9 @@ from rankwise.rankings.metrics import kendall_tau
 from rankwise.wording import counted, listed
 
 Result = TypeVar("Result", bound=NDArray[Any] | tuple[NDArray[Any], ...])
+Rows = NDArray[np.intp] | slice
 
+_ALL = slice(None)
 _BLOCK_ROWS = 4096
 _BLOCK_PAIRS = 1 << 22  # With many labels, blocks shrink to hold this many probabilities.
 
@@ -53,13 +56,9 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
             How many rows each row counts as, so weights far below 1 mean little evidence.
             A row of weight 0 is left out.
         """
-        if Y is None:
-            raise InputError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None. "
-                "Give a ranking for each row of X."
-            )
+        require_target(self, Y)
         table, positions = read_features(X), as_rank_matrix(Y, "Y")
-        _check_lengths(len(table), len(positions))
+        check_lengths(len(table), len(positions))
         weights = as_weights(sample_weight, len(table))
         encoder = Encoder.learn(table, weights, named=is_frame(X))
         features = encoder.encode(table)
@@ -67,7 +66,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
             features, positions, weights = features[used], positions[used], weights[used]
 
         self.encoder_ = encoder
-        self.label_names_ = list(label_names(Y) or _numbered(positions.shape[1]))
+        self.label_names_ = list(label_names(Y) or numbered(positions.shape[1]))
         self.n_features_in_ = len(encoder.columns)
         self._fit(features, positions, weights)
         return self
@@ -86,6 +85,28 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         """
         return self._in_blocks(self._pairwise, X)
 
+    def predict_reliability(self, X: Any) -> Floats:
+        """The Kendall's tau to expect of `predict(X)` in each row, by `predict_pairwise`."""
+        return self.map_forecast(Forecast.reliability, X)
+
+    def predict_tiers(self, X: Any, confidence: float = 0.8) -> NDArray[np.int64]:
+        """Positions with ties in place of guesses, as in 1, 2, 2, 4.
+
+        Each pair across tiers has a probability of at least `confidence`, from 0.5 to 1, and no
+        other such tiers order more pairs.
+        """
+        check_confidence(confidence)
+        return self.map_forecast(lambda forecast: forecast.tiers(confidence), X)
+
+    def map_forecast(
+        self, function: Callable[[Forecast], Result], X: Any, rows: Rows = _ALL
+    ) -> Result:
+        """Join the arrays that `function` makes of the `Forecast` for each block of `rows` of X.
+
+        Several answers then cost one prediction, and the probabilities are never all in memory.
+        """
+        return self._in_blocks(lambda block: function(self._forecast(block)), X, rows)
+
     def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
         """The mean Kendall's tau over the rows in which Y orders a pair, or NaN if there is none.
 
@@ -93,7 +114,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         """
         predicted = self.predict(X)
         positions = self._aligned(Y)
-        _check_lengths(len(predicted), len(positions))
+        check_lengths(len(predicted), len(positions))
         taus = np.asarray(kendall_tau(positions, predicted, average=False))
         weights = as_weights(sample_weight, len(taus)) * ~np.isnan(taus)
         return float(np.nan_to_num(taus) @ weights / weights.sum()) if weights.any() else np.nan
@@ -116,10 +137,16 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         """The ranking of highest expected tau."""
         return kemeny_positions(self._pairwise(X))[0]
 
-    def _in_blocks(self, function: Callable[[Floats], Result], X: Any) -> Result:
+    def _forecast(self, X: Floats) -> Forecast:
+        pairwise = self._pairwise(X)
+        if type(self)._positions is Ranker._positions:  # It would only ask for them again.
+            return Forecast(pairwise, kemeny_positions(pairwise)[0])
+        return Forecast(pairwise, self._positions(X))
+
+    def _in_blocks(self, function: Callable[[Floats], Result], X: Any, rows: Rows = _ALL) -> Result:
         """Encode X, and join what `function` gives for each block of its rows."""
         check_is_fitted(self, "encoder_")
-        features = self.encoder_.transform(X, owner=type(self).__name__)
+        features = self.encoder_.transform(X, owner=type(self).__name__)[rows]
         size = max(1, min(_BLOCK_ROWS, _BLOCK_PAIRS // len(self.label_names_) ** 2))
         if len(features) == 0:
             raise InputError("X has no rows. Give at least one row to predict.")
@@ -130,30 +157,46 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
 
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
-        positions, given, known = as_rank_matrix(Y, "Y"), label_names(Y), self.label_names_
-        if given and sorted(given) == sorted(known):
-            return positions[:, [given.index(name) for name in known]]
-        if positions.shape[1] != len(known) or (given and known != _numbered(len(known))):
-            raise InputError(
-                f"Y has {counted(positions.shape[1], 'label')}"
-                + (f" ({listed(given)})" if given else "")
-                + f", but the ranker knows {len(known)} ({listed(known)}). Give a column for each."
-            )
-        return positions
+        return aligned(as_rank_matrix(Y, "Y"), label_names(Y), self.label_names_)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.target_tags.required = tags.target_tags.multi_output = True
-        tags.target_tags.single_output = False
-        return tags
+        return ranking_tags(super().__sklearn_tags__())
 
 
-def _numbered(n_labels: int) -> list[str]:
+def ranking_tags(tags: Any) -> Any:
+    """Tell scikit-learn that X may hold text and gaps, and that Y is a matrix."""
+    tags.input_tags.allow_nan = tags.input_tags.string = True
+    tags.target_tags.required = tags.target_tags.multi_output = True
+    tags.target_tags.single_output = False
+    return tags
+
+
+def aligned(Y: Floats, given: list[str] | None, known: list[str]) -> Floats:
+    """The columns of Y, whose names are `given` if it was a frame, in the order of `known`."""
+    if given and sorted(given) == sorted(known):
+        return Y[:, [given.index(name) for name in known]]
+    if Y.shape[1] != len(known) or (given and known != numbered(len(known))):
+        raise InputError(
+            f"Y has {counted(Y.shape[1], 'label')}"
+            + (f" ({listed(given)})" if given else "")
+            + f", but the ranker knows {len(known)} ({listed(known)}). Give a column for each."
+        )
+    return Y
+
+
+def require_target(estimator: Any, Y: Any) -> None:
+    if Y is None:
+        raise InputError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None. "
+            "Give a row of Y for each row of X."
+        )
+
+
+def numbered(n_labels: int) -> list[str]:
     return [f"L{j + 1}" for j in range(n_labels)]
 
 
-def _check_lengths(n_rows: int, n_rankings: int) -> None:
+def check_lengths(n_rows: int, n_rankings: int) -> None:
     if n_rows != n_rankings:
         raise InputError(
             f"X has {counted(n_rows, 'row')}, but Y has {n_rankings:,}. "
