@@ -79,7 +79,8 @@ def _cached(name: str, method: str, rates: list[float], code: str, options: Name
     labels = cs.matches(r"^L\d+$")
     X, Y = frame.select(~labels).to_numpy(), frame.select(labels).to_numpy()
     settings = {"missing": rates, "repeats": options.repeats, "n_jobs": options.n_jobs}
-    seconds, result = timed(partial(rankwise.evaluate, ranker, X, Y, progress=True, **settings))
+    run = partial(rankwise.evaluate, ranker, X, Y, sureness="theta", progress=True, **settings)
+    seconds, result = timed(run)
     print(f"{name}, {method}: {seconds:.0f} s", file=sys.stderr)
     kept = result.to_dict() | {"code": code}
     options.cache.mkdir(parents=True, exist_ok=True)

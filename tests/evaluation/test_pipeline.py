@@ -135,6 +135,7 @@ def test_the_summary_is_printed_and_survives_folds_with_nothing_to_score():
         ({"groups": [1, 2] * 45}, "2 groups cannot fill 3 folds"),
         ({"random_state": -1}, "random_state"),
         ({"n_jobs": 0}, "n_jobs"),
+        ({"sureness": "votes"}, "Choose reliability or theta"),
         ({"rankers": ExtraTreesRegressor}, "takes an estimator"),
         ({"rankers": {}}, "takes an estimator"),
     ],
@@ -142,3 +143,36 @@ def test_the_summary_is_printed_and_survives_folds_with_nothing_to_score():
 def test_bad_input_names_the_cause(options, message):
     with pytest.raises(rankwise.InputError, match=message):
         evaluate(**{"rankers": spy()[0]} | options)
+
+
+def test_the_curves_follow_reliability_unless_theta_is_asked_for():
+    class TwoMinds(BaseEstimator):
+        """Its reliability rises with the row's number, and so does its theta."""
+
+        def fit(self, X, Y):
+            return self
+
+        def predict(self, X):
+            return np.where(X >= 45, [1, 2, 3], [3, 2, 1])
+
+        def predict_reliability(self, X):
+            return X[:, 0] / 90
+
+        def predict_mallows(self, X):
+            return self.predict(X), X[:, 0] - 90
+
+    truth = np.tile([1, 2, 3], (90, 1))
+    usual, paper = (evaluate(TwoMinds(), ROWS, truth, **o) for o in ({}, {"sureness": "theta"}))
+    assert usual.accuracy_rejection.filter(share=0.5)["tau"].item() == 1
+    assert paper.accuracy_rejection.filter(share=0.5)["tau"].item() == -1
+    assert usual.calibration["delivered"].to_list() == pytest.approx([-1, -1, 0, 1, 1])
+    assert_frame_equal(usual.calibration, paper.calibration)
+
+
+def test_each_row_keeps_its_out_of_fold_result():
+    result = evaluate({"fixed": spy()[0], "pairwise": rankwise.PairwiseRanker()}, repeats=1)
+    for rows in result.out_of_fold.partition_by("ranker"):
+        positions = rows["positions"].to_numpy()
+        assert rows["tau"].to_list() == rankwise.kendall_tau(Y, positions, average=False).tolist()
+        assert rows["first"].to_list() == [f"L{j + 1}" for j in positions.argmin(axis=1)]
+        assert rows["reliability"].null_count() == (90 if rows["ranker"][0] == "fixed" else 0)

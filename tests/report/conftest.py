@@ -1,6 +1,38 @@
-"""A made-up explanation to render."""
+"""A made-up explanation to render, and a browser to open pages in."""
 
 import pytest
+
+from tests.report.browser import find, launch
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := find()):
+        pytest.skip("found no Chromium or Chrome: install one, or name it in RANKWISE_CHROMIUM")
+    with launch(program) as browser:
+        yield browser
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open HTML from a file. Any console message, error or further request fails the test."""
+    file = tmp_path / "report.html"
+    heard, pages = [], []
+
+    def show(html, **options):
+        file.write_text(html, encoding="utf-8")
+        page = browser.new_page(offline=True, **options)
+        pages.append(page)
+        page.on("console", lambda message: heard.append(message.text))
+        page.on("pageerror", lambda error: heard.append(error.message))
+        page.on("request", lambda request: heard.append(request.url))
+        page.goto(file.as_uri())
+        return page
+
+    yield show
+    for page in pages:
+        page.close()
+    assert heard == [file.as_uri()] * len(pages)
 
 
 def make_rule(text, end, own, other, p=1e-6, **more):

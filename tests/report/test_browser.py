@@ -4,40 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from rankwise.report.page import to_inline, to_page
-from tests.report.browser import find, launch
 
 MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"
 RULES = "#rules tbody tr:visible th"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := find()):
-        pytest.skip("found no Chromium or Chrome: install one, or name it in RANKWISE_CHROMIUM")
-    with launch(program) as browser:
-        yield browser
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open HTML from a file. Any console message, error or further request fails the test."""
-    file = tmp_path / "report.html"
-    heard, pages = [], []
-
-    def show(html, **options):
-        file.write_text(html, encoding="utf-8")
-        page = browser.new_page(offline=True, **options)
-        pages.append(page)
-        page.on("console", lambda message: heard.append(message.text))
-        page.on("pageerror", lambda error: heard.append(error.message))
-        page.on("request", lambda request: heard.append(request.url))
-        page.goto(file.as_uri())
-        return page
-
-    yield show
-    for page in pages:
-        page.close()
-    assert heard == [file.as_uri()] * len(pages)
 
 
 def test_a_click_sorts_by_value_and_another_reverses(show, sample):

@@ -1,7 +1,9 @@
 """Measure how well rankings can be predicted, by repeated cross-validation."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import rankwise
 from rankwise.cli import flags
@@ -26,8 +28,16 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--repeats", metavar="N", help="default 5")
     flag("--folds", metavar="N", help="default 10")
     flag("--group", metavar="COL", help="hold out together the rows that share this column")
+    flag(
+        "--sureness",
+        type=str.lower,
+        choices=("reliability", "theta"),
+        default="reliability",
+        help="what orders the accuracy-rejection curves; default reliability",
+    )
 
     flag = add_format_flags(parser, about="csv is the summary; json holds every fold")
+    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--curves", type=Path, metavar="PATH", help="also write accuracy-rejection curves, as CSV")
     flags.add_file_flags(parser)
 
@@ -35,9 +45,12 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from rankwise.report.safety import to_csv
 
-    check_outputs([args.file], out=args.out, curves=args.curves)
+    check_outputs([args.file], out=args.out, report=args.report, curves=args.curves)
     given = {name: value for name, value in vars(args).items() if value is not None}
-    settings = {name: flags.number(name, given[name]) for name in _NUMBERS if name in given}
+    settings: dict[str, Any] = {
+        name: flags.number(name, given[name]) for name in _NUMBERS if name in given
+    }
+    settings["sureness"] = args.sureness
     if rates := flags.names(args.missing):
         settings["missing"] = [flags.number("missing", rate) for rate in rates]
     rankers = make_rankers(args)
@@ -47,6 +60,12 @@ def run(args: Namespace) -> None:
         rankers, examples.X, examples.Y, groups=examples.groups, progress=True, **settings
     )
 
+    data = result.to_dict()
+    if args.report:
+        seeded = {name: settings[name] for name in ("random_state", "n_jobs") if name in settings}
+        diagnosis = result.diagnose(examples.X, partial(rankwise.explain, **seeded), progress=True)
+        result.to_html(args.report, diagnosis)
+        data["diagnosis"] = diagnosis.to_dict()
     if args.curves:
         deliver(to_csv(result.accuracy_rejection), args.curves)
-    deliver_as_asked(args, view=result, data=result.to_dict(), rows=result.summary)
+    deliver_as_asked(args, view=result, data=data, rows=result.summary)

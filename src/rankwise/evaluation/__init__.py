@@ -1,1 +1,1 @@
-"""Judge rankers: label deletion, repeated cross-validation and accuracy-rejection curves."""
+"""Judge rankers: cross-validation with labels deleted, and what its held-out predictions show."""

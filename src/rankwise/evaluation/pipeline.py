@@ -1,26 +1,22 @@
 """Repeated cross-validation with deleted labels, as in Cheng and Hüllermeier, section 6.3."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 from sklearn.utils.parallel import Parallel, delayed
 
 from rankwise.errors import InputError
-from rankwise.evaluation.folds import Fold, make_folds
+from rankwise.evaluation.folds import make_folds
+from rankwise.evaluation.pooling import Pool
 from rankwise.evaluation.recipes import check_rate
-from rankwise.evaluation.rejection import SHARES, rejection_curve
 from rankwise.evaluation.result import Evaluation
-from rankwise.evaluation.trial import Floats, Trial, run_trial
+from rankwise.evaluation.trial import Floats, Sureness, run_trial
 from rankwise.kernels import count_threads
-from rankwise.rankings.matrix import as_rank_matrix
+from rankwise.rankings.matrix import as_rank_matrix, label_names
 from rankwise.report.progress import show_progress
-
-Trials = dict[tuple[str, float], list[Trial]]  # For each ranker and rate, one for each fold.
-
-_SETTING = {"ranker": pl.String, "missing": pl.Float64}
 
 
 def evaluate(
@@ -32,6 +28,7 @@ def evaluate(
     repeats: int = 5,
     folds: int = 10,
     groups: Any = None,
+    sureness: Sureness = "reliability",
     random_state: int | None = 0,
     n_jobs: int | None = None,
     progress: bool = False,
@@ -47,6 +44,8 @@ def evaluate(
         repeats: How many times the rows are shuffled and split.
         folds: The parts of each split.
         groups: A value for each row. Rows that share one are held out together.
+        sureness: What orders the accuracy-rejection curves: "reliability", the tau that a ranker
+            promises; or the paper's "theta", for the rankers that have `predict_mallows`.
         random_state: Seeds the folds and the deletions.
         n_jobs: The folds to run at once, through joblib; by default one on each core.
         progress: Draw a bar on a terminal.
@@ -56,20 +55,43 @@ def evaluate(
     positions = as_rank_matrix(Y)
     _check_rows(X, positions)
     splits = make_folds(len(positions), repeats, folds, groups, random_state)
+    if sureness not in get_args(Sureness):
+        raise InputError(f"`sureness={sureness!r}` is unknown. Choose reliability or theta.")
     count_threads(n_jobs)  # Checks it. joblib does the counting, since it may have a cluster.
+    labels = list(label_names(Y) or (f"L{j + 1}" for j in range(positions.shape[1])))
 
     tasks = list(product(named, rates, splits))
-    trials: Trials = {setting: [] for setting in product(named, rates)}
+    parts, trials = [], []
     with show_progress(progress) as report:
         done = Parallel(n_jobs or -1, return_as="generator")(
-            delayed(run_trial)(named[name], X, positions, fold, rate) for name, rate, fold in tasks
+            delayed(run_trial)(named[name], X, positions, fold, rate, sureness)
+            for name, rate, fold in tasks
         )
-        for i, ((name, rate, _), trial) in enumerate(zip(tasks, done, strict=True), 1):
-            trials[name, rate].append(trial)
+        for i, ((name, rate, fold), trial) in enumerate(zip(tasks, done, strict=True), 1):
+            trials.append(trial)
+            if fold is splits[-1]:
+                frames = Pool(trials, positions, labels).frames(splits)
+                parts.append([_headed(frame, name, rate) for frame in frames])
+                trials = []
             report(f"Evaluating {name}, {rate:.0%} missing", i / len(tasks))
-    n_rows, n_labels = positions.shape
-    scores, curves = _scores(trials, splits), _curves(trials, splits)
-    return Evaluation(scores, curves, n_rows, n_labels, int(repeats), int(folds))
+    scores, curves, calibration, swaps, out_of_fold = map(pl.concat, zip(*parts, strict=True))
+    return Evaluation(
+        scores=scores,
+        accuracy_rejection=curves,
+        calibration=calibration,
+        swaps=swaps,
+        out_of_fold=out_of_fold,
+        truth=positions.copy(),
+        labels=labels,
+        repeats=int(repeats),
+        folds=int(folds),
+        grouped=groups is not None,
+        sureness=sureness,
+    )
+
+
+def _headed(frame: pl.DataFrame, ranker: str, missing: float) -> pl.DataFrame:
+    return frame.select(pl.lit(ranker).alias("ranker"), pl.lit(missing).alias("missing"), pl.all())
 
 
 def _named(rankers: Any) -> dict[str, Any]:
@@ -105,29 +127,3 @@ def _check_rows(X: Any, Y: Floats) -> None:
         )
     if not (np.fmin.reduce(Y, axis=1) < np.fmax.reduce(Y, axis=1)).any():
         raise InputError("No row puts one label before another, so there is nothing to score.")
-
-
-def _scores(trials: Trials, splits: Sequence[Fold]) -> pl.DataFrame:
-    rows = [
-        (*setting, fold.repeat, fold.number, pl.Series(trial.taus, nan_to_null=True).mean())
-        for setting, results in trials.items()
-        for fold, trial in zip(splits, results, strict=True)
-    ]
-    schema = {**_SETTING, "repeat": pl.Int64, "fold": pl.Int64, "tau": pl.Float64}
-    return pl.DataFrame(rows, schema, orient="row")
-
-
-def _curves(trials: Trials, splits: Sequence[Fold]) -> pl.DataFrame:
-    """Each row's tau and sureness are first averaged over the repeats, as in the paper."""
-    tested = np.concatenate([fold.test for fold in splits])
-
-    def by_row(values: list[Floats]) -> Floats:
-        return np.bincount(tested, np.concatenate(values)) / np.bincount(tested)
-
-    rows = []
-    for setting, results in trials.items():
-        sureness = [trial.sureness for trial in results if trial.sureness is not None]
-        if len(sureness) == len(results):
-            curve = rejection_curve(by_row([trial.taus for trial in results]), by_row(sureness))
-            rows += [(*setting, share, tau) for share, tau in zip(SHARES, curve, strict=True)]
-    return pl.DataFrame(rows, {**_SETTING, "share": pl.Float64, "tau": pl.Float64}, orient="row")

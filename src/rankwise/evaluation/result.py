@@ -1,31 +1,63 @@
 """What `evaluate` gives."""
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 from rich.console import RenderableType
 
+from rankwise.errors import InputError
+from rankwise.evaluation.diagnosis import Diagnosis
+from rankwise.evaluation.overview import make_overview
+from rankwise.evaluation.questions import ask
+from rankwise.evaluation.trial import Floats, Sureness
+from rankwise.files import write_whole
 from rankwise.report.predictions import render_evaluation
+from rankwise.report.progress import show_progress
 from rankwise.report.terminal import to_text
+from rankwise.wording import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """Kendall's tau on held-out rows. Print it for a table.
+    """Kendall's tau on held-out rows. Print it for a table. A notebook shows the report.
+
+    Each frame starts with the columns `ranker` and `missing`. A ranker that cannot say how sure it
+    is has no curve, no calibration and a null reliability.
 
     Attributes:
-        scores: ranker, missing, repeat, fold, tau. Tau is null if no row of the fold orders a pair.
-        accuracy_rejection: ranker, missing, share, tau: the mean over that share of the rows which
-            the ranker is surest of. A ranker that cannot say how sure it is has no curve.
+        scores: repeat, fold, tau. Tau is null if no row of the fold orders a pair.
+        accuracy_rejection: share, tau: the mean over that share of the rows which the ranker is
+            surest of.
+        calibration: fifth, promised, delivered: mean taus, from the least reliable predictions.
+        swaps: label, other, n_rows, swapped: the rows that order a pair, and the share of their
+            predictions that reverse it.
+        out_of_fold: row, tau, reliability, first, positions: means over the repeats, and the label
+            whose mean position is lowest.
+        truth: The positions that were given as Y.
     """
 
     scores: pl.DataFrame
     accuracy_rejection: pl.DataFrame
-    n_rows: int
-    n_labels: int
+    calibration: pl.DataFrame
+    swaps: pl.DataFrame
+    out_of_fold: pl.DataFrame
+    truth: Floats
+    labels: list[str]
     repeats: int
     folds: int
+    grouped: bool
+    sureness: Sureness
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.truth)
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.labels)
 
     @property
     def summary(self) -> pl.DataFrame:
@@ -33,21 +65,94 @@ class Evaluation:
         by_setting = self.scores.group_by("ranker", "missing", maintain_order=True)
         return by_setting.agg(mean=pl.col("tau").mean(), std=pl.col("tau").std())
 
+    @property
+    def least_missing(self) -> float:
+        """The lowest share of labels that was deleted."""
+        return float(self.scores["missing"].to_numpy().min())
+
+    @property
+    def best(self) -> str:
+        """The ranker of highest mean tau, with the fewest labels deleted."""
+        summary = self.summary.filter(missing=self.least_missing)
+        return str(summary["ranker"][int(summary["mean"].to_numpy().argmax())])
+
+    def diagnose(
+        self,
+        X: Any,
+        explain: Callable[..., Any],
+        *,
+        ranker: str | None = None,
+        progress: bool = False,
+    ) -> Diagnosis:
+        """Say in rules where a ranker fails, and which rows put each label first.
+
+        Args:
+            X: The features that were evaluated, or any other columns about the same rows.
+            explain: `rankwise.explain`, or a `functools.partial` of it with more options.
+            ranker: Its name. By default the best.
+            progress: Draw a bar on a terminal.
+        """
+        names = self.scores["ranker"].unique(maintain_order=True).to_list()
+        if ranker is not None and ranker not in names:
+            raise InputError(f"`ranker={ranker!r}` was not evaluated. Choose from {listed(names)}.")
+        if not callable(explain):
+            raise InputError(f"`explain` takes the function rankwise.explain, not {explain!r}.")
+        ranker = self.best if ranker is None else ranker
+        results = self.out_of_fold.filter(ranker=ranker, missing=self.least_missing)
+        with show_progress(progress) as bar:
+            answers = ask(X, results, self.truth, self.labels, explain, bar)
+            return Diagnosis(make_overview(self, ranker), answers)
+
+    def to_html(
+        self, path: str | os.PathLike[str] | None = None, diagnosis: Diagnosis | None = None
+    ) -> str:
+        """Return the report, one page that works offline, and write it to `path` if given.
+
+        It dwells on the best ranker. With what `diagnose` gave, it dwells on that one's ranker, and
+        adds its rules.
+        """
+        from rankwise.report.evaluation import to_page
+
+        if diagnosis is None:
+            page = to_page(make_overview(self, self.best), None)
+        elif self._gave(diagnosis):
+            page = to_page(diagnosis.overview, diagnosis.answers)
+        else:
+            raise InputError(
+                "`diagnosis` must come from this evaluation: result.diagnose(X, rankwise.explain)."
+            )
+        if path is not None:
+            write_whole(path, page.encode())
+        return page
+
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain data that JSON can hold."""
+        """All but the single rows, as plain data that JSON can hold."""
         return {
             "format_version": 1,
             "n_rows": self.n_rows,
             "n_labels": self.n_labels,
+            "labels": list(self.labels),
             "repeats": self.repeats,
             "folds": self.folds,
+            "sureness": self.sureness,
             "summary": self.summary.to_dicts(),
             "scores": self.scores.to_dicts(),
             "accuracy_rejection": self.accuracy_rejection.to_dicts(),
+            "calibration": self.calibration.to_dicts(),
+            "swaps": self.swaps.to_dicts(),
         }
+
+    def _gave(self, diagnosis: object) -> bool:
+        summary = self.summary.to_dicts()
+        return isinstance(diagnosis, Diagnosis) and diagnosis.overview["summary"] == summary
 
     def __rich__(self) -> RenderableType:
         return render_evaluation(self.to_dict())
 
     def __repr__(self) -> str:
         return to_text(self)
+
+    def _repr_html_(self) -> str:
+        from rankwise.report.look import framed
+
+        return framed(self.to_html())

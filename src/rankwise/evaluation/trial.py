@@ -1,10 +1,11 @@
 """One ranker on one fold: fit it, predict the held-out rows, and ask how sure it is."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
@@ -14,22 +15,32 @@ from rankwise.evaluation.recipes import delete_labels
 from rankwise.rankings.metrics import kendall_tau
 
 Floats = NDArray[np.float64]
+Sureness = Literal["reliability", "theta"]
 
 
 @dataclass(frozen=True)
 class Trial:
     """A value for each held-out row."""
 
+    rows: NDArray[np.intp]
+    positions: Floats  # From 1. Labels that are predicted to tie share their mean position.
     taus: Floats  # NaN where the truth orders no pair.
-    sureness: Floats | None  # Higher is surer. None if the ranker cannot tell.
+    reliability: Floats | None  # The tau promised. None if the ranker cannot tell.
+    sureness: Floats | None  # Orders the accuracy-rejection curve: higher is surer.
 
 
-def run_trial(ranker: Any, X: Any, Y: Floats, fold: Fold, rate: float) -> Trial:
+def run_trial(ranker: Any, X: Any, Y: Floats, fold: Fold, rate: float, by: Sureness) -> Trial:
     """Labels are deleted from the training rows only."""
     model = _fresh_copy(ranker, fold.seed)
     model.fit(_safe_indexing(X, fold.train), delete_labels(Y[fold.train], rate, fold.seed))
-    predicted, sureness = _predict(model, _safe_indexing(X, fold.test))
-    return Trial(np.asarray(kendall_tau(Y[fold.test], predicted, average=False)), sureness)
+    model, held_out = _innermost(model, _safe_indexing(X, fold.test))
+    predicted = np.asarray(model.predict(held_out))
+    taus = kendall_tau(Y[fold.test], predicted, average=False)
+    sureness = reliability = _reliability(model, held_out, predicted)
+    if hasattr(model, "predict_mallows") and (by == "theta" or reliability is None):
+        sureness = -model.predict_mallows(held_out)[1]
+    positions = rankdata(predicted, axis=1, nan_policy="omit")
+    return Trial(fold.test, positions, taus, reliability, sureness)
 
 
 def promised_tau(positions: NDArray[Any], pairwise: Floats) -> Floats:
@@ -54,18 +65,20 @@ def _fresh_copy(ranker: Any, seed: int) -> Any:
     return model
 
 
-def _predict(model: Any, X: Any) -> tuple[Any, Floats | None]:
-    """Positions and sureness, from the ranker inside any pipelines and searches."""
+def _innermost(model: Any, X: Any) -> tuple[Any, Any]:
+    """The ranker inside any pipelines and searches, and X as it reaches that ranker."""
     if hasattr(model, "best_estimator_"):
-        return _predict(model.best_estimator_, X)
+        return _innermost(model.best_estimator_, X)
     if isinstance(model, Pipeline):
         for _, step in model.steps[:-1]:
             X = X if step in (None, "passthrough") else step.transform(X)
-        return _predict(model[-1], X)
-    if hasattr(model, "predict_mallows"):
-        centers, thetas = model.predict_mallows(X)
-        return centers, -thetas
-    positions = np.asarray(model.predict(X))
+        return _innermost(model[-1], X)
+    return model, X
+
+
+def _reliability(model: Any, X: Any, positions: NDArray[Any]) -> Floats | None:
+    if hasattr(model, "predict_reliability"):
+        return np.asarray(model.predict_reliability(X), dtype=np.float64)
     if hasattr(model, "predict_pairwise"):
-        return positions, promised_tau(positions, model.predict_pairwise(X))
-    return positions, None
+        return promised_tau(positions, model.predict_pairwise(X))
+    return None

@@ -1,0 +1,54 @@
+"""Draw from an evaluation the plain data that its report shows."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from rankwise.rankings.aggregation import consensus
+from rankwise.rankings.metrics import kendall_tau
+from rankwise.report.overview import Overview, Rival
+
+if TYPE_CHECKING:
+    from rankwise.evaluation.result import Evaluation
+
+_MOST_SWAPS = 10
+
+
+def make_overview(result: "Evaluation", ranker: str) -> Overview:
+    missing, truth = result.least_missing, result.truth
+    means = dict(result.summary.filter(missing=missing)["ranker", "mean"].rows())
+    curves = result.accuracy_rejection.filter(missing=missing)
+    curve = dict(curves.filter(ranker=ranker)["share", "tau"].rows())
+    gaps = result.calibration.group_by("ranker", "missing", maintain_order=True).agg(
+        gap=(pl.col("promised") - pl.col("delivered")).abs().mean()
+    )
+    swaps = result.swaps.filter(pl.col("swapped") > 0, ranker=ranker, missing=missing)
+    return {
+        "n_rows": result.n_rows,
+        "n_labels": result.n_labels,
+        "repeats": result.repeats,
+        "folds": result.folds,
+        "grouped": result.grouped,
+        "sureness": result.sureness,
+        "ranker": ranker,
+        "missing": missing,
+        "tau": means[ranker],
+        "baseline": kendall_tau(truth, np.tile(consensus(truth).ranking, (len(truth), 1))),
+        "rival": _rival(result.scores.filter(missing=missing), means, ranker),
+        "halves": (curve[0.5], 2 * curve[1] - curve[0.5]) if curve else None,
+        "summary": result.summary.to_dicts(),
+        "curves": curves.to_dicts(),
+        "calibration": result.calibration.filter(missing=missing).to_dicts(),
+        "gaps": gaps.to_dicts(),
+        "swaps": swaps.head(_MOST_SWAPS).to_dicts(),
+    }
+
+
+def _rival(scores: pl.DataFrame, means: dict[str, float], ranker: str) -> Rival | None:
+    rival = max((name for name in means if name != ranker), key=means.__getitem__, default=None)
+    if rival is None:
+        return None
+    lead = (scores.filter(ranker=ranker)["tau"] - scores.filter(ranker=rival)["tau"]).round(9)
+    behind, ahead = int((lead > 0).sum()), int((lead < 0).sum())
+    return {"ranker": rival, "tau": means[rival], "behind": behind, "ahead": ahead}

@@ -1,0 +1,48 @@
+"""Lay out a line chart: round axes, and each point's place in percent of the frame."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+Point = tuple[float, float]
+
+_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
+_MOST_STEPS = 5
+
+
+@dataclass(frozen=True)
+class Axis:
+    ticks: list[float]
+
+    @classmethod
+    def around(cls, values: Iterable[float]) -> "Axis":
+        """Round ticks that span the values, which lie between -1 and 1."""
+        ordered = sorted(values)
+        for step in _STEPS:
+            low = math.floor(round(ordered[0] / step, 6))
+            high = math.ceil(round(ordered[-1] / step, 6))
+            if high - low <= _MOST_STEPS:
+                break
+        return cls([round(k * step, 2) for k in range(min(low, high - 1), high + 1)])
+
+    def place(self, value: float) -> float:
+        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+
+
+@dataclass(frozen=True)
+class Lines:
+    across: Axis
+    up: Axis
+    series: Mapping[str, Sequence[Point]]
+
+    @classmethod
+    def of(cls, series: Mapping[str, Sequence[Point]], *, square: bool = False) -> "Lines":
+        """A square chart has the same axis twice, so its diagonal is where both are equal."""
+        xs, ys = zip(*(point for points in series.values() for point in points), strict=True)
+        if square:
+            xs = ys = xs + ys
+        return cls(Axis.around(xs), Axis.around(ys), series)
+
+    def place(self, point: Point) -> Point:
+        """From the left, and from the top."""
+        return self.across.place(point[0]), round(100 - self.up.place(point[1]), 2)
