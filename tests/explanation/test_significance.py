@@ -27,7 +27,8 @@ def test_fisher_equals_the_hypergeometric_tail(n_own, n_other, own, other):
     a, b = round(own * n_own), round(other * n_other)
     p = tails.fisher(a, b, n_own, n_other, tails.log_factorials(800))
     exact = hypergeom(n_own + n_other, a + b, n_own).sf(a - 1)
-    assert p == pytest.approx(exact if a * n_other > b * n_own else 1, rel=1e-6, abs=1e-300)
+    assert p == pytest.approx(exact if a * n_other > b * n_own else 1, rel=1e-3, abs=1e-300)
+    assert p >= exact * (1 - 1e-9) - 1e-300
 
 
 @pytest.mark.parametrize(("n_other", "n_groups", "wins"), [(1, 20, 18), (15, 5, 5), (15, 30, 9)])
@@ -62,7 +63,7 @@ def test_p_adjusted_is_fisher_times_the_size_of_the_search(wide):
             rule[f"count_{rule['end']}"] - 1
         )
         size = 4 * (2 * 30 * 3) ** rule["length"] / math.factorial(rule["length"])
-        assert rule["p_adjusted"] == pytest.approx(min(1, p * size), rel=1e-6)
+        assert rule["p_adjusted"] == pytest.approx(min(1, p * size), rel=1e-3)
 
 
 @pytest.mark.parametrize("size", [7, 64, 150])

@@ -34,20 +34,23 @@ class Candidate(NamedTuple):
         return self.attribute.missing
 
 
-def candidates(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
-    """The conditions to search. Those that one end may use share no row."""
+def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
+    """The conditions to search. Those that one end may use share no row.
+
+    Values with under `fewest` rows in both ends may be left out.
+    """
     if attribute.bins is None and not is_categorical(attribute):
         return _best_intervals(attribute, sizes) + _missing(attribute, sizes)
-    return partition(attribute, sizes)
+    return partition(attribute, sizes, fewest)
 
 
-def partition(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
+def partition(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
     """Conditions of which each row meets exactly one."""
     bins = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
     if not isinstance(bins, int):
         found = _intervals(attribute, _given_edges(attribute, bins))
     elif _one_per_value(attribute, bins):
-        found = _values(attribute)
+        found = _values(attribute, fewest)
     else:
         edges = quantile_edges(attribute.levels, attribute.below.sum(axis=0), bins, slack=0.15)
         found = _intervals(attribute, edges)
@@ -66,12 +69,13 @@ def _one_per_value(attribute: Attribute, most: int) -> bool:
     return len(levels) <= most and not (levels.dtype.kind == "f" and np.isinf(levels).any())
 
 
-def _values(attribute: Attribute) -> list[Candidate]:
+def _values(attribute: Attribute, fewest: int) -> list[Candidate]:
     values = attribute.categories or attribute.levels.tolist()
     top, bottom = (attribute.below[:, 1:] - attribute.below[:, :-1]).tolist()
     return [
         Candidate(Equals(attribute.name, value), attribute, range(k, k + 1), (top[k], bottom[k]))
         for k, value in enumerate(values)
+        if top[k] >= fewest or bottom[k] >= fewest
     ]
 
 

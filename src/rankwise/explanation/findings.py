@@ -23,11 +23,15 @@ class Findings:
     settings: Settings
     attributes: list[Attribute]
     skipped: list[str]  # Notes on the columns that are no attributes.
-    candidates: list[Candidate]
     thresholds: Thresholds
     test: Test
     rules: Rules
     complete: bool
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """Every condition, however rare."""
+        return [c for a in self.attributes for c in candidates(a, self.thresholds.sizes)]
 
     @cached_property
     def misses(self) -> dict[int, Rules]:
@@ -63,7 +67,8 @@ def find_rules(
 ) -> Findings:
     sizes = ends.sizes
     thresholds = Thresholds.of(sizes, settings.min_coverage, settings.min_leverage)
-    every = [c for attribute in attributes for c in candidates(attribute, sizes)]
+    fewest = min(thresholds.min_count(0), thresholds.min_count(1))
+    every = [c for attribute in attributes for c in candidates(attribute, sizes, fewest)]
     frequent = searchable(every, thresholds)
     space = build_space(frequent, sizes)
     found = search(
@@ -79,7 +84,7 @@ def find_rules(
     rules = Rules.ranked(found.batches, [c.condition for c in frequent], sizes, settings.measure)
     test = Test({a.name: a for a in attributes}, Contrast(ends.by_group), settings.n_sizes_tried)
     rules = test.judge(rules, space)
-    return Findings(settings, attributes, skipped, every, thresholds, test, rules, found.complete)
+    return Findings(settings, attributes, skipped, thresholds, test, rules, found.complete)
 
 
 def _past_limit(limit: Limit) -> InputError:

@@ -21,10 +21,9 @@ class Ranking:
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
         """Return the ranked rows from first to last, with ties in any order, and their values."""
-        rows = np.flatnonzero(self.values.is_not_null().to_numpy())
-        values = self.values.drop_nulls().to_numpy()
-        order = np.argsort(values)[:: -1 if self.kind == "score" else 1]
-        return rows[order], values[order]
+        rows = self.values.arg_sort(descending=self.kind == "score", nulls_last=True).to_numpy()
+        rows = rows[: self.values.count()].astype(np.intp)
+        return rows, self.values.fill_null(0).to_numpy()[rows]
 
     def merit(self) -> NDArray[np.float64]:
         """One number a row: higher is nearer the top, and NaN is not ranked."""

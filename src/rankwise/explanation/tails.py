@@ -10,7 +10,9 @@ from rankwise.kernels import kernel
 Longs = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-_ENOUGH = 1e-7  # Of a sum, a term this small ends it. What is left is bounded, never dropped.
+_TINIEST = -760  # The logarithm of a chance that no float can hold.
+_ENOUGH = 1e-7  # Of a sum, a term this small ends it.
+_SMALL = 1e-3  # The same, where a geometric series then bounds the rest from above.
 
 
 def log_factorials(n: int) -> Floats:
@@ -26,8 +28,10 @@ def fisher(a: int, b: int, n_own: int, n_other: int, logs: Floats) -> float:
     n, k = n_own + n_other, a + b
     log_chance = logs[n_own] - logs[a] - logs[n_own - a] + logs[n_other] - logs[b]
     log_chance -= logs[n_other - b] + logs[n] - logs[k] - logs[n - k]
+    if log_chance < _TINIEST:
+        return 0.0
     total = term = ratio = 1.0
-    while term > _ENOUGH * total:
+    while term > _SMALL * total:
         ratio = (n_own - a) * b / ((a + 1) * (n_other - b + 1))
         term *= ratio
         total += term
