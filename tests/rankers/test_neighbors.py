@@ -27,7 +27,7 @@ def neighbours(X, Y, queries, k):
 
 @given(
     st.integers(0, 10**6),
-    st.sampled_from([1, 5, 255, 256, 257, 600]),
+    st.sampled_from([1, 5, 33, 511, 512, 513, 1100]),
     st.integers(1, 9),
     st.integers(1, 40),
     st.sampled_from(["euclidean", "cityblock"]),
@@ -39,6 +39,14 @@ def test_the_nearest_rows_equal_a_stable_sort_of_all_distances(seed, n, d, k, me
     distances = cdist(queries, train, metric)
     assert found.rows.tolist() == distances.argsort(axis=1, kind="stable")[:, :k].tolist()
     assert found.distances == pytest.approx(np.sort(distances, axis=1)[:, :k])
+
+
+@pytest.mark.parametrize(("spread", "far"), [(1e-7, 0), (1e-3, 0), (1, 1e6), (1, 1e25)])
+def test_the_screen_in_32_bits_loses_no_neighbour(spread, far):
+    rng = np.random.default_rng(0)
+    train, queries = 1 - spread * rng.random((1500, 7)), 1 - spread * rng.random((20, 7)) + far
+    found = find_nearest(train, queries, 5, "euclidean")
+    assert found.distances == pytest.approx(np.sort(cdist(queries, train))[:, :5], rel=1e-12, abs=0)
 
 
 @settings(max_examples=25)

@@ -12,7 +12,8 @@ from rankwise.kernels import kernel
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-_TILE = 256  # Training rows that stay in the cache while the queries pass over them.
+_TILE = 512  # Training rows that stay in the cache while the queries pass over them.
+_GLANCE = 32  # Rows that are first checked together, since few are near enough.
 _DISTANCES_AT_ONCE = 1 << 20
 
 
@@ -46,48 +47,74 @@ def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest
         if not np.isfinite(block).all() or block.min() < -1e-9:
             raise InputError(f"`metric={metric!r}` gave a distance that is negative or not finite.")
         for q, found in enumerate(block.clip(0).astype(np.float64), start):
-            _offer(found, len(found), 0, rows, distances, q)
+            _offer(found, rows, distances, q)
     _sort_heaps(rows, distances)
     return Nearest(rows, distances)
 
 
 @kernel
 def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) -> None:
-    """Sum the squared differences directly, across a tile of rows at once. Unlike the usual
-    expansion into products, that gives exactly 0 for a duplicate and the same sum in any block."""
+    """Screen a tile of rows at once by `|x|^2 - 2 q.x` in 32 bits, with room for its rounding.
+
+    Only the few that pass get their squared differences summed in 64 bits, which gives exactly 0
+    for a duplicate, and the same sum in any block.
+    """
     n, d = train.shape
-    padded = (d + 3) // 4 * 4
-    tile, query, sums = np.zeros((padded, _TILE)), np.zeros(padded), np.zeros(_TILE)
+    padded, slack = (d + 3) // 4 * 4, (d + 8) * 2.4e-7
+    tile, query = (
+        np.zeros((padded, _TILE), np.float32),
+        np.zeros((len(queries), padded), np.float32),
+    )
+    lengths, sums = np.zeros(_TILE, np.float32), np.zeros(_TILE, np.float32)
+    own_lengths, passed = np.zeros(len(queries)), np.zeros(_TILE + 1, np.uint32)
+    for q in range(len(queries)):
+        for j in range(d):
+            query[q, j] = -2 * queries[q, j]
+            own_lengths[q] += (1 - slack) * queries[q, j] * queries[q, j]
     for first in range(0, n, _TILE):
         size = min(_TILE, n - first)
         for i in range(size):
+            length = 0.0
             for j in range(d):
                 tile[j, i] = train[first + i, j]
+                length += train[first + i, j] * train[first + i, j]
+            lengths[i] = (1 - slack) * length
         for q in range(len(queries)):
-            for j in range(d):
-                query[j] = queries[q, j]
             for i in range(_TILE):
-                sums[i] = 0.0
+                sums[i] = lengths[i]
             for j in range(0, padded, 4):
-                a, b, c, e = query[j], query[j + 1], query[j + 2], query[j + 3]
+                a, b, c, e = query[q, j], query[q, j + 1], query[q, j + 2], query[q, j + 3]
                 for i in range(_TILE):
-                    w, x = tile[j, i] - a, tile[j + 1, i] - b
-                    y, z = tile[j + 2, i] - c, tile[j + 3, i] - e
-                    sums[i] += (w * w + x * x) + (y * y + z * z)
-            worst, n_nearer = squares[q, 0], 0
-            for i in range(_TILE):
-                n_nearer += sums[i] < worst
-            if n_nearer:
-                _offer(sums, size, first, rows, squares, q)
+                    near, far = a * tile[j, i] + b * tile[j + 1, i], c * tile[j + 2, i]
+                    sums[i] += near + (far + e * tile[j + 3, i])
+            bar = np.float32(squares[q, 0] * (1 + slack) - own_lengths[q] + 1e-30)
+            if own_lengths[q] > 1e30:  # Too far out for 32 bits.
+                bar = np.float32(np.inf)
+            for start in range(0, size, _GLANCE):
+                some = False
+                for i in range(_GLANCE):
+                    some |= not sums[np.uint64(start + i)] > bar
+                if not some:
+                    continue
+                n_passed = 0
+                for i in range(start, min(start + _GLANCE, size)):
+                    passed[n_passed] = first + i
+                    n_passed += not sums[i] > bar
+                for k in range(n_passed):
+                    row, square = passed[k], 0.0
+                    for j in range(d):
+                        square += (train[row, j] - queries[q, j]) ** 2
+                    if square < squares[q, 0]:
+                        _replace_worst(int(np.int64(row)), square, rows.shape[1], rows, squares, q)
 
 
 @kernel
-def _offer(found: Floats, n: int, first: int, rows: Integers, distances: Floats, q: int) -> None:
-    """Add the near ones of `found[:n]`, the distances of the rows from `first` on, to heap `q`."""
+def _offer(found: Floats, rows: Integers, distances: Floats, q: int) -> None:
+    """Add the near ones of `found`, the distance of each training row, to heap `q`."""
     worst = distances[q, 0]
-    for i in range(n):
+    for i in range(len(found)):
         if found[i] < worst:
-            _replace_worst(first + i, found[i], rows.shape[1], rows, distances, q)
+            _replace_worst(i, found[i], rows.shape[1], rows, distances, q)
             worst = distances[q, 0]
 
 
