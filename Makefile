@@ -60,8 +60,19 @@ papers: .venv/installed-papers
 trust: .venv/installed
 	@$(BIN)/python -m benchmarks.trust $(ARGS)
 
+.PHONY: uncertainty
+
+# A light run: make uncertainty ARGS='--tables multilabel'
+uncertainty: .venv/installed
+	@$(BIN)/python -m benchmarks.uncertainty $(ARGS)
+
 .PHONY: picture
 
 picture: .venv/installed-dev
 	$(BIN)/python -m tests.report.browser
 	$(BIN)/python -m tests.report.picture
+
+.PHONY: accuracy
+
+accuracy: .venv/installed
+	@$(BIN)/python -m benchmarks.accuracy $(ARGS)

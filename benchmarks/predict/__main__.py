@@ -1,10 +1,14 @@
 """The measures and their targets. Usage: python -m benchmarks.predict [MEASURE ...]"""
 
 from collections.abc import Iterator
+from itertools import product
 
+from benchmarks.accuracy import PUBLISHED
 from benchmarks.harness import Row, call, main
 from benchmarks.predict import consensus
 from rankwise.rankers.tuning import K_VALUES
+
+FORESTS = "benchmarks.predict.forests"
 
 
 def ours(function: str, **arguments):
@@ -58,6 +62,23 @@ def memory() -> Iterator[Row]:
     yield Row(measure, *peaks, at_most=10, unit="MB")
 
 
+def forest() -> Iterator[Row]:
+    for name, missing in product(("pendigits", "fried"), (0.0, 0.5)):
+        given = {"name": name, "missing": missing}
+        yield Row(
+            f"100 trees on {name}, {missing:.0%} missing, against one scikit-lr tree",
+            call(f"{FORESTS}.forest", **given),
+            call(f"{FORESTS}.peer_tree", peer="sklr", **given),
+            at_most=1 if missing else 3,
+        )
+
+
+def blend() -> Iterator[Row]:
+    seconds = call(f"{FORESTS}.auto_and_pairwise_forests", names=list(PUBLISHED))
+    measure = "Fitting AutoRanker on 16 sets, against a random forest for each pair"
+    yield Row(measure, *seconds, at_most=2)
+
+
 MEASURES = {
     "neighbors": fixed_k,
     "choosing": choosing_k,
@@ -66,6 +87,8 @@ MEASURES = {
     "fit": exact_fit,
     "likelihood": inferences,
     "memory": memory,
+    "forest": forest,
+    "auto": blend,
 }
 
 if __name__ == "__main__":

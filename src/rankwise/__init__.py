@@ -15,8 +15,12 @@ if TYPE_CHECKING:
     from rankwise.explanation.scorecard.classifier import (
         ScorecardClassifier as ScorecardClassifier,
     )
+    from rankwise.rankers.auto import AutoRanker as AutoRanker
+    from rankwise.rankers.conformal import ConformalRanker as ConformalRanker
     from rankwise.rankers.constraint import ConstraintRanker as ConstraintRanker
+    from rankwise.rankers.forest import ForestRanker as ForestRanker
     from rankwise.rankers.loglinear import LogLinearRanker as LogLinearRanker
+    from rankwise.rankers.multilabel import MultiLabelClassifier as MultiLabelClassifier
     from rankwise.rankers.neighbors import MallowsNeighborsRanker as MallowsNeighborsRanker
     from rankwise.rankers.pairwise import PairwiseRanker as PairwiseRanker
     from rankwise.rankings.aggregation import Consensus as Consensus
@@ -35,6 +39,9 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that one job never pays for the other's libraries.
 _HOMES = {
+    "AutoRanker": "rankers.auto",
+    "ForestRanker": "rankers.forest",
+    "ConformalRanker": "rankers.conformal",
     "Consensus": "rankings.aggregation",
     "ConstraintRanker": "rankers.constraint",
     "Evaluation": "evaluation.result",
@@ -43,6 +50,7 @@ _HOMES = {
     "LogLinearRanker": "rankers.loglinear",
     "Mallows": "rankings.mallows",
     "MallowsNeighborsRanker": "rankers.neighbors",
+    "MultiLabelClassifier": "rankers.multilabel",
     "PairwiseRanker": "rankers.pairwise",
     "RankwiseError": "errors",
     "ScorecardClassifier": "explanation.scorecard.classifier",

@@ -6,6 +6,8 @@ import polars as pl
 import rankwise
 
 RANKERS = {
+    "auto": rankwise.AutoRanker(),
+    "forest": rankwise.ForestRanker(30),
     "pairwise": rankwise.PairwiseRanker(),
     "perceptron": rankwise.ConstraintRanker(),
     "batch": rankwise.ConstraintRanker("batch"),

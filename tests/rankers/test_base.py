@@ -70,8 +70,8 @@ def test_it_passes_the_checks_of_scikit_learn(ranker, monkeypatch):
     monkeypatch.setitem(globals(), "Checked", checked)  # So that pickle finds it.
     results = check_estimator(checked(**ranker.get_params()), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    if ranker.get_params().get("solver") == "perceptron" or "n_neighbors" in ranker.get_params():
-        # A repeated row takes two turns, or two places among the neighbours.
+    if ranker.get_params().get("solver") == "perceptron" or "n_jobs" in ranker.get_params():
+        # A repeated row takes two turns, or two places among the neighbours, the bags or the folds.
         failed.pop("check_sample_weight_equivalence_on_dense_data", None)
     assert failed == {}
     assert sum(r["status"] == "passed" for r in results) > 35

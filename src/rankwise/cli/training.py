@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     import polars as pl
 
 METHODS = {
+    "auto": "AutoRanker",
+    "forest": "ForestRanker",
     "neighbors": "MallowsNeighborsRanker",
     "pairwise": "PairwiseRanker",
     "constraint": "ConstraintRanker",
     "loglinear": "LogLinearRanker",
 }
-DEFAULT_METHOD = "neighbors"
+DEFAULT_METHOD = "auto"
 _OF_NEIGHBORS = ("n_neighbors", "weights", "inference")
 
 
@@ -101,8 +103,9 @@ def make_rankers(args: Namespace, **settings: Any) -> dict[str, Any]:
     """An unfitted ranker for each method named, with the flags and `settings` that it takes."""
     from rankwise.evaluation.recipes import check_seed
 
-    names = [_method(name) for name in flags.names(args.method)] or [DEFAULT_METHOD]
     given = {name: getattr(args, name) for name in _OF_NEIGHBORS if getattr(args, name) is not None}
+    names = [_method(name) for name in flags.names(args.method)]
+    names = names or ["neighbors" if given else DEFAULT_METHOD]
     if given and "neighbors" not in names:
         raise InputError(f'`{next(iter(given))}` is an option of `method="neighbors"` only.')
     if given.get("n_neighbors", "auto") != "auto":

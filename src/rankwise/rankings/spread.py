@@ -55,6 +55,15 @@ def theta_for_distance(distance: Any, m: int) -> Floats:
     return np.select([distance <= 0, distance >= m * (m - 1) / 4], [-np.inf, 0.0], high)
 
 
+def theta_for_votes(votes: Floats, centers: NDArray[np.int64]) -> Floats:
+    """The theta that expects the share of `votes`, (n, m, m), that goes against each centre."""
+    m, later = centers.shape[1], centers[:, :, None] > centers[:, None, :]
+    against = (votes * later).sum(axis=(1, 2))
+    cast = against + (votes * later.transpose(0, 2, 1)).sum(axis=(1, 2))
+    share = np.divide(against, cast, out=np.full(len(cast), 0.5), where=cast > 0)
+    return theta_for_distance(share * m * (m - 1) / 2, m)
+
+
 @kernel
 def best_theta(
     words: Words,

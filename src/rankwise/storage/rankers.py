@@ -1,14 +1,16 @@
 """A fitted ranker as plain data: its class's name, its parameters and its fitted attributes."""
 
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
 from importlib import import_module
 from typing import Any, get_args
 
 import numpy as np
 
 from rankwise.errors import InputError
+from rankwise.rankers.auto import LEARNERS
 from rankwise.rankers.features import Column, Encoder, Kind
 from rankwise.rankings.marginal import UNKNOWN, to_tiers
+from rankwise.storage.parts import PARTS, check_arrays
 
 # Kernels do not check bounds, so a loaded array must have its type and shape. A letter stands for
 # the same size wherever it occurs: m labels, d encoded features, n rows, p pairs with a model.
@@ -23,8 +25,15 @@ _NEIGHBORS = {
     "row_weights_": ("float64", "n"),
 }
 
+_OUT_OF_BAG = {"oob_pairwise_": ("float64", "nmm"), "oob_prediction_": ("int64", "nm")}
+
 # The only classes that a file can name, each with its module and its arrays.
 RANKERS: dict[str, tuple[str, dict[str, tuple[str, str]]]] = {
+    "AutoRanker": (
+        "rankwise.rankers.auto",
+        {"slopes_": ("float64", "l"), "linked_": ("bool", "mm")},
+    ),
+    "ForestRanker": ("rankwise.rankers.forest", {}),
     "ConstraintRanker": ("rankwise.rankers.constraint", _UTILITIES),
     "LogLinearRanker": ("rankwise.rankers.loglinear", _UTILITIES),
     "MallowsNeighborsRanker": ("rankwise.rankers.neighbors", _NEIGHBORS),
@@ -53,7 +62,7 @@ def pack_ranker(ranker: Any) -> dict[str, Any]:
         "class": name,
         "parameters": parameters,
         "encoder": {"columns": list(map(asdict, encoder.columns)), "named": encoder.named},
-        "state": state,
+        "state": {k: asdict(v) if is_dataclass(v) else v for k, v in state.items()},  # type: ignore[arg-type]
     }
 
 
@@ -69,7 +78,13 @@ def unpack_ranker(content: dict[str, Any]) -> Any:
     columns = tuple(Column(**column) for column in content["encoder"]["columns"])
     encoder, state = Encoder(columns, content["encoder"]["named"]), content["state"]
     _check_names(encoder, state)
-    _check_arrays(state, arrays, {"m": len(state["label_names_"]), "d": encoder.width})
+    sizes = {"m": len(state["label_names_"]), "d": encoder.width, "l": len(LEARNERS)}
+    if "compared_" in arrays:
+        sizes["p"] = int(np.triu(state["compared_"]).sum())
+    if content["parameters"].get("oob_score"):
+        arrays, state["oob_score_"] = _OUT_OF_BAG, float(state["oob_score_"])
+    check_arrays(state, arrays, sizes)
+    state |= {key: rebuild(state[key], sizes) for key, rebuild in PARTS.get(name, {}).items()}
     if name == "MallowsNeighborsRanker":
         _check_neighbors(state)
     ranker = getattr(import_module(module), name)(**content["parameters"])
@@ -91,22 +106,6 @@ def _check_names(encoder: Encoder, state: dict[str, Any]) -> None:
     for column in encoder.columns:
         if column.kind not in get_args(Kind) or not np.isfinite(column.fill):
             raise ValueError(f"its column {column.name!r} is not valid")
-
-
-def _check_arrays(
-    state: dict[str, Any], arrays: dict[str, tuple[str, str]], sizes: dict[str, int]
-) -> None:
-    if "compared_" in arrays:
-        sizes["p"] = int(np.triu(state["compared_"]).sum())
-    for name, (dtype, axes) in arrays.items():
-        array = state[name]
-        if not isinstance(array, np.ndarray) or array.dtype != dtype or array.ndim != len(axes):
-            raise ValueError(f"{name} is not a {len(axes)}-D array of {dtype}")
-        shape = tuple(map(sizes.setdefault, axes, array.shape))
-        if array.shape != shape:
-            raise ValueError(f"{name} has the shape {array.shape}, where {shape} is needed")
-        if not np.isfinite(array).all():
-            raise ValueError(f"{name} is not finite")
 
 
 def _check_neighbors(state: dict[str, Any]) -> None:

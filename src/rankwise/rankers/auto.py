@@ -1,0 +1,89 @@
+"""A blend of complementary learners, weighted on rows that they did not see."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from threadpoolctl import threadpool_limits
+
+from rankwise.kernels import count_threads
+from rankwise.rankers.base import Ranker
+from rankwise.rankers.boosting import Boosted
+from rankwise.rankers.calibration import fit_weights, signs_of
+from rankwise.rankers.forest import draw_seed
+from rankwise.rankers.inputs import Floats
+from rankwise.rankers.learners import Folds, fit_kernel, fit_polynomial
+from rankwise.rankers.preferences import linked
+from rankwise.rankers.woods import Woods
+
+LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
+
+_N_FOLDS = 5
+_HELD_OUT = 1_500  # Rows that are enough to weigh the learners. A larger table has smaller folds.
+_N_TREES = 200
+_FEWEST_ROWS_TO_BOOST, _MOST_LABELS_TO_BOOST = 1_500, 20
+_SUREST = 30.0  # No learner's log odds count for more.
+
+
+class AutoRanker(Ranker):
+    """The ranker to use when you do not want to choose or tune one.
+
+    It fits linear, quadratic and kernel utilities and a forest, and from 1,500 rows also boosted
+    trees for each pair. It then weighs their log odds by how well they foretell training rows that
+    were held out from them.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        Threads. By default, every core. It never changes the result.
+    random_state : int, optional
+        Seeds the folds, the kernel's landmarks and the trees.
+
+    Attributes
+    ----------
+    weights_ : dict
+        Each learner's share of the blend. They sum to 1.
+    """
+
+    def __init__(self, *, n_jobs: int | None = None, random_state: Any = 0) -> None:
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def weights_(self) -> dict[str, float]:
+        return dict(zip(LEARNERS, (self.slopes_ / self.slopes_.sum()).tolist(), strict=True))
+
+    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+        seed, n_threads = draw_seed(self.random_state), count_threads(self.n_jobs)
+        rng, weights, (n, m) = np.random.default_rng(seed), weights / weights.mean(), Y.shape
+        parts = np.array_split(rng.permutation(n), max(min(_N_FOLDS, n), n // _HELD_OUT))
+        folds = Folds(X, Y, weights, parts[: -(-_HELD_OUT // len(parts[0]))])
+        with threadpool_limits(1):  # The sums of a threaded BLAS depend on its threads.
+            self.linear_, linear = fit_polynomial(folds, 1)
+            self.quadratic_, quadratic = fit_polynomial(folds, 2)
+            self.kernel_, kernel = fit_kernel(folds, rng)
+            self.woods_, bags = Woods.grow(X, Y, weights, _N_TREES, seed, n_threads)
+            forest = self.woods_.log_odds(self.woods_.out_of_bag(bags, folds.rows))
+            odds = [linear, quadratic, kernel, forest]
+            self.boosted_ = Boosted.empty(X.shape[1])
+            if n >= _FEWEST_ROWS_TO_BOOST and m <= _MOST_LABELS_TO_BOOST:
+                self.boosted_, boosting = Boosted.fit(folds, seed, n_threads)
+                odds.append(boosting)
+            signs = signs_of(Y[folds.rows], weights[folds.rows])
+            slopes = fit_weights(signs.margins(odds).clip(-_SUREST, _SUREST), signs.weights)
+        self.linked_ = linked(folds.preferences().compared())
+        # With no sign of skill, the faint mean of all still orders the labels.
+        self.slopes_ = np.pad(
+            slopes if slopes.any() else slopes + 1e-3, (0, len(LEARNERS) - len(odds))
+        )
+
+    def _pairwise(self, X: Floats) -> Floats:
+        pairs = zip(self.slopes_, self._log_odds(X), strict=True)
+        odds = sum(slope * one.clip(-_SUREST, _SUREST) for slope, one in pairs)
+        return np.asarray(expit(odds * self.linked_))
+
+    def _log_odds(self, X: Floats) -> list[Floats]:
+        with threadpool_limits(1):
+            odds = [model.log_odds(X) for model in (self.linear_, self.quadratic_, self.kernel_)]
+        forest = self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs)))
+        return [*odds, forest, self.boosted_.log_odds(X, len(self.label_names_))]

@@ -1,0 +1,60 @@
+"""Weigh log odds so that they foretell held-out preferences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import expit
+
+from rankwise.rankers.inputs import Floats
+from rankwise.rankers.preferences import Preferences
+
+
+@dataclass(frozen=True)
+class Signs:
+    preferences: Preferences
+    weights: Floats
+
+    def margins(self, odds: Sequence[Floats]) -> Floats:
+        """(n_preferences, len(odds)): the log odds that each (n, m, m) array gives to what held."""
+        held = self.preferences
+        return np.column_stack([one[held.rows, held.winners, held.losers] for one in odds])
+
+
+def signs_of(Y: Floats, weights: Floats) -> Signs:
+    """The pairs of one row are far from independent, so k labels count as k - 1 pairs in all."""
+    preferences = Preferences.of(Y, weights / weights.mean())
+    n_known = np.count_nonzero(~np.isnan(Y), axis=1)[preferences.rows]
+    return Signs(preferences, preferences.weights * 2 / n_known)
+
+
+def log_loss(margins: Floats, weights: Floats) -> float:
+    return float(weights @ (np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)))
+
+
+def fit_weights(margins: Floats, weights: Floats, pull: float = 2.0) -> Floats:
+    """The non-negative weights w under which `expit(margins @ w)` is most likely.
+
+    A ridge of strength `pull` draws them towards the plain mean, which a few rows cannot outweigh.
+    Each Newton step is a non-negative least-squares problem.
+    """
+    k = margins.shape[1]
+    even = np.full(k, 1 / k)
+
+    def loss(w: Floats) -> float:
+        return log_loss(margins @ w, weights) + pull * float((w - even) @ (w - even)) / 2
+
+    w, current = even, loss(even)
+    for _ in range(50):
+        wrong = expit(-(margins @ w))
+        descent = (weights * wrong) @ margins - pull * (w - even)
+        hessian = (margins.T * (weights * wrong * (1 - wrong))) @ margins + pull * np.eye(k)
+        root = np.linalg.cholesky(hessian)
+        step = nnls(root.T, np.linalg.solve(root, hessian @ w + descent))[0] - w
+        while (reached := loss(w + step)) > current + 1e-9:
+            step /= 2
+        w, gain, current = w + step, current - reached, reached
+        if gain < 1e-4:
+            break
+    return w

@@ -1,0 +1,97 @@
+"""A forest of randomised trees whose leaves are a learnt neighbourhood."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.utils import check_random_state
+
+from rankwise.errors import InputError
+from rankwise.kernels import count_threads
+from rankwise.rankers.base import Ranker
+from rankwise.rankers.inputs import Floats
+from rankwise.rankers.woods import Woods
+from rankwise.rankings.kemeny import kemeny_positions
+from rankwise.rankings.metrics import kendall_tau
+from rankwise.rankings.spread import theta_for_votes
+
+
+class ForestRanker(Ranker):
+    """Extremely randomised trees that split on the pairs of labels that each row ranks.
+
+    The training rows that share a query's leaves vote on each pair. A pair that a row leaves
+    unknown casts no vote, and a tie casts half a vote each way. The size of the leaves, and the
+    step from votes to probabilities, are chosen on rows out of the bag.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    oob_score : bool
+        Also predict each training row from the trees that grew without it.
+    n_jobs : int, optional
+        Threads. By default, every core. It never changes the result.
+    random_state : int, optional
+        Seeds the trees.
+
+    Attributes
+    ----------
+    oob_prediction_, oob_pairwise_, oob_score_
+        With `oob_score`: the positions and pairwise probabilities of each training row of positive
+        weight, and their mean tau.
+    """
+
+    woods_: Woods
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        oob_score: bool = True,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.oob_score = oob_score
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def predict_mallows(self, X: Any) -> tuple[NDArray[np.int64], Floats]:
+        """Each row's centre, as `predict` gives it, and theta: the lower, the more its neighbours
+        agree. It is the theta that expects their share of votes against the centre."""
+
+        def mallows(block: Floats) -> tuple[NDArray[np.int64], Floats]:
+            votes = self.woods_.votes(block, count_threads(self.n_jobs))
+            centers = kemeny_positions(expit(self.woods_.log_odds(votes)))[0]
+            return centers, theta_for_votes(votes, centers)
+
+        return self._in_blocks(mallows, X)
+
+    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+        if not isinstance(self.n_estimators, Integral) or self.n_estimators < 1:
+            raise InputError(
+                f"`n_estimators={self.n_estimators!r}` is out of range: give 1 or more."
+            )
+        given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
+        self.woods_, bags = Woods.grow(X, Y, weights, *given)
+        if self.oob_score:
+            votes = self.woods_.out_of_bag(bags, np.arange(len(X)))
+            self.oob_pairwise_ = expit(self.woods_.log_odds(votes))
+            self.oob_prediction_ = kemeny_positions(self.oob_pairwise_)[0]
+            self.oob_score_ = kendall_tau(Y, self.oob_prediction_)
+
+    def _pairwise(self, X: Floats) -> Floats:
+        return np.asarray(
+            expit(self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs))))
+        )
+
+
+def draw_seed(random_state: Any) -> int:
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError as error:
+        raise InputError(
+            f"`random_state={random_state!r}` is no seed. Give a whole number from 0."
+        ) from error

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+
+import rankwise
+from rankwise import AutoRanker
+from rankwise.rankers import boosting
+from rankwise.rankers.calibration import fit_weights
+from rankwise.rankers.preferences import Preferences
+from rankwise.rankers.utilities import Newton, descend
+from tests.rankers.shared import problem
+
+
+def steps(n, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.random((n, 6))
+    cell = (X[:, 0] * 5).astype(int) + 2 * (X[:, 1] > 0.5)
+    return X, np.array([rng.permutation(4) + 1 for _ in range(7)])[cell]
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.integers(2, 5), st.sampled_from([0, 0.4]))
+def test_both_solvers_reach_the_minimum_of_the_stated_loss(seed, m, missing):
+    X, Y = problem(40, labels=m, missing=missing, noise=1, seed=seed)
+    Z, held = np.c_[X, np.ones(40)], Preferences.of(Y, np.ones(40))
+
+    def loss(flat):
+        W = flat.reshape(4, m)
+        U = Z @ W
+        pairs = np.logaddexp(0, U[:, None, :] - U[:, :, None])[Y[:, :, None] < Y[:, None, :]]
+        return pairs.sum() + 0.25 * (W[:-1] ** 2).sum() + 0.005 * (W[-1] ** 2).sum()
+
+    least, start = minimize(loss, np.zeros(4 * m)).fun, np.zeros((4, m))
+    assert loss(Newton(Z, held).solve(start, 0.5, adapt=False)[0]) == pytest.approx(least, abs=0.01)
+    assert loss(descend(Z, held, start, 0.5)) == pytest.approx(least, abs=0.05)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6))
+def test_the_blend_is_the_best_with_no_negative_weight(seed):
+    rng = np.random.default_rng(seed)
+    margins = rng.normal(rng.uniform(-0.5, 1, 3), 1.5, (200, 3))
+
+    def loss(w):
+        return np.logaddexp(0, -margins @ w).sum() + ((w - 1 / 3) ** 2).sum()
+
+    found = fit_weights(margins, np.ones(200))
+    assert found.min() >= -1e-12
+    assert loss(found) <= minimize(loss, np.ones(3), bounds=[(0, None)] * 3).fun + 1e-3
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 10**6))
+def test_a_boosted_tree_takes_the_best_first_split_and_newton_leaves(seed):
+    rng = np.random.default_rng(seed)
+    bins = rng.integers(0, 9, (200, 3)).astype(np.uint8)
+    slopes = np.c_[rng.normal(size=200), rng.uniform(0.1, 0.25, 200)].astype(np.float32)
+    features, cuts, leaves = boosting._no_trees(1)
+    sums = np.empty((32, 3, 128, 2), np.float32)
+    boosting._grow(
+        bins, np.arange(200), slopes, np.arange(3), sums, features[0], cuts[0], leaves[0]
+    )
+
+    def score(feature, cut):
+        sides = (slopes[(bins[:, feature] > cut) == side].sum(axis=0) for side in (False, True))
+        return sum(g * g / (h + 1) for g, h in sides)
+
+    best = max(score(feature, cut) for feature in range(3) for cut in range(8))
+    assert score(features[0, 1], cuts[0, 1]) == pytest.approx(best, rel=1e-4)
+    reached = np.array([boosting._leaf(bins, row, features, cuts, 0) for row in range(200)])
+    for leaf in np.unique(reached):
+        g, h = slopes[reached == leaf].sum(axis=0)
+        assert leaves[0, leaf] == pytest.approx(0.1 * g / (h + 1), abs=1e-4)
+
+
+def test_the_weights_follow_the_shape_of_the_truth():
+    smooth = AutoRanker().fit(*problem(400, noise=0.02)).weights_
+    stepped = AutoRanker().fit(*steps(400)).weights_
+    assert sum(smooth.values()) == pytest.approx(1)
+    assert smooth["forest"] < 0.2 < 0.6 < stepped["forest"]
+
+
+def test_it_is_about_as_good_as_the_right_learner_on_150_rows():
+    for make, right in [(problem, rankwise.PairwiseRanker()), (steps, rankwise.ForestRanker())]:
+        X, Y = make(1150)
+        auto, best = (
+            r.fit(X[:150], Y[:150]).score(X[150:], Y[150:]) for r in (AutoRanker(), right)
+        )
+        assert auto > best - 0.015
+
+
+def test_noise_gets_probabilities_near_a_half():
+    rng = np.random.default_rng(0)
+    ranker = AutoRanker().fit(rng.random((150, 10)), rng.random((150, 4)))
+    assert np.abs(ranker.predict_pairwise(rng.random((200, 10))) - 0.5).mean() < 0.05
+
+
+def test_a_large_table_is_boosted_alike_on_any_threads_and_saved_whole(tmp_path):
+    X, Y = steps(1700)
+    one, three = (AutoRanker(n_jobs=n).fit(X[:1500], Y[:1500]) for n in (1, 3))
+    rankwise.save(one, tmp_path / "model")
+    assert one.weights_["boosting"] > 0.1
+    assert one.score(X[1500:], Y[1500:]) > 0.97
+    for other in (three, rankwise.load(tmp_path / "model")):
+        assert np.array_equal(other.predict_pairwise(X), one.predict_pairwise(X))

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import rankwise
+from rankwise import ForestRanker, InputError
+from rankwise.rankers import trees
+from rankwise.rankers.woods import Woods
+from tests.rankers.shared import problem
+
+NAN = np.nan
+
+
+def slow_votes(woods, x, Y, trees_used, own=None):
+    """Follow x down each tree, and let each leaf share one vote among its rows."""
+    x, shares = ((x - woods.offset) * woods.scale).astype(np.float32), []
+    for t in trees_used:
+        node = woods.roots[t]
+        while True:
+            feature, child, first, stop = woods.nodes[node]
+            if not child or stop - first <= woods.leaf_size + (own is not None):
+                break
+            node = woods.roots[t] + child + (x[feature] > woods.cuts[node])
+        leaf = np.isin(np.arange(len(Y)), woods.rows[t, first:stop]) & (np.arange(len(Y)) != own)
+        if leaf.any():
+            shares.append(leaf * woods.weights / (leaf @ woods.weights))
+    ballots = (Y[:, :, None] < Y[:, None, :]) + 0.5 * (Y[:, :, None] == Y[:, None, :])
+    return np.tensordot(np.mean(shares, axis=0), ballots, 1)
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.4]), st.integers(2, 6))
+def test_votes_equal_a_walk_down_each_tree(seed, missing, m):
+    X, Y = problem(70, labels=m, missing=missing, noise=1, seed=seed)
+    Y, weights = np.ceil(Y / 1.5), np.random.default_rng(seed).uniform(0.2, 2, 70)
+    woods, bags = Woods.grow(X, Y, weights, 40, seed, 2)
+    for x, votes in zip(X[:4] + 0.1, woods.votes(X[:4] + 0.1), strict=True):
+        assert votes == pytest.approx(slow_votes(woods, x, Y, range(40)))
+    for row, votes in enumerate(woods.out_of_bag(bags, np.arange(4))):
+        unseen = np.flatnonzero(~bags.in_bag[row])
+        assert votes == pytest.approx(slow_votes(woods, X[row], Y, unseen, own=row))
+
+
+def test_an_unknown_pair_is_not_a_tie():
+    """Feature 0 tells whether the pair is known, and feature 1 which way it goes."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (400, 2))
+    first = rng.random(400) < np.where(X[:, 1], 1, 0.6)
+    roots = []
+    for unsaid in (NAN, 1.5):
+        Y = np.where(X[:, :1], np.c_[2.0 - first, 1.0 + first], unsaid)
+        ballots = trees.ballots(Y, np.ones(400), rng)
+        tree = trees.grow_tree(X.T.astype(np.float32, order="C"), ballots, 2, rng)
+        roots.append(tree.nodes[0, trees.FEATURE])
+    assert roots == [1, 0]
+
+
+def test_it_finds_the_two_features_that_matter_where_neighbours_do_not():
+    rng = np.random.default_rng(0)
+    X = rng.random((1500, 14))
+    Y = np.where(((X[:, 0] > 0.3) & (X[:, 1] > 0.4))[:, None], [1, 2, 3], [3, 1, 2])
+    Y_seen = rankwise.delete_labels(Y, 0.3, 0)
+    forest, neighbours = (
+        ranker.fit(X[:1000], Y_seen[:1000]).score(X[1000:], Y[1000:])
+        for ranker in (ForestRanker(), rankwise.MallowsNeighborsRanker())
+    )
+    assert forest > max(0.95, neighbours + 0.05)
+
+
+def test_the_out_of_bag_score_is_honest():
+    X, Y = problem(1600, noise=1)
+    forest = ForestRanker().fit(X[:800], Y[:800])
+    assert forest.oob_score_ == pytest.approx(forest.score(X[800:], Y[800:]), abs=0.05)
+    assert forest.oob_score_ == rankwise.kendall_tau(Y[:800], forest.oob_prediction_)
+
+
+def test_theta_is_lower_where_the_rankings_agree():
+    rng = np.random.default_rng(0)
+    Y = np.vstack([rankwise.Mallows([1, 2, 3, 4], theta).sample(300, rng) for theta in (-2, -0.5)])
+    forest = ForestRanker().fit(np.repeat([[0], [1]], 300, axis=0), Y)
+    centers, thetas = forest.predict_mallows([[0], [1]])
+    assert centers.tolist() == [[1, 2, 3, 4]] * 2
+    assert thetas == pytest.approx(
+        [rankwise.Mallows.fit(half).theta for half in (Y[:300], Y[300:])]
+    )
+
+
+def test_more_pairs_than_a_tree_takes_are_sampled():
+    X, Y = problem(300, labels=30, noise=0)
+    assert ForestRanker(30).fit(X[:250], Y[:250]).score(X[250:], Y[250:]) > 0.7
+
+
+def test_no_trees_is_an_error():
+    with pytest.raises(InputError, match="`n_estimators=0`"):
+        ForestRanker(0).fit(*problem())
