@@ -31,7 +31,8 @@ def files(run):
 @pytest.mark.parametrize("method", [*METHODS, "Neighbours"])
 def test_each_method_predicts_and_the_input_stays_as_it_was_spelled(run, method):
     assert run(*FIT, *BY_ORDER, "--method", method).status == 0
-    assert run("predict", "model.rw", "new.csv").out.splitlines() == [
+    lines = run("predict", "model.rw", "new.csv").out.splitlines()
+    assert [line.rsplit(",", 2)[0] for line in lines] == [
         "Kind,note,length,id,predicted_order,predicted_a,predicted_b,predicted_c",
         "07,=1+1,-1.50,007,a>b>c,1,2,3",
         "07,NA,1.80,008,c>b>a,3,2,1",
@@ -43,6 +44,30 @@ def test_a_pattern_finds_the_labels_and_flags_reach_the_ranker(run):
     assert "3 labels: 'La', 'Lb', 'Lc'\n2 features: 'length', 'kind'" in done.out
     ranker = rankwise.load("model.rw")
     assert (ranker.n_neighbors, ranker.weights) == (3, "uniform")
+
+
+def test_the_tiers_and_the_reliability_are_the_rankers(run):
+    run(*FIT, *BY_ORDER, "--method", "pairwise")
+    Path("new.csv").write_text("kind,length\nx,-2\nx,-0.05\n")
+    rows = json.loads(run("predict", "model.rw", "new.csv", "--format", "json").out)["rows"]
+    promised = rankwise.load("model.rw").predict_reliability(rankwise.read_table("new.csv").frame)
+    assert [row["predicted_reliability"] for row in rows] == pytest.approx(promised, abs=0.001)
+    assert [row["predicted_tiers"] for row in rows] == ["a>b>c", "a=b=c"]
+    assert "=" not in run("predict", "model.rw", "new.csv", "--confidence", "50%").out
+
+
+def test_a_label_keeps_its_name_beside_the_added_columns(run):
+    Path("rows.csv").write_text("x,o\n1,tiers>order\n2,order>tiers\n")
+    run("fit", "rows.csv", "--ranking", "o", "--method", "pairwise", "--out", "m")
+    header = run("predict", "m", "rows.csv").out.splitlines()[0].replace("predicted_", "")
+    assert header == "x,o,order_,order,tiers,tiers_,reliability"
+
+
+def test_a_conformal_ranker_predicts_and_a_classifier_is_refused(run):
+    saved = Path(__file__).parent.parent / "storage" / "format_1"
+    Path("new.csv").write_text("town,age\nBath,30\n")
+    assert ",milk>ale>tea," in run("predict", saved / "conformal.rankwise", "new.csv").out
+    assert "holds no ranker" in run("predict", saved / "multilabel.rankwise", "new.csv").err
 
 
 def test_earlier_predictions_are_kept(run):
@@ -101,6 +126,7 @@ def test_evaluate_gives_the_same_figures_in_each_format(run):
         ((*FIT, *BY_ORDER, "--exclude", "length,kind"), "no column to learn from"),
         ((*FIT, *BY_ORDER, "--out", "train.csv"), "would write over"),
         (("predict", "train.csv", "new.csv"), "train.csv"),
+        (("predict", "model.rw", "new.csv", "--confidence", 80), "--confidence"),
         ((*FIT, *BY_ORDER, "--random-state", 2**32), "--random-state"),
         ((*EVALUATE, "--missing", 30), "from 0 to 1"),
         ((*EVALUATE, "--group", "kind", "--folds", 5), "3 groups cannot fill 5 folds"),

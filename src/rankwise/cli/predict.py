@@ -1,4 +1,4 @@
-"""Add a predicted ranking to each row of a table, with a model that fit saved."""
+"""Add a predicted ranking, and how sure it is, to each row of a table."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -13,20 +13,31 @@ from rankwise.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
+    from rankwise.rankers.base import Ranker
+
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s MODEL FILE [--out CSV] [options]"
     parser.add_argument("model", type=Path, metavar="MODEL", help="what rankwise fit saved")
     parser.add_argument("file", type=Path, metavar="FILE", help="a CSV or Parquet file")
+    parser.add_argument(
+        "--confidence",
+        default="0.8",
+        metavar="P",
+        help="the tiers tie labels whose order is less probable than this; default 0.8",
+    )
     parser.add_argument("--n-jobs", metavar="N", help="cores; default all")
     add_format_flags(parser, about="default csv", formats=("csv", "json"))
     flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
+    from rankwise.rankers.forecast import check_confidence
     from rankwise.report.progress import show_progress
 
     check_outputs([args.model, args.file], out=args.out)
+    confidence = flags.number("confidence", args.confidence)
+    check_confidence(confidence)
     ranker = _load_ranker(args)
     table = flags.read_file(args, text=ranker.encoder_.text_columns, strict=[])
     if table.frame.is_empty():
@@ -35,8 +46,10 @@ def run(args: Namespace) -> None:
     if not ranker.encoder_.named:
         notes.append("The model knows no column names, so the columns are taken in their order.")
     with show_progress(True):
-        positions = ranker.predict(table.frame)
-    added = _predictions(positions, ranker.label_names_, table.frame.columns, notes)
+        answers = ranker.map_forecast(
+            lambda one: (one.positions, one.tiers(confidence), one.reliability()), table.frame
+        )
+    added = _prefixed(_columns(ranker.label_names_, *answers), table.frame.columns, notes)
 
     if asked_format(args) == "json":
         deliver(_as_json(flags.read_as_spelled(args, table.frame).hstack(added)), args.out)
@@ -47,31 +60,39 @@ def run(args: Namespace) -> None:
     say_notes(notes)
 
 
-def _load_ranker(args: Namespace) -> Any:
-    ranker: Any = rankwise.load(args.model)
-    if not hasattr(ranker, "label_names_"):
+def _load_ranker(args: Namespace) -> "Ranker":
+    from rankwise.rankers.base import Ranker
+
+    model = rankwise.load(args.model)
+    ranker = model.ranker_ if isinstance(model, rankwise.ConformalRanker) else model
+    if not isinstance(ranker, Ranker):
         raise InputError(f"{args.model} holds no ranker. Make one with rankwise fit.")
     if "n_jobs" in ranker.get_params():  # The cores of this machine, not of the one that fitted.
         ranker.set_params(n_jobs=flags.number("n_jobs", args.n_jobs))
     return ranker
 
 
-def _predictions(
-    positions: Any, labels: list[str], taken: list[str], notes: list[str]
-) -> "pl.DataFrame":
-    """`predicted_order`, then `predicted_LABEL` with each label's position. No name is reused."""
+def _columns(labels: list[str], positions: Any, tiers: Any, reliability: Any) -> dict[str, Any]:
+    """The order, each label's position, the tiers and the reliability. A label keeps its name."""
+    from rankwise.rankings.matrix import format_orders
+
+    def free(name: str) -> str:
+        return free(name + "_") if name in labels else name
+
+    return {
+        free("order"): format_orders(positions, labels),
+        **dict(zip(labels, positions.T, strict=True)),
+        free("tiers"): format_orders(tiers, labels),
+        free("reliability"): reliability.round(3) + 0.0,  # Never -0.0.
+    }
+
+
+def _prefixed(columns: dict[str, Any], taken: list[str], notes: list[str]) -> "pl.DataFrame":
+    """Start each name with `predicted_`, or with the next prefix that reuses no name."""
     from itertools import count
 
     import polars as pl
 
-    from rankwise.rankings.matrix import format_orders
-
-    order = "order"
-    while order in labels:
-        order += "_"
-    columns = {order: format_orders(positions, labels)} | dict(
-        zip(labels, positions.T, strict=True)
-    )
     prefixes = (f"predicted{n if n > 1 else ''}_" for n in count(1))
     used = {name.casefold() for name in taken}
     prefix = next(p for p in prefixes if used.isdisjoint((p + name).casefold() for name in columns))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from rankwise.kernels import kernel
 from rankwise.rankers.nearest import Floats, Integers, Nearest
@@ -13,7 +14,7 @@ from rankwise.rankings.likelihood import Rankings
 from rankwise.rankings.marginal import UNKNOWN, Words
 
 _TIE_BREAK = 1e-7  # The weight of the whole training set beside the neighbours', which sum to 1.
-_PRIOR_VOTES = 0.5  # The same, in neighbours, for a probability.
+PRIOR_VOTES = (0.05, 0.5, 5.0)  # The same, in neighbours, for a probability.
 _REACH = 1
 
 
@@ -65,18 +66,18 @@ class Neighborhoods:
     def mallows(self, inference: str) -> tuple[Integers, Floats]:
         if inference == "likelihood" and not self.electorate.is_plain:
             return self._fit(_REACH, want_theta=True)
-        # The theta at which the same share of pairs is expected to go against the centre.
-        center, m = self.consensus, self.votes.shape[1]
-        against = (self.votes * (center[:, :, None] > center[:, None, :])).sum(axis=(1, 2))
-        cast = self.votes.sum(axis=(1, 2))
-        share = np.divide(against, cast, out=np.full(len(cast), 0.5), where=cast > 0)
-        return center, spread.theta_for_distance(share * m * (m - 1) / 2, m)
+        return self.consensus, spread.theta_for_votes(self.votes, self.consensus)
 
-    def pairwise(self) -> Floats:
-        """Each pair's share of the votes, drawn a little towards the training set's."""
-        pull = _PRIOR_VOTES * (self.weights**2).sum(axis=1)[:, None, None]
-        wins: Floats = self.votes + pull * self.electorate.prior
-        return wins / (wins + wins.transpose(0, 2, 1))
+    def log_odds(self) -> list[Floats]:
+        """Of each pair's votes, drawn towards the training set's by each of `PRIOR_VOTES`."""
+        one_vote = (self.weights**2).sum(axis=1)[:, None, None] * self.electorate.prior
+        wins = (np.log(self.votes + n_votes * one_vote) for n_votes in PRIOR_VOTES)
+        return [logs - logs.transpose(0, 2, 1) for logs in wins]
+
+    def pairwise(self, slopes: Floats) -> Floats:
+        """Each pair's probability, from a weighted sum of `log_odds`."""
+        terms = zip(slopes, self.log_odds(), strict=True)
+        return np.asarray(expit(sum(slope * odds for slope, odds in terms)))
 
     def _fit(self, reach: int, want_theta: bool) -> tuple[Integers, Floats]:
         rankings = self.electorate.rankings
@@ -93,6 +94,6 @@ def _count_votes(tiers: Words, rows: Integers, weights: Floats, votes: Floats) -
             row, weight = rows[q, k], weights[q, k]
             for i in range(m):
                 tier = tiers[row, i]
-                if tier != UNKNOWN:
-                    for j in range(m):
-                        votes[q, i, j] += weight if tier < tiers[row, j] else 0.0
+                cast = weight * (tier != UNKNOWN)
+                for j in range(m):
+                    votes[q, i, j] += cast * (tier < tiers[row, j])

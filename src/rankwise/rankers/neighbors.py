@@ -1,6 +1,7 @@
 """Nearest neighbours with the Mallows model (Cheng and Hüllermeier, 2008)."""
 
 from collections.abc import Callable
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -9,9 +10,10 @@ import numpy as np
 from rankwise.errors import InputError
 from rankwise.kernels import count_threads, thread_map
 from rankwise.rankers.base import Ranker
+from rankwise.rankers.forecast import Forecast
 from rankwise.rankers.nearest import Floats, Integers, find_nearest
 from rankwise.rankers.neighborhood import Electorate, Neighborhoods
-from rankwise.rankers.tuning import Setting, tune
+from rankwise.rankers.tuning import Setting, calibrate, tune
 from rankwise.rankings import likelihood
 from rankwise.rankings.marginal import to_tiers
 from rankwise.rankings.matrix import preference_counts
@@ -94,12 +96,26 @@ class MallowsNeighborsRanker(Ranker):
             asked, self.train_, self._electorate(), self.metric, count_threads(self.n_jobs)
         )
         self.n_neighbors_, self.weights_, self.inference_ = chosen
+        self.__dict__.pop("_slopes", None)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """Found when a probability is first asked for, so `fit` and `predict` never pay for it."""
+        chosen = Setting(self.n_neighbors_, self.weights_, self.inference_)
+        n_threads = count_threads(self.n_jobs)
+        return calibrate(chosen, self.train_, self._electorate(), self.metric, n_threads)
 
     def _positions(self, X: Floats) -> Integers:
         return self._asking(lambda near: near.centers(self.inference_))(X)  # type: ignore[no-any-return]
 
     def _pairwise(self, X: Floats) -> Floats:
-        return self._asking(Neighborhoods.pairwise)(X)  # type: ignore[no-any-return]
+        slopes = self._slopes
+        return self._asking(lambda near: near.pairwise(slopes))(X)  # type: ignore[no-any-return]
+
+    def _forecast(self, X: Floats) -> Forecast:
+        slopes = self._slopes
+        both = self._asking(lambda near: (near.pairwise(slopes), near.centers(self.inference_)))
+        return Forecast(*both(X))
 
     def _asking(self, question: Callable[[Neighborhoods], Any]) -> Callable[[Floats], Any]:
         """A function that puts `question` to the neighbours of each row, on the threads."""

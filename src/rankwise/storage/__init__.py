@@ -9,6 +9,7 @@ from rankwise.storage.archive import read_archive, reading, write_archive
 from rankwise.storage.explanations import pack_explanation, unpack_explanation
 from rankwise.storage.rankers import pack_ranker, unpack_ranker
 from rankwise.storage.scorecard import is_scorecard, pack_scorecard, unpack_scorecard
+from rankwise.storage.wrappers import is_wrapper, pack_wrapper, unpack_wrapper
 
 __all__ = ["load", "save"]
 
@@ -16,6 +17,7 @@ _UNPACKERS = {
     "explanation": unpack_explanation,
     "ranker": unpack_ranker,
     "scorecard": unpack_scorecard,
+    "wrapper": unpack_wrapper,
 }
 
 
@@ -29,6 +31,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         write_archive(path, "explanation", pack_explanation(model))
     elif is_scorecard(model):
         write_archive(path, "scorecard", pack_scorecard(model))
+    elif is_wrapper(model):
+        write_archive(path, "wrapper", pack_wrapper(model))
     else:
         write_archive(path, "ranker", pack_ranker(model))
 

@@ -1,0 +1,199 @@
+"""The tables of docs/uncertainty.md and docs/multilabel.md, on one thread.
+
+Sets of up to 3,000 rows get 5-fold cross-validation, and larger ones hold out a third.
+"""
+
+import argparse
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.io import arff
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.metrics import brier_score_loss, hamming_loss, label_ranking_loss
+from sklearn.model_selection import KFold
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+import rankwise
+from benchmarks.predict.data import load
+from rankwise.rankers.forecast import Forecast
+from rankwise.rankers.intervals import Bands, conformal_reach
+
+SMALL = ["authorship", "bodyfat", "glass", "housing", "iris"]
+SMALL += ["stock", "vehicle", "vowel", "wine", "wisconsin"]
+LARGE = ["calhousing", "cold", "cpu-small", "diau", "dtt", "elevators"]
+LARGE += ["fried", "heat", "pendigits", "segment", "spo"]
+TIED = ["../ties/ecoli", "../ties/glass", "../ties/iris", "../ties/vowel"]
+RANKERS = {"auto": rankwise.AutoRanker, "neighbors": rankwise.MallowsNeighborsRanker}
+MISSING = 0.5
+
+
+def splits(n):
+    folds = KFold(5 if n <= 3000 else 3, shuffle=True, random_state=0).split(range(n))
+    return list(folds)[: 5 if n <= 3000 else 1]
+
+
+@cache
+def held_out(name, method, missing=0.0):
+    """For each fold: the true positions, the forecast, and the neighbours' theta."""
+    X, Y = load(name)
+    seen, folds = rankwise.delete_labels(Y, missing, 0), []
+    for train, test in splits(len(X)):
+        ranker = RANKERS[method](n_jobs=1).fit(X[train], seen[train])
+        both = ranker.map_forecast(lambda one: (one.pairwise, one.positions), X[test])
+        has_theta = method == "neighbors" and not missing
+        theta = ranker.predict_mallows(X[test])[1] if has_theta else np.zeros(len(test))
+        folds.append((Y[test], *both, theta))
+    return folds
+
+
+def pooled(name, method, missing=0.0):
+    folds = held_out(name, method, missing)
+    Y, pairwise, positions, theta = map(np.concatenate, zip(*folds, strict=True))
+    return Y, Forecast(pairwise, positions), theta
+
+
+def row(*cells):
+    print("|", " | ".join(c if isinstance(c, str) else f"{c:.3f}" for c in cells), "|", flush=True)
+
+
+def header(*cells):
+    print("\n|", " | ".join(cells), "|\n" + "|---" * len(cells) + "|")
+
+
+def gap(name, method, missing):
+    """Between the promised and the delivered tau, averaged over the fifths by promise."""
+    Y, forecast, _ = pooled(name, method, missing)
+    promised = forecast.reliability()
+    errors = promised - rankwise.kendall_tau(Y, forecast.positions, average=False)
+    return np.mean([abs(part.mean()) for part in np.array_split(errors[promised.argsort()], 5)])
+
+
+def gaps():
+    header("Set", "Auto", "Auto, half missing", "Neighbours", "Neighbours, half missing")
+    for name in LARGE:
+        row(name, *(gap(name, method, rate) for method in RANKERS for rate in (0.0, MISSING)))
+
+
+def area(taus, sureness):
+    """The mean over k of the tau of the k surest rows. Equally sure rows share their mean."""
+    _, groups, sizes = np.unique(-sureness, return_inverse=True, return_counts=True)
+    shared = np.repeat(np.bincount(groups, taus) / sizes, sizes)
+    return np.mean(shared.cumsum() / np.arange(1, len(shared) + 1))
+
+
+def areas():
+    header("Set", "Neighbours by theta", "by reliability", "Auto by that theta", "by reliability")
+    found = []
+    for name in sorted(SMALL + LARGE):
+        theta, cells = pooled(name, "neighbors")[2], []
+        for method in ("neighbors", "auto"):
+            Y, forecast, _ = pooled(name, method)
+            taus = rankwise.kendall_tau(Y, forecast.positions, average=False)
+            cells += [area(taus, -theta), area(taus, forecast.reliability())]
+        row(name, *cells)
+        found.append(cells)
+    row("Mean", *np.mean(found, axis=0))
+    row("Sets above the first column", *map(str, (found > np.array(found)[:, :1]).sum(axis=0)))
+    print("\nAuto by reliability is above Auto by theta on", sum(c[3] > c[2] for c in found))
+
+
+def commitments(name, method, confidence):
+    """The share of pairs ordered, and of those that the truth orders too, the share right: of all,
+    and of each row's least probable. Then the share of true ties that the tiers tie."""
+    Y, forecast, _ = pooled(name, method)
+    tiers = forecast.tiers(confidence)
+    ordered = tiers[:, :, None] < tiers[:, None, :]
+    right, tied = Y[:, :, None] < Y[:, None, :], Y[:, :, None] == Y[:, None, :]
+    odds = np.where(ordered, forecast.pairwise, 2)
+    weakest = ordered & (odds == odds.min(axis=(1, 2), keepdims=True))
+    n_pairs, n_ties = (ordered.size - Y.size) / 2, (tied.sum() - Y.size) / 2
+    kept = 1 - (ordered & tied).sum() / n_ties if n_ties else np.nan
+    enough = ordered.any(axis=(1, 2)).sum() >= 100  # Fewer rows would measure only noise.
+    shares = [right[some & ~tied].mean() if enough else np.nan for some in (ordered, weakest)]
+    return ordered.sum() / n_pairs, *shares, kept
+
+
+def tiers():
+    header("Ranker", "Confidence", "Pairs ordered", "Right", "Least sure, right", "Its worst set")
+    for method in RANKERS:
+        for confidence in (0.6, 0.8, 0.95):
+            found = np.array([commitments(name, method, confidence)[:3] for name in SMALL + LARGE])
+            row(method, str(confidence), *np.nanmean(found, axis=0), np.nanmin(found[:, 2]))
+    header("Set", "Pairs ordered", "Right", "Least sure, right", "True ties left tied")
+    for name in TIED:
+        row(Path(name).name, *commitments(name, "auto", 0.8))
+
+
+def coverage(name, method, alpha):
+    """Each fold's held-out rows are halved 20 times, to calibrate and to test: the share that the
+    prediction gets wholly right, then coverage and width, ours and for one fixed width."""
+    rng, found = np.random.default_rng(0), []
+    for Y, pairwise, predicted, _ in held_out(name, method):
+        bands, errors = Bands.of(Forecast(pairwise, predicted)), np.abs(Y - predicted).max(axis=1)
+        needed = bands.reach_needed(Y)
+        for _ in range(20):
+            calibration, test = np.array_split(rng.permutation(len(Y)), 2)
+            width = conformal_reach(errors[calibration], alpha)
+            fixed = (predicted - width).clip(1), (predicted + width).clip(max=Y.shape[1])
+            cells = [np.mean(errors[test] == 0)]
+            for low, high in (bands.interval(conformal_reach(needed[calibration], alpha)), fixed):
+                inside = ((low <= Y) & (high >= Y)).all(axis=1)
+                cells += [inside[test].mean(), (high - low + 1)[test].mean()]
+            found.append(cells)
+    return np.mean(found, axis=0)
+
+
+def intervals():
+    for alpha in (0.1, 0.2):
+        print(f"\nAuto, at alpha = {alpha}")
+        header("Set", "Prediction alone", "Coverage", "Width", "Fixed: coverage", "Fixed: width")
+        found = [coverage(name, "auto", alpha) for name in LARGE]
+        for name, cells in zip([*LARGE, "Mean"], [*found, np.mean(found, axis=0)], strict=True):
+            row(name, *cells)
+
+
+def multilabel():
+    tuned = LogisticRegressionCV(
+        Cs=np.logspace(-3, 1, 5),
+        cv=3,
+        l1_ratios=(0,),
+        scoring="neg_log_loss",
+        max_iter=1000,
+        use_legacy_attributes=False,
+    )
+    peers = {"Logistic": LogisticRegression(max_iter=1000), "Logistic, tuned": tuned}
+    models = {k: make_pipeline(StandardScaler(), OneVsRestClassifier(v)) for k, v in peers.items()}
+    models["MultiLabelClassifier"] = rankwise.MultiLabelClassifier(rankwise.AutoRanker(n_jobs=1))
+    header("Set", "Model", "Ranking loss", "Hamming loss", "Brier score")
+    for name, m in {"emotions": 6, "yeast": 14}.items():
+        records = arff.loadarff(Path(os.environ["RANKWISE_DATA"], "multilabel", f"{name}.arff"))[0]
+        table = np.array(records.tolist(), dtype=float)
+        X, Y = table[:, :-m], table[:, -m:]
+        for title, model in models.items():
+            losses = [
+                _losses(model.fit(X[train], Y[train]), X[test], Y[test])
+                for train, test in splits(len(X))
+            ]
+            row(name, title, *np.mean(losses, axis=0))
+
+
+def _losses(model, X, Y):
+    probabilities = model.predict_proba(X)
+    scores = -model.predict_ranking(X) if hasattr(model, "predict_ranking") else probabilities
+    brier = brier_score_loss(Y.ravel(), probabilities.ravel())
+    return label_ranking_loss(Y, scores), hamming_loss(Y, model.predict(X)), brier
+
+
+TABLES = {table.__name__: table for table in (gaps, areas, tiers, intervals, multilabel)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    with threadpool_limits(1):
+        for table in parser.parse_args().tables:
+            TABLES[table]()

@@ -1,0 +1,162 @@
+"""Position intervals with a finite-sample guarantee, by split conformal prediction."""
+
+from copy import deepcopy
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
+
+from rankwise.errors import InputError
+from rankwise.rankers.base import Ranker, Rows, check_lengths, require_target
+from rankwise.rankers.forest import draw_seed
+from rankwise.rankers.inputs import Floats, read_features
+from rankwise.rankers.intervals import Bands, Integers, conformal_reach
+from rankwise.rankers.wrapper import Wrapper, ranker_has
+from rankwise.rankings.matrix import as_rank_matrix, as_weights
+
+
+class ConformalRanker(Wrapper):
+    """A ranker that also gives each label an interval of positions.
+
+    If the calibration rows and a new row are exchangeable, then with probability at least
+    `1 - alpha` all the new row's positions are inside, however its ties are broken. That holds for
+    any ranker and any number of rows. A better ranker gives narrower intervals.
+
+    Parameters
+    ----------
+    ranker : one of rankwise's rankers
+    alpha : float
+        The chance of a miss that is allowed, between 0 and 1.
+    calibration_size : float
+        The share of the rows that `fit` holds out from the ranker, rounded down.
+    prefit : bool
+        The ranker is fitted already, on other rows, and all the rows given to `fit` calibrate.
+    incomplete : "widen" or "skip"
+        "widen" counts a calibration row with unknown labels as its worst completion, which is
+        sound whatever hid them. "skip" calibrates on complete rows only. That is far narrower,
+        and sound if being complete says nothing about a row's features or ranking.
+    random_state : int, optional
+        Seeds the choice of calibration rows.
+
+    Attributes
+    ----------
+    ranker_
+        The fitted ranker.
+    n_calibration_ : int
+        The rows that calibrated. Fewer than `1 / alpha - 1` give every label the full range.
+    reach_ : float
+        How many spreads an interval reaches from a label's expected position.
+    """
+
+    def __init__(
+        self,
+        ranker: Any,
+        alpha: float = 0.1,
+        *,
+        calibration_size: float = 0.25,
+        prefit: bool = False,
+        incomplete: str = "widen",
+        random_state: Any = 0,
+    ) -> None:
+        self.ranker = ranker
+        self.alpha = alpha
+        self.calibration_size = calibration_size
+        self.prefit = prefit
+        self.incomplete = incomplete
+        self.random_state = random_state
+
+    def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
+        """Fit the ranker on some rows, and calibrate on the others.
+
+        A row of weight 0 is left out. Other weights reach the ranker, but every calibration row
+        counts once, as the guarantee is for a new row drawn as they were.
+        """
+        self._check_options()
+        require_target(self, Y)
+        positions = as_rank_matrix(Y, "Y")
+        check_lengths(len(read_features(X)), len(positions))
+        weights = as_weights(sample_weight, len(positions))
+        rows = self._calibration_rows(positions, weights)
+        if self.prefit:
+            ranker = deepcopy(self.ranker)  # Fitting the original again must not void the reach.
+        else:
+            training = weights.copy()
+            training[rows] = 0
+            ranker = clone(self.ranker).fit(X, Y, training)
+
+        truth, needed = ranker._aligned(Y)[rows], np.empty(0)
+        if len(rows):
+            needed = _bands(ranker, X, rows).reach_needed(truth)
+        self.ranker_, self.n_calibration_ = ranker, len(rows)
+        self.reach_ = conformal_reach(needed, self.alpha)
+        return self
+
+    def predict_interval(self, X: Any) -> tuple[Integers, Integers]:
+        """`(low, high)`, each of shape (n_rows, n_labels) and inclusive. They hold `predict(X)`."""
+        return _bands(self._fitted(), X, slice(None)).interval(self.reach_)
+
+    def predict(self, X: Any) -> Integers:
+        """The ranker's positions."""
+        return np.asarray(self._fitted().predict(X))
+
+    def predict_pairwise(self, X: Any) -> Floats:
+        """The ranker's probability that label i comes before label j."""
+        return np.asarray(self._fitted().predict_pairwise(X))
+
+    def predict_reliability(self, X: Any) -> Floats:
+        """The tau that the ranker expects."""
+        return np.asarray(self._fitted().predict_reliability(X))
+
+    def predict_tiers(self, X: Any, confidence: float = 0.8) -> Integers:
+        """The ranker's positions, with ties in place of guesses."""
+        return np.asarray(self._fitted().predict_tiers(X, confidence))
+
+    @available_if(ranker_has("predict_mallows"))  # type: ignore[untyped-decorator]
+    def predict_mallows(self, X: Any) -> Any:
+        """The ranker's centres and thetas."""
+        return self._fitted().predict_mallows(X)
+
+    def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
+        """The ranker's mean Kendall's tau."""
+        return float(self._fitted().score(X, Y, sample_weight))
+
+    @property
+    def label_names_(self) -> list[str]:
+        """The ranker's labels."""
+        return list(self.ranker_.label_names_)
+
+    def _calibration_rows(self, Y: Floats, weights: Floats) -> NDArray[np.intp]:
+        usable = weights > 0
+        if self.incomplete == "skip":
+            usable &= ~np.isnan(Y).any(axis=1)
+        rows = np.flatnonzero(usable)
+        if self.prefit:
+            return rows
+        shuffled = np.random.default_rng(draw_seed(self.random_state)).permutation(rows)
+        return np.sort(shuffled[: int(len(rows) * self.calibration_size)])
+
+    def _check_options(self) -> None:
+        if not isinstance(self.ranker, Ranker):
+            raise InputError(
+                f"`ranker` is a {type(self.ranker).__name__}, but must be one of rankwise's "
+                "rankers, such as AutoRanker(). In a pipeline, wrap only the last step."
+            )
+        if self.prefit and not hasattr(self.ranker, "encoder_"):
+            raise InputError(
+                "`prefit=True` needs a fitted ranker, and a clone is not. Fit it on other rows "
+                "first, or give `prefit=False`."
+            )
+        for option in ("alpha", "calibration_size"):
+            if not isinstance(value := getattr(self, option), Real) or not 0 < float(value) < 1:
+                raise InputError(
+                    f"`{option}={value!r}` is out of range: give a share above 0 and below 1."
+                )
+        if self.incomplete not in ("widen", "skip"):
+            raise InputError(f"`incomplete={self.incomplete!r}` is unknown. Choose widen or skip.")
+
+
+def _bands(ranker: Ranker, X: Any, rows: Rows) -> Bands:
+    return Bands(*ranker.map_forecast(Bands.of, X, rows))

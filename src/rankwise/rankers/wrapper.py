@@ -1,0 +1,37 @@
+"""What the estimators around a ranker share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from rankwise.rankers.base import ranking_tags
+
+
+class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """An estimator that is given a `ranker`, fits a copy as `ranker_`, and hands X to it as is."""
+
+    ranker_: Any
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of X."""
+        return int(self.ranker_.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """The columns of X, if it was a frame."""
+        return self.ranker_.feature_names_in_
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self, "ranker_")
+        return self.ranker_
+
+    def __sklearn_tags__(self) -> Any:
+        return ranking_tags(super().__sklearn_tags__())
+
+
+def ranker_has(method: str) -> Callable[[Any], bool]:
+    """For `available_if`: whether a wrapper's ranker offers `method`."""
+    return lambda wrapper: hasattr(getattr(wrapper, "ranker_", wrapper.ranker), method)
