@@ -105,3 +105,16 @@ def test_a_large_table_is_boosted_alike_on_any_threads_and_saved_whole(tmp_path)
     assert one.score(X[1500:], Y[1500:]) > 0.97
     for other in (three, rankwise.load(tmp_path / "model")):
         assert np.array_equal(other.predict_pairwise(X), one.predict_pairwise(X))
+
+
+def test_a_sentinel_value_does_not_flatten_its_feature():
+    X = np.random.default_rng(0).random((200, 1))
+    Y = np.where(X > 0.5, [1, 2, 3], [3, 2, 1])
+    X[0] = -999_999_999
+    assert AutoRanker().fit(X[:150], Y[:150]).score(X[150:], Y[150:]) > 0.9
+
+
+def test_far_more_features_than_rows():
+    X, Y = problem(80, noise=0)
+    wide = np.repeat(X, 400, axis=1) + np.random.default_rng(0).normal(size=(80, 1200))
+    assert AutoRanker().fit(wide[:50], Y[:50]).score(wide[50:], Y[50:]) > 0.8

@@ -94,3 +94,16 @@ def test_more_pairs_than_a_tree_takes_are_sampled():
 def test_no_trees_is_an_error():
     with pytest.raises(InputError, match="`n_estimators=0`"):
         ForestRanker(0).fit(*problem())
+
+
+def test_long_cycles_of_labels_still_give_rankings_that_follow_the_probabilities():
+    rng = np.random.default_rng(0)
+    X, Y = rng.random((300, 3)), np.full((300, 40), NAN)
+    for row in Y:
+        row[rng.choice(40, 2, replace=False)] = 1, 2
+    forest = ForestRanker(10, oob_score=False).fit(X, Y)
+    positions = forest.predict(X[:20])
+    assert (np.sort(positions) == np.arange(1, 41)).all()
+    assert (
+        forest.predict_pairwise(X[:20])[positions[:, :, None] < positions[:, None, :]].mean() > 0.5
+    )

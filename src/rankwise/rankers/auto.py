@@ -55,7 +55,11 @@ class AutoRanker(Ranker):
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         seed, n_threads = draw_seed(self.random_state), count_threads(self.n_jobs)
-        rng, weights, (n, m) = np.random.default_rng(seed), weights / weights.mean(), Y.shape
+        rng, weights, (n, m) = (
+            np.random.default_rng(seed),
+            (weights / weights.mean()).clip(1e-12),
+            Y.shape,
+        )
         parts = np.array_split(rng.permutation(n), max(min(_N_FOLDS, n), n // _HELD_OUT))
         folds = Folds(X, Y, weights, parts[: -(-_HELD_OUT // len(parts[0]))])
         with threadpool_limits(1):  # The sums of a threaded BLAS depend on its threads.

@@ -12,7 +12,7 @@ from rankwise.errors import InputError
 from rankwise.rankers.features import Encoder
 from rankwise.rankers.forecast import Forecast, check_confidence
 from rankwise.rankers.inputs import Floats, is_frame, read_features
-from rankwise.rankings.kemeny import kemeny_positions
+from rankwise.rankings.kemeny import predicted_positions
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.wording import counted, listed
@@ -135,12 +135,12 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
 
     def _positions(self, X: Floats) -> NDArray[np.int64]:
         """The ranking of highest expected tau."""
-        return kemeny_positions(self._pairwise(X))[0]
+        return predicted_positions(self._pairwise(X))
 
     def _forecast(self, X: Floats) -> Forecast:
         pairwise = self._pairwise(X)
         if type(self)._positions is Ranker._positions:  # It would only ask for them again.
-            return Forecast(pairwise, kemeny_positions(pairwise)[0])
+            return Forecast(pairwise, predicted_positions(pairwise))
         return Forecast(pairwise, self._positions(X))
 
     def _in_blocks(self, function: Callable[[Floats], Result], X: Any, rows: Rows = _ALL) -> Result:

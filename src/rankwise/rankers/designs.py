@@ -1,9 +1,10 @@
 """The features on which `AutoRanker` fits its utilities. Each ends with a feature of ones."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from rankwise.rankers.inputs import Floats
@@ -32,7 +33,7 @@ class Design:
         standard = Standardizer.of(X, weights)
         bare = cls(standard.mean, standard.factor, degree, X[:0], 1.0, X[0], X[:0])
         terms = bare._terms(X)
-        return bare._projected(terms, np.diag(1 / terms.std(axis=0).clip(1)), most)
+        return bare._projected(terms, sparse.diags_array(1 / terms.std(axis=0).clip(1)), most)
 
     @classmethod
     def kernel(cls, X: Floats, weights: Floats, width: float, rng: np.random.Generator) -> Self:
@@ -44,13 +45,10 @@ class Design:
         width *= float(squares.mean()) or 1.0
         values, vectors = np.linalg.eigh(np.exp(-squares / width))
         kept = values > 1e-6 * values[-1]
-        basis = np.zeros((d + len(landmarks), d + np.count_nonzero(kept)))
-        basis[:d, :d], basis[d:, d:] = (
-            np.eye(d) / np.sqrt(d),
-            vectors[:, kept] / np.sqrt(values[kept]),
-        )
+        blocks = sparse.eye_array(d) / np.sqrt(d), vectors[:, kept] / np.sqrt(values[kept])
+        basis = sparse.block_diag(blocks, format="csr")
         bare = cls(standard.mean, standard.factor, 1, landmarks, width, X[0], X[:0])
-        return bare._projected(bare._terms(X), basis, len(basis))
+        return bare._projected(bare._terms(X), basis, basis.shape[1])
 
     def __call__(self, X: Floats) -> Floats:
         return np.column_stack([(self._terms(X) - self.center) @ self.projection, np.ones(len(X))])
@@ -64,10 +62,14 @@ class Design:
             )
         return np.hstack(terms)
 
-    def _projected(self, terms: Floats, basis: Floats, most: int) -> Self:
+    def _projected(self, terms: Floats, basis: Any, most: int) -> Self:
         center = terms.mean(axis=0)
         features = (terms - center) @ basis
-        values, vectors = np.linalg.eigh(features.T @ features)
+        if features.shape[1] > 2 * len(features):  # Far cheaper with more features than rows.
+            _, roots, axes = np.linalg.svd(features, full_matrices=False)
+            values, vectors = roots[::-1] ** 2, axes[::-1].T
+        else:
+            values, vectors = np.linalg.eigh(features.T @ features)
         kept = np.flatnonzero(values > 1e-12 * max(values[-1], 1))[::-1][:most]
         return replace(self, center=center, projection=basis @ vectors[:, kept])
 

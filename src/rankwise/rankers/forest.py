@@ -13,7 +13,7 @@ from rankwise.kernels import count_threads
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.inputs import Floats
 from rankwise.rankers.woods import Woods
-from rankwise.rankings.kemeny import kemeny_positions
+from rankwise.rankings.kemeny import predicted_positions
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.spread import theta_for_votes
 
@@ -64,7 +64,7 @@ class ForestRanker(Ranker):
 
         def mallows(block: Floats) -> tuple[NDArray[np.int64], Floats]:
             votes = self.woods_.votes(block, count_threads(self.n_jobs))
-            centers = kemeny_positions(expit(self.woods_.log_odds(votes)))[0]
+            centers = predicted_positions(expit(self.woods_.log_odds(votes)))
             return centers, theta_for_votes(votes, centers)
 
         return self._in_blocks(mallows, X)
@@ -76,10 +76,12 @@ class ForestRanker(Ranker):
             )
         given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
         self.woods_, bags = Woods.grow(X, Y, weights, *given)
+        for name in ("oob_pairwise_", "oob_prediction_", "oob_score_"):
+            self.__dict__.pop(name, None)
         if self.oob_score:
             votes = self.woods_.out_of_bag(bags, np.arange(len(X)))
             self.oob_pairwise_ = expit(self.woods_.log_odds(votes))
-            self.oob_prediction_ = kemeny_positions(self.oob_pairwise_)[0]
+            self.oob_prediction_ = predicted_positions(self.oob_pairwise_)
             self.oob_score_ = kendall_tau(Y, self.oob_prediction_)
 
     def _pairwise(self, X: Floats) -> Floats:

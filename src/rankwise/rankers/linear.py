@@ -27,7 +27,7 @@ class Standardizer:
         """Measure the features on weighted rows."""
         shares = weights / weights.sum()
         mean, span = shares @ X, np.ptp(X, axis=0)
-        varies = span > 1e-14 * np.abs(mean)
+        varies = span > 1e-14 * np.abs(mean) + 1e-300
         unit = np.where(varies, span, 1)  # Squares are taken in this unit, so they cannot overflow.
         deviation = unit * np.sqrt(shares @ ((X - mean) / unit) ** 2)
         return cls(mean, np.divide(1, deviation, out=np.zeros_like(mean), where=varies))

@@ -9,7 +9,7 @@ from scipy.special import expit
 from rankwise.kernels import kernel
 from rankwise.rankers.nearest import Floats, Integers, Nearest
 from rankwise.rankings import spread
-from rankwise.rankings.kemeny import kemeny_positions
+from rankwise.rankings.kemeny import predicted_positions
 from rankwise.rankings.likelihood import Rankings
 from rankwise.rankings.marginal import UNKNOWN, Words
 
@@ -56,7 +56,7 @@ class Neighborhoods:
     @cached_property
     def consensus(self) -> Integers:
         """The Kemeny order of the votes. The training set settles what they leave open."""
-        return kemeny_positions(self.votes + _TIE_BREAK * self.electorate.prior)[0]
+        return predicted_positions(self.votes + _TIE_BREAK * self.electorate.prior)
 
     def centers(self, inference: str) -> Integers:
         if inference == "votes" or self.electorate.is_plain:

@@ -21,7 +21,7 @@ _PULL = 0.007  # The weight of the whole training set in a pair, beside the neig
 
 @dataclass(frozen=True)
 class Woods:
-    offset: Floats  # Features are scaled to [0, 1], so that 32 bits can tell them apart.
+    offset: Floats  # Features are centred and scaled, so that 32 bits can tell them apart.
     scale: Floats
     roots: NDArray[np.int64]  # (n_trees + 1,): where each tree's nodes start.
     nodes: Ints
@@ -39,7 +39,10 @@ class Woods:
     ) -> tuple[Self, "Bags"]:
         """Grow the trees. Then choose the leaf size and the slope on rows out of the bag."""
         span, weights = np.ptp(X, axis=0), weights / weights.mean()
-        offset, scale = X.min(axis=0), np.divide(1, span, out=np.zeros_like(span), where=span > 0)
+        offset, scale = (
+            np.median(X, axis=0),
+            np.divide(1, span, out=np.zeros_like(span), where=span > 1e-300),
+        )
         columns = np.ascontiguousarray(((X - offset) * scale).T, np.float32)
         *rngs, rng = np.random.default_rng(seed).spawn(n_trees + 1)
         shared = None if trees.is_sampled(Y.shape[1]) else trees.ballots(Y, weights, rng)
@@ -95,7 +98,7 @@ class Woods:
     def _votes(
         self, X: Floats, own_rows: NDArray[np.intp], in_bag: NDArray[np.bool_], n_threads: int
     ) -> Floats:
-        queries = ((X - self.offset) * self.scale).clip(-1, 2).astype(np.float32)
+        queries = ((X - self.offset) * self.scale).clip(-2, 2).astype(np.float32)
         votes = np.zeros((len(X), *self.prior.shape))
         forest = self.roots, self.nodes, self.cuts, self.rows, self.leaf_size
 

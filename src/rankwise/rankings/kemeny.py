@@ -18,6 +18,7 @@ Flags = NDArray[np.bool_]
 
 # The prefixes that branch and bound may try in one group, before the integer program takes over.
 MAX_PREFIXES = 500_000
+MAX_PREFIXES_TO_PREDICT = 50_000
 
 
 def kemeny_positions(W: Floats) -> tuple[Integers, Flags]:
@@ -35,6 +36,19 @@ def kemeny_positions(W: Floats) -> tuple[Integers, Flags]:
         if not optimal[done - 1]:
             optimal[done - 1] = _finish(W[done - 1], positions[done - 1], groups[done - 1])
     return positions, optimal
+
+
+def predicted_positions(W: Floats) -> Integers:
+    """The same for the many problems of a ranker, none of which may take long.
+
+    Where a long cycle of labels exhausts the search, it gives the best order found.
+    """
+    W = np.ascontiguousarray(W, dtype=np.float64)
+    positions, groups = np.empty(W.shape[:2], np.int64), np.empty(W.shape[:2], np.int64)
+    optimal, done = np.empty(len(W), np.bool_), 0
+    while done < len(W):
+        done = _solve_from(done, W, positions, groups, optimal, MAX_PREFIXES_TO_PREDICT)
+    return positions
 
 
 def _finish(W: Floats, positions: Integers, groups: Integers) -> bool:
