@@ -13,7 +13,6 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _TILE = 512  # Training rows that stay in the cache while the queries pass over them.
-_GLANCE = 32  # Rows that are first checked together, since few are near enough.
 _DISTANCES_AT_ONCE = 1 << 20
 
 
@@ -31,6 +30,8 @@ class Nearest(NamedTuple):
 
 def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest:
     """Compare every pair, a block at a time, so that memory never holds them all."""
+    if metric == "euclidean" and sorts_all(len(train), k):
+        return _by_sorting(train, queries, k)
     rows, distances = np.zeros((len(queries), k), np.int64), np.full((len(queries), k), np.inf)
     if metric == "euclidean":
         _euclidean(train, queries, rows, distances)
@@ -52,6 +53,34 @@ def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest
     return Nearest(rows, distances)
 
 
+def sorts_all(n_rows: int, k: int) -> bool:
+    """Whether so many rows are wanted that sorting them all beats a heap, whatever k is."""
+    return 8 * k >= n_rows
+
+
+def _by_sorting(train: Floats, queries: Floats, k: int) -> Nearest:
+    """NumPy sorts plain integers fastest, so a row's number rides in the last bits of its square.
+
+    Squares that differ only in those bits, by a billionth at most, count as equal.
+    """
+    keys, last_bits = np.zeros((len(queries), len(train))), (1 << len(train).bit_length()) - 1
+    _all_squares(np.ascontiguousarray(train.T), queries, keys)
+    bits = keys.view(np.int64)
+    bits &= ~last_bits
+    bits |= np.arange(len(train))
+    bits.sort(axis=1)
+    return Nearest(bits[:, :k] & last_bits, np.sqrt((bits[:, :k] & ~last_bits).view(np.float64)))
+
+
+@kernel
+def _all_squares(columns: Floats, queries: Floats, squares: Floats) -> None:
+    for q in range(len(queries)):
+        for j in range(len(columns)):
+            value = queries[q, j]
+            for i in range(columns.shape[1]):
+                squares[q, i] += (columns[j, i] - value) ** 2
+
+
 @kernel
 def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) -> None:
     """Screen a tile of rows at once by `|x|^2 - 2 q.x` in 32 bits, with room for its rounding.
@@ -66,7 +95,8 @@ def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) 
         np.zeros((len(queries), padded), np.float32),
     )
     lengths, sums = np.zeros(_TILE, np.float32), np.zeros(_TILE, np.float32)
-    own_lengths, passed = np.zeros(len(queries)), np.zeros(_TILE + 1, np.uint32)
+    own_lengths, flags = np.zeros(len(queries)), np.zeros(_TILE, np.uint8)
+    flag_words = flags.view(np.uint64)
     for q in range(len(queries)):
         for j in range(d):
             query[q, j] = -2 * queries[q, j]
@@ -87,25 +117,27 @@ def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) 
                 for i in range(_TILE):
                     near, far = a * tile[j, i] + b * tile[j + 1, i], c * tile[j + 2, i]
                     sums[i] += near + (far + e * tile[j + 3, i])
-            bar = np.float32(squares[q, 0] * (1 + slack) - own_lengths[q] + 1e-30)
-            if own_lengths[q] > 1e30:  # Too far out for 32 bits.
-                bar = np.float32(np.inf)
-            for start in range(0, size, _GLANCE):
-                some = False
-                for i in range(_GLANCE):
-                    some |= not sums[np.uint64(start + i)] > bar
-                if not some:
+            bar = _bar(squares[q, 0] * (1 + slack), own_lengths[q])
+            for i in range(_TILE):
+                flags[i] = not sums[i] > bar
+            for word in range(_TILE // 8):  # Eight flags at a glance, since few are set.
+                if not flag_words[word]:
                     continue
-                n_passed = 0
-                for i in range(start, min(start + _GLANCE, size)):
-                    passed[n_passed] = first + i
-                    n_passed += not sums[i] > bar
-                for k in range(n_passed):
-                    row, square = passed[k], 0.0
+                for i in range(8 * word, min(8 * word + 8, size)):
+                    if sums[i] > bar:
+                        continue
+                    square = 0.0
                     for j in range(d):
-                        square += (train[row, j] - queries[q, j]) ** 2
+                        square += (train[first + i, j] - queries[q, j]) ** 2
                     if square < squares[q, 0]:
-                        _replace_worst(int(np.int64(row)), square, rows.shape[1], rows, squares, q)
+                        _replace_worst(first + i, square, rows.shape[1], rows, squares, q)
+                        bar = _bar(squares[q, 0] * (1 + slack), own_lengths[q])
+
+
+@kernel
+def _bar(worst: float, own_length: float) -> np.float32:
+    """What a row's screen must not pass. A query too far out for 32 bits screens nothing."""
+    return np.float32(worst - own_length + 1e-30 if own_length < 1e30 else np.inf)
 
 
 @kernel

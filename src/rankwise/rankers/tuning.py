@@ -6,7 +6,7 @@ import numpy as np
 
 from rankwise.kernels import kernel, thread_map
 from rankwise.rankers.calibration import fit_weights, signs_of
-from rankwise.rankers.nearest import Floats, Integers, Nearest, find_nearest
+from rankwise.rankers.nearest import Floats, Integers, Nearest, find_nearest, sorts_all
 from rankwise.rankers.neighborhood import PRIOR_VOTES, Electorate, Neighborhoods
 from rankwise.rankings import exhaustive, likelihood
 from rankwise.rankings.marginal import UNKNOWN, Words
@@ -98,7 +98,8 @@ class _Trials:
         scattered = np.argsort(np.arange(len(train)) * 0.6180339887498949 % 1)
         self.rows = scattered[:most]
         self.largest_k = max(ks)
-        self.nearest = self._search(min(self.largest_k, _USUAL_K) if ks[1:] else ks[0])
+        at_once = not ks[1:] or sorts_all(len(train), self.largest_k)
+        self.nearest = self._search(self.largest_k if at_once else min(self.largest_k, _USUAL_K))
 
     def _search(self, k: int) -> Nearest:
         train, size = self.train, min(k + 2, len(self.train))
