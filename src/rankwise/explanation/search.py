@@ -122,7 +122,7 @@ class _Search:
         counts = self.space.counts[end]
         min_count = self.thresholds.min_count(end, self.held.min_gain((length, end, 0)))
         numbers = np.flatnonzero(self.space.usable[end] & (counts >= min_count))
-        return numbers[np.argsort(counts[numbers], kind="stable")].astype(np.int32)
+        return np.array(numbers[np.argsort(counts[numbers], kind="stable")], np.int32)
 
     def singles(self, end: int) -> Batch:
         numbers = self.frequent(end, 1)

@@ -95,9 +95,10 @@ class _Triangles:
         self.n_pairs = k * (k - 1) // 2
         pair = np.zeros((k, k), np.int64)
         pair[np.triu_indices(k, 1)] = np.arange(self.n_pairs)
-        a, b, c = np.fromiter(combinations(range(k), 3), np.dtype((np.int64, 3))).T
+        triples = np.array(list(combinations(range(k), 3)), np.int64).reshape(-1, 3)
+        a, b, c = triples[:, 0], triples[:, 1], triples[:, 2]
         self.pairs = np.column_stack([pair[a, b], pair[b, c], pair[a, c]])
-        self.used = np.zeros((2, len(a)), bool)
+        self.used = np.zeros((2, len(triples)), np.bool_)
 
     def add_broken(self, x: Floats) -> bool:
         """Start to use the constraints that `x` breaks, and return whether there are any."""

@@ -171,8 +171,8 @@ class Polisher:
 def _round_near(levels: NDArray[Any], scores: Floats, best: int) -> Any:
     """The roundest bound among the marks around `best` that are all but as good."""
     worse = np.flatnonzero(scores < scores[best] - max(1, _AS_GOOD * scores[best]))
-    first = max(1, worse[worse < best].max(initial=0) + 1)
-    last = min(worse[worse > best].min(initial=len(scores)), len(levels)) - 1
+    first = int(worse[worse < best].max(initial=0)) + 1
+    last = min(int(worse[worse > best].min(initial=len(scores))), len(levels)) - 1
     window = levels[[first - 1, last, best]]
     if levels.dtype.kind == "M":
         return roundest_date(*window)
