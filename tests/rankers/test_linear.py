@@ -56,8 +56,9 @@ def test_the_perceptron_equals_one_update_at_a_time(case):
 def test_the_batch_form_equals_a_classifier_on_the_expanded_vectors(case):
     Z, Y, weights = case
     V, shares = expanded(*case)
-    classifier = LogisticRegression(C=0.5 / BATCH_PENALTY, fit_intercept=False, tol=1e-10)
-    classifier.fit(np.vstack([V, -V]), np.repeat([1, 0], len(V)), np.tile(shares, 2))
+    classifier = LogisticRegression(fit_intercept=False, tol=1e-10)
+    twice = np.tile(shares, 2) * 0.5 / BATCH_PENALTY
+    classifier.fit(np.vstack([V, -V]), np.repeat([1, 0], len(V)), twice)
     assert_allclose(solve_batch(Z, Preferences.of(Y, weights)).flat, classifier.coef_[0], atol=1e-3)
 
 

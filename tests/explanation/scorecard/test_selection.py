@@ -39,7 +39,7 @@ def test_the_fit_is_ridge_logistic_regression(seed):
     frame, hits, weights, grid = problem(seed)
     rules = [(0,), (4,), (2, len(grid.conditions) - 1)]
     X = np.column_stack([rows_of(frame, grid, terms) for terms in rules])
-    oracle = LogisticRegression(C=1 / _RIDGE, tol=1e-9).fit(X, hits, weights)
+    oracle = LogisticRegression(tol=1e-9).fit(X, hits, weights / _RIDGE)
     found = refit(grid, rules, np.zeros(4)).log_odds
     assert_allclose(found, [*oracle.intercept_, *oracle.coef_[0]], atol=1e-3)
 
