@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from rankwise.errors import InputError
 from rankwise.kernels import kernel
+from rankwise.rankers.calibration import log_loss
 from rankwise.rankers.inputs import Floats
 from rankwise.rankers.linear import UtilityRanker
 from rankwise.rankers.preferences import Preferences
@@ -87,11 +88,10 @@ def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
         V = flat.reshape(m, -1)
         utilities = (turned @ V.T).ravel()
         margins = utilities[winners] - utilities[losers]
-        losses = np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)
         pull = preferences.weights * expit(-margins)
         slopes = np.bincount(losers, pull, n * m) - np.bincount(winners, pull, n * m)
         gradient = slopes.reshape(n, m).T @ turned + ridge * V
-        return preferences.weights @ losses + (ridge * V**2).sum() / 2, gradient.ravel()
+        return log_loss(margins, preferences.weights) + (ridge * V**2).sum() / 2, gradient.ravel()
 
     start = np.zeros(m * len(axes))
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12})

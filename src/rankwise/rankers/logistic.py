@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
+from rankwise.rankers.calibration import log_loss
 from rankwise.rankers.inputs import Floats
 
 INTERCEPT_PENALTY = 0.1  # Keeps the odds finite when every row has the same outcome.
@@ -48,8 +49,7 @@ def _descend(w: Floats, step: Floats, Z: Floats, weights: Floats, ridge: Floats)
 
     def loss(w: Floats) -> float:
         margins = Z @ w
-        losses = np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)
-        return float(weights @ losses + ridge @ w**2 / 2)
+        return float(log_loss(margins, weights) + ridge @ w**2 / 2)
 
     start = loss(w)
     while loss(w + step) > start:

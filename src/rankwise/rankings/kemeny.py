@@ -26,16 +26,7 @@ def kemeny_positions(W: Floats) -> tuple[Integers, Flags]:
 
     `W` is finite and of shape (n, m, m). `W[p, i, j]` is the weight for `i` before `j`.
     """
-    W = np.ascontiguousarray(W, dtype=np.float64)
-    n, m, _ = W.shape
-    positions, groups = np.empty((n, m), np.int64), np.empty((n, m), np.int64)
-    optimal = np.empty(n, np.bool_)
-    done = 0
-    while done < n:
-        done = _solve_from(done, W, positions, groups, optimal, MAX_PREFIXES)
-        if not optimal[done - 1]:
-            optimal[done - 1] = _finish(W[done - 1], positions[done - 1], groups[done - 1])
-    return positions, optimal
+    return _solve(W, MAX_PREFIXES, finish=True)
 
 
 def predicted_positions(W: Floats) -> Integers:
@@ -43,12 +34,20 @@ def predicted_positions(W: Floats) -> Integers:
 
     Where a long cycle of labels exhausts the search, it gives the best order found.
     """
+    return _solve(W, MAX_PREFIXES_TO_PREDICT, finish=False)[0]
+
+
+def _solve(W: Floats, max_prefixes: int, *, finish: bool) -> tuple[Integers, Flags]:
     W = np.ascontiguousarray(W, dtype=np.float64)
-    positions, groups = np.empty(W.shape[:2], np.int64), np.empty(W.shape[:2], np.int64)
-    optimal, done = np.empty(len(W), np.bool_), 0
-    while done < len(W):
-        done = _solve_from(done, W, positions, groups, optimal, MAX_PREFIXES_TO_PREDICT)
-    return positions
+    n, m, _ = W.shape
+    positions, groups = np.empty((n, m), np.int64), np.empty((n, m), np.int64)
+    optimal = np.empty(n, np.bool_)
+    done = 0
+    while done < n:
+        done = _solve_from(done, W, positions, groups, optimal, max_prefixes)
+        if finish and not optimal[done - 1]:
+            optimal[done - 1] = _finish(W[done - 1], positions[done - 1], groups[done - 1])
+    return positions, optimal
 
 
 def _finish(W: Floats, positions: Integers, groups: Integers) -> bool:
