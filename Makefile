@@ -24,6 +24,23 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/installed
 
+.PHONY: test-package test-lowest test-highest
+
+# Builds the package, installs it with no extras, and runs the demo from another folder.
+test-package: .venv/installed-dev
+	$(BIN)/pytest tests/check_package.py
+
+# The tests in a fresh environment, with the oldest or the newest dependencies that pyproject.toml
+# allows. To choose the Python or the tests: make test-highest PYTHON=python3.13 ARGS=tests/cli
+test-lowest: RESOLUTION = lowest-direct
+test-highest: RESOLUTION = highest
+test-lowest test-highest: test-%:
+	$(PYTHON) -m venv --clear .venv-$*
+	.venv-$*/bin/python -m pip install --quiet uv
+	.venv-$*/bin/uv pip install --quiet --python .venv-$* --resolution $(RESOLUTION) \
+	    --refresh-package rankwise '.[dev]'
+	.venv-$*/bin/pytest $(ARGS)
+
 .PHONY: bench bench-explain bench-predict
 
 bench: bench-explain bench-predict
