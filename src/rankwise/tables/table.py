@@ -7,7 +7,14 @@ import polars as pl
 
 @dataclass(frozen=True)
 class Table:
-    """Typed columns, and a sentence for all that was assumed, skipped or looks wrong."""
+    """Typed columns, and a sentence for all that was assumed, skipped or looks wrong.
+
+    A format that is made for rankings also says where they are: `ranking` is a column of orders of
+    the `labels`. Without it, each of the `labels` is a column of positions.
+    """
 
     frame: pl.DataFrame
     notes: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    ranking: str | None = None
+    weight: str | None = None  # The column that says how much each row counts.
