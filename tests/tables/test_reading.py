@@ -1,4 +1,4 @@
-import gzip
+import bz2
 import subprocess
 import sys
 
@@ -28,9 +28,8 @@ def test_parquet_keeps_its_types_and_its_path_is_literal(tmp_path):
         (b"\x01\x00\x02", "binary"),
         (b"PAR1\x00 cut short", "damaged"),
         (b"PK\x03\x04", "workbook"),
-        (gzip.compress(b"a,b", mtime=0), "compressed"),
-        (b'{"a": 1}\n', "JSON"),
-        (b"2 qid:1 1:0.5 2:0.1\n", "SVMLight"),
+        (bz2.compress(b"a,b"), "compressed"),
+        (b"<html>", "HTML"),
     ],
 )
 def test_a_file_that_is_no_table_is_refused_with_the_cause(read, content, cause):

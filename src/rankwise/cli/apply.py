@@ -12,7 +12,7 @@ from rankwise.errors import InputError
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s SAVED FILE [--out CSV] [options]"
     parser.add_argument("saved", type=Path, metavar="SAVED", help="what explain --save wrote")
-    parser.add_argument("file", type=Path, metavar="FILE", help="a CSV or Parquet file")
+    parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)
     parser.add_argument("--out", type=Path, metavar="CSV", help="write here")
     flags.add_file_flags(parser)
 

@@ -1,6 +1,7 @@
 """Read the values of flags as people type them."""
 
 import csv
+import os
 from argparse import ArgumentParser, Namespace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
     from rankwise.tables import Table
 
+FILE_HELP = "a table: CSV, a workbook, Parquet, JSON Lines or SVMLight; - is standard input"
+
 
 def add_file_flags(parser: ArgumentParser) -> None:
     flag = parser.add_argument_group("when the file is ambiguous").add_argument
@@ -19,15 +22,19 @@ def add_file_flags(parser: ArgumentParser) -> None:
     flag("--separator", metavar="CHAR", help="the character between fields")
     flag("--decimal", metavar="CHAR", help="the decimal mark: a point or a comma")
     flag("--date-order", metavar="dmy|mdy", help="day first, or month first")
+    flag("--sheet", metavar="NAME|N", help="the sheet of a workbook, by name or number")
 
 
 def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
-    """Read `args.file` as the flags above say."""
-    from rankwise.tables import read_table
+    """Read `args.file` as the flags above say. What a pipe held is kept for a second reading."""
+    from rankwise.tables import read_table, sources
 
-    spelling = ("encoding", "separator", "decimal", "date_order")
+    spelling = ("encoding", "separator", "decimal", "date_order", "sheet")
     given = {name: getattr(args, name) for name in spelling}
-    return read_table(args.file, text=text, strict=strict, **given)
+    is_pipe = str(args.file) == sources.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
+    if is_pipe and "piped" not in args:
+        args.piped = sources.load(args.file)
+    return read_table(args.piped if is_pipe else args.file, text=text, strict=strict, **given)
 
 
 def read_as_spelled(args: Namespace, typed: "pl.DataFrame") -> "pl.DataFrame":

@@ -1,6 +1,6 @@
 """Deciding what a column of text holds: booleans, numbers, ranks, dates or categories."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -23,11 +23,13 @@ def type_columns(
     separator: str,
     decimal: str | None,
     date_order: str | None,
+    own_marks: Mapping[str, str] | None = None,
 ) -> pl.DataFrame:
     """Type the stripped text columns of a file, but for those whose spelling is to be kept.
 
     A column that cannot tell its decimal mark or date order follows the others. A `strict` column
-    stays text rather than lose a cell.
+    stays text rather than lose a cell. `own_marks` holds the decimal marks that are certain for
+    their column, and say nothing of the others.
     """
     frame = _with_plain_integers(frame)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
@@ -37,10 +39,12 @@ def type_columns(
     dated = [name for name in cells if _mostly(dates.look_like_dates(_sample(cells[name])))]
     numeric = [name for name in cells if name not in dated and _may_be_numbers(cells[name])]
 
-    marks = {name: decimal or numbers.decimal_mark(cells[name]) for name in numeric}
+    own = own_marks or {}
+    marks = {n: decimal or numbers.decimal_mark(cells[n]) for n in numeric if n not in own}
     known_marks = set(filter(None, marks.values())) | (
         {"."} if pl.Float64 in frame.dtypes else set()
     )
+    marks.update(own)
     ranked = []
     usual = None if separator == ";" else "."
     for name in numeric:

@@ -10,14 +10,15 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.tables.columns import type_columns
-from rankwise.tables.layout import Row, drop_extra_rows, find_header, is_number, shown
-from rankwise.tables.names import matches, tidy_names
+from rankwise.tables.hints import Hints
+from rankwise.tables.layout import HEAD_ROWS, Row, drop_extra_rows, find_header, header_notes, shown
+from rankwise.tables.limits import check_width
+from rankwise.tables.names import all_matches, tidy_names
 from rankwise.tables.table import Table
 from rankwise.tables.text import find_separator, records, to_utf8
 
 Schema = dict[str, type[pl.DataType]]
 
-_HEAD_ROWS = 60
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA)?\n)*+")
 _DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|NA)?\n)*+")
@@ -37,17 +38,24 @@ def read_delimited(
     """The table in the bytes of a text file."""
     notes: list[str] = []
     data = to_utf8(data, encoding, notes)
+    table = read_utf8(data, separator, Hints(text, strict, decimal, date_order))
+    return Table(table.frame, (*notes, *table.notes))
+
+
+def read_utf8(data: bytes, separator: str | None, hints: Hints) -> Table:
+    """The table in what `to_utf8` gave."""
+    notes: list[str] = []
     declared = _SEP_LINE.match(data)
     separator = separator or (declared[1].decode() if declared else find_separator(data))
     header, start, sample = _read_head(data, separator, 1 if declared else 0, notes)
 
     renamed: list[str] = []
     names = tidy_names(header, renamed)
-    keep, whole = ({c for n in given for c in matches(str(n), names)} for given in (text, strict))
+    keep = all_matches(hints.text, names)
     schema: Schema = dict.fromkeys(names, pl.String)
     for name, cells in zip(names, zip_longest(*sample, fillvalue=""), strict=False):
         if name not in keep:
-            schema[name] = _plain_type(cells, decimal)
+            schema[name] = _plain_type(cells, hints.decimal)
 
     frame = _parse(data, separator, start, schema, notes)
     if pl.String in frame.dtypes:
@@ -60,10 +68,10 @@ def read_delimited(
         frame,
         notes,
         keep=keep,
-        strict=whole,
+        strict=all_matches(hints.strict, names),
         separator=separator,
-        decimal=decimal,
-        date_order=date_order,
+        decimal=hints.decimal,
+        date_order=hints.date_order,
     )
     if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
         notes.append("The file is read as one column. If it has more, name the `separator`.")
@@ -74,21 +82,14 @@ def _read_head(
     data: bytes, separator: str, start: int, notes: list[str]
 ) -> tuple[Row, int, list[Row]]:
     """The header, the line on which it ends, and the first rows under it."""
-    head = list(islice(records(data, separator, start), _HEAD_ROWS))
+    head = list(islice(records(data, separator, start), HEAD_ROWS))
     rows: list[Row] = [row for _, row in head]
     if not any(map(any, rows)):
         raise InputError("It is empty, or starts with many empty lines.")
+    check_width(max(map(len, rows)))
     at = find_header(rows)
     end, header = head[at]
-    if title := next(filter(any, rows[:at]), None):
-        notes.append(
-            f"The header is on line {end}. What stands above it is skipped: {shown(title)}."
-        )
-    if 2 * sum(map(is_number, header)) > len(header):
-        notes.append(
-            f"Line {end} is taken for the header, but looks like data: {shown(header)}. "
-            "If it is, add a line of column names."
-        )
+    notes += header_notes(rows[:at], header, f"line {end}")
     return header, end, rows[at + 1 :]
 
 

@@ -9,7 +9,7 @@ from rankwise.errors import InputError
 from rankwise.tables.cells import MANY, first, stripped, unread, without_markers
 from rankwise.tables.columns import spelling_notes, zone_note
 from rankwise.tables.dates import parse_dates
-from rankwise.tables.names import matches, tidy_names
+from rankwise.tables.names import all_matches, tidy_names
 from rankwise.tables.numbers import are_codes
 from rankwise.tables.table import Table
 
@@ -36,7 +36,7 @@ def read_frame(source: Any, text: Sequence[str]) -> Table:
     if (names := tidy_names(given, notes)) != given:
         frame = frame.clone()
         frame.columns = names
-    keep = categories | {column for name in text for column in matches(str(name), names)}
+    keep = categories | all_matches(text, names)
     converted = [
         _convert(frame[name], keep, notes)
         for name, dtype in zip(names, frame.dtypes, strict=True)

@@ -13,6 +13,7 @@ from rankwise.tables.numbers import decimal_mark, parse_numbers
 
 Row = Sequence[str]
 
+HEAD_ROWS = 60  # The header is sought among so many.
 _NUMBER = re.compile(r"[-+\u2212(=$€£]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£+=]?")
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean)\b.{0,20}")
 _UNIT = re.compile(r"[(\[].*[)\]]|[%$€£]")
@@ -40,6 +41,19 @@ def find_header(rows: Sequence[Row]) -> int:
             return i
         above = max(above, cells)
     return filled[0]
+
+
+def header_notes(above: Sequence[Row], header: Row, place: str) -> list[str]:
+    """What to say of the header at a place such as "line 3", and of the rows above it."""
+    notes = []
+    if title := next(filter(any, above), None):
+        notes.append(f"The header is on {place}. What stands above it is skipped: {shown(title)}.")
+    if 2 * sum(map(is_number, header)) > len(header):
+        notes.append(
+            f"{place.capitalize()} is taken for the header, but looks like data: {shown(header)}. "
+            "If it is, add a line of column names."
+        )
+    return notes
 
 
 def is_number(cell: str) -> bool:

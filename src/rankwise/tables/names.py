@@ -1,8 +1,10 @@
 """Column names: tidying those of a table, and finding the one that a user means."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rankwise.errors import InputError
+from rankwise.tables.limits import check_width
 from rankwise.wording import listed
 
 
@@ -34,9 +36,17 @@ def matches(name: str, columns: Sequence[str]) -> list[str]:
     return [column for column in columns if _key(column) == _key(name)]
 
 
+def all_matches(names: Iterable[str], columns: Sequence[str]) -> set[str]:
+    """The columns that any of the names matches."""
+    given = set(map(str, names))
+    exact = given.intersection(columns)
+    return exact.union(*(matches(name, columns) for name in given - exact))
+
+
 def tidy_names(labels: Iterable[object], notes: list[str]) -> list[str]:
     """Stripped names, none of them empty and no two alike."""
     names = [str(label).strip() for label in labels]
+    check_width(len(names))
     for i, name in enumerate(names):
         if name == "*" or (name[:1] == "^" and name[-1] == "$"):  # patterns, to polars
             names[i] = f"({name})"
@@ -44,10 +54,12 @@ def tidy_names(labels: Iterable[object], notes: list[str]) -> list[str]:
     taken = set(names)
     if len(taken) == len(names) and "" not in taken:
         return names
+    seen: Counter[str] = Counter()
     for i, name in enumerate(names):
-        if name and name not in names[:i]:
+        seen[name] += 1
+        if name and seen[name] == 1:
             continue
-        stem, number = (name, 2) if name else ("column", i + 1)
+        stem, number = (name, seen[name]) if name else ("column", i + 1)
         while f"{stem}_{number}" in taken:
             number += 1
         names[i] = f"{stem}_{number}"

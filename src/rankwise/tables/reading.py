@@ -3,22 +3,32 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.tables.delimited import read_delimited
+from rankwise.tables import arff, preflib
+from rankwise.tables.delimited import read_utf8
 from rankwise.tables.frames import read_frame
+from rankwise.tables.hints import Hints
+from rankwise.tables.sources import Content, load
 from rankwise.tables.table import Table
+from rankwise.tables.text import to_utf8
 
+_HEAD_BYTES = 64_000
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = rb'\s*(\[\s*)?\{\s*("([^"\\\n]|\\.)*"\s*:|\}\s*[,\]{])'
+_SVMLIGHT = (
+    rb"(?:[ \t]*+(?:[-+.\d]++[ \t]*+)?(?:#.*)?\n)*+"  # Comments, and rows with no feature.
+    rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))"
+)
 _UNSUPPORTED = {
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive",
-    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed",
-    rb"%PDF-": "a PDF",
-    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "JSON",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "HTML or XML",
-    rb"[-+.\d]+ (qid:\S+ )?\d+:[-+.\de]+ \d+:": "in the SVMLight format",
+    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Unpack it first",
+    rb"%PDF-": "a PDF. Save the table as CSV, xlsx or Parquet",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": (
+        "HTML or XML. Save the table as CSV, xlsx or Parquet"
+    ),
 }
 
 
@@ -31,11 +41,16 @@ def read_table(
     separator: str | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
+    sheet: str | int | None = None,
 ) -> Table:
-    """Read delimited text, Parquet or a data frame into typed columns.
+    """Read a file or a data frame into typed columns.
+
+    A file is known by its content: delimited text, a workbook, Parquet, JSON Lines, SVMLight,
+    ARFF or PrefLib, each plain or gzipped.
 
     Args:
-        source: A path, a frame that narwhals takes, or a `Table`, which is returned as it is.
+        source: A path, "-" for standard input, a frame that narwhals takes, or a `Table`, which
+            is returned as it is.
         text: The columns whose spelling must be kept, such as identifiers.
         strict: The columns in which a slip of the pen must not become a missing number, such as
             the score. With a slip they stay text.
@@ -43,6 +58,7 @@ def read_table(
         separator: The character between fields. Comma, semicolon, tab and bar are detected.
         decimal: "." or ",", for a file that does not show what `1,234` means.
         date_order: "dmy" or "mdy", for a file that does not show what `01/02/2024` means.
+        sheet: The name of a workbook's sheet, or its number from 1, if several hold a table.
 
     Raises:
         InputError: If the source cannot be read, or can be read in two ways.
@@ -52,31 +68,59 @@ def read_table(
     text = [text] if isinstance(text, str) else text
     separator = "\t" if separator in ("tab", r"\t") else separator
     _check_options(separator, decimal, date_order)
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | Content):
+        _refuse_sheet(sheet)
         return read_frame(source, text)
 
-    path = os.fsdecode(source)
+    content = source if isinstance(source, Content) else load(source)
+    hints = Hints(text, [strict] if isinstance(strict, str) else strict, decimal, date_order)
     try:
-        data = _read_bytes(path)
-        if data.startswith(b"PAR1") and b"\0" in data:
-            return read_frame(pl.read_parquet(data), text)
-        for signature, kind in _UNSUPPORTED.items():
-            if re.match(signature, data[:200]):
-                raise InputError(f"It is {kind}. Save the table as plain CSV or as Parquet.")
-        return read_delimited(
-            data,
-            text=text,
-            strict=[strict] if isinstance(strict, str) else strict,
-            encoding=encoding,
-            separator=separator,
-            decimal=decimal,
-            date_order=date_order,
-        )
+        return _read_file(content.data, hints, encoding, separator, sheet)
     except InputError as error:
-        raise InputError(f"Cannot read {path}. {error}") from error.__cause__
+        raise InputError(f"Cannot read {content.name}. {error}") from error.__cause__
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
-        raise InputError(f"Cannot read {path}. It seems damaged: {reason}") from error
+        raise InputError(f"Cannot read {content.name}. It seems damaged: {reason}") from error
+
+
+def _read_file(
+    data: bytes, hints: Hints, encoding: str | None, separator: str | None, sheet: str | int | None
+) -> Table:
+    if data.startswith(_WORKBOOK):
+        from rankwise.tables.workbooks import read_workbook
+
+        return read_workbook(data, sheet, hints)
+    _refuse_sheet(sheet)
+    if data.startswith(b"PAR1") and b"\0" in data:
+        return read_frame(pl.read_parquet(data), hints.text)
+    for signature, advice in _UNSUPPORTED.items():
+        if re.match(signature, data[:200]):
+            raise InputError(f"It is {advice}.")
+    notes: list[str] = []
+    table = _read_text(to_utf8(data, encoding, notes), hints, separator)
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def _read_text(data: bytes, hints: Hints, separator: str | None) -> Table:
+    head = data[:_HEAD_BYTES]
+    if re.match(arff.SIGNATURE, head):
+        return arff.read_arff(data)
+    if re.match(preflib.SIGNATURE, head):
+        return preflib.read_preflib(data)
+    if re.match(_JSON, head):
+        from rankwise.tables.jsonlines import read_json
+
+        return read_json(data, hints)
+    if separator is None and re.match(_SVMLIGHT, head):
+        from rankwise.tables.svmlight import read_svmlight
+
+        return read_svmlight(data)
+    return read_utf8(data, separator, hints)
+
+
+def _refuse_sheet(sheet: str | int | None) -> None:
+    if sheet is not None:
+        raise InputError("Only a workbook has sheets, and this is none. Leave out `sheet`.")
 
 
 def _check_options(separator: str | None, decimal: str | None, date_order: str | None) -> None:
@@ -86,16 +130,3 @@ def _check_options(separator: str | None, decimal: str | None, date_order: str |
         raise InputError(f'`decimal` must be "." or ",", not {decimal!r}.')
     if date_order not in (None, "dmy", "mdy"):
         raise InputError(f'`date_order` must be "dmy" or "mdy", not {date_order!r}.')
-
-
-def _read_bytes(path: str) -> bytes:
-    if re.match(r"\w{2,}://", path):
-        raise InputError("Addresses are not fetched: download the file first.")
-    try:
-        return Path(path).expanduser().read_bytes()
-    except FileNotFoundError as error:
-        raise InputError("There is no such file.") from error
-    except IsADirectoryError as error:
-        raise InputError("It is a folder, not a file.") from error
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"{getattr(error, 'strerror', None) or error}.") from error

@@ -1,0 +1,31 @@
+"""How large a table may be. Each limit is checked before the memory is spent."""
+
+from rankwise.errors import InputError
+
+MAX_COLUMNS = 100_000
+MAX_GZIP_BYTES = 2 * 10**9  # Unpacked.
+MAX_WORKBOOK_BYTES = 10**9  # Unpacked.
+MAX_FEATURE_INDEX = 99_000  # Of SVMLight.
+
+# Rows times columns, in the formats that do not store an empty cell.
+MAX_SHEET_CELLS = 50_000_000
+MAX_JSON_CELLS = 200_000_000
+MAX_SVMLIGHT_CELLS = 500_000_000
+
+
+def check_width(n_columns: int) -> None:
+    """Refuse a table with too many columns."""
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"The table has more than {MAX_COLUMNS:,} columns, which is the limit. "
+            "Keep only those that matter."
+        )
+
+
+def check_cells(n_rows: int, n_columns: int, limit: int, advice: str) -> None:
+    """Refuse a table that would be too large with all its empty cells filled in."""
+    if n_rows * n_columns > limit:
+        raise InputError(
+            f"It spans {n_rows:,} rows by {n_columns:,} columns, and the limit is {limit:,} "
+            f"cells. {advice}"
+        )
