@@ -7,7 +7,7 @@ LAYERS = [
     {"errors", "wording"},
     {"files", "kernels"},
     {"tables", "rankings", "report"},
-    {"rankers"},
+    {"rankers", "ranking_files"},
     {"explanation", "evaluation"},
     {"storage"},
     {"cli"},

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from rankwise.rankers.multilabel import MultiLabelClassifier as MultiLabelClassifier
     from rankwise.rankers.neighbors import MallowsNeighborsRanker as MallowsNeighborsRanker
     from rankwise.rankers.pairwise import PairwiseRanker as PairwiseRanker
+    from rankwise.ranking_files.reading import Rankings as Rankings
+    from rankwise.ranking_files.reading import read_rankings as read_rankings
     from rankwise.rankings.aggregation import Consensus as Consensus
     from rankwise.rankings.aggregation import consensus as consensus
     from rankwise.rankings.mallows import Mallows as Mallows
@@ -52,6 +54,7 @@ _HOMES = {
     "MallowsNeighborsRanker": "rankers.neighbors",
     "MultiLabelClassifier": "rankers.multilabel",
     "PairwiseRanker": "rankers.pairwise",
+    "Rankings": "ranking_files.reading",
     "RankwiseError": "errors",
     "ScorecardClassifier": "explanation.scorecard.classifier",
     "consensus": "rankings.aggregation",
@@ -64,6 +67,7 @@ _HOMES = {
     "kendall_distance": "rankings.metrics",
     "kendall_tau": "rankings.metrics",
     "load": "storage",
+    "read_rankings": "ranking_files.reading",
     "read_table": "tables",
     "save": "storage",
     "to_orders": "rankings.matrix",

@@ -34,7 +34,7 @@ def test_each_method_predicts_and_the_input_stays_as_it_was_spelled(run, method)
     lines = run("predict", "model.rw", "new.csv").out.splitlines()
     assert [line.rsplit(",", 2)[0] for line in lines] == [
         "Kind,note,length,id,predicted_order,predicted_a,predicted_b,predicted_c",
-        "07,=1+1,-1.50,007,a>b>c,1,2,3",
+        "07,'=1+1,-1.50,007,a>b>c,1,2,3",
         "07,NA,1.80,008,c>b>a,3,2,1",
     ]
 
@@ -117,7 +117,7 @@ def test_evaluate_gives_the_same_figures_in_each_format(run):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (FIT, "--labels --ranking is required"),
+        (FIT, "'order' holds orders, and so may 'La', 'Lb', 'Lc'"),
         ((*FIT, *BY_ORDER, "--method", "pairwize"), "Did you mean 'pairwise'?"),
         ((*FIT, *BY_ORDER, "--method", "pairwise,loglinear"), "rankwise evaluate"),
         ((*FIT, *BY_ORDER, "--method", "pairwise", "--weights", "uniform"), "neighbors only"),

@@ -9,13 +9,14 @@ import rankwise
 from rankwise.cli import flags
 from rankwise.cli.formats import add_format_flags, deliver_as_asked
 from rankwise.cli.output import check_outputs, deliver, say_notes
+from rankwise.cli.rankings import USAGE
 from rankwise.cli.training import add_training_flags, make_rankers, read_examples
 
 _NUMBERS = ("repeats", "folds", "random_state", "n_jobs")
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s FILE (--labels 'L*' | --ranking COL) [options]"
+    parser.usage = f"%(prog)s FILE {USAGE} [options]"
     add_training_flags(parser, method_help="one or more, with commas, of")
 
     flag = parser.add_argument_group("the cross-validation").add_argument
@@ -54,8 +55,10 @@ def run(args: Namespace) -> None:
     if rates := flags.names(args.missing):
         settings["missing"] = [flags.number("missing", rate) for rate in rates]
     rankers = make_rankers(args)
-    examples = read_examples(args, group=args.group)
+    examples = read_examples(args)
     say_notes(examples.notes)  # Before the wait, since they may call for other flags.
+    if examples.weights is not None:
+        say_notes(["Cross-validation counts each row once, whatever its weight."])
     result = rankwise.evaluate(
         rankers, examples.X, examples.Y, groups=examples.groups, progress=True, **settings
     )

@@ -6,14 +6,16 @@ from pathlib import Path
 import rankwise
 from rankwise.cli import flags
 from rankwise.cli.output import check_outputs, deliver, say_notes
+from rankwise.cli.rankings import USAGE, WEIGHT_HELP
 from rankwise.cli.training import add_training_flags, make_rankers, read_examples
 from rankwise.errors import InputError
 from rankwise.wording import counted, listed
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s FILE (--labels 'L*' | --ranking COL) --out MODEL [options]"
+    parser.usage = f"%(prog)s FILE {USAGE} --out MODEL [options]"
     parser.add_argument("--out", type=Path, metavar="MODEL", required=True, help="save it here")
+    parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
     add_training_flags(parser, method_help="one of")
     flags.add_file_flags(parser)
 
@@ -29,9 +31,10 @@ def run(args: Namespace) -> None:
         raise InputError("A model has one `method`. To compare several, use rankwise evaluate.")
     [(method, ranker)] = rankers.items()
     examples = read_examples(args)
+    say_notes(examples.notes)  # Before the wait, since they may call for other flags.
     X, Y = examples.X, examples.Y
     with show_progress(True):
-        ranker.fit(X, Y)
+        ranker.fit(X, Y, sample_weight=examples.weights)
     rankwise.save(ranker, args.out)
 
     deliver(
@@ -40,4 +43,3 @@ def run(args: Namespace) -> None:
         f"{counted(X.width, 'feature')}: {listed(X.columns, most=12)}\n",
         None,
     )
-    say_notes(examples.notes)

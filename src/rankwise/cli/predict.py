@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s MODEL FILE [--out CSV] [options]"
     parser.add_argument("model", type=Path, metavar="MODEL", help="what rankwise fit saved")
-    parser.add_argument("file", type=Path, metavar="FILE", help="a CSV or Parquet file")
+    parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)
     parser.add_argument(
         "--confidence",
         default="0.8",
@@ -34,6 +34,7 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from rankwise.rankers.forecast import check_confidence
     from rankwise.report.progress import show_progress
+    from rankwise.report.safety import to_csv
 
     check_outputs([args.model, args.file], out=args.out)
     confidence = flags.number("confidence", args.confidence)
@@ -51,12 +52,8 @@ def run(args: Namespace) -> None:
         )
     added = _prefixed(_columns(ranker.label_names_, *answers), table.frame.columns, notes)
 
-    if asked_format(args) == "json":
-        deliver(_as_json(flags.read_as_spelled(args, table.frame).hstack(added)), args.out)
-    else:
-        deliver(
-            flags.read_as_spelled(args, table.frame).hstack(_defused(added)).write_csv(), args.out
-        )
+    rows = flags.read_as_spelled(args, table.frame).hstack(added)
+    deliver(_as_json(rows) if asked_format(args) == "json" else to_csv(rows), args.out)
     say_notes(notes)
 
 
@@ -99,15 +96,6 @@ def _prefixed(columns: dict[str, Any], taken: list[str], notes: list[str]) -> "p
     if prefix != "predicted_":
         notes.append(f"The file already has predictions, so the new columns start with {prefix!r}.")
     return pl.DataFrame({prefix + name: values for name, values in columns.items()})
-
-
-def _defused(added: "pl.DataFrame") -> "pl.DataFrame":
-    """What a model adds must not run in a spreadsheet. The user's own cells stay as they are."""
-    import polars as pl
-
-    from rankwise.report.safety import to_csv
-
-    return pl.read_csv(to_csv(added).encode(), infer_schema=False)
 
 
 def _as_json(rows: "pl.DataFrame") -> str:

@@ -1,8 +1,6 @@
 """What `fit` and `evaluate` share: the rows to learn from, and the methods by name."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rankwise
@@ -12,7 +10,7 @@ from rankwise.errors import InputError
 from rankwise.wording import listed
 
 if TYPE_CHECKING:
-    import polars as pl
+    from rankwise.ranking_files.reading import Rankings
 
 METHODS = {
     "auto": "AutoRanker",
@@ -26,17 +24,8 @@ DEFAULT_METHOD = "auto"
 _OF_NEIGHBORS = ("n_neighbors", "weights", "inference")
 
 
-@dataclass(frozen=True)
-class Examples:
-    X: "pl.DataFrame"
-    Y: "pl.DataFrame"
-    groups: "pl.Series | None"
-    notes: list[str]
-
-
 def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="a CSV or Parquet file")
-    add_ranking_flags(parser, required=True)
+    add_ranking_flags(parser)
 
     flag = parser.add_argument_group("the features (by default, every other column)").add_argument
     flag("--id", metavar="COL", help="the column that names a row")
@@ -58,45 +47,15 @@ def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
     flag("--n-jobs", metavar="N", help="cores; default all")
 
 
-def read_examples(args: Namespace, group: str | None = None) -> Examples:
-    """Split `args.file` into features and rankings."""
-    import polars as pl
-
-    from rankwise.tables import find_column
-
-    codes = flags.names(args.categorical)
-    named = [name for name in (args.ranking, args.id, group) if name is not None]
-    table = flags.read_file(args, text=named + codes, strict=flags.names(args.labels))
-    frame, notes = table.frame, list(table.notes)
-
-    def find(option: str, names: list[Any]) -> list[str]:
-        return [find_column(name, frame.columns, option=option) for name in names if name]
-
-    groups = find("group", [group])
-    aside = find("id", [args.id]) + find("exclude", flags.names(args.exclude)) + groups
-    codes = find("categorical", codes)
-    if both := set(find("ranking", [args.ranking])).intersection(aside):
-        raise InputError(
-            f"Column {both.pop()!r} holds the rankings, so it cannot also be set aside. "
-            "Name it only in `ranking`."
-        )
-    rankings = read_rankings(frame.drop(set(aside)), args, notes)
-    features = [name for name in frame.columns if name not in aside + rankings.columns]
-    if not features:
+def read_examples(args: Namespace) -> "Rankings":
+    """The features and the rankings in `args.file`."""
+    examples = read_rankings(args, features=True)
+    if not examples.X.width:
         raise InputError(
             f"{args.file} has no column to learn from, besides the rankings. "
             "For one order that sums them up, use rankwise consensus."
         )
-    X = frame.cast(dict.fromkeys(codes, pl.String))[features]
-    notes += [
-        f"Column {column.name!r} seems to number the rows, and is used as a feature. "
-        "If it only names them, give it as `id`."
-        for column in X
-        if column.dtype.is_integer()
-        and len(column) > 20
-        and (column.diff()[1:] == 1).all(ignore_nulls=False)
-    ]
-    return Examples(X, rankings.positions, frame[groups[0]] if groups else None, notes)
+    return examples
 
 
 def make_rankers(args: Namespace, **settings: Any) -> dict[str, Any]:

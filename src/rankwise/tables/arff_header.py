@@ -32,7 +32,7 @@ class Attribute:
 
 def read_attributes(lines: Lines) -> list[Attribute]:
     """Take numbered lines up to `@data`."""
-    attributes = []
+    attributes: list[Attribute] = []
     for at, line in lines:
         keyword = line.split(maxsplit=1)[0].lower()
         if keyword == "@data" and attributes:

@@ -1,0 +1,60 @@
+"""What the names of columns tell of the rankings in them."""
+
+import re
+from collections.abc import Sequence
+
+_WORDS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth"
+_PLACE = re.compile(rf"(?<![a-z])({_WORDS})(?![a-z])|([0-9]{{1,5}})(st|nd|rd|th)?")
+_CHOICE = r"(choice|pref|preference|pick|place|rank|favou?rite)"
+_LONG = (
+    r"((row|query|voter|respondent|user|judge|instance)[ _]?(id)?|q?id)",
+    r"label|item|alternative|candidate|option",
+    r"rank|ranking|position|place",
+)
+
+
+def by_place(names: Sequence[str]) -> list[str]:
+    """`second` after `first`, and `choice10` after `choice9`, if every name has a number."""
+    places = {name: _place(name) for name in names}
+    return list(names) if None in places.values() else sorted(names, key=lambda n: places[n] or 0)
+
+
+def _place(name: str) -> int | None:
+    """The last number or ordinal in a name."""
+    found = _PLACE.findall(name.casefold())
+    if not found:
+        return None
+    word, digits, _ = found[-1]
+    return _WORDS.split("|").index(word) + 1 if word else int(digits)
+
+
+def choice_columns(names: Sequence[str]) -> list[str]:
+    """The one run of names such as `first choice, second choice` or `pref_1, pref_2`, in order."""
+    runs: dict[str, list[str]] = {}
+    for name in names:
+        stem = " ".join(re.findall("[a-z]+", _PLACE.sub(" ", name.casefold())))
+        if _place(name) and (re.search(rf"\b{_CHOICE}\b", stem) or (is_ordinal(name) and not stem)):
+            runs.setdefault(stem, []).append(name)
+    whole = [run for run in map(by_place, runs.values()) if _count_from_one(run)]
+    return whole[0] if len(whole) == 1 else []
+
+
+def _count_from_one(names: list[str]) -> bool:
+    return len(names) > 1 and [_place(name) for name in names] == [*range(1, len(names) + 1)]
+
+
+def is_ordinal(name: str) -> bool:
+    """Whether a name says `first` or `1st`. One such as `choice 1` may also be a label."""
+    return any(word or suffix for word, _, suffix in _PLACE.findall(name.casefold()))
+
+
+def numbered(names: Sequence[str], letter: str) -> list[str]:
+    """The run of names such as `O1, O2, O3`, if there is one."""
+    run = [name for name in names if re.fullmatch(rf"{letter}[0-9]+", name)]
+    return run if run == [f"{letter}{n}" for n in range(1, len(run) + 1)] else []
+
+
+def long_columns(names: Sequence[str]) -> list[str | None]:
+    """The columns called like the row, the label and the rank, where just one is."""
+    found = [[name for name in names if re.fullmatch(kind, name.casefold())] for kind in _LONG]
+    return [fitting[0] if len(fitting) == 1 else None for fitting in found]

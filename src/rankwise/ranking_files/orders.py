@@ -1,0 +1,166 @@
+"""Orders, which list labels best first: as text in one column, or a column for each choice."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from rankwise.errors import InputError
+from rankwise.ranking_files.labels import (
+    Matrix,
+    as_labels,
+    check_found,
+    check_recurring,
+    natural_order,
+)
+from rankwise.rankings.matrix import from_orders, labels_in
+from rankwise.tables.cells import without_markers
+from rankwise.tables.sizes import check_cells
+from rankwise.wording import listed
+
+
+def holds_orders(column: pl.Series) -> bool:
+    """Whether some cell puts one label before another. `>50K` does not."""
+    return column.dtype == pl.String and column.str.contains(r"\S\s*>\s*\S").any()
+
+
+def from_order_column(
+    orders: pl.Series, declared: Sequence[str], joined: str | None, notes: list[str]
+) -> Matrix:
+    """The positions of text such as `b>a=c`. The labels are those `declared`, or those it names."""
+    if not holds_orders(orders):
+        raise InputError(
+            f"Column {orders.name!r} holds no order such as 'b>a=c'. Write them so, best first, "
+            "or name a column of positions for each label with `labels`."
+        )
+    filled = without_markers(orders)
+    if joined == "tie" or (joined is None and not declared and _joins_letters(filled, notes)):
+        filled = _with_letters_tied(filled)
+    if declared:
+        labels = list(declared)
+        check_cells(len(orders), len(labels), "Keep the rows and the labels that matter.")
+        _check_declared(filled, labels)
+    else:
+        check_found(_mentions(filled), len(orders), "ranking", notes)
+        labels = labels_in(filled)
+        notes += _joined_label_notes(labels, joined)
+    # A cell such as NA ranks nothing, unless another order shows that it is a label.
+    filled = filled.fill_null(orders.set(~orders.is_in(labels).fill_null(False), None))
+    return Matrix(from_orders(filled, labels), labels)
+
+
+def _mentions(orders: pl.Series) -> pl.Series:
+    """The labels of all the orders, one after another: a quick count, before they are parsed."""
+    parts = orders.str.extract_all(r"\{[^}>]*\}|[^>={]+").explode().drop_nulls()
+    braced = parts.str.starts_with("{")
+    tied = parts.filter(braced).str.extract_all(r"[^{},=]+").explode()
+    return as_labels(pl.concat([parts.filter(~braced), tied])).drop_nulls()
+
+
+def _check_declared(orders: pl.Series, labels: list[str]) -> None:
+    named = _mentions(orders)
+    if len(strange := named.filter(~named.is_in(labels))):
+        raise InputError(
+            f"Column {orders.name!r} ranks {strange[0]!r:.60}, which is not among the labels that "
+            f"the file declares: {listed(labels)}. Declare it, or correct the order."
+        )
+
+
+def _joins_letters(orders: pl.Series, notes: list[str]) -> bool:
+    """Whether every order has the same letters once each, grouped in overlapping ways.
+
+    So `a>bc` beside `ab>c` shows ties, while `ab>cd` beside `cd>ab` shows two labels.
+    """
+    if not orders.str.contains(r"^[\pL >]*$").all() or not orders.str.contains(r"\pL\pL").any():
+        return False
+    cells = [cell.replace(" ", "") for cell in orders.drop_nulls().unique() if cell.strip()]
+    letters = sorted(set(cells[0]) - {">"})
+    if any(sorted(cell.replace(">", "")) != letters for cell in cells):
+        return False
+    groups = sorted({group for cell in cells for group in cell.split(">")})
+    if sum(map(len, groups)) == len(letters):
+        return False
+    example = min((group for group in groups if len(group) > 1), key=len)
+    notes.append(
+        f"Joined letters are read as a tie: {example!r} is as if you write {'='.join(example)!r}. "
+        'If they are one label, give `joined="label"`.'
+    )
+    return True
+
+
+def _with_letters_tied(orders: pl.Series) -> pl.Series:
+    """`a>bc` as `a>b=c`."""
+    cells = orders.drop_nulls().unique()
+    tied = [re.sub(r"(?<=[^\W\d_])\s*(?=[^\W\d_])", "=", cell) for cell in cells]
+    return orders.replace(cells, tied)
+
+
+def _joined_label_notes(labels: list[str], joined: str | None) -> list[str]:
+    """Point out a label that is other labels run together, as `ab`, `a<b` or `a,b`."""
+    notes, known = [], set(labels)
+    letters = {label for label in labels if len(label) == 1 and label.isalpha()}
+    runs = [label for label in labels if len(label) > 1 and letters.issuperset(label)]
+    if runs and joined is None:
+        notes.append(
+            f"{runs[0]!r} is read as one label. If it is a tie, write {'='.join(runs[0])!r}, or "
+            'give `joined="tie"`.'
+        )
+    parts = {label: [part.strip() for part in re.split("[<,;~|]", label)] for label in labels}
+    if lists := [label for label in labels if parts[label][1:] and known.issuperset(parts[label])]:
+        notes.append(
+            f"{lists[0]!r} is read as one label. If it is several, write them best first, "
+            "with > between them, or = for a tie."
+        )
+    return notes
+
+
+def from_choices(cells: pl.DataFrame, zero: str | None, notes: list[str]) -> Matrix:
+    """The positions of columns that name the first label, the second and so on."""
+    columns = _without_blanks([as_labels(column) for column in cells], zero, notes)
+    widest = max(columns, key=pl.Series.n_unique)
+    mentions = pl.concat([column.alias(widest.name) for column in columns])
+    check_found(mentions, cells.height, "choices", notes)
+    check_recurring(widest, cells.height, "choices")
+
+    labels = natural_order(mentions)
+    Y = np.full((cells.height, len(labels)), np.nan)
+    n_placed = np.zeros(cells.height)
+    for column in columns:
+        rows = np.flatnonzero(column.is_not_null().to_numpy())
+        chosen = column.drop_nulls().cast(pl.Enum(labels)).to_physical().to_numpy()
+        if (again := ~np.isnan(Y[rows, chosen])).any():
+            raise _repeated(column, int(rows[again.argmax()]))
+        n_placed[rows] += 1
+        Y[rows, chosen] = n_placed[rows]
+    return Matrix(Y, labels)
+
+
+def _without_blanks(
+    columns: list[pl.Series], zero: str | None, notes: list[str]
+) -> list[pl.Series]:
+    """Null for a choice that was not made. A word such as `NA` that leads an order is a label."""
+    real = [without_markers(column) for column in columns]
+    found = {cell for c, r in zip(columns, real, strict=True) for cell in c.filter(r.is_null())}
+    leading = set(columns[0].filter(real[1].is_not_null()))
+    blanks = sorted(cell for cell in found if cell and not (cell.isalpha() and cell in leading))
+    if blanks:
+        notes.append(f"Cells with {listed(blanks)} count as no choice.")
+    if kept := sorted(found - {None, *blanks}):
+        notes.append(f"{kept[0]!r} is read as a label. If it means no choice, empty those cells.")
+    if zero == "unlisted":
+        blanks.append("0")
+    elif zero is None and any("0" in column for column in columns):
+        notes.append('0 is read as a label. If it means no choice, give `zero="unlisted"`.')
+    return [column.set(column.is_in(blanks).fill_null(False), None) for column in columns]
+
+
+def _repeated(column: pl.Series, row: int) -> InputError:
+    way_out = "List it once."
+    if column[row] == "0":
+        way_out = 'If 0 means no choice, give `zero="unlisted"`.'
+    elif column[row].isdecimal():
+        way_out = "List it once. If the columns hold positions, name them in `labels`."
+    return InputError(
+        f"Row {row + 1:,} repeats the label {column[row]!r} in {column.name!r}. {way_out}"
+    )

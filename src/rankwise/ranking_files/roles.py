@@ -1,0 +1,91 @@
+"""The columns beside the rankings: weights, names, groups and features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from rankwise.errors import InputError
+from rankwise.ranking_files.orders import holds_orders
+from rankwise.ranking_files.request import Names, Request
+from rankwise.rankings.matrix import Floats
+from rankwise.tables import Table, as_numbers, find_column
+
+_ENOUGH_ROWS = 20  # With more, a column that counts the rows or equals a label is no accident.
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that options name, as the table spells them."""
+
+    weight: str | None
+    id: str | None
+    group: str | None
+    excluded: Names
+    codes: Names
+
+    @property
+    def aside(self) -> set[str]:
+        """Those that are neither rankings nor features."""
+        return {*filter(None, (self.weight, self.id, self.group)), *self.excluded}
+
+
+def find_roles(table: Table, request: Request) -> Roles:
+    """The file's own weights count, unless others are named or they are excluded."""
+
+    def find(option: str, name: str | None) -> str | None:
+        return find_column(name, table.frame.columns, option=option) if name else None
+
+    def find_all(option: str, names: Names) -> Names:
+        return tuple(find_column(name, table.frame.columns, option=option) for name in names)
+
+    excluded = find_all("exclude", request.exclude)
+    declared = None if table.weight in excluded else table.weight
+    return Roles(
+        weight=find("weight", request.weight) or declared,
+        id=find("id", request.id),
+        group=find("group", request.group),
+        excluded=(*excluded, *filter(None, [table.weight])),
+        codes=find_all("categorical", request.categorical),
+    )
+
+
+def read_weights(column: pl.Series) -> Floats:
+    """Finite numbers of 0 or more, not all 0."""
+    weights = as_numbers(column).to_numpy().astype(float)
+    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
+        raise InputError(
+            f"Column {column.name!r} has no usable weight in row {bad.argmax() + 1:,}. "
+            "Give a finite number, 0 or more."
+        )
+    if not weights.any():
+        raise InputError(
+            f"Every weight in {column.name!r} is 0. Give some row a weight above that."
+        )
+    return weights
+
+
+def feature_notes(X: pl.DataFrame, Y: Floats) -> list[str]:
+    """Point out features that only number the rows, or that give the rankings away."""
+    notes = [
+        f"Column {column.name!r} seems to number the rows, and is used as a feature. "
+        "If it only names them, give it as `id`."
+        for column in X
+        if column.dtype.is_integer()
+        and len(column) > _ENOUGH_ROWS
+        and (column.diff()[1:] == 1).all(ignore_nulls=False)
+    ]
+    return notes + [
+        f"Column {column.name!r} seems to hold rankings too, and is used as a feature. "
+        "If it gives the answer away, name it in `exclude`."
+        for column in X
+        if holds_orders(column) or _copies_a_label(column, Y)
+    ]
+
+
+def _copies_a_label(column: pl.Series, Y: Floats) -> bool:
+    if not column.dtype.is_numeric() or len(column) <= _ENOUGH_ROWS:
+        return False
+    values = column.cast(pl.Float64).to_numpy()
+    alike = Y.T[Y[0] == values[0]]
+    return any(np.array_equal(values, y, equal_nan=True) for y in alike) and column.n_unique() > 1
