@@ -48,3 +48,11 @@ def test_a_column_in_both_orders_is_refused(read_column):
 @pytest.mark.parametrize("cells", [["1.2.10", "1.3.11"], ["12-34-56", "40-47-84"]])
 def test_versions_and_codes_are_no_dates(read_column, cells):
     assert read_column(cells)[0] == cells
+
+
+def test_day_numbers_under_the_name_of_a_date_get_a_note(read):
+    table = read("Order date,salary,update,due\n45292,45292,45292,3\n45300,45300,45300,4\n")
+    assert table.frame.row(0) == (45292, 45292, 45292, 3)
+    (note,) = table.notes
+    assert "'Order date'" in note
+    assert "45292 is 2024-01-01" in note

@@ -56,3 +56,25 @@ def test_a_header_may_start_with_a_hash(read):
 
 def test_a_header_that_looks_like_data_is_noted(read):
     assert "looks like data" in read(BODY).notes[0]
+
+
+@pytest.mark.parametrize("label", ["", "Gesamt"])
+def test_a_total_is_known_by_its_sums(read, label):
+    table = read(HEADER + BODY * 4 + f"{label},240,34\n")
+    assert table.frame.rows() == ROWS * 4
+    assert "A total" in table.notes[0]
+
+
+def test_a_total_under_numbers_alone_is_skipped(read):
+    assert read("a,b\n" + "1,0.5\n" * 12 + "12,6\n").frame.rows() == [(1, 0.5)] * 12
+
+
+def test_one_sum_alone_only_gets_a_note(read):
+    table = read(HEADER + BODY * 4 + "z,240,1\n")
+    assert table.frame.height == 13
+    assert "may be a total" in table.notes[0]
+
+
+def test_a_row_of_dashes_under_the_header_is_skipped(read):
+    table = read(HEADER + ",-,-\n" + BODY)
+    assert (table.frame.rows(), len(table.notes)) == (ROWS, 1)

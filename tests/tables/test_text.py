@@ -46,3 +46,9 @@ def test_a_separator_is_told_from_commas_on_every_line(read):
 def test_a_sep_line_or_the_option_names_the_separator(read):
     assert read("sep=:\n" + CLEAN.replace(",", ":")).frame.rows() == ROWS
     assert read(CLEAN.replace(",", ":"), separator=":").frame.rows() == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_needs_no_mark(read, encoding):
+    assert read(CLEAN.encode(encoding)).frame.rows() == ROWS
+    assert read("a,b\r\n1,2".encode(encoding)).frame.rows() == [(1, 2)]

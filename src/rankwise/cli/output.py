@@ -8,20 +8,23 @@ from pathlib import Path
 from rankwise.errors import InputError
 from rankwise.files import write_whole
 
-_OPTION = re.compile(r"`([a-z][a-z_]*)(?:=([^`]*))?`")
+_OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
+_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
 
 
 def as_flags(message: str) -> str:
-    """Respell the library's `min_coverage=0.2` as --min-coverage 0.2."""
+    """Respell the library's `min_coverage=0.2` as --min-coverage 0.2, but not in quoted text."""
 
     def flag(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0]
         name, value = match[1].replace("_", "-"), match[2]
         if value is None:
             return f"--{name}"
         word = re.fullmatch(r"""['"]?([\w.-]{2,})['"]?""", value)
         return f"--{name} {'none' if value == 'None' else word[1] if word else value}"
 
-    return _OPTION.sub(flag, message)
+    return re.sub(f"{_OPTION}|{_QUOTED}", flag, message)
 
 
 def say(kind: str, message: str) -> None:
@@ -37,13 +40,13 @@ def say_notes(notes: Iterable[str]) -> None:
 
 def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
     """Refuse, before any work, an output that has no folder or would replace a file in use."""
-    taken = list(inputs)
+    taken = [Path("/dev/stdin") if str(path) == "-" else path for path in inputs]
     for option, path in outputs.items():
         if path is None:
             continue
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"`{option}` needs a file in a folder that exists, not {path}.")
-        if path.suffix.lower() in (".parquet", ".xlsx", ".xls"):
+        if path.suffix.lower() in (".parquet", ".xlsx", ".xls", ".ods"):
             raise InputError(f"`{option}` cannot write {path.suffix} files. Name a .csv file.")
         if any(_same_file(path, other) for other in taken):
             raise InputError(f"`{option}` would write over {path}, which is in use. Name another.")
@@ -60,11 +63,11 @@ def deliver(text: str, path: Path | None) -> None:
     """Write `text` as UTF-8 to `path`, or to standard output."""
     from rankwise.report.safety import printable
 
+    if sys.stdout.isatty() if path is None else path.is_char_device():
+        text = "\n".join(map(printable, text.split("\n")))
     if path is not None:
         write_whole(path, text.encode())
         return
-    if sys.stdout.isatty():
-        text = "\n".join(map(printable, text.split("\n")))
     try:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()

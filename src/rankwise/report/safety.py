@@ -4,8 +4,12 @@ import re
 
 import polars as pl
 
-# Control characters, and those that turn the direction of the text around them.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Control characters, those that turn the direction of the text around them, and the stand-ins for
+# the bytes of a file name that are no text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Spreadsheets in East Asian languages also take the full-width signs.
+_FORMULA = r"^([\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
+_NUMBER = r"^[-+]?\p{Sc}?[\d.,]+([ '\u00a0\u202f]\d[\d.,]*)*([eE][-+]?\d+)?( ?[%\p{Sc}])?$"
 
 
 def printable(text: str) -> str:
@@ -17,10 +21,9 @@ def to_csv(frame: pl.DataFrame) -> str:
     """Write CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
 
     def defused(text: pl.Expr) -> pl.Expr:
-        marked = text.str.replace(r"^([\t\r]|\s*[=+\-@])", "'$1")
-        is_number = text.str.contains(r"^[-+]?[\d.,]+([eE][-+]?\d+)?%?$")
-        return pl.when(is_number).then(text).otherwise(marked).name.keep()
+        marked = text.str.replace(_FORMULA, "'$1")
+        return pl.when(text.str.contains(_NUMBER)).then(text).otherwise(marked).name.keep()
 
     header = pl.DataFrame([frame.columns], orient="row").select(defused(pl.all()))
-    body = frame.with_columns(defused(pl.col(pl.String)))
+    body = frame.with_columns(defused(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)))
     return header.write_csv(include_header=False) + body.write_csv(include_header=False)

@@ -6,6 +6,7 @@ import polars as pl
 
 from rankwise.tables import dates, numbers
 from rankwise.tables.cells import MANY, first, unread, without_markers
+from rankwise.tables.plain import plain_numbers, with_plain_integers
 from rankwise.tables.ranks import published_ranks
 from rankwise.wording import counted, listed
 
@@ -31,19 +32,20 @@ def type_columns(
     stays text rather than lose a cell. `own_marks` holds the decimal marks that are certain for
     their column, and say nothing of the others.
     """
-    frame = _with_plain_integers(frame)
+    frame = with_plain_integers(frame)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
-    typed = []
-    cells = {name: without_markers(frame[name]) for name in texts if name not in keep}
+    quick = {name: plain_numbers(frame[name], decimal) for name in texts if name not in keep}
+    plain = {name: values for name, values in quick.items() if values is not None}
+    typed = list(plain.values())
+    cells = {name: without_markers(frame[name]) for name in quick if name not in plain}
     cells = {name: _without_unit(column, notes) for name, column in cells.items()}
     dated = [name for name in cells if _mostly(dates.look_like_dates(_sample(cells[name])))]
     numeric = [name for name in cells if name not in dated and _may_be_numbers(cells[name])]
 
     own = own_marks or {}
     marks = {n: decimal or numbers.decimal_mark(cells[n]) for n in numeric if n not in own}
-    known_marks = set(filter(None, marks.values())) | (
-        {"."} if pl.Float64 in frame.dtypes else set()
-    )
+    dtypes = frame.dtypes + [values.dtype for name, values in plain.items() if name not in own]
+    known_marks = set(filter(None, marks.values())) | ({"."} if pl.Float64 in dtypes else set())
     marks.update(own)
     ranked = []
     usual = None if separator == ";" else "."
@@ -71,8 +73,10 @@ def type_columns(
     for name in [name for name in cells if name not in dated and name not in numeric]:
         typed.append(_booleans(frame[name], cells[name]))
         notes += spelling_notes(typed[-1])
-    notes += _marker_notes(frame, cells, typed)
-    return frame.with_columns(typed) if typed else frame
+    notes += _marker_notes(frame, cells | plain, typed)
+    frame = frame.with_columns(typed) if typed else frame
+    notes += dates.serial_notes(frame, keep)
+    return frame
 
 
 def spelling_notes(column: pl.Series) -> list[str]:
@@ -103,7 +107,7 @@ def _marker_notes(
         name: set(frame[name].filter(cells[name].is_null()).unique()) - {None, "NA"}
         for name in (column.name for column in typed if column.dtype != pl.String)
     }
-    names = [name for name, markers in found.items() if markers]
+    names = [name for name in frame.columns if found.get(name)]
     markers = sorted(set().union(*found.values()))
     return [f"Cells with {listed(markers)} count as missing in {listed(names)}."] if names else []
 
@@ -182,19 +186,6 @@ def _booleans(column: pl.Series, cells: pl.Series) -> pl.Series:
     if cells.count() and cells.str.contains("(?i)^(true|false)$").all():
         return cells.str.to_lowercase() == "true"
     return column
-
-
-def _with_plain_integers(frame: pl.DataFrame) -> pl.DataFrame:
-    """Int64 for each text column that is spelled just as its integers would print."""
-    if pl.String not in frame.dtypes:
-        return frame
-    texts = frame.select(pl.col(pl.String))
-    whole = texts.cast(pl.Int64, strict=False)
-    return frame.with_columns(
-        column
-        for column, cells in zip(whole, texts, strict=True)
-        if 0 < column.count() == cells.count() and column.cast(pl.String).equals(cells)
-    )
 
 
 def _may_be_numbers(cells: pl.Series) -> bool:

@@ -1,5 +1,9 @@
 """Dates and times in their common spellings."""
 
+import re
+from collections.abc import Collection
+from datetime import date, timedelta
+
 import polars as pl
 
 from rankwise.errors import InputError
@@ -18,6 +22,13 @@ _MOMENT = (
     r"(?:(?:T|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
     r"\s*(?<half>[ap]m)?\s*(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
+_DATE_NAME = re.compile(
+    r"(?i:(?<![a-z])(?:dat(?:e|um|a\b)|fecha|day\b|dob\b|birth|born|timestamp|deadline|due\b"
+    r"|created|updated|modified|joined|hired|opened|closed|signup|since|expir)"
+    r"|[_ ](?:at|on)$|(?<!up)(?<!candi)date$)|[a-z]Date"
+)
+_SERIAL_ZERO = date(1899, 12, 30)
+_SERIALS = (7_000, 60_000)  # From 1919 to 2064.
 
 
 def look_like_dates(cells: pl.Series) -> pl.Series:
@@ -63,6 +74,18 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
 def have_zones(cells: pl.Series) -> bool:
     """Whether any time names its zone."""
     return cells.str.extract_groups(_MOMENT).struct.field("zone").count() > 0
+
+
+def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[str]:
+    """A note for each column that is named as a date, and holds a spreadsheet's day numbers."""
+    named = [frame[name] for name in frame.columns if name not in keep and _DATE_NAME.search(name)]
+    days = [column.drop_nulls() for column in named if column.dtype.is_numeric()]
+    return [
+        f"Column {day.name!r} is read as numbers, but may be dates as a spreadsheet counts them: "
+        f"{day[0]} is {_SERIAL_ZERO + timedelta(day[0])}. If so, format it as dates and save again."
+        for day in days
+        if len(day) and day.is_between(*_SERIALS).all()
+    ]
 
 
 def _days(cells: pl.Series) -> pl.Series:

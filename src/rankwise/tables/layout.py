@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import polars as pl
 
@@ -14,6 +14,7 @@ from rankwise.tables.numbers import decimal_mark, parse_numbers
 Row = Sequence[str]
 
 HEAD_ROWS = 60  # The header is sought among so many.
+_SUMMED_COLUMNS = 12  # A total with no label is sought in so many.
 _NUMBER = re.compile(r"[-+\u2212(=$€£]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£+=]?")
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean)\b.{0,20}")
 _UNIT = re.compile(r"[(\[].*[)\]]|[%$€£]")
@@ -65,8 +66,18 @@ def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.Da
     """Without the rows that are no data: empty ones, units, repeated headers and the foot."""
     if all(column.has_nulls() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    if pl.String not in frame.dtypes:
-        return frame
+    if pl.String in frame.dtypes:
+        frame = _without_worded_rows(frame, header, notes)
+    return _without_bare_total(frame, notes)
+
+
+def shown(row: Row) -> str:
+    """The start of a row, for a note."""
+    text = ", ".join(filter(None, row))
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.DataFrame:
     if frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes):
         same = [pl.nth(i).eq_missing(name or None) for i, name in enumerate(header)]
         rest = frame.filter(~pl.all_horizontal(same))
@@ -85,10 +96,28 @@ def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.Da
     return frame
 
 
-def shown(row: Row) -> str:
-    """The start of a row, for a note."""
-    text = ", ".join(filter(None, row))
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+def _without_bare_total(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Without a last row that only its sums show to be a total. One sum alone may be chance."""
+    if frame.height < 4:
+        return frame
+    row = _row(frame, -1)
+    if _TOTAL.fullmatch(next(filter(None, row), "")):
+        return frame  # It has been judged by its label.
+    numeric = islice((i for i, cell in enumerate(row) if is_number(cell)), _SUMMED_COLUMNS)
+    sums = sum(_stands_out(c) and _sums_up(c) for c in map(frame.to_series, numeric))
+    if not sums:
+        return frame
+    is_long = frame.height > 10
+    lacks_label = any(
+        not cell and c.null_count() == 1 and not _holds_numbers(c.tail(50))
+        for c, cell in zip(frame, row, strict=True)
+    )
+    if lacks_label or (sums > 1 and is_long):
+        notes.append(f"A total under the table is skipped: {shown(row)}.")
+        return frame.head(-1)
+    if is_long or sums > 1:
+        notes.append(f"The last row may be a total, but is kept as data: {shown(row)}.")
+    return frame
 
 
 def _reach(row: Row) -> int:
@@ -131,6 +160,8 @@ def _starts_with_labels(frame: pl.DataFrame) -> bool:
     row = _row(frame, 0)
     if any(map(is_number, row)):
         return False
+    if frame.width > 1 and not "".join(row).strip("-"):  # A dash stands for "no unit".
+        return True
     words = without_markers(pl.Series(row)).fill_null("")
     numeric = [i for i, column in enumerate(frame.slice(1, 50)) if _holds_numbers(column)]
     labels = [words[i] for i in numeric if words[i]]
@@ -168,9 +199,20 @@ def _foot(frame: pl.DataFrame, notes: list[str]) -> str | None:
     return None
 
 
+def _stands_out(column: pl.Series) -> bool:
+    """Whether the last cell is larger than those just above it, of which three are not 0."""
+    *above, last = _values(column.tail(50)).fill_null(0).abs()
+    return sum(map(bool, above)) >= 3 and bool(last > max(above))
+
+
 def _sums_up(column: pl.Series) -> bool:
     """Whether the last cell is the sum of those above it."""
+    values = _values(column)
+    total = values[-1]
+    return bool(total) and math.isclose(total, values.head(-1).sum(), rel_tol=1e-3)
+
+
+def _values(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         column = parse_numbers(column, decimal_mark(column) or ".")
-    total = column[-1]
-    return bool(total) and math.isclose(total, column.head(-1).cast(pl.Float64).sum(), rel_tol=1e-3)
+    return column.cast(pl.Float64)

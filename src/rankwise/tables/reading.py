@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.tables import arff, preflib
+from rankwise.tables import arff
 from rankwise.tables.delimited import read_utf8
 from rankwise.tables.frames import read_frame
 from rankwise.tables.hints import Hints
@@ -18,7 +18,7 @@ from rankwise.tables.text import to_utf8
 
 _HEAD_BYTES = 64_000
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = rb'\s*(\[\s*)?\{\s*("([^"\\\n]|\\.)*"\s*:|\}\s*[,\]{])'
+_JSON = rb'(?:(?:```|//|# ).*\n)*\s*(\[\s*)?\{\s*("([^"\\\n]|\\.)*"\s*:|\}\s*[,\]{])'
 _SVMLIGHT = (
     rb"(?:[ \t]*+(?:[-+.\d]++[ \t]*+)?(?:#.*)?\n)*+"  # Comments, and rows with no feature.
     rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))"
@@ -102,11 +102,15 @@ def _read_file(
 
 
 def _read_text(data: bytes, hints: Hints, separator: str | None) -> Table:
+    """Readers are imported as they are needed, so that a CSV does not wait for NumPy."""
     head = data[:_HEAD_BYTES]
     if re.match(arff.SIGNATURE, head):
         return arff.read_arff(data)
-    if re.match(preflib.SIGNATURE, head):
-        return preflib.read_preflib(data)
+    if head.lstrip().startswith(b"#"):
+        from rankwise.tables import preflib
+
+        if re.match(preflib.SIGNATURE, head):
+            return preflib.read_preflib(data)
     if re.match(_JSON, head):
         from rankwise.tables.jsonlines import read_json
 
