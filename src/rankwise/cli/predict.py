@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from rankwise.rankers.base import Ranker
+    from rankwise.tables import Table
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -40,7 +41,7 @@ def run(args: Namespace) -> None:
     confidence = flags.number("confidence", args.confidence)
     check_confidence(confidence)
     ranker = _load_ranker(args)
-    table = flags.read_file(args, text=ranker.encoder_.text_columns, strict=[])
+    table, spelled = _read_rows(args, ranker)
     if table.frame.is_empty():
         raise InputError(f"{args.file} has no rows. Give at least one to predict.")
     notes = list(table.notes)
@@ -52,7 +53,7 @@ def run(args: Namespace) -> None:
         )
     added = _prefixed(_columns(ranker.label_names_, *answers), table.frame.columns, notes)
 
-    rows = flags.read_as_spelled(args, table.frame).hstack(added)
+    rows = spelled.hstack(added)
     deliver(_as_json(rows) if asked_format(args) == "json" else to_csv(rows), args.out)
     say_notes(notes)
 
@@ -67,6 +68,17 @@ def _load_ranker(args: Namespace) -> "Ranker":
     if "n_jobs" in ranker.get_params():  # The cores of this machine, not of the one that fitted.
         ranker.set_params(n_jobs=flags.number("n_jobs", args.n_jobs))
     return ranker
+
+
+def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFrame"]:
+    """The rows as the model reads them, and as the file spells them."""
+    from rankwise.ranking_files.bare import is_bare, unheaded, with_first_row
+
+    table = flags.read_file(args, text=ranker.encoder_.text_columns, strict=[])
+    spelled = flags.read_as_spelled(args, table.frame)
+    if is_bare(table.frame, ranker.encoder_.names):
+        return unheaded(table), with_first_row(spelled)
+    return table, spelled
 
 
 def _columns(labels: list[str], positions: Any, tiers: Any, reliability: Any) -> dict[str, Any]:

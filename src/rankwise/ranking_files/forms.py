@@ -147,7 +147,7 @@ def _by_cells(frame: pl.DataFrame, request: Request, roles: Roles, notes: list[s
     if len(orders) == 1:
         if request.features and (block := _last_permutations(frame)):
             raise _unclear(f"{listed(orders)} holds orders, and so may {listed(block)}")
-        numbers = [column.name for column in frame if column.dtype.is_numeric()]
+        numbers = [c.name for c in frame if c.dtype.is_numeric() and not (c < 0).any()]
         if numbers and not request.features and roles.weight is None:
             notes.append(
                 f"Each row counts once, and {listed(numbers)} went unused. "
@@ -157,9 +157,12 @@ def _by_cells(frame: pl.DataFrame, request: Request, roles: Roles, notes: list[s
     if orders:
         raise _unclear(f"{listed(orders)} each hold orders")
     others = [c.name for c in frame if c.count() and not holds_positions(c, frame.width)]
+    block = _last_permutations(frame)
+    if request.features and (others or 0 < len(block) < frame.width):
+        raise _unclear("the table does not say", block)
     if others or frame.width < 2:
         doubt = f"{listed(others or frame.columns) or 'the table'} cannot be read as positions"
-        raise _unclear(doubt, _last_permutations(frame))
+        raise _unclear(doubt, block)
     if counter := _row_counter(frame):
         raise InputError(
             f"Column {counter!r} may be a label, or may only number the rows. "
@@ -181,16 +184,19 @@ def _unclear(doubt: str, block: Names = ()) -> InputError:
 
 
 def _last_permutations(frame: pl.DataFrame) -> Names:
-    """The last columns of numbers, if in every row they hold 1, 2, 3 and so on in some order."""
+    """The most of the last columns of numbers that hold 1, 2, 3 and so on in every row."""
     numbers = [column for column in frame if column.dtype.is_numeric()]
-    for width in range(2, len(numbers) + 1):
-        if not holds_positions(numbers[-width], len(numbers)):
+    widest: list[str] = []
+    total = 0.0
+    for width, column in enumerate(reversed(numbers), 1):
+        if not holds_positions(column, len(numbers)):
             break
-        if sum(column[0] or 0 for column in numbers[-width:]) == width * (width + 1) // 2:
+        total += float(column[0] or 0)
+        if width > 1 and total == width * (width + 1) // 2:
             block = pl.DataFrame(numbers[-width:]).cast(pl.Float64)
             if (np.sort(block.to_numpy()) == np.arange(1, width + 1)).all():
-                return tuple(block.columns)
-    return ()
+                widest = block.columns
+    return tuple(widest)
 
 
 def _row_counter(frame: pl.DataFrame) -> str | None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rankwise.errors import InputError
 from rankwise.ranking_files.labels import Matrix, as_labels, check_found, natural_order
 from rankwise.tables import as_ranks
-from rankwise.wording import counted
+from rankwise.wording import counted, listed
 
 Integers = NDArray[np.int64]
 
@@ -54,6 +54,8 @@ def widen(
 
     starts = np.unique(rows, return_index=True)[1]
     constant = [_constant(frame[name], rows, ids)[starts] for name in dict.fromkeys([row, *kept])]
+    if filled := [c.name for c in constant if c.is_not_null()[rows].sum() > frame[c.name].count()]:
+        notes.append(f"Empty cells in {listed(filled)} follow the other lines of their {row}.")
     return pl.DataFrame(constant), Matrix(Y, labels)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
+from rankwise.ranking_files.bare import is_bare, unheaded
 from rankwise.ranking_files.forms import Form, find_form
 from rankwise.ranking_files.labels import Matrix
 from rankwise.ranking_files.long import widen
@@ -107,13 +108,14 @@ def read_rankings(
 
 def rankings_in(table: Table, request: Request) -> Rankings:
     """The rankings of a table that was read with `request.text` and `request.strict`."""
+    if is_bare(table.frame, [*request.text, *request.strict, *request.exclude]):
+        table = unheaded(table)
     frame, notes = table.frame, list(table.notes)
     if frame.is_empty():
         raise InputError("The table has no rows. Give at least one ranking.")
     roles = find_roles(table, request)
     form = find_form(table, roles, request, notes)
-    others = [name for name in frame.columns if name not in {*roles.aside, *form.columns}]
-    features = others if request.features else []
+    features = frame.drop({*roles.aside, *form.columns}).columns if request.features else []
 
     if form.kind == "long":
         roles = replace(roles, id=form.columns[0])

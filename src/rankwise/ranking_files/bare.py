@@ -1,0 +1,50 @@
+"""Bare matrices: numbers with no header, as the field's MATLAB workbooks are."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from rankwise.tables import Table
+
+_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)(?:_[0-9]+)?")  # `_2` if repeated
+_OF_THE_HEADER = ("looks like data", "repeats the name")
+
+
+def is_bare(frame: pl.DataFrame, wanted: Sequence[str]) -> bool:
+    """Whether the first row was taken for names, and none of the columns `wanted` goes by one.
+
+    Whole numbers alone may well be names, unless some column is wanted as `column_3`.
+    """
+    names = frame.columns
+    if not all(map(_NUMBER.fullmatch, names)) or not set(names).isdisjoint(wanted):
+        return False
+    is_meant = any(name.startswith("column_") for name in wanted)
+    is_numeric = all(dtype.is_numeric() for dtype in frame.dtypes)
+    return is_meant or (is_numeric and any("." in name for name in names))
+
+
+def unheaded(table: Table) -> Table:
+    """The table with its names back in the first row."""
+    notes = [note for note in table.notes if not any(said in note for said in _OF_THE_HEADER)]
+    notes.append(
+        "The first row holds only numbers, so it is read as data. The columns are called "
+        f"'column_1' to 'column_{table.frame.width}'."
+    )
+    return Table(with_first_row(table.frame), tuple(notes))
+
+
+def with_first_row(frame: pl.DataFrame) -> pl.DataFrame:
+    """The same for a frame. In a column of text, the number keeps its spelling."""
+    names = [f"column_{number}" for number in range(1, frame.width + 1)]
+    cells = [_cell(name, dtype) for name, dtype in frame.schema.items()]
+    first = pl.DataFrame({name: [cell] for name, cell in zip(names, cells, strict=True)})
+    body = frame.rename(dict(zip(frame.columns, names, strict=True)))
+    return pl.concat([first, body], how="vertical_relaxed")
+
+
+def _cell(name: str, dtype: pl.DataType) -> str | float:
+    text = name.partition("_")[0]
+    if not dtype.is_numeric():
+        return text
+    return int(text) if re.fullmatch("-?[0-9]{1,18}", text) else float(text)
