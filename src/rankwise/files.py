@@ -2,10 +2,16 @@
 
 import os
 import shutil
+import signal
+import threading
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rankwise.errors import InputError
+
+_FATAL = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGTERM")]
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
@@ -16,13 +22,39 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
             target.write_bytes(content)
             return
         target = target.resolve()
-        draft = target.with_name(f".rankwise-{uuid.uuid4().hex}")
-        try:
-            draft.write_bytes(content)
-            if target.exists():
-                shutil.copymode(target, draft)
+        with _draft_beside(target) as draft:
+            with draft.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())  # Some file systems admit to a full disk only here.
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
+
+
+@contextmanager
+def _draft_beside(target: Path) -> Iterator[Path]:
+    """Yield a new path, whose file is gone afterwards, even if a signal ends the process.
+
+    A signal that the program handles or ignores is left alone. The others are caught only
+    meanwhile, since a handler that stayed would make `kill` wait for compiled code to return.
+    """
+    draft = target.with_name(f".rankwise-{uuid.uuid4().hex}")
+
+    def tidy_and_die(number: int, _: object) -> None:
+        draft.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    may_catch = threading.current_thread() is threading.main_thread()
+    caught = [n for n in _FATAL if may_catch and signal.getsignal(n) is signal.SIG_DFL]
+    try:
+        for number in caught:
+            signal.signal(number, tidy_and_die)
+        yield draft
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+        draft.unlink(missing_ok=True)

@@ -48,6 +48,7 @@ def run(argv: list[str]) -> int:
     try:
         args = _parser().parse_args(argv)
         args.run(args)
+        sys.stdout.flush()
     except RankwiseError as error:
         say("Error", str(error))
         return 2
@@ -55,8 +56,14 @@ def run(argv: list[str]) -> int:
         print("Stopped.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # The reader has enough, as with `| head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except MemoryError:
+        say("Error", "Out of memory. Give fewer rows, columns or labels, or free some memory.")
+        return 2
+    except OSError as error:  # Such as a full disk under standard output, or under numba's cache.
+        place = f" ({error.filename})" if error.filename else ""
+        say("Error", f"The system refused to read or write{place}: {error.strerror or error}.")
+        return 2
     return 0
 
 
@@ -66,4 +73,6 @@ def main() -> NoReturn:
     gc.set_threshold(1_000_000)
     status = run(sys.argv[1:])
     gc.freeze()
+    if status:  # What could not be written is still buffered, and would fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)
