@@ -115,7 +115,7 @@ def test_a_fractional_relaxation_is_settled_by_the_integer_program(monkeypatch):
     assert not kemeny_positions(W[None])[1][0]
 
 
-@pytest.mark.parametrize("m", [62, 63])
+@pytest.mark.parametrize("m", [62, 63, 80])
 def test_one_long_cycle_is_cut_at_its_weakest_link(m):
     W = 2 * np.roll(np.eye(m), 1, axis=1)
     W[30, 31] = 1

@@ -49,7 +49,22 @@ def solve_group(margin: Floats, order: Integers) -> tuple[Integers, bool]:
             order, cost = rounded, rounded_cost
         if cost <= gains @ ((gains > 0) - x) + SLACK / SCALE:
             return labels[order], True
-    return labels[order], False
+    order, proved = _rotated(margin, order, cost)
+    return labels[order], proved
+
+
+def _rotated(margin: Floats, order: Integers, cost: float) -> tuple[Integers, bool]:
+    """The best rotation of `order`, and whether it is proved optimal.
+
+    On a long cycle, the relaxations have many equal optima, and whether the solver gets through
+    them depends on its version. But moving the first label last costs just its net votes, and no
+    order of a group can do better than to reverse only the weakest majority.
+    """
+    changes = np.cumsum(margin.sum(axis=1)[order])
+    if changes.min() < -SLACK / SCALE:
+        order = np.roll(order, -1 - changes.argmin())
+        cost = improve(margin, order, len(order))
+    return order, bool(cost <= margin[margin > 0].min() + SLACK / SCALE)
 
 
 def _relaxations(objective: Floats, k: int) -> Iterator[Floats]:
