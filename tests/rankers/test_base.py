@@ -176,3 +176,16 @@ def test_bad_input_is_named(X, Y, message):
 def test_predicting_before_fitting_is_an_error(ranker):
     with pytest.raises(NotFittedError):
         ranker.predict([[1.0]])
+
+
+@pytest.mark.parametrize("scale", [2.0**1000, 2.0**-1070])
+@pytest.mark.parametrize("name", ["forest", "neighbors"])
+def test_huge_and_tiny_weights_do_not_overflow(name, scale):
+    X, Y = problem(missing=0.3)
+    plain, scaled = (clone(RANKERS[name]).fit(X, Y, np.full(len(X), w)) for w in (1, scale))
+    assert_array_equal(scaled.predict_pairwise(X), plain.predict_pairwise(X))
+
+
+def test_weights_whose_sum_overflows_are_refused():
+    with pytest.raises(InputError, match="Scale it down"):
+        PairwiseRanker().fit(*problem(), np.full(120, 1e308))

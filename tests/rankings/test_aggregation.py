@@ -84,3 +84,11 @@ def test_a_small_consensus_loads_no_solver_or_learner():
         "print({'sklearn', 'scipy.optimize'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("scale", [2.0**1023, 2.0**-1070])
+def test_only_the_proportions_of_the_weights_count(scale):
+    Y, weights = [[1, 2, 3], [3, 1, 2], [2, 3, 1], [2, 1, 3]], np.array([1, 1.5, 1.75, 1.25])
+    plain, scaled = consensus(Y, weights), consensus(Y, weights * scale)
+    assert scaled.ranking.tolist() == plain.ranking.tolist()
+    assert (scaled.distance, scaled.optimal) == (plain.distance * scale, True)

@@ -14,7 +14,7 @@ from rankwise.rankers.forest import draw_seed
 from rankwise.rankers.inputs import Floats
 from rankwise.rankers.learners import Folds, fit_kernel, fit_polynomial
 from rankwise.rankers.preferences import linked
-from rankwise.rankers.woods import Woods
+from rankwise.rankers.woods import Woods, check_size
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
 
@@ -54,6 +54,7 @@ class AutoRanker(Ranker):
         return dict(zip(LEARNERS, (self.slopes_ / self.slopes_.sum()).tolist(), strict=True))
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+        check_size(Y, _N_TREES)
         seed, n_threads = draw_seed(self.random_state), count_threads(self.n_jobs)
         rng, weights, (n, m) = (
             np.random.default_rng(seed),
@@ -74,7 +75,7 @@ class AutoRanker(Ranker):
                 self.boosted_, boosting = Boosted.fit(folds, seed, n_threads)
                 odds.append(boosting)
             signs = signs_of(Y[folds.rows], weights[folds.rows])
-            slopes = fit_weights(signs.margins(odds).clip(-_SUREST, _SUREST), signs.weights)
+            slopes = fit_weights(signs.log_odds(odds).clip(-_SUREST, _SUREST), signs.weights)
         self.linked_ = linked(folds.preferences().compared())
         # With no sign of skill, the faint mean of all still orders the labels.
         self.slopes_ = np.pad(

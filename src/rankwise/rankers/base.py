@@ -13,6 +13,7 @@ from rankwise.rankers.features import Encoder
 from rankwise.rankers.forecast import Forecast, check_confidence
 from rankwise.rankers.inputs import Floats, is_frame, read_features
 from rankwise.rankings.kemeny import predicted_positions
+from rankwise.rankings.limits import check_labels, check_pairs
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.wording import counted, listed
@@ -59,7 +60,10 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         require_target(self, Y)
         table, positions = read_features(X), as_rank_matrix(Y, "Y")
         check_lengths(len(table), len(positions))
+        check_labels(positions.shape[1])
         weights = as_weights(sample_weight, len(table))
+        if (weights / len(weights)).sum() > np.finfo(float).max / len(weights):
+            raise InputError("The sum of `sample_weight` is too large for a float. Scale it down.")
         encoder = Encoder.learn(table, weights, named=is_frame(X))
         features = encoder.encode(table)
         if not (used := weights > 0).all():
@@ -83,7 +87,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
 
         `P[r, i, j] + P[r, j, i]` is 1, so the diagonal is 0.5.
         """
-        return self._in_blocks(self._pairwise, X)
+        return self._in_blocks(self._pairwise, X, keeps_pairs=True)
 
     def predict_reliability(self, X: Any) -> Floats:
         """The Kendall's tau to expect of `predict(X)` in each row, by `predict_pairwise`."""
@@ -143,10 +147,19 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
             return Forecast(pairwise, predicted_positions(pairwise))
         return Forecast(pairwise, self._positions(X))
 
-    def _in_blocks(self, function: Callable[[Floats], Result], X: Any, rows: Rows = _ALL) -> Result:
+    def _in_blocks(
+        self,
+        function: Callable[[Floats], Result],
+        X: Any,
+        rows: Rows = _ALL,
+        *,
+        keeps_pairs: bool = False,
+    ) -> Result:
         """Encode X, and join what `function` gives for each block of its rows."""
         check_is_fitted(self, "encoder_")
         features = self.encoder_.transform(X, owner=type(self).__name__)[rows]
+        if keeps_pairs:
+            check_pairs(len(features), len(self.label_names_), "Give fewer rows at a time.")
         size = max(1, min(_BLOCK_ROWS, _BLOCK_PAIRS // len(self.label_names_) ** 2))
         if len(features) == 0:
             raise InputError("X has no rows. Give at least one row to predict.")

@@ -1,8 +1,5 @@
 """Weigh log odds so that they foretell held-out preferences."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.optimize import nnls
 from scipy.special import expit
@@ -11,22 +8,9 @@ from rankwise.rankers.inputs import Floats
 from rankwise.rankers.preferences import Preferences
 
 
-@dataclass(frozen=True)
-class Signs:
-    preferences: Preferences
-    weights: Floats
-
-    def margins(self, odds: Sequence[Floats]) -> Floats:
-        """(n_preferences, len(odds)): the log odds that each (n, m, m) array gives to what held."""
-        held = self.preferences
-        return np.column_stack([one[held.rows, held.winners, held.losers] for one in odds])
-
-
-def signs_of(Y: Floats, weights: Floats) -> Signs:
-    """The pairs of one row are far from independent, so k labels count as k - 1 pairs in all."""
-    preferences = Preferences.of(Y, weights / weights.mean())
-    n_known = np.count_nonzero(~np.isnan(Y), axis=1)[preferences.rows]
-    return Signs(preferences, preferences.weights * 2 / n_known)
+def signs_of(Y: Floats, weights: Floats) -> Preferences:
+    """The preferences to foretell, with rows of mean weight 1."""
+    return Preferences.discounted(Y, weights / weights.mean())
 
 
 def log_loss(margins: Floats, weights: Floats) -> float:

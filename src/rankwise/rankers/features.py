@@ -8,6 +8,7 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.rankers.inputs import Features, Floats, array_names, is_frame, read_features
+from rankwise.rankings.limits import check_array
 from rankwise.tables import as_numbers, dates
 from rankwise.tables.cells import first, unread, without_markers
 from rankwise.tables.names import matches
@@ -95,6 +96,12 @@ class Encoder:
         plain = all(column.kind == "number" and not column.has_gaps for column in self.columns)
         if plain and isinstance(table, np.ndarray) and np.isfinite(table).all():
             return table
+        n_categories = sum(len(column.categories) for column in self.columns)
+        check_array(
+            f"The {n_categories:,} categories of the text columns, in {len(table):,} rows,",
+            (len(table), n_categories),
+            "Give fewer rows, or fewer text columns.",
+        )
         pairs = zip(self.columns, _as_frame(table), strict=True)
         blocks = [_encode(column, cells) for column, cells in pairs if column.width]
         return np.ascontiguousarray(np.hstack(blocks))

@@ -14,8 +14,11 @@ from rankwise.rankers.base import Ranker
 from rankwise.rankers.inputs import Floats
 from rankwise.rankers.woods import Woods
 from rankwise.rankings.kemeny import predicted_positions
+from rankwise.rankings.limits import check_pairs
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.spread import theta_for_votes
+
+MAX_TREES = 1_000_000
 
 
 class ForestRanker(Ranker):
@@ -70,10 +73,13 @@ class ForestRanker(Ranker):
         return self._in_blocks(mallows, X)
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
-        if not isinstance(self.n_estimators, Integral) or self.n_estimators < 1:
+        if not isinstance(self.n_estimators, Integral) or not 1 <= self.n_estimators <= MAX_TREES:
             raise InputError(
-                f"`n_estimators={self.n_estimators!r}` is out of range: give 1 or more."
+                f"`n_estimators={self.n_estimators!r}` is out of range: give 1 or more, "
+                f"and at most {MAX_TREES:,}."
             )
+        if self.oob_score:
+            check_pairs(*Y.shape, "Give `oob_score=False`, or fewer rows or labels.")
         given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
         self.woods_, bags = Woods.grow(X, Y, weights, *given)
         for name in ("oob_pairwise_", "oob_prediction_", "oob_score_"):

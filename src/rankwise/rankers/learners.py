@@ -47,12 +47,12 @@ class Folds:
     def preferences(
         self, rows: Rows | slice = slice(None), *, without: bool = False
     ) -> Preferences:
-        """Those of `rows`, or of all the others. A row's k labels count as k - 1 pairs in all."""
+        """Those of `rows`, or of all the others."""
         Y = self.Y.copy() if without else self.Y[rows]
         weights = self.weights if without else self.weights[rows]
         if without:
             Y[rows] = np.nan
-        return Preferences.of(Y, weights * 2 / np.count_nonzero(~np.isnan(Y), axis=1).clip(2))
+        return Preferences.discounted(Y, weights)
 
 
 def fit_polynomial(folds: Folds, degree: int) -> tuple[Utilities, Floats]:

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin, clone
 
 from rankwise.errors import InputError
 from rankwise.rankers.auto import AutoRanker
-from rankwise.rankers.base import aligned, check_lengths, numbered, require_target
+from rankwise.rankers.base import Ranker, aligned, check_lengths, numbered, require_target
 from rankwise.rankers.inputs import Floats
 from rankwise.rankers.wrapper import Wrapper
 from rankwise.rankings.matrix import as_numbers, as_weights, label_names
@@ -67,7 +67,10 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
 
         `predict` weighs the other pairs too, so near 0.5 the two may disagree.
         """
-        return np.ascontiguousarray(self._fitted().predict_pairwise(X)[:, :-1, -1])
+        ranker = self._fitted()
+        if isinstance(ranker, Ranker):  # The other pairs of all the rows may not fit in memory.
+            return ranker._in_blocks(lambda block: ranker._pairwise(block)[:, :-1, -1].copy(), X)
+        return np.ascontiguousarray(ranker.predict_pairwise(X)[:, :-1, -1])
 
     def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
         """The share of rows with every known label right. A frame Y is matched by name."""

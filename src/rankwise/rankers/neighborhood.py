@@ -11,11 +11,13 @@ from rankwise.rankers.nearest import Floats, Integers, Nearest
 from rankwise.rankings import spread
 from rankwise.rankings.kemeny import predicted_positions
 from rankwise.rankings.likelihood import Rankings
+from rankwise.rankings.limits import check_pairs
 from rankwise.rankings.marginal import UNKNOWN, Words
 
 _TIE_BREAK = 1e-7  # The weight of the whole training set beside the neighbours', which sum to 1.
 PRIOR_VOTES = (0.05, 0.5, 5.0)  # The same, in neighbours, for a probability.
 _REACH = 1
+TOO_MANY_TO_TUNE = "Give fewer labels, or set `n_neighbors`, `weights` and `inference` yourself."
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Neighborhoods:
     def __init__(self, electorate: Electorate, nearest: Nearest, k: int, weighting: str) -> None:
         """By distance, a neighbour weighs `(1 - d / D)^2`, where D is the distance of the first row
         left out. That needs no scale, and no row's weight jumps as it enters."""
+        check_pairs(len(nearest.rows), len(electorate.prior), TOO_MANY_TO_TUNE)
         self.electorate = electorate
         self.rows = np.ascontiguousarray(nearest.rows[:, :k])
         weights = electorate.weights[self.rows]

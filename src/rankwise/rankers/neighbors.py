@@ -12,11 +12,12 @@ from rankwise.kernels import count_threads, thread_map
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.forecast import Forecast
 from rankwise.rankers.nearest import Floats, Integers, find_nearest
-from rankwise.rankers.neighborhood import Electorate, Neighborhoods
-from rankwise.rankers.tuning import Setting, calibrate, tune
+from rankwise.rankers.neighborhood import TOO_MANY_TO_TUNE, Electorate, Neighborhoods
+from rankwise.rankers.tuning import TRIALS_FOR_K, Setting, calibrate, tune
 from rankwise.rankings import likelihood
+from rankwise.rankings.limits import check_pairs
 from rankwise.rankings.marginal import to_tiers
-from rankwise.rankings.matrix import preference_counts
+from rankwise.rankings.matrix import near_one, preference_counts
 
 _CHOICES = {"weights": ("uniform", "distance"), "inference": ("votes", "likelihood")}
 _QUERIES_AT_ONCE = 512
@@ -84,10 +85,12 @@ class MallowsNeighborsRanker(Ranker):
         self.offset_ = low
         self.scale_ = np.divide(1, span, out=np.zeros_like(span), where=span > 0)
 
-        votes = preference_counts(Y, weights / weights.mean()) + 1
-        self.prior_ = votes / (votes + votes.T)
         useful = tiers.max(axis=1) > 0
         useful[0] |= not useful.any()
+        if self.n_neighbors == "auto":
+            check_pairs(min(useful.sum(), TRIALS_FOR_K), Y.shape[1], TOO_MANY_TO_TUNE)
+        votes = preference_counts(Y, weights / weights.mean()) + 1
+        self.prior_ = votes / (votes + votes.T)
         self.train_ = self._scaled(X[useful])
         self.tiers_, self.row_weights_ = tiers[useful], weights[useful]
 
@@ -140,7 +143,8 @@ class MallowsNeighborsRanker(Ranker):
         return ask
 
     def _electorate(self) -> Electorate:
-        return Electorate(self.tiers_, self.row_weights_, self.prior_)
+        weights = near_one(self.row_weights_)[0].clip(1e-300)  # Only proportions count.
+        return Electorate(self.tiers_, weights, self.prior_)
 
     def _scaled(self, X: Floats) -> Floats:
         scaled: Floats = (X - self.offset_) * self.scale_

@@ -16,6 +16,7 @@ from rankwise.rankers.inputs import Floats
 from rankwise.rankers.linear import Standardizer, positions_by
 from rankwise.rankers.logistic import fit_logistic
 from rankwise.rankers.preferences import Preferences, linked
+from rankwise.rankings.limits import check_array
 
 _SUREST = 1e-12  # Probabilities are kept this far from 0 and 1, so that their odds are finite.
 
@@ -52,6 +53,9 @@ class PairwiseRanker(Ranker):
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         self.compared_ = Preferences.of(Y, weights).compared()
         if self.estimator is None:
+            n_pairs, d = self.compared_.sum() // 2, X.shape[1]
+            what = f"The coefficients of {n_pairs:,} pairs of labels on {d:,} features"
+            check_array(what, (n_pairs, d), "Give fewer of either, or choose a linear ranker.")
             standardizer = Standardizer.of(X, weights)
             Z = standardizer.design(X)
             fits = [fit_logistic(*problem)[0] for problem in self._problems(Z, Y, weights)]

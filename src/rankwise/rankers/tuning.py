@@ -14,7 +14,7 @@ from rankwise.rankings.marginal import UNKNOWN, Words
 K_VALUES = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320)
 
 _USUAL_K = 112  # Larger neighbourhoods are searched for only if it comes to them.
-_TRIALS_FOR_K = 2_000
+TRIALS_FOR_K = 2_000
 _TRIALS = 400  # For the other choices, which have two sides each.
 _CLIMBS = 3_000  # Neighbours' rankings that one trial of the local search may fit.
 _PAIRS_TO_CALIBRATE = 1 << 20  # With many labels, fewer rows hold enough of them.
@@ -41,7 +41,7 @@ def tune(
     if n < 3 or not (ks[1:] or weightings[1:] or try_both):
         return Setting(ks[0], weightings[0], inference)
 
-    trials = _Trials(train, electorate, metric, ks, _TRIALS_FOR_K if ks[1:] else _TRIALS, n_threads)
+    trials = _Trials(train, electorate, metric, ks, TRIALS_FOR_K if ks[1:] else _TRIALS, n_threads)
     k, weighting = ks[0], weightings[0]
     # A local search is too dear to try at every k, so there the votes choose for it.
     climbs = electorate.tiers.shape[1] > exhaustive.MAX_LABELS
@@ -68,12 +68,12 @@ def calibrate(
     """The slopes for `Neighborhoods.pairwise` that best foretell training rows from the others."""
     if len(train) < 3:
         return np.full(len(PRIOR_VOTES), 1 / len(PRIOR_VOTES))
-    most = min(_TRIALS_FOR_K, max(20, _PAIRS_TO_CALIBRATE // electorate.prior.size))
+    most = min(TRIALS_FOR_K, max(20, _PAIRS_TO_CALIBRATE // electorate.prior.size))
     trials = _Trials(train, electorate, metric, [chosen.n_neighbors], most, n_threads)
     near = trials.neighborhoods(chosen.n_neighbors, chosen.weights, most)
     tiers = electorate.tiers[trials.rows]
     signs = signs_of(np.where(tiers == UNKNOWN, np.nan, tiers), electorate.weights[trials.rows])
-    return fit_weights(signs.margins(near.log_odds()), signs.weights)
+    return fit_weights(signs.log_odds(near.log_odds()), signs.weights)
 
 
 class _Trials:

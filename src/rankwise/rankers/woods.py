@@ -10,6 +10,7 @@ from rankwise.kernels import kernel, thread_map
 from rankwise.rankers import trees
 from rankwise.rankers.calibration import fit_weights, log_loss, signs_of
 from rankwise.rankers.trees import CHILD, FEATURE, FIRST, STOP, Floats, Ints, Singles
+from rankwise.rankings.limits import check_array, check_pairs
 from rankwise.rankings.marginal import UNKNOWN, Words, to_tiers
 from rankwise.rankings.matrix import preference_counts
 
@@ -17,6 +18,14 @@ LEAF_SIZES = (1, 4, 12, 36, 108)
 _TRIALS = 3_000  # Training rows on which the leaf size and the slope are chosen.
 _QUERIES_AT_ONCE = 512
 _PULL = 0.007  # The weight of the whole training set in a pair, beside the neighbourhood's 1.
+
+
+def check_size(Y: Floats, n_trees: int) -> None:
+    """Refuse a forest that could not be held, or not be tuned."""
+    n_rows, n_labels = Y.shape
+    check_pairs(min(n_rows, _TRIALS), n_labels, "Give fewer labels, or choose a linear ranker.")
+    what = f"{n_trees:,} trees of {n_rows:,} rows"
+    check_array(what, (n_trees, n_rows), "Give fewer rows or trees.", item_bytes=4)
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class Woods:
         cls, X: Floats, Y: Floats, weights: Floats, n_trees: int, seed: int, n_threads: int
     ) -> tuple[Self, "Bags"]:
         """Grow the trees. Then choose the leaf size and the slope on rows out of the bag."""
+        check_size(Y, n_trees)
         span, weights = np.ptp(X, axis=0), weights / weights.mean()
         offset, scale = (
             np.median(X, axis=0),
@@ -87,7 +97,7 @@ class Woods:
         signs, tried = signs_of(Y[rows], self.weights[rows]), []
         for leaf_size in LEAF_SIZES:
             woods = replace(self, leaf_size=leaf_size)
-            odds = signs.margins([woods.log_odds(woods.out_of_bag(bags, rows))])
+            odds = signs.log_odds([woods.log_odds(woods.out_of_bag(bags, rows))])
             slope = fit_weights(odds, signs.weights)
             tried.append((log_loss(odds @ slope, signs.weights), leaf_size, float(slope[0])))
             if tried[-1] != min(tried):

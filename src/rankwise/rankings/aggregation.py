@@ -9,12 +9,14 @@ from rankwise.errors import InputError
 from rankwise.kernels import kernel
 from rankwise.rankings.branching import Integers
 from rankwise.rankings.kemeny import kemeny_positions
+from rankwise.rankings.limits import check_labels, check_pairs
 from rankwise.rankings.matrix import (
     Floats,
     as_numbers,
     as_rank_matrix,
     as_weights,
     count_preferences,
+    near_one,
 )
 
 
@@ -64,9 +66,14 @@ def _checked_batch(Y: Floats, sample_weight: Any) -> tuple[Floats, Floats]:
 
 
 def _solve(Y: Floats, weights: Floats) -> Consensus:
+    check_labels(Y.shape[2])
+    check_pairs(len(Y), Y.shape[2], "Give fewer problems at a time.")
+    weights, exponents = near_one(weights)
     counts = count_preferences(Y, weights)
     positions, optimal = kemeny_positions(counts)
-    return Consensus(positions, _reversed_weight(counts, positions), optimal)
+    with np.errstate(over="ignore"):  # A distance past the largest float is infinite.
+        distance = np.ldexp(_reversed_weight(counts, positions), exponents)
+    return Consensus(positions, distance, optimal)
 
 
 @kernel

@@ -86,6 +86,21 @@ class Rankings:
             _fit_each(*given, centers[some], thetas[some])
         return centers, thetas
 
+    def climb_from(self, start: Integers, weights: Floats) -> tuple[Integers, float]:
+        """The local search of `fit`, with full reach, for the one set of all the rankings.
+
+        That can take minutes, so its outer loop runs uncompiled, where Ctrl-C gets its turn. Each
+        ranking must order a pair and have a weight.
+        """
+        m, labels, distinct = len(start), start.argsort(), np.unique(self._first_equal)
+        words = np.ascontiguousarray(self.tiers[distinct][:, labels])
+        if _all_agree(words):
+            return start, -math.inf
+        totals, order = np.bincount(self._first_equal, weights)[distinct], np.empty(m, np.int64)
+        space = Space.of(m, None if m <= MAX_LABELS else 1)
+        theta = climb.py_func(words, totals, m, m, True, space, order)  # type: ignore[attr-defined]
+        return labels[order].argsort() + 1, theta
+
 
 @kernel
 def _fit_each(

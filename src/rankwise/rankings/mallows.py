@@ -11,6 +11,7 @@ from rankwise.errors import InputError
 from rankwise.rankings import exhaustive, likelihood, spread
 from rankwise.rankings.kemeny import kemeny_positions
 from rankwise.rankings.likelihood import Integers, Rankings
+from rankwise.rankings.limits import check_array, check_labels
 from rankwise.rankings.marginal import (
     UNKNOWN,
     Floats,
@@ -111,6 +112,7 @@ class Mallows:
             raise InputError(f"`n={n!r}` is not a number of rankings. Give a whole number.")
         rng = np.random.default_rng(random_state)
         m = len(self.center)
+        check_array(f"{n:,} rankings of {m:,} labels", (n, m), "Draw fewer at a time.")
         brackets = np.cumsum(math.exp(self.theta) ** np.arange(m))
         places = np.zeros((n, m), np.int64)
         for j in range(m):
@@ -129,28 +131,26 @@ class Mallows:
 
     def pairwise(self) -> Floats:
         """`P[i, j]`, the probability that label i comes before label j. The diagonal is 0.5."""
+        check_labels(len(self.center))
         return spread.pairwise(self.center, self.theta)
 
 
 def _fit_incomplete(tiers: Words, weights: Floats, consensus: Integers) -> tuple[Integers, float]:
     """Search from the consensus. If the search is only local, also from the labels' net votes."""
-    m = tiers.shape[1]
-    starts = [consensus]
-    if m > exhaustive.MAX_LABELS:
-        known = tiers != UNKNOWN
-        lateness = np.where(known, tiers / tiers.max(axis=1, keepdims=True) - 0.5, 0)
-        mean_lateness = weights @ lateness / np.maximum(weights @ known, 1e-300)
-        starts.append(mean_lateness.argsort(kind="stable").argsort() + 1)
-    everyone = np.tile(np.arange(len(tiers)), (len(starts), 1))
-    centers, thetas = Rankings(tiers).fit(
-        everyone, weights[everyone], np.array(starts), reach=m, keep_unranked=True
-    )
-    best = 0
-    if len(starts) > 1:
-        positions = np.where(tiers == UNKNOWN, np.nan, tiers)
-        fits = map(Mallows, centers, thetas)
-        best = int(np.argmax([weights @ model.logpmf(positions) for model in fits]))
-    return centers[best], thetas[best]
+    rankings, m = Rankings(tiers), tiers.shape[1]
+    if m <= exhaustive.MAX_LABELS:
+        everyone = np.arange(len(tiers))[None]
+        centers, thetas = rankings.fit(
+            everyone, weights[None], consensus[None], reach=m, keep_unranked=True
+        )
+        return centers[0], thetas[0]
+    known = tiers != UNKNOWN
+    lateness = np.where(known, tiers / tiers.max(axis=1, keepdims=True) - 0.5, 0)
+    mean_lateness = weights @ lateness / np.maximum(weights @ known, 1e-300)
+    starts = consensus, mean_lateness.argsort(kind="stable").argsort() + 1
+    fits = [rankings.climb_from(start, weights) for start in starts]
+    positions = np.where(known, tiers, np.nan)
+    return max(fits, key=lambda fit: weights @ Mallows(*fit).logpmf(positions))
 
 
 def _states_needed(words: Words) -> int:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.kernels import kernel
+from rankwise.rankings.limits import check_labels
 
 Words = NDArray[np.int16]
 Floats = NDArray[np.float64]
@@ -42,6 +43,7 @@ class Space(NamedTuple):
 
 def to_tiers(Y: Floats) -> Words:
     """Number the distinct positions in each row from 0, with UNKNOWN for NaN."""
+    check_labels(Y.shape[1])
     order = np.argsort(Y, axis=1)
     rising = np.take_along_axis(Y, order, axis=1)
     steps = np.zeros(Y.shape, np.int16)

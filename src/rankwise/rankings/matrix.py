@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from rankwise.errors import InputError
 from rankwise.kernels import kernel
+from rankwise.rankings.limits import check_array
 from rankwise.wording import counted, listed
 
 Floats = NDArray[np.float64]
@@ -124,6 +125,15 @@ def as_weights(sample_weight: Any, n: int) -> Floats:
     return weights
 
 
+def near_one(weights: Floats) -> tuple[Floats, NDArray[np.intc]]:
+    """Each row of weights over the power of two that brings its largest near 1, and the exponent.
+
+    That changes no digit, and keeps the sums of huge or tiny weights in range.
+    """
+    exponents = np.frexp(weights.max(axis=-1))[1]
+    return np.ldexp(weights, -exponents[..., None]), exponents
+
+
 def preference_counts(Y: Floats, weights: Floats) -> Floats:
     """Return (m, m): `[i, j]` is the weight of the rows with `i` strictly before `j`."""
     return count_preferences(Y[None], weights[None])[0]  # type: ignore[no-any-return]
@@ -179,6 +189,11 @@ def from_orders(
     columns = {str(label).strip(): j for j, label in enumerate(labels)}
     columns |= {label: j for j, label in enumerate(labels)}
     rows = _read_orders(orders)
+    check_array(
+        f"{len(rows):,} rankings of {len(labels):,} labels",
+        (len(rows), len(labels)),
+        "Check that the rankings share their labels, or keep only those that matter.",
+    )
     Y = np.full((len(rows), len(labels)), np.nan)
     for row, tiers in enumerate(rows):
         placed: dict[int, int] = {}
