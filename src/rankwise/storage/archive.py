@@ -8,6 +8,7 @@ import io
 import json
 import math
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -32,8 +33,10 @@ _DAMAGE = (
     LookupError,
     OSError,
     RuntimeError,
+    SyntaxError,
     TypeError,
     ValueError,
+    tokenize.TokenError,  # With SyntaxError, from NumPy's reading of an array's header.
     zipfile.BadZipFile,
     zlib.error,
 )
@@ -145,6 +148,8 @@ def _unpack(value: Any, archive: zipfile.ZipFile, used: set[str]) -> Any:
             return {key: _unpack(item, archive, used) for key, item in value.items()}
         case list():
             return [_unpack(item, archive, used) for item in value]
+        case str():
+            value.encode()  # JSON can spell half of a character, which nothing can print.
     return value
 
 

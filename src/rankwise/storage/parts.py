@@ -1,5 +1,6 @@
 """Rebuild the learners inside a ranker from a file. Kernels check no bounds, so this does."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from rankwise.rankers.boosting import Boosted
 from rankwise.rankers.designs import Design
 from rankwise.rankers.learners import Utilities
 from rankwise.rankers.woods import Woods
+from rankwise.storage.shapes import check_shape, count, number
 
 Sizes = dict[str, int]
 
@@ -54,9 +56,13 @@ def check_arrays(
             raise ValueError(f"{name} is not finite")
 
 
+def _finite(value: Any) -> bool:
+    return number(value) and math.isfinite(value)
+
+
 def _woods(plain: dict[str, Any], sizes: Sizes) -> Woods:
     check_arrays(plain, _WOODS, sizes | {"4": 4})
-    plain = plain | {"leaf_size": int(plain["leaf_size"]), "slope": float(plain["slope"])}
+    check_shape(plain, {"leaf_size": lambda size: count(size) and size < 2**31, "slope": _finite})
     woods = Woods(**plain)
     if not woods.is_sound(sizes["d"]):
         raise ValueError("its forest is not valid")
@@ -67,8 +73,9 @@ def _utilities(plain: dict[str, Any], sizes: Sizes) -> Utilities:
     own = dict(sizes)
     check_arrays(plain["design"], _DESIGN, own)
     check_arrays(plain, {"coef": ("float64", "cm")}, own | {"c": own["f"] + 1})
+    check_shape(plain["design"], {"degree": count, "width": _finite})
     design = Design(**plain["design"])
-    if design.degree * own["d"] + own["k"] != own["t"] or not design.width > 0:
+    if design.degree * own["d"] + own["k"] != own["t"] or design.degree < 1 or design.width <= 0:
         raise ValueError("its utilities are not valid")
     return Utilities(design, plain["coef"])
 

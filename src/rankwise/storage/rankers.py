@@ -1,16 +1,19 @@
 """A fitted ranker as plain data: its class's name, its parameters and its fitted attributes."""
 
+import math
 from dataclasses import asdict, is_dataclass
 from importlib import import_module
+from types import NoneType
 from typing import Any, get_args
 
 import numpy as np
 
 from rankwise.errors import InputError
 from rankwise.rankers.auto import LEARNERS
-from rankwise.rankers.features import Column, Encoder, Kind
+from rankwise.rankers.features import MAX_CATEGORIES, Column, Encoder, Kind
 from rankwise.rankings.marginal import UNKNOWN, to_tiers
 from rankwise.storage.parts import PARTS, check_arrays
+from rankwise.storage.shapes import check_shape, fits, number
 
 # Kernels do not check bounds, so a loaded array must have its type and shape. A letter stands for
 # the same size wherever it occurs: m labels, d encoded features, n rows, p pairs with a model.
@@ -39,6 +42,7 @@ RANKERS: dict[str, tuple[str, dict[str, tuple[str, str]]]] = {
     "MallowsNeighborsRanker": ("rankwise.rankers.neighbors", _NEIGHBORS),
     "PairwiseRanker": ("rankwise.rankers.pairwise", _PAIRS),
 }
+_COLUMN = {"name": str, "kind": str, "has_gaps": bool, "fill": number, "categories": tuple}
 _ELSEWHERE = "Save it with joblib, or with skops."
 
 
@@ -75,6 +79,9 @@ def unpack_ranker(content: dict[str, Any]) -> Any:
             "Upgrade with: pip install --upgrade rankwise"
         )
     module, arrays = RANKERS[name]
+    check_shape(content["encoder"], {"columns": [_COLUMN], "named": bool})
+    check_shape(content["state"], {"label_names_": [str], "n_features_in_": int})
+    check_shape(content["parameters"], {"estimator?": NoneType, "metric?": str})
     columns = tuple(Column(**column) for column in content["encoder"]["columns"])
     encoder, state = Encoder(columns, content["encoder"]["named"]), content["state"]
     _check_names(encoder, state)
@@ -97,14 +104,17 @@ def _is_fitted(attribute: str) -> bool:
 
 
 def _check_names(encoder: Encoder, state: dict[str, Any]) -> None:
-    names = [*state["label_names_"], *encoder.names]
-    names += [value for column in encoder.columns for value in column.categories]
-    if not all(isinstance(name, str) for name in names) or not all(map(_is_fitted, state)):
+    if len(state["label_names_"]) < 2 or not all(map(_is_fitted, state)):
         raise ValueError("a name is not valid")
-    if state["n_features_in_"] != len(encoder.columns):
+    if not encoder.width or not state["n_features_in_"] == len(encoder.names) == len(
+        set(encoder.names)
+    ):
         raise ValueError("its columns do not add up")
     for column in encoder.columns:
-        if column.kind not in get_args(Kind) or not np.isfinite(column.fill):
+        most = MAX_CATEGORIES if column.kind == "text" else 0
+        known = column.kind in get_args(Kind) and not (column.kind == "empty" and column.has_gaps)
+        known &= fits(list(column.categories), [str]) and len(column.categories) <= most
+        if not known or not math.isfinite(column.fill):
             raise ValueError(f"its column {column.name!r} is not valid")
 
 
@@ -114,6 +124,8 @@ def _check_neighbors(state: dict[str, Any]) -> None:
     renumbered = to_tiers(np.where(tiers == UNKNOWN, np.nan, tiers))
     if not len(tiers) or (tiers != renumbered).any() or (weights <= 0).any():
         raise ValueError("its training rankings are not valid")
+    if not ((state["prior_"] > 0) & (state["prior_"] <= 1)).all():
+        raise ValueError("its prior is not valid")
     known = state["weights_"] in ("uniform", "distance")
     known &= state["inference_"] in ("votes", "likelihood")
     if not known or not isinstance(k, int) or k < 1:

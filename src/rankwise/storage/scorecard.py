@@ -1,6 +1,5 @@
 """A fitted scorecard as plain data: its parameters, classes, columns and rules."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,10 @@ import numpy as np
 from rankwise.errors import InputError
 from rankwise.explanation.conditions import from_dict
 from rankwise.explanation.settings import as_names
+from rankwise.storage.shapes import CONDITIONS, check_shape
 
 _MOST_POINTS = 10**6
+_CONTENT = {"columns": [str], "rules": [{"conditions": CONDITIONS, "points": int}]}
 
 
 def is_scorecard(model: Any) -> bool:
@@ -37,17 +38,18 @@ def unpack_scorecard(content: dict[str, Any]) -> Any:
     from rankwise.explanation.scorecard.card import Card, Line
     from rankwise.explanation.scorecard.classifier import ScorecardClassifier
 
+    check_shape(content, _CONTENT)
     columns, classes = content["columns"], np.array(content["classes"])
-    if not isinstance(columns, list) or not all(isinstance(name, str) for name in columns):
+    if len(set(columns)) != len(columns):
         raise ValueError("its columns are not valid")
-    if classes.shape != (2,) or not math.isfinite(content["intercept"]):
+    if classes.shape != (2,) or not abs(content["intercept"]) <= _MOST_POINTS:
         raise ValueError("its classes or its intercept are not valid")
     lines = tuple(
         Line(tuple(map(from_dict, rule["conditions"])), rule["points"]) for rule in content["rules"]
     )
     for line in lines:
         known = line.conditions and all(c.column in columns for c in line.conditions)
-        if not known or not isinstance(line.points, int) or abs(line.points) > _MOST_POINTS:
+        if not known or abs(line.points) > _MOST_POINTS:
             raise ValueError("a rule is not valid")
 
     model = ScorecardClassifier(content["max_rules"], categorical=content["categorical"])

@@ -1,0 +1,64 @@
+"""The shapes that plain data must have in format 1, checked on loading so that no use trips later.
+
+A shape is a type; a test of the value; `[shape]` for a list; `{key: shape}` for a dict, where a key
+that ends in `?` may be absent; or a tuple of shapes, one of which must fit.
+"""
+
+from types import NoneType
+from typing import Any
+
+
+def fits(value: Any, shape: Any) -> bool:
+    """Whether `value` has that shape. A dict may have other keys too."""
+    match shape:
+        case type():
+            return type(value) is shape
+        case tuple():
+            return any(fits(value, one) for one in shape)
+        case list():
+            return type(value) is list and all(fits(item, shape[0]) for item in value)
+        case dict():
+            return type(value) is dict and not _misfits(value, shape)
+    return bool(shape(value))
+
+
+def check_shape(content: dict[str, Any], shape: dict[str, Any]) -> None:
+    """Raise a ValueError that names the first part of `content` that is absent or does not fit."""
+    if keys := _misfits(content, shape):
+        raise ValueError(f"its part {keys[0]!r} is missing or not valid")
+
+
+def _misfits(content: dict[str, Any], shape: dict[str, Any]) -> list[str]:
+    return [
+        name
+        for key, part in shape.items()
+        for name in [key.removesuffix("?")]
+        if not (fits(content[name], part) if name in content else name != key)
+    ]
+
+
+def number(value: Any) -> bool:
+    """What a float can hold."""
+    return type(value) is float or (type(value) is int and abs(value) < 2**1023)
+
+
+def count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**63
+
+
+def share(value: Any) -> bool:
+    """From 0 to 1, give or take the rounding of a sum."""
+    return number(value) and -1e-6 <= value <= 1 + 1e-6
+
+
+def _condition(value: Any) -> bool:
+    if not fits(value, {"column": str}):
+        return False
+    if value.get("missing") is True:
+        return len(value) == 2
+    if "value" in value:
+        return len(value) == 2 and fits(value["value"], (str, bool, number))
+    return len(value) == 3 and fits(value, dict.fromkeys(("low", "high"), (NoneType, str, number)))
+
+
+CONDITIONS = [_condition]

@@ -1,0 +1,149 @@
+"""Damage saved files, then load and use them. Only rankwise's own errors may come out.
+
+The tests run a few cases. For many, with every index in a kernel checked:
+
+    NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) python -m tests.storage.fuzz 5000
+"""
+
+import copy
+import json
+import random
+import sys
+import tempfile
+import warnings
+import zipfile
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import rankwise
+from rankwise.storage.archive import read_archive, write_archive
+
+FIXTURES = sorted((Path(__file__).parent / "format_1").iterdir())
+ROWS = pl.DataFrame(
+    {
+        "town": ["Ayr", "Hull", None],
+        "age": [30, None, 70],
+        "maker": ["A", "B", None],
+        "built": [date(2001, 1, 1), date(2015, 1, 1), None],
+        "load": [1.0, 90.0, None],
+        "day": [date(2019, 1, 1), date(2020, 6, 1), None],
+        "size": [0.1, None, 0.9],
+        "kind": ["a", "b", None],
+    }
+)
+NUMBERS = [0, 1, -1, 2, 7, 0.5, -0.5, 1e-320, 40_000, 2**31 - 1, 2**63, 10**400, 1e15, 1e308]
+NUMBERS += [-1e308, np.inf, -np.inf, np.nan]
+TEXTS = ["", "x", "\ud800", "\0", "^.*$", "top", "bottom", "text", "number", "date", "empty"]
+TEXTS += ["age", "built", "likelihood", "cosine", "2020-01-01", "2020-01-01 00:00+01:00"]
+OTHERS = [None, True, False, [], [None], [[]], ["x"], [0.5], (), {}, {"x": 1}, {1: 2}]
+OTHERS += [np.zeros(2), np.zeros(0), np.array(1), np.array(["x"])]
+
+
+def places(tree):
+    """Each container in `tree`, with each of its keys. A long list gives only its ends."""
+    if isinstance(tree, dict | list):
+        for key in tree if isinstance(tree, dict) else sorted({0, len(tree) - 1} if tree else ()):
+            yield tree, key
+            yield from places(tree[key])
+
+
+def changed_array(array, rng):
+    if array.size and array.dtype.kind != "U" and rng.random() < 0.7:
+        with np.errstate(all="ignore"):
+            value = np.array(rng.choice([x for x in NUMBERS if x != 10**400])).astype(array.dtype)
+        array.flat[rng.choice([rng.randrange(array.size), slice(None)])] = value
+        return array
+    array = np.atleast_1d(array)
+    shapes = array[:0], array[:1], array[1:], array[..., :0], array[..., 1:], array.T, array[::-1]
+    types = (np.ones_like(array, dtype) for dtype in ("bool", "int8", "float16", "float32", "U3"))
+    return rng.choice([*shapes, array[None], np.concatenate([array, array]), *types])
+
+
+def changed(value, rng):
+    if rng.random() < 0.7:  # Most often of the same type, which is the harder to notice.
+        match value:
+            case np.ndarray():
+                return changed_array(value, rng)
+            case list() | tuple():
+                return rng.choice([value[:0], value[1:], value[::-1], value + value[:1]])
+            case str():
+                return rng.choice(TEXTS)
+            case int() | float():
+                return rng.choice(NUMBERS)
+    return copy.deepcopy(rng.choice(rng.choice([NUMBERS, TEXTS, OTHERS])))
+
+
+def change_content(fixture, path, rng):
+    """A valid archive, in which a few values are changed or missing."""
+    kind, content = read_archive(fixture)
+    for _ in range(rng.choice([1, 1, 1, 2, 3])):
+        found = list(places(content))
+        arrays = [(tree, key) for tree, key in found if isinstance(tree[key], np.ndarray)]
+        tree, key = rng.choice(arrays if arrays and rng.random() < 0.25 else found)
+        if rng.random() < 0.1:
+            del tree[key]
+        else:
+            tree[key] = changed(tree[key], rng)
+    write_archive(path, kind, content)
+
+
+def change_member(fixture, path, rng):
+    """A zip with valid checksums, in which the JSON or an array's header is garbled."""
+    with zipfile.ZipFile(fixture) as old, zipfile.ZipFile(path, "w") as new:
+        victim = rng.choice(old.namelist())
+        for name in old.namelist():
+            new.writestr(name, garbled(old.read(name), rng) if name == victim else old.read(name))
+
+
+def change_bytes(fixture, path, rng):
+    path.write_bytes(garbled(fixture.read_bytes(), rng))
+
+
+def garbled(content, rng):
+    at = rng.randrange(rng.choice([min(80, len(content)), len(content)]))
+    if rng.random() < 0.2:
+        return content[:at]
+    byte = rng.choice([content[at] ^ 1 << rng.randrange(8), rng.choice(b"09-,('\n\xff")])
+    return content[:at] + bytes([byte]) + content[at + 1 :]
+
+
+def uses(model, path):
+    """Every way to use what was loaded, as a function with its arguments."""
+    yield from ((repr, model), (str, model), (rankwise.save, model, path))
+    if isinstance(model, rankwise.Explanation):
+        for name in ("summary", "rules", "histograms", "notes", "auc"):
+            yield getattr, model, name
+        yield (lambda: (json.dumps(model.to_dict()), model.portrait(), model.to_html().encode()),)
+        yield model.apply, ROWS
+        yield (lambda: str(model.why(ROWS.row(1, named=True))),)
+    for name in dir(type(model)):
+        if name.startswith(("predict", "decision_function")) and hasattr(model, name):
+            yield getattr(model, name), ROWS
+
+
+def survives(fixture, seed, path):
+    """Whether the damaged file loads. Any error but our own is raised."""
+    rng = random.Random(seed)
+    with warnings.catch_warnings(action="ignore"):  # A coefficient of 1e308 overflows.
+        rng.choice([change_bytes, change_member, *[change_content] * 6])(fixture, path, rng)
+        try:
+            model = rankwise.load(path)
+        except rankwise.InputError:
+            return False
+        for function, *arguments in uses(model, path):
+            try:
+                function(*arguments)
+            except rankwise.InputError:
+                continue
+    return True
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for fixture in FIXTURES:
+            seeds = range(int(sys.argv[1]))
+            loaded = sum(survives(fixture, seed, Path(folder, "model")) for seed in seeds)
+            print(f"{fixture.name}: {loaded:,} of {len(seeds):,} damaged files load and work")

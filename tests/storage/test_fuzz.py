@@ -1,0 +1,51 @@
+import zipfile
+
+import pytest
+
+from rankwise import InputError, load
+from rankwise.storage.archive import read_archive, write_archive
+from tests.storage.fuzz import FIXTURES, survives
+
+FORMAT_1 = FIXTURES[0].parent
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_a_damaged_file_is_refused_or_works(fixture, tmp_path):
+    loaded = [survives(fixture, seed, tmp_path / "model") for seed in range(50)]
+    assert set(loaded) == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "value"),
+    [
+        ("explanation", ["story", "top", "summary", 0, "coverage_top"], 1e15),  # A bar that long.
+        ("explanation", ["story", "top", "summary", 0, "conditions", 1, "high"], "soon"),
+        ("explanation", ["story", "top", "together"], None),
+        ("explanation", ["story", "n_rows"], 0),
+        ("explanation", ["story", "ranked_by"], "\ud800"),
+        ("explanation", ["details", "histograms", 0, "bars"], []),
+        ("explanation", ["histograms", "value"], []),
+        ("forest", ["state", "woods_", "leaf_size"], 2**63),
+        ("pairwise", ["parameters", "estimator"], "x"),
+        ("pairwise", ["encoder", "columns", 1, "name"], "town"),
+        ("scorecard", ["rules", 0, "conditions", 0], {"column": "kind", "value": []}),
+    ],
+)
+def test_what_would_fail_in_use_is_refused_on_loading(name, keys, value, tmp_path):
+    kind, content = read_archive(FORMAT_1 / f"{name}.rankwise")
+    part = content
+    for key in keys[:-1]:
+        part = part[key]
+    part[keys[-1]] = value
+    write_archive(tmp_path / "model", kind, content)
+    with pytest.raises(InputError, match="damaged"):
+        load(tmp_path / "model")
+
+
+def test_an_array_whose_header_is_not_closed_is_damage(tmp_path):
+    fixture, path = FORMAT_1 / "batch.rankwise", tmp_path / "model"
+    with zipfile.ZipFile(fixture) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"), }", b"),  "))
+    with pytest.raises(InputError, match="damaged"):
+        load(path)
