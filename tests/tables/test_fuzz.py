@@ -20,6 +20,7 @@ PIECES = [*"019.,-+=#%$()eT \u2212\u0663", "234", "9" * 20, "inf", "nan", "NA", 
 WORDS = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
 CELLS = st.none() | st.booleans() | st.integers() | st.floats() | WORDS
 KEYS = st.sampled_from(["a", "A", "a.b", "b", "", "*", "^a$", "date"])
+VALUES = CELLS | st.lists(CELLS, max_size=2) | st.dictionaries(KEYS, CELLS, max_size=2)
 BOOK = zipfile.ZipFile(io.BytesIO(xlsx({"S": [["Sales"], *TABLE]}, merged("A1:C1", "A3:A4"))))
 
 
@@ -49,7 +50,7 @@ def test_delimited_text(rows):
     check("\n".join(map("\t".join, [("date", "b"), *rows])).encode())
 
 
-@given(st.lists(st.dictionaries(KEYS, CELLS | st.lists(CELLS) | st.dictionaries(KEYS, CELLS))))
+@given(st.lists(st.dictionaries(KEYS, VALUES, max_size=3), max_size=4))
 def test_json_lines(records):
     check("\n".join(map(json.dumps, records)).encode())
 

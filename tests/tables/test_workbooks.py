@@ -122,20 +122,6 @@ def test_a_cell_merged_over_rows_fills_them(read):
     assert read(book).frame["name"].to_list() == ["a", "a", "c"]
 
 
-def test_an_open_document_sheet_is_read(read):
-    def row(*cells):
-        return f"<table:table-row>{''.join(cells)}</table:table-row>"
-
-    name = '<table:table-cell office:value-type="string"><text:p>x</text:p></table:table-cell>'
-    number = '<table:table-cell office:value-type="float" office:value="1.5"/>'
-    parts = {
-        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
-        "META-INF/manifest.xml": "<manifest:manifest/>",
-        "content.xml": f'<table:table table:name="S">{row(name)}{row(number)}</table:table>',
-    }
-    assert read(zipped(parts)).frame.to_dicts() == [{"x": 1.5}]
-
-
 def test_a_far_off_cell_is_refused_but_a_far_off_style_is_not(read):
     def stray(book):
         book["S"]["XFD1048576"] = 1
@@ -148,6 +134,11 @@ def test_a_far_off_cell_is_refused_but_a_far_off_style_is_not(read):
         read(book)
     assert read(book, sheet="T").frame.rows() == ROWS
     assert read(xlsx({"S": TABLE}, styled)).frame.rows() == ROWS
+
+
+def test_a_sheet_that_is_nearly_all_empty_has_a_lower_limit(read):
+    with pytest.raises(InputError, match="limit is 10,000,000 cells"):
+        read(xlsx({"S": TABLE}, lambda book: book.active.cell(1_000_000, 26, "x")))
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
@@ -170,6 +161,7 @@ def test_what_holds_no_table_is_refused_with_the_cause(read, save):
         save({"S": TABLE})[:600]: "damaged",
         zipped({"table.csv": "a,b"}): "zip archive",
         zipped({"xl/workbook.bin": ""}): "xlsb",
+        zipped({"content.xml": ""}): "ods",
     }
     for content, cause in causes.items():
         with pytest.raises(InputError, match=cause):

@@ -1,4 +1,4 @@
-"""Looking into a zipped workbook for what its reader does not tell, or tells too late.
+"""Looking into an xlsx workbook for what its reader does not tell, or tells too late.
 
 The reader fills in every cell up to the farthest one before it returns, and gives neither error
 cells nor number formats.
@@ -16,7 +16,6 @@ from rankwise.tables import limits
 
 # The start of a cell that is not empty, and its address.
 _CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)??r\s*=\s*["']([A-Za-z]+)(\d+)[^<>]*+(?<!/)>""")
-_ERROR = re.compile(rb' t="e"')
 _UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _PERCENT_FORMATS = {"9", "10"}
 _BLOCK_BYTES = 2**22
@@ -28,16 +27,17 @@ class Survey:
 
     n_rows: int = 0
     n_columns: int = 0
+    n_filled: int = 0
     notes: tuple[str, ...] = ()
 
 
 def open_archive(data: bytes) -> zipfile.ZipFile:
-    """The archive of an xlsx or ods workbook, if it truly unpacks to no more than the limit."""
+    """The archive of an xlsx workbook, if it truly unpacks to no more than the limit."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = set(archive.namelist())
-    if "xl/workbook.bin" in names:
-        raise InputError("It is a binary workbook (xlsb). Save it as xlsx.")
-    if names.isdisjoint({"xl/workbook.xml", "content.xml"}):
+    if not names.isdisjoint({"xl/workbook.bin", "content.xml"}):  # Their size cannot be surveyed.
+        raise InputError("It is an xlsb or ods workbook. Save it as xlsx.")
+    if "xl/workbook.xml" not in names:
         raise InputError("It is a zip archive, and no workbook. Unpack it first.")
     size = sum(part.file_size for part in archive.infolist())
     if size > limits.MAX_WORKBOOK_BYTES:
@@ -53,13 +53,15 @@ def open_archive(data: bytes) -> zipfile.ZipFile:
 def survey_sheet(archive: zipfile.ZipFile, sheet: str) -> Survey:
     """Scan a sheet of an xlsx workbook, a block at a time."""
     letters: set[bytes] = set()
-    n_rows, has_errors, has_uncomputed, has_percents = 0, False, False, False
+    n_rows = n_filled = 0
+    has_errors = has_uncomputed = has_percents = False
     percents = [f' s="{style}"'.encode() for style in _percent_styles(archive)]
     for block in _blocks(archive, _part(archive, sheet)):
         if cells := _CELL.findall(block):
+            n_filled += len(cells)
             letters.update(column for column, _ in cells)
             n_rows = max(n_rows, *map(int, {row for _, row in cells}))
-        has_errors = has_errors or _ERROR.search(block) is not None
+        has_errors = has_errors or b' t="e"' in block
         has_uncomputed = has_uncomputed or _has_uncomputed(block)
         has_percents = has_percents or any(style in block for style in percents)
     notes = {
@@ -69,7 +71,7 @@ def survey_sheet(archive: zipfile.ZipFile, sheet: str) -> Survey:
         "Cells shown as percentages are read as stored: 25% is 0.25.": has_percents,
     }
     n_columns = max(map(_column_number, letters), default=0)
-    return Survey(n_rows, n_columns, tuple(note for note, applies in notes.items() if applies))
+    return Survey(n_rows, n_columns, n_filled, tuple(filter(notes.get, notes)))
 
 
 def _has_uncomputed(block: bytes) -> bool:

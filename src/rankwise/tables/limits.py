@@ -9,6 +9,7 @@ MAX_FEATURE_INDEX = 99_000  # Of SVMLight.
 
 # Rows times columns, in the formats that do not store an empty cell.
 MAX_SHEET_CELLS = 50_000_000
+MAX_SPARSE_SHEET_CELLS = 10_000_000  # With under 1% filled, which a stray cell brings about.
 MAX_JSON_CELLS = 200_000_000
 MAX_SVMLIGHT_CELLS = 500_000_000
 

@@ -1,4 +1,4 @@
-"""Opening a workbook (xlsx, xls or ods), and choosing the sheet that holds the table."""
+"""Opening a workbook (xlsx or xls), and choosing the sheet that holds the table."""
 
 import io
 import lzma
@@ -48,8 +48,7 @@ def read_workbook(data: bytes, sheet: str | int | None, hints: Hints) -> Table:
 
 class _Book:
     def __init__(self, data: bytes) -> None:
-        archive = open_archive(data) if data.startswith(b"PK") else None
-        self._xlsx = archive if archive and "xl/workbook.xml" in archive.namelist() else None
+        self._xlsx = open_archive(data) if data.startswith(b"PK") else None
         self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [s for s in self._book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         self.names: list[str] = self._book.sheet_names
@@ -59,10 +58,12 @@ class _Book:
     def load(self, name: str) -> Sheet:
         """A sheet's cells, with its size checked as soon as its format allows."""
         survey = survey_sheet(self._xlsx, name) if self._xlsx else Survey()
-        _check_size(name, survey.n_rows, survey.n_columns)
+        is_sparse = 100 * survey.n_filled < survey.n_rows * survey.n_columns
+        limit = limits.MAX_SPARSE_SHEET_CELLS if is_sparse else limits.MAX_SHEET_CELLS
+        _check_size(name, survey.n_rows, survey.n_columns, limit)
         cells = self._book.get_sheet_by_name(name)
         last_row, last_column = cells.end or (-1, -1)
-        _check_size(name, last_row + 1, last_column + 1)
+        _check_size(name, last_row + 1, last_column + 1, limits.MAX_SHEET_CELLS)
         return Sheet(name, cells, survey.notes)
 
 
@@ -81,9 +82,9 @@ def _opening() -> Iterator[None]:
         raise InputError(f"It is a damaged workbook, or none at all: {error}.") from error
 
 
-def _check_size(name: str, n_rows: int, n_columns: int) -> None:
+def _check_size(name: str, n_rows: int, n_columns: int, limit: int) -> None:
     advice = f"Delete any stray cell far from the table on {name!r}, or save it as CSV."
-    limits.check_cells(n_rows, n_columns, limits.MAX_SHEET_CELLS, advice)
+    limits.check_cells(n_rows, n_columns, limit, advice)
 
 
 def _find(sheet: str | int, names: list[str]) -> str:
