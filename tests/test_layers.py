@@ -7,7 +7,7 @@ LAYERS = [
     {"errors", "wording"},
     {"files", "kernels"},
     {"tables", "rankings", "report"},
-    {"rankers", "ranking_files"},
+    {"rankers", "ranking_files", "scanning"},
     {"explanation", "evaluation"},
     {"storage"},
     {"cli"},

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from rankwise.rankings.matrix import to_orders as to_orders
     from rankwise.rankings.metrics import kendall_distance as kendall_distance
     from rankwise.rankings.metrics import kendall_tau as kendall_tau
+    from rankwise.scanning.opening import scan_table as scan_table
     from rankwise.storage import load as load
     from rankwise.storage import save as save
     from rankwise.tables import read_table as read_table
@@ -70,6 +71,7 @@ _HOMES = {
     "read_rankings": "ranking_files.reading",
     "read_table": "tables",
     "save": "storage",
+    "scan_table": "scanning.opening",
     "to_orders": "rankings.matrix",
 }
 __all__ = list(_HOMES)

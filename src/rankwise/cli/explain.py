@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rankwise import Explanation
 
 _OUTPUTS = ("out", "report", "save", "ends", "histograms")
-_AS_TYPED = ("score", "rank", "model", "target", "positive", "id", "group", "measure")
+_AS_TYPED = ("score", "rank", "model", "target", "positive", "id", "group", "measure", "scheduler")
 _SIZES = ("top", "bottom")
 _NUMBERS = (
     "min_coverage",
@@ -31,7 +31,8 @@ _NAMES = ("columns", "exclude", "categorical")
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE [--score COL | --rank COL] [--target COL] [options]"
-    parser.add_argument("file", type=Path, metavar="FILE", help="a CSV or Parquet file")
+    about = f"{flags.FILE_HELP}. Several files, or a glob, are one table"
+    parser.add_argument("files", nargs="+", metavar="FILE", help=about)
 
     flag = parser.add_argument_group("the ranking (by default, the order of the rows)").add_argument
     flag("--score", metavar="COL", help="rank by this column; high is the top")
@@ -65,6 +66,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--alpha", metavar="P", help="the highest p_adjusted that is significant; default 0.05")
     flag("--random-state", metavar="N", help="the seed of folds and resamples; default 0")
     flag("--n-jobs", metavar="N", help="threads; default every core")
+    flag("--scheduler", metavar="ADDRESS", help="a Dask cluster, whose workers read the files")
 
     flag = add_format_flags(parser, about="table is the summary; json and csv hold every rule")
     flag("--why", metavar="ID", help="account for this one row instead")
@@ -77,13 +79,15 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from rankwise.report.safety import to_csv
+    from rankwise.scanning.paths import find_files
 
-    check_outputs([args.file], **{name: getattr(args, name) for name in _OUTPUTS})
+    check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
     if args.why is not None and asked_format(args) == "csv":
         raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
     settings = _settings(args)
-    text, strict = [args.id] if args.id else [], [args.score or args.rank or ""]
-    ex = rankwise.explain(flags.read_file(args, text, strict), progress=True, **settings)
+    spelling = ("encoding", "separator", "decimal", "date_order", "sheet")
+    files = rankwise.scan_table(args.files, **{name: getattr(args, name) for name in spelling})
+    ex = rankwise.explain(files, progress=True, **settings)
     why = None if args.why is None else ex.why(args.why)
 
     if args.report:

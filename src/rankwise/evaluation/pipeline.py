@@ -17,6 +17,7 @@ from rankwise.evaluation.trial import Floats, Sureness, run_trial
 from rankwise.kernels import count_threads
 from rankwise.rankings.matrix import as_rank_matrix, label_names
 from rankwise.report.progress import show_progress
+from rankwise.scanning.cluster import joblib_on, running_cluster
 
 
 def evaluate(
@@ -31,6 +32,7 @@ def evaluate(
     sureness: Sureness = "reliability",
     random_state: int | None = 0,
     n_jobs: int | None = None,
+    scheduler: Any = None,
     progress: bool = False,
 ) -> Evaluation:
     """Measure Kendall's tau on held-out rows, with the same folds and deletions for every ranker.
@@ -48,6 +50,8 @@ def evaluate(
             promises; or the paper's "theta", for the rankers that have `predict_mallows`.
         random_state: Seeds the folds and the deletions.
         n_jobs: The folds to run at once, through joblib; by default one on each core.
+        scheduler: The address or `Client` of a Dask cluster, whose workers then run the folds. By
+            default the client that is running, if any, unless `n_jobs` is given.
         progress: Draw a bar on a terminal.
     """
     named = _named(rankers)
@@ -62,7 +66,9 @@ def evaluate(
 
     tasks = list(product(named, rates, splits))
     parts, trials = [], []
-    with show_progress(progress) as report:
+    if scheduler is None and n_jobs is None:
+        scheduler = running_cluster()
+    with show_progress(progress) as report, joblib_on(scheduler):
         done = Parallel(n_jobs or -1, return_as="generator")(
             delayed(run_trial)(named[name], X, positions, fold, rate, sureness)
             for name, rate, fold in tasks

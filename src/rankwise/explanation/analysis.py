@@ -106,21 +106,23 @@ class Analysis:
     def _judged(self) -> tuple[Outcome | None, list[str]]:
         if self.target is None:
             return None, []
+        if self.study.excerpt and self.study.excerpt.judged:
+            return self.study.excerpt.judged
         ranking = self.study.ranking
         return judge(self.target, ranking.merit(), self.ends.top, self.ends.bottom, ranking.trained)
 
     def _evenly_sampled(self) -> Study:
         """The study on rows that all had the same chance, as those of the middle did."""
         sample = self._describer.sample
-        if (weight := sample.weights.max()) == 1:
+        if (weight := sample.weights.max()) == 1 and not self.study.excerpt:
             return self.study
         top, bottom = (max(1, round(size / weight)) for size in self.ends.sizes)
         rng = np.random.default_rng(self.study.settings.random_state)
         return self.study.on_rows(sample.thinned((top, bottom, MAX_MIDDLE), rng).rows)
 
     def _notes(self, *ends: End) -> list[str]:
-        findings, sample = self.findings, self._describer.sample
-        values = self.study.ranking.values.gather(sample.rows)
+        findings, sample, few = self.findings, self._describer.sample, self._describer.few
+        values = self.study.ranking.values.gather(few.rows)
         n_significant = sum(e["n_significant"] + len(e["summary"] + e["traits"]) for e in ends)
         notes = [*self.first_notes, *self.ends.notes, *findings.notes, *self._judged[1]]
         if sample.weights.max() > 1:
@@ -128,6 +130,6 @@ class Analysis:
                 f"Shares of all rows are estimated, from the ends and {MAX_MIDDLE:,} rows of the "
                 "middle."
             )
-        notes += cautions.disguises(findings.attributes, self._describer.columns.get, values)
+        notes += cautions.disguises(findings.attributes, self._describer.few_columns.get, values)
         alpha = self.study.settings.alpha
         return notes + cautions.chance(findings.test, alpha, n_significant, len(self.rules))

@@ -1,7 +1,7 @@
 """The columns that can describe a row, reduced to the rows of the two ends."""
 
-import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.errors import InputError
+from rankwise.explanation.edges import HISTOGRAM_BINS, place_edges
 from rankwise.explanation.ends import Ends
+from rankwise.explanation.identifiers import identifies_rows
 from rankwise.explanation.matching import plain_numbers
 from rankwise.explanation.roles import Roles
 from rankwise.explanation.settings import Bins
-from rankwise.explanation.tally import tally
+from rankwise.explanation.tally import Thinned, tally, tally_long
+from rankwise.kernels import thread_map
 from rankwise.wording import listed
 
-_ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
-_ORDER_WORDS = {"rank", "position", "place", "year", "age", "score"}
-_FEWEST_ROWS_IN_A_RUN = 20
+LONG = 100_000  # Rows in the ends, from which threads pay and a full tally is too large.
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,19 @@ class Attribute:
     missing: NDArray[np.bool_] | None  # Where True, `values` holds anything.
     levels: NDArray[Any]  # The distinct values, rising.
     below: NDArray[np.int64]  # (2, n_levels + 1): the rows of each end under each level, then all.
+    thinned: Thinned | None  # If `levels` has only some of the values.
     categories: list[Any] | None
     bins: Bins
+
+    @property
+    def n_values(self) -> int:
+        return self.thinned.n_values if self.thinned else len(self.levels)
+
+    def edges(self, n_bins: int | None) -> NDArray[Any]:
+        """As for `place_edges`."""
+        if self.thinned:
+            return self.thinned.edges[n_bins]
+        return place_edges(self.levels, self.below.sum(axis=0), n_bins)
 
     def meets(self, first: int, stop: int) -> NDArray[np.bool_]:
         """Which rows hold one of `levels[first:stop]`, which is not empty."""
@@ -47,18 +59,23 @@ class Attribute:
 
 
 def read_attributes(
-    frame: pl.DataFrame, ends: Ends, roles: Roles
+    frame: pl.DataFrame, n_rows: int, ends: Ends, roles: Roles, n_threads: int
 ) -> tuple[list[Attribute], list[str]]:
-    """Return the attributes, and notes on the columns that cannot serve as one."""
+    """Return the attributes, and notes on the columns that cannot serve as one.
+
+    The frame holds some or all of a table's `n_rows`.
+    """
     schema = frame.schema
     unusable = [name for name in roles.attributes if not _is_usable(schema[name])]
     names = [name for name in roles.attributes if name not in unusable]
     columns = gather(frame[names], ends.rows) if names else []
+    with thread_map(n_threads if sum(ends.sizes) >= LONG else 1) as each:
+        found = list(each(partial(attribute_of, n_top=len(ends.top), roles=roles), columns))
     attributes, identifiers = [], []
-    for attribute in attributes_on(columns, len(ends.top), roles):
+    for attribute in found:
         name, below = attribute.name, attribute.below
-        hardly_repeats = len(attribute.levels) >= 0.9 * (below[0, -1] + below[1, -1])
-        if hardly_repeats and name not in roles.wanted and _identifies_rows(frame[name]):
+        hardly_repeats = attribute.n_values >= 0.9 * (below[0, -1] + below[1, -1])
+        if hardly_repeats and name not in roles.wanted and identifies_rows(frame[name], n_rows):
             identifiers.append(name)
         else:
             attributes.append(attribute)
@@ -78,6 +95,8 @@ def read_attributes(
 
 def gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
     """`frame[rows]` by columns. Filtering first reads memory in order, and is far faster."""
+    if np.array_equal(rows, np.arange(len(rows))):
+        return frame.head(len(rows)).get_columns()
     wanted = np.zeros(frame.height, bool)
     wanted[rows] = True
     places: NDArray[np.intp] = np.cumsum(wanted)[rows] - 1
@@ -87,42 +106,31 @@ def gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
 def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
     """The columns that a model may learn from: those that will be the attributes."""
     usable = [name for name in roles.attributes if _is_usable(frame[name].dtype)]
-    return [name for name in usable if name in roles.wanted or not _identifies_rows(frame[name])]
+    return [
+        name
+        for name in usable
+        if name in roles.wanted or not identifies_rows(frame[name], frame.height)
+    ]
 
 
 def _is_usable(dtype: pl.DataType) -> bool:
-    return dtype.is_numeric() or isinstance(dtype, pl.String | pl.Boolean | pl.Date | pl.Datetime)
+    return dtype.is_numeric() or isinstance(
+        dtype, pl.String | pl.Enum | pl.Boolean | pl.Date | pl.Datetime
+    )
 
 
-def _identifies_rows(column: pl.Series) -> bool:
-    """Text that hardly repeats; or distinct whole numbers that count rows or are named as an id."""
-    if not (column.dtype == pl.String or column.dtype.is_integer()) or column.count() < 3:
-        return False
-    column = column.drop_nulls()
-    if column.dtype == pl.String:
-        return column.n_unique() >= 0.95 * len(column)
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#", column.name)]
-    if words and "of" not in words and (words[-1] in _ID_WORDS or words[0] in ("id", "serial")):
-        return column.n_unique() == len(column)
-    low, high = int(column.min()), int(column.max())  # type: ignore[arg-type]
-    is_run = high - low + 1 == len(column) >= _FEWEST_ROWS_IN_A_RUN
-    return is_run and _ORDER_WORDS.isdisjoint(words) and column.n_unique() == len(column)
-
-
-def attributes_on(columns: list[pl.Series], n_top: int, roles: Roles) -> list[Attribute]:
-    """Tally columns whose first `n_top` rows are the top's."""
-    attributes = []
-    for column in columns:
-        name = column.name
-        values, missing, categories = encode(column, categorical=name in roles.categorical)
-        if missing is None:
-            levels, below = tally(values, n_top)
-        else:
-            levels, below = tally(values[~missing], n_top - int(missing[:n_top].sum()))
-        attributes.append(
-            Attribute(name, values, missing, levels, below, categories, roles.bins[name])
-        )
-    return attributes
+def attribute_of(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
+    """Tally a column whose first `n_top` rows are the top's."""
+    name, bins = column.name, roles.bins[column.name]
+    values, missing, categories = encode(column, categorical=name in roles.categorical)
+    known = values
+    if missing is not None:
+        known, n_top = values[~missing], n_top - int(missing[:n_top].sum())
+    if len(known) < LONG:
+        return Attribute(name, values, missing, *tally(known, n_top), None, categories, bins)
+    shown = HISTOGRAM_BINS if bins is None else bins
+    layouts = [None, shown] if categories is None and isinstance(shown, int) else []
+    return Attribute(name, values, missing, *tally_long(known, n_top, layouts), categories, bins)
 
 
 def encode(
@@ -136,7 +144,13 @@ def encode(
         column = column.dt.cast_time_unit("us")
 
     categories = None
-    if categorical or isinstance(dtype, pl.String | pl.Boolean):
+    if isinstance(dtype, pl.Enum):  # Text that was streamed, with its categories in order.
+        column = column.to_physical()
+        used = column.drop_nulls().unique().sort()
+        categories = dtype.categories.gather(used).to_list()
+        if len(used) < len(dtype.categories):
+            column = column.replace(used, pl.int_range(len(used), eager=True))
+    elif categorical or isinstance(dtype, pl.String | pl.Boolean):
         if dtype.is_float():
             column = column.fill_nan(None)
             if column.is_infinite().any():

@@ -11,11 +11,8 @@ from numpy.typing import NDArray
 from rankwise.errors import InputError
 from rankwise.explanation.attributes import Attribute
 from rankwise.explanation.conditions import Condition, Equals, Interval, Missing
-from rankwise.explanation.edges import quantile_edges
+from rankwise.explanation.edges import HISTOGRAM_BINS
 from rankwise.explanation.measures import gain
-
-GRID_EDGES = 32
-HISTOGRAM_BINS = 8
 
 
 class Candidate(NamedTuple):
@@ -52,8 +49,7 @@ def partition(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> 
     elif _one_per_value(attribute, bins):
         found = _values(attribute, fewest)
     else:
-        edges = quantile_edges(attribute.levels, attribute.below.sum(axis=0), bins, slack=0.15)
-        found = _intervals(attribute, edges)
+        found = _intervals(attribute, attribute.edges(bins))
     return found + _missing(attribute, sizes)
 
 
@@ -66,7 +62,7 @@ def _one_per_value(attribute: Attribute, most: int) -> bool:
     levels = attribute.levels
     if attribute.categories is not None:
         return True
-    return len(levels) <= most and not (levels.dtype.kind == "f" and np.isinf(levels).any())
+    return attribute.n_values <= most and not (levels.dtype.kind == "f" and np.isinf(levels).any())
 
 
 def _values(attribute: Attribute, fewest: int) -> list[Candidate]:
@@ -115,9 +111,7 @@ def _best_intervals(attribute: Attribute, sizes: tuple[int, int]) -> list[Candid
     Gain adds up over the bins, so this is a maximum subarray. Of equals, it takes the widest.
     """
     below = attribute.below
-    grid = _Grid(
-        attribute, quantile_edges(attribute.levels, below.sum(axis=0), GRID_EDGES + 1, 0.5)
-    )
+    grid = _Grid(attribute, attribute.edges(None))
     for_top = gain(below[0, grid.marks], below[1, grid.marks], *sizes)
     found = []
     for end, running in enumerate((for_top, -for_top)):

@@ -24,7 +24,7 @@ def disguises(
         pair = pair.with_columns(pl.selectors.float().fill_nan(None)).drop_nulls()
         if attribute.categories is None:
             guess = pl.col("column").rank()
-        elif len(attribute.levels) ** 2 <= pair.height:  # Few enough not to fit anything.
+        elif attribute.n_values**2 <= pair.height:  # Few enough not to fit anything.
             guess = pl.col("rank").mean().over("column")
         else:
             continue

@@ -14,7 +14,7 @@ from rankwise.explanation.matching import Mask
 from rankwise.explanation.outcome import Target
 from rankwise.explanation.portrait import longest_conjunction
 from rankwise.explanation.rules import NO_CONDITION, Rules
-from rankwise.explanation.sample import MIDDLE, draw_sample
+from rankwise.explanation.sample import MAX_END, MIDDLE, draw_sample
 from rankwise.explanation.study import Study
 from rankwise.explanation.summary.covering import Covering, Drafting
 from rankwise.explanation.summary.judging import Judge
@@ -32,17 +32,21 @@ class Describer:
         self.findings, self.settings, self.sizes = findings, study.settings, ends.sizes
         self.names = [attribute.name for attribute in findings.attributes]
         features, rng = study.frame[self.names], self._rng(0)
-        self.sample = draw_sample(features, study.ranking, study.groups, ends, rng)
+        self.sample = draw_sample(features, study, ends, rng)
         self.columns = Columns(features, self.sample.rows)
         self.outcomes = None if target is None else target.values[self.sample.rows]
         categorical = {a.name for a in findings.attributes if is_categorical(a)}
-        self.drafting = Drafting.of(self.sample, features, study.roles, categorical, rng)
+        self.few, self.few_columns = self.sample, self.columns
+        if max(ends.sizes) > MAX_END:  # Rules are chosen on these, and then measured on all.
+            self.few = self.sample.thinned((MAX_END, MAX_END, len(self.sample.rows)), rng)
+            self.few_columns = Columns(features, self.few.rows)
+        self.drafting = Drafting.of(self.few, features, study.roles, categorical, rng)
 
     def tell(self, end: int) -> End:
         rules, misses = self.findings.rules, self.findings.misses
         own = np.flatnonzero(rules.ends == end)
         judge = Judge(self.sample, self.columns, self.findings.test, end)
-        summary = Covering(self.sample, self.drafting, judge, self.settings).choose()
+        summary = Covering(self.few, self.few_columns, self.drafting, judge, self.settings).choose()
         masks = [self.columns.meets_all(rule) for rule in summary]
         portrait, traits = self._portrait(end)
         return {

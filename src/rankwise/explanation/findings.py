@@ -6,7 +6,8 @@ from functools import cached_property
 from rankwise.errors import InputError
 from rankwise.explanation.attributes import Attribute
 from rankwise.explanation.binning import Candidate, candidates
-from rankwise.explanation.ends import END_NAMES, Ends
+from rankwise.explanation.cuts import END_NAMES
+from rankwise.explanation.ends import Ends
 from rankwise.explanation.measures import Thresholds, leverage_cap
 from rankwise.explanation.misses import describe_misses, nearest_misses
 from rankwise.explanation.rules import Rules

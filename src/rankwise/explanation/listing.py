@@ -3,14 +3,15 @@
 import numpy as np
 import polars as pl
 
-from rankwise.explanation.ends import END_NAMES, Ends
+from rankwise.explanation.cuts import END_NAMES
+from rankwise.explanation.ends import Ends
 from rankwise.explanation.study import Study
 
 
 def list_ends(study: Study, ends: Ends) -> pl.DataFrame:
-    rows, name = ends.rows, study.roles.id
+    rows = ends.rows
     listing = {
-        "id": pl.Series(rows) if name is None else study.frame[name].gather(rows),
+        "id": study.ids(rows),
         "score": study.ranking.values.gather(rows),
         "end": pl.Series(END_NAMES).gather(np.repeat([0, 1], ends.sizes)),
     }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Context
 
 from rankwise.explanation.binning import Candidate
-from rankwise.explanation.ends import END_NAMES
+from rankwise.explanation.cuts import END_NAMES
 from rankwise.explanation.measures import Thresholds
 from rankwise.explanation.rules import Rules
 from rankwise.explanation.search import search

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,15 @@ class Target:
     positive: str | None  # As text. None for a numeric target.
     values: NDArray[np.float64]  # One a row: 1 or 0, or the number. NaN where missing.
     notes: tuple[str, ...]
+
+    def on(self, column: pl.Series) -> "Target":
+        """The same outcome, read from other rows."""
+        column = _cleaned(column)
+        if self.positive is None:
+            return replace(self, values=_finite(column))
+        values = column.drop_nulls().unique().to_list()
+        chosen = [values[place] for place in find_value(self.positive, values)]
+        return replace(self, values=_hits(column, chosen))
 
 
 def read_target(column: pl.Series, positive: Any) -> Target:
@@ -65,8 +74,11 @@ def read_target(column: pl.Series, positive: Any) -> Target:
             f"The target {name!r} has {len(values):,} values: {listed(values, most=20)}. "
             "Name the one to rank first with `positive`."
         )
-    hits = column.is_in(pl.Series(chosen, dtype=column.dtype).implode()).cast(pl.Float64)
-    return Target(name, spell(chosen[0]), hits.to_numpy(), tuple(notes))
+    return Target(name, spell(chosen[0]), _hits(column, chosen), tuple(notes))
+
+
+def _hits(column: pl.Series, chosen: list[Any]) -> NDArray[np.float64]:
+    return column.is_in(pl.Series(chosen, dtype=column.dtype).implode()).cast(pl.Float64).to_numpy()
 
 
 def spell(value: Any) -> str:

@@ -4,21 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
+from rankwise.explanation import sample
 from rankwise.explanation.analysis import Analysis
 from rankwise.explanation.attributes import feature_names
 from rankwise.explanation.measures import Measure
 from rankwise.explanation.outcome import Target, read_target
-from rankwise.explanation.ranking import Ranking, check_aligned, read_ranking
+from rankwise.explanation.ranking import Ranking, check_aligned, name_ranking, read_ranking
 from rankwise.explanation.result import Explanation
 from rankwise.explanation.roles import assign_roles
 from rankwise.explanation.settings import Settings, as_names
 from rankwise.explanation.sizing import choose_sizes
 from rankwise.explanation.study import Study
 from rankwise.report.progress import Progress, show_progress
-from rankwise.tables import find_column, read_table
+from rankwise.scanning.opening import open_table
+from rankwise.tables import Table, find_column
 
 
 def explain(
@@ -45,12 +48,14 @@ def explain(
     max_rules: int | None = 100_000,
     n_jobs: int | None = None,
     random_state: int | None = 0,
+    scheduler: Any = None,
     progress: bool = False,
 ) -> Explanation:
     """Contrast the top of a ranked table with its bottom, and find the rules that describe each.
 
     Args:
-        data: A CSV or Parquet file, or a pandas, polars or Arrow frame.
+        data: A file, a glob, or a frame of pandas, polars, Arrow, DuckDB or Dask. Large files and
+            lazy frames are streamed.
         score: A column, or one number a row. High is the top.
         rank: The same, but low is the top. With no score, rank, model or target, the row order is
             the ranking.
@@ -79,6 +84,8 @@ def explain(
         max_rules: Keep this many rules at most, those of highest leverage. None keeps all.
         n_jobs: Threads for the search. By default, every core. It never changes the result.
         random_state: Seeds the folds, the resamples and the sample of a long list's middle.
+        scheduler: The address or `Client` of a Dask cluster, whose workers then read the data. For
+            a glob or a Dask frame, it is by default the client that is running, if any.
         progress: Show on standard error that a long search or a compilation is under way.
 
     Raises:
@@ -98,18 +105,34 @@ def explain(
         random_state=random_state,
     )
     check_aligned(data, score=score, rank=rank)
-    ranked_by = [name for name in (score, rank) if isinstance(name, str)]
-    table = read_table(data, text=as_names(id), strict=ranked_by)
-    frame = table.frame.clone()  # Held for later, out of the caller's reach. No data is copied.
-    ranking = read_ranking(frame, score, rank)
-    outcome = _read_outcome(frame, target, positive, model, ranking)
+    table = open_table(
+        data,
+        text=as_names(id),
+        strict=[name for name in (score, rank) if isinstance(name, str)],
+        scheduler=scheduler,
+        few_rows=sample.MAX_MIDDLE,
+        whole_for=_need_for_every_row(score, rank, model, target, settings),
+    )
+    names = table.frame.columns if isinstance(table, Table) else table.columns
+    ranking = name_ranking(names, score, rank)
+    target = _name_target(names, target, positive, model, ranking)
     named = {"columns": columns, "exclude": exclude, "categorical": categorical}
-    reserved = [ranking.column, outcome.name if outcome else None]
-    roles = assign_roles(frame, reserved, id=id, group=group, bins=settings.bins, **named)
-    study = Study(frame, ranking, roles, settings)
-    notes = [*table.notes, *(outcome.notes if outcome else ())]
+    roles = assign_roles(
+        names, [ranking.column, target], id=id, group=group, bins=settings.bins, **named
+    )
 
     with show_progress(progress) as bar:
+        if isinstance(table, Table):
+            frame = table.frame.clone()  # Held for later, out of the caller's reach. It is no copy.
+            ranking = read_ranking(frame, ranking, score if rank is None else rank)
+            outcome = None if target is None else read_target(frame[target], positive)
+            study, notes = Study(frame, ranking, roles, settings), list(table.notes)
+        else:
+            from rankwise.explanation.streaming.pipeline import stream
+
+            study, outcome, notes = stream(table, ranking, roles, settings, target, positive, bar)
+        roles.check_types(study.frame)
+        notes += outcome.notes if outcome else ()
         if ranking.kind == "position" and (model is not None or outcome):
             study, model = _rank_by_model(study, data, model, outcome, positive, notes, bar)
         study, on_sizes = choose_sizes(study, bar)
@@ -119,13 +142,25 @@ def explain(
     return Explanation(Analysis(study, ends, findings, outcome, model, notes, progress))
 
 
-def _read_outcome(
-    frame: pl.DataFrame, target: str | None, positive: Any, model: Any, ranking: Ranking
-) -> Target | None:
+def _need_for_every_row(
+    score: Any, rank: Any, model: Any, target: str | None, settings: Settings
+) -> str | None:
+    """The option, if any, that a stream cannot serve."""
+    given = score if rank is None else rank
+    if given is None and (model is not None or target is not None):
+        return "Ranking by a model"
+    if given is not None and not np.isscalar(given):
+        return "Ranking by an array"
+    return 'Searching for sizes with `top="auto"`' if any(settings.auto) else None
+
+
+def _name_target(
+    names: list[str], target: str | None, positive: Any, model: Any, ranking: Ranking
+) -> str | None:
     if model is not None and ranking.kind != "position":
         raise InputError(f"Give `model` or `{ranking.kind}`, not both: each is a ranking.")
     if target is not None:
-        return read_target(frame[find_column(target, frame.columns, option="target")], positive)
+        return find_column(target, names, option="target")
     if positive is not None and model is None:
         raise InputError("`positive` is a value of the outcome, so name that column in `target`.")
     return None

@@ -1,6 +1,6 @@
 """The ranking to explain: a score, a rank, or the order of the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from rankwise.errors import InputError
 from rankwise.tables import as_numbers, as_ranks, find_column
 
+Kind = Literal["score", "rank", "position"]
+
 
 @dataclass(frozen=True)
 class Ranking:
     values: pl.Series  # One number a row; null where the row is not ranked.
-    kind: Literal["score", "rank", "position"]
+    kind: Kind
     column: str | None = None
     source: str | None = None  # In words, for a model's scores.
     trained: str | None = None  # The model, if it was trained here and scored out of fold.
@@ -42,19 +44,28 @@ class Ranking:
         return f"{self.column or self.kind}, {first} first"
 
 
-def read_ranking(frame: pl.DataFrame, score: Any, rank: Any) -> Ranking:
-    """Take the ranking from a column or an array, or from the row order if neither is given."""
+def name_ranking(columns: list[str], score: Any, rank: Any) -> Ranking:
+    """What the options say of the ranking, with no values yet."""
     if score is not None and rank is not None:
         raise InputError("Give `score` (high is the top) or `rank` (low is the top), not both.")
-    if score is None and rank is None:
-        return Ranking(pl.Series(np.arange(1, frame.height + 1)), "position")
-
-    kind: Literal["score", "rank"] = "score" if rank is None else "rank"
+    kind: Kind = "score" if score is not None else "position" if rank is None else "rank"
     given = score if rank is None else rank
-    column = find_column(given, frame.columns, option=kind) if np.isscalar(given) else None  # type: ignore[arg-type]
-    values = _from_array(given, kind, frame.height) if column is None else frame[column]
-    values = as_numbers(values) if kind == "score" else as_ranks(values)
-    return Ranking(values.fill_nan(None) if values.dtype.is_float() else values, kind, column)
+    column = find_column(given, columns, option=kind) if np.isscalar(given) else None  # type: ignore[arg-type]
+    return Ranking(pl.Series(), kind, column)
+
+
+def read_ranking(frame: pl.DataFrame, named: Ranking, array: Any) -> Ranking:
+    """Take the values from the column that is named, the `array`, or the order of the rows."""
+    if named.kind == "position":
+        return replace(named, values=pl.Series(np.arange(1, frame.height + 1)))
+    values = frame[named.column] if named.column else _from_array(array, named.kind, frame.height)
+    return replace(named, values=ranking_numbers(values, named.kind))
+
+
+def ranking_numbers(column: pl.Series, kind: Kind) -> pl.Series:
+    """Null where a row is not ranked."""
+    values = as_numbers(column) if kind == "score" else as_ranks(column)
+    return values.fill_nan(None) if values.dtype.is_float() else values
 
 
 def check_aligned(data: Any, **arrays: Any) -> None:

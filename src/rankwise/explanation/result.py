@@ -11,10 +11,10 @@ import polars as pl
 from rankwise.errors import InputError
 from rankwise.explanation.analysis import Analysis, Saved
 from rankwise.explanation.conditions import from_dict
-from rankwise.explanation.ends import END_NAMES
+from rankwise.explanation.cuts import END_NAMES
 from rankwise.explanation.listing import list_ends
 from rankwise.explanation.matching import meets_all
-from rankwise.explanation.why import Why, account_for, as_record, find_row, place_of
+from rankwise.explanation.why import Why, account_for, as_record, locate
 from rankwise.files import write_whole
 from rankwise.report.story import Rule
 from rankwise.tables import read_table
@@ -104,10 +104,7 @@ class Explanation:
             return account_for(self._read(as_record(row)), None, self._summary())
         if isinstance(held, Saved):
             raise InputError("A loaded explanation holds no rows. Give `why` a record, as a dict.")
-        at = find_row(held.study, row)
-        sides = zip(END_NAMES, (held.ends.top, held.ends.bottom), strict=True)
-        place = place_of(held.study, at, next((name for name, rows in sides if at in rows), None))
-        return account_for(held.study.frame[at], place, self._summary())
+        return account_for(*locate(held.study, held.ends, row), self._summary())
 
     def apply(self, new_data: Any) -> pl.DataFrame:
         """Which rows of a file or frame meet each summary rule: a boolean column for each."""

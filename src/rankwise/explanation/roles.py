@@ -21,10 +21,27 @@ class Roles:
     categorical: set[str]
     wanted: set[str]  # Asked for by name, so never skipped as an identifier.
     bins: dict[str, Bins]  # For each attribute.
+    binned: list[str]  # Those that `bins` names.
+
+    def check_types(self, frame: pl.DataFrame) -> None:
+        if self.group is not None:
+            check_group(frame[self.group])
+        for name in self.binned:
+            if name in self.categorical or frame[name].dtype in (pl.String, pl.Enum, pl.Boolean):
+                raise InputError(
+                    f"{name!r} holds categories, not numbers or dates. Take it out of `bins`."
+                )
+
+
+def check_group(column: pl.Series) -> None:
+    if column.dtype.is_nested() or column.dtype.is_object():
+        raise InputError(
+            f"`group` needs one plain value a row, which {column.name!r} does not hold."
+        )
 
 
 def assign_roles(
-    frame: pl.DataFrame,
+    names: list[str],
     reserved: list[str | None],
     *,
     id: str | None,
@@ -35,15 +52,12 @@ def assign_roles(
     bins: int | Mapping[str, Bins] | None,
 ) -> Roles:
     """The `reserved` columns, such as the score and the target, describe no row."""
-    names = frame.columns
 
     def find(option: str, given: Any) -> list[str]:
         return [find_column(name, names, option=option) for name in as_names(given)]
 
     id = None if id is None else find_column(id, names, option="id")
     group = None if group is None else find_column(group, names, option="group")
-    if group is not None and (frame[group].dtype.is_nested() or frame[group].dtype.is_object()):
-        raise InputError(f"`group` needs one plain value a row, which {group!r} does not hold.")
     chosen = set(find("columns", columns))
     categories = set(find("categorical", categorical))
     left_out = {*reserved, id, group, *find("exclude", exclude)}
@@ -55,10 +69,7 @@ def assign_roles(
         for name in binned:
             if name not in attributes:
                 raise InputError(f"`bins` names {name!r}, which is not used to describe the rows.")
-            if name in categories or frame[name].dtype in (pl.String, pl.Boolean):
-                raise InputError(
-                    f"{name!r} holds categories, not numbers or dates. Take it out of `bins`."
-                )
         bins = None
     bins_of = {name: binned.get(name, bins) for name in attributes}
-    return Roles(id, group, attributes, categories, chosen | categories | set(binned), bins_of)
+    wanted = chosen | categories | set(binned)
+    return Roles(id, group, attributes, categories, wanted, bins_of, list(binned))

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.explanation.conditions import Condition
-from rankwise.explanation.ends import END_NAMES
+from rankwise.explanation.cuts import END_NAMES
 from rankwise.explanation.measures import MEASURES, gain
 from rankwise.explanation.search import Batch
 from rankwise.explanation.text import join_conditions

@@ -7,10 +7,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.explanation.ends import Ends, group_codes
-from rankwise.explanation.ranking import Ranking
+from rankwise.explanation.study import Study
 
 MAX_MIDDLE = 60_000
+MAX_END = 60_000  # Of each end's rows, the most on which the summary is chosen.
 MIDDLE = 2  # As a `side`, beside 0 for the top and 1 for the bottom.
+
+_ROWS_TO_HASH = 100_000
+_GOLDEN = 0.618033988749895
 
 
 @dataclass(frozen=True)
@@ -43,26 +47,49 @@ class Sample:
 
 
 def draw_sample(
-    features: pl.DataFrame,
-    ranking: Ranking,
-    groups: pl.Series | None,
-    ends: Ends,
-    rng: np.random.Generator,
+    features: pl.DataFrame, study: Study, ends: Ends, rng: np.random.Generator
 ) -> Sample:
     """Tied rows are ordered by their content, so that no draw depends on the table's order."""
-    order, values = ranking.order()
+    order, values = study.ranking.order()
     if (values[1:] == values[:-1]).any():
-        alike = features.with_columns(pl.selectors.numeric().cast(pl.Float64).fill_nan(None))
         block = np.cumsum(np.append(False, values[1:] != values[:-1]))
-        order = order[np.lexsort([alike.hash_rows().to_numpy()[order], block])]
-    codes = np.zeros(len(order), int) if groups is None else group_codes(groups)[order]
-    by_group = np.argsort(codes, kind="stable")
-    order, codes = order[by_group], codes[by_group]
+        order = order[np.lexsort([_hashes(features)[order], block])]
     sides = np.full(features.height, MIDDLE)
     sides[ends.top], sides[ends.bottom] = 0, 1
-    has_ends = np.isin(codes, codes[sides[order] == 0])  # A skipped group has no middle either.
-    order, codes = order[has_ends], codes[has_ends]
-    sizes = np.bincount(codes)
-    depths = (np.arange(len(order)) - (sizes.cumsum() - sizes)[codes] + 0.5) / sizes[codes]
-    everyone = Sample(order, sides[order], codes, np.ones(len(order)), depths)
-    return everyone.thinned((*ends.sizes, MAX_MIDDLE), rng)
+    codes = np.zeros(len(order), int)
+    if study.groups is not None:
+        codes = group_codes(study.groups)[order]
+        by_group = np.argsort(codes, kind="stable")
+        order, codes = order[by_group], codes[by_group]
+        has_ends = np.isin(codes, codes[sides[order] == 0])  # A skipped group has no middle either.
+        order, codes = order[has_ends], codes[has_ends]
+    sides = sides[order]
+    n_middle = np.count_nonzero(sides == MIDDLE)
+    weights = np.where(sides == MIDDLE, ends.between.sum() / max(n_middle, 1), 1.0)
+    held = Sample(order, sides, codes, weights, _depths(sides, codes, ends))
+    return held.thinned((*ends.sizes, MAX_MIDDLE), rng)
+
+
+def _hashes(features: pl.DataFrame) -> NDArray[np.uint64]:
+    alike = (
+        pl.selectors.numeric().cast(pl.Float64).fill_nan(None),
+        pl.selectors.enum().cast(pl.String),
+    )
+    slices = features.iter_slices(_ROWS_TO_HASH)
+    return pl.concat([some.with_columns(*alike).hash_rows() for some in slices]).to_numpy()
+
+
+def _depths(sides: NDArray[np.int64], codes: NDArray[np.int64], ends: Ends) -> NDArray[np.float64]:
+    """Where only some of a group's middle rows are held, they are spread evenly over it."""
+    group = np.cumsum(np.append(False, codes[1:] != codes[:-1]))
+    (top, bottom), held = ends.by_group, np.bincount(group)
+    n_held, n_rows = held - top - bottom, top + ends.between + bottom
+    places = np.arange(len(codes)) - (held.cumsum() - held)[group] + 0.5
+    if (n_held < ends.between).any():
+        places[sides == 1] += (ends.between - n_held)[group[sides == 1]]
+        own = group[sides == MIDDLE]
+        phase = own * _GOLDEN % 1 - 0.5  # So that the lone rows of small groups do not line up.
+        steps = places[sides == MIDDLE] - top[own] + phase
+        places[sides == MIDDLE] = top[own] + steps * ends.between[own] / n_held[own]
+    depths: NDArray[np.float64] = places / n_rows[group]
+    return depths

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from rankwise.errors import InputError
-from rankwise.explanation.ends import Size
+from rankwise.explanation.cuts import Size
 from rankwise.explanation.measures import MEASURES, Thresholds
 from rankwise.kernels import count_threads
 

@@ -17,8 +17,9 @@ import numpy as np
 
 from rankwise.explanation import tails
 from rankwise.explanation.attributes import Attribute
-from rankwise.explanation.binning import GRID_EDGES, is_categorical
+from rankwise.explanation.binning import is_categorical
 from rankwise.explanation.conditions import Condition, Equals, Missing
+from rankwise.explanation.edges import GRID_EDGES
 from rankwise.explanation.matching import Mask
 from rankwise.explanation.rules import Rules
 from rankwise.explanation.space import Space
@@ -95,7 +96,7 @@ class Test:
 
     def choices(self, condition: Condition) -> float:
         attribute = self.attributes[condition.column]
-        n_values, bins, gaps = len(attribute.levels), attribute.bins, attribute.missing is not None
+        n_values, bins, gaps = attribute.n_values, attribute.bins, attribute.missing is not None
         if bins is not None and not isinstance(bins, int):
             return len(bins) + 1 + gaps
         if is_categorical(attribute):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.errors import InputError
-from rankwise.explanation.ends import Size
+from rankwise.explanation.cuts import Size
 from rankwise.explanation.study import Study
 from rankwise.report.progress import Progress
 from rankwise.report.story import EndSize

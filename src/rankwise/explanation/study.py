@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rankwise.explanation.attributes import read_attributes
 from rankwise.explanation.ends import Ends, cut_ends
+from rankwise.explanation.excerpt import Excerpt
 from rankwise.explanation.findings import Findings, find_rules
 from rankwise.explanation.ranking import Ranking
 from rankwise.explanation.roles import Roles
@@ -21,18 +22,33 @@ class Study:
     ranking: Ranking
     roles: Roles
     settings: Settings
+    excerpt: Excerpt | None = None  # If the frame is not the whole table. Then the ends are fixed.
 
     @property
     def groups(self) -> pl.Series | None:
         return None if self.roles.group is None else self.frame[self.roles.group]
 
+    @property
+    def n_rows(self) -> int:
+        return self.excerpt.n_rows if self.excerpt else self.frame.height
+
     def cut(self) -> Ends:
+        if self.excerpt:
+            return self.excerpt.ends
         return cut_ends(self.ranking, self.groups, self.settings.top, self.settings.bottom)
 
     def search(self, ends: Ends, progress: Progress = no_progress) -> Findings:
-        attributes, skipped = read_attributes(self.frame, ends, self.roles)
+        attributes, skipped = read_attributes(
+            self.frame, self.n_rows, ends, self.roles, self.settings.n_threads
+        )
         return find_rules(attributes, skipped, ends, self.settings, progress)
+
+    def ids(self, rows: NDArray[np.intp]) -> pl.Series:
+        """What names these rows: the id column, or else their numbers in the table."""
+        if self.roles.id is not None:
+            return self.frame[self.roles.id].gather(rows)
+        return self.excerpt.numbers.gather(rows) if self.excerpt else pl.Series(rows)
 
     def on_rows(self, rows: NDArray[np.intp]) -> "Study":
         ranking = replace(self.ranking, values=self.ranking.values.gather(rows))
-        return replace(self, frame=self.frame[rows], ranking=ranking)
+        return replace(self, frame=self.frame[rows], ranking=ranking, excerpt=None)

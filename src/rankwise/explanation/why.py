@@ -9,6 +9,9 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.explanation.conditions import from_dict
+from rankwise.explanation.cuts import END_NAMES
+from rankwise.explanation.ends import Ends, group_codes
+from rankwise.explanation.excerpt import Found, has_id
 from rankwise.explanation.matching import column_for, meets
 from rankwise.explanation.study import Study
 from rankwise.report.safety import printable
@@ -85,36 +88,44 @@ def as_record(row: Any) -> pl.DataFrame:
     return pl.DataFrame({str(name): [plain(value)] for name, value in row.items()})
 
 
-def find_row(study: Study, wanted: Any) -> int:
-    """The row with this id, as it is or as text. With no id column, the row of this number."""
-    name, n = study.roles.id, study.frame.height
-    ids = pl.int_range(n, eager=True) if name is None else study.frame[name]
-    text = str(wanted).strip()
-    rows = (
-        ids.cast(pl.String)
-        .is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])
-        .arg_true()
-    )
-    if len(rows) == 1:
-        return int(rows[0])
+def locate(study: Study, ends: Ends, wanted: Any) -> tuple[pl.DataFrame, Place]:
+    """The row with this id, and its place. With no id column, the row of this number.
+
+    Of a table that was streamed, only a row of the ends is known without another scan.
+    """
+    ids = study.ids(np.arange(study.frame.height))
+    found = _among_held(study, ends, ids, wanted)
+    if study.excerpt and found.n_rows < 2 and found.side not in (0, 1):
+        found = study.excerpt.look_up(wanted)
+    if found.record is not None:
+        end = END_NAMES[found.side] if found.side in (0, 1) else None
+        return found.record, Place(found.id, found.position, found.out_of, end)
+
+    name = study.roles.id
     if name is None:
         raise InputError(
-            f"There is no row {wanted!r}. Rows are numbered from 0 to {n - 1:,}, unless `id` names "
-            "a column."
+            f"There is no row {wanted!r}. Rows are numbered from 0 to {study.n_rows - 1:,}, unless "
+            "`id` names a column."
         )
-    if len(rows):
+    if found.n_rows:
         raise InputError(
-            f"{len(rows):,} rows have {wanted!r} in {name!r}. Give `id` a unique column."
+            f"{found.n_rows:,} rows have {wanted!r} in {name!r}. Give `id` a unique column."
         )
     raise InputError(f"No row has {wanted!r} in {name!r}, whose first value is {ids[0]!r}.")
 
 
-def place_of(study: Study, row: int, end: str | None) -> Place:
-    values, groups = study.ranking.values, study.groups
-    own = values[row]
+def _among_held(study: Study, ends: Ends, ids: pl.Series, wanted: Any) -> Found:
+    rows = has_id(ids, wanted).arg_true()
+    if len(rows) != 1:
+        return Found(len(rows))
+    row, values, groups = rows[0], study.ranking.values, study.groups
     peers = values if groups is None else values.filter(groups.eq_missing(groups.gather([row])))
-    position = None
+    own, position, out_of = values[row], None, peers.count()
     if own is not None:
         position = int((peers > own if study.ranking.kind == "score" else peers < own).sum()) + 1
-    name = study.roles.id
-    return Place(row if name is None else study.frame[name][row], position, peers.count(), end)
+    side = next((k for k, end in enumerate((ends.top, ends.bottom)) if row in end), None)
+    if study.excerpt and position and side is not None:  # Count the middle rows that are not held.
+        group = 0 if groups is None else np.unique_inverse(group_codes(groups)).inverse_indices[row]
+        n_absent = int(ends.between[group] + ends.by_group[:, group].sum()) - out_of
+        position, out_of = position + side * n_absent, out_of + n_absent
+    return Found(1, study.frame[row], ids[row], position, out_of, side)

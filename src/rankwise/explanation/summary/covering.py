@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.explanation.attributes import attributes_on, gather
+from rankwise.explanation.attributes import attribute_of, gather
 from rankwise.explanation.conditions import Condition
 from rankwise.explanation.matching import Mask
 from rankwise.explanation.roles import Roles
@@ -16,7 +16,7 @@ from rankwise.explanation.settings import Settings
 from rankwise.explanation.summary.evidence import evidence
 from rankwise.explanation.summary.growing import Cells, Draft, grow
 from rankwise.explanation.summary.judging import Judge
-from rankwise.explanation.summary.polishing import Polisher
+from rankwise.explanation.summary.polishing import Columns, Polisher
 
 MAX_RULES = 10
 
@@ -49,15 +49,15 @@ class Drafting:
         by_row = np.argsort(sample.rows)
         index = by_row[np.searchsorted(sample.rows[by_row], some.rows)]
         n_in_ends = int(np.count_nonzero(some.sides != MIDDLE))
-        attributes = attributes_on(gather(features, some.rows), n_in_ends, roles)
+        attributes = [attribute_of(one, n_in_ends, roles) for one in gather(features, some.rows)]
         return cls(index, some.weights, Cells(attributes, categorical))
 
 
 class Covering:
     def __init__(
-        self, sample: Sample, drafting: Drafting, judge: Judge, settings: Settings
+        self, sample: Sample, columns: Columns, drafting: Drafting, judge: Judge, settings: Settings
     ) -> None:
-        self.drafting, self.judge, self.columns = drafting, judge, judge.columns
+        self.drafting, self.judge, self.columns = drafting, judge, columns
         self.is_own, self.weights = sample.sides == judge.end, sample.weights
         self.longest = min(settings.max_length or _LONGEST, _LONGEST)
         self.alpha = settings.alpha

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.explanation.attributes import Attribute
-from rankwise.explanation.binning import GRID_EDGES
 from rankwise.explanation.conditions import Condition, Equals, Interval, Missing
-from rankwise.explanation.edges import quantile_edges
 from rankwise.explanation.matching import Mask
 from rankwise.explanation.summary.evidence import evidence
 from rankwise.kernels import kernel
@@ -41,9 +39,9 @@ class Cells:
         self.marks: list[list[Any]] = []  # For each column, its bounds or its values.
         codes = np.empty((len(attributes), len(attributes[0].values)), np.uint8)
         for attribute, ordered, cells in zip(attributes, self.ordered, codes, strict=True):
-            levels, below = attribute.levels, attribute.below.sum(axis=0)
+            levels = attribute.levels
             if ordered:
-                edges = quantile_edges(levels, below, GRID_EDGES + 1, 0.5)
+                edges = attribute.edges(None)
                 self.marks.append([None, *edges.tolist(), None])
                 cells[:] = 0
                 for edge in edges:

@@ -1,0 +1,102 @@
+"""Lazy frames as sources: those of polars, DuckDB and Dask.
+
+An engine only picks the columns and hands over its rows, in batches that narwhals takes.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from rankwise.errors import InputError
+from rankwise.scanning.source import Source
+from rankwise.tables import Table
+from rankwise.tables.frames import read_frame
+from rankwise.tables.names import tidy_names
+
+
+def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
+    """None for a frame that does not come in batches."""
+    if nw.dependencies.is_dask_dataframe(data):
+        labels, dtypes = list(data.columns), data.dtypes
+        categories = [dtype.name == "category" for dtype in dtypes]
+        parts = _dask_parts
+    elif isinstance(data, pl.LazyFrame) or nw.dependencies.is_duckdb_relation(data):
+        schema = _guarded(nw.from_native(data).collect_schema)
+        labels, scheduler = schema.names(), None
+        categories = [dtype in (nw.Categorical, nw.Enum) for dtype in schema.dtypes()]
+        parts = _lazy_parts
+    else:
+        return None
+    notes: list[str] = []
+    names = tidy_names(labels, notes)
+    keep = [*text, *(name for name, kept in zip(names, categories, strict=True) if kept)]
+    return Source(
+        names,
+        partial(parts, data, names),
+        partial(read_frame, text=keep),
+        scheduler,
+        is_graph=parts is _dask_parts,
+        notes=notes,
+    )
+
+
+def lazy_batches(data: Any, names: list[str], columns: list[str]) -> Iterator[Table]:
+    """The batches of a polars or DuckDB frame, whose own columns are to be called `names`."""
+    places = map(names.index, columns)
+    chosen = nw.from_native(data).select(nw.nth(*places))
+    yield _as_table(_guarded(chosen.head(0).collect).to_native(), columns)
+    native = chosen.to_native()
+    batches = _guarded(
+        _polars_batches if isinstance(native, pl.LazyFrame) else _arrow_batches, native
+    )
+    while (batch := _guarded(next, batches, None)) is not None:
+        yield _as_table(batch, columns)
+
+
+def _lazy_parts(data: Any, names: list[str], columns: list[str]) -> list[Any]:
+    return [partial(lazy_batches, data, names, columns)]
+
+
+def _polars_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    return iter(frame.collect_batches())
+
+
+def _arrow_batches(relation: Any) -> Iterator[Any]:
+    import pyarrow as pa
+
+    return (pa.table(batch) for batch in pa.RecordBatchReader.from_stream(relation))
+
+
+def _dask_parts(data: Any, names: list[str], columns: list[str]) -> list[Any]:
+    from dask import delayed
+
+    chosen = data[[data.columns[names.index(name)] for name in columns]]
+    return [delayed(_partition_part)(one, columns) for one in chosen.to_delayed()]
+
+
+def _partition_part(partition: Any, columns: list[str]) -> Any:
+    return partial(_one_batch, partition, columns)
+
+
+def _one_batch(partition: Any, columns: list[str]) -> Iterator[Table]:
+    yield _as_table(partition, columns)
+
+
+def _as_table(batch: Any, columns: list[str]) -> Table:
+    frame = _guarded(nw.from_native(batch, eager_only=True).to_polars).clone()
+    frame.columns = columns
+    return Table(frame)
+
+
+def _guarded(call: Callable[..., Any], *arguments: Any) -> Any:
+    """Each engine has errors of its own, with no common base."""
+    try:
+        return call(*arguments)
+    except MemoryError:
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"The frame cannot be read: {reason}") from error
