@@ -138,6 +138,17 @@ def test_a_matrix_with_no_header_keeps_its_first_row(read):
     assert read("1,2,3\n3,1,2\n").labels == ["1", "2", "3"]
 
 
+def test_a_stray_angle_bracket_does_not_pass_for_the_rankings(read):
+    assert read("note,first,second\nx>y,a,b\ny,b,a\nz,b,a\n").labels == ["a", "b"]
+    assert "'note' is taken for" in said(read("note,p,q\nx>y,a,b\ny,b,a\nz,b,a\n"))
+
+
+def test_an_accent_has_one_spelling_and_other_twins_are_noted(read):
+    assert read("o\ncaf\u00e9>tea\ntea>cafe\u0301\n").labels == ["caf\u00e9", "tea"]
+    assert "'tea', 'tea.' differ only" in said(read("first,second\ntea,ale\nale,tea.\n"))
+    assert "'u1', 'u1.' differ only" in said(read(LONG + "u1.,40,c,3\n"))
+
+
 def many(line, n):
     return "".join(line.format(i) + "\n" for i in range(n))
 

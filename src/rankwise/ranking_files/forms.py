@@ -9,7 +9,7 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.ranking_files import headers
-from rankwise.ranking_files.orders import holds_orders
+from rankwise.ranking_files.orders import mostly_orders, share_of_orders
 from rankwise.ranking_files.positions import holds_positions
 from rankwise.ranking_files.request import Names, Request
 from rankwise.ranking_files.roles import Roles
@@ -114,7 +114,7 @@ def _by_header(
     whole: pl.DataFrame, frame: pl.DataFrame, roles: Roles, notes: list[str]
 ) -> Form | None:
     """A long table or columns of choices, whose names say so. Orders in text come before them."""
-    if any(map(holds_orders, frame)):
+    if any(map(mostly_orders, frame)):
         return None
     row, label, rank = headers.long_columns(frame.columns)
     row = roles.id or row
@@ -143,8 +143,13 @@ def _by_header(
 
 def _by_cells(frame: pl.DataFrame, request: Request, roles: Roles, notes: list[str]) -> Form:
     """The one column of orders, or else all columns if they all hold positions."""
-    orders = [column.name for column in frame if holds_orders(column)]
+    orders = [column.name for column in frame if share_of_orders(column)]
     if len(orders) == 1:
+        if not mostly_orders(frame[orders[0]]):
+            notes.append(
+                f"{orders[0]!r} is taken for the rankings, though few of its cells hold an order "
+                "such as b>a. If that is right, name it in `ranking`."
+            )
         if request.features and (block := _last_permutations(frame)):
             raise _unclear(f"{listed(orders)} holds orders, and so may {listed(block)}")
         numbers = [c.name for c in frame if c.dtype.is_numeric() and not (c < 0).any()]

@@ -8,8 +8,8 @@ import polars as pl
 from rankwise.errors import InputError
 from rankwise.rankings.matrix import Floats
 from rankwise.tables.cells import stripped
-from rankwise.tables.columns import spelling_notes
 from rankwise.tables.sizes import check_cells, check_labels
+from rankwise.wording import listed
 
 MAX_STRANGERS = 100  # Rows that have no label in common.
 
@@ -23,12 +23,12 @@ class Matrix:
 
 
 def as_labels(column: pl.Series) -> pl.Series:
-    """The cells as text. A whole number is spelled without its point."""
+    """The cells as text. A whole number loses its point, and an accent has one spelling."""
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise InputError(f"Column {column.name!r} must hold labels, not {column.dtype} values.")
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return stripped(column.cast(pl.String))
+    return stripped(column.cast(pl.String)).str.normalize("NFC")
 
 
 def natural_order(cells: pl.Series) -> list[str]:
@@ -48,7 +48,19 @@ def check_found(mentions: pl.Series, n_rows: int, option: str, notes: list[str])
     check_recurring(mentions, n_rows, option)
     if len(labels) < 2:
         raise InputError(f"A ranking needs two or more labels, but `{option}` finds {len(labels)}.")
-    notes += spelling_notes(labels)
+    notes += twin_notes(labels)
+
+
+def twin_notes(distinct: pl.Series) -> list[str]:
+    """A note, if some of the names look like one that is spelled in two ways."""
+    keys = distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.$", "")
+    twins = keys.filter(keys.is_duplicated())
+    if twins.is_empty():
+        return []
+    return [
+        f"{listed(sorted(distinct.filter(keys == twins.min())))} differ only in letter case, "
+        "spaces or a last full stop, and are kept apart. If they are one, spell them alike."
+    ]
 
 
 def check_recurring(mentions: pl.Series, n_rows: int, option: str) -> None:

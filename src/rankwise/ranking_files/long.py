@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.errors import InputError
-from rankwise.ranking_files.labels import Matrix, as_labels, check_found, natural_order
+from rankwise.ranking_files.labels import Matrix, as_labels, check_found, natural_order, twin_notes
 from rankwise.tables import as_ranks
 from rankwise.wording import counted, listed
 
@@ -27,6 +27,7 @@ def widen(
             "label and the rank, in that order."
         )
     check_found(named, len(distinct), "long", notes)
+    notes += twin_notes(distinct)
     labels = natural_order(named)
     rows, places = _codes(ids, distinct.to_list()), _codes(named, labels)
     ranks = as_ranks(frame[rank]).cast(pl.Float64).to_numpy()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -20,20 +21,28 @@ from rankwise.tables.sizes import check_cells
 from rankwise.wording import listed
 
 
-def holds_orders(column: pl.Series) -> bool:
-    """Whether some cell puts one label before another. `>50K` does not."""
-    return column.dtype == pl.String and column.str.contains(r"\S\s*>\s*\S").any()
+def share_of_orders(column: pl.Series) -> float:
+    """How many of the filled cells put one label before another. `>50K` does not."""
+    if column.dtype != pl.String:
+        return 0.0
+    return int(column.str.contains(r"\S\s*>\s*\S").sum()) / max(column.count(), 1)
+
+
+def mostly_orders(column: pl.Series) -> bool:
+    """Whether a column's `>` is more than a stray one, as in some HTML."""
+    return share_of_orders(column) > 0.5
 
 
 def from_order_column(
     orders: pl.Series, declared: Sequence[str], joined: str | None, notes: list[str]
 ) -> Matrix:
     """The positions of text such as `b>a=c`. The labels are those `declared`, or those it names."""
-    if not holds_orders(orders):
+    if not share_of_orders(orders):
         raise InputError(
             f"Column {orders.name!r} holds no order such as 'b>a=c'. Write them so, best first, "
             "or name a column of positions for each label with `labels`."
         )
+    orders, declared = orders.str.normalize("NFC"), [normalize("NFC", x) for x in declared]
     filled = without_markers(orders)
     if joined == "tie" or (joined is None and not declared and _joins_letters(filled, notes)):
         filled = _with_letters_tied(filled)

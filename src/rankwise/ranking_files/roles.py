@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.ranking_files.orders import holds_orders
+from rankwise.ranking_files.orders import mostly_orders
 from rankwise.ranking_files.request import Names, Request
 from rankwise.rankings.matrix import Floats
 from rankwise.tables import Table, as_numbers, find_column
@@ -79,7 +79,7 @@ def feature_notes(X: pl.DataFrame, Y: Floats) -> list[str]:
         f"Column {column.name!r} seems to hold rankings too, and is used as a feature. "
         "If it gives the answer away, name it in `exclude`."
         for column in X
-        if holds_orders(column) or _copies_a_label(column, Y)
+        if mostly_orders(column) or _copies_a_label(column, Y)
     ]
 
 
