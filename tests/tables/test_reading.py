@@ -72,7 +72,8 @@ def test_a_clean_file_loads_no_other_library(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\n1,x\n")
     script = (
         "import sys, rankwise.tables; rankwise.tables.read_table('t.csv')\n"
-        "print({'charset_normalizer', 'clevercsv', 'narwhals', 'pandas'} & set(sys.modules))"
+        "heavy = 'charset_normalizer clevercsv narwhals numpy pandas python_calamine'.split()\n"
+        "print(set(heavy) & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"set()"
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.tables import arff
 from rankwise.tables.delimited import read_utf8
 from rankwise.tables.frames import read_frame
 from rankwise.tables.hints import Hints
@@ -104,11 +103,11 @@ def _read_file(
 def _read_text(data: bytes, hints: Hints, separator: str | None) -> Table:
     """Readers are imported as they are needed, so that a CSV does not wait for NumPy."""
     head = data[:_HEAD_BYTES]
-    if re.match(arff.SIGNATURE, head):
-        return arff.read_arff(data)
-    if head.lstrip().startswith(b"#"):
-        from rankwise.tables import preflib
+    if head.lstrip().startswith((b"%", b"@", b"#")):
+        from rankwise.tables import arff, preflib
 
+        if re.match(arff.SIGNATURE, head):
+            return arff.read_arff(data)
         if re.match(preflib.SIGNATURE, head):
             return preflib.read_preflib(data)
     if re.match(_JSON, head):
