@@ -5,6 +5,7 @@ import io
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 FIT = ("--method", "pairwise", "--out", "model.rw")
@@ -71,6 +72,15 @@ def test_copied_cells_cannot_run_as_formulas_and_numbers_keep_their_spelling(run
         ["-1.50", "'@SUM(A1)", "007"],
         ["+2", "'-2+cmd|x", "-1e3"],
     ]
+
+
+def test_a_column_of_lists_can_be_copied_only_to_json(run):
+    Path("rows.csv").write_text("x,o\n1,a>b\n2,b>a\n")
+    run("fit", "rows.csv", *FIT)
+    pl.DataFrame({"x": [1], "tags": [[1, 2]]}).write_parquet("new.parquet")
+    assert "'tags'. Drop those columns" in run("predict", "model.rw", "new.parquet").err
+    done = run("predict", "model.rw", "new.parquet", "--format", "json")
+    assert json.loads(done.out)["rows"][0]["tags"] == [1, 2]
 
 
 def test_labels_do_nothing_to_the_terminal(run):

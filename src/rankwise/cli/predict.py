@@ -9,6 +9,7 @@ from rankwise.cli import flags
 from rankwise.cli.formats import add_format_flags, asked_format, to_json
 from rankwise.cli.output import check_outputs, deliver, say_notes
 from rankwise.errors import InputError
+from rankwise.wording import listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -44,6 +45,9 @@ def run(args: Namespace) -> None:
     table, spelled = _read_rows(args, ranker)
     if table.frame.is_empty():
         raise InputError(f"{args.file} has no rows. Give at least one to predict.")
+    as_json = asked_format(args) == "json"
+    if not as_json:
+        _check_flat(spelled)
     notes = list(table.notes)
     if not ranker.encoder_.named:
         notes.append("The model knows no column names, so the columns are taken in their order.")
@@ -54,7 +58,7 @@ def run(args: Namespace) -> None:
     added = _prefixed(_columns(ranker.label_names_, *answers), table.frame.columns, notes)
 
     rows = spelled.hstack(added)
-    deliver(_as_json(rows) if asked_format(args) == "json" else to_csv(rows), args.out)
+    deliver(_as_json(rows) if as_json else to_csv(rows), args.out)
     say_notes(notes)
 
 
@@ -79,6 +83,16 @@ def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFram
     if is_bare(table.frame, ranker.encoder_.names):
         return unheaded(table), with_first_row(spelled)
     return table, spelled
+
+
+def _check_flat(rows: "pl.DataFrame") -> None:
+    import polars.selectors as cs
+
+    if nested := rows.select(cs.nested() | cs.binary()).columns:
+        raise InputError(
+            f"CSV cannot hold the lists, records or bytes in {listed(nested)}. "
+            'Drop those columns, or give `format="json"`.'
+        )
 
 
 def _columns(labels: list[str], positions: Any, tiers: Any, reliability: Any) -> dict[str, Any]:
