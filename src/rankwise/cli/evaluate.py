@@ -29,6 +29,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--repeats", metavar="N", help="default 5")
     flag("--folds", metavar="N", help="default 10")
     flag("--group", metavar="COL", help="hold out together the rows that share this column")
+    flag("--scheduler", metavar="ADDRESS", help="a Dask cluster, whose workers run the folds")
     flag(
         "--sureness",
         type=str.lower,
@@ -51,7 +52,7 @@ def run(args: Namespace) -> None:
     settings: dict[str, Any] = {
         name: flags.number(name, given[name]) for name in _NUMBERS if name in given
     }
-    settings["sureness"] = args.sureness
+    settings |= {"sureness": args.sureness, "scheduler": args.scheduler}
     if rates := flags.names(args.missing):
         settings["missing"] = [flags.number("missing", rate) for rate in rates]
     rankers = make_rankers(args)

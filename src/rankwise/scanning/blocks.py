@@ -1,18 +1,20 @@
 """A long CSV file as a series of short ones, each with the header, for the one reader."""
 
 import gzip
-import re
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from rankwise.errors import InputError
 from rankwise.scanning.batches import renumbered
 from rankwise.tables import Table, read_table
+from rankwise.tables.delimited import Head
+from rankwise.tables.reading import delimited_head
 from rankwise.tables.sources import Content
 
 BLOCK_BYTES = 2**25
@@ -20,16 +22,14 @@ _LONGEST_QUOTE = 2**22
 
 
 def read_in_blocks(path: Path, options: Mapping[str, Any]) -> Iterator[Table]:
-    """A file in another format, or in an encoding of several bytes to a line end, comes whole."""
+    """A file that is short, in another format or in UTF-16 comes as one block."""
     with _opened(path) as file:
         block = _next_block(file)
-        head = None
-        if file.peek(1):  # type: ignore[attr-defined]
-            head = delimited_head(Content(str(path), block), options)
+        head = _head(block, options) if len(block) >= BLOCK_BYTES else None
         if head is None:
             yield read_table(path, **options)
             return
-        lines = b"".join(re.findall(rb".*\n", block[:_LONGEST_QUOTE])[: head.n_lines])
+        lines = b"".join(islice(BytesIO(block), head.n_lines))
         options = {**options, "separator": head.separator}
         block, n_lines, n_rows = block[len(lines) :], 0, 0
         while block:
@@ -37,6 +37,13 @@ def read_in_blocks(path: Path, options: Mapping[str, Any]) -> Iterator[Table]:
             yield table
             n_lines, n_rows = n_lines + block.count(b"\n"), n_rows + table.frame.height
             block = _next_block(file)
+
+
+def _head(block: bytes, options: Mapping[str, Any]) -> Head | None:
+    """An error is left for the reader to name."""
+    with suppress(InputError, TypeError):
+        return delimited_head(block, options["encoding"], options["separator"])
+    return None
 
 
 @contextmanager
@@ -68,19 +75,3 @@ def _read_block(content: Content, options: Mapping[str, Any], n_lines: int, n_ro
     except InputError as error:
         raise InputError(in_file(str(error))) from error.__cause__
     return Table(table.frame, tuple(map(in_file, table.notes)))
-
-
-def delimited_head(content, options):
-    from types import SimpleNamespace
-
-    from rankwise.tables.delimited import _SEP_LINE, _read_head
-    from rankwise.tables.text import find_separator, to_utf8
-
-    data = to_utf8(content.data, options.get("encoding"), [])
-    declared = _SEP_LINE.match(data)
-    separator = options.get("separator") or (
-        declared[1].decode() if declared else find_separator(data)
-    )
-    return SimpleNamespace(
-        separator=separator, n_lines=_read_head(data, separator, 1 if declared else 0, [])[1]
-    )

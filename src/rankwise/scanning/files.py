@@ -105,7 +105,7 @@ def _type_text(options: Options, frame: pl.DataFrame) -> Table:
         keep=all_matches(options["text"], frame.columns),
         strict=all_matches(options["strict"], frame.columns),
         separator=",",
-        decimal=options.get("decimal"),
-        date_order=options.get("date_order"),
+        decimal=options["decimal"],
+        date_order=options["date_order"],
     )
     return Table(frame, tuple(notes))

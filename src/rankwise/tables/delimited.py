@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 import polars as pl
@@ -15,7 +16,7 @@ from rankwise.tables.layout import HEAD_ROWS, Row, drop_extra_rows, find_header,
 from rankwise.tables.limits import check_width
 from rankwise.tables.names import all_matches, tidy_names
 from rankwise.tables.table import Table
-from rankwise.tables.text import find_separator, records, to_utf8
+from rankwise.tables.text import find_separator, records
 
 Schema = dict[str, type[pl.DataType]]
 
@@ -25,39 +26,45 @@ _DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|
 _SURE_POINT = re.compile(r"\.(?!\d{3}\n)|\b0\.|\d{4}\.")
 
 
-def read_delimited(
-    data: bytes,
-    *,
-    text: Sequence[str],
-    strict: Sequence[str],
-    encoding: str | None,
-    separator: str | None,
-    decimal: str | None,
-    date_order: str | None,
-) -> Table:
-    """The table in the bytes of a text file."""
-    notes: list[str] = []
-    data = to_utf8(data, encoding, notes)
-    table = read_utf8(data, separator, Hints(text, strict, decimal, date_order))
-    return Table(table.frame, (*notes, *table.notes))
+@dataclass(frozen=True)
+class Head:
+    """The start of a delimited file."""
+
+    separator: str
+    header: Row
+    n_lines: int  # Up to the end of the header.
+    sample: list[Row]  # The first rows under it.
+    notes: list[str]
 
 
-def read_utf8(data: bytes, separator: str | None, hints: Hints) -> Table:
-    """The table in what `to_utf8` gave."""
-    notes: list[str] = []
+def read_head(data: bytes, separator: str | None) -> Head:
+    """Find the separator and the header, in what `to_utf8` gave."""
     declared = _SEP_LINE.match(data)
     separator = separator or (declared[1].decode() if declared else find_separator(data))
-    header, start, sample = _read_head(data, separator, 1 if declared else 0, notes)
+    head = list(islice(records(data, separator, 1 if declared else 0), HEAD_ROWS))
+    rows: list[Row] = [row for _, row in head]
+    if not any(map(any, rows)):
+        raise InputError("It is empty, or starts with many empty lines.")
+    check_width(max(map(len, rows)))
+    at = find_header(rows)
+    end, header = head[at]
+    notes = header_notes(rows[:at], header, f"line {end}")
+    return Head(separator, header, end, rows[at + 1 :], notes)
 
+
+def read_delimited(data: bytes, separator: str | None, hints: Hints) -> Table:
+    """The table in what `to_utf8` gave."""
+    head = read_head(data, separator)
+    separator, header, notes = head.separator, head.header, list(head.notes)
     renamed: list[str] = []
     names = tidy_names(header, renamed)
     keep = all_matches(hints.text, names)
     schema: Schema = dict.fromkeys(names, pl.String)
-    for name, cells in zip(names, zip_longest(*sample, fillvalue=""), strict=False):
+    for name, cells in zip(names, zip_longest(*head.sample, fillvalue=""), strict=False):
         if name not in keep:
             schema[name] = _plain_type(cells, hints.decimal)
 
-    frame = _parse(data, separator, start, schema, notes)
+    frame = _parse(data, separator, head.n_lines, schema, notes)
     if pl.String in frame.dtypes:
         frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     frame = drop_extra_rows(frame, header, notes)
@@ -76,21 +83,6 @@ def read_utf8(data: bytes, separator: str | None, hints: Hints) -> Table:
     if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
         notes.append("The file is read as one column. If it has more, name the `separator`.")
     return Table(frame, tuple(notes))
-
-
-def _read_head(
-    data: bytes, separator: str, start: int, notes: list[str]
-) -> tuple[Row, int, list[Row]]:
-    """The header, the line on which it ends, and the first rows under it."""
-    head = list(islice(records(data, separator, start), HEAD_ROWS))
-    rows: list[Row] = [row for _, row in head]
-    if not any(map(any, rows)):
-        raise InputError("It is empty, or starts with many empty lines.")
-    check_width(max(map(len, rows)))
-    at = find_header(rows)
-    end, header = head[at]
-    notes += header_notes(rows[:at], header, f"line {end}")
-    return header, end, rows[at + 1 :]
 
 
 def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:

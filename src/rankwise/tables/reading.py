@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.tables.delimited import read_utf8
+from rankwise.tables.delimited import Head, read_delimited, read_head
 from rankwise.tables.frames import read_frame
 from rankwise.tables.hints import Hints
 from rankwise.tables.sources import Content, load
@@ -65,7 +65,7 @@ def read_table(
     if isinstance(source, Table):
         return source
     text = [text] if isinstance(text, str) else text
-    separator = "\t" if separator in ("tab", r"\t") else separator
+    separator = _as_character(separator)
     _check_options(separator, decimal, date_order)
     if not isinstance(source, str | os.PathLike | Content):
         _refuse_sheet(sheet)
@@ -96,29 +96,44 @@ def _read_file(
         if re.match(signature, data[:200]):
             raise InputError(f"It is {advice}.")
     notes: list[str] = []
-    table = _read_text(to_utf8(data, encoding, notes), hints, separator)
+    data = to_utf8(data, encoding, notes)
+    read = _other_reader(data[:_HEAD_BYTES], separator)
+    table = read(data, hints) if read else read_delimited(data, separator, hints)
     return replace(table, notes=(*notes, *table.notes))
 
 
-def _read_text(data: bytes, hints: Hints, separator: str | None) -> Table:
-    """Readers are imported as they are needed, so that a CSV does not wait for NumPy."""
-    head = data[:_HEAD_BYTES]
+def delimited_head(start: bytes, encoding: str | None, separator: str | None) -> Head | None:
+    """The head of a file that has this `start`, if it is delimited text that any line feed cuts."""
+    if start.startswith(_WORKBOOK) or b"\0" in start or not start.endswith(b"\n"):
+        return None
+    text = to_utf8(start, encoding, [])
+    if text.count(b"\n") != start.count(b"\n") or _other_reader(text[:_HEAD_BYTES], separator):
+        return None
+    return read_head(text, _as_character(separator))
+
+
+def _other_reader(head: bytes, separator: str | None) -> Callable[[bytes, Hints], Table] | None:
+    """For text that is not delimited. Each is imported late, so that a CSV waits for none."""
     if head.lstrip().startswith((b"%", b"@", b"#")):
         from rankwise.tables import arff, preflib
 
         if re.match(arff.SIGNATURE, head):
-            return arff.read_arff(data)
+            return lambda data, _: arff.read_arff(data)
         if re.match(preflib.SIGNATURE, head):
-            return preflib.read_preflib(data)
+            return lambda data, _: preflib.read_preflib(data)
     if re.match(_JSON, head):
         from rankwise.tables.jsonlines import read_json
 
-        return read_json(data, hints)
+        return read_json
     if separator is None and re.match(_SVMLIGHT, head):
         from rankwise.tables.svmlight import read_svmlight
 
-        return read_svmlight(data)
-    return read_utf8(data, separator, hints)
+        return lambda data, _: read_svmlight(data)
+    return None
+
+
+def _as_character(separator: str | None) -> str | None:
+    return "\t" if separator in ("tab", r"\t") else separator
 
 
 def _refuse_sheet(sheet: str | int | None) -> None:
