@@ -7,6 +7,7 @@ from rankwise.storage.archive import read_archive, write_archive
 from tests.storage.fuzz import FIXTURES, survives
 
 FORMAT_1 = FIXTURES[0].parent
+ZONED = "2005-01-01 00:00+01:00"
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
@@ -20,12 +21,15 @@ def test_a_damaged_file_is_refused_or_works(fixture, tmp_path):
     [
         ("explanation", ["story", "top", "summary", 0, "coverage_top"], 1e15),  # A bar that long.
         ("explanation", ["story", "top", "summary", 0, "conditions", 1, "high"], "soon"),
+        ("explanation", ["story", "top", "summary", 0, "conditions", 1, "high"], ZONED),
         ("explanation", ["story", "top", "together"], None),
         ("explanation", ["story", "n_rows"], 0),
         ("explanation", ["story", "ranked_by"], "\ud800"),
         ("explanation", ["details", "histograms", 0, "bars"], []),
         ("explanation", ["histograms", "value"], []),
         ("forest", ["state", "woods_", "leaf_size"], 2**63),
+        ("neighbors", ["state", "n_neighbors_"], True),
+        ("neighbors", ["state", "prior_", 0], 1e-323),
         ("pairwise", ["parameters", "estimator"], "x"),
         ("pairwise", ["encoder", "columns", 1, "name"], "town"),
         ("scorecard", ["rules", 0, "conditions", 0], {"column": "kind", "value": []}),

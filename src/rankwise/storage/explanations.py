@@ -114,7 +114,7 @@ def _check_views(story: Any, details: Any) -> None:
     lists = [end[key] or [] for end in ends for key in ("summary", "traits", "leading", "misses")]
     for rules in [*lists, details["strongest"]]:
         for rule in rules:
-            list(map(from_dict, rule["conditions"]))  # Text in a bound must be a date.
+            list(map(from_dict, rule["conditions"]))  # As `apply` will.
             unrated = story["outcome"] and "share_all" in rule and "outcome_rate" not in rule
             if unrated or rule.keys() != rules[0].keys():
                 raise ValueError(f"its rule {rule['rule']!r} lacks a figure")

@@ -124,9 +124,9 @@ def _check_neighbors(state: dict[str, Any]) -> None:
     renumbered = to_tiers(np.where(tiers == UNKNOWN, np.nan, tiers))
     if not len(tiers) or (tiers != renumbered).any() or (weights <= 0).any():
         raise ValueError("its training rankings are not valid")
-    if not ((state["prior_"] > 0) & (state["prior_"] <= 1)).all():
+    if not ((state["prior_"] > 1e-30) & (state["prior_"] <= 1)).all():
         raise ValueError("its prior is not valid")
     known = state["weights_"] in ("uniform", "distance")
     known &= state["inference_"] in ("votes", "likelihood")
-    if not known or not isinstance(k, int) or k < 1:
+    if not known or type(k) is not int or k < 1:
         raise ValueError("its setting is not valid")
