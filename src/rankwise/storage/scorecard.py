@@ -10,7 +10,11 @@ from rankwise.explanation.settings import as_names
 from rankwise.storage.shapes import CONDITIONS, check_shape
 
 _MOST_POINTS = 10**6
-_CONTENT = {"columns": [str], "rules": [{"conditions": CONDITIONS, "points": int}]}
+_CONTENT = {
+    "categorical": tuple,
+    "columns": [str],
+    "rules": [{"conditions": CONDITIONS, "points": int}],
+}
 
 
 def is_scorecard(model: Any) -> bool:
