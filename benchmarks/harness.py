@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import platform
+import re
 import statistics
 import subprocess
 import sys
@@ -40,6 +41,12 @@ def median_seconds(*jobs: Callable[[], Any], repeats: int = 9) -> list[float]:
     """Return each job's median warm time. The jobs take turns, so a busy spell slows them all."""
     _warm_up, *rounds = ([timed(job)[0] for job in jobs] for _ in range(1 + repeats))
     return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
+
+
+def peak_megabytes() -> float:
+    """Return the most resident memory that this process has had. Linux only."""
+    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024 / 1e6
 
 
 def run(*command: str | Path, env: dict[str, str] | None = None) -> str:

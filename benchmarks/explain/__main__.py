@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.explain import scorecard
+from benchmarks.explain import scorecard, streaming
 from benchmarks.explain.workload import N_ROWS
 from benchmarks.harness import ONE_THREAD, Row, call, main, median_seconds, run
 
@@ -99,6 +99,7 @@ MEASURES = {
     "command": command,
     "rows": rows,
     "compile": compilation,
+    "streaming": streaming.measure,
     "scorecard": scorecard.measure,
 }
 

@@ -1,6 +1,5 @@
 """What is measured of rankwise. Each public function is called in a fresh process."""
 
-import re
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -9,7 +8,7 @@ import polars as pl
 
 import rankwise
 from benchmarks.explain.workload import N_ROWS, make_table
-from benchmarks.harness import median_seconds, timed
+from benchmarks.harness import median_seconds, peak_megabytes, timed
 
 
 def every_rule(max_length: int = 3, n_rows: int = N_ROWS) -> dict:
@@ -54,9 +53,9 @@ def added_megabytes(n_rows: int) -> float:
     frame = pl.DataFrame(make_table(n_rows))
     _every_rule(frame.head(1000).select(frame.columns[-10:]))  # Loads the kernels, frees little.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present level.
-    before = _peak_megabytes()
+    before = peak_megabytes()
     _every_rule(frame)
-    return _peak_megabytes() - before
+    return peak_megabytes() - before
 
 
 def write_csv(path: str) -> None:
@@ -67,8 +66,3 @@ def _every_rule(frame: pl.DataFrame, max_length: int = 3, n_jobs: int = 1) -> pl
     return rankwise.explain(
         frame, score="score", bins=5, max_rules=None, max_length=max_length, n_jobs=n_jobs
     ).rules
-
-
-def _peak_megabytes() -> float:
-    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kibibytes) * 1024 / 1e6

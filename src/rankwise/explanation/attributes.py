@@ -15,11 +15,12 @@ from rankwise.explanation.identifiers import identifies_rows
 from rankwise.explanation.matching import plain_numbers
 from rankwise.explanation.roles import Roles
 from rankwise.explanation.settings import Bins
-from rankwise.explanation.tally import Thinned, tally, tally_long
+from rankwise.explanation.tally import tally
+from rankwise.explanation.thinning import Thinned, tally_long
 from rankwise.kernels import thread_map
 from rankwise.wording import listed
 
-LONG = 100_000  # Rows in the ends, from which threads pay and a full tally is too large.
+LONG = 100_000  # Rows in the ends, from which threads and `tally_long` pay.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Attribute:
 
     def meets(self, first: int, stop: int) -> NDArray[np.bool_]:
         """Which rows hold one of `levels[first:stop]`, which is not empty."""
-        low, high = self.levels[first], self.levels[stop - 1]
+        low, high = self.levels[[first, stop - 1]].astype(self.values.dtype)
         mask: NDArray[np.bool_] = (
             self.values == low
             if stop == first + 1
@@ -74,7 +75,7 @@ def read_attributes(
     attributes, identifiers = [], []
     for attribute in found:
         name, below = attribute.name, attribute.below
-        hardly_repeats = attribute.n_values >= 0.9 * (below[0, -1] + below[1, -1])
+        hardly_repeats = attribute.thinned or attribute.n_values >= 0.9 * below[:, -1].sum()
         if hardly_repeats and name not in roles.wanted and identifies_rows(frame[name], n_rows):
             identifiers.append(name)
         else:
@@ -122,11 +123,12 @@ def _is_usable(dtype: pl.DataType) -> bool:
 def attribute_of(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
     """Tally a column whose first `n_top` rows are the top's."""
     name, bins = column.name, roles.bins[column.name]
-    values, missing, categories = encode(column, categorical=name in roles.categorical)
+    is_long, categorical = len(column) >= LONG, name in roles.categorical
+    values, missing, categories = encode(column, categorical=categorical, widen=not is_long)
     known = values
     if missing is not None:
         known, n_top = values[~missing], n_top - int(missing[:n_top].sum())
-    if len(known) < LONG:
+    if not is_long:
         return Attribute(name, values, missing, *tally(known, n_top), None, categories, bins)
     shown = HISTOGRAM_BINS if bins is None else bins
     layouts = [None, shown] if categories is None and isinstance(shown, int) else []
@@ -134,11 +136,14 @@ def attribute_of(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
 
 
 def encode(
-    column: pl.Series, *, categorical: bool
+    column: pl.Series, *, categorical: bool, widen: bool = True
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None, list[Any] | None]:
-    """Return an attribute's `values`, `missing` and `categories`."""
+    """Return an attribute's `values`, `missing` and `categories`.
+
+    Widening narrow floats is slow, and `tally_long` does it for just the levels.
+    """
     dtype = column.dtype
-    if dtype.is_float():
+    if dtype.is_float() and (widen or categorical):
         column = plain_numbers(column)
     elif isinstance(dtype, pl.Datetime):
         column = column.dt.cast_time_unit("us")

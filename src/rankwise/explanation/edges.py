@@ -13,9 +13,17 @@ _DATE_UNITS = ("Y", "M", "D", "h", "m", "s", "ms", "us")
 
 def place_edges(levels: NDArray[Any], below: NDArray[np.int64], n_bins: int | None) -> NDArray[Any]:
     """The edges of `n_bins` bins or, for None, of the finer grid on which intervals are chosen."""
-    if n_bins is None:
-        return quantile_edges(levels, below, GRID_EDGES + 1, slack=0.5)
-    return quantile_edges(levels, below, n_bins, slack=0.15)
+    return quantile_edges(levels, below, *_layout(n_bins))
+
+
+def ranks_consulted(n_rows: int, n_bins: int | None) -> NDArray[np.float64]:
+    """`place_edges` looks only at the levels that lie within two of these ranks."""
+    n_bins, slack = _layout(n_bins)
+    return np.ravel(np.add.outer([-slack, 0, slack], np.arange(1, n_bins)) * n_rows / n_bins)
+
+
+def _layout(n_bins: int | None) -> tuple[int, float]:
+    return (GRID_EDGES + 1, 0.5) if n_bins is None else (n_bins, 0.15)
 
 
 def quantile_edges(
@@ -32,14 +40,15 @@ def quantile_edges(
     else:
         step = below[-1] / n_bins
         quantiles = step * np.arange(1, n_bins)
-        after = np.searchsorted(below, _whole(np.ceil, quantiles))
+        after = np.searchsorted(below, quantiles)
         nearest = after - (quantiles - below[after - 1] < below[after] - quantiles)
         nearest = nearest.clip(1, len(levels) - 1)
-        first = np.searchsorted(below, _whole(np.ceil, quantiles - slack * step)).clip(1, nearest)
-        last = np.searchsorted(below, _whole(np.floor, quantiles + slack * step), side="right") - 1
+        first = np.searchsorted(below, quantiles - slack * step).clip(1, nearest)
+        last = np.searchsorted(below, quantiles + slack * step, side="right") - 1
         last = last.clip(nearest, len(levels) - 1)
         # A value that fills a bin, such as zero, is parted exactly from its neighbours.
-        exact = (np.diff(below[[nearest - 1, nearest, nearest + 1]], axis=0) >= step).any(axis=0)
+        heavy = np.diff(below) >= step
+        exact = heavy[nearest - 1] | heavy[nearest]
         first, last = np.where(exact, nearest, first), np.where(exact, nearest, last)
 
     windows = levels[first - 1], levels[last], levels[nearest]
@@ -51,12 +60,6 @@ def quantile_edges(
     edges = np.array(chosen, levels.dtype)
     _, distinct = np.unique(np.searchsorted(levels, edges), return_index=True)
     return edges[distinct]
-
-
-def _whole(rounding: np.ufunc, values: NDArray[np.float64]) -> NDArray[np.int64]:
-    """To look for floats among integers, NumPy would first copy all of those."""
-    whole: NDArray[np.int64] = rounding(values).astype(np.int64)
-    return whole
 
 
 def roundest(low: float, high: float, near: float) -> float:

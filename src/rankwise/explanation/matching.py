@@ -28,7 +28,11 @@ def meets_all(conditions: Iterable[Condition], frame: pl.DataFrame) -> Mask:
 
 def meets(condition: Condition, frame: pl.DataFrame) -> Mask:
     """Which rows of `frame` meet `condition`. Null and NaN meet only `Missing`."""
-    column = plain_numbers(column_for(condition, frame))
+    column = column_for(condition, frame)
+    if column.dtype == pl.Float32 and (narrow := _narrowed(condition)):
+        condition = narrow
+    else:
+        column = plain_numbers(column)
     if column.dtype.is_float():
         column = column.fill_nan(None)
     if isinstance(condition, Missing):
@@ -70,6 +74,22 @@ def plain_numbers(column: pl.Series) -> pl.Series:
     return column
 
 
+def _narrowed(condition: Condition) -> Interval | None:
+    """For float32 values, an interval that selects what this one would once they were widened."""
+
+    def least_reaching(bound: Any) -> float | None:
+        if bound is None:
+            return None
+        near = np.float32(bound)
+        return float(near if float(str(near)) >= bound else np.nextafter(near, np.float32("inf")))
+
+    if not isinstance(condition, Interval):
+        return None
+    if not all(isinstance(b, int | float) and abs(b) < 1e38 for b in condition.bounds()):
+        return None
+    return Interval(condition.column, least_reaching(condition.low), least_reaching(condition.high))
+
+
 def _equals_text(column: pl.Series, text: str) -> pl.Series:
     """A code such as "2" also matches the 2.0 that a table with a gap makes of it."""
     if column.dtype == pl.Boolean:
@@ -80,6 +100,8 @@ def _equals_text(column: pl.Series, text: str) -> pl.Series:
         return column == (text.lower() == "true")
     if column.dtype.is_numeric():
         return column == pl.Series([text]).cast(pl.Float64, strict=False)
+    if isinstance(column.dtype, pl.Enum) and text in column.dtype.categories:
+        return column == text
     return column.cast(pl.String) == text
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from rankwise.errors import InputError
 from rankwise.scanning.blocks import read_in_blocks
 from rankwise.scanning.frames import lazy_batches
-from rankwise.scanning.paths import is_parquet
+from rankwise.scanning.paths import is_parquet, total_size
 from rankwise.scanning.source import Source
 from rankwise.tables import Table
 from rankwise.tables.columns import type_columns
@@ -34,7 +34,9 @@ def open_files(paths: list[Path], options: Options, scheduler: Any) -> Source:
     else:
         typed = partial(_type_text, options)
     parts = partial(_parts, paths, options, names)
-    return Source(names, parts, typed, scheduler, notes=list(first.notes))
+    return Source(
+        names, parts, typed, scheduler, n_bytes=total_size(paths), notes=list(first.notes)
+    )
 
 
 def _parts(paths: list[Path], options: Options, names: list[str], columns: list[str]) -> list[Any]:

@@ -16,6 +16,8 @@ from rankwise.tables import Table
 from rankwise.tables.frames import read_frame
 from rankwise.tables.names import tidy_names
 
+_BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # At most.
+
 
 def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
     """None for a frame that does not come in batches."""
@@ -61,7 +63,8 @@ def _lazy_parts(data: Any, names: list[str], columns: list[str]) -> list[Any]:
 
 
 def _polars_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    return iter(frame.collect_batches())
+    n_rows = _BATCH_CELLS // frame.collect_schema().len() + 1
+    return iter(frame.collect_batches(chunk_size=min(n_rows, _BATCH_ROWS)))
 
 
 def _arrow_batches(relation: Any) -> Iterator[Any]:

@@ -10,12 +10,12 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.scanning.cluster import running_cluster
-from rankwise.scanning.paths import find_files, is_parquet
+from rankwise.scanning.paths import find_files, is_parquet, total_size
 from rankwise.scanning.source import Source
 from rankwise.tables import Table, read_table
 
 MAX_HELD_CELLS = 20_000_000
-_SMALL_BYTES = 250_000_000  # Of a text file, which takes about as much memory.
+_SMALL_BYTES = 250_000_000  # On disk.
 _PACKING = 5  # How much smaller gzip makes one.
 
 
@@ -76,6 +76,8 @@ def open_table(
         table = found.whole()
     elif found.scheduler is not None:
         table = found.whole(lambda n_rows: n_rows <= few_rows)
+    elif found.n_bytes > _SMALL_BYTES:
+        table = None
     else:
         most = max(few_rows, MAX_HELD_CELLS // len(found.columns))
         table = found.whole(lambda n_rows: n_rows <= most)
@@ -108,7 +110,7 @@ def _open_files(
             raise _not_for_workers()
         return read_table(scan.files[0], **options)  # A pipe, or a mistake that it will name.
     if whole_for:
-        _check_fits(paths, whole_for)
+        _check_fits(total_size(paths), whole_for)
     if is_one and scheduler is None:
         size = paths[0].stat().st_size * (_PACKING if paths[0].suffix.lower() == ".gz" else 1)
         if whole_for or (size <= _SMALL_BYTES and not is_parquet(paths[0])):
@@ -118,8 +120,7 @@ def _open_files(
     return open_files(paths, options, scheduler or (None if is_one else running_cluster()))
 
 
-def _check_fits(paths: list[Path], whole_for: str) -> None:
-    size = sum(path.stat().st_size for path in paths if path.is_file())
+def _check_fits(size: int, whole_for: str) -> None:
     if size > (memory := _memory()):
         raise InputError(
             f"{whole_for} needs every row in memory, but the table has {size / 1e9:,.1f} GB and "

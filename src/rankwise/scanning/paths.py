@@ -25,6 +25,10 @@ def find_files(given: Sequence[str | os.PathLike[str]]) -> list[Path]:
     return found
 
 
+def total_size(paths: list[Path]) -> int:
+    return sum(path.stat().st_size for path in paths if path.is_file())
+
+
 def is_parquet(path: Path) -> bool:
     with path.open("rb") as file:
         head = file.read(1_000)

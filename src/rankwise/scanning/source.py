@@ -45,6 +45,7 @@ class Source:
         typed: Gives stacked batches their last types, as `read_table` would.
         scheduler: The cluster whose workers do the reading, if any.
         is_graph: Whether the parts are tasks of Dask, which needs no cluster to run them.
+        n_bytes: Of its files, if it has any.
         notes: What the reader said of the batches so far.
     """
 
@@ -53,6 +54,7 @@ class Source:
     typed: Callable[[pl.DataFrame], Table]
     scheduler: Any = None
     is_graph: bool = False
+    n_bytes: int = 0
     notes: list[str] = field(default_factory=list)
 
     def fold(self, job: Fold[T], doing: str = "", progress: Progress = no_progress) -> T:

@@ -77,9 +77,8 @@ def _outermost(lowest: pl.Series, highest: pl.Series, frame: pl.DataFrame) -> pl
         return frame
     score = pl.col(SCORE)
     if len(lowest) == 1:  # Selection takes linear time.
-        places = np.clip([lowest[0] - 1, frame.height - highest[0]], 0, frame.height - 1)
-        values = np.partition(frame[SCORE].to_numpy(), places)[places]
-        low, high = (pl.lit(value, frame[SCORE].dtype) for value in values.tolist())
+        extremes = score.bottom_k(lowest[0]).max().alias("low"), score.top_k(highest[0]).min()
+        low, high = (pl.lit(one).first() for one in frame.select(extremes))
     else:
         frame = frame.sort(GROUP, SCORE)
         groups = frame[GROUP].rle().struct.unnest()

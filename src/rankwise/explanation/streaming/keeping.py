@@ -56,7 +56,10 @@ def keep_rows(
     frame = source.fold(job, "Reading the ends", progress)
     order = _arrange(frame, bounds, draw)
     # One column at a time, so that the rows are never held twice.
-    arranged = [frame.drop_in_place(name).rechunk().gather(order) for name in frame.columns]
+    arranged = [
+        _arranged(frame.drop_in_place(name), order, shrink=name in columns)
+        for name in frame.columns
+    ]
     return _typed(pl.DataFrame(arranged), named, id, source)
 
 
@@ -74,16 +77,15 @@ def _take(
     numbers = pl.int_range(first, first + batch.height, eager=True).alias(NUMBER)
     is_kept = (sides < MIDDLE) | ((sides == MIDDLE) & draw.may_win(numbers))
     kept = batch[columns].hstack([*keyed, sides, numbers]).filter(is_kept)
-    return pl.DataFrame(
-        _compact(column) if column.name in columns and column.name != id else column
-        for column in kept
+    schema = batch.schema
+    return kept.cast(
+        {name: pl.Categorical for name in columns if is_text(schema[name]) and name != id}
     )
 
 
-def _compact(column: pl.Series) -> pl.Series:
-    if is_text(column.dtype):
-        return column.cast(pl.Categorical)
-    return column.shrink_dtype() if column.dtype.is_integer() else column
+def _arranged(column: pl.Series, order: pl.Series, shrink: bool) -> pl.Series:
+    column = column.shrink_dtype() if shrink and column.dtype.is_integer() else column
+    return column.rechunk().gather(order)
 
 
 def _arrange(frame: pl.DataFrame, bounds: Bounds, draw: Draw) -> pl.Series:

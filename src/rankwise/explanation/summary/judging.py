@@ -42,7 +42,7 @@ class Judge:
         return self.test.price(map(self._choices, rule))
 
     def _choices(self, condition: Condition) -> float:
-        n_values = self.columns.get(condition.column).n_unique()
+        n_values = self.columns.n_values(condition.column)
         if self.test.attributes[condition.column].categories is not None or n_values <= 2:
             return n_values
         return numeric_choices(condition, n_values - 1)

@@ -30,9 +30,16 @@ class Columns:
         self.table, self.rows = table, rows
         self._masks: dict[Condition, Mask] = {}
         self._rising: dict[str, tuple[NDArray[np.intp], NDArray[Any]]] = {}
+        self._n_values: dict[str, int] = {}
 
     def get(self, name: str) -> pl.Series:
         return self.table[name].rechunk().gather(self.rows)
+
+    def n_values(self, name: str) -> int:
+        """Being missing counts as one."""
+        if name not in self._n_values:
+            self._n_values[name] = self.get(name).sort().n_unique()  # Far faster once sorted.
+        return self._n_values[name]
 
     def meets(self, condition: Condition) -> Mask:
         if condition not in self._masks:

@@ -1,0 +1,117 @@
+"""Tally a column of millions of rows without sorting it.
+
+Binning looks only at the values near some quantiles, and beside the edges that it then picks. So
+the values are dealt into buckets, and only the buckets at those places are sorted. The edges and
+their counts are exactly those of the full tally, which would also take three times the memory.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.explanation.edges import place_edges, ranks_consulted
+from rankwise.explanation.matching import plain_numbers
+from rankwise.explanation.tally import tally
+from rankwise.kernels import kernel
+
+Counts = NDArray[np.int64]
+
+MANY_VALUES = 2_000  # More than there can be bins.
+_LEVELS = 13  # Of the search tree, whose leaves are the buckets.
+_LANES = 16  # Values that go down the tree side by side, so that none waits for memory.
+_NEAR = np.arange(-2, 3)[:, None]
+
+
+@dataclass(frozen=True)
+class Thinned:
+    """Stands for the values that a tally leaves out."""
+
+    n_values: int  # At least.
+    edges: dict[int | None, NDArray[Any]]  # By the `n_bins` of `place_edges`.
+
+
+def tally_long(
+    values: NDArray[Any], n_top: int, layouts: Sequence[int | None]
+) -> tuple[NDArray[Any], Counts, Thinned | None]:
+    """As `tally`. Of many values, it lists only those that the edges of the `layouts` need."""
+    splitters = np.unique(_as_floats(values[:: len(values) // 2**_LEVELS + 1]))[1:]
+    if not layouts or len(splitters) < MANY_VALUES:
+        return *_by_hashing(values, n_top), None
+
+    buckets = _Buckets(values, n_top, splitters)
+    ranks = np.concatenate([ranks_consulted(len(values), n_bins) for n_bins in layouts])
+    levels, below = buckets.tally(np.searchsorted(buckets.counts.sum(axis=0).cumsum(), ranks))
+    edges = {n_bins: place_edges(levels, below.sum(axis=0), n_bins) for n_bins in layouts}
+    every_edge = np.concatenate(list(edges.values()))
+    levels, below = buckets.tally(buckets.of(every_edge))
+    marks = np.searchsorted(levels, every_edge)
+    kept = np.unique(np.concatenate([[0, len(levels) - 1], marks - 1, marks]))
+    return levels[kept], below[:, [*kept, -1]], Thinned(len(splitters), edges)
+
+
+class _Buckets:
+    """Bucket k holds the values from splitter k - 1 up to splitter k. None is empty."""
+
+    def __init__(self, values: NDArray[Any], n_top: int, splitters: NDArray[np.float64]) -> None:
+        self.values, self.n_top, self.splitters = values, n_top, splitters
+        padded = np.full(2**_LEVELS, np.nan)
+        padded[: len(splitters)] = splitters
+        self.numbers = np.empty(len(values), np.uint16)
+        self.counts = np.zeros((2, len(splitters) + 1), np.int64)
+        floats = _as_floats(values).view()
+        floats.flags.writeable = False  # One array type, so that the kernel compiles once.
+        _deal(floats, n_top, padded, self.numbers, self.counts)
+
+    def of(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        return np.searchsorted(
+            self.splitters, _as_floats(values.astype(self.values.dtype)), "right"
+        )
+
+    def tally(self, around: NDArray[np.intp]) -> tuple[NDArray[Any], Counts]:
+        """The levels in the outermost buckets and `around` these, with their true counts below."""
+        is_chosen = np.zeros(self.counts.shape[1], bool)
+        is_chosen[(around + _NEAR).clip(0, len(is_chosen) - 1)] = is_chosen[[0, -1]] = True
+        rows = np.flatnonzero(is_chosen.take(self.numbers))
+        levels, below = tally(self.values[rows], int(np.searchsorted(rows, self.n_top)))
+        skipped = (self.counts * ~is_chosen).cumsum(axis=1)
+        return _plain(levels), below + skipped[:, [*self.of(levels), -1]]
+
+
+def _as_floats(values: NDArray[Any]) -> NDArray[np.float64]:
+    """It may merge neighbours, but never swaps them."""
+    numbers = values.view(np.int64) if values.dtype.kind == "M" else values
+    return np.ascontiguousarray(numbers, np.float64)
+
+
+def _plain(levels: NDArray[Any]) -> NDArray[Any]:
+    return plain_numbers(pl.Series(levels)).to_numpy() if levels.dtype == np.float32 else levels
+
+
+def _by_hashing(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], Counts]:
+    is_date = values.dtype.kind == "M"
+    column = pl.Series("value", values.view(np.int64) if is_date else values)
+    top, bottom = (end.value_counts(name="n") for end in (column[:n_top], column[n_top:]))
+    both = top.join(bottom, on="value", how="full", coalesce=True).sort("value").fill_null(0)
+    counts = np.array([both[name].to_numpy() for name in ("n", "n_right")], np.int64)
+    levels = both["value"].to_numpy().view(values.dtype)
+    return _plain(levels), np.pad(counts.cumsum(axis=1), [(0, 0), (1, 0)])
+
+
+@kernel
+def _deal(values: Any, n_top: int, splitters: Any, numbers: Any, counts: Any) -> None:
+    """A binary search with no branch: each value's number is that of the splitters up to it."""
+    at = np.empty(_LANES, np.uint64)
+    for start in range(0, len(values), _LANES):
+        some = values[start : start + _LANES]
+        at[:] = 0
+        for level in range(_LEVELS - 1, -1, -1):
+            step = np.uint64(1 << level)
+            for k in range(len(some)):
+                at[k] += step * np.uint64(splitters[at[k] + step - np.uint64(1)] <= some[k])
+        for k in range(len(some)):
+            numbers[start + k] = at[k]
+            counts[int(start + k >= n_top), at[k]] += 1
