@@ -29,12 +29,18 @@ OUTPUTS = [
 ]
 # Says when the draft is written but not yet renamed, and then waits.
 PAUSING = """
-import os, signal, sys
+import os, signal, time
 from rankwise.cli import main
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may have it ignored,
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # and nohup this.
-os.fsync = lambda _: print("paused", flush=True) or sys.stdin.read()
+
+def pause(_):
+    print("paused", flush=True)
+    for _ in range(6000):  # One long wait could miss a signal that comes just before it.
+        time.sleep(0.01)
+
+os.fsync = pause
 main()
 """
 
@@ -85,7 +91,7 @@ def test_a_full_disk_keeps_the_old_file(command, capsys):
 )
 def test_a_signal_in_mid_write_keeps_the_old_file(number, status):
     command = [sys.executable, "-c", PAUSING, *EXPLAIN.split(), "--report", "old"]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, text=True, **pipes) as process:
         assert process.stdout.readline() == "paused\n"
         assert len(list(Path().glob(".rankwise-*"))) == 1
