@@ -23,12 +23,12 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
             return
         target = target.resolve()
         with _draft_beside(target) as draft:
-            with draft.open("wb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                file.write(content)
-                file.flush()
+            draft.touch(0o600 if target.exists() else 0o666)  # The old file may be private.
+            draft.write_bytes(content)
+            with draft.open("ab") as file:
                 os.fsync(file.fileno())  # Some file systems admit to a full disk only here.
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
