@@ -49,12 +49,12 @@ def test_thinned_tallies_give_the_same_edges_and_counts(seed, bins, monkeypatch)
     rng = np.random.default_rng(seed)
     x = rng.standard_normal(N)
     frame = pl.DataFrame(columns_of_every_kind(rng, x) | {"s": x + rng.standard_normal(N)})
-    options = {"score": "s", "top": 0.3, "bottom": 0.45, "bins": bins, "max_length": 1}
-    options |= {"min_coverage": 0, "min_leverage": 0}
+    options = {"score": "s", "top": 0.3, "bottom": 0.45, "bins": bins, "max_length": 2}
+    options |= {"min_coverage": 0, "min_leverage": 0, "max_rules": 20_000}
     full = rankwise.explain(frame, **options)
     monkeypatch.setattr(attributes, "LONG", 15_000)
     thinned = rankwise.explain(frame, **options)
-    assert sum(bool(a.thinned) for a in thinned._content.findings.attributes) >= 8
+    assert sum(bool(a.long.edges) for a in thinned._content.findings.attributes) >= 8
     assert_frame_equal(thinned.rules, full.rules, check_exact=True)
     assert_frame_equal(thinned.histograms, full.histograms, check_exact=True)
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rankwise.scanning import source
+from rankwise.scanning import folding, source
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def always_stream(monkeypatch):
     """Stream even a short table, and merge often. Its whole middle fits in the sample."""
     whole = source.Source.whole
     monkeypatch.setattr(source.Source, "whole", lambda s, small=None: None if small else whole(s))
-    monkeypatch.setattr(source, "_ROWS_TO_MERGE", 4)
+    monkeypatch.setattr(folding, "ROWS_TO_MERGE", 4)
 
 
 @pytest.fixture(scope="session")

@@ -75,7 +75,7 @@ def test_workers_find_the_same_rules_and_send_only_ends_and_sample(
         raise AssertionError("The client read rows.")
 
     monkeypatch.setattr(source.Source, "_compute", spy)
-    monkeypatch.setattr(source, "_batches", refuse)
+    monkeypatch.setattr(source.Source, "_batches", refuse)
     ex = rankwise.explain(parts, score="risk")
     assert_frame_equal(ex.rules, held.rules)
     assert_frame_equal(ex.ends, held.ends)

@@ -100,7 +100,8 @@ def long(customers):
 
 def test_only_the_ends_and_a_sample_are_kept(long, small_sample):
     ours, held = (rankwise.explain(t, score="risk", target="left") for t in (long.lazy(), long))
-    assert ours._content.study.frame.height == ours.n_top + ours.n_bottom + 2_000
+    assert ours._content.study.ranking.values.count() == ours.n_top + ours.n_bottom + 2_000
+    assert ours._content.study.frame.height < ours.n_top + ours.n_bottom + 2_800
     assert_frame_equal(ours.rules, held.rules)
     assert ours.auc == held.auc
     assert any("'name', 'index'" in note or "'name' and 'index'" in note for note in ours.notes)

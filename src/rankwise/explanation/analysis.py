@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.explanation import cautions
+from rankwise.explanation.attributes import LONG
 from rankwise.explanation.describing import Describer
 from rankwise.explanation.ends import Ends
 from rankwise.explanation.findings import Findings
@@ -17,6 +18,7 @@ from rankwise.explanation.rules import Rules
 from rankwise.explanation.sample import MAX_MIDDLE
 from rankwise.explanation.sizing import rules_by_size
 from rankwise.explanation.study import Study
+from rankwise.kernels import thread_map
 from rankwise.report.progress import show_progress
 from rankwise.report.story import Details, End, Outcome, Story
 
@@ -67,8 +69,9 @@ class Analysis:
 
     @cached_property
     def story(self) -> Story:
-        with show_progress(self.progress):
-            top, bottom = self._describer.tell(0), self._describer.tell(1)
+        n_threads = self.study.settings.n_threads if sum(self.ends.sizes) >= LONG else 1
+        with show_progress(self.progress), thread_map(min(n_threads, 2)) as each:
+            top, bottom = each(self._describer.tell, (0, 1))
         lines = getattr(self.model, "scorecard_lines", None)
         group = self.study.roles.group
         return {

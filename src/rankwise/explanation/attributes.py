@@ -1,7 +1,6 @@
 """The columns that can describe a row, reduced to the rows of the two ends."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from rankwise.explanation.matching import plain_numbers
 from rankwise.explanation.roles import Roles
 from rankwise.explanation.settings import Bins
 from rankwise.explanation.tally import tally
-from rankwise.explanation.thinning import Thinned, tally_long
+from rankwise.explanation.thinning import LongTally, tally_long
 from rankwise.kernels import thread_map
 from rankwise.wording import listed
 
@@ -28,32 +27,36 @@ class Attribute:
     """One column on the rows of the top and then of the bottom, with a tally of its values."""
 
     name: str
-    values: NDArray[Any]  # Numbers or dates; for a category, each row's index into `categories`.
+    values: NDArray[Any]  # Numbers or dates, or else indices: of `categories`, or of `long.levels`.
     missing: NDArray[np.bool_] | None  # Where True, `values` holds anything.
     levels: NDArray[Any]  # The distinct values, rising.
     below: NDArray[np.int64]  # (2, n_levels + 1): the rows of each end under each level, then all.
-    thinned: Thinned | None  # If `levels` has only some of the values.
     categories: list[Any] | None
     bins: Bins
+    long: LongTally | None = None  # Then `levels` may have only some of the values.
 
     @property
     def n_values(self) -> int:
-        return self.thinned.n_values if self.thinned else len(self.levels)
+        return self.long.n_values if self.long else len(self.levels)
 
     def edges(self, n_bins: int | None) -> NDArray[Any]:
         """As for `place_edges`."""
-        if self.thinned:
-            return self.thinned.edges[n_bins]
+        if self.long and self.long.edges:
+            return self.long.edges[n_bins]
         return place_edges(self.levels, self.below.sum(axis=0), n_bins)
 
     def meets(self, first: int, stop: int) -> NDArray[np.bool_]:
         """Which rows hold one of `levels[first:stop]`, which is not empty."""
-        low, high = self.levels[[first, stop - 1]].astype(self.values.dtype)
-        mask: NDArray[np.bool_] = (
-            self.values == low
-            if stop == first + 1
-            else (self.values >= low) & (self.values <= high)
-        )
+        low, high = (first, stop - 1) if self.long else (self.levels[first], self.levels[stop - 1])
+        mask: NDArray[np.bool_]
+        if stop == first + 1:
+            mask = self.values == low
+        elif stop == len(self.levels):
+            mask = self.values >= low
+        else:
+            mask = self.values <= high
+            if first:
+                mask &= self.values >= low
         if self.missing is not None:
             mask &= ~self.missing
         return mask
@@ -69,13 +72,12 @@ def read_attributes(
     schema = frame.schema
     unusable = [name for name in roles.attributes if not _is_usable(schema[name])]
     names = [name for name in roles.attributes if name not in unusable]
-    columns = gather(frame[names], ends.rows) if names else []
-    with thread_map(n_threads if sum(ends.sizes) >= LONG else 1) as each:
-        found = list(each(partial(attribute_of, n_top=len(ends.top), roles=roles), columns))
+    found = _tally_all(frame[names], ends, roles, n_threads) if names else []
     attributes, identifiers = [], []
     for attribute in found:
         name, below = attribute.name, attribute.below
-        hardly_repeats = attribute.thinned or attribute.n_values >= 0.9 * below[:, -1].sum()
+        is_thinned = attribute.long and attribute.long.edges
+        hardly_repeats = is_thinned or attribute.n_values >= 0.9 * below[:, -1].sum()
         if hardly_repeats and name not in roles.wanted and identifies_rows(frame[name], n_rows):
             identifiers.append(name)
         else:
@@ -94,10 +96,22 @@ def read_attributes(
     return attributes, notes
 
 
+def _tally_all(frame: pl.DataFrame, ends: Ends, roles: Roles, n_threads: int) -> list[Attribute]:
+    n_top = len(ends.top)
+    if sum(ends.sizes) < LONG:
+        return [attribute_of(column, n_top, roles) for column in gather(frame, ends.rows)]
+    rows = pl.Series(ends.rows).cast(pl.get_index_type())
+
+    def tallied(column: pl.Series) -> Attribute:
+        """Each column's copy lives only until it is coded."""
+        return attribute_of(column.rechunk().gather(rows), n_top, roles)
+
+    with thread_map(n_threads) as each:
+        return list(each(tallied, frame.get_columns()))
+
+
 def gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
     """`frame[rows]` by columns. Filtering first reads memory in order, and is far faster."""
-    if np.array_equal(rows, np.arange(len(rows))):
-        return frame.head(len(rows)).get_columns()
     wanted = np.zeros(frame.height, bool)
     wanted[rows] = True
     places: NDArray[np.intp] = np.cumsum(wanted)[rows] - 1
@@ -129,10 +143,15 @@ def attribute_of(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
     if missing is not None:
         known, n_top = values[~missing], n_top - int(missing[:n_top].sum())
     if not is_long:
-        return Attribute(name, values, missing, *tally(known, n_top), None, categories, bins)
+        return Attribute(name, values, missing, *tally(known, n_top), categories, bins)
     shown = HISTOGRAM_BINS if bins is None else bins
     layouts = [None, shown] if categories is None and isinstance(shown, int) else []
-    return Attribute(name, values, missing, *tally_long(known, n_top, layouts), categories, bins)
+    long = tally_long(known, n_top, layouts)
+    codes = long.codes
+    if missing is not None:
+        codes = np.zeros(len(values), codes.dtype)
+        codes[~missing] = long.codes
+    return Attribute(name, codes, missing, long.levels, long.below, categories, bins, long)
 
 
 def encode(

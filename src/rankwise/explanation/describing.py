@@ -34,6 +34,7 @@ class Describer:
         features, rng = study.frame[self.names], self._rng(0)
         self.sample = draw_sample(features, study, ends, rng)
         self.columns = Columns(features, self.sample.rows)
+        self._n_weighed = sum(ends.sizes) + int(ends.between.sum())
         self.outcomes = None if target is None else target.values[self.sample.rows]
         categorical = {a.name for a in findings.attributes if is_categorical(a)}
         self.few, self.few_columns = self.sample, self.columns
@@ -82,19 +83,23 @@ class Describer:
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.random_state, purpose])
 
+    def _counts(self, mask: Mask) -> list[int]:
+        """In the top, the bottom and the middle, which the sample holds in that order."""
+        return [int(np.count_nonzero(side)) for side in np.split(mask, np.cumsum(self.sizes))]
+
     def _shares(self, mask: Mask, end: int) -> Together:
-        weights = self.sample.weights
-        own, meeting = int(np.count_nonzero(mask[self.sample.sides == end])), weights[mask].sum()
+        counts = self._counts(mask)
+        own, meeting = counts[end], counts[0] + counts[1] + counts[MIDDLE] * self.sample.weights[-1]
         return {
             "coverage": own / self.sizes[end],
-            "share_all": float(meeting / weights.sum()),
+            "share_all": float(meeting / self._n_weighed),
             "precision": float(own / meeting),
         }
 
     def _rule(self, conditions: Sequence[Condition], end: int, p_adjusted: float) -> Rule:
         conditions = in_reading_order(conditions, self.names)
         mask = self.columns.meets_all(conditions)
-        counts = np.bincount(self.sample.sides[mask], minlength=MIDDLE)
+        counts = np.array(self._counts(mask))
         rule = Rules.single(conditions, end, counts, self.sizes, p_adjusted).to_dicts()[0]
         shares = self._shares(mask, end)
         rule |= {"share_all": shares["share_all"], "precision": shares["precision"]}

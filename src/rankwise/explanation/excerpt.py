@@ -24,7 +24,7 @@ class Found:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """The rows held are the top, the bottom and then a sample of the middle."""
+    """The rows held are the two ends and a sample of the middle."""
 
     ends: Ends
     numbers: pl.Series  # Each row's number in the table.

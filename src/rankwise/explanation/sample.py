@@ -10,7 +10,7 @@ from rankwise.explanation.ends import Ends, group_codes
 from rankwise.explanation.study import Study
 
 MAX_MIDDLE = 60_000
-MAX_END = 60_000  # Of each end's rows, the most on which the summary is chosen.
+MAX_END = 30_000  # Of each end's rows, the most on which the summary is chosen.
 MIDDLE = 2  # As a `side`, beside 0 for the top and 1 for the bottom.
 
 _ROWS_TO_HASH = 100_000
@@ -51,7 +51,8 @@ def draw_sample(
 ) -> Sample:
     """Tied rows are ordered by their content, so that no draw depends on the table's order."""
     order, values = study.ranking.order()
-    if (values[1:] == values[:-1]).any():
+    is_drawn = len(order) < sum(ends.sizes) + ends.between.sum()  # Already, while streaming.
+    if not is_drawn and (values[1:] == values[:-1]).any():
         block = np.cumsum(np.append(False, values[1:] != values[:-1]))
         order = order[np.lexsort([_hashes(features)[order], block])]
     sides = np.full(features.height, MIDDLE)

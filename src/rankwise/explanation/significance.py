@@ -120,7 +120,10 @@ class Test:
     def p_value(self, mask: Mask, end: int) -> float:
         """Unadjusted, for the rule that the rows of the top and then the bottom meet by `mask`."""
         sizes = self.contrast.sizes
-        counts = np.add.reduceat(mask, np.cumsum(sizes) - sizes.ravel(), dtype=np.int64)
+        if sizes.shape[1] == 1:
+            counts = np.array([np.count_nonzero(side) for side in np.split(mask, sizes[0])])
+        else:
+            counts = np.add.reduceat(mask, np.cumsum(sizes) - sizes.ravel(), dtype=np.int64)
         return self.contrast.p_value(counts.reshape(2, -1), end)
 
     def p_adjusted_of(self, top: float, bottom: float) -> float:

@@ -27,30 +27,32 @@ _NEAR = np.arange(-2, 3)[:, None]
 
 
 @dataclass(frozen=True)
-class Thinned:
-    """Stands for the values that a tally leaves out."""
+class LongTally:
+    """As `tally` gives. Of many values, the `levels` are only those beside the `edges`."""
 
+    codes: NDArray[Any]  # For each row, the index of the last level that it reaches.
+    levels: NDArray[Any]
+    below: Counts
     n_values: int  # At least.
-    edges: dict[int | None, NDArray[Any]]  # By the `n_bins` of `place_edges`.
+    edges: dict[int | None, NDArray[Any]]  # By the `n_bins` of `place_edges`. Empty if not thinned.
 
 
-def tally_long(
-    values: NDArray[Any], n_top: int, layouts: Sequence[int | None]
-) -> tuple[NDArray[Any], Counts, Thinned | None]:
-    """As `tally`. Of many values, it lists only those that the edges of the `layouts` need."""
+def tally_long(values: NDArray[Any], n_top: int, layouts: Sequence[int | None]) -> LongTally:
+    """With no `layouts` to place edges for, every value is a level."""
     splitters = np.unique(_as_floats(values[:: len(values) // 2**_LEVELS + 1]))[1:]
     if not layouts or len(splitters) < MANY_VALUES:
-        return *_by_hashing(values, n_top), None
+        return _by_hashing(values, n_top)
 
     buckets = _Buckets(values, n_top, splitters)
     ranks = np.concatenate([ranks_consulted(len(values), n_bins) for n_bins in layouts])
-    levels, below = buckets.tally(np.searchsorted(buckets.counts.sum(axis=0).cumsum(), ranks))
+    _, levels, below = buckets.tally(np.searchsorted(buckets.counts.sum(axis=0).cumsum(), ranks))
     edges = {n_bins: place_edges(levels, below.sum(axis=0), n_bins) for n_bins in layouts}
     every_edge = np.concatenate(list(edges.values()))
-    levels, below = buckets.tally(buckets.of(every_edge))
+    rows, levels, below = buckets.tally(buckets.of(every_edge))
     marks = np.searchsorted(levels, every_edge)
     kept = np.unique(np.concatenate([[0, len(levels) - 1], marks - 1, marks]))
-    return levels[kept], below[:, [*kept, -1]], Thinned(len(splitters), edges)
+    codes = buckets.codes(levels[kept], rows)
+    return LongTally(codes, levels[kept], below[:, [*kept, -1]], len(splitters), edges)
 
 
 class _Buckets:
@@ -71,14 +73,23 @@ class _Buckets:
             self.splitters, _as_floats(values.astype(self.values.dtype)), "right"
         )
 
-    def tally(self, around: NDArray[np.intp]) -> tuple[NDArray[Any], Counts]:
-        """The levels in the outermost buckets and `around` these, with their true counts below."""
+    def tally(self, around: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[Any], Counts]:
+        """Of the outermost buckets and those `around` these: the rows, levels and true counts."""
         is_chosen = np.zeros(self.counts.shape[1], bool)
         is_chosen[(around + _NEAR).clip(0, len(is_chosen) - 1)] = is_chosen[[0, -1]] = True
-        rows = np.flatnonzero(is_chosen.take(self.numbers))
+        rows = np.empty(self.counts[:, is_chosen].sum() + 1, np.intp)
+        rows = rows[: _find(self.numbers, is_chosen, rows)]
         levels, below = tally(self.values[rows], int(np.searchsorted(rows, self.n_top)))
         skipped = (self.counts * ~is_chosen).cumsum(axis=1)
-        return _plain(levels), below + skipped[:, [*self.of(levels), -1]]
+        return rows, _plain(levels), below + skipped.take(np.append(self.of(levels), -1), axis=1)
+
+    def codes(self, levels: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
+        """Only the `rows` share a bucket with one of the `levels`."""
+        by_bucket = np.searchsorted(self.of(levels), np.arange(self.counts.shape[1])) - 1
+        codes = by_bucket.astype(np.min_scalar_type(len(levels)))[self.numbers]
+        narrow = levels.astype(self.values.dtype)
+        codes[rows] = np.searchsorted(narrow, self.values[rows], "right") - 1
+        return codes
 
 
 def _as_floats(values: NDArray[Any]) -> NDArray[np.float64]:
@@ -91,14 +102,23 @@ def _plain(levels: NDArray[Any]) -> NDArray[Any]:
     return plain_numbers(pl.Series(levels)).to_numpy() if levels.dtype == np.float32 else levels
 
 
-def _by_hashing(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], Counts]:
-    is_date = values.dtype.kind == "M"
-    column = pl.Series("value", values.view(np.int64) if is_date else values)
-    top, bottom = (end.value_counts(name="n") for end in (column[:n_top], column[n_top:]))
-    both = top.join(bottom, on="value", how="full", coalesce=True).sort("value").fill_null(0)
-    counts = np.array([both[name].to_numpy() for name in ("n", "n_right")], np.int64)
-    levels = both["value"].to_numpy().view(values.dtype)
-    return _plain(levels), np.pad(counts.cumsum(axis=1), [(0, 0), (1, 0)])
+def _by_hashing(values: NDArray[Any], n_top: int) -> LongTally:
+    numbers = values.view(np.int64) if values.dtype.kind == "M" else values
+    if numbers.dtype.kind in "iu" and numbers.itemsize <= 2:  # Its own hash, which never collides.
+        every = np.arange(np.iinfo(numbers.dtype).min, np.iinfo(numbers.dtype).max + 1)
+        distinct, codes = every.astype(numbers.dtype), numbers.astype(np.intp) - every[0]
+    else:
+        column = pl.Series(numbers)
+        distinct = column.unique().sort().to_numpy()
+        places = np.arange(len(distinct))
+        codes = column.replace_strict(distinct, places, return_dtype=pl.Int64).to_numpy()
+        codes = codes.astype(np.intp, copy=False)  # An empty column keeps its type.
+    counts = np.array([np.bincount(c, minlength=len(distinct)) for c in np.split(codes, [n_top])])
+    is_seen = counts.any(axis=0)
+    codes = (is_seen.cumsum() - 1).astype(np.min_scalar_type(is_seen.sum()))[codes]
+    levels = _plain(distinct[is_seen].view(values.dtype))
+    below = np.pad(counts[:, is_seen].cumsum(axis=1), [(0, 0), (1, 0)])
+    return LongTally(codes, levels, below, len(levels), {})
 
 
 @kernel
@@ -115,3 +135,13 @@ def _deal(values: Any, n_top: int, splitters: Any, numbers: Any, counts: Any) ->
         for k in range(len(some)):
             numbers[start + k] = at[k]
             counts[int(start + k >= n_top), at[k]] += 1
+
+
+@kernel
+def _find(numbers: Any, is_chosen: Any, rows: Any) -> int:
+    """List the rows of the chosen buckets, and count them. `rows` has one place to spare."""
+    n = 0
+    for row in range(len(numbers)):
+        rows[n] = row
+        n += is_chosen[numbers[row]]
+    return n

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import polars as pl
 
 from rankwise.errors import InputError
+from rankwise.tables import Table
 from rankwise.tables.cells import without_markers
 
 _PLACE = re.compile(r"(\b[Ll]ine |\bin row )(\d(?:[\d,]*\d)?)")
@@ -15,8 +16,14 @@ def is_text(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
 
 
-def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def join(tables: Sequence[Table]) -> Table:
+    notes = distinct_notes(note for table in tables for note in table.notes)
+    return Table(_stack([table.frame for table in tables]), notes)
+
+
+def _stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One under the other, with no copy. A column whose types differ gets one that holds all."""
+    frames = [frame for frame in frames if frame.height] or frames[:1]
     schema = frames[0].schema
     if all(frame.schema == schema for frame in frames):
         return pl.concat(frames, rechunk=False)
@@ -75,7 +82,7 @@ def _mixed(name: str, dtypes: list[pl.DataType]) -> InputError:
     )
 
 
-def renumbered(message: str, line: Callable[[int], int], row: Callable[[int], int]) -> str:
+def renumbered(message: str, *, row: Callable[[int], int], line: Callable[[int], int] = int) -> str:
     """A message on some rows, with its line and row numbers turned into those of the whole."""
 
     def place(match: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.scanning.blocks import read_in_blocks
+from rankwise.scanning.folding import Sieve
 from rankwise.scanning.frames import lazy_batches
 from rankwise.scanning.paths import is_parquet, total_size
 from rankwise.scanning.source import Source
@@ -26,7 +27,7 @@ def open_files(paths: list[Path], options: Options, scheduler: Any) -> Source:
     """The first file names the columns. The others must have the same, in any order."""
     if scheduler is not None:
         paths = [path.absolute() for path in paths]
-    first = next(_read_file(paths[0], options, None))
+    first = next(_read_file(paths[0], options, None, None))
     names = first.frame.columns
     if is_parquet(paths[0]):
         categories = [n for n, t in first.frame.schema.items() if t in (pl.Categorical, pl.Enum)]
@@ -34,9 +35,7 @@ def open_files(paths: list[Path], options: Options, scheduler: Any) -> Source:
     else:
         typed = partial(_type_text, options)
     parts = partial(_parts, paths, options, names)
-    return Source(
-        names, parts, typed, scheduler, n_bytes=total_size(paths), notes=list(first.notes)
-    )
+    return Source(names, parts, typed, scheduler, n_bytes=total_size(paths), notes=first.notes)
 
 
 def _parts(paths: list[Path], options: Options, names: list[str], columns: list[str]) -> list[Any]:
@@ -64,10 +63,12 @@ class _Wanted:
         return [found[name][0] for name in self.columns]
 
 
-def _read_file(path: Path, options: Options, wanted: _Wanted | None) -> Iterator[Table]:
+def _read_file(
+    path: Path, options: Options, wanted: _Wanted | None, sieve: Sieve | None
+) -> Iterator[Table]:
     try:
         if is_parquet(path):
-            yield from _read_parquet(path, wanted)
+            yield from _read_parquet(path, wanted, sieve)
             return
         for block in read_in_blocks(path, options):
             if wanted:
@@ -81,7 +82,7 @@ def _read_file(path: Path, options: Options, wanted: _Wanted | None) -> Iterator
         raise InputError(f"Cannot read {path}. {error.strerror or error}.") from error
 
 
-def _read_parquet(path: Path, wanted: _Wanted | None) -> Iterator[Table]:
+def _read_parquet(path: Path, wanted: _Wanted | None, sieve: Sieve | None) -> Iterator[Table]:
     notes: list[str] = []
     try:
         frame = pl.scan_parquet(path.absolute(), glob=False)
@@ -89,10 +90,9 @@ def _read_parquet(path: Path, wanted: _Wanted | None) -> Iterator[Table]:
     except pl.exceptions.PolarsError as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {path}. It seems damaged: {reason}") from error
-    chosen = wanted.in_file(path, own) if wanted else own
+    chosen, columns = (wanted.in_file(path, own), wanted.columns) if wanted else (own, own)
     try:
-        for batch in lazy_batches(frame, own, chosen):
-            batch.frame.columns = wanted.columns if wanted else own
+        for batch in lazy_batches(frame, own, chosen, columns, sieve):
             yield replace(batch, notes=tuple(notes))
     except InputError as error:
         raise InputError(f"Cannot read {path}. It seems damaged. {error}") from error

@@ -11,6 +11,7 @@ import narwhals as nw
 import polars as pl
 
 from rankwise.errors import InputError
+from rankwise.scanning.folding import NUMBER, Sieve
 from rankwise.scanning.source import Source
 from rankwise.tables import Table
 from rankwise.tables.frames import read_frame
@@ -41,30 +42,39 @@ def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
         partial(read_frame, text=keep),
         scheduler,
         is_graph=parts is _dask_parts,
-        notes=notes,
+        notes=tuple(notes),
     )
 
 
-def lazy_batches(data: Any, names: list[str], columns: list[str]) -> Iterator[Table]:
-    """The batches of a polars or DuckDB frame, whose own columns are to be called `names`."""
-    places = map(names.index, columns)
-    chosen = nw.from_native(data).select(nw.nth(*places))
-    yield _as_table(_guarded(chosen.head(0).collect).to_native(), columns)
-    native = chosen.to_native()
-    batches = _guarded(
-        _polars_batches if isinstance(native, pl.LazyFrame) else _arrow_batches, native
-    )
+def lazy_batches(
+    data: Any, names: list[str], chosen: list[str], columns: list[str], sieve: Sieve | None
+) -> Iterator[Table]:
+    """Of a polars or DuckDB frame with these `names`, the `chosen` ones, to be called `columns`."""
+    frame = nw.from_native(data).select(nw.nth(*map(names.index, chosen)))
+    yield _as_table(_guarded(frame.head(0).collect).to_native(), columns)
+    native = frame.to_native()
+    if isinstance(native, pl.LazyFrame):
+        batches = _guarded(_polars_batches, native, columns, sieve)
+    else:
+        batches = _guarded(_arrow_batches, native)
     while (batch := _guarded(next, batches, None)) is not None:
         yield _as_table(batch, columns)
 
 
 def _lazy_parts(data: Any, names: list[str], columns: list[str]) -> list[Any]:
-    return [partial(lazy_batches, data, names, columns)]
+    return [partial(lazy_batches, data, names, columns, columns)]
 
 
-def _polars_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    n_rows = _BATCH_CELLS // frame.collect_schema().len() + 1
-    return iter(frame.collect_batches(chunk_size=min(n_rows, _BATCH_ROWS)))
+def _polars_batches(
+    frame: pl.LazyFrame, columns: list[str], sieve: Sieve | None
+) -> Iterator[pl.DataFrame]:
+    frame = frame.select(pl.nth(k).alias(name) for k, name in enumerate(columns))
+    dtype = frame.collect_schema()[sieve.column] if sieve else pl.Null()
+    if sieve and (dtype.is_integer() or dtype.is_float()):
+        number = pl.col(NUMBER).cast(pl.Int64) + sieve.first
+        frame = frame.with_row_index(NUMBER).filter(sieve.passes(number)).select(*columns, number)
+    n_rows = min(_BATCH_CELLS // len(columns) + 1, _BATCH_ROWS)
+    return iter(frame.collect_batches(chunk_size=n_rows))
 
 
 def _arrow_batches(relation: Any) -> Iterator[Any]:
@@ -84,13 +94,13 @@ def _partition_part(partition: Any, columns: list[str]) -> Any:
     return partial(_one_batch, partition, columns)
 
 
-def _one_batch(partition: Any, columns: list[str]) -> Iterator[Table]:
+def _one_batch(partition: Any, columns: list[str], _: Sieve | None) -> Iterator[Table]:
     yield _as_table(partition, columns)
 
 
 def _as_table(batch: Any, columns: list[str]) -> Table:
     frame = _guarded(nw.from_native(batch, eager_only=True).to_polars).clone()
-    frame.columns = columns
+    frame.columns = [*columns, NUMBER][: frame.width]
     return Table(frame)
 
 

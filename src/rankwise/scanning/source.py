@@ -1,42 +1,26 @@
 """A table that is read in batches, as often as needed, here or on a cluster."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import accumulate, chain
-from typing import Any, Generic, TypeVar
+from itertools import accumulate
+from typing import Any, TypeVar
 
 import polars as pl
 
 from rankwise.report.progress import Progress, no_progress
-from rankwise.scanning.batches import distinct_notes, stack
+from rankwise.scanning import folding
+from rankwise.scanning.batches import distinct_notes, join
 from rankwise.scanning.cluster import connect
+from rankwise.scanning.folding import NUMBER, Fold, Part, as_it_is, numbered
 from rankwise.tables import Table
 
 T = TypeVar("T")
-Part = Callable[[], Iterator[Table]]  # Yields at least one batch. Workers get it pickled.
 
-_ROWS_TO_MERGE = 2_000_000
 _FAN_IN = 8
 
 
-@dataclass(frozen=True)
-class Fold(Generic[T]):
-    """One pass over some `columns`. Its result must not depend on where the batches begin.
-
-    Attributes:
-        take: Gets a batch and the number of its first row, and gives what is to be kept of it.
-        merge: Shrinks what was kept of several batches. None keeps it all.
-        finish: Turns what is left into the result.
-    """
-
-    columns: list[str]
-    take: Callable[[pl.DataFrame, int], pl.DataFrame]
-    finish: Callable[[pl.DataFrame], T]
-    merge: Callable[[pl.DataFrame], pl.DataFrame] | None = None
-
-
-@dataclass(frozen=True)
+@dataclass
 class Source:
     """The parts of a table, in order.
 
@@ -47,6 +31,7 @@ class Source:
         is_graph: Whether the parts are tasks of Dask, which needs no cluster to run them.
         n_bytes: Of its files, if it has any.
         notes: What the reader said of the batches so far.
+        heights: The rows of each part, once they are known.
     """
 
     columns: list[str]
@@ -55,65 +40,81 @@ class Source:
     scheduler: Any = None
     is_graph: bool = False
     n_bytes: int = 0
-    notes: list[str] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+    heights: list[int] = field(default_factory=list)
 
     def fold(self, job: Fold[T], doing: str = "", progress: Progress = no_progress) -> T:
         """On a cluster, only the result comes back."""
-        parts = self.parts(job.columns)
         if self.is_remote:
             progress(doing, 0)
-            result, notes = self._fold_on_workers(job, parts)
+            result, notes = self._fold_on_workers(job)
         else:
-            result, notes = _finish(job, [_keep(job, _batches(parts, doing, progress), 0)])
-        self.notes[:] = distinct_notes([*self.notes, *notes])
+            batches = self._batches(job, lambda share: progress(doing, share))
+            result, notes = folding.finish(job, [folding.keep(job, _read_ahead(batches))])
+        self.notes = distinct_notes([*self.notes, *notes])
         return result
 
     def whole(self, is_small: Callable[[int], bool] | None = None) -> Table | None:
         """The typed table, unless its number of rows proves not to be small."""
+        job = Fold(self.columns, as_it_is, as_it_is)
         if self.is_remote:
-            if is_small and not is_small(sum(self._heights)):
+            if is_small and not is_small(sum(self._count_on_workers())):
                 return None
-            frame = self.fold(Fold(self.columns, _all_rows, as_it_is))
+            read = Table(self.fold(job))
         else:
             batches, n_rows = [], 0
-            for batch in _batches(self.parts(self.columns)):
+            for batch in self._batches(job, lambda _: None):
                 batches.append(batch)
                 n_rows += batch.frame.height
                 if is_small and not is_small(n_rows):
                     return None
-            joined = _join(batches)
-            frame = joined.frame
-            self.notes.extend(joined.notes)
-        table = self.typed(frame.rechunk())
-        return Table(table.frame, distinct_notes([*self.notes, *table.notes]))
+            read = join(batches)
+        table = self.typed(read.frame.drop(NUMBER).rechunk())
+        return Table(table.frame, distinct_notes([*self.notes, *read.notes, *table.notes]))
 
     @property
     def is_remote(self) -> bool:
         return self.is_graph or self.scheduler is not None
 
-    @cached_property
-    def _heights(self) -> list[int]:
+    def _batches(self, job: Fold[Any], report: Callable[[float], None]) -> Iterator[Table]:
+        """Until the heights are known, every row is read, and they are counted on the way."""
+        parts: Sequence[Part] = self.parts(job.columns)
+        heights, first = [], 0
+        for k, part in enumerate(parts):
+            n_rows = 0
+            for batch in numbered(part, first, job.sieve if self.heights else None):
+                report(k / len(parts))
+                n_rows += batch.frame.height
+                yield batch
+            heights.append(self.heights[k] if self.heights else n_rows)
+            first += heights[-1]
+        self.heights = heights
+
+    def _count_on_workers(self) -> list[int]:
         from dask import delayed
 
-        parts = self.parts(self.columns[:1])
-        return self._compute([delayed(_height)(_opaque(part)) for part in parts])
+        if not self.heights:
+            parts = self.parts(self.columns[:1])
+            self.heights = self._compute([delayed(folding.height)(_opaque(p)) for p in parts])
+        return self.heights
 
-    def _fold_on_workers(self, job: Fold[T], parts: Sequence[Any]) -> tuple[T, tuple[str, ...]]:
-        """A task for each part. With `merge`, a tree of tasks joins what they kept."""
+    def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[str, ...]]:
+        """A task for each part, and then a tree of tasks that merge what those kept."""
         from dask import delayed
 
-        shared, firsts = _opaque(job), accumulate(self._heights[:-1], initial=0)
+        shared, firsts = _opaque(job), accumulate(self._count_on_workers()[:-1], initial=0)
         tasks = [
-            delayed(_keep_of_part)(shared, _opaque(part), first)
-            for part, first in zip(parts, firsts, strict=True)
+            delayed(folding.keep_of_part)(shared, _opaque(part), first)
+            for part, first in zip(self.parts(job.columns), firsts, strict=True)
         ]
         if job.finish is as_it_is and job.merge is None:  # No worker need hold it all.
-            return _finish(job, self._compute(tasks))
+            return folding.finish(job, self._compute(tasks))
         while len(tasks) > _FAN_IN:
             starts = range(0, len(tasks), _FAN_IN)
-            tasks = [delayed(_merge)(shared, tasks[k : k + _FAN_IN]) for k in starts]
-        result: tuple[T, tuple[str, ...]] = self._compute([delayed(_finish)(shared, tasks)])[0]
-        return result
+            tasks = [delayed(folding.merge)(shared, tasks[k : k + _FAN_IN]) for k in starts]
+        finished: list[tuple[T, tuple[str, ...]]]
+        finished = self._compute([delayed(folding.finish)(shared, tasks)])
+        return finished[0]
 
     def _compute(self, tasks: list[Any]) -> list[Any]:
         from dask import compute
@@ -122,58 +123,13 @@ class Source:
             return list(compute(*tasks, scheduler=client))
 
 
-def as_it_is(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame
-
-
-def _all_rows(batch: pl.DataFrame, first: int) -> pl.DataFrame:
-    return batch
-
-
-def _batches(
-    parts: Sequence[Part], doing: str = "", progress: Progress = no_progress
-) -> Iterator[Table]:
-    for k, part in enumerate(parts):
-        for batch in part():
-            progress(doing, k / len(parts))
+def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:
+    """The next batch is read while this one is worked on."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
             yield batch
-
-
-def _keep(job: Fold[Any], batches: Iterable[Table], first: int) -> Table:
-    """Merging waits until the rows kept have doubled, so its cost stays linear."""
-    kept, n_rows, due = [], 0, _ROWS_TO_MERGE
-    for batch in batches:
-        kept.append(Table(job.take(batch.frame, first), batch.notes))
-        first += batch.frame.height
-        n_rows += kept[-1].frame.height
-        if job.merge and n_rows >= due:
-            kept = [_merge(job, kept)]
-            n_rows = kept[0].frame.height
-            due = n_rows + max(n_rows, _ROWS_TO_MERGE)
-    return _merge(job, kept)
-
-
-def _keep_of_part(job: Fold[Any], part: Part, first: int) -> Table:
-    return _keep(job, part(), first)
-
-
-def _merge(job: Fold[Any], kept: list[Table]) -> Table:
-    joined = _join(kept)
-    return Table(job.merge(joined.frame), joined.notes) if job.merge else joined
-
-
-def _finish(job: Fold[T], kept: list[Table]) -> tuple[T, tuple[str, ...]]:
-    merged = kept[0] if len(kept) == 1 else _merge(job, kept)
-    return job.finish(merged.frame), merged.notes
-
-
-def _join(tables: list[Table]) -> Table:
-    notes = distinct_notes(chain.from_iterable(table.notes for table in tables))
-    return Table(stack([table.frame for table in tables]), notes)
-
-
-def _height(part: Part) -> int:
-    return sum(batch.frame.height for batch in part())
 
 
 def _opaque(value: Any) -> Any:

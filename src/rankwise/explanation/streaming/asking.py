@@ -12,14 +12,13 @@ from rankwise.explanation.excerpt import Found, has_id
 from rankwise.explanation.outcome import Target, judge, read_target
 from rankwise.explanation.ranking import Ranking
 from rankwise.explanation.streaming.bounds import Bounds
-from rankwise.explanation.streaming.keys import GROUP, ROWS, SCORE, Keys
+from rankwise.explanation.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys
 from rankwise.report.progress import Progress
 from rankwise.report.story import Outcome
 from rankwise.scanning.batches import is_text
-from rankwise.scanning.source import Fold, Source, as_it_is
+from rankwise.scanning.folding import NUMBER, Fold, as_it_is
+from rankwise.scanning.source import Source
 from rankwise.tables import Table
-
-_SIDE, _NUMBER = " side", " number"
 
 
 def judge_all(
@@ -31,12 +30,10 @@ def judge_all(
     return source.fold(Fold(keys.columns(source, name), take, finish), "Judging", progress)
 
 
-def _with_outcome(
-    keys: Keys, bounds: Bounds, name: str, batch: pl.DataFrame, first: int
-) -> pl.DataFrame:
-    keyed, outcome = keys.of(batch, first), batch[name]
+def _with_outcome(keys: Keys, bounds: Bounds, name: str, batch: pl.DataFrame) -> pl.DataFrame:
+    keyed, outcome = keys.of(batch), batch[name]
     outcome = outcome.cast(pl.Categorical) if is_text(outcome.dtype) else outcome
-    return pl.DataFrame([keyed[SCORE], bounds.sides(keyed).alias(_SIDE), outcome])
+    return pl.DataFrame([keyed[SCORE], bounds.sides(keyed), outcome])
 
 
 def _judge(
@@ -48,7 +45,7 @@ def _judge(
 ) -> tuple[Target, tuple[Outcome, list[str]]]:
     column = frame[[name]].cast(pl.String) if is_text(frame[name].dtype) else frame[[name]]
     target = read_target(typed(column).frame.to_series(), positive)
-    top, bottom = (np.flatnonzero(frame[_SIDE] == side) for side in (0, 1))
+    top, bottom = (np.flatnonzero(frame[SIDE] == side) for side in (0, 1))
     judged = judge(target, Ranking(frame[SCORE], keys.kind).merit(), top, bottom, None)
     return replace(target, values=np.empty(0)), judged
 
@@ -75,20 +72,19 @@ class Finder:
         counts = source.fold(Fold(keys.columns(source), take, as_it_is, pl.DataFrame.sum))
         position = None if own[SCORE] is None else counts[SCORE].item() + 1
         record = source.typed(rows[columns]).frame
-        id = own[_NUMBER] if self.id is None else record[self.id].item()
-        return Found(1, record, id, position, counts[ROWS].item(), own[_SIDE])
+        id = own[NUMBER] if self.id is None else record[self.id].item()
+        return Found(1, record, id, position, counts[ROWS].item(), own[SIDE])
 
 
 def _matching(
-    keys: Keys, bounds: Bounds, id: str | None, wanted: Any, batch: pl.DataFrame, first: int
+    keys: Keys, bounds: Bounds, id: str | None, wanted: Any, batch: pl.DataFrame
 ) -> pl.DataFrame:
-    numbers = pl.int_range(first, first + batch.height, eager=True).alias(_NUMBER)
-    keyed = keys.of(batch, first)
-    rows = batch.hstack([*keyed, bounds.sides(keyed).alias(_SIDE), numbers])
-    return rows.filter(has_id(numbers if id is None else batch[id], wanted))
+    keyed = keys.of(batch)
+    rows = batch.hstack([*keyed, bounds.sides(keyed)])
+    return rows.filter(has_id(batch[id or NUMBER], wanted))
 
 
-def _count_ahead(keys: Keys, group: Any, own: Any, batch: pl.DataFrame, first: int) -> pl.DataFrame:
-    peers = keys.of(batch, first).filter(pl.col(GROUP).eq_missing(group))[SCORE]
+def _count_ahead(keys: Keys, group: Any, own: Any, batch: pl.DataFrame) -> pl.DataFrame:
+    peers = keys.of(batch).filter(pl.col(GROUP).eq_missing(group))[SCORE]
     ahead = 0 if own is None else (peers > own if keys.kind == "score" else peers < own).sum()
     return pl.DataFrame({SCORE: [ahead], ROWS: [peers.count()]})

@@ -15,9 +15,10 @@ from rankwise.errors import InputError
 from rankwise.explanation.cuts import Census, Counts, Ties, score_changes
 from rankwise.explanation.ranking import Ranking
 from rankwise.explanation.sample import MIDDLE
-from rankwise.explanation.streaming.keys import GROUP, ROWS, SCORE, Keys
+from rankwise.explanation.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys
 from rankwise.report.progress import Progress
-from rankwise.scanning.source import Fold, Source
+from rankwise.scanning.folding import Fold
+from rankwise.scanning.source import Source
 
 OUTSIDE = 3  # As a side: a row that is not ranked, or whose group is skipped.
 
@@ -32,6 +33,11 @@ class Bounds:
     sizes: Counts
     notes: tuple[str, ...]
 
+    def beyond(self, score: pl.Expr) -> pl.Expr:
+        """A test that every row of the ends passes, whatever its group."""
+        high, low = (self.top, self.bottom) if self.high_is_top else (self.bottom, self.top)
+        return (score >= pl.lit(high.min(), high.dtype)) | (score <= pl.lit(low.max(), low.dtype))
+
     def sides(self, keyed: pl.DataFrame) -> pl.Series:
         """0 for the top, 1 for the bottom, `MIDDLE` or `OUTSIDE`."""
         top, bottom = (
@@ -44,7 +50,7 @@ class Bounds:
         )
         in_ends = pl.when(inside[0]).then(0).when(inside[1]).then(1)
         side = in_ends.when(inside[0].is_not_null()).then(MIDDLE).otherwise(OUTSIDE)
-        return keyed.select(side.cast(pl.UInt8)).to_series()
+        return keyed.select(side.cast(pl.UInt8).alias(SIDE)).to_series()
 
 
 def find_bounds(
@@ -67,8 +73,8 @@ def changed() -> InputError:
     )
 
 
-def _ranked(keys: Keys, batch: pl.DataFrame, first: int) -> pl.DataFrame:
-    return keys.of(batch, first).drop_nulls().with_columns(pl.lit(1, pl.Int64).alias(ROWS))
+def _ranked(keys: Keys, batch: pl.DataFrame) -> pl.DataFrame:
+    return keys.of(batch).drop_nulls().with_columns(pl.lit(1, pl.Int64).alias(ROWS))
 
 
 def _outermost(lowest: pl.Series, highest: pl.Series, frame: pl.DataFrame) -> pl.DataFrame:
@@ -87,11 +93,9 @@ def _outermost(lowest: pl.Series, highest: pl.Series, frame: pl.DataFrame) -> pl
         reach = (np.minimum(n.gather(numbers).to_numpy(), lengths) for n in (lowest, highest))
         places = np.array([stops - lengths + next(reach) - 1, stops - next(reach)])
         low, high = (pl.lit(frame[SCORE].gather(at.repeat(lengths))) for at in places)
-    frame = frame.with_columns(is_tie=(score == low) | (score == high)).filter(
-        (score <= low) | (score >= high)
-    )
-    ties = frame.filter("is_tie").group_by(SCORE, GROUP).agg(pl.col(ROWS).sum())
-    return pl.concat([frame.filter(~pl.col("is_tie")).drop("is_tie"), ties])
+    is_tie = (score == low) | (score == high)
+    ties = frame.filter(is_tie).group_by(SCORE, GROUP).agg(pl.col(ROWS).sum())
+    return pl.concat([frame.filter(((score < low) | (score > high)) & ~is_tie), ties])
 
 
 def _settle(keys: Keys, census: Census, wanted: Counts, frame: pl.DataFrame) -> Bounds:

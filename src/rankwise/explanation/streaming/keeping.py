@@ -6,17 +6,18 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rankwise.explanation.sample import MIDDLE
 from rankwise.explanation.streaming.bounds import Bounds, changed
-from rankwise.explanation.streaming.keys import GROUP, Keys
+from rankwise.explanation.streaming.keys import GROUP, SCORE, SIDE, Keys
 from rankwise.report.progress import Progress
 from rankwise.scanning.batches import is_text, renumbered
-from rankwise.scanning.source import Fold, Source, as_it_is
+from rankwise.scanning.folding import NUMBER, Fold, Sieve, as_it_is
+from rankwise.scanning.source import Source
 from rankwise.tables import Table
 from rankwise.tables.frames import read_frame
 
-NUMBER, SIDE = " number", " side"
 _TYPED_ROWS = 50_000
 
 
@@ -28,13 +29,10 @@ class Draw:
     n_middle: int
     seed: int
 
-    def lots(self, numbers: pl.Series) -> pl.Series:
-        return numbers.hash(self.seed)
-
-    def may_win(self, numbers: pl.Series) -> pl.Series:
+    def may_win(self, numbers: pl.Expr) -> pl.Expr:
         """Lets through `size` rows and ten standard deviations more."""
         share = (self.size + 10 * math.sqrt(self.size) + 100) / max(self.n_middle, 1)
-        return self.lots(numbers) <= min(int(share * 2**64), 2**64 - 1)
+        return numbers.hash(self.seed) <= pl.lit(min(int(share * 2**64), 2**64 - 1), pl.UInt64)
 
 
 def keep_rows(
@@ -46,74 +44,77 @@ def keep_rows(
     id: str | None,
     progress: Progress,
 ) -> Table:
-    """The rows of the top, then of the bottom, then of the sample, each by group.
+    """The rows of the ends and of the sample, in the table's order.
 
-    Beside the `columns` and the `id`, they have their score, group and number in the table.
+    Beside the `columns` and the `id`, they have their score, group, side and number in the table.
     """
     named = list(dict.fromkeys([*columns, *filter(None, [id])]))
     take = partial(_take, keys, bounds, draw, named, id)
-    job = Fold(keys.columns(source, *named), take, as_it_is)
+    sieve = (
+        Sieve(keys.score, partial(_may_be_kept, keys.score, bounds, draw)) if keys.score else None
+    )
+    job = Fold(keys.columns(source, *named), take, as_it_is, sieve=sieve)
     frame = source.fold(job, "Reading the ends", progress)
-    order = _arrange(frame, bounds, draw)
-    # One column at a time, so that the rows are never held twice.
-    arranged = [
-        _arranged(frame.drop_in_place(name), order, shrink=name in columns)
-        for name in frame.columns
-    ]
-    return _typed(pl.DataFrame(arranged), named, id, source)
+    return _typed(_with_sample_drawn(frame, draw), named, id, source)
+
+
+def rows_of_ends(frame: pl.DataFrame, bounds: Bounds) -> list[NDArray[np.intp]]:
+    """Those of the top and those of the bottom, group by group."""
+    found = []
+    for side, sizes in enumerate(bounds.sizes):
+        rows = (frame[SIDE] == side).arg_true().to_numpy().astype(np.intp)
+        groups = frame[GROUP].to_numpy()[rows]
+        if not np.array_equal(np.bincount(groups, minlength=len(sizes)), sizes):
+            raise changed()
+        found.append(rows[np.argsort(groups, kind="stable")])
+    return found
+
+
+def _may_be_kept(score: str, bounds: Bounds, draw: Draw, numbers: pl.Expr) -> pl.Expr:
+    return bounds.beyond(pl.col(score)) | draw.may_win(numbers)
 
 
 def _take(
-    keys: Keys,
-    bounds: Bounds,
-    draw: Draw,
-    columns: list[str],
-    id: str | None,
-    batch: pl.DataFrame,
-    first: int,
+    keys: Keys, bounds: Bounds, draw: Draw, columns: list[str], id: str | None, batch: pl.DataFrame
 ) -> pl.DataFrame:
-    keyed = keys.of(batch, first)
-    sides = bounds.sides(keyed).alias(SIDE)
-    numbers = pl.int_range(first, first + batch.height, eager=True).alias(NUMBER)
-    is_kept = (sides < MIDDLE) | ((sides == MIDDLE) & draw.may_win(numbers))
-    kept = batch[columns].hstack([*keyed, sides, numbers]).filter(is_kept)
-    schema = batch.schema
-    return kept.cast(
-        {name: pl.Categorical for name in columns if is_text(schema[name]) and name != id}
-    )
+    keyed = keys.of(batch)
+    rows = batch[[*columns, NUMBER]].hstack([*keyed, bounds.sides(keyed)])
+    side = pl.col(SIDE)
+    is_kept = rows.select((side < MIDDLE) | ((side == MIDDLE) & draw.may_win(pl.col(NUMBER))))
+    if not is_kept.to_series().all():  # After the sieve, they often are.
+        rows = rows.filter(is_kept.to_series())
+    return pl.DataFrame(_compact(c) if c.name in columns and c.name != id else c for c in rows)
 
 
-def _arranged(column: pl.Series, order: pl.Series, shrink: bool) -> pl.Series:
-    column = column.shrink_dtype() if shrink and column.dtype.is_integer() else column
-    return column.rechunk().gather(order)
+def _compact(column: pl.Series) -> pl.Series:
+    if is_text(column.dtype):
+        return column.cast(pl.Categorical)
+    return column.shrink_dtype() if column.dtype.is_integer() else column
 
 
-def _arrange(frame: pl.DataFrame, bounds: Bounds, draw: Draw) -> pl.Series:
-    sides, groups = (frame[name].to_numpy().astype(np.int64) for name in (SIDE, GROUP))
-    n_groups = bounds.sizes.shape[1]
-    cells = sides * n_groups + groups
-    if (np.bincount(cells, minlength=2 * n_groups)[: 2 * n_groups] != bounds.sizes.ravel()).any():
-        raise changed()
-    middle = np.flatnonzero(sides == MIDDLE)
-    drawn = middle[draw.lots(frame[NUMBER].gather(middle)).arg_sort().to_numpy()[: draw.size]]
-    rows = np.concatenate([np.flatnonzero(sides < MIDDLE), np.sort(drawn)])
-    return pl.Series(rows[np.argsort(cells[rows], kind="stable")]).cast(pl.get_index_type())
+def _with_sample_drawn(frame: pl.DataFrame, draw: Draw) -> pl.DataFrame:
+    """The few middle rows to spare lose their score, since removing them would copy the rest."""
+    middle = (frame[SIDE] == MIDDLE).arg_true()
+    spare = middle.gather(frame[NUMBER].gather(middle).hash(draw.seed).arg_sort())[draw.size :]
+    return frame.with_columns(frame[SCORE].rechunk().scatter(spare.sort(), None))
 
 
 def _typed(frame: pl.DataFrame, columns: list[str], id: str | None, source: Source) -> Table:
     """Text is typed on a sample that has each of its values, and stays as codes."""
     texts = [name for name in columns if is_text(frame[name].dtype)]
     rest = read_frame(frame[[name for name in columns if name not in texts]], ())
-    firsts = {name: frame[name].arg_unique() for name in texts if name != id}
-    evenly = pl.int_range(0, frame.height, frame.height // _TYPED_ROWS + 1, eager=True)
-    rows = pl.concat([one.cast(pl.Int64) for one in (evenly, *firsts.values())]).unique()
-    some = frame[rows].sort(NUMBER)
+    firsts = {name: frame[name].arg_unique().to_numpy() for name in texts if name != id}
+    is_typed = np.zeros(frame.height, bool)
+    is_typed[:: frame.height // _TYPED_ROWS + 1] = True
+    for rows in firsts.values():
+        is_typed[rows] = True
+    some = frame.filter(is_typed)
     typed = source.typed(some[columns].cast(dict.fromkeys(texts, pl.String)))
 
     spread = [_spread(frame[name], some[name], typed.frame[name]) for name in firsts]
     if id in texts:
         spread.append(source.typed(frame[[id]].cast(pl.String)).frame.to_series())
-    in_table = partial(renumbered, line=int, row=lambda row: some[NUMBER][row - 1] + 1)
+    in_table = partial(renumbered, row=lambda row: some[NUMBER][row - 1] + 1)
     notes = (*rest.notes, *map(in_table, typed.notes))
     return Table(frame.with_columns(*rest.frame, *spread), notes)
 

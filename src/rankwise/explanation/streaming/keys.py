@@ -14,11 +14,11 @@ from rankwise.explanation.ranking import Kind, ranking_numbers
 from rankwise.explanation.roles import check_group
 from rankwise.report.progress import Progress
 from rankwise.scanning.batches import is_text, renumbered
-from rankwise.scanning.source import Fold, Source, as_it_is
+from rankwise.scanning.folding import NUMBER, Fold, as_it_is
+from rankwise.scanning.source import Source
 from rankwise.tables import Table
 
-# No column of a table has a name that starts with a space.
-SCORE, GROUP, ROWS = " score", " group", " rows"
+SCORE, GROUP, ROWS, SIDE = " score", " group", " rows", " side"  # Spelled as `NUMBER` is.
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,20 @@ class Keys:
         names = [name for name in (self.score, self.group, *more) if name is not None]
         return list(dict.fromkeys(names)) or source.columns[:1]
 
-    def scores(self, batch: pl.DataFrame, first: int) -> pl.Series:
+    def scores(self, batch: pl.DataFrame) -> pl.Series:
         """Null where a row is not ranked."""
         if self.score is None:
-            return pl.int_range(first + 1, first + 1 + batch.height, eager=True).alias(SCORE)
+            return (batch[NUMBER] + 1).alias(SCORE)
         try:
             return ranking_numbers(batch[self.score], self.kind).alias(SCORE)
         except InputError as error:
-            raise InputError(renumbered(str(error), int, first.__add__)) from None
+            raise InputError(
+                renumbered(str(error), row=lambda k: batch[NUMBER][k - 1] + 1)
+            ) from None
 
-    def of(self, batch: pl.DataFrame, first: int) -> pl.DataFrame:
+    def of(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Each row's score and the number of its group."""
-        scores = self.scores(batch, first)
+        scores = self.scores(batch)
         if self.groups is None:
             return scores.to_frame().with_columns(pl.lit(0, pl.UInt32).alias(GROUP))
         known = self.groups.spellings
@@ -82,8 +84,8 @@ def take_census(source: Source, keys: Keys, progress: Progress) -> tuple[Census,
     return Census(keys.kind, keys.group, sizes, n_unranked, nameless), replace(keys, groups=groups)
 
 
-def _count(keys: Keys, batch: pl.DataFrame, first: int) -> pl.DataFrame:
-    scores = keys.scores(batch, first)
+def _count(keys: Keys, batch: pl.DataFrame) -> pl.DataFrame:
+    scores = keys.scores(batch)
     if keys.group is None:
         return pl.DataFrame({GROUP: [0], SCORE: [scores.count()], ROWS: [len(scores)]})
     frame = pl.DataFrame([keys.spellings(batch).alias(GROUP), scores])

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from rankwise.explanation import sample
 from rankwise.explanation.ends import Ends
 from rankwise.explanation.excerpt import Excerpt
@@ -14,11 +12,12 @@ from rankwise.explanation.roles import Roles
 from rankwise.explanation.settings import Settings
 from rankwise.explanation.streaming.asking import Finder, judge_all
 from rankwise.explanation.streaming.bounds import find_bounds
-from rankwise.explanation.streaming.keeping import NUMBER, Draw, keep_rows
+from rankwise.explanation.streaming.keeping import Draw, keep_rows, rows_of_ends
 from rankwise.explanation.streaming.keys import GROUP, SCORE, Keys, take_census
 from rankwise.explanation.study import Study
 from rankwise.report.progress import Progress
 from rankwise.scanning.batches import distinct_notes
+from rankwise.scanning.folding import NUMBER
 from rankwise.scanning.source import Source
 
 
@@ -39,14 +38,14 @@ def stream(
     if target is not None:
         outcome, judged = judge_all(source, keys, bounds, target, positive, progress)
 
-    n_top, n_bottom = bounds.sizes.sum(axis=1)
-    rows = np.arange(n_top), n_top + np.arange(n_bottom)
-    ends = Ends.of(*rows, census, bounds.sizes, bounds.notes)
-    draw = Draw(sample.MAX_MIDDLE, int(ends.between.sum()), settings.random_state)
+    n_middle = int((census.counts - bounds.sizes.sum(axis=0))[bounds.sizes[0] > 0].sum())
+    draw = Draw(sample.MAX_MIDDLE, n_middle, settings.random_state)
     columns = [*roles.attributes, *filter(None, [target])]
     kept = keep_rows(source, keys, bounds, draw, columns, roles.id, progress)
 
     frame = kept.frame
+    top, bottom = rows_of_ends(frame, bounds)
+    ends = Ends.of(top, bottom, census, bounds.sizes, bounds.notes)
     if keys.groups is not None:
         frame = frame.with_columns(keys.groups.values.gather(frame[GROUP]))
     finder = Finder(source, keys, bounds, roles.id, roles.attributes)

@@ -35,7 +35,7 @@ class Judge:
         return self.contrast.stability(counts, alpha / self._price(rule), rng)
 
     def _counts(self, mask: Mask) -> Longs:
-        counts = np.bincount(self.cells[mask], minlength=2 * self.n_groups).reshape(2, -1)
+        counts = np.bincount(self.cells.compress(mask), minlength=2 * self.n_groups).reshape(2, -1)
         return counts.compress(self.mixed, axis=1)
 
     def _price(self, rule: Sequence[Condition]) -> float:
