@@ -86,3 +86,10 @@ def test_pandas_needs_no_pyarrow():
 def test_a_lazy_frame_that_fails_is_an_input_error():
     with pytest.raises(InputError, match="absent"):
         read_table(pl.LazyFrame({"a": [1]}).select("absent"))
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_durations_are_the_nearest_float_to_their_seconds(unit):
+    spans = [timedelta(milliseconds=k) for k in range(0, 200_000, 125)] + [timedelta(seconds=0.3)]
+    table = read_table(pl.DataFrame({"d": [*spans, None]}, {"d": pl.Duration(unit)}))
+    assert table.frame["d"].to_list() == [*map(timedelta.total_seconds, spans), None]

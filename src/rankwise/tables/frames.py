@@ -119,7 +119,7 @@ def _convert(column: pl.Series, keep: Collection[str], notes: list[str]) -> pl.S
         return column.dt.replace_time_zone(None)
     if dtype == pl.Duration:
         notes.append(f"The durations in {column.name!r} are read as seconds.")
-        return column.dt.total_seconds(fractional=True)
+        return _seconds(column)
     if dtype.is_integer():
         narrow = column.cast(pl.Int64, strict=False)
         return narrow if narrow.count() == column.count() else column.cast(pl.String)
@@ -132,6 +132,13 @@ def _convert(column: pl.Series, keep: Collection[str], notes: list[str]) -> pl.S
         column = _dates_in_disguise(_numbers_in_disguise(column, cells, notes), cells, notes)
     notes += spelling_notes(column)
     return column
+
+
+def _seconds(column: pl.Series) -> pl.Series:
+    """Divided in NumPy, since polars may multiply by an inverse and make 60.00000000000001."""
+    ticks = column.to_physical().cast(pl.Float64).to_numpy()
+    per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[column.dtype.time_unit]  # type: ignore[attr-defined]
+    return pl.Series(column.name, ticks / per_second, nan_to_null=True)
 
 
 def _dates_in_disguise(column: pl.Series, cells: pl.Series, notes: list[str]) -> pl.Series:
