@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -35,6 +35,22 @@ def outcome(data, **options):
     group=st.sampled_from([None, "g"]),
     top=SIZES,
     bottom=SIZES,
+)
+@example(  # Only the row with no score shows that `g` is an identifier.
+    rows=[(None, "a"), (-np.inf, "b"), (-1.5, "c")],
+    starts=[],
+    by={"score": "s"},
+    group=None,
+    top=1,
+    bottom=None,
+)
+@example(  # A group with no ranked row has no number.
+    rows=[(None, "a"), (-np.inf, "b"), (-1.5, "b")],
+    starts=[],
+    by={"score": "s"},
+    group="g",
+    top=None,
+    bottom=None,
 )
 def test_cuts_are_exact_wherever_the_parts_begin(
     always_stream, split, tmp_path_factory, rows, starts, by, group, top, bottom

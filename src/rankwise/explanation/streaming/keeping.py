@@ -1,7 +1,7 @@
 """The one pass over all the columns. It keeps the ends and a sample of the middle, compactly."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.explanation.sample import MIDDLE
-from rankwise.explanation.streaming.bounds import Bounds, changed
+from rankwise.explanation.streaming.bounds import OUTSIDE, Bounds, changed
 from rankwise.explanation.streaming.keys import GROUP, SCORE, SIDE, Keys
 from rankwise.report.progress import Progress
 from rankwise.scanning.batches import is_text, renumbered
@@ -27,12 +27,20 @@ class Draw:
 
     size: int
     n_middle: int
+    n_outside: int  # The rows that are not ranked, or whose group is skipped.
     seed: int
 
     def may_win(self, numbers: pl.Expr) -> pl.Expr:
         """Lets through `size` rows and ten standard deviations more."""
         share = (self.size + 10 * math.sqrt(self.size) + 100) / max(self.n_middle, 1)
         return numbers.hash(self.seed) <= pl.lit(min(int(share * 2**64), 2**64 - 1), pl.UInt64)
+
+    def keeps(self, numbers: pl.Expr, side: pl.Expr) -> pl.Expr:
+        """Some rows outside the ranking stay too, as they help to tell what a column is."""
+        of_all = replace(self, n_middle=self.n_middle + self.n_outside)
+        return (
+            (side < MIDDLE) | ((side == MIDDLE) & self.may_win(numbers)) | of_all.may_win(numbers)
+        )
 
 
 def keep_rows(
@@ -63,7 +71,7 @@ def rows_of_ends(frame: pl.DataFrame, bounds: Bounds) -> list[NDArray[np.intp]]:
     found = []
     for side, sizes in enumerate(bounds.sizes):
         rows = (frame[SIDE] == side).arg_true().to_numpy().astype(np.intp)
-        groups = frame[GROUP].to_numpy()[rows]
+        groups = frame[GROUP].gather(rows).to_numpy()
         if not np.array_equal(np.bincount(groups, minlength=len(sizes)), sizes):
             raise changed()
         found.append(rows[np.argsort(groups, kind="stable")])
@@ -79,8 +87,7 @@ def _take(
 ) -> pl.DataFrame:
     keyed = keys.of(batch)
     rows = batch[[*columns, NUMBER]].hstack([*keyed, bounds.sides(keyed)])
-    side = pl.col(SIDE)
-    is_kept = rows.select((side < MIDDLE) | ((side == MIDDLE) & draw.may_win(pl.col(NUMBER))))
+    is_kept = rows.select(draw.keeps(pl.col(NUMBER), pl.col(SIDE)))
     if not is_kept.to_series().all():  # After the sieve, they often are.
         rows = rows.filter(is_kept.to_series())
     return pl.DataFrame(_compact(c) if c.name in columns and c.name != id else c for c in rows)
@@ -93,9 +100,13 @@ def _compact(column: pl.Series) -> pl.Series:
 
 
 def _with_sample_drawn(frame: pl.DataFrame, draw: Draw) -> pl.DataFrame:
-    """The few middle rows to spare lose their score, since removing them would copy the rest."""
+    """The few middle rows to spare lose their score, since removing them would copy the rest.
+
+    So do those of a group that is skipped.
+    """
     middle = (frame[SIDE] == MIDDLE).arg_true()
     spare = middle.gather(frame[NUMBER].gather(middle).hash(draw.seed).arg_sort())[draw.size :]
+    spare = pl.concat([spare, (frame[SIDE] == OUTSIDE).arg_true()])
     return frame.with_columns(frame[SCORE].rechunk().scatter(spare.sort(), None))
 
 

@@ -39,7 +39,8 @@ def stream(
         outcome, judged = judge_all(source, keys, bounds, target, positive, progress)
 
     n_middle = int((census.counts - bounds.sizes.sum(axis=0))[bounds.sizes[0] > 0].sum())
-    draw = Draw(sample.MAX_MIDDLE, n_middle, settings.random_state)
+    n_outside = int(census.counts[bounds.sizes[0] == 0].sum()) + census.n_unranked
+    draw = Draw(sample.MAX_MIDDLE, n_middle, n_outside, settings.random_state)
     columns = [*roles.attributes, *filter(None, [target])]
     kept = keep_rows(source, keys, bounds, draw, columns, roles.id, progress)
 
