@@ -39,14 +39,19 @@ def meets(condition: Condition, frame: pl.DataFrame) -> Mask:
         return column.is_null().to_numpy()
     if not column.count():
         return np.zeros(len(column), bool)
+    if column.dtype.is_nested() or column.dtype.is_object():
+        raise InputError(
+            f"Column {column.name!r} holds lists, records or objects, but the rules expect "
+            "one plain value a row."
+        )
 
     if isinstance(condition, Equals):
         value = condition.value
-        if isinstance(value, str) and not column.dtype.is_temporal():
+        if isinstance(value, str) and column.dtype not in (pl.Date, pl.Datetime):
             return _filled(_equals_text(column, value))
         if isinstance(value, bool) and column.dtype == pl.String:
             column = _as_booleans(column)
-        value = datetime.fromisoformat(value) if isinstance(value, str) else value
+        value = _as_time(value, column) if isinstance(value, str) else value
         return _filled(_like(value, column) == _comparable(value))
     assert isinstance(condition, Interval)
     mask = column.is_not_null().to_numpy()
@@ -100,9 +105,21 @@ def _equals_text(column: pl.Series, text: str) -> pl.Series:
         return column == (text.lower() == "true")
     if column.dtype.is_numeric():
         return column == pl.Series([text]).cast(pl.Float64, strict=False)
+    if column.dtype == pl.Binary:
+        return column == pl.Series([text.encode()])
     if isinstance(column.dtype, pl.Enum) and text in column.dtype.categories:
         return column == text
     return column.cast(pl.String) == text
+
+
+def _as_time(text: str, column: pl.Series) -> datetime:
+    """A date in a saved rule is text. As in the column, a time counts as it reads on the clock."""
+    try:
+        return datetime.fromisoformat(text).replace(tzinfo=None)
+    except ValueError:
+        raise InputError(
+            f"Column {column.name!r} holds dates, but the rules expect text such as {text!r}."
+        ) from None
 
 
 def _filled(found: pl.Series) -> Mask:
