@@ -132,3 +132,22 @@ def test_nothing_in_a_file_or_its_name_acts_on_the_terminal(run, monkeypatch, fl
 def test_only_options_are_respelled_as_flags():
     message = "Cannot read a`b`.csv. It's '`c`', \"O'Neil `d`\". Give `top=3` or `model=\"svm\"`."
     assert as_flags(message) == message.partition("Give")[0] + "Give --top 3 or --model svm."
+
+
+@pytest.mark.parametrize(
+    "odd", [pl.concat_list("score"), pl.struct("score"), pl.col("code").cast(pl.Binary)]
+)
+def test_a_column_that_csv_cannot_hold_is_refused_before_any_output(run, odd):
+    FRAME.with_columns(odd=odd).write_parquet("t.parquet")
+    explain = "explain", "t.parquet", "--score", "score"
+    assert run(*explain, "--save", "saved").status == 0
+    with_ends = *explain, "--id", "odd", "--ends", "ends.csv", "--report", "page.html"
+    for done in run("apply", "saved", "t.parquet"), run(*with_ends):
+        assert done.status == 2
+        assert "CSV cannot hold" in done.err
+    assert not Path("page.html").exists()
+    assert run(*explain, "--id", "odd", "--why", "nobody").status == 2
+
+
+def test_durations_are_written_as_text():
+    assert to_csv(pl.select(wait=pl.duration(seconds=90))) == "wait\nPT1M30S\n"

@@ -89,14 +89,15 @@ def run(args: Namespace) -> None:
     files = rankwise.scan_table(args.files, **{name: getattr(args, name) for name in spelling})
     ex = rankwise.explain(files, progress=True, **settings)
     why = None if args.why is None else ex.why(args.why)
+    named = [name for name in ("ends", "histograms") if getattr(args, name)]
+    tables = {getattr(args, name): to_csv(getattr(ex, name)) for name in named}  # It may refuse.
 
     if args.report:
         ex.to_html(args.report)
     if args.save:
         rankwise.save(ex, args.save)
-    for name in ("ends", "histograms"):
-        if path := getattr(args, name):
-            deliver(to_csv(getattr(ex, name)), path)
+    for path, text in tables.items():
+        deliver(text, path)
     match asked_format(args):
         case "json":
             deliver(to_json((why or ex).to_dict()), args.out)

@@ -9,7 +9,6 @@ from rankwise.cli import flags
 from rankwise.cli.formats import add_format_flags, asked_format, to_json
 from rankwise.cli.output import check_outputs, deliver, say_notes
 from rankwise.errors import InputError
-from rankwise.wording import listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +35,7 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from rankwise.rankers.forecast import check_confidence
     from rankwise.report.progress import show_progress
-    from rankwise.report.safety import to_csv
+    from rankwise.report.safety import check_flat, to_csv
 
     check_outputs([args.model, args.file], out=args.out)
     confidence = flags.number("confidence", args.confidence)
@@ -47,7 +46,7 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.file} has no rows. Give at least one to predict.")
     as_json = asked_format(args) == "json"
     if not as_json:
-        _check_flat(spelled)
+        check_flat(spelled, 'Drop those columns, or give `format="json"`.')
     notes = list(table.notes)
     if not ranker.encoder_.named:
         notes.append("The model knows no column names, so the columns are taken in their order.")
@@ -83,16 +82,6 @@ def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFram
     if is_bare(table.frame, ranker.encoder_.names):
         return unheaded(table), with_first_row(spelled)
     return table, spelled
-
-
-def _check_flat(rows: "pl.DataFrame") -> None:
-    import polars.selectors as cs
-
-    if nested := rows.select(cs.nested() | cs.binary()).columns:
-        raise InputError(
-            f"CSV cannot hold the lists, records or bytes in {listed(nested)}. "
-            'Drop those columns, or give `format="json"`.'
-        )
 
 
 def _columns(labels: list[str], positions: Any, tiers: Any, reliability: Any) -> dict[str, Any]:

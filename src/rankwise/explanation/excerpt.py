@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from rankwise.errors import InputError
 from rankwise.explanation.ends import Ends
 from rankwise.report.story import Outcome
 
@@ -35,5 +36,9 @@ class Excerpt:
 
 def has_id(ids: pl.Series, wanted: Any) -> pl.Series:
     """Which of the `ids` are the one wanted, as it is or as text."""
+    if ids.dtype.is_nested() or ids.dtype.is_object():
+        raise InputError(f"`id` needs one plain value a row, which {ids.name!r} does not hold.")
     text = str(wanted).strip()
+    if ids.dtype == pl.Binary:
+        return ids == pl.Series([wanted if isinstance(wanted, bytes) else text.encode()])
     return ids.cast(pl.String).is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])

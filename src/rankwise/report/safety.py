@@ -3,6 +3,10 @@
 import re
 
 import polars as pl
+import polars.selectors as cs
+
+from rankwise.errors import InputError
+from rankwise.wording import listed
 
 # Control characters, those that turn the direction of the text around them, and the stand-ins for
 # the bytes of a file name that are no text.
@@ -17,6 +21,16 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def check_flat(
+    frame: pl.DataFrame, way_out: str = "Drop those columns, or make them text."
+) -> None:
+    """Refuse the columns that CSV cannot hold."""
+    if nested := frame.select(cs.nested() | cs.binary() | cs.object()).columns:
+        raise InputError(
+            f"CSV cannot hold the lists, records or bytes in {listed(nested)}. {way_out}"
+        )
+
+
 def to_csv(frame: pl.DataFrame) -> str:
     """Write CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
 
@@ -24,6 +38,8 @@ def to_csv(frame: pl.DataFrame) -> str:
         marked = text.str.replace(_FORMULA, "'$1")
         return pl.when(text.str.contains(_NUMBER)).then(text).otherwise(marked).name.keep()
 
+    check_flat(frame)
+    frame = frame.with_columns(cs.duration().dt.to_string("iso"))
     header = pl.DataFrame([frame.columns], orient="row").select(defused(pl.all()))
     body = frame.with_columns(defused(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)))
     return header.write_csv(include_header=False) + body.write_csv(include_header=False)
