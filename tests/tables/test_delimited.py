@@ -66,3 +66,24 @@ def test_named_columns_keep_their_spelling(read):
 def test_a_name_is_never_a_pattern(read, name):
     table = read(f"{name},ab\n x ,y\n,z\n")
     assert table.frame.to_dict(as_series=False) == {f"({name})": ["x", None], "ab": ["y", "z"]}
+
+
+@pytest.mark.parametrize(
+    "cell", ["x" * 140_000, '"' + "x,\n" * 50_000 + '"'], ids=["bare", "quoted"]
+)
+def test_a_field_that_is_too_long_is_named_as_such(read, cell):
+    with pytest.raises(InputError, match="Line 3 has a field of more than 131,072 characters"):
+        read(f"n,text\n1,a\n2,{cell}\n3,b\n", separator=",")
+
+
+def test_an_open_quote_in_a_long_file_is_no_long_field(read):
+    with pytest.raises(InputError, match="Line 2 has a quote that is not closed"):
+        read('n,text\n1,"a\n' + "2,b\n" * 50_000)
+
+
+def test_the_table_says_whether_its_header_looks_like_data(read):
+    bare = read("1.5,2,2\n2.5,1,3\n3.5,3,1\n")
+    assert bare.frame.height == 2
+    assert len(bare.header_doubts) == 2
+    assert bare.header_doubts == bare.notes
+    assert read("x,a,a\n2.5,1,3\n3.5,3,1\n").header_doubts == ()

@@ -8,7 +8,6 @@ import polars as pl
 from rankwise.tables import Table
 
 _NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)(?:_[0-9]+)?")  # `_2` if repeated
-_OF_THE_HEADER = ("looks like data", "repeats the name")
 
 
 def is_bare(frame: pl.DataFrame, wanted: Sequence[str]) -> bool:
@@ -26,7 +25,8 @@ def is_bare(frame: pl.DataFrame, wanted: Sequence[str]) -> bool:
 
 def unheaded(table: Table) -> Table:
     """The table with its names back in the first row."""
-    notes = [note for note in table.notes if not any(said in note for said in _OF_THE_HEADER)]
+    void = set(table.header_doubts)
+    notes = [note for note in table.notes if note not in void]
     notes.append(
         "The first row holds only numbers, so it is read as data. The columns are called "
         f"'column_1' to 'column_{table.frame.width}'."

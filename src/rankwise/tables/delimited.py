@@ -12,7 +12,15 @@ import polars as pl
 from rankwise.errors import InputError
 from rankwise.tables.columns import type_columns
 from rankwise.tables.hints import Hints
-from rankwise.tables.layout import HEAD_ROWS, Row, drop_extra_rows, find_header, header_notes, shown
+from rankwise.tables.layout import (
+    HEAD_ROWS,
+    Row,
+    doubt_header,
+    drop_extra_rows,
+    find_header,
+    shown,
+    title_notes,
+)
 from rankwise.tables.limits import check_width
 from rankwise.tables.names import all_matches, tidy_names
 from rankwise.tables.table import Table
@@ -35,6 +43,7 @@ class Head:
     n_lines: int  # Up to the end of the header.
     sample: list[Row]  # The first rows under it.
     notes: list[str]
+    doubts: list[str]  # Those of the notes that say that the header looks like data.
 
 
 def read_head(data: bytes, separator: str | None) -> Head:
@@ -48,8 +57,9 @@ def read_head(data: bytes, separator: str | None) -> Head:
     check_width(max(map(len, rows)))
     at = find_header(rows)
     end, header = head[at]
-    notes = header_notes(rows[:at], header, f"line {end}")
-    return Head(separator, header, end, rows[at + 1 :], notes)
+    doubts = doubt_header(header, f"line {end}")
+    notes = title_notes(rows[:at], f"line {end}") + doubts
+    return Head(separator, header, end, rows[at + 1 :], notes, doubts)
 
 
 def read_delimited(data: bytes, separator: str | None, hints: Hints) -> Table:
@@ -70,7 +80,8 @@ def read_delimited(data: bytes, separator: str | None, hints: Hints) -> Table:
     frame = drop_extra_rows(frame, header, notes)
     if margins := [n for n, h in zip(names, header, strict=True) if not h and not frame[n].count()]:
         frame = frame.drop(margins)
-    notes += [note for note in renamed if not any(repr(name) in note for name in margins)]
+    renamed = [note for note in renamed if not any(repr(name) in note for name in margins)]
+    notes += renamed
     frame = type_columns(
         frame,
         notes,
@@ -82,7 +93,8 @@ def read_delimited(data: bytes, separator: str | None, hints: Hints) -> Table:
     )
     if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
         notes.append("The file is read as one column. If it has more, name the `separator`.")
-    return Table(frame, tuple(notes))
+    doubts = (*head.doubts, *renamed) if head.doubts else ()
+    return Table(frame, tuple(notes), header_doubts=doubts)
 
 
 def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:

@@ -44,17 +44,21 @@ def find_header(rows: Sequence[Row]) -> int:
     return filled[0]
 
 
-def header_notes(above: Sequence[Row], header: Row, place: str) -> list[str]:
-    """What to say of the header at a place such as "line 3", and of the rows above it."""
-    notes = []
+def title_notes(above: Sequence[Row], place: str) -> list[str]:
+    """What to say of the rows above the header, which is at a place such as "line 3"."""
     if title := next(filter(any, above), None):
-        notes.append(f"The header is on {place}. What stands above it is skipped: {shown(title)}.")
-    if 2 * sum(map(is_number, header)) > len(header):
-        notes.append(
-            f"{place.capitalize()} is taken for the header, but looks like data: {shown(header)}. "
-            "If it is, add a line of column names."
-        )
-    return notes
+        return [f"The header is on {place}. What stands above it is skipped: {shown(title)}."]
+    return []
+
+
+def doubt_header(header: Row, place: str) -> list[str]:
+    """A note, if the header looks like data."""
+    if 2 * sum(map(is_number, header)) <= len(header):
+        return []
+    return [
+        f"{place.capitalize()} is taken for the header, but looks like data: {shown(header)}. "
+        "If it is, add a line of column names."
+    ]
 
 
 def is_number(cell: str) -> bool:

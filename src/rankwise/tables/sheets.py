@@ -12,10 +12,11 @@ from rankwise.errors import InputError
 from rankwise.tables.hints import Hints
 from rankwise.tables.layout import (
     HEAD_ROWS,
+    doubt_header,
     drop_extra_rows,
     find_header,
-    header_notes,
     is_number,
+    title_notes,
 )
 from rankwise.tables.names import tidy_names
 from rankwise.tables.table import Table
@@ -66,7 +67,7 @@ def read_sheet(sheet: Sheet, rows: Rows, merges: list[Merge], hints: Hints) -> T
     merges = [m for m in merges if m.rows[:1] and m.columns[:1]]
     merges = [m for m in merges if m.rows[0] in rows and m.columns[0] < width]
     _fill_down(rows, merges)
-    at, header = _header(rows, merges, notes)
+    at, header, doubts = _header(rows, merges, notes)
     if any(merge.rows[0] > at and len(merge.rows) > 1 for merge in merges):
         notes.append("A cell that is merged over several rows gives its value to each of them.")
 
@@ -74,7 +75,9 @@ def read_sheet(sheet: Sheet, rows: Rows, merges: list[Merge], hints: Hints) -> T
     columns = list(zip(*body, strict=True)) or [()] * width
     used = [i for i in range(width) if header[i] or columns[i].count("") < len(body)]
     header = [header[i] for i in used]
-    cells = dict(zip(tidy_names(header, notes), (columns[i] for i in used), strict=True))
+    renamed: list[str] = []
+    cells = dict(zip(tidy_names(header, renamed), (columns[i] for i in used), strict=True))
+    notes += renamed
     notes += [
         f"The durations in {name!r} are read as seconds."
         for name, column in cells.items()
@@ -82,7 +85,7 @@ def read_sheet(sheet: Sheet, rows: Rows, merges: list[Merge], hints: Hints) -> T
     ]
     frame, marks = spell_columns(cells, hints.decimal)
     frame = type_spelled(drop_extra_rows(frame, header, notes), marks, hints, notes)
-    return Table(frame, (*notes, *sheet.notes))
+    return Table(frame, (*notes, *sheet.notes), header_doubts=(*doubts, *renamed) if doubts else ())
 
 
 def _fill_down(rows: Rows, merges: list[Merge]) -> None:
@@ -94,8 +97,11 @@ def _fill_down(rows: Rows, merges: list[Merge]) -> None:
                 rows[place][left] = rows[top][left]
 
 
-def _header(rows: Rows, merges: list[Merge], notes: list[str]) -> tuple[int, list[str]]:
-    """The header's place and names. Under a merged title, a name that repeats takes the title."""
+def _header(rows: Rows, merges: list[Merge], notes: list[str]) -> tuple[int, list[str], list[str]]:
+    """The header's place, its names, and the note if it looks like data.
+
+    Under a merged title, a name that repeats takes the title.
+    """
     start = next(place for place, row in rows.items() if any(map(spell, row)))
     blank = [""] * len(rows[start])
     head = [list(map(spell, rows.get(place, blank))) for place in range(start, start + HEAD_ROWS)]
@@ -105,7 +111,9 @@ def _header(rows: Rows, merges: list[Merge], notes: list[str]) -> tuple[int, lis
     if at + 1 < len(head) and _has_names_below(start + at, head[at + 1], titles):
         at += 1
         header = [name or above for name, above in zip(head[at], header, strict=True)]
-    notes += header_notes(head[:at], header, f"row {start + at + 1}")
+    place = f"row {start + at + 1}"
+    doubts = doubt_header(header, place)
+    notes += title_notes(head[:at], place) + doubts
 
     counts = Counter(header)
     for merge in titles:
@@ -114,7 +122,7 @@ def _header(rows: Rows, merges: list[Merge], notes: list[str]) -> tuple[int, lis
             for i in range(merge.columns[0], min(merge.columns[-1] + 1, len(header))):
                 if header[i] and counts[header[i]] > 1:
                     header[i] = f"{title} {header[i]}"
-    return start + at, header
+    return start + at, header, doubts
 
 
 def _has_names_below(place: int, below: list[str], titles: list[Merge]) -> bool:

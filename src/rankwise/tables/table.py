@@ -18,3 +18,5 @@ class Table:
     labels: tuple[str, ...] = ()
     ranking: str | None = None
     weight: str | None = None  # The column that says how much each row counts.
+    # Empty unless the header looks like data. Then, those `notes` that are void if it is data.
+    header_doubts: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterator
+from itertools import accumulate, islice
 
 from rankwise.errors import InputError
 
@@ -86,7 +87,19 @@ def records(data: bytes, separator: str, start: int = 0) -> Iterator[tuple[int, 
             end = start + reader.line_num
             yield end, list(map(str.strip, fields))
     except csv.Error as error:
+        # A quote that never closes also makes a long field, but leaves an odd number of quotes.
+        if "field limit" in str(error) and _quotes_pair_up(data, end):
+            raise InputError(
+                f"Line {end + 1:,} has a field of more than {csv.field_size_limit():,} characters, "
+                "which is the limit. Shorten it, or save the table as Parquet or JSON Lines."
+            ) from error
         raise InputError(
             f"Line {end + 1:,} has a quote that is not closed, or text after a closing quote "
             f"({error})."
         ) from error
+
+
+def _quotes_pair_up(data: bytes, start: int) -> bool:
+    """Whether they do so in the record after `start` lines, or else at the end of a later line."""
+    n_quotes = accumulate(line.count(b'"') for line in islice(io.BytesIO(data), start, None))
+    return any(n % 2 == 0 for n in n_quotes)

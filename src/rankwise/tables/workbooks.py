@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 
 from python_calamine import (
@@ -43,7 +44,7 @@ def read_workbook(data: bytes, sheet: str | int | None, hints: Hints) -> Table:
         chosen = _choose(book, notes) if sheet is None else book.load(_find(sheet, book.names))
         rows, merges = dict(chosen.filled_rows()), chosen.merges()
     table = read_sheet(chosen, rows, merges, hints)
-    return Table(table.frame, (*notes, *table.notes))
+    return replace(table, notes=(*notes, *table.notes))
 
 
 class _Book:
