@@ -13,7 +13,12 @@ import pytest
 PAGE = Path(__file__).parent.parent / "docs" / "limits.md"
 # The start of each row of the table, with the constants whose values it states.
 STATED = {
+    "Columns to explain": ["tables.limits.MAX_COLUMNS", "explanation.study.WIDE"],
     "Bins of a column": ["explanation.settings.MAX_BINS"],
+    "Edges in `bins`": ["explanation.settings.MAX_EDGES"],
+    "Rows of an end": ["explanation.sample.MAX_END"],
+    "Cells held": ["scanning.opening.MAX_HELD_CELLS"],
+    "Folds of an evaluation": ["evaluation.folds.MAX_FOLDS"],
     "Rules with `max_rules=None`": ["explanation.search.MAX_RULES"],
     "Search work": ["explanation.search.MAX_STEPS", "explanation.search.MIN_TESTS"],
     "Rules of a summary": ["explanation.summary.covering.MAX_RULES"],
@@ -41,8 +46,8 @@ STATED = {
     "Cells that a sheet": ["tables.limits.MAX_SHEET_CELLS", "tables.limits.MAX_SPARSE_SHEET_CELLS"],
     "Records times keys": ["tables.limits.MAX_JSON_CELLS"],
     "SVMLight": ["tables.limits.MAX_FEATURE_INDEX", "tables.limits.MAX_SVMLIGHT_CELLS"],
-    "Labels in a [ranking file]": ["tables.sizes.MAX_LABELS"],
-    "Rows times labels": ["tables.sizes.MAX_CELLS"],
+    "Labels in a [ranking file]": ["tables.limits.MAX_LABELS"],
+    "Rows times labels": ["tables.limits.MAX_RANKING_CELLS"],
     "Rows of a ranking file": ["ranking_files.labels.MAX_STRANGERS"],
     "Voters on a line": ["tables.preflib.MAX_VOTERS"],
     "A saved model": ["storage.archive.MAX_BYTES"],
@@ -65,6 +70,11 @@ def near_copies():
     rng = np.random.default_rng(1)
     base = np.linspace(1, -1, 4000) + rng.normal(size=4000) > 0
     return pl.DataFrame(base[:, None] ^ (X(4000, 80) < 0.002))
+
+ANYTHING = {"top": 0.5, "min_coverage": 0, "min_leverage": 0}
+
+def categories(n):
+    return pl.select(c=pl.format("v{}", pl.int_range(2 * n) // 2))
 
 def file(lines):
     pathlib.Path("file").write_text("\n".join(lines))
@@ -101,6 +111,12 @@ def outcome(code):
 """
 REFUSALS = {
     "rw.explain(pl.DataFrame(X(99, 2)), bins=10**9)": "from 2 to 1,000",
+    "rw.explain(pl.DataFrame(X(99, 2)), bins={'column_0': range(10**12)})": "500,000 edges",
+    "rw.explain(pl.DataFrame(X(99, 100_000)))": "their pairs alone",
+    "rw.explain(categories(100_000), max_rules=None, **ANYTHING)": "their pairs alone",
+    "rw.explain(categories(300_000), max_length=1, **ANYTHING)": "300,000 conditions",
+    "rw.evaluate(rw.LogLinearRanker(), X(99), Y(99, 3), repeats=10**9)": "limit is 1,000,000",
+    "rw.evaluate(rw.LogLinearRanker(), X(10**5), Y(10**5, 3), folds=10**5)": "fewer `repeats`",
     "rw.explain(near_copies(), max_rules=None, max_length=None)": "20,000,000 rules",
     "rw.explain(near_copies(), max_length=None)": "work limit",
     "rw.consensus(Y(2, 100_000))": "limit of 32,768",

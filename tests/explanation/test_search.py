@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankwise
-from rankwise.explanation import search
+from rankwise.explanation import findings, search, study
 from tests.explanation import oracle
 
 EDGES = [-0.5, 0.75]
@@ -185,3 +185,35 @@ def test_keeping_every_rule_has_a_limit_too(monkeypatch):
     monkeypatch.setattr(search, "MAX_RULES", 10_000)
     with pytest.raises(rankwise.InputError, match=r"More than 10,000 rules.*`max_rules"):
         rankwise.explain(copies(60, 0, 1), max_length=None, max_rules=None)
+
+
+@pytest.mark.parametrize("max_rules", [None, 5, 400])
+def test_only_a_search_that_would_be_stopped_is_refused_ahead(monkeypatch, max_rules):
+    for name, value in {"MAX_STEPS": 0, "MIN_TESTS": 2_000, "_STEPS_PER_ROUND": 500}.items():
+        monkeypatch.setattr(search, name, value)
+    rows = np.random.default_rng(0).random((100, 400))
+
+    def outcome(width):
+        try:
+            return len(
+                rankwise.explain(
+                    pl.DataFrame(rows[:, :width]), max_length=2, max_rules=max_rules
+                ).rules
+            )
+        except rankwise.InputError as error:
+            return "ahead" if "pairs alone" in str(error) else "stopped"
+
+    widths = [20, 40, 50, 60, 70, 100, 400]
+    foreseen = list(map(outcome, widths))
+    monkeypatch.setattr(findings, "foresee", lambda *_: None)
+    assert ["stopped" if one == "ahead" else one for one in foreseen] == list(map(outcome, widths))
+    assert foreseen[0] not in ("ahead", "stopped")
+    assert foreseen[-1] == "ahead"
+
+
+def test_trying_some_columns_first_changes_no_rule(monkeypatch):
+    frame = pl.DataFrame(np.random.default_rng(0).random((100, 40)))
+    expected = rankwise.explain(frame).rules
+    monkeypatch.setattr(study, "WIDE", 20)
+    monkeypatch.setattr(study, "_TRIED", 10)
+    assert rankwise.explain(frame).rules.equals(expected)

@@ -9,7 +9,10 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from rankwise.errors import InputError
 from rankwise.evaluation.recipes import check_seed
+from rankwise.rankings.limits import check_array
 from rankwise.wording import counted
+
+MAX_FOLDS = 1_000_000  # Over all the repeats.
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,13 @@ def make_folds(
     if n_units < folds:
         way_out = f"Give `folds={n_units}` or fewer" if n_units > 1 else f"Add more {unit}s"
         raise InputError(f"{counted(n_units, unit)} cannot fill {folds} folds. {way_out}.")
+    n_folds, fewer = int(repeats) * int(folds), "Give fewer `repeats` or `folds`."
+    if n_folds > MAX_FOLDS:
+        raise InputError(
+            f"{repeats:,} repeats of {folds:,} folds make {n_folds:,}, and the limit is "
+            f"{MAX_FOLDS:,}. {fewer}"
+        )
+    check_array(f"{n_folds:,} folds of {n_rows:,} rows", (n_folds, n_rows), fewer)
 
     splitter = KFold if codes is None else GroupKFold
     made = []

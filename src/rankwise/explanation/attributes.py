@@ -71,7 +71,7 @@ def read_attributes(
     """
     schema = frame.schema
     unusable = [name for name in roles.attributes if not _is_usable(schema[name])]
-    names = [name for name in roles.attributes if name not in unusable]
+    names = [name for name in roles.attributes if _is_usable(schema[name])]
     found = _tally_all(frame[names], ends, roles, n_threads) if names else []
     attributes, identifiers = [], []
     for attribute in found:

@@ -13,6 +13,7 @@ from rankwise.explanation.attributes import Attribute
 from rankwise.explanation.conditions import Condition, Equals, Interval, Missing
 from rankwise.explanation.edges import HISTOGRAM_BINS
 from rankwise.explanation.measures import gain
+from rankwise.explanation.settings import abridged
 
 
 class Candidate(NamedTuple):
@@ -34,7 +35,7 @@ class Candidate(NamedTuple):
 def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
     """The conditions to search. Those that one end may use share no row.
 
-    Values with under `fewest` rows in both ends may be left out.
+    Values and bins with under `fewest` rows in both ends may be left out.
     """
     if attribute.bins is None and not is_categorical(attribute):
         return _best_intervals(attribute, sizes) + _missing(attribute, sizes)
@@ -45,11 +46,11 @@ def partition(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> 
     """Conditions of which each row meets exactly one."""
     bins = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
     if not isinstance(bins, int):
-        found = _intervals(attribute, _given_edges(attribute, bins))
+        found = _intervals(attribute, _given_edges(attribute, bins), fewest)
     elif _one_per_value(attribute, bins):
         found = _values(attribute, fewest)
     else:
-        found = _intervals(attribute, attribute.edges(bins))
+        found = _intervals(attribute, attribute.edges(bins), fewest)
     return found + _missing(attribute, sizes)
 
 
@@ -100,9 +101,15 @@ class _Grid:
         return Candidate(interval, self.attribute, range(first, stop), (top, bottom), usable)
 
 
-def _intervals(attribute: Attribute, edges: NDArray[Any]) -> list[Candidate]:
+def _intervals(attribute: Attribute, edges: NDArray[Any], fewest: int) -> list[Candidate]:
     grid = _Grid(attribute, edges)
-    return [grid.between(i, j) for i, j in pairwise(range(len(grid.marks)))]
+    top, bottom = np.diff(attribute.below[:, grid.marks]).tolist()
+    bins = zip(pairwise(grid.bounds), pairwise(grid.marks), top, bottom, strict=True)
+    return [
+        Candidate(Interval(attribute.name, *bounds), attribute, range(*marks), (a, b))
+        for bounds, marks, a, b in bins
+        if a >= fewest or b >= fewest
+    ]
 
 
 def _best_intervals(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
@@ -127,7 +134,7 @@ def _given_edges(attribute: Attribute, given: Sequence[Any]) -> NDArray[Any]:
     problem = InputError(
         f"The edges in `bins` for {attribute.name!r} must be "
         f"{'dates such as 2024-01-31' if is_date else 'finite numbers'}, in rising order and with "
-        f"no repeats, not {list(given)}."
+        f"no repeats, not {abridged(given)}."
     )
     try:
         # As in the column, a time counts as it reads on the clock.

@@ -1,6 +1,8 @@
 """From attributes to rules: bin, search, rank, and say what the limits and thresholds did."""
 
-from dataclasses import dataclass
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rankwise.errors import InputError
@@ -11,12 +13,15 @@ from rankwise.explanation.ends import Ends
 from rankwise.explanation.measures import Thresholds, leverage_cap
 from rankwise.explanation.misses import describe_misses, nearest_misses
 from rankwise.explanation.rules import Rules
-from rankwise.explanation.search import Limit, search
+from rankwise.explanation.search import Limit, foresee, search
 from rankwise.explanation.settings import Settings
 from rankwise.explanation.significance import Contrast, Test
-from rankwise.explanation.space import build_space, searchable
+from rankwise.explanation.space import Counted, build_space, searchable
 from rankwise.report.progress import Progress
 from rankwise.wording import counted
+
+_FEWEST_TO_FORETELL = 100  # Rules. With fewer, a sample cannot tell how high they raise the bar.
+_MOST_TO_FORETELL = 20  # Conditions of one column.
 
 
 @dataclass(frozen=True)
@@ -68,9 +73,8 @@ def find_rules(
 ) -> Findings:
     sizes = ends.sizes
     thresholds = Thresholds.of(sizes, settings.min_coverage, settings.min_leverage)
-    fewest = min(thresholds.min_count(0), thresholds.min_count(1))
-    every = [c for attribute in attributes for c in candidates(attribute, sizes, fewest)]
-    frequent = searchable(every, thresholds)
+    frequent = _frequent(attributes, thresholds)
+    _check_pairs(frequent, thresholds, settings)
     space = build_space(frequent, sizes)
     found = search(
         space,
@@ -86,6 +90,38 @@ def find_rules(
     test = Test({a.name: a for a in attributes}, Contrast(ends.by_group), settings.n_sizes_tried)
     rules = test.judge(rules, space)
     return Findings(settings, attributes, skipped, thresholds, test, rules, found.complete)
+
+
+def check_outlook(some: list[Attribute], share: float, ends: Ends, settings: Settings) -> None:
+    """Refuse if `some` attributes, a random `share` of all, foretell twice the work allowed."""
+    if settings.max_rules is not None:
+        settings = replace(settings, max_rules=int(share * settings.max_rules))
+    if settings.max_rules is None or settings.max_rules >= _FEWEST_TO_FORETELL:
+        thresholds = Thresholds.of(ends.sizes, settings.min_coverage, settings.min_leverage)
+        frequent = _frequent(some, thresholds)
+        seen = Counter(c.attribute.name for c in frequent)
+        # One column of many categories stands for no others.
+        usual = [c for c in frequent if seen[c.attribute.name] <= _MOST_TO_FORETELL]
+        _check_pairs(usual, thresholds, settings, 1 / share / math.sqrt(2))
+
+
+def _frequent(attributes: list[Attribute], thresholds: Thresholds) -> list[Candidate]:
+    fewest = min(thresholds.min_count(0), thresholds.min_count(1))
+    every = [c for a in attributes for c in candidates(a, thresholds.sizes, fewest)]
+    return searchable(every, thresholds)
+
+
+def _check_pairs(
+    frequent: list[Candidate], thresholds: Thresholds, settings: Settings, scale: float = 1
+) -> None:
+    if settings.max_length != 1 and (
+        limit := foresee(Counted.of(frequent), thresholds, settings.max_rules, scale)
+    ):
+        raise InputError(
+            f"So many columns and categories pass the thresholds that their pairs alone are over "
+            f"the work limit of {limit.size:,} candidates. Give `max_length=1`, or raise "
+            "`min_coverage` or `min_leverage`, or `exclude` columns."
+        )
 
 
 def _past_limit(limit: Limit) -> InputError:

@@ -28,11 +28,11 @@ def nearest_misses(
     """The rules of highest leverage for one end, with no thresholds, among its best conditions."""
     best = heapq.nlargest(
         _MOST_CONDITIONS,
-        (c._replace(usable=(end == 0, end == 1)) for c in candidates if c.usable[end]),
+        (c for c in candidates if c.usable[end]),
         key=lambda c: c.counts[end] * sizes[1 - end] - c.counts[1 - end] * sizes[end],
     )
     anything = Thresholds(sizes)
-    best = searchable(best, anything)
+    best = searchable([c._replace(usable=(end == 0, end == 1)) for c in best], anything)
     longest = min(max_length or _LONGEST, _LONGEST)
     space = build_space(best, sizes)
     found = search(space, anything, max_length=longest, max_rules=N_MISSES)

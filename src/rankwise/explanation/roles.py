@@ -52,9 +52,13 @@ def assign_roles(
     bins: int | Mapping[str, Bins] | None,
 ) -> Roles:
     """The `reserved` columns, such as the score and the target, describe no row."""
+    exact = set(names)
 
     def find(option: str, given: Any) -> list[str]:
-        return [find_column(name, names, option=option) for name in as_names(given)]
+        return [
+            name if type(name) is str and name in exact else find_column(name, names, option=option)
+            for name in as_names(given)
+        ]
 
     id = None if id is None else find_column(id, names, option="id")
     group = None if group is None else find_column(group, names, option="group")
@@ -66,8 +70,9 @@ def assign_roles(
     binned: dict[str, Bins] = {}
     if isinstance(bins, Mapping):
         binned = dict(zip(find("bins", bins), bins.values(), strict=True))
+        used = set(attributes)
         for name in binned:
-            if name not in attributes:
+            if name not in used:
                 raise InputError(f"`bins` names {name!r}, which is not used to describe the rows.")
         bins = None
     bins_of = {name: binned.get(name, bins) for name in attributes}

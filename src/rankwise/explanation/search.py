@@ -17,8 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.explanation import bitsets
+from rankwise.explanation.bitsets import Bits
 from rankwise.explanation.measures import Thresholds, gain
-from rankwise.explanation.space import Space
+from rankwise.explanation.space import Counted, Space
 from rankwise.explanation.walk import OTHER, OWN, Ints, Walk
 from rankwise.kernels import Map, thread_map
 from rankwise.report.progress import Progress, no_progress
@@ -106,7 +107,9 @@ class _Strongest:
 
 
 class _Search:
-    def __init__(self, space: Space, thresholds: Thresholds, max_rules: int | None) -> None:
+    """Starts with the rules of one condition, for which the counts are enough."""
+
+    def __init__(self, space: Counted, thresholds: Thresholds, max_rules: int | None) -> None:
         self.space = space
         self.thresholds = thresholds
         self.held = _Strongest(thresholds, max_rules)
@@ -116,6 +119,7 @@ class _Search:
         self.found_per_round = min(65_536, (max_rules or MAX_RULES) // 16 + 256)
         self.n_tested = 0
         self.least_other = [0, 0]  # For each end: the other's rows that meet all its conditions.
+        self.held.add([self.singles(0), self.singles(1)])
 
     def frequent(self, end: int, length: int) -> Ints:
         """The conditions that can still be part of a rule, rarest first to keep the tree small."""
@@ -131,9 +135,9 @@ class _Search:
         passed = batch.gains(self.thresholds.sizes) >= self.thresholds.min_gain
         return replace(batch, records=batch.records[passed])
 
-    def walks(self, end: int, length: int) -> Iterator[tuple[Place, Walk]]:
+    def walks(self, rows: tuple[Bits, Bits], end: int, length: int) -> Iterator[tuple[Place, Walk]]:
         numbers = self.frequent(end, length)
-        own, other = (bitsets.take(self.space.rows[side], numbers) for side in (end, 1 - end))
+        own, other = (bitsets.take(rows[side], numbers) for side in (end, 1 - end))
         sizes = self.thresholds.sizes[end], self.thresholds.sizes[1 - end]
         self.least_other[end] = int(np.bitwise_count(np.bitwise_and.reduce(other)).sum())
         n_walks = _WALKS_PER_END if length > 2 else 1
@@ -166,6 +170,22 @@ class _Search:
         return None
 
 
+def foresee(
+    counted: Counted, thresholds: Thresholds, max_rules: int | None, scale: float = 1
+) -> Limit | None:
+    """The work limit, if the pairs alone would pass it with `scale` times as many conditions.
+
+    Every two frequent conditions of an end are tested. A search notices the limit only between
+    rounds, so it may finish up to a round of each end beyond it.
+    """
+    if (scale * counted.counts.shape[1]) ** 2 <= MIN_TESTS:
+        return None
+    state = _Search(counted, thresholds, max_rules)
+    frequent = [scale * len(state.frequent(end, 2)) for end in (0, 1)]
+    unnoticed = sum(n * (n - 1) / 2 - (state.tests_per_round + n + 4) for n in frequent)
+    return Limit("tests", state.max_tests, 2) if unnoticed > state.max_tests else None
+
+
 def search(
     space: Space,
     thresholds: Thresholds,
@@ -177,11 +197,10 @@ def search(
 ) -> Found:
     """Find the rules of both ends. Past a limit it stops, and holds the best that it has seen."""
     state = _Search(space, thresholds, max_rules)
-    state.held.add([state.singles(0), state.singles(1)])
     limit = None
     with thread_map(n_threads) as run:
         for length in range(2, (max_length or space.counts.shape[1]) + 1):
-            walks = dict([*state.walks(0, length), *state.walks(1, length)])
+            walks = dict([*state.walks(space.rows, 0, length), *state.walks(space.rows, 1, length)])
             limit = state.finish(walks, run, progress)
             if limit or not any(walk.n_extendable for walk in walks.values()):
                 break

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +13,7 @@ from rankwise.explanation.measures import MEASURES, Thresholds
 from rankwise.kernels import count_threads
 
 MAX_BINS = 1_000
+MAX_EDGES = 500_000  # Of all the columns together.
 
 Bins = int | Sequence[Any] | None  # A count, edges, or the best interval for each end.
 
@@ -67,12 +69,21 @@ class Settings:
             "min_coverage": f"{self.min_coverage:g}",
             "min_leverage": f"{leverage:.3g}",
             "max_length": str(self.max_length or "no limit"),
-            "bins": str(self.bins or "the best interval for each end"),
+            "bins": abridged(self.bins) if self.bins else "the best interval for each end",
             "measure": self.measure,
             "alpha": f"{self.alpha:g}",
             "max_rules": f"{self.max_rules:,}" if self.max_rules else "no limit",
             "random_state": str(self.random_state),
         }
+
+
+def abridged(bins: Bins | dict[str, Bins]) -> str:
+    """As Python prints them, but for the middle of a very long list of edges."""
+    if isinstance(bins, dict):
+        return "{" + ", ".join(f"{name!r}: {abridged(one)}" for name, one in bins.items()) + "}"
+    if isinstance(bins, Sequence) and len(bins) > MAX_BINS:
+        return f"[{bins[0]}, ..., {bins[-1]}] ({len(bins):,} edges)"
+    return str(bins)
 
 
 def _is(value: Any, kind: type) -> bool:
@@ -137,12 +148,19 @@ def _check_measure(measure: Any) -> str:
 
 def _check_bins(bins: Any) -> int | dict[str, Bins] | None:
     if isinstance(bins, Mapping):
-        return {
-            name: list(given)
-            if isinstance(given, Iterable) and not isinstance(given, str)
-            else _check_bin_count(given)
-            for name, given in bins.items()
-        }
+        checked: dict[str, Bins] = {}
+        left = MAX_EDGES
+        for name, given in bins.items():
+            if isinstance(given, str) or not isinstance(given, Iterable):
+                checked[name] = _check_bin_count(given)
+                continue
+            checked[name] = edges = list(islice(given, left + 1))
+            if (left := left - len(edges)) < 0:
+                raise InputError(
+                    f"`bins` has more than {MAX_EDGES:,} edges, which is the limit. Give fewer "
+                    f"for {name!r}, or a count."
+                )
+        return checked
     return None if bins is None else _check_bin_count(bins)
 
 

@@ -11,17 +11,29 @@ from rankwise.explanation.binning import Candidate
 from rankwise.explanation.bitsets import Bits
 from rankwise.explanation.conditions import Interval
 from rankwise.explanation.measures import Thresholds
+from rankwise.rankings.limits import check_array
 
 _BYTES_OF_MASKS = 1 << 19  # Masks take a byte a row, so they are packed a few at a time.
 
 
 @dataclass(frozen=True)
-class Space:
-    """The conditions, as the search sees them. Pairs and first axes hold the top first."""
+class Counted:
+    """What is known of the conditions before their rows are. First axes hold the top first."""
 
-    rows: tuple[Bits, Bits]  # (n_conditions, n_words): the rows that meet each condition
     counts: NDArray[np.int64]  # (2, n_conditions)
     usable: NDArray[np.bool_]  # (2, n_conditions): may it stand in a rule for that end?
+
+    @staticmethod
+    def of(candidates: Sequence[Candidate]) -> "Counted":
+        counts = np.array([c.counts for c in candidates], np.int64).reshape(-1, 2).T
+        return Counted(counts, np.array([c.usable for c in candidates], bool).reshape(-1, 2).T)
+
+
+@dataclass(frozen=True)
+class Space(Counted):
+    """The conditions, as the search sees them."""
+
+    rows: tuple[Bits, Bits]  # For each end, (n_conditions, n_words): the rows that meet each
 
 
 def searchable(candidates: Sequence[Candidate], thresholds: Thresholds) -> list[Candidate]:
@@ -36,6 +48,11 @@ def searchable(candidates: Sequence[Candidate], thresholds: Thresholds) -> list[
 
 
 def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> Space:
+    check_array(
+        f"{len(candidates):,} conditions on {sum(sizes):,} rows",
+        (len(candidates), sum(map(bitsets.words_for, sizes))),
+        "Raise `min_coverage` or `min_leverage`, or `exclude` columns with many categories.",
+    )
     top, bottom = (bitsets.empty_sets(len(candidates), bitsets.words_for(n)) for n in sizes)
     step = max(1, _BYTES_OF_MASKS // sum(sizes))
     for start in range(0, len(candidates), step):
@@ -43,6 +60,5 @@ def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> Spac
         masks = np.array([candidate.mask() for candidate in candidates[some]])
         top[some] = bitsets.pack(masks[:, : sizes[0]])
         bottom[some] = bitsets.pack(masks[:, sizes[0] :])
-    counts = np.array([c.counts for c in candidates], np.int64).reshape(-1, 2).T
-    usable = np.array([c.usable for c in candidates], bool).reshape(-1, 2).T
-    return Space((top, bottom), counts, usable)
+    counted = Counted.of(candidates)
+    return Space(counted.counts, counted.usable, (top, bottom))

@@ -6,14 +6,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rankwise.errors import InputError
 from rankwise.explanation.attributes import read_attributes
 from rankwise.explanation.ends import Ends, cut_ends
 from rankwise.explanation.excerpt import Excerpt
-from rankwise.explanation.findings import Findings, find_rules
+from rankwise.explanation.findings import Findings, check_outlook, find_rules
 from rankwise.explanation.ranking import Ranking
 from rankwise.explanation.roles import Roles
 from rankwise.explanation.settings import Settings
 from rankwise.report.progress import Progress, no_progress
+
+WIDE = 20_000  # Columns, past which a sample of them is tried first.
+_TRIED = 2_000
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,23 @@ class Study:
         return cut_ends(self.ranking, self.groups, self.settings.top, self.settings.bottom)
 
     def search(self, ends: Ends, progress: Progress = no_progress) -> Findings:
+        if len(self.roles.attributes) > WIDE and self.settings.max_length != 1:
+            self._try_some_columns(ends)
         attributes, skipped = read_attributes(
             self.frame, self.n_rows, ends, self.roles, self.settings.n_threads
         )
         return find_rules(attributes, skipped, ends, self.settings, progress)
+
+    def _try_some_columns(self, ends: Ends) -> None:
+        """Binning them all is slow, and wasted on a search that will be refused."""
+        names = self.roles.attributes
+        places = np.random.default_rng(0).choice(len(names), _TRIED, replace=False)
+        roles = replace(self.roles, attributes=[names[k] for k in places])
+        try:
+            some, _ = read_attributes(self.frame, self.n_rows, ends, roles, self.settings.n_threads)
+        except InputError:  # None of these can describe a row, but others may.
+            return
+        check_outlook(some, _TRIED / len(names), ends, self.settings)
 
     def ids(self, rows: NDArray[np.intp]) -> pl.Series:
         """What names these rows: the id column, or else their numbers in the table."""

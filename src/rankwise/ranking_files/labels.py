@@ -8,7 +8,7 @@ import polars as pl
 from rankwise.errors import InputError
 from rankwise.rankings.matrix import Floats
 from rankwise.tables.cells import stripped
-from rankwise.tables.sizes import check_cells, check_labels
+from rankwise.tables.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.wording import listed
 
 MAX_STRANGERS = 100  # Rows that have no label in common.
@@ -44,7 +44,7 @@ def check_found(mentions: pl.Series, n_rows: int, option: str, notes: list[str])
     """Refuse absurd labels before a matrix is made of them. `mentions` holds each use of one."""
     labels = mentions.drop_nulls().unique()
     check_labels(len(labels), _advice(mentions, option))
-    check_cells(n_rows, len(labels), _advice(mentions, option))
+    check_cells(n_rows, len(labels), MAX_RANKING_CELLS, _advice(mentions, option))
     check_recurring(mentions, n_rows, option)
     if len(labels) < 2:
         raise InputError(f"A ranking needs two or more labels, but `{option}` finds {len(labels)}.")

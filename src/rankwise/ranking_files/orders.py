@@ -17,7 +17,7 @@ from rankwise.ranking_files.labels import (
 )
 from rankwise.rankings.matrix import from_orders, labels_in
 from rankwise.tables.cells import without_markers
-from rankwise.tables.sizes import check_cells
+from rankwise.tables.limits import MAX_RANKING_CELLS, check_cells
 from rankwise.wording import listed
 
 
@@ -48,7 +48,9 @@ def from_order_column(
         filled = _with_letters_tied(filled)
     if declared:
         labels = list(declared)
-        check_cells(len(orders), len(labels), "Keep the rows and the labels that matter.")
+        check_cells(
+            len(orders), len(labels), MAX_RANKING_CELLS, "Keep the rows and the labels that matter."
+        )
         _check_declared(filled, labels)
     else:
         check_found(_mentions(filled), len(orders), "ranking", notes)

@@ -7,7 +7,7 @@ from rankwise.errors import InputError
 from rankwise.ranking_files.labels import Matrix
 from rankwise.rankings.matrix import Floats, as_rank_matrix
 from rankwise.tables import as_ranks
-from rankwise.tables.sizes import check_labels
+from rankwise.tables.limits import check_labels
 from rankwise.wording import listed
 
 

@@ -15,8 +15,8 @@ from rankwise.errors import InputError
 from rankwise.tables.arff_header import Attribute, read_attributes, unquoted, words
 from rankwise.tables.cells import unread
 from rankwise.tables.layout import shown
+from rankwise.tables.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.tables.names import tidy_names
-from rankwise.tables.sizes import check_cells, check_labels
 from rankwise.tables.table import Table
 from rankwise.wording import counted, listed
 
@@ -42,7 +42,12 @@ def read_arff(data: bytes) -> Table:
     lines = ((at, line) for at, line in enumerate(stripped, 1) if line and line[0] != "%")
     attributes = read_attributes(lines)
     body = dict(lines)
-    check_cells(len(body), len(attributes), "Keep the rows and the attributes that matter.")
+    check_cells(
+        len(body),
+        len(attributes),
+        MAX_RANKING_CELLS,
+        "Keep the rows and the attributes that matter.",
+    )
 
     notes: list[str] = []
     names = tidy_names([attribute.name for attribute in attributes], notes)

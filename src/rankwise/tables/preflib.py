@@ -7,8 +7,8 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.tables.layout import shown
+from rankwise.tables.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.tables.names import tidy_names
-from rankwise.tables.sizes import check_cells, check_labels
 from rankwise.tables.table import Table
 from rankwise.wording import counted
 
@@ -40,7 +40,7 @@ def read_preflib(data: bytes) -> Table:
         )
     names = _alternatives(header)
     ballots = [(at, line) for at, line in enumerate(lines, 1) if line and line[0] != "#"]
-    check_cells(len(ballots), len(names), _FEWER)
+    check_cells(len(ballots), len(names), MAX_RANKING_CELLS, _FEWER)
 
     columns = {number: j for j, number in enumerate(names)}
     positions = np.full((len(ballots), len(names)), np.nan)
