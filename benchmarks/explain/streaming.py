@@ -91,7 +91,7 @@ def bytes_sent(files: list[str]) -> list[float]:
     import pickle
     from unittest import mock
 
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     import rankwise
     from rankwise.explanation.sample import MAX_MIDDLE
@@ -105,8 +105,10 @@ def bytes_sent(files: list[str]) -> list[float]:
         return results
 
     on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, **on_loopback) as cluster, Client(cluster) as client:
-        with mock.patch.object(Source, "_compute", counting):
-            ex = rankwise.explain(files, score="score", scheduler=client)
+    with (
+        Client(n_workers=2, **on_loopback) as client,
+        mock.patch.object(Source, "_compute", counting),
+    ):
+        ex = rankwise.explain(files, score="score", scheduler=client)
     plain = pl.read_parquet(files[0]).write_ipc(None).getbuffer().nbytes / ROWS_PER_FILE
     return [sum(sizes) / (ex.n_top + ex.n_bottom + MAX_MIDDLE), plain]

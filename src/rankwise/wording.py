@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+# Matches users' text in a message, where it stands as its `repr`.
+QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
+
 
 def counted(n: int, noun: str) -> str:
     """'1 row', '1,417 rows'."""

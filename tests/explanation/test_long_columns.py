@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import rankwise
 from rankwise.explanation import attributes, describing
 from rankwise.explanation.conditions import Interval
-from rankwise.explanation.matching import meets, plain_numbers
+from rankwise.explanation.matching import meets, widened
 
 N = 24_000
 
@@ -62,11 +62,11 @@ def test_thinned_tallies_give_the_same_edges_and_counts(seed, bins, monkeypatch)
 @given(st.lists(st.floats(width=32), min_size=1), st.data())
 def test_narrow_floats_meet_a_bound_as_their_digits_would(values, data):
     column = pl.Series("x", values, pl.Float32)
-    near = [*filter(np.isfinite, [*values, *plain_numbers(column)]), 0.7, 3]
+    near = [*filter(np.isfinite, [*values, *widened(column)]), 0.7, 3]
     bound = data.draw(st.sampled_from(near))
     for condition in (Interval("x", bound, None), Interval("x", None, bound)):
-        widened = meets(condition, plain_numbers(column).to_frame())
-        assert meets(condition, column.to_frame()).tolist() == widened.tolist()
+        expected = meets(condition, widened(column).to_frame())
+        assert meets(condition, column.to_frame()).tolist() == expected.tolist()
 
 
 def test_a_summary_chosen_on_part_of_the_ends_is_counted_on_all(monkeypatch):

@@ -1,5 +1,6 @@
 """A real cluster: two worker processes on loopback."""
 
+import copy
 import os
 import signal
 import socket
@@ -89,6 +90,12 @@ def test_a_cluster_and_one_machine_draw_the_same_sample(cluster, parts, monkeypa
     local = rankwise.explain(parts, **options)
     assert remote.to_dict() == local.to_dict()
     assert remote.why("C000007") == local.why("C000007")
+
+
+def test_a_result_outlives_its_client(cluster, parts, held):
+    with Client(cluster):
+        ex = rankwise.explain(parts, score="risk")
+    assert ex.why(70_000).place == copy.deepcopy(ex).why(70_000).place == held.why(70_000).place
 
 
 def die_once(partition, marker):
@@ -184,7 +191,7 @@ def test_a_frame_in_memory_is_not_for_the_workers(client, table):
 
 
 def test_workers_of_another_version_are_refused_or_passed_over(client, parts, held, monkeypatch):
-    monkeypatch.setattr(rankwise, "__version__", "99")
+    monkeypatch.setattr(reaching, "__version__", "99")
     with pytest.raises(InputError, match="lacks rankwise 99"):
         rankwise.explain(parts, score="risk", scheduler=client)
     assert_frame_equal(rankwise.explain(parts, score="risk").rules, held.rules)

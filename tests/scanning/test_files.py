@@ -1,6 +1,7 @@
 """A table in several files, or in blocks of one, is the table that one reading gives."""
 
 import gzip
+from datetime import date
 from pathlib import Path
 
 import polars as pl
@@ -25,9 +26,9 @@ def table(customers):
     return customers(1_500).with_columns(pl.col("region").replace("west", 'Süd "2",\nor so'))
 
 
-def as_in_memory(path, **spelling):
-    ours = rankwise.explain(rankwise.scan_table(path, **spelling), score="risk")
-    held = rankwise.explain(rankwise.read_table(path, **spelling), score="risk")
+def as_in_memory(path, group=None, **spelling):
+    ours = rankwise.explain(rankwise.scan_table(path, **spelling), score="risk", group=group)
+    held = rankwise.explain(rankwise.read_table(path, **spelling), score="risk", group=group)
     assert ours._content.study.excerpt is not None
     assert_frame_equal(ours.rules, held.rules)
     assert_frame_equal(ours.histograms, held.histograms)
@@ -85,11 +86,54 @@ def test_messages_give_the_lines_and_rows_of_the_file(table):
         rankwise.explain("t.csv", score="risk")
 
 
-def test_dates_that_a_block_cannot_settle_ask_for_their_order(table):
+def test_dates_that_no_block_can_settle_ask_for_their_order(table):
     table.with_columns(since=pl.format("0{}/02/2024", pl.col("age") % 9 + 1)).write_csv("t.csv")
     with pytest.raises(InputError, match="date_order"):
         rankwise.explain("t.csv", score="risk")
     as_in_memory("t.csv", date_order="dmy")
+
+
+@pytest.mark.parametrize(
+    "spelling", [{"separator": ","}, {"separator": ";", "decimal_comma": True}]
+)
+def test_later_blocks_settle_what_the_first_cannot(table, spelling):
+    days = pl.lit(date(2024, 2, 1)) + pl.duration(days=pl.col("index") // 60)
+    table.with_columns(since=days).write_csv("t.csv", date_format="%d/%m/%Y", **spelling)
+    as_in_memory("t.csv")
+
+
+@pytest.mark.parametrize("cells", [["True", "False"], ["1.50", "2.00"], ["$12", "$9"]])
+@pytest.mark.parametrize("group", [None, "code"])
+def test_a_late_word_keeps_the_spelling_of_the_cells_before_it(table, cells, group):
+    codes = pl.Series(cells).gather(table["age"] % 2).scatter(range(1_400, 1_500), "maybe")
+    table.with_columns(code=codes).write_csv("t.csv")
+    as_in_memory("t.csv", group=group)
+
+
+def test_a_total_under_many_blocks_is_skipped(table):
+    numbers = table.select("name", "age", "spend", risk=pl.col("risk") + 100)
+    pl.concat([numbers, numbers.sum()]).write_csv("t.csv")
+    assert any(note.startswith("A total") for note in as_in_memory("t.csv"))
+
+
+def test_notes_keep_the_names_of_columns_and_name_their_file(table, split, tmp_path):
+    slip = table["spend"].cast(pl.String).scatter([100, 1_199], "lots")
+    odd = table.with_columns(slip.alias(name) for name in ["Line 2 (usd)", "Line 2 (eur)"])
+    notes = rankwise.explain(split(odd, tmp_path, [50], "csv"), score="risk").notes
+    slips = [note for note in notes if "'lots' in row 51" in note]
+    assert [note.split("'")[1] for note in slips] == ["Line 2 (usd)", "Line 2 (eur)"]
+    assert all(note.endswith("part-1.csv.") for note in slips)
+
+
+def test_parquet_is_refused_as_by_the_reader(table):
+    pl.DataFrame().write_parquet("none.parquet")
+    table.write_parquet("t.parquet")
+    with pytest.raises(InputError, match="There are no ends"):
+        rankwise.explain("none.parquet")
+    with pytest.raises(InputError, match="Only a workbook has sheets"):
+        rankwise.explain(rankwise.scan_table("t.parquet", sheet=1))
+    with pytest.raises(InputError, match="`decimal` must be"):
+        rankwise.scan_table("t.parquet", decimal="x")
 
 
 def test_a_gzip_that_is_cut_short_is_refused(table):
@@ -113,8 +157,8 @@ def test_files_may_order_spell_and_type_their_columns_differently(table):
     [
         (lambda t: t.drop("age"), r"b\.parquet lacks 'age'"),
         (lambda t: t.with_columns(more=1), r"b\.parquet also has 'more'"),
-        (lambda t: t.with_columns(age="since"), "'age' holds .* one type throughout"),
-        (lambda t: t.with_columns(spend=pl.lit("1,5")), "'spend' holds .* one type throughout"),
+        (lambda t: t.with_columns(age=pl.concat_list("age")), "'age' has no one type"),
+        (lambda t: t.with_columns(risk="since"), "'risk' must hold numbers"),
     ],
 )
 def test_files_that_do_not_fit_together_are_named(table, change, message):

@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from rankwise.errors import InputError
@@ -71,7 +73,9 @@ def test_a_name_is_never_a_pattern(read, name):
 @pytest.mark.parametrize(
     "cell", ["x" * 140_000, '"' + "x,\n" * 50_000 + '"'], ids=["bare", "quoted"]
 )
-def test_a_field_that_is_too_long_is_named_as_such(read, cell):
+def test_a_field_that_is_too_long_is_named_as_such(read, cell, request):
+    before = csv.field_size_limit(131_072)  # Python's own, which importing SciPy's io raises.
+    request.addfinalizer(lambda: csv.field_size_limit(before))
     with pytest.raises(InputError, match="Line 3 has a field of more than 131,072 characters"):
         read(f"n,text\n1,a\n2,{cell}\n3,b\n", separator=",")
 

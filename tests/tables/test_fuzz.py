@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from rankwise.errors import InputError
 from rankwise.tables import as_numbers, as_ranks, read_table
-from rankwise.tables.sources import Content
+from rankwise.tables.content import Content
 from tests.tables.test_workbooks import TABLE, merged, xlsx, zipped
 
 PIECES = [*"019.,-+=#%$()eT \u2212\u0663", "234", "9" * 20, "inf", "nan", "NA", "rd", "to", "1/2/"]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from rankwise.errors import InputError
 from rankwise.tables import columns
+from rankwise.tables.hints import Hints
 
 CELLS = ["1", "0", "-7", "+3", "007", "1.5", "1.234", "0.125", "1e3", "1,5", "9" * 20, "inf", "nan"]
 CELLS += ["-nan", "?", "NA", "-", "x", None]
@@ -13,9 +14,8 @@ CELLS += ["-nan", "?", "NA", "-", "x", None]
 
 def typed(frame, decimal):
     notes = []
-    options = {"keep": (), "strict": (), "separator": ";", "decimal": decimal, "date_order": None}
     try:
-        frame = columns.type_columns(frame, notes, **options)
+        frame = columns.type_columns(frame, Hints(separator=";", decimal=decimal), notes)
     except InputError as error:
         return str(error)
     return frame.dtypes, repr(frame.rows()), notes

@@ -49,6 +49,7 @@ def test_a_sep_line_or_the_option_names_the_separator(read):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_needs_no_mark(read, encoding):
-    assert read(CLEAN.encode(encoding)).frame.rows() == ROWS
-    assert read("a,b\r\n1,2".encode(encoding)).frame.rows() == [(1, 2)]
+def test_utf_16_with_no_mark_asks_for_its_encoding(read, encoding):
+    with pytest.raises(InputError, match="name its `encoding`"):
+        read(CLEAN.encode(encoding))
+    assert read(CLEAN.encode(encoding), encoding=encoding).frame.rows() == ROWS

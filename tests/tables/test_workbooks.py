@@ -7,7 +7,8 @@ import pytest
 import xlwt
 
 from rankwise.errors import InputError
-from rankwise.tables import archives, limits
+from rankwise.tables import limits
+from rankwise.tables import xlsx as surveying
 
 HEADER = ["name", "size", "score"]
 ROWS = [("a", 10, 1.234), ("b", 20, 2.5), ("c", 30, 4.5)]
@@ -103,7 +104,7 @@ def test_errors_formulas_percentages_and_durations_are_noted(read, monkeypatch):
     def as_percent(book):
         book.active["C2"].number_format = "0.0%"
 
-    monkeypatch.setattr(archives, "_BLOCK_BYTES", 50)
+    monkeypatch.setattr(surveying, "_BLOCK_BYTES", 50)
     rows = [["a", "b", "c", "d"], ["#DIV/0!", "=1+1", 0.25, timedelta(hours=30)], [1, 2, 0.5]]
     table = read(xlsx({"S": rows}, as_percent))
     assert table.frame.row(0) == (None, None, 0.25, 108_000)

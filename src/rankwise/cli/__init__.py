@@ -4,6 +4,7 @@ Commands import the library only once they run, so that --help answers at once.
 """
 
 import gc
+import logging
 import os
 import sys
 from argparse import ArgumentParser
@@ -71,6 +72,7 @@ def main() -> NoReturn:
     # Importing numba makes many objects and no garbage. Collecting it, during the run and again at
     # exit, would take a fifth of a short command's time.
     gc.set_threshold(1_000_000)
+    logging.disable(logging.ERROR)  # Dask logs tracebacks for faults that we name in one line.
     status = run(sys.argv[1:])
     gc.freeze()
     if status:  # What could not be written is still buffered, and would fail again at exit.

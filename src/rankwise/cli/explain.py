@@ -85,8 +85,7 @@ def run(args: Namespace) -> None:
     if args.why is not None and asked_format(args) == "csv":
         raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
     settings = _settings(args)
-    spelling = ("encoding", "separator", "decimal", "date_order", "sheet")
-    files = rankwise.scan_table(args.files, **{name: getattr(args, name) for name in spelling})
+    files = rankwise.scan_table(args.files, **flags.spelling(args))
     ex = rankwise.explain(files, progress=True, **settings)
     why = None if args.why is None else ex.why(args.why)
     named = [name for name in ("ends", "histograms") if getattr(args, name)]

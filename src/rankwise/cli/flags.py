@@ -25,16 +25,22 @@ def add_file_flags(parser: ArgumentParser) -> None:
     flag("--sheet", metavar="NAME|N", help="the sheet of a workbook, by name or number")
 
 
+def spelling(args: Namespace) -> dict[str, Any]:
+    """The keywords of the flags above."""
+    names = ("encoding", "separator", "decimal", "date_order", "sheet")
+    return {name: getattr(args, name) for name in names}
+
+
 def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
     """Read `args.file` as the flags above say. What a pipe held is kept for a second reading."""
-    from rankwise.tables import read_table, sources
+    from rankwise.tables import content, read_table
 
-    spelling = ("encoding", "separator", "decimal", "date_order", "sheet")
-    given = {name: getattr(args, name) for name in spelling}
-    is_pipe = str(args.file) == sources.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
+    is_pipe = str(args.file) == content.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
     if is_pipe and "piped" not in args:
-        args.piped = sources.load(args.file)
-    return read_table(args.piped if is_pipe else args.file, text=text, strict=strict, **given)
+        args.piped = content.load(args.file)
+    return read_table(
+        args.piped if is_pipe else args.file, text=text, strict=strict, **spelling(args)
+    )
 
 
 def read_as_spelled(args: Namespace, typed: "pl.DataFrame") -> "pl.DataFrame":

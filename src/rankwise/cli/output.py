@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rankwise.errors import InputError
 from rankwise.files import write_whole
+from rankwise.wording import QUOTED
 
 _OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
-_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
 
 
 def as_flags(message: str) -> str:
@@ -24,7 +24,7 @@ def as_flags(message: str) -> str:
         word = re.fullmatch(r"""['"]?([\w.-]{2,})['"]?""", value)
         return f"--{name} {'none' if value == 'None' else word[1] if word else value}"
 
-    return re.sub(f"{_OPTION}|{_QUOTED}", flag, message)
+    return re.sub(f"{_OPTION}|{QUOTED}", flag, message)
 
 
 def say(kind: str, message: str) -> None:

@@ -13,7 +13,7 @@ from rankwise.explanation.describing import Describer
 from rankwise.explanation.ends import Ends
 from rankwise.explanation.findings import Findings
 from rankwise.explanation.histograms import count_histograms, sharpest
-from rankwise.explanation.outcome import Target, judge
+from rankwise.explanation.outcome import judge
 from rankwise.explanation.rules import Rules
 from rankwise.explanation.sample import MAX_MIDDLE
 from rankwise.explanation.sizing import rules_by_size
@@ -42,9 +42,7 @@ class Analysis:
     study: Study
     ends: Ends
     findings: Findings
-    target: Target | None
     model: Any
-    first_notes: list[str]
     progress: bool
 
     @property
@@ -89,8 +87,8 @@ class Analysis:
     @cached_property
     def details(self) -> Details:
         summary = self.story["top"]["summary"] + self.story["bottom"]["summary"]
-        roles = self.study.roles
-        named = {"id": roles.id, "group": roles.group, "target": self.target and self.target.name}
+        roles, target = self.study.roles, self.study.target
+        named = {"id": roles.id, "group": roles.group, "target": target and target.name}
         return {
             "profiles": {rule["rule"]: self._describer.profile(rule) for rule in summary},
             "histograms": sharpest(self.histograms),
@@ -103,16 +101,16 @@ class Analysis:
 
     @cached_property
     def _describer(self) -> Describer:
-        return Describer(self.study, self.ends, self.findings, self.target)
+        return Describer(self.study, self.ends, self.findings)
 
     @cached_property
     def _judged(self) -> tuple[Outcome | None, list[str]]:
-        if self.target is None:
+        if (target := self.study.target) is None:
             return None, []
         if self.study.excerpt and self.study.excerpt.judged:
             return self.study.excerpt.judged
         ranking = self.study.ranking
-        return judge(self.target, ranking.merit(), self.ends.top, self.ends.bottom, ranking.trained)
+        return judge(target, ranking.merit(), self.ends.top, self.ends.bottom, ranking.trained)
 
     def _evenly_sampled(self) -> Study:
         """The study on rows that all had the same chance, as those of the middle did."""
@@ -127,7 +125,13 @@ class Analysis:
         findings, sample, few = self.findings, self._describer.sample, self._describer.few
         values = self.study.ranking.values.gather(few.rows)
         n_significant = sum(e["n_significant"] + len(e["summary"] + e["traits"]) for e in ends)
-        notes = [*self.first_notes, *self.ends.notes, *findings.notes, *self._judged[1]]
+        notes = [
+            *self.study.notes,
+            *self.study.ranking.notes,
+            *self.ends.notes,
+            *findings.notes,
+            *self._judged[1],
+        ]
         if sample.weights.max() > 1:
             notes.append(
                 f"Shares of all rows are estimated, from the ends and {MAX_MIDDLE:,} rows of the "

@@ -11,7 +11,7 @@ from rankwise.errors import InputError
 from rankwise.explanation.edges import HISTOGRAM_BINS, place_edges
 from rankwise.explanation.ends import Ends
 from rankwise.explanation.identifiers import identifies_rows
-from rankwise.explanation.matching import plain_numbers
+from rankwise.explanation.matching import widened
 from rankwise.explanation.roles import Roles
 from rankwise.explanation.settings import Bins
 from rankwise.explanation.tally import tally
@@ -163,7 +163,7 @@ def encode(
     """
     dtype = column.dtype
     if dtype.is_float() and (widen or categorical):
-        column = plain_numbers(column)
+        column = widened(column)
     elif isinstance(dtype, pl.Datetime):
         column = column.dt.cast_time_unit("us")
 

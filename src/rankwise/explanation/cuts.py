@@ -11,6 +11,7 @@ from rankwise.explanation.measures import least_numerator
 from rankwise.wording import counted
 
 END_NAMES = ("top", "bottom")
+TOP, BOTTOM, MIDDLE, OUTSIDE = range(4)  # A row's side. Outside is unranked, or in a skipped group.
 DEFAULT_SHARE = 0.05
 DEFAULT_MIN_ROWS = 30
 
@@ -95,6 +96,11 @@ class Census:
             if size != asked
         ]
         return sizes, tuple(notes)
+
+    def between(self, sizes: Counts) -> NDArray[np.int64]:
+        """The rows in the middle of each group that has ends of these sizes."""
+        middle: NDArray[np.int64] = (self.counts - sizes.sum(axis=0))[sizes[TOP] > 0]
+        return middle
 
     def _on_groups(self, n_tied: int, n_small: int, n_moved: int) -> list[str]:
         reasons = {"whose rows all tie": n_tied, "in which the ends would overlap": n_small}

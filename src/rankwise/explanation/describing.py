@@ -8,13 +8,13 @@ import numpy as np
 from rankwise.explanation import bitsets
 from rankwise.explanation.binning import is_categorical
 from rankwise.explanation.conditions import Condition, from_dict, in_reading_order
+from rankwise.explanation.cuts import MIDDLE
 from rankwise.explanation.ends import Ends
 from rankwise.explanation.findings import Findings
 from rankwise.explanation.matching import Mask
-from rankwise.explanation.outcome import Target
 from rankwise.explanation.portrait import longest_conjunction
 from rankwise.explanation.rules import NO_CONDITION, Rules
-from rankwise.explanation.sample import MAX_END, MIDDLE, draw_sample
+from rankwise.explanation.sample import MAX_END, draw_sample
 from rankwise.explanation.study import Study
 from rankwise.explanation.summary.covering import Covering, Drafting
 from rankwise.explanation.summary.judging import Judge
@@ -28,14 +28,14 @@ _N_SLICES = 20
 
 
 class Describer:
-    def __init__(self, study: Study, ends: Ends, findings: Findings, target: Target | None) -> None:
+    def __init__(self, study: Study, ends: Ends, findings: Findings) -> None:
         self.findings, self.settings, self.sizes = findings, study.settings, ends.sizes
         self.names = [attribute.name for attribute in findings.attributes]
         features, rng = study.frame[self.names], self._rng(0)
         self.sample = draw_sample(features, study, ends, rng)
         self.columns = Columns(features, self.sample.rows)
         self._n_weighed = sum(ends.sizes) + int(ends.between.sum())
-        self.outcomes = None if target is None else target.values[self.sample.rows]
+        self.outcomes = None if study.target is None else study.target.values[self.sample.rows]
         categorical = {a.name for a in findings.attributes if is_categorical(a)}
         self.few, self.few_columns = self.sample, self.columns
         if max(ends.sizes) > MAX_END:  # Rules are chosen on these, and then measured on all.

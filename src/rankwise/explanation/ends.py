@@ -27,9 +27,7 @@ class Ends:
     def of(
         cls, top: Rows, bottom: Rows, census: Census, sizes: Counts, notes: tuple[str, ...]
     ) -> "Ends":
-        cut = sizes[0] > 0
-        between = (census.counts - sizes.sum(axis=0))[cut]
-        by_group = sizes.compress(cut, axis=1)
+        by_group, between = sizes.compress(sizes[0] > 0, axis=1), census.between(sizes)
         return cls(top, bottom, by_group, between, int(census.counts.sum()), notes)
 
     @property

@@ -12,7 +12,7 @@ from rankwise.report.story import Outcome
 
 
 @dataclass(frozen=True)
-class Found:
+class Lookup:
     """The rows with some id. If there is just one: its cells, and its place in its group."""
 
     n_rows: int
@@ -31,7 +31,7 @@ class Excerpt:
     numbers: pl.Series  # Each row's number in the table.
     n_rows: int  # Of the table, ranked or not.
     judged: tuple[Outcome, list[str]] | None  # How well the whole ranking foretells the target.
-    look_up: Callable[[Any], Found]  # Scans the table again.
+    look_up: Callable[[Any], Lookup]  # Scans the table again.
 
 
 def has_id(ids: pl.Series, wanted: Any) -> pl.Series:

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from rankwise.tables.cells import is_text
+
 _ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
 _ORDER_WORDS = {"rank", "position", "place", "year", "age", "score"}
 _FEWEST_ROWS_IN_A_RUN = 20
@@ -15,11 +17,10 @@ def identifies_rows(column: pl.Series, n_rows: int) -> bool:
 
     The column holds all of the table's `n_rows`, or a large sample of them.
     """
-    is_text = column.dtype in (pl.String, pl.Enum)
-    if not (is_text or column.dtype.is_integer()) or column.count() < 3:
+    if not (is_text(column.dtype) or column.dtype.is_integer()) or column.count() < 3:
         return False
     known = column.drop_nulls()
-    if is_text:
+    if is_text(column.dtype):
         return known.n_unique() >= 0.95 * len(known)
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#", column.name)]
     if words and "of" not in words and (words[-1] in _ID_WORDS or words[0] in ("id", "serial")):

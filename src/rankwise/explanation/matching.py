@@ -32,7 +32,7 @@ def meets(condition: Condition, frame: pl.DataFrame) -> Mask:
     if column.dtype == pl.Float32 and (narrow := _narrowed(condition)):
         condition = narrow
     else:
-        column = plain_numbers(column)
+        column = widened(column)
     if column.dtype.is_float():
         column = column.fill_nan(None)
     if isinstance(condition, Missing):
@@ -72,7 +72,7 @@ def column_for(condition: Condition, frame: pl.DataFrame) -> pl.Series:
     return frame[found[0]]
 
 
-def plain_numbers(column: pl.Series) -> pl.Series:
+def widened(column: pl.Series) -> pl.Series:
     """Widen a narrow float through its digits, so that 0.7 stays 0.7."""
     if column.dtype.is_float() and column.dtype != pl.Float64:
         return column.cast(pl.String).cast(pl.Float64)

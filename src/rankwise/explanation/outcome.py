@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,15 +25,6 @@ class Target:
     positive: str | None  # As text. None for a numeric target.
     values: NDArray[np.float64]  # One a row: 1 or 0, or the number. NaN where missing.
     notes: tuple[str, ...]
-
-    def on(self, column: pl.Series) -> "Target":
-        """The same outcome, read from other rows."""
-        column = _cleaned(column)
-        if self.positive is None:
-            return replace(self, values=_finite(column))
-        values = column.drop_nulls().unique().to_list()
-        chosen = [values[place] for place in find_value(self.positive, values)]
-        return replace(self, values=_hits(column, chosen))
 
 
 def read_target(column: pl.Series, positive: Any) -> Target:
@@ -75,6 +66,15 @@ def read_target(column: pl.Series, positive: Any) -> Target:
             "Name the one to rank first with `positive`."
         )
     return Target(name, spell(chosen[0]), _hits(column, chosen), tuple(notes))
+
+
+def outcomes(column: pl.Series, positive: str | None) -> NDArray[np.float64]:
+    """The `values` of a `Target`, on other rows than it was read from."""
+    column = _cleaned(column)
+    if positive is None:
+        return _finite(column)
+    values = column.drop_nulls().unique().to_list()
+    return _hits(column, [values[place] for place in find_value(positive, values)])
 
 
 def _hits(column: pl.Series, chosen: list[Any]) -> NDArray[np.float64]:

@@ -4,24 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from rankwise.errors import InputError
-from rankwise.explanation import sample
 from rankwise.explanation.analysis import Analysis
 from rankwise.explanation.attributes import feature_names
+from rankwise.explanation.loading import load_study
 from rankwise.explanation.measures import Measure
-from rankwise.explanation.outcome import Target, read_target
-from rankwise.explanation.ranking import Ranking, check_aligned, name_ranking, read_ranking
+from rankwise.explanation.question import Question
+from rankwise.explanation.ranking import Ranking
 from rankwise.explanation.result import Explanation
-from rankwise.explanation.roles import assign_roles
-from rankwise.explanation.settings import Settings, as_names
+from rankwise.explanation.settings import Settings
 from rankwise.explanation.sizing import choose_sizes
 from rankwise.explanation.study import Study
 from rankwise.report.progress import Progress, show_progress
-from rankwise.scanning.opening import open_table
-from rankwise.tables import Table, find_column
 
 
 def explain(
@@ -104,76 +99,21 @@ def explain(
         alpha=alpha,
         random_state=random_state,
     )
-    check_aligned(data, score=score, rank=rank)
-    table = open_table(
-        data,
-        text=as_names(id),
-        strict=[name for name in (score, rank) if isinstance(name, str)],
-        scheduler=scheduler,
-        few_rows=sample.MAX_MIDDLE,
-        whole_for=_need_for_every_row(score, rank, model, target, settings),
+    question = Question(
+        score, rank, model, target, positive, id, group, columns, exclude, categorical
     )
-    names = table.frame.columns if isinstance(table, Table) else table.columns
-    ranking = name_ranking(names, score, rank)
-    target = _name_target(names, target, positive, model, ranking)
-    named = {"columns": columns, "exclude": exclude, "categorical": categorical}
-    roles = assign_roles(
-        names, [ranking.column, target], id=id, group=group, bins=settings.bins, **named
-    )
-
     with show_progress(progress) as bar:
-        if isinstance(table, Table):
-            frame = table.frame.clone()  # Held for later, out of the caller's reach. It is no copy.
-            ranking = read_ranking(frame, ranking, score if rank is None else rank)
-            outcome = None if target is None else read_target(frame[target], positive)
-            study, notes = Study(frame, ranking, roles, settings), list(table.notes)
-        else:
-            from rankwise.explanation.streaming.pipeline import stream
-
-            study, outcome, notes = stream(table, ranking, roles, settings, target, positive, bar)
-        roles.check_types(study.frame)
-        notes += outcome.notes if outcome else ()
-        if ranking.kind == "position" and (model is not None or outcome):
-            study, model = _rank_by_model(study, data, model, outcome, positive, notes, bar)
-        study, on_sizes = choose_sizes(study, bar)
+        study = load_study(data, question, settings, scheduler, bar)
+        if question.needs_model:
+            study, model = _rank_by_model(study, data, question, bar)
+        study = choose_sizes(study, bar)
         ends = study.cut()
         findings = study.search(ends, bar)
-    notes += [*study.ranking.notes, *on_sizes]
-    return Explanation(Analysis(study, ends, findings, outcome, model, notes, progress))
-
-
-def _need_for_every_row(
-    score: Any, rank: Any, model: Any, target: str | None, settings: Settings
-) -> str | None:
-    """The option, if any, that a stream cannot serve."""
-    given = score if rank is None else rank
-    if given is None and (model is not None or target is not None):
-        return "Ranking by a model"
-    if given is not None and not np.isscalar(given):
-        return "Ranking by an array"
-    return 'Searching for sizes with `top="auto"`' if any(settings.auto) else None
-
-
-def _name_target(
-    names: list[str], target: str | None, positive: Any, model: Any, ranking: Ranking
-) -> str | None:
-    if model is not None and ranking.kind != "position":
-        raise InputError(f"Give `model` or `{ranking.kind}`, not both: each is a ranking.")
-    if target is not None:
-        return find_column(target, names, option="target")
-    if positive is not None and model is None:
-        raise InputError("`positive` is a value of the outcome, so name that column in `target`.")
-    return None
+    return Explanation(Analysis(study, ends, findings, model, progress))
 
 
 def _rank_by_model(
-    study: Study,
-    original: Any,
-    model: Any,
-    target: Target | None,
-    positive: Any,
-    notes: list[str],
-    progress: Progress,
+    study: Study, original: Any, question: Question, progress: Progress
 ) -> tuple[Study, Any]:
     """The study ranked by the model's scores, and the fitted model."""
     from rankwise.explanation.training import score_rows
@@ -183,15 +123,14 @@ def _rank_by_model(
         original,
         feature_names(study.frame, study.roles),
         study.roles.categorical,
-        model=model,
-        target=target,
-        positive=positive,
+        model=question.model,
+        target=study.target,
+        positive=question.positive,
         groups=study.groups,
         random_state=study.settings.random_state,
         progress=progress,
     )
-    notes += scored.notes
     source = f"the {scored.label} score{', out of fold' if scored.trained else ''}"
     trained = scored.label if scored.trained else None
     ranking = Ranking(pl.Series(scored.scores).fill_nan(None), "score", None, source, trained)
-    return replace(study, ranking=ranking), scored.model
+    return replace(study, ranking=ranking, notes=study.notes + scored.notes), scored.model

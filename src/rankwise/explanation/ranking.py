@@ -1,6 +1,6 @@
 """The ranking to explain: a score, a rank, or the order of the rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.errors import InputError
-from rankwise.tables import as_numbers, as_ranks, find_column
+from rankwise.tables import as_numbers, as_ranks
 
 Kind = Literal["score", "rank", "position"]
 
@@ -44,22 +44,17 @@ class Ranking:
         return f"{self.column or self.kind}, {first} first"
 
 
-def name_ranking(columns: list[str], score: Any, rank: Any) -> Ranking:
-    """What the options say of the ranking, with no values yet."""
-    if score is not None and rank is not None:
-        raise InputError("Give `score` (high is the top) or `rank` (low is the top), not both.")
-    kind: Kind = "score" if score is not None else "position" if rank is None else "rank"
-    given = score if rank is None else rank
-    column = find_column(given, columns, option=kind) if np.isscalar(given) else None  # type: ignore[arg-type]
-    return Ranking(pl.Series(), kind, column)
+def read_ranking(frame: pl.DataFrame, kind: Kind, column: str | None, array: Any) -> Ranking:
+    """Take the values from the `column`, the `array`, or the order of the rows."""
+    if kind == "position":
+        return Ranking(pl.Series(np.arange(1, frame.height + 1)), kind)
+    values = frame[column] if column else _from_array(array, kind, frame.height)
+    return Ranking(ranking_numbers(values, kind), kind, column)
 
 
-def read_ranking(frame: pl.DataFrame, named: Ranking, array: Any) -> Ranking:
-    """Take the values from the column that is named, the `array`, or the order of the rows."""
-    if named.kind == "position":
-        return replace(named, values=pl.Series(np.arange(1, frame.height + 1)))
-    values = frame[named.column] if named.column else _from_array(array, named.kind, frame.height)
-    return replace(named, values=ranking_numbers(values, named.kind))
+def count_ahead(values: pl.Series, own: Any, kind: Kind) -> int:
+    """How many of the `values` are nearer the top."""
+    return int((values > own if kind == "score" else values < own).sum())
 
 
 def ranking_numbers(column: pl.Series, kind: Kind) -> pl.Series:

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rankwise.explanation.cuts import BOTTOM, MIDDLE, TOP
 from rankwise.explanation.ends import Ends, group_codes
 from rankwise.explanation.study import Study
 
 MAX_MIDDLE = 60_000
 MAX_END = 30_000  # Of each end's rows, the most on which the summary is chosen.
-MIDDLE = 2  # As a `side`, beside 0 for the top and 1 for the bottom.
 
 _ROWS_TO_HASH = 100_000
 _GOLDEN = 0.618033988749895
@@ -56,13 +56,15 @@ def draw_sample(
         block = np.cumsum(np.append(False, values[1:] != values[:-1]))
         order = order[np.lexsort([_hashes(features)[order], block])]
     sides = np.full(features.height, MIDDLE)
-    sides[ends.top], sides[ends.bottom] = 0, 1
+    sides[ends.top], sides[ends.bottom] = TOP, BOTTOM
     codes = np.zeros(len(order), int)
     if study.groups is not None:
         codes = group_codes(study.groups)[order]
         by_group = np.argsort(codes, kind="stable")
         order, codes = order[by_group], codes[by_group]
-        has_ends = np.isin(codes, codes[sides[order] == 0])  # A skipped group has no middle either.
+        has_ends = np.isin(
+            codes, codes[sides[order] == TOP]
+        )  # A skipped group has no middle either.
         order, codes = order[has_ends], codes[has_ends]
     sides = sides[order]
     n_middle = np.count_nonzero(sides == MIDDLE)
@@ -87,7 +89,7 @@ def _depths(sides: NDArray[np.int64], codes: NDArray[np.int64], ends: Ends) -> N
     n_held, n_rows = held - top - bottom, top + ends.between + bottom
     places = np.arange(len(codes)) - (held.cumsum() - held)[group] + 0.5
     if (n_held < ends.between).any():
-        places[sides == 1] += (ends.between - n_held)[group[sides == 1]]
+        places[sides == BOTTOM] += (ends.between - n_held)[group[sides == BOTTOM]]
         own = group[sides == MIDDLE]
         phase = own * _GOLDEN % 1 - 0.5  # So that the lone rows of small groups do not line up.
         steps = places[sides == MIDDLE] - top[own] + phase

@@ -28,11 +28,11 @@ class Yield(NamedTuple):
     n_rules: int
 
 
-def choose_sizes(study: Study, progress: Progress) -> tuple[Study, list[str]]:
+def choose_sizes(study: Study, progress: Progress) -> Study:
     """Settle each size that is "auto". Every p-value then pays for all the pairs tried."""
     given = study.settings
     if not any(given.auto):
-        return study, []
+        return study
     sizes = given.top, given.bottom
     choices = (
         AUTO_SHARES if auto else [size] for auto, size in zip(given.auto, sizes, strict=True)
@@ -45,16 +45,16 @@ def choose_sizes(study: Study, progress: Progress) -> tuple[Study, list[str]]:
         if (found := _yield_at(study, top, bottom)) and found.n_significant:
             yields[top, bottom] = found
     if not yields:
-        return study, [
-            "No size of the ends gives a significant rule, so they have the default size."
-        ]
+        note = "No size of the ends gives a significant rule, so they have the default size."
+        return replace(study, notes=(*study.notes, note))
     top, bottom = max(yields, key=yields.__getitem__)
     note = (
         f"Of {len(pairs)} pairs of sizes, these ends give the most significant rules of up to two "
         f"conditions: {counted(yields[top, bottom].n_significant, 'rule')}. The p-values pay for "
         "that search."
     )
-    return replace(study, settings=replace(study.settings, top=top, bottom=bottom)), [note]
+    settings = replace(study.settings, top=top, bottom=bottom)
+    return replace(study, settings=settings, notes=(*study.notes, note))
 
 
 def rules_by_size(study: Study) -> list[EndSize]:

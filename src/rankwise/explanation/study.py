@@ -11,6 +11,7 @@ from rankwise.explanation.attributes import read_attributes
 from rankwise.explanation.ends import Ends, cut_ends
 from rankwise.explanation.excerpt import Excerpt
 from rankwise.explanation.findings import Findings, check_outlook, find_rules
+from rankwise.explanation.outcome import Target
 from rankwise.explanation.ranking import Ranking
 from rankwise.explanation.roles import Roles
 from rankwise.explanation.settings import Settings
@@ -26,6 +27,8 @@ class Study:
     ranking: Ranking
     roles: Roles
     settings: Settings
+    target: Target | None
+    notes: tuple[str, ...]  # All that was assumed on the way here.
     excerpt: Excerpt | None = None  # If the frame is not the whole table. Then the ends are fixed.
 
     @property
@@ -68,4 +71,4 @@ class Study:
 
     def on_rows(self, rows: NDArray[np.intp]) -> "Study":
         ranking = replace(self.ranking, values=self.ranking.values.gather(rows))
-        return replace(self, frame=self.frame[rows], ranking=ranking, excerpt=None)
+        return replace(self, frame=self.frame[rows], ranking=ranking, target=None, excerpt=None)

@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.explanation.edges import place_edges, ranks_consulted
-from rankwise.explanation.matching import plain_numbers
+from rankwise.explanation.matching import widened
 from rankwise.explanation.tally import tally
 from rankwise.kernels import kernel
 
@@ -99,7 +99,7 @@ def _as_floats(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _plain(levels: NDArray[Any]) -> NDArray[Any]:
-    return plain_numbers(pl.Series(levels)).to_numpy() if levels.dtype == np.float32 else levels
+    return widened(pl.Series(levels)).to_numpy() if levels.dtype == np.float32 else levels
 
 
 def _by_hashing(values: NDArray[Any], n_top: int) -> LongTally:

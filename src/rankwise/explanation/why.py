@@ -9,10 +9,11 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.explanation.conditions import from_dict
-from rankwise.explanation.cuts import END_NAMES
+from rankwise.explanation.cuts import BOTTOM, END_NAMES, TOP
 from rankwise.explanation.ends import Ends, group_codes
-from rankwise.explanation.excerpt import Found, has_id
+from rankwise.explanation.excerpt import Lookup, has_id
 from rankwise.explanation.matching import column_for, meets
+from rankwise.explanation.ranking import count_ahead
 from rankwise.explanation.study import Study
 from rankwise.report.safety import printable
 from rankwise.report.story import Rule
@@ -95,10 +96,10 @@ def locate(study: Study, ends: Ends, wanted: Any) -> tuple[pl.DataFrame, Place]:
     """
     ids = study.ids(np.arange(study.frame.height))
     found = _among_held(study, ends, ids, wanted)
-    if study.excerpt and found.n_rows < 2 and found.side not in (0, 1):
+    if study.excerpt and found.n_rows < 2 and found.side not in (TOP, BOTTOM):
         found = study.excerpt.look_up(wanted)
     if found.record is not None:
-        end = END_NAMES[found.side] if found.side in (0, 1) else None
+        end = END_NAMES[found.side] if found.side in (TOP, BOTTOM) else None
         return found.record, Place(found.id, found.position, found.out_of, end)
 
     name = study.roles.id
@@ -114,18 +115,18 @@ def locate(study: Study, ends: Ends, wanted: Any) -> tuple[pl.DataFrame, Place]:
     raise InputError(f"No row has {wanted!r} in {name!r}, whose first value is {ids[0]!r}.")
 
 
-def _among_held(study: Study, ends: Ends, ids: pl.Series, wanted: Any) -> Found:
+def _among_held(study: Study, ends: Ends, ids: pl.Series, wanted: Any) -> Lookup:
     rows = has_id(ids, wanted).arg_true()
     if len(rows) != 1:
-        return Found(len(rows))
+        return Lookup(len(rows))
     row, values, groups = rows[0], study.ranking.values, study.groups
     peers = values if groups is None else values.filter(groups.eq_missing(groups.gather([row])))
     own, position, out_of = values[row], None, peers.count()
     if own is not None:
-        position = int((peers > own if study.ranking.kind == "score" else peers < own).sum()) + 1
+        position = count_ahead(peers, own, study.ranking.kind) + 1
     side = next((k for k, end in enumerate((ends.top, ends.bottom)) if row in end), None)
     if study.excerpt and position and side is not None:  # Count the middle rows that are not held.
         group = 0 if groups is None else np.unique_inverse(group_codes(groups)).inverse_indices[row]
         n_absent = int(ends.between[group] + ends.by_group[:, group].sum()) - out_of
         position, out_of = position + side * n_absent, out_of + n_absent
-    return Found(1, study.frame[row], ids[row], position, out_of, side)
+    return Lookup(1, study.frame[row], ids[row], position, out_of, side)

@@ -1,60 +1,41 @@
 """A long CSV file as a series of short ones, each with the header, for the one reader."""
 
 import gzip
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from io import BufferedIOBase, BytesIO
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import Any
+
+import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.scanning.batches import renumbered
-from rankwise.tables import Table, read_table
-from rankwise.tables.delimited import Head
-from rankwise.tables.reading import delimited_head
-from rankwise.tables.sources import Content
+from rankwise.scanning.notes import renumbered
+from rankwise.tables import Table
+from rankwise.tables.content import is_gzip, reading
+from rankwise.tables.formats import delimited_head, read_bytes
+from rankwise.tables.hints import Hints
+from rankwise.tables.layout import without_bare_total
+from rankwise.tables.reading import read_hinted
 
 BLOCK_BYTES = 2**25
 _LONGEST_QUOTE = 2**22
+_LAST_ROWS = 100  # More than it takes to tell a total.
 
 
-def read_in_blocks(path: Path, options: Mapping[str, Any]) -> Iterator[Table]:
+def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
     """A file that is short, in another format or in UTF-16 comes as one block."""
-    with _opened(path) as file:
-        block = _next_block(file)
-        head = _head(block, options) if len(block) >= BLOCK_BYTES else None
-        if head is None:
-            yield read_table(path, **options)
+    with reading(path), path.open("rb") as plain:
+        file = gzip.GzipFile(fileobj=plain) if is_gzip(plain.peek(2)) else plain
+        blocks = iter(partial(_next_block, file), b"")
+        first = next(blocks, b"")
+        if len(first) >= BLOCK_BYTES and (head := delimited_head(first, hints)):
+            header = b"".join(islice(BytesIO(first), head.n_lines))
+            blocks = chain([first[len(header) :]], blocks)
+            yield from _tables(header, blocks, replace(hints, separator=head.separator))
             return
-        lines = b"".join(islice(BytesIO(block), head.n_lines))
-        options = {**options, "separator": head.separator}
-        block, n_lines, n_rows = block[len(lines) :], 0, 0
-        while block:
-            table = _read_block(Content(str(path), lines + block), options, n_lines, n_rows)
-            yield table
-            n_lines, n_rows = n_lines + block.count(b"\n"), n_rows + table.frame.height
-            block = _next_block(file)
-
-
-def _head(block: bytes, options: Mapping[str, Any]) -> Head | None:
-    """An error is left for the reader to name."""
-    with suppress(InputError, TypeError):
-        return delimited_head(block, options["encoding"], options["separator"])
-    return None
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[BufferedIOBase]:
-    with path.open("rb") as file:
-        try:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(
-                f"Cannot read {path}. It is gzipped, but damaged or cut short: {error}."
-            ) from error
+    yield read_hinted(path, hints)
 
 
 def _next_block(file: BufferedIOBase) -> bytes:
@@ -67,11 +48,30 @@ def _next_block(file: BufferedIOBase) -> bytes:
     return b"".join(pieces)
 
 
-def _read_block(content: Content, options: Mapping[str, Any], n_lines: int, n_rows: int) -> Table:
-    """The block follows so many lines and rows of data."""
-    in_file = partial(renumbered, line=n_lines.__add__, row=n_rows.__add__)
-    try:
-        table = read_table(content, **options)
-    except InputError as error:
-        raise InputError(in_file(str(error))) from error.__cause__
-    return Table(table.frame, tuple(map(in_file, table.notes)))
+def _tables(header: bytes, blocks: Iterator[bytes], hints: Hints) -> Iterator[Table]:
+    n_lines = n_rows = 0
+    sums: dict[str, float] = {}
+    for block, following in pairwise(chain(blocks, [b""])):
+        in_whole = partial(renumbered, line=n_lines.__add__, row=n_rows.__add__)
+        try:
+            table = read_bytes(header + block, hints)
+        except InputError as error:
+            error.args = (in_whole(str(error)),)
+            raise
+        frame, notes = table.frame, list(map(in_whole, table.notes))
+        for column in frame.select(pl.selectors.numeric()):
+            sums[column.name] = sums.get(column.name, 0) + float(column.sum())
+        if n_rows and not following.strip():
+            frame = _without_total(frame, sums, notes)
+        yield Table(frame, tuple(notes))
+        n_lines, n_rows = n_lines + block.count(b"\n"), n_rows + frame.height
+
+
+def _without_total(frame: pl.DataFrame, sums: dict[str, float], notes: list[str]) -> pl.DataFrame:
+    """A total of the whole file is judged on its last rows, under one that sums all the others."""
+    if frame.is_empty():
+        return frame
+    last = frame[[0] * _LAST_ROWS + list(range(frame.height)[-_LAST_ROWS:])]
+    for column in last.select(pl.selectors.numeric()).cast(pl.Float64):
+        last = last.with_columns(column.scatter(0, sums[column.name] - float(column[1:].sum())))
+    return frame if without_bare_total(last, notes).height == last.height else frame.head(-1)

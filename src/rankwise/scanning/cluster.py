@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import rankwise
+from rankwise import __version__
 from rankwise.errors import InputError
 
 CONNECT_SECONDS = 10
@@ -44,7 +44,7 @@ def connect(scheduler: Any) -> Iterator[Any]:
             _await_worker(client)
         if unfit := _unfit_workers(client):
             raise InputError(
-                f"The worker at {unfit[0]} lacks rankwise {rankwise.__version__}. "
+                f"The worker at {unfit[0]} lacks rankwise {__version__}. "
                 "Install that version on every worker."
             )
         yield client
@@ -54,7 +54,9 @@ def connect(scheduler: Any) -> Iterator[Any]:
             "Give each worker more, or split the table into smaller parts."
         ) from error
     except _lost() as error:
-        raise InputError(f"The connection to the cluster was lost: {error}") from error
+        raise InputError(
+            "The connection to the cluster was lost. Check that its scheduler runs."
+        ) from error
     finally:
         if client is not scheduler:
             client.close()
@@ -112,5 +114,5 @@ def _unfit_workers(client: Any) -> list[str]:
     return [
         address
         for address, found in versions.items()
-        if found != rankwise.__version__ and not isinstance(found, OSError)
+        if found != __version__ and not isinstance(found, OSError)
     ]

@@ -1,7 +1,7 @@
 """Files as a source: a glob, a list, or one large file. Each file is a part."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,104 +10,128 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.scanning.blocks import read_in_blocks
-from rankwise.scanning.folding import Sieve
+from rankwise.scanning.folding import Part, Sieve
 from rankwise.scanning.frames import lazy_batches
-from rankwise.scanning.paths import is_parquet, total_size
-from rankwise.scanning.source import Source
+from rankwise.scanning.notes import in_file
+from rankwise.scanning.paths import holds_parquet, total_size
+from rankwise.scanning.source import Source, engine_errors
 from rankwise.tables import Table
 from rankwise.tables.columns import type_columns
+from rankwise.tables.content import reading
 from rankwise.tables.frames import read_frame
+from rankwise.tables.hints import Hints, UnsettledError
 from rankwise.tables.names import all_matches, matches, tidy_names
 from rankwise.wording import listed
 
-Options = Mapping[str, Any]  # Those of `read_table`.
 
+@dataclass(frozen=True)
+class _Reader:
+    """How each of the files is read.
 
-def open_files(paths: list[Path], options: Options, scheduler: Any) -> Source:
-    """The first file names the columns. The others must have the same, in any order."""
-    if scheduler is not None:
-        paths = [path.absolute() for path in paths]
-    first = next(_read_file(paths[0], options, None, None))
-    names = first.frame.columns
-    if is_parquet(paths[0]):
-        categories = [n for n, t in first.frame.schema.items() if t in (pl.Categorical, pl.Enum)]
-        typed = partial(read_frame, text=[*options["text"], *categories])
-    else:
-        typed = partial(_type_text, options)
-    parts = partial(_parts, paths, options, names)
-    return Source(names, parts, typed, scheduler, n_bytes=total_size(paths), notes=first.notes)
+    Attributes:
+        late: The columns that some batch could not type by itself, or typed unlike another. They
+            are read as text, and typed once all the cells that are kept have been seen.
+        names: The columns of the first file, which all must have, in any order.
+    """
 
+    hints: Hints
+    is_several: bool
+    late: frozenset[str] = frozenset()
+    names: tuple[str, ...] = ()
 
-def _parts(paths: list[Path], options: Options, names: list[str], columns: list[str]) -> list[Any]:
-    return [partial(_read_file, path, options, _Wanted(names, columns)) for path in paths]
+    def batches(self, path: Path, columns: list[str], sieve: Sieve | None) -> Iterator[Table]:
+        """Of all the columns, until their `names` are known."""
+        with reading(path):
+            is_parquet = holds_parquet(path)
+        read = self._parquet(path, columns, sieve) if is_parquet else self._text(path, columns)
+        for batch in read:
+            late = [batch.frame[name] for name in all_matches(self.late, batch.frame.columns)]
+            notes = (in_file(note, path) if self.is_several else note for note in batch.notes)
+            yield Table(
+                batch.frame.with_columns(map(_as_text, late)) if late else batch.frame, tuple(notes)
+            )
 
+    def typed(self, frame: pl.DataFrame) -> Table:
+        """For text files. Alone, a column must prove its decimal mark, as it must after a `;`."""
+        table = read_frame(frame, frame.columns)
+        notes = list(table.notes)
+        late = [name for name in frame.columns if name in self.late]
+        settled = type_columns(table.frame.select(late), replace(self.hints, separator=";"), notes)
+        return Table(table.frame.with_columns(*settled), tuple(notes))
 
-class _Wanted:
-    """Some of the columns that every file must have."""
+    def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
+        for block in read_in_blocks(path, replace(self.hints, text=[*self.hints.text, *self.late])):
+            frame = block.frame
+            if self.names:
+                frame = frame[self._spelled(columns, frame.columns, path)]
+                frame.columns = columns
+            yield Table(frame, block.notes)
 
-    def __init__(self, names: list[str], columns: list[str]) -> None:
-        self.names, self.columns = names, columns
+    def _parquet(self, path: Path, columns: list[str], sieve: Sieve | None) -> Iterator[Table]:
+        notes: list[str] = []
+        with reading(path):
+            self.hints.refuse_sheet()
+            frame = pl.scan_parquet(path.absolute(), glob=False)
+            own = tidy_names(frame.collect_schema(), notes)
+        chosen, columns = (self._spelled(columns, own, path), columns) if self.names else (own, own)
+        with reading(path):
+            for batch in lazy_batches(frame, own, chosen, columns, sieve):
+                yield Table(batch, tuple(notes))
 
-    def in_file(self, path: Path, own: list[str]) -> list[str]:
-        """The columns as this file spells them."""
-        if own == self.names:
-            return self.columns
+    def _spelled(self, columns: list[str], own: list[str], path: Path) -> list[str]:
+        """The `columns` as a file with its `own` spells them."""
+        if set(own) == set(self.names):
+            return columns
         found = {name: matches(name, own) for name in self.names}
         lacking = [name for name in self.names if len(found[name]) != 1]
-        extra = [name for name in own if [name] not in found.values()]
+        extra = sorted(set(own).difference(*found.values()))
         if lacking or extra:
             fault = f"lacks {listed(lacking)}" if lacking else f"also has {listed(extra)}"
             raise InputError(
                 f"All the files must have the columns of the first, but {path} {fault}."
             )
-        return [found[name][0] for name in self.columns]
+        return [found[name][0] for name in columns]
 
 
-def _read_file(
-    path: Path, options: Options, wanted: _Wanted | None, sieve: Sieve | None
-) -> Iterator[Table]:
+def _as_text(column: pl.Series) -> pl.Series:
+    with engine_errors(f"Column {column.name!r} has no one type throughout"):
+        return column.cast(pl.String)
+
+
+def open_files(paths: list[Path], hints: Hints, scheduler: Any) -> Source:
+    if scheduler is not None:
+        paths = [path.absolute() for path in paths]
+    return _open(paths, _Reader(hints, len(paths) > 1), scheduler)
+
+
+def _open(paths: list[Path], reader: _Reader, scheduler: Any) -> Source:
     try:
-        if is_parquet(path):
-            yield from _read_parquet(path, wanted, sieve)
-            return
-        for block in read_in_blocks(path, options):
-            if wanted:
-                frame = block.frame[wanted.in_file(path, block.frame.columns)]
-                frame.columns = wanted.columns
-                block = Table(frame, block.notes)
-            yield block
-    except FileNotFoundError as error:
-        raise InputError(f"Cannot read {path}. There is no such file.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}. {error.strerror or error}.") from error
-
-
-def _read_parquet(path: Path, wanted: _Wanted | None, sieve: Sieve | None) -> Iterator[Table]:
-    notes: list[str] = []
-    try:
-        frame = pl.scan_parquet(path.absolute(), glob=False)
-        own = tidy_names(frame.collect_schema(), notes)
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"Cannot read {path}. It seems damaged: {reason}") from error
-    chosen, columns = (wanted.in_file(path, own), wanted.columns) if wanted else (own, own)
-    try:
-        for batch in lazy_batches(frame, own, chosen, columns, sieve):
-            yield replace(batch, notes=tuple(notes))
-    except InputError as error:
-        raise InputError(f"Cannot read {path}. It seems damaged. {error}") from error
-
-
-def _type_text(options: Options, frame: pl.DataFrame) -> Table:
-    """Type once more the columns that are text in some block, now that all their cells are seen."""
-    notes: list[str] = []
-    frame = type_columns(
-        frame,
-        notes,
-        keep=all_matches(options["text"], frame.columns),
-        strict=all_matches(options["strict"], frame.columns),
-        separator=",",
-        decimal=options["decimal"],
-        date_order=options["date_order"],
+        first = next(reader.batches(paths[0], [], None))
+    except UnsettledError as error:
+        return _mended(paths, reader, scheduler, error)
+    reader = replace(reader, names=tuple(first.frame.columns))
+    categories = [n for n, t in first.frame.schema.items() if t in (pl.Categorical, pl.Enum)]
+    as_frame = partial(read_frame, text=[*reader.hints.text, *categories])
+    return Source(
+        list(reader.names),
+        partial(_parts, paths, reader),
+        as_frame if holds_parquet(paths[0]) else reader.typed,
+        scheduler,
+        mend=partial(_mended, paths, reader, scheduler),
+        n_bytes=total_size(paths),
+        notes=first.notes,
     )
-    return Table(frame, tuple(notes))
+
+
+def _parts(paths: list[Path], reader: _Reader, columns: list[str]) -> list[Part]:
+    return [partial(reader.batches, path, columns) for path in paths]
+
+
+def _mended(paths: list[Path], reader: _Reader, scheduler: Any, error: InputError) -> Source:
+    """The score cannot wait to be typed, since it places each row."""
+    unsettled = set(error.columns) if isinstance(error, UnsettledError) else set()
+    if reader.names:
+        unsettled = all_matches(unsettled, reader.names)
+    if unsettled <= reader.late or all_matches(reader.hints.strict, list(unsettled)):
+        raise error
+    return _open(paths, replace(reader, late=reader.late | unsettled, names=()), scheduler)

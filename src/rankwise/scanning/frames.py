@@ -3,18 +3,23 @@
 An engine only picks the columns and hands over its rows, in batches that narwhals takes.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import shutil
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from tempfile import mkdtemp
 from typing import Any
 
 import narwhals as nw
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.scanning.folding import NUMBER, Sieve
-from rankwise.scanning.source import Source
+from rankwise.scanning.folding import NUMBER, Part, Sieve
+from rankwise.scanning.source import ChangedError, Source, engine_errors
 from rankwise.tables import Table
 from rankwise.tables.frames import read_frame
+from rankwise.tables.limits import check_width
 from rankwise.tables.names import tidy_names
 
 _BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # At most.
@@ -22,55 +27,73 @@ _BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # At most.
 
 def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
     """None for a frame that does not come in batches."""
-    if nw.dependencies.is_dask_dataframe(data):
-        labels, dtypes = list(data.columns), data.dtypes
-        categories = [dtype.name == "category" for dtype in dtypes]
-        parts = _dask_parts
+    is_graph = nw.dependencies.is_dask_dataframe(data)
+    if is_graph:
+        labels = list(data.columns)
+        categories = [dtype.name == "category" for dtype in data.dtypes]
     elif isinstance(data, pl.LazyFrame) or nw.dependencies.is_duckdb_relation(data):
-        schema = _guarded(nw.from_native(data).collect_schema)
-        labels, scheduler = schema.names(), None
+        with engine_errors():
+            schema = nw.from_native(data).collect_schema()
+        labels = schema.names()
         categories = [dtype in (nw.Categorical, nw.Enum) for dtype in schema.dtypes()]
-        parts = _lazy_parts
     else:
         return None
+    check_width(len(labels))
     notes: list[str] = []
     names = tidy_names(labels, notes)
     keep = [*text, *(name for name, kept in zip(names, categories, strict=True) if kept)]
-    return Source(
+    source = Source(
         names,
-        partial(parts, data, names),
+        partial(_dask_parts if is_graph else _lazy_parts, [data], names),
         partial(read_frame, text=keep),
-        scheduler,
-        is_graph=parts is _dask_parts,
+        scheduler if is_graph else None,
+        is_graph=is_graph,
+        is_query=True,
         notes=tuple(notes),
     )
+    return replace(source, mend=partial(_pinned, source, data))
 
 
 def lazy_batches(
     data: Any, names: list[str], chosen: list[str], columns: list[str], sieve: Sieve | None
-) -> Iterator[Table]:
+) -> Iterator[pl.DataFrame]:
     """Of a polars or DuckDB frame with these `names`, the `chosen` ones, to be called `columns`."""
-    frame = nw.from_native(data).select(nw.nth(*map(names.index, chosen)))
-    yield _as_table(_guarded(frame.head(0).collect).to_native(), columns)
+    frame = nw.from_native(data)
+    if chosen != names:
+        frame = frame.select(nw.nth(*_places(chosen, names)))
+    yield _named(frame.head(0).collect(backend="polars").to_native(), columns)
     native = frame.to_native()
     if isinstance(native, pl.LazyFrame):
-        batches = _guarded(_polars_batches, native, columns, sieve)
+        batches = _polars_batches(native, columns, sieve)
     else:
-        batches = _guarded(_arrow_batches, native)
-    while (batch := _guarded(next, batches, None)) is not None:
-        yield _as_table(batch, columns)
+        batches = _arrow_batches(native)
+    for batch in batches:
+        yield _named(batch, columns)
 
 
-def _lazy_parts(data: Any, names: list[str], columns: list[str]) -> list[Any]:
-    return [partial(lazy_batches, data, names, columns, columns)]
+def _places(chosen: list[str], names: list[str]) -> list[int]:
+    places = {name: place for place, name in enumerate(names)}
+    return [places[name] for name in chosen]
+
+
+def _lazy_parts(frames: list[Any], names: list[str], columns: list[str]) -> list[Part]:
+    return [partial(_lazy_part, frame, names, columns) for frame in frames]
+
+
+def _lazy_part(
+    frame: Any, names: list[str], columns: list[str], sieve: Sieve | None
+) -> Iterator[Table]:
+    with engine_errors():
+        yield from map(Table, lazy_batches(frame, names, columns, columns, sieve))
 
 
 def _polars_batches(
     frame: pl.LazyFrame, columns: list[str], sieve: Sieve | None
 ) -> Iterator[pl.DataFrame]:
-    frame = frame.select(pl.nth(k).alias(name) for k, name in enumerate(columns))
+    if frame.collect_schema().names() != columns:
+        frame = frame.select(pl.nth(k).alias(name) for k, name in enumerate(columns))
     dtype = frame.collect_schema()[sieve.column] if sieve else pl.Null()
-    if sieve and (dtype.is_integer() or dtype.is_float()):
+    if sieve and dtype != pl.Float16 and (dtype.is_integer() or dtype.is_float()):
         number = pl.col(NUMBER).cast(pl.Int64) + sieve.first
         frame = frame.with_row_index(NUMBER).filter(sieve.passes(number)).select(*columns, number)
     n_rows = min(_BATCH_CELLS // len(columns) + 1, _BATCH_ROWS)
@@ -83,33 +106,48 @@ def _arrow_batches(relation: Any) -> Iterator[Any]:
     return (pa.table(batch) for batch in pa.RecordBatchReader.from_stream(relation))
 
 
-def _dask_parts(data: Any, names: list[str], columns: list[str]) -> list[Any]:
+def _dask_parts(frames: list[Any], names: list[str], columns: list[str]) -> list[Any]:
+    """Dask's full optimiser would fuse partitions, and differently for each choice of columns."""
     from dask import delayed
 
-    chosen = data[[data.columns[names.index(name)] for name in columns]]
-    return [delayed(_partition_part)(one, columns) for one in chosen.to_delayed()]
+    [frame] = frames
+    with engine_errors():
+        chosen = frame[[frame.columns[place] for place in _places(columns, names)]]
+        partitions = chosen.simplify().to_delayed(optimize_graph=False)
+    return [delayed(_partition_part)(one, columns) for one in partitions]
 
 
-def _partition_part(partition: Any, columns: list[str]) -> Any:
+def _partition_part(partition: Any, columns: list[str]) -> Part:
     return partial(_one_batch, partition, columns)
 
 
 def _one_batch(partition: Any, columns: list[str], _: Sieve | None) -> Iterator[Table]:
-    yield _as_table(partition, columns)
+    yield Table(_named(partition, columns))
 
 
-def _as_table(batch: Any, columns: list[str]) -> Table:
-    frame = _guarded(nw.from_native(batch, eager_only=True).to_polars).clone()
+def _named(batch: Any, columns: list[str]) -> pl.DataFrame:
+    frame: pl.DataFrame = nw.from_native(batch, eager_only=True).to_polars().clone()
     frame.columns = [*columns, NUMBER][: frame.width]
-    return Table(frame)
+    return frame
 
 
-def _guarded(call: Callable[..., Any], *arguments: Any) -> Any:
-    """Each engine has errors of its own, with no common base."""
-    try:
-        return call(*arguments)
-    except MemoryError:
-        raise
-    except (Exception, pl.exceptions.PanicException) as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"The frame cannot be read: {reason}") from error
+def _pinned(source: Source, data: Any, error: InputError) -> Source:
+    """Run once a query that differs from run to run, as a join or a sum of floats may.
+
+    Dask keeps the result on its workers, if their client stays open. For the others it goes to a
+    temporary folder, which lasts as long as the new source.
+    """
+    if not isinstance(error, ChangedError) or isinstance(source.scheduler, str):
+        raise error
+    if source.is_graph:
+        kept = data.persist(scheduler=source.scheduler)
+        return replace(source, parts=partial(_dask_parts, [kept], source.columns), heights=[])
+    frames: list[pl.LazyFrame] = []
+    pinned = replace(source, parts=partial(_lazy_parts, frames, source.columns), heights=[])
+    folder = mkdtemp(prefix="rankwise-")
+    weakref.finalize(pinned, shutil.rmtree, folder, ignore_errors=True)
+    with engine_errors(f"The query's rows cannot be kept in {folder}"):
+        for k, batch in enumerate(_lazy_part(data, source.columns, source.columns, None)):
+            batch.frame.write_ipc(f"{folder}/{k}.arrow", compression="lz4")
+            frames.append(pl.scan_ipc(f"{folder}/{k}.arrow", glob=False))
+    return pinned

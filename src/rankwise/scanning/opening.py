@@ -1,8 +1,8 @@
 """Choose between reading a table whole and scanning it."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,11 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.scanning.cluster import running_cluster
-from rankwise.scanning.paths import find_files, is_parquet, total_size
+from rankwise.scanning.paths import find_files, holds_parquet, total_size
 from rankwise.scanning.source import Source
 from rankwise.tables import Table, read_table
+from rankwise.tables.hints import Hints
+from rankwise.tables.reading import read_hinted
 
 MAX_HELD_CELLS = 20_000_000
 _SMALL_BYTES = 250_000_000  # On disk.
@@ -24,7 +26,7 @@ class Scan:
     """Files that are yet to be read, and how they are spelled."""
 
     files: tuple[str | os.PathLike[str], ...]
-    options: Mapping[str, Any]
+    hints: Hints
 
 
 def scan_table(
@@ -45,8 +47,7 @@ def scan_table(
     named = (files,) if isinstance(files, str | os.PathLike) else tuple(files)
     if not named or not all(isinstance(name, str | os.PathLike) for name in named):
         raise InputError(f"`files` takes a path, a glob or a list of them, not {files!r}.")
-    spelling = {"encoding": encoding, "separator": separator, "decimal": decimal}
-    return Scan(named, spelling | {"date_order": date_order, "sheet": sheet})
+    return Scan(named, Hints((), (), encoding, separator, decimal, date_order, sheet))
 
 
 def open_table(
@@ -65,23 +66,16 @@ def open_table(
     if isinstance(data, str | os.PathLike) or _is_list_of_paths(data):
         data = scan_table(data)
     if isinstance(data, Scan):
-        options = {"text": text, "strict": strict, **data.options}
-        found = _open_files(data, options, scheduler, whole_for)
+        hints = replace(data.hints, text=text, strict=strict)
+        found = _open_files(data.files, hints, scheduler, whole_for)
     else:
         found = _open_frame(data, text, scheduler)
     if isinstance(found, Table):
         return found
-
-    if whole_for:
-        table = found.whole()
-    elif found.scheduler is not None:
-        table = found.whole(lambda n_rows: n_rows <= few_rows)
-    elif found.n_bytes > _SMALL_BYTES:
-        table = None
-    else:
-        most = max(few_rows, MAX_HELD_CELLS // len(found.columns))
-        table = found.whole(lambda n_rows: n_rows <= most)
-    return table or found
+    if found.scheduler is None and found.n_bytes > _SMALL_BYTES and not whole_for:
+        return found
+    most = few_rows if found.scheduler else max(few_rows, MAX_HELD_CELLS // len(found.columns))
+    return found.attempt(lambda source: source.whole(None if whole_for else most) or source)
 
 
 def _is_list_of_paths(data: Any) -> bool:
@@ -101,23 +95,24 @@ def _open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Table | Sourc
 
 
 def _open_files(
-    scan: Scan, options: Mapping[str, Any], scheduler: Any, whole_for: str | None
+    files: Sequence[str | os.PathLike[str]], hints: Hints, scheduler: Any, whole_for: str | None
 ) -> Table | Source:
-    paths = find_files(scan.files)
-    is_one = len(paths) == 1 and paths[0] == Path(os.path.expanduser(scan.files[0]))  # noqa: PTH111
+    paths = find_files(files)
+    is_one = len(paths) == 1 and paths[0] == Path(os.path.expanduser(files[0]))  # noqa: PTH111
     if is_one and not (os.path.isfile(paths[0]) and os.access(paths[0], os.R_OK)):  # noqa: PTH113
         if scheduler is not None and os.path.exists(paths[0]):  # noqa: PTH110
             raise _not_for_workers()
-        return read_table(scan.files[0], **options)  # A pipe, or a mistake that it will name.
+        return read_hinted(files[0], hints)  # A pipe, or a mistake that it will name.
     if whole_for:
         _check_fits(total_size(paths), whole_for)
     if is_one and scheduler is None:
         size = paths[0].stat().st_size * (_PACKING if paths[0].suffix.lower() == ".gz" else 1)
-        if whole_for or (size <= _SMALL_BYTES and not is_parquet(paths[0])):
-            return read_table(paths[0], **options)
+        if whole_for or (size <= _SMALL_BYTES and not holds_parquet(paths[0])):
+            return read_hinted(paths[0], hints)
     from rankwise.scanning.files import open_files
 
-    return open_files(paths, options, scheduler or (None if is_one else running_cluster()))
+    source = open_files(paths, hints, scheduler or (None if is_one else running_cluster()))
+    return source if source.columns else read_hinted(paths[0], hints)
 
 
 def _check_fits(size: int, whole_for: str) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rankwise.errors import InputError
+from rankwise.tables.content import is_parquet
 
 
 def find_files(given: Sequence[str | os.PathLike[str]]) -> list[Path]:
@@ -29,10 +30,9 @@ def total_size(paths: list[Path]) -> int:
     return sum(path.stat().st_size for path in paths if path.is_file())
 
 
-def is_parquet(path: Path) -> bool:
+def holds_parquet(path: Path) -> bool:
     with path.open("rb") as file:
-        head = file.read(1_000)
-    return head.startswith(b"PAR1") and b"\0" in head
+        return is_parquet(file.read(1_000))
 
 
 def _naturally(name: str) -> tuple[list[Any], str]:

@@ -2,22 +2,34 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, TypeVar
 
 import polars as pl
 
+from rankwise.errors import InputError
 from rankwise.report.progress import Progress, no_progress
 from rankwise.scanning import folding
-from rankwise.scanning.batches import distinct_notes, join
+from rankwise.scanning.batches import join
 from rankwise.scanning.cluster import connect
 from rankwise.scanning.folding import NUMBER, Fold, Part, as_it_is, numbered
+from rankwise.scanning.notes import distinct_notes
 from rankwise.tables import Table
+from rankwise.tables.hints import UnsettledError
 
 T = TypeVar("T")
 
 _FAN_IN = 8
+
+
+class ChangedError(InputError):
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "The table changed between two readings. Write its rows to Parquet first, and leave "
+            "the files alone until the run ends."
+        )
 
 
 @dataclass
@@ -28,6 +40,8 @@ class Source:
         parts: For some of the columns, a `Part` for each file or partition, or a task making one.
         typed: Gives stacked batches their last types, as `read_table` would.
         scheduler: The cluster whose workers do the reading, if any.
+        mend: Gives a source that is free of the fault behind an error, or raises that error.
+        is_query: Whether an engine computes the rows, and so may give others the next time.
         is_graph: Whether the parts are tasks of Dask, which needs no cluster to run them.
         n_bytes: Of its files, if it has any.
         notes: What the reader said of the batches so far.
@@ -38,10 +52,22 @@ class Source:
     parts: Callable[[list[str]], Sequence[Any]]
     typed: Callable[[pl.DataFrame], Table]
     scheduler: Any = None
+    mend: Callable[[InputError], "Source"] | None = None
+    is_query: bool = False
     is_graph: bool = False
     n_bytes: int = 0
     notes: tuple[str, ...] = ()
     heights: list[int] = field(default_factory=list)
+
+    def attempt(self, work: Callable[["Source"], T]) -> T:
+        """Do the work, and start it again each time that the source can be mended."""
+        try:
+            return work(self)
+        except (ChangedError, UnsettledError) as error:
+            if self.mend is None:
+                raise
+            mended = self.mend(error)
+        return mended.attempt(work)
 
     def fold(self, job: Fold[T], doing: str = "", progress: Progress = no_progress) -> T:
         """On a cluster, only the result comes back."""
@@ -54,11 +80,11 @@ class Source:
         self.notes = distinct_notes([*self.notes, *notes])
         return result
 
-    def whole(self, is_small: Callable[[int], bool] | None = None) -> Table | None:
-        """The typed table, unless its number of rows proves not to be small."""
+    def whole(self, most_rows: int | None) -> Table | None:
+        """The typed table, unless it proves to have more rows."""
         job = Fold(self.columns, as_it_is, as_it_is)
         if self.is_remote:
-            if is_small and not is_small(sum(self._count_on_workers())):
+            if most_rows is not None and sum(self._count_on_workers()) > most_rows:
                 return None
             read = Table(self.fold(job))
         else:
@@ -66,7 +92,7 @@ class Source:
             for batch in self._batches(job, lambda _: None):
                 batches.append(batch)
                 n_rows += batch.frame.height
-                if is_small and not is_small(n_rows):
+                if most_rows is not None and n_rows > most_rows:
                     return None
             read = join(batches)
         table = self.typed(read.frame.drop(NUMBER).rechunk())
@@ -119,8 +145,20 @@ class Source:
     def _compute(self, tasks: list[Any]) -> list[Any]:
         from dask import compute
 
-        with connect(self.scheduler) as client:
+        with engine_errors(), connect(self.scheduler) as client:
             return list(compute(*tasks, scheduler=client))
+
+
+@contextmanager
+def engine_errors(fault: str = "The frame cannot be read") -> Iterator[None]:
+    """Each engine has errors of its own, with no common base."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{fault}: {reason}") from error
 
 
 def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:

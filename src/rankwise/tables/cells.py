@@ -11,6 +11,10 @@ _MISSING = (
 )
 
 
+def is_text(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
 def stripped(column: pl.Series) -> pl.Series:
     """Text without its outer spaces, and null where nothing is left."""
     return column.str.strip_chars().replace("", None)

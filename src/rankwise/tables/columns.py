@@ -1,11 +1,13 @@
 """Deciding what a column of text holds: booleans, numbers, ranks, dates or categories."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import polars as pl
 
 from rankwise.tables import dates, numbers
 from rankwise.tables.cells import MANY, first, unread, without_markers
+from rankwise.tables.hints import Hints
+from rankwise.tables.names import all_matches
 from rankwise.tables.plain import plain_numbers, with_plain_integers
 from rankwise.tables.ranks import published_ranks
 from rankwise.wording import counted, listed
@@ -16,15 +18,7 @@ _AS_RANKS = "Read as ranks, where a tie or a band counts as its first number: {}
 
 
 def type_columns(
-    frame: pl.DataFrame,
-    notes: list[str],
-    *,
-    keep: Collection[str],
-    strict: Collection[str],
-    separator: str,
-    decimal: str | None,
-    date_order: str | None,
-    own_marks: Mapping[str, str] | None = None,
+    frame: pl.DataFrame, hints: Hints, notes: list[str], own_marks: Mapping[str, str] | None = None
 ) -> pl.DataFrame:
     """Type the stripped text columns of a file, but for those whose spelling is to be kept.
 
@@ -32,9 +26,10 @@ def type_columns(
     stays text rather than lose a cell. `own_marks` holds the decimal marks that are certain for
     their column, and say nothing of the others.
     """
+    keep, strict = (all_matches(names, frame.columns) for names in (hints.text, hints.strict))
     frame = with_plain_integers(frame)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
-    quick = {name: plain_numbers(frame[name], decimal) for name in texts if name not in keep}
+    quick = {name: plain_numbers(frame[name], hints.decimal) for name in texts if name not in keep}
     plain = {name: values for name, values in quick.items() if values is not None}
     typed = list(plain.values())
     cells = {name: without_markers(frame[name]) for name in quick if name not in plain}
@@ -43,12 +38,12 @@ def type_columns(
     numeric = [name for name in cells if name not in dated and _may_be_numbers(cells[name])]
 
     own = own_marks or {}
-    marks = {n: decimal or numbers.decimal_mark(cells[n]) for n in numeric if n not in own}
+    marks = {n: hints.decimal or numbers.decimal_mark(cells[n]) for n in numeric if n not in own}
     dtypes = frame.dtypes + [values.dtype for name, values in plain.items() if name not in own]
     known_marks = set(filter(None, marks.values())) | ({"."} if pl.Float64 in dtypes else set())
     marks.update(own)
     ranked = []
-    usual = None if separator == ";" else "."
+    usual = None if hints.separator == ";" else "."
     for name in numeric:
         mark = marks[name] or numbers.settle_mark(cells[name], known_marks, usual)
         said: list[str] = []
@@ -62,7 +57,7 @@ def type_columns(
     if ranked:
         notes.append(_AS_RANKS.format(listed(ranked)))
 
-    orders = {name: date_order or dates.proved_order(cells[name]) for name in dated}
+    orders = {name: hints.date_order or dates.proved_order(cells[name]) for name in dated}
     for name in dated:
         known_orders = set(filter(None, orders.values()))
         order = orders[name] or dates.settle_order(cells[name], known_orders)

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from rankwise.errors import InputError
 from rankwise.tables.cells import first
+from rankwise.tables.hints import UnsettledError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _YEAR = r"(?:\d{4}|\d\d)"
@@ -49,10 +49,11 @@ def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
         return next(iter(elsewhere))
     days = _days(cells)
     if (doubtful := _dates(days, "dmy").ne_missing(_dates(days, "mdy"))).any():
-        raise InputError(
+        raise UnsettledError(
             f"Column {cells.name!r} has {first(cells, doubtful)}, and nothing tells whether the "
             'day or the month comes first. Say which with `date_order="dmy"` or '
-            '`date_order="mdy"`.'
+            '`date_order="mdy"`.',
+            [cells.name],
         )
     return "dmy"
 

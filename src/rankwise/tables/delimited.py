@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
 import polars as pl
@@ -62,9 +62,9 @@ def read_head(data: bytes, separator: str | None) -> Head:
     return Head(separator, header, end, rows[at + 1 :], notes, doubts)
 
 
-def read_delimited(data: bytes, separator: str | None, hints: Hints) -> Table:
+def read_delimited(data: bytes, hints: Hints) -> Table:
     """The table in what `to_utf8` gave."""
-    head = read_head(data, separator)
+    head = read_head(data, hints.separator)
     separator, header, notes = head.separator, head.header, list(head.notes)
     renamed: list[str] = []
     names = tidy_names(header, renamed)
@@ -82,15 +82,7 @@ def read_delimited(data: bytes, separator: str | None, hints: Hints) -> Table:
         frame = frame.drop(margins)
     renamed = [note for note in renamed if not any(repr(name) in note for name in margins)]
     notes += renamed
-    frame = type_columns(
-        frame,
-        notes,
-        keep=keep,
-        strict=all_matches(hints.strict, names),
-        separator=separator,
-        decimal=hints.decimal,
-        date_order=hints.date_order,
-    )
+    frame = type_columns(frame, replace(hints, separator=separator), notes)
     if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
         notes.append("The file is read as one column. If it has more, name the `separator`.")
     doubts = (*head.doubts, *renamed) if head.doubts else ()

@@ -6,10 +6,11 @@ from typing import Any
 
 from rankwise.errors import InputError
 from rankwise.tables import limits
+from rankwise.tables.columns import type_columns
 from rankwise.tables.hints import Hints
 from rankwise.tables.names import tidy_names
 from rankwise.tables.table import Table
-from rankwise.tables.values import spell_columns, type_spelled
+from rankwise.tables.values import spell_columns
 from rankwise.wording import listed
 
 Record = dict[str, Any]
@@ -42,7 +43,7 @@ def read_json(data: bytes, hints: Hints) -> Table:
         raise InputError(f"Its JSON holds text that is not Unicode: {error}.") from error
     if with_lists:
         notes.append(f"The lists in {listed(list(with_lists))} are kept as text.")
-    return Table(type_spelled(frame, marks, hints, notes), tuple(notes))
+    return Table(type_columns(frame, hints, notes, marks), tuple(notes))
 
 
 def _records(data: bytes) -> Iterator[Record]:

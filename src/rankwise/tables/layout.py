@@ -72,7 +72,7 @@ def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.Da
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     if pl.String in frame.dtypes:
         frame = _without_worded_rows(frame, header, notes)
-    return _without_bare_total(frame, notes)
+    return without_bare_total(frame, notes)
 
 
 def shown(row: Row) -> str:
@@ -100,7 +100,7 @@ def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> 
     return frame
 
 
-def _without_bare_total(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def without_bare_total(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Without a last row that only its sums show to be a total. One sum alone may be chance."""
     if frame.height < 4:
         return frame

@@ -4,6 +4,7 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.tables.cells import first, stripped, unread, without_markers
+from rankwise.tables.hints import UnsettledError
 
 UNIT = r"[%\p{Sc}]"
 _GAP = r"[ '\u2019\u00a0\u2009\u202f]"
@@ -76,10 +77,11 @@ def settle_mark(cells: pl.Series, elsewhere: set[str], usual: str | None = ".") 
         hundreds = cells.str.contains(r"^\D*[1-9]\d\d\D*$").any()
         doubtful &= cells.str.contains(",", literal=True) & (not hundreds)
     if doubtful.any():
-        raise InputError(
+        raise UnsettledError(
             f"Column {cells.name!r} has {first(cells, doubtful)}, and nothing tells whether that "
             'marks decimals or thousands. Name the decimal mark with `decimal="."` or '
-            '`decimal=","`.'
+            '`decimal=","`.',
+            [cells.name],
         )
     return "."
 

@@ -9,6 +9,7 @@ from typing import Any
 from python_calamine import CalamineSheet
 
 from rankwise.errors import InputError
+from rankwise.tables.columns import type_columns
 from rankwise.tables.hints import Hints
 from rankwise.tables.layout import (
     HEAD_ROWS,
@@ -20,7 +21,7 @@ from rankwise.tables.layout import (
 )
 from rankwise.tables.names import tidy_names
 from rankwise.tables.table import Table
-from rankwise.tables.values import spell, spell_columns, type_spelled
+from rankwise.tables.values import spell, spell_columns
 
 Rows = dict[int, list[Any]]  # The rows that are not empty, by their place from 0.
 
@@ -84,7 +85,7 @@ def read_sheet(sheet: Sheet, rows: Rows, merges: list[Merge], hints: Hints) -> T
         if timedelta in map(type, column)
     ]
     frame, marks = spell_columns(cells, hints.decimal)
-    frame = type_spelled(drop_extra_rows(frame, header, notes), marks, hints, notes)
+    frame = type_columns(drop_extra_rows(frame, header, notes), hints, notes, marks)
     return Table(frame, (*notes, *sheet.notes), header_doubts=(*doubts, *renamed) if doubts else ())
 
 

@@ -10,7 +10,6 @@ from itertools import accumulate, islice
 from rankwise.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 32_000
 
@@ -22,14 +21,12 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
             data = data.decode(encoding).encode()
         except (LookupError, UnicodeError) as error:
             raise InputError(f'It cannot be read with `encoding="{encoding}"`: {error}.') from error
-    elif (is_wide := _is_wide(data)) or not data.isascii():
+    elif not data.isascii():
         from charset_normalizer import from_bytes
 
         # Accept all that decode, and go by our order: its own ranking misreads short UTF-8 files.
-        encodings = _UTF_16 if is_wide else _ENCODINGS
-        found = from_bytes(data, cp_isolation=encodings, threshold=math.inf)
-        by_order = min(found, key=lambda match: encodings.index(match.encoding), default=None)
-        match = found.best() if is_wide else by_order
+        found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if match is None:
             raise InputError(
                 "It is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
@@ -42,16 +39,12 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
             )
         data = str(match).encode()
     if b"\0" in data:
-        raise InputError("It is binary or damaged. If it is text, name its `encoding`.")
+        raise InputError(
+            "It is binary or damaged. If it is text, name its `encoding`, such as utf-16-le."
+        )
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removeprefix(b"\xef\xbb\xbf")
-
-
-def _is_wide(data: bytes) -> bool:
-    """Whether it starts with zeros in every other byte, as UTF-16 with no byte-order mark does."""
-    even, odd = data[:200:2].count(0), data[1:200:2].count(0)
-    return len(data) % 2 == 0 and 4 * abs(even - odd) > len(data[:200:2]) > 1
 
 
 def find_separator(data: bytes) -> str:

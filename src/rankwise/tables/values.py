@@ -11,9 +11,6 @@ import polars as pl
 
 from rankwise.tables import numbers
 from rankwise.tables.cells import stripped
-from rankwise.tables.columns import type_columns
-from rankwise.tables.hints import Hints
-from rankwise.tables.names import all_matches
 
 
 def spell(cell: object) -> str:
@@ -48,22 +45,6 @@ def spell_columns(
             digits = digits.str.replace(".", marks[name], literal=True)
         spelled.append(texts.fill_null(digits))
     return pl.DataFrame(spelled), marks
-
-
-def type_spelled(
-    frame: pl.DataFrame, marks: Mapping[str, str], hints: Hints, notes: list[str]
-) -> pl.DataFrame:
-    """Type what `spell_columns` gave."""
-    return type_columns(
-        frame,
-        notes,
-        keep=all_matches(hints.text, frame.columns),
-        strict=all_matches(hints.strict, frame.columns),
-        separator=",",
-        decimal=hints.decimal,
-        date_order=hints.date_order,
-        own_marks=marks,
-    )
 
 
 def _mark(texts: pl.Series, decimal: str | None) -> str:

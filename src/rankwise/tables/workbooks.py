@@ -19,13 +19,13 @@ from python_calamine import (
 
 from rankwise.errors import InputError
 from rankwise.tables import limits
-from rankwise.tables.archives import Survey, open_archive, survey_sheet
 from rankwise.tables.hints import Hints
 from rankwise.tables.layout import is_number
 from rankwise.tables.names import matches
 from rankwise.tables.sheets import Sheet, read_sheet
 from rankwise.tables.table import Table
 from rankwise.tables.values import spell
+from rankwise.tables.xlsx import Survey, open_archive, survey_sheet
 from rankwise.wording import listed
 
 _DAMAGE = (

@@ -12,7 +12,7 @@ from scipy import sparse
 from rankwise.errors import InputError
 from rankwise.explanation.conditions import Condition, Equals, Interval, Missing
 from rankwise.explanation.edges import quantile_edges
-from rankwise.explanation.matching import plain_numbers
+from rankwise.explanation.matching import widened
 from rankwise.rankers.inputs import Floats
 
 Terms = tuple[int, ...]  # A rule: the places of its conditions in `Grid.conditions`, rising.
@@ -141,7 +141,7 @@ def _by_edges(name: str, levels: pl.Series, mass: NDArray[Any]) -> _Cut:
 def _plain(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype.is_float():
-        return plain_numbers(column).fill_nan(None)
+        return widened(column).fill_nan(None)
     if isinstance(dtype, pl.Datetime):
         return column.dt.cast_time_unit("us")
     if dtype.is_integer() or dtype in (pl.String, pl.Boolean, pl.Date):

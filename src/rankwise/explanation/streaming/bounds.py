@@ -11,16 +11,21 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from rankwise.errors import InputError
-from rankwise.explanation.cuts import Census, Counts, Ties, score_changes
+from rankwise.explanation.cuts import (
+    BOTTOM,
+    MIDDLE,
+    OUTSIDE,
+    TOP,
+    Census,
+    Counts,
+    Ties,
+    score_changes,
+)
 from rankwise.explanation.ranking import Ranking
-from rankwise.explanation.sample import MIDDLE
 from rankwise.explanation.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys
 from rankwise.report.progress import Progress
 from rankwise.scanning.folding import Fold
-from rankwise.scanning.source import Source
-
-OUTSIDE = 3  # As a side: a row that is not ranked, or whose group is skipped.
+from rankwise.scanning.source import ChangedError, Source
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Bounds:
         return (score >= pl.lit(high.min(), high.dtype)) | (score <= pl.lit(low.max(), low.dtype))
 
     def sides(self, keyed: pl.DataFrame) -> pl.Series:
-        """0 for the top, 1 for the bottom, `MIDDLE` or `OUTSIDE`."""
+        """Of the rows whose `Keys` these are."""
         top, bottom = (
             pl.lit(bound).first() if len(bound) == 1 else pl.lit(bound).gather(pl.col(GROUP))
             for bound in (self.top, self.bottom)
@@ -48,7 +53,7 @@ class Bounds:
         inside = (
             (score >= top, score <= bottom) if self.high_is_top else (score <= top, score >= bottom)
         )
-        in_ends = pl.when(inside[0]).then(0).when(inside[1]).then(1)
+        in_ends = pl.when(inside[0]).then(TOP).when(inside[1]).then(BOTTOM)
         side = in_ends.when(inside[0].is_not_null()).then(MIDDLE).otherwise(OUTSIDE)
         return keyed.select(side.cast(pl.UInt8).alias(SIDE)).to_series()
 
@@ -64,13 +69,6 @@ def find_bounds(
         finish=partial(_settle, keys, census, wanted),
     )
     return source.fold(job, "Finding the cuts", progress)
-
-
-def changed() -> InputError:
-    return InputError(
-        "The table changed between two readings. If a query shuffles, samples or can be read only "
-        "once, write its rows to Parquet first."
-    )
 
 
 def _ranked(keys: Keys, batch: pl.DataFrame) -> pl.DataFrame:
@@ -106,7 +104,7 @@ def _settle(keys: Keys, census: Census, wanted: Counts, frame: pl.DataFrame) -> 
     starts = np.append(0, stops[:-1])
     ahead = np.append(0, frame[ROWS].to_numpy().cumsum())  # Of each entry, in rows that were kept.
     if (ahead[stops] - ahead[starts] < wanted).any():
-        raise changed()
+        raise ChangedError
     scores = frame[SCORE]
     changes = ahead[score_changes(scores.to_numpy(), starts)]
     ties = Ties.among(changes, ahead[starts], ahead[stops], wanted)

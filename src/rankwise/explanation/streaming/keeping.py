@@ -8,14 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.explanation.sample import MIDDLE
-from rankwise.explanation.streaming.bounds import OUTSIDE, Bounds, changed
+from rankwise.explanation.cuts import MIDDLE, OUTSIDE
+from rankwise.explanation.streaming.bounds import Bounds
 from rankwise.explanation.streaming.keys import GROUP, SCORE, SIDE, Keys
 from rankwise.report.progress import Progress
-from rankwise.scanning.batches import is_text, renumbered
 from rankwise.scanning.folding import NUMBER, Fold, Sieve, as_it_is
-from rankwise.scanning.source import Source
+from rankwise.scanning.notes import renumbered
+from rankwise.scanning.source import ChangedError, Source
 from rankwise.tables import Table
+from rankwise.tables.cells import is_text
 from rankwise.tables.frames import read_frame
 
 _TYPED_ROWS = 50_000
@@ -27,7 +28,7 @@ class Draw:
 
     size: int
     n_middle: int
-    n_outside: int  # The rows that are not ranked, or whose group is skipped.
+    n_others: int  # All the rows that are in neither end, ranked or not.
     seed: int
 
     def may_win(self, numbers: pl.Expr) -> pl.Expr:
@@ -37,7 +38,7 @@ class Draw:
 
     def keeps(self, numbers: pl.Expr, side: pl.Expr) -> pl.Expr:
         """Some rows outside the ranking stay too, as they help to tell what a column is."""
-        of_all = replace(self, n_middle=self.n_middle + self.n_outside)
+        of_all = replace(self, n_middle=self.n_others)
         return (
             (side < MIDDLE) | ((side == MIDDLE) & self.may_win(numbers)) | of_all.may_win(numbers)
         )
@@ -73,7 +74,7 @@ def rows_of_ends(frame: pl.DataFrame, bounds: Bounds) -> list[NDArray[np.intp]]:
         rows = (frame[SIDE] == side).arg_true().to_numpy().astype(np.intp)
         groups = frame[GROUP].gather(rows).to_numpy()
         if not np.array_equal(np.bincount(groups, minlength=len(sizes)), sizes):
-            raise changed()
+            raise ChangedError
         found.append(rows[np.argsort(groups, kind="stable")])
     return found
 
@@ -113,7 +114,7 @@ def _with_sample_drawn(frame: pl.DataFrame, draw: Draw) -> pl.DataFrame:
 def _typed(frame: pl.DataFrame, columns: list[str], id: str | None, source: Source) -> Table:
     """Text is typed on a sample that has each of its values, and stays as codes."""
     texts = [name for name in columns if is_text(frame[name].dtype)]
-    rest = read_frame(frame[[name for name in columns if name not in texts]], ())
+    rest = read_frame(frame.select(name for name in columns if name not in texts), ())
     firsts = {name: frame[name].arg_unique().to_numpy() for name in texts if name != id}
     is_typed = np.zeros(frame.height, bool)
     is_typed[:: frame.height // _TYPED_ROWS + 1] = True

@@ -1,22 +1,17 @@
 """What places a row of a batch in the ranking: its score and its group."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.explanation.cuts import Census
-from rankwise.explanation.ends import group_codes
 from rankwise.explanation.ranking import Kind, ranking_numbers
 from rankwise.explanation.roles import check_group
-from rankwise.report.progress import Progress
-from rankwise.scanning.batches import is_text, renumbered
-from rankwise.scanning.folding import NUMBER, Fold, as_it_is
+from rankwise.scanning.folding import NUMBER
+from rankwise.scanning.notes import renumbered
 from rankwise.scanning.source import Source
-from rankwise.tables import Table
+from rankwise.tables.cells import is_text
+from rankwise.tables.frames import read_frame
 
 SCORE, GROUP, ROWS, SIDE = " score", " group", " rows", " side"  # Spelled as `NUMBER` is.
 
@@ -36,6 +31,7 @@ class Keys:
     score: str | None
     group: str | None
     groups: Groups | None = None  # Known after the census.
+    notes: tuple[str, ...] = ()  # On the type of the groups.
 
     def columns(self, source: Source, *more: str) -> list[str]:
         """Those to read. A batch needs at least one, to have a height."""
@@ -47,7 +43,7 @@ class Keys:
         if self.score is None:
             return (batch[NUMBER] + 1).alias(SCORE)
         try:
-            return ranking_numbers(batch[self.score], self.kind).alias(SCORE)
+            return ranking_numbers(plain(batch[self.score]), self.kind).alias(SCORE)
         except InputError as error:
             raise InputError(
                 renumbered(str(error), row=lambda k: batch[NUMBER][k - 1] + 1)
@@ -66,45 +62,12 @@ class Keys:
     def spellings(self, batch: pl.DataFrame) -> pl.Series:
         column = batch[str(self.group)]
         check_group(column)
-        if is_text(column.dtype):
-            return column.cast(pl.String)
+        column = plain(column)
         return column.fill_nan(None) if column.dtype.is_float() else column
 
 
-def take_census(source: Source, keys: Keys, progress: Progress) -> tuple[Census, Keys]:
-    """The first pass counts the rows of each group, and so finds the groups."""
-    job = Fold(keys.columns(source), partial(_count, keys), as_it_is, _summed)
-    counts = source.fold(job, "Counting the rows", progress)
-    n_unranked = int((counts[ROWS] - counts[SCORE]).sum())
-    if keys.group is None:
-        return Census(keys.kind, None, counts[SCORE].to_numpy(), n_unranked, False), keys
-    counts = counts.sort(GROUP)
-    groups, sizes = _number(counts[GROUP].alias(keys.group), counts[SCORE], source.typed)
-    nameless = groups.values.has_nulls()
-    return Census(keys.kind, keys.group, sizes, n_unranked, nameless), replace(keys, groups=groups)
-
-
-def _count(keys: Keys, batch: pl.DataFrame) -> pl.DataFrame:
-    scores = keys.scores(batch)
-    if keys.group is None:
-        return pl.DataFrame({GROUP: [0], SCORE: [scores.count()], ROWS: [len(scores)]})
-    frame = pl.DataFrame([keys.spellings(batch).alias(GROUP), scores])
-    counts = frame.group_by(GROUP).agg(pl.col(SCORE).count(), pl.len().alias(ROWS))
-    return counts.cast({SCORE: pl.Int64, ROWS: pl.Int64})
-
-
-def _summed(counts: pl.DataFrame) -> pl.DataFrame:
-    return counts.group_by(GROUP).sum()
-
-
-def _number(
-    spellings: pl.Series, n_ranked: pl.Series, typed: Callable[[pl.DataFrame], Table]
-) -> tuple[Groups, np.ndarray]:
-    values = typed(spellings.to_frame()).frame.to_series()
-    codes = group_codes(values)
-    sizes = np.bincount(codes, n_ranked.to_numpy()).astype(np.int64)
-    is_ranked = sizes > 0
-    numbers = pl.Series((is_ranked.cumsum() - 1)[codes]).set(pl.Series(~is_ranked[codes]), None)
-    distinct, firsts = np.unique(codes, return_index=True)
-    groups = Groups(values.gather(firsts[is_ranked[distinct]]), spellings, numbers.cast(pl.UInt32))
-    return groups, sizes[is_ranked]
+def plain(column: pl.Series) -> pl.Series:
+    """With the type that it has in a table that is read whole. Text is left for later."""
+    if is_text(column.dtype):
+        return column.cast(pl.String)
+    return read_frame(column.to_frame(), ()).frame.to_series()

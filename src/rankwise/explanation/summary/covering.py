@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from rankwise.explanation.attributes import attribute_of, gather
 from rankwise.explanation.conditions import Condition
+from rankwise.explanation.cuts import MIDDLE
 from rankwise.explanation.matching import Mask
 from rankwise.explanation.roles import Roles
-from rankwise.explanation.sample import MIDDLE, Sample
+from rankwise.explanation.sample import Sample
 from rankwise.explanation.settings import Settings
 from rankwise.explanation.summary.evidence import evidence
 from rankwise.explanation.summary.growing import Cells, Draft, grow

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rankwise.explanation.conditions import Condition
+from rankwise.explanation.cuts import MIDDLE
 from rankwise.explanation.matching import Mask
-from rankwise.explanation.sample import MIDDLE, Sample
+from rankwise.explanation.sample import Sample
 from rankwise.explanation.significance import Contrast, Test, numeric_choices
 from rankwise.explanation.summary.polishing import Columns
 from rankwise.explanation.tails import Longs

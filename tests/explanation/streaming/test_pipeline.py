@@ -1,7 +1,11 @@
 """The oracle of every stream is the same table, held in memory."""
 
+import gc
+import pickle
 import shutil
+import tempfile
 
+import dask.dataframe as dd
 import duckdb
 import numpy as np
 import polars as pl
@@ -13,6 +17,7 @@ from polars.testing import assert_frame_equal
 import rankwise
 from rankwise import InputError
 from rankwise.explanation import sample
+from rankwise.explanation.streaming import pipeline
 from rankwise.scanning import opening
 
 SCORES = st.sampled_from([None, np.nan, -np.inf, -1.5, -0.0, 0.0, 1.0, 2.0, 3.0, 7.5, np.inf])
@@ -78,8 +83,6 @@ def streamed(request, table, split, tmp_path, always_stream):
         case "duckdb":
             return duckdb.connect().from_arrow(table.to_arrow())
         case "dask":
-            import dask.dataframe as dd
-
             return dd.from_pandas(table.to_pandas(use_pyarrow_extension_array=True), npartitions=11)
     return split(
         table, tmp_path, [0, 700, 701, 2_000] if request.param != "ndjson" else [700], request.param
@@ -177,13 +180,74 @@ def test_they_are_refused_if_the_files_cannot_fit(table, split, tmp_path, monkey
     assert rankwise.explain(files, score="risk").n_rows == 3_000
 
 
-def test_a_source_that_changes_between_passes_is_named(table, always_stream):
-    readings = iter(range(100))
-    drifting = table.lazy().with_columns(
-        pl.col("risk").map_batches(lambda risk: risk + 5 * next(readings), pl.Int64)
-    )
+@pytest.mark.parametrize("engine", ["polars", "dask"])
+def test_a_query_that_differs_from_run_to_run_is_run_once(
+    long, small_sample, engine, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    if engine == "polars":
+        query = long.lazy().sort(pl.col("index").shuffle())
+    else:
+        query = dd.from_pandas(long.drop("since").to_pandas(), 3).map_partitions(
+            lambda p: p.sample(frac=1)
+        )
+        long = long.drop("since")
+    ex = rankwise.explain(query, score="risk")
+    assert ex.rules["count_top"].equals(rankwise.explain(long, score="risk").rules["count_top"])
+    assert [ex.why(row) for row in range(4)] == [ex.why(row) for row in range(4)]
+    assert len(list(tmp_path.glob("rankwise-*"))) == (engine == "polars")
+    del ex
+    gc.collect()
+    assert list(tmp_path.glob("rankwise-*")) == []
+
+
+def test_files_that_change_between_passes_are_named(
+    table, split, tmp_path, always_stream, monkeypatch
+):
+    files, find_bounds = split(table, tmp_path, [1_000]), pipeline.find_bounds
+
+    def then_overwrite(*given):
+        bounds = find_bounds(*given)
+        split(table.with_columns(pl.col("risk") + 5), tmp_path, [1_000])
+        return bounds
+
+    monkeypatch.setattr(pipeline, "find_bounds", then_overwrite)
     with pytest.raises(InputError, match="changed between two readings"):
-        rankwise.explain(drifting, score="risk")
+        rankwise.explain(files, score="risk")
+
+
+def test_a_result_outlives_its_connection_and_can_be_pickled(long, small_sample, split, tmp_path):
+    with duckdb.connect() as connection:
+        ex = rankwise.explain(connection.from_arrow(long.to_arrow()), score="risk")
+    copy = pickle.loads(pickle.dumps(ex))
+    assert copy.to_dict() == ex.to_dict()
+    for result, message in [(ex, "cannot be read"), (copy, "as a record")]:
+        with pytest.raises(InputError, match=message):
+            result.why(0)
+    ex = rankwise.explain(split(long, tmp_path, [9_000]), score="risk")
+    assert pickle.loads(pickle.dumps(ex)).why(0) == ex.why(0)
+
+
+def test_dask_may_not_fuse_the_files_of_a_pass(table, split, tmp_path, always_stream):
+    table = table.drop("since")
+    split(table, tmp_path, range(100, 3_000, 300))
+    options = {"score": "risk", "group": "region", "target": "left", "columns": ["plan"]}
+    ours = rankwise.explain(dd.read_parquet(tmp_path), **options)
+    assert ours.to_dict() == rankwise.explain(table, **options).to_dict()
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Duration("ms"), pl.Int128, pl.Decimal(9, 2), pl.Float16, pl.Float32, pl.String]
+)
+def test_scores_groups_and_ids_are_typed_as_in_memory(long, small_sample, dtype):
+    odd = long.with_columns(
+        pl.col("risk", "age").cast(dtype), key=pl.col("index").cast(pl.Decimal(9, 2)), none=None
+    )
+    for group in ("age", "none"):
+        options = {"score": "risk", "group": group, "id": "key", "columns": ["plan", "spend"]}
+        ours, held = (rankwise.explain(t, **options) for t in (odd.lazy(), odd))
+        assert_frame_equal(ours.ends, held.ends)
+        assert ours.why(7).place == held.why(7).place
 
 
 def test_a_failing_query_is_an_input_error(always_stream):

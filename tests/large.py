@@ -1,3 +1,5 @@
+"""Fixtures for tables that are streamed."""
+
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +13,7 @@ from rankwise.scanning import folding, source
 def always_stream(monkeypatch):
     """Stream even a short table, and merge often. Its whole middle fits in the sample."""
     whole = source.Source.whole
-    monkeypatch.setattr(source.Source, "whole", lambda s, small=None: None if small else whole(s))
+    monkeypatch.setattr(source.Source, "whole", lambda s, most: None if most else whole(s, None))
     monkeypatch.setattr(folding, "ROWS_TO_MERGE", 4)
 
 
