@@ -41,7 +41,7 @@ def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
 def _next_block(file: BufferedIOBase) -> bytes:
     """Whole lines, and on until a quote that is open has closed. A stray one never does."""
     pieces = [file.read(BLOCK_BYTES), file.readline(BLOCK_BYTES)]
-    n_quotes, extra = sum(piece.count(b'"') for piece in pieces), 0
+    n_quotes, extra = sum(piece.count(b'"') for piece in pieces if b'"' in piece), 0
     while n_quotes % 2 and extra < _LONGEST_QUOTE and (line := file.readline(BLOCK_BYTES)):
         pieces.append(line)
         n_quotes, extra = n_quotes + line.count(b'"'), extra + len(line)
@@ -61,7 +61,7 @@ def _tables(header: bytes, blocks: Iterator[bytes], hints: Hints) -> Iterator[Ta
         frame, notes = table.frame, list(map(in_whole, table.notes))
         for column in frame.select(pl.selectors.numeric()):
             sums[column.name] = sums.get(column.name, 0) + float(column.sum())
-        if n_rows and not following.strip():
+        if n_rows and (not following or following.isspace()):
             frame = _without_total(frame, sums, notes)
         yield Table(frame, tuple(notes))
         n_lines, n_rows = n_lines + block.count(b"\n"), n_rows + frame.height

@@ -21,6 +21,7 @@ from rankwise.tables import Table
 from rankwise.tables.frames import read_frame
 from rankwise.tables.limits import check_width
 from rankwise.tables.names import tidy_names
+from rankwise.wording import listed
 
 _BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # At most.
 
@@ -35,6 +36,11 @@ def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
         with engine_errors():
             schema = nw.from_native(data).collect_schema()
         labels = schema.names()
+        spans = [name for name in labels if schema[name] == nw.Duration]
+        if spans and not isinstance(data, pl.LazyFrame):
+            raise InputError(
+                f"Polars has no type for the intervals in {listed(spans)}. Select their epoch()."
+            )
         categories = [dtype in (nw.Categorical, nw.Enum) for dtype in schema.dtypes()]
     else:
         return None

@@ -256,6 +256,12 @@ def test_a_failing_query_is_an_input_error(always_stream):
         rankwise.explain(relation, score="s")
 
 
+def test_an_interval_of_duckdb_is_named():
+    relation = duckdb.connect().sql("select range s, to_days(range::int) gap from range(9)")
+    with pytest.raises(InputError, match="intervals in 'gap'"):
+        rankwise.explain(relation, score="s")
+
+
 def test_a_bad_score_is_named_by_its_row_in_the_table(table, split, tmp_path, always_stream):
     spoiled = table.with_columns(table["risk"].cast(pl.String).scatter(2_499, "high"))
     with pytest.raises(InputError, match="'high' in row 2,500"):
