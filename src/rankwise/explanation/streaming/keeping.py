@@ -79,6 +79,11 @@ def rows_of_ends(frame: pl.DataFrame, bounds: Bounds) -> list[NDArray[np.intp]]:
     return found
 
 
+def replaced(frame: pl.DataFrame, *columns: pl.Series) -> pl.DataFrame:
+    """As `with_columns`, which may copy the whole frame to line up its chunks."""
+    return pl.DataFrame(list({column.name: column for column in (*frame, *columns)}.values()))
+
+
 def _may_be_kept(score: str, bounds: Bounds, draw: Draw, numbers: pl.Expr) -> pl.Expr:
     return bounds.beyond(pl.col(score)) | draw.may_win(numbers)
 
@@ -108,13 +113,13 @@ def _with_sample_drawn(frame: pl.DataFrame, draw: Draw) -> pl.DataFrame:
     middle = (frame[SIDE] == MIDDLE).arg_true()
     spare = middle.gather(frame[NUMBER].gather(middle).hash(draw.seed).arg_sort())[draw.size :]
     spare = pl.concat([spare, (frame[SIDE] == OUTSIDE).arg_true()])
-    return frame.with_columns(frame[SCORE].rechunk().scatter(spare.sort(), None))
+    return replaced(frame, frame[SCORE].rechunk().scatter(spare.sort(), None))
 
 
 def _typed(frame: pl.DataFrame, columns: list[str], id: str | None, source: Source) -> Table:
     """Text is typed on a sample that has each of its values, and stays as codes."""
     texts = [name for name in columns if is_text(frame[name].dtype)]
-    rest = read_frame(frame.select(name for name in columns if name not in texts), ())
+    rest = [read_frame(frame[name].to_frame(), ()) for name in columns if name not in texts]
     firsts = {name: frame[name].arg_unique().to_numpy() for name in texts if name != id}
     is_typed = np.zeros(frame.height, bool)
     is_typed[:: frame.height // _TYPED_ROWS + 1] = True
@@ -127,8 +132,8 @@ def _typed(frame: pl.DataFrame, columns: list[str], id: str | None, source: Sour
     if id in texts:
         spread.append(source.typed(frame[[id]].cast(pl.String)).frame.to_series())
     in_table = partial(renumbered, row=lambda row: some[NUMBER][row - 1] + 1)
-    notes = (*rest.notes, *map(in_table, typed.notes))
-    return Table(frame.with_columns(*rest.frame, *spread), notes)
+    notes = (*(note for one in rest for note in one.notes), *map(in_table, typed.notes))
+    return Table(replaced(frame, *(one.frame.to_series() for one in rest), *spread), notes)
 
 
 def _spread(column: pl.Series, some: pl.Series, typed: pl.Series) -> pl.Series:

@@ -9,7 +9,7 @@ from rankwise.explanation.streaming.bounds import find_bounds
 from rankwise.explanation.streaming.census import take_census
 from rankwise.explanation.streaming.finding import Finder
 from rankwise.explanation.streaming.judging import judge_all
-from rankwise.explanation.streaming.keeping import Draw, keep_rows, rows_of_ends
+from rankwise.explanation.streaming.keeping import Draw, keep_rows, replaced, rows_of_ends
 from rankwise.explanation.streaming.keys import GROUP, SCORE, Keys
 from rankwise.explanation.study import Study
 from rankwise.report.progress import Progress
@@ -39,7 +39,7 @@ def stream(source: Source, plan: Plan, progress: Progress) -> Study:
     top, bottom = rows_of_ends(frame, bounds)
     ends = Ends.of(top, bottom, census, bounds.sizes, bounds.notes)
     if keys.groups is not None:
-        frame = frame.with_columns(keys.groups.values.gather(frame[GROUP]))
+        frame = replaced(frame, keys.groups.values.gather(frame[GROUP]))
     finder = Finder(source, keys, bounds, roles.id, roles.attributes)
     return Study(
         frame,
