@@ -9,12 +9,18 @@ from itertools import islice, pairwise
 import polars as pl
 
 from rankwise.tables.cells import without_markers
-from rankwise.tables.numbers import decimal_mark, parse_numbers
+from rankwise.tables.numbers import as_floats
+from rankwise.tables.totals import (
+    SUMMED_COLUMNS,
+    TOLERANCE,
+    doubt_totals,
+    labelled_rows,
+    without_totals,
+)
 
 Row = Sequence[str]
 
 HEAD_ROWS = 60  # The header is sought among so many.
-_SUMMED_COLUMNS = 12  # A total with no label is sought in so many.
 _NUMBER = re.compile(r"[-+\u2212(=$€£]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£+=]?")
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean)\b.{0,20}")
 _UNIT = re.compile(r"[(\[].*[)\]]|[%$€£]")
@@ -67,7 +73,7 @@ def is_number(cell: str) -> bool:
 
 
 def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.DataFrame:
-    """Without the rows that are no data: empty ones, units, repeated headers and the foot."""
+    """Without the rows that are no data: empty ones, units, repeated headers, totals, the foot."""
     if all(column.has_nulls() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     if pl.String in frame.dtypes:
@@ -88,9 +94,14 @@ def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> 
         if repeats := frame.height - rest.height:
             notes.append(f"Rows that repeat the header are skipped ({repeats:,} of them).")
         frame = rest
+    if (labelled := labelled_rows(frame)).height:
+        frame = without_totals(frame, labelled, notes)
     while frame.height > 1 and (kind := _foot(frame, notes)):
         notes.append(f"A {kind} under the table is skipped: {shown(_row(frame, -1))}.")
         frame = frame.head(-1)
+    if labelled.height:
+        is_judged = _TOTAL.fullmatch(next(filter(None, _row(frame, -1)), ""))
+        notes += doubt_totals(frame.head(-1) if is_judged else frame)
     if frame.height > 2 and _starts_with_labels(frame):
         notes.append(
             f"The row under the header holds units or more names, and is skipped: "
@@ -107,7 +118,7 @@ def without_bare_total(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     row = _row(frame, -1)
     if _TOTAL.fullmatch(next(filter(None, row), "")):
         return frame  # It has been judged by its label.
-    numeric = islice((i for i, cell in enumerate(row) if is_number(cell)), _SUMMED_COLUMNS)
+    numeric = islice((i for i, cell in enumerate(row) if is_number(cell)), SUMMED_COLUMNS)
     sums = sum(_stands_out(c) and _sums_up(c) for c in map(frame.to_series, numeric))
     if not sums:
         return frame
@@ -195,7 +206,7 @@ def _foot(frame: pl.DataFrame, notes: list[str]) -> str | None:
         gaps = (c for c, cell in zip(frame, row, strict=True) if not cell and c.null_count() == 1)
         if next(gaps, None) is not None or _holds_numbers(frame[-51:-1, row.index(label)]):
             return "total"
-        if " " not in label:
+        if " " not in label or label.lower().endswith("total"):
             notes.append(f"The last row may be a total, but is kept as data: {shown(row)}.")
     if frame.width > 1 and _reach(row) == 1 and _FOOTNOTE.fullmatch(label):
         is_usual = frame.to_series(0).head(20).cast(pl.String).str.contains(r":|( \S+){3}").all()
@@ -205,18 +216,12 @@ def _foot(frame: pl.DataFrame, notes: list[str]) -> str | None:
 
 def _stands_out(column: pl.Series) -> bool:
     """Whether the last cell is larger than those just above it, of which three are not 0."""
-    *above, last = _values(column.tail(50)).fill_null(0).abs()
+    *above, last = as_floats(column.tail(50)).fill_null(0).abs()
     return sum(map(bool, above)) >= 3 and bool(last > max(above))
 
 
 def _sums_up(column: pl.Series) -> bool:
     """Whether the last cell is the sum of those above it."""
-    values = _values(column)
+    values = as_floats(column)
     total = values[-1]
-    return bool(total) and math.isclose(total, values.head(-1).sum(), rel_tol=1e-3)
-
-
-def _values(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.String:
-        column = parse_numbers(column, decimal_mark(column) or ".")
-    return column.cast(pl.Float64)
+    return bool(total) and math.isclose(total, values.head(-1).sum(), rel_tol=TOLERANCE)

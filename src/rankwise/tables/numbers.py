@@ -54,6 +54,13 @@ def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
     return cells.cast(pl.Float64, strict=False)
 
 
+def as_floats(column: pl.Series) -> pl.Series:
+    """The numbers of a column that is not yet typed. Other cells are null."""
+    if column.dtype == pl.String:
+        column = parse_numbers(column, decimal_mark(column) or ".")
+    return column.cast(pl.Float64)
+
+
 def decimal_mark(cells: pl.Series) -> str | None:
     """The mark that the cells prove, if any: `1.5` does and `1.500` does not."""
     marked = cells.filter(cells.str.contains("[.,]"))
