@@ -185,3 +185,10 @@ def test_a_few_voters_may_rank_thousands_of_alternatives(read):
     order = ",".join(map(str, range(3000, 0, -1)))
     found = read(f"# NUMBER ALTERNATIVES: 3000\n2: {order}\n")
     np.testing.assert_array_equal(found.Y, [np.arange(3000, 0, -1)])
+
+
+def test_the_options_of_a_file_are_named_and_passed_on(read):
+    found = read("x:o\n1,250:a>b\n2,500:b>a\n", separator=":", decimal=",", encoding="utf-8")
+    assert found.X["x"].to_list() == [1.25, 2.5]
+    with pytest.raises(TypeError, match=r"read_rankings\(\) got an unexpected keyword"):
+        read("o\na>b\n", strict=["o"])

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.ranking_files.bare import is_bare, unheaded
+from rankwise.ranking_files.choices import from_choices
+from rankwise.ranking_files.features import feature_notes
 from rankwise.ranking_files.forms import Form, find_form
 from rankwise.ranking_files.labels import Matrix
 from rankwise.ranking_files.long import widen
-from rankwise.ranking_files.orders import from_choices, from_order_column
+from rankwise.ranking_files.orders import from_order_column
 from rankwise.ranking_files.positions import checked_positions, from_positions
-from rankwise.ranking_files.request import Request, as_names
-from rankwise.ranking_files.roles import feature_notes, find_roles, read_weights
+from rankwise.ranking_files.request import Request, split_names
+from rankwise.ranking_files.roles import find_roles, read_weights
 from rankwise.rankings.matrix import Floats
 from rankwise.tables import Table, read_table
 from rankwise.wording import counted, listed
@@ -60,7 +62,11 @@ def read_rankings(
     exclude: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     features: bool = True,
-    **file_options: Any,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | int | None = None,
 ) -> Rankings:
     """Read the features and the rankings of a file or a data frame.
 
@@ -82,27 +88,36 @@ def read_rankings(
         exclude: Columns that are not features. All that have no other part are.
         categorical: Features whose numbers are codes.
         features: False reads the rankings alone, as for a consensus.
-        **file_options: Those of `read_table`, such as `sheet`, `encoding` and `decimal`.
+        encoding, separator, decimal, date_order, sheet: As for `read_table`.
 
     Raises:
         InputError: If the rankings cannot be read, or can be read in two ways.
     """
     request = Request(
-        labels=as_names(labels),
+        labels=split_names(labels),
         ranking=ranking,
-        choices=as_names(choices),
-        long=as_names(long),
+        choices=split_names(choices),
+        long=split_names(long),
         unlisted=unlisted,
         zero=zero,
         joined=joined,
         weight=weight,
         id=id,
         group=group,
-        exclude=as_names(exclude) or (),
-        categorical=as_names(categorical) or (),
+        exclude=split_names(exclude) or (),
+        categorical=split_names(categorical) or (),
         features=features,
     )
-    table = read_table(source, text=request.text, strict=request.strict, **file_options)
+    table = read_table(
+        source,
+        text=request.text,
+        strict=request.strict,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        date_order=date_order,
+        sheet=sheet,
+    )
     return rankings_in(table, request)
 
 

@@ -59,7 +59,7 @@ class Request:
         return [name for name in names if name]
 
 
-def as_names(given: str | Iterable[str] | None) -> Names | None:
+def split_names(given: str | Iterable[str] | None) -> Names | None:
     """Names from a list, or from text with commas."""
     if isinstance(given, str):
         return tuple(filter(None, given.split(",")))
