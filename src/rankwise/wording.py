@@ -22,3 +22,9 @@ def percent(share: float) -> str:
     if 0 < share < 0.01:
         return "<1%"
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def shown(row: Sequence[str]) -> str:
+    """The start of a row, for a note."""
+    text = ", ".join(filter(None, row))
+    return repr(text if len(text) <= 60 else text[:57] + "...")

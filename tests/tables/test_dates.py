@@ -56,3 +56,10 @@ def test_day_numbers_under_the_name_of_a_date_get_a_note(read):
     (note,) = table.notes
     assert "'Order date'" in note
     assert "45292 is 2024-01-01" in note
+
+
+def test_years_of_two_digits_get_a_note_with_their_century(read_column):
+    values, notes = read_column(["31/01/70", "31/01/69", "28/02/24"])
+    assert [value.year for value in values] == [1970, 2069, 2024]
+    assert "1970 to 2069: '31/01/69' is in 2069" in notes
+    assert read_column(["31/01/1965", "2024-02-28"])[1] == ""

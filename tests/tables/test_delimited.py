@@ -91,3 +91,10 @@ def test_the_table_says_whether_its_header_looks_like_data(read):
     assert len(bare.header_doubts) == 2
     assert bare.header_doubts == bare.notes
     assert read("x,a,a\n2.5,1,3\n3.5,3,1\n").header_doubts == ()
+
+
+def test_row_names_with_no_header_are_refused_with_a_cure_that_works(read):
+    content = "shop,n\n1,a,5\n2,b,6\n3,c,7\n"
+    with pytest.raises(InputError, match="put 'row,' in front of the header"):
+        read(content)
+    assert read("row," + content).frame.row(0) == (1, "a", 5)

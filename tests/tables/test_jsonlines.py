@@ -58,3 +58,21 @@ def test_rows_that_share_no_keys_are_refused_before_they_are_filled_in(read):
     assert limits.MAX_JSON_CELLS < 15_000**2
     with pytest.raises(InputError, match="15,000 rows by 15,000 columns"):
         read(lines(*({f"k{i}": 1} for i in range(15_000))))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize(
+    ("document", "advice"),
+    [
+        ({"data": [{"a": 1}, {"a": 2}]}, "the array under 'data'"),
+        ({"a": [1, 2], "b": [3, 4]}, "holds columns"),
+        ({"a": {"0": 1, "1": 2}}, "holds columns"),
+    ],
+)
+def test_one_object_around_a_table_is_refused_with_the_way_out(read, document, advice, indent):
+    with pytest.raises(InputError, match=advice):
+        read(json.dumps(document, indent=indent))
+
+
+def test_one_row_on_one_line_is_a_table(read):
+    assert read(lines({"a": 1, "b": [2]})).frame.rows() == [(1, "[2]")]

@@ -63,3 +63,15 @@ def test_scores_may_be_numbers_booleans_or_text(given, numbers):
 def test_a_score_that_is_no_number_is_named(given, message):
     with pytest.raises(InputError, match=f"'s'.*{message}"):
         as_numbers(pl.Series("s", given))
+
+
+@pytest.mark.parametrize(("one", "other"), [("0.5", "58%"), ("$5", "€6")])
+def test_mixed_units_are_refused_with_a_cell_of_each(one, other):
+    with pytest.raises(InputError) as refusal:
+        as_numbers(pl.Series("x", ["0", one, None, other]))
+    assert f"{one!r} in row 2 and {other!r} in row 4" in str(refusal.value)
+
+
+def test_a_long_cell_is_cut_short_in_an_error():
+    with pytest.raises(InputError, match=r"has 'x{57}\.\.\.' in row 1"):
+        as_numbers(pl.Series("x", ["x" * 900]))

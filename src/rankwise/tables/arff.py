@@ -12,13 +12,12 @@ from datetime import datetime
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.tables.arff_header import Attribute, read_attributes, unquoted, words
+from rankwise.tables.arff_header import Declaration, read_declarations, unquoted, words
 from rankwise.tables.cells import unread
-from rankwise.tables.layout import shown
 from rankwise.tables.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.tables.names import tidy_names
 from rankwise.tables.table import Table
-from rankwise.wording import counted, listed
+from rankwise.wording import counted, listed, shown
 
 SIGNATURE = re.compile(rb"(?i)\s*+(?:%[^\n]*+\n\s*+)*+@(?:relation|attribute)\s")
 
@@ -40,7 +39,7 @@ def read_arff(data: bytes) -> Table:
     """A column for each attribute, of its declared type, and one more if rows have weights."""
     stripped = map(str.strip, data.decode(errors="replace").split("\n"))
     lines = ((at, line) for at, line in enumerate(stripped, 1) if line and line[0] != "%")
-    attributes = read_attributes(lines)
+    attributes = read_declarations(lines)
     body = dict(lines)
     check_cells(
         len(body),
@@ -70,7 +69,7 @@ def read_arff(data: bytes) -> Table:
     return Table(pl.DataFrame(columns), tuple(notes), labels, ranking, weight)
 
 
-def _zero(attribute: Attribute) -> str:
+def _zero(attribute: Declaration) -> str:
     """What a sparse row means by leaving it out: 0, or the first category."""
     if attribute.kind == "nominal" and attribute.values:
         return "'" + re.sub(r"(['\\])", r"\\\1", attribute.values[0]) + "'"
@@ -128,7 +127,7 @@ def _sparse_cells(found: list[str], at: int, zeros: list[str]) -> list[str]:
     return cells
 
 
-def _typed(cells: pl.Series, attribute: Attribute, line_numbers: list[int]) -> pl.Series:
+def _typed(cells: pl.Series, attribute: Declaration, line_numbers: list[int]) -> pl.Series:
     """The cells as their declared type. None may be lost on the way."""
     cells = cells.str.strip_chars().replace(["?", ""], None)
     quoted = cells.filter(cells.str.contains("^['\"]")).unique()

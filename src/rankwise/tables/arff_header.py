@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rankwise.errors import InputError
-from rankwise.tables.layout import shown
+from rankwise.wording import shown
 
 Lines = Iterator[tuple[int, str]]
 
@@ -24,15 +24,15 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class Attribute:
+class Declaration:
     name: str
     kind: str  # numeric, nominal, string, date or ranking.
     values: tuple[str, ...] = ()  # The categories, the labels, or the one date format.
 
 
-def read_attributes(lines: Lines) -> list[Attribute]:
+def read_declarations(lines: Lines) -> list[Declaration]:
     """Take numbered lines up to `@data`."""
-    attributes: list[Attribute] = []
+    attributes: list[Declaration] = []
     for at, line in lines:
         keyword = line.split(maxsplit=1)[0].lower()
         if keyword == "@data" and attributes:
@@ -42,7 +42,7 @@ def read_attributes(lines: Lines) -> list[Attribute]:
     raise InputError("It is ARFF, but has no line '@data' after its attributes.")
 
 
-def _attribute(line: str, at: int) -> Attribute:
+def _attribute(line: str, at: int) -> Declaration:
     parts = _ATTRIBUTE.fullmatch(line)
     if parts is None:
         raise InputError(
@@ -55,13 +55,13 @@ def _attribute(line: str, at: int) -> Attribute:
             "Use numeric, string, date, {a,b} or RANKING {a,b}."
         )
     if kind in ("numeric", "string"):  # A range may follow, which binds nobody.
-        return Attribute(name, kind)
+        return Declaration(name, kind)
     rest = words(parts[3], at)
     if kind != "date":
         if rest[:1] != ["{"] or rest[-1] != "}":
             raise InputError(f"Line {at:,} needs the values of {name!r} in braces, as in {{a,b}}.")
         rest = rest[1:-1]
-    return Attribute(name, kind, tuple(unquoted(word) for word in rest if word != ","))
+    return Declaration(name, kind, tuple(unquoted(word) for word in rest if word != ","))
 
 
 def words(text: str, at: int, *, spaced: bool = False) -> list[str]:

@@ -4,6 +4,7 @@ import polars as pl
 
 # A column with more distinct values than this is no set of categories.
 MANY = 20
+_LONGEST_SHOWN = 60
 
 _MISSING = (
     r"(?i)^(n/?a|n\.a\.?|<na>|nan|nat|null|none|nil|missing|\\N|\?|[-\u2013\u2014\u2212]+|\.+"
@@ -33,4 +34,7 @@ def unread(cells: pl.Series, values: pl.Series) -> pl.Series:
 def first(cells: pl.Series, where: pl.Series) -> str:
     """The first such cell, as in "'abc' in row 3"."""
     row = where.arg_true()[0]
-    return f"{cells[row]!r} in row {row + 1:,}"
+    cell = cells[row]
+    if isinstance(cell, str) and len(cell) > _LONGEST_SHOWN:
+        cell = cell[: _LONGEST_SHOWN - 3] + "..."
+    return f"{cell!r} in row {row + 1:,}"

@@ -14,6 +14,7 @@ from rankwise.wording import counted, listed
 
 # The share of cells that must be read for the others to count as slips of the pen.
 _ALMOST_ALL = 0.95
+_SAMPLE = 1000
 _AS_RANKS = "Read as ranks, where a tie or a band counts as its first number: {}."
 
 
@@ -64,6 +65,9 @@ def type_columns(
         typed.append(_accept(frame[name], dates.parse_dates(cells[name], order), "dates", notes))
         if typed[-1].dtype == pl.Datetime and dates.have_zones(cells[name]):
             notes.append(zone_note(name))
+        if typed[-1].dtype != pl.String:
+            some = slice(None, None, len(frame) // _SAMPLE + 1)
+            notes += dates.century_notes(cells[name][some], typed[-1][some])
 
     for name in [name for name in cells if name not in dated and name not in numeric]:
         typed.append(_booleans(frame[name], cells[name]))
@@ -189,7 +193,7 @@ def _may_be_numbers(cells: pl.Series) -> bool:
 
 def _sample(cells: pl.Series) -> pl.Series:
     filled = cells.drop_nulls()
-    return filled.gather_every(len(filled) // 1000 + 1)
+    return filled.gather_every(len(filled) // _SAMPLE + 1)
 
 
 def _mostly(flags: pl.Series) -> bool:

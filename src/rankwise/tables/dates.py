@@ -77,6 +77,19 @@ def have_zones(cells: pl.Series) -> bool:
     return cells.str.extract_groups(_MOMENT).struct.field("zone").count() > 0
 
 
+def century_notes(cells: pl.Series, values: pl.Series) -> list[str]:
+    """A note, if years have two digits. Its example is the latest, as the least sure."""
+    short = _days(cells).str.contains(r"^\w{1,3}-\w+-\d\d$") & values.is_not_null()
+    if not short.any():
+        return []
+    latest = values.filter(short).arg_sort()[-1]
+    return [
+        f"Column {cells.name!r} has years of two digits, which are read as 1970 to 2069: "
+        f"{cells.filter(short)[latest]!r} is in {values.filter(short)[latest].year}. "
+        "If that is wrong, save them with four."
+    ]
+
+
 def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[str]:
     """A note for each column that is named as a date, and holds a spreadsheet's day numbers."""
     named = [frame[name] for name in frame.columns if name not in keep and _DATE_NAME.search(name)]

@@ -18,13 +18,13 @@ from rankwise.tables.layout import (
     doubt_header,
     drop_extra_rows,
     find_header,
-    shown,
     title_notes,
 )
 from rankwise.tables.limits import check_width
 from rankwise.tables.names import all_matches, tidy_names
 from rankwise.tables.table import Table
 from rankwise.tables.text import find_separator, records
+from rankwise.wording import shown
 
 Schema = dict[str, type[pl.DataType]]
 
@@ -167,7 +167,7 @@ def _squared(data: bytes, separator: str, start: int, width: int, notes: list[st
         if any(row[width:]):
             raise InputError(
                 f"Line {line:,} has {len(row)} fields, but the header has {width}: {shown(row)}. "
-                f"Put quotes around a value that holds {separator!r}, or name the `separator`."
+                + _advice_on_long_rows(data, separator, start, width)
             )
         if any(row) and len(row) < width:
             short.append(line)
@@ -179,3 +179,16 @@ def _squared(data: bytes, separator: str, start: int, width: int, notes: list[st
             "The last columns count as missing there."
         )
     return out.getvalue().encode()
+
+
+def _advice_on_long_rows(data: bytes, separator: str, start: int, width: int) -> str:
+    lengths = [
+        len(row) for _, row in islice(records(data, separator, start), HEAD_ROWS) if any(row)
+    ]
+    quote = f"quotes around a value that holds {separator!r}"
+    if len(lengths) > 1 and set(lengths) == {width + 1}:
+        return (
+            "So do the next lines. If they start with row names, as R writes them, put "
+            f"{'row' + separator!r} in front of the header. Otherwise put {quote}."
+        )
+    return f"Put {quote}, or name the `separator`."

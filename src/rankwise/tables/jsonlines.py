@@ -11,7 +11,7 @@ from rankwise.tables.hints import Hints
 from rankwise.tables.names import tidy_names
 from rankwise.tables.table import Table
 from rankwise.tables.values import spell_columns
-from rankwise.wording import listed
+from rankwise.wording import listed, shown
 
 Record = dict[str, Any]
 
@@ -53,10 +53,36 @@ def _records(data: bytes) -> Iterator[Record]:
     else:
         unit, lines = "Line", enumerate(data.split(b"\n"), 1)
         found = ((i, _parse(line, i)) for i, line in lines if line.strip())
+        _refuse_one_document(data)
     for i, record in found:
         if not isinstance(record, dict):
             raise InputError(f'{unit} {i:,} is no JSON object, such as {{"name": "a", "n": 1}}.')
         yield record
+
+
+def _refuse_one_document(data: bytes) -> None:
+    """Refuse a file that is one object, unless that is a plain row on one line."""
+    try:
+        whole = json.loads(data)
+    except ValueError:
+        return  # Several lines, or a fault that is named with its line.
+    values = list(whole.values())
+    wrappers = [k for k, v in whole.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    by_column = bool(values) and all(
+        isinstance(v, list) or (isinstance(v, dict) and "0" in v) for v in values
+    )
+    if not by_column and b"\n" not in data.strip():
+        return
+    if wrappers:
+        advice = f"Save only the array under {shown(wrappers[:1])}."
+    elif by_column:
+        advice = 'It holds columns: save rows, as pandas does with to_json(orient="records").'
+    else:
+        advice = "If it is one row, put [ and ] around it."
+    raise InputError(
+        "It is one JSON object, but a table is one object on each line, or one array of objects. "
+        + advice
+    )
 
 
 def _parse(text: bytes, line: int) -> Any:

@@ -17,6 +17,7 @@ from rankwise.tables.totals import (
     labelled_rows,
     without_totals,
 )
+from rankwise.wording import shown
 
 Row = Sequence[str]
 
@@ -79,12 +80,6 @@ def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.Da
     if pl.String in frame.dtypes:
         frame = _without_worded_rows(frame, header, notes)
     return without_bare_total(frame, notes)
-
-
-def shown(row: Row) -> str:
-    """The start of a row, for a note."""
-    text = ", ".join(filter(None, row))
-    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.DataFrame:

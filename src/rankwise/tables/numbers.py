@@ -30,7 +30,15 @@ def as_numbers(column: pl.Series) -> pl.Series:
     if (bad := unread(cells, values)).any():
         raise InputError(f"Column {column.name!r} must hold numbers, but has {first(cells, bad)}.")
     if mixes_units(cells):
-        raise InputError(f"Column {column.name!r} must hold numbers in one unit, but mixes them.")
+        units = _units(cells)
+        one, other = (
+            first(cells, units == unit)
+            for unit in units.drop_nulls().unique(maintain_order=True)[:2]
+        )
+        raise InputError(
+            f"Column {column.name!r} must hold numbers in one unit, but has {one} and {other}. "
+            "Write them all in the same unit."
+        )
     return values
 
 
@@ -105,8 +113,14 @@ def mixes_units(cells: pl.Series) -> bool:
     """Whether the numbers are in several currencies, or only some are percentages."""
     if not cells.str.contains(UNIT).any():
         return False
-    units = cells.filter(cells.str.contains("[1-9]")).str.extract(UNIT, 0).unique()
-    return len(units.drop_nulls()) > 1 or ("%" in units and units.has_nulls())
+    return _units(cells).drop_nulls().n_unique() > 1
+
+
+def _units(cells: pl.Series) -> pl.Series:
+    """The sign of each number but 0. Having none is a unit of its own only beside percentages."""
+    units = cells.str.extract(UNIT, 0)
+    is_zero = ~cells.str.contains("[1-9]").fill_null(False)
+    return (units.fill_null("") if "%" in units.filter(~is_zero) else units).set(is_zero, None)
 
 
 def _bare(cells: pl.Series) -> pl.Series:

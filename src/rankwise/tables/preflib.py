@@ -6,11 +6,10 @@ import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.tables.layout import shown
 from rankwise.tables.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.tables.names import tidy_names
 from rankwise.tables.table import Table
-from rankwise.wording import counted
+from rankwise.wording import counted, shown
 
 SIGNATURE = re.compile(
     rb"(?i)\s*+(?:#[^\n]*+\n\s*+)*?# *(?:NUMBER ALTERNATIVES *:|ALTERNATIVE NAME \d+ *:"

@@ -8,8 +8,8 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.tables import limits
-from rankwise.tables.layout import shown
 from rankwise.tables.table import Table
+from rankwise.wording import shown
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|inf))"
 _LINE = rf"^{_NUMBER}(?:\s+qid:[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
