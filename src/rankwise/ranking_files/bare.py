@@ -1,4 +1,4 @@
-"""Bare matrices: numbers with no header, as the field's MATLAB workbooks are."""
+"""Tables with no header, such as the bare numbers of the field's MATLAB workbooks."""
 
 import re
 from collections.abc import Sequence
@@ -23,13 +23,26 @@ def is_bare(frame: pl.DataFrame, wanted: Sequence[str]) -> bool:
     return is_meant or (is_numeric and any("." in name for name in names))
 
 
-def unheaded(table: Table) -> Table:
-    """The table with its names back in the first row."""
+def can_restore(table: Table) -> bool:
+    """Whether the names still spell the first row, and no row was skipped on their account."""
+    fits = all(
+        dtype == pl.String or (dtype.is_numeric() and _NUMBER.fullmatch(name))
+        for name, dtype in table.frame.schema.items()
+    )
+    return fits and not any(re.search("header|is called", note) for note in _other_notes(table))
+
+
+def _other_notes(table: Table) -> list[str]:
     void = set(table.header_doubts)
-    notes = [note for note in table.notes if note not in void]
+    return [note for note in table.notes if note not in void]
+
+
+def unheaded(table: Table, held: str = "only numbers") -> Table:
+    """The table with its names back in the first row. What that row `held` is the reason."""
+    notes, width = _other_notes(table), table.frame.width
     notes.append(
-        "The first row holds only numbers, so it is read as data. The columns are called "
-        f"'column_1' to 'column_{table.frame.width}'."
+        f"The first row holds {held}, so it is read as data."
+        + (f" The columns are called 'column_1' to 'column_{width}'." if width > 1 else "")
     )
     return Table(with_first_row(table.frame), tuple(notes))
 
@@ -44,7 +57,7 @@ def with_first_row(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _cell(name: str, dtype: pl.DataType) -> str | float:
-    text = name.partition("_")[0]
+    text = number[1] if (number := _NUMBER.fullmatch(name)) else name
     if not dtype.is_numeric():
         return text
     return int(text) if re.fullmatch("-?[0-9]{1,18}", text) else float(text)

@@ -9,7 +9,8 @@ import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.ranking_files import headers
-from rankwise.ranking_files.orders import mostly_orders, share_of_orders
+from rankwise.ranking_files.ballots import check_choices_have_names
+from rankwise.ranking_files.orders import mostly_orders, share_of_orders, without_arrows
 from rankwise.ranking_files.positions import holds_positions
 from rankwise.ranking_files.request import Names, Request
 from rankwise.ranking_files.roles import Roles
@@ -64,6 +65,7 @@ def _named(table: Table, free: list[str], request: Request, notes: list[str]) ->
             raise InputError("`long` names three different columns: the row, the label, the rank.")
         return Form("long", found)
     if request.choices is not None:
+        check_choices_have_names(table.frame)
         return Form("choices", _matching(request.choices, free, "choices"))
     if request.labels is not None:
         return _positions(_matching(request.labels, free, "labels"), notes)
@@ -144,8 +146,9 @@ def _by_header(
 def _by_cells(frame: pl.DataFrame, request: Request, roles: Roles, notes: list[str]) -> Form:
     """The one column of orders, or else all columns if they all hold positions."""
     orders = [column.name for column in frame if share_of_orders(column)]
+    orders = orders or [column.name for column in frame if mostly_orders(without_arrows(column))]
     if len(orders) == 1:
-        if not mostly_orders(frame[orders[0]]):
+        if not mostly_orders(without_arrows(frame[orders[0]])):
             notes.append(
                 f"{orders[0]!r} is taken for the rankings, though few of its cells hold an order "
                 "such as b>a. If that is right, name it in `ranking`."
@@ -161,6 +164,7 @@ def _by_cells(frame: pl.DataFrame, request: Request, roles: Roles, notes: list[s
         return Form("ranking", (orders[0],))
     if orders:
         raise _unclear(f"{listed(orders)} each hold orders")
+    check_choices_have_names(frame)
     others = [c.name for c in frame if c.count() and not holds_positions(c, frame.width)]
     block = _last_permutations(frame)
     if request.features and (others or 0 < len(block) < frame.width):

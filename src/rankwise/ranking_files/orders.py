@@ -13,6 +13,8 @@ from rankwise.tables.cells import without_markers
 from rankwise.tables.limits import MAX_RANKING_CELLS, check_cells
 from rankwise.wording import listed
 
+_ARROW = r"-+>|=+>|[→⇒⟶≻]"
+
 
 def share_of_orders(column: pl.Series) -> float:
     """How many of the filled cells put one label before another. `>50K` does not."""
@@ -26,10 +28,32 @@ def mostly_orders(column: pl.Series) -> bool:
     return share_of_orders(column) > 0.5
 
 
+def without_arrows(column: pl.Series) -> pl.Series:
+    """`a -> b` as `a > b`. Beside a plain `>`, an arrow may be part of a label, as in `A>A->B`."""
+    if column.dtype != pl.String or not column.str.contains(_ARROW).any():
+        return column
+    is_mixed = column.str.replace_all(_ARROW, "").str.contains(">", literal=True).any()
+    return column.str.replace_all(r"\s(?:-+|=+)>" if is_mixed else _ARROW, ">")
+
+
+def _read_arrows(orders: pl.Series, notes: list[str]) -> pl.Series:
+    plain = without_arrows(orders)
+    if len(read := orders.filter(orders != plain)):
+        notes.append(f"Arrows are read as >, with the best label first, as in {read[0]!r:.60}.")
+    if len(kept := plain.filter(plain.str.contains(_ARROW))):
+        notes.append(
+            f"What looks like an arrow in {kept[0]!r:.60} is read as part of a label, since the "
+            "column also has a plain >. If it is an arrow, write > in its place."
+        )
+    return plain
+
+
 def from_order_column(
     orders: pl.Series, declared: Sequence[str], joined: str | None, notes: list[str]
 ) -> Matrix:
     """The positions of text such as `b>a=c`. The labels are those `declared`, or those it names."""
+    if orders.dtype == pl.String and not declared:
+        orders = _read_arrows(orders, notes)
     if not share_of_orders(orders):
         raise InputError(
             f"Column {orders.name!r} holds no order such as 'b>a=c'. Write them so, best first, "
@@ -46,7 +70,7 @@ def from_order_column(
         )
         _check_declared(filled, labels)
     else:
-        check_found(_mentions(filled), len(orders), "ranking", notes)
+        check_found(mentions_in(filled), len(orders), "ranking", notes)
         labels = labels_in(filled)
         notes += _joined_label_notes(labels, joined)
     # A cell such as NA ranks nothing, unless another order shows that it is a label.
@@ -54,7 +78,7 @@ def from_order_column(
     return Matrix(from_orders(filled, labels), labels)
 
 
-def _mentions(orders: pl.Series) -> pl.Series:
+def mentions_in(orders: pl.Series) -> pl.Series:
     """The labels of all the orders, one after another: a quick count, before they are parsed."""
     parts = orders.str.extract_all(r"\{[^}>]*\}|[^>={]+").explode().drop_nulls()
     braced = parts.str.starts_with("{")
@@ -63,7 +87,7 @@ def _mentions(orders: pl.Series) -> pl.Series:
 
 
 def _check_declared(orders: pl.Series, labels: list[str]) -> None:
-    named = _mentions(orders)
+    named = mentions_in(orders)
     if len(strange := named.filter(~named.is_in(labels))):
         raise InputError(
             f"Column {orders.name!r} ranks {strange[0]!r:.60}, which is not among the labels that "

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
+from rankwise.ranking_files.ballots import order_header_notes, with_first_ballot
 from rankwise.ranking_files.bare import is_bare, unheaded
 from rankwise.ranking_files.choices import from_choices
 from rankwise.ranking_files.features import feature_notes
@@ -125,6 +126,7 @@ def rankings_in(table: Table, request: Request) -> Rankings:
     """The rankings of a table that was read with `request.text` and `request.strict`."""
     if is_bare(table.frame, [*request.text, *request.strict, *request.exclude]):
         table = unheaded(table)
+    table = with_first_ballot(table, request)
     frame, notes = table.frame, list(table.notes)
     if frame.is_empty():
         raise InputError("The table has no rows. Give at least one ranking.")
@@ -163,7 +165,10 @@ def _positions(frame: pl.DataFrame, form: Form, request: Request, notes: list[st
         return from_positions(cells, request.zero, notes)
     if form.kind == "choices":
         return from_choices(cells, request.zero, notes)
-    return from_order_column(cells.to_series(), form.labels, request.joined, notes)
+    matrix = from_order_column(cells.to_series(), form.labels, request.joined, notes)
+    if not form.labels:
+        notes += order_header_notes(form.columns[0], matrix.labels)
+    return matrix
 
 
 def _with_unlisted(Y: Floats, unlisted: str | None, notes: list[str]) -> Floats:
