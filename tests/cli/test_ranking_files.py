@@ -89,3 +89,16 @@ def test_labels_do_nothing_to_the_terminal(run):
         assert "\x1b" not in done.out + done.err
         assert "\\x1b[2Jwipe" in done.out
         assert "[/bold]" in done.out
+
+
+def test_scores_are_ranked_once_a_flag_says_which_end_is_best(run):
+    Path("s.csv").write_text("user,item,score\nu,a,1\nu,b,5\n")
+    command = ("consensus", "s.csv", "--long", "user,item,score", "--format", "csv")
+    assert "--best high" in run(*command).err
+    assert [row["label"] for row in rows_of(run(*command, "--best", "high"))] == ["b", "a"]
+
+
+def test_a_label_that_makes_an_order_ambiguous_is_noted(run):
+    Path("t.csv").write_text("x,>50K,low\n1.5,1,2\n2.5,2,1\n")
+    run("fit", "t.csv", "--labels", ">50K,low", *FIT)
+    assert "'>50K' holds > or =" in run("predict", "model.rw", "t.csv").err

@@ -74,3 +74,56 @@ def test_beside_a_plain_sign_an_arrow_may_be_part_of_a_label(read):
     assert "part of a label" in said(grades)
     assert read("o\na -> b\nb > a\n").labels == ["a", "b"]
     assert read("trip,o\nNY→LA,a>b\nLA→NY,b>a\n").X.columns == ["trip"]
+
+
+SCORES = "user,item,{}\nu,a,5\nu,b,0\nu,c,5\nv,a,1.5\nv,b,4\n"
+
+
+@pytest.mark.parametrize("name", ["score", "Rating", "points", "n_stars", "userScore"])
+def test_scores_in_a_long_table_need_their_direction(read, name):
+    text, long = SCORES.format(name), f"user,item,{name}"
+    with pytest.raises(InputError, match='best="high"'):
+        read(text, long=long)
+    assert orders(read(text, long=long, best="high")) == [[("a", "c"), "b"], ["b", "a"]]
+    assert orders(read(text, long=long, best="low", zero="first"))[1] == ["a", "b"]
+
+
+def test_a_rank_by_score_is_a_rank(read):
+    found = read("u,i,score_rank\nu,a,2\nu,b,1\n", long="u,i,score_rank")
+    assert (orders(found), found.notes) == ([["b", "a"]], ())
+
+
+def test_columns_of_scores_become_positions(read):
+    text = "a,b,c,d\n70,90,70,0\n10,,30,20\n"
+    assert 'best="high"' in said(read(text, labels="*", zero="unlisted"))
+    assert 'zero="unlisted"' in said(read(text, labels="*", best="high"))
+    found = read(text, labels="*", best="high", zero="unlisted", unlisted="last")
+    assert (found.Y.rows(), found.notes) == ([(2, 1, 2, 3), (3, 4, 1, 2)], ())
+    assert 'best="high"' in said(read("score_a,score_b\n1,2\n"))
+
+
+@pytest.mark.parametrize(("text", "options"), [("o\na>b\n", {}), ("a,b\n0,1\n", {"zero": "first"})])
+def test_best_is_refused_where_it_has_no_meaning(read, text, options):
+    with pytest.raises(InputError, match="`best"):
+        read(text, best="high", **options)
+
+
+def test_a_negative_mark_for_unranked_is_noted(read):
+    found = read("a,b,c\n1,2,-1\n-1,1,2\n", labels="a,b,c")
+    assert '-1 counts as the first place. If it means "unranked", empty' in said(found)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_noted"),
+    [
+        ("who", [f"p{n}" for n in range(60)], True),
+        ("userId", [17, 4, 99], True),
+        ("id", range(60), True),
+        ("who", ["p", "q"] * 30, False),
+        ("paid", range(0, 600, 10), False),
+    ],
+)
+def test_a_feature_that_names_the_rows_is_noted_once(read, name, cells, is_noted):
+    text = f"{name},o\n" + "".join(f"{cell},a>b\n" for cell in cells)
+    assert said(read(text)).count("`id`") == is_noted
+    assert read(text, id=name).notes == ()

@@ -50,6 +50,11 @@ def run(args: Namespace) -> None:
     notes = list(table.notes)
     if not ranker.encoder_.named:
         notes.append("The model knows no column names, so the columns are taken in their order.")
+    if signed := [name for name in ranker.label_names_ if {">", "="} & set(str(name))]:
+        notes.append(
+            f"The label {signed[0]!r} holds > or =, so the order and the tiers are ambiguous as "
+            "text. Use the column of positions that each label has."
+        )
     with show_progress(True):
         answers = ranker.map_forecast(
             lambda one: (one.positions, one.tiers(confidence), one.reliability()), table.frame

@@ -14,7 +14,7 @@ FILE_HELP = "a table, such as CSV, a workbook, xarff or PrefLib; - is standard i
 WEIGHT_HELP = "how much each row counts, such as votes"
 
 _LISTS = ("labels", "choices", "long", "exclude", "categorical")
-_WORDS = ("ranking", "unlisted", "zero", "joined", "weight", "id", "group")
+_WORDS = ("ranking", "unlisted", "best", "zero", "joined", "weight", "id", "group")
 
 
 def add_ranking_flags(parser: ArgumentParser) -> None:
@@ -46,6 +46,12 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
         type=str.lower,
         choices=("unknown", "last"),
         help="the place of a label that a row leaves out; default unknown",
+    )
+    flag(
+        "--best",
+        type=str.lower,
+        choices=("low", "high"),
+        help="which numbers come first: low for ranks (the default), high for scores",
     )
     flag("--zero", type=str.lower, choices=("first", "unlisted"), help="what a position of 0 means")
     flag("--joined", type=str.lower, choices=("tie", "label"), help="what bc is in the order a>bc")

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from rankwise.ranking_files.headers import is_identifier
 from rankwise.ranking_files.orders import mostly_orders
 from rankwise.rankings.matrix import Floats
 
@@ -10,14 +11,18 @@ _ENOUGH_ROWS = 20  # With more, a column that counts the rows or equals a label 
 
 
 def feature_notes(X: pl.DataFrame, Y: Floats) -> list[str]:
-    """Point out features that only number the rows, or that give the rankings away."""
+    """Point out features that only number or name the rows, or that give the rankings away."""
     notes = [
         f"Column {column.name!r} seems to number the rows, and is used as a feature. "
         "If it only names them, give it as `id`."
         for column in X
-        if column.dtype.is_integer()
-        and len(column) > _ENOUGH_ROWS
-        and (column.diff()[1:] == 1).all(ignore_nulls=False)
+        if _counts_rows(column)
+    ]
+    notes += [
+        f"Column {column.name!r} differs in every row, and is used as a feature. "
+        "If it only names the rows, give it as `id`."
+        for column in X
+        if _names_rows(column) and not _counts_rows(column)
     ]
     return notes + [
         f"Column {column.name!r} seems to hold rankings too, and is used as a feature. "
@@ -25,6 +30,20 @@ def feature_notes(X: pl.DataFrame, Y: Floats) -> list[str]:
         for column in X
         if mostly_orders(column) or _copies_a_label(column, Y)
     ]
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    if not column.dtype.is_integer() or len(column) <= _ENOUGH_ROWS:
+        return False
+    return bool((column.diff()[1:] == 1).all(ignore_nulls=False))
+
+
+def _names_rows(column: pl.Series) -> bool:
+    """Whether no value comes twice, in much text or in a column that is called like `id`."""
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    is_called_so = is_identifier(column.name) and (is_text or column.dtype.is_integer())
+    enough = 1 if is_called_so else _ENOUGH_ROWS
+    return (is_text or is_called_so) and enough < column.count() == column.drop_nulls().n_unique()
 
 
 def _copies_a_label(column: pl.Series, Y: Floats) -> bool:

@@ -49,9 +49,27 @@ def find_form(table: Table, roles: Roles, request: Request, notes: list[str]) ->
         )
     if request.zero and form.kind == "ranking":
         raise InputError("`zero` is about columns of positions. Drop it, or use `labels`.")
+    if request.best and form.kind in ("ranking", "choices"):
+        raise InputError("`best` is about columns of numbers. Drop it, or use `labels` or `long`.")
+    if request.best is None:
+        _doubt_scores(form, notes)
     if request.joined and form.kind != "ranking":
         raise InputError("`joined` is about a column of orders. Drop it, or use `ranking`.")
     return form
+
+
+def _doubt_scores(form: Form, notes: list[str]) -> None:
+    """Scores would be read backwards. Labels may have any name, so they get only a note."""
+    if form.kind == "long" and headers.is_score(form.columns[2]):
+        raise InputError(
+            f"Column {form.columns[2]!r} seems to hold scores, and not ranks. Give "
+            '`best="high"` if the highest comes first, or `best="low"` if the lowest does.'
+        )
+    if form.kind == "labels" and all(map(headers.is_score, form.columns)):
+        notes.append(
+            f"{listed(form.columns)} are named like scores, but the lowest comes first. "
+            'If the highest does, give `best="high"`.'
+        )
 
 
 def _named(table: Table, free: list[str], request: Request, notes: list[str]) -> Form | None:

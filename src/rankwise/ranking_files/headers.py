@@ -6,6 +6,10 @@ from collections.abc import Sequence
 _WORDS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth"
 _PLACE = re.compile(rf"(?<![a-z])({_WORDS})(?![a-z])|([0-9]{{1,5}})(st|nd|rd|th)?")
 _CHOICE = r"(choice|pref|preference|pick|place|rank|favou?rite)"
+_SCORE = (
+    r"(score|rating|point|pt|star|grade|mark|vote|like|count|weight|value|utility|relevance"
+    r"|prob|probability)s?"
+)
 _LONG = (
     r"((row|query|voter|respondent|user|judge|instance)[ _]?(id)?|q?id)",
     r"label|item|alternative|candidate|option",
@@ -58,3 +62,18 @@ def long_columns(names: Sequence[str]) -> list[str | None]:
     """The columns called like the row, the label and the rank, where just one is."""
     found = [[name for name in names if re.fullmatch(kind, name.casefold())] for kind in _LONG]
     return [fitting[0] if len(fitting) == 1 else None for fitting in found]
+
+
+def is_score(name: str) -> bool:
+    """Whether a name says that more is better: `rating` or `userScore`, but not `score_rank`."""
+    return _has_word(name, _SCORE) and not _has_word(name, _LONG[2])
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a name is such as `id` or `userId`."""
+    return _has_word(name, "id|uuid|identifier")
+
+
+def _has_word(name: str, pattern: str) -> bool:
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return any(re.fullmatch(pattern, word.lower()) for word in words)

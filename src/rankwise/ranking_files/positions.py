@@ -1,17 +1,18 @@
-"""A column for each label, holding its position."""
+"""A column for each label, holding its position or its score."""
 
 import numpy as np
 import polars as pl
 
 from rankwise.errors import InputError
 from rankwise.ranking_files.labels import Matrix
+from rankwise.ranking_files.request import Request
 from rankwise.rankings.matrix import Floats, as_rank_matrix
 from rankwise.tables import as_ranks
 from rankwise.tables.limits import check_labels
 from rankwise.wording import listed
 
 
-def from_positions(cells: pl.DataFrame, zero: str | None, notes: list[str]) -> Matrix:
+def from_positions(cells: pl.DataFrame, request: Request, notes: list[str]) -> Matrix:
     """The positions in a column for each label."""
     check_labels(cells.width, "Name fewer columns in `labels`.")
     try:
@@ -21,22 +22,48 @@ def from_positions(cells: pl.DataFrame, zero: str | None, notes: list[str]) -> M
             f"{error} For columns that name the first label, the second and so on, use `choices`."
         ) from None
     matrix = Matrix(as_rank_matrix(np.column_stack(numbers), "labels"), cells.columns)
-    return checked_positions(matrix, zero, notes)
+    return checked_positions(matrix, request, notes)
 
 
 def checked_positions(
-    matrix: Matrix, zero: str | None, notes: list[str], ids: pl.Series | None = None
+    matrix: Matrix, request: Request, notes: list[str], ids: pl.Series | None = None
 ) -> Matrix:
-    """Settle what 0 means. Messages call a row by its number, or by its name among the `ids`."""
-    Y, labels = matrix.Y, matrix.labels
-    if zero is None:
+    """Settle which end is best, and what 0 means. Messages call a row by its `ids`, or number."""
+    Y = np.where(matrix.Y == 0, np.nan, matrix.Y) if request.zero == "unlisted" else matrix.Y
+    if request.best == "high":
+        if (Y == 0).any():
+            notes.append('0 counts as a score. If it means "unranked", give `zero="unlisted"`.')
+        notes += _negative_notes(Y, "a score")
+        return Matrix(_highest_first(Y), matrix.labels)
+    if request.zero is None:
         _check_zeros(matrix, ids, notes)
-    if odd := [label for j, label in enumerate(labels) if not _are_positions(Y[:, j], len(labels))]:
+    labels = matrix.labels
+    odd = [label for j, label in enumerate(labels) if not _are_positions(Y[:, j], len(labels))]
+    if odd and request.best is None:
         notes.append(
             f"The numbers in {listed(odd)} are not all positions from 1 to {len(labels)}. "
-            "Only their order within a row counts, and the lowest comes first."
+            "Only their order within a row counts, and the lowest comes first. "
+            'If the highest does, give `best="high"`.'
         )
-    return Matrix(np.where(Y == 0, np.nan, Y), labels) if zero == "unlisted" else matrix
+    notes += _negative_notes(Y, "the first place")
+    return Matrix(Y, labels)
+
+
+def _highest_first(scores: Floats) -> Floats:
+    """Scores as positions. Ties go 1, 2, 2, 4."""
+    from scipy.stats import rankdata
+
+    unknown = np.isnan(scores)
+    positions = rankdata(np.where(unknown, np.inf, -scores), method="min", axis=1)
+    return np.where(unknown, np.nan, positions)
+
+
+def _negative_notes(Y: Floats, meaning: str) -> list[str]:
+    """A note, if there is just one negative number, as when -1 or -99 stands for a gap."""
+    negative = np.unique(Y[Y < 0])
+    if len(negative) != 1:
+        return []
+    return [f'{negative[0]:g} counts as {meaning}. If it means "unranked", empty those cells.']
 
 
 def holds_positions(column: pl.Series, n_labels: int) -> bool:

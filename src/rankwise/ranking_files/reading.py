@@ -55,6 +55,7 @@ def read_rankings(
     choices: str | Iterable[str] | None = None,
     long: str | Iterable[str] | None = None,
     unlisted: Literal["unknown", "last"] | None = None,
+    best: Literal["low", "high"] | None = None,
     zero: Literal["first", "unlisted"] | None = None,
     joined: Literal["tie", "label"] | None = None,
     weight: str | None = None,
@@ -81,6 +82,7 @@ def read_rankings(
         choices: The columns that name the first label, the second and so on, or a pattern.
         long: The row, label and rank columns of a table with a line for each label of each row.
         unlisted: The place of a label that a row leaves out. By default unknown, with a note.
+        best: Which numbers of `labels` or `long` come first: "low" for ranks, "high" for scores.
         zero: Whether 0 is the first position, or marks what is not ranked.
         joined: Whether `bc` in the order "a>bc" is a tie of two letters, or one label.
         weight: The column that says how much each row counts.
@@ -100,6 +102,7 @@ def read_rankings(
         choices=split_names(choices),
         long=split_names(long),
         unlisted=unlisted,
+        best=best,
         zero=zero,
         joined=joined,
         weight=weight,
@@ -138,7 +141,7 @@ def rankings_in(table: Table, request: Request) -> Rankings:
         roles = replace(roles, id=form.columns[0])
         kept = [*features, *filter(None, (roles.weight, roles.group))]
         frame, ranks = widen(frame, form.columns, kept, notes)
-        matrix = checked_positions(ranks, request.zero, notes, frame[form.columns[0]])
+        matrix = checked_positions(ranks, request, notes, frame[form.columns[0]])
     else:
         matrix = _positions(frame, form, request, notes)
     Y = _with_unlisted(matrix.Y, request.unlisted, notes)
@@ -162,7 +165,7 @@ def rankings_in(table: Table, request: Request) -> Rankings:
 def _positions(frame: pl.DataFrame, form: Form, request: Request, notes: list[str]) -> Matrix:
     cells = frame.select(form.columns)
     if form.kind == "labels":
-        return from_positions(cells, request.zero, notes)
+        return from_positions(cells, request, notes)
     if form.kind == "choices":
         return from_choices(cells, request.zero, notes)
     matrix = from_order_column(cells.to_series(), form.labels, request.joined, notes)

@@ -10,6 +10,7 @@ Names = tuple[str, ...]
 FORMS = ("labels", "ranking", "choices", "long")
 _WORDS = {
     "unlisted": ("unknown", "last"),
+    "best": ("low", "high"),
     "zero": ("first", "unlisted"),
     "joined": ("tie", "label"),
 }
@@ -24,6 +25,7 @@ class Request:
     choices: Names | None = None
     long: Names | None = None
     unlisted: str | None = None
+    best: str | None = None
     zero: str | None = None
     joined: str | None = None
     weight: str | None = None
@@ -45,6 +47,10 @@ class Request:
         for option, (one, other) in _WORDS.items():
             if (word := getattr(self, option)) not in (None, one, other):
                 raise InputError(f'`{option}` must be "{one}" or "{other}", not {word!r}.')
+        if self.best == "high" and self.zero == "first":
+            raise InputError(
+                '`zero="first"` is about positions, and `best="high"` about scores. Give one.'
+            )
 
     @property
     def text(self) -> list[str]:
