@@ -9,6 +9,8 @@ from rankwise.errors import InputError
 from rankwise.files import write_whole
 from rankwise.wording import QUOTED
 
+_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_JSON = (".json", ".jsonl", ".ndjson")
 _OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
 
 
@@ -59,14 +61,18 @@ def _same_file(one: Path, other: Path) -> bool:
     return one.resolve() == other.resolve()
 
 
-def deliver(text: str, path: Path | None) -> None:
-    """Write `text` as UTF-8 to `path`, or to standard output."""
+def deliver(text: str, path: Path | None, form: str = "text") -> None:
+    """Write `text` as UTF-8 to `path`, or to standard output. Say if the name belies the `form`."""
     from rankwise.report.safety import printable
 
     if sys.stdout.isatty() if path is None else path.is_char_device():
         text = "\n".join(map(printable, text.split("\n")))
     if path is not None:
         write_whole(path, text.encode())
+        if path.suffix.lower() in _PACKED:
+            say("Note", f"{path} is plain {form}: despite its name, it is not compressed.")
+        elif form == "CSV" and path.suffix.lower() in _JSON:
+            say("Note", f"{path} is plain CSV: despite its name, it is not JSON.")
         return
     try:
         sys.stdout.buffer.write(text.encode())

@@ -62,6 +62,36 @@ def meets(condition: Condition, frame: pl.DataFrame) -> Mask:
     return mask
 
 
+def scale_notes(conditions: Iterable[Condition], frame: pl.DataFrame) -> list[str]:
+    """A note for each column that seems to be in percent where the rules have shares, or back."""
+    notes: dict[str, str] = {}
+    for condition in conditions:
+        if not isinstance(condition, Interval) or condition.column in notes:
+            continue
+        bounds = [abs(b) for b in condition.bounds() if isinstance(b, int | float) and b]
+        if not bounds:
+            continue
+        column = column_for(condition, frame)
+        values = _like(0.0, column).drop_nulls().to_numpy() if column.count() else np.zeros(0)
+        sizes = abs(values[values != 0])  # 0 is the same on both scales.
+        if len(sizes) and any(_is_off_scale(b, sizes.min(), sizes.max()) for b in bounds):
+            notes[condition.column] = (
+                f"The rules ask for {str(condition)!r}, but that column runs from "
+                f"{values.min():g} to {values.max():g} here. If one is in percent and the other "
+                "in shares (98% is read as 98, not 0.98), the matches are wrong: rescale it."
+            )
+    return list(notes.values())
+
+
+def _is_off_scale(bound: float, least: float, most: float) -> bool:
+    """Whether a bound is far outside a range, or across 1 from it, and fits once scaled by 100."""
+    if bound < least and (bound <= 1 or 10 * bound < least):
+        return least / 2 <= bound * 100 <= most * 2
+    if bound > most and (most <= 1 or bound > 10 * most):
+        return least / 2 <= bound / 100 <= most * 2
+    return False
+
+
 def column_for(condition: Condition, frame: pl.DataFrame) -> pl.Series:
     found = matches(condition.column, frame.columns)
     if len(found) != 1:
