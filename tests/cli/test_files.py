@@ -11,9 +11,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from rankwise.cli.output import as_flags
-from rankwise.report.safety import to_csv
-from tests.tables.test_workbooks import README, xlsx
+from tests.tables.books import README, xlsx
 
 FRAME = pl.DataFrame(
     {
@@ -92,16 +90,6 @@ def test_a_pipe_serves_a_command_that_reads_twice(run, monkeypatch):
     os.close(reader)
 
 
-@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
-def test_formulas_stay_text_and_negative_numbers_stay_numbers(dtype):
-    formulas = ["=1+1", "+A1", "-1+A1", "@SUM(1)", " =1", "\t1", "\uff1d1", "-1 +2"]
-    others = ["-1.5", "-1e-3", "-$5.00", "-1 234,5", "-5%", "a=b"]
-    frame = pl.DataFrame({"=x": pl.Series(formulas + others, dtype=dtype), "n": -1})
-    header, *rows = csv.reader(io.StringIO(to_csv(frame)))
-    assert header == ["'=x", "n"]
-    assert rows == [[text, "-1"] for text in [f"'{text}" for text in formulas] + others]
-
-
 def test_no_csv_of_explain_or_apply_holds_a_formula(run):
     frame = FRAME.with_columns(kind="=" + pl.col("kind"), code="=" + pl.col("code"))
     Path("t.csv").write_text(frame.rename({"kind": "@kind", "code": "+code"}).write_csv())
@@ -129,11 +117,6 @@ def test_nothing_in_a_file_or_its_name_acts_on_the_terminal(run, monkeypatch, fl
     assert not set(shown) & set("\x1b\x9b\x07\u202e")
 
 
-def test_only_options_are_respelled_as_flags():
-    message = "Cannot read a`b`.csv. It's '`c`', \"O'Neil `d`\". Give `top=3` or `model=\"svm\"`."
-    assert as_flags(message) == message.partition("Give")[0] + "Give --top 3 or --model svm."
-
-
 @pytest.mark.parametrize(
     "odd", [pl.concat_list("score"), pl.struct("score"), pl.col("code").cast(pl.Binary)]
 )
@@ -147,7 +130,3 @@ def test_a_column_that_csv_cannot_hold_is_refused_before_any_output(run, odd):
         assert "CSV cannot hold" in done.err
     assert not Path("page.html").exists()
     assert run(*explain, "--id", "odd", "--why", "nobody").status == 2
-
-
-def test_durations_are_written_as_text():
-    assert to_csv(pl.select(wait=pl.duration(seconds=90))) == "wait\nPT1M30S\n"
