@@ -75,3 +75,10 @@ def test_mixed_units_are_refused_with_a_cell_of_each(one, other):
 def test_a_long_cell_is_cut_short_in_an_error():
     with pytest.raises(InputError, match=r"has 'x{57}\.\.\.' in row 1"):
         as_numbers(pl.Series("x", ["x" * 900]))
+
+
+def test_advice_on_classes_is_given_only_for_a_few_words():
+    with pytest.raises(InputError, match=r"row 1\. Try this\.$"):
+        as_numbers(pl.Series("x", ["No", "Yes"]), "Try this.")
+    with pytest.raises(InputError, match=r"row 1\.$"):
+        as_numbers(pl.Series("x", ["No", "3"]), "Try this.")

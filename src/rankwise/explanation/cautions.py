@@ -1,12 +1,14 @@
 """Notes that catch the usual mistakes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import polars as pl
 
 from rankwise.explanation.attributes import Attribute
+from rankwise.explanation.ranking import Ranking
 from rankwise.explanation.significance import Test
+from rankwise.tables.ranks import AS_RANKS
 from rankwise.wording import listed
 
 _DISGUISED = 0.95  # A correlation of ranks.
@@ -50,6 +52,17 @@ def _parts_the_ends(attribute: Attribute) -> bool:
             bool(np.abs(gaps.cumsum()).max(initial=0) >= _APART) or not attribute.below[:, -1].all()
         )
     return bool(gaps.clip(0).sum() >= _APART)
+
+
+def upside_down(ranking: Ranking, notes: Iterable[str]) -> list[str]:
+    """Say when the reader's `notes` show the score to be a column of published ranks."""
+    start, name = AS_RANKS.partition("{}")[0], repr(ranking.column)
+    if ranking.kind != "score" or not any(n.startswith(start) and name in n for n in notes):
+        return []
+    return [
+        f"Upside down? {name} holds ranks, but as the `score` its highest number is the top. "
+        "To put rank 1 at the top, give it as `rank`."
+    ]
 
 
 def chance(test: Test, alpha: float, n_significant: int, n_rules: int) -> list[str]:

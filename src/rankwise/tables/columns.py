@@ -9,13 +9,12 @@ from rankwise.tables.cells import MANY, first, unread, without_markers
 from rankwise.tables.hints import Hints
 from rankwise.tables.names import all_matches
 from rankwise.tables.plain import plain_numbers, with_plain_integers
-from rankwise.tables.ranks import published_ranks
+from rankwise.tables.ranks import AS_RANKS, published_ranks
 from rankwise.wording import counted, listed
 
 # The share of cells that must be read for the others to count as slips of the pen.
 _ALMOST_ALL = 0.95
 _SAMPLE = 1000
-_AS_RANKS = "Read as ranks, where a tie or a band counts as its first number: {}."
 
 
 def type_columns(
@@ -51,12 +50,13 @@ def type_columns(
         values = _numbers(frame[name], cells[name], mark, said)
         if name not in strict or not unread(cells[name], values).any():
             typed.append(values)
-            if said == [_AS_RANKS]:
+            if said == [AS_RANKS]:
                 ranked.append(name)
             else:
                 notes += said
     if ranked:
-        notes.append(_AS_RANKS.format(listed(ranked)))
+        ranked.sort(key=lambda name: name not in strict)  # So that the score is among those named.
+        notes.append(AS_RANKS.format(listed(ranked)))
 
     orders = {name: hints.date_order or dates.proved_order(cells[name]) for name in dated}
     for name in dated:
@@ -139,7 +139,7 @@ def _numbers(column: pl.Series, cells: pl.Series, mark: str, notes: list[str]) -
         return column
     values = numbers.parse_numbers(cells, mark)
     if unread(cells, values).any() and (ranks := published_ranks(cells)) is not None:
-        notes.append(_AS_RANKS)
+        notes.append(AS_RANKS)
         return ranks
     if not values.count() and (other := numbers.decimal_mark(cells)):
         notes.append(

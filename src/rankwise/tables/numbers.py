@@ -3,7 +3,7 @@
 import polars as pl
 
 from rankwise.errors import InputError
-from rankwise.tables.cells import first, stripped, unread, without_markers
+from rankwise.tables.cells import MANY, first, stripped, unread, without_markers
 from rankwise.tables.hints import UnsettledError
 
 UNIT = r"[%\p{Sc}]"
@@ -19,8 +19,11 @@ _NUMBER = {
 _TWO_WAYS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
-def as_numbers(column: pl.Series) -> pl.Series:
-    """A column of scores as numbers. Booleans are 0 and 1, and text must spell numbers."""
+def as_numbers(column: pl.Series, if_classes: str = "") -> pl.Series:
+    """A column of scores as numbers. Booleans are 0 and 1, and text must spell numbers.
+
+    `if_classes` is the advice for a column that holds a few words, and no number.
+    """
     if column.dtype.is_numeric():
         return column
     if column.dtype == pl.Boolean:
@@ -28,7 +31,9 @@ def as_numbers(column: pl.Series) -> pl.Series:
     cells = text_cells(column, "numbers")
     values = parse_numbers(cells, decimal_mark(cells) or settle_mark(cells, set()))
     if (bad := unread(cells, values)).any():
-        raise InputError(f"Column {column.name!r} must hold numbers, but has {first(cells, bad)}.")
+        advice = if_classes if not values.count() and cells.n_unique() <= MANY else ""
+        fault = f"Column {column.name!r} must hold numbers, but has {first(cells, bad)}."
+        raise InputError(f"{fault} {advice}".strip())
     if mixes_units(cells):
         units = _units(cells)
         one, other = (
