@@ -7,7 +7,7 @@ from rankwise.wording import counted, listed
 SUMMED_COLUMNS = 12  # Sums are sought in so many.
 TOLERANCE = 1e-3  # Relative, for totals of rounded numbers.
 _EDGE_ROWS = 500  # Subtotals run to the head or the foot, so only there are labels first sought.
-_HINT = r"(?i-u)total|average|^mean|^sum"  # Much quicker to compile and to seek than the label.
+_HINT = r"otal|OTAL|verage|VERAGE|[Mm]ean|MEAN|[Ss]um|SUM"  # Quicker than the label.
 _SURE = r"(?i)\b(?:sub)?totals?(?::| \(.*\))?$"
 _AVERAGE = r"(?i)(?:^mean|\baverage):?$"
 _LABEL = rf"{_SURE}|{_AVERAGE}|^(?:sub)?totals?\b|^sum:?$"
@@ -15,10 +15,13 @@ _LABEL = rf"{_SURE}|{_AVERAGE}|^(?:sub)?totals?\b|^sum:?$"
 
 def labelled_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """The `row`, `column`, `label` and `is_average` of each row that is named like a total."""
+    texts = [column for column in frame if column.dtype == pl.String]
+    edges = [column.head(_EDGE_ROWS).append(column.tail(_EDGE_ROWS)) for column in texts]
+    if not texts or not pl.concat(edges).str.contains(_HINT).any():
+        return pl.DataFrame()
     found = []
-    for column in (column for column in frame if column.dtype == pl.String):
-        edges = column.head(_EDGE_ROWS).append(column.tail(_EDGE_ROWS))
-        if edges.str.contains(_HINT).any() and edges.str.contains(_LABEL).any():
+    for column, edge in zip(texts, edges, strict=True):
+        if edge.str.contains(_LABEL).any():
             rows = column.str.contains(_LABEL).arg_true()
             found.append(pl.DataFrame({"row": rows, "column": column.name, "label": column[rows]}))
     if not found:
