@@ -130,3 +130,11 @@ def test_a_column_that_csv_cannot_hold_is_refused_before_any_output(run, odd):
         assert "CSV cannot hold" in done.err
     assert not Path("page.html").exists()
     assert run(*explain, "--id", "odd", "--why", "nobody").status == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "score", "advice"),
+    [("qs_2024.csv", "2024 RANK", "--rank"), ("telco_churn.csv", "Churn", "--target")],
+)
+def test_a_column_given_as_the_score_by_mistake_is_sent_to_its_flag(run, data, name, score, advice):
+    assert advice in run("explain", data / "tables" / name, "--score", score).err

@@ -18,8 +18,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rankwise.explanation.conditions import from_dict
-    from rankwise.explanation.matching import scale_notes
     from rankwise.report.safety import to_csv
 
     check_outputs([args.saved, args.file], out=args.out)
@@ -35,5 +33,4 @@ def run(args: Namespace) -> None:
     marks.columns = [f"{end}: {rule}" for end, rule in ex.summary.select("end", "rule").rows()]
     rows = flags.read_as_spelled(args, table.frame)
     deliver(to_csv(rows.with_columns(marks)), args.out, "CSV")
-    conditions = [from_dict(plain) for rule in ex._summary() for plain in rule["conditions"]]
-    say_notes([*table.notes, *scale_notes(conditions, table.frame)])
+    say_notes([*table.notes, *ex.notes_on(table)])

@@ -128,6 +128,7 @@ class Analysis:
         notes = [
             *self.study.notes,
             *self.study.ranking.notes,
+            *cautions.upside_down(self.study.ranking, self.study.notes),
             *self.ends.notes,
             *findings.notes,
             *self._judged[1],

@@ -59,7 +59,8 @@ def count_ahead(values: pl.Series, own: Any, kind: Kind) -> int:
 
 def ranking_numbers(column: pl.Series, kind: Kind) -> pl.Series:
     """Null where a row is not ranked."""
-    values = as_numbers(column) if kind == "score" else as_ranks(column)
+    advice = "If it is the outcome, name it as `target` instead."
+    values = as_numbers(column, advice) if kind == "score" else as_ranks(column)
     return values.fill_nan(None) if values.dtype.is_float() else values
 
 

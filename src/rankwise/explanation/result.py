@@ -13,7 +13,7 @@ from rankwise.explanation.analysis import Analysis, Saved
 from rankwise.explanation.conditions import from_dict
 from rankwise.explanation.cuts import END_NAMES
 from rankwise.explanation.listing import list_ends
-from rankwise.explanation.matching import meets_all
+from rankwise.explanation.matching import meets_all, scale_notes
 from rankwise.explanation.why import Why, account_for, as_record, locate
 from rankwise.files import write_whole
 from rankwise.report.story import Rule
@@ -113,6 +113,11 @@ class Explanation:
             r["rule"]: meets_all(map(from_dict, r["conditions"]), frame) for r in self._summary()
         }
         return pl.DataFrame(found) if found else frame.drop(frame.columns)
+
+    def notes_on(self, new_data: Any) -> list[str]:
+        """What looks wrong in applying the summary to this data, such as percentages for shares."""
+        conditions = [from_dict(plain) for rule in self._summary() for plain in rule["conditions"]]
+        return scale_notes(conditions, self._read(new_data))
 
     def to_dict(self) -> dict[str, Any]:
         """The explanation as plain data, which is valid JSON."""
