@@ -6,6 +6,7 @@ import polars as pl
 from rankwise.ranking_files.headers import is_identifier
 from rankwise.ranking_files.orders import mostly_orders
 from rankwise.rankings.matrix import Floats
+from rankwise.tables.cells import is_text
 
 _ENOUGH_ROWS = 20  # With more, a column that counts the rows or equals a label is no accident.
 
@@ -40,10 +41,10 @@ def _counts_rows(column: pl.Series) -> bool:
 
 def _names_rows(column: pl.Series) -> bool:
     """Whether no value comes twice, in much text or in a column that is called like `id`."""
-    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
-    is_called_so = is_identifier(column.name) and (is_text or column.dtype.is_integer())
+    has_text = is_text(column.dtype)
+    is_called_so = is_identifier(column.name) and (has_text or column.dtype.is_integer())
     enough = 1 if is_called_so else _ENOUGH_ROWS
-    return (is_text or is_called_so) and enough < column.count() == column.drop_nulls().n_unique()
+    return (has_text or is_called_so) and enough < column.count() == column.drop_nulls().n_unique()
 
 
 def _copies_a_label(column: pl.Series, Y: Floats) -> bool:

@@ -30,7 +30,10 @@ def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
         file = gzip.GzipFile(fileobj=plain) if is_gzip(plain.peek(2)) else plain
         blocks = iter(partial(_next_block, file), b"")
         first = next(blocks, b"")
-        if len(first) >= BLOCK_BYTES and (head := delimited_head(first, hints)):
+        if len(first) < BLOCK_BYTES:  # That is all of it.
+            yield read_bytes(first, hints)
+            return
+        if head := delimited_head(first, hints):
             header = b"".join(islice(BytesIO(first), head.n_lines))
             blocks = chain([first[len(header) :]], blocks)
             yield from _tables(header, blocks, replace(hints, separator=head.separator))

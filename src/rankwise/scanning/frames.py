@@ -50,7 +50,7 @@ def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
     keep = [*text, *(name for name, kept in zip(names, categories, strict=True) if kept)]
     source = Source(
         names,
-        partial(_dask_parts if is_graph else _lazy_parts, [data], names),
+        partial(_dask_parts, data, names) if is_graph else partial(_lazy_parts, [data], names),
         partial(read_frame, text=keep),
         scheduler if is_graph else None,
         is_graph=is_graph,
@@ -112,11 +112,10 @@ def _arrow_batches(relation: Any) -> Iterator[Any]:
     return (pa.table(batch) for batch in pa.RecordBatchReader.from_stream(relation))
 
 
-def _dask_parts(frames: list[Any], names: list[str], columns: list[str]) -> list[Any]:
+def _dask_parts(frame: Any, names: list[str], columns: list[str]) -> list[Any]:
     """Dask's full optimiser would fuse partitions, and differently for each choice of columns."""
     from dask import delayed
 
-    [frame] = frames
     with engine_errors():
         chosen = frame[[frame.columns[place] for place in _places(columns, names)]]
         partitions = chosen.simplify().to_delayed(optimize_graph=False)
@@ -147,7 +146,7 @@ def _pinned(source: Source, data: Any, error: InputError) -> Source:
         raise error
     if source.is_graph:
         kept = data.persist(scheduler=source.scheduler)
-        return replace(source, parts=partial(_dask_parts, [kept], source.columns), heights=[])
+        return replace(source, parts=partial(_dask_parts, kept, source.columns), heights=[])
     frames: list[pl.LazyFrame] = []
     pinned = replace(source, parts=partial(_lazy_parts, frames, source.columns), heights=[])
     folder = mkdtemp(prefix="rankwise-")
