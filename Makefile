@@ -93,3 +93,10 @@ picture: .venv/installed-dev
 
 accuracy: .venv/installed
 	@$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+.PHONY: release-check
+
+# Compares the results of the working tree with those of the release.
+# A light run: make release-check ARGS='--keep path/to/recording --parts files'
+release-check: .venv/installed-dev
+	@$(BIN)/python -m benchmarks.release $(ARGS)
