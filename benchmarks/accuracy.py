@@ -14,7 +14,7 @@ import rankwise
 from benchmarks.harness import ROOT
 from benchmarks.papers.page import Section, table, write_section
 from benchmarks.predict.data import load
-from rankwise.files import write_whole
+from rankwise.core.writing import write_whole
 
 # The best of six methods on each set: Gkrinias, diploma thesis, NTUA 2023, tables 6.3 and 6.4.
 PUBLISHED = {

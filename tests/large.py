@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rankwise.scanning import folding, source
+from rankwise.reading.batches import folding, source
 
 
 @pytest.fixture

@@ -172,7 +172,7 @@ def outcomes(tmp_path_factory):
 @pytest.mark.parametrize("code", REFUSALS)
 def test_past_a_limit_the_refusal_needs_little_memory_and_time(outcomes, code):
     error = outcomes.get(code, "killed").splitlines()[-1]
-    assert error.startswith("rankwise.errors.InputError")
+    assert error.startswith("rankwise.core.errors.InputError")
     assert REFUSALS[code] in error
 
 

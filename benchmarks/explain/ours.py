@@ -29,7 +29,7 @@ def defaults() -> list[float]:
 
 def search_alone() -> list[float]:
     """Time the search on two threads and on one, with the arguments that `explain` gives it."""
-    from rankwise.explanation import findings
+    from rankwise.explanation.search import findings
 
     frame = pl.DataFrame(make_table())
     with mock.patch.object(findings, "search", wraps=findings.search) as spy:

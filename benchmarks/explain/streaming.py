@@ -94,8 +94,8 @@ def bytes_sent(files: list[str]) -> list[float]:
     from distributed import Client
 
     import rankwise
-    from rankwise.explanation.sample import MAX_MIDDLE
-    from rankwise.scanning.source import Source
+    from rankwise.explanation.ends.sample import MAX_MIDDLE
+    from rankwise.reading.batches.source import Source
 
     sizes, compute = [], Source._compute
 

@@ -18,7 +18,7 @@ from benchmarks.harness import timed
 from benchmarks.papers import figures
 from benchmarks.papers.mallows_table import PUBLISHED
 from benchmarks.papers.page import Section, table
-from rankwise.files import write_whole
+from rankwise.core.writing import write_whole
 
 TOLERANCE = 0.025
 _NEIGHBORS = partial(rankwise.MallowsNeighborsRanker, weights="uniform", inference="likelihood")

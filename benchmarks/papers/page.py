@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rankwise.files import write_whole
+from rankwise.core.writing import write_whole
 
 
 @dataclass(frozen=True)

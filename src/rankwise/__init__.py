@@ -4,17 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rankwise.errors import InputError as InputError
-    from rankwise.errors import RankwiseError as RankwiseError
-    from rankwise.evaluation.pipeline import evaluate as evaluate
+    from rankwise.core.errors import InputError as InputError
+    from rankwise.core.errors import RankwiseError as RankwiseError
+    from rankwise.evaluation.evaluate import evaluate as evaluate
     from rankwise.evaluation.recipes import delete_labels as delete_labels
     from rankwise.evaluation.recipes import from_naive_bayes as from_naive_bayes
     from rankwise.evaluation.result import Evaluation as Evaluation
-    from rankwise.explanation.pipeline import explain as explain
+    from rankwise.explanation.explain import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
-    from rankwise.explanation.scorecard.classifier import (
-        ScorecardClassifier as ScorecardClassifier,
-    )
     from rankwise.rankers.auto import AutoRanker as AutoRanker
     from rankwise.rankers.conformal import ConformalRanker as ConformalRanker
     from rankwise.rankers.constraint import ConstraintRanker as ConstraintRanker
@@ -23,20 +20,23 @@ if TYPE_CHECKING:
     from rankwise.rankers.multilabel import MultiLabelClassifier as MultiLabelClassifier
     from rankwise.rankers.neighbors import MallowsNeighborsRanker as MallowsNeighborsRanker
     from rankwise.rankers.pairwise import PairwiseRanker as PairwiseRanker
-    from rankwise.ranking_files.reading import Rankings as Rankings
-    from rankwise.ranking_files.reading import read_rankings as read_rankings
-    from rankwise.rankings.aggregation import Consensus as Consensus
-    from rankwise.rankings.aggregation import consensus as consensus
-    from rankwise.rankings.mallows import Mallows as Mallows
+    from rankwise.rankings.kemeny.consensus import Consensus as Consensus
+    from rankwise.rankings.kemeny.consensus import consensus as consensus
+    from rankwise.rankings.mallows.model import Mallows as Mallows
     from rankwise.rankings.matrix import from_orders as from_orders
     from rankwise.rankings.matrix import from_scores as from_scores
     from rankwise.rankings.matrix import to_orders as to_orders
     from rankwise.rankings.metrics import kendall_distance as kendall_distance
     from rankwise.rankings.metrics import kendall_tau as kendall_tau
-    from rankwise.scanning.opening import scan_table as scan_table
+    from rankwise.reading.batches.opening import scan_table as scan_table
+    from rankwise.reading.rankings.read import Rankings as Rankings
+    from rankwise.reading.rankings.read import read_rankings as read_rankings
+    from rankwise.reading.read import read_table as read_table
+    from rankwise.scorecard.classifier import (
+        ScorecardClassifier as ScorecardClassifier,
+    )
     from rankwise.storage import load as load
     from rankwise.storage import save as save
-    from rankwise.tables import read_table as read_table
 
 __version__ = "0.1.0"
 
@@ -45,33 +45,33 @@ _HOMES = {
     "AutoRanker": "rankers.auto",
     "ForestRanker": "rankers.forest",
     "ConformalRanker": "rankers.conformal",
-    "Consensus": "rankings.aggregation",
+    "Consensus": "rankings.kemeny.consensus",
     "ConstraintRanker": "rankers.constraint",
     "Evaluation": "evaluation.result",
     "Explanation": "explanation.result",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "LogLinearRanker": "rankers.loglinear",
-    "Mallows": "rankings.mallows",
+    "Mallows": "rankings.mallows.model",
     "MallowsNeighborsRanker": "rankers.neighbors",
     "MultiLabelClassifier": "rankers.multilabel",
     "PairwiseRanker": "rankers.pairwise",
-    "Rankings": "ranking_files.reading",
-    "RankwiseError": "errors",
-    "ScorecardClassifier": "explanation.scorecard.classifier",
-    "consensus": "rankings.aggregation",
+    "Rankings": "reading.rankings.read",
+    "RankwiseError": "core.errors",
+    "ScorecardClassifier": "scorecard.classifier",
+    "consensus": "rankings.kemeny.consensus",
     "delete_labels": "evaluation.recipes",
-    "evaluate": "evaluation.pipeline",
-    "explain": "explanation.pipeline",
+    "evaluate": "evaluation.evaluate",
+    "explain": "explanation.explain",
     "from_naive_bayes": "evaluation.recipes",
     "from_orders": "rankings.matrix",
     "from_scores": "rankings.matrix",
     "kendall_distance": "rankings.metrics",
     "kendall_tau": "rankings.metrics",
     "load": "storage",
-    "read_rankings": "ranking_files.reading",
-    "read_table": "tables",
+    "read_rankings": "reading.rankings.read",
+    "read_table": "reading.read",
     "save": "storage",
-    "scan_table": "scanning.opening",
+    "scan_table": "reading.batches.opening",
     "to_orders": "rankings.matrix",
 }
 __all__ = list(_HOMES)

@@ -1,13 +1,5 @@
-"""The errors that rankwise raises on purpose.
+"""The errors that rankwise raises on purpose, at their public path."""
 
-A message names an option in backticks, as in `min_coverage=0.2` or `exclude`. The command line
-shows the same words as flags.
-"""
+from rankwise.core.errors import InputError, RankwiseError
 
-
-class RankwiseError(Exception):
-    """The base of every error that rankwise raises on purpose."""
-
-
-class InputError(RankwiseError, ValueError):
-    """The data or an option cannot be used. The message names the cause and the way out."""
+__all__ = ["InputError", "RankwiseError"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from tests.tables.books import README, xlsx
+from tests.reading.books import README, xlsx
 
 FRAME = pl.DataFrame(
     {

@@ -6,10 +6,10 @@ from scipy.optimize import minimize
 
 import rankwise
 from rankwise import AutoRanker
-from rankwise.rankers import boosting
-from rankwise.rankers.calibration import fit_weights
-from rankwise.rankers.preferences import Preferences
-from rankwise.rankers.utilities import Newton, descend
+from rankwise.rankers.engines import boosting
+from rankwise.rankers.engines.calibration import fit_weights
+from rankwise.rankers.engines.preferences import Preferences
+from rankwise.rankers.engines.utilities import Newton, descend
 from tests.rankers.shared import problem
 
 

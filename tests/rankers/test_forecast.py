@@ -11,7 +11,7 @@ import rankwise
 from rankwise import InputError, MallowsNeighborsRanker, PairwiseRanker
 from rankwise.rankers import base
 from rankwise.rankers.forecast import Forecast
-from rankwise.rankings.kemeny import kemeny_positions
+from rankwise.rankings.kemeny.search import kemeny_positions
 from tests.rankers.shared import RANKERS, problem
 
 

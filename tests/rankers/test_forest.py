@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import rankwise
 from rankwise import ForestRanker, InputError
-from rankwise.rankers import trees
-from rankwise.rankers.woods import Woods
+from rankwise.rankers.engines import trees
+from rankwise.rankers.engines.tree_kernels import Woods
 from tests.rankers.shared import problem
 
 NAN = np.nan

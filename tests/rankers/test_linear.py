@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 from rankwise import ConstraintRanker, InputError, LogLinearRanker
 from rankwise.rankers.constraint import BATCH_PENALTY, solve_batch, solve_online
+from rankwise.rankers.engines.preferences import Preferences
 from rankwise.rankers.loglinear import SMOOTHING, boost
-from rankwise.rankers.preferences import Preferences
 from tests.rankers.shared import RANKERS, problem
 
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 import rankwise
 from rankwise import InputError, Mallows, MallowsNeighborsRanker
-from rankwise.rankers.nearest import find_nearest
+from rankwise.rankers.engines.nearest import find_nearest
 
 NAN = np.nan
 

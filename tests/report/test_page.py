@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.report.look import amount, with_code
 from rankwise.report.page import to_page
+from rankwise.report.theme import amount, with_code
 
 
 def text_of(page):

@@ -11,9 +11,9 @@ from argparse import ArgumentParser
 from typing import NoReturn
 
 import rankwise
-from rankwise.cli import apply, consensus, demo, evaluate, explain, fit, predict
+from rankwise.cli.commands import apply, consensus, demo, evaluate, explain, fit, predict
 from rankwise.cli.output import say
-from rankwise.errors import InputError, RankwiseError
+from rankwise.core.errors import InputError, RankwiseError
 
 COMMANDS = {
     "explain": explain,

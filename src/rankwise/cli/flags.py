@@ -6,12 +6,12 @@ from argparse import ArgumentParser, Namespace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from rankwise.errors import InputError
+from rankwise.core.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from rankwise.tables import Table
+    from rankwise.reading.table import Table
 
 FILE_HELP = "a table: CSV, a workbook, Parquet, JSON Lines or SVMLight; - is standard input"
 
@@ -33,7 +33,8 @@ def spelling(args: Namespace) -> dict[str, Any]:
 
 def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
     """Read `args.file` as the flags above say. What a pipe held is kept for a second reading."""
-    from rankwise.tables import content, read_table
+    from rankwise.reading.formats import content
+    from rankwise.reading.read import read_table
 
     is_pipe = str(args.file) == content.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
     if is_pipe and "piped" not in args:

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from rankwise.errors import InputError
-from rankwise.files import write_whole
-from rankwise.wording import QUOTED
+from rankwise.core.errors import InputError
+from rankwise.core.wording import QUOTED
+from rankwise.core.writing import write_whole
 
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _JSON = (".json", ".jsonl", ".ndjson")

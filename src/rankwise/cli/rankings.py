@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rankwise.cli import flags
 
 if TYPE_CHECKING:
-    from rankwise.ranking_files.reading import Rankings
+    from rankwise.reading.rankings.read import Rankings
 
 USAGE = "[--labels 'L*' | --ranking COL | --choices A,B | --long ROW,LABEL,RANK]"
 FILE_HELP = "a table, such as CSV, a workbook, xarff or PrefLib; - is standard input"
@@ -59,8 +59,8 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
 
 def read_rankings(args: Namespace, *, features: bool) -> "Rankings":
     """`rankwise.read_rankings` on `args.file`, with those of its options that the command has."""
-    from rankwise.ranking_files.reading import rankings_in
-    from rankwise.ranking_files.request import Request
+    from rankwise.reading.rankings.read import rankings_in
+    from rankwise.reading.rankings.request import Request
 
     given: dict[str, Any] = {name: value for name, value in vars(args).items() if value is not None}
     options = {name: given[name] for name in _WORDS if name in given}

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import rankwise
 from rankwise.cli import flags
 from rankwise.cli.rankings import add_ranking_flags, read_rankings
-from rankwise.errors import InputError
-from rankwise.wording import listed
+from rankwise.core.errors import InputError
+from rankwise.core.wording import listed
 
 if TYPE_CHECKING:
-    from rankwise.ranking_files.reading import Rankings
+    from rankwise.reading.rankings.read import Rankings
 
 METHODS = {
     "auto": "AutoRanker",

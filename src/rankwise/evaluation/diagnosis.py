@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from rankwise.core.wording import counted
 from rankwise.report.overview import Answer, Answers, Overview
-from rankwise.wording import counted
 
 _FIGURES = ("coverage", "coverage_rest", "share_all", "precision", "tau", "p_adjusted")
 
@@ -57,7 +57,7 @@ class Diagnosis:
 
     def _repr_html_(self) -> str:
         from rankwise.report.evaluation import to_page
-        from rankwise.report.look import framed
+        from rankwise.report.theme import framed
 
         return framed(to_page(self.overview, self.answers))
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold
 
-from rankwise.errors import InputError
+from rankwise.core.errors import InputError
+from rankwise.core.limits import check_array
+from rankwise.core.wording import counted
 from rankwise.evaluation.recipes import check_seed
-from rankwise.rankings.limits import check_array
-from rankwise.wording import counted
 
 MAX_FOLDS = 1_000_000  # Over all the repeats.
 

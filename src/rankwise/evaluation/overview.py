@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from rankwise.rankings.aggregation import consensus
+from rankwise.rankings.kemeny.consensus import consensus
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.report.overview import Overview, Rival
 

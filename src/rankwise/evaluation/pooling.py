@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from rankwise.core.arrays import Floats
 from rankwise.evaluation.folds import Fold
 from rankwise.evaluation.rejection import SHARES, rejection_curve
-from rankwise.evaluation.trial import Floats, Trial
+from rankwise.evaluation.trial import Trial
 
 _FIFTHS = np.arange(1, 6) / 5
 

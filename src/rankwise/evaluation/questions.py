@@ -11,15 +11,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from rankwise.errors import InputError
-from rankwise.evaluation.trial import Floats
-from rankwise.rankers.inputs import array_names, is_frame, read_features
+from rankwise.core.arrays import Floats, Mask
+from rankwise.core.errors import InputError
+from rankwise.core.progress import Progress
+from rankwise.features.inputs import array_names, is_frame, read_features
 from rankwise.report.overview import Answer, Answers, Failures, First, Row
-from rankwise.report.progress import Progress
-
-Mask = NDArray[np.bool_]
 
 ALPHA = 0.05
 WORST_SHARE = 0.2

@@ -7,14 +7,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.naive_bayes import GaussianNB
 
-from rankwise.errors import InputError
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
 from rankwise.rankings.matrix import as_rank_matrix
 
 
-def delete_labels(Y: Any, rate: float, random_state: int | None = 0) -> NDArray[np.float64]:
+def delete_labels(Y: Any, rate: float, random_state: int | None = 0) -> Floats:
     """A copy of `Y` in which each position is unknown (NaN) with probability `rate`.
 
     With one seed, a higher rate deletes all that a lower one does.
@@ -26,7 +26,7 @@ def delete_labels(Y: Any, rate: float, random_state: int | None = 0) -> NDArray[
     return np.where(coins < rate, np.nan, positions)
 
 
-def from_naive_bayes(X: Any, y: Any) -> NDArray[np.int64]:
+def from_naive_bayes(X: Any, y: Any) -> Integers:
     """Turn classes into rankings: each row orders them by their Gaussian naive Bayes probability.
 
     Args:

@@ -1,9 +1,8 @@
 """Accuracy-rejection curves: how good the predictions are that a ranker is surest of."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from rankwise.core.arrays import Floats
 
 SHARES = np.arange(1, 21) / 20
 

@@ -8,16 +8,17 @@ from typing import Any
 import polars as pl
 from rich.console import RenderableType
 
-from rankwise.errors import InputError
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.progress import show_progress
+from rankwise.core.wording import listed
+from rankwise.core.writing import write_whole
 from rankwise.evaluation.diagnosis import Diagnosis
 from rankwise.evaluation.overview import make_overview
 from rankwise.evaluation.questions import ask
-from rankwise.evaluation.trial import Floats, Sureness
-from rankwise.files import write_whole
+from rankwise.evaluation.trial import Sureness
 from rankwise.report.predictions import render_evaluation
-from rankwise.report.progress import show_progress
 from rankwise.report.terminal import to_text
-from rankwise.wording import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,6 +154,6 @@ class Evaluation:
         return to_text(self)
 
     def _repr_html_(self) -> str:
-        from rankwise.report.look import framed
+        from rankwise.report.theme import framed
 
         return framed(self.to_html())

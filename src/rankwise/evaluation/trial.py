@@ -10,11 +10,11 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from rankwise.core.arrays import Floats
 from rankwise.evaluation.folds import Fold
 from rankwise.evaluation.recipes import delete_labels
 from rankwise.rankings.metrics import kendall_tau
 
-Floats = NDArray[np.float64]
 Sureness = Literal["reliability", "theta"]
 
 

@@ -1,1 +1,1 @@
-"""Explain a ranked list: ends -> attributes -> conditions -> search -> rules."""
+"""Explain a ranked list. `explain.py` runs the stages, which have one folder each."""

@@ -8,17 +8,17 @@ from typing import Any
 
 import polars as pl
 
-from rankwise.errors import InputError
-from rankwise.explanation.analysis import Analysis, Saved
-from rankwise.explanation.conditions import from_dict
-from rankwise.explanation.cuts import END_NAMES
-from rankwise.explanation.listing import list_ends
-from rankwise.explanation.matching import meets_all, scale_notes
+from rankwise.core.errors import InputError
+from rankwise.core.wording import counted
+from rankwise.core.writing import write_whole
+from rankwise.explanation.content.describe import Analysis, Saved
+from rankwise.explanation.ends.listing import list_ends
+from rankwise.explanation.ends.sizes import END_NAMES
 from rankwise.explanation.why import Why, account_for, as_record, locate
-from rankwise.files import write_whole
-from rankwise.report.story import Rule
-from rankwise.tables import read_table
-from rankwise.wording import counted
+from rankwise.reading.read import read_table
+from rankwise.report.content import Rule
+from rankwise.rules.conditions import from_dict
+from rankwise.rules.matching import meets_all, scale_notes
 
 FORMAT_VERSION = 1
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.errors import InputError
-from rankwise.explanation.conditions import from_dict
-from rankwise.explanation.cuts import BOTTOM, END_NAMES, TOP
-from rankwise.explanation.ends import Ends, group_codes
-from rankwise.explanation.excerpt import Lookup, has_id
-from rankwise.explanation.matching import column_for, meets
-from rankwise.explanation.ranking import count_ahead
-from rankwise.explanation.study import Study
+from rankwise.core.errors import InputError
+from rankwise.explanation.ends.lookup import Lookup, has_id
+from rankwise.explanation.ends.rows import Ends, group_codes
+from rankwise.explanation.ends.sizes import BOTTOM, END_NAMES, TOP
+from rankwise.explanation.inputs.ranking import count_ahead
+from rankwise.explanation.inputs.table import Study
+from rankwise.report.content import Rule
 from rankwise.report.safety import printable
-from rankwise.report.story import Rule
+from rankwise.rules.conditions import from_dict
+from rankwise.rules.matching import column_for, meets
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from rankwise.kernels import count_threads
+from rankwise.core.arrays import Floats
+from rankwise.core.kernels import count_threads
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.boosting import Boosted
-from rankwise.rankers.calibration import fit_weights, signs_of
+from rankwise.rankers.engines.boosting import Boosted
+from rankwise.rankers.engines.calibration import fit_weights, signs_of
+from rankwise.rankers.engines.learners import Folds, fit_kernel, fit_polynomial
+from rankwise.rankers.engines.preferences import linked
+from rankwise.rankers.engines.tree_kernels import Woods, check_size
 from rankwise.rankers.forest import draw_seed
-from rankwise.rankers.inputs import Floats
-from rankwise.rankers.learners import Folds, fit_kernel, fit_polynomial
-from rankwise.rankers.preferences import linked
-from rankwise.rankers.woods import Woods, check_size
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
 

@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rankwise.errors import InputError
-from rankwise.rankers.features import Encoder
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.limits import check_labels, check_pairs
+from rankwise.core.wording import counted, listed
+from rankwise.features.encoder import Encoder
+from rankwise.features.inputs import is_frame, read_features
 from rankwise.rankers.forecast import Forecast, check_confidence
-from rankwise.rankers.inputs import Floats, is_frame, read_features
-from rankwise.rankings.kemeny import predicted_positions
-from rankwise.rankings.limits import check_labels, check_pairs
+from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
-from rankwise.wording import counted, listed
 
 Result = TypeVar("Result", bound=NDArray[Any] | tuple[NDArray[Any], ...])
-Rows = NDArray[np.intp] | slice
+RowChoice = NDArray[np.intp] | slice
 
 _ALL = slice(None)
 _BLOCK_ROWS = 4096
@@ -75,7 +76,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         self._fit(features, positions, weights)
         return self
 
-    def predict(self, X: Any) -> NDArray[np.int64]:
+    def predict(self, X: Any) -> Integers:
         """The position of each label, from 1 to n_labels: integers of shape (n_rows, n_labels).
 
         A frame is matched with the training columns by name, and its other columns are ignored.
@@ -93,7 +94,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         """The Kendall's tau to expect of `predict(X)` in each row, by `predict_pairwise`."""
         return self.map_forecast(Forecast.reliability, X)
 
-    def predict_tiers(self, X: Any, confidence: float = 0.8) -> NDArray[np.int64]:
+    def predict_tiers(self, X: Any, confidence: float = 0.8) -> Integers:
         """Positions with ties in place of guesses, as in 1, 2, 2, 4.
 
         Each pair across tiers has a probability of at least `confidence`, from 0.5 to 1, and no
@@ -103,7 +104,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         return self.map_forecast(lambda forecast: forecast.tiers(confidence), X)
 
     def map_forecast(
-        self, function: Callable[[Forecast], Result], X: Any, rows: Rows = _ALL
+        self, function: Callable[[Forecast], Result], X: Any, rows: RowChoice = _ALL
     ) -> Result:
         """Join the arrays that `function` makes of the `Forecast` for each block of `rows` of X.
 
@@ -137,7 +138,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
     def _pairwise(self, X: Floats) -> Floats:
         raise NotImplementedError
 
-    def _positions(self, X: Floats) -> NDArray[np.int64]:
+    def _positions(self, X: Floats) -> Integers:
         """The ranking of highest expected tau."""
         return predicted_positions(self._pairwise(X))
 
@@ -151,7 +152,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         self,
         function: Callable[[Floats], Result],
         X: Any,
-        rows: Rows = _ALL,
+        rows: RowChoice = _ALL,
         *,
         keeps_pairs: bool = False,
     ) -> Result:

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from rankwise.errors import InputError
-from rankwise.rankers.base import Ranker, Rows, check_lengths, require_target
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.features.inputs import read_features
+from rankwise.rankers.base import Ranker, RowChoice, check_lengths, require_target
+from rankwise.rankers.engines.intervals import Bands, conformal_reach
 from rankwise.rankers.forest import draw_seed
-from rankwise.rankers.inputs import Floats, read_features
-from rankwise.rankers.intervals import Bands, Integers, conformal_reach
 from rankwise.rankers.wrapper import Wrapper, ranker_has
 from rankwise.rankings.matrix import as_rank_matrix, as_weights
 
@@ -158,5 +159,5 @@ class ConformalRanker(Wrapper):
             raise InputError(f"`incomplete={self.incomplete!r}` is unknown. Choose widen or skip.")
 
 
-def _bands(ranker: Ranker, X: Any, rows: Rows) -> Bands:
+def _bands(ranker: Ranker, X: Any, rows: RowChoice) -> Bands:
     return Bands(*ranker.map_forecast(Bands.of, X, rows))

@@ -9,12 +9,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.utils import check_random_state
 
-from rankwise.errors import InputError
-from rankwise.kernels import kernel
-from rankwise.rankers.calibration import log_loss
-from rankwise.rankers.inputs import Floats
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import kernel
+from rankwise.rankers.engines.calibration import log_loss
+from rankwise.rankers.engines.preferences import Preferences
 from rankwise.rankers.linear import UtilityRanker
-from rankwise.rankers.preferences import Preferences
 
 BATCH_PENALTY = 1.0
 
@@ -130,7 +130,7 @@ def _epoch(
     winners: NDArray[np.intp],
     losers: NDArray[np.intp],
     steps: Floats,
-    budgets: NDArray[np.int64],
+    budgets: Integers,
     W: Floats,
     dated: Floats,
     visits: int,

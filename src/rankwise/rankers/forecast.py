@@ -5,10 +5,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rankwise.errors import InputError
-from rankwise.rankers.inputs import Floats
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class Forecast:
     """What a ranker says of some rows."""
 
     pairwise: Floats  # (n, m, m): the probability that label i comes before label j.
-    positions: NDArray[np.int64]  # (n, m): the ranking that it predicts.
+    positions: Integers  # (n, m): the ranking that it predicts.
 
     def reliability(self) -> Floats:
         """The expected tau: the mean of `2 P[i, j] - 1` over the pairs with i predicted first."""
@@ -25,7 +24,7 @@ class Forecast:
         right: Floats = (self.pairwise * ahead).sum(axis=(1, 2)) / (m * (m - 1) / 2)
         return 2 * right - 1
 
-    def tiers(self, confidence: float) -> NDArray[np.int64]:
+    def tiers(self, confidence: float) -> Integers:
         """The finest positions with ties in which i is before j only if `P[i, j] >= confidence`.
 
         Where `P[j, i]` falls short, i can be no later than j. Labels on a cycle of such bounds tie

@@ -4,19 +4,18 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.utils import check_random_state
 
-from rankwise.errors import InputError
-from rankwise.kernels import count_threads
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import count_threads
+from rankwise.core.limits import check_pairs
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.inputs import Floats
-from rankwise.rankers.woods import Woods
-from rankwise.rankings.kemeny import predicted_positions
-from rankwise.rankings.limits import check_pairs
+from rankwise.rankers.engines.tree_kernels import Woods
+from rankwise.rankings.kemeny.search import predicted_positions
+from rankwise.rankings.mallows.spread import theta_for_votes
 from rankwise.rankings.metrics import kendall_tau
-from rankwise.rankings.spread import theta_for_votes
 
 MAX_TREES = 1_000_000
 
@@ -61,11 +60,11 @@ class ForestRanker(Ranker):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def predict_mallows(self, X: Any) -> tuple[NDArray[np.int64], Floats]:
+    def predict_mallows(self, X: Any) -> tuple[Integers, Floats]:
         """Each row's centre, as `predict` gives it, and theta: the lower, the more its neighbours
         agree. It is the theta that expects their share of votes against the centre."""
 
-        def mallows(block: Floats) -> tuple[NDArray[np.int64], Floats]:
+        def mallows(block: Floats) -> tuple[Integers, Floats]:
             votes = self.woods_.votes(block, count_threads(self.n_jobs))
             centers = predicted_positions(expit(self.woods_.log_odds(votes)))
             return centers, theta_for_votes(votes, centers)

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from rankwise.core.arrays import Floats, Integers
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.inputs import Floats
-from rankwise.rankers.preferences import Preferences, linked
+from rankwise.rankers.engines.preferences import Preferences, linked
 
 _FLAT = 1e-6  # The least slope of the probabilities, which keeps the order of the utilities.
 
@@ -64,11 +63,11 @@ class UtilityRanker(Ranker):
         utilities = X @ self.coef_.T + self.intercept_
         return np.asarray(expit((utilities[:, :, None] - utilities[:, None, :]) * self.linked_))
 
-    def _positions(self, X: Floats) -> NDArray[np.int64]:
+    def _positions(self, X: Floats) -> Integers:
         return positions_by(X @ self.coef_.T + self.intercept_)
 
 
-def positions_by(scores: Floats) -> NDArray[np.int64]:
+def positions_by(scores: Floats) -> Integers:
     """Positions from 1, highest score first. Of two equal labels, the earlier goes first."""
     return np.argsort(-scores, axis=1, kind="stable").argsort(axis=1).astype(np.int64) + 1
 

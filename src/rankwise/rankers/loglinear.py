@@ -5,11 +5,11 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.errors import InputError
-from rankwise.kernels import kernel
-from rankwise.rankers.inputs import Floats
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import kernel
+from rankwise.rankers.engines.preferences import Preferences
 from rankwise.rankers.linear import UtilityRanker
-from rankwise.rankers.preferences import Preferences
 
 SMOOTHING = 0.5  # Keeps a step finite when a coefficient is pulled only one way.
 _SUREST = 1 - 1e-12  # Does the same where huge weights swamp the smoothing.

@@ -3,14 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin, clone
 
-from rankwise.errors import InputError
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
 from rankwise.rankers.auto import AutoRanker
 from rankwise.rankers.base import Ranker, aligned, check_lengths, numbered, require_target
-from rankwise.rankers.inputs import Floats
 from rankwise.rankers.wrapper import Wrapper
 from rankwise.rankings.matrix import as_numbers, as_weights, label_names
 
@@ -52,12 +51,12 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self.label_names_ = label_names(Y) or numbered(relevant.shape[1])
         return self
 
-    def predict(self, X: Any) -> NDArray[np.int64]:
+    def predict(self, X: Any) -> Integers:
         """1 for each label ranked before the virtual one, else 0."""
         positions = self._fitted().predict(X)
         return np.asarray(positions[:, :-1] < positions[:, -1:], dtype=np.int64)
 
-    def predict_ranking(self, X: Any) -> NDArray[np.int64]:
+    def predict_ranking(self, X: Any) -> Integers:
         """The position of each label, from 1 to n_labels. Those predicted relevant come first."""
         positions = self._fitted().predict(X)
         return np.asarray(positions[:, :-1] - (positions[:, :-1] > positions[:, -1:]))
@@ -82,7 +81,7 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         return float(right @ weights / weights.sum()) if weights.any() else np.nan
 
     @property
-    def classes_(self) -> NDArray[np.int64]:
+    def classes_(self) -> Integers:
         """The numbers of the columns of Y, as in scikit-learn's multi-label classifiers."""
         return np.arange(len(self.label_names_))
 

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.errors import InputError
-from rankwise.kernels import count_threads, thread_map
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import count_threads, thread_map
+from rankwise.core.limits import check_pairs
 from rankwise.rankers.base import Ranker
+from rankwise.rankers.engines.nearest import find_nearest
+from rankwise.rankers.engines.neighborhood import TOO_MANY_TO_TUNE, Electorate, Neighborhoods
+from rankwise.rankers.engines.tuning import TRIALS_FOR_K, Setting, calibrate, tune
 from rankwise.rankers.forecast import Forecast
-from rankwise.rankers.nearest import Floats, Integers, find_nearest
-from rankwise.rankers.neighborhood import TOO_MANY_TO_TUNE, Electorate, Neighborhoods
-from rankwise.rankers.tuning import TRIALS_FOR_K, Setting, calibrate, tune
-from rankwise.rankings import likelihood
-from rankwise.rankings.limits import check_pairs
-from rankwise.rankings.marginal import to_tiers
+from rankwise.rankings.mallows import likelihood
+from rankwise.rankings.mallows.marginal import to_tiers
 from rankwise.rankings.matrix import near_one, preference_counts
 
 _CHOICES = {"weights": ("uniform", "distance"), "inference": ("votes", "likelihood")}

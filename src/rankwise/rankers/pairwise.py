@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from rankwise.errors import InputError
+from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.errors import InputError
+from rankwise.core.limits import check_array
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.inputs import Floats
+from rankwise.rankers.engines.logistic import fit_logistic
+from rankwise.rankers.engines.preferences import Preferences, linked
 from rankwise.rankers.linear import Standardizer, positions_by
-from rankwise.rankers.logistic import fit_logistic
-from rankwise.rankers.preferences import Preferences, linked
-from rankwise.rankings.limits import check_array
 
 _SUREST = 1e-12  # Probabilities are kept this far from 0 and 1, so that their odds are finite.
 
@@ -82,11 +81,11 @@ class PairwiseRanker(Ranker):
                 odds[:, i, j] = _log_odds(classifier, X)
         return np.asarray(expit(_completed(odds - odds.transpose(0, 2, 1), self.compared_)))
 
-    def _positions(self, X: Floats) -> NDArray[np.int64]:
+    def _positions(self, X: Floats) -> Integers:
         return positions_by(self._pairwise(X).sum(axis=2))
 
 
-def _completed(odds: Floats, compared: NDArray[np.bool_]) -> Floats:
+def _completed(odds: Floats, compared: Mask) -> Floats:
     """Give each pair with no model u[i] - u[j], for the least-squares utilities u of the others."""
     if (compared | np.eye(len(compared), dtype=bool)).all():
         return odds

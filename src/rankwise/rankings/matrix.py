@@ -14,12 +14,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.errors import InputError
-from rankwise.kernels import kernel
-from rankwise.rankings.limits import check_array
-from rankwise.wording import counted, listed
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import kernel
+from rankwise.core.limits import check_array
+from rankwise.core.wording import counted, listed
 
-Floats = NDArray[np.float64]
 _TIES = (set, frozenset, list, tuple)
 
 

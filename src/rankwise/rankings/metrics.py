@@ -4,10 +4,11 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from rankwise.errors import InputError
-from rankwise.kernels import kernel
-from rankwise.rankings.matrix import Floats, as_numbers, as_rank_matrix, label_names
-from rankwise.wording import listed
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import kernel
+from rankwise.core.wording import listed
+from rankwise.rankings.matrix import as_numbers, as_rank_matrix, label_names
 
 
 @overload

@@ -1,8 +1,8 @@
 """An evaluation as one HTML file that works offline."""
 
 from rankwise.report.lines import Lines, Point
-from rankwise.report.look import render
 from rankwise.report.overview import Answers, Overview, Row
+from rankwise.report.theme import render
 
 
 def to_page(overview: Overview, answers: Answers | None) -> str:

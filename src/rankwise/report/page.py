@@ -1,7 +1,7 @@
 """An explanation as one HTML file that works offline."""
 
-from rankwise.report.look import framed, render
-from rankwise.report.story import Details, Story
+from rankwise.report.content import Details, Story
+from rankwise.report.theme import framed, render
 
 # A note with one of these phrases casts doubt on the finding, so it also stands above it.
 _DOUBTS = ("score in disguise", "too small to", "no better than chance", "the wrong way round")

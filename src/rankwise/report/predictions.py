@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from rankwise.core.wording import counted, percent
 from rankwise.report.safety import printable
-from rankwise.wording import counted, percent
 
 
 def render_evaluation(evaluation: dict[str, Any]) -> RenderableType:

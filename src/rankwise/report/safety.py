@@ -5,8 +5,8 @@ import re
 import polars as pl
 import polars.selectors as cs
 
-from rankwise.errors import InputError
-from rankwise.wording import listed
+from rankwise.core.errors import InputError
+from rankwise.core.wording import listed
 
 # Control characters, those that turn the direction of the text around them, and the stand-ins for
 # the bytes of a file name that are no text.

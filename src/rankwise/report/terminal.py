@@ -6,9 +6,9 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from rankwise.core.wording import counted, percent
+from rankwise.report.content import End, Outcome, Rule, ScorecardLine, Story
 from rankwise.report.safety import printable
-from rankwise.report.story import End, Outcome, Rule, ScorecardLine, Story
-from rankwise.wording import counted, percent
 
 PLAIN_WIDTH = 120
 _BAR_CELLS = 8

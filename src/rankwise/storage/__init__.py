@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from rankwise.errors import InputError
+from rankwise.core.errors import InputError
 from rankwise.explanation.result import Explanation
 from rankwise.storage.archive import read_archive, reading, write_archive
 from rankwise.storage.explanations import pack_explanation, unpack_explanation

@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.errors import InputError
-from rankwise.files import write_whole
+from rankwise.core.errors import InputError
+from rankwise.core.writing import write_whole
 
 FORMAT_VERSION = 1
 MAX_BYTES = 4 << 30  # Unpacked.

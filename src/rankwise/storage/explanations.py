@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.explanation.analysis import Saved
-from rankwise.explanation.conditions import from_dict
-from rankwise.explanation.histograms import SCHEMA
+from rankwise.core.shapes import CONDITIONS, check_shape, count, fits, number, share
+from rankwise.explanation.content.describe import Saved
+from rankwise.explanation.content.histograms import SCHEMA
 from rankwise.explanation.result import Explanation
-from rankwise.explanation.rules import Rules
-from rankwise.storage.shapes import CONDITIONS, check_shape, count, fits, number, share
+from rankwise.rules.conditions import from_dict
+from rankwise.rules.rule_list import Rules
 
 # These follow `report/story.py`, as it was when the format was released.
 _COVERAGES = {"coverage_top": share, "coverage_bottom": share}

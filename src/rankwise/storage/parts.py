@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.rankers.boosting import Boosted
-from rankwise.rankers.designs import Design
-from rankwise.rankers.learners import Utilities
-from rankwise.rankers.woods import Woods
-from rankwise.storage.shapes import check_shape, count, number
+from rankwise.core.shapes import check_shape, count, number
+from rankwise.rankers.engines.boosting import Boosted
+from rankwise.rankers.engines.designs import Design
+from rankwise.rankers.engines.learners import Utilities
+from rankwise.rankers.engines.tree_kernels import Woods
 
 Sizes = dict[str, int]
 

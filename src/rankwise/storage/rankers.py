@@ -8,12 +8,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from rankwise.errors import InputError
+from rankwise.core.errors import InputError
+from rankwise.core.shapes import check_shape, fits, number
+from rankwise.features.encoder import MAX_CATEGORIES, Column, Encoder, Kind
 from rankwise.rankers.auto import LEARNERS
-from rankwise.rankers.features import MAX_CATEGORIES, Column, Encoder, Kind
-from rankwise.rankings.marginal import UNKNOWN, to_tiers
+from rankwise.rankings.mallows.marginal import UNKNOWN, to_tiers
 from rankwise.storage.parts import PARTS, check_arrays
-from rankwise.storage.shapes import check_shape, fits, number
 
 # Kernels do not check bounds, so a loaded array must have its type and shape. A letter stands for
 # the same size wherever it occurs: m labels, d encoded features, n rows, p pairs with a model.

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.errors import InputError
-from rankwise.explanation.conditions import from_dict
-from rankwise.explanation.settings import as_names
-from rankwise.storage.shapes import CONDITIONS, check_shape
+from rankwise.core.errors import InputError
+from rankwise.core.options import as_names
+from rankwise.core.shapes import CONDITIONS, check_shape
+from rankwise.rules.conditions import from_dict
 
 _MOST_POINTS = 10**6
 _CONTENT = {
@@ -19,7 +19,7 @@ _CONTENT = {
 
 def is_scorecard(model: Any) -> bool:
     """Whether `model` is of exactly that class. Asking does not import scikit-learn."""
-    return type(model).__module__ == "rankwise.explanation.scorecard.classifier"
+    return type(model).__module__ == "rankwise.scorecard.classifier"
 
 
 def pack_scorecard(model: Any) -> dict[str, Any]:
@@ -39,8 +39,8 @@ def pack_scorecard(model: Any) -> dict[str, Any]:
 
 def unpack_scorecard(content: dict[str, Any]) -> Any:
     """Rebuild a scorecard. Content that does not hold together raises a ValueError."""
-    from rankwise.explanation.scorecard.card import Card, Line
-    from rankwise.explanation.scorecard.classifier import ScorecardClassifier
+    from rankwise.scorecard.card import Card, Line
+    from rankwise.scorecard.classifier import ScorecardClassifier
 
     check_shape(content, _CONTENT)
     columns, classes = content["columns"], np.array(content["classes"])

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from rankwise.errors import InputError
+from rankwise.core.errors import InputError
 from rankwise.storage.rankers import pack_ranker, unpack_ranker
 
 # Each class by its module, with the fitted attributes that it adds to its ranker's.

@@ -1,1 +1,1 @@
-"""The parts behind `training`: folds, the estimators to train, and the scores that they give."""
+"""Stage 2: when no ranking is given, a model scores the rows."""

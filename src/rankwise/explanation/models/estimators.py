@@ -12,10 +12,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC, LinearSVR
 
-from rankwise.errors import InputError
-from rankwise.explanation.outcome import Target
-from rankwise.rankers.features import Encoder
-from rankwise.rankers.inputs import Floats, read_features
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.explanation.inputs.target import Target
+from rankwise.features.encoder import Encoder
+from rankwise.features.inputs import read_features
 
 _LABELS = {"svm": "linear SVM", "boosting": "boosting", "scorecard": "scorecard"}
 
@@ -107,7 +108,7 @@ def label_of(model: Any) -> str:
 
 def _named(name: str, numeric: bool, n_rows: int) -> Any:
     if name == "scorecard":
-        from rankwise.explanation.scorecard.classifier import ScorecardClassifier
+        from rankwise.scorecard.classifier import ScorecardClassifier
 
         return ScorecardClassifier()
     if name == "boosting":

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.errors import InputError
-from rankwise.explanation.outcome import Target
-from rankwise.wording import counted
+from rankwise.core.errors import InputError
+from rankwise.core.wording import counted
+from rankwise.explanation.inputs.target import Target
 
 N_FOLDS = 5
 _FEWEST_ROWS = 10

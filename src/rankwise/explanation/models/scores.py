@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rankwise.errors import InputError
-from rankwise.explanation.outcome import Target, find_value, spell
-from rankwise.wording import listed
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.wording import listed
+from rankwise.explanation.inputs.target import Target, find_value, spell
 
 _SATURATED = 1e-12
 
 
-def read_scales(model: Any, X: Any, place: int | None) -> NDArray[np.float64]:
+def read_scales(model: Any, X: Any, place: int | None) -> Floats:
     """(n, 2): the probability of the class at `place`, and its margin. NaN if the model lacks one.
 
     With no class, or for a model that only predicts, the prediction stands in for the margin.
@@ -35,7 +35,7 @@ def read_scales(model: Any, X: Any, place: int | None) -> NDArray[np.float64]:
     return scales
 
 
-def choose_scale(scales: NDArray[np.float64]) -> NDArray[np.float64]:
+def choose_scale(scales: Floats) -> Floats:
     """Probabilities, unless they round to 0 or 1 where margins would still order the rows."""
     probability, margin = scales.T
     saturated = (np.minimum(probability, 1 - probability) < _SATURATED).any()

@@ -1,1 +1,1 @@
-"""The few rules that single out an end from the whole list: grow, tune, prune, cover."""
+"""Stage 6: choose the few rules that single out each end from the whole list."""

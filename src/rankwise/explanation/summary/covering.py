@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.explanation.attributes import attribute_of, gather
-from rankwise.explanation.conditions import Condition
-from rankwise.explanation.cuts import MIDDLE
-from rankwise.explanation.matching import Mask
-from rankwise.explanation.roles import Roles
-from rankwise.explanation.sample import Sample
-from rankwise.explanation.settings import Settings
+from rankwise.core.arrays import Floats, Mask
+from rankwise.explanation.binning.attributes import attribute_of, gather
+from rankwise.explanation.ends.sample import Sample
+from rankwise.explanation.ends.sizes import MIDDLE
+from rankwise.explanation.inputs.roles import Roles
+from rankwise.explanation.inputs.settings import Settings
+from rankwise.explanation.summary.drafts import Cells, Draft, grow
 from rankwise.explanation.summary.evidence import evidence
-from rankwise.explanation.summary.growing import Cells, Draft, grow
-from rankwise.explanation.summary.judging import Judge
-from rankwise.explanation.summary.polishing import Columns, Polisher
+from rankwise.explanation.summary.significance import Judge
+from rankwise.explanation.summary.tuning import Columns, Polisher
+from rankwise.rules.conditions import Condition
 
 MAX_RULES = 10
 
@@ -34,7 +34,7 @@ class Drafting:
     """Some rows of the sample, cut into cells."""
 
     index: NDArray[np.intp]  # Into the sample.
-    weights: NDArray[np.float64]
+    weights: Floats
     cells: Cells
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.kernels import kernel
+from rankwise.core.kernels import kernel
 
 
 @kernel

@@ -1,0 +1,69 @@
+"""Explain a ranked table, then predict rankings, with data that ships inside scikit-learn."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import rankwise
+from rankwise.cli.commands.explain import show_table
+from rankwise.cli.output import check_outputs, deliver, say_notes
+
+_DIABETES_COLUMNS = [
+    "age",
+    "sex",
+    "body mass index",
+    "blood pressure",
+    "total cholesterol",
+    "LDL",
+    "HDL",
+    "cholesterol / HDL",
+    "log triglycerides",
+    "blood sugar",
+]
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    about = "where to write the report; default rankwise-demo.html"
+    parser.add_argument("--report", type=Path, default=Path("rankwise-demo.html"), help=about)
+
+
+def run(args: Namespace) -> None:
+    check_outputs([], report=args.report)
+    _explain_diabetes(args.report)
+    _predict_wine()
+
+
+def _explain_diabetes(report: Path) -> None:
+    import polars as pl
+    from sklearn.datasets import load_diabetes
+
+    features, progression = load_diabetes(return_X_y=True, scaled=False)
+    patients = pl.DataFrame(features, _DIABETES_COLUMNS).with_columns(progression=progression)
+    ex = rankwise.explain(patients, score="progression", top=0.1, progress=True)
+    print(
+        "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n",
+        flush=True,
+    )
+    show_table(ex)
+    say_notes(ex.notes)
+    ex.to_html(report)
+    deliver(f"The report is in {report}: open it in a browser.\n", None)
+
+
+def _predict_wine() -> None:
+    from sklearn.datasets import load_wine
+
+    X, cultivars = load_wine(return_X_y=True)
+    Y = rankwise.from_naive_bayes(X, cultivars)
+    deliver(
+        "\nWines (Forina et al.): from its chemistry, rank the three cultivars that a wine may be."
+        "\nThe rankings to learn are those of a naive Bayes classifier.\n\n",
+        None,
+    )
+    rankers = {
+        "neighbors": rankwise.MallowsNeighborsRanker(),
+        "pairwise": rankwise.PairwiseRanker(),
+    }
+    result = rankwise.evaluate(
+        rankers, X, Y, missing=(0, 0.5), repeats=1, folds=5, n_jobs=1, progress=True
+    )
+    deliver(f"{result}\n", None)

@@ -1,0 +1,1 @@
+"""What every part needs: errors, notes, option checks, kernels, progress and safe writing."""

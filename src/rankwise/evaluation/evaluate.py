@@ -1,0 +1,136 @@
+"""Repeated cross-validation with deleted labels, as in Cheng and Hüllermeier, section 6.3."""
+
+from collections.abc import Iterable, Mapping
+from itertools import product
+from typing import Any, get_args
+
+import numpy as np
+import polars as pl
+from sklearn.utils.parallel import Parallel, delayed
+
+from rankwise.core.arrays import Floats
+from rankwise.core.cluster import joblib_on, running_cluster
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import count_threads
+from rankwise.core.progress import show_progress
+from rankwise.evaluation.folds import make_folds
+from rankwise.evaluation.pooling import Pool
+from rankwise.evaluation.recipes import check_rate
+from rankwise.evaluation.result import Evaluation
+from rankwise.evaluation.trial import Sureness, run_trial
+from rankwise.rankings.matrix import as_rank_matrix, label_names
+
+
+def evaluate(
+    rankers: Any,
+    X: Any,
+    Y: Any,
+    *,
+    missing: float | Iterable[float] = (0.0,),
+    repeats: int = 5,
+    folds: int = 10,
+    groups: Any = None,
+    sureness: Sureness = "reliability",
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Measure Kendall's tau on held-out rows, with the same folds and deletions for every ranker.
+
+    Args:
+        rankers: One estimator with `fit` and `predict`, or a dict of them by name. Each fold fits
+            a copy, which is given a seed if its `random_state` is None.
+        X: Features, (n, d): an array or a frame.
+        Y: Positions, (n, m), lowest first. NaN is unknown.
+        missing: The shares of labels to delete at random, from the training rows only.
+        repeats: How many times the rows are shuffled and split.
+        folds: The parts of each split.
+        groups: A value for each row. Rows that share one are held out together.
+        sureness: What orders the accuracy-rejection curves: "reliability", the tau that a ranker
+            promises; or the paper's "theta", for the rankers that have `predict_mallows`.
+        random_state: Seeds the folds and the deletions.
+        n_jobs: The folds to run at once, through joblib; by default one on each core.
+        scheduler: The address or `Client` of a Dask cluster, whose workers then run the folds. By
+            default the client that is running, if any, unless `n_jobs` is given.
+        progress: Draw a bar on a terminal.
+    """
+    named = _named(rankers)
+    rates = _rates(missing)
+    positions = as_rank_matrix(Y)
+    _check_rows(X, positions)
+    splits = make_folds(len(positions), repeats, folds, groups, random_state)
+    if sureness not in get_args(Sureness):
+        raise InputError(f"`sureness={sureness!r}` is unknown. Choose reliability or theta.")
+    count_threads(n_jobs)  # Checks it. joblib does the counting, since it may have a cluster.
+    labels = list(label_names(Y) or (f"L{j + 1}" for j in range(positions.shape[1])))
+
+    tasks = list(product(named, rates, splits))
+    parts, trials = [], []
+    if scheduler is None and n_jobs is None:
+        scheduler = running_cluster()
+    with show_progress(progress) as report, joblib_on(scheduler):
+        done = Parallel(n_jobs or -1, return_as="generator")(
+            delayed(run_trial)(named[name], X, positions, fold, rate, sureness)
+            for name, rate, fold in tasks
+        )
+        for i, ((name, rate, fold), trial) in enumerate(zip(tasks, done, strict=True), 1):
+            trials.append(trial)
+            if fold is splits[-1]:
+                frames = Pool(trials, positions, labels).frames(splits)
+                parts.append([_headed(frame, name, rate) for frame in frames])
+                trials = []
+            report(f"Evaluating {name}, {rate:.0%} missing", i / len(tasks))
+    scores, curves, calibration, swaps, out_of_fold = map(pl.concat, zip(*parts, strict=True))
+    return Evaluation(
+        scores=scores,
+        accuracy_rejection=curves,
+        calibration=calibration,
+        swaps=swaps,
+        out_of_fold=out_of_fold,
+        truth=positions.copy(),
+        labels=labels,
+        repeats=int(repeats),
+        folds=int(folds),
+        grouped=groups is not None,
+        sureness=sureness,
+    )
+
+
+def _headed(frame: pl.DataFrame, ranker: str, missing: float) -> pl.DataFrame:
+    return frame.select(pl.lit(ranker).alias("ranker"), pl.lit(missing).alias("missing"), pl.all())
+
+
+def _named(rankers: Any) -> dict[str, Any]:
+    named = rankers if isinstance(rankers, Mapping) else {type(rankers).__name__: rankers}
+    if not named or not all(map(_is_estimator, named.values())):
+        raise InputError(
+            "`rankers` takes an estimator with fit and predict, such as PairwiseRanker(), "
+            f"or a dict of them by name, not {rankers!r}."
+        )
+    return {str(name): ranker for name, ranker in named.items()}
+
+
+def _is_estimator(ranker: Any) -> bool:
+    return hasattr(ranker, "fit") and hasattr(ranker, "predict") and not isinstance(ranker, type)
+
+
+def _rates(missing: Any) -> list[float]:
+    rates = list(missing) if isinstance(missing, Iterable) else [missing]
+    for rate in [missing] if isinstance(missing, str) or not rates else rates:
+        check_rate(rate, "missing")
+    if 1 in rates:
+        raise InputError("`missing=1` would delete every label. Give a share below 1, such as 0.3.")
+    return list(dict.fromkeys(map(float, rates)))
+
+
+def _check_rows(X: Any, Y: Floats) -> None:
+    shape = getattr(X, "shape", None) or ((len(X),) if isinstance(X, list | tuple) else None)
+    if shape is None:
+        raise InputError(f"X must be an array or a data frame, but is a {type(X).__name__}.")
+    if shape[0] != len(Y):
+        raise InputError(
+            f"X has {shape[0]:,} rows and Y has {len(Y):,}. Give one ranking for each row."
+        )
+    if not (np.fmin.reduce(Y, axis=1) < np.fmax.reduce(Y, axis=1)).any():
+        raise InputError("No row puts one label before another, so there is nothing to score.")

@@ -1,0 +1,1 @@
+"""Stage 4: turn each column into conditions, and count them in both ends."""

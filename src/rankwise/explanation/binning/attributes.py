@@ -1,0 +1,194 @@
+"""The columns that can describe a row, reduced to the rows of the two ends."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Integers, Mask
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import thread_map
+from rankwise.core.wording import listed
+from rankwise.explanation.binning.long_tally import LongTally, tally_long
+from rankwise.explanation.binning.tally import tally
+from rankwise.explanation.ends.rows import Ends
+from rankwise.explanation.inputs.identifiers import identifies_rows
+from rankwise.explanation.inputs.roles import Roles
+from rankwise.explanation.inputs.settings import Bins
+from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
+from rankwise.rules.matching import widened
+
+LONG = 100_000  # Rows in the ends, from which threads and `tally_long` pay.
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One column on the rows of the top and then of the bottom, with a tally of its values."""
+
+    name: str
+    values: NDArray[Any]  # Numbers or dates, or else indices: of `categories`, or of `long.levels`.
+    missing: Mask | None  # Where True, `values` holds anything.
+    levels: NDArray[Any]  # The distinct values, rising.
+    below: Integers  # (2, n_levels + 1): the rows of each end under each level, then all.
+    categories: list[Any] | None
+    bins: Bins
+    long: LongTally | None = None  # Then `levels` may have only some of the values.
+
+    @property
+    def n_values(self) -> int:
+        return self.long.n_values if self.long else len(self.levels)
+
+    def edges(self, n_bins: int | None) -> NDArray[Any]:
+        """As for `place_edges`."""
+        if self.long and self.long.edges:
+            return self.long.edges[n_bins]
+        return place_edges(self.levels, self.below.sum(axis=0), n_bins)
+
+    def meets(self, first: int, stop: int) -> Mask:
+        """Which rows hold one of `levels[first:stop]`, which is not empty."""
+        low, high = (first, stop - 1) if self.long else (self.levels[first], self.levels[stop - 1])
+        mask: Mask
+        if stop == first + 1:
+            mask = self.values == low
+        elif stop == len(self.levels):
+            mask = self.values >= low
+        else:
+            mask = self.values <= high
+            if first:
+                mask &= self.values >= low
+        if self.missing is not None:
+            mask &= ~self.missing
+        return mask
+
+
+def read_attributes(
+    frame: pl.DataFrame, n_rows: int, ends: Ends, roles: Roles, n_threads: int
+) -> tuple[list[Attribute], list[str]]:
+    """Return the attributes, and notes on the columns that cannot serve as one.
+
+    The frame holds some or all of a table's `n_rows`.
+    """
+    schema = frame.schema
+    unusable = [name for name in roles.attributes if not _is_usable(schema[name])]
+    names = [name for name in roles.attributes if _is_usable(schema[name])]
+    found = _tally_all(frame[names], ends, roles, n_threads) if names else []
+    attributes, identifiers = [], []
+    for attribute in found:
+        name, below = attribute.name, attribute.below
+        is_thinned = attribute.long and attribute.long.edges
+        hardly_repeats = is_thinned or attribute.n_values >= 0.9 * below[:, -1].sum()
+        if hardly_repeats and name not in roles.wanted and identifies_rows(frame[name], n_rows):
+            identifiers.append(name)
+        else:
+            attributes.append(attribute)
+
+    notes = []
+    if identifiers:
+        notes.append(
+            f"Skipped as identifiers: {listed(identifiers)}. To use one, name it in `categorical` "
+            "or `columns`."
+        )
+    if unusable:
+        notes.append(f"Skipped as neither text, numbers, booleans nor dates: {listed(unusable)}.")
+    if not attributes:
+        raise InputError(" ".join(["No column is left to describe the rows with.", *notes]))
+    return attributes, notes
+
+
+def _tally_all(frame: pl.DataFrame, ends: Ends, roles: Roles, n_threads: int) -> list[Attribute]:
+    n_top = len(ends.top)
+    if sum(ends.sizes) < LONG:
+        return [attribute_of(column, n_top, roles) for column in gather(frame, ends.rows)]
+    rows = pl.Series(ends.rows).cast(pl.get_index_type())
+
+    def tallied(column: pl.Series) -> Attribute:
+        """Each column's copy lives only until it is coded."""
+        return attribute_of(column.rechunk().gather(rows), n_top, roles)
+
+    with thread_map(n_threads) as each:
+        return list(each(tallied, frame.get_columns()))
+
+
+def gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
+    """`frame[rows]` by columns. Filtering first reads memory in order, and is far faster."""
+    wanted = np.zeros(frame.height, bool)
+    wanted[rows] = True
+    places: NDArray[np.intp] = np.cumsum(wanted)[rows] - 1
+    return frame.filter(wanted).rechunk()[places].get_columns()
+
+
+def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
+    """The columns that a model may learn from: those that will be the attributes."""
+    usable = [name for name in roles.attributes if _is_usable(frame[name].dtype)]
+    return [
+        name
+        for name in usable
+        if name in roles.wanted or not identifies_rows(frame[name], frame.height)
+    ]
+
+
+def _is_usable(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or isinstance(
+        dtype, pl.String | pl.Enum | pl.Boolean | pl.Date | pl.Datetime
+    )
+
+
+def attribute_of(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
+    """Tally a column whose first `n_top` rows are the top's."""
+    name, bins = column.name, roles.bins[column.name]
+    is_long, categorical = len(column) >= LONG, name in roles.categorical
+    values, missing, categories = encode(column, categorical=categorical, widen=not is_long)
+    known = values
+    if missing is not None:
+        known, n_top = values[~missing], n_top - int(missing[:n_top].sum())
+    if not is_long:
+        return Attribute(name, values, missing, *tally(known, n_top), categories, bins)
+    shown = HISTOGRAM_BINS if bins is None else bins
+    layouts = [None, shown] if categories is None and isinstance(shown, int) else []
+    long = tally_long(known, n_top, layouts)
+    codes = long.codes
+    if missing is not None:
+        codes = np.zeros(len(values), codes.dtype)
+        codes[~missing] = long.codes
+    return Attribute(name, codes, missing, long.levels, long.below, categories, bins, long)
+
+
+def encode(
+    column: pl.Series, *, categorical: bool, widen: bool = True
+) -> tuple[NDArray[Any], Mask | None, list[Any] | None]:
+    """Return an attribute's `values`, `missing` and `categories`.
+
+    Widening narrow floats is slow, and `tally_long` does it for just the levels.
+    """
+    dtype = column.dtype
+    if dtype.is_float() and (widen or categorical):
+        column = widened(column)
+    elif isinstance(dtype, pl.Datetime):
+        column = column.dt.cast_time_unit("us")
+
+    categories = None
+    if isinstance(dtype, pl.Enum):  # Text that was streamed, with its categories in order.
+        column = column.to_physical()
+        used = column.drop_nulls().unique().sort()
+        categories = dtype.categories.gather(used).to_list()
+        if len(used) < len(dtype.categories):
+            column = column.replace(used, pl.int_range(len(used), eager=True))
+    elif categorical or isinstance(dtype, pl.String | pl.Boolean):
+        if dtype.is_float():
+            column = column.fill_nan(None)
+            if column.is_infinite().any():
+                column = column.cast(pl.String)  # JSON and SQL have no infinite number.
+        categories = column.drop_nulls().unique().sort().to_list()
+        column = column.rank("dense") - 1
+
+    missing: Mask | None = None
+    if not column.dtype.is_integer():
+        values = column.to_numpy()
+        missing = nans if (nans := np.isnan(values)).any() else None
+    elif column.has_nulls():
+        values, missing = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
+    else:
+        values = column.to_numpy()
+    return values, missing, categories

@@ -1,0 +1,153 @@
+"""Turn each attribute into conditions, and count them in both ends."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Mask
+from rankwise.core.errors import InputError
+from rankwise.explanation.binning.attributes import Attribute
+from rankwise.explanation.inputs.settings import abridged
+from rankwise.rules.conditions import Condition, Equals, Interval, Missing
+from rankwise.rules.edges import HISTOGRAM_BINS
+from rankwise.rules.measures import gain
+
+
+class Candidate(NamedTuple):
+    """A condition, with the rows that meet it. Pairs hold the top first."""
+
+    condition: Condition
+    attribute: Attribute
+    levels: range | None  # Of the attribute. None stands for its missing rows.
+    counts: tuple[int, int]
+    usable: tuple[bool, bool] = (True, True)
+
+    def mask(self) -> Mask:
+        if self.levels is not None:
+            return self.attribute.meets(self.levels.start, self.levels.stop)
+        assert self.attribute.missing is not None
+        return self.attribute.missing
+
+
+def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
+    """The conditions to search. Those that one end may use share no row.
+
+    Values and bins with under `fewest` rows in both ends may be left out.
+    """
+    if attribute.bins is None and not is_categorical(attribute):
+        return _best_intervals(attribute, sizes) + _missing(attribute, sizes)
+    return partition(attribute, sizes, fewest)
+
+
+def partition(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
+    """Conditions of which each row meets exactly one."""
+    bins = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
+    if not isinstance(bins, int):
+        found = _intervals(attribute, _given_edges(attribute, bins), fewest)
+    elif _one_per_value(attribute, bins):
+        found = _values(attribute, fewest)
+    else:
+        found = _intervals(attribute, attribute.edges(bins), fewest)
+    return found + _missing(attribute, sizes)
+
+
+def is_categorical(attribute: Attribute) -> bool:
+    """Text, booleans, columns named as such, and numbers or dates with two values."""
+    return _one_per_value(attribute, 2)
+
+
+def _one_per_value(attribute: Attribute, most: int) -> bool:
+    levels = attribute.levels
+    if attribute.categories is not None:
+        return True
+    return attribute.n_values <= most and not (levels.dtype.kind == "f" and np.isinf(levels).any())
+
+
+def _values(attribute: Attribute, fewest: int) -> list[Candidate]:
+    values = attribute.categories or attribute.levels.tolist()
+    top, bottom = (attribute.below[:, 1:] - attribute.below[:, :-1]).tolist()
+    return [
+        Candidate(Equals(attribute.name, value), attribute, range(k, k + 1), (top[k], bottom[k]))
+        for k, value in enumerate(values)
+        if top[k] >= fewest or bottom[k] >= fewest
+    ]
+
+
+def _missing(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
+    if attribute.missing is None:
+        return []
+    top, bottom = (sizes - attribute.below[:, -1]).tolist()
+    return [Candidate(Missing(attribute.name), attribute, None, (top, bottom))]
+
+
+class _Grid:
+    """Edges laid over an attribute. Mark 0 is under every value, and the last is over them all."""
+
+    def __init__(self, attribute: Attribute, edges: NDArray[Any]) -> None:
+        self.attribute = attribute
+        self.bounds = [None, *edges.tolist(), None]
+        levels = attribute.levels
+        if levels.dtype.kind in "iu" and levels.dtype != edges.dtype:  # Exact beyond 2^53.
+            levels, edges = levels.astype(object), edges.astype(object)
+        self.marks = [0, *np.searchsorted(levels, edges).tolist(), len(levels)]
+
+    def between(self, i: int, j: int, usable: tuple[bool, bool] = (True, True)) -> Candidate:
+        first, stop = self.marks[i], self.marks[j]
+        top, bottom = (self.attribute.below[:, stop] - self.attribute.below[:, first]).tolist()
+        interval = Interval(self.attribute.name, self.bounds[i], self.bounds[j])
+        return Candidate(interval, self.attribute, range(first, stop), (top, bottom), usable)
+
+
+def _intervals(attribute: Attribute, edges: NDArray[Any], fewest: int) -> list[Candidate]:
+    grid = _Grid(attribute, edges)
+    top, bottom = np.diff(attribute.below[:, grid.marks]).tolist()
+    bins = zip(pairwise(grid.bounds), pairwise(grid.marks), top, bottom, strict=True)
+    return [
+        Candidate(Interval(attribute.name, *bounds), attribute, range(*marks), (a, b))
+        for bounds, marks, a, b in bins
+        if a >= fewest or b >= fewest
+    ]
+
+
+def _best_intervals(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
+    """For each end, the interval of highest leverage on the grid, if any has some.
+
+    Gain adds up over the bins, so this is a maximum subarray. Of equals, it takes the widest.
+    """
+    below = attribute.below
+    grid = _Grid(attribute, attribute.edges(None))
+    for_top = gain(below[0, grid.marks], below[1, grid.marks], *sizes)
+    found = []
+    for end, running in enumerate((for_top, -for_top)):
+        best_up_to = running - np.minimum.accumulate(running)
+        j = len(running) - 1 - int(best_up_to[::-1].argmax())
+        if best_up_to[j] > 0:
+            found.append(grid.between(int(running[:j].argmin()), j, (end == 0, end == 1)))
+    return found
+
+
+def _given_edges(attribute: Attribute, given: Sequence[Any]) -> NDArray[Any]:
+    is_date = attribute.levels.dtype.kind == "M"
+    problem = InputError(
+        f"The edges in `bins` for {attribute.name!r} must be "
+        f"{'dates such as 2024-01-31' if is_date else 'finite numbers'}, in rising order and with "
+        f"no repeats, not {abridged(given)}."
+    )
+    try:
+        # As in the column, a time counts as it reads on the clock.
+        local = [e.replace(tzinfo=None) if isinstance(e, datetime) else e for e in given]
+        edges = np.array(local, "datetime64" if is_date else None)
+    except (TypeError, ValueError):
+        raise problem from None
+    if edges.ndim != 1 or not len(edges) or edges.dtype.kind not in ("M" if is_date else "iuf"):
+        raise problem
+    if not np.isfinite(edges).all() or (edges[1:] <= edges[:-1]).any():
+        raise problem
+    if is_date:
+        days = edges.astype(attribute.levels.dtype)
+        return days if (days == edges).all() else edges.astype("datetime64[us]")
+    return edges

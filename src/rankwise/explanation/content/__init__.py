@@ -1,0 +1,1 @@
+"""Stage 7: gather what the terminal, the report and a saved file show."""

@@ -1,0 +1,1 @@
+"""Stage 3: cut the top and the bottom from the ranking."""

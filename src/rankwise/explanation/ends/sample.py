@@ -1,0 +1,99 @@
+"""The rows that stand for the whole list: both ends, and a bounded sample of the middle."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.explanation.ends.rows import Ends, group_codes
+from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE, TOP
+from rankwise.explanation.inputs.table import Study
+
+MAX_MIDDLE = 60_000
+MAX_END = 30_000  # Of each end's rows, the most on which the summary is chosen.
+
+_ROWS_TO_HASH = 100_000
+_GOLDEN = 0.618033988749895
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows of the top, of the bottom and of the middle, each part by group and then by rank."""
+
+    rows: NDArray[np.intp]  # In the table.
+    sides: Integers
+    groups: Integers
+    weights: Floats  # How many rows of the table each stands for.
+    depths: Floats  # From 0 at the head of its ranking to 1 at the foot.
+
+    def thinned(self, most: tuple[int, int, int], rng: np.random.Generator) -> "Sample":
+        """Keep at random at `most` so many rows of each side, and weigh them up."""
+        kept, weights = [], self.weights.copy()
+        for side, limit in enumerate(most):
+            members = np.flatnonzero(self.sides == side)
+            if len(members) > limit:
+                weights[members] *= len(members) / limit
+                members = np.sort(rng.choice(members, limit, replace=False))
+            kept.append(members)
+        index = np.concatenate(kept)
+        return Sample(
+            self.rows[index],
+            self.sides[index],
+            self.groups[index],
+            weights[index],
+            self.depths[index],
+        )
+
+
+def draw_sample(
+    features: pl.DataFrame, study: Study, ends: Ends, rng: np.random.Generator
+) -> Sample:
+    """Tied rows are ordered by their content, so that no draw depends on the table's order."""
+    order, values = study.ranking.order()
+    is_drawn = len(order) < sum(ends.sizes) + ends.between.sum()  # Already, while streaming.
+    if not is_drawn and (values[1:] == values[:-1]).any():
+        block = np.cumsum(np.append(False, values[1:] != values[:-1]))
+        order = order[np.lexsort([_hashes(features)[order], block])]
+    sides = np.full(features.height, MIDDLE)
+    sides[ends.top], sides[ends.bottom] = TOP, BOTTOM
+    codes = np.zeros(len(order), int)
+    if study.groups is not None:
+        codes = group_codes(study.groups)[order]
+        by_group = np.argsort(codes, kind="stable")
+        order, codes = order[by_group], codes[by_group]
+        has_ends = np.isin(
+            codes, codes[sides[order] == TOP]
+        )  # A skipped group has no middle either.
+        order, codes = order[has_ends], codes[has_ends]
+    sides = sides[order]
+    n_middle = np.count_nonzero(sides == MIDDLE)
+    weights = np.where(sides == MIDDLE, ends.between.sum() / max(n_middle, 1), 1.0)
+    held = Sample(order, sides, codes, weights, _depths(sides, codes, ends))
+    return held.thinned((*ends.sizes, MAX_MIDDLE), rng)
+
+
+def _hashes(features: pl.DataFrame) -> NDArray[np.uint64]:
+    alike = (
+        pl.selectors.numeric().cast(pl.Float64).fill_nan(None),
+        pl.selectors.enum().cast(pl.String),
+    )
+    slices = features.iter_slices(_ROWS_TO_HASH)
+    return pl.concat([some.with_columns(*alike).hash_rows() for some in slices]).to_numpy()
+
+
+def _depths(sides: Integers, codes: Integers, ends: Ends) -> Floats:
+    """Where only some of a group's middle rows are held, they are spread evenly over it."""
+    group = np.cumsum(np.append(False, codes[1:] != codes[:-1]))
+    (top, bottom), held = ends.by_group, np.bincount(group)
+    n_held, n_rows = held - top - bottom, top + ends.between + bottom
+    places = np.arange(len(codes)) - (held.cumsum() - held)[group] + 0.5
+    if (n_held < ends.between).any():
+        places[sides == BOTTOM] += (ends.between - n_held)[group[sides == BOTTOM]]
+        own = group[sides == MIDDLE]
+        phase = own * _GOLDEN % 1 - 0.5  # So that the lone rows of small groups do not line up.
+        steps = places[sides == MIDDLE] - top[own] + phase
+        places[sides == MIDDLE] = top[own] + steps * ends.between[own] / n_held[own]
+    depths: Floats = places / n_rows[group]
+    return depths

@@ -1,0 +1,154 @@
+"""How many rows each end gets, in each group. It sees only counts, so every engine agrees."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Integers, Rows
+from rankwise.core.errors import InputError
+from rankwise.core.wording import counted
+from rankwise.rules.measures import least_numerator
+
+END_NAMES = ("top", "bottom")
+TOP, BOTTOM, MIDDLE, OUTSIDE = range(4)  # A row's side. Outside is unranked, or in a skipped group.
+DEFAULT_SHARE = 0.05
+DEFAULT_MIN_ROWS = 30
+
+Size = int | float | None  # Rows, a share, or the default.
+Counts = Integers  # (2, n_groups), the top first.
+
+
+@dataclass(frozen=True)
+class Ties:
+    """The rows that tie with the last one wanted, counted from their own end of the ranking."""
+
+    before: Counts  # The rows ahead of them.
+    through: Counts  # Those rows, and the tied ones.
+
+    @classmethod
+    def among(cls, changes: Rows, starts: Rows, stops: Rows, wanted: Counts) -> "Ties":
+        """Each group runs from its start to its stop, and a new score begins at each change."""
+        after = np.searchsorted(changes, [starts + wanted[0] - 1, stops - wanted[1]], side="right")
+        first, stop = changes[after - 1], changes[after]
+        return cls(
+            before=np.array([first[0] - starts, stops - stop[1]]),
+            through=np.array([stop[0] - starts, stops - first[1]]),
+        )
+
+
+def score_changes(scores: NDArray[Any], starts: Rows) -> Rows:
+    """Where a group starts or its sorted `scores` change, and then their end."""
+    is_change = np.ones(len(scores) + 1, bool)
+    is_change[1:-1] = scores[1:] != scores[:-1]
+    is_change[starts] = True
+    return np.flatnonzero(is_change)
+
+
+@dataclass(frozen=True)
+class Census:
+    """The rows of a ranking, counted. With no `group`, they are all one group."""
+
+    kind: str  # What ranks them: "score", "rank" or "position".
+    group: str | None
+    counts: Integers  # The ranked rows of each group, none of which is empty.
+    n_unranked: int
+    has_nameless_group: bool
+
+    def wanted(self, top: Size, bottom: Size) -> Counts:
+        """The sizes asked for. In a group that is too small, they overlap."""
+        if not self.counts.sum():
+            raise InputError(f"There are no ends: the table has no rows with a {self.kind}.")
+        if self.group is None:
+            return np.array(_sizes(int(self.counts[0]), top, bottom))[:, None]
+        distinct, index = np.unique(self.counts, return_inverse=True)
+        sizes = [[_size_in_group(n, size) for n in distinct.tolist()] for size in (top, bottom)]
+        return np.array(sizes, np.int64)[:, index]
+
+    def settle(self, wanted: Counts, ties: Ties, a_score: Any) -> tuple[Counts, tuple[str, ...]]:
+        """Move each cut to the nearest change of score, outwards if two are as near.
+
+        A cut on a change leaves rows on both sides, so no end is empty, and since the wanted sizes
+        fit in the group, the cuts never cross. A group that is skipped gets no rows.
+        """
+        can_shrink, can_grow = ties.before > 0, ties.through < self.counts
+        nearer_out = wanted - ties.before <= ties.through - wanted
+        sizes = np.where(can_shrink & (nearer_out | ~can_grow), ties.before, ties.through)
+        tied = ~(can_shrink | can_grow)[0]
+        small = ~tied & (wanted.sum(axis=0) > self.counts)
+        sizes[:, tied | small] = 0
+
+        notes = []
+        if self.n_unranked:
+            notes.append(f"Left out {counted(self.n_unranked, 'row')} with no {self.kind}.")
+        if self.group is not None:
+            moved = (sizes != wanted).any(axis=0) & ~(tied | small)
+            return sizes, (*notes, *self._on_groups(*(int(n.sum()) for n in (tied, small, moved))))
+        if tied[0]:
+            raise InputError(
+                f"There are no ends: all {self.counts[0]:,} rows have the same {self.kind}, "
+                f"{a_score}. Rank them by a column that tells them apart."
+            )
+        notes += [
+            f"Tied rows stay together, so the {name} has {counted(size, 'row')}, not {asked:,}."
+            for name, size, asked in zip(END_NAMES, sizes[:, 0], wanted[:, 0], strict=True)
+            if size != asked
+        ]
+        return sizes, tuple(notes)
+
+    def between(self, sizes: Counts) -> Integers:
+        """The rows in the middle of each group that has ends of these sizes."""
+        middle: Integers = (self.counts - sizes.sum(axis=0))[sizes[TOP] > 0]
+        return middle
+
+    def _on_groups(self, n_tied: int, n_small: int, n_moved: int) -> list[str]:
+        reasons = {"whose rows all tie": n_tied, "in which the ends would overlap": n_small}
+        skipped = [
+            f"{counted(n, 'group')} of {self.group!r} {why}" for why, n in reasons.items() if n
+        ]
+        if n_tied + n_small == len(self.counts):
+            raise InputError(
+                f"There are no ends, as `group` skips {' and '.join(skipped)}. "
+                "Lower `top` and `bottom`, or choose another `group`."
+            )
+        notes = [f"Skipped {some}." for some in skipped]
+        if n_moved:
+            notes.append(
+                f"Tied rows stay together, which moved a cut in {counted(n_moved, 'group')}."
+            )
+        if self.has_nameless_group:
+            notes.append(f"The rows with no {self.group!r} form a group of their own.")
+        return notes
+
+
+def _rows_in_share(share: float, n: int) -> int:
+    """Round down exactly: `int(0.29 * 100)` is 28."""
+    rows = least_numerator(share, n)
+    return rows - (rows / n > share)
+
+
+def _sizes(n: int, top: Size, bottom: Size) -> list[int]:
+    sizes = []
+    for name, size in zip(END_NAMES, (top, bottom), strict=True):
+        if size is None:
+            rows = max(_rows_in_share(DEFAULT_SHARE, n), min(DEFAULT_MIN_ROWS, n // 3))
+            problem = f"a ranking of {counted(n, 'row')} is too short. It needs at least 3."
+        else:
+            rows = size if isinstance(size, int) else _rows_in_share(size, n)
+            problem = f"`{name}={size}` of {n:,} rows is less than one row. Give a larger share."
+        if rows == 0:
+            raise InputError(f"There are no ends: {problem}")
+        sizes.append(rows)
+    if sum(sizes) > n:
+        raise InputError(
+            f"The ends overlap: the top {sizes[0]:,} and the bottom {sizes[1]:,} rows are more "
+            f"than the {n:,} ranked. Lower `top` or `bottom`."
+        )
+    return sizes
+
+
+def _size_in_group(n: int, size: Size) -> int:
+    if isinstance(size, int):
+        return min(size, n)
+    return max(1, _rows_in_share(size or DEFAULT_SHARE, n))

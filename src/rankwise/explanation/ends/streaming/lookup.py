@@ -1,0 +1,72 @@
+"""Look up a row that the stream did not keep, by scanning the source again."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.explanation.ends.lookup import Lookup, has_id
+from rankwise.explanation.ends.streaming.bounds import Bounds
+from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys, plain
+from rankwise.explanation.inputs.ranking import count_ahead
+from rankwise.reading.batches.folding import NUMBER, Fold, as_it_is
+from rankwise.reading.batches.source import Source
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Looks up a row by its id, and its place in the ranking."""
+
+    source: Source | None  # None once a query has been left behind by pickling.
+    keys: Keys
+    bounds: Bounds
+    id: str | None
+    columns: list[str]
+
+    def __call__(self, wanted: Any) -> Lookup:
+        source, keys = self.source, self.keys
+        if source is None:
+            raise InputError(
+                "This copy of the explanation holds only the ends, and cannot run its query again. "
+                "Give `why` the row as a record."
+            )
+        if getattr(source.scheduler, "status", "running") != "running":  # Its client has closed.
+            source = replace(source, scheduler=None)
+        take = partial(_matching, keys, self.bounds, self.id, wanted)
+        columns = keys.columns(source, *self.columns, *filter(None, [self.id]))
+        rows = source.fold(Fold(columns, take, as_it_is))
+        if rows.height != 1:
+            return Lookup(rows.height)
+        own = rows.row(0, named=True)
+        take = partial(_count_ahead, keys, own[GROUP], own[SCORE])
+        counts = source.fold(Fold(keys.columns(source), take, as_it_is, pl.DataFrame.sum))
+        position = None if own[SCORE] is None else counts[SCORE].item() + 1
+        record = source.typed(rows[columns]).frame
+        id = own[NUMBER] if self.id is None else record[self.id].item()
+        return Lookup(1, record, id, position, counts[ROWS].item(), own[SIDE])
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """Neither a connection nor a client can be pickled."""
+        source = self.source
+        files = (
+            None
+            if source is None or source.is_query
+            else replace(source, scheduler=None, mend=None)
+        )
+        return Finder, (files, self.keys, self.bounds, self.id, self.columns)
+
+
+def _matching(
+    keys: Keys, bounds: Bounds, id: str | None, wanted: Any, batch: pl.DataFrame
+) -> pl.DataFrame:
+    keyed = keys.of(batch)
+    rows = batch.hstack([*keyed, bounds.sides(keyed)])
+    return rows.filter(has_id(batch[NUMBER] if id is None else plain(batch[id]), wanted))
+
+
+def _count_ahead(keys: Keys, group: Any, own: Any, batch: pl.DataFrame) -> pl.DataFrame:
+    peers = keys.of(batch).filter(pl.col(GROUP).eq_missing(group))[SCORE]
+    ahead = 0 if own is None else count_ahead(peers, own, keys.kind)
+    return pl.DataFrame({SCORE: [ahead], ROWS: [peers.count()]})

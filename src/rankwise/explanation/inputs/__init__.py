@@ -1,0 +1,1 @@
+"""Stage 1: check the options, open the table, and read its ranking."""

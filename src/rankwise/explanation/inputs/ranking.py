@@ -1,0 +1,96 @@
+"""The ranking to explain: a score, a rank, or the order of the rows."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.reading.cells.numbers import as_numbers
+from rankwise.reading.cells.ranks import as_ranks
+
+Kind = Literal["score", "rank", "position"]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    values: pl.Series  # One number a row; null where the row is not ranked.
+    kind: Kind
+    column: str | None = None
+    source: str | None = None  # In words, for a model's scores.
+    trained: str | None = None  # The model, if it was trained here and scored out of fold.
+
+    def order(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
+        """Return the ranked rows from first to last, with ties in any order, and their values."""
+        rows = self.values.arg_sort(descending=self.kind == "score", nulls_last=True).to_numpy()
+        rows = rows[: self.values.count()].astype(np.intp)
+        return rows, self.values.fill_null(0).to_numpy()[rows]
+
+    def merit(self) -> Floats:
+        """One number a row: higher is nearer the top, and NaN is not ranked."""
+        places = self.values.rank("dense").cast(pl.Float64).to_numpy()
+        return places if self.kind == "score" else -places
+
+    @property
+    def notes(self) -> list[str]:
+        assumed = "No `score` or `rank` was given, so the first row is taken as the top."
+        return [assumed] if self.kind == "position" else []
+
+    def __str__(self) -> str:
+        if self.source or self.kind == "position":
+            return self.source or "row order"
+        first = "highest" if self.kind == "score" else "lowest"
+        return f"{self.column or self.kind}, {first} first"
+
+
+def read_ranking(frame: pl.DataFrame, kind: Kind, column: str | None, array: Any) -> Ranking:
+    """Take the values from the `column`, the `array`, or the order of the rows."""
+    if kind == "position":
+        return Ranking(pl.Series(np.arange(1, frame.height + 1)), kind)
+    values = frame[column] if column else _from_array(array, kind, frame.height)
+    return Ranking(ranking_numbers(values, kind), kind, column)
+
+
+def count_ahead(values: pl.Series, own: Any, kind: Kind) -> int:
+    """How many of the `values` are nearer the top."""
+    return int((values > own if kind == "score" else values < own).sum())
+
+
+def ranking_numbers(column: pl.Series, kind: Kind) -> pl.Series:
+    """Null where a row is not ranked."""
+    advice = "If it is the outcome, name it as `target` instead."
+    values = as_numbers(column, advice) if kind == "score" else as_ranks(column)
+    return values.fill_nan(None) if values.dtype.is_float() else values
+
+
+def check_aligned(data: Any, **arrays: Any) -> None:
+    """Arrays are matched by position. Refuse a pandas Series whose index says otherwise."""
+    for option, array in arrays.items():
+        ours, theirs = getattr(data, "index", None), getattr(array, "index", None)
+        if not (hasattr(ours, "isin") and hasattr(theirs, "isin")):
+            continue
+        if not ours.equals(theirs) and len(ours) == len(theirs) and ours.isin(theirs).all():  # type: ignore[union-attr, arg-type]
+            raise InputError(
+                f"`{option}` has the frame's index in another order. To match rows by label, give "
+                "series.reindex(frame.index); by position, series.to_numpy()."
+            )
+
+
+def _from_array(given: Any, option: str, n_rows: int) -> pl.Series:
+    try:
+        array = np.asarray(given)
+    except ValueError:
+        array = np.asarray(given, object)
+    if np.ma.is_masked(given):
+        array = np.where(given.mask, np.nan, array)
+    if array.shape not in [(n_rows,), (n_rows, 1)]:
+        raise InputError(
+            f"`{option}` has shape {array.shape}, but the table has {n_rows:,} rows. "
+            "Give a column's name, or one number for each row."
+        )
+    if array.dtype == object:
+        return pl.Series(option, [None if v is None else str(v) for v in array.ravel()], pl.String)
+    return pl.Series(option, array.ravel())

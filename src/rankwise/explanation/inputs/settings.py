@@ -1,0 +1,170 @@
+"""The options of `explain`, checked before any data is read."""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Integral, Real
+from typing import Any
+
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import count_threads
+from rankwise.core.options import is_number
+from rankwise.explanation.ends.sizes import Size
+from rankwise.rules.measures import MEASURES, Thresholds
+
+MAX_BINS = 1_000
+MAX_EDGES = 500_000  # Of all the columns together.
+
+Bins = int | Sequence[Any] | None  # A count, edges, or the best interval for each end.
+
+
+@dataclass(frozen=True)
+class Settings:
+    top: Size
+    bottom: Size
+    min_coverage: float
+    min_leverage: float | None
+    max_length: int | None
+    bins: int | dict[str, Bins] | None
+    measure: str
+    max_rules: int | None
+    alpha: float
+    random_state: int
+    n_threads: int
+    auto: tuple[bool, bool]  # For each end: is its size to be searched for?
+    n_sizes_tried: int = 1
+
+    @classmethod
+    def checked(cls, **given: Any) -> "Settings":
+        leverage = given["min_leverage"]
+        top, bottom = given["top"], given["top" if given["bottom"] is None else "bottom"]
+        auto = [isinstance(size, str) and size.lower() == "auto" for size in (top, bottom)]
+        return cls(
+            top=None if auto[0] else _check_size("top", top),
+            bottom=None if auto[1] else _check_size("bottom", bottom),
+            auto=(auto[0], auto[1]),
+            alpha=_check_alpha(given["alpha"]),
+            random_state=_check_seed(given["random_state"]),
+            min_coverage=_check_threshold("min_coverage", given["min_coverage"], 1),
+            min_leverage=None
+            if leverage is None
+            else _check_threshold("min_leverage", leverage, 0.25),
+            max_length=_check_limit("max_length", given["max_length"]),
+            bins=_check_bins(given["bins"]),
+            measure=_check_measure(given["measure"]),
+            max_rules=_check_limit("max_rules", given["max_rules"]),
+            n_threads=count_threads(given["n_jobs"]),
+        )
+
+    def as_text(self, thresholds: Thresholds) -> dict[str, str]:
+        """The options as they took effect."""
+        top, bottom = (
+            f"{size:,} rows{' (auto)' * auto}"
+            for size, auto in zip(thresholds.sizes, self.auto, strict=True)
+        )
+        leverage = self.min_leverage or thresholds.min_gain / sum(thresholds.sizes) ** 2
+        return {
+            "top": top,
+            "bottom": bottom,
+            "min_coverage": f"{self.min_coverage:g}",
+            "min_leverage": f"{leverage:.3g}",
+            "max_length": str(self.max_length or "no limit"),
+            "bins": abridged(self.bins) if self.bins else "the best interval for each end",
+            "measure": self.measure,
+            "alpha": f"{self.alpha:g}",
+            "max_rules": f"{self.max_rules:,}" if self.max_rules else "no limit",
+            "random_state": str(self.random_state),
+        }
+
+
+def abridged(bins: Bins | dict[str, Bins]) -> str:
+    """As Python prints them, but for the middle of a very long list of edges."""
+    if isinstance(bins, dict):
+        return "{" + ", ".join(f"{name!r}: {abridged(one)}" for name, one in bins.items()) + "}"
+    if isinstance(bins, Sequence) and len(bins) > MAX_BINS:
+        return f"[{bins[0]}, ..., {bins[-1]}] ({len(bins):,} edges)"
+    return str(bins)
+
+
+def _check_size(option: str, size: Any) -> Size:
+    if size is None:
+        return None
+    if is_number(size, Integral) and size >= 1:
+        return int(size)
+    if is_number(size, Real) and 0 < size < 1:
+        return float(size)
+    if is_number(size, Real) and size == 1:
+        raise InputError(
+            f"`{option}=1.0` is a share that takes every row, so the ends overlap. "
+            f"Give a smaller share such as `{option}=0.05`, or `{option}=1` for one row."
+        )
+    raise InputError(
+        f"`{option}={size!r}` is neither a whole number of rows, such as 70, "
+        'nor a share between 0 and 1, such as 0.05, nor "auto".'
+    )
+
+
+def _check_threshold(option: str, value: Any, highest: float) -> float:
+    if is_number(value, Real) and 0 <= value <= highest:
+        return float(value)
+    hint = ""
+    if is_number(value, Real) and value > 1 and value / 100 <= highest:
+        hint = f" For {float(value):g}%, give `{option}={float(value) / 100:g}`."
+    raise InputError(f"`{option}={value!r}` is out of range: give 0 to {highest:g}.{hint}")
+
+
+def _check_alpha(alpha: Any) -> float:
+    if is_number(alpha, Real) and 0 < alpha < 1:
+        return float(alpha)
+    raise InputError(f"`alpha={alpha!r}` is out of range: give a chance such as `alpha=0.05`.")
+
+
+def _check_seed(seed: Any) -> int:
+    if seed is None:
+        return secrets.randbits(31)
+    if is_number(seed, Integral) and 0 <= seed < 2**32:
+        return int(seed)
+    raise InputError(f"`random_state={seed!r}` is no seed. Give a whole number from 0.")
+
+
+def _check_limit(option: str, value: Any) -> int | None:
+    if value is None or (is_number(value, Integral) and value >= 1):
+        return None if value is None else int(value)
+    raise InputError(
+        f"`{option}={value!r}` is out of range: give a whole number from 1, "
+        f"or `{option}=None` for no limit."
+    )
+
+
+def _check_measure(measure: Any) -> str:
+    if not isinstance(measure, str) or measure.lower() not in MEASURES:
+        raise InputError(f"`measure={measure!r}` is unknown. Choose from {', '.join(MEASURES)}.")
+    return measure.lower()
+
+
+def _check_bins(bins: Any) -> int | dict[str, Bins] | None:
+    if isinstance(bins, Mapping):
+        checked: dict[str, Bins] = {}
+        left = MAX_EDGES
+        for name, given in bins.items():
+            if isinstance(given, str) or not isinstance(given, Iterable):
+                checked[name] = _check_bin_count(given)
+                continue
+            checked[name] = edges = list(islice(given, left + 1))
+            if (left := left - len(edges)) < 0:
+                raise InputError(
+                    f"`bins` has more than {MAX_EDGES:,} edges, which is the limit. Give fewer "
+                    f"for {name!r}, or a count."
+                )
+        return checked
+    return None if bins is None else _check_bin_count(bins)
+
+
+def _check_bin_count(count: Any) -> int:
+    if is_number(count, Integral) and 2 <= count <= MAX_BINS:
+        return int(count)
+    raise InputError(
+        f"`bins` takes a count from 2 to {MAX_BINS:,}, or a count or edges for each column that "
+        f"you name, not {count!r}."
+    )

@@ -1,0 +1,1 @@
+"""Stage 5: find every rule that passes the thresholds, and test it."""

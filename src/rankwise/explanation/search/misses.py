@@ -1,0 +1,65 @@
+"""What to say when no rule passes: the nearest misses, and the thresholds that would admit them."""
+
+import heapq
+from collections.abc import Sequence
+from decimal import ROUND_FLOOR, Context
+
+from rankwise.core.wording import percent
+from rankwise.explanation.binning.candidates import Candidate
+from rankwise.explanation.ends.sizes import END_NAMES
+from rankwise.explanation.search.significance import Test
+from rankwise.explanation.search.space import build_space, searchable
+from rankwise.explanation.search.strongest import search
+from rankwise.rules.measures import Thresholds
+from rankwise.rules.rule_list import Rules
+
+N_MISSES = 3
+_MOST_CONDITIONS = 200
+_LONGEST = 3
+
+
+def nearest_misses(
+    candidates: Sequence[Candidate],
+    end: int,
+    sizes: tuple[int, int],
+    max_length: int | None,
+    test: Test,
+) -> Rules:
+    """The rules of highest leverage for one end, with no thresholds, among its best conditions."""
+    best = heapq.nlargest(
+        _MOST_CONDITIONS,
+        (c for c in candidates if c.usable[end]),
+        key=lambda c: c.counts[end] * sizes[1 - end] - c.counts[1 - end] * sizes[end],
+    )
+    anything = Thresholds(sizes)
+    best = searchable([c._replace(usable=(end == 0, end == 1)) for c in best], anything)
+    longest = min(max_length or _LONGEST, _LONGEST)
+    space = build_space(best, sizes)
+    found = search(space, anything, max_length=longest, max_rules=N_MISSES)
+    return test.judge(Rules.ranked(found.batches, [c.condition for c in best], sizes), space)
+
+
+def describe_misses(misses: Rules, end: int, thresholds: Thresholds) -> str:
+    name = END_NAMES[end]
+    if not len(misses):
+        return (
+            f"No rule passes for the {name}: nothing is more common there than in the "
+            f"{END_NAMES[1 - end]}."
+        )
+    nearest = misses.to_frame().row(0, named=True)
+    needs = []
+    if misses.counts[end, 0] < thresholds.min_counts[end]:
+        needs.append(f"`min_coverage={_round_down(nearest[f'coverage_{name}'])}`")
+    if misses.gains()[0] < thresholds.min_gain:
+        needs.append(f"`min_leverage={_round_down(nearest[f'leverage_{name}'])}`")
+    return (
+        f"No rule passes the full list's thresholds for the {name}. "
+        f"The nearest miss is {nearest['rule']} "
+        f"({percent(nearest['coverage_top'])} of the top, "
+        f"{percent(nearest['coverage_bottom'])} of the bottom): "
+        f"{' with '.join(needs)} would admit it."
+    )
+
+
+def _round_down(value: float) -> float:
+    return float(Context(prec=2, rounding=ROUND_FLOOR).create_decimal(repr(value)))

@@ -1,0 +1,207 @@
+"""Find every rule that passes the thresholds, or the strongest `max_rules` of them.
+
+The search takes one length at a time. Each length is cut into a fixed number of walks, which
+advance in rounds of fixed work; between rounds, the weakest rule held raises the bar. Neither the
+cut nor the rounds depend on the threads, so nor do the rules, or where the work limit falls.
+
+Rules of equal leverage are ranked shorter first, then top first, then in the order of the walks.
+So a smaller `max_rules` always gives a prefix of a larger one.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from rankwise.core.arrays import Int32s, Integers
+from rankwise.core.kernels import Map, thread_map
+from rankwise.core.progress import Progress, no_progress
+from rankwise.explanation.search.space import Counted, Space
+from rankwise.explanation.search.walk import OTHER, OWN, Walk
+from rankwise.rules import bitsets
+from rankwise.rules.bitsets import Bits
+from rankwise.rules.measures import Thresholds, gain
+
+MAX_RULES = 20_000_000
+MAX_STEPS = 5_000_000_000  # Testing a rule takes a step for each 512 rows of an end, and 4 more.
+MIN_TESTS = 30_000_000  # However large the ends, the search may test this many rules.
+
+_WALKS_PER_END = 16
+_STEPS_PER_ROUND = 16_000_000  # About 10 ms a walk, so that Ctrl-C never waits.
+
+Place = tuple[int, int, int]  # Length, end and first root: ranks the rules of equal leverage.
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rules of one length for one end, as the records of a `Walk`."""
+
+    place: Place
+    records: Int32s
+
+    @property
+    def end(self) -> int:
+        return self.place[1]
+
+    def gains(self, sizes: tuple[int, int], unit: int = 1) -> Integers:
+        """Each rule's gain, counted in a `unit` that divides both sizes."""
+        own, other = self.records[:, OWN], self.records[:, OTHER]
+        return gain(own, other, sizes[self.end] // unit, sizes[1 - self.end] // unit)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The limit that stopped a search, and the length at which it did."""
+
+    kind: Literal["tests", "rules"]
+    size: int
+    length: int
+
+
+@dataclass(frozen=True)
+class Found:
+    batches: list[Batch]  # In order of place.
+    complete: bool
+    limit: Limit | None = None
+
+
+class _Strongest:
+    """Holds the strongest `max_rules` of the rules added, and knows what a new one must beat."""
+
+    def __init__(self, thresholds: Thresholds, max_rules: int | None) -> None:
+        self.thresholds = thresholds
+        self.max_rules = max_rules
+        self.batches: list[Batch] = []
+        self.n_rules = 0
+        self.weakest: tuple[int, Place] | None = None
+
+    def min_gain(self, place: Place) -> int:
+        if self.weakest is None:
+            return self.thresholds.min_gain
+        weakest_gain, weakest_place = self.weakest
+        return weakest_gain + (place >= weakest_place)
+
+    def add(self, batches: list[Batch]) -> None:
+        new = [batch for batch in batches if len(batch.records)]
+        self.batches = sorted(self.batches + new, key=lambda batch: batch.place)
+        self.n_rules += sum(len(batch.records) for batch in new)
+        if self.max_rules is not None and self.n_rules > self.max_rules:
+            self._keep(self.max_rules)
+
+    def _keep(self, n: int) -> None:
+        gains = np.concatenate([batch.gains(self.thresholds.sizes) for batch in self.batches])
+        cut = int(np.partition(gains, -n)[-n])
+        keep = gains > cut
+        tied = np.flatnonzero(gains == cut)[: n - np.count_nonzero(keep)]
+        keep[tied] = True
+        stops = np.cumsum([len(batch.records) for batch in self.batches])
+        self.weakest = cut, self.batches[np.searchsorted(stops, tied[-1], side="right")].place
+        self.batches = [
+            batch if mask.all() else replace(batch, records=batch.records.compress(mask, axis=0))
+            for batch, mask in zip(self.batches, np.split(keep, stops[:-1]), strict=True)
+            if mask.any()
+        ]
+        self.n_rules = n
+
+
+class _Search:
+    """Starts with the rules of one condition, for which the counts are enough."""
+
+    def __init__(self, space: Counted, thresholds: Thresholds, max_rules: int | None) -> None:
+        self.space = space
+        self.thresholds = thresholds
+        self.held = _Strongest(thresholds, max_rules)
+        steps_per_test = bitsets.words_for(max(thresholds.sizes)) // bitsets.BLOCK_WORDS + 4
+        self.max_tests = max(MIN_TESTS, MAX_STEPS // steps_per_test)
+        self.tests_per_round = max(1, _STEPS_PER_ROUND // steps_per_test)
+        self.found_per_round = min(65_536, (max_rules or MAX_RULES) // 16 + 256)
+        self.n_tested = 0
+        self.least_other = [0, 0]  # For each end: the other's rows that meet all its conditions.
+        self.held.add([self.singles(0), self.singles(1)])
+
+    def frequent(self, end: int, length: int) -> Int32s:
+        """The conditions that can still be part of a rule, rarest first to keep the tree small."""
+        counts = self.space.counts[end]
+        min_count = self.thresholds.min_count(end, self.held.min_gain((length, end, 0)))
+        numbers = np.flatnonzero(self.space.usable[end] & (counts >= min_count))
+        return np.array(numbers[np.argsort(counts[numbers], kind="stable")], np.int32)
+
+    def singles(self, end: int) -> Batch:
+        numbers = self.frequent(end, 1)
+        own, other = self.space.counts[[end, 1 - end]][:, numbers]
+        batch = Batch((1, end, 0), np.column_stack([own, other, numbers]).astype(np.int32))
+        passed = batch.gains(self.thresholds.sizes) >= self.thresholds.min_gain
+        return replace(batch, records=batch.records[passed])
+
+    def walks(self, rows: tuple[Bits, Bits], end: int, length: int) -> Iterator[tuple[Place, Walk]]:
+        numbers = self.frequent(end, length)
+        own, other = (bitsets.take(rows[side], numbers) for side in (end, 1 - end))
+        sizes = self.thresholds.sizes[end], self.thresholds.sizes[1 - end]
+        self.least_other[end] = int(np.bitwise_count(np.bitwise_and.reduce(other)).sum())
+        n_walks = _WALKS_PER_END if length > 2 else 1
+        bounds = np.unique(np.linspace(0, len(numbers), n_walks + 1).astype(int)).tolist()
+        for start, stop in pairwise(bounds):
+            yield (length, end, start), Walk(own, other, numbers, sizes, length, range(start, stop))
+
+    def advance(self, place: Place, walk: Walk) -> Batch:
+        min_gain = self.held.min_gain(place)
+        end = place[1]
+        lost = self.least_other[end] * self.thresholds.sizes[end]
+        min_count = self.thresholds.min_count(end, min_gain + lost)
+        records = walk.advance(min_count, min_gain, self.tests_per_round, self.found_per_round)
+        return Batch(place, records)
+
+    def finish(self, walks: dict[Place, Walk], run: Map, progress: Progress) -> Limit | None:
+        """Run the walks of one length to their ends, or to a limit."""
+        tested_before = self.n_tested
+        n_roots = sum(len(walk.roots) for walk in walks.values())
+        while active := {place: walk for place, walk in walks.items() if not walk.done}:
+            length = next(iter(active))[0]
+            if self.n_tested > self.max_tests:
+                return Limit("tests", self.max_tests, length)
+            self.held.add(list(run(self.advance, active, active.values())))
+            if self.held.n_rules > MAX_RULES:
+                return Limit("rules", MAX_RULES, length)
+            self.n_tested = tested_before + sum(walk.n_tested for walk in walks.values())
+            done = sum(walk.n_roots_done for walk in walks.values())
+            progress(f"Searching rules of {length} conditions", done / n_roots)
+        return None
+
+
+def foresee(
+    counted: Counted, thresholds: Thresholds, max_rules: int | None, scale: float = 1
+) -> Limit | None:
+    """The work limit, if the pairs alone would pass it with `scale` times as many conditions.
+
+    Every two frequent conditions of an end are tested. A search notices the limit only between
+    rounds, so it may finish up to a round of each end beyond it.
+    """
+    if (scale * counted.counts.shape[1]) ** 2 <= MIN_TESTS:
+        return None
+    state = _Search(counted, thresholds, max_rules)
+    frequent = [scale * len(state.frequent(end, 2)) for end in (0, 1)]
+    unnoticed = sum(n * (n - 1) / 2 - (state.tests_per_round + n + 4) for n in frequent)
+    return Limit("tests", state.max_tests, 2) if unnoticed > state.max_tests else None
+
+
+def search(
+    space: Space,
+    thresholds: Thresholds,
+    *,
+    max_length: int | None,
+    max_rules: int | None,
+    n_threads: int = 1,
+    progress: Progress = no_progress,
+) -> Found:
+    """Find the rules of both ends. Past a limit it stops, and holds the best that it has seen."""
+    state = _Search(space, thresholds, max_rules)
+    limit = None
+    with thread_map(n_threads) as run:
+        for length in range(2, (max_length or space.counts.shape[1]) + 1):
+            walks = dict([*state.walks(space.rows, 0, length), *state.walks(space.rows, 1, length)])
+            limit = state.finish(walks, run, progress)
+            if limit or not any(walk.n_extendable for walk in walks.values()):
+                break
+    return Found(state.held.batches, state.held.weakest is None, limit)

@@ -1,0 +1,185 @@
+"""Turn a draft into a rule, on all the sample's rows: tune its bounds, and drop its riders."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats, Mask
+from rankwise.explanation.binning.attributes import encode
+from rankwise.explanation.summary.evidence import evidence, evidences
+from rankwise.rules.conditions import Condition, Equals, Interval
+from rankwise.rules.edges import roundest, roundest_date
+from rankwise.rules.matching import meets
+
+_ROUNDS = 3
+_SECOND_BOUND = 5.0  # The evidence that it must add.
+_AS_GOOD = 0.005  # A bound may give up this share of the evidence, or one nat, to be rounder.
+_LEAST_CUT = 0.1  # A condition must rid its rule of this share of the rows outside the end.
+_LOOKS = (6, 6, 20)  # How many independent tries a condition amounts to, by its number of bounds.
+
+
+class Columns:
+    """The sample's columns, each prepared once, when a draft first names it."""
+
+    def __init__(self, table: pl.DataFrame, rows: NDArray[np.intp]) -> None:
+        self.table, self.rows = table, rows
+        self._masks: dict[Condition, Mask] = {}
+        self._rising: dict[str, tuple[NDArray[np.intp], NDArray[Any]]] = {}
+        self._n_values: dict[str, int] = {}
+
+    def get(self, name: str) -> pl.Series:
+        return self.table[name].rechunk().gather(self.rows)
+
+    def n_values(self, name: str) -> int:
+        """Being missing counts as one."""
+        if name not in self._n_values:
+            self._n_values[name] = self.get(name).sort().n_unique()  # Far faster once sorted.
+        return self._n_values[name]
+
+    def meets(self, condition: Condition) -> Mask:
+        if condition not in self._masks:
+            self._masks[condition] = meets(condition, self.get(condition.column).to_frame())
+        return self._masks[condition]
+
+    def rising(self, name: str) -> tuple[NDArray[np.intp], NDArray[Any]]:
+        """The rows that have a value, from the lowest, and those values."""
+        if name not in self._rising:
+            values, missing, _ = encode(self.get(name), categorical=False)
+            rows = np.arange(len(values)) if missing is None else np.flatnonzero(~missing)
+            rows = rows[pl.Series(values[rows]).arg_sort().to_numpy()]
+            self._rising[name] = rows, values[rows]
+        return self._rising[name]
+
+    def meets_all(self, conditions: Sequence[Condition], among: Mask | None = None) -> Mask:
+        mask = np.ones(len(self.rows), bool) if among is None else among.copy()
+        for condition in conditions:
+            mask &= self.meets(condition)
+        return mask
+
+
+class Polisher:
+    """Judges rules for one end, on the rows that no earlier rule has taken."""
+
+    def __init__(
+        self, columns: Columns, is_own: Mask, weights: Floats, left: Mask, alpha: float
+    ) -> None:
+        self.columns, self.is_own, self.left, self.alpha = columns, is_own, left, alpha
+        self.weights = np.array([weights * is_own, weights * ~is_own])
+        self.totals = self.weighed(left)
+
+    def weighed(self, mask: Mask) -> tuple[float, float]:
+        """How many rows of the table these stand for, in the end and outside it."""
+        own, rest = self.weights.compress(mask, axis=1).sum(axis=1).tolist()
+        return own, rest
+
+    def polish(self, draft: Sequence[Condition]) -> tuple[list[Condition], float]:
+        """The rule, which is empty if nothing of the draft holds up, and its evidence."""
+        rule = self.pruned(draft, tune=True)
+        mask, cost = self.columns.meets_all(rule, self.left), sum(map(self._cost, rule))
+        if evidence(*self._counted(mask), *self._counted(self.left)) < cost:
+            return [], 0.0
+        return [self._simplest(c) for c in rule], evidence(*self.weighed(mask), *self.totals)
+
+    def pruned(self, draft: Sequence[Condition], *, tune: bool = False) -> list[Condition]:
+        """Drop the weakest condition until each that is left earns its place."""
+        rule = list(draft)
+        while rule:
+            if tune:
+                self._tune(rule)
+            surplus = [self._surplus(rule, k) for k in range(len(rule))]
+            if min(surplus) >= 0:
+                break
+            del rule[int(np.argmin(surplus))]
+        return rule
+
+    def _counted(self, mask: Mask) -> tuple[float, float]:
+        own = np.count_nonzero(mask & self.is_own)
+        return float(own), float(np.count_nonzero(mask) - own)
+
+    def _cost(self, condition: Condition) -> float:
+        """The evidence that chance alone reaches with probability alpha, over all the columns."""
+        looks = _LOOKS[len(condition.bounds()) if isinstance(condition, Interval) else 0]
+        return math.log(self.columns.table.width * looks / self.alpha)
+
+    def _surplus(self, rule: list[Condition], k: int) -> float:
+        """What condition k tells about the rows that meet the others, beyond its cost."""
+        others = self.columns.meets_all(rule[:k] + rule[k + 1 :], self.left)
+        with_it, without = (
+            self._counted(others & self.columns.meets(rule[k])),
+            self._counted(others),
+        )
+        surplus = evidence(*with_it, *without) - self._cost(rule[k])
+        return surplus if with_it[1] <= (1 - _LEAST_CUT) * without[1] else min(surplus, -1e-9)
+
+    def _tune(self, rule: list[Condition]) -> None:
+        """Move the bounds of one column at a time to their best, until none moves."""
+        for _ in range(_ROUNDS):
+            before = list(rule)
+            for k, condition in enumerate(rule):
+                if isinstance(condition, Interval):
+                    others = self.columns.meets_all(rule[:k] + rule[k + 1 :], self.left)
+                    rule[k] = self._tuned(condition, others)
+            if rule == before:
+                break
+
+    def _tuned(self, interval: Interval, among: Mask) -> Interval:
+        rows, values = self.columns.rising(interval.column)
+        chosen = among[rows]
+        rows, values = rows[chosen], values[chosen]
+        if not len(rows):
+            return interval
+        # Mark k lies just under levels[k]; mark 0 and the last are no bound at all.
+        starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+        levels, last = values[starts], len(starts)
+        own, rest = np.pad(
+            np.add.reduceat(self.weights[:, rows], starts, axis=1), [(0, 0), (1, 0)]
+        ).cumsum(axis=1)
+
+        def by_low(high: int) -> Floats:
+            return evidences(own[high] - own[:high], rest[high] - rest[:high], *self.totals)  # type: ignore[no-any-return]
+
+        def by_high(low: int) -> Floats:
+            scores = evidences(own[low:] - own[low], rest[low:] - rest[low], *self.totals)
+            return np.pad(scores, (low, 0))
+
+        def score(marks: tuple[int, int]) -> float:
+            low, high = marks
+            found = evidence(own[high] - own[low], rest[high] - rest[low], *self.totals)
+            return found - max(_SECOND_BOUND, 2 * _AS_GOOD * found) * (low > 0 and high < last)
+
+        low, high = int(by_low(last).argmax()), max(1, int(by_high(0).argmax()))
+        tries = [(low, last), (0, high)]
+        low, high = max(tries, key=score)
+        for _ in range(2):
+            low = int(by_low(high).argmax())
+            high = max(low + 1, int(by_high(low).argmax()))
+        low, high = max([*tries, (low, high)], key=score)
+
+        low_bound = _round_near(levels, by_low(high), low) if low else None
+        low = 0 if low_bound is None else int(np.searchsorted(levels, low_bound))
+        high_bound = _round_near(levels, by_high(low), high) if high < last else None
+        bounds = (b.item() if isinstance(b, np.generic) else b for b in (low_bound, high_bound))
+        return Interval(interval.column, *bounds)
+
+    def _simplest(self, condition: Condition) -> Condition:
+        """`3 <= rooms < 4` is `rooms = 3`."""
+        match condition:
+            case Interval(name, int(low), int(high)) if high == low + 1:
+                if self.columns.table[name].dtype.is_integer():
+                    return Equals(name, low)
+        return condition
+
+
+def _round_near(levels: NDArray[Any], scores: Floats, best: int) -> Any:
+    """The roundest bound among the marks around `best` that are all but as good."""
+    worse = np.flatnonzero(scores < scores[best] - max(1, _AS_GOOD * scores[best]))
+    first = int(worse[worse < best].max(initial=0)) + 1
+    last = min(int(worse[worse > best].min(initial=len(scores))), len(levels)) - 1
+    window = levels[[first - 1, last, best]]
+    if levels.dtype.kind == "M":
+        return roundest_date(*window)
+    return levels.dtype.type(roundest(*window.tolist()))

@@ -1,0 +1,249 @@
+"""Columns of numbers, booleans, dates and text, with gaps, become a matrix of finite floats."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.limits import check_array
+from rankwise.core.wording import counted, listed
+from rankwise.features.inputs import Features, array_names, is_frame, read_features
+from rankwise.reading.cells import dates
+from rankwise.reading.cells.numbers import as_numbers
+from rankwise.reading.cells.text import first, unread, without_markers
+from rankwise.reading.layout.names import matches
+
+MAX_CATEGORIES = 64
+Kind = Literal["number", "date", "text", "empty"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """What the training rows taught about one column."""
+
+    name: str
+    kind: Kind
+    has_gaps: bool = False  # If so, a last feature is 1 in each gap.
+    fill: float = 0.0  # The mean, which stands in for a missing number or date.
+    categories: tuple[str, ...] = ()  # One feature each.
+
+    @property
+    def width(self) -> int:
+        """How many features it becomes."""
+        return (self.kind in ("number", "date")) + len(self.categories) + self.has_gaps
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Turns a table into numbers the way its training rows were turned. Plain data.
+
+    Numbers stay as they are, booleans are 0 and 1, and dates are days since 1970. Text is one-hot,
+    and an unseen value is all zeros. Past `MAX_CATEGORIES` values, only the commonest of those that
+    repeat are kept, so an identifier gives no feature. Nor does a column that was always missing.
+    """
+
+    columns: tuple[Column, ...]
+    named: bool  # Whether it learned from a frame, so that frames are matched by name.
+
+    @classmethod
+    def learn(cls, table: Features, weights: Floats, *, named: bool) -> Self:
+        """Learn from what `read_features` gave. A row of weight 0 counts as no row."""
+        if table.shape[1] == 0:
+            raise InputError(
+                f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
+            )
+        if isinstance(table, np.ndarray) and np.isfinite(table).all():
+            means = zip(array_names(table.shape[1]), weights / weights.sum() @ table, strict=True)
+            return cls(tuple(Column(name, "number", fill=float(x)) for name, x in means), named)
+        encoder = cls(tuple(_learn(cells, weights) for cells in _as_frame(table)), named)
+        if encoder.width == 0:
+            raise InputError(
+                f"X has nothing to learn from: its columns ({listed(encoder.names)}) are empty or "
+                "only identify rows. Add a column that describes the rows."
+            )
+        return encoder
+
+    @property
+    def names(self) -> list[str]:
+        """The training columns, in order."""
+        return [column.name for column in self.columns]
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The training columns that held text, and so should be read from a file as text."""
+        return [column.name for column in self.columns if column.kind == "text"]
+
+    @property
+    def width(self) -> int:
+        """How many features a row becomes."""
+        return sum(column.width for column in self.columns)
+
+    def transform(self, X: Any, *, owner: str = "the model") -> Floats:
+        """Encode new rows. Frames are matched by name, in any order; other columns are ignored."""
+        table = read_features(X, text=self.names + array_names(len(self.columns)))
+        if isinstance(table, pl.DataFrame) and self.named and is_frame(X):
+            table = self._by_name(table)
+        elif table.shape[1] != len(self.columns):
+            raise InputError(
+                f"X has {table.shape[1]} features, but {owner} is expecting {len(self.columns)} "
+                "features as input. Give the columns of the training rows, in the same order."
+            )
+        return self.encode(table)
+
+    def encode(self, table: Features) -> Floats:
+        """Encode a table whose columns are in training order: (n, width), C-contiguous, finite."""
+        plain = all(column.kind == "number" and not column.has_gaps for column in self.columns)
+        if plain and isinstance(table, np.ndarray) and np.isfinite(table).all():
+            return table
+        n_categories = sum(len(column.categories) for column in self.columns)
+        check_array(
+            f"The {n_categories:,} categories of the text columns, in {len(table):,} rows,",
+            (len(table), n_categories),
+            "Give fewer rows, or fewer text columns.",
+        )
+        pairs = zip(self.columns, _as_frame(table), strict=True)
+        blocks = [_encode(column, cells) for column, cells in pairs if column.width]
+        return np.ascontiguousarray(np.hstack(blocks))
+
+    def _by_name(self, frame: pl.DataFrame) -> pl.DataFrame:
+        given = frame.columns
+        spare = [name for name in given if name not in self.names]
+        found = {name: [name] if name in given else matches(name, spare) for name in self.names}
+        if missing := [name for name, columns in found.items() if len(columns) != 1]:
+            raise InputError(
+                f"The rows lack {counted(len(missing), 'column')} that the model was trained on: "
+                f"{listed(missing)}. Their columns are {listed(given, most=20)}. "
+                "Add what is missing, with empty cells where a value is unknown."
+            )
+        return pl.DataFrame({name: frame[columns[0]] for name, columns in found.items()})
+
+
+def _as_frame(table: Features) -> pl.DataFrame:
+    if isinstance(table, pl.DataFrame):
+        return table
+    return pl.DataFrame(dict(zip(array_names(table.shape[1]), table.T, strict=True)))
+
+
+def _kind(cells: pl.Series) -> Kind:
+    if (cells.fill_nan(None) if cells.dtype.is_float() else cells).count() == 0:
+        return "empty"
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Time):
+        return "number"
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if cells.dtype == pl.String:
+        return "text"
+    raise InputError(
+        f"Column {cells.name!r} holds {cells.dtype} values, which cannot be features. "
+        "Drop it, or turn it into numbers or text."
+    )
+
+
+def _learn(cells: pl.Series, weights: Floats) -> Column:
+    used = weights > 0
+    kind = _kind(cells.filter(used))
+    if kind == "empty":
+        return Column(cells.name, kind)
+    if kind == "text":
+        cells = cells.filter(used)
+        categories = _categories(cells.str.strip_chars(), weights[used])
+        return Column(cells.name, kind, cells.has_nulls(), categories=categories)
+    values = _values(cells, kind)
+    known = used & ~np.isnan(values)
+    mean = weights[known] / weights[known].sum() @ values[known]
+    return Column(cells.name, kind, bool((known != used).any()), float(mean))
+
+
+def _categories(cells: pl.Series, weights: Floats) -> tuple[str, ...]:
+    rows = pl.DataFrame({"value": cells, "weight": weights}).drop_nulls()
+    tally = rows.group_by("value").agg(pl.col("weight").sum(), pl.len())
+    if len(tally) > MAX_CATEGORIES:
+        tally = tally.filter(pl.col("len") > 1).sort(-pl.col("weight"), "value")
+    return tuple(sorted(tally["value"].head(MAX_CATEGORIES)))
+
+
+def _encode(column: Column, cells: pl.Series) -> Floats:
+    cells = cells.alias(column.name)
+    block = np.zeros((len(cells), column.width))
+    if column.kind == "text":
+        codes = _codes(cells, column.categories)
+        seen = np.flatnonzero(codes >= 0)
+        block[seen, codes[seen].astype(np.intp)] = 1
+        gaps = np.isnan(codes)
+    else:
+        values = _values(cells, column.kind)
+        gaps = np.isnan(values)
+        block[:, 0] = np.where(gaps, column.fill, values)
+    if column.has_gaps:
+        block[:, -1] = gaps
+    return block
+
+
+def _codes(cells: pl.Series, categories: tuple[str, ...]) -> Floats:
+    """Each cell's place among the categories: -1 if it is none of them, and NaN in a gap.
+
+    A few rows of a text column may all look like numbers or booleans, and arrive as such.
+    They are matched with the categories that spell the same value.
+    """
+    kind = _kind(cells)
+    if kind == "empty":
+        return np.full(len(cells), np.nan)
+    if kind == "date":
+        raise _changed(cells, "text")
+    keys = pl.Series(categories, dtype=pl.String)
+    if kind == "text":
+        cells = cells.str.strip_chars()
+    else:
+        cells = cells.cast(pl.Float64).fill_nan(None)
+        keys = _booleans_as_digits(keys).cast(pl.Float64, strict=False)
+        if cells.is_in(keys.filter(keys.is_duplicated()).drop_nulls().to_list()).any():
+            raise _changed(cells, "text")
+    places = {key: place for place, key in enumerate(keys) if key is not None}
+    codes = cells.replace_strict(places, default=-1, return_dtype=pl.Float64)
+    return np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
+
+
+def _values(cells: pl.Series, wanted: Kind) -> Floats:
+    """Numbers, or days since 1970, with NaN in a gap. Text must spell what is wanted."""
+    if _kind(cells) == "text":
+        cells = _parsed_dates(cells) if wanted == "date" else as_numbers(_booleans_as_digits(cells))
+    kind = _kind(cells)
+    if kind == "empty":
+        return np.full(len(cells), np.nan)
+    if kind != wanted:
+        raise _changed(cells, f"{wanted}s")
+    if kind == "date":
+        cells = cells.cast(pl.Datetime("ms")).cast(pl.Int64) / 86_400_000
+    values: Floats = cells.to_physical().cast(pl.Float64).to_numpy()
+    if (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"Column {cells.name!r} is infinite in row {infinite.argmax() + 1:,}. "
+            "Give a finite number, or leave a gap."
+        )
+    return values
+
+
+def _booleans_as_digits(cells: pl.Series) -> pl.Series:
+    return cells.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
+
+
+def _parsed_dates(cells: pl.Series) -> pl.Series:
+    cells = without_markers(cells.str.strip_chars())
+    order = dates.proved_order(cells) or dates.settle_order(cells, set())
+    values = dates.parse_dates(cells, order).alias(cells.name)
+    if (bad := unread(cells, values)).any():
+        raise InputError(
+            f"Column {cells.name!r} held dates in training, but has {first(cells, bad)}. "
+            "Write a date such as 2024-01-31, or leave a gap."
+        )
+    return values
+
+
+def _changed(cells: pl.Series, wanted: str) -> InputError:
+    return InputError(
+        f"Column {cells.name!r} held {wanted} in training, but now holds {_kind(cells)}s. "
+        f"Give it as {wanted}."
+    )

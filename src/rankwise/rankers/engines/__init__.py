@@ -1,0 +1,1 @@
+"""The trees, boosting, solvers and neighbour search behind the public rankers."""

@@ -1,0 +1,200 @@
+"""Gradient-boosted trees for each pair of labels, on binned features, stopped on held-out rows."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats, Int32s, Integers
+from rankwise.core.kernels import kernel, thread_map
+from rankwise.rankers.engines.learners import Folds
+
+Bins = NDArray[np.uint8]
+
+_BINS = 128
+_DEPTH = 6
+_LEAVES = 2**_DEPTH  # Trees are full. Node k has the children 2k and 2k + 1, from the root at 1.
+_RATE = 0.1
+_MOST_ROUNDS, _PATIENCE = 400, 15
+_MOST_FEATURES = 12  # For each tree, as half of the rows are.
+_RIDGE, _LEAST_CURVATURE = 1.0, 0.05
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """The mean of one model for each fold. A pair's log odds are the sum of its trees' leaves."""
+
+    edges: Floats  # (n_features, _BINS - 1)
+    pairs: Integers  # (n_trees, 2): the labels whose log odds a tree adds to.
+    features: Int32s  # (n_trees, _LEAVES)
+    cuts: Bins  # (n_trees, _LEAVES): a row goes to the second child if its bin is above this.
+    leaves: Floats  # (n_trees, _LEAVES)
+
+    @classmethod
+    def fit(cls, folds: Folds, seed: int, n_threads: int) -> tuple[Self, Floats]:
+        """Return the model, and the log odds that it gives to the held-out rows."""
+        (n, m), n_folds = folds.Y.shape, len(folds.held_out)
+        edges = np.quantile(folds.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower").T.copy()
+        bins, odds = _binned(folds.X, edges), np.zeros((n, m, m))
+
+        def boost(task: tuple[int, list[int]]) -> tuple[np.ndarray, ...]:
+            fold, (i, j) = task
+            held_out, signs = folds.held_out[fold], np.sign(folds.Y[:, j] - folds.Y[:, i])
+            ordered = np.flatnonzero(np.abs(signs) == 1)
+            is_test = np.isin(ordered, held_out)
+            rows = np.concatenate([ordered[~is_test], ordered[is_test]])
+            trees = _no_trees(_MOST_ROUNDS)
+            given = bins[rows], signs[rows], folds.weights[rows], int(np.count_nonzero(~is_test))
+            n_trees = _boost(*given, np.random.default_rng([seed, fold, i, j]), *trees)
+            features, cuts, leaves = trees[0][:n_trees], trees[1][:n_trees], trees[2][:n_trees]
+            pairs, found = np.tile(np.array([i, j]), (n_trees, 1)), np.zeros((len(held_out), 1, 1))
+            _add_trees(bins[held_out], 0 * pairs, features, cuts, leaves, found)
+            odds[held_out, i, j] = found[:, 0, 0]
+            return pairs, features, cuts, leaves / n_folds
+
+        tasks = product(range(n_folds), np.column_stack(np.triu_indices(m, 1)).tolist())
+        with thread_map(n_threads) as run:
+            arrays = map(np.concatenate, zip(*run(boost, tasks), strict=True))
+        return cls(edges, *arrays), (odds - odds.transpose(0, 2, 1))[folds.rows]
+
+    @classmethod
+    def empty(cls, n_features: int) -> Self:
+        return cls(np.zeros((n_features, _BINS - 1)), np.zeros((0, 2), np.int64), *_no_trees(0))
+
+    def log_odds(self, X: Floats, n_labels: int) -> Floats:
+        odds = np.zeros((len(X), n_labels, n_labels))
+        _add_trees(_binned(X, self.edges), self.pairs, self.features, self.cuts, self.leaves, odds)
+        return odds - odds.transpose(0, 2, 1)
+
+    def is_sound(self, n_labels: int) -> bool:
+        """Whether the kernels can read it safely, as they must a model from a file."""
+        return bool(
+            (self.pairs.shape[1], self.leaves.shape[1]) == (2, _LEAVES)
+            and np.isin(self.pairs, range(n_labels)).all()
+            and np.isin(self.features, range(len(self.edges))).all()
+        )
+
+
+def _no_trees(n: int) -> tuple[Int32s, Bins, Floats]:
+    shape = n, _LEAVES
+    return np.zeros(shape, np.int32), np.full(shape, _BINS, np.uint8), np.zeros(shape)
+
+
+def _binned(X: Floats, edges: Floats) -> Bins:
+    columns = [np.searchsorted(some, column) for some, column in zip(edges, X.T, strict=True)]
+    return np.ascontiguousarray(np.column_stack(columns), np.uint8)
+
+
+@kernel
+def _leaf(bins: Bins, row: int, features: Int32s, cuts: Bins, tree: int) -> int:
+    node = 1
+    for _ in range(_DEPTH):
+        node = 2 * node + (bins[row, features[tree, node]] > cuts[tree, node])
+    return int(node - _LEAVES)
+
+
+@kernel
+def _add_trees(
+    bins: Bins,
+    pairs: Integers,
+    features: Int32s,
+    cuts: Bins,
+    leaves: Floats,
+    odds: Floats,
+) -> None:
+    for tree in range(len(pairs)):
+        i, j = pairs[tree, 0], pairs[tree, 1]
+        for row in range(len(bins)):
+            odds[row, i, j] += leaves[tree, _leaf(bins, row, features, cuts, tree)]
+
+
+@kernel
+def _boost(
+    bins: Bins,
+    signs: Floats,
+    weights: Floats,
+    n_train: int,
+    rng: np.random.Generator,
+    features: Int32s,
+    cuts: Bins,
+    leaves: Floats,
+) -> int:
+    """Newton boosting on the first `n_train` rows. Return the rounds that serve the others best."""
+    n, d = bins.shape
+    scores, slopes = np.zeros(n), np.empty((n_train, 2), np.float32)
+    rows, columns = np.empty(n_train, np.int64), np.arange(d)
+    sums = np.empty((_LEAVES // 2, min(d, _MOST_FEATURES), _BINS, 2), np.float32)
+    best_loss, best_rounds = math.inf, 0
+    for tree in range(len(leaves)):
+        n_rows, loss = 0, 0.0
+        for row in range(n_train, n):
+            loss += weights[row] * math.log1p(math.exp(-signs[row] * scores[row]))
+        if loss < best_loss * (1 - 1e-3):
+            best_loss, best_rounds = loss, tree
+        if tree > best_rounds + _PATIENCE:
+            break
+        for row in range(n_train):
+            if signs[row] * scores[row] < 8 and rng.random() < 0.5:
+                wrong = 1 / (1 + math.exp(signs[row] * scores[row]))
+                slopes[n_rows, 0] = weights[row] * wrong * signs[row]
+                slopes[n_rows, 1] = weights[row] * wrong * (1 - wrong)
+                rows[n_rows] = row
+                n_rows += 1
+        for k in range(sums.shape[1]):
+            other = k + int(rng.random() * (d - k))
+            columns[k], columns[other] = columns[other], columns[k]
+        _grow(bins, rows[:n_rows], slopes, columns, sums, features[tree], cuts[tree], leaves[tree])
+        for row in range(n):
+            scores[row] += leaves[tree, _leaf(bins, row, features, cuts, tree)]
+    return best_rounds
+
+
+@kernel
+def _grow(
+    bins: Bins,
+    rows: Integers,
+    slopes: NDArray[np.float32],
+    columns: Integers,
+    sums: NDArray[np.float32],
+    features: Int32s,
+    cuts: Bins,
+    leaves: Floats,
+) -> None:
+    """Level by level. A side with gradient G and curvature H scores `G^2 / (H + ridge)`."""
+    nodes, totals = np.ones(len(rows), np.int64), np.zeros((2 * _LEAVES, 2))
+    for k in range(len(rows)):
+        totals[1, 0] += slopes[k, 0]
+        totals[1, 1] += slopes[k, 1]
+    for depth in range(_DEPTH):
+        first = 1 << depth
+        flat = sums[:first].reshape(-1)
+        for k in range(len(flat)):
+            flat[k] = 0
+        for k in range(len(rows)):
+            at, row, slope, bend = nodes[k] - first, rows[k], slopes[k, 0], slopes[k, 1]
+            for c in range(sums.shape[1]):
+                cell = bins[row, columns[c]]
+                sums[at, c, cell, 0] += slope
+                sums[at, c, cell, 1] += bend
+        for node in range(first, 2 * first):
+            all_g, all_h = totals[node, 0], totals[node, 1]
+            best, best_g, best_h = all_g * all_g / (all_h + _RIDGE) + 1e-3, all_g, all_h
+            for c in range(sums.shape[1] if all_h > 2 * _LEAST_CURVATURE else 0):
+                g = h = 0.0
+                for cell in range(_BINS - 1):
+                    if sums[node - first, c, cell, 1] == 0:
+                        continue
+                    g, h = g + sums[node - first, c, cell, 0], h + sums[node - first, c, cell, 1]
+                    score = g * g / (h + _RIDGE) + (all_g - g) ** 2 / (all_h - h + _RIDGE)
+                    if score > best and min(h, all_h - h) >= _LEAST_CURVATURE:
+                        best, best_g, best_h = score, g, h
+                        features[node], cuts[node] = columns[c], cell
+            totals[2 * node, 0], totals[2 * node, 1] = best_g, best_h
+            totals[2 * node + 1, 0], totals[2 * node + 1, 1] = all_g - best_g, all_h - best_h
+        for k in range(len(rows)):
+            nodes[k] = 2 * nodes[k] + (bins[rows[k], features[nodes[k]]] > cuts[nodes[k]])
+    for leaf in range(_LEAVES):
+        leaves[leaf] = _RATE * totals[_LEAVES + leaf, 0] / (totals[_LEAVES + leaf, 1] + _RIDGE)

@@ -1,0 +1,79 @@
+"""The features on which `AutoRanker` fits its utilities. Each ends with a feature of ones."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from rankwise.core.arrays import Floats
+from rankwise.rankers.linear import Standardizer
+
+_LANDMARKS = 300
+_FARTHEST = 1e6  # Standard deviations.
+
+
+@dataclass(frozen=True)
+class Design:
+    """`[terms(x) - center] @ projection`, where the terms are the standard features, with their
+    squares if `degree` is 2, and with a Gaussian bump at each landmark if there are any."""
+
+    mean: Floats
+    factor: Floats
+    degree: int
+    landmarks: Floats
+    width: float
+    center: Floats
+    projection: Floats
+
+    @classmethod
+    def polynomial(cls, X: Floats, weights: Floats, degree: int, most: int) -> Self:
+        """On its first `most` principal components, which change nothing if they are all."""
+        standard = Standardizer.of(X, weights)
+        bare = cls(standard.mean, standard.factor, degree, X[:0], 1.0, X[0], X[:0])
+        terms = bare._terms(X)
+        return bare._projected(terms, sparse.diags_array(1 / terms.std(axis=0).clip(1)), most)
+
+    @classmethod
+    def kernel(cls, X: Floats, weights: Floats, width: float, rng: np.random.Generator) -> Self:
+        """Nyström's approximation of a Gaussian kernel, beside the linear terms."""
+        standard, d = Standardizer.of(X, weights), X.shape[1]
+        chosen = X[rng.permutation(len(X))[:_LANDMARKS]]
+        landmarks = _tamed((chosen - standard.mean) * standard.factor)
+        squares = cdist(landmarks, landmarks, "sqeuclidean")
+        width *= float(squares.mean()) or 1.0
+        values, vectors = np.linalg.eigh(np.exp(-squares / width))
+        kept = values > 1e-6 * values[-1]
+        blocks = sparse.eye_array(d) / np.sqrt(d), vectors[:, kept] / np.sqrt(values[kept])
+        basis = sparse.block_diag(blocks, format="csr")
+        bare = cls(standard.mean, standard.factor, 1, landmarks, width, X[0], X[:0])
+        return bare._projected(bare._terms(X), basis, basis.shape[1])
+
+    def __call__(self, X: Floats) -> Floats:
+        return np.column_stack([(self._terms(X) - self.center) @ self.projection, np.ones(len(X))])
+
+    def _terms(self, X: Floats) -> Floats:
+        standard = ((X - self.mean) * self.factor).clip(-_FARTHEST, _FARTHEST)
+        terms = [standard**power for power in range(1, self.degree + 1)]
+        if len(self.landmarks):
+            terms.append(
+                np.exp(-cdist(_tamed(standard), self.landmarks, "sqeuclidean") / self.width)
+            )
+        return np.hstack(terms)
+
+    def _projected(self, terms: Floats, basis: Any, most: int) -> Self:
+        center = terms.mean(axis=0)
+        features = (terms - center) @ basis
+        if features.shape[1] > 2 * len(features):  # Far cheaper with more features than rows.
+            _, roots, axes = np.linalg.svd(features, full_matrices=False)
+            values, vectors = roots[::-1] ** 2, axes[::-1].T
+        else:
+            values, vectors = np.linalg.eigh(features.T @ features)
+        kept = np.flatnonzero(values > 1e-12 * max(values[-1], 1))[::-1][:most]
+        return replace(self, center=center, projection=basis @ vectors[:, kept])
+
+
+def _tamed(standard: Floats) -> Floats:
+    """Draw in outliers, which would otherwise be far from every landmark."""
+    return np.asarray(2 * np.arcsinh(standard / 2))

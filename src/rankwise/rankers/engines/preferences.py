@@ -1,0 +1,68 @@
+"""Rankings taken apart into preferences: in this row, that label comes before that other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from rankwise.core.arrays import Floats, Mask
+from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
+from rankwise.rankings.matrix import from_scores
+
+_BYTES_EACH = 32
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """Every strictly ordered pair of labels, row by row. Unknown and tied pairs give none."""
+
+    rows: NDArray[np.intp]
+    winners: NDArray[np.intp]
+    losers: NDArray[np.intp]
+    weights: Floats
+    n_labels: int
+
+    @classmethod
+    def of(cls, Y: Floats, weights: Floats) -> Self:
+        """The preferences in the positions Y, each with the weight of its row."""
+        _check_size(Y)
+        found = np.nonzero(Y[:, :, None] < Y[:, None, :])
+        rows, winners, losers = map(np.ascontiguousarray, found)
+        return cls(rows, winners, losers, weights[rows], Y.shape[1])
+
+    @classmethod
+    def discounted(cls, Y: Floats, weights: Floats) -> Self:
+        """One row's pairs are far from independent, so its k labels count as k - 1 pairs in all."""
+        return cls.of(Y, weights * 2 / np.count_nonzero(~np.isnan(Y), axis=1).clip(2))
+
+    def margins(self, utilities: Floats) -> Floats:
+        """How far each winner's utility is above its loser's."""
+        return utilities[self.rows, self.winners] - utilities[self.rows, self.losers]
+
+    def log_odds(self, odds: Sequence[Floats]) -> Floats:
+        """(n_preferences, len(odds)): the log odds that each (n, m, m) array gives to what held."""
+        return np.column_stack([one[self.rows, self.winners, self.losers] for one in odds])
+
+    def compared(self) -> Mask:
+        """Which pairs of labels some row orders, either way."""
+        seen = np.zeros((self.n_labels, self.n_labels), dtype=bool)
+        seen[self.winners, self.losers] = True
+        return seen | seen.T
+
+
+def _check_size(Y: Floats) -> None:
+    (n, m), way_out = Y.shape, "Fit on fewer rows or labels."
+    check_pairs(n, m, way_out, item_bytes=1)
+    if n * m * m // 2 * _BYTES_EACH > MAX_BYTES:  # Only then is it worth counting.
+        n_pairs = int(np.nansum(from_scores(Y) - 1))
+        what = f"The {n_pairs:,} pairs of labels that the rankings order"
+        check_array(what, (n_pairs,), way_out, item_bytes=_BYTES_EACH)
+
+
+def linked(compared: Mask) -> Mask:
+    """Which pairs of labels a chain of comparisons joins. Nothing is known about the others."""
+    groups = connected_components(compared, directed=False)[1]
+    return np.asarray(groups[:, None] == groups)

@@ -1,0 +1,216 @@
+"""A grown forest as plain arrays. The rows that share a query's leaves are its neighbourhood."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats, Int32s, Integers, Mask
+from rankwise.core.kernels import kernel, thread_map
+from rankwise.core.limits import check_array, check_pairs
+from rankwise.rankers.engines import trees
+from rankwise.rankers.engines.calibration import fit_weights, log_loss, signs_of
+from rankwise.rankers.engines.trees import CHILD, FEATURE, FIRST, STOP, Singles
+from rankwise.rankings.mallows.marginal import UNKNOWN, Words, to_tiers
+from rankwise.rankings.matrix import preference_counts
+
+LEAF_SIZES = (1, 4, 12, 36, 108)
+_TRIALS = 3_000  # Training rows on which the leaf size and the slope are chosen.
+_QUERIES_AT_ONCE = 512
+_PULL = 0.007  # The weight of the whole training set in a pair, beside the neighbourhood's 1.
+
+
+def check_size(Y: Floats, n_trees: int) -> None:
+    """Refuse a forest that could not be held, or not be tuned."""
+    n_rows, n_labels = Y.shape
+    check_pairs(min(n_rows, _TRIALS), n_labels, "Give fewer labels, or choose a linear ranker.")
+    what = f"{n_trees:,} trees of {n_rows:,} rows"
+    check_array(what, (n_trees, n_rows), "Give fewer rows or trees.", item_bytes=4)
+
+
+@dataclass(frozen=True)
+class Woods:
+    offset: Floats  # Features are centred and scaled, so that 32 bits can tell them apart.
+    scale: Floats
+    roots: Integers  # (n_trees + 1,): where each tree's nodes start.
+    nodes: Int32s
+    cuts: Singles
+    rows: Int32s  # (n_trees, n_rows)
+    tiers: Words
+    weights: Floats
+    prior: Floats  # (m, m): the share of the training set that puts i before j.
+    leaf_size: int  # A query stops at the first node with no more rows than this.
+    slope: float  # Turns the log odds of the votes into those of a calibrated probability.
+
+    @classmethod
+    def grow(
+        cls, X: Floats, Y: Floats, weights: Floats, n_trees: int, seed: int, n_threads: int
+    ) -> tuple[Self, "Bags"]:
+        """Grow the trees. Then choose the leaf size and the slope on rows out of the bag."""
+        check_size(Y, n_trees)
+        span, weights = np.ptp(X, axis=0), weights / weights.mean()
+        offset, scale = (
+            np.median(X, axis=0),
+            np.divide(1, span, out=np.zeros_like(span), where=span > 1e-300),
+        )
+        columns = np.ascontiguousarray(((X - offset) * scale).T, np.float32)
+        *rngs, rng = np.random.default_rng(seed).spawn(n_trees + 1)
+        shared = None if trees.is_sampled(Y.shape[1]) else trees.ballots(Y, weights, rng)
+        n_tries = int(np.clip(X.shape[1], 12, 32))
+
+        def grow_one(rng: np.random.Generator) -> trees.Tree:
+            votes = trees.ballots(Y, weights, rng) if shared is None else shared
+            return trees.grow_tree(columns, votes, n_tries, rng)
+
+        with thread_map(n_threads) as run:
+            nodes, cuts, rows, in_bag = zip(*run(grow_one, rngs), strict=True)
+        counts = preference_counts(Y, weights) + 1
+        grown = np.cumsum([0, *map(len, nodes)]), np.concatenate(nodes), np.concatenate(cuts)
+        woods = cls(
+            offset,
+            scale,
+            *grown,
+            np.array(rows),
+            to_tiers(Y),
+            weights,
+            counts / (counts + counts.T),
+            1,
+            1.0,
+        )
+        bags = Bags(X, np.array(in_bag).T.copy(), n_threads)
+        return woods._tuned(bags, np.sort(rng.permutation(len(X))[:_TRIALS]), Y), bags
+
+    def votes(self, X: Floats, n_threads: int = 1) -> Floats:
+        """(n, m, m): the weight of each query's neighbourhood that puts i before j."""
+        return self._votes(X, np.full(len(X), -1), np.zeros((1, 1), bool), n_threads)
+
+    def log_odds(self, votes: Floats) -> Floats:
+        logs = np.log(votes + _PULL * self.prior)
+        odds: Floats = self.slope * (logs - logs.transpose(0, 2, 1))
+        return odds
+
+    def out_of_bag(self, bags: "Bags", rows: NDArray[np.intp]) -> Floats:
+        """The votes on training rows, from the trees that grew without each, less its own."""
+        return self._votes(bags.X[rows], rows, bags.in_bag, bags.n_threads)
+
+    def _tuned(self, bags: "Bags", rows: NDArray[np.intp], Y: Floats) -> Self:
+        signs, tried = signs_of(Y[rows], self.weights[rows]), []
+        for leaf_size in LEAF_SIZES:
+            woods = replace(self, leaf_size=leaf_size)
+            odds = signs.log_odds([woods.log_odds(woods.out_of_bag(bags, rows))])
+            slope = fit_weights(odds, signs.weights)
+            tried.append((log_loss(odds @ slope, signs.weights), leaf_size, float(slope[0])))
+            if tried[-1] != min(tried):
+                break
+        _, leaf_size, best_slope = min(tried)
+        return replace(self, leaf_size=leaf_size, slope=max(best_slope, 1e-3))
+
+    def _votes(self, X: Floats, own_rows: NDArray[np.intp], in_bag: Mask, n_threads: int) -> Floats:
+        queries = ((X - self.offset) * self.scale).clip(-2, 2).astype(np.float32)
+        votes = np.zeros((len(X), *self.prior.shape))
+        forest = self.roots, self.nodes, self.cuts, self.rows, self.leaf_size
+
+        def count(start: int) -> None:
+            some = slice(start, start + _QUERIES_AT_ONCE)
+            spans = np.zeros((len(queries[some]), len(self.rows), 2), np.int32)
+            _find_leaves(queries[some], own_rows[some], in_bag, *forest, spans)
+            _count_votes(spans, own_rows[some], self.rows, self.tiers, self.weights, votes[some])
+
+        starts = range(0, len(X), _QUERIES_AT_ONCE)
+        with thread_map(min(n_threads, len(starts))) as run:
+            list(run(count, starts))
+        return votes
+
+    def is_sound(self, n_features: int) -> bool:
+        """Whether the kernels can read it safely, as they must a forest from a file."""
+        sizes, (n_trees, n_rows) = np.diff(self.roots), self.rows.shape
+        if (
+            len(sizes) != n_trees
+            or self.roots[0]
+            or (sizes < 1).any()
+            or sizes.sum() != len(self.nodes)
+        ):
+            return False
+        feature, child, first, stop = self.nodes.T
+        local = np.arange(len(self.nodes)) - np.repeat(self.roots[:-1], sizes)
+        return bool(
+            ((child == 0) | ((local < child) & (child < np.repeat(sizes, sizes) - 1))).all()
+            and ((feature >= 0) & (feature < n_features)).all()
+            and ((first >= 0) & (first <= stop) & (stop <= n_rows)).all()
+            and ((self.rows >= 0) & (self.rows < n_rows)).all()
+            and (self.weights > 0).all()
+            and (self.prior > 0).all()
+        )
+
+
+@dataclass(frozen=True)
+class Bags:
+    """What out-of-bag votes need, beyond the forest. It is not kept after fitting."""
+
+    X: Floats
+    in_bag: Mask  # (n_rows, n_trees)
+    n_threads: int
+
+
+@kernel
+def _find_leaves(
+    queries: Singles,
+    own_rows: NDArray[np.intp],
+    in_bag: Mask,
+    roots: Integers,
+    nodes: Int32s,
+    cuts: Singles,
+    rows: Int32s,
+    leaf_size: int,
+    spans: Int32s,
+) -> None:
+    """Tree by tree, so that one stays in the cache. A tree that may not be used gives no rows."""
+    for t in range(len(rows)):
+        for q in range(len(queries)):
+            is_own = own_rows[q] >= 0
+            if is_own and in_bag[own_rows[q], t]:
+                continue
+            node = roots[t]
+            while (
+                nodes[node, CHILD] and nodes[node, STOP] - nodes[node, FIRST] > leaf_size + is_own
+            ):
+                node = (
+                    roots[t] + nodes[node, CHILD] + (queries[q, nodes[node, FEATURE]] > cuts[node])
+                )
+            spans[q, t, 0], spans[q, t, 1] = nodes[node, FIRST], nodes[node, STOP]
+
+
+@kernel
+def _count_votes(
+    spans: Int32s,
+    own_rows: NDArray[np.intp],
+    rows: Int32s,
+    tiers: Words,
+    weights: Floats,
+    votes: Floats,
+) -> None:
+    """Each leaf shares one unit of weight among its rows. A tie gives half a vote each way."""
+    shares, met = np.zeros(len(tiers)), np.empty(len(tiers) + 1, np.int32)
+    m = tiers.shape[1]
+    for q in range(len(spans)):
+        n_met, total = 0, 0.0
+        for t in range(len(rows)):
+            leaf = rows[t, spans[q, t, 0] : spans[q, t, 1]]
+            mass = 0.0
+            for row in leaf:
+                mass += weights[row] * (row != own_rows[q])
+            for row in leaf:
+                if row != own_rows[q]:
+                    met[n_met] = row
+                    n_met += shares[row] == 0
+                    shares[row] += weights[row] / mass + 1e-300
+            total += mass > 0
+        for row in met[:n_met]:
+            share, shares[row] = shares[row] / total, 0.0
+            for i in range(m):
+                tier = tiers[row, i]
+                if tier != UNKNOWN:
+                    for j in range(m):
+                        half = (tier < tiers[row, j]) + (tier <= tiers[row, j])
+                        votes[q, i, j] += 0.5 * share * half

@@ -1,0 +1,1 @@
+"""The order that disagrees least with many rankings."""

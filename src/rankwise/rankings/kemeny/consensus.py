@@ -1,0 +1,88 @@
+"""The consensus of many rankings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.kernels import kernel
+from rankwise.core.limits import check_labels, check_pairs
+from rankwise.rankings.kemeny.search import kemeny_positions
+from rankwise.rankings.matrix import (
+    as_numbers,
+    as_rank_matrix,
+    as_weights,
+    count_preferences,
+    near_one,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    """A Kemeny consensus. For a batch, each field is an array with an entry for each problem."""
+
+    ranking: Integers
+    """Each label's position, from 1."""
+    distance: Any
+    """The pairs that the rows order and `ranking` reverses, weighted and summed over the rows."""
+    optimal: Any
+    """Whether it is proved that no ranking has a lower distance."""
+
+
+def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
+    """Return the ranking with the least total Kendall distance to the rows of `Y`.
+
+    `Y` holds positions, of shape (rows, labels). A tied or unknown pair casts no vote. Among
+    equally good rankings, labels with more net votes go first, then those in earlier columns.
+
+    `Y` may be a batch of shape (problems, rows, labels). `sample_weight` is then of shape (rows,)
+    or (problems, rows).
+    """
+    values = as_numbers(Y, "Y")
+    if values.ndim in (2, 3) and 0 in values.shape[:-1]:
+        raise InputError("`Y` has no rows. Give at least one ranking.")
+    if values.ndim == 3:
+        return _solve(*_checked_batch(values, sample_weight))
+    found = _solve(as_rank_matrix(values)[None], as_weights(sample_weight, len(values))[None])
+    return Consensus(found.ranking[0], float(found.distance[0]), bool(found.optimal[0]))
+
+
+def _checked_batch(Y: Floats, sample_weight: Any) -> tuple[Floats, Floats]:
+    n_problems, n_rows, _ = Y.shape
+    suspect = np.isinf(Y).any(axis=(1, 2)).argmax()
+    as_rank_matrix(Y[suspect], f"Y[{suspect}]")
+    weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+    if weights is None or weights.shape != (n_problems, n_rows):
+        return Y, np.tile(as_weights(weights, n_rows), (n_problems, 1))
+    usable = (np.isfinite(weights) & (weights >= 0)).all(axis=1) & weights.any(axis=1)
+    try:
+        as_weights(weights[usable.argmin()], n_rows)
+    except InputError as error:
+        raise InputError(f"Problem {usable.argmin() + 1}: {error}") from None
+    return Y, weights
+
+
+def _solve(Y: Floats, weights: Floats) -> Consensus:
+    check_labels(Y.shape[2])
+    check_pairs(len(Y), Y.shape[2], "Give fewer problems at a time.")
+    weights, exponents = near_one(weights)
+    counts = count_preferences(Y, weights)
+    positions, optimal = kemeny_positions(counts)
+    with np.errstate(over="ignore"):  # A distance past the largest float is infinite.
+        distance = np.ldexp(_reversed_weight(counts, positions), exponents)
+    return Consensus(positions, distance, optimal)
+
+
+@kernel
+def _reversed_weight(counts: Floats, positions: Integers) -> Floats:
+    n, m = positions.shape
+    total = np.zeros(n)
+    for p in range(n):
+        for i in range(m):
+            for j in range(i):
+                total[p] += (
+                    counts[p, i, j] if positions[p, i] > positions[p, j] else counts[p, j, i]
+                )
+    return total

@@ -1,0 +1,130 @@
+"""The best order of a group that is too hard for branch and bound, by HiGHS.
+
+`x[i, j]`, for `i < j`, is 1 when `i` comes first. It is an order when every triangle `i < j < k`
+has `0 <= x[i, j] + x[j, k] - x[i, k] <= 1`. Few triangles bind, so each is added once it is broken.
+Every round gives a lower bound and, by rounding, an order. It ends when the two meet.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+from scipy.sparse import csr_array
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.rankings.kemeny.branch_and_bound import improve
+
+# The limits count steps, not seconds, so that a busy machine gives the same answer.
+MAX_LABELS = 150
+MAX_ROUNDS = 40
+MAX_WORK = 100_000_000  # Simplex pivots times constraints.
+MAX_FRACTIONAL = 400
+MAX_INTEGER_ROUNDS = 5
+MAX_NODES = 200
+
+# HiGHS has absolute tolerances near 1e-6, and margins are at most 1.
+SCALE = 1e4
+SLACK = 1e-5
+SIGNS = np.array([1.0, 1.0, -1.0])
+
+
+def solve_group(margin: Floats, order: Integers) -> tuple[Integers, bool]:
+    """Return an order that is no worse than `order`, and whether it is proved optimal."""
+    k = len(margin)
+    if k > MAX_LABELS:
+        return order, False
+    # Renumbered so that x = 0 is the order given, a pair with no margin rests there, and breaks
+    # few triangles.
+    labels = order[::-1]
+    margin, order = margin[np.ix_(labels, labels)] / margin.max(), np.arange(k)[::-1].copy()
+    first, second = np.triu_indices(k, 1)
+    gains = margin[first, second]
+    cost = improve(margin, order, k)
+    for x in _relaxations(-SCALE * gains, k):
+        behind = np.bincount(second, x, k) + np.bincount(first, 1 - x, k)
+        rounded = np.argsort(behind.round(6), kind="stable")
+        rounded_cost = improve(margin, rounded, k)
+        if rounded_cost < cost - SLACK / SCALE:
+            order, cost = rounded, rounded_cost
+        if cost <= gains @ ((gains > 0) - x) + SLACK / SCALE:
+            return labels[order], True
+    order, proved = _rotated(margin, order, cost)
+    return labels[order], proved
+
+
+def _rotated(margin: Floats, order: Integers, cost: float) -> tuple[Integers, bool]:
+    """The best rotation of `order`, and whether it is proved optimal.
+
+    On a long cycle, the relaxations have many equal optima, and whether the solver gets through
+    them depends on its version. But moving the first label last costs just its net votes, and no
+    order of a group can do better than to reverse only the weakest majority.
+    """
+    changes = np.cumsum(margin.sum(axis=1)[order])
+    if changes.min() < -SLACK / SCALE:
+        order = np.roll(order, -1 - changes.argmin())
+        cost = improve(margin, order, len(order))
+    return order, bool(cost <= margin[margin > 0].min() + SLACK / SCALE)
+
+
+def _relaxations(objective: Floats, k: int) -> Iterator[Floats]:
+    """Yield the optimum of ever tighter relaxations: linear while that helps, then integer."""
+    triangles = _Triangles(k)
+    x, work, fractional = (objective < 0).astype(float), 0, 0
+    for _ in range(MAX_ROUNDS):
+        value = objective @ x
+        if not triangles.add_broken(x):
+            break
+        rows, upper = triangles.rows()
+        options = {"maxiter": max(0, MAX_WORK - work) // len(upper)}
+        result = linprog(objective, rows, upper, bounds=(0, 1), method="highs-ds", options=options)
+        if not result.success:
+            return
+        x, work = result.x, work + result.nit * len(upper)
+        yield x
+        fractional = int(np.count_nonzero(abs(x - x.round()) > SLACK))
+        if fractional and result.fun < value + SLACK:
+            break
+    if fractional > MAX_FRACTIONAL:
+        return
+    for _ in range(MAX_INTEGER_ROUNDS):
+        triangles.add_broken(x)
+        rows, upper = triangles.rows()
+        result = milp(
+            objective,
+            constraints=LinearConstraint(rows, ub=upper),
+            integrality=1,
+            bounds=Bounds(0, 1),
+            options={"node_limit": MAX_NODES, "mip_rel_gap": 0},
+        )
+        if not result.success:
+            return
+        x = result.x.round()
+        yield x
+
+
+class _Triangles:
+    """The triangle constraints of `k` labels, and which of their two sides are in use."""
+
+    def __init__(self, k: int) -> None:
+        self.n_pairs = k * (k - 1) // 2
+        pair = np.zeros((k, k), np.int64)
+        pair[np.triu_indices(k, 1)] = np.arange(self.n_pairs)
+        triples = np.array(list(combinations(range(k), 3)), np.int64).reshape(-1, 3)
+        a, b, c = triples[:, 0], triples[:, 1], triples[:, 2]
+        self.pairs = np.column_stack([pair[a, b], pair[b, c], pair[a, c]])
+        self.used = np.zeros((2, len(triples)), np.bool_)
+
+    def add_broken(self, x: Floats) -> bool:
+        """Start to use the constraints that `x` breaks, and return whether there are any."""
+        sums = x[self.pairs] @ SIGNS
+        broken = np.stack([sums < -SLACK, sums > 1 + SLACK])
+        self.used |= broken
+        return bool(broken.any())
+
+    def rows(self) -> tuple[csr_array, Integers]:
+        """`A` and `b` of `A @ x <= b`."""
+        upper, triangle = np.nonzero(self.used)
+        values, n = np.outer(2 * upper - 1, SIGNS), len(upper)
+        layout = (values.ravel(), self.pairs[triangle].ravel(), 3 * np.arange(n + 1))
+        return csr_array(layout, (n, self.n_pairs)), upper

@@ -1,0 +1,1 @@
+"""The Mallows model, and its exact likelihood for incomplete rankings."""

@@ -1,0 +1,169 @@
+"""The Mallows model: rankings scatter around a centre, by Kendall's distance (Mallows, 1957)."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.limits import check_array, check_labels
+from rankwise.rankings.kemeny.search import kemeny_positions
+from rankwise.rankings.mallows import exhaustive, likelihood, spread
+from rankwise.rankings.mallows.likelihood import Rankings
+from rankwise.rankings.mallows.marginal import (
+    UNKNOWN,
+    Space,
+    Words,
+    log_marginals,
+    to_tiers,
+    too_tied,
+)
+from rankwise.rankings.matrix import as_numbers, as_rank_matrix, as_weights, preference_counts
+
+MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
+
+
+@dataclass(frozen=True, eq=False)
+class Mallows:
+    """`P(ranking) = exp(theta * distance(ranking, center)) / normalizer`.
+
+    Attributes:
+        center: The position of each label in the most likely ranking, from 1.
+        theta: From 0, where all rankings are equally likely, to -inf, where the centre is certain.
+    """
+
+    center: Integers
+    theta: float
+
+    def __post_init__(self) -> None:
+        given = as_numbers(self.center, "center")
+        if given.ndim != 1 or np.isnan(given).any() or not 1 <= len(np.unique(given)) == len(given):
+            raise InputError(
+                "`center` must give each label a position of its own, such as [2, 1, 3]. "
+                "To convert an order, use rankwise.from_orders."
+            )
+        if not isinstance(self.theta, Real) or not self.theta <= 0:  # type: ignore[unreachable, unused-ignore]
+            raise InputError(
+                f"`theta={self.theta!r}` is out of range: give 0 or a negative number."
+            )
+        center = given.argsort().argsort() + 1
+        center.flags.writeable = False
+        object.__setattr__(self, "center", center)
+        object.__setattr__(self, "theta", float(self.theta))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mallows) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[bytes, float]:
+        return self.center.tobytes(), self.theta
+
+    @classmethod
+    def fit(cls, Y: Any, sample_weight: Any = None) -> Self:
+        """The model of highest likelihood for the rank matrix Y, of shape (n_rows, n_labels).
+
+        It is the true maximum for complete rankings, and for incomplete or tied ones of up to 7
+        labels. Beyond that, no move of one label improves it.
+        """
+        positions = as_rank_matrix(Y)
+        weights = as_weights(sample_weight, len(positions))
+        weights = weights / weights.max()  # Only proportions count, and the search sums in float32.
+        tiers = to_tiers(positions)
+        tiers[weights == 0] = UNKNOWN
+        votes = preference_counts(positions, weights)
+        center = kemeny_positions(votes[None])[0][0]
+        used, m = tiers.max(axis=1) > 0, tiers.shape[1]
+        if not used.any():
+            return cls(center, 0.0)
+        if (tiers[used].max(axis=1) == m - 1).all():
+            distance = votes[center[:, None] > center].sum() / weights[used].sum()
+            return cls(center, float(spread.theta_for_distance(distance, m)))
+        likelihood.check_within_reach(tiers, "For the centre alone, use rankwise.consensus.")
+        return cls(*_fit_incomplete(tiers[used], weights[used], center))
+
+    def logpmf(self, Y: Any) -> Any:
+        """The log-probability of each row of Y, or of one ranking.
+
+        An incomplete or tied row has the probability of all the complete rankings that keep the
+        pairs it orders.
+        """
+        given = as_numbers(Y, "Y")
+        tiers = to_tiers(as_rank_matrix(given[None] if given.ndim == 1 else given))
+        m = len(self.center)
+        if tiers.shape[1] != m:
+            raise InputError(f"Y has {tiers.shape[1]} labels, but the model has {m}.")
+        words = np.ascontiguousarray(tiers[:, self.center.argsort()])
+        logs = np.empty(len(words))
+        log_marginals(words, self.theta, *Space.of(m, _states_needed(words)), logs)
+        return float(logs[0]) if given.ndim == 1 else logs
+
+    def sample(self, n: int, random_state: Any = None) -> Integers:
+        """Draw `n` complete rankings, as positions of shape (n, n_labels).
+
+        Each label of the centre in turn is put ahead of k of the earlier ones, with a chance in
+        proportion to `exp(theta * k)`.
+        """
+        if not isinstance(n, Integral) or n < 0:
+            raise InputError(f"`n={n!r}` is not a number of rankings. Give a whole number.")
+        rng = np.random.default_rng(random_state)
+        m = len(self.center)
+        check_array(f"{n:,} rankings of {m:,} labels", (n, m), "Draw fewer at a time.")
+        brackets = np.cumsum(math.exp(self.theta) ** np.arange(m))
+        places = np.zeros((n, m), np.int64)
+        for j in range(m):
+            place = j - np.searchsorted(brackets[:j], rng.random(n) * brackets[j], side="right")
+            places[:, :j] += places[:, :j] >= place[:, None]
+            places[:, j] = place
+        return places[:, self.center - 1] + 1
+
+    def log_normalizer(self) -> float:
+        """The log of the sum of `exp(theta * distance)` over all rankings."""
+        return float(spread.log_normalizer(self.theta, len(self.center)))
+
+    def expected_distance(self) -> float:
+        """The mean number of pairs that a ranking orders against the centre."""
+        return float(spread.expected_distance(self.theta, len(self.center)))
+
+    def pairwise(self) -> Floats:
+        """`P[i, j]`, the probability that label i comes before label j. The diagonal is 0.5."""
+        check_labels(len(self.center))
+        return spread.pairwise(self.center, self.theta)
+
+
+def _fit_incomplete(tiers: Words, weights: Floats, consensus: Integers) -> tuple[Integers, float]:
+    """Search from the consensus. If the search is only local, also from the labels' net votes."""
+    rankings, m = Rankings(tiers), tiers.shape[1]
+    if m <= exhaustive.MAX_LABELS:
+        everyone = np.arange(len(tiers))[None]
+        centers, thetas = rankings.fit(
+            everyone, weights[None], consensus[None], reach=m, keep_unranked=True
+        )
+        return centers[0], thetas[0]
+    known = tiers != UNKNOWN
+    lateness = np.where(known, tiers / tiers.max(axis=1, keepdims=True) - 0.5, 0)
+    mean_lateness = weights @ lateness / np.maximum(weights @ known, 1e-300)
+    starts = consensus, mean_lateness.argsort(kind="stable").argsort() + 1
+    fits = [rankings.climb_from(start, weights) for start in starts]
+    positions = np.where(known, tiers, np.nan)
+    return max(fits, key=lambda fit: weights @ Mallows(*fit).logpmf(positions))
+
+
+def _states_needed(words: Words) -> int:
+    """The most states that the recursion has for one of these words. Refuses too many."""
+    states, gap = np.ones(len(words)), np.zeros(len(words))
+    begun = np.zeros(len(words), bool)
+    for known in (words != UNKNOWN).T:
+        states = np.minimum(states * np.where(known & begun, gap + 1, 1), MAX_STATES + 1)
+        gap, begun = np.where(known, 0, gap + 1), begun | known
+    if (rows := np.flatnonzero((states > MAX_STATES) | too_tied(words))).size:
+        raise InputError(
+            f"Row {rows[0] + 1:,} has too many unknown labels between its known ones, or too many "
+            f"ties beside unknown labels, for an exact probability: the limits are {MAX_STATES:,} "
+            "states and 5,040 orders of the ties. Leave the row out, or rank fewer labels in it."
+        )
+    return int(states.max(initial=1))

@@ -1,0 +1,137 @@
+"""Files as a source: a glob, a list, or one large file. Each file is a part."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.wording import listed
+from rankwise.reading.batches.blocks import read_in_blocks
+from rankwise.reading.batches.folding import Part, Sieve
+from rankwise.reading.batches.frames import lazy_batches
+from rankwise.reading.batches.notes import in_file
+from rankwise.reading.batches.paths import holds_parquet, total_size
+from rankwise.reading.batches.source import Source, engine_errors
+from rankwise.reading.cells.columns import type_columns
+from rankwise.reading.formats.content import reading
+from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.hints import Hints, UnsettledError
+from rankwise.reading.layout.names import all_matches, matches, tidy_names
+from rankwise.reading.table import Table
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """How each of the files is read.
+
+    Attributes:
+        late: The columns that some batch could not type by itself, or typed unlike another. They
+            are read as text, and typed once all the cells that are kept have been seen.
+        names: The columns of the first file, which all must have, in any order.
+    """
+
+    hints: Hints
+    is_several: bool
+    late: frozenset[str] = frozenset()
+    names: tuple[str, ...] = ()
+
+    def batches(self, path: Path, columns: list[str], sieve: Sieve | None) -> Iterator[Table]:
+        """Of all the columns, until their `names` are known."""
+        with reading(path):
+            is_parquet = holds_parquet(path)
+        read = self._parquet(path, columns, sieve) if is_parquet else self._text(path, columns)
+        for batch in read:
+            late = [batch.frame[name] for name in all_matches(self.late, batch.frame.columns)]
+            notes = (in_file(note, path) if self.is_several else note for note in batch.notes)
+            yield Table(
+                batch.frame.with_columns(map(_as_text, late)) if late else batch.frame, tuple(notes)
+            )
+
+    def typed(self, frame: pl.DataFrame) -> Table:
+        """For text files. Alone, a column must prove its decimal mark, as it must after a `;`."""
+        table = read_frame(frame, frame.columns)
+        notes = list(table.notes)
+        late = [name for name in frame.columns if name in self.late]
+        settled = type_columns(table.frame.select(late), replace(self.hints, separator=";"), notes)
+        return Table(table.frame.with_columns(*settled), tuple(notes))
+
+    def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
+        for block in read_in_blocks(path, replace(self.hints, text=[*self.hints.text, *self.late])):
+            frame = block.frame
+            if self.names:
+                frame = frame[self._spelled(columns, frame.columns, path)]
+                frame.columns = columns
+            yield Table(frame, block.notes)
+
+    def _parquet(self, path: Path, columns: list[str], sieve: Sieve | None) -> Iterator[Table]:
+        notes: list[str] = []
+        with reading(path):
+            self.hints.refuse_sheet()
+            frame = pl.scan_parquet(path.absolute(), glob=False)
+            own = tidy_names(frame.collect_schema(), notes)
+        chosen, columns = (self._spelled(columns, own, path), columns) if self.names else (own, own)
+        with reading(path):
+            for batch in lazy_batches(frame, own, chosen, columns, sieve):
+                yield Table(batch, tuple(notes))
+
+    def _spelled(self, columns: list[str], own: list[str], path: Path) -> list[str]:
+        """The `columns` as a file with its `own` spells them."""
+        if set(own) == set(self.names):
+            return columns
+        found = {name: matches(name, own) for name in self.names}
+        lacking = [name for name in self.names if len(found[name]) != 1]
+        extra = sorted(set(own).difference(*found.values()))
+        if lacking or extra:
+            fault = f"lacks {listed(lacking)}" if lacking else f"also has {listed(extra)}"
+            raise InputError(
+                f"All the files must have the columns of the first, but {path} {fault}."
+            )
+        return [found[name][0] for name in columns]
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    with engine_errors(f"Column {column.name!r} has no one type throughout"):
+        return column.cast(pl.String)
+
+
+def open_files(paths: list[Path], hints: Hints, scheduler: Any) -> Source:
+    if scheduler is not None:
+        paths = [path.absolute() for path in paths]
+    return _open(paths, _Reader(hints, len(paths) > 1), scheduler)
+
+
+def _open(paths: list[Path], reader: _Reader, scheduler: Any) -> Source:
+    try:
+        first = next(reader.batches(paths[0], [], None))
+    except UnsettledError as error:
+        return _mended(paths, reader, scheduler, error)
+    reader = replace(reader, names=tuple(first.frame.columns))
+    categories = [n for n, t in first.frame.schema.items() if t in (pl.Categorical, pl.Enum)]
+    as_frame = partial(read_frame, text=[*reader.hints.text, *categories])
+    return Source(
+        list(reader.names),
+        partial(_parts, paths, reader),
+        as_frame if holds_parquet(paths[0]) else reader.typed,
+        scheduler,
+        mend=partial(_mended, paths, reader, scheduler),
+        n_bytes=total_size(paths),
+        notes=first.notes,
+    )
+
+
+def _parts(paths: list[Path], reader: _Reader, columns: list[str]) -> list[Part]:
+    return [partial(reader.batches, path, columns) for path in paths]
+
+
+def _mended(paths: list[Path], reader: _Reader, scheduler: Any, error: InputError) -> Source:
+    """The score cannot wait to be typed, since it places each row."""
+    unsettled = set(error.columns) if isinstance(error, UnsettledError) else set()
+    if reader.names:
+        unsettled = all_matches(unsettled, reader.names)
+    if unsettled <= reader.late or all_matches(reader.hints.strict, list(unsettled)):
+        raise error
+    return _open(paths, replace(reader, late=reader.late | unsettled, names=()), scheduler)

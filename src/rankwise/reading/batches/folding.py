@@ -1,0 +1,95 @@
+"""One pass over a table's batches: the steps that run wherever the batches are."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import polars as pl
+
+from rankwise.reading.batches.joining import join
+from rankwise.reading.table import Table
+
+T = TypeVar("T")
+
+NUMBER = " number"  # Of a row in its table, from 0. No column's own name starts with a space.
+ROWS_TO_MERGE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """Lets an engine skip rows before it decodes them. It need not, and a fold cannot tell.
+
+    Attributes:
+        column: The sieve applies only where this holds plain numbers.
+        passes: Gives the test, from an expression for the rows' numbers.
+        first: The number of the part's first row.
+    """
+
+    column: str
+    passes: Callable[[pl.Expr], pl.Expr]
+    first: int = 0
+
+
+# It yields at least one batch. Those that it has sieved have a `NUMBER`. Workers get it pickled.
+Part = Callable[[Sieve | None], Iterator[Table]]
+
+
+@dataclass(frozen=True)
+class Fold(Generic[T]):
+    """A pass over some `columns`. Its result must not depend on where the batches begin.
+
+    Attributes:
+        take: Gives what is to be kept of a batch, which also has the column `NUMBER`.
+        merge: Shrinks what was kept of several batches. None keeps it all.
+        finish: Turns what is left into the result.
+    """
+
+    columns: list[str]
+    take: Callable[[pl.DataFrame], pl.DataFrame]
+    finish: Callable[[pl.DataFrame], T]
+    merge: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    sieve: Sieve | None = None
+
+
+def as_it_is(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame
+
+
+def numbered(part: Part, first: int, sieve: Sieve | None) -> Iterator[Table]:
+    for batch in part(sieve and replace(sieve, first=first)):
+        frame = batch.frame
+        if NUMBER not in frame.columns:
+            numbers = pl.int_range(first, first + frame.height, eager=True).alias(NUMBER)
+            frame, first = frame.hstack([numbers]), first + frame.height
+        yield Table(frame, batch.notes)
+
+
+def height(part: Part) -> int:
+    return sum(batch.frame.height for batch in part(None))
+
+
+def keep_of_part(job: Fold[Any], part: Part, first: int) -> Table:
+    return keep(job, numbered(part, first, job.sieve))
+
+
+def keep(job: Fold[Any], batches: Iterable[Table]) -> Table:
+    """Merging waits until the rows kept have doubled, so its cost stays linear."""
+    kept, n_rows, due = [], 0, ROWS_TO_MERGE
+    for batch in batches:
+        kept.append(Table(job.take(batch.frame), batch.notes))
+        n_rows += kept[-1].frame.height
+        if job.merge and n_rows >= due:
+            kept = [merge(job, kept)]
+            n_rows = kept[0].frame.height
+            due = n_rows + max(n_rows, ROWS_TO_MERGE)
+    return merge(job, kept)
+
+
+def merge(job: Fold[Any], kept: list[Table]) -> Table:
+    joined = join(kept)
+    return Table(job.merge(joined.frame), joined.notes) if job.merge else joined
+
+
+def finish(job: Fold[T], kept: list[Table]) -> tuple[T, tuple[str, ...]]:
+    merged = kept[0] if len(kept) == 1 else merge(job, kept)
+    return job.finish(merged.frame), merged.notes

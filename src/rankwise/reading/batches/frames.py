@@ -1,0 +1,158 @@
+"""Lazy frames as sources: those of polars, DuckDB and Dask.
+
+An engine only picks the columns and hands over its rows, in batches that narwhals takes.
+"""
+
+import shutil
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from tempfile import mkdtemp
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.wording import listed
+from rankwise.reading.batches.folding import NUMBER, Part, Sieve
+from rankwise.reading.batches.source import ChangedError, Source, engine_errors
+from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.layout.names import tidy_names
+from rankwise.reading.limits import check_width
+from rankwise.reading.table import Table
+
+_BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # At most.
+
+
+def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
+    """None for a frame that does not come in batches."""
+    is_graph = nw.dependencies.is_dask_dataframe(data)
+    if is_graph:
+        labels = list(data.columns)
+        categories = [dtype.name == "category" for dtype in data.dtypes]
+    elif isinstance(data, pl.LazyFrame) or nw.dependencies.is_duckdb_relation(data):
+        with engine_errors():
+            schema = nw.from_native(data).collect_schema()
+        labels = schema.names()
+        spans = [name for name in labels if schema[name] == nw.Duration]
+        if spans and not isinstance(data, pl.LazyFrame):
+            raise InputError(
+                f"Polars has no type for the intervals in {listed(spans)}. Select their epoch()."
+            )
+        categories = [dtype in (nw.Categorical, nw.Enum) for dtype in schema.dtypes()]
+    else:
+        return None
+    check_width(len(labels))
+    notes: list[str] = []
+    names = tidy_names(labels, notes)
+    keep = [*text, *(name for name, kept in zip(names, categories, strict=True) if kept)]
+    source = Source(
+        names,
+        partial(_dask_parts, data, names) if is_graph else partial(_lazy_parts, [data], names),
+        partial(read_frame, text=keep),
+        scheduler if is_graph else None,
+        is_graph=is_graph,
+        is_query=True,
+        notes=tuple(notes),
+    )
+    return replace(source, mend=partial(_pinned, source, data))
+
+
+def lazy_batches(
+    data: Any, names: list[str], chosen: list[str], columns: list[str], sieve: Sieve | None
+) -> Iterator[pl.DataFrame]:
+    """Of a polars or DuckDB frame with these `names`, the `chosen` ones, to be called `columns`."""
+    frame = nw.from_native(data)
+    if chosen != names:
+        frame = frame.select(nw.nth(*_places(chosen, names)))
+    yield _named(frame.head(0).collect(backend="polars").to_native(), columns)
+    native = frame.to_native()
+    if isinstance(native, pl.LazyFrame):
+        batches = _polars_batches(native, columns, sieve)
+    else:
+        batches = _arrow_batches(native)
+    for batch in batches:
+        yield _named(batch, columns)
+
+
+def _places(chosen: list[str], names: list[str]) -> list[int]:
+    places = {name: place for place, name in enumerate(names)}
+    return [places[name] for name in chosen]
+
+
+def _lazy_parts(frames: list[Any], names: list[str], columns: list[str]) -> list[Part]:
+    return [partial(_lazy_part, frame, names, columns) for frame in frames]
+
+
+def _lazy_part(
+    frame: Any, names: list[str], columns: list[str], sieve: Sieve | None
+) -> Iterator[Table]:
+    with engine_errors():
+        yield from map(Table, lazy_batches(frame, names, columns, columns, sieve))
+
+
+def _polars_batches(
+    frame: pl.LazyFrame, columns: list[str], sieve: Sieve | None
+) -> Iterator[pl.DataFrame]:
+    if frame.collect_schema().names() != columns:
+        frame = frame.select(pl.nth(k).alias(name) for k, name in enumerate(columns))
+    dtype = frame.collect_schema()[sieve.column] if sieve else pl.Null()
+    if sieve and dtype != pl.Float16 and (dtype.is_integer() or dtype.is_float()):
+        number = pl.col(NUMBER).cast(pl.Int64) + sieve.first
+        frame = frame.with_row_index(NUMBER).filter(sieve.passes(number)).select(*columns, number)
+    n_rows = min(_BATCH_CELLS // len(columns) + 1, _BATCH_ROWS)
+    return iter(frame.collect_batches(chunk_size=n_rows))
+
+
+def _arrow_batches(relation: Any) -> Iterator[Any]:
+    import pyarrow as pa
+
+    return (pa.table(batch) for batch in pa.RecordBatchReader.from_stream(relation))
+
+
+def _dask_parts(frame: Any, names: list[str], columns: list[str]) -> list[Any]:
+    """Dask's full optimiser would fuse partitions, and differently for each choice of columns."""
+    from dask import delayed
+
+    with engine_errors():
+        chosen = frame[[frame.columns[place] for place in _places(columns, names)]]
+        partitions = chosen.simplify().to_delayed(optimize_graph=False)
+    return [delayed(_partition_part)(one, columns) for one in partitions]
+
+
+def _partition_part(partition: Any, columns: list[str]) -> Part:
+    return partial(_one_batch, partition, columns)
+
+
+def _one_batch(partition: Any, columns: list[str], _: Sieve | None) -> Iterator[Table]:
+    yield Table(_named(partition, columns))
+
+
+def _named(batch: Any, columns: list[str]) -> pl.DataFrame:
+    frame: pl.DataFrame = nw.from_native(batch, eager_only=True).to_polars().clone()
+    frame.columns = [*columns, NUMBER][: frame.width]
+    return frame
+
+
+def _pinned(source: Source, data: Any, error: InputError) -> Source:
+    """Run once a query that differs from run to run, as a join or a sum of floats may.
+
+    Dask keeps the result on its workers, if their client stays open. For the others it goes to a
+    temporary folder, which lasts as long as the new source.
+    """
+    if not isinstance(error, ChangedError) or isinstance(source.scheduler, str):
+        raise error
+    if source.is_graph:
+        kept = data.persist(scheduler=source.scheduler)
+        return replace(source, parts=partial(_dask_parts, kept, source.columns), heights=[])
+    frames: list[pl.LazyFrame] = []
+    pinned = replace(source, parts=partial(_lazy_parts, frames, source.columns), heights=[])
+    folder = mkdtemp(prefix="rankwise-")
+    weakref.finalize(pinned, shutil.rmtree, folder, ignore_errors=True)
+    with engine_errors(f"The query's rows cannot be kept in {folder}"):
+        for k, batch in enumerate(_lazy_part(data, source.columns, source.columns, None)):
+            batch.frame.write_ipc(f"{folder}/{k}.arrow", compression="lz4")
+            frames.append(pl.scan_ipc(f"{folder}/{k}.arrow", glob=False))
+    return pinned

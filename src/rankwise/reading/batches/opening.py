@@ -1,0 +1,137 @@
+"""Choose between reading a table whole and scanning it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.cluster import running_cluster
+from rankwise.core.errors import InputError
+from rankwise.reading.batches.paths import find_files, holds_parquet, total_size
+from rankwise.reading.batches.source import Source
+from rankwise.reading.hints import Hints
+from rankwise.reading.read import read_hinted, read_table
+from rankwise.reading.table import Table
+
+MAX_HELD_CELLS = 20_000_000
+_SMALL_BYTES = 250_000_000  # On disk.
+_PACKING = 5  # How much smaller gzip makes one.
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Files that are yet to be read, and how they are spelled."""
+
+    files: tuple[str | os.PathLike[str], ...]
+    hints: Hints
+
+
+def scan_table(
+    files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | int | None = None,
+) -> Scan:
+    """Name ambiguous files for `explain`, which reads them in batches if they are large.
+
+    Args:
+        files: A path, a glob, or a list of either.
+        encoding, separator, decimal, date_order, sheet: As for `read_table`.
+    """
+    named = (files,) if isinstance(files, str | os.PathLike) else tuple(files)
+    if not named or not all(isinstance(name, str | os.PathLike) for name in named):
+        raise InputError(f"`files` takes a path, a glob or a list of them, not {files!r}.")
+    return Scan(named, Hints((), (), encoding, separator, decimal, date_order, sheet))
+
+
+def open_table(
+    data: Any,
+    *,
+    text: Sequence[str],
+    strict: Sequence[str],
+    scheduler: Any,
+    few_rows: int,
+    whole_for: str | None,
+) -> Table | Source:
+    """A table that is small is read whole, and so is any if there is something `whole_for`.
+
+    From a cluster, small means at most `few_rows`.
+    """
+    if isinstance(data, str | os.PathLike) or _is_list_of_paths(data):
+        data = scan_table(data)
+    if isinstance(data, Scan):
+        hints = replace(data.hints, text=text, strict=strict)
+        found = _open_files(data.files, hints, scheduler, whole_for)
+    else:
+        found = _open_frame(data, text, scheduler)
+    if isinstance(found, Table):
+        return found
+    if found.scheduler is None and found.n_bytes > _SMALL_BYTES and not whole_for:
+        return found
+    most = few_rows if found.scheduler else max(few_rows, MAX_HELD_CELLS // len(found.columns))
+    return found.attempt(lambda source: source.whole(None if whole_for else most) or source)
+
+
+def _is_list_of_paths(data: Any) -> bool:
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    return is_list and all(isinstance(name, str | os.PathLike) for name in data)
+
+
+def _open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Table | Source:
+    source = None
+    if not isinstance(data, Table | pl.DataFrame):
+        from rankwise.reading.batches.frames import open_frame
+
+        source = open_frame(data, text, scheduler or running_cluster())
+    if scheduler is not None and not (source and source.is_graph):
+        raise _not_for_workers()
+    return source if source and source.columns else read_table(data, text=text)
+
+
+def _open_files(
+    files: Sequence[str | os.PathLike[str]], hints: Hints, scheduler: Any, whole_for: str | None
+) -> Table | Source:
+    paths = find_files(files)
+    is_one = len(paths) == 1 and paths[0] == Path(os.path.expanduser(files[0]))  # noqa: PTH111
+    if is_one and not (os.path.isfile(paths[0]) and os.access(paths[0], os.R_OK)):  # noqa: PTH113
+        if scheduler is not None and os.path.exists(paths[0]):  # noqa: PTH110
+            raise _not_for_workers()
+        return read_hinted(files[0], hints)  # A pipe, or a mistake that it will name.
+    if whole_for:
+        _check_fits(total_size(paths), whole_for)
+    if is_one and scheduler is None:
+        size = paths[0].stat().st_size * (_PACKING if paths[0].suffix.lower() == ".gz" else 1)
+        if whole_for or (size <= _SMALL_BYTES and not holds_parquet(paths[0])):
+            return read_hinted(paths[0], hints)
+    from rankwise.reading.batches.files import open_files
+
+    source = open_files(paths, hints, scheduler or (None if is_one else running_cluster()))
+    return source if source.columns else read_hinted(paths[0], hints)
+
+
+def _check_fits(size: int, whole_for: str) -> None:
+    if size > (memory := _memory()):
+        raise InputError(
+            f"{whole_for} needs every row in memory, but the table has {size / 1e9:,.1f} GB and "
+            f"this machine {memory / 1e9:,.1f} GB. Rank by a column, with a fixed `top`, or give a "
+            "part of the table."
+        )
+
+
+def _memory() -> float:
+    if not hasattr(os, "sysconf"):
+        return float("inf")
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def _not_for_workers() -> InputError:
+    return InputError(
+        "With `scheduler`, the workers read the table, so it must be in files that they can reach, "
+        "or a Dask frame. Give those, or leave `scheduler` out."
+    )

@@ -1,0 +1,177 @@
+"""A table that is read in batches, as often as needed, here or on a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import polars as pl
+
+from rankwise.core.cluster import connect
+from rankwise.core.errors import InputError
+from rankwise.core.progress import Progress, no_progress
+from rankwise.reading.batches import folding
+from rankwise.reading.batches.folding import NUMBER, Fold, Part, as_it_is, numbered
+from rankwise.reading.batches.joining import join
+from rankwise.reading.batches.notes import distinct_notes
+from rankwise.reading.hints import UnsettledError
+from rankwise.reading.table import Table
+
+T = TypeVar("T")
+
+_FAN_IN = 8
+
+
+class ChangedError(InputError):
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "The table changed between two readings. Write its rows to Parquet first, and leave "
+            "the files alone until the run ends."
+        )
+
+
+@dataclass
+class Source:
+    """The parts of a table, in order.
+
+    Attributes:
+        parts: For some of the columns, a `Part` for each file or partition, or a task making one.
+        typed: Gives stacked batches their last types, as `read_table` would.
+        scheduler: The cluster whose workers do the reading, if any.
+        mend: Gives a source that is free of the fault behind an error, or raises that error.
+        is_query: Whether an engine computes the rows, and so may give others the next time.
+        is_graph: Whether the parts are tasks of Dask, which needs no cluster to run them.
+        n_bytes: Of its files, if it has any.
+        notes: What the reader said of the batches so far.
+        heights: The rows of each part, once they are known.
+    """
+
+    columns: list[str]
+    parts: Callable[[list[str]], Sequence[Any]]
+    typed: Callable[[pl.DataFrame], Table]
+    scheduler: Any = None
+    mend: Callable[[InputError], "Source"] | None = None
+    is_query: bool = False
+    is_graph: bool = False
+    n_bytes: int = 0
+    notes: tuple[str, ...] = ()
+    heights: list[int] = field(default_factory=list)
+
+    def attempt(self, work: Callable[["Source"], T]) -> T:
+        """Do the work, and start it again each time that the source can be mended."""
+        try:
+            return work(self)
+        except (ChangedError, UnsettledError) as error:
+            if self.mend is None:
+                raise
+            mended = self.mend(error)
+        return mended.attempt(work)
+
+    def fold(self, job: Fold[T], doing: str = "", progress: Progress = no_progress) -> T:
+        """On a cluster, only the result comes back."""
+        if self.is_remote:
+            progress(doing, 0)
+            result, notes = self._fold_on_workers(job)
+        else:
+            batches = self._batches(job, lambda share: progress(doing, share))
+            result, notes = folding.finish(job, [folding.keep(job, _read_ahead(batches))])
+        self.notes = distinct_notes([*self.notes, *notes])
+        return result
+
+    def whole(self, most_rows: int | None) -> Table | None:
+        """The typed table, unless it proves to have more rows."""
+        job = Fold(self.columns, as_it_is, as_it_is)
+        if self.is_remote:
+            if most_rows is not None and sum(self._count_on_workers()) > most_rows:
+                return None
+            read = Table(self.fold(job))
+        else:
+            batches, n_rows = [], 0
+            for batch in self._batches(job, lambda _: None):
+                batches.append(batch)
+                n_rows += batch.frame.height
+                if most_rows is not None and n_rows > most_rows:
+                    return None
+            read = join(batches)
+        table = self.typed(read.frame.drop(NUMBER).rechunk())
+        return Table(table.frame, distinct_notes([*self.notes, *read.notes, *table.notes]))
+
+    @property
+    def is_remote(self) -> bool:
+        return self.is_graph or self.scheduler is not None
+
+    def _batches(self, job: Fold[Any], report: Callable[[float], None]) -> Iterator[Table]:
+        """Until the heights are known, every row is read, and they are counted on the way."""
+        parts: Sequence[Part] = self.parts(job.columns)
+        heights, first = [], 0
+        for k, part in enumerate(parts):
+            n_rows = 0
+            for batch in numbered(part, first, job.sieve if self.heights else None):
+                report(k / len(parts))
+                n_rows += batch.frame.height
+                yield batch
+            heights.append(self.heights[k] if self.heights else n_rows)
+            first += heights[-1]
+        self.heights = heights
+
+    def _count_on_workers(self) -> list[int]:
+        from dask import delayed
+
+        if not self.heights:
+            parts = self.parts(self.columns[:1])
+            self.heights = self._compute([delayed(folding.height)(_opaque(p)) for p in parts])
+        return self.heights
+
+    def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[str, ...]]:
+        """A task for each part, and then a tree of tasks that merge what those kept."""
+        from dask import delayed
+
+        shared, firsts = _opaque(job), accumulate(self._count_on_workers()[:-1], initial=0)
+        tasks = [
+            delayed(folding.keep_of_part)(shared, _opaque(part), first)
+            for part, first in zip(self.parts(job.columns), firsts, strict=True)
+        ]
+        if job.finish is as_it_is and job.merge is None:  # No worker need hold it all.
+            return folding.finish(job, self._compute(tasks))
+        while len(tasks) > _FAN_IN:
+            starts = range(0, len(tasks), _FAN_IN)
+            tasks = [delayed(folding.merge)(shared, tasks[k : k + _FAN_IN]) for k in starts]
+        finished: list[tuple[T, tuple[str, ...]]]
+        finished = self._compute([delayed(folding.finish)(shared, tasks)])
+        return finished[0]
+
+    def _compute(self, tasks: list[Any]) -> list[Any]:
+        from dask import compute
+
+        with engine_errors(), connect(self.scheduler) as client:
+            return list(compute(*tasks, scheduler=client))
+
+
+@contextmanager
+def engine_errors(fault: str = "The frame cannot be read") -> Iterator[None]:
+    """Each engine has errors of its own, with no common base."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{fault}: {reason}") from error
+
+
+def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:
+    """The next batch is read while this one is worked on."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
+
+
+def _opaque(value: Any) -> Any:
+    """As one task, which Dask neither looks into nor calls."""
+    from dask import delayed
+
+    return delayed(value, traverse=False)

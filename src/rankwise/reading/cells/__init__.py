@@ -1,0 +1,1 @@
+"""Decide what the cells of a column hold: booleans, numbers, ranks, dates or text."""

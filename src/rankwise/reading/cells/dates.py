@@ -1,0 +1,128 @@
+"""Dates and times in their common spellings."""
+
+import re
+from collections.abc import Collection
+from datetime import date, timedelta
+
+import polars as pl
+
+from rankwise.reading.cells.text import first
+from rankwise.reading.hints import UnsettledError
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_YEAR = r"(?:\d{4}|\d\d)"
+_EITHER_ORDER = rf"\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d"
+_DAY = (
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_EITHER_ORDER}"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]{_MONTH}[a-z]*[.,]?[- /]{_YEAR}"
+    rf"|{_MONTH}[a-z]*\.?[- /]\d\d?(?:st|nd|rd|th)?,?[- /]{_YEAR}"
+)
+_MOMENT = (
+    rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>{_DAY})"
+    r"(?:(?:T|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
+    r"\s*(?<half>[ap]m)?\s*(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
+)
+_DATE_NAME = re.compile(
+    r"(?i:(?<![a-z])(?:dat(?:e|um|a\b)|fecha|day\b|dob\b|birth|born|timestamp|deadline|due\b"
+    r"|created|updated|modified|joined|hired|opened|closed|signup|since|expir)"
+    r"|[_ ](?:at|on)$|(?<!up)(?<!candi)date$)|[a-z]Date"
+)
+_SERIAL_ZERO = date(1899, 12, 30)
+_SERIALS = (7_000, 60_000)  # From 1919 to 2064.
+
+
+def look_like_dates(cells: pl.Series) -> pl.Series:
+    """Which cells are spelled as a date, with or without a time."""
+    return cells.str.contains(_MOMENT)
+
+
+def proved_order(cells: pl.Series) -> str | None:
+    """The order that the cells prove, if any: `13/02/2024` does and `01/02/2024` does not."""
+    days = _days(cells.filter(cells.str.contains(f"^(?:{_EITHER_ORDER})")))
+    dmy, mdy = (_dates(days, order).count() for order in ("dmy", "mdy"))
+    return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
+
+
+def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
+    """The order for cells that prove none, given those proved `elsewhere` in the file."""
+    if len(elsewhere) == 1:
+        return next(iter(elsewhere))
+    days = _days(cells)
+    if (doubtful := _dates(days, "dmy").ne_missing(_dates(days, "mdy"))).any():
+        raise UnsettledError(
+            f"Column {cells.name!r} has {first(cells, doubtful)}, and nothing tells whether the "
+            'day or the month comes first. Say which with `date_order="dmy"` or '
+            '`date_order="mdy"`.',
+            [cells.name],
+        )
+    return "dmy"
+
+
+def parse_dates(cells: pl.Series, order: str) -> pl.Series:
+    """Date, or Datetime on the wall clock where any cell has a time. What is neither is null."""
+    dates = _dates(_days(cells), order)
+    parts = cells.str.extract_groups(_MOMENT).struct.unnest()
+    if not parts["hour"].count():
+        return dates
+    hour, half = pl.col("hour").cast(pl.Int64, strict=False), pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    minute, second = (pl.col(name).cast(pl.Float64, strict=False) for name in ("minute", "second"))
+    micros = ((hour * 60 + minute) * 60 + second.fill_null(0)).fill_null(0) * 1e6
+    clock = parts.select(micros.round().cast(pl.Int64).cast(pl.Duration("us"))).to_series()
+    return dates.cast(pl.Datetime("us")) + clock
+
+
+def have_zones(cells: pl.Series) -> bool:
+    """Whether any time names its zone."""
+    return cells.str.extract_groups(_MOMENT).struct.field("zone").count() > 0
+
+
+def century_notes(cells: pl.Series, values: pl.Series) -> list[str]:
+    """A note, if years have two digits. Its example is the latest, as the least sure."""
+    short = _days(cells).str.contains(r"^\w{1,3}-\w+-\d\d$") & values.is_not_null()
+    if not short.any():
+        return []
+    latest = values.filter(short).arg_sort()[-1]
+    return [
+        f"Column {cells.name!r} has years of two digits, which are read as 1970 to 2069: "
+        f"{cells.filter(short)[latest]!r} is in {values.filter(short)[latest].year}. "
+        "If that is wrong, save them with four."
+    ]
+
+
+def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[str]:
+    """A note for each column that is named as a date, and holds a spreadsheet's day numbers."""
+    named = [frame[name] for name in frame.columns if name not in keep and _DATE_NAME.search(name)]
+    days = [column.drop_nulls() for column in named if column.dtype.is_numeric()]
+    return [
+        f"Column {day.name!r} is read as numbers, but may be dates as a spreadsheet counts them: "
+        f"{day[0]} is {_SERIAL_ZERO + timedelta(day[0])}. If so, format it as dates and save again."
+        for day in days
+        if len(day) and day.is_between(*_SERIALS).all()
+    ]
+
+
+def _days(cells: pl.Series) -> pl.Series:
+    """The date of each cell in one spelling, such as `2024-1-31` or `31-jan-24`."""
+    return (
+        cells.str.extract(_MOMENT)
+        .str.to_lowercase()
+        .str.replace(rf"({_MONTH})[a-z]*", "${1}")
+        .str.replace(r"(\d)(?:st|nd|rd|th)", "${1}")
+        .str.replace_all(r"[-/., ]+", "-")
+    )
+
+
+def _dates(days: pl.Series, order: str) -> pl.Series:
+    day = pl.first()
+    starts = ("%d-%m" if order == "dmy" else "%m-%d", "%d-%b", "%b-%d")
+    spellings = {r"^\d{4}-": ["%Y-%m-%d"]} | {
+        rf"^\w{{1,3}}-\w+-\d{{{digits}}}$": [f"{start}-{year}" for start in starts]
+        for digits, year in ((4, "%Y"), (2, "%y"))
+    }
+    attempts = [
+        pl.when(day.str.contains(shape)).then(day).str.to_date(spelling, strict=False)
+        for shape, formats in spellings.items()
+        for spelling in formats
+    ]
+    return days.to_frame().select(pl.coalesce(attempts)).to_series().alias(days.name)

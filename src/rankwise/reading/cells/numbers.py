@@ -1,0 +1,137 @@
+"""Numbers as people write them: `1,234.5`, `1.234,5`, `25%`, `$12`, `(3)`."""
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.reading.cells.text import MANY, first, stripped, unread, without_markers
+from rankwise.reading.hints import UnsettledError
+
+UNIT = r"[%\p{Sc}]"
+_GAP = r"[ '\u2019\u00a0\u2009\u202f]"
+_BODY = {
+    ".": r"(\d+|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|(GAP\d{3})+))(\.\d*)?|\.\d+",
+    ",": r"(\d+|[1-9]\d{0,2}((\.\d{3})+|(GAP\d{3})+))(,\d+)?|,\d+",
+}
+_NUMBER = {
+    mark: rf"(?i)^[+-]?(({body.replace('GAP', _GAP)})(e[+-]?\d+)?|inf|infinity)$"
+    for mark, body in _BODY.items()
+}
+_TWO_WAYS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+
+
+def as_numbers(column: pl.Series, if_classes: str = "") -> pl.Series:
+    """A column of scores as numbers. Booleans are 0 and 1, and text must spell numbers.
+
+    `if_classes` is the advice for a column that holds a few words, and no number.
+    """
+    if column.dtype.is_numeric():
+        return column
+    if column.dtype == pl.Boolean:
+        return column.cast(pl.Int8)
+    cells = text_cells(column, "numbers")
+    values = parse_numbers(cells, decimal_mark(cells) or settle_mark(cells, set()))
+    if (bad := unread(cells, values)).any():
+        advice = if_classes if not values.count() and cells.n_unique() <= MANY else ""
+        fault = f"Column {column.name!r} must hold numbers, but has {first(cells, bad)}."
+        raise InputError(f"{fault} {advice}".strip())
+    if mixes_units(cells):
+        units = _units(cells)
+        one, other = (
+            first(cells, units == unit)
+            for unit in units.drop_nulls().unique(maintain_order=True)[:2]
+        )
+        raise InputError(
+            f"Column {column.name!r} must hold numbers in one unit, but has {one} and {other}. "
+            "Write them all in the same unit."
+        )
+    return values
+
+
+def text_cells(column: pl.Series, wanted: str) -> pl.Series:
+    """The cells of a column that has to be parsed, with null for the missing ones."""
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        raise InputError(f"Column {column.name!r} must hold {wanted}, not {column.dtype} values.")
+    return without_markers(stripped(column.cast(pl.String)))
+
+
+def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
+    """Int64 where all are whole, else Float64. What is no number with this mark is null."""
+    if mark == "," or cells.cast(pl.Float64, strict=False).null_count() > cells.null_count():
+        bare = _bare(cells)
+        cells = bare.set(~bare.str.contains(_NUMBER[mark]).fill_null(False), None)
+        cells = cells.str.replace_all(_GAP + ("|," if mark == "." else r"|\."), "")
+        cells = cells.str.replace(",", ".", literal=True)
+    whole = cells.cast(pl.Int64, strict=False)
+    if whole.null_count() == cells.null_count():
+        return whole
+    return cells.cast(pl.Float64, strict=False)
+
+
+def as_floats(column: pl.Series) -> pl.Series:
+    """The numbers of a column that is not yet typed. Other cells are null."""
+    if column.dtype == pl.String:
+        column = parse_numbers(column, decimal_mark(column) or ".")
+    return column.cast(pl.Float64)
+
+
+def decimal_mark(cells: pl.Series) -> str | None:
+    """The mark that the cells prove, if any: `1.5` does and `1.500` does not."""
+    marked = cells.filter(cells.str.contains("[.,]"))
+    if marked.is_empty():
+        return None
+    marked = _bare(marked)
+    point, comma = (marked.str.contains(_NUMBER[mark]).sum() for mark in ".,")
+    return None if point == comma else "." if point > comma else ","
+
+
+def settle_mark(cells: pl.Series, elsewhere: set[str], usual: str | None = ".") -> str:
+    """The mark for cells that prove none, given those proved `elsewhere` in the file."""
+    if len(elsewhere) == 1:
+        return next(iter(elsewhere))
+    doubtful = cells.str.contains(_TWO_WAYS)
+    if not doubtful.any():
+        return "."
+    doubtful &= _bare(cells).str.contains(_NUMBER["."])
+    if usual:
+        # Beside a bare 950, the cell 1,401 counts thousands.
+        hundreds = cells.str.contains(r"^\D*[1-9]\d\d\D*$").any()
+        doubtful &= cells.str.contains(",", literal=True) & (not hundreds)
+    if doubtful.any():
+        raise UnsettledError(
+            f"Column {cells.name!r} has {first(cells, doubtful)}, and nothing tells whether that "
+            'marks decimals or thousands. Name the decimal mark with `decimal="."` or '
+            '`decimal=","`.',
+            [cells.name],
+        )
+    return "."
+
+
+def are_codes(cells: pl.Series) -> bool:
+    """Whether digits would be lost as numbers: leading zeros, or integers beyond 64 bits."""
+    suspects = cells.filter(cells.str.contains(r"^(0\d+|[+-]?\d{19,})$"))
+    if suspects.is_empty() or cells.str.contains(r"^[+-]?\d*[.,]\d+$").any():
+        return False
+    return suspects.str.starts_with("0").any() or suspects.cast(pl.Int64, strict=False).has_nulls()
+
+
+def mixes_units(cells: pl.Series) -> bool:
+    """Whether the numbers are in several currencies, or only some are percentages."""
+    if not cells.str.contains(UNIT).any():
+        return False
+    return _units(cells).drop_nulls().n_unique() > 1
+
+
+def _units(cells: pl.Series) -> pl.Series:
+    """The sign of each number but 0. Having none is a unit of its own only beside percentages."""
+    units = cells.str.extract(UNIT, 0)
+    is_zero = ~cells.str.contains("[1-9]").fill_null(False)
+    return (units.fill_null("") if "%" in units.filter(~is_zero) else units).set(is_zero, None)
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    """Without a percent or currency sign, and with a plain minus in front."""
+    return (
+        cells.str.replace_all(r"[\u2010-\u2014\u2212]", "-")
+        .str.replace(r"^([-+(]?)\p{Sc}\s*|\s*" + UNIT + r"(\)?)$", "${1}${2}")
+        .str.replace(r"^\((.+)\)$|^([\d.,]+)-$", "-${1}${2}")
+    )

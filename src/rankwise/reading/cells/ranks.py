@@ -1,0 +1,41 @@
+"""Ranks as league tables publish them: `=17`, `3rd`, `601-610`, `1401+`."""
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.reading.cells.numbers import as_numbers, parse_numbers, text_cells
+from rankwise.reading.cells.text import MANY, first, unread
+
+_WHOLE = r"[1-9]\d{0,2}(?:,\d{3})+|\d+"
+_BAND = rf"\s*(?:\+|(?:[-\u2010-\u2015\u2212]|to)\s*(?:{_WHOLE}))"
+_RANK = rf"(?i)^(?:[=#]|T-?|No\.)?\s*({_WHOLE})(?:st|nd|rd|th|\.)?(?:\s*[=T]|{_BAND})?$"
+AS_RANKS = "Read as ranks, where a tie or a band counts as its first number: {}."
+
+
+def as_ranks(column: pl.Series) -> pl.Series:
+    """A column of ranks as numbers. A band such as `601-610` counts as its lower bound."""
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return as_numbers(column)
+    cells = text_cells(column, "ranks")
+    ranks = _parse(cells)
+    if unread(cells, ranks).any():
+        ranks = ranks.cast(pl.Float64).fill_null(parse_numbers(cells, "."))
+    if (bad := unread(cells, ranks)).any():
+        raise InputError(
+            f"Column {column.name!r} must hold ranks, such as 17, =17 or 601-610, "
+            f"but has {first(cells, bad)}."
+        )
+    return ranks
+
+
+def published_ranks(cells: pl.Series) -> pl.Series | None:
+    """The ranks, if the cells are plainly that: bands alone may be ages, and `T17` a label."""
+    ranks = _parse(cells)
+    if unread(cells, ranks).any() or ranks.n_unique() <= MANY:
+        return None
+    places = cells.filter(cells.str.contains(r"^=?\s*\d+\s*=?$"))
+    return ranks if places.n_unique() >= MANY // 2 else None
+
+
+def _parse(cells: pl.Series) -> pl.Series:
+    return cells.str.extract(_RANK).str.replace_all(",", "").cast(pl.Int64, strict=False)

@@ -1,0 +1,173 @@
+"""Weka's ARFF, dense or sparse, and the xarff of label ranking, which adds the type RANKING.
+
+SciPy's reader takes no strings or sparse rows, liac-arff no dates or weights, and neither RANKING.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.wording import counted, listed, shown
+from rankwise.reading.cells.text import unread
+from rankwise.reading.formats.arff_header import Declaration, read_declarations, unquoted, words
+from rankwise.reading.layout.names import tidy_names
+from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
+from rankwise.reading.table import Table
+
+SIGNATURE = re.compile(rb"(?i)\s*+(?:%[^\n]*+\n\s*+)*+@(?:relation|attribute)\s")
+
+_SPECIAL = re.compile(r"""['"{}%]""")
+_ISO = "yyyy-MM-dd'T'HH:mm:ss"
+_DATE_CODES = {
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
+    **{"d": "%d", "HH": "%H", "H": "%H", "mm": "%M", "ss": "%S", "SSS": "%f"},
+}
+
+
+@dataclass(frozen=True)
+class _Row:
+    cells: Sequence[str]  # As they are written: quoted, or `?` for missing.
+    weight: float = 1.0
+
+
+def read_arff(data: bytes) -> Table:
+    """A column for each attribute, of its declared type, and one more if rows have weights."""
+    stripped = map(str.strip, data.decode(errors="replace").split("\n"))
+    lines = ((at, line) for at, line in enumerate(stripped, 1) if line and line[0] != "%")
+    attributes = read_declarations(lines)
+    body = dict(lines)
+    check_cells(
+        len(body),
+        len(attributes),
+        MAX_RANKING_CELLS,
+        "Keep the rows and the attributes that matter.",
+    )
+
+    notes: list[str] = []
+    names = tidy_names([attribute.name for attribute in attributes], notes)
+    zeros = [_zero(attribute) for attribute in attributes]
+    rows = [_read_row(line, at, zeros) for at, line in body.items()]
+    line_numbers = list(body)
+    columns = [
+        _typed(pl.Series(name, [row.cells[j] for row in rows], pl.String), kind, line_numbers)
+        for j, (name, kind) in enumerate(zip(names, attributes, strict=True))
+    ]
+    weight = None
+    if any(row.weight != 1 for row in rows):
+        weight = tidy_names([*names, "weight"], [])[-1]
+        columns.append(pl.Series(weight, [row.weight for row in rows]))
+        notes.append(f"The rows have weights, which are in column {weight!r}.")
+
+    ranked = [(n, a.values) for n, a in zip(names, attributes, strict=True) if a.kind == "ranking"]
+    ranking, labels = ranked[0] if len(ranked) == 1 else (None, ())
+    check_labels(len(labels), "Keep the labels that matter.")
+    return Table(pl.DataFrame(columns), tuple(notes), labels, ranking, weight)
+
+
+def _zero(attribute: Declaration) -> str:
+    """What a sparse row means by leaving it out: 0, or the first category."""
+    if attribute.kind == "nominal" and attribute.values:
+        return "'" + re.sub(r"(['\\])", r"\\\1", attribute.values[0]) + "'"
+    return "0" if attribute.kind == "numeric" else "?"
+
+
+def _read_row(line: str, at: int, zeros: list[str]) -> _Row:
+    if not _SPECIAL.search(line) and line.count(",") == len(zeros) - 1:
+        return _Row(line.split(","))
+    found, weight = words(line, at, spaced=line[0] == "{"), 1.0
+    if len(found) > 3 and found[-3] == "{" and found[-1] == "}":
+        found, weight = found[:-3], _weight(found[-2], at)
+    while found[-1:] == [","] and len(found) > 1:
+        found.pop()
+    if found[0] == "{":
+        return _Row(_sparse_cells(found, at, zeros), weight)
+    cells = [word for word in found if word != ","]
+    if len(cells) == 1 < len(zeros) and not _SPECIAL.search(line):
+        cells = line.split()
+    if len(cells) != len(zeros) or "{" in cells or "}" in cells:
+        raise InputError(
+            f"Line {at:,} has {counted(len(cells), 'value')}, for "
+            f"{counted(len(zeros), 'attribute')}: {shown([line])}. Write ? for a missing value, "
+            "and put quotes around one with a comma, a brace or %."
+        )
+    return _Row(cells, weight)
+
+
+def _weight(word: str, at: int) -> float:
+    try:
+        weight = float(word)
+    except ValueError:
+        weight = math.nan
+    if not 0 <= weight < math.inf:
+        raise InputError(f"Line {at:,} has the weight {shown([word])}. Give a number, 0 or more.")
+    return weight
+
+
+def _sparse_cells(found: list[str], at: int, zeros: list[str]) -> list[str]:
+    """The cells of a row such as `{0 1.5, 3 red}`, whose words are `0`, `1.5`, `3` and `red`."""
+    parts = [word for word in found[1:-1] if word != ","]
+    if found[-1] != "}" or len(parts) % 2:
+        raise InputError(f"Line {at:,} is no sparse row. Write one as in {{0 1.5, 3 red}}.")
+    cells, seen = zeros.copy(), set()
+    for index, value in zip(parts[::2], parts[1::2], strict=True):
+        if not re.fullmatch("[0-9]{1,18}", index) or int(index) >= len(zeros):
+            raise InputError(
+                f"Line {at:,} has the index {shown([index])}, but the attributes are numbered "
+                f"from 0 to {len(zeros) - 1:,}."
+            )
+        if int(index) in seen:
+            raise InputError(f"Line {at:,} repeats the index {index}. Give it one value.")
+        seen.add(int(index))
+        cells[int(index)] = value
+    return cells
+
+
+def _typed(cells: pl.Series, attribute: Declaration, line_numbers: list[int]) -> pl.Series:
+    """The cells as their declared type. None may be lost on the way."""
+    cells = cells.str.strip_chars().replace(["?", ""], None)
+    quoted = cells.filter(cells.str.contains("^['\"]")).unique()
+    if len(quoted):
+        cells = cells.replace(quoted, [unquoted(word) for word in quoted])
+    match attribute.kind:
+        case "numeric":
+            values, wanted = cells.cast(pl.Int64, strict=False), "a number"
+            if unread(cells, values).any():
+                values = cells.cast(pl.Float64, strict=False)
+        case "nominal":
+            values = cells.set(~cells.is_in(attribute.values).fill_null(False), None)
+            wanted = f"one of {listed(attribute.values) or 'its values'}"
+        case "date":
+            pattern = attribute.values[0] if attribute.values else _ISO
+            values, wanted = _dates(cells, pattern), f"a date such as {pattern}"
+        case _:
+            return cells
+    if (bad := unread(cells, values)).any():
+        row = bad.arg_true()[0]
+        raise InputError(
+            f"Line {line_numbers[row]:,} has {shown([cells[row]])} for {cells.name!r}, which must "
+            f"be {wanted}. Correct it, write ? for missing, or declare the attribute as string."
+        )
+    return values
+
+
+def _dates(cells: pl.Series, pattern: str) -> pl.Series:
+    """Parse by a pattern of Java's SimpleDateFormat. What does not fit it is null."""
+    codes = re.sub(
+        r"'([^']*)'|([A-Za-z])\2*",
+        lambda part: _DATE_CODES.get(part[0], "%!") if part[2] else part[1],
+        pattern.replace("%", "%%"),
+    )
+
+    def parsed(cell: str | None) -> datetime | None:
+        try:
+            return None if cell is None else datetime.strptime(cell, codes)
+        except (ValueError, re.error):
+            return None
+
+    times = pl.Series(cells.name, [parsed(cell) for cell in cells], pl.Datetime)
+    return times if "%H" in codes else times.cast(pl.Date)

@@ -1,0 +1,93 @@
+"""The bytes of a file or a pipe, unpacked if they are gzipped."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.reading import limits
+
+STANDARD_INPUT = "-"
+_UNPACKED_ON_TRUST = 2**26
+_REASONS: dict[type, str] = {
+    FileNotFoundError: "There is no such file",
+    IsADirectoryError: "It is a folder, not a file",
+}
+
+
+@dataclass(frozen=True)
+class Content:
+    """All that a file holds. Unlike a pipe, it can be read as a table more than once."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+
+def load(path: str | os.PathLike[str]) -> Content:
+    """The content of a literal path, or of standard input for `-`."""
+    path = os.fsdecode(path)
+    name = "standard input" if path == STANDARD_INPUT else path
+    with reading(name):
+        data = _read_bytes(path)
+        return Content(name, _gunzip(data) if is_gzip(data) else data)
+
+
+def is_parquet(start: bytes) -> bool:
+    return start.startswith(b"PAR1") and b"\0" in start
+
+
+def is_gzip(start: bytes) -> bool:
+    return start.startswith(b"\x1f\x8b")
+
+
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """Whatever goes wrong becomes an `InputError` that names the file."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"Cannot read {name}. {error}",)
+        raise
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(
+            f"Cannot read {name}. It is gzipped, but damaged or cut short: {error}."
+        ) from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        reason = _REASONS.get(type(error)) or getattr(error, "strerror", None)
+        damage = "It seems damaged: " + str(error).partition("\n")[0]
+        raise InputError(f"Cannot read {name}. {f'{reason}.' if reason else damage}") from error
+
+
+def _read_bytes(path: str) -> bytes:
+    if re.match(r"\w{2,}://", path):
+        raise InputError("Addresses are not fetched: download the file first.")
+    if path == STANDARD_INPUT and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("Nothing is piped into it. Pipe a table in, or name a file.")
+    try:
+        if path == STANDARD_INPUT:
+            return sys.stdin.buffer.read()
+        return Path(path).expanduser().read_bytes()
+    except (ValueError, RuntimeError) as error:  # A null in the name, or an unknown user's home.
+        raise InputError(f"{error}.") from error
+
+
+def _gunzip(data: bytes) -> bytes:
+    """A large file is measured, by seeking through it, before the rest of it is kept."""
+    with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+        head = file.read(min(_UNPACKED_ON_TRUST, limits.MAX_GZIP_BYTES))
+        if file.seek(limits.MAX_GZIP_BYTES + 1) > limits.MAX_GZIP_BYTES:
+            raise InputError(
+                f"It unpacks to more than {limits.MAX_GZIP_BYTES:,} bytes, which is the "
+                "limit. Unpack it first."
+            )
+        file.seek(len(head))
+        return head + file.read()

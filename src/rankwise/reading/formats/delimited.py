@@ -1,0 +1,194 @@
+"""Reading CSV and its kin."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.wording import shown
+from rankwise.reading.cells.columns import type_columns
+from rankwise.reading.formats.text import find_separator, records
+from rankwise.reading.hints import Hints
+from rankwise.reading.layout.margins import (
+    HEAD_ROWS,
+    Row,
+    doubt_header,
+    drop_extra_rows,
+    find_header,
+    title_notes,
+)
+from rankwise.reading.layout.names import all_matches, tidy_names
+from rankwise.reading.limits import check_width
+from rankwise.reading.table import Table
+
+Schema = dict[str, type[pl.DataType]]
+
+_SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA)?\n)*+")
+_DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|NA)?\n)*+")
+_SURE_POINT = re.compile(r"\.(?!\d{3}\n)|\b0\.|\d{4}\.")
+
+
+@dataclass(frozen=True)
+class Head:
+    """The start of a delimited file."""
+
+    separator: str
+    header: Row
+    n_lines: int  # Up to the end of the header.
+    sample: list[Row]  # The first rows under it.
+    notes: list[str]
+    doubts: list[str]  # Those of the notes that say that the header looks like data.
+
+
+def read_head(data: bytes, separator: str | None) -> Head:
+    """Find the separator and the header, in what `to_utf8` gave."""
+    declared = _SEP_LINE.match(data)
+    separator = separator or (declared[1].decode() if declared else find_separator(data))
+    head = list(islice(records(data, separator, 1 if declared else 0), HEAD_ROWS))
+    rows: list[Row] = [row for _, row in head]
+    if not any(map(any, rows)):
+        raise InputError("It is empty, or starts with many empty lines.")
+    check_width(max(map(len, rows)))
+    at = find_header(rows)
+    end, header = head[at]
+    doubts = doubt_header(header, f"line {end}")
+    notes = title_notes(rows[:at], f"line {end}") + doubts
+    return Head(separator, header, end, rows[at + 1 :], notes, doubts)
+
+
+def read_delimited(data: bytes, hints: Hints) -> Table:
+    """The table in what `to_utf8` gave."""
+    head = read_head(data, hints.separator)
+    separator, header, notes = head.separator, head.header, list(head.notes)
+    renamed: list[str] = []
+    names = tidy_names(header, renamed)
+    keep = all_matches(hints.text, names)
+    schema: Schema = dict.fromkeys(names, pl.String)
+    for name, cells in zip(names, zip_longest(*head.sample, fillvalue=""), strict=False):
+        if name not in keep:
+            schema[name] = _plain_type(cells, hints.decimal)
+
+    frame = _parse(data, separator, head.n_lines, schema, notes)
+    if pl.String in frame.dtypes:
+        frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    frame = drop_extra_rows(frame, header, notes)
+    if margins := [n for n, h in zip(names, header, strict=True) if not h and not frame[n].count()]:
+        frame = frame.drop(margins)
+    renamed = [note for note in renamed if not any(repr(name) in note for name in margins)]
+    notes += renamed
+    frame = type_columns(frame, replace(hints, separator=separator), notes)
+    if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
+        notes.append("The file is read as one column. If it has more, name the `separator`.")
+    doubts = (*head.doubts, *renamed) if head.doubts else ()
+    return Table(frame, tuple(notes), header_doubts=doubts)
+
+
+def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:
+    """The type that polars can parse at once, to judge by the first cells."""
+    lines = "\n".join(cells) + "\n"
+    if lines.strip("NA\n") and _INTEGERS.fullmatch(lines):
+        return pl.Int64
+    if decimal != "," and _DECIMALS.fullmatch(lines) and _SURE_POINT.search(lines):
+        return pl.Float64
+    return pl.String
+
+
+def _parse(
+    data: bytes, separator: str, start: int, schema: Schema, notes: list[str]
+) -> pl.DataFrame:
+    """The rows after `start` lines: typed where the whole file agrees with its head, else text."""
+    texts: Schema = dict.fromkeys(schema, pl.String)
+    if not _has_stray_quotes(data, separator):
+        for attempt in (schema, texts):
+            try:
+                frame = _read_csv(data, separator, start, attempt)
+            except pl.exceptions.PolarsError:
+                continue
+            if _may_have_short_rows(frame, data, separator):
+                break
+            if not _may_have_lost_zeros(frame, data, separator):
+                return frame
+    return _read_csv(_squared(data, separator, start, len(schema), notes), ",", 0, texts)
+
+
+def _read_csv(data: bytes, separator: str, start: int, schema: Schema) -> pl.DataFrame:
+    return pl.read_csv(
+        data,
+        has_header=False,
+        separator=separator,
+        skip_lines=start,
+        schema=schema,
+        null_values={name: "NA" for name, dtype in schema.items() if dtype != pl.String} or None,
+        raise_if_empty=False,
+    )
+
+
+def _has_stray_quotes(data: bytes, separator: str) -> bool:
+    """Whether a quote stands inside a bare field, as in `5" disk`, or after a space."""
+    ends = rf"\x{ord(separator):02x}\n"
+    field = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
+    return b'"' in data and not _contains(data, rf"\A(?:{field}[{ends}])*{field}\z")
+
+
+def _may_have_short_rows(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
+    """Whether separators may be lacking, which polars would make up for in silence."""
+    if not frame.to_series(-1).has_nulls():
+        return False
+    empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    needed = (frame.height - empty + 1) * (frame.width - 1)
+    quoted = _contains(data, rf'"[^"\n]*\x{ord(separator):02x}[^"\n]*"') if b'"' in data else False
+    return quoted or data.count(separator.encode()) != needed
+
+
+def _may_have_lost_zeros(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
+    """Whether a code such as 02134 may have gone into a column of integers."""
+    edge = rf'[\x{ord(separator):02x}\n" ]'
+    quick, exact = rf"{edge}0[0-9]", rf"{edge}0[0-9]+({edge}|$)"
+    return pl.Int64 in frame.dtypes and _contains(data, quick) and _contains(data, exact)
+
+
+def _contains(data: bytes, pattern: str) -> bool:
+    """A search of the whole file, by an engine many times faster than `re`."""
+    return pl.Series([data]).cast(pl.String).str.contains(pattern).any()
+
+
+def _squared(data: bytes, separator: str, start: int, width: int, notes: list[str]) -> bytes:
+    """Irregular rows written again as regular CSV. No filled field is ever cut."""
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    short = []
+    for line, row in records(data, separator, start):
+        if any(row[width:]):
+            raise InputError(
+                f"Line {line:,} has {len(row)} fields, but the header has {width}: {shown(row)}. "
+                + _advice_on_long_rows(data, separator, start, width)
+            )
+        if any(row) and len(row) < width:
+            short.append(line)
+        writer.writerow(row[:width] + [""] * (width - len(row)))
+    if short:
+        more = f", as do {len(short) - 1:,} more" if len(short) > 1 else ""
+        notes.append(
+            f"Line {short[0]:,} has fewer fields than the header{more}. "
+            "The last columns count as missing there."
+        )
+    return out.getvalue().encode()
+
+
+def _advice_on_long_rows(data: bytes, separator: str, start: int, width: int) -> str:
+    lengths = [
+        len(row) for _, row in islice(records(data, separator, start), HEAD_ROWS) if any(row)
+    ]
+    quote = f"quotes around a value that holds {separator!r}"
+    if len(lengths) > 1 and set(lengths) == {width + 1}:
+        return (
+            "So do the next lines. If they start with row names, as R writes them, put "
+            f"{'row' + separator!r} in front of the header. Otherwise put {quote}."
+        )
+    return f"Put {quote}, or name the `separator`."

@@ -1,0 +1,135 @@
+"""From the cells of one sheet to a table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from python_calamine import CalamineSheet
+
+from rankwise.core.errors import InputError
+from rankwise.reading.cells.columns import type_columns
+from rankwise.reading.cells.mixed import spell, spell_columns
+from rankwise.reading.hints import Hints
+from rankwise.reading.layout.margins import (
+    HEAD_ROWS,
+    doubt_header,
+    drop_extra_rows,
+    find_header,
+    is_number,
+    title_notes,
+)
+from rankwise.reading.layout.names import tidy_names
+from rankwise.reading.table import Table
+
+SheetRows = dict[int, list[Any]]  # The rows that are not empty, by their place from 0.
+
+
+@dataclass(frozen=True)
+class Merge:
+    """A merged cell. Its value is in its first row and column."""
+
+    rows: range
+    columns: range
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A sheet as its reader holds it."""
+
+    name: str
+    cells: CalamineSheet
+    notes: tuple[str, ...]
+
+    def filled_rows(self) -> Iterator[tuple[int, list[Any]]]:
+        """The place and the cells of each row that is not empty, from column A on."""
+        if self.cells.start is None:
+            return
+        margin: list[Any] = [""] * self.cells.start[1]
+        for place, row in enumerate(self.cells.iter_rows()):
+            if row.count("") < len(row):
+                yield place, margin + row
+
+    def merges(self) -> list[Merge]:
+        """The merged cells."""
+        return [
+            Merge(range(top, bottom + 1), range(left, right + 1))
+            for (top, left), (bottom, right) in self.cells.merged_cell_ranges or ()
+        ]
+
+
+def read_sheet(sheet: Sheet, rows: SheetRows, merges: list[Merge], hints: Hints) -> Table:
+    """The table among the rows, found as in a CSV."""
+    notes: list[str] = []
+    if not any(any(map(spell, row)) for row in rows.values()):
+        raise InputError(f"The sheet {sheet.name!r} is empty. Choose another with `sheet`.")
+    width = len(next(iter(rows.values())))
+    merges = [m for m in merges if m.rows[:1] and m.columns[:1]]
+    merges = [m for m in merges if m.rows[0] in rows and m.columns[0] < width]
+    _fill_down(rows, merges)
+    at, header, doubts = _header(rows, merges, notes)
+    if any(merge.rows[0] > at and len(merge.rows) > 1 for merge in merges):
+        notes.append("A cell that is merged over several rows gives its value to each of them.")
+
+    body = [row for place, row in rows.items() if place > at]
+    columns = list(zip(*body, strict=True)) or [()] * width
+    used = [i for i in range(width) if header[i] or columns[i].count("") < len(body)]
+    header = [header[i] for i in used]
+    renamed: list[str] = []
+    cells = dict(zip(tidy_names(header, renamed), (columns[i] for i in used), strict=True))
+    notes += renamed
+    notes += [
+        f"The durations in {name!r} are read as seconds."
+        for name, column in cells.items()
+        if timedelta in map(type, column)
+    ]
+    frame, marks = spell_columns(cells, hints.decimal)
+    frame = type_columns(drop_extra_rows(frame, header, notes), hints, notes, marks)
+    return Table(frame, (*notes, *sheet.notes), header_doubts=(*doubts, *renamed) if doubts else ())
+
+
+def _fill_down(rows: SheetRows, merges: list[Merge]) -> None:
+    last = max(rows)
+    for merge in merges:
+        top, left = merge.rows[0], merge.columns[0]
+        for place in range(top + 1, min(merge.rows[-1], last) + 1):
+            if place in rows:
+                rows[place][left] = rows[top][left]
+
+
+def _header(
+    rows: SheetRows, merges: list[Merge], notes: list[str]
+) -> tuple[int, list[str], list[str]]:
+    """The header's place, its names, and the note if it looks like data.
+
+    Under a merged title, a name that repeats takes the title.
+    """
+    start = next(place for place, row in rows.items() if any(map(spell, row)))
+    blank = [""] * len(rows[start])
+    head = [list(map(spell, rows.get(place, blank))) for place in range(start, start + HEAD_ROWS)]
+    at = find_header(head)
+    header = head[at]
+    titles = [merge for merge in merges if len(merge.columns) > 1]
+    if at + 1 < len(head) and _has_names_below(start + at, head[at + 1], titles):
+        at += 1
+        header = [name or above for name, above in zip(head[at], header, strict=True)]
+    place = f"row {start + at + 1}"
+    doubts = doubt_header(header, place)
+    notes += title_notes(head[:at], place) + doubts
+
+    counts = Counter(header)
+    for merge in titles:
+        if merge.rows[-1] == start + at - 1:
+            title = spell(rows[merge.rows[0]][merge.columns[0]])
+            for i in range(merge.columns[0], min(merge.columns[-1] + 1, len(header))):
+                if header[i] and counts[header[i]] > 1:
+                    header[i] = f"{title} {header[i]}"
+    return start + at, header, doubts
+
+
+def _has_names_below(place: int, below: list[str], titles: list[Merge]) -> bool:
+    """Whether a row's cells are merged over columns that the next row names one by one."""
+    spans = [merge.columns for merge in titles if merge.rows[-1] == place]
+    named = all(all(below[span.start : span.stop]) for span in spans)
+    return bool(spans) and named and not any(map(is_number, below))

@@ -1,0 +1,43 @@
+"""What the caller says of a file, and what to raise when that is not enough."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rankwise.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Hints:
+    """The options of `read_table`, checked."""
+
+    text: Sequence[str] = ()
+    strict: Sequence[str] = ()
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    sheet: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator in ("tab", r"\t"):
+            object.__setattr__(self, "separator", "\t")
+        given = self.separator
+        if given is not None and not re.fullmatch(r"[\x01-\t -!#-~\x1c-\x1f]", str(given)):
+            raise InputError(f'`separator` must be one character, such as ";", not {given!r}.')
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'`decimal` must be "." or ",", not {self.decimal!r}.')
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f'`date_order` must be "dmy" or "mdy", not {self.date_order!r}.')
+
+    def refuse_sheet(self) -> None:
+        if self.sheet is not None:
+            raise InputError("Only a workbook has sheets, and this is none. Leave out `sheet`.")
+
+
+class UnsettledError(InputError):
+    """These cells cannot tell what their `columns` hold. More of them might."""
+
+    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = columns

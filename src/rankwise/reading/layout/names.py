@@ -1,0 +1,73 @@
+"""Column names: tidying those of a table, and finding the one that a user means."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rankwise.core.errors import InputError
+from rankwise.core.wording import listed
+from rankwise.reading.limits import check_width
+
+
+def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
+    """The column called `name`, whatever its letter case and stray spaces."""
+    name = str(name)
+    found = matches(name, columns)
+    if len(found) == 1:
+        return found[0]
+    option = option.strip("`")
+    if found:
+        raise InputError(f"`{option}` names {name!r}, which could be any of {listed(found)}.")
+
+    from difflib import get_close_matches
+
+    by_key = {_key(column): column for column in columns}
+    close = get_close_matches(_key(name), by_key, n=1)
+    hint = f" Did you mean {by_key[close[0]]!r}?" if close else ""
+    raise InputError(
+        f"`{option}` names {name!r}, but there is no such column.{hint} "
+        f"The columns are {listed(columns, most=20) or 'none'}."
+    )
+
+
+def matches(name: str, columns: Sequence[str]) -> list[str]:
+    """The exact match, or else all that differ from it only in case and spaces."""
+    if name in columns:
+        return [name]
+    return [column for column in columns if _key(column) == _key(name)]
+
+
+def all_matches(names: Iterable[str], columns: Sequence[str]) -> set[str]:
+    """The columns that any of the names matches."""
+    given = set(map(str, names))
+    exact = given.intersection(columns)
+    return exact.union(*(matches(name, columns) for name in given - exact))
+
+
+def tidy_names(labels: Iterable[object], notes: list[str]) -> list[str]:
+    """Stripped names, none of them empty and no two alike."""
+    names = [str(label).strip() for label in labels]
+    check_width(len(names))
+    for i, name in enumerate(names):
+        if name == "*" or (name[:1] == "^" and name[-1] == "$"):  # patterns, to polars
+            names[i] = f"({name})"
+            notes.append(f"Column {name!r} is called {names[i]!r}, as its name is reserved.")
+    taken = set(names)
+    if len(taken) == len(names) and "" not in taken:
+        return names
+    seen: Counter[str] = Counter()
+    for i, name in enumerate(names):
+        seen[name] += 1
+        if name and seen[name] == 1:
+            continue
+        stem, number = (name, seen[name]) if name else ("column", i + 1)
+        while f"{stem}_{number}" in taken:
+            number += 1
+        names[i] = f"{stem}_{number}"
+        taken.add(names[i])
+        fault = f"repeats the name {name!r}" if name else "has no name"
+        notes.append(f"Column {i + 1} {fault}, so it is called {names[i]!r}.")
+    return names
+
+
+def _key(name: str) -> str:
+    return " ".join(name.split()).casefold()

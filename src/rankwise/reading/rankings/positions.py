@@ -1,0 +1,98 @@
+"""A column for each label, holding its position or its score."""
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.wording import listed
+from rankwise.rankings.matrix import as_rank_matrix
+from rankwise.reading.cells.ranks import as_ranks
+from rankwise.reading.limits import check_labels
+from rankwise.reading.rankings.labels import Matrix
+from rankwise.reading.rankings.request import Request
+
+
+def from_positions(cells: pl.DataFrame, request: Request, notes: list[str]) -> Matrix:
+    """The positions in a column for each label."""
+    check_labels(cells.width, "Name fewer columns in `labels`.")
+    try:
+        numbers = [as_ranks(column).cast(pl.Float64).to_numpy() for column in cells]
+    except InputError as error:
+        raise InputError(
+            f"{error} For columns that name the first label, the second and so on, use `choices`."
+        ) from None
+    matrix = Matrix(as_rank_matrix(np.column_stack(numbers), "labels"), cells.columns)
+    return checked_positions(matrix, request, notes)
+
+
+def checked_positions(
+    matrix: Matrix, request: Request, notes: list[str], ids: pl.Series | None = None
+) -> Matrix:
+    """Settle which end is best, and what 0 means. Messages call a row by its `ids`, or number."""
+    Y = np.where(matrix.Y == 0, np.nan, matrix.Y) if request.zero == "unlisted" else matrix.Y
+    if request.best == "high":
+        if (Y == 0).any():
+            notes.append('0 counts as a score. If it means "unranked", give `zero="unlisted"`.')
+        notes += _negative_notes(Y, "a score")
+        return Matrix(_highest_first(Y), matrix.labels)
+    if request.zero is None:
+        _check_zeros(matrix, ids, notes)
+    labels = matrix.labels
+    odd = [label for j, label in enumerate(labels) if not _are_positions(Y[:, j], len(labels))]
+    if odd and request.best is None:
+        notes.append(
+            f"The numbers in {listed(odd)} are not all positions from 1 to {len(labels)}. "
+            "Only their order within a row counts, and the lowest comes first. "
+            'If the highest does, give `best="high"`.'
+        )
+    notes += _negative_notes(Y, "the first place")
+    return Matrix(Y, labels)
+
+
+def _highest_first(scores: Floats) -> Floats:
+    """Scores as positions. Ties go 1, 2, 2, 4."""
+    from scipy.stats import rankdata
+
+    unknown = np.isnan(scores)
+    positions = rankdata(np.where(unknown, np.inf, -scores), method="min", axis=1)
+    return np.where(unknown, np.nan, positions)
+
+
+def _negative_notes(Y: Floats, meaning: str) -> list[str]:
+    """A note, if there is just one negative number, as when -1 or -99 stands for a gap."""
+    negative = np.unique(Y[Y < 0])
+    if len(negative) != 1:
+        return []
+    return [f'{negative[0]:g} counts as {meaning}. If it means "unranked", empty those cells.']
+
+
+def holds_positions(column: pl.Series, n_labels: int) -> bool:
+    """Whether every number is a place among that many labels. A tie may share one, as 2.5."""
+    is_numeric = column.dtype.is_numeric()
+    return is_numeric and _are_positions(column.cast(pl.Float64).to_numpy(), n_labels)
+
+
+def _are_positions(values: Floats, n_labels: int) -> bool:
+    values = values[~np.isnan(values)]
+    return bool(((values >= 0) & (values <= n_labels)).all() and (values % 0.5 == 0).all())
+
+
+def _check_zeros(matrix: Matrix, ids: pl.Series | None, notes: list[str]) -> None:
+    """A 0 is the first place if each row has exactly one. Otherwise the user must say."""
+    values = matrix.Y
+    zeros = (values == 0).sum(axis=1)
+    if not zeros.any() or (values < 0).any():
+        return
+    unusual = (zeros != 1) & ~np.isnan(values).all(axis=1)
+    if unusual.any():
+        row = int(zeros.argmax())
+        where = f"Row {row + 1:,}" if ids is None else f"The {ids.name} {ids[row]!r}"
+        raise InputError(
+            f"{where} has 0 for {matrix.labels[(values[row] == 0).argmax()]!r}, which "
+            'may mean the first place or "unranked". Give `zero="first"` or `zero="unlisted"`.'
+        )
+    notes.append(
+        'Each row has one 0, which counts as its first place. If it means "unranked", give '
+        '`zero="unlisted"`.'
+    )

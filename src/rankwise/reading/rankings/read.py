@@ -1,0 +1,187 @@
+"""`read_rankings`: find the rankings in a table, and part them from the features."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.wording import counted, listed
+from rankwise.reading.rankings.ballots import order_header_notes, with_first_ballot
+from rankwise.reading.rankings.bare import is_bare, unheaded
+from rankwise.reading.rankings.choices import from_choices
+from rankwise.reading.rankings.features import feature_notes
+from rankwise.reading.rankings.forms import Form, find_form
+from rankwise.reading.rankings.labels import Matrix
+from rankwise.reading.rankings.long import widen
+from rankwise.reading.rankings.orders import from_order_column
+from rankwise.reading.rankings.positions import checked_positions, from_positions
+from rankwise.reading.rankings.request import Request, split_names
+from rankwise.reading.rankings.roles import find_roles, read_weights
+from rankwise.reading.read import read_table
+from rankwise.reading.table import Table
+
+
+@dataclass(frozen=True)
+class Rankings:
+    """Rows and their rankings, ready for `ranker.fit(X, Y, sample_weight=weights)`."""
+
+    X: pl.DataFrame
+    """The features. It is empty if there are none."""
+    Y: pl.DataFrame
+    """The rank matrix: a column of positions for each label. NaN is unknown."""
+    weights: Floats | None = None
+    """How much each row counts, if the file or `weight` says so."""
+    ids: pl.Series | None = None
+    """The `id` column, or the row column of a long table."""
+    groups: pl.Series | None = None
+    """The `group` column."""
+    notes: tuple[str, ...] = ()
+    """A sentence for all that was assumed, skipped or looks wrong."""
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels, in the order of the columns of `Y`."""
+        return self.Y.columns
+
+
+def read_rankings(
+    source: object,
+    *,
+    labels: str | Iterable[str] | None = None,
+    ranking: str | None = None,
+    choices: str | Iterable[str] | None = None,
+    long: str | Iterable[str] | None = None,
+    unlisted: Literal["unknown", "last"] | None = None,
+    best: Literal["low", "high"] | None = None,
+    zero: Literal["first", "unlisted"] | None = None,
+    joined: Literal["tie", "label"] | None = None,
+    weight: str | None = None,
+    id: str | None = None,
+    group: str | None = None,
+    exclude: str | Iterable[str] = (),
+    categorical: str | Iterable[str] = (),
+    features: bool = True,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | int | None = None,
+) -> Rankings:
+    """Read the features and the rankings of a file or a data frame.
+
+    One of `labels`, `ranking`, `choices` and `long` says where the rankings are, unless the table
+    leaves no doubt. Several names are a list, or text with commas.
+
+    Args:
+        source: Anything that `read_table` takes, such as CSV, a workbook, xarff or PrefLib.
+        labels: A column for each label, holding its position. A pattern such as "L*" will do.
+        ranking: One column of orders, such as "b>a=c".
+        choices: The columns that name the first label, the second and so on, or a pattern.
+        long: The row, label and rank columns of a table with a line for each label of each row.
+        unlisted: The place of a label that a row leaves out. By default unknown, with a note.
+        best: Which numbers of `labels` or `long` come first: "low" for ranks, "high" for scores.
+        zero: Whether 0 is the first position, or marks what is not ranked.
+        joined: Whether `bc` in the order "a>bc" is a tie of two letters, or one label.
+        weight: The column that says how much each row counts.
+        id: The column that names a row.
+        group: The column whose equal values belong in one fold.
+        exclude: Columns that are not features. All that have no other part are.
+        categorical: Features whose numbers are codes.
+        features: False reads the rankings alone, as for a consensus.
+        encoding, separator, decimal, date_order, sheet: As for `read_table`.
+
+    Raises:
+        InputError: If the rankings cannot be read, or can be read in two ways.
+    """
+    request = Request(
+        labels=split_names(labels),
+        ranking=ranking,
+        choices=split_names(choices),
+        long=split_names(long),
+        unlisted=unlisted,
+        best=best,
+        zero=zero,
+        joined=joined,
+        weight=weight,
+        id=id,
+        group=group,
+        exclude=split_names(exclude) or (),
+        categorical=split_names(categorical) or (),
+        features=features,
+    )
+    table = read_table(
+        source,
+        text=request.text,
+        strict=request.strict,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        date_order=date_order,
+        sheet=sheet,
+    )
+    return rankings_in(table, request)
+
+
+def rankings_in(table: Table, request: Request) -> Rankings:
+    """The rankings of a table that was read with `request.text` and `request.strict`."""
+    if is_bare(table.frame, [*request.text, *request.strict, *request.exclude]):
+        table = unheaded(table)
+    table = with_first_ballot(table, request)
+    frame, notes = table.frame, list(table.notes)
+    if frame.is_empty():
+        raise InputError("The table has no rows. Give at least one ranking.")
+    roles = find_roles(table, request)
+    form = find_form(table, roles, request, notes)
+    features = frame.drop({*roles.aside, *form.columns}).columns if request.features else []
+
+    if form.kind == "long":
+        roles = replace(roles, id=form.columns[0])
+        kept = [*features, *filter(None, (roles.weight, roles.group))]
+        frame, ranks = widen(frame, form.columns, kept, notes)
+        matrix = checked_positions(ranks, request, notes, frame[form.columns[0]])
+    else:
+        matrix = _positions(frame, form, request, notes)
+    Y = _with_unlisted(matrix.Y, request.unlisted, notes)
+    if not (np.fmin.reduce(Y, axis=1) < np.fmax.reduce(Y, axis=1)).any():
+        raise InputError(f"No row of {listed(form.columns)} puts one label before another.")
+
+    weights = read_weights(frame[roles.weight]) if roles.weight else None
+    if weights is not None and roles.weight == table.weight and request.weight is None:
+        notes.append(f"Each row counts by its {roles.weight!r}, {weights.sum():,.15g} in all.")
+    X = frame.cast({name: pl.String for name in roles.codes if name in features}).select(features)
+    return Rankings(
+        X,
+        pl.DataFrame(Y, matrix.labels, orient="row"),
+        weights=weights,
+        ids=frame[roles.id] if roles.id else None,
+        groups=frame[roles.group] if roles.group else None,
+        notes=(*notes, *feature_notes(X, Y)),
+    )
+
+
+def _positions(frame: pl.DataFrame, form: Form, request: Request, notes: list[str]) -> Matrix:
+    cells = frame.select(form.columns)
+    if form.kind == "labels":
+        return from_positions(cells, request, notes)
+    if form.kind == "choices":
+        return from_choices(cells, request.zero, notes)
+    matrix = from_order_column(cells.to_series(), form.labels, request.joined, notes)
+    if not form.labels:
+        notes += order_header_notes(form.columns[0], matrix.labels)
+    return matrix
+
+
+def _with_unlisted(Y: Floats, unlisted: str | None, notes: list[str]) -> Floats:
+    n_short = int(np.isnan(Y).any(axis=1).sum())
+    if unlisted == "last":
+        Y = np.where(np.isnan(Y), np.fmax.reduce(Y, axis=1, keepdims=True) + 1, Y)
+    elif n_short and unlisted is None:
+        notes.append(
+            f"Labels are left out in {counted(n_short, 'row')}, and their place counts as unknown. "
+            'If they come after those listed, give `unlisted="last"`.'
+        )
+    return Y

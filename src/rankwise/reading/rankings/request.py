@@ -1,0 +1,72 @@
+"""What the user says about the columns of a table of rankings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rankwise.core.errors import InputError
+
+Names = tuple[str, ...]
+
+FORMS = ("labels", "ranking", "choices", "long")
+_WORDS = {
+    "unlisted": ("unknown", "last"),
+    "best": ("low", "high"),
+    "zero": ("first", "unlisted"),
+    "joined": ("tie", "label"),
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `read_rankings`, checked."""
+
+    labels: Names | None = None
+    ranking: str | None = None
+    choices: Names | None = None
+    long: Names | None = None
+    unlisted: str | None = None
+    best: str | None = None
+    zero: str | None = None
+    joined: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    group: str | None = None
+    exclude: Names = ()
+    categorical: Names = ()
+    features: bool = True
+
+    def __post_init__(self) -> None:
+        given = [form for form in FORMS if getattr(self, form) is not None]
+        if len(given) > 1:
+            raise InputError(f"`{given[0]}` and `{given[1]}` both name the rankings. Give one.")
+        if self.long is not None and len(self.long) != 3:
+            raise InputError(
+                '`long` names three columns: the row, the label and its rank, as in `long="user,'
+                'item,rank"`.'
+            )
+        for option, (one, other) in _WORDS.items():
+            if (word := getattr(self, option)) not in (None, one, other):
+                raise InputError(f'`{option}` must be "{one}" or "{other}", not {word!r}.')
+        if self.best == "high" and self.zero == "first":
+            raise InputError(
+                '`zero="first"` is about positions, and `best="high"` about scores. Give one.'
+            )
+
+    @property
+    def text(self) -> list[str]:
+        """The columns whose spelling must be kept."""
+        names = (self.ranking, self.id, self.group, *(self.long or ())[:2], *self.categorical)
+        return [name for name in names if name]
+
+    @property
+    def strict(self) -> list[str]:
+        """The columns in which a slip of the pen must not become a missing number."""
+        names = (self.weight, *(self.labels or ()), *(self.choices or ()), *(self.long or ())[2:])
+        return [name for name in names if name]
+
+
+def split_names(given: str | Iterable[str] | None) -> Names | None:
+    """Names from a list, or from text with commas."""
+    if isinstance(given, str):
+        return tuple(filter(None, given.split(",")))
+    return None if given is None else tuple(map(str, given))

@@ -1,0 +1,57 @@
+"""The one way in: a path or a frame goes to the reader that suits it."""
+
+import os
+from collections.abc import Sequence
+
+from rankwise.reading.formats.content import Content, load, reading
+from rankwise.reading.formats.detection import read_bytes
+from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.hints import Hints
+from rankwise.reading.table import Table
+
+
+def read_table(
+    source: object,
+    *,
+    text: Sequence[str] = (),
+    strict: Sequence[str] = (),
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | int | None = None,
+) -> Table:
+    """Read a file or a data frame into typed columns.
+
+    A file is known by its content: delimited text, a workbook, Parquet, JSON Lines, SVMLight,
+    ARFF or PrefLib, each plain or gzipped.
+
+    Args:
+        source: A path, "-" for standard input, a frame that narwhals takes, or a `Table`, which
+            is returned as it is.
+        text: The columns whose spelling must be kept, such as identifiers.
+        strict: The columns in which a slip of the pen must not become a missing number, such as
+            the score. With a slip they stay text.
+        encoding: That of a text file. UTF-8, UTF-16 and Windows-1252 are detected.
+        separator: The character between fields. Comma, semicolon, tab and bar are detected.
+        decimal: "." or ",", for a file that does not show what `1,234` means.
+        date_order: "dmy" or "mdy", for a file that does not show what `01/02/2024` means.
+        sheet: The name of a workbook's sheet, or its number from 1, if several hold a table.
+
+    Raises:
+        InputError: If the source cannot be read, or can be read in two ways.
+    """
+    if isinstance(source, Table):
+        return source
+    text, strict = ([names] if isinstance(names, str) else names for names in (text, strict))
+    return read_hinted(source, Hints(text, strict, encoding, separator, decimal, date_order, sheet))
+
+
+def read_hinted(source: object, hints: Hints) -> Table:
+    """`read_table`, with its options gathered."""
+    if not isinstance(source, str | os.PathLike | Content):
+        hints.refuse_sheet()
+        return read_frame(source, hints.text)
+    content = source if isinstance(source, Content) else load(source)
+    with reading(content.name):
+        return read_bytes(content.data, hints)

@@ -1,0 +1,76 @@
+"""What every HTML report shares: one offline file, in which users' text is only ever text."""
+
+import base64
+import hashlib
+import re
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from rankwise.core.wording import counted, percent
+from rankwise.report.safety import printable
+
+_OPTION = re.compile(r"`([\w-]+(?:[= ][^`]*)?)`")
+_FRAME = Markup(
+    '<iframe title="rankwise report" sandbox="allow-scripts" '
+    'style="width: 100%; height: 44rem; border: 0" srcdoc="{}"></iframe>'
+)
+
+
+def render(template: str, **content: object) -> str:
+    """Fill a template that extends `base.html`. Its policy admits our style and script alone."""
+    style, script = _asset("theme.css"), _asset("theme.js")
+    policy = (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    page = _environment().get_template(template)
+    return page.render(content, style=style, script=script, policy=Markup(policy))
+
+
+def framed(page: str) -> str:
+    """A page inside another. The frame keeps their styles and scripts apart."""
+    return str(_FRAME.format(page))
+
+
+def with_code(text: str) -> Markup:
+    """Set the options that a sentence names in backticks as code."""
+    parts = _OPTION.split(printable(text))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(part) if i % 2 else part for i, part in enumerate(parts))
+
+
+def amount(number: float) -> str:
+    """At least three significant digits: '0.0123', '45.7', '12,346'."""
+    return f"{number:,.0f}" if 100 <= abs(number) < 1e15 else f"{number:.3g}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("rankwise.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # Folding constants costs more than it saves in one rendering.
+    )
+    environment.filters.update(
+        amount=amount, commas="{:,}".format, counted=counted, percent=percent, with_code=with_code
+    )
+    return environment
+
+
+def _shown(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files("rankwise.report") / "templates" / name).read_text("utf-8"))
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,0 +1,1 @@
+"""Conditions, rules, edges and measures, which explanations and scorecards share."""

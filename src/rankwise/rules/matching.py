@@ -1,0 +1,186 @@
+"""Apply conditions to any table, also one whose columns were read with other types."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, time
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Mask
+from rankwise.core.errors import InputError
+from rankwise.core.wording import listed
+from rankwise.reading.cells.dates import parse_dates, proved_order, settle_order
+from rankwise.reading.cells.numbers import as_numbers
+from rankwise.reading.cells.text import first, unread, without_markers
+from rankwise.reading.layout.names import matches
+from rankwise.rules.conditions import Condition, Equals, Interval, Missing
+
+
+def meets_all(conditions: Iterable[Condition], frame: pl.DataFrame) -> Mask:
+    mask = np.ones(frame.height, bool)
+    for condition in conditions:
+        mask &= meets(condition, frame)
+    return mask
+
+
+def meets(condition: Condition, frame: pl.DataFrame) -> Mask:
+    """Which rows of `frame` meet `condition`. Null and NaN meet only `Missing`."""
+    column = column_for(condition, frame)
+    if column.dtype == pl.Float32 and (narrow := _narrowed(condition)):
+        condition = narrow
+    else:
+        column = widened(column)
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    if isinstance(condition, Missing):
+        return column.is_null().to_numpy()
+    if not column.count():
+        return np.zeros(len(column), bool)
+    if column.dtype.is_nested() or column.dtype.is_object():
+        raise InputError(
+            f"Column {column.name!r} holds lists, records or objects, but the rules expect "
+            "one plain value a row."
+        )
+
+    if isinstance(condition, Equals):
+        value = condition.value
+        if isinstance(value, str) and column.dtype not in (pl.Date, pl.Datetime):
+            return _filled(_equals_text(column, value))
+        if isinstance(value, bool) and column.dtype == pl.String:
+            column = _as_booleans(column)
+        value = _as_time(value, column) if isinstance(value, str) else value
+        return _filled(_like(value, column) == _comparable(value))
+    assert isinstance(condition, Interval)
+    mask = column.is_not_null().to_numpy()
+    if condition.low is not None:
+        mask = mask & _filled(_like(condition.low, column) >= _comparable(condition.low))
+    if condition.high is not None:
+        mask = mask & _filled(_like(condition.high, column) < _comparable(condition.high))
+    return mask
+
+
+def scale_notes(conditions: Iterable[Condition], frame: pl.DataFrame) -> list[str]:
+    """A note for each column that seems to be in percent where the rules have shares, or back."""
+    notes: dict[str, str] = {}
+    for condition in conditions:
+        if not isinstance(condition, Interval) or condition.column in notes:
+            continue
+        bounds = [abs(b) for b in condition.bounds() if isinstance(b, int | float) and b]
+        if not bounds:
+            continue
+        column = column_for(condition, frame)
+        values = _like(0.0, column).drop_nulls().to_numpy() if column.count() else np.zeros(0)
+        sizes = abs(values[values != 0])  # 0 is the same on both scales.
+        if len(sizes) and any(_is_off_scale(b, sizes.min(), sizes.max()) for b in bounds):
+            notes[condition.column] = (
+                f"The rules ask for {str(condition)!r}, but that column runs from "
+                f"{values.min():g} to {values.max():g} here. If one is in percent and the other "
+                "in shares (98% is read as 98, not 0.98), the matches are wrong: rescale it."
+            )
+    return list(notes.values())
+
+
+def _is_off_scale(bound: float, least: float, most: float) -> bool:
+    """Whether a bound is far outside a range, or across 1 from it, and fits once scaled by 100."""
+    if bound < least and (bound <= 1 or 10 * bound < least):
+        return least / 2 <= bound * 100 <= most * 2
+    if bound > most and (most <= 1 or bound > 10 * most):
+        return least / 2 <= bound / 100 <= most * 2
+    return False
+
+
+def column_for(condition: Condition, frame: pl.DataFrame) -> pl.Series:
+    found = matches(condition.column, frame.columns)
+    if len(found) != 1:
+        raise InputError(
+            f"The rules need a column {condition.column!r}, but the columns are "
+            f"{listed(frame.columns, most=20) or 'none'}. Add it, empty where it is not known."
+        )
+    return frame[found[0]]
+
+
+def widened(column: pl.Series) -> pl.Series:
+    """Widen a narrow float through its digits, so that 0.7 stays 0.7."""
+    if column.dtype.is_float() and column.dtype != pl.Float64:
+        return column.cast(pl.String).cast(pl.Float64)
+    return column
+
+
+def _narrowed(condition: Condition) -> Interval | None:
+    """For float32 values, an interval that selects what this one would once they were widened."""
+
+    def least_reaching(bound: Any) -> float | None:
+        if bound is None:
+            return None
+        near = np.float32(bound)
+        return float(near if float(str(near)) >= bound else np.nextafter(near, np.float32("inf")))
+
+    if not isinstance(condition, Interval):
+        return None
+    if not all(isinstance(b, int | float) and abs(b) < 1e38 for b in condition.bounds()):
+        return None
+    return Interval(condition.column, least_reaching(condition.low), least_reaching(condition.high))
+
+
+def _equals_text(column: pl.Series, text: str) -> pl.Series:
+    """A code such as "2" also matches the 2.0 that a table with a gap makes of it."""
+    if column.dtype == pl.Boolean:
+        if text.lower() not in ("true", "false"):
+            raise InputError(
+                f"Column {column.name!r} holds booleans, but the rules expect {text!r}."
+            )
+        return column == (text.lower() == "true")
+    if column.dtype.is_numeric():
+        return column == pl.Series([text]).cast(pl.Float64, strict=False)
+    if column.dtype == pl.Binary:
+        return column == pl.Series([text.encode()])
+    if isinstance(column.dtype, pl.Enum) and text in column.dtype.categories:
+        return column == text
+    return column.cast(pl.String) == text
+
+
+def _as_time(text: str, column: pl.Series) -> datetime:
+    """A date in a saved rule is text. As in the column, a time counts as it reads on the clock."""
+    try:
+        return datetime.fromisoformat(text).replace(tzinfo=None)
+    except ValueError:
+        raise InputError(
+            f"Column {column.name!r} holds dates, but the rules expect text such as {text!r}."
+        ) from None
+
+
+def _filled(found: pl.Series) -> Mask:
+    return found.fill_null(False).to_numpy()
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, date) and not isinstance(value, datetime):
+        return datetime.combine(value, time())
+    return int(value) if isinstance(value, bool) else value
+
+
+def _like(value: Any, column: pl.Series) -> pl.Series:
+    """`column` as numbers or as times, whichever `value` is."""
+    if not isinstance(value, date):
+        numbers = as_numbers(column)
+        if numbers.dtype.is_float() or not isinstance(value, int) or abs(value) >= 2**100:
+            return numbers.cast(pl.Float64).fill_nan(None)
+        return numbers.cast(pl.Int128)
+    if column.dtype == pl.String:
+        cells = without_markers(column)
+        column = parse_dates(cells, proved_order(cells) or settle_order(cells, set()))
+        if (bad := unread(cells, column)).any():
+            raise InputError(f"Column {cells.name!r} must hold dates, but has {first(cells, bad)}.")
+    if column.dtype not in (pl.Date, pl.Datetime):
+        raise InputError(f"Column {column.name!r} must hold dates, not {column.dtype} values.")
+    return column.cast(pl.Datetime("us"))
+
+
+def _as_booleans(column: pl.Series) -> pl.Series:
+    values = column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+    if (bad := unread(without_markers(column), values)).any():
+        raise InputError(
+            f"Column {column.name!r} must be true or false, but has {first(column, bad)}."
+        )
+    return values

@@ -1,0 +1,79 @@
+"""The scorecard itself: rules with whole points, and the chance that a total stands for."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from rankwise.core.arrays import Integers
+from rankwise.core.wording import counted, percent
+from rankwise.rules.conditions import Condition
+from rankwise.rules.matching import meets_all
+from rankwise.scorecard.grid import Grid
+from rankwise.scorecard.selection import Fit
+
+POINTS_TO_DOUBLE = 10
+LOG_ODDS_A_POINT = math.log(2) / POINTS_TO_DOUBLE
+_LANDMARKS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+
+
+@dataclass(frozen=True)
+class Line:
+    conditions: tuple[Condition, ...]
+    points: int
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.conditions))
+
+
+@dataclass(frozen=True)
+class Card:
+    """log-odds = intercept + LOG_ODDS_A_POINT * (the points of the lines that a row meets)."""
+
+    lines: tuple[Line, ...]  # Highest points first.
+    intercept: float
+
+    def totals(self, frame: pl.DataFrame) -> Integers:
+        totals = np.zeros(len(frame), np.int64)
+        for line in self.lines:
+            totals += line.points * meets_all(line.conditions, frame)
+        return totals
+
+    def describe(self, positive: str) -> str:
+        if not self.lines:
+            chance = percent(expit(self.intercept))
+            return f"No rule helps. Every row has a chance of {chance} of class {positive}."
+        least = sum(min(0, line.points) for line in self.lines)
+        most = sum(max(0, line.points) for line in self.lines)
+        marks = [(math.log(p / (1 - p)) - self.intercept) / LOG_ODDS_A_POINT for p in _LANDMARKS]
+        totals = sorted({min(most, max(least, round(mark))) for mark in marks})
+        chances = expit(self.intercept + LOG_ODDS_A_POINT * np.array(totals))
+        even = -self.intercept / LOG_ODDS_A_POINT
+        return "\n".join(
+            [
+                f"Scorecard for class {positive}, with {counted(len(self.lines), 'rule')}. "
+                "Add the points of each rule that a row meets.",
+                "",
+                "Points  Rule",
+                *(f"{line.points:+6}  {line}" for line in self.lines),
+                "",
+                " Total" + "".join(f"{total:6}" for total in totals),
+                "Chance" + "".join(f"{percent(chance):>6}" for chance in chances),
+                "",
+                f"Every {POINTS_TO_DOUBLE} points double the odds: "
+                f"chance = 1 / (1 + 2^(({even:.2f} - total) / {POINTS_TO_DOUBLE})).",
+            ]
+        )
+
+
+def make_card(grid: Grid, fit: Fit) -> Card:
+    """Round the rules' log-odds to points, and let the intercept absorb the mean error."""
+    points = np.round(fit.log_odds[1:] / LOG_ODDS_A_POINT)
+    errors = (fit.log_odds[1:] - points * LOG_ODDS_A_POINT) @ fit.design[1:]
+    intercept = fit.log_odds[0] + np.average(errors, weights=fit.residuals[:, 1])
+    lines = [
+        Line(grid.spell(terms), int(p)) for terms, p in zip(fit.rules, points, strict=True) if p
+    ]
+    return Card(tuple(sorted(lines, key=lambda line: -line.points)), float(intercept))

@@ -1,0 +1,193 @@
+"""The scorecard as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+from threadpoolctl import threadpool_limits
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.options import as_names
+from rankwise.core.wording import counted, listed
+from rankwise.explanation.inputs.target import spell
+from rankwise.features.inputs import array_names, is_frame, read_features
+from rankwise.rankings.matrix import as_weights
+from rankwise.reading.layout.names import find_column
+from rankwise.report.content import ScorecardLine
+from rankwise.scorecard.card import LOG_ODDS_A_POINT, Card, make_card
+from rankwise.scorecard.grid import make_grid
+from rankwise.scorecard.selection import select_rules
+
+
+class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Tells two classes apart by a sum of readable rules with whole points. Print it to read it.
+
+    Each rule has one to three conditions, and every 10 points double the odds of `classes_[1]`.
+    Fitting draws no random numbers.
+
+    Parameters
+    ----------
+    max_rules : int, default=20
+        The most rules to keep. Fewer are kept when no more are worth their place.
+    categorical : sequence of str, default=()
+        Columns whose numbers are codes, to be taken value by value. An array's are x0, x1, ...
+
+    Attributes
+    ----------
+    rules_ : list of dict
+        Each rule's text, `conditions` and `points`, highest points first.
+    intercept_, slope_ : float
+        `decision_function` is `intercept_ + slope_ * predict_points`.
+    """
+
+    card_: Card
+    classes_: NDArray[Any]
+    columns_: list[str]
+    named_: bool
+
+    def __init__(self, max_rules: int = 20, *, categorical: Sequence[str] = ()) -> None:
+        self.max_rules = max_rules
+        self.categorical = categorical
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a frame or an array, with text and gaps. A weight counts as so many rows."""
+        if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
+            raise InputError(f"`max_rules={self.max_rules!r}` must be a whole number, 1 or more.")
+        frame, labels = _read(X, as_names(self.categorical)), _read_labels(y)
+        if len(frame) != len(labels):
+            raise InputError(
+                f"X has {counted(len(frame), 'row')} and y has {len(labels):,}. Give one class "
+                "for each row."
+            )
+        weights = as_weights(sample_weight, len(frame))
+        used = weights > 0
+        classes = _two_classes(labels[used])
+        names = frame.columns
+        codes = {find_column(c, names, option="categorical") for c in as_names(self.categorical)}
+        grid = make_grid(frame.filter(used), labels[used] == classes[1], weights[used], codes)
+        with threadpool_limits(1):  # Threads would add the sums in another order.
+            self.card_ = make_card(grid, select_rules(grid, int(self.max_rules)))
+        self.classes_, self.columns_, self.named_ = classes, names, is_frame(X)
+        return self
+
+    def predict_points(self, X: Any) -> Integers:
+        """Each row's total. A frame is matched by name, and needs only the rules' columns."""
+        check_is_fitted(self, "card_")
+        frame = _read(X, self.columns_ + array_names(len(self.columns_)))
+        if self.named_ and is_frame(X):
+            return self.card_.totals(frame)
+        if frame.width != len(self.columns_):
+            raise InputError(
+                f"X has {frame.width} features, but {type(self).__name__} is expecting "
+                f"{len(self.columns_)} features as input. Give the columns of the training rows."
+            )
+        return self.card_.totals(pl.DataFrame(dict(zip(self.columns_, frame, strict=True))))
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of `classes_[1]`."""
+        points = self.predict_points(X)
+        return self.intercept_ + self.slope_ * points.astype(np.float64)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(n, 2): the probability of each class."""
+        log_odds = self.decision_function(X)
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likelier class."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(np.intp)]
+
+    def scorecard_lines(self) -> list[ScorecardLine]:
+        """Each rule's text and points, highest first."""
+        check_is_fitted(self, "card_")
+        return [ScorecardLine(rule=str(line), points=line.points) for line in self.card_.lines]
+
+    @property
+    def rules_(self) -> list[dict[str, Any]]:
+        check_is_fitted(self, "card_")
+        return [
+            {
+                "rule": str(line),
+                "conditions": [condition.to_dict() for condition in line.conditions],
+                "points": line.points,
+            }
+            for line in self.card_.lines
+        ]
+
+    @property
+    def intercept_(self) -> float:
+        return self.card_.intercept
+
+    @property
+    def slope_(self) -> float:
+        check_is_fitted(self, "card_")
+        return LOG_ODDS_A_POINT
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.columns_)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if not self.named_:
+            raise AttributeError("feature_names_in_ is set only by fitting on a frame.")
+        return np.array(self.columns_, dtype=object)
+
+    def __str__(self) -> str:
+        return (
+            self.card_.describe(spell(self.classes_[1])) if hasattr(self, "card_") else repr(self)
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _read(X: Any, text: Sequence[str]) -> pl.DataFrame:
+    table = read_features(X, text=text)
+    for size, what in zip(table.shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise InputError(
+                f"X has 0 {what}(s) (shape={table.shape}) while a minimum of 1 is required."
+            )
+    if isinstance(table, pl.DataFrame):
+        return table
+    return pl.DataFrame(dict(zip(array_names(table.shape[1]), table.T, strict=True)))
+
+
+def _read_labels(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise InputError("A scorecard requires y to be passed, but the target y is None.")
+    try:
+        labels: NDArray[Any] = column_or_1d(y, warn=True)
+        if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+            raise ValueError("it holds NaN or infinity")
+        kind = type_of_target(labels, input_name="y", raise_unknown=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must hold one class for each row, with no gaps: {error}") from error
+    if kind == "continuous":
+        raise InputError("y is continuous, but a scorecard needs two classes. Give y > threshold.")
+    return labels
+
+
+def _two_classes(labels: NDArray[Any]) -> NDArray[Any]:
+    classes = np.unique(labels)
+    if len(classes) == 1:
+        raise InputError(f"y has only one class, {listed(classes.tolist())}. Give rows of both.")
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported, but y has {len(classes):,} classes: "
+            f"{listed(classes.tolist())}. Give one against the rest, as in y == value."
+        )
+    return classes

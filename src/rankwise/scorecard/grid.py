@@ -1,0 +1,152 @@
+"""Each column is cut into bins, so that a condition is a run of neighbouring bins."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from rankwise.core.arrays import Floats, Int32s, Mask
+from rankwise.core.errors import InputError
+from rankwise.rules.conditions import Condition, Equals, Interval, Missing
+from rankwise.rules.edges import quantile_edges
+from rankwise.rules.matching import widened
+
+Terms = tuple[int, ...]  # A rule: the places of its conditions in `Grid.conditions`, rising.
+
+_BINS = 24
+_SLACK = 0.5
+_CATEGORIES = 64
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The distinct binned rows, in sorted order, and the conditions that rules are made of."""
+
+    conditions: list[Condition]
+    spans: NDArray[
+        np.intp
+    ]  # For each condition: its column, first bin, and the bin after its last.
+    bins: Int32s  # (columns, rows). Bins are numbered across the columns.
+    one_hot: Any  # The same as a sparse (rows, bins) matrix.
+    hits: Floats  # The weight of the positive rows that each row stands for,
+    weights: Floats  # and of all of them.
+
+    def meets(self, terms: Terms) -> Mask:
+        mask = np.ones(len(self.weights), bool)
+        for column, first, stop in self.spans[list(terms)].tolist():
+            mask &= (self.bins[column] >= first) & (self.bins[column] < stop)
+        return mask
+
+    def sums(self, values: Floats, terms: Terms) -> Floats:
+        """(conditions, k): `values` (rows, k) summed over the rows that meet `terms` and each."""
+        rows = np.flatnonzero(self.meets(terms))
+        by_bin = (self.one_hot[rows] if terms else self.one_hot).T @ values[rows]
+        below: Floats = np.vstack([np.zeros(values.shape[1]), by_bin.cumsum(axis=0)])
+        return below[self.spans[:, 2]] - below[self.spans[:, 1]]
+
+    def spell(self, terms: Terms) -> tuple[Condition, ...]:
+        """A rule's conditions, with the bounds on one column joined into one interval."""
+        by_column: dict[str, Condition] = {}
+        for condition in (self.conditions[term] for term in terms):
+            known = by_column.setdefault(condition.column, condition)
+            if isinstance(known, Interval) and isinstance(condition, Interval):
+                lows: list[Any] = [c.low for c in (known, condition) if c.low is not None]
+                highs: list[Any] = [c.high for c in (known, condition) if c.high is not None]
+                bounds = max(lows, default=None), min(highs, default=None)
+                by_column[known.column] = Interval(known.column, *bounds)
+        return tuple(by_column.values())
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """One column in bins. The last bin holds its gaps."""
+
+    bins: NDArray[Any]
+    count: int
+    spans: dict[Condition, tuple[int, int]]
+
+
+def make_grid(
+    frame: pl.DataFrame, hits: Mask, weights: Floats, categorical: Collection[str]
+) -> Grid:
+    """Bin the rows and merge equal ones, so that a weight of 2 is exactly the row given twice."""
+    cuts = [_cut(column, weights, column.name in categorical) for column in frame]
+    starts = np.cumsum([0] + [cut.count for cut in cuts])
+    spans = [
+        (column, starts[column] + first, starts[column] + stop)
+        for column, cut in enumerate(cuts)
+        for first, stop in cut.spans.values()
+    ]
+    codes = np.column_stack([cut.bins.astype(np.uint8) for cut in cuts])
+    _, firsts, merged = np.unique(
+        codes.view(f"V{len(cuts)}").ravel(), return_index=True, return_inverse=True
+    )
+    bins = (codes[firsts] + starts[:-1]).astype(np.int32)
+    pointers = np.arange(0, bins.size + 1, len(cuts))
+    return Grid(
+        [condition for cut in cuts for condition in cut.spans],
+        np.array(spans, np.intp).reshape(-1, 3),
+        np.ascontiguousarray(bins.T),
+        sparse.csr_array((np.ones(bins.size), bins.ravel(), pointers), (len(bins), starts[-1])),
+        np.bincount(merged, weights * hits).astype(np.float64),
+        np.bincount(merged, weights).astype(np.float64),
+    )
+
+
+def _cut(column: pl.Series, weights: Floats, categorical: bool) -> _Cut:
+    name, column = column.name, _plain(column)
+    known = column.is_not_null().to_numpy()
+    cells = column.drop_nulls()
+    levels = cells.unique().sort()
+    level = (cells.rank("dense") - 1).to_numpy()
+    mass = np.bincount(level, weights[known], len(levels))
+    nameable = not levels.dtype.is_float() or levels.is_finite().all()
+    if levels.dtype == pl.String or (nameable and (categorical or len(levels) <= 2)):
+        cut = _by_value(name, levels, mass)
+    else:
+        cut = _by_edges(name, levels, mass)
+
+    bins = np.full(len(column), cut.count)
+    bins[known] = cut.bins[level]
+    spans = dict(cut.spans)
+    if not known.all():
+        spans[Missing(name)] = cut.count, cut.count + 1
+    return _Cut(bins, cut.count + 1, spans)
+
+
+def _by_value(name: str, levels: pl.Series, mass: NDArray[Any]) -> _Cut:
+    """A bin for each of the commonest levels, and one for the rest."""
+    kept = np.sort(np.argsort(-mass, kind="stable")[:_CATEGORIES])
+    bins = np.full(len(levels), len(kept))
+    bins[kept] = np.arange(len(kept))
+    values = enumerate(levels[kept])
+    return _Cut(bins, len(kept) + 1, {Equals(name, value): (k, k + 1) for k, value in values})
+
+
+def _by_edges(name: str, levels: pl.Series, mass: NDArray[Any]) -> _Cut:
+    """Each level's bin between round edges, and the condition on either side of each edge."""
+    values = levels.to_numpy()
+    edges = quantile_edges(values, np.append(0, mass.cumsum()), _BINS, _SLACK)
+    spans: dict[Condition, tuple[int, int]] = {}
+    for k, edge in enumerate(edges.tolist(), 1):
+        spans[Interval(name, edge, None)] = k, len(edges) + 1
+        spans[Interval(name, None, edge)] = 0, k
+    return _Cut(np.searchsorted(edges, values, side="right"), len(edges) + 1, spans)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if dtype.is_float():
+        return widened(column).fill_nan(None)
+    if isinstance(dtype, pl.Datetime):
+        return column.dt.cast_time_unit("us")
+    if dtype.is_integer() or dtype in (pl.String, pl.Boolean, pl.Date):
+        return column
+    raise InputError(
+        f"Column {column.name!r} holds {dtype} values, which cannot be features. "
+        "Drop it, or turn it into numbers or text."
+    )

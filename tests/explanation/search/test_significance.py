@@ -1,0 +1,132 @@
+import math
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import hypergeom
+
+import rankwise
+from rankwise.explanation.search import tails
+from rankwise.explanation.search.significance import numeric_choices
+from rankwise.rules.conditions import Interval, Missing, from_dict
+from rankwise.rules.matching import meets_all
+
+
+def exact_stratified(a, b, n_own, n_other):
+    chances = [1.0]
+    for k, own, other in zip(a + b, n_own, n_other, strict=True):
+        chances = np.convolve(chances, hypergeom(own + other, k, own).pmf(np.arange(own + 1)))
+    return chances[a.sum() :].sum()
+
+
+@given(st.integers(1, 400), st.integers(1, 400), st.floats(0, 1), st.floats(0, 1))
+def test_fisher_equals_the_hypergeometric_tail(n_own, n_other, own, other):
+    a, b = round(own * n_own), round(other * n_other)
+    p = tails.fisher(a, b, n_own, n_other, tails.log_factorials(800))
+    exact = hypergeom(n_own + n_other, a + b, n_own).sf(a - 1)
+    assert p == pytest.approx(exact if a * n_other > b * n_own else 1, rel=1e-3, abs=1e-300)
+    assert p >= exact * (1 - 1e-9) - 1e-300
+
+
+@pytest.mark.parametrize(("n_other", "n_groups", "wins"), [(1, 20, 18), (15, 5, 5), (15, 30, 9)])
+def test_groups_that_are_alike_get_their_exact_tail(n_other, n_groups, wins):
+    a = (np.arange(n_groups) < wins).astype(int)
+    given = a, 1 - a, np.ones(n_groups, int), np.full(n_groups, n_other)
+    assert exact_stratified(*given) <= tails.stratified(*given) * (1 + 1e-6) < 0.01
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**6), st.integers(2, 40))
+def test_mixed_groups_get_close_to_their_exact_tail(seed, n_groups):
+    rng = np.random.default_rng(seed)
+    n_own, n_other = rng.integers(1, 4, n_groups), rng.integers(1, 20, n_groups)
+    given = rng.binomial(n_own, 0.5), rng.binomial(n_other, 0.15), n_own, n_other
+    exact = exact_stratified(*given)
+    assert math.log(tails.stratified(*given)) >= 1.15 * math.log(exact) - 0.3
+
+
+@pytest.mark.parametrize("n_cuts", [1, 3, 32])
+def test_the_weights_of_a_numeric_column_sum_to_at_most_one(n_cuts):
+    pairs = combinations([None, *range(n_cuts), None], 2)
+    every = [Missing("x"), *(Interval("x", low, high) for low, high in pairs)]
+    assert 0.3 < sum(1 / numeric_choices(c, n_cuts) for c in every) <= 1 + 1e-12
+
+
+def test_p_adjusted_is_fisher_times_the_size_of_the_search(wide):
+    ex = rankwise.explain(wide, score="score", bins=3, top=40, bottom=50)
+    for rule in ex.rules[::97].to_dicts():
+        k = rule["count_top"] + rule["count_bottom"]
+        p = hypergeom(90, k, 40 if rule["end"] == "top" else 50).sf(
+            rule[f"count_{rule['end']}"] - 1
+        )
+        size = 4 * (2 * 30 * 3) ** rule["length"] / math.factorial(rule["length"])
+        assert rule["p_adjusted"] == pytest.approx(min(1, p * size), rel=1e-3)
+
+
+@pytest.mark.parametrize("size", [7, 64, 150])
+def test_with_groups_each_rule_is_counted_within_them(wide, size):
+    frame = wide.with_columns(g=pl.int_range(600) // size).with_row_index("row")
+    ex = rankwise.explain(frame, score="score", group="g", id="row", top=0.3, bottom=0.45, bins=3)
+    ends = frame[ex.ends["id"]].with_columns(end=ex.ends["end"])
+    for rule in ex.to_dict()["rules"][::211]:
+        met = ends.with_columns(met=meets_all(map(from_dict, rule["conditions"]), ends))
+        own, hit = pl.col("end") == rule["end"], pl.col("met")
+        columns = {"a": own & hit, "b": ~own & hit, "own": own, "other": ~own}
+        counts = met.group_by("g").agg(**{k: v.sum() for k, v in columns.items()}).drop("g")
+        length = len(rule["conditions"])
+        price = 4 * 180**length / math.factorial(length)
+        p = tails.stratified(*np.array(counts.to_numpy().T, np.int64, order="C"))
+        assert rule["p_adjusted"] == pytest.approx(min(1, p * price))
+
+
+@pytest.mark.parametrize("options", [{}, {"group": "g"}, {"top": "auto"}])
+def test_random_rankings_rarely_give_a_significant_rule(options):
+    rng = np.random.default_rng(0)
+    groups = rng.integers(0, 8, 200)
+    frame = pl.DataFrame(rng.normal(size=(200, 8)) + groups[:, None]).with_columns(g=groups)
+    alarms = passed = 0
+    for _ in range(15 if "top" in options else 60):
+        ex = rankwise.explain(frame, score=rng.random(200), n_jobs=1, **options)
+        alarms += ex.summary.height > 0 or (ex.rules["p_adjusted"] <= 0.05).any()
+        passed += ex.rules.height > 0
+    assert alarms <= 2
+    assert passed >= 4
+
+
+def test_a_difference_between_groups_is_no_rule_within_them():
+    rng = np.random.default_rng(0)
+    kind = np.repeat(np.arange(100) % 2, 10)
+    relevant = np.tile(np.arange(10), 100) < np.where(kind, 9, 1)
+    frame = pl.DataFrame(
+        {"query": np.repeat(np.arange(100), 10), "kind": kind, "x": rng.random(1000)}
+    )
+    ex = rankwise.explain(frame, score=relevant, group="query")
+    assert ex.rules.filter(rule="kind = 1")["p_adjusted"].to_list() == [1]
+    assert ex.summary.is_empty()
+
+
+def test_the_synthetic_attributes_are_significant():
+    found = []
+    for seed in range(5):
+        X = np.random.default_rng(seed).choice([-1, 1], (1000, 50))
+        frame = pl.DataFrame(X).with_columns(y=np.sign(X[:, :11].sum(axis=1)))
+        rules = rankwise.explain(frame, target="y").rules.filter(pl.col("p_adjusted") <= 0.05)
+        found.append(sum(f"column_{k} = 1" in rules["rule"] for k in range(11)))
+    assert np.mean(found) >= 10
+
+
+def test_auto_finds_the_size_at_which_the_ends_differ_and_pays_for_it():
+    rng = np.random.default_rng(0)
+    place = np.arange(3000)
+    values = (
+        rng.random((3000, 6)) < np.select([place < 60, place >= 2400], [0.95, 0.05], 0.5)[:, None]
+    )
+    auto = rankwise.explain(pl.DataFrame(values), top="auto")
+    fixed = rankwise.explain(pl.DataFrame(values), top=auto.n_top, bottom=auto.n_bottom)
+    assert auto.n_top <= 150 or auto.n_bottom == 600
+    paid = (36 * fixed.rules["p_adjusted"]).clip(0, 1)
+    assert auto.rules["p_adjusted"].to_list() == pytest.approx(paid.to_list(), abs=0, rel=1e-9)
+    assert "36 pairs of sizes" in " ".join(auto.notes)

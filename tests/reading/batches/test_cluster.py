@@ -1,0 +1,207 @@
+"""A real cluster: two worker processes on loopback."""
+
+import copy
+import os
+import signal
+import socket
+from pathlib import Path
+
+import dask.dataframe as dd
+import numpy as np
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+from polars.testing import assert_frame_equal
+
+import rankwise
+from rankwise import InputError, cli
+from rankwise.core import cluster as reaching
+from rankwise.explanation.ends.sample import MAX_MIDDLE
+from rankwise.reading.batches import source
+from rankwise.reading.batches.paths import find_files
+
+N_ROWS = 150_000
+STARTS = [0, 0, 3_000, 7_400, 7_600, 30_000, 30_000, 60_000, 90_000, 142_400, 142_600, N_ROWS]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        local_directory=tmp_path_factory.mktemp("workers"),
+        silence_logs=60,
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+        yield client
+
+
+@pytest.fixture(scope="module")
+def table(customers):
+    """Sorted, so that the rows that tie at each cut lie in three parts."""
+    return customers(N_ROWS).sort("risk", maintain_order=True).drop("since")
+
+
+@pytest.fixture(scope="module")
+def parts(table, split, tmp_path_factory):
+    return split(table, tmp_path_factory.mktemp("parts"), STARTS)
+
+
+@pytest.fixture(scope="module")
+def held(table):
+    for cut in (7_500, 142_500):
+        assert table["risk"][cut - 101] == table["risk"][cut + 101]
+    return rankwise.explain(table, score="risk")
+
+
+def test_workers_find_the_same_rules_and_send_only_ends_and_sample(
+    client, parts, held, monkeypatch
+):
+    received, compute = [], source.Source._compute
+
+    def spy(self, tasks):
+        results = compute(self, tasks)
+        received.extend(r.frame.height for r in results if isinstance(r, rankwise.tables.Table))
+        return results
+
+    def refuse(*_):
+        raise AssertionError("The client read rows.")
+
+    monkeypatch.setattr(source.Source, "_compute", spy)
+    monkeypatch.setattr(source.Source, "_batches", refuse)
+    ex = rankwise.explain(parts, score="risk")
+    assert_frame_equal(ex.rules, held.rules)
+    assert_frame_equal(ex.ends, held.ends)
+    assert MAX_MIDDLE <= sum(received) - ex.n_top - ex.n_bottom < 1.06 * MAX_MIDDLE
+
+
+def test_a_cluster_and_one_machine_draw_the_same_sample(cluster, parts, monkeypatch):
+    options = {"score": "risk", "group": "region", "target": "left", "id": "name"}
+    remote = rankwise.explain(parts, scheduler=cluster.scheduler_address, **options)
+    monkeypatch.setattr("rankwise.reading.batches.opening.MAX_HELD_CELLS", 0)
+    local = rankwise.explain(parts, **options)
+    assert remote.to_dict() == local.to_dict()
+    assert remote.why("C000007") == local.why("C000007")
+
+
+def test_a_result_outlives_its_client(cluster, parts, held):
+    with Client(cluster):
+        ex = rankwise.explain(parts, score="risk")
+    assert ex.why(70_000).place == copy.deepcopy(ex).why(70_000).place == held.why(70_000).place
+
+
+def die_once(partition, marker):
+    """Kill the worker that first gets here with every column, which is in the last pass."""
+    if len(partition):
+        try:
+            Path(marker).touch(exist_ok=False)
+        except FileExistsError:
+            return partition
+        os.kill(os.getpid(), signal.SIGKILL)
+    return partition
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _sent_by_value():
+    """The workers cannot import this module."""
+    import sys
+
+    import cloudpickle
+
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    yield
+    cloudpickle.unregister_pickle_by_value(sys.modules[__name__])
+
+
+def test_a_worker_killed_in_mid_run_changes_nothing(
+    client, table, parts, held, tmp_path, monkeypatch
+):
+    marker, fold = tmp_path / "killed", source.Source.fold
+    marker.touch()
+
+    def armed_for_the_last_pass(self, job, *more):
+        if len(job.columns) > 1:
+            marker.unlink()
+        return fold(self, job, *more)
+
+    monkeypatch.setattr(source.Source, "fold", armed_for_the_last_pass)
+    frame = dd.from_map(
+        lambda path: pl.read_parquet(path).to_pandas(),
+        find_files([parts]),
+    )
+    before = set(client.run(os.getpid).values())
+    ex = rankwise.explain(
+        frame.map_partitions(die_once, str(marker), meta=frame._meta), score="risk"
+    )
+    client.wait_for_workers(2)
+    assert len(before & set(client.run(os.getpid).values())) == 1
+    assert_frame_equal(ex.rules, held.rules)
+    assert_frame_equal(ex.ends, held.ends)
+
+
+class Witness(rankwise.LogLinearRanker):
+    """Leaves a file named for each process that fits it."""
+
+    folder = None
+
+    def fit(self, X, Y):
+        Path(self.folder, str(os.getpid())).touch()
+        return super().fit(X, Y)
+
+
+def test_evaluate_spreads_its_folds_over_the_workers(client, tmp_path):
+    X = np.random.default_rng(0).normal(size=(120, 3))
+    Y = rankwise.from_scores(X + np.random.default_rng(1).normal(size=X.shape))
+    ranker = type("Local", (Witness,), {"folder": str(tmp_path)})()
+    remote = rankwise.evaluate(ranker, X, Y, repeats=3, missing=(0, 0.3))
+    assert {int(path.name) for path in tmp_path.iterdir()} == set(client.run(os.getpid).values())
+    local = rankwise.evaluate(ranker, X, Y, repeats=3, missing=(0, 0.3), n_jobs=1)
+    assert_frame_equal(remote.scores, local.scores)
+
+
+def test_the_commands_take_a_scheduler(cluster, table, split, tmp_path, capsys):
+    table = table.sample(3_000, seed=0).with_columns(L1="age", L2="risk", L3=pl.lit(30))
+    csv = split(table, tmp_path, [1_000], "csv")
+    evaluate = ["evaluate", str(tmp_path / "part-0.csv"), "--labels", "L*", "--repeats", "1"]
+    for command in (["explain", csv, "--score", "risk"], [*evaluate, "--method", "loglinear"]):
+        outputs = []
+        for more in ([], ["--scheduler", cluster.scheduler_address]):
+            assert cli.run([*command, *more]) == 0
+            outputs.append(capsys.readouterr().out)
+        assert outputs[0] == outputs[1] != ""
+
+
+def test_bad_input_on_a_worker_is_named_as_usual(client, table, split, tmp_path):
+    parts = split(table.head(100), tmp_path, [50])
+    table.head(5).drop("age").write_parquet(tmp_path / "part-9.parquet")
+    with pytest.raises(InputError, match=r"part-9\.parquet lacks 'age'"):
+        rankwise.explain(parts, score="risk")
+
+
+def test_a_frame_in_memory_is_not_for_the_workers(client, table):
+    with pytest.raises(InputError, match="files that they can reach"):
+        rankwise.explain(table, score="risk", scheduler=client)
+
+
+def test_workers_of_another_version_are_refused_or_passed_over(client, parts, held, monkeypatch):
+    monkeypatch.setattr(reaching, "__version__", "99")
+    with pytest.raises(InputError, match="lacks rankwise 99"):
+        rankwise.explain(parts, score="risk", scheduler=client)
+    assert_frame_equal(rankwise.explain(parts, score="risk").rules, held.rules)
+
+
+def test_an_address_where_nothing_answers_is_named(parts, monkeypatch):
+    monkeypatch.setattr(reaching, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="no Dask scheduler answers"):
+            rankwise.explain(parts, score="risk", scheduler=f"127.0.0.1:{silent.getsockname()[1]}")

@@ -1,0 +1,95 @@
+import subprocess
+import sys
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from rankwise.core.errors import InputError
+from rankwise.reading.read import read_table
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
+def test_every_kind_of_frame_gives_the_same_table(make):
+    table = read_table(make({" n ": [1, 2], "x": [0.5, 1.5], "s": ["1", " "], "b": [True, False]}))
+    assert table.frame.columns == ["n", "x", "s", "b"]
+    assert (table.frame.rows(), table.notes) == ([(1, 0.5, "1", True), (2, 1.5, None, False)], ())
+
+
+def test_rarer_types_become_common_ones():
+    moment = datetime(2024, 1, 31, 9)
+    columns = [
+        pl.Series("enum", ["a"], dtype=pl.Enum(["a"])),
+        pl.Series("decimal", [Decimal("1.5")]),
+        pl.Series("duration", [timedelta(seconds=1.5)]),
+        pl.Series("zoned", [moment]).dt.replace_time_zone("Asia/Tokyo"),
+        pl.Series("null", [None]),
+        pl.Series("list", [[1]]),
+    ]
+    table = read_table(pl.DataFrame(columns))
+    assert table.frame.row(0) == ("a", 1.5, 1.5, moment, None, [1])
+    assert table.frame.dtypes[:5] == [pl.String, pl.Float64, pl.Float64, pl.Datetime, pl.String]
+    assert len(table.notes) == 2
+
+
+def test_text_becomes_numbers_only_with_many_values():
+    many = [*map(str, range(21)), " ", "NA"]
+    frame = pl.DataFrame({"many": many, "id": many, "few": ["1"] * 23})
+    table = read_table(frame, text=["ID"])
+    assert table.frame["many"].to_list() == [*range(21), None, None]
+    assert table.frame.row(1) == (1, "1", "1")
+    assert len(table.notes) == 1
+
+
+def test_a_pandas_categorical_of_numbers_is_text():
+    frame = read_table(pd.DataFrame({"c": pd.Categorical([*range(30), None])})).frame
+    assert frame["c"].to_list() == [*map(str, range(30)), None]
+
+
+def test_only_a_named_pandas_index_becomes_a_column():
+    frame = pd.DataFrame({0: [1]}, index=["a"])
+    assert read_table(frame).frame.to_dicts() == [{"0": 1}]
+    assert read_table(frame.rename_axis("id")).frame.to_dicts() == [{"id": "a", "0": 1}]
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        (pd.Series([1, "a", None]), ["1", "a", None]),
+        (pd.Series([1, 2.5, pd.NA], dtype=object), [1.0, 2.5, None]),
+        (pd.Series([True, float("nan")]), [True, None]),
+        (pd.Series([1, None], dtype="Int64"), [1, None]),
+        (pd.Series([date(2024, 1, 31), None]), [date(2024, 1, 31), None]),
+        (pd.Series(["2024-01-31", None], dtype="datetime64[s]"), [datetime(2024, 1, 31), None]),
+        (pd.Series([pd.Timestamp("2024-01-31", tz="Asia/Tokyo")]), [datetime(2024, 1, 31)]),
+        (pd.Series([pd.Timedelta(minutes=1)]), [60.0]),
+        (pd.Series([pd.Period("2024-01")]), ["2024-01"]),
+        (pd.Series([2**70, 1]), [str(2**70), "1"]),
+    ],
+)
+def test_pandas_columns_keep_their_values(column, values):
+    assert read_table(column.to_frame("x")).frame["x"].to_list() == values
+
+
+def test_pandas_needs_no_pyarrow():
+    script = (
+        "import sys; sys.modules['pyarrow'] = None\n"
+        "import pandas, rankwise.tables\n"
+        "print(rankwise.tables.read_table(pandas.DataFrame({'s': ['a', None]})).frame.rows())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"[('a',), (None,)]"
+
+
+def test_a_lazy_frame_that_fails_is_an_input_error():
+    with pytest.raises(InputError, match="absent"):
+        read_table(pl.LazyFrame({"a": [1]}).select("absent"))
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_durations_are_the_nearest_float_to_their_seconds(unit):
+    spans = [timedelta(milliseconds=k) for k in range(0, 200_000, 125)] + [timedelta(seconds=0.3)]
+    table = read_table(pl.DataFrame({"d": [*spans, None]}, {"d": pl.Duration(unit)}))
+    assert table.frame["d"].to_list() == [*map(timedelta.total_seconds, spans), None]
