@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from rankwise.core.errors import InputError
+from rankwise.core.sorting import natural_key
 from rankwise.reading.formats.content import is_parquet
 
 
@@ -19,7 +19,7 @@ def find_files(given: Sequence[str | os.PathLike[str]]) -> list[Path]:
             found.append(Path(os.path.expanduser(name)))  # noqa: PTH111
             continue
         named = glob.glob(os.path.expanduser(name), recursive=True)  # noqa: PTH111, PTH207
-        files = [Path(one) for one in sorted(named, key=_naturally) if Path(one).is_file()]
+        files = [Path(one) for one in sorted(named, key=natural_key) if Path(one).is_file()]
         if not files:
             raise InputError(f"Cannot read {name}. There is no such file, nor any that matches.")
         found += files
@@ -33,8 +33,3 @@ def total_size(paths: list[Path]) -> int:
 def holds_parquet(path: Path) -> bool:
     with path.open("rb") as file:
         return is_parquet(file.read(1_000))
-
-
-def _naturally(name: str) -> tuple[list[Any], str]:
-    pieces = re.split(r"([0-9]+)", name)
-    return [int(piece) if k % 2 else piece for k, piece in enumerate(pieces)], name

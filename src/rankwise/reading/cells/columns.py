@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, numbers
 from rankwise.reading.cells.plain_numbers import plain_numbers, with_plain_integers
@@ -56,7 +57,7 @@ def type_columns(
                 notes += said
     if ranked:
         ranked.sort(key=lambda name: name not in strict)  # So that the score is among those named.
-        notes.append(AS_RANKS.format(listed(ranked)))
+        notes.append(Note(AS_RANKS.format(listed(ranked)), "read-as-ranks", columns=ranked))
 
     orders = {name: hints.date_order or dates.proved_order(cells[name]) for name in dated}
     for name in dated:

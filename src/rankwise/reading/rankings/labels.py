@@ -1,12 +1,12 @@
 """Labels that are found in cells: their spelling, their order and their number."""
 
-import re
 from dataclasses import dataclass
 
 import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.sorting import natural_key
 from rankwise.core.wording import listed
 from rankwise.reading.cells.text import stripped
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
@@ -33,11 +33,7 @@ def as_labels(column: pl.Series) -> pl.Series:
 
 def natural_order(cells: pl.Series) -> list[str]:
     """The distinct labels, sorted with `L2` before `L10`."""
-
-    def key(label: str) -> tuple[str, str]:
-        return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), label), label
-
-    return sorted(cells.drop_nulls().unique(), key=key)
+    return sorted(cells.drop_nulls().unique(), key=natural_key)
 
 
 def check_found(mentions: pl.Series, n_rows: int, option: str, notes: list[str]) -> None:
