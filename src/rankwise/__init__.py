@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rankwise.core.errors import InputError as InputError
     from rankwise.core.errors import RankwiseError as RankwiseError
+    from rankwise.evaluation.benchmark_data import delete_labels as delete_labels
+    from rankwise.evaluation.benchmark_data import from_naive_bayes as from_naive_bayes
     from rankwise.evaluation.evaluate import evaluate as evaluate
-    from rankwise.evaluation.recipes import delete_labels as delete_labels
-    from rankwise.evaluation.recipes import from_naive_bayes as from_naive_bayes
     from rankwise.evaluation.result import Evaluation as Evaluation
     from rankwise.explanation.explain import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
@@ -59,10 +59,10 @@ _HOMES = {
     "RankwiseError": "core.errors",
     "ScorecardClassifier": "scorecard.classifier",
     "consensus": "rankings.kemeny.consensus",
-    "delete_labels": "evaluation.recipes",
+    "delete_labels": "evaluation.benchmark_data",
     "evaluate": "evaluation.evaluate",
     "explain": "explanation.explain",
-    "from_naive_bayes": "evaluation.recipes",
+    "from_naive_bayes": "evaluation.benchmark_data",
     "from_orders": "rankings.matrix",
     "from_scores": "rankings.matrix",
     "kendall_distance": "rankings.metrics",

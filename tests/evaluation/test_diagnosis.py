@@ -8,7 +8,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import rankwise
-from rankwise.evaluation.questions import MOST_LABELS, worst_cut
+from rankwise.evaluation.diagnosis_rules import MOST_LABELS, worst_cut
 
 RNG = np.random.default_rng(0)
 X = pl.DataFrame({"size": RNG.normal(size=400), "site": RNG.choice(list("pqrst"), 400)})

@@ -3,8 +3,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from rankwise.evaluation.fit_fold import promised_tau
 from rankwise.evaluation.rejection import rejection_curve
-from rankwise.evaluation.trial import promised_tau
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import rankwise
-from rankwise.report.lines import Axis
+from rankwise.report.line_chart import Axis
 from tests.report.test_browser import MARKUP
 
 

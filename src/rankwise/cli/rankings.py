@@ -59,11 +59,11 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
 
 def read_rankings(args: Namespace, *, features: bool) -> "Rankings":
     """`rankwise.read_rankings` on `args.file`, with those of its options that the command has."""
+    from rankwise.reading.rankings.options import RankingOptions
     from rankwise.reading.rankings.read import rankings_in
-    from rankwise.reading.rankings.request import Request
 
     given: dict[str, Any] = {name: value for name, value in vars(args).items() if value is not None}
     options = {name: given[name] for name in _WORDS if name in given}
     options |= {name: tuple(flags.names(given[name])) for name in _LISTS if name in given}
-    request = Request(**options, features=features)
+    request = RankingOptions(**options, features=features)
     return rankings_in(flags.read_file(args, text=request.text, strict=request.strict), request)

@@ -60,7 +60,7 @@ def read_examples(args: Namespace) -> "Rankings":
 
 def make_rankers(args: Namespace, **settings: Any) -> dict[str, Any]:
     """An unfitted ranker for each method named, with the flags and `settings` that it takes."""
-    from rankwise.evaluation.recipes import check_seed
+    from rankwise.core.options import check_seed
 
     given = {name: getattr(args, name) for name in _OF_NEIGHBORS if getattr(args, name) is not None}
     names = [_method(name) for name in flags.names(args.method)]

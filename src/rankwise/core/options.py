@@ -1,7 +1,10 @@
 """Checks of the options that several functions take."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
+
+from rankwise.core.errors import InputError
 
 
 def is_number(value: Any, kind: type) -> bool:
@@ -14,3 +17,12 @@ def as_names(names: Any) -> list[str]:
     if names is None:
         return []
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def check_seed(random_state: Any) -> None:
+    """Refuse a `random_state` that is neither None nor a valid whole-number seed."""
+    is_seed = isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32
+    if not is_seed and random_state is not None:
+        raise InputError(
+            f"`random_state` takes a whole number from 0 to 2**32 - 1, not {random_state!r}."
+        )

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.wording import counted
-from rankwise.report.overview import Answer, Answers, Overview
+from rankwise.report.evaluation_content import Answer, Answers, Overview
 
 _FIGURES = ("coverage", "coverage_rest", "share_all", "precision", "tau", "p_adjusted")
 

@@ -13,11 +13,11 @@ from rankwise.core.cluster import joblib_on, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.progress import show_progress
+from rankwise.evaluation.benchmark_data import check_rate
+from rankwise.evaluation.fit_fold import Sureness, run_trial
 from rankwise.evaluation.folds import make_folds
-from rankwise.evaluation.pooling import Pool
-from rankwise.evaluation.recipes import check_rate
+from rankwise.evaluation.measures import Pool
 from rankwise.evaluation.result import Evaluation
-from rankwise.evaluation.trial import Sureness, run_trial
 from rankwise.rankings.matrix import as_rank_matrix, label_names
 
 

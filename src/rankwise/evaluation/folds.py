@@ -9,14 +9,14 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array
+from rankwise.core.options import check_seed
 from rankwise.core.wording import counted
-from rankwise.evaluation.recipes import check_seed
 
 MAX_FOLDS = 1_000_000  # Over all the repeats.
 
 
 @dataclass(frozen=True)
-class Fold:
+class TrainTestSplit:
     repeat: int
     number: int
     train: NDArray[np.intp]
@@ -26,7 +26,7 @@ class Fold:
 
 def make_folds(
     n_rows: int, repeats: int, folds: int, groups: Any, random_state: int | None
-) -> list[Fold]:
+) -> list[TrainTestSplit]:
     """Each repeat tests every row once. More repeats leave the first ones as they were."""
     for option, value, least in [("repeats", repeats, 1), ("folds", folds, 2)]:
         if not isinstance(value, int | np.integer) or value < least:
@@ -52,7 +52,10 @@ def make_folds(
         splits = splitter(folds, shuffle=True, random_state=shuffle).split(
             range(n_rows), None, codes
         )
-        made += [Fold(repeat, i, train, test, seeds[i]) for i, (train, test) in enumerate(splits)]
+        made += [
+            TrainTestSplit(repeat, i, train, test, seeds[i])
+            for i, (train, test) in enumerate(splits)
+        ]
     return made
 
 

@@ -14,10 +14,10 @@ from rankwise.core.progress import show_progress
 from rankwise.core.wording import listed
 from rankwise.core.writing import write_whole
 from rankwise.evaluation.diagnosis import Diagnosis
-from rankwise.evaluation.overview import make_overview
-from rankwise.evaluation.questions import ask
-from rankwise.evaluation.trial import Sureness
-from rankwise.report.predictions import render_evaluation
+from rankwise.evaluation.diagnosis_rules import ask
+from rankwise.evaluation.fit_fold import Sureness
+from rankwise.evaluation.report_content import make_overview
+from rankwise.report.ranking_tables import render_evaluation
 from rankwise.report.terminal import to_text
 
 

@@ -79,7 +79,7 @@ class MallowsNeighborsRanker(Ranker):
         self._check_options()
         tiers = to_tiers(Y)
         if self.inference == "likelihood":
-            likelihood.check_within_reach(tiers, 'Give `inference="votes"`.')
+            likelihood.check_limits(tiers, 'Give `inference="votes"`.')
         low, span = X.min(axis=0), np.ptp(X, axis=0)
         if callable(self.metric) or self.metric == "haversine":
             low, span = np.zeros_like(low), np.ones_like(span)

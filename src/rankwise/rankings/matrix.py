@@ -23,7 +23,7 @@ from rankwise.core.wording import counted, listed
 _TIES = (set, frozenset, list, tuple)
 
 
-def as_numbers(values: Any, name: str) -> Floats:
+def as_floats(values: Any, name: str) -> Floats:
     """Return an array, nested lists or a frame as floats, with NaN for every kind of gap."""
     if hasattr(type(values), "collect"):
         values = values.collect()
@@ -75,7 +75,7 @@ def _is_gap(value: Any) -> bool:
 
 def as_rank_matrix(Y: Any, name: str = "Y") -> Floats:
     """Return `Y` as a checked C array of shape (rows, labels). It may be `Y` itself."""
-    matrix = as_numbers(Y, name)
+    matrix = as_floats(Y, name)
     if matrix.ndim != 2:
         raise InputError(
             f"`{name}` has shape {matrix.shape}, but must be 2-D: a row for each ranking and a "
@@ -107,7 +107,7 @@ def as_weights(sample_weight: Any, n: int) -> Floats:
     """Return `n` finite, non-negative weights, not all zero. None gives ones."""
     if sample_weight is None:
         return np.ones(n)
-    weights = as_numbers(sample_weight, "sample_weight")
+    weights = as_floats(sample_weight, "sample_weight")
     if weights.shape != (n,):
         raise InputError(
             f"`sample_weight` has shape {weights.shape}, for {counted(n, 'row')}. "
@@ -159,7 +159,7 @@ def from_scores(scores: Any) -> Floats:
 
     NaN stays unknown. Equal scores tie, as in 1, 2, 2, 4.
     """
-    values = as_numbers(scores, "scores")
+    values = as_floats(scores, "scores")
     if values.ndim not in (1, 2):
         raise InputError(
             f"`scores` has shape {values.shape}. Give a row for each ranking and a column for "

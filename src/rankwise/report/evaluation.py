@@ -1,7 +1,7 @@
 """An evaluation as one HTML file that works offline."""
 
-from rankwise.report.lines import Lines, Point
-from rankwise.report.overview import Answers, Overview, Row
+from rankwise.report.evaluation_content import Answers, Overview, Row
+from rankwise.report.line_chart import Lines, Point
 from rankwise.report.theme import render
 
 

@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare
 
 from rankwise import InputError, Mallows
-from rankwise.rankings.mallows.likelihood import Rankings
-from rankwise.rankings.mallows.marginal import Space, to_tiers
+from rankwise.rankings.mallows.likelihood import MallowsFitter
+from rankwise.rankings.mallows.marginal import Workspace, to_tiers
 
 NAN = np.nan
 THETAS = st.sampled_from([0, -1e-12, -1e-5, -0.3, -1, -4, -40, -900])
@@ -211,7 +211,7 @@ def test_the_scratch_space_holds_the_states_of_any_word():
     most = [1]  # The greatest product of whole numbers with each sum: each is a gap's size plus 1.
     for m in range(2, 25):
         most.append(max(size * most[-size] for size in range(1, m)))
-        assert Space.of(m).mass.shape[1] >= most[-1]
+        assert Workspace.of(m).mass.shape[1] >= most[-1]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -219,7 +219,7 @@ def test_the_search_that_can_be_interrupted_is_the_compiled_one(seed):
     rng = np.random.default_rng(seed)
     Y = Mallows(rng.permutation(9), -0.3).sample(30, seed).astype(float)
     Y[:, 2:][rng.random((30, 7)) < 0.4] = NAN
-    rankings, weights = Rankings(to_tiers(Y[rng.integers(30, size=50)])), rng.random(50) + 0.1
+    rankings, weights = MallowsFitter(to_tiers(Y[rng.integers(30, size=50)])), rng.random(50) + 0.1
     start = rng.permutation(9) + 1
     given = np.arange(50)[None], weights[None], start[None]
     [center], [theta] = rankings.fit(*given, reach=9, keep_unranked=True)

@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
     import polars as pl
 
     from rankwise.core.progress import show_progress
-    from rankwise.report.predictions import render_consensus
+    from rankwise.report.ranking_tables import render_consensus
 
     check_outputs([args.file], out=args.out)
     rankings = read_rankings(args, features=False)

@@ -80,7 +80,7 @@ def _load_ranker(args: Namespace) -> "Ranker":
 
 def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFrame"]:
     """The rows as the model reads them, and as the file spells them."""
-    from rankwise.reading.rankings.bare import is_bare, unheaded, with_first_row
+    from rankwise.reading.rankings.headerless import is_bare, unheaded, with_first_row
 
     table = flags.read_file(args, text=ranker.encoder_.text_columns, strict=[])
     spelled = flags.read_as_spelled(args, table.frame)

@@ -12,8 +12,8 @@ from rankwise.core.limits import check_pairs
 from rankwise.rankers.engines.nearest import Nearest
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows import spread
-from rankwise.rankings.mallows.likelihood import Rankings
-from rankwise.rankings.mallows.marginal import UNKNOWN, Words
+from rankwise.rankings.mallows.likelihood import MallowsFitter
+from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers
 
 _TIE_BREAK = 1e-7  # The weight of the whole training set beside the neighbours', which sum to 1.
 PRIOR_VOTES = (0.05, 0.5, 5.0)  # The same, in neighbours, for a probability.
@@ -25,7 +25,7 @@ TOO_MANY_TO_TUNE = "Give fewer labels, or set `n_neighbors`, `weights` and `infe
 class Electorate:
     """The training rankings."""
 
-    tiers: Words
+    tiers: Tiers
     weights: Floats
     prior: Floats  # (m, m): the share of the training set that puts i before j.
 
@@ -35,8 +35,8 @@ class Electorate:
         return bool((self.tiers.max(axis=1) == self.tiers.shape[1] - 1).all())
 
     @cached_property
-    def rankings(self) -> Rankings:
-        return Rankings(self.tiers)
+    def rankings(self) -> MallowsFitter:
+        return MallowsFitter(self.tiers)
 
 
 class Neighborhoods:
@@ -91,7 +91,7 @@ class Neighborhoods:
 
 
 @kernel
-def _count_votes(tiers: Words, rows: Integers, weights: Floats, votes: Floats) -> None:
+def _count_votes(tiers: Tiers, rows: Integers, weights: Floats, votes: Floats) -> None:
     m = tiers.shape[1]
     for q in range(len(rows)):
         for k in range(rows.shape[1]):

@@ -12,7 +12,7 @@ from rankwise.core.limits import check_array, check_pairs
 from rankwise.rankers.engines import trees
 from rankwise.rankers.engines.calibration import fit_weights, log_loss, signs_of
 from rankwise.rankers.engines.trees import CHILD, FEATURE, FIRST, STOP, Singles
-from rankwise.rankings.mallows.marginal import UNKNOWN, Words, to_tiers
+from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers, to_tiers
 from rankwise.rankings.matrix import preference_counts
 
 LEAF_SIZES = (1, 4, 12, 36, 108)
@@ -37,7 +37,7 @@ class Woods:
     nodes: Int32s
     cuts: Singles
     rows: Int32s  # (n_trees, n_rows)
-    tiers: Words
+    tiers: Tiers
     weights: Floats
     prior: Floats  # (m, m): the share of the training set that puts i before j.
     leaf_size: int  # A query stops at the first node with no more rows than this.
@@ -186,7 +186,7 @@ def _count_votes(
     spans: Int32s,
     own_rows: NDArray[np.intp],
     rows: Int32s,
-    tiers: Words,
+    tiers: Tiers,
     weights: Floats,
     votes: Floats,
 ) -> None:

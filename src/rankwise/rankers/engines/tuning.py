@@ -10,7 +10,7 @@ from rankwise.rankers.engines.calibration import fit_weights, signs_of
 from rankwise.rankers.engines.nearest import Nearest, find_nearest, sorts_all
 from rankwise.rankers.engines.neighborhood import PRIOR_VOTES, Electorate, Neighborhoods
 from rankwise.rankings.mallows import exhaustive, likelihood
-from rankwise.rankings.mallows.marginal import UNKNOWN, Words
+from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers
 
 K_VALUES = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320)
 
@@ -38,7 +38,7 @@ def tune(
     weightings = ["distance", "uniform"] if asked.weights == "auto" else [asked.weights]
     inference = "votes" if asked.inference == "auto" else asked.inference
     try_both = asked.inference == "auto" and not electorate.is_plain
-    try_both = try_both and not likelihood.obstacle(electorate.tiers)
+    try_both = try_both and not likelihood.exceeded_limit(electorate.tiers)
     if n < 3 or not (ks[1:] or weightings[1:] or try_both):
         return Setting(ks[0], weightings[0], inference)
 
@@ -134,7 +134,7 @@ class _Trials:
 
 
 @kernel
-def _agreement(tiers: Words, rows: Integers, centers: Integers) -> Floats:
+def _agreement(tiers: Tiers, rows: Integers, centers: Integers) -> Floats:
     """For each row, the pairs that its centre orders as it does, less those that it reverses."""
     found = np.zeros(len(rows))
     for r, row in enumerate(rows):

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.kernels import kernel
-from rankwise.rankings.mallows.marginal import UNKNOWN, Space, Words, log_marginals, tier_sizes
+from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers, Workspace, log_marginals, tier_sizes
 from rankwise.rankings.mallows.spread import best_theta, log_normalizer
 
 MAX_LABELS = 7
@@ -31,7 +31,7 @@ _BITS = 3  # For each letter of a word's code.
 _EQUAL = 1e-10  # Log-likelihoods this close, in proportion, are a tie.
 
 
-class Table(NamedTuple):
+class LikelihoodGrid(NamedTuple):
     codes: Integers  # (n_words,), rising
     swapped: NDArray[np.uint32]  # (m - 1, n_words): the word with letters p and p + 1 swapped
     logs: NDArray[np.float32]  # (n_words, n_thetas)
@@ -40,7 +40,7 @@ class Table(NamedTuple):
     parents: NDArray[np.uint32]  # (m!, 2): an earlier order, and the swap that leads here
 
 
-def table_for(tiers: Words) -> Table:
+def grid_for(tiers: Tiers) -> LikelihoodGrid:
     """The table that holds these rankings, as seen from any centre."""
     m = tiers.shape[1]
     shapes = {(1,) * known + (0,) * (m - known) for known in range(2, m + 1)}
@@ -51,8 +51,8 @@ def table_for(tiers: Words) -> Table:
 
 
 @lru_cache(maxsize=8)
-def _table(m: int, shapes: frozenset[tuple[int, ...]]) -> Table:
-    def encode(words: Words) -> Integers:
+def _table(m: int, shapes: frozenset[tuple[int, ...]]) -> LikelihoodGrid:
+    def encode(words: Tiers) -> Integers:
         return (words + 1).astype(np.int64) @ (1 << _BITS * np.arange(m))
 
     arrangements = np.array(list(permutations(range(m))))
@@ -65,7 +65,7 @@ def _table(m: int, shapes: frozenset[tuple[int, ...]]) -> Table:
         [np.searchsorted(codes, encode(words[:, swap])) for swap in swaps], np.uint32
     )
 
-    logs, space = np.empty((_N_THETAS, len(words))), Space.of(m)
+    logs, space = np.empty((_N_THETAS, len(words))), Workspace.of(m)
     for theta, out in zip(_THETAS, logs, strict=True):
         log_marginals(words, theta, *space, out)
     between = log_normalizer(np.linspace(_THETAS[:-1], _THETAS[1:], 33), m)
@@ -79,7 +79,7 @@ def _table(m: int, shapes: frozenset[tuple[int, ...]]) -> Table:
             for parent in range(len(orders) - size, len(orders)):
                 orders.append([orders[parent][k] for k in swaps[p]])
                 parents.append((parent, p))
-    return Table(
+    return LikelihoodGrid(
         codes,
         swapped,
         np.ascontiguousarray(logs.T, np.float32),
@@ -91,12 +91,12 @@ def _table(m: int, shapes: frozenset[tuple[int, ...]]) -> Table:
 
 @kernel
 def search_all(
-    words: Words,
+    words: Tiers,
     weights: Floats,
     n_free: int,
     want_theta: bool,
-    table: Table,
-    space: Space,
+    table: LikelihoodGrid,
+    space: Workspace,
     best_order: Integers,
 ) -> float:
     """Write the best reordering of the first `n_free` letters to `best_order`, and return theta.
@@ -164,7 +164,7 @@ def search_all(
 
 @kernel
 def _sum_on_grid(
-    words: Words, weights: Floats, n_centers: int, table: Table
+    words: Tiers, weights: Floats, n_centers: int, table: LikelihoodGrid
 ) -> NDArray[np.float32]:
     """(n_centers, n_thetas): the log-likelihood of each centre at each theta of the grid."""
     codes, swapped, logs, _, _, parents = table

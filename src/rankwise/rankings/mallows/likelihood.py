@@ -9,13 +9,13 @@ from rankwise.core.errors import InputError
 from rankwise.core.kernels import kernel
 from rankwise.rankings.mallows import exhaustive
 from rankwise.rankings.mallows.local_search import climb
-from rankwise.rankings.mallows.marginal import MAX_TIE_ORDERS, UNKNOWN, Space, Words, too_tied
+from rankwise.rankings.mallows.marginal import MAX_TIE_ORDERS, UNKNOWN, Tiers, Workspace, too_tied
 
 MAX_LABELS = 24  # The recursion has about 80 states at 16 labels, 500 at 24 and 10,000 at 32.
 _CLIMBS_AT_ONCE = 4  # Ctrl-C gets its turn between calls of the kernel.
 
 
-def obstacle(tiers: Words) -> str | None:
+def exceeded_limit(tiers: Tiers) -> str | None:
     """Why the exact likelihood of these rankings is out of reach, if it is.
 
     A row that orders no pair is never fitted, so it is no obstacle.
@@ -33,21 +33,21 @@ def obstacle(tiers: Words) -> str | None:
     return None
 
 
-def check_within_reach(tiers: Words, way_out: str) -> None:
-    if problem := obstacle(tiers):
+def check_limits(tiers: Tiers, way_out: str) -> None:
+    if problem := exceeded_limit(tiers):
         raise InputError(f"{problem} {way_out}")
 
 
-class Rankings:
+class MallowsFitter:
     """The rankings that the sets are drawn from. Equal ones are counted once."""
 
-    def __init__(self, tiers: Words) -> None:
+    def __init__(self, tiers: Tiers) -> None:
         self.tiers = tiers = np.ascontiguousarray(tiers)
         as_bytes = tiers.view(f"V{tiers.shape[1] * tiers.itemsize}").ravel()
         _, first, kind = np.unique(as_bytes, return_index=True, return_inverse=True)
         self._first_equal = first[kind]
         is_small = tiers.shape[1] <= exhaustive.MAX_LABELS
-        self._table = exhaustive.table_for(tiers) if is_small else None
+        self._table = exhaustive.grid_for(tiers) if is_small else None
 
     def fit(
         self,
@@ -72,7 +72,7 @@ class Rankings:
         """
         (n_sets, size), m = members.shape, self.tiers.shape[1]
         centers, thetas = starts.copy(), np.empty(n_sets)
-        space = Space.of(m, None if m <= MAX_LABELS else 1)
+        space = Workspace.of(m, None if m <= MAX_LABELS else 1)
         slots = np.full(len(self.tiers), -1)
         scratch = slots, np.empty((size, m), np.int16), np.empty(size), np.empty((3, m), np.int64)
         search = self._table, (reach if self._table is None else None)
@@ -95,24 +95,24 @@ class Rankings:
         if _all_agree(words):
             return start, -math.inf
         totals, order = np.bincount(self._first_equal, weights)[distinct], np.empty(m, np.int64)
-        space = Space.of(m, None if m <= MAX_LABELS else 1)
+        space = Workspace.of(m, None if m <= MAX_LABELS else 1)
         theta = climb.py_func(words, totals, m, m, True, space, order)  # type: ignore[attr-defined]
         return labels[order].argsort() + 1, theta
 
 
 @kernel
 def _fit_each(
-    tiers: Words,
+    tiers: Tiers,
     first_equal: Integers,
     members: Integers,
     weights: Floats,
     keep_unranked: bool,
     want_theta: bool,
-    table: exhaustive.Table | None,
+    table: exhaustive.LikelihoodGrid | None,
     reach: int | None,
-    space: Space,
+    space: Workspace,
     slots: Integers,
-    words: Words,
+    words: Tiers,
     totals: Floats,
     ints: Integers,
     centers: Integers,
@@ -150,7 +150,7 @@ def _fit_each(
 
 
 @kernel
-def _orders_a_pair(tiers: Words) -> bool:
+def _orders_a_pair(tiers: Tiers) -> bool:
     found = False
     for tier in tiers:
         found |= tier > 0
@@ -159,7 +159,7 @@ def _orders_a_pair(tiers: Words) -> bool:
 
 @kernel
 def _line_up(
-    words: Words,
+    words: Tiers,
     center: Integers,
     keep_unranked: bool,
     labels: Integers,
@@ -188,7 +188,7 @@ def _line_up(
 
 
 @kernel
-def _all_agree(words: Words) -> bool:
+def _all_agree(words: Tiers) -> bool:
     """Whether the centre keeps every word's order, so that theta = -inf makes them all certain."""
     for v in range(len(words)):
         highest = 0

@@ -6,7 +6,13 @@ import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.kernels import kernel
-from rankwise.rankings.mallows.marginal import UNKNOWN, Space, Words, log_marginal, log_marginals
+from rankwise.rankings.mallows.marginal import (
+    UNKNOWN,
+    Tiers,
+    Workspace,
+    log_marginal,
+    log_marginals,
+)
 from rankwise.rankings.mallows.spread import best_theta
 
 _ROUGHLY = 0.01  # The tolerance for theta while the centre still moves.
@@ -15,12 +21,12 @@ _BETTER = 1e-9
 
 @kernel
 def climb(
-    words: Words,
+    words: Tiers,
     weights: Floats,
     n_free: int,
     reach: int,
     want_theta: bool,
-    space: Space,
+    space: Workspace,
     order: Integers,
 ) -> float:
     """Reorder the first `n_free` letters of all `words`, and `order` with them. Return theta.
@@ -64,7 +70,13 @@ def climb(
 
 @kernel
 def _swap(
-    words: Words, weights: Floats, p: int, theta: float, before: Floats, after: Floats, space: Space
+    words: Tiers,
+    weights: Floats,
+    p: int,
+    theta: float,
+    before: Floats,
+    after: Floats,
+    space: Workspace,
 ) -> float:
     """Swap letters p and p + 1 of each word, and return the new log-likelihood.
 
@@ -87,7 +99,7 @@ def _swap(
 
 
 @kernel
-def _slide(words: Words, order: Integers, start: int, stop: int, for_good: bool) -> None:
+def _slide(words: Tiers, order: Integers, start: int, stop: int, for_good: bool) -> None:
     """Move letter `start` of each word to `stop`, and if `for_good`, that of `order` too."""
     way = 1 if stop > start else -1
     for p in range(start, stop, way):

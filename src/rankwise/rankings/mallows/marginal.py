@@ -15,18 +15,18 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_labels
 
-Words = NDArray[np.int16]
+Tiers = NDArray[np.int16]
 
 UNKNOWN = -1
 MAX_TIE_ORDERS = 5_040
 
-# The rows of `Space.terms`. The next three hold their logarithms.
+# The rows of `Workspace.terms`. The next three hold their logarithms.
 _POWER, _BRACKET, _SHARE, _LOGS = 0, 1, 2, 3
-# The rows of `Space.ints`.
+# The rows of `Workspace.ints`.
 _ORDER, _TIER, _GAP, _LEFT, _BEFORE, _FULL, _DIGIT, _STRIDE, _NEXT_STRIDE = range(9)
 
 
-class Space(NamedTuple):
+class Workspace(NamedTuple):
     """Scratch arrays for one thread."""
 
     terms: Floats  # q^c, [c] and 1/[c], for the theta last set
@@ -34,14 +34,14 @@ class Space(NamedTuple):
     ints: Integers
 
     @classmethod
-    def of(cls, n_labels: int, n_states: int | None = None) -> "Space":
+    def of(cls, n_labels: int, n_states: int | None = None) -> "Workspace":
         """Enough for words of `n_states` states. The most is where every third label is known."""
         n_states = n_states or math.ceil(3 ** ((n_labels - 1) / 3))
         ints = np.zeros((9, n_labels + 1), np.int64)
         return cls(np.zeros((6, n_labels + 1)), np.zeros((2, n_states)), ints)
 
 
-def to_tiers(Y: Floats) -> Words:
+def to_tiers(Y: Floats) -> Tiers:
     """Number the distinct positions in each row from 0, with UNKNOWN for NaN."""
     check_labels(Y.shape[1])
     order = np.argsort(Y, axis=1)
@@ -53,14 +53,14 @@ def to_tiers(Y: Floats) -> Words:
     return tiers
 
 
-def tier_sizes(tiers: Words) -> Integers:
+def tier_sizes(tiers: Tiers) -> Integers:
     """(n, m): the labels in each tier of each row, then zeros."""
     n, m = tiers.shape
     cells = (np.arange(n)[:, None] * m + tiers)[tiers != UNKNOWN]
     return np.bincount(cells, minlength=n * m).reshape(n, m)
 
 
-def too_tied(tiers: Words) -> Mask:
+def too_tied(tiers: Tiers) -> Mask:
     """The incomplete rows whose ties, the last tier apart, have more than MAX_TIE_ORDERS orders."""
     log_factorials = np.cumsum(np.log(np.arange(tiers.shape[1] + 1).clip(1)))
     is_last = np.arange(tiers.shape[1]) == tiers.max(axis=1, keepdims=True)
@@ -83,7 +83,7 @@ def set_theta(theta: float, terms: Floats) -> None:
 
 
 @kernel
-def log_marginal(word: Words, terms: Floats, mass: Floats, ints: Integers) -> float:
+def log_marginal(word: Tiers, terms: Floats, mass: Floats, ints: Integers) -> float:
     """The log-probability of `word`, at the theta that `terms` was set to."""
     n = n_gaps = last_tier = unknown = 0
     for tier in word:
@@ -244,7 +244,7 @@ def _next_tie_order(n: int, ints: Integers) -> bool:
 
 @kernel
 def log_marginals(
-    words: Words, theta: float, terms: Floats, mass: Floats, ints: Integers, out: Floats
+    words: Tiers, theta: float, terms: Floats, mass: Floats, ints: Integers, out: Floats
 ) -> None:
     set_theta(theta, terms)
     for v in range(len(words)):

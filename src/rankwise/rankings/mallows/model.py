@@ -12,16 +12,16 @@ from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array, check_labels
 from rankwise.rankings.kemeny.search import kemeny_positions
 from rankwise.rankings.mallows import exhaustive, likelihood, spread
-from rankwise.rankings.mallows.likelihood import Rankings
+from rankwise.rankings.mallows.likelihood import MallowsFitter
 from rankwise.rankings.mallows.marginal import (
     UNKNOWN,
-    Space,
-    Words,
+    Tiers,
+    Workspace,
     log_marginals,
     to_tiers,
     too_tied,
 )
-from rankwise.rankings.matrix import as_numbers, as_rank_matrix, as_weights, preference_counts
+from rankwise.rankings.matrix import as_floats, as_rank_matrix, as_weights, preference_counts
 
 MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
 
@@ -39,7 +39,7 @@ class Mallows:
     theta: float
 
     def __post_init__(self) -> None:
-        given = as_numbers(self.center, "center")
+        given = as_floats(self.center, "center")
         if given.ndim != 1 or np.isnan(given).any() or not 1 <= len(np.unique(given)) == len(given):
             raise InputError(
                 "`center` must give each label a position of its own, such as [2, 1, 3]. "
@@ -83,7 +83,7 @@ class Mallows:
         if (tiers[used].max(axis=1) == m - 1).all():
             distance = votes[center[:, None] > center].sum() / weights[used].sum()
             return cls(center, float(spread.theta_for_distance(distance, m)))
-        likelihood.check_within_reach(tiers, "For the centre alone, use rankwise.consensus.")
+        likelihood.check_limits(tiers, "For the centre alone, use rankwise.consensus.")
         return cls(*_fit_incomplete(tiers[used], weights[used], center))
 
     def logpmf(self, Y: Any) -> Any:
@@ -92,14 +92,14 @@ class Mallows:
         An incomplete or tied row has the probability of all the complete rankings that keep the
         pairs it orders.
         """
-        given = as_numbers(Y, "Y")
+        given = as_floats(Y, "Y")
         tiers = to_tiers(as_rank_matrix(given[None] if given.ndim == 1 else given))
         m = len(self.center)
         if tiers.shape[1] != m:
             raise InputError(f"Y has {tiers.shape[1]} labels, but the model has {m}.")
         words = np.ascontiguousarray(tiers[:, self.center.argsort()])
         logs = np.empty(len(words))
-        log_marginals(words, self.theta, *Space.of(m, _states_needed(words)), logs)
+        log_marginals(words, self.theta, *Workspace.of(m, _states_needed(words)), logs)
         return float(logs[0]) if given.ndim == 1 else logs
 
     def sample(self, n: int, random_state: Any = None) -> Integers:
@@ -135,9 +135,9 @@ class Mallows:
         return spread.pairwise(self.center, self.theta)
 
 
-def _fit_incomplete(tiers: Words, weights: Floats, consensus: Integers) -> tuple[Integers, float]:
+def _fit_incomplete(tiers: Tiers, weights: Floats, consensus: Integers) -> tuple[Integers, float]:
     """Search from the consensus. If the search is only local, also from the labels' net votes."""
-    rankings, m = Rankings(tiers), tiers.shape[1]
+    rankings, m = MallowsFitter(tiers), tiers.shape[1]
     if m <= exhaustive.MAX_LABELS:
         everyone = np.arange(len(tiers))[None]
         centers, thetas = rankings.fit(
@@ -153,7 +153,7 @@ def _fit_incomplete(tiers: Words, weights: Floats, consensus: Integers) -> tuple
     return max(fits, key=lambda fit: weights @ Mallows(*fit).logpmf(positions))
 
 
-def _states_needed(words: Words) -> int:
+def _states_needed(words: Tiers) -> int:
     """The most states that the recursion has for one of these words. Refuses too many."""
     states, gap = np.ones(len(words)), np.zeros(len(words))
     begun = np.zeros(len(words), bool)

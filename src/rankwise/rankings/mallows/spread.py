@@ -11,7 +11,7 @@ import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.kernels import kernel
-from rankwise.rankings.mallows.marginal import Words, log_marginals
+from rankwise.rankings.mallows.marginal import Tiers, log_marginals
 
 LOWEST_THETA = -60.0
 _GOLDEN = (3 - math.sqrt(5)) / 2
@@ -66,7 +66,7 @@ def theta_for_votes(votes: Floats, centers: Integers) -> Floats:
 
 @kernel
 def best_theta(
-    words: Words,
+    words: Tiers,
     weights: Floats,
     guess: float,
     tolerance: float,

@@ -5,13 +5,13 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.wording import listed
 from rankwise.reading.layout.names import matches
-from rankwise.reading.rankings.bare import can_restore, unheaded
+from rankwise.reading.rankings.headerless import can_restore, unheaded
+from rankwise.reading.rankings.options import RankingOptions
 from rankwise.reading.rankings.orders import mentions_in, share_of_orders, without_arrows
-from rankwise.reading.rankings.request import Request
 from rankwise.reading.table import Table
 
 
-def with_first_ballot(table: Table, request: Request) -> Table:
+def with_first_ballot(table: Table, request: RankingOptions) -> Table:
     """The table with its header as a row, if that holds an order of the labels below it.
 
     A header stays one if the file or the options say by name where the rankings are.

@@ -10,10 +10,10 @@ from rankwise.rankings.matrix import as_rank_matrix
 from rankwise.reading.cells.ranks import as_ranks
 from rankwise.reading.limits import check_labels
 from rankwise.reading.rankings.labels import Matrix
-from rankwise.reading.rankings.request import Request
+from rankwise.reading.rankings.options import RankingOptions
 
 
-def from_positions(cells: pl.DataFrame, request: Request, notes: list[str]) -> Matrix:
+def from_positions(cells: pl.DataFrame, request: RankingOptions, notes: list[str]) -> Matrix:
     """The positions in a column for each label."""
     check_labels(cells.width, "Name fewer columns in `labels`.")
     try:
@@ -27,7 +27,7 @@ def from_positions(cells: pl.DataFrame, request: Request, notes: list[str]) -> M
 
 
 def checked_positions(
-    matrix: Matrix, request: Request, notes: list[str], ids: pl.Series | None = None
+    matrix: Matrix, request: RankingOptions, notes: list[str], ids: pl.Series | None = None
 ) -> Matrix:
     """Settle which end is best, and what 0 means. Messages call a row by its `ids`, or number."""
     Y = np.where(matrix.Y == 0, np.nan, matrix.Y) if request.zero == "unlisted" else matrix.Y

@@ -11,15 +11,15 @@ from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.wording import counted, listed
 from rankwise.reading.rankings.ballots import order_header_notes, with_first_ballot
-from rankwise.reading.rankings.bare import is_bare, unheaded
 from rankwise.reading.rankings.choices import from_choices
-from rankwise.reading.rankings.features import feature_notes
-from rankwise.reading.rankings.forms import Form, find_form
+from rankwise.reading.rankings.feature_warnings import feature_notes
+from rankwise.reading.rankings.find_form import Form, find_form
+from rankwise.reading.rankings.headerless import is_bare, unheaded
 from rankwise.reading.rankings.labels import Matrix
 from rankwise.reading.rankings.long import widen
+from rankwise.reading.rankings.options import RankingOptions, split_names
 from rankwise.reading.rankings.orders import from_order_column
 from rankwise.reading.rankings.positions import checked_positions, from_positions
-from rankwise.reading.rankings.request import Request, split_names
 from rankwise.reading.rankings.roles import find_roles, read_weights
 from rankwise.reading.read import read_table
 from rankwise.reading.table import Table
@@ -97,7 +97,7 @@ def read_rankings(
     Raises:
         InputError: If the rankings cannot be read, or can be read in two ways.
     """
-    request = Request(
+    request = RankingOptions(
         labels=split_names(labels),
         ranking=ranking,
         choices=split_names(choices),
@@ -126,7 +126,7 @@ def read_rankings(
     return rankings_in(table, request)
 
 
-def rankings_in(table: Table, request: Request) -> Rankings:
+def rankings_in(table: Table, request: RankingOptions) -> Rankings:
     """The rankings of a table that was read with `request.text` and `request.strict`."""
     if is_bare(table.frame, [*request.text, *request.strict, *request.exclude]):
         table = unheaded(table)
@@ -163,7 +163,9 @@ def rankings_in(table: Table, request: Request) -> Rankings:
     )
 
 
-def _positions(frame: pl.DataFrame, form: Form, request: Request, notes: list[str]) -> Matrix:
+def _positions(
+    frame: pl.DataFrame, form: Form, request: RankingOptions, notes: list[str]
+) -> Matrix:
     cells = frame.select(form.columns)
     if form.kind == "labels":
         return from_positions(cells, request, notes)

@@ -9,7 +9,7 @@ from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.layout.names import find_column
-from rankwise.reading.rankings.request import Names, Request
+from rankwise.reading.rankings.options import Names, RankingOptions
 from rankwise.reading.table import Table
 
 
@@ -29,7 +29,7 @@ class Roles:
         return {*filter(None, (self.weight, self.id, self.group)), *self.excluded}
 
 
-def find_roles(table: Table, request: Request) -> Roles:
+def find_roles(table: Table, request: RankingOptions) -> Roles:
     """The file's own weights count, unless others are named or they are excluded."""
 
     def find(option: str, name: str | None) -> str | None:

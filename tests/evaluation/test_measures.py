@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import rankwise
-from rankwise.evaluation.pooling import Pool, mean_by_fifth
-from rankwise.evaluation.trial import Trial
+from rankwise.evaluation.fit_fold import Trial
+from rankwise.evaluation.measures import Pool, mean_by_fifth
 
 
 def random_pool(seed):

@@ -17,7 +17,7 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class Request:
+class RankingOptions:
     """The options of `read_rankings`, checked."""
 
     labels: Names | None = None

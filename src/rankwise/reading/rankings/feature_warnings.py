@@ -5,7 +5,7 @@ import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.reading.cells.text import is_text
-from rankwise.reading.rankings.headers import is_identifier
+from rankwise.reading.rankings.column_names import is_identifier
 from rankwise.reading.rankings.orders import mostly_orders
 
 _ENOUGH_ROWS = 20  # With more, a column that counts the rows or equals a label is no accident.

@@ -10,11 +10,11 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.wording import listed
 from rankwise.reading.layout.names import find_column, matches
-from rankwise.reading.rankings import headers
+from rankwise.reading.rankings import column_names
 from rankwise.reading.rankings.ballots import check_choices_have_names
+from rankwise.reading.rankings.options import Names, RankingOptions
 from rankwise.reading.rankings.orders import mostly_orders, share_of_orders, without_arrows
 from rankwise.reading.rankings.positions import holds_positions
-from rankwise.reading.rankings.request import Names, Request
 from rankwise.reading.rankings.roles import Roles
 from rankwise.reading.table import Table
 
@@ -32,7 +32,7 @@ class Form:
     labels: Names = ()  # Those that the file declares for its column of orders.
 
 
-def find_form(table: Table, roles: Roles, request: Request, notes: list[str]) -> Form:
+def find_form(table: Table, roles: Roles, request: RankingOptions, notes: list[str]) -> Form:
     """The options come first, then what the file declares, then what its columns show."""
     frame = table.frame.drop(roles.aside)
     form = (
@@ -60,19 +60,19 @@ def find_form(table: Table, roles: Roles, request: Request, notes: list[str]) ->
 
 def _doubt_scores(form: Form, notes: list[str]) -> None:
     """Scores would be read backwards. Labels may have any name, so they get only a note."""
-    if form.kind == "long" and headers.is_score(form.columns[2]):
+    if form.kind == "long" and column_names.is_score(form.columns[2]):
         raise InputError(
             f"Column {form.columns[2]!r} seems to hold scores, and not ranks. Give "
             '`best="high"` if the highest comes first, or `best="low"` if the lowest does.'
         )
-    if form.kind == "labels" and all(map(headers.is_score, form.columns)):
+    if form.kind == "labels" and all(map(column_names.is_score, form.columns)):
         notes.append(
             f"{listed(form.columns)} are named like scores, but the lowest comes first. "
             'If the highest does, give `best="high"`.'
         )
 
 
-def _named(table: Table, free: list[str], request: Request, notes: list[str]) -> Form | None:
+def _named(table: Table, free: list[str], request: RankingOptions, notes: list[str]) -> Form | None:
     columns = table.frame.columns
     if request.ranking is not None:
         name = find_column(request.ranking, columns, option="ranking")
@@ -100,7 +100,7 @@ def _matching(wanted: Names, columns: list[str], option: str) -> Names:
             else [column for column in columns if fnmatchcase(column, name)]
             or [column for column in columns if fnmatchcase(column.casefold(), name.casefold())]
         )
-        fitting = headers.by_place(fitting) if option == "choices" else fitting
+        fitting = column_names.by_place(fitting) if option == "choices" else fitting
         found += fitting or [find_column(name, columns, option=option)]
     found = list(dict.fromkeys(found))
     if len(found) < 2:
@@ -115,7 +115,9 @@ def _matching(wanted: Names, columns: list[str], option: str) -> Names:
 
 def _positions(columns: Names, notes: list[str]) -> Form:
     """Columns of positions, with a note if they are named as those of an order are."""
-    if len(headers.choice_columns(columns) or headers.numbered(columns, "O")) == len(columns):
+    if len(column_names.choice_columns(columns) or column_names.numbered(columns, "O")) == len(
+        columns
+    ):
         notes.append(
             f"{listed(columns)} are read as labels, each holding its position. If they name the "
             "first label, the second and so on, give them as `choices`."
@@ -136,7 +138,7 @@ def _by_header(
     """A long table or columns of choices, whose names say so. Orders in text come before them."""
     if any(map(mostly_orders, frame)):
         return None
-    row, label, rank = headers.long_columns(frame.columns)
+    row, label, rank = column_names.long_columns(frame.columns)
     row = roles.id or row
     if label and rank:
         if not row or not whole[row].is_duplicated().any():
@@ -147,11 +149,13 @@ def _by_header(
         notes.append(f"It is read as a long table: {rank!r} ranks each {label!r} within {row!r}.")
         return Form("long", (row, label, rank))
 
-    choices = headers.choice_columns(frame.columns)
+    choices = column_names.choice_columns(frame.columns)
     has_words = any(frame[name].dtype == pl.String and frame[name].count() for name in choices)
-    if not (has_words or (choices and all(map(headers.is_ordinal, choices)))):
-        choices = headers.numbered(frame.columns, "O")  # The KEBI files: A1, A2, ..., O1, O2, ...
-        attributes = headers.numbered(frame.columns, "A")
+    if not (has_words or (choices and all(map(column_names.is_ordinal, choices)))):
+        choices = column_names.numbered(
+            frame.columns, "O"
+        )  # The KEBI files: A1, A2, ..., O1, O2, ...
+        attributes = column_names.numbered(frame.columns, "A")
         if len(choices) < 2 or not attributes or attributes + choices != frame.columns:
             return None
     notes.append(
@@ -161,7 +165,7 @@ def _by_header(
     return Form("choices", tuple(choices))
 
 
-def _by_cells(frame: pl.DataFrame, request: Request, roles: Roles, notes: list[str]) -> Form:
+def _by_cells(frame: pl.DataFrame, request: RankingOptions, roles: Roles, notes: list[str]) -> Form:
     """The one column of orders, or else all columns if they all hold positions."""
     orders = [column.name for column in frame if share_of_orders(column)]
     orders = orders or [column.name for column in frame if mostly_orders(without_arrows(column))]

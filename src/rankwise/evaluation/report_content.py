@@ -7,7 +7,7 @@ import polars as pl
 
 from rankwise.rankings.kemeny.consensus import consensus
 from rankwise.rankings.metrics import kendall_tau
-from rankwise.report.overview import Overview, Rival
+from rankwise.report.evaluation_content import Overview, Rival
 
 if TYPE_CHECKING:
     from rankwise.evaluation.result import Evaluation

@@ -11,8 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from rankwise.core.arrays import Floats
-from rankwise.evaluation.folds import Fold
-from rankwise.evaluation.recipes import delete_labels
+from rankwise.evaluation.benchmark_data import delete_labels
+from rankwise.evaluation.folds import TrainTestSplit
 from rankwise.rankings.metrics import kendall_tau
 
 Sureness = Literal["reliability", "theta"]
@@ -29,7 +29,9 @@ class Trial:
     sureness: Floats | None  # Orders the accuracy-rejection curve: higher is surer.
 
 
-def run_trial(ranker: Any, X: Any, Y: Floats, fold: Fold, rate: float, by: Sureness) -> Trial:
+def run_trial(
+    ranker: Any, X: Any, Y: Floats, fold: TrainTestSplit, rate: float, by: Sureness
+) -> Trial:
     """Labels are deleted from the training rows only."""
     model = _fresh_copy(ranker, fold.seed)
     model.fit(_safe_indexing(X, fold.train), delete_labels(Y[fold.train], rate, fold.seed))

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Floats
-from rankwise.evaluation.folds import Fold
+from rankwise.evaluation.fit_fold import Trial
+from rankwise.evaluation.folds import TrainTestSplit
 from rankwise.evaluation.rejection import SHARES, rejection_curve
-from rankwise.evaluation.trial import Trial
 
 _FIFTHS = np.arange(1, 6) / 5
 
@@ -25,11 +25,11 @@ class Pool:
         self.sureness = _joined([trial.sureness for trial in trials])
         self.repeats = len(self.rows) // len(truth)
 
-    def frames(self, splits: Sequence[Fold]) -> list[pl.DataFrame]:
+    def frames(self, splits: Sequence[TrainTestSplit]) -> list[pl.DataFrame]:
         by_sureness = self.accuracy_rejection(), self.calibration()
         return [self.scores(splits), *by_sureness, self.swaps(), self.out_of_fold()]
 
-    def scores(self, splits: Sequence[Fold]) -> pl.DataFrame:
+    def scores(self, splits: Sequence[TrainTestSplit]) -> pl.DataFrame:
         rows = [
             (fold.repeat, fold.number, pl.Series(trial.taus, nan_to_null=True).mean())
             for fold, trial in zip(splits, self.trials, strict=True)

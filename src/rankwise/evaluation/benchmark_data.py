@@ -11,6 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
+from rankwise.core.options import check_seed
 from rankwise.rankings.matrix import as_rank_matrix
 
 
@@ -52,12 +53,4 @@ def check_rate(rate: Any, option: str) -> None:
     if not isinstance(rate, Real) or not 0 <= float(rate) <= 1:
         raise InputError(
             f"`{option}` is the share of labels to delete, from 0 to 1, such as 0.3, not {rate!r}."
-        )
-
-
-def check_seed(random_state: Any) -> None:
-    is_seed = isinstance(random_state, int | np.integer) and 0 <= random_state < 2**32
-    if not is_seed and random_state is not None:
-        raise InputError(
-            f"`random_state` takes a whole number from 0 to 2**32 - 1, not {random_state!r}."
         )
