@@ -6,7 +6,6 @@ import pytest
 
 from rankwise import InputError
 from rankwise.rules.conditions import Equals, Interval
-from rankwise.rules.matching import meets
 
 CELLS = [
     "B",
@@ -29,11 +28,11 @@ CONDITIONS = [
 
 def test_text_against_dates_names_the_column():
     with pytest.raises(InputError, match=r"'maker' holds dates.*'B'"):
-        meets(Equals("maker", "B"), pl.DataFrame({"maker": [date(2024, 1, 31)]}))
+        Equals("maker", "B").select(pl.DataFrame({"maker": [date(2024, 1, 31)]}))
 
 
 @pytest.mark.parametrize("cell", CELLS, ids=repr)
 def test_any_condition_on_any_column_gives_a_mask_or_our_own_error(cell):
     for condition in CONDITIONS:
         with suppress(InputError):
-            assert meets(condition, pl.DataFrame({"x": [cell, None]})).tolist()[1:] == [False]
+            assert condition.select(pl.DataFrame({"x": [cell, None]})).tolist()[1:] == [False]

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from rankwise.rules.matching import meets
 from rankwise.scorecard.grid import make_grid
 from rankwise.scorecard.selection import _RIDGE, gains, refit
 
@@ -21,7 +20,7 @@ def problem(seed, n=200):
 
 
 def rows_of(frame, grid, terms):
-    return np.all([meets(condition, frame) for condition in grid.spell(terms)], axis=0)
+    return np.all([condition.select(frame) for condition in grid.conditions_of(terms)], axis=0)
 
 
 @settings(max_examples=15)

@@ -4,8 +4,6 @@ A shape is a type; a test of the value; `[shape]` for a list; `{key: shape}` for
 that ends in `?` may be absent; or a tuple of shapes, one of which must fit.
 """
 
-from datetime import datetime
-from types import NoneType
 from typing import Any
 
 
@@ -50,23 +48,3 @@ def count(value: Any) -> bool:
 def share(value: Any) -> bool:
     """From 0 to 1, give or take the rounding of a sum."""
     return number(value) and -1e-6 <= value <= 1 + 1e-6
-
-
-def _date(value: Any) -> bool:
-    """ISO text with no time zone. Other text raises a ValueError."""
-    return type(value) is str and datetime.fromisoformat(value).tzinfo is None
-
-
-def _condition(value: Any) -> bool:
-    if not fits(value, {"column": str}):
-        return False
-    if value.get("missing") is True:
-        return len(value) == 2
-    if "value" in value:
-        return len(value) == 2 and fits(value["value"], (str, bool, number))
-    return len(value) == 3 and fits(
-        value, dict.fromkeys(("low", "high"), (NoneType, _date, number))
-    )
-
-
-CONDITIONS = [_condition]

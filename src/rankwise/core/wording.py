@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 # Matches users' text in a message, where it stands as its `repr`.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
 
@@ -15,6 +17,13 @@ def listed(names: Sequence[object], most: int = 6) -> str:
     """The first few names, quoted, and how many more there are."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more
+
+
+def value_text(value: object) -> str:
+    """A class or a category as a rule shows it: true and not True, 2 and not 2.0."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def percent(share: float) -> str:

@@ -17,8 +17,7 @@ from rankwise.explanation.ends.sizes import END_NAMES
 from rankwise.explanation.why import Why, account_for, as_record, locate
 from rankwise.reading.read import read_table
 from rankwise.report.content import Rule
-from rankwise.rules.conditions import from_dict
-from rankwise.rules.matching import meets_all, scale_notes
+from rankwise.rules.conditions import Condition, meets_all, scale_notes
 
 FORMAT_VERSION = 1
 
@@ -110,13 +109,16 @@ class Explanation:
         """Which rows of a file or frame meet each summary rule: a boolean column for each."""
         frame = self._read(new_data)
         found = {
-            r["rule"]: meets_all(map(from_dict, r["conditions"]), frame) for r in self._summary()
+            r["rule"]: meets_all(map(Condition.from_state, r["conditions"]), frame)
+            for r in self._summary()
         }
         return pl.DataFrame(found) if found else frame.drop(frame.columns)
 
     def notes_on(self, new_data: Any) -> list[str]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
-        conditions = [from_dict(plain) for rule in self._summary() for plain in rule["conditions"]]
+        conditions = [
+            Condition.from_state(plain) for rule in self._summary() for plain in rule["conditions"]
+        ]
         return scale_notes(conditions, self._read(new_data))
 
     def to_dict(self) -> dict[str, Any]:

@@ -15,8 +15,8 @@ from rankwise.explanation.inputs.ranking import count_ahead
 from rankwise.explanation.inputs.table import Study
 from rankwise.report.content import Rule
 from rankwise.report.safety import printable
-from rankwise.rules.conditions import from_dict
-from rankwise.rules.matching import column_for, meets
+from rankwise.rules.conditions import Condition
+from rankwise.rules.matching import column_named
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,13 @@ def account_for(record: pl.DataFrame, place: Place | None, summary: list[Rule]) 
     """A row of one end is not told how it misses the other."""
     met, missed = [], []
     for rule in summary:
-        failed = [c for c in map(from_dict, rule["conditions"]) if not meets(c, record)[0]]
+        failed = [
+            c for c in map(Condition.from_state, rule["conditions"]) if not c.select(record)[0]
+        ]
         if not failed:
             met.append(rule)
         elif len(failed) == 1 and (place is None or place.end in (None, rule["end"])):
-            value = column_for(failed[0], record).item()
+            value = column_named(failed[0].column, record).item()
             known = value if value == value else None
             missed.append(Miss(rule["end"], rule["rule"], str(failed[0]), failed[0].column, known))
     return Why(place, met, missed)

@@ -1,6 +1,6 @@
-"""Apply conditions to any table, also one whose columns were read with other types."""
+"""Compare a column with a condition's values, also if it was read with another type."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import date, datetime, time
 from typing import Any
 
@@ -14,71 +14,61 @@ from rankwise.reading.cells.dates import parse_dates, proved_order, settle_order
 from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.cells.text import first, unread, without_markers
 from rankwise.reading.layout.names import matches
-from rankwise.rules.conditions import Condition, Equals, Interval, Missing
+from rankwise.rules.values import Bound, Value
 
 
-def meets_all(conditions: Iterable[Condition], frame: pl.DataFrame) -> Mask:
-    mask = np.ones(frame.height, bool)
-    for condition in conditions:
-        mask &= meets(condition, frame)
-    return mask
+def column_named(name: str, frame: pl.DataFrame) -> pl.Series:
+    found = matches(name, frame.columns)
+    if len(found) != 1:
+        raise InputError(
+            f"The rules need a column {name!r}, but the columns are "
+            f"{listed(frame.columns, most=20) or 'none'}. Add it, empty where it is not known."
+        )
+    return frame[found[0]]
 
 
-def meets(condition: Condition, frame: pl.DataFrame) -> Mask:
-    """Which rows of `frame` meet `condition`. Null and NaN meet only `Missing`."""
-    column = column_for(condition, frame)
-    if column.dtype == pl.Float32 and (narrow := _narrowed(condition)):
-        condition = narrow
+def is_missing(column: pl.Series) -> Mask:
+    """Which rows hold null or NaN."""
+    return _nan_as_null(column).is_null().to_numpy()
+
+
+def equal_to(column: pl.Series, value: Value) -> Mask:
+    """Which rows hold `value`."""
+    column = _nan_as_null(widened(column))
+    if not _has_values(column):
+        return np.zeros(len(column), bool)
+    if isinstance(value, str) and column.dtype not in (pl.Date, pl.Datetime):
+        return _filled(_equals_text(column, value))
+    if isinstance(value, bool) and column.dtype == pl.String:
+        column = _as_booleans(column)
+    value = _as_time(value, column) if isinstance(value, str) else value
+    return _filled(_like(value, column) == _comparable(value))
+
+
+def between(column: pl.Series, low: Bound | None, high: Bound | None) -> Mask:
+    """Which rows hold a value with `low <= value < high`, where None is unbounded."""
+    if column.dtype == pl.Float32 and _fits_float32(low) and _fits_float32(high):
+        low, high = _as_float32(low), _as_float32(high)  # Far faster than widening the column.
     else:
         column = widened(column)
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-    if isinstance(condition, Missing):
-        return column.is_null().to_numpy()
-    if not column.count():
+    column = _nan_as_null(column)
+    if not _has_values(column):
         return np.zeros(len(column), bool)
-    if column.dtype.is_nested() or column.dtype.is_object():
-        raise InputError(
-            f"Column {column.name!r} holds lists, records or objects, but the rules expect "
-            "one plain value a row."
-        )
-
-    if isinstance(condition, Equals):
-        value = condition.value
-        if isinstance(value, str) and column.dtype not in (pl.Date, pl.Datetime):
-            return _filled(_equals_text(column, value))
-        if isinstance(value, bool) and column.dtype == pl.String:
-            column = _as_booleans(column)
-        value = _as_time(value, column) if isinstance(value, str) else value
-        return _filled(_like(value, column) == _comparable(value))
-    assert isinstance(condition, Interval)
     mask = column.is_not_null().to_numpy()
-    if condition.low is not None:
-        mask = mask & _filled(_like(condition.low, column) >= _comparable(condition.low))
-    if condition.high is not None:
-        mask = mask & _filled(_like(condition.high, column) < _comparable(condition.high))
+    if low is not None:
+        mask = mask & _filled(_like(low, column) >= _comparable(low))
+    if high is not None:
+        mask = mask & _filled(_like(high, column) < _comparable(high))
     return mask
 
 
-def scale_notes(conditions: Iterable[Condition], frame: pl.DataFrame) -> list[str]:
-    """A note for each column that seems to be in percent where the rules have shares, or back."""
-    notes: dict[str, str] = {}
-    for condition in conditions:
-        if not isinstance(condition, Interval) or condition.column in notes:
-            continue
-        bounds = [abs(b) for b in condition.bounds() if isinstance(b, int | float) and b]
-        if not bounds:
-            continue
-        column = column_for(condition, frame)
-        values = _like(0.0, column).drop_nulls().to_numpy() if column.count() else np.zeros(0)
-        sizes = abs(values[values != 0])  # 0 is the same on both scales.
-        if len(sizes) and any(_is_off_scale(b, sizes.min(), sizes.max()) for b in bounds):
-            notes[condition.column] = (
-                f"The rules ask for {str(condition)!r}, but that column runs from "
-                f"{values.min():g} to {values.max():g} here. If one is in percent and the other "
-                "in shares (98% is read as 98, not 0.98), the matches are wrong: rescale it."
-            )
-    return list(notes.values())
+def range_if_off_scale(column: pl.Series, bounds: Sequence[float]) -> tuple[float, float] | None:
+    """The column's range, if one of the bounds seems 100 times too large or too small for it."""
+    values = _like(0.0, column).drop_nulls().to_numpy() if column.count() else np.zeros(0)
+    sizes = abs(values[values != 0])  # 0 is the same on both scales.
+    if len(sizes) and any(_is_off_scale(abs(b), sizes.min(), sizes.max()) for b in bounds):
+        return values.min(), values.max()
+    return None
 
 
 def _is_off_scale(bound: float, least: float, most: float) -> bool:
@@ -90,37 +80,39 @@ def _is_off_scale(bound: float, least: float, most: float) -> bool:
     return False
 
 
-def column_for(condition: Condition, frame: pl.DataFrame) -> pl.Series:
-    found = matches(condition.column, frame.columns)
-    if len(found) != 1:
-        raise InputError(
-            f"The rules need a column {condition.column!r}, but the columns are "
-            f"{listed(frame.columns, most=20) or 'none'}. Add it, empty where it is not known."
-        )
-    return frame[found[0]]
-
-
 def widened(column: pl.Series) -> pl.Series:
-    """Widen a narrow float through its digits, so that 0.7 stays 0.7."""
+    """Turn a narrow float into a float64 by way of its digits, so that 0.7 stays 0.7."""
     if column.dtype.is_float() and column.dtype != pl.Float64:
         return column.cast(pl.String).cast(pl.Float64)
     return column
 
 
-def _narrowed(condition: Condition) -> Interval | None:
-    """For float32 values, an interval that selects what this one would once they were widened."""
+def _nan_as_null(column: pl.Series) -> pl.Series:
+    return column.fill_nan(None) if column.dtype.is_float() else column
 
-    def least_reaching(bound: Any) -> float | None:
-        if bound is None:
-            return None
-        near = np.float32(bound)
-        return float(near if float(str(near)) >= bound else np.nextafter(near, np.float32("inf")))
 
-    if not isinstance(condition, Interval):
+def _has_values(column: pl.Series) -> bool:
+    """Whether any row has a value. Values that no condition can compare raise an error."""
+    if not column.count():
+        return False
+    if column.dtype.is_nested() or column.dtype.is_object():
+        raise InputError(
+            f"Column {column.name!r} holds lists, records or objects, but the rules expect "
+            "one plain value a row."
+        )
+    return True
+
+
+def _fits_float32(bound: Bound | None) -> bool:
+    return bound is None or (isinstance(bound, int | float) and abs(bound) < 1e38)
+
+
+def _as_float32(bound: Any) -> float | None:
+    """The lowest float32 that is at least `bound` once it is widened."""
+    if bound is None:
         return None
-    if not all(isinstance(b, int | float) and abs(b) < 1e38 for b in condition.bounds()):
-        return None
-    return Interval(condition.column, least_reaching(condition.low), least_reaching(condition.high))
+    near = np.float32(bound)
+    return float(near if float(str(near)) >= bound else np.nextafter(near, np.float32("inf")))
 
 
 def _equals_text(column: pl.Series, text: str) -> pl.Series:

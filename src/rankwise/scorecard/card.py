@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
@@ -9,14 +10,20 @@ from scipy.special import expit
 
 from rankwise.core.arrays import Integers
 from rankwise.core.wording import counted, percent
-from rankwise.rules.conditions import Condition
-from rankwise.rules.matching import meets_all
+from rankwise.rules.conditions import Condition, meets_all
 from rankwise.scorecard.grid import Grid
 from rankwise.scorecard.selection import Fit
 
 POINTS_TO_DOUBLE = 10
 LOG_ODDS_A_POINT = math.log(2) / POINTS_TO_DOUBLE
 _LANDMARKS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+
+
+class ScorecardLine(TypedDict):
+    """A line as plain data."""
+
+    rule: str
+    points: int
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,8 @@ def make_card(grid: Grid, fit: Fit) -> Card:
     errors = (fit.log_odds[1:] - points * LOG_ODDS_A_POINT) @ fit.design[1:]
     intercept = fit.log_odds[0] + np.average(errors, weights=fit.residuals[:, 1])
     lines = [
-        Line(grid.spell(terms), int(p)) for terms, p in zip(fit.rules, points, strict=True) if p
+        Line(grid.conditions_of(terms), int(p))
+        for terms, p in zip(fit.rules, points, strict=True)
+        if p
     ]
     return Card(tuple(sorted(lines, key=lambda line: -line.points)), float(intercept))

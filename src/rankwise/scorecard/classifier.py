@@ -16,13 +16,11 @@ from threadpoolctl import threadpool_limits
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.options import as_names
-from rankwise.core.wording import counted, listed
-from rankwise.explanation.inputs.target import spell
+from rankwise.core.wording import counted, listed, value_text
 from rankwise.features.inputs import array_names, is_frame, read_features
 from rankwise.rankings.matrix import as_weights
 from rankwise.reading.layout.names import find_column
-from rankwise.report.content import ScorecardLine
-from rankwise.scorecard.card import LOG_ODDS_A_POINT, Card, make_card
+from rankwise.scorecard.card import LOG_ODDS_A_POINT, Card, ScorecardLine, make_card
 from rankwise.scorecard.grid import make_grid
 from rankwise.scorecard.selection import select_rules
 
@@ -144,7 +142,9 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __str__(self) -> str:
         return (
-            self.card_.describe(spell(self.classes_[1])) if hasattr(self, "card_") else repr(self)
+            self.card_.describe(value_text(self.classes_[1]))
+            if hasattr(self, "card_")
+            else repr(self)
         )
 
     def __sklearn_tags__(self) -> Any:

@@ -48,17 +48,17 @@ class Grid:
         below: Floats = np.vstack([np.zeros(values.shape[1]), by_bin.cumsum(axis=0)])
         return below[self.spans[:, 2]] - below[self.spans[:, 1]]
 
-    def spell(self, terms: Terms) -> tuple[Condition, ...]:
-        """A rule's conditions, with the bounds on one column joined into one interval."""
-        by_column: dict[str, Condition] = {}
+    def conditions_of(self, terms: Terms) -> tuple[Condition, ...]:
+        """A rule's conditions, with two bounds on one column joined into one interval."""
+        rule: list[Condition] = []
         for condition in (self.conditions[term] for term in terms):
-            known = by_column.setdefault(condition.column, condition)
-            if isinstance(known, Interval) and isinstance(condition, Interval):
-                lows: list[Any] = [c.low for c in (known, condition) if c.low is not None]
-                highs: list[Any] = [c.high for c in (known, condition) if c.high is not None]
-                bounds = max(lows, default=None), min(highs, default=None)
-                by_column[known.column] = Interval(known.column, *bounds)
-        return tuple(by_column.values())
+            for k, earlier in enumerate(rule):
+                if joined := earlier.joined(condition):
+                    rule[k] = joined
+                    break
+            else:
+                rule.append(condition)
+        return tuple(rule)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.core.shapes import CONDITIONS, check_shape, count, fits, number, share
+from rankwise.core.shapes import check_shape, count, fits, number, share
 from rankwise.explanation.content.describe import Saved
 from rankwise.explanation.content.histograms import SCHEMA
 from rankwise.explanation.result import Explanation
-from rankwise.rules.conditions import from_dict
+from rankwise.rules.conditions import Condition
 from rankwise.rules.rule_list import Rules
 
 # These follow `report/story.py`, as it was when the format was released.
@@ -19,7 +19,7 @@ _RULE = {
     "end": lambda end: fits(end, str) and end in ("top", "bottom"),
     "rule": str,
     "sql": str,
-    "conditions": CONDITIONS,
+    "conditions": [Condition.from_state],
     **dict.fromkeys(("count_top", "count_bottom"), count),
     **_COVERAGES,
     **dict.fromkeys(("leverage_top", "leverage_bottom", "p_adjusted"), number),
@@ -86,12 +86,12 @@ def pack_explanation(explanation: Explanation) -> dict[str, Any]:
 def unpack_explanation(content: dict[str, Any]) -> Explanation:
     """Content that does not hold together raises a ValueError or a KeyError."""
     story = content["story"]
-    check_shape(content, {"conditions": CONDITIONS, "histograms": _HISTOGRAMS})
+    check_shape(content, {"conditions": [Condition.from_state], "histograms": _HISTOGRAMS})
     _check_views(story, content["details"])
     if len({len(content["histograms"][name]) for name in _HISTOGRAMS}) != 1:
         raise ValueError("its histograms are not valid")
     sizes = story["top"]["size"], story["bottom"]["size"]
-    conditions = [from_dict(plain) for plain in content["conditions"]]
+    conditions = [Condition.from_state(plain) for plain in content["conditions"]]
     rules = Rules(conditions, sizes, content["rules"], content["p_adjusted"])
     if min(sizes) < 1 or sum(sizes) > story["n_rows"]:
         raise ValueError("its ends are not valid")
@@ -114,7 +114,7 @@ def _check_views(story: Any, details: Any) -> None:
     lists = [end[key] or [] for end in ends for key in ("summary", "traits", "leading", "misses")]
     for rules in [*lists, details["strongest"]]:
         for rule in rules:
-            list(map(from_dict, rule["conditions"]))  # As `apply` will.
+            list(map(Condition.from_state, rule["conditions"]))  # As `apply` will.
             unrated = story["outcome"] and "share_all" in rule and "outcome_rate" not in rule
             if unrated or rule.keys() != rules[0].keys():
                 raise ValueError(f"its rule {rule['rule']!r} lacks a figure")

@@ -6,14 +6,14 @@ import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.options import as_names
-from rankwise.core.shapes import CONDITIONS, check_shape
-from rankwise.rules.conditions import from_dict
+from rankwise.core.shapes import check_shape
+from rankwise.rules.conditions import Condition
 
 _MOST_POINTS = 10**6
 _CONTENT = {
     "categorical": tuple,
     "columns": [str],
-    "rules": [{"conditions": CONDITIONS, "points": int}],
+    "rules": [{"conditions": [Condition.from_state], "points": int}],
 }
 
 
@@ -49,7 +49,8 @@ def unpack_scorecard(content: dict[str, Any]) -> Any:
     if classes.shape != (2,) or not abs(content["intercept"]) <= _MOST_POINTS:
         raise ValueError("its classes or its intercept are not valid")
     lines = tuple(
-        Line(tuple(map(from_dict, rule["conditions"])), rule["points"]) for rule in content["rules"]
+        Line(tuple(map(Condition.from_state, rule["conditions"])), rule["points"])
+        for rule in content["rules"]
     )
     for line in lines:
         known = line.conditions and all(c.column in columns for c in line.conditions)

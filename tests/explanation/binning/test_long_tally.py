@@ -11,7 +11,7 @@ import rankwise
 from rankwise.explanation.binning import attributes
 from rankwise.explanation.summary import summarize as describing
 from rankwise.rules.conditions import Interval
-from rankwise.rules.matching import meets, widened
+from rankwise.rules.matching import widened
 
 N = 24_000
 
@@ -66,8 +66,8 @@ def test_narrow_floats_meet_a_bound_as_their_digits_would(values, data):
     near = [*filter(np.isfinite, [*values, *widened(column)]), 0.7, 3]
     bound = data.draw(st.sampled_from(near))
     for condition in (Interval("x", bound, None), Interval("x", None, bound)):
-        expected = meets(condition, widened(column).to_frame())
-        assert meets(condition, column.to_frame()).tolist() == expected.tolist()
+        expected = condition.select(widened(column).to_frame())
+        assert condition.select(column.to_frame()).tolist() == expected.tolist()
 
 
 def test_a_summary_chosen_on_part_of_the_ends_is_counted_on_all(monkeypatch):

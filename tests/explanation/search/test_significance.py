@@ -10,9 +10,7 @@ from scipy.stats import hypergeom
 
 import rankwise
 from rankwise.explanation.search import tails
-from rankwise.explanation.search.significance import numeric_choices
-from rankwise.rules.conditions import Interval, Missing, from_dict
-from rankwise.rules.matching import meets_all
+from rankwise.rules.conditions import Condition, Interval, Missing, meets_all
 
 
 def exact_stratified(a, b, n_own, n_other):
@@ -52,7 +50,7 @@ def test_mixed_groups_get_close_to_their_exact_tail(seed, n_groups):
 def test_the_weights_of_a_numeric_column_sum_to_at_most_one(n_cuts):
     pairs = combinations([None, *range(n_cuts), None], 2)
     every = [Missing("x"), *(Interval("x", low, high) for low, high in pairs)]
-    assert 0.3 < sum(1 / numeric_choices(c, n_cuts) for c in every) <= 1 + 1e-12
+    assert 0.3 < sum(1 / c.n_choices(n_cuts + 1, ordered=True) for c in every) <= 1 + 1e-12
 
 
 def test_p_adjusted_is_fisher_times_the_size_of_the_search(wide):
@@ -72,7 +70,7 @@ def test_with_groups_each_rule_is_counted_within_them(wide, size):
     ex = rankwise.explain(frame, score="score", group="g", id="row", top=0.3, bottom=0.45, bins=3)
     ends = frame[ex.ends["id"]].with_columns(end=ex.ends["end"])
     for rule in ex.to_dict()["rules"][::211]:
-        met = ends.with_columns(met=meets_all(map(from_dict, rule["conditions"]), ends))
+        met = ends.with_columns(met=meets_all(map(Condition.from_state, rule["conditions"]), ends))
         own, hit = pl.col("end") == rule["end"], pl.col("met")
         columns = {"a": own & hit, "b": ~own & hit, "own": own, "other": ~own}
         counts = met.group_by("g").agg(**{k: v.sum() for k, v in columns.items()}).drop("g")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
-from rankwise.core.wording import counted, listed
+from rankwise.core.wording import counted, listed, value_text
 from rankwise.report.content import Outcome
 
 _YES = {"yes", "y", "t", "positive", "pos", "+", 1}
@@ -56,8 +56,9 @@ def read_target(column: pl.Series, positive: Any) -> Target:
         chosen = [values[place]]
         if guess:
             notes.append(
-                f"{name} = {spell(values[place])} is taken as the outcome to rank first, as it is "
-                f"{guess}. For the other, give `positive={spell(values[1 - place])!r}`."
+                f"{name} = {value_text(values[place])} is taken as the outcome to rank first, "
+                f"as it is {guess}. "
+                f"For the other, give `positive={value_text(values[1 - place])!r}`."
             )
     elif column.dtype.is_numeric():
         return Target(name, None, _finite(column), tuple(notes))
@@ -66,7 +67,7 @@ def read_target(column: pl.Series, positive: Any) -> Target:
             f"The target {name!r} has {len(values):,} values: {listed(values, most=20)}. "
             "Name the one to rank first with `positive`."
         )
-    return Target(name, spell(chosen[0]), _hits(column, chosen), tuple(notes))
+    return Target(name, value_text(chosen[0]), _hits(column, chosen), tuple(notes))
 
 
 def outcomes(column: pl.Series, positive: str | None) -> Floats:
@@ -82,24 +83,19 @@ def _hits(column: pl.Series, chosen: list[Any]) -> Floats:
     return column.is_in(pl.Series(chosen, dtype=column.dtype).implode()).cast(pl.Float64).to_numpy()
 
 
-def spell(value: Any) -> str:
-    """A value as a rule shows it: true, 2 and not 2.0."""
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
 def find_value(wanted: Any, values: Sequence[Any]) -> list[int]:
     """The places of `wanted` among `values`, whatever its letter case, and as text or a number."""
     key = _key(wanted)
     found = [place for place, value in enumerate(values) if _key(value) == key]
     if len(found) == len(values):  # Only their spelling tells them apart.
-        return [place for place in found if spell(values[place]) == spell(wanted)] or found
+        return [
+            place for place in found if value_text(values[place]) == value_text(wanted)
+        ] or found
     return found
 
 
 def _key(value: Any) -> str | float:
-    text = spell(value).strip().casefold()
+    text = value_text(value).strip().casefold()
     try:
         return float({"true": "1", "false": "0", "nan": ""}.get(text, text))
     except ValueError:

@@ -6,8 +6,8 @@ import numpy as np
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
-from rankwise.core.wording import listed
-from rankwise.explanation.inputs.target import Target, find_value, spell
+from rankwise.core.wording import listed, value_text
+from rankwise.explanation.inputs.target import Target, find_value
 
 _SATURATED = 1e-12
 
@@ -59,12 +59,12 @@ def find_class(model: Any, target: Target | None, positive: Any) -> tuple[int | 
             f"The model's classes are {listed(classes, most=20)}{lacks}. "
             "Name the one to rank first with `positive`."
         )
-    ranked = f"Rows are ranked by the model's score for its class {spell(classes[1])}"
+    ranked = f"Rows are ranked by the model's score for its class {value_text(classes[1])}"
     if wanted is not None:
         return 1, [f"{ranked}, which is taken to mean {wanted!r}."]
     if classes == [0, 1]:
         return 1, []
-    return 1, [f"{ranked}. For the other, give `positive={spell(classes[0])!r}`."]
+    return 1, [f"{ranked}. For the other, give `positive={value_text(classes[0])!r}`."]
 
 
 def _any_score(model: Any, X: Any) -> Any:

@@ -21,25 +21,12 @@ from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import is_categorical
 from rankwise.explanation.search import tails
 from rankwise.explanation.search.space import Space
-from rankwise.rules.conditions import Condition, Equals, Missing
+from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import GRID_EDGES
 from rankwise.rules.rule_list import Rules
 
 N_RESAMPLES = 200
 _MANY_GROUPS = 30
-
-# How a numeric column shares its weight: being missing, and intervals by their number of bounds.
-_MISSING = 0.05
-_INTERVALS = (0.05, 0.65, 0.25)
-
-
-def numeric_choices(condition: Condition, n_cuts: int) -> float:
-    """The inverse of a condition's share of its column, in which a bound has `n_cuts` places."""
-    if isinstance(condition, Missing):
-        return 1 / _MISSING
-    n_bounds = 2 if isinstance(condition, Equals) else len(condition.bounds())
-    n_cuts = max(n_cuts, 3)  # So that a bound more never costs less.
-    return (1, 2 * n_cuts, math.comb(n_cuts, 2))[n_bounds] / _INTERVALS[n_bounds]
 
 
 @dataclass(frozen=True)
@@ -97,12 +84,12 @@ class Test:
         attribute = self.attributes[condition.column]
         n_values, bins, gaps = attribute.n_values, attribute.bins, attribute.missing is not None
         if bins is not None and not isinstance(bins, int):
-            return len(bins) + 1 + gaps
-        if is_categorical(attribute):
-            return n_values + gaps
-        if bins is not None:
-            return min(bins, n_values) + gaps
-        return numeric_choices(condition, min(n_values - 1, GRID_EDGES))
+            n_values = len(bins) + 1
+        elif not is_categorical(attribute):
+            if bins is None:
+                return condition.n_choices(min(n_values, GRID_EDGES + 1), ordered=True)
+            n_values = min(bins, n_values)
+        return condition.n_choices(n_values + gaps, ordered=False)
 
     def judge(self, rules: Rules, space: Space) -> Rules:
         """The same rules, found in `space`, with their `p_adjusted`."""

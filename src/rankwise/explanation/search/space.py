@@ -10,7 +10,6 @@ from rankwise.core.limits import check_array
 from rankwise.explanation.binning.candidates import Candidate
 from rankwise.rules import bitsets
 from rankwise.rules.bitsets import Bits
-from rankwise.rules.conditions import Interval
 from rankwise.rules.measures import Thresholds
 
 _BYTES_OF_MASKS = 1 << 19  # Masks take a byte a row, so they are packed a few at a time.
@@ -44,7 +43,7 @@ def searchable(candidates: Sequence[Candidate], thresholds: Thresholds) -> list[
         for c in candidates
         if (c.usable[0] and c.counts[0] >= top) or (c.usable[1] and c.counts[1] >= bottom)
     ]
-    return sorted(kept, key=lambda c: isinstance(c.condition, Interval))
+    return sorted(kept, key=lambda c: c.condition.reading_order)
 
 
 def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> Space:

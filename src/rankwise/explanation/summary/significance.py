@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.core.arrays import Integers, Mask
 from rankwise.explanation.ends.sample import Sample
 from rankwise.explanation.ends.sizes import MIDDLE
-from rankwise.explanation.search.significance import Contrast, Test, numeric_choices
+from rankwise.explanation.search.significance import Contrast, Test
 from rankwise.explanation.summary.tuning import Columns
 from rankwise.rules.conditions import Condition
 
@@ -43,6 +43,5 @@ class Judge:
 
     def _choices(self, condition: Condition) -> float:
         n_values = self.columns.n_values(condition.column)
-        if self.test.attributes[condition.column].categories is not None or n_values <= 2:
-            return n_values
-        return numeric_choices(condition, n_values - 1)
+        ordered = self.test.attributes[condition.column].categories is None and n_values > 2
+        return condition.n_choices(n_values, ordered=ordered)

@@ -18,7 +18,7 @@ from rankwise.explanation.summary.significance import Judge
 from rankwise.explanation.summary.tuning import Columns
 from rankwise.report.content import End, Rule, Together
 from rankwise.rules import bitsets
-from rankwise.rules.conditions import Condition, from_dict, in_reading_order
+from rankwise.rules.conditions import Condition, in_reading_order
 from rankwise.rules.rule_list import NO_CONDITION, Rules
 
 _N_LEADING = 5
@@ -78,7 +78,7 @@ class Describer:
         return found if self.outcomes is None else [r | self._outcome(self._mask(r)) for r in found]
 
     def _mask(self, rule: Rule) -> Mask:
-        return self.columns.meets_all([from_dict(plain) for plain in rule["conditions"]])
+        return self.columns.meets_all([Condition.from_state(plain) for plain in rule["conditions"]])
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.random_state, purpose])

@@ -13,7 +13,6 @@ from rankwise.explanation.binning.attributes import encode
 from rankwise.explanation.summary.evidence import evidence, evidences
 from rankwise.rules.conditions import Condition, Equals, Interval
 from rankwise.rules.edges import roundest, roundest_date
-from rankwise.rules.matching import meets
 
 _ROUNDS = 3
 _SECOND_BOUND = 5.0  # The evidence that it must add.
@@ -42,7 +41,8 @@ class Columns:
 
     def meets(self, condition: Condition) -> Mask:
         if condition not in self._masks:
-            self._masks[condition] = meets(condition, self.get(condition.column).to_frame())
+            frame = pl.DataFrame([self.get(name) for name in condition.columns])
+            self._masks[condition] = condition.select(frame)
         return self._masks[condition]
 
     def rising(self, name: str) -> tuple[NDArray[np.intp], NDArray[Any]]:
@@ -102,7 +102,7 @@ class Polisher:
 
     def _cost(self, condition: Condition) -> float:
         """The evidence that chance alone reaches with probability alpha, over all the columns."""
-        looks = _LOOKS[len(condition.bounds()) if isinstance(condition, Interval) else 0]
+        looks = _LOOKS[len(condition.bounds())]
         return math.log(self.columns.table.width * looks / self.alpha)
 
     def _surplus(self, rule: list[Condition], k: int) -> float:

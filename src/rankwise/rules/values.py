@@ -1,0 +1,106 @@
+"""How a value in a condition is written: as text, as SQL, as JSON and in a saved file."""
+
+import re
+from datetime import date, datetime
+from typing import Any
+
+from rankwise.core.shapes import fits, number
+
+Bound = int | float | date
+Value = str | bool | Bound
+
+_MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
+
+
+class _TextOrMidnight(str):
+    """A value such as "2024-01-31 00:00:00" that was saved without its type, as in format 1.
+
+    It was most likely a datetime, so it prints as one. It may have been text, so it selects rows
+    as text does, which works on a column of either type.
+    """
+
+
+def _has_no_zone(value: Any) -> bool:
+    return type(value) is datetime and value.tzinfo is None
+
+
+# The shapes of a loaded `Bound` and a loaded `Value`.
+BOUND = (number, date, _has_no_zone)
+VALUE = (str, _TextOrMidnight, bool, *BOUND)
+
+
+def to_text(value: Value) -> str:
+    """A float has the fewest digits that read back as the same float. Midnight is left out."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = str(to_json(value))
+    return text.removesuffix(" 00:00:00") if isinstance(value, datetime | _TextOrMidnight) else text
+
+
+def sql_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def to_sql(value: Value) -> str:
+    plain = to_json(value)
+    return "'" + plain.replace("'", "''") + "'" if isinstance(plain, str) else str(plain).upper()
+
+
+def to_json(value: Any) -> Any:
+    """A date becomes ISO text, a whole float an integer, and a tuple a list."""
+    match value:
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)
+        case datetime():
+            return value.isoformat(sep=" ")
+        case date():
+            return value.isoformat()
+        case _TextOrMidnight():
+            return str(value)
+        case tuple():
+            return [to_json(item) for item in value]
+    return value
+
+
+def to_state(value: Any) -> Any:
+    """As `to_json`, but a value whose type would be lost becomes `{type: text}`."""
+    match value:
+        case datetime():
+            return {"datetime": to_json(value)}
+        case date():
+            return {"date": to_json(value)}
+        case _TextOrMidnight():
+            return str(value)
+        case str() if _MIDNIGHT.fullmatch(value):
+            return {"text": value}
+        case tuple():
+            return [to_state(item) for item in value]
+    return value
+
+
+def from_state(state: Any, shape: Any) -> Any:
+    """The inverse of `to_state` and, as far as `shape` tells the type, of `to_json`.
+
+    A value that does not have that shape raises a ValueError.
+    """
+    if isinstance(shape, list) and type(state) is list:
+        return tuple(from_state(item, shape[0]) for item in state)
+    value = _with_type(state, shape)
+    if not fits(value, shape):
+        raise ValueError("a condition is not valid")
+    return value
+
+
+def _with_type(state: Any, shape: Any) -> Any:
+    match state:
+        case {"datetime": str(text), **rest} if not rest:
+            return datetime.fromisoformat(text)
+        case {"date": str(text), **rest} if not rest:
+            return date.fromisoformat(text)
+        case {"text": str(text), **rest} if not rest:
+            return text
+        case str() if not fits(state, shape):  # Where text cannot stand, it is a date.
+            return datetime.fromisoformat(state) if " " in state else date.fromisoformat(state)
+        case str() if _MIDNIGHT.fullmatch(state) and fits(_TextOrMidnight(state), shape):
+            return _TextOrMidnight(state)
+    return state
