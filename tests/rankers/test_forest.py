@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import rankwise
 from rankwise import ForestRanker, InputError
 from rankwise.rankers.engines import trees
-from rankwise.rankers.engines.tree_kernels import Woods
+from rankwise.rankers.engines.tree_kernels import Forest
 from tests.rankers.shared import problem
 
 NAN = np.nan
@@ -34,7 +34,7 @@ def slow_votes(woods, x, Y, trees_used, own=None):
 def test_votes_equal_a_walk_down_each_tree(seed, missing, m):
     X, Y = problem(70, labels=m, missing=missing, noise=1, seed=seed)
     Y, weights = np.ceil(Y / 1.5), np.random.default_rng(seed).uniform(0.2, 2, 70)
-    woods, bags = Woods.grow(X, Y, weights, 40, seed, 2)
+    woods, bags = Forest.grow(X, Y, weights, 40, seed, 2)
     for x, votes in zip(X[:4] + 0.1, woods.votes(X[:4] + 0.1), strict=True):
         assert votes == pytest.approx(slow_votes(woods, x, Y, range(40)))
     for row, votes in enumerate(woods.out_of_bag(bags, np.arange(4))):

@@ -78,7 +78,7 @@ def changed(value, rng):
 
 def change_content(fixture, path, rng):
     """A valid archive, in which a few values are changed or missing."""
-    kind, content = read_archive(fixture)
+    kind, content, version = read_archive(fixture)
     for _ in range(rng.choice([1, 1, 1, 2, 3])):
         found = list(places(content))
         arrays = [(tree, key) for tree, key in found if isinstance(tree[key], np.ndarray)]
@@ -87,7 +87,7 @@ def change_content(fixture, path, rng):
             del tree[key]
         else:
             tree[key] = changed(tree[key], rng)
-    write_archive(path, kind, content)
+    write_archive(path, kind, content, version)
 
 
 def change_member(fixture, path, rng):

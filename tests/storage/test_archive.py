@@ -24,7 +24,7 @@ def path(tmp_path):
 
 
 def test_content_comes_back_as_it_was(path):
-    kind, content = read_archive(path)
+    kind, content, _ = read_archive(path)
     assert_equal((kind, content), ("test", CONTENT))
     assert content["plain"][5] == (1, (2,))
     assert content["arrays"][0].flags.carray
@@ -47,7 +47,7 @@ def test_a_cut_or_changed_byte_is_an_error_or_changes_nothing(path):
             found = read_archive(path)
         except InputError:
             continue
-        assert_equal(found, ("test", CONTENT))
+        assert_equal(found[:2], ("test", CONTENT))
 
 
 def test_missing_and_foreign_files_are_named(path):
@@ -64,7 +64,7 @@ def test_missing_and_foreign_files_are_named(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer rankwise, in format 2"),
+        ({"format_version": 3}, "newer rankwise, in format 3"),
         ({"format_version": "one"}, "damaged"),
         ({"kind": "oracle"}, "'oracle'"),
         ({"content": {"$array": "arrays/0.npy"}}, r"missing.*arrays/0\.npy"),

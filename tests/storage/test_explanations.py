@@ -74,8 +74,8 @@ def test_format_version_1_opens_whole():
 
 @pytest.mark.parametrize("column", [2, 3, 4])
 def test_rules_that_point_outside_their_conditions_are_damage(tmp_path, column):
-    kind, content = read_archive(VERSION_1)
+    kind, content, version = read_archive(VERSION_1)
     content["rules"][0, column] = 10_000
-    write_archive(tmp_path / "bad.zip", kind, content)
+    write_archive(tmp_path / "bad.zip", kind, content, version)
     with pytest.raises(InputError, match="damaged"):
         rankwise.load(tmp_path / "bad.zip")

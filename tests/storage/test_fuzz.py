@@ -36,12 +36,12 @@ def test_a_damaged_file_is_refused_or_works(fixture, tmp_path):
     ],
 )
 def test_what_would_fail_in_use_is_refused_on_loading(name, keys, value, tmp_path):
-    kind, content = read_archive(FORMAT_1 / f"{name}.rankwise")
+    kind, content, version = read_archive(FORMAT_1 / f"{name}.rankwise")
     part = content
     for key in keys[:-1]:
         part = part[key]
     part[keys[-1]] = value
-    write_archive(tmp_path / "model", kind, content)
+    write_archive(tmp_path / "model", kind, content, version)
     with pytest.raises(InputError, match="damaged"):
         load(tmp_path / "model")
 

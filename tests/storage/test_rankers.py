@@ -38,7 +38,7 @@ def test_files_of_format_1_still_load(name):
 
 @pytest.mark.parametrize("name", RANKERS)
 def test_state_that_is_missing_or_of_the_wrong_shape_or_type_is_damage(name, tmp_path):
-    kind, content = read_archive(FORMAT_1 / f"{name}.rankwise")
+    kind, content, version = read_archive(FORMAT_1 / f"{name}.rankwise")
     state = content["state"]
     states = [{k: v for k, v in state.items() if k != key} for key in state]
     for key, array in state.items():
@@ -46,7 +46,7 @@ def test_state_that_is_missing_or_of_the_wrong_shape_or_type_is_damage(name, tmp
             changes = (array[1:], array[..., 1:], array[None], array.astype(np.int8), None)
             states += [state | {key: changed} for changed in changes]
     for damaged in [*states, state | {"label_names_": ["a", "b"]}, state | {"predict": 1}]:
-        write_archive(tmp_path / "model", kind, content | {"state": damaged})
+        write_archive(tmp_path / "model", kind, content | {"state": damaged}, version)
         with pytest.raises(InputError, match="damaged"):
             load(tmp_path / "model")
 
@@ -55,9 +55,9 @@ def test_state_that_is_missing_or_of_the_wrong_shape_or_type_is_damage(name, tmp
     ("name", "value"), [("tiers_", 3), ("tiers_", -2), ("train_", np.nan), ("row_weights_", 0)]
 )
 def test_values_that_would_mislead_a_kernel_are_damage(name, value, tmp_path):
-    kind, content = read_archive(FORMAT_1 / "neighbors.rankwise")
+    kind, content, version = read_archive(FORMAT_1 / "neighbors.rankwise")
     content["state"][name][0] = value
-    write_archive(tmp_path / "model", kind, content)
+    write_archive(tmp_path / "model", kind, content, version)
     with pytest.raises(InputError, match="damaged"):
         load(tmp_path / "model")
 

@@ -48,8 +48,8 @@ def test_a_file_of_format_1_still_loads():
     ],
 )
 def test_content_that_does_not_hold_together_is_damage(change, tmp_path):
-    kind, content = read_archive(FORMAT_1)
-    write_archive(tmp_path / "model", kind, content | change)
+    kind, content, version = read_archive(FORMAT_1)
+    write_archive(tmp_path / "model", kind, content | change, version)
     with pytest.raises(InputError, match="damaged"):
         load(tmp_path / "model")
 

@@ -51,8 +51,8 @@ def test_files_of_format_1_still_load():
     ],
 )
 def test_state_that_does_not_hold_together_is_damage(name, state, tmp_path):
-    kind, content = read_archive(FORMAT_1 / f"{name}.rankwise")
-    write_archive(tmp_path / "model", kind, content | {"state": state})
+    kind, content, version = read_archive(FORMAT_1 / f"{name}.rankwise")
+    write_archive(tmp_path / "model", kind, content | {"state": state}, version)
     with pytest.raises(InputError, match="damaged"):
         load(tmp_path / "model")
 

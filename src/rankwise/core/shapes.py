@@ -1,9 +1,11 @@
-"""The shapes that plain data must have in format 1, checked on loading so that no use trips later.
+"""The shapes that plain data must have in a saved file. Loading checks them, so no use fails later.
 
 A shape is a type; a test of the value; `[shape]` for a list; `{key: shape}` for a dict, where a key
 that ends in `?` may be absent; or a tuple of shapes, one of which must fit.
 """
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 
@@ -39,6 +41,16 @@ def _misfits(content: dict[str, Any], shape: dict[str, Any]) -> list[str]:
 def number(value: Any) -> bool:
     """What a float can hold."""
     return type(value) is float or (type(value) is int and abs(value) < 2**1023)
+
+
+def finite(value: Any) -> bool:
+    """A number that is neither infinite nor NaN."""
+    return number(value) and math.isfinite(value)
+
+
+def one_of(*choices: str) -> Callable[[Any], bool]:
+    """The shape of a text that is one of `choices`."""
+    return lambda value: type(value) is str and value in choices
 
 
 def count(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """Columns of numbers, booleans, dates and text, with gaps, become a matrix of finite floats."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,8 @@ import polars as pl
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array
+from rankwise.core.shapes import check_shape, finite, fits, one_of
+from rankwise.core.state import Part, Sizes, State
 from rankwise.core.wording import counted, listed
 from rankwise.features.inputs import Features, array_names, is_frame, read_features
 from rankwise.reading.cells import dates
@@ -21,7 +23,7 @@ Kind = Literal["number", "date", "text", "empty"]
 
 
 @dataclass(frozen=True)
-class Column:
+class Column(Part):
     """What the training rows taught about one column."""
 
     name: str
@@ -30,14 +32,28 @@ class Column:
     fill: float = 0.0  # The mean, which stands in for a missing number or date.
     categories: tuple[str, ...] = ()  # One feature each.
 
+    _layout: ClassVar = {
+        "name": str,
+        "kind": one_of(*get_args(Kind)),
+        "has_gaps": bool,
+        "fill": finite,
+        "categories": tuple,
+    }
+
     @property
     def width(self) -> int:
         """How many features it becomes."""
         return (self.kind in ("number", "date")) + len(self.categories) + self.has_gaps
 
+    def _check(self, sizes: Sizes) -> None:
+        most = MAX_CATEGORIES if self.kind == "text" else 0
+        valid = fits(list(self.categories), [str]) and len(self.categories) <= most
+        if not valid or (self.kind == "empty" and self.has_gaps):
+            raise ValueError(f"its column {self.name!r} is not valid")
+
 
 @dataclass(frozen=True)
-class Encoder:
+class Encoder(Part):
     """Turns a table into numbers the way its training rows were turned. Plain data.
 
     Numbers stay as they are, booleans are 0 and 1, and dates are days since 1970. Text is one-hot,
@@ -107,6 +123,18 @@ class Encoder:
         pairs = zip(self.columns, _as_frame(table), strict=True)
         blocks = [_encode(column, cells) for column, cells in pairs if column.width]
         return np.ascontiguousarray(np.hstack(blocks))
+
+    def _to_state(self) -> State:
+        return {"columns": [column._to_state() for column in self.columns], "named": self.named}
+
+    @classmethod
+    def _from_state(cls, state: State, sizes: Sizes) -> Self:
+        check_shape(state, {"columns": [dict], "named": bool})
+        columns = tuple(Column._from_state(column, sizes) for column in state["columns"])
+        encoder = cls(columns, state["named"])
+        if not encoder.width or len(set(encoder.names)) != len(columns):
+            raise ValueError("its columns give no feature, or share a name")
+        return encoder
 
     def _by_name(self, frame: pl.DataFrame) -> pl.DataFrame:
         given = frame.columns

@@ -1,6 +1,6 @@
 """A blend of complementary learners, weighted on rows that they did not see."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -8,12 +8,13 @@ from threadpoolctl import threadpool_limits
 
 from rankwise.core.arrays import Floats
 from rankwise.core.kernels import count_threads
+from rankwise.core.state import Array
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.engines.boosting import Boosted
 from rankwise.rankers.engines.calibration import fit_weights, signs_of
-from rankwise.rankers.engines.learners import Folds, fit_kernel, fit_polynomial
+from rankwise.rankers.engines.learners import TrainingSplits, Utilities, fit_kernel, fit_polynomial
 from rankwise.rankers.engines.preferences import linked
-from rankwise.rankers.engines.tree_kernels import Woods, check_size
+from rankwise.rankers.engines.tree_kernels import Forest, check_size
 from rankwise.rankers.forest import draw_seed
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
@@ -45,6 +46,16 @@ class AutoRanker(Ranker):
         Each learner's share of the blend. They sum to 1.
     """
 
+    _layout: ClassVar = {
+        "linear_": Utilities,
+        "quadratic_": Utilities,
+        "kernel_": Utilities,
+        "woods_": Forest,
+        "boosted_": Boosted,
+        "slopes_": Array("float64", str(len(LEARNERS))),
+        "linked_": Array("bool", "mm"),
+    }
+
     def __init__(self, *, n_jobs: int | None = None, random_state: Any = 0) -> None:
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -62,12 +73,12 @@ class AutoRanker(Ranker):
             Y.shape,
         )
         parts = np.array_split(rng.permutation(n), max(min(_N_FOLDS, n), n // _HELD_OUT))
-        folds = Folds(X, Y, weights, parts[: -(-_HELD_OUT // len(parts[0]))])
+        folds = TrainingSplits(X, Y, weights, parts[: -(-_HELD_OUT // len(parts[0]))])
         with threadpool_limits(1):  # The sums of a threaded BLAS depend on its threads.
             self.linear_, linear = fit_polynomial(folds, 1)
             self.quadratic_, quadratic = fit_polynomial(folds, 2)
             self.kernel_, kernel = fit_kernel(folds, rng)
-            self.woods_, bags = Woods.grow(X, Y, weights, _N_TREES, seed, n_threads)
+            self.woods_, bags = Forest.grow(X, Y, weights, _N_TREES, seed, n_threads)
             forest = self.woods_.log_odds(self.woods_.out_of_bag(bags, folds.rows))
             odds = [linear, quadratic, kernel, forest]
             self.boosted_ = Boosted.empty(X.shape[1])

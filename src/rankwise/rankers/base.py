@@ -1,16 +1,19 @@
 """What all rankers share: checking, encoding, predicting in blocks, and scoring."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
+from rankwise.core.estimator import Estimator, all_or_nothing
 from rankwise.core.limits import check_labels, check_pairs
+from rankwise.core.shapes import check_shape
+from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import counted, listed
 from rankwise.features.encoder import Encoder
 from rankwise.features.inputs import is_frame, read_features
@@ -27,7 +30,7 @@ _BLOCK_ROWS = 4096
 _BLOCK_PAIRS = 1 << 22  # With many labels, blocks shrink to hold this many probabilities.
 
 
-class Ranker(BaseEstimator):  # type: ignore[misc]
+class Ranker(Estimator, ABC):
     """A scikit-learn estimator that predicts a ranking of the labels for each row.
 
     A subclass writes `_fit` and `_pairwise`, and may write `_positions`. They see X as finite,
@@ -45,6 +48,7 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
         How columns become numbers. Its `text_columns` are those that held text.
     """
 
+    @all_or_nothing
     def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
         """Learn from rows and their rankings.
 
@@ -131,12 +135,13 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
             raise AttributeError("feature_names_in_ is set only by fitting on a frame.")
         return np.array(self.encoder_.names, dtype=object)
 
+    @abstractmethod
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         """Learn from positions Y, with NaN for unknown, and weights above 0."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _pairwise(self, X: Floats) -> Floats:
-        raise NotImplementedError
+        """The probability that label i comes before label j: (n_rows, n_labels, n_labels)."""
 
     def _positions(self, X: Floats) -> Integers:
         """The ranking of highest expected tau."""
@@ -172,6 +177,19 @@ class Ranker(BaseEstimator):  # type: ignore[misc]
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
         return aligned(as_rank_matrix(Y, "Y"), label_names(Y), self.label_names_)
+
+    def _restore(self, fitted: State) -> None:
+        """In a ranker's `_layout`, the axis m is for the labels, and d for the encoded features."""
+        check_shape(fitted, {"label_names_": [str], "n_features_in_": int})
+        encoder = Encoder._from_state(fitted["encoder_"], {})
+        sizes = {"m": len(fitted["label_names_"]), "d": encoder.width}
+        if sizes["m"] < 2 or fitted["n_features_in_"] != len(encoder.columns):
+            raise ValueError("its number of labels or of columns is not valid")
+        self._set_fitted(restore(fitted, self._layout, sizes) | {"encoder_": encoder})
+        self._check(sizes)
+
+    def _check(self, sizes: Sizes) -> None:
+        """After loading, raise a ValueError for a fault that `_layout` cannot express."""
 
     def __sklearn_tags__(self) -> Any:
         return ranking_tags(super().__sklearn_tags__())

@@ -1,8 +1,9 @@
 """Position intervals with a finite-sample guarantee, by split conformal prediction."""
 
+import math
 from copy import deepcopy
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from sklearn.utils.metaestimators import available_if
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
+from rankwise.core.estimator import all_or_nothing
+from rankwise.core.shapes import count
+from rankwise.core.state import is_fitted
 from rankwise.features.inputs import read_features
 from rankwise.rankers.base import Ranker, RowChoice, check_lengths, require_target
 from rankwise.rankers.engines.intervals import Bands, conformal_reach
@@ -52,6 +56,12 @@ class ConformalRanker(Wrapper):
         How many spreads an interval reaches from a label's expected position.
     """
 
+    _layout: ClassVar = {
+        "ranker_": lambda ranker: isinstance(ranker, Ranker) and is_fitted(ranker),
+        "n_calibration_": count,
+        "reach_": lambda reach: type(reach) is float and not math.isnan(reach),
+    }
+
     def __init__(
         self,
         ranker: Any,
@@ -69,6 +79,7 @@ class ConformalRanker(Wrapper):
         self.incomplete = incomplete
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
         """Fit the ranker on some rows, and calibrate on the others.
 

@@ -1,7 +1,7 @@
 """A forest of randomised trees whose leaves are a learnt neighbourhood."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -11,8 +11,10 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
+from rankwise.core.shapes import number
+from rankwise.core.state import Array, Sizes
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.engines.tree_kernels import Woods
+from rankwise.rankers.engines.tree_kernels import Forest
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows.spread import theta_for_votes
 from rankwise.rankings.metrics import kendall_tau
@@ -45,7 +47,14 @@ class ForestRanker(Ranker):
         weight, and their mean tau.
     """
 
-    woods_: Woods
+    woods_: Forest
+
+    _layout: ClassVar = {
+        "woods_": Forest,
+        "oob_pairwise_?": Array("float64", "nmm"),
+        "oob_prediction_?": Array("int64", "nm"),
+        "oob_score_?": number,
+    }
 
     def __init__(
         self,
@@ -80,9 +89,7 @@ class ForestRanker(Ranker):
         if self.oob_score:
             check_pairs(*Y.shape, "Give `oob_score=False`, or fewer rows or labels.")
         given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
-        self.woods_, bags = Woods.grow(X, Y, weights, *given)
-        for name in ("oob_pairwise_", "oob_prediction_", "oob_score_"):
-            self.__dict__.pop(name, None)
+        self.woods_, bags = Forest.grow(X, Y, weights, *given)
         if self.oob_score:
             votes = self.woods_.out_of_bag(bags, np.arange(len(X)))
             self.oob_pairwise_ = expit(self.woods_.log_odds(votes))
@@ -93,6 +100,11 @@ class ForestRanker(Ranker):
         return np.asarray(
             expit(self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs))))
         )
+
+    def _check(self, sizes: Sizes) -> None:
+        names = "oob_pairwise_", "oob_prediction_", "oob_score_"
+        if len({hasattr(self, name) for name in names}) > 1:
+            raise ValueError("some of its out-of-bag results are missing")
 
 
 def draw_seed(random_state: Any) -> int:

@@ -1,13 +1,14 @@
 """What the linear rankers share: standard features, and one linear utility for each label."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers
+from rankwise.core.state import Array
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.engines.preferences import Preferences, linked
 
@@ -46,6 +47,12 @@ class UtilityRanker(Ranker):
 
     The utilities are scaled so that their differences are log odds. A subclass writes `_solve`.
     """
+
+    _layout: ClassVar = {
+        "coef_": Array("float64", "md"),
+        "intercept_": Array("float64", "m"),
+        "linked_": Array("bool", "mm"),
+    }
 
     def _solve(self, Z: Floats, preferences: Preferences) -> Floats:
         """The coefficients of each label on the design Z, (m, d + 1), at any scale."""

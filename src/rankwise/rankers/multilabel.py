@@ -1,13 +1,15 @@
 """Multi-label classification as calibrated label ranking (Fürnkranz and others, 2008)."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import ClassifierMixin
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
+from rankwise.core.estimator import all_or_nothing, unfitted_copy
+from rankwise.core.state import State, is_fitted
 from rankwise.rankers.auto import AutoRanker
 from rankwise.rankers.base import Ranker, aligned, check_lengths, numbered, require_target
 from rankwise.rankers.wrapper import Wrapper
@@ -33,9 +35,15 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         The columns of Y if it was a frame, else "L1", "L2" and so on.
     """
 
+    _layout: ClassVar = {
+        "ranker_": lambda ranker: hasattr(ranker, "predict_pairwise") and is_fitted(ranker),
+        "label_names_": [str],
+    }
+
     def __init__(self, ranker: Any = None) -> None:
         self.ranker = ranker
 
+    @all_or_nothing
     def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
         """Learn from Y of shape (n_rows, n_labels): 1 is relevant, 0 is not, and NaN is unknown."""
         require_target(self, Y)
@@ -47,7 +55,7 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
             )
         relevant = _as_indicators(Y)
         positions = np.column_stack([3 - 2 * relevant, np.full(len(relevant), 2)])
-        self.ranker_ = clone(ranker).fit(X, positions, sample_weight)
+        self.ranker_ = unfitted_copy(ranker).fit(X, positions, sample_weight)
         self.label_names_ = label_names(Y) or numbered(relevant.shape[1])
         return self
 
@@ -84,6 +92,11 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
     def classes_(self) -> Integers:
         """The numbers of the columns of Y, as in scikit-learn's multi-label classifiers."""
         return np.arange(len(self.label_names_))
+
+    def _restore(self, fitted: State) -> None:
+        super()._restore(fitted)
+        if len(self.label_names_) + 1 != len(self.ranker_.label_names_):
+            raise ValueError("its labels do not match those of its ranker")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

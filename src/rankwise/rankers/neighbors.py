@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,13 +11,15 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.limits import check_pairs
+from rankwise.core.shapes import one_of
+from rankwise.core.state import Array, Sizes
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.engines.nearest import find_nearest
 from rankwise.rankers.engines.neighborhood import TOO_MANY_TO_TUNE, Electorate, Neighborhoods
 from rankwise.rankers.engines.tuning import TRIALS_FOR_K, Setting, calibrate, tune
 from rankwise.rankers.forecast import Forecast
 from rankwise.rankings.mallows import likelihood
-from rankwise.rankings.mallows.marginal import to_tiers
+from rankwise.rankings.mallows.marginal import UNKNOWN, to_tiers
 from rankwise.rankings.matrix import near_one, preference_counts
 
 _CHOICES = {"weights": ("uniform", "distance"), "inference": ("votes", "likelihood")}
@@ -51,6 +53,19 @@ class MallowsNeighborsRanker(Ranker):
     n_neighbors_, weights_, inference_
         The setting in use.
     """
+
+    _layout: ClassVar = {
+        "offset_": Array("float64", "d"),
+        "scale_": Array("float64", "d"),
+        "prior_": Array("float64", "mm"),
+        "train_": Array("float64", "nd"),
+        "tiers_": Array("int16", "nm"),
+        "row_weights_": Array("float64", "n"),
+        "n_neighbors_": lambda k: type(k) is int and k >= 1,
+        "weights_": one_of(*_CHOICES["weights"]),
+        "inference_": one_of(*_CHOICES["inference"]),
+    }
+    _parameter_shapes: ClassVar = {"metric?": str}
 
     def __init__(
         self,
@@ -100,7 +115,6 @@ class MallowsNeighborsRanker(Ranker):
             asked, self.train_, self._electorate(), self.metric, count_threads(self.n_jobs)
         )
         self.n_neighbors_, self.weights_, self.inference_ = chosen
-        self.__dict__.pop("_slopes", None)
 
     @cached_property
     def _slopes(self) -> Floats:
@@ -150,6 +164,14 @@ class MallowsNeighborsRanker(Ranker):
     def _scaled(self, X: Floats) -> Floats:
         scaled: Floats = (X - self.offset_) * self.scale_
         return scaled.clip(-1e100, 1e100)  # So that no square overflows.
+
+    def _check(self, sizes: Sizes) -> None:
+        """Kernels use the tiers as indices, and divide by the weights."""
+        renumbered = to_tiers(np.where(self.tiers_ == UNKNOWN, np.nan, self.tiers_))
+        if not sizes["n"] or (self.tiers_ != renumbered).any() or (self.row_weights_ <= 0).any():
+            raise ValueError("its training rankings are not valid")
+        if not ((self.prior_ > 1e-30) & (self.prior_ <= 1)).all():
+            raise ValueError("its prior is not valid")
 
     def _check_options(self) -> None:
         k = self.n_neighbors

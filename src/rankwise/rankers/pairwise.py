@@ -1,7 +1,8 @@
 """Ranking by pairwise comparison: one binary classifier for each pair of labels."""
 
 from collections.abc import Iterator
-from typing import Any
+from types import NoneType
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
@@ -11,7 +12,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
+from rankwise.core.estimator import Estimator
 from rankwise.core.limits import check_array
+from rankwise.core.shapes import fits, share
+from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.engines.logistic import fit_logistic
 from rankwise.rankers.engines.preferences import Preferences, linked
@@ -46,6 +50,14 @@ class PairwiseRanker(Ranker):
         The fitted classifiers, with any other estimator. Class 1 means that i comes before j.
     """
 
+    _layout: ClassVar = {
+        "compared_": Array("bool", "mm"),
+        "coef_?": Array("float64", "pd"),  # p is the number of pairs that have a model.
+        "intercept_?": Array("float64", "p"),
+        "estimators_?": list,
+    }
+    _parameter_shapes: ClassVar = {"estimator?": (NoneType, lambda x: isinstance(x, Estimator))}
+
     def __init__(self, estimator: Any = None) -> None:
         self.estimator = estimator
 
@@ -57,8 +69,10 @@ class PairwiseRanker(Ranker):
             check_array(what, (n_pairs, d), "Give fewer of either, or choose a linear ranker.")
             standardizer = Standardizer.of(X, weights)
             Z = standardizer.design(X)
-            fits = [fit_logistic(*problem)[0] for problem in self._problems(Z, Y, weights)]
-            self.coef_, self.intercept_ = standardizer.restore(np.reshape(fits, (-1, Z.shape[1])))
+            solutions = [fit_logistic(*problem)[0] for problem in self._problems(Z, Y, weights)]
+            self.coef_, self.intercept_ = standardizer.restore(
+                np.reshape(solutions, (-1, Z.shape[1]))
+            )
         else:
             _check_classifier(self.estimator, weights)
             problems = self._problems(X, Y, weights)
@@ -74,7 +88,7 @@ class PairwiseRanker(Ranker):
     def _pairwise(self, X: Floats) -> Floats:
         first, second = np.nonzero(np.triu(self.compared_))
         odds = np.zeros((len(X), *self.compared_.shape))
-        if self.estimator is None:
+        if hasattr(self, "coef_"):
             odds[:, first, second] = X @ self.coef_.T + self.intercept_
         else:
             for i, j, classifier in zip(first, second, self.estimators_, strict=True):
@@ -83,6 +97,41 @@ class PairwiseRanker(Ranker):
 
     def _positions(self, X: Floats) -> Integers:
         return positions_by(self._pairwise(X).sum(axis=2))
+
+    def _fitted_state(self) -> State:
+        """A pair that always had the same order is stored as its two probabilities."""
+        fitted = super()._fitted_state()
+        if "estimators_" in fitted:
+            fitted["estimators_"] = [
+                one.class_prior_.tolist() if type(one) is DummyClassifier else one
+                for one in self.estimators_
+            ]
+        return fitted
+
+    def _restore(self, fitted: State) -> None:
+        super()._restore(fitted)
+        if hasattr(self, "coef_"):
+            n_models = len(self.intercept_)
+        else:
+            width = self.encoder_.width
+            self.estimators_ = [_restore_classifier(one, width) for one in fitted["estimators_"]]
+            n_models = len(self.estimators_)
+        if n_models != np.triu(self.compared_).sum():
+            raise ValueError("it does not have one model for each pair of labels")
+
+
+def _restore_classifier(saved: Any, n_features: int) -> Any:
+    """One of `estimators_`, from what `_fitted_state` gave for it."""
+    if fits(saved, [share]) and len(saved) == 2:
+        constant = DummyClassifier().fit(np.zeros((2, n_features)), [0, 1])
+        constant.class_prior_ = np.array(saved, dtype=np.float64)
+        return constant
+    valid = isinstance(saved, Estimator) and is_classifier(saved) and is_fitted(saved)
+    if not valid or saved.__sklearn_tags__().target_tags.multi_output:
+        raise ValueError("the model of a pair is not a fitted binary classifier")
+    if saved.n_features_in_ != n_features:
+        raise ValueError("the model of a pair has another number of features")
+    return saved
 
 
 def _completed(odds: Floats, compared: Mask) -> Floats:

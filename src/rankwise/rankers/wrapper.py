@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from rankwise.core.estimator import Estimator
 from rankwise.rankers.base import ranking_tags
 
 
-class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class Wrapper(MetaEstimatorMixin, Estimator):  # type: ignore[misc]
     """An estimator that is given a `ranker`, fits a copy as `ranker_`, and hands X to it as is."""
 
     ranker_: Any

@@ -4,47 +4,53 @@ import os
 from typing import Any
 
 from rankwise.core.errors import InputError
-from rankwise.explanation.result import Explanation
-from rankwise.storage.archive import read_archive, reading, write_archive
-from rankwise.storage.explanations import pack_explanation, unpack_explanation
-from rankwise.storage.rankers import pack_ranker, unpack_ranker
-from rankwise.storage.scorecard import is_scorecard, pack_scorecard, unpack_scorecard
-from rankwise.storage.wrappers import is_wrapper, pack_wrapper, unpack_wrapper
+from rankwise.core.state import is_fitted
+from rankwise.storage.archive import read_archive, reporting_damage, write_archive
+from rankwise.storage.migrations import migrate
+from rankwise.storage.models import from_stored, to_stored
 
 __all__ = ["load", "save"]
 
-_UNPACKERS = {
-    "explanation": unpack_explanation,
-    "ranker": unpack_ranker,
-    "scorecard": unpack_scorecard,
-    "wrapper": unpack_wrapper,
-}
-
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write an explanation, ranker or scorecard to `path`, as a zip of JSON and plain arrays.
+    """Write a fitted estimator or an explanation to `path`, as a zip of JSON and plain arrays.
 
     The same model always gives the same bytes, and a failure leaves an older file as it was.
-    A ranker around your own estimator or metric is refused: use joblib or skops for those.
+    A model that holds your own estimator, metric or subclass is refused: use joblib or skops.
+
+    Examples:
+        >>> import pathlib, tempfile, rankwise
+        >>> ranker = rankwise.PairwiseRanker().fit([[20], [70]], [[1, 2], [2, 1]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "drinks.rankwise")
+        ...     rankwise.save(ranker, path)
+        ...     path.exists()
+        True
     """
-    if isinstance(model, Explanation):
-        write_archive(path, "explanation", pack_explanation(model))
-    elif is_scorecard(model):
-        write_archive(path, "scorecard", pack_scorecard(model))
-    elif is_wrapper(model):
-        write_archive(path, "wrapper", pack_wrapper(model))
-    else:
-        write_archive(path, "ranker", pack_ranker(model))
+    stored = to_stored(model)
+    if not is_fitted(model):
+        raise InputError(f"This {stored.kind} is not fitted yet. Call fit before saving it.")
+    write_archive(path, stored.kind, stored.content)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` wrote. No code in the file is run.
+    """Read what `save` wrote, in this version or an earlier one. No code in the file is run.
 
-    A file that is missing, damaged, foreign or from a newer rankwise raises `InputError`.
+    A file that is missing, damaged, not a model or from a newer rankwise raises `InputError`.
+
+    Examples:
+        >>> import pathlib, tempfile, rankwise
+        >>> ranker = rankwise.PairwiseRanker().fit([[20], [70]], [[1, 2], [2, 1]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "drinks.rankwise")
+        ...     rankwise.save(ranker, path)
+        ...     loaded = rankwise.load(path)
+        >>> loaded.predict([[65]]).tolist()
+        [[2, 1]]
     """
-    kind, content = read_archive(path)
-    unpack = _UNPACKERS.get(kind)
-    if unpack is None:
-        raise InputError(f"{path} holds a kind of model, {kind!r}, that needs a newer rankwise.")
-    with reading(path):
-        return unpack(content)
+    archive = read_archive(path)
+    with reporting_damage(path):
+        model = from_stored(migrate(archive))
+        if not is_fitted(model):
+            raise ValueError("its model is not fitted")
+    return model

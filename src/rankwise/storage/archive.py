@@ -1,7 +1,7 @@
 """The file format: a zip archive of `rankwise.json` and one `.npy` member for each array.
 
-The content is a tree of None, booleans, numbers, text, lists, tuples, dicts and arrays. What JSON
-cannot spell is an object whose only key starts with `$`.
+The content is a tree of None, booleans, numbers, text, lists, tuples, dicts, arrays and stored
+models. What JSON has no form for is written as an object whose only key starts with `$`.
 """
 
 import io
@@ -13,8 +13,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,8 @@ from numpy.typing import NDArray
 from rankwise.core.errors import InputError
 from rankwise.core.writing import write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+UPGRADE = "Upgrade with: pip install --upgrade rankwise"
 MAX_BYTES = 4 << 30  # Unpacked.
 MANIFEST = "rankwise.json"
 _PLAIN = "biufU"  # Booleans, integers, floats and text.
@@ -42,10 +44,28 @@ _DAMAGE = (
 )
 
 
-def write_archive(path: str | os.PathLike[str], kind: str, content: dict[str, Any]) -> None:
+@dataclass(frozen=True)
+class Stored:
+    """A model as plain data: the name of its class, and its state."""
+
+    kind: str
+    content: dict[str, Any]
+
+
+class Archive(NamedTuple):
+    """What a file holds, in the layout of the format that it was written in."""
+
+    kind: str
+    content: dict[str, Any]
+    version: int
+
+
+def write_archive(
+    path: str | os.PathLike[str], kind: str, content: dict[str, Any], version: int = FORMAT_VERSION
+) -> None:
     """Write `content`. The bytes depend on nothing else: no clock, and no path."""
     members: dict[str, bytes] = {}
-    manifest = {"format_version": FORMAT_VERSION, "kind": kind, "content": _pack(content, members)}
+    manifest = {"format_version": version, "kind": kind, "content": _pack(content, members)}
     members = {MANIFEST: json.dumps(manifest, indent=1, allow_nan=False).encode(), **members}
     if sum(map(len, members.values())) > MAX_BYTES:
         raise InputError(f"The model is over the limit of {MAX_BYTES:,} bytes. Use joblib.")
@@ -58,13 +78,13 @@ def write_archive(path: str | os.PathLike[str], kind: str, content: dict[str, An
     write_whole(path, buffer.getvalue())
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
-    """The kind and the content that `write_archive` was given."""
+def read_archive(path: str | os.PathLike[str]) -> Archive:
+    """Read back what `write_archive` was given."""
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    with file, reading(path):
+    with file, reporting_damage(path):
         if file.read(2) != b"PK":
             raise _foreign(path)
         archive = zipfile.ZipFile(file)
@@ -79,14 +99,14 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
         if (version := manifest["format_version"]) > FORMAT_VERSION:
             raise InputError(
                 f"{path} was saved by a newer rankwise, in format {version}. This one reads up to "
-                f"format {FORMAT_VERSION}. Upgrade with: pip install --upgrade rankwise"
+                f"format {FORMAT_VERSION}. {UPGRADE}"
             )
-        return manifest["kind"], _unpack(manifest["content"], archive, set())
+        return Archive(manifest["kind"], _unpack(manifest["content"], archive, set()), version)
 
 
 @contextmanager
-def reading(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Report whatever goes wrong in taking the file apart as damage to it."""
+def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Report any error in reading the file's content as damage to the file."""
     try:
         yield
     except InputError:
@@ -119,6 +139,8 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
             return value
         case list():
             return [_pack(item, members) for item in value]
+        case Stored():
+            return {"$model": _pack([value.kind, value.content], members)}
         case tuple():
             return {"$tuple": _pack(list(value), members)}
         case dict() if all(isinstance(key, str) and key[:1] != "$" for key in value):
@@ -142,6 +164,8 @@ def _unpack(value: Any, archive: zipfile.ZipFile, used: set[str]) -> Any:
             return float(text)
         case {"$tuple": items}:
             return tuple(_unpack(items, archive, used))
+        case {"$model": parts}:
+            return Stored(*_unpack(parts, archive, used))
         case {"$dict": pairs}:
             return dict(_unpack(pairs, archive, used))
         case dict():
@@ -149,7 +173,7 @@ def _unpack(value: Any, archive: zipfile.ZipFile, used: set[str]) -> Any:
         case list():
             return [_unpack(item, archive, used) for item in value]
         case str():
-            value.encode()  # JSON can spell half of a character, which nothing can print.
+            value.encode()  # Refuse a lone surrogate, which JSON allows but nothing can print.
     return value
 
 

@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass
 from itertools import product
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Int32s, Integers
 from rankwise.core.kernels import kernel, thread_map
-from rankwise.rankers.engines.learners import Folds
+from rankwise.core.state import Array, Part, Sizes
+from rankwise.rankers.engines.learners import TrainingSplits
 
 Bins = NDArray[np.uint8]
 
@@ -24,7 +25,7 @@ _RIDGE, _LEAST_CURVATURE = 1.0, 0.05
 
 
 @dataclass(frozen=True)
-class Boosted:
+class Boosted(Part):
     """The mean of one model for each fold. A pair's log odds are the sum of its trees' leaves."""
 
     edges: Floats  # (n_features, _BINS - 1)
@@ -33,8 +34,16 @@ class Boosted:
     cuts: Bins  # (n_trees, _LEAVES): a row goes to the second child if its bin is above this.
     leaves: Floats  # (n_trees, _LEAVES)
 
+    _layout: ClassVar = {
+        "edges": Array("float64", "de"),
+        "pairs": Array("int64", "t2"),
+        "features": Array("int32", "tk"),
+        "cuts": Array("uint8", "tk"),
+        "leaves": Array("float64", "tk"),
+    }
+
     @classmethod
-    def fit(cls, folds: Folds, seed: int, n_threads: int) -> tuple[Self, Floats]:
+    def fit(cls, folds: TrainingSplits, seed: int, n_threads: int) -> tuple[Self, Floats]:
         """Return the model, and the log odds that it gives to the held-out rows."""
         (n, m), n_folds = folds.Y.shape, len(folds.held_out)
         edges = np.quantile(folds.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower").T.copy()
@@ -69,13 +78,14 @@ class Boosted:
         _add_trees(_binned(X, self.edges), self.pairs, self.features, self.cuts, self.leaves, odds)
         return odds - odds.transpose(0, 2, 1)
 
-    def is_sound(self, n_labels: int) -> bool:
-        """Whether the kernels can read it safely, as they must a model from a file."""
-        return bool(
-            (self.pairs.shape[1], self.leaves.shape[1]) == (2, _LEAVES)
-            and np.isin(self.pairs, range(n_labels)).all()
-            and np.isin(self.features, range(len(self.edges))).all()
-        )
+    def _check(self, sizes: Sizes) -> None:
+        """The kernels use the pairs and the features as indices."""
+        if not (
+            sizes["k"] == _LEAVES
+            and np.isin(self.pairs, range(sizes["m"])).all()
+            and np.isin(self.features, range(sizes["d"])).all()
+        ):
+            raise ValueError("its boosted trees are not valid")
 
 
 def _no_trees(n: int) -> tuple[Int32s, Bins, Floats]:

@@ -1,13 +1,15 @@
 """The features on which `AutoRanker` fits its utilities. Each ends with a feature of ones."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from rankwise.core.arrays import Floats
+from rankwise.core.shapes import count, finite
+from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.linear import Standardizer
 
 _LANDMARKS = 300
@@ -15,7 +17,7 @@ _FARTHEST = 1e6  # Standard deviations.
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(Part):
     """`[terms(x) - center] @ projection`, where the terms are the standard features, with their
     squares if `degree` is 2, and with a Gaussian bump at each landmark if there are any."""
 
@@ -26,6 +28,16 @@ class Design:
     width: float
     center: Floats
     projection: Floats
+
+    _layout: ClassVar = {
+        "mean": Array("float64", "d"),
+        "factor": Array("float64", "d"),
+        "degree": count,
+        "landmarks": Array("float64", "kd"),
+        "width": finite,
+        "center": Array("float64", "t"),
+        "projection": Array("float64", "tf"),
+    }
 
     @classmethod
     def polynomial(cls, X: Floats, weights: Floats, degree: int, most: int) -> Self:
@@ -52,6 +64,11 @@ class Design:
 
     def __call__(self, X: Floats) -> Floats:
         return np.column_stack([(self._terms(X) - self.center) @ self.projection, np.ones(len(X))])
+
+    def _check(self, sizes: Sizes) -> None:
+        n_terms = self.degree * sizes["d"] + sizes["k"]
+        if n_terms != sizes["t"] or self.degree < 1 or self.width <= 0:
+            raise ValueError("the features of its utilities are not valid")
 
     def _terms(self, X: Floats) -> Floats:
         standard = ((X - self.mean) * self.factor).clip(-_FARTHEST, _FARTHEST)

@@ -1,10 +1,12 @@
 """The utility models of `AutoRanker`, each with the log odds that it gives to held-out rows."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from rankwise.core.arrays import Floats, Rows
+from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.engines.calibration import log_loss
 from rankwise.rankers.engines.designs import Design
 from rankwise.rankers.engines.preferences import Preferences
@@ -16,12 +18,18 @@ _WIDTH = 0.5  # Of the kernel, in mean squared distances between rows.
 
 
 @dataclass(frozen=True)
-class Utilities:
+class Utilities(Part):
     design: Design
     coef: Floats  # (n_features, m)
 
+    _layout: ClassVar = {"design": Design, "coef": Array("float64", "cm")}
+
     def log_odds(self, X: Floats) -> Floats:
         return differences(self.design(X) @ self.coef)
+
+    def _check(self, sizes: Sizes) -> None:
+        if len(self.coef) != self.design.projection.shape[1] + 1:
+            raise ValueError("its utilities do not have one coefficient for each feature")
 
 
 def differences(utilities: Floats) -> Floats:
@@ -29,7 +37,7 @@ def differences(utilities: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Folds:
+class TrainingSplits:
     """The training rows, and the parts of them that take turns to be held out."""
 
     X: Floats
@@ -52,7 +60,7 @@ class Folds:
         return Preferences.discounted(Y, weights)
 
 
-def fit_polynomial(folds: Folds, degree: int) -> tuple[Utilities, Floats]:
+def fit_polynomial(folds: TrainingSplits, degree: int) -> tuple[Utilities, Floats]:
     m = folds.Y.shape[1]
     design = Design.polynomial(folds.X, folds.weights, degree, max(2, _MOST_UNKNOWNS // m))
     Z = design(folds.X)
@@ -65,7 +73,7 @@ def fit_polynomial(folds: Folds, degree: int) -> tuple[Utilities, Floats]:
     return Utilities(design, coef), differences(np.concatenate(held_out))
 
 
-def fit_kernel(folds: Folds, rng: np.random.Generator) -> tuple[Utilities, Floats]:
+def fit_kernel(folds: TrainingSplits, rng: np.random.Generator) -> tuple[Utilities, Floats]:
     """The penalty falls until the held-out loss stops falling."""
     design = Design.kernel(folds.X, folds.weights, _WIDTH, rng)
     Z = design(folds.X).astype(np.float32)

@@ -1,7 +1,7 @@
 """A grown forest as plain arrays. The rows that share a query's leaves are its neighbourhood."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Int32s, Integers, Mask
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.core.limits import check_array, check_pairs
+from rankwise.core.shapes import count, finite
+from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.engines import trees
 from rankwise.rankers.engines.calibration import fit_weights, log_loss, signs_of
 from rankwise.rankers.engines.trees import CHILD, FEATURE, FIRST, STOP, Singles
@@ -30,7 +32,7 @@ def check_size(Y: Floats, n_trees: int) -> None:
 
 
 @dataclass(frozen=True)
-class Woods:
+class Forest(Part):
     offset: Floats  # Features are centred and scaled, so that 32 bits can tell them apart.
     scale: Floats
     roots: Integers  # (n_trees + 1,): where each tree's nodes start.
@@ -42,6 +44,20 @@ class Woods:
     prior: Floats  # (m, m): the share of the training set that puts i before j.
     leaf_size: int  # A query stops at the first node with no more rows than this.
     slope: float  # Turns the log odds of the votes into those of a calibrated probability.
+
+    _layout: ClassVar = {
+        "offset": Array("float64", "d"),
+        "scale": Array("float64", "d"),
+        "roots": Array("int64", "r"),
+        "nodes": Array("int32", "k4"),
+        "cuts": Array("float32", "k"),
+        "rows": Array("int32", "tn"),
+        "tiers": Array("int16", "nm"),
+        "weights": Array("float64", "n"),
+        "prior": Array("float64", "mm"),
+        "leaf_size": lambda size: count(size) and size < 2**31,
+        "slope": finite,
+    }
 
     @classmethod
     def grow(
@@ -111,7 +127,7 @@ class Woods:
         votes = np.zeros((len(X), *self.prior.shape))
         forest = self.roots, self.nodes, self.cuts, self.rows, self.leaf_size
 
-        def count(start: int) -> None:
+        def vote(start: int) -> None:
             some = slice(start, start + _QUERIES_AT_ONCE)
             spans = np.zeros((len(queries[some]), len(self.rows), 2), np.int32)
             _find_leaves(queries[some], own_rows[some], in_bag, *forest, spans)
@@ -119,11 +135,15 @@ class Woods:
 
         starts = range(0, len(X), _QUERIES_AT_ONCE)
         with thread_map(min(n_threads, len(starts))) as run:
-            list(run(count, starts))
+            list(run(vote, starts))
         return votes
 
-    def is_sound(self, n_features: int) -> bool:
-        """Whether the kernels can read it safely, as they must a forest from a file."""
+    def _check(self, sizes: Sizes) -> None:
+        if not self._is_valid(sizes["d"]):
+            raise ValueError("its forest is not valid")
+
+    def _is_valid(self, n_features: int) -> bool:
+        """Whether every index that the kernels follow is in bounds, and every path ends."""
         sizes, (n_trees, n_rows) = np.diff(self.roots), self.rows.shape
         if (
             len(sizes) != n_trees

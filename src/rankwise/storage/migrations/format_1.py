@@ -1,0 +1,53 @@
+"""From format 1, which rankwise 0.1.0 wrote, to format 2.
+
+Format 1 had four kinds of content, each with a layout of its own. In format 2 the kind is the name
+of a class, and the content is the state that the class gave.
+"""
+
+from copy import deepcopy
+
+from rankwise.core.state import State
+from rankwise.storage.archive import Stored
+
+
+def to_format_2(stored: Stored) -> Stored:
+    if stored.kind not in _KINDS:
+        raise ValueError(f"format 1 has no model of the kind {stored.kind!r}")
+    return _KINDS[stored.kind](stored.content)
+
+
+def _ranker(content: State) -> Stored:
+    """The encoder stood beside the other fitted attributes. Now it is one of them."""
+    fitted = {**content["state"], "encoder_": content["encoder"]}
+    return Stored(content["class"], {"parameters": content["parameters"], "fitted": fitted})
+
+
+def _wrapper(content: State) -> Stored:
+    """Only the fitted ranker was stored, so the parameter `ranker` is made from it."""
+    ranker, parameters = _ranker(content["ranker"]), content["parameters"]
+    if content["default_ranker"]:
+        given = None
+    elif parameters.get("prefit"):
+        given = deepcopy(ranker)
+    else:
+        given = Stored(ranker.kind, {**ranker.content, "fitted": None})
+    fitted = {**content["state"], "ranker_": ranker}
+    return Stored(
+        content["class"], {"parameters": {**parameters, "ranker": given}, "fitted": fitted}
+    )
+
+
+def _scorecard(content: State) -> Stored:
+    return Stored("ScorecardClassifier", content)
+
+
+def _explanation(content: State) -> Stored:
+    return Stored("Explanation", content)
+
+
+_KINDS = {
+    "ranker": _ranker,
+    "wrapper": _wrapper,
+    "scorecard": _scorecard,
+    "explanation": _explanation,
+}
