@@ -112,4 +112,4 @@ def restore(state: State, layout: Layout, sizes: Sizes) -> State:
 
 def is_fitted(model: object) -> bool:
     """False for an estimator that has not been fitted. Any other model is always ready for use."""
-    return bool(getattr(model, "__sklearn_is_fitted__", lambda: True)())
+    return bool(getattr(type(model), "__sklearn_is_fitted__", lambda _: True)(model))

@@ -27,9 +27,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         ...     path.exists()
         True
     """
-    stored = to_stored(model)
     if not is_fitted(model):
-        raise InputError(f"This {stored.kind} is not fitted yet. Call fit before saving it.")
+        raise InputError(
+            f"This {type(model).__name__} is not fitted yet. Call fit before saving it."
+        )
+    stored = to_stored(model)
     write_archive(path, stored.kind, stored.content)
 
 
