@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rankwise.core.errors import InputError as InputError
     from rankwise.core.errors import RankwiseError as RankwiseError
+    from rankwise.core.notes import Note as Note
     from rankwise.evaluation.benchmark_data import delete_labels as delete_labels
     from rankwise.evaluation.benchmark_data import from_naive_bayes as from_naive_bayes
     from rankwise.evaluation.evaluate import evaluate as evaluate
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from rankwise.explanation.explain import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
     from rankwise.rankers.auto import AutoRanker as AutoRanker
+    from rankwise.rankers.base import Ranker as Ranker
     from rankwise.rankers.conformal import ConformalRanker as ConformalRanker
     from rankwise.rankers.constraint import ConstraintRanker as ConstraintRanker
     from rankwise.rankers.forest import ForestRanker as ForestRanker
@@ -40,8 +42,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-# Each name is imported on first use, so that one job never pays for the other's libraries.
-_HOMES = {
+# The module of each public name. It is imported on first use, so that a program loads only the
+# libraries that it needs. The imports above repeat this table for type checkers and editors.
+_MODULES = {
     "AutoRanker": "rankers.auto",
     "ForestRanker": "rankers.forest",
     "ConformalRanker": "rankers.conformal",
@@ -54,7 +57,9 @@ _HOMES = {
     "Mallows": "rankings.mallows.model",
     "MallowsNeighborsRanker": "rankers.neighbors",
     "MultiLabelClassifier": "rankers.multilabel",
+    "Note": "core.notes",
     "PairwiseRanker": "rankers.pairwise",
+    "Ranker": "rankers.base",
     "Rankings": "reading.rankings.read",
     "RankwiseError": "core.errors",
     "ScorecardClassifier": "scorecard.classifier",
@@ -74,13 +79,13 @@ _HOMES = {
     "scan_table": "reading.batches.opening",
     "to_orders": "rankings.matrix",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'rankwise' has no attribute {name!r}")
-    return getattr(import_module(f"rankwise.{_HOMES[name]}"), name)
+    return getattr(import_module(f"rankwise.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
