@@ -39,7 +39,7 @@ STATED = {
     "Labels for the likelihood": ["rankings.likelihood.MAX_LABELS"],
     "Orders of the ties": ["rankings.marginal.MAX_TIE_ORDERS"],
     "States of `logpmf`": ["rankings.mallows.MAX_STATES"],
-    "Labels in an evaluation": ["evaluation.diagnosis_rules.MOST_LABELS"],
+    "Labels in an evaluation": ["evaluation.diagnosis_rules.MAX_LABELS"],
     "Columns of a table": ["tables.limits.MAX_COLUMNS"],
     "A gzip file": ["tables.limits.MAX_GZIP_BYTES"],
     "An xlsx workbook": ["tables.limits.MAX_WORKBOOK_BYTES"],

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import rankwise
-from rankwise.evaluation.diagnosis_rules import MOST_LABELS, worst_cut
+from rankwise.evaluation.diagnosis_rules import MAX_LABELS, worst_cut
 
 RNG = np.random.default_rng(0)
 X = pl.DataFrame({"size": RNG.normal(size=400), "site": RNG.choice(list("pqrst"), 400)})
@@ -129,7 +131,7 @@ def test_of_many_labels_only_those_most_often_first_are_searched():
     diagnosis = diagnose(result, scores[:, :2])
     found = diagnosis.to_dict()
     sizes = [first["size"] for first in found["firsts"]] + [size for _, size in found["others"]]
-    assert len(found["firsts"]) == MOST_LABELS
+    assert len(found["firsts"]) == MAX_LABELS
     assert sizes == sorted(np.bincount(scores.argmax(axis=1)), reverse=True)
     assert "Less often first" in result.to_html(diagnosis=diagnosis)
 
@@ -141,7 +143,7 @@ def test_a_search_that_is_refused_still_leaves_a_report():
     assert "could not run. No column is left" in result.to_html(diagnosis=diagnosis)
 
 
-def test_the_report_dwells_on_the_best_ranker_unless_another_is_named(tmp_path):
+def test_the_report_is_about_the_best_ranker_unless_another_is_named(tmp_path):
     result = evaluate(RIGHT, rankers={"off": BySize(1), "exact": BySize()})
     assert result.best == diagnose(result).ranker == "exact"
     page = result.to_html(tmp_path / "report.html")
@@ -164,3 +166,18 @@ def test_bad_input_names_the_cause():
     ]:
         with pytest.raises(rankwise.InputError, match=message):
             call()
+
+
+def test_explain_is_the_default_and_may_still_be_given():
+    result = evaluate(reversed_at(AT_P))
+    by_default = result.diagnose(X)
+    assert by_default.failures["rule"].to_list() == ["site = p"]
+    assert result.diagnose(X, rankwise.explain).to_dict() == by_default.to_dict()
+    assert result.diagnose(X, explain=rankwise.explain).to_dict() == by_default.to_dict()
+
+
+def test_importing_evaluate_does_not_load_explain():
+    code = "import sys; from rankwise import evaluate; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "rankwise.evaluation.result" in loaded
+    assert "rankwise.explanation.explain" not in loaded

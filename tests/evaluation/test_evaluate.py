@@ -124,7 +124,7 @@ def test_the_summary_is_printed_and_survives_folds_with_nothing_to_score():
     [
         ({"X": X[:5]}, "X has 5 rows and Y has 90"),
         ({"X": "rows.csv"}, "array or a data frame"),
-        ({"Y": np.ones((90, 3))}, "nothing to score"),
+        ({"Y": np.ones((90, 3))}, "puts one label before another"),
         ({"missing": [30]}, "from 0 to 1"),
         ({"missing": []}, "from 0 to 1"),
         ({"missing": 1}, "every label"),

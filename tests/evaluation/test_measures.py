@@ -1,23 +1,23 @@
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
 
 import rankwise
-from rankwise.evaluation.fit_fold import Trial
-from rankwise.evaluation.measures import Pool, mean_by_fifth
+from rankwise.evaluation.fit_fold import FoldPredictions, promised_tau
+from rankwise.evaluation.measures import HeldOutPredictions, mean_by_fifth, rejection_curve
 
 
 def random_pool(seed):
     """Two repeats of ten rows, with ties and gaps in the truth and ties in the predictions."""
     rng = np.random.default_rng(seed)
     truth = rankwise.delete_labels(rng.integers(1, 5, (10, 4)), 0.3, seed)
-    trials = []
+    by_fold = []
     for rows in [half for _ in range(2) for half in np.split(rng.permutation(10), 2)]:
         positions, promised = rng.integers(1, 5, (5, 4)).astype(float), rng.random(5)
         taus = rankwise.kendall_tau(truth[rows], positions, average=False)
-        trials.append(Trial(rows, positions, taus, promised, promised))
-    return Pool(trials, truth, list("abcd"))
+        by_fold.append(FoldPredictions(rows, positions, taus, promised, promised))
+    return HeldOutPredictions(by_fold, truth, list("abcd"))
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -63,3 +63,26 @@ def test_calibration_leaves_out_the_promises_that_cannot_be_checked():
     assert fifths["promised"].is_sorted()
     assert fifths["promised"].mean() == pytest.approx(pool.reliability[scored].mean())
     assert fifths["delivered"].mean() == pytest.approx(pool.taus[scored].mean())
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_curve_is_the_mean_over_every_way_to_break_ties(seed):
+    rng = np.random.default_rng(seed)
+    taus, sureness = rng.uniform(-1, 1, 5), rng.choice([0, 1, np.inf], 5)
+    kept = np.arange(1, 6)
+    curves = [
+        taus[sorted(order, key=lambda row: -sureness[row])].cumsum() / kept
+        for order in permutations(range(5))
+    ]
+    assert rejection_curve(taus, sureness, kept / 5) == pytest.approx(np.mean(curves, axis=0))
+
+
+def test_rows_without_a_tau_are_left_out():
+    curve = rejection_curve(np.array([np.nan, 1, 0]), np.array([3, 2, 1]), np.array([0.5, 1]))
+    assert curve.tolist() == [1, 0.5]
+
+
+def test_the_promised_tau_follows_the_predicted_order():
+    pairwise = np.array([[0.5, 0.9, 0.8], [0.1, 0.5, 0.4], [0.2, 0.6, 0.5]])
+    promised = promised_tau(np.array([[1, 3, 2], [3, 1, 2]]), np.array([pairwise] * 2))
+    assert promised == pytest.approx([1.6 / 3, -1.6 / 3])

@@ -13,6 +13,7 @@ from rankwise import InputError, from_orders, from_scores, to_orders
 from rankwise.rankings.matrix import (
     as_rank_matrix,
     as_weights,
+    check_orders_a_pair,
     format_orders,
     label_names,
     labels_in,
@@ -152,3 +153,10 @@ def test_bad_options_are_named():
         from_orders([], "ab", unlisted="first")
     with pytest.raises(InputError, match="2 columns, but `labels` has 3"):
         to_orders([[1, 2]], "abc")
+
+
+@pytest.mark.parametrize("rows", [[[1, 1]], [[nan, nan]], [[1, nan], [nan, 2], [3, 3]]])
+def test_a_matrix_needs_one_row_that_orders_a_pair(rows):
+    with pytest.raises(InputError, match="No row of `Y` puts one label before another"):
+        check_orders_a_pair(np.array(rows, float), "`Y`")
+    check_orders_a_pair(np.array([*rows, [2, 1]], float), "`Y`")

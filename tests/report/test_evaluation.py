@@ -79,5 +79,5 @@ def test_a_notebook_shows_the_report_and_a_diagnosis_adds_the_rules(show):
     cells = "".join(shown._repr_html_() for shown in evaluated("plan"))
     page = show(f"<!doctype html><meta charset=utf-8>{cells}")
     bare, full = (page.frame_locator(f"iframe >> nth={i}") for i in (0, 1))
-    expect(bare.locator("#failures")).to_contain_text("result.diagnose(X, rankwise.explain)")
+    expect(bare.locator("#failures")).to_contain_text("result.diagnose(X)")
     expect(full.locator("#failures .rule").first).to_have_text("site = plan p")

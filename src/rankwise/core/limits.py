@@ -4,8 +4,9 @@ import math
 
 from rankwise.core.errors import InputError
 
-MAX_LABELS = 1 << 15  # Tiers have 16 bits, and one table of pairs is then `MAX_BYTES`.
-MAX_BYTES = 8 << 30  # Of one working array. A computation holds a few at once.
+# Positions are stored in 16 bits, and with this many labels one table of pairs takes `MAX_BYTES`.
+MAX_LABELS = 1 << 15
+MAX_BYTES = 8 << 30  # For one working array. A computation holds a few at once.
 
 
 def check_labels(n_labels: int) -> None:
@@ -17,7 +18,10 @@ def check_labels(n_labels: int) -> None:
 
 
 def check_array(what: str, shape: tuple[int, ...], way_out: str, *, item_bytes: int = 8) -> None:
-    """Refuse an array of that shape if it is over `MAX_BYTES`. `what` starts the sentence."""
+    """Refuse an array of this shape if it is over `MAX_BYTES`.
+
+    In the message, `what` names the array and `way_out` says what to do.
+    """
     if (size := math.prod(map(int, shape)) * item_bytes) > MAX_BYTES:
         raise InputError(
             f"{what} would take {math.ceil(size / 2**30):,} GiB, over the limit of "

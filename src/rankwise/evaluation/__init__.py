@@ -1,1 +1,1 @@
-"""Judge rankers: cross-validation with labels deleted, and what its held-out predictions show."""
+"""Cross-validate rankers, and find out from the held-out predictions where they fail."""

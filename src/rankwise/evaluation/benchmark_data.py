@@ -1,6 +1,6 @@
 """Make benchmark data as Cheng and Hüllermeier do.
 
-Their other recipe, which ranks measurements, is `rankings.matrix.from_scores`.
+Their other method, which ranks measurements, is `rankings.matrix.from_scores`.
 """
 
 from numbers import Real
@@ -16,15 +16,20 @@ from rankwise.rankings.matrix import as_rank_matrix
 
 
 def delete_labels(Y: Any, rate: float, random_state: int | None = 0) -> Floats:
-    """A copy of `Y` in which each position is unknown (NaN) with probability `rate`.
+    """Return a copy of `Y` in which each position is unknown (NaN) with probability `rate`.
 
-    With one seed, a higher rate deletes all that a lower one does.
+    With the same seed, a higher rate deletes every position that a lower one does.
+
+    Examples:
+        >>> import rankwise
+        >>> rankwise.delete_labels([[1, 2, 3], [3, 1, 2]], 0.2, random_state=0).tolist()
+        [[1.0, 2.0, nan], [nan, 1.0, 2.0]]
     """
     check_rate(rate, "rate")
     check_seed(random_state)
     positions = as_rank_matrix(Y)
-    coins = np.random.default_rng(random_state).random(positions.shape)
-    return np.where(coins < rate, np.nan, positions)
+    draws = np.random.default_rng(random_state).random(positions.shape)
+    return np.where(draws < rate, np.nan, positions)
 
 
 def from_naive_bayes(X: Any, y: Any) -> Integers:
@@ -37,6 +42,13 @@ def from_naive_bayes(X: Any, y: Any) -> Integers:
     Returns:
         Positions, (n, m), with a column for each class in sorted order. Of two classes that are
         equally probable, the one of lower index comes first.
+
+    Examples:
+        >>> import rankwise
+        >>> X = [[1.0], [2.0], [5.0], [6.0], [9.0], [10.0]]
+        >>> Y = rankwise.from_naive_bayes(X, ["a", "a", "b", "b", "c", "c"])
+        >>> Y[0].tolist(), Y[-1].tolist()
+        ([1, 2, 3], [3, 2, 1])
     """
     try:
         bayes = GaussianNB().fit(X, y)

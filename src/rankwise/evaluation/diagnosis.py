@@ -1,4 +1,4 @@
-"""What `Evaluation.diagnose` gives."""
+"""The result of `Evaluation.diagnose`."""
 
 import copy
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.wording import counted
+from rankwise.evaluation.report_content import make_page
 from rankwise.report.evaluation_content import Answer, Answers, Overview
 
 _FIGURES = ("coverage", "coverage_rest", "share_all", "precision", "tau", "p_adjusted")
@@ -25,19 +26,19 @@ class Diagnosis:
 
     @property
     def failures(self) -> pl.DataFrame:
-        """The rules that set the worst rows apart, in the order chosen.
+        """The rules that set the worst-predicted rows apart, in the order they were chosen.
 
-        `coverage`, `coverage_rest` and `share_all` are a rule's share of those rows, of the others
-        and of all. Of the rows that meet it, `precision` are among the worst, and `tau` is their
-        mean.
+        `coverage` is the share of the worst rows that meet the rule, `coverage_rest` the share of
+        the other rows, and `share_all` the share of all rows. Of the rows that meet the rule,
+        `precision` is the share that are among the worst, and `tau` is their mean tau.
         """
-        return _rules(self.answers["failures"])
+        return _rules_frame(self.answers["failures"])
 
     @property
     def firsts(self) -> pl.DataFrame:
-        """The same, for the rows in which each `label` is predicted first."""
+        """The rules for the rows that put each `label` first, with the columns of `failures`."""
         parts = [
-            _rules(first).select(pl.lit(first["label"]).alias("label"), pl.all())
+            _rules_frame(first).select(pl.lit(first["label"]).alias("label"), pl.all())
             for first in self.answers["firsts"]
         ]
         return pl.concat(
@@ -56,12 +57,11 @@ class Diagnosis:
         )
 
     def _repr_html_(self) -> str:
-        from rankwise.report.evaluation import to_page
         from rankwise.report.theme import framed
 
-        return framed(to_page(self.overview, self.answers))
+        return framed(make_page(self.overview, self.answers))
 
 
-def _rules(answer: Answer) -> pl.DataFrame:
+def _rules_frame(answer: Answer) -> pl.DataFrame:
     schema: dict[str, Any] = {"rule": pl.String, **dict.fromkeys(_FIGURES, pl.Float64)}
     return pl.DataFrame({name: [rule[name] for rule in answer["rules"]] for name in schema}, schema)

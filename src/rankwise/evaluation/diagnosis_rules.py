@@ -1,8 +1,8 @@
-"""Ask of the out-of-fold results where the ranker fails, and which rows put each label first.
+"""Find rules for the rows where a ranker fails, and for the rows that put each label first.
 
-Both are yes-or-no questions about a row, so each is explained as a score of 1 or 0, whose top is
-the rows in question and whose bottom is all the others. The caller hands in `explain`, because
-this layer does not import it.
+Both are yes-or-no questions about a row. So each is explained as a score of 1 or 0, whose top is
+the rows in question and whose bottom is all the others. Only the public methods of `Explanation`
+are used, since the user may supply the `explain` function.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,14 +19,14 @@ from rankwise.features.inputs import array_names, is_frame, read_features
 from rankwise.report.evaluation_content import Answer, Answers, Failures, First, Row
 
 ALPHA = 0.05
-WORST_SHARE = 0.2
-MOST_LABELS = 12
-FEWEST_ROWS = 5  # On each side of a question.
+WORST_SHARE = 0.2  # About this share of the rows count as failures.
+MAX_LABELS = 12  # Rules are sought for this many labels, those most often first.
+MIN_ROWS = 5  # On each side of a question.
 
-_KEPT = ("rule", "sql", "conditions", "p_adjusted", "share_all", "precision")
+_COPIED_KEYS = ("rule", "sql", "conditions", "p_adjusted", "share_all", "precision")
 
 
-def ask(
+def find_rules(
     X: Any,
     results: pl.DataFrame,
     truth: Floats,
@@ -34,34 +34,35 @@ def ask(
     explain: Callable[..., Any],
     progress: Progress,
 ) -> Answers:
-    """`results` has the out-of-fold results for each row of X."""
-    asker = _Asker(_as_frame(X, len(results)), results["tau"].to_numpy(), explain)
+    """Answer both questions. `results` has the out-of-fold results for each row of X."""
+    finder = _RuleFinder(_as_frame(X, len(results)), results["tau"].to_numpy(), explain)
     positions, has_first = results["positions"].to_numpy(), results["first"].is_not_null()
     leads = (np.fmin.reduce(positions, axis=1) == positions.T) & has_first.to_numpy()
     sizes = [int(lead.sum()) for lead in leads]
     by_size = sorted(range(len(labels)), key=lambda j: -sizes[j])
-    asked = [j for j in by_size[:MOST_LABELS] if sizes[j]]
+    searched = [j for j in by_size[:MAX_LABELS] if sizes[j]]
 
     progress("Finding where it fails", 0)
-    failures = asker.failures()
+    failures = finder.failures()
     firsts: list[First] = []
-    for done, j in enumerate(asked, 1):
-        progress("Finding which rows put each label first", done / (1 + len(asked)))
-        right = _truly_first(truth[leads[j]], j)
-        firsts.append({**asker.answer(leads[j]), "label": labels[j], "right": right})
+    for done, j in enumerate(searched, 1):
+        progress("Finding which rows put each label first", done / (1 + len(searched)))
+        right = _share_truly_first(truth[leads[j]], j)
+        firsts.append({**finder.answer(leads[j]), "label": labels[j], "right": right})
     return {
         "failures": failures,
         "firsts": firsts,
-        "others": [(labels[j], sizes[j]) for j in by_size[len(asked) :]],
+        "others": [(labels[j], sizes[j]) for j in by_size[len(searched) :]],
         "alpha": ALPHA,
         "named": is_frame(X),
     }
 
 
 def worst_cut(taus: Floats) -> float | None:
-    """The tau at or below which lies the nearest to `WORST_SHARE` of the rows.
+    """Choose the tau for which the share of rows at or below it is nearest to `WORST_SHARE`.
 
-    Equal taus stay together, and the highest is never among the worst. None if all are equal.
+    Rows with equal taus stay together, and the highest tau never counts as a failure. The result is
+    None if all are equal.
     """
     levels, counts = np.unique(taus, return_counts=True)
     if len(levels) < 2:
@@ -70,7 +71,7 @@ def worst_cut(taus: Floats) -> float | None:
 
 
 @dataclass(frozen=True)
-class _Asker:
+class _RuleFinder:
     features: pl.DataFrame
     taus: Floats  # NaN where the truth orders no pair.
     explain: Callable[..., Any]
@@ -80,7 +81,7 @@ class _Asker:
         taus = self.taus[scored].round(9)  # Means that differ by rounding alone are equal.
         cut = worst_cut(taus)
         worst = np.zeros(len(taus), bool) if cut is None else taus <= cut
-        answer = _Asker(self.features.filter(scored), taus, self.explain).answer(worst)
+        answer = _RuleFinder(self.features.filter(scored), taus, self.explain).answer(worst)
         return {**answer, "cut": cut, "every_error": bool((taus[~worst] == 1).all())}
 
     def answer(self, chosen: Mask) -> Answer:
@@ -96,8 +97,8 @@ class _Asker:
         }
         if not size or not rest:
             return {**answer, "status": "all" if size else "none"}
-        if min(size, rest) < FEWEST_ROWS:
-            return {**answer, "status": "few" if size < FEWEST_ROWS else "most"}
+        if min(size, rest) < MIN_ROWS:
+            return {**answer, "status": "few" if size < MIN_ROWS else "most"}
         try:
             explanation = self.explain(
                 self.features,
@@ -106,8 +107,10 @@ class _Asker:
                 bottom=rest,
                 columns=self.features.columns,  # The ranker saw them all, identifiers too.
                 alpha=ALPHA,
-                min_coverage=1.0,  # The summary is free of these two, which keep short the
-                max_rules=1,  # search for the full list of rules.
+                # These two shorten the search for the full list of rules, which is not used here.
+                # They do not affect the summary.
+                min_coverage=1.0,
+                max_rules=1,
             )
             found = explanation.to_dict()
         except InputError as error:
@@ -122,7 +125,7 @@ class _Asker:
         }
 
     def _measured(self, rule: Row, meets: Mask) -> Row:
-        return {key: rule[key] for key in _KEPT} | {
+        return {key: rule[key] for key in _COPIED_KEYS} | {
             "coverage": rule["coverage_top"],
             "coverage_rest": rule["coverage_bottom"],
             "tau": pl.Series(self.taus[meets], nan_to_null=True).mean(),
@@ -130,7 +133,7 @@ class _Asker:
 
 
 def _as_frame(X: Any, n_rows: int) -> pl.DataFrame:
-    """X as a ranker reads it. Text becomes categories, which a second reading leaves as text."""
+    """Read X as a ranker does. Text becomes categories, so that `explain` does not parse it."""
     table = read_features(X)
     if len(table) != n_rows:
         raise InputError(
@@ -142,7 +145,7 @@ def _as_frame(X: Any, n_rows: int) -> pl.DataFrame:
     return table.cast({pl.String: pl.Categorical})
 
 
-def _truly_first(truth: Floats, label: int) -> float | None:
+def _share_truly_first(truth: Floats, label: int) -> float | None:
     """The share of the rankings in which no label comes before this one, if all are complete."""
     if np.isnan(truth).any():
         return None

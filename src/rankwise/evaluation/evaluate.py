@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any, get_args
 
-import numpy as np
-import polars as pl
 from sklearn.utils.parallel import Parallel, delayed
 
 from rankwise.core.arrays import Floats
@@ -14,11 +12,11 @@ from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.progress import show_progress
 from rankwise.evaluation.benchmark_data import check_rate
-from rankwise.evaluation.fit_fold import Sureness, run_trial
+from rankwise.evaluation.fit_fold import Sureness, fit_and_predict
 from rankwise.evaluation.folds import make_folds
-from rankwise.evaluation.measures import Pool
+from rankwise.evaluation.measures import HeldOutPredictions, Measures
 from rankwise.evaluation.result import Evaluation
-from rankwise.rankings.matrix import as_rank_matrix, label_names
+from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
 
 
 def evaluate(
@@ -45,49 +43,61 @@ def evaluate(
         Y: Positions, (n, m), lowest first. NaN is unknown.
         missing: The shares of labels to delete at random, from the training rows only.
         repeats: How many times the rows are shuffled and split.
-        folds: The parts of each split.
+        folds: How many parts the rows are split into.
         groups: A value for each row. Rows that share one are held out together.
         sureness: What orders the accuracy-rejection curves: "reliability", the tau that a ranker
-            promises; or the paper's "theta", for the rankers that have `predict_mallows`.
+            expects; or the paper's "theta", for the rankers that have `predict_mallows`.
         random_state: Seeds the folds and the deletions.
-        n_jobs: The folds to run at once, through joblib; by default one on each core.
+        n_jobs: How many folds run at once, through joblib; by default one on each core.
         scheduler: The address or `Client` of a Dask cluster, whose workers then run the folds. By
             default the client that is running, if any, unless `n_jobs` is given.
         progress: Draw a bar on a terminal.
+
+    Examples:
+        >>> import numpy as np, rankwise
+        >>> X = np.random.default_rng(0).random((60, 3))
+        >>> Y = rankwise.from_scores(X)
+        >>> ranker = rankwise.PairwiseRanker()
+        >>> result = rankwise.evaluate(ranker, X, Y, missing=[0, 0.3], repeats=1, folds=3, n_jobs=1)
+        >>> result.summary["missing"].to_list()
+        [0.0, 0.3]
+        >>> result.summary["mean"].min() > 0.7
+        True
     """
-    named = _named(rankers)
-    rates = _rates(missing)
+    named = _named_rankers(rankers)
+    rates = _checked_rates(missing)
     positions = as_rank_matrix(Y)
     _check_rows(X, positions)
+    check_orders_a_pair(positions, "`Y`")
     splits = make_folds(len(positions), repeats, folds, groups, random_state)
     if sureness not in get_args(Sureness):
         raise InputError(f"`sureness={sureness!r}` is unknown. Choose reliability or theta.")
-    count_threads(n_jobs)  # Checks it. joblib does the counting, since it may have a cluster.
+    count_threads(n_jobs)  # Only to check it: joblib counts the workers, here or on a cluster.
     labels = list(label_names(Y) or (f"L{j + 1}" for j in range(positions.shape[1])))
 
     tasks = list(product(named, rates, splits))
-    parts, trials = [], []
+    by_setting, by_fold = {}, []
     if scheduler is None and n_jobs is None:
         scheduler = running_cluster()
     with show_progress(progress) as report, joblib_on(scheduler):
         done = Parallel(n_jobs or -1, return_as="generator")(
-            delayed(run_trial)(named[name], X, positions, fold, rate, sureness)
+            delayed(fit_and_predict)(named[name], X, positions, fold, rate, sureness)
             for name, rate, fold in tasks
         )
-        for i, ((name, rate, fold), trial) in enumerate(zip(tasks, done, strict=True), 1):
-            trials.append(trial)
+        for i, ((name, rate, fold), predictions) in enumerate(zip(tasks, done, strict=True), 1):
+            by_fold.append(predictions)
             if fold is splits[-1]:
-                frames = Pool(trials, positions, labels).frames(splits)
-                parts.append([_headed(frame, name, rate) for frame in frames])
-                trials = []
+                held_out = HeldOutPredictions(by_fold, positions, labels)
+                by_setting[name, rate] = held_out.measure(splits)
+                by_fold = []
             report(f"Evaluating {name}, {rate:.0%} missing", i / len(tasks))
-    scores, curves, calibration, swaps, out_of_fold = map(pl.concat, zip(*parts, strict=True))
+    measures = Measures.stack(by_setting)
     return Evaluation(
-        scores=scores,
-        accuracy_rejection=curves,
-        calibration=calibration,
-        swaps=swaps,
-        out_of_fold=out_of_fold,
+        scores=measures.scores,
+        accuracy_rejection=measures.accuracy_rejection,
+        calibration=measures.calibration,
+        swaps=measures.swaps,
+        out_of_fold=measures.out_of_fold,
         truth=positions.copy(),
         labels=labels,
         repeats=int(repeats),
@@ -97,11 +107,7 @@ def evaluate(
     )
 
 
-def _headed(frame: pl.DataFrame, ranker: str, missing: float) -> pl.DataFrame:
-    return frame.select(pl.lit(ranker).alias("ranker"), pl.lit(missing).alias("missing"), pl.all())
-
-
-def _named(rankers: Any) -> dict[str, Any]:
+def _named_rankers(rankers: Any) -> dict[str, Any]:
     named = rankers if isinstance(rankers, Mapping) else {type(rankers).__name__: rankers}
     if not named or not all(map(_is_estimator, named.values())):
         raise InputError(
@@ -115,7 +121,7 @@ def _is_estimator(ranker: Any) -> bool:
     return hasattr(ranker, "fit") and hasattr(ranker, "predict") and not isinstance(ranker, type)
 
 
-def _rates(missing: Any) -> list[float]:
+def _checked_rates(missing: Any) -> list[float]:
     rates = list(missing) if isinstance(missing, Iterable) else [missing]
     for rate in [missing] if isinstance(missing, str) or not rates else rates:
         check_rate(rate, "missing")
@@ -132,5 +138,3 @@ def _check_rows(X: Any, Y: Floats) -> None:
         raise InputError(
             f"X has {shape[0]:,} rows and Y has {len(Y):,}. Give one ranking for each row."
         )
-    if not (np.fmin.reduce(Y, axis=1) < np.fmax.reduce(Y, axis=1)).any():
-        raise InputError("No row puts one label before another, so there is nothing to score.")

@@ -1,4 +1,4 @@
-"""One ranker on one fold: fit it, predict the held-out rows, and ask how sure it is."""
+"""Fit one ranker on one fold, predict the held-out rows, and record how sure it is."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -19,20 +19,20 @@ Sureness = Literal["reliability", "theta"]
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A value for each held-out row."""
+class FoldPredictions:
+    """The results of one fold. Each field has an entry for each held-out row."""
 
     rows: NDArray[np.intp]
     positions: Floats  # From 1. Labels that are predicted to tie share their mean position.
     taus: Floats  # NaN where the truth orders no pair.
-    reliability: Floats | None  # The tau promised. None if the ranker cannot tell.
+    reliability: Floats | None  # The tau that the ranker expects. None if it gives none.
     sureness: Floats | None  # Orders the accuracy-rejection curve: higher is surer.
 
 
-def run_trial(
+def fit_and_predict(
     ranker: Any, X: Any, Y: Floats, fold: TrainTestSplit, rate: float, by: Sureness
-) -> Trial:
-    """Labels are deleted from the training rows only."""
+) -> FoldPredictions:
+    """Delete a share `rate` of the training labels, fit a copy of the ranker, and score it."""
     model = _fresh_copy(ranker, fold.seed)
     model.fit(_safe_indexing(X, fold.train), delete_labels(Y[fold.train], rate, fold.seed))
     model, held_out = _innermost(model, _safe_indexing(X, fold.test))
@@ -42,7 +42,7 @@ def run_trial(
     if hasattr(model, "predict_mallows") and (by == "theta" or reliability is None):
         sureness = -model.predict_mallows(held_out)[1]
     positions = rankdata(predicted, axis=1, nan_policy="omit")
-    return Trial(fold.test, positions, taus, reliability, sureness)
+    return FoldPredictions(fold.test, positions, taus, reliability, sureness)
 
 
 def promised_tau(positions: NDArray[Any], pairwise: Floats) -> Floats:
@@ -53,7 +53,10 @@ def promised_tau(positions: NDArray[Any], pairwise: Floats) -> Floats:
 
 
 def _fresh_copy(ranker: Any, seed: int) -> Any:
-    """An unfitted copy. Unless told otherwise it is seeded, and leaves the cores to other folds."""
+    """Return an unfitted copy, with defaults for the options that are None.
+
+    `random_state` becomes `seed`. A ranker's `n_jobs` becomes 1, since the folds run in parallel.
+    """
     model = clone(ranker, safe=False)
     if not hasattr(model, "get_params"):
         return model

@@ -17,6 +17,8 @@ MAX_FOLDS = 1_000_000  # Over all the repeats.
 
 @dataclass(frozen=True)
 class TrainTestSplit:
+    """The training rows and the held-out rows of one fold, in one repeat."""
+
     repeat: int
     number: int
     train: NDArray[np.intp]
@@ -27,7 +29,10 @@ class TrainTestSplit:
 def make_folds(
     n_rows: int, repeats: int, folds: int, groups: Any, random_state: int | None
 ) -> list[TrainTestSplit]:
-    """Each repeat tests every row once. More repeats leave the first ones as they were."""
+    """Split the rows so that each repeat holds every row out once.
+
+    Asking for more repeats does not change the earlier ones.
+    """
     for option, value, least in [("repeats", repeats, 1), ("folds", folds, 2)]:
         if not isinstance(value, int | np.integer) or value < least:
             raise InputError(f"`{option}` takes a whole number from {least}, not {value!r}.")
@@ -60,7 +65,7 @@ def make_folds(
 
 
 def _group_codes(groups: Any, n_rows: int) -> NDArray[np.intp]:
-    """0, 1, ... for the groups. The rows that have none form one group."""
+    """Number the groups from 0. The rows with a missing value form one group."""
     values = np.asarray(groups)
     if values.shape != (n_rows,):
         raise InputError(

@@ -1,38 +1,71 @@
-"""Pool the trials of one ranker, at one share of missing labels, into the frames of the result."""
+"""Compute the tables of an `Evaluation` from a ranker's held-out predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Floats
-from rankwise.evaluation.fit_fold import Trial
+from rankwise.evaluation.fit_fold import FoldPredictions
 from rankwise.evaluation.folds import TrainTestSplit
-from rankwise.evaluation.rejection import SHARES, rejection_curve
 
+SHARES = np.arange(1, 21) / 20  # The points of an accuracy-rejection curve.
 _FIFTHS = np.arange(1, 6) / 5
 
 
-class Pool:
-    """Every held-out prediction: each row has one from each repeat."""
+@dataclass(frozen=True)
+class Measures:
+    """The tables of an `Evaluation`, which describes their columns."""
 
-    def __init__(self, trials: Sequence[Trial], truth: Floats, labels: Sequence[str]) -> None:
-        self.trials, self.truth, self.labels = trials, truth, pl.Series(labels, dtype=pl.String)
-        self.rows = np.concatenate([trial.rows for trial in trials])
-        self.positions = np.concatenate([trial.positions for trial in trials])
-        self.taus = np.concatenate([trial.taus for trial in trials])
-        self.reliability = _joined([trial.reliability for trial in trials])
-        self.sureness = _joined([trial.sureness for trial in trials])
+    scores: pl.DataFrame
+    accuracy_rejection: pl.DataFrame
+    calibration: pl.DataFrame
+    swaps: pl.DataFrame
+    out_of_fold: pl.DataFrame
+
+    @classmethod
+    def stack(cls, by_setting: Mapping[tuple[str, float], "Measures"]) -> "Measures":
+        """Join the tables of each (ranker, missing) setting, with these as the first columns."""
+
+        def stacked(table: str) -> pl.DataFrame:
+            return pl.concat(
+                getattr(measures, table).select(
+                    pl.lit(ranker).alias("ranker"), pl.lit(missing).alias("missing"), pl.all()
+                )
+                for (ranker, missing), measures in by_setting.items()
+            )
+
+        return cls(*(stacked(field.name) for field in fields(cls)))
+
+
+class HeldOutPredictions:
+    """One ranker's predictions at one share of missing labels: one for each row and repeat."""
+
+    def __init__(
+        self, by_fold: Sequence[FoldPredictions], truth: Floats, labels: Sequence[str]
+    ) -> None:
+        self.by_fold, self.truth, self.labels = by_fold, truth, pl.Series(labels, dtype=pl.String)
+        self.rows = np.concatenate([part.rows for part in by_fold])
+        self.positions = np.concatenate([part.positions for part in by_fold])
+        self.taus = np.concatenate([part.taus for part in by_fold])
+        self.reliability = _concatenate_if_known([part.reliability for part in by_fold])
+        self.sureness = _concatenate_if_known([part.sureness for part in by_fold])
         self.repeats = len(self.rows) // len(truth)
 
-    def frames(self, splits: Sequence[TrainTestSplit]) -> list[pl.DataFrame]:
-        by_sureness = self.accuracy_rejection(), self.calibration()
-        return [self.scores(splits), *by_sureness, self.swaps(), self.out_of_fold()]
+    def measure(self, splits: Sequence[TrainTestSplit]) -> Measures:
+        return Measures(
+            scores=self.scores(splits),
+            accuracy_rejection=self.accuracy_rejection(),
+            calibration=self.calibration(),
+            swaps=self.swaps(),
+            out_of_fold=self.out_of_fold(),
+        )
 
     def scores(self, splits: Sequence[TrainTestSplit]) -> pl.DataFrame:
         rows = [
-            (fold.repeat, fold.number, pl.Series(trial.taus, nan_to_null=True).mean())
-            for fold, trial in zip(splits, self.trials, strict=True)
+            (fold.repeat, fold.number, pl.Series(part.taus, nan_to_null=True).mean())
+            for fold, part in zip(splits, self.by_fold, strict=True)
         ]
         schema = {"repeat": pl.Int64, "fold": pl.Int64, "tau": pl.Float64}
         return pl.DataFrame(rows, schema, orient="row")
@@ -41,11 +74,14 @@ class Pool:
         """Each row's tau and sureness are first averaged over the repeats, as in the paper."""
         if self.sureness is None:
             return pl.DataFrame(schema={"share": pl.Float64, "tau": pl.Float64})
-        curve = rejection_curve(self._by_row(self.taus), self._by_row(self.sureness))
+        curve = rejection_curve(self._mean_by_row(self.taus), self._mean_by_row(self.sureness))
         return pl.DataFrame({"share": SHARES, "tau": curve})
 
     def calibration(self) -> pl.DataFrame:
-        """Fifths of the single predictions: a user gets one promise, not a mean over repeats."""
+        """Compare the expected and the measured tau, in five groups by reliability.
+
+        The repeats are not averaged first, because a user sees the reliability of one prediction.
+        """
         schema = {"fifth": pl.Int64, "promised": pl.Float64, "delivered": pl.Float64}
         if self.reliability is None:
             return pl.DataFrame(schema=schema)
@@ -57,7 +93,7 @@ class Pool:
         """The pairs that some row orders, most often swapped first. A predicted tie is a half."""
         truth, parts = self.truth[self.rows], []
         for i in range(len(self.labels) - 1):
-            true, predicted = (_sides(positions, i) for positions in (truth, self.positions))
+            true, predicted = (_pair_signs(positions, i) for positions in (truth, self.positions))
             ordered, net = np.count_nonzero(true, axis=0), (true * predicted).sum(axis=0)
             pairs = {
                 "label": self.labels[i],
@@ -70,22 +106,38 @@ class Pool:
         return ordered_pairs.sort("swapped", descending=True, maintain_order=True)
 
     def out_of_fold(self) -> pl.DataFrame:
-        """Each row's means over the repeats. No label is first where two share the lead."""
-        positions = np.column_stack([self._by_row(column) for column in self.positions.T])
+        """Each row's means over the repeats. `first` is null if two labels tie for first."""
+        positions = np.column_stack([self._mean_by_row(column) for column in self.positions.T])
         leads = positions == np.fmin.reduce(positions, axis=1, keepdims=True)
         first = self.labels.gather(leads.argmax(axis=1)).set(pl.Series(leads.sum(1) != 1), None)
         unknown = np.full(len(self.truth), np.nan)
         columns = {
             "row": np.arange(len(self.truth)),
-            "tau": self._by_row(self.taus),
-            "reliability": unknown if self.reliability is None else self._by_row(self.reliability),
+            "tau": self._mean_by_row(self.taus),
+            "reliability": unknown
+            if self.reliability is None
+            else self._mean_by_row(self.reliability),
             "first": first,
             "positions": positions,
         }
         return pl.DataFrame(columns).with_columns(pl.col("tau", "reliability").fill_nan(None))
 
-    def _by_row(self, values: Floats) -> Floats:
+    def _mean_by_row(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.rows, values) / self.repeats)
+
+
+def rejection_curve(taus: Floats, sureness: Floats, shares: Floats = SHARES) -> Floats:
+    """The mean tau of the surest `share` of the rows, for each share. NaN taus are left out.
+
+    Rows that are equally sure share their mean, so the order of the rows does not matter: the
+    running sum of tau is exact where sureness changes, and a straight line in between.
+    """
+    scored = ~np.isnan(taus)
+    _, level = np.unique(-sureness[scored], return_inverse=True)
+    rows = np.append(0, np.bincount(level).cumsum())
+    sums = np.append(0, np.bincount(level, taus[scored]).cumsum())
+    kept = shares * rows[-1]
+    return np.asarray(np.interp(kept, rows, sums) / kept)
 
 
 def mean_by_fifth(values: Floats, key: Floats) -> Floats:
@@ -97,12 +149,12 @@ def mean_by_fifth(values: Floats, key: Floats) -> Floats:
     return np.asarray(5 * np.diff(running, prepend=0))
 
 
-def _joined(parts: Sequence[Floats | None]) -> Floats | None:
+def _concatenate_if_known(parts: Sequence[Floats | None]) -> Floats | None:
     known = [part for part in parts if part is not None]
     return np.concatenate(known) if len(known) == len(parts) else None
 
 
-def _sides(positions: Floats, i: int) -> Floats:
+def _pair_signs(positions: Floats, i: int) -> Floats:
     """1 where label i comes before each later label, -1 where after, and 0 if tied or unknown."""
     own, later = positions[:, [i]], positions[:, i + 1 :]
     return np.subtract(own < later, own > later, dtype=np.float64)

@@ -1,4 +1,4 @@
-"""Draw from an evaluation the plain data that its report shows."""
+"""Compute the figures that the report of an evaluation shows."""
 
 from typing import TYPE_CHECKING
 
@@ -7,15 +7,31 @@ import polars as pl
 
 from rankwise.rankings.kemeny.consensus import consensus
 from rankwise.rankings.metrics import kendall_tau
-from rankwise.report.evaluation_content import Overview, Rival
+from rankwise.report.evaluation_content import Answers, Headline, Overview, Rival
 
 if TYPE_CHECKING:
     from rankwise.evaluation.result import Evaluation
 
-_MOST_SWAPS = 10
+_MAX_SWAPS = 10
+_MIN_GAIN_OVER_CONSENSUS = 0.005  # In tau. With no more gain than this, the report warns.
+_MIN_GAIN_ON_SUREST_HALF = 0.01
+
+
+def make_page(overview: Overview, answers: Answers | None) -> str:
+    """Return the report as HTML."""
+    from rankwise.report.evaluation import to_page
+
+    tau, halves = overview["tau"], overview["halves"]
+    headline = Headline(
+        pairs_in_order=(1 + tau) / 2,
+        no_better_than_consensus=tau <= overview["baseline"] + _MIN_GAIN_OVER_CONSENSUS,
+        better_when_sure=halves is not None and halves[0] - halves[1] >= _MIN_GAIN_ON_SUREST_HALF,
+    )
+    return to_page(headline, overview, answers)
 
 
 def make_overview(result: "Evaluation", ranker: str) -> Overview:
+    """Collect the figures for a report about `ranker`, at the lowest share of missing labels."""
     missing, truth = result.least_missing, result.truth
     means = dict(result.summary.filter(missing=missing)["ranker", "mean"].rows())
     curves = result.accuracy_rejection.filter(missing=missing)
@@ -35,17 +51,17 @@ def make_overview(result: "Evaluation", ranker: str) -> Overview:
         "missing": missing,
         "tau": means[ranker],
         "baseline": kendall_tau(truth, np.tile(consensus(truth).ranking, (len(truth), 1))),
-        "rival": _rival(result.scores.filter(missing=missing), means, ranker),
+        "rival": _best_other_ranker(result.scores.filter(missing=missing), means, ranker),
         "halves": (curve[0.5], 2 * curve[1] - curve[0.5]) if curve else None,
         "summary": result.summary.to_dicts(),
         "curves": curves.to_dicts(),
         "calibration": result.calibration.filter(missing=missing).to_dicts(),
         "gaps": gaps.to_dicts(),
-        "swaps": swaps.head(_MOST_SWAPS).to_dicts(),
+        "swaps": swaps.head(_MAX_SWAPS).to_dicts(),
     }
 
 
-def _rival(scores: pl.DataFrame, means: dict[str, float], ranker: str) -> Rival | None:
+def _best_other_ranker(scores: pl.DataFrame, means: dict[str, float], ranker: str) -> Rival | None:
     rival = max((name for name in means if name != ranker), key=means.__getitem__, default=None)
     if rival is None:
         return None

@@ -1,4 +1,4 @@
-"""What `evaluate` gives."""
+"""The result of `evaluate`."""
 
 import os
 from collections.abc import Callable
@@ -14,9 +14,9 @@ from rankwise.core.progress import show_progress
 from rankwise.core.wording import listed
 from rankwise.core.writing import write_whole
 from rankwise.evaluation.diagnosis import Diagnosis
-from rankwise.evaluation.diagnosis_rules import ask
+from rankwise.evaluation.diagnosis_rules import find_rules
 from rankwise.evaluation.fit_fold import Sureness
-from rankwise.evaluation.report_content import make_overview
+from rankwise.evaluation.report_content import make_overview, make_page
 from rankwise.report.ranking_tables import render_evaluation
 from rankwise.report.terminal import to_text
 
@@ -32,12 +32,23 @@ class Evaluation:
         scores: repeat, fold, tau. Tau is null if no row of the fold orders a pair.
         accuracy_rejection: share, tau: the mean over that share of the rows which the ranker is
             surest of.
-        calibration: fifth, promised, delivered: mean taus, from the least reliable predictions.
+        calibration: fifth, promised, delivered: the mean tau that was expected and the one that was
+            measured, in five groups of predictions from the least reliable to the most.
         swaps: label, other, n_rows, swapped: the rows that order a pair, and the share of their
             predictions that reverse it.
         out_of_fold: row, tau, reliability, first, positions: means over the repeats, and the label
             whose mean position is lowest.
         truth: The positions that were given as Y.
+
+    Examples:
+        >>> import numpy as np, rankwise
+        >>> X = np.random.default_rng(0).random((60, 3))
+        >>> Y = rankwise.from_scores(X)
+        >>> ranker = rankwise.PairwiseRanker()
+        >>> result = rankwise.evaluate(ranker, X, Y, repeats=1, folds=3, n_jobs=1)
+        >>> result.best, result.scores.columns
+        ('PairwiseRanker', ['ranker', 'missing', 'repeat', 'fold', 'tau'])
+        >>> page = result.to_html("evaluation.html")
     """
 
     scores: pl.DataFrame
@@ -80,7 +91,7 @@ class Evaluation:
     def diagnose(
         self,
         X: Any,
-        explain: Callable[..., Any],
+        explain: Callable[..., Any] | None = None,
         *,
         ranker: str | None = None,
         progress: bool = False,
@@ -89,19 +100,28 @@ class Evaluation:
 
         Args:
             X: The features that were evaluated, or any other columns about the same rows.
-            explain: `rankwise.explain`, or a `functools.partial` of it with more options.
-            ranker: Its name. By default the best.
+            explain: The function that finds the rules, by default `rankwise.explain`. To set its
+                options, give a `functools.partial` of it.
+            ranker: The name of the ranker to diagnose. By default the best one.
             progress: Draw a bar on a terminal.
         """
         names = self.scores["ranker"].unique(maintain_order=True).to_list()
         if ranker is not None and ranker not in names:
             raise InputError(f"`ranker={ranker!r}` was not evaluated. Choose from {listed(names)}.")
-        if not callable(explain):
-            raise InputError(f"`explain` takes the function rankwise.explain, not {explain!r}.")
+        if explain is None:
+            # Imported here, so that `evaluate` does not load the rule search.
+            from rankwise.explanation.explain import explain as default_explain
+
+            explain = default_explain
+        elif not callable(explain):
+            raise InputError(
+                f"`explain` takes a functools.partial of rankwise.explain, not {explain!r}. "
+                "Leave it out for the default, and name a ranker with `ranker=`."
+            )
         ranker = self.best if ranker is None else ranker
         results = self.out_of_fold.filter(ranker=ranker, missing=self.least_missing)
         with show_progress(progress) as bar:
-            answers = ask(X, results, self.truth, self.labels, explain, bar)
+            answers = find_rules(X, results, self.truth, self.labels, explain, bar)
             return Diagnosis(make_overview(self, ranker), answers)
 
     def to_html(
@@ -109,25 +129,21 @@ class Evaluation:
     ) -> str:
         """Return the report, one page that works offline, and write it to `path` if given.
 
-        It dwells on the best ranker. With what `diagnose` gave, it dwells on that one's ranker, and
-        adds its rules.
+        The report is about the best ranker. Given the result of `diagnose`, it is about the ranker
+        that was diagnosed, and includes the rules.
         """
-        from rankwise.report.evaluation import to_page
-
         if diagnosis is None:
-            page = to_page(make_overview(self, self.best), None)
-        elif self._gave(diagnosis):
-            page = to_page(diagnosis.overview, diagnosis.answers)
+            page = make_page(make_overview(self, self.best), None)
+        elif self._is_source_of(diagnosis):
+            page = make_page(diagnosis.overview, diagnosis.answers)
         else:
-            raise InputError(
-                "`diagnosis` must come from this evaluation: result.diagnose(X, rankwise.explain)."
-            )
+            raise InputError("`diagnosis` must come from this evaluation: result.diagnose(X).")
         if path is not None:
             write_whole(path, page.encode())
         return page
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the single rows, as plain data that JSON can hold."""
+        """Return everything except the results of single rows, as plain data that JSON can hold."""
         return {
             "format_version": 1,
             "n_rows": self.n_rows,
@@ -143,7 +159,7 @@ class Evaluation:
             "swaps": self.swaps.to_dicts(),
         }
 
-    def _gave(self, diagnosis: object) -> bool:
+    def _is_source_of(self, diagnosis: object) -> bool:
         summary = self.summary.to_dicts()
         return isinstance(diagnosis, Diagnosis) and diagnosis.overview["summary"] == summary
 

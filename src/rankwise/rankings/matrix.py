@@ -1,4 +1,4 @@
-"""The rank matrix, and the ways into and out of it.
+"""The rank matrix: its checks, and conversions from and to orders and scores.
 
 `Y[r, j]` is the position of label `j` in row `r`, lowest first. NaN is unknown, and equal numbers
 are a tie. Only the order counts, so `[1, NaN, 3]` is valid. Messages count rows from 1.
@@ -24,7 +24,7 @@ _TIES = (set, frozenset, list, tuple)
 
 
 def as_floats(values: Any, name: str) -> Floats:
-    """Return an array, nested lists or a frame as floats, with NaN for every kind of gap."""
+    """Return an array, nested lists or a frame as floats, with NaN for any missing value."""
     if hasattr(type(values), "collect"):
         values = values.collect()
     try:
@@ -55,7 +55,7 @@ def _first_ragged(rows: Any) -> str:
 
 
 def _number(cell: Any, place: tuple[int, ...], name: str) -> float:
-    if _is_gap(cell):
+    if _is_missing(cell):
         return np.nan
     if isinstance(cell, Real | Decimal | np.bool_):
         return float(cell)
@@ -66,8 +66,8 @@ def _number(cell: Any, place: tuple[int, ...], name: str) -> float:
     )
 
 
-def _is_gap(value: Any) -> bool:
-    """None, NaN or pandas' NA."""
+def _is_missing(value: Any) -> bool:
+    """Whether this is None, NaN or pandas' NA."""
     if isinstance(value, Real):
         return value != value
     return value is None or type(value).__name__ == "NAType"
@@ -93,6 +93,18 @@ def as_rank_matrix(Y: Any, name: str = "Y") -> Floats:
             "or a finite number for one that comes last."
         )
     return matrix
+
+
+def check_orders_a_pair(Y: Floats, source: str) -> None:
+    """Refuse a rank matrix in which every row is empty, has one label, or ties all its labels.
+
+    `source` names the matrix or its columns in the message.
+    """
+    if not (np.fmin.reduce(Y, axis=1) < np.fmax.reduce(Y, axis=1)).any():
+        raise InputError(
+            f"No row of {source} puts one label before another. "
+            "Give at least one row in which two labels have different positions."
+        )
 
 
 def label_names(Y: Any) -> list[str] | None:
@@ -126,9 +138,10 @@ def as_weights(sample_weight: Any, n: int) -> Floats:
 
 
 def near_one(weights: Floats) -> tuple[Floats, NDArray[np.intc]]:
-    """Each row of weights over the power of two that brings its largest near 1, and the exponent.
+    """Divide each row of weights by a power of two, so that its largest is near 1.
 
-    That changes no digit, and keeps the sums of huge or tiny weights in range.
+    Return the scaled weights and the exponents. The division is exact, and keeps sums of huge or
+    tiny weights from overflow and underflow.
     """
     exponents = np.frexp(weights.max(axis=-1))[1]
     return np.ldexp(weights, -exponents[..., None]), exponents
@@ -158,6 +171,11 @@ def from_scores(scores: Any) -> Floats:
     """Return the positions of scores, for one row or many. The highest score is position 1.
 
     NaN stays unknown. Equal scores tie, as in 1, 2, 2, 4.
+
+    Examples:
+        >>> import rankwise
+        >>> rankwise.from_scores([0.2, 0.9, 0.2, 0.1]).tolist()
+        [2.0, 1.0, 2.0, 4.0]
     """
     values = as_floats(scores, "scores")
     if values.ndim not in (1, 2):
@@ -180,8 +198,13 @@ def from_orders(
     """Return the rank matrix of `orders`, with a column for each of `labels`.
 
     An order lists labels, best first, and a set, list or tuple in it is a tie. It may also be text,
-    as in "b>a=c" or "a > {b, c} > e". None and "" rank nothing. The labels that an order leaves
-    out are unknown, or with `unlisted="last"` tie after those that it lists.
+    as in "b>a=c" or "a > {b, c} > e". None and "" rank nothing. The labels that an order leaves out
+    are unknown, or with `unlisted="last"` tie after those that it lists.
+
+    Examples:
+        >>> import rankwise
+        >>> rankwise.from_orders(["b>a=c", ["c", "a"]], labels=["a", "b", "c"]).tolist()
+        [[2.0, 1.0, 2.0], [2.0, nan, 1.0]]
     """
     if unlisted not in ("unknown", "last"):
         raise InputError(f"`unlisted={unlisted!r}` is not known. Choose 'unknown' or 'last'.")
@@ -195,11 +218,11 @@ def from_orders(
         "Check that the rankings share their labels, or keep only those that matter.",
     )
     Y = np.full((len(rows), len(labels)), np.nan)
-    for row, tiers in enumerate(rows):
+    for row, groups in enumerate(rows):
         placed: dict[int, int] = {}
-        for tier in tiers:
+        for tied in groups:
             position = len(placed) + 1
-            for label in tier:
+            for label in tied:
                 if label not in columns:
                     raise InputError(
                         f"Row {row + 1} names {label!r}, which is not among the labels "
@@ -216,21 +239,29 @@ def from_orders(
 
 def labels_in(orders: Iterable[Any]) -> list[Any]:
     """Return the labels that `orders` mention, sorted, with numbers before text."""
-    found = {label for tiers in _read_orders(orders) for tier in tiers for label in tier}
+    found = {label for groups in _read_orders(orders) for tied in groups for label in tied}
     return sorted(found, key=lambda x: (0, x) if isinstance(x, Real) else (1, str(x)))
 
 
 def to_orders(Y: Any, labels: Iterable[Any]) -> list[list[Any]]:
-    """Return each row's known labels, best first. Tied labels form a tuple."""
-    return [[t[0] if len(t) == 1 else t for t in tiers] for tiers in _to_tiers(Y, labels)]
+    """Return each row's known labels, best first. Tied labels form a tuple.
+
+    Examples:
+        >>> import rankwise
+        >>> rankwise.to_orders([[2, 1, 2], [2, None, 1]], labels=["a", "b", "c"])
+        [['b', ('a', 'c')], ['c', 'a']]
+    """
+    return [[t[0] if len(t) == 1 else t for t in groups] for groups in _to_tied_groups(Y, labels)]
 
 
 def format_orders(Y: Any, labels: Iterable[Any]) -> list[str]:
     """Return each row as text, such as "b>a=c"."""
-    return [">".join("=".join(map(str, t)) for t in tiers) for tiers in _to_tiers(Y, labels)]
+    return [
+        ">".join("=".join(map(str, t)) for t in groups) for groups in _to_tied_groups(Y, labels)
+    ]
 
 
-def _to_tiers(Y: Any, labels: Iterable[Any]) -> list[list[tuple[Any, ...]]]:
+def _to_tied_groups(Y: Any, labels: Iterable[Any]) -> list[list[tuple[Any, ...]]]:
     matrix, labels = as_rank_matrix(Y), _checked_labels(labels)
     if len(labels) != matrix.shape[1]:
         raise InputError(
@@ -261,7 +292,7 @@ def _checked_labels(labels: Iterable[Any]) -> list[Any]:
 
 
 def _read_orders(orders: Iterable[Any]) -> list[list[list[Any]]]:
-    """Each order as its tiers of tied labels."""
+    """Parse each order into groups of tied labels, best first."""
     if isinstance(orders, str) or not isinstance(orders, Iterable) or label_names(orders):
         raise InputError("`orders` must be a list or one column of orders, as in ['b>a', 'a>b'].")
     return [_read_order(order, row) for row, order in enumerate(_as_list(orders), start=1)]
@@ -270,13 +301,13 @@ def _read_orders(orders: Iterable[Any]) -> list[list[list[Any]]]:
 def _read_order(order: Any, row: int) -> list[list[Any]]:
     if isinstance(order, str):
         return _read_text(order, row)
-    if _is_gap(order):
+    if _is_missing(order):
         return []
     if isinstance(order, Iterable) and not isinstance(order, set | frozenset | Mapping):
-        items = (item for item in _as_list(order) if not _is_gap(item))
-        tiers = [list(item) if isinstance(item, _TIES) else [item] for item in items]
-        if all(isinstance(label, Hashable) for tier in tiers for label in tier):
-            return tiers
+        items = (item for item in _as_list(order) if not _is_missing(item))
+        groups = [list(item) if isinstance(item, _TIES) else [item] for item in items]
+        if all(isinstance(label, Hashable) for tied in groups for label in tied):
+            return groups
     raise InputError(
         f"Row {row} is {order!r}, which is not an order. Give a list of labels, best first, "
         "or text such as 'b>a=c'."
@@ -284,14 +315,14 @@ def _read_order(order: Any, row: int) -> list[list[Any]]:
 
 
 def _read_text(order: str, row: int) -> list[list[str]]:
-    tiers = []
+    groups = []
     for part in map(str.strip, order.split(">") if order.strip() else []):
         if part.startswith("{") and part.endswith("}"):
             part = part[1:-1].replace(",", "=")
-        tiers.append([label.strip() for label in part.split("=")])
-        if not all(tiers[-1]) or "{" in part or "}" in part:
+        groups.append([label.strip() for label in part.split("=")])
+        if not all(groups[-1]) or "{" in part or "}" in part:
             raise InputError(
                 f"Row {row} is {order!r}, which has an empty label or a stray brace. "
                 "Write an order as in 'b>a=c' or 'b > {a, c}'."
             )
-    return tiers
+    return groups

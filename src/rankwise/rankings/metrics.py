@@ -20,6 +20,11 @@ def kendall_tau(Y_true: Any, Y_pred: Any, average: bool = True) -> float | Float
 
     A pair that the prediction ties or leaves unknown counts 0. A row with no ordered pair is NaN,
     and is left out of the mean. `average=False` gives a value for each row.
+
+    Examples:
+        >>> import rankwise
+        >>> rankwise.kendall_tau([[1, 2, 3], [1, 2, 3]], [[1, 2, 3], [3, 2, 1]], average=False)
+        array([ 1., -1.])
     """
     pairs, net = _count_pairs(*_aligned(Y_true, Y_pred))
     tau = net / pairs
@@ -33,8 +38,13 @@ def kendall_distance(Y_true: Any, Y_pred: Any, average: Literal[False]) -> Float
 def kendall_distance(Y_true: Any, Y_pred: Any, average: bool = True) -> float | Floats:
     """Return how many of the pairs that `Y_true` orders are reversed in `Y_pred`.
 
-    A pair that the prediction ties or leaves unknown counts a half, so tau is
-    1 - 2 * distance / pairs. Rows are treated as in `kendall_tau`.
+    A pair that the prediction ties or leaves unknown counts a half, so tau is 1 - 2 * distance /
+    pairs. Rows are treated as in `kendall_tau`.
+
+    Examples:
+        >>> import rankwise
+        >>> rankwise.kendall_distance([1, 2, 3], [2, 1, 3])
+        1.0
     """
     pairs, net = _count_pairs(*_aligned(Y_true, Y_pred))
     distance = (pairs - net) / 2
@@ -47,7 +57,7 @@ def _mean(values: Floats) -> float:
 
 
 def _aligned(Y_true: Any, Y_pred: Any) -> tuple[Floats, Floats]:
-    """Both as rank matrices of one shape, with the labels in the same columns."""
+    """Return both as rank matrices of one shape, with the labels in the same columns."""
     true = as_rank_matrix(np.atleast_2d(as_floats(Y_true, "Y_true")), "Y_true")
     predicted = as_rank_matrix(np.atleast_2d(as_floats(Y_pred, "Y_pred")), "Y_pred")
     if true.shape != predicted.shape:
@@ -68,7 +78,7 @@ def _aligned(Y_true: Any, Y_pred: Any) -> tuple[Floats, Floats]:
 
 @kernel
 def _count_pairs(true: Floats, predicted: Floats) -> tuple[Floats, Floats]:
-    """Each row's ordered pairs (NaN for none), and its concordant minus discordant ones."""
+    """Count each row's ordered pairs (NaN for none), and its concordant minus discordant ones."""
     n, m = true.shape
     pairs, net = np.empty(n), np.empty(n)
     for r in range(n):

@@ -1,8 +1,21 @@
-"""The plain data behind an evaluation's report. It holds no row of the table."""
+"""The plain data that an evaluation's report shows. It holds no row of the user's table.
 
+Most of these are dicts, because `Diagnosis` gives them to users as they are.
+"""
+
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
-Row = dict[str, Any]  # Of one of `Evaluation`'s frames.
+Row = dict[str, Any]  # A row of one of `Evaluation`'s frames.
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The conclusions with which the report opens."""
+
+    pairs_in_order: float  # The share of label pairs that are predicted in the right order.
+    no_better_than_consensus: bool  # Whether one fixed order for all rows does about as well.
+    better_when_sure: bool  # Whether the surest half of the rows is predicted clearly better.
 
 
 class Rival(TypedDict):
@@ -10,12 +23,12 @@ class Rival(TypedDict):
 
     ranker: str
     tau: float
-    behind: int  # The folds in which it scores lower than the ranker in focus,
-    ahead: int  # and higher.
+    behind: int  # The number of folds in which it scores lower than the report's ranker.
+    ahead: int  # The number in which it scores higher.
 
 
 class Overview(TypedDict):
-    """The report dwells on one ranker, at the lowest share of missing labels."""
+    """The figures of a report about one ranker, at the lowest share of missing labels."""
 
     n_rows: int
     n_labels: int
@@ -30,8 +43,8 @@ class Overview(TypedDict):
     rival: Rival | None
     halves: tuple[float, float] | None  # Tau on the surest half of the rows, and on the other.
     summary: list[Row]
-    curves: list[Row]  # Of every ranker, at `missing`,
-    calibration: list[Row]  # and so are these.
+    curves: list[Row]  # For every ranker, at `missing`.
+    calibration: list[Row]  # For every ranker, at `missing`.
     gaps: list[Row]  # ranker, missing, gap: the mean of |promised - delivered| over the fifths.
     swaps: list[Row]  # The pairs that the ranker swaps most, if it swaps any.
 
@@ -44,8 +57,8 @@ class Answer(TypedDict):
     `tau`, the mean over the rows that meet it.
     """
 
-    size: int  # These rows,
-    n_rows: int  # out of this many.
+    size: int  # The number of these rows.
+    n_rows: int  # The number of all rows.
     status: Literal["searched", "none", "few", "most", "all", "refused"]
     refusal: str | None  # Why the search could not run.
     rules: list[Row]
@@ -54,7 +67,7 @@ class Answer(TypedDict):
 
 class Failures(Answer):
     cut: float | None  # The highest tau that counts as a failure. None if no row does.
-    every_error: bool  # Whether all the other rows are predicted without fault.
+    every_error: bool  # Whether all the other rows are predicted without error.
 
 
 class First(Answer):
@@ -64,7 +77,7 @@ class First(Answer):
 
 class Answers(TypedDict):
     failures: Failures
-    firsts: list[First]  # The labels most often first,
-    others: list[tuple[str, int]]  # and the rest, with the rows that put each first.
+    firsts: list[First]  # The labels that are most often first.
+    others: list[tuple[str, int]]  # Each other label, and how many rows put it first.
     alpha: float
     named: bool  # Whether X had column names.

@@ -1,4 +1,4 @@
-"""Lay out a line chart: round axes, and each point's place in percent of the frame."""
+"""Lay out a line chart: axes with round ticks, and each point's place as a percentage."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 Point = tuple[float, float]
 
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
-_MOST_STEPS = 5
+_MAX_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Axis:
         for step in _STEPS:
             low = math.floor(round(ordered[0] / step, 6))
             high = math.ceil(round(ordered[-1] / step, 6))
-            if high - low <= _MOST_STEPS:
+            if high - low <= _MAX_STEPS:
                 break
         return cls([round(k * step, 2) for k in range(min(low, high - 1), high + 1)])
 
@@ -30,13 +30,13 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Lines:
-    across: Axis
-    up: Axis
+class LineChart:
+    x_axis: Axis
+    y_axis: Axis
     series: Mapping[str, Sequence[Point]]
 
     @classmethod
-    def of(cls, series: Mapping[str, Sequence[Point]], *, square: bool = False) -> "Lines":
+    def of(cls, series: Mapping[str, Sequence[Point]], *, square: bool = False) -> "LineChart":
         """A square chart has the same axis twice, so its diagonal is where both are equal."""
         xs, ys = zip(*(point for points in series.values() for point in points), strict=True)
         if square:
@@ -44,5 +44,5 @@ class Lines:
         return cls(Axis.around(xs), Axis.around(ys), series)
 
     def place(self, point: Point) -> Point:
-        """From the left, and from the top."""
-        return self.across.place(point[0]), round(100 - self.up.place(point[1]), 2)
+        """Return the point's distance from the left and from the top, in percent of the chart."""
+        return self.x_axis.place(point[0]), round(100 - self.y_axis.place(point[1]), 2)

@@ -1,4 +1,4 @@
-"""Evaluations and consensus rankings as short tables. Each takes the plain data of its JSON."""
+"""Evaluations and consensus rankings as terminal tables, from the data of their JSON output."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -13,7 +13,9 @@ from rankwise.report.safety import printable
 
 def render_evaluation(evaluation: dict[str, Any]) -> RenderableType:
     """A column for each ranker, and a row for each share of missing labels."""
-    cells = {(row["missing"], row["ranker"]): _spread(row) for row in evaluation["summary"]}
+    cells = {
+        (row["missing"], row["ranker"]): _mean_and_deviation(row) for row in evaluation["summary"]
+    }
     surest = {
         (row["missing"], row["ranker"]): f"{row['tau']:.3f}"
         for row in evaluation["accuracy_rejection"]
@@ -43,7 +45,7 @@ def render_evaluation(evaluation: dict[str, Any]) -> RenderableType:
 def render_consensus(consensus: dict[str, Any]) -> RenderableType:
     """The labels in order, each with the share of rankings that put it before the next."""
     rows = [
-        [str(row["position"]), row["label"], _lead(row["before_next"])]
+        [str(row["position"]), row["label"], _percent_or_blank(row["before_next"])]
         for row in consensus["ranking"]
     ]
     verdict = (
@@ -59,7 +61,7 @@ def render_consensus(consensus: dict[str, Any]) -> RenderableType:
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """A table without lines. `Text` is never read as markup."""
+    """A table without borders. Its cells are plain text, and are never read as markup."""
     table = Table(box=None, pad_edge=False)
     for title in header:
         table.add_column(Text(printable(title)), overflow="fold")
@@ -72,9 +74,9 @@ def _add_rows(table: Table, rows: Iterable[Sequence[str]]) -> None:
         table.add_row(*(Text(printable(cell)) for cell in row))
 
 
-def _spread(row: dict[str, Any]) -> str:
+def _mean_and_deviation(row: dict[str, Any]) -> str:
     return f"{row['mean']:.3f}" + ("" if row["std"] is None else f" ± {row['std']:.3f}")
 
 
-def _lead(share: float | None) -> str:
+def _percent_or_blank(share: float | None) -> str:
     return "" if share is None else percent(share)

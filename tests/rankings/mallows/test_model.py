@@ -223,4 +223,4 @@ def test_the_search_that_can_be_interrupted_is_the_compiled_one(seed):
     start = rng.permutation(9) + 1
     given = np.arange(50)[None], weights[None], start[None]
     [center], [theta] = rankings.fit(*given, reach=9, keep_unranked=True)
-    assert Mallows(*rankings.climb_from(start, weights)) == Mallows(center, theta)
+    assert Mallows(*rankings.fit_locally(start, weights)) == Mallows(center, theta)

@@ -21,7 +21,14 @@ from rankwise.rankings.matrix import (
 
 @dataclass(frozen=True, eq=False)
 class Consensus:
-    """A Kemeny consensus. For a batch, each field is an array with an entry for each problem."""
+    """What `consensus` returns. For a batch, each field is an array with an entry per problem.
+
+    Examples:
+        >>> import rankwise
+        >>> found = rankwise.consensus([[1, 2, 3], [1, 3, 2], [2, 1, 3]])
+        >>> found.ranking.tolist(), found.distance, found.optimal
+        ([1, 2, 3], 2.0, True)
+    """
 
     ranking: Integers
     """Each label's position, from 1."""
@@ -39,6 +46,14 @@ def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
 
     `Y` may be a batch of shape (problems, rows, labels). `sample_weight` is then of shape (rows,)
     or (problems, rows).
+
+    Examples:
+        >>> import rankwise
+        >>> labels = ["tea", "coffee", "juice"]
+        >>> Y = rankwise.from_orders(["coffee>tea>juice", "coffee>juice", "tea>coffee"], labels)
+        >>> found = rankwise.consensus(Y, sample_weight=[2, 1, 1])
+        >>> rankwise.to_orders([found.ranking], labels)
+        [['coffee', 'tea', 'juice']]
     """
     values = as_floats(Y, "Y")
     if values.ndim in (2, 3) and 0 in values.shape[:-1]:

@@ -1,8 +1,9 @@
-"""The best order of a group that is too hard for branch and bound, by HiGHS.
+"""Order a group that is too hard for branch and bound, with the HiGHS solver.
 
-`x[i, j]`, for `i < j`, is 1 when `i` comes first. It is an order when every triangle `i < j < k`
-has `0 <= x[i, j] + x[j, k] - x[i, k] <= 1`. Few triangles bind, so each is added once it is broken.
-Every round gives a lower bound and, by rounding, an order. It ends when the two meet.
+`x[i, j]`, for `i < j`, is 1 when `i` comes first. It describes an order when every triangle
+`i < j < k` has `0 <= x[i, j] + x[j, k] - x[i, k] <= 1`. Few of these constraints matter, so each is
+added only once a solution violates it. Every round gives a lower bound and, by rounding, an order.
+The search ends when the order's cost equals the bound.
 """
 
 from collections.abc import Iterator
@@ -34,8 +35,8 @@ def solve_group(margin: Floats, order: Integers) -> tuple[Integers, bool]:
     k = len(margin)
     if k > MAX_LABELS:
         return order, False
-    # Renumbered so that x = 0 is the order given, a pair with no margin rests there, and breaks
-    # few triangles.
+    # Renumber the labels so that x = 0 is the order given. A pair with no margin then stays at 0,
+    # where it violates few triangle constraints.
     labels = order[::-1]
     margin, order = margin[np.ix_(labels, labels)] / margin.max(), np.arange(k)[::-1].copy()
     first, second = np.triu_indices(k, 1)
@@ -73,7 +74,7 @@ def _relaxations(objective: Floats, k: int) -> Iterator[Floats]:
     x, work, fractional = (objective < 0).astype(float), 0, 0
     for _ in range(MAX_ROUNDS):
         value = objective @ x
-        if not triangles.add_broken(x):
+        if not triangles.add_violated(x):
             break
         rows, upper = triangles.rows()
         options = {"maxiter": max(0, MAX_WORK - work) // len(upper)}
@@ -88,7 +89,7 @@ def _relaxations(objective: Floats, k: int) -> Iterator[Floats]:
     if fractional > MAX_FRACTIONAL:
         return
     for _ in range(MAX_INTEGER_ROUNDS):
-        triangles.add_broken(x)
+        triangles.add_violated(x)
         rows, upper = triangles.rows()
         result = milp(
             objective,
@@ -115,12 +116,12 @@ class _Triangles:
         self.pairs = np.column_stack([pair[a, b], pair[b, c], pair[a, c]])
         self.used = np.zeros((2, len(triples)), np.bool_)
 
-    def add_broken(self, x: Floats) -> bool:
-        """Start to use the constraints that `x` breaks, and return whether there are any."""
+    def add_violated(self, x: Floats) -> bool:
+        """Start to use the constraints that `x` violates, and return whether there are any."""
         sums = x[self.pairs] @ SIGNS
-        broken = np.stack([sums < -SLACK, sums > 1 + SLACK])
-        self.used |= broken
-        return bool(broken.any())
+        violated = np.stack([sums < -SLACK, sums > 1 + SLACK])
+        self.used |= violated
+        return bool(violated.any())
 
     def rows(self) -> tuple[csr_array, Integers]:
         """`A` and `b` of `A @ x <= b`."""

@@ -27,9 +27,9 @@ def kemeny_positions(W: Floats) -> tuple[Integers, Mask]:
 
 
 def predicted_positions(W: Floats) -> Integers:
-    """The same for the many problems of a ranker, none of which may take long.
+    """Return each problem's positions, with a lower work limit, since a ranker has many problems.
 
-    Where a long cycle of labels exhausts the search, it gives the best order found.
+    If a long cycle of labels exceeds that limit, the result is the best order found so far.
     """
     return _solve(W, MAX_PREFIXES_TO_PREDICT, finish=False)[0]
 
@@ -69,10 +69,10 @@ def _finish(W: Floats, positions: Integers, groups: Integers) -> bool:
 def _solve_from(
     first: int, W: Floats, positions: Integers, groups: Integers, optimal: Mask, limit: int
 ) -> int:
-    """Solve problems from `first` on, and return the next one's index.
+    """Solve problems from `first` on, and return the index of the next one to solve.
 
-    It returns after an unproved problem, whose `groups` are negative where the search gave up, and
-    after a share of work, so that Ctrl-C gets its turn.
+    It returns early after a problem that it could not prove, whose `groups` are negative where the
+    search gave up. It also returns after a fixed amount of work, so that Python can handle Ctrl-C.
     """
     n, m, _ = W.shape
     margin, inner, votes = np.empty((m, m)), np.empty((m, m)), np.empty(m)
@@ -109,7 +109,7 @@ def _solve_from(
 
 @kernel
 def _renumber(W: Floats, labels: Integers, margin: Floats, votes: Floats) -> None:
-    """Sort `labels` by net votes, and fill `margin` in that order, in units of the top weight."""
+    """Sort `labels` by net votes, and fill `margin` in that order, scaled by the largest weight."""
     m, largest = len(W), 0.0
     for i in range(m):
         votes[i] = 0.0
@@ -161,7 +161,10 @@ def _impose(margin: Floats, members: Integers, order: Integers, k: int) -> None:
 
 @kernel
 def _merge(margin: Floats, labels: Integers, positions: Integers, waiting: Integers) -> bool:
-    """Give each position to the first label that none left beats. False if a cycle stops that."""
+    """Give each position to the first label that no remaining label beats.
+
+    Return False if a cycle makes that impossible.
+    """
     m = len(margin)
     for i in range(m):
         waiting[i] = 0

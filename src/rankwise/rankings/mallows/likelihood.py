@@ -8,24 +8,30 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import kernel
 from rankwise.rankings.mallows import exhaustive
-from rankwise.rankings.mallows.local_search import climb
-from rankwise.rankings.mallows.marginal import MAX_TIE_ORDERS, UNKNOWN, Tiers, Workspace, too_tied
+from rankwise.rankings.mallows.local_search import improve_center
+from rankwise.rankings.mallows.marginal import (
+    MAX_TIE_ORDERS,
+    UNKNOWN,
+    Tiers,
+    Workspace,
+    has_too_many_ties,
+)
 
 MAX_LABELS = 24  # The recursion has about 80 states at 16 labels, 500 at 24 and 10,000 at 32.
-_CLIMBS_AT_ONCE = 4  # Ctrl-C gets its turn between calls of the kernel.
+_SEARCHES_PER_CALL = 4  # Python can handle Ctrl-C only between calls of the kernel.
 
 
 def exceeded_limit(tiers: Tiers) -> str | None:
-    """Why the exact likelihood of these rankings is out of reach, if it is.
+    """Say which limit of the exact likelihood these rankings exceed, or return None.
 
-    A row that orders no pair is never fitted, so it is no obstacle.
+    A row that orders no pair is never fitted, so it does not count.
     """
     if tiers.shape[1] > MAX_LABELS and (tiers[tiers.max(axis=1) > 0] == UNKNOWN).any():
         return (
             f"The exact likelihood of incomplete rankings is limited to {MAX_LABELS} labels, "
             f"and there are {tiers.shape[1]}."
         )
-    if (rows := np.flatnonzero(too_tied(tiers))).size:
+    if (rows := np.flatnonzero(has_too_many_ties(tiers))).size:
         return (
             f"Row {rows[0] + 1:,} has both unknown labels and ties that can be ordered in more "
             f"than {MAX_TIE_ORDERS:,} ways, which is the limit of the exact likelihood."
@@ -34,12 +40,13 @@ def exceeded_limit(tiers: Tiers) -> str | None:
 
 
 def check_limits(tiers: Tiers, way_out: str) -> None:
+    """Refuse rankings that exceed a limit. `way_out` is the sentence that says what to do."""
     if problem := exceeded_limit(tiers):
         raise InputError(f"{problem} {way_out}")
 
 
 class MallowsFitter:
-    """The rankings that the sets are drawn from. Equal ones are counted once."""
+    """Fits Mallows models to weighted subsets of fixed rankings. Equal rankings are merged."""
 
     def __init__(self, tiers: Tiers) -> None:
         self.tiers = tiers = np.ascontiguousarray(tiers)
@@ -47,7 +54,7 @@ class MallowsFitter:
         _, first, kind = np.unique(as_bytes, return_index=True, return_inverse=True)
         self._first_equal = first[kind]
         is_small = tiers.shape[1] <= exhaustive.MAX_LABELS
-        self._table = exhaustive.grid_for(tiers) if is_small else None
+        self._grid = exhaustive.grid_for(tiers) if is_small else None
 
     def fit(
         self,
@@ -63,20 +70,20 @@ class MallowsFitter:
 
         Args:
             members, weights: (n_sets, size): the rankings in each set.
-            starts: (n_sets, m): each set's pairwise consensus, in positions. It settles ties, and
+            starts: (n_sets, m): each set's pairwise consensus, in positions. It breaks ties, and
                 starts the local search.
             reach: How far the local search moves a label at a time.
             want_theta: Without it, thetas may be NaN.
             keep_unranked: Fit also the labels that no member ranks. Otherwise they keep their
-                positions in `starts`, since the likelihood would use them as mere spacers.
+                positions in `starts`, since the likelihood would use them only to widen gaps.
         """
         (n_sets, size), m = members.shape, self.tiers.shape[1]
         centers, thetas = starts.copy(), np.empty(n_sets)
         space = Workspace.of(m, None if m <= MAX_LABELS else 1)
         slots = np.full(len(self.tiers), -1)
         scratch = slots, np.empty((size, m), np.int16), np.empty(size), np.empty((3, m), np.int64)
-        search = self._table, (reach if self._table is None else None)
-        step = _CLIMBS_AT_ONCE if self._table is None else n_sets
+        search = self._grid, (reach if self._grid is None else None)
+        step = _SEARCHES_PER_CALL if self._grid is None else n_sets
         for start in range(0, n_sets, step):
             some = slice(start, start + step)
             sets = self.tiers, self._first_equal, members[some], weights[some]
@@ -84,19 +91,19 @@ class MallowsFitter:
             _fit_each(*given, centers[some], thetas[some])
         return centers, thetas
 
-    def climb_from(self, start: Integers, weights: Floats) -> tuple[Integers, float]:
-        """The local search of `fit`, with full reach, for the one set of all the rankings.
+    def fit_locally(self, start: Integers, weights: Floats) -> tuple[Integers, float]:
+        """Fit one model to all the rankings by local search, moving labels any distance.
 
-        That can take minutes, so its outer loop runs uncompiled, where Ctrl-C gets its turn. Each
-        ranking must order a pair and have a weight.
+        That can take minutes, so the outer loop runs uncompiled, where Ctrl-C can stop it. Each
+        ranking must order a pair and have a positive weight.
         """
         m, labels, distinct = len(start), start.argsort(), np.unique(self._first_equal)
-        words = np.ascontiguousarray(self.tiers[distinct][:, labels])
-        if _all_agree(words):
+        patterns = np.ascontiguousarray(self.tiers[distinct][:, labels])
+        if _all_agree(patterns):
             return start, -math.inf
         totals, order = np.bincount(self._first_equal, weights)[distinct], np.empty(m, np.int64)
         space = Workspace.of(m, None if m <= MAX_LABELS else 1)
-        theta = climb.py_func(words, totals, m, m, True, space, order)  # type: ignore[attr-defined]
+        theta = improve_center.py_func(patterns, totals, m, m, True, space, order)  # type: ignore[attr-defined]
         return labels[order].argsort() + 1, theta
 
 
@@ -108,17 +115,20 @@ def _fit_each(
     weights: Floats,
     keep_unranked: bool,
     want_theta: bool,
-    table: exhaustive.LikelihoodGrid | None,
+    grid: exhaustive.LikelihoodGrid | None,
     reach: int | None,
     space: Workspace,
     slots: Integers,
-    words: Tiers,
+    patterns: Tiers,
     totals: Floats,
     ints: Integers,
     centers: Integers,
     thetas: Floats,
 ) -> None:
-    """numba drops the branch whose argument is None, so only one search is ever compiled."""
+    """Fit each set, by exhaustive search if `grid` is given and by local search if `reach` is.
+
+    numba drops the branch whose argument is None, so only the search in use is compiled.
+    """
     m = tiers.shape[1]
     labels, places, order = ints[0], ints[1], ints[2]
     for s in range(len(members)):
@@ -129,22 +139,24 @@ def _fit_each(
                 if slots[row] < 0:
                     slots[row], totals[n] = n, 0.0
                     for j in range(m):
-                        words[n, j] = tiers[row, j]
+                        patterns[n, j] = tiers[row, j]
                     n += 1
                 totals[slots[row]] += weights[s, k]
         for k in range(members.shape[1]):
             slots[first_equal[members[s, k]]] = -1
 
-        n_free = _line_up(words[:n], centers[s], keep_unranked, labels, places, order)
-        if n == 0 or _all_agree(words[:n]):
+        n_free = _to_patterns(patterns[:n], centers[s], keep_unranked, labels, places, order)
+        if n == 0 or _all_agree(patterns[:n]):
             thetas[s] = -math.inf if n else 0.0
             continue
-        if table is not None:
+        if grid is not None:
             thetas[s] = exhaustive.search_all(
-                words[:n], totals[:n], n_free, want_theta, table, space, order
+                patterns[:n], totals[:n], n_free, want_theta, grid, space, order
             )
         if reach is not None:
-            thetas[s] = climb(words[:n], totals[:n], n_free, reach, want_theta, space, order)
+            thetas[s] = improve_center(
+                patterns[:n], totals[:n], n_free, reach, want_theta, space, order
+            )
         for p in range(m):
             centers[s, labels[order[p]]] = places[p]
 
@@ -158,41 +170,44 @@ def _orders_a_pair(tiers: Tiers) -> bool:
 
 
 @kernel
-def _line_up(
-    words: Tiers,
+def _to_patterns(
+    patterns: Tiers,
     center: Integers,
     keep_unranked: bool,
     labels: Integers,
     places: Integers,
     scratch: Integers,
 ) -> int:
-    """Turn rows of tiers into words: the labels to fit in centre order, then the rest, where they
-    change no probability. Note each letter's label and position. Return the number to fit."""
+    """Turn rows of tiers into patterns, in place, and return the number of labels to fit.
+
+    Those labels come first, in the centre's order. The others go last, where they change no
+    probability. `labels` and `places` receive each entry's label and its position in the centre.
+    """
     m = len(center)
     for label in range(m):
         scratch[center[label] - 1] = label
     n_free = n_fixed = 0
     for label in scratch:
         is_free = keep_unranked
-        for v in range(len(words)):
-            is_free |= words[v, label] != UNKNOWN
+        for v in range(len(patterns)):
+            is_free |= patterns[v, label] != UNKNOWN
         p = n_free if is_free else m - 1 - n_fixed
         labels[p], places[p] = label, center[label]
         n_free, n_fixed = n_free + is_free, n_fixed + (not is_free)
-    for v in range(len(words)):
+    for v in range(len(patterns)):
         for p in range(m):
-            scratch[p] = words[v, labels[p]]
+            scratch[p] = patterns[v, labels[p]]
         for p in range(m):
-            words[v, p] = scratch[p]
+            patterns[v, p] = scratch[p]
     return n_free
 
 
 @kernel
-def _all_agree(words: Tiers) -> bool:
-    """Whether the centre keeps every word's order, so that theta = -inf makes them all certain."""
-    for v in range(len(words)):
+def _all_agree(patterns: Tiers) -> bool:
+    """Whether no pattern contradicts the centre, so that theta = -inf makes them all certain."""
+    for v in range(len(patterns)):
         highest = 0
-        for tier in words[v]:
+        for tier in patterns[v]:
             if UNKNOWN < tier < highest:
                 return False
             highest = max(highest, tier)

@@ -1,8 +1,13 @@
 """The exact probability of an incomplete or tied ranking under the Mallows model.
 
-A ranking is seen from the centre as a *word*: `word[p]` is the tier, from 0, of the label at the
-centre's position p, or UNKNOWN. Its probability is that of all the complete rankings that keep its
-tiers in order. With `q = exp(theta)`, write `[c] = 1 + q + ... + q^(c-1)`.
+Three terms are used throughout this package:
+
+- A label's *tier* is its dense rank in a row, counted from 0. Tied labels share a tier, and a label
+  that the row does not rank has UNKNOWN. So the positions [5, NaN, 2, 5] have tiers [1, -1, 0, 1].
+- A *pattern* is a row of tiers with the labels put in the centre's order: `pattern[p]` is the tier
+  of the label that the centre puts at position p. A ranking's probability depends only on its
+  pattern and on theta. It is the sum over all the complete rankings that keep the tiers in order.
+- With `q = exp(theta)`, the *q-integer* `[c]` is `1 + q + ... + q^(c-1)`.
 """
 
 import math
@@ -15,13 +20,13 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_labels
 
-Tiers = NDArray[np.int16]
+Tiers = NDArray[np.int16]  # Rows of tiers, or patterns.
 
 UNKNOWN = -1
 MAX_TIE_ORDERS = 5_040
 
 # The rows of `Workspace.terms`. The next three hold their logarithms.
-_POWER, _BRACKET, _SHARE, _LOGS = 0, 1, 2, 3
+_POWER, _Q_INTEGER, _INVERSE, _LOGS = 0, 1, 2, 3
 # The rows of `Workspace.ints`.
 _ORDER, _TIER, _GAP, _LEFT, _BEFORE, _FULL, _DIGIT, _STRIDE, _NEXT_STRIDE = range(9)
 
@@ -30,12 +35,15 @@ class Workspace(NamedTuple):
     """Scratch arrays for one thread."""
 
     terms: Floats  # q^c, [c] and 1/[c], for the theta last set
-    mass: Floats
-    ints: Integers
+    mass: Floats  # The probability of each state, at this step and at the next.
+    ints: Integers  # Counters, in the rows that are named above.
 
     @classmethod
     def of(cls, n_labels: int, n_states: int | None = None) -> "Workspace":
-        """Enough for words of `n_states` states. The most is where every third label is known."""
+        """Allocate room for `n_states` states, or by default for any pattern of these labels.
+
+        A pattern has the most states when every third label is known.
+        """
         n_states = n_states or math.ceil(3 ** ((n_labels - 1) / 3))
         ints = np.zeros((9, n_labels + 1), np.int64)
         return cls(np.zeros((6, n_labels + 1)), np.zeros((2, n_states)), ints)
@@ -54,14 +62,17 @@ def to_tiers(Y: Floats) -> Tiers:
 
 
 def tier_sizes(tiers: Tiers) -> Integers:
-    """(n, m): the labels in each tier of each row, then zeros."""
+    """Count the labels in each tier of each row. The shape is (n, m), padded with zeros."""
     n, m = tiers.shape
     cells = (np.arange(n)[:, None] * m + tiers)[tiers != UNKNOWN]
     return np.bincount(cells, minlength=n * m).reshape(n, m)
 
 
-def too_tied(tiers: Tiers) -> Mask:
-    """The incomplete rows whose ties, the last tier apart, have more than MAX_TIE_ORDERS orders."""
+def has_too_many_ties(tiers: Tiers) -> Mask:
+    """Mark the incomplete rows whose ties can be broken in more than MAX_TIE_ORDERS ways.
+
+    Ties in the last tier do not count, since their orders need not be listed.
+    """
     log_factorials = np.cumsum(np.log(np.arange(tiers.shape[1] + 1).clip(1)))
     is_last = np.arange(tiers.shape[1]) == tiers.max(axis=1, keepdims=True)
     log_orders = log_factorials[np.where(is_last, 0, tier_sizes(tiers))].sum(axis=1)
@@ -72,21 +83,22 @@ def too_tied(tiers: Tiers) -> Mask:
 
 @kernel
 def set_theta(theta: float, terms: Floats) -> None:
+    """Fill `terms` with q^c, [c] and 1/[c] for each c, and with their logarithms."""
     q = math.exp(theta)
-    terms[_POWER, 0], terms[_BRACKET, 0], terms[_LOGS + _POWER, 0] = 1.0, 0.0, 0.0
+    terms[_POWER, 0], terms[_Q_INTEGER, 0], terms[_LOGS + _POWER, 0] = 1.0, 0.0, 0.0
     for c in range(1, terms.shape[1]):
-        bracket = terms[_BRACKET, c - 1] + terms[_POWER, c - 1]
-        log_bracket = math.log(bracket)
+        q_integer = terms[_Q_INTEGER, c - 1] + terms[_POWER, c - 1]
+        log_q_integer = math.log(q_integer)
         terms[_POWER, c], terms[_LOGS + _POWER, c] = q * terms[_POWER, c - 1], c * theta
-        terms[_BRACKET, c], terms[_LOGS + _BRACKET, c] = bracket, log_bracket
-        terms[_SHARE, c], terms[_LOGS + _SHARE, c] = 1 / bracket, -log_bracket
+        terms[_Q_INTEGER, c], terms[_LOGS + _Q_INTEGER, c] = q_integer, log_q_integer
+        terms[_INVERSE, c], terms[_LOGS + _INVERSE, c] = 1 / q_integer, -log_q_integer
 
 
 @kernel
-def log_marginal(word: Tiers, terms: Floats, mass: Floats, ints: Integers) -> float:
-    """The log-probability of `word`, at the theta that `terms` was set to."""
+def log_marginal(pattern: Tiers, terms: Floats, mass: Floats, ints: Integers) -> float:
+    """The log-probability of `pattern`, at the theta that `terms` was set to."""
     n = n_gaps = last_tier = unknown = 0
-    for tier in word:
+    for tier in pattern:
         if tier == UNKNOWN:
             unknown += 1
         else:
@@ -106,18 +118,22 @@ def log_marginal(word: Tiers, terms: Floats, mass: Floats, ints: Integers) -> fl
         ints[_ORDER, j] = i
         n_last += ints[_TIER, i] == last_tier
 
-    if n_gaps == 0:  # Labels that adjoin in the centre follow a Mallows model of their own.
+    if n_gaps == 0:  # Labels that are adjacent in the centre follow a Mallows model themselves.
         total, tied = distance * terms[_LOGS + _POWER, 1] if distance else 0.0, 0
         for i in range(n):
             same = i > 0 and ints[_TIER, ints[_ORDER, i]] == ints[_TIER, ints[_ORDER, i - 1]]
             tied = tied + 1 if same else 1
-            total += terms[_LOGS + _BRACKET, tied] + terms[_LOGS + _SHARE, i + 1]
+            total += terms[_LOGS + _Q_INTEGER, tied] + terms[_LOGS + _INVERSE, i + 1]
         return float(total)
 
     total, more = -math.inf, True
     while more:
-        chance = _draw(n, n - n_last, False, terms, mass, ints)
-        one = math.log(chance) if chance > 1e-280 else _draw(n, n - n_last, True, terms, mass, ints)
+        probability = _order_probability(n, n - n_last, False, terms, mass, ints)
+        one = (
+            math.log(probability)
+            if probability > 1e-280
+            else _order_probability(n, n - n_last, True, terms, mass, ints)
+        )
         total = _add(total, one, True)
         more = _next_tie_order(n - n_last, ints)
     return total
@@ -132,17 +148,20 @@ def _add(x: float, y: float, in_logs: bool) -> float:
 
 
 @kernel
-def _draw(
+def _order_probability(
     n: int, n_steps: int, in_logs: bool, terms: Floats, mass: Floats, ints: Integers
 ) -> float:
-    """The chance that the first `n_steps` of the `n` known labels are drawn as `ints[_ORDER]`.
+    """The probability that the first `n_steps` of the `n` known labels come as in `ints[_ORDER]`.
 
-    Mallows draws from the top: of N labels left, in centre order, it takes the one at offset o
-    with chance `q^o / [N]`. Unknown labels outside the span of the known ones cannot change their
-    order, so a state is just the number of unknown labels left in each gap. A draw either takes
-    one from a gap of c at offset o, with weight `q^o [c]`, or takes the next known label, whose
-    two gaps merge. States are numbered in mixed radix, so a draw always leads to a lower number.
-    `in_logs` does the same sums on logarithms, for a chance too small for a float.
+    The Mallows model draws a ranking from the top: of the N labels left, in the centre's order, it
+    takes the one at offset o with probability `q^o / [N]`. Unknown labels outside the span of the
+    known ones cannot change their order. So a state of this dynamic program is just the number of
+    unknown labels left in each gap between two known ones.
+
+    A draw either takes an unknown label from a gap of c labels at offset o, with weight `q^o [c]`,
+    or takes the next known label, whose two gaps then merge. States are numbered in mixed radix, so
+    a draw always leads to a lower number. With `in_logs` the same sums are done on logarithms, for
+    a probability that is too small for a float.
     """
     base = _LOGS if in_logs else 0
     zero, one = (-math.inf, 0.0) if in_logs else (0.0, 1.0)
@@ -176,14 +195,14 @@ def _draw(
             mass[then, state] = zero
 
         for state in range(n_states - 1, -1, -1):
-            share = terms[base + _SHARE, n_left]
-            p = mass[now, state] + share if in_logs else mass[now, state] * share
+            inverse = terms[base + _INVERSE, n_left]
+            p = mass[now, state] + inverse if in_logs else mass[now, state] * inverse
             passed, offset, target = 0, taken, 0
             for g in range(n_gaps):
                 c = ints[_DIGIT, g]
                 if c:
                     a = terms[base + _POWER, ints[_BEFORE, g] + passed]
-                    b = terms[base + _BRACKET, c]
+                    b = terms[base + _Q_INTEGER, c]
                     to = state - ints[_STRIDE, g]
                     mass[now, to] = _add(
                         mass[now, to], p + a + b if in_logs else p * a * b, in_logs
@@ -222,7 +241,7 @@ def _draw(
 
 @kernel
 def _next_tie_order(n: int, ints: Integers) -> bool:
-    """Step `ints[_ORDER, :n]` to its next order within the tiers. False after the last."""
+    """Step `ints[_ORDER, :n]` to the next way to break its ties. Return False after the last."""
     order, tier = ints[_ORDER], ints[_TIER]
     stop = n
     for i in range(n - 2, -2, -1):
@@ -244,8 +263,9 @@ def _next_tie_order(n: int, ints: Integers) -> bool:
 
 @kernel
 def log_marginals(
-    words: Tiers, theta: float, terms: Floats, mass: Floats, ints: Integers, out: Floats
+    patterns: Tiers, theta: float, terms: Floats, mass: Floats, ints: Integers, out: Floats
 ) -> None:
+    """Write the log-probability of each pattern at `theta` to `out`."""
     set_theta(theta, terms)
-    for v in range(len(words)):
-        out[v] = log_marginal(words[v], terms, mass, ints)
+    for v in range(len(patterns)):
+        out[v] = log_marginal(patterns[v], terms, mass, ints)

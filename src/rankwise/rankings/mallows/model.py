@@ -1,4 +1,4 @@
-"""The Mallows model: rankings scatter around a centre, by Kendall's distance (Mallows, 1957)."""
+"""The Mallows model: a ranking is less likely the further it is from a centre (Mallows, 1957)."""
 
 import math
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ from rankwise.rankings.mallows.marginal import (
     UNKNOWN,
     Tiers,
     Workspace,
+    has_too_many_ties,
     log_marginals,
     to_tiers,
-    too_tied,
 )
 from rankwise.rankings.matrix import as_floats, as_rank_matrix, as_weights, preference_counts
 
@@ -28,11 +28,21 @@ MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
 
 @dataclass(frozen=True, eq=False)
 class Mallows:
-    """`P(ranking) = exp(theta * distance(ranking, center)) / normalizer`.
+    """A distribution of rankings around a central one.
+
+    `P(ranking) = exp(theta * distance(ranking, center)) / normalizer`, with Kendall's distance.
 
     Attributes:
         center: The position of each label in the most likely ranking, from 1.
         theta: From 0, where all rankings are equally likely, to -inf, where the centre is certain.
+
+    Examples:
+        >>> import rankwise
+        >>> model = rankwise.Mallows([2, 1, 3], theta=-1.0)
+        >>> round(model.expected_distance(), 2)
+        0.69
+        >>> rankwise.Mallows.fit(model.sample(200, random_state=0)).center.tolist()
+        [2, 1, 3]
     """
 
     center: Integers
@@ -65,10 +75,10 @@ class Mallows:
 
     @classmethod
     def fit(cls, Y: Any, sample_weight: Any = None) -> Self:
-        """The model of highest likelihood for the rank matrix Y, of shape (n_rows, n_labels).
+        """Fit by maximum likelihood to the rank matrix Y, of shape (n_rows, n_labels).
 
-        It is the true maximum for complete rankings, and for incomplete or tied ones of up to 7
-        labels. Beyond that, no move of one label improves it.
+        The result is the true maximum for complete rankings, and for incomplete or tied ones of up
+        to 7 labels. With more labels it is a local maximum: no move of one label improves it.
         """
         positions = as_rank_matrix(Y)
         weights = as_weights(sample_weight, len(positions))
@@ -97,26 +107,26 @@ class Mallows:
         m = len(self.center)
         if tiers.shape[1] != m:
             raise InputError(f"Y has {tiers.shape[1]} labels, but the model has {m}.")
-        words = np.ascontiguousarray(tiers[:, self.center.argsort()])
-        logs = np.empty(len(words))
-        log_marginals(words, self.theta, *Workspace.of(m, _states_needed(words)), logs)
+        patterns = np.ascontiguousarray(tiers[:, self.center.argsort()])
+        logs = np.empty(len(patterns))
+        log_marginals(patterns, self.theta, *Workspace.of(m, _states_needed(patterns)), logs)
         return float(logs[0]) if given.ndim == 1 else logs
 
     def sample(self, n: int, random_state: Any = None) -> Integers:
         """Draw `n` complete rankings, as positions of shape (n, n_labels).
 
-        Each label of the centre in turn is put ahead of k of the earlier ones, with a chance in
-        proportion to `exp(theta * k)`.
+        Each label of the centre in turn is put ahead of k of the earlier ones, with a probability
+        proportional to `exp(theta * k)`.
         """
         if not isinstance(n, Integral) or n < 0:
             raise InputError(f"`n={n!r}` is not a number of rankings. Give a whole number.")
         rng = np.random.default_rng(random_state)
         m = len(self.center)
         check_array(f"{n:,} rankings of {m:,} labels", (n, m), "Draw fewer at a time.")
-        brackets = np.cumsum(math.exp(self.theta) ** np.arange(m))
+        q_integers = np.cumsum(math.exp(self.theta) ** np.arange(m))
         places = np.zeros((n, m), np.int64)
         for j in range(m):
-            place = j - np.searchsorted(brackets[:j], rng.random(n) * brackets[j], side="right")
+            place = j - np.searchsorted(q_integers[:j], rng.random(n) * q_integers[j], side="right")
             places[:, :j] += places[:, :j] >= place[:, None]
             places[:, j] = place
         return places[:, self.center - 1] + 1
@@ -136,31 +146,31 @@ class Mallows:
 
 
 def _fit_incomplete(tiers: Tiers, weights: Floats, consensus: Integers) -> tuple[Integers, float]:
-    """Search from the consensus. If the search is only local, also from the labels' net votes."""
-    rankings, m = MallowsFitter(tiers), tiers.shape[1]
+    """Search from the consensus. A local search also starts from the labels' mean positions."""
+    fitter, m = MallowsFitter(tiers), tiers.shape[1]
     if m <= exhaustive.MAX_LABELS:
-        everyone = np.arange(len(tiers))[None]
-        centers, thetas = rankings.fit(
-            everyone, weights[None], consensus[None], reach=m, keep_unranked=True
+        all_rows = np.arange(len(tiers))[None]
+        centers, thetas = fitter.fit(
+            all_rows, weights[None], consensus[None], reach=m, keep_unranked=True
         )
         return centers[0], thetas[0]
     known = tiers != UNKNOWN
-    lateness = np.where(known, tiers / tiers.max(axis=1, keepdims=True) - 0.5, 0)
-    mean_lateness = weights @ lateness / np.maximum(weights @ known, 1e-300)
-    starts = consensus, mean_lateness.argsort(kind="stable").argsort() + 1
-    fits = [rankings.climb_from(start, weights) for start in starts]
+    relative = np.where(known, tiers / tiers.max(axis=1, keepdims=True) - 0.5, 0)
+    mean_position = weights @ relative / np.maximum(weights @ known, 1e-300)
+    starts = consensus, mean_position.argsort(kind="stable").argsort() + 1
+    fits = [fitter.fit_locally(start, weights) for start in starts]
     positions = np.where(known, tiers, np.nan)
     return max(fits, key=lambda fit: weights @ Mallows(*fit).logpmf(positions))
 
 
-def _states_needed(words: Tiers) -> int:
-    """The most states that the recursion has for one of these words. Refuses too many."""
-    states, gap = np.ones(len(words)), np.zeros(len(words))
-    begun = np.zeros(len(words), bool)
-    for known in (words != UNKNOWN).T:
+def _states_needed(patterns: Tiers) -> int:
+    """Count the states that the hardest of these patterns needs. Refuse more than MAX_STATES."""
+    states, gap = np.ones(len(patterns)), np.zeros(len(patterns))
+    begun = np.zeros(len(patterns), bool)
+    for known in (patterns != UNKNOWN).T:
         states = np.minimum(states * np.where(known & begun, gap + 1, 1), MAX_STATES + 1)
         gap, begun = np.where(known, 0, gap + 1), begun | known
-    if (rows := np.flatnonzero((states > MAX_STATES) | too_tied(words))).size:
+    if (rows := np.flatnonzero((states > MAX_STATES) | has_too_many_ties(patterns))).size:
         raise InputError(
             f"Row {rows[0] + 1:,} has too many unknown labels between its known ones, or too many "
             f"ties beside unknown labels, for an exact probability: the limits are {MAX_STATES:,} "

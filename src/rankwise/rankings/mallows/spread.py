@@ -1,7 +1,7 @@
-"""What theta decides: the normaliser, distances and pairs. And the theta that fits best.
+"""Quantities that depend on the spread, theta, and the ways to fit theta.
 
-Each is written as sums of powers of `q = exp(theta)`. The usual closed forms are 0/0 at theta = 0
-and lose their digits near it.
+The normaliser, the expected distance and the pair probabilities are written as sums of powers of
+`q = exp(theta)`. The usual closed forms are 0/0 at theta = 0, and lose precision near it.
 """
 
 import math
@@ -33,13 +33,17 @@ def expected_distance(theta: Any, m: int) -> Any:
 
 
 def pairwise(centers: Integers, thetas: Any) -> Floats:
-    """(..., m, m): P(i before j). Labels k apart keep order with `sum(i q^(i-1)) / [k][k+1]`."""
+    """Return P(i before j), of shape (..., m, m).
+
+    Labels that are k apart in the centre keep their order with probability
+    `sum(i q^(i-1)) / [k][k+1]`.
+    """
     m = centers.shape[-1]
     powers = _powers(thetas, m)
-    brackets = powers.cumsum(axis=-1)
+    q_integers = powers.cumsum(axis=-1)
     keep = np.full(powers.shape, 0.5)
     keep[..., 1:] = (powers * np.arange(1, m + 1)).cumsum(axis=-1)[..., :-1]
-    keep[..., 1:] /= brackets[..., :-1] * brackets[..., 1:]
+    keep[..., 1:] /= q_integers[..., :-1] * q_integers[..., 1:]
     apart = centers[..., None, :] - centers[..., :, None]
     kept = np.take_along_axis(keep[..., None, :], np.abs(apart), axis=-1)
     return np.where(apart >= 0, kept, 1 - kept)
@@ -56,7 +60,10 @@ def theta_for_distance(distance: Any, m: int) -> Floats:
 
 
 def theta_for_votes(votes: Floats, centers: Integers) -> Floats:
-    """The theta that expects the share of `votes`, (n, m, m), that goes against each centre."""
+    """The theta at which the expected share of votes against each centre is the observed share.
+
+    `votes` has shape (n, m, m).
+    """
     m, later = centers.shape[1], centers[:, :, None] > centers[:, None, :]
     against = (votes * later).sum(axis=(1, 2))
     cast = against + (votes * later.transpose(0, 2, 1)).sum(axis=(1, 2))
@@ -66,7 +73,7 @@ def theta_for_votes(votes: Floats, centers: Integers) -> Floats:
 
 @kernel
 def best_theta(
-    words: Tiers,
+    patterns: Tiers,
     weights: Floats,
     guess: float,
     tolerance: float,
@@ -86,9 +93,9 @@ def best_theta(
     step, earlier_step = 0.15 * guess - 0.01, high - low
     open_below = open_above = True
     for _ in range(200):
-        log_marginals(words, u, terms, mass, ints, logs)
+        log_marginals(patterns, u, terms, mass, ints, logs)
         fu = 0.0
-        for k in range(len(words)):
+        for k in range(len(patterns)):
             fu += weights[k] * logs[k]
 
         better = fu > fx
