@@ -33,11 +33,3 @@ class Hints:
     def refuse_sheet(self) -> None:
         if self.sheet is not None:
             raise InputError("Only a workbook has sheets, and this is none. Leave out `sheet`.")
-
-
-class UnsettledError(InputError):
-    """These cells cannot tell what their `columns` hold. More of them might."""
-
-    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.columns = columns

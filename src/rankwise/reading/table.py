@@ -1,22 +1,44 @@
-"""What reading gives."""
+"""The result of reading: typed columns, and notes on how they were read."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
+from rankwise.core.notes import Note
+
+# The codes of the notes on what was done because a row was taken for the header.
+_RENAMED = {"column-renamed"}
+_ROWS_CHANGED = {"title-skipped", "repeated-header-skipped", "units-row-skipped", "short-rows"}
+
 
 @dataclass(frozen=True)
 class Table:
-    """Typed columns, and a sentence for all that was assumed, skipped or looks wrong.
+    """Typed columns, with a note for everything that was assumed, skipped or looks wrong.
 
-    A format that is made for rankings also says where they are: `ranking` is a column of orders of
-    the `labels`. Without it, each of the `labels` is a column of positions.
+    Attributes:
+        frame: The columns, as a polars frame.
+        notes: The notes.
+        labels: The labels, in a format that is made for rankings. Unless there is a `ranking`,
+            each of them is a column of positions.
+        ranking: The column that holds orders of the `labels`, in such a format.
+        weight: The column that says how much each row counts, in such a format.
     """
 
     frame: pl.DataFrame
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     labels: tuple[str, ...] = ()
     ranking: str | None = None
-    weight: str | None = None  # The column that says how much each row counts.
-    # Empty unless the header looks like data. Then, those `notes` that are void if it is data.
-    header_doubts: tuple[str, ...] = ()
+    weight: str | None = None
+
+    @property
+    def header_doubts(self) -> tuple[Note, ...]:
+        """If the header looks like data, the notes that no longer apply once it is read as data."""
+        doubts = [note for note in self.notes if note.code == "header-looks-like-data"]
+        renamed = [note for note in self.notes if note.code in _RENAMED]
+        return (*doubts, *renamed) if doubts else ()
+
+    @property
+    def depends_on_header(self) -> bool:
+        """Whether the choice of header changed rows or names in a way that cannot be undone."""
+        codes = _ROWS_CHANGED if self.header_doubts else _ROWS_CHANGED | _RENAMED
+        return any(note.code in codes for note in self.notes)

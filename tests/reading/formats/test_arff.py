@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 from scipy.io.arff import loadarff
 
 from rankwise import InputError
-from rankwise.reading.formats.arff import SIGNATURE, read_arff
+from rankwise.reading.formats.arff import read_arff
+from rankwise.reading.formats.detection import text_format
+from rankwise.reading.hints import Hints
 
 HEAD = "@relation r\n@attribute x numeric\n@attribute c {red, 'dark blue'}\n@data\n"
 
 
 def read(text):
-    return read_arff(text.encode())
+    return read_arff(text.encode(), Hints())
 
 
 def quoted(text):
@@ -53,7 +55,7 @@ def test_what_is_written_is_read_back(rows, gap):
 @pytest.mark.parametrize("name", ["emotions", "yeast"])
 def test_real_files_agree_with_scipy(data, name):
     path = data / "multilabel" / f"{name}.arff"
-    frame, (expected, _) = read_arff(path.read_bytes()).frame, loadarff(path)
+    frame, (expected, _) = read_arff(path.read_bytes(), Hints()).frame, loadarff(path)
     assert tuple(frame.columns) == expected.dtype.names
     np.testing.assert_array_equal(frame.cast(pl.Float64), np.array(expected.tolist(), float))
 
@@ -100,8 +102,8 @@ def test_a_fault_is_named(text, message):
 
 
 def test_the_signature_tells_arff_from_a_table():
-    assert SIGNATURE.match(b"% notes\n\n%\n @RELATION iris\n")
-    assert not SIGNATURE.match(b"% of sales,@relation\n1,2\n")
+    assert text_format(b"% notes\n\n%\n @RELATION iris\n").module == "arff"
+    assert text_format(b"% of sales,@relation\n1,2\n") is None
 
 
 KINDS = ["real", "string", "date", "date 'yyyy yy'", "{a,b}", "{}", "ranking {a,b}", "{", "date '"]

@@ -7,14 +7,16 @@ from hypothesis import strategies as st
 
 import rankwise
 from rankwise import InputError
-from rankwise.reading.formats.preflib import SIGNATURE, read_preflib
+from rankwise.reading.formats.detection import text_format
+from rankwise.reading.formats.preflib import read_preflib
+from rankwise.reading.hints import Hints
 
 HEAD = "# DATA TYPE: toi\n# NUMBER ALTERNATIVES: 3\n"
 NAMED = HEAD + "".join(f"# ALTERNATIVE NAME {n}: {x}\n" for n, x in enumerate("abc", 1))
 
 
 def read(text):
-    return read_preflib(text.encode())
+    return read_preflib(text.encode(), Hints())
 
 
 @st.composite
@@ -85,9 +87,9 @@ def test_a_fault_is_named(text, message):
 
 
 def test_the_signature_tells_preflib_from_a_table_with_comments():
-    assert SIGNATURE.match(b"# FILE NAME: 00004-00000101.soc\n# TI")
-    assert SIGNATURE.match(b"# TITLE: x\n" + NAMED.encode())
-    assert not SIGNATURE.match(b"# FILE NAME: votes.csv\n# DATA TYPE: social\na,b\n1,2\n")
+    assert text_format(b"# FILE NAME: 00004-00000101.soc\n# TI").module == "preflib"
+    assert text_format(b"# TITLE: x\n" + NAMED.encode()).module == "preflib"
+    assert text_format(b"# FILE NAME: votes.csv\n# DATA TYPE: social\na,b\n1,2\n") is None
 
 
 PIECES = [

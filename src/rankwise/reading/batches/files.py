@@ -9,18 +9,20 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.batches.blocks import read_in_blocks
+from rankwise.reading.batches.csv_blocks import read_in_blocks
 from rankwise.reading.batches.folding import Part, Sieve
-from rankwise.reading.batches.frames import lazy_batches
-from rankwise.reading.batches.notes import in_file
+from rankwise.reading.batches.lazy_frames import lazy_batches
+from rankwise.reading.batches.notes import with_column_names, with_file_name
 from rankwise.reading.batches.paths import holds_parquet, total_size
 from rankwise.reading.batches.source import Source, engine_errors
 from rankwise.reading.cells.columns import type_columns
 from rankwise.reading.formats.content import reading
 from rankwise.reading.formats.frames import read_frame
-from rankwise.reading.hints import Hints, UnsettledError
-from rankwise.reading.layout.names import all_matches, matches, tidy_names
+from rankwise.reading.hints import Hints
+from rankwise.reading.layout.names import all_matches, matches, tidy_names, with_exact_names
+from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.table import Table
 
 
@@ -46,7 +48,9 @@ class _Reader:
         read = self._parquet(path, columns, sieve) if is_parquet else self._text(path, columns)
         for batch in read:
             late = [batch.frame[name] for name in all_matches(self.late, batch.frame.columns)]
-            notes = (in_file(note, path) if self.is_several else note for note in batch.notes)
+            notes = (
+                with_file_name(note, path) if self.is_several else note for note in batch.notes
+            )
             yield Table(
                 batch.frame.with_columns(map(_as_text, late)) if late else batch.frame, tuple(notes)
             )
@@ -56,19 +60,25 @@ class _Reader:
         table = read_frame(frame, frame.columns)
         notes = list(table.notes)
         late = [name for name in frame.columns if name in self.late]
-        settled = type_columns(table.frame.select(late), replace(self.hints, separator=";"), notes)
+        hints = with_exact_names(replace(self.hints, separator=";"), late)
+        settled = type_columns(table.frame.select(late), hints, notes)
         return Table(table.frame.with_columns(*settled), tuple(notes))
 
     def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
         for block in read_in_blocks(path, replace(self.hints, text=[*self.hints.text, *self.late])):
-            frame = block.frame
+            frame, notes = block.frame, block.notes
             if self.names:
-                frame = frame[self._spelled(columns, frame.columns, path)]
+                own = frame.columns
+                frame = frame[self._spelled(columns, own, path)]
                 frame.columns = columns
-            yield Table(frame, block.notes)
+                names = dict(
+                    zip(self._spelled(list(self.names), own, path), self.names, strict=True)
+                )
+                notes = tuple(with_column_names(note, names) for note in notes)
+            yield Table(frame, notes)
 
     def _parquet(self, path: Path, columns: list[str], sieve: Sieve | None) -> Iterator[Table]:
-        notes: list[str] = []
+        notes: list[Note] = []
         with reading(path):
             self.hints.refuse_sheet()
             frame = pl.scan_parquet(path.absolute(), glob=False)
@@ -107,7 +117,7 @@ def open_files(paths: list[Path], hints: Hints, scheduler: Any) -> Source:
 def _open(paths: list[Path], reader: _Reader, scheduler: Any) -> Source:
     try:
         first = next(reader.batches(paths[0], [], None))
-    except UnsettledError as error:
+    except AmbiguousColumnsError as error:
         return _mended(paths, reader, scheduler, error)
     reader = replace(reader, names=tuple(first.frame.columns))
     categories = [n for n, t in first.frame.schema.items() if t in (pl.Categorical, pl.Enum)]
@@ -129,7 +139,7 @@ def _parts(paths: list[Path], reader: _Reader, columns: list[str]) -> list[Part]
 
 def _mended(paths: list[Path], reader: _Reader, scheduler: Any, error: InputError) -> Source:
     """The score cannot wait to be typed, since it places each row."""
-    unsettled = set(error.columns) if isinstance(error, UnsettledError) else set()
+    unsettled = set(error.columns) if isinstance(error, AmbiguousColumnsError) else set()
     if reader.names:
         unsettled = all_matches(unsettled, reader.names)
     if unsettled <= reader.late or all_matches(reader.hints.strict, list(unsettled)):

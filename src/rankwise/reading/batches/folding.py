@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import polars as pl
 
+from rankwise.core.notes import Note
 from rankwise.reading.batches.joining import join
 from rankwise.reading.table import Table
 
@@ -90,6 +91,6 @@ def merge(job: Fold[Any], kept: list[Table]) -> Table:
     return Table(job.merge(joined.frame), joined.notes) if job.merge else joined
 
 
-def finish(job: Fold[T], kept: list[Table]) -> tuple[T, tuple[str, ...]]:
+def finish(job: Fold[T], kept: list[Table]) -> tuple[T, tuple[Note, ...]]:
     merged = kept[0] if len(kept) == 1 else merge(job, kept)
     return job.finish(merged.frame), merged.notes

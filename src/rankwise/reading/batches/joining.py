@@ -7,7 +7,7 @@ import polars as pl
 from rankwise.core.wording import listed
 from rankwise.reading.batches.notes import distinct_notes
 from rankwise.reading.cells.text import is_text, without_markers
-from rankwise.reading.hints import UnsettledError
+from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.table import Table
 
 
@@ -22,10 +22,10 @@ def join(tables: Sequence[Table]) -> Table:
     columns = {name: _blanked([frame[name] for frame in frames]) for name in schema}
     dtypes = {name: _common_type(pieces) for name, pieces in columns.items()}
     if mixed := [name for name, dtype in dtypes.items() if dtype is None]:
-        raise UnsettledError(
+        raise AmbiguousColumnsError(
             f"The type of {listed(mixed)} changes from one part of the table to another. Give each "
             "column one type throughout.",
-            mixed,
+            columns=mixed,
         )
     stacked = (_stacked(columns[name], dtype) for name, dtype in dtypes.items() if dtype)
     return Table(pl.DataFrame(stacked), notes)

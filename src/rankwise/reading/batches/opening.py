@@ -86,7 +86,7 @@ def _is_list_of_paths(data: Any) -> bool:
 def _open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Table | Source:
     source = None
     if not isinstance(data, Table | pl.DataFrame):
-        from rankwise.reading.batches.frames import open_frame
+        from rankwise.reading.batches.lazy_frames import open_frame
 
         source = open_frame(data, text, scheduler or running_cluster())
     if scheduler is not None and not (source and source.is_graph):

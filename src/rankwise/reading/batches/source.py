@@ -11,12 +11,13 @@ import polars as pl
 
 from rankwise.core.cluster import connect
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
 from rankwise.reading.batches import folding
 from rankwise.reading.batches.folding import NUMBER, Fold, Part, as_it_is, numbered
 from rankwise.reading.batches.joining import join
 from rankwise.reading.batches.notes import distinct_notes
-from rankwise.reading.hints import UnsettledError
+from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.table import Table
 
 T = TypeVar("T")
@@ -56,14 +57,14 @@ class Source:
     is_query: bool = False
     is_graph: bool = False
     n_bytes: int = 0
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     heights: list[int] = field(default_factory=list)
 
     def attempt(self, work: Callable[["Source"], T]) -> T:
         """Do the work, and start it again each time that the source can be mended."""
         try:
             return work(self)
-        except (ChangedError, UnsettledError) as error:
+        except (ChangedError, AmbiguousColumnsError) as error:
             if self.mend is None:
                 raise
             mended = self.mend(error)
@@ -124,7 +125,7 @@ class Source:
             self.heights = self._compute([delayed(folding.height)(_opaque(p)) for p in parts])
         return self.heights
 
-    def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[str, ...]]:
+    def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[Note, ...]]:
         """A task for each part, and then a tree of tasks that merge what those kept."""
         from dask import delayed
 
@@ -138,7 +139,7 @@ class Source:
         while len(tasks) > _FAN_IN:
             starts = range(0, len(tasks), _FAN_IN)
             tasks = [delayed(folding.merge)(shared, tasks[k : k + _FAN_IN]) for k in starts]
-        finished: list[tuple[T, tuple[str, ...]]]
+        finished: list[tuple[T, tuple[Note, ...]]]
         finished = self._compute([delayed(folding.finish)(shared, tasks)])
         return finished[0]
 

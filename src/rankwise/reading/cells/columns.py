@@ -8,10 +8,10 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, numbers
 from rankwise.reading.cells.plain_numbers import plain_numbers, with_plain_integers
-from rankwise.reading.cells.ranks import AS_RANKS, published_ranks
+from rankwise.reading.cells.ranks import published_ranks
 from rankwise.reading.cells.text import MANY, first, unread, without_markers
 from rankwise.reading.hints import Hints
-from rankwise.reading.layout.names import all_matches
+from rankwise.reading.messages import detailed_note
 
 # The share of cells that must be read for the others to count as slips of the pen.
 _ALMOST_ALL = 0.95
@@ -19,7 +19,7 @@ _SAMPLE = 1000
 
 
 def type_columns(
-    frame: pl.DataFrame, hints: Hints, notes: list[str], own_marks: Mapping[str, str] | None = None
+    frame: pl.DataFrame, hints: Hints, notes: list[Note], own_marks: Mapping[str, str] | None = None
 ) -> pl.DataFrame:
     """Type the stripped text columns of a file, but for those whose spelling is to be kept.
 
@@ -27,7 +27,7 @@ def type_columns(
     stays text rather than lose a cell. `own_marks` holds the decimal marks that are certain for
     their column, and say nothing of the others.
     """
-    keep, strict = (all_matches(names, frame.columns) for names in (hints.text, hints.strict))
+    keep, strict = set(hints.text), set(hints.strict)
     frame = with_plain_integers(frame)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
     quick = {name: plain_numbers(frame[name], hints.decimal) for name in texts if name not in keep}
@@ -43,21 +43,21 @@ def type_columns(
     dtypes = frame.dtypes + [values.dtype for name, values in plain.items() if name not in own]
     known_marks = set(filter(None, marks.values())) | ({"."} if pl.Float64 in dtypes else set())
     marks.update(own)
-    ranked = []
+    ranked: list[str] = []
     usual = None if hints.separator == ";" else "."
     for name in numeric:
         mark = marks[name] or numbers.settle_mark(cells[name], known_marks, usual)
-        said: list[str] = []
-        values = _numbers(frame[name], cells[name], mark, said)
+        found: list[Note] = []
+        values, are_ranks = _numbers(frame[name], cells[name], mark, found)
         if name not in strict or not unread(cells[name], values).any():
             typed.append(values)
-            if said == [AS_RANKS]:
+            notes += found
+            if are_ranks:
                 ranked.append(name)
-            else:
-                notes += said
     if ranked:
         ranked.sort(key=lambda name: name not in strict)  # So that the score is among those named.
-        notes.append(Note(AS_RANKS.format(listed(ranked)), "read-as-ranks", columns=ranked))
+        text = f"Read as ranks, where a tie or a band counts as its first number: {listed(ranked)}."
+        notes.append(Note(text, "read-as-ranks", columns=ranked))
 
     orders = {name: hints.date_order or dates.proved_order(cells[name]) for name in dated}
     for name in dated:
@@ -79,7 +79,7 @@ def type_columns(
     return frame
 
 
-def spelling_notes(column: pl.Series) -> list[str]:
+def spelling_notes(column: pl.Series) -> list[Note]:
     """A note, if some categories differ only in letter case or spaces."""
     if column.dtype != pl.String:
         return []
@@ -88,20 +88,28 @@ def spelling_notes(column: pl.Series) -> list[str]:
     twins = keys.filter(keys.is_duplicated())
     if twins.is_empty():
         return []
-    return [
+    text = (
         f"Column {column.name!r} has values that differ only in letter case or spaces, such as "
         f"{listed(sorted(values.filter(keys == twins.min())))}. They are kept apart."
-    ]
+    )
+    return [Note(text, "similar-categories", columns=[column.name])]
 
 
-def zone_note(name: str) -> str:
-    """The note for times that lost their zone."""
-    return f"The times in {name!r} are read as on the clock, without their time zone."
+def zone_note(name: str) -> Note:
+    """The note for times whose time zone was dropped."""
+    text = f"The times in {name!r} are read as local times, without their time zone."
+    return Note(text, "time-zone-dropped", columns=[name])
+
+
+def duration_note(name: str) -> Note:
+    """The note for durations that became numbers."""
+    text = f"The durations in {name!r} are read as seconds."
+    return Note(text, "durations-as-seconds", columns=[name])
 
 
 def _marker_notes(
     frame: pl.DataFrame, cells: dict[str, pl.Series], typed: list[pl.Series]
-) -> list[str]:
+) -> list[Note]:
     """One note for all markers that became missing. `NA` can mean nothing else, and gets none."""
     found = {
         name: set(frame[name].filter(cells[name].is_null()).unique()) - {None, "NA"}
@@ -109,10 +117,13 @@ def _marker_notes(
     }
     names = [name for name in frame.columns if found.get(name)]
     markers = sorted(set().union(*found.values()))
-    return [f"Cells with {listed(markers)} count as missing in {listed(names)}."] if names else []
+    if not names:
+        return []
+    text = f"Cells with {listed(markers)} count as missing in {listed(names)}."
+    return [detailed_note(text, code="missing-markers", columns=names, variant=markers)]
 
 
-def _without_unit(cells: pl.Series, notes: list[str]) -> pl.Series:
+def _without_unit(cells: pl.Series, notes: list[Note]) -> pl.Series:
     """Many quantities such as `12 kg`, all in one unit, without that unit."""
     quantity = r"^([-\u2212]?\d[\d.,]*)\s([\pL°][\pL/²³]*)$"
     if not _sample(cells).str.contains(quantity).all() or cells.n_unique() <= MANY:
@@ -121,63 +132,81 @@ def _without_unit(cells: pl.Series, notes: list[str]) -> pl.Series:
     if len(units) > 1:
         notes.append(_mixed_units_note(cells.name))
         return cells
-    notes.append(f"Column {cells.name!r} is read without its unit, {units[0]!r}.")
+    text = f"Column {cells.name!r} is read without its unit, {units[0]!r}."
+    notes.append(detailed_note(text, code="unit-dropped", columns=[cells.name], variant=units))
     return cells.str.extract(quantity)
 
 
-def _mixed_units_note(name: str) -> str:
-    return f"Column {name!r} is kept as text, since its numbers are in mixed units."
+def _mixed_units_note(name: str) -> Note:
+    text = f"Column {name!r} is kept as text, since its numbers are in mixed units."
+    return Note(text, "mixed-units", columns=[name])
 
 
-def _numbers(column: pl.Series, cells: pl.Series, mark: str, notes: list[str]) -> pl.Series:
+def _numbers(
+    column: pl.Series, cells: pl.Series, mark: str, notes: list[Note]
+) -> tuple[pl.Series, bool]:
+    """Return the column as numbers if possible, and whether they are published ranks."""
     name = column.name
     if numbers.are_codes(cells):
         if cells.n_unique() > MANY:
-            notes.append(
+            text = (
                 f"Column {name!r} is kept as text: it has leading zeros or very long numbers, "
                 "as codes do."
             )
-        return column
+            notes.append(Note(text, "codes-kept-as-text", columns=[name]))
+        return column, False
     values = numbers.parse_numbers(cells, mark)
     if unread(cells, values).any() and (ranks := published_ranks(cells)) is not None:
-        notes.append(AS_RANKS)
-        return ranks
+        return ranks, True
     if not values.count() and (other := numbers.decimal_mark(cells)):
-        notes.append(
-            f'Column {name!r} is kept as text. It would be numbers with `decimal="{other}"`.'
-        )
+        text = f'Column {name!r} is kept as text. It would be numbers with `decimal="{other}"`.'
+        notes.append(Note(text, "other-decimal-mark", severity="warning", columns=[name]))
     read = cells.filter(values.is_not_null())
     if numbers.mixes_units(read):
         notes.append(_mixed_units_note(name))
-        return column
+        return column, False
     values = _accept(column, values, "numbers", notes)
     if values.dtype != pl.String and (signed := read.str.contains(numbers.UNIT)).any():
-        notes.append(
+        text = (
             f"Column {name!r} is read without its unit: {read.filter(signed)[0]!r} is "
             f"{values.drop_nulls().filter(signed)[0]}."
         )
-    return values
+        notes.append(Note(text, "unit-dropped", columns=[name]))
+    return values, False
 
 
-def _accept(column: pl.Series, values: pl.Series, kind: str, notes: list[str]) -> pl.Series:
-    """The values, unless too many cells gave none. A few slips become missing, with a note."""
-    slips = unread(column, values)
-    if slips.any():
-        slips &= without_markers(column).is_not_null()
-    if not slips.any():
+def _accept(column: pl.Series, values: pl.Series, kind: str, notes: list[Note]) -> pl.Series:
+    """Return the values, or the text if too many cells gave no value. A few count as missing."""
+    typos = unread(column, values)
+    if typos.any():
+        typos &= without_markers(column).is_not_null()
+    if not typos.any():
         return values
-    how_many = counted(int(slips.sum()), "cell")
-    share = values.count() / (values.count() + int(slips.sum()))
+    name, how_many = column.name, counted(int(typos.sum()), "cell")
+    share = values.count() / (values.count() + int(typos.sum()))
     if share >= _ALMOST_ALL and values.n_unique() > MANY:
         notes.append(
-            f"Column {column.name!r} is read as {kind}. What is not ({how_many}, starting "
-            f"with {first(column, slips)}) counts as missing."
+            detailed_note(
+                f"Column {name!r} is read as {kind}. Anything else in it ({how_many}, starting with ",
+                first(column, typos),
+                ") counts as missing.",
+                code="unreadable-cells",
+                severity="warning",
+                columns=[name],
+            )
         )
         return values
     if share >= 0.5:
         notes.append(
-            f"Column {column.name!r} is mostly {kind}, but is kept as text because of "
-            f"{how_many}, starting with {first(column, slips)}."
+            detailed_note(
+                f"Column {name!r} is mostly {kind}, but is kept as text because of {how_many}, "
+                "starting with ",
+                first(column, typos),
+                ".",
+                code="kept-as-text",
+                severity="warning",
+                columns=[name],
+            )
         )
     return column
 

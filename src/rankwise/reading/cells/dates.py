@@ -6,8 +6,9 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from rankwise.core.notes import Note
 from rankwise.reading.cells.text import first
-from rankwise.reading.hints import UnsettledError
+from rankwise.reading.messages import AmbiguousColumnsError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _YEAR = r"(?:\d{4}|\d\d)"
@@ -49,11 +50,12 @@ def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
         return next(iter(elsewhere))
     days = _days(cells)
     if (doubtful := _dates(days, "dmy").ne_missing(_dates(days, "mdy"))).any():
-        raise UnsettledError(
-            f"Column {cells.name!r} has {first(cells, doubtful)}, and nothing tells whether the "
-            'day or the month comes first. Say which with `date_order="dmy"` or '
-            '`date_order="mdy"`.',
-            [cells.name],
+        raise AmbiguousColumnsError(
+            f"Column {cells.name!r} has ",
+            first(cells, doubtful),
+            ", and nothing tells whether the day or the month comes first. "
+            'Say which with `date_order="dmy"` or `date_order="mdy"`.',
+            columns=[cells.name],
         )
     return "dmy"
 
@@ -77,26 +79,33 @@ def have_zones(cells: pl.Series) -> bool:
     return cells.str.extract_groups(_MOMENT).struct.field("zone").count() > 0
 
 
-def century_notes(cells: pl.Series, values: pl.Series) -> list[str]:
+def century_notes(cells: pl.Series, values: pl.Series) -> list[Note]:
     """A note, if years have two digits. Its example is the latest, as the least sure."""
     short = _days(cells).str.contains(r"^\w{1,3}-\w+-\d\d$") & values.is_not_null()
     if not short.any():
         return []
     latest = values.filter(short).arg_sort()[-1]
-    return [
+    text = (
         f"Column {cells.name!r} has years of two digits, which are read as 1970 to 2069: "
         f"{cells.filter(short)[latest]!r} is in {values.filter(short)[latest].year}. "
-        "If that is wrong, save them with four."
-    ]
+        "If that is wrong, save the years with four digits."
+    )
+    return [Note(text, "two-digit-years", severity="warning", columns=[cells.name])]
 
 
-def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[str]:
+def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[Note]:
     """A note for each column that is named as a date, and holds a spreadsheet's day numbers."""
     named = [frame[name] for name in frame.columns if name not in keep and _DATE_NAME.search(name)]
     days = [column.drop_nulls() for column in named if column.dtype.is_numeric()]
     return [
-        f"Column {day.name!r} is read as numbers, but may be dates as a spreadsheet counts them: "
-        f"{day[0]} is {_SERIAL_ZERO + timedelta(day[0])}. If so, format it as dates and save again."
+        Note(
+            f"Column {day.name!r} is read as numbers, but may be dates that a spreadsheet stored "
+            f"as day numbers: {day[0]} is {_SERIAL_ZERO + timedelta(day[0])}. If so, format it as "
+            "dates and save again.",
+            "possible-day-numbers",
+            severity="warning",
+            columns=[day.name],
+        )
         for day in days
         if len(day) and day.is_between(*_SERIALS).all()
     ]

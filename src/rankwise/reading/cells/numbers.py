@@ -4,7 +4,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.reading.cells.text import MANY, first, stripped, unread, without_markers
-from rankwise.reading.hints import UnsettledError
+from rankwise.reading.messages import AmbiguousColumnsError, LocatedError
 
 UNIT = r"[%\p{Sc}]"
 _GAP = r"[ '\u2019\u00a0\u2009\u202f]"
@@ -32,17 +32,23 @@ def as_numbers(column: pl.Series, if_classes: str = "") -> pl.Series:
     values = parse_numbers(cells, decimal_mark(cells) or settle_mark(cells, set()))
     if (bad := unread(cells, values)).any():
         advice = if_classes if not values.count() and cells.n_unique() <= MANY else ""
-        fault = f"Column {column.name!r} must hold numbers, but has {first(cells, bad)}."
-        raise InputError(f"{fault} {advice}".strip())
+        raise LocatedError(
+            f"Column {column.name!r} must hold numbers, but has ",
+            first(cells, bad),
+            f". {advice}".strip(),
+        )
     if mixes_units(cells):
         units = _units(cells)
         one, other = (
             first(cells, units == unit)
             for unit in units.drop_nulls().unique(maintain_order=True)[:2]
         )
-        raise InputError(
-            f"Column {column.name!r} must hold numbers in one unit, but has {one} and {other}. "
-            "Write them all in the same unit."
+        raise LocatedError(
+            f"Column {column.name!r} must hold numbers in one unit, but has ",
+            one,
+            " and ",
+            other,
+            ". Write them all in the same unit.",
         )
     return values
 
@@ -97,11 +103,12 @@ def settle_mark(cells: pl.Series, elsewhere: set[str], usual: str | None = ".") 
         hundreds = cells.str.contains(r"^\D*[1-9]\d\d\D*$").any()
         doubtful &= cells.str.contains(",", literal=True) & (not hundreds)
     if doubtful.any():
-        raise UnsettledError(
-            f"Column {cells.name!r} has {first(cells, doubtful)}, and nothing tells whether that "
-            'marks decimals or thousands. Name the decimal mark with `decimal="."` or '
-            '`decimal=","`.',
-            [cells.name],
+        raise AmbiguousColumnsError(
+            f"Column {cells.name!r} has ",
+            first(cells, doubtful),
+            ", and nothing tells whether that marks decimals or thousands. "
+            'Name the decimal mark with `decimal="."` or `decimal=","`.',
+            columns=[cells.name],
         )
     return "."
 

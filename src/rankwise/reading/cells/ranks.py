@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from rankwise.core.errors import InputError
 from rankwise.reading.cells.numbers import as_numbers, parse_numbers, text_cells
 from rankwise.reading.cells.text import MANY, first, unread
+from rankwise.reading.messages import LocatedError
 
 _WHOLE = r"[1-9]\d{0,2}(?:,\d{3})+|\d+"
 _BAND = rf"\s*(?:\+|(?:[-\u2010-\u2015\u2212]|to)\s*(?:{_WHOLE}))"
@@ -21,9 +21,10 @@ def as_ranks(column: pl.Series) -> pl.Series:
     if unread(cells, ranks).any():
         ranks = ranks.cast(pl.Float64).fill_null(parse_numbers(cells, "."))
     if (bad := unread(cells, ranks)).any():
-        raise InputError(
-            f"Column {column.name!r} must hold ranks, such as 17, =17 or 601-610, "
-            f"but has {first(cells, bad)}."
+        raise LocatedError(
+            f"Column {column.name!r} must hold ranks, such as 17, =17 or 601-610, but has ",
+            first(cells, bad),
+            ".",
         )
     return ranks
 

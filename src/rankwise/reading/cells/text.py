@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from rankwise.reading.messages import Cell
+
 # A column with more distinct values than this is no set of categories.
 MANY = 20
 _LONGEST_SHOWN = 60
@@ -31,10 +33,10 @@ def unread(cells: pl.Series, values: pl.Series) -> pl.Series:
     return cells.is_not_null() & values.is_null()
 
 
-def first(cells: pl.Series, where: pl.Series) -> str:
+def first(cells: pl.Series, where: pl.Series) -> Cell:
     """The first such cell, as in "'abc' in row 3"."""
     row = where.arg_true()[0]
     cell = cells[row]
     if isinstance(cell, str) and len(cell) > _LONGEST_SHOWN:
         cell = cell[: _LONGEST_SHOWN - 3] + "..."
-    return f"{cell!r} in row {row + 1:,}"
+    return Cell(cell, row + 1)

@@ -5,22 +5,35 @@ SciPy's reader takes no strings or sparse rows, liac-arff no dates or weights, a
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, shown
 from rankwise.reading.cells.text import unread
-from rankwise.reading.formats.arff_header import Declaration, read_declarations, unquoted, words
+from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.reading.table import Table
 
-SIGNATURE = re.compile(rb"(?i)\s*+(?:%[^\n]*+\n\s*+)*+@(?:relation|attribute)\s")
+Lines = Iterator[tuple[int, str]]
 
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_WORD, _SPACED_WORD = (
+    re.compile(rf"""\s*+({_QUOTED}|[^\s,{{}}%'"][^{gap},{{}}%]*+|[,{{}}]|%.*|$)""")
+    for gap in (r"\t", r"\s")
+)
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s++({_QUOTED}|[^\s{{]++)\s*+([a-z]*+)(.*)")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_KINDS = {
+    **dict.fromkeys(("numeric", "real", "integer"), "numeric"),
+    **{kind: kind for kind in ("string", "date", "ranking")},
+    "": "nominal",
+}
 _SPECIAL = re.compile(r"""['"{}%]""")
 _ISO = "yyyy-MM-dd'T'HH:mm:ss"
 _DATE_CODES = {
@@ -30,16 +43,23 @@ _DATE_CODES = {
 
 
 @dataclass(frozen=True)
+class _Declaration:
+    name: str
+    kind: str  # numeric, nominal, string, date or ranking.
+    values: tuple[str, ...] = ()  # The categories, the labels, or the one date format.
+
+
+@dataclass(frozen=True)
 class _Row:
     cells: Sequence[str]  # As they are written: quoted, or `?` for missing.
     weight: float = 1.0
 
 
-def read_arff(data: bytes) -> Table:
+def read_arff(data: bytes, _: Hints) -> Table:
     """A column for each attribute, of its declared type, and one more if rows have weights."""
     stripped = map(str.strip, data.decode(errors="replace").split("\n"))
     lines = ((at, line) for at, line in enumerate(stripped, 1) if line and line[0] != "%")
-    attributes = read_declarations(lines)
+    attributes = _read_declarations(lines)
     body = dict(lines)
     check_cells(
         len(body),
@@ -48,7 +68,7 @@ def read_arff(data: bytes) -> Table:
         "Keep the rows and the attributes that matter.",
     )
 
-    notes: list[str] = []
+    notes: list[Note] = []
     names = tidy_names([attribute.name for attribute in attributes], notes)
     zeros = [_zero(attribute) for attribute in attributes]
     rows = [_read_row(line, at, zeros) for at, line in body.items()]
@@ -61,7 +81,8 @@ def read_arff(data: bytes) -> Table:
     if any(row.weight != 1 for row in rows):
         weight = tidy_names([*names, "weight"], [])[-1]
         columns.append(pl.Series(weight, [row.weight for row in rows]))
-        notes.append(f"The rows have weights, which are in column {weight!r}.")
+        text = f"The rows have weights, which are in column {weight!r}."
+        notes.append(Note(text, "weights-column-added", columns=[weight]))
 
     ranked = [(n, a.values) for n, a in zip(names, attributes, strict=True) if a.kind == "ranking"]
     ranking, labels = ranked[0] if len(ranked) == 1 else (None, ())
@@ -69,7 +90,63 @@ def read_arff(data: bytes) -> Table:
     return Table(pl.DataFrame(columns), tuple(notes), labels, ranking, weight)
 
 
-def _zero(attribute: Declaration) -> str:
+def _read_declarations(lines: Lines) -> list[_Declaration]:
+    """Take numbered lines up to `@data`."""
+    attributes: list[_Declaration] = []
+    for at, line in lines:
+        keyword = line.split(maxsplit=1)[0].lower()
+        if keyword == "@data" and attributes:
+            return attributes
+        if keyword != "@relation":
+            attributes.append(_attribute(line, at))
+    raise InputError("It is ARFF, but has no line '@data' after its attributes.")
+
+
+def _attribute(line: str, at: int) -> _Declaration:
+    parts = _ATTRIBUTE.fullmatch(line)
+    if parts is None:
+        raise InputError(
+            f"Line {at:,} is {shown([line])}, where one such as '@attribute age numeric' belongs."
+        )
+    name, kind = _unquoted(parts[1]), _KINDS.get(parts[2].lower())
+    if kind is None:
+        raise InputError(
+            f"Line {at:,} gives {name!r} the type {parts[2]!r}, which cannot be read. "
+            "Use numeric, string, date, {a,b} or RANKING {a,b}."
+        )
+    if kind in ("numeric", "string"):  # A range may follow, which binds nobody.
+        return _Declaration(name, kind)
+    rest = _words(parts[3], at)
+    if kind != "date":
+        if rest[:1] != ["{"] or rest[-1] != "}":
+            raise InputError(f"Line {at:,} needs the values of {name!r} in braces, as in {{a,b}}.")
+        rest = rest[1:-1]
+    return _Declaration(name, kind, tuple(_unquoted(word) for word in rest if word != ","))
+
+
+def _words(text: str, at: int, *, spaced: bool = False) -> list[str]:
+    """The values, commas and braces before any comment. Values keep their quotes.
+
+    A bare value may hold spaces, as in `a > b`, unless the words are `spaced` apart.
+    """
+    found: list[str] = []
+    start = 0
+    while word := (_SPACED_WORD if spaced else _WORD).match(text, start):
+        if word[1][:1] in ("", "%"):
+            return found
+        found.append(word[1].rstrip())
+        start = word.end()
+    raise InputError(f"Line {at:,} has a quote that is not closed.")
+
+
+def _unquoted(word: str) -> str:
+    """A value without its quotes and backslashes."""
+    if len(word) < 2 or word[0] not in "'\"" or word[-1] != word[0]:
+        return word
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), word[1:-1])
+
+
+def _zero(attribute: _Declaration) -> str:
     """What a sparse row means by leaving it out: 0, or the first category."""
     if attribute.kind == "nominal" and attribute.values:
         return "'" + re.sub(r"(['\\])", r"\\\1", attribute.values[0]) + "'"
@@ -79,7 +156,7 @@ def _zero(attribute: Declaration) -> str:
 def _read_row(line: str, at: int, zeros: list[str]) -> _Row:
     if not _SPECIAL.search(line) and line.count(",") == len(zeros) - 1:
         return _Row(line.split(","))
-    found, weight = words(line, at, spaced=line[0] == "{"), 1.0
+    found, weight = _words(line, at, spaced=line[0] == "{"), 1.0
     if len(found) > 3 and found[-3] == "{" and found[-1] == "}":
         found, weight = found[:-3], _weight(found[-2], at)
     while found[-1:] == [","] and len(found) > 1:
@@ -127,12 +204,12 @@ def _sparse_cells(found: list[str], at: int, zeros: list[str]) -> list[str]:
     return cells
 
 
-def _typed(cells: pl.Series, attribute: Declaration, line_numbers: list[int]) -> pl.Series:
+def _typed(cells: pl.Series, attribute: _Declaration, line_numbers: list[int]) -> pl.Series:
     """The cells as their declared type. None may be lost on the way."""
     cells = cells.str.strip_chars().replace(["?", ""], None)
     quoted = cells.filter(cells.str.contains("^['\"]")).unique()
     if len(quoted):
-        cells = cells.replace(quoted, [unquoted(word) for word in quoted])
+        cells = cells.replace(quoted, [_unquoted(word) for word in quoted])
     match attribute.kind:
         case "numeric":
             values, wanted = cells.cast(pl.Int64, strict=False), "a number"

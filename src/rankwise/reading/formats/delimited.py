@@ -10,20 +10,22 @@ from itertools import islice, zip_longest
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading.cells.columns import type_columns
-from rankwise.reading.formats.text import find_separator, records
+from rankwise.reading.formats.csv_records import find_separator, records
 from rankwise.reading.hints import Hints
-from rankwise.reading.layout.margins import (
+from rankwise.reading.layout.extra_rows import drop_extra_rows
+from rankwise.reading.layout.header import (
     HEAD_ROWS,
     Row,
     doubt_header,
-    drop_extra_rows,
     find_header,
     title_notes,
 )
-from rankwise.reading.layout.names import all_matches, tidy_names
+from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
 from rankwise.reading.limits import check_width
+from rankwise.reading.messages import Line, LocatedError, detailed_note
 from rankwise.reading.table import Table
 
 Schema = dict[str, type[pl.DataType]]
@@ -42,8 +44,7 @@ class Head:
     header: Row
     n_lines: int  # Up to the end of the header.
     sample: list[Row]  # The first rows under it.
-    notes: list[str]
-    doubts: list[str]  # Those of the notes that say that the header looks like data.
+    notes: list[Note]
 
 
 def read_head(data: bytes, separator: str | None) -> Head:
@@ -57,16 +58,15 @@ def read_head(data: bytes, separator: str | None) -> Head:
     check_width(max(map(len, rows)))
     at = find_header(rows)
     end, header = head[at]
-    doubts = doubt_header(header, f"line {end}")
-    notes = title_notes(rows[:at], f"line {end}") + doubts
-    return Head(separator, header, end, rows[at + 1 :], notes, doubts)
+    notes = title_notes(rows[:at], Line(end)) + doubt_header(header, Line(end))
+    return Head(separator, header, end, rows[at + 1 :], notes)
 
 
 def read_delimited(data: bytes, hints: Hints) -> Table:
     """The table in what `to_utf8` gave."""
     head = read_head(data, hints.separator)
     separator, header, notes = head.separator, head.header, list(head.notes)
-    renamed: list[str] = []
+    renamed: list[Note] = []
     names = tidy_names(header, renamed)
     keep = all_matches(hints.text, names)
     schema: Schema = dict.fromkeys(names, pl.String)
@@ -80,13 +80,13 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
     frame = drop_extra_rows(frame, header, notes)
     if margins := [n for n, h in zip(names, header, strict=True) if not h and not frame[n].count()]:
         frame = frame.drop(margins)
-    renamed = [note for note in renamed if not any(repr(name) in note for name in margins)]
-    notes += renamed
-    frame = type_columns(frame, replace(hints, separator=separator), notes)
+    notes += [note for note in renamed if set(note.columns).isdisjoint(margins)]
+    hints = with_exact_names(replace(hints, separator=separator), frame.columns)
+    frame = type_columns(frame, hints, notes)
     if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
-        notes.append("The file is read as one column. If it has more, name the `separator`.")
-    doubts = (*head.doubts, *renamed) if head.doubts else ()
-    return Table(frame, tuple(notes), header_doubts=doubts)
+        text = "The file is read as one column. If it has more, name the `separator`."
+        notes.append(Note(text, "one-column", severity="warning", columns=frame.columns))
+    return Table(frame, tuple(notes))
 
 
 def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:
@@ -100,7 +100,7 @@ def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:
 
 
 def _parse(
-    data: bytes, separator: str, start: int, schema: Schema, notes: list[str]
+    data: bytes, separator: str, start: int, schema: Schema, notes: list[Note]
 ) -> pl.DataFrame:
     """The rows after `start` lines: typed where the whole file agrees with its head, else text."""
     texts: Schema = dict.fromkeys(schema, pl.String)
@@ -158,26 +158,25 @@ def _contains(data: bytes, pattern: str) -> bool:
     return pl.Series([data]).cast(pl.String).str.contains(pattern).any()
 
 
-def _squared(data: bytes, separator: str, start: int, width: int, notes: list[str]) -> bytes:
+def _squared(data: bytes, separator: str, start: int, width: int, notes: list[Note]) -> bytes:
     """Irregular rows written again as regular CSV. No filled field is ever cut."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     short = []
     for line, row in records(data, separator, start):
         if any(row[width:]):
-            raise InputError(
-                f"Line {line:,} has {len(row)} fields, but the header has {width}: {shown(row)}. "
-                + _advice_on_long_rows(data, separator, start, width)
+            raise LocatedError(
+                Line(line),
+                f" has {len(row)} fields, but the header has {width}: {shown(row)}. "
+                + _advice_on_long_rows(data, separator, start, width),
             )
         if any(row) and len(row) < width:
             short.append(line)
         writer.writerow(row[:width] + [""] * (width - len(row)))
     if short:
         more = f", as do {len(short) - 1:,} more" if len(short) > 1 else ""
-        notes.append(
-            f"Line {short[0]:,} has fewer fields than the header{more}. "
-            "The last columns count as missing there."
-        )
+        fault = f" has fewer fields than the header{more}. The last columns count as missing there."
+        notes.append(detailed_note(Line(short[0]), fault, code="short-rows", severity="warning"))
     return out.getvalue().encode()
 
 

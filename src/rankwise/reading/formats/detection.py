@@ -1,25 +1,77 @@
-"""Tell a file's format by its content, and hand it to the reader of that format."""
+"""Recognise a file's format by its content, and pass the file to the reader of that format.
+
+To add a format, write a module in this folder with a function `(data: bytes, hints: Hints) ->
+Table`, and add an entry to `FORMATS`. Text that matches no entry is read as delimited text.
+"""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
-
-import polars as pl
+from dataclasses import dataclass, replace
+from importlib import import_module
 
 from rankwise.core.errors import InputError
-from rankwise.reading.formats.content import is_parquet
+from rankwise.core.notes import Note
 from rankwise.reading.formats.delimited import Head, read_delimited, read_head
-from rankwise.reading.formats.frames import read_frame
-from rankwise.reading.formats.text import to_utf8
+from rankwise.reading.formats.encoding import to_utf8
 from rankwise.reading.hints import Hints
 from rankwise.reading.table import Table
 
 _HEAD_BYTES = 64_000
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = rb'(?:(?:```|//|# ).*\n)*\s*(\[\s*)?\{\s*("([^"\\\n]|\\.)*"\s*:|\}\s*[,\]{])'
-_SVMLIGHT = (
-    rb"(?:[ \t]*+(?:[-+.\d]++[ \t]*+)?(?:#.*)?\n)*+"  # Comments, and rows with no feature.
-    rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))"
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format and its reader.
+
+    Attributes:
+        module: The reader's module in this folder. It is imported only when a file needs it.
+        function: The reader's name in that module.
+        signature: A regular expression that matches the start of such a file.
+        is_binary: Whether the signature and the reader get the raw bytes, and not UTF-8 text.
+        has_sheets: Whether the option `sheet` applies.
+        may_be_delimited: Whether a `separator` from the user means that it is delimited text.
+    """
+
+    module: str
+    function: str
+    signature: bytes
+    is_binary: bool = False
+    has_sheets: bool = False
+    may_be_delimited: bool = False
+
+    def read(self, data: bytes, hints: Hints) -> Table:
+        reader = getattr(import_module(f"{__package__}.{self.module}"), self.function)
+        table: Table = reader(data, hints)
+        return table
+
+
+FORMATS = (  # The first match wins.
+    Format(
+        "workbooks",
+        "read_workbook",
+        rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+        is_binary=True,
+        has_sheets=True,
+    ),
+    Format("frames", "read_parquet", rb"PAR1[^\0]*+\0", is_binary=True),
+    Format("arff", "read_arff", rb"(?i)\s*+(?:%[^\n]*+\n\s*+)*+@(?:relation|attribute)\s"),
+    Format(
+        "preflib",
+        "read_preflib",
+        rb"(?i)\s*+(?:#[^\n]*+\n\s*+)*?# *(?:NUMBER ALTERNATIVES *:|ALTERNATIVE NAME \d+ *:"
+        rb"|(?:DATA TYPE *: *|FILE NAME *:[^\n]*\.)(?:[st]o[ci]|cat|wmd)\b)",
+    ),
+    Format(
+        "jsonlines",
+        "read_json",
+        rb'(?:(?:```|//|# ).*\n)*\s*(\[\s*)?\{\s*("([^"\\\n]|\\.)*"\s*:|\}\s*[,\]{])',
+    ),
+    Format(
+        "svmlight",
+        "read_svmlight",
+        rb"(?:[ \t]*+(?:[-+.\d]++[ \t]*+)?(?:#.*)?\n)*+"  # Comments, and rows with no feature.
+        rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))",
+        may_be_delimited=True,
+    ),
 )
 _UNSUPPORTED = {
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Unpack it first",
@@ -31,50 +83,42 @@ _UNSUPPORTED = {
 
 
 def read_bytes(data: bytes, hints: Hints) -> Table:
-    if data.startswith(_WORKBOOK):
-        from rankwise.reading.formats.workbooks import read_workbook
-
-        return read_workbook(data, hints.sheet, hints)
-    hints.refuse_sheet()
-    if is_parquet(data):
-        return read_frame(pl.read_parquet(data), hints.text)
+    """Read the content of a file, in whichever format it is."""
+    found = binary_format(data)
+    if not (found and found.has_sheets):
+        hints.refuse_sheet()
+    if found:
+        return found.read(data, hints)
     for signature, advice in _UNSUPPORTED.items():
         if re.match(signature, data[:200]):
             raise InputError(f"It is {advice}.")
-    notes: list[str] = []
-    data = to_utf8(data, hints.encoding, notes)
-    read = _other_reader(data[:_HEAD_BYTES], hints.separator)
-    table = (read or read_delimited)(data, hints)
+    notes: list[Note] = []
+    text = to_utf8(data, hints.encoding, notes)
+    found = text_format(text, hints.separator)
+    table = found.read(text, hints) if found else read_delimited(text, hints)
     return replace(table, notes=(*notes, *table.notes))
 
 
 def delimited_head(start: bytes, hints: Hints) -> Head | None:
-    """The head of a file that has this `start`, if it is delimited text that any line feed cuts."""
-    if start.startswith(_WORKBOOK) or b"\0" in start or not start.endswith(b"\n"):
+    """Return the head of a file with this `start`, if it is delimited text that can be split.
+
+    A file can be split into blocks if each of its lines ends with a line feed of one byte.
+    """
+    if binary_format(start) or b"\0" in start or not start.endswith(b"\n"):
         return None
     text = to_utf8(start, hints.encoding, [])
-    if text.count(b"\n") != start.count(b"\n") or _other_reader(
-        text[:_HEAD_BYTES], hints.separator
-    ):
+    if text.count(b"\n") != start.count(b"\n") or text_format(text, hints.separator):
         return None
     return read_head(text, hints.separator)
 
 
-def _other_reader(head: bytes, separator: str | None) -> Callable[[bytes, Hints], Table] | None:
-    """For text that is not delimited. Each is imported late, so that a CSV waits for none."""
-    if head.lstrip().startswith((b"%", b"@", b"#")):
-        from rankwise.reading.formats import arff, preflib
+def binary_format(data: bytes) -> Format | None:
+    """Return the binary format of a file, or None if it has none of them."""
+    return next((f for f in FORMATS if f.is_binary and re.match(f.signature, data)), None)
 
-        if re.match(arff.SIGNATURE, head):
-            return lambda data, _: arff.read_arff(data)
-        if re.match(preflib.SIGNATURE, head):
-            return lambda data, _: preflib.read_preflib(data)
-    if re.match(_JSON, head):
-        from rankwise.reading.formats.jsonlines import read_json
 
-        return read_json
-    if separator is None and re.match(_SVMLIGHT, head):
-        from rankwise.reading.formats.svmlight import read_svmlight
-
-        return lambda data, _: read_svmlight(data)
-    return None
+def text_format(text: bytes, separator: str | None = None) -> Format | None:
+    """Return the format of a UTF-8 text, or None for delimited text."""
+    head = text[:_HEAD_BYTES]
+    possible = (f for f in FORMATS if not f.is_binary and not (separator and f.may_be_delimited))
+    return next((f for f in possible if re.match(f.signature, head)), None)

@@ -6,11 +6,14 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.reading.cells.columns import spelling_notes, zone_note
+from rankwise.core.notes import Note
+from rankwise.reading.cells.columns import duration_note, spelling_notes, zone_note
 from rankwise.reading.cells.dates import parse_dates
 from rankwise.reading.cells.numbers import are_codes
 from rankwise.reading.cells.text import MANY, first, stripped, unread, without_markers
+from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import all_matches, tidy_names
+from rankwise.reading.messages import detailed_note
 from rankwise.reading.table import Table
 
 _TO_CONVERT = {
@@ -29,7 +32,7 @@ _TO_CONVERT = {
 
 def read_frame(source: Any, text: Sequence[str]) -> Table:
     """The table in a frame. Its types are respected, and the frame itself is left as it is."""
-    notes: list[str] = []
+    notes: list[Note] = []
     categories: set[str] = set()
     frame = source if isinstance(source, pl.DataFrame) else _to_polars(source, categories, notes)
     given = frame.columns
@@ -45,7 +48,12 @@ def read_frame(source: Any, text: Sequence[str]) -> Table:
     return Table(frame.with_columns(converted) if converted else frame, tuple(notes))
 
 
-def _to_polars(source: Any, categories: set[str], notes: list[str]) -> pl.DataFrame:
+def read_parquet(data: bytes, hints: Hints) -> Table:
+    """Read the bytes of a Parquet file as a frame."""
+    return read_frame(pl.read_parquet(data), hints.text)
+
+
+def _to_polars(source: Any, categories: set[str], notes: list[Note]) -> pl.DataFrame:
     import narwhals as nw
 
     if nw.dependencies.is_pandas_dataframe(source):
@@ -64,7 +72,7 @@ def _to_polars(source: Any, categories: set[str], notes: list[str]) -> pl.DataFr
         raise InputError(f"The frame cannot be read: {error}") from error
 
 
-def _from_pandas(source: Any, categories: set[str], notes: list[str]) -> pl.DataFrame:
+def _from_pandas(source: Any, categories: set[str], notes: list[Note]) -> pl.DataFrame:
     """Column by column, which needs no pyarrow and copes with objects of mixed types."""
     index = source.index
     columns = [
@@ -111,14 +119,14 @@ def _from_pandas_column(column: Any) -> pl.Series:
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
-def _convert(column: pl.Series, keep: Collection[str], notes: list[str]) -> pl.Series:
+def _convert(column: pl.Series, keep: Collection[str], notes: list[Note]) -> pl.Series:
     dtype = column.dtype
     if isinstance(dtype, pl.Datetime):
         if dtype.time_zone is not None:
             notes.append(zone_note(column.name))
         return column.dt.replace_time_zone(None)
     if dtype == pl.Duration:
-        notes.append(f"The durations in {column.name!r} are read as seconds.")
+        notes.append(duration_note(column.name))
         return _seconds(column)
     if dtype.is_integer():
         narrow = column.cast(pl.Int64, strict=False)
@@ -129,7 +137,7 @@ def _convert(column: pl.Series, keep: Collection[str], notes: list[str]) -> pl.S
     cells = stripped(column)
     column = column.set(cells.is_null(), None)
     if dtype == pl.String and column.name not in keep:
-        column = _dates_in_disguise(_numbers_in_disguise(column, cells, notes), cells, notes)
+        column = _text_as_dates(_text_as_numbers(column, cells, notes), cells, notes)
     notes += spelling_notes(column)
     return column
 
@@ -141,30 +149,39 @@ def _seconds(column: pl.Series) -> pl.Series:
     return pl.Series(column.name, ticks / per_second, nan_to_null=True)
 
 
-def _dates_in_disguise(column: pl.Series, cells: pl.Series, notes: list[str]) -> pl.Series:
+def _text_as_dates(column: pl.Series, cells: pl.Series, notes: list[Note]) -> pl.Series:
     """Dates, if the text has many distinct values and each is a date in ISO form."""
     if not cells.str.contains(r"^\d{4}-\d\d-\d\d").all() or cells.n_unique() <= MANY:
         return column
     values = parse_dates(cells, "dmy")
     if unread(cells, values).any():
         return column
-    notes.append(f"Column {column.name!r} holds dates as text, and is read as dates.")
+    text = f"Column {column.name!r} holds dates as text, and is read as dates."
+    notes.append(Note(text, "text-read-as-dates", columns=[column.name]))
     return values
 
 
-def _numbers_in_disguise(column: pl.Series, cells: pl.Series, notes: list[str]) -> pl.Series:
+def _text_as_numbers(column: pl.Series, cells: pl.Series, notes: list[Note]) -> pl.Series:
     """Numbers, if the text has many distinct values and each is a number or missing."""
     values = cells.cast(pl.Float64, strict=False)
     if values.drop_nulls().n_unique() <= MANY or are_codes(cells):
         return column
     cells = without_markers(cells)
-    if (slips := unread(cells, values)).any():
-        if int(slips.sum()) < values.count():
+    if (typos := unread(cells, values)).any():
+        if int(typos.sum()) < values.count():
             notes.append(
-                f"Column {column.name!r} is mostly numbers, but is kept as text because of cells "
-                f"such as {first(cells, slips)}."
+                detailed_note(
+                    f"Column {column.name!r} is mostly numbers, but is kept as text because of cells "
+                    "such as ",
+                    first(cells, typos),
+                    ".",
+                    code="kept-as-text",
+                    severity="warning",
+                    columns=[column.name],
+                )
             )
         return column
-    notes.append(f"Column {column.name!r} holds numbers as text, and is read as numbers.")
+    text = f"Column {column.name!r} holds numbers as text, and is read as numbers."
+    notes.append(Note(text, "text-read-as-numbers", columns=[column.name]))
     whole = cells.cast(pl.Int64, strict=False)
     return whole if whole.count() == cells.count() else cells.cast(pl.Float64)

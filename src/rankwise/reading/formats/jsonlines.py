@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed, shown
 from rankwise.reading import limits
 from rankwise.reading.cells.columns import type_columns
-from rankwise.reading.cells.mixed import spell_columns
+from rankwise.reading.cells.mixed_types import spell_columns
 from rankwise.reading.hints import Hints
-from rankwise.reading.layout.names import tidy_names
+from rankwise.reading.layout.names import tidy_names, with_exact_names
 from rankwise.reading.table import Table
 
 Record = dict[str, Any]
@@ -18,7 +19,7 @@ Record = dict[str, Any]
 
 def read_json(data: bytes, hints: Hints) -> Table:
     """A column for each key of any row. The keys of a nested object are joined by dots."""
-    notes: list[str] = []
+    notes: list[Note] = []
     keys: dict[str, None] = {}
     with_lists: dict[str, None] = {}
     try:
@@ -42,7 +43,9 @@ def read_json(data: bytes, hints: Hints) -> Table:
     except UnicodeError as error:
         raise InputError(f"Its JSON holds text that is not Unicode: {error}.") from error
     if with_lists:
-        notes.append(f"The lists in {listed(list(with_lists))} are kept as text.")
+        text = f"The lists in {listed(list(with_lists))} are kept as text."
+        notes.append(Note(text, "lists-kept-as-text", columns=[names[key] for key in with_lists]))
+    hints = with_exact_names(hints, frame.columns)
     return Table(type_columns(frame, hints, notes, marks), tuple(notes))
 
 

@@ -6,15 +6,14 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import counted, shown
+from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
+from rankwise.reading.messages import detailed_note
 from rankwise.reading.table import Table
 
-SIGNATURE = re.compile(
-    rb"(?i)\s*+(?:#[^\n]*+\n\s*+)*?# *(?:NUMBER ALTERNATIVES *:|ALTERNATIVE NAME \d+ *:"
-    rb"|(?:DATA TYPE *: *|FILE NAME *:[^\n]*\.)(?:[st]o[ci]|cat|wmd)\b)"
-)
 MAX_VOTERS = 10**15  # On one line. Up to here, a float holds every whole number.
 
 _FIELD = re.compile(r"#\s*([^:]*):(.*)")
@@ -24,7 +23,7 @@ _BALLOT = re.compile(rf"([0-9]{{1,99}}) *: *((?:{_TIER}(?: *, *{_TIER})*+)?)")
 _FEWER = "Keep the alternatives and the orders that matter."
 
 
-def read_preflib(data: bytes) -> Table:
+def read_preflib(data: bytes, _: Hints) -> Table:
     """A row for each order: its voters, and a column of positions for each alternative."""
     lines = [line.strip().replace("\t", " ") for line in data.decode(errors="replace").split("\n")]
     header = {
@@ -102,11 +101,16 @@ def _read_ballot(line: str, at: int, columns: dict[int, int]) -> tuple[int, dict
     return int(ballot[1]), places
 
 
-def _total_notes(header: dict[str, str], total: int) -> list[str]:
+def _total_notes(header: dict[str, str], total: int) -> list[Note]:
     stated = header.get("NUMBER VOTERS")
     if not stated or stated == str(total):
         return []
-    return [
+    text = (
         f"The lines count {counted(total, 'voter')}, but the header says {shown([stated])}. "
         "The file may be cut short."
+    )
+    return [
+        detailed_note(
+            text, code="voter-count-differs", severity="warning", variant=[stated, str(total)]
+        )
     ]

@@ -9,18 +9,20 @@ from typing import Any
 from python_calamine import CalamineSheet
 
 from rankwise.core.errors import InputError
-from rankwise.reading.cells.columns import type_columns
-from rankwise.reading.cells.mixed import spell, spell_columns
+from rankwise.core.notes import Note
+from rankwise.reading.cells.columns import duration_note, type_columns
+from rankwise.reading.cells.mixed_types import spell, spell_columns
 from rankwise.reading.hints import Hints
-from rankwise.reading.layout.margins import (
+from rankwise.reading.layout.extra_rows import drop_extra_rows
+from rankwise.reading.layout.header import (
     HEAD_ROWS,
     doubt_header,
-    drop_extra_rows,
     find_header,
     is_number,
     title_notes,
 )
-from rankwise.reading.layout.names import tidy_names
+from rankwise.reading.layout.names import tidy_names, with_exact_names
+from rankwise.reading.messages import Line
 from rankwise.reading.table import Table
 
 SheetRows = dict[int, list[Any]]  # The rows that are not empty, by their place from 0.
@@ -40,7 +42,7 @@ class Sheet:
 
     name: str
     cells: CalamineSheet
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def filled_rows(self) -> Iterator[tuple[int, list[Any]]]:
         """The place and the cells of each row that is not empty, from column A on."""
@@ -61,32 +63,30 @@ class Sheet:
 
 def read_sheet(sheet: Sheet, rows: SheetRows, merges: list[Merge], hints: Hints) -> Table:
     """The table among the rows, found as in a CSV."""
-    notes: list[str] = []
+    notes: list[Note] = []
     if not any(any(map(spell, row)) for row in rows.values()):
         raise InputError(f"The sheet {sheet.name!r} is empty. Choose another with `sheet`.")
     width = len(next(iter(rows.values())))
     merges = [m for m in merges if m.rows[:1] and m.columns[:1]]
     merges = [m for m in merges if m.rows[0] in rows and m.columns[0] < width]
     _fill_down(rows, merges)
-    at, header, doubts = _header(rows, merges, notes)
+    at, header = _header(rows, merges, notes)
     if any(merge.rows[0] > at and len(merge.rows) > 1 for merge in merges):
-        notes.append("A cell that is merged over several rows gives its value to each of them.")
+        text = "A cell that is merged over several rows gives its value to each of them."
+        notes.append(Note(text, "merged-cells-filled"))
 
     body = [row for place, row in rows.items() if place > at]
     columns = list(zip(*body, strict=True)) or [()] * width
     used = [i for i in range(width) if header[i] or columns[i].count("") < len(body)]
     header = [header[i] for i in used]
-    renamed: list[str] = []
-    cells = dict(zip(tidy_names(header, renamed), (columns[i] for i in used), strict=True))
-    notes += renamed
+    cells = dict(zip(tidy_names(header, notes), (columns[i] for i in used), strict=True))
     notes += [
-        f"The durations in {name!r} are read as seconds."
-        for name, column in cells.items()
-        if timedelta in map(type, column)
+        duration_note(name) for name, column in cells.items() if timedelta in map(type, column)
     ]
     frame, marks = spell_columns(cells, hints.decimal)
+    hints = with_exact_names(hints, frame.columns)
     frame = type_columns(drop_extra_rows(frame, header, notes), hints, notes, marks)
-    return Table(frame, (*notes, *sheet.notes), header_doubts=(*doubts, *renamed) if doubts else ())
+    return Table(frame, (*notes, *sheet.notes))
 
 
 def _fill_down(rows: SheetRows, merges: list[Merge]) -> None:
@@ -98,9 +98,7 @@ def _fill_down(rows: SheetRows, merges: list[Merge]) -> None:
                 rows[place][left] = rows[top][left]
 
 
-def _header(
-    rows: SheetRows, merges: list[Merge], notes: list[str]
-) -> tuple[int, list[str], list[str]]:
+def _header(rows: SheetRows, merges: list[Merge], notes: list[Note]) -> tuple[int, list[str]]:
     """The header's place, its names, and the note if it looks like data.
 
     Under a merged title, a name that repeats takes the title.
@@ -114,9 +112,8 @@ def _header(
     if at + 1 < len(head) and _has_names_below(start + at, head[at + 1], titles):
         at += 1
         header = [name or above for name, above in zip(head[at], header, strict=True)]
-    place = f"row {start + at + 1}"
-    doubts = doubt_header(header, place)
-    notes += title_notes(head[:at], place) + doubts
+    place = Line(start + at + 1, "row")
+    notes += title_notes(head[:at], place) + doubt_header(header, place)
 
     counts = Counter(header)
     for merge in titles:
@@ -125,7 +122,7 @@ def _header(
             for i in range(merge.columns[0], min(merge.columns[-1] + 1, len(header))):
                 if header[i] and counts[header[i]] > 1:
                     header[i] = f"{title} {header[i]}"
-    return start + at, header, doubts
+    return start + at, header
 
 
 def _has_names_below(place: int, below: list[str], titles: list[Merge]) -> bool:

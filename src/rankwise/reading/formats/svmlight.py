@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading import limits
+from rankwise.reading.hints import Hints
 from rankwise.reading.table import Table
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|inf))"
@@ -16,7 +18,7 @@ _LINE = rf"^{_NUMBER}(?:\s+qid:[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
 _BLOCK_ROWS = 20_000
 
 
-def read_svmlight(data: bytes) -> Table:
+def read_svmlight(data: bytes, _: Hints) -> Table:
     """The columns `label`, `qid`, `f1`, `f2`, ... and `comment`. An absent feature is 0."""
     lines = _lines(data)
     blocks = [_features(block) for block in lines.iter_slices(_BLOCK_ROWS)]
@@ -38,8 +40,8 @@ def read_svmlight(data: bytes) -> Table:
     if ends["comment"].count():
         columns.append(ends["comment"])
         about.append("'comment'")
-    note = f"The file is SVMLight. Its columns are {', '.join(about)}. An absent feature is 0."
-    return Table(pl.DataFrame(columns), (note,))
+    text = f"The file is SVMLight. Its columns are {', '.join(about)}. An absent feature is 0."
+    return Table(pl.DataFrame(columns), (Note(text, "read-as-svmlight"),))
 
 
 def _lines(data: bytes) -> pl.DataFrame:

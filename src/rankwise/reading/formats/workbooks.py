@@ -18,14 +18,16 @@ from python_calamine import (
 )
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading import limits
-from rankwise.reading.cells.mixed import spell
+from rankwise.reading.cells.mixed_types import spell
 from rankwise.reading.formats.sheets import Sheet, read_sheet
-from rankwise.reading.formats.xlsx import Survey, open_archive, survey_sheet
+from rankwise.reading.formats.xlsx_survey import Survey, open_archive, survey_sheet
 from rankwise.reading.hints import Hints
-from rankwise.reading.layout.margins import is_number
+from rankwise.reading.layout.header import is_number
 from rankwise.reading.layout.names import matches
+from rankwise.reading.messages import detailed_note
 from rankwise.reading.table import Table
 
 _DAMAGE = (
@@ -36,9 +38,10 @@ _GLANCE_ROWS = 100
 _MOST_NOTE_ROWS = 20
 
 
-def read_workbook(data: bytes, sheet: str | int | None, hints: Hints) -> Table:
+def read_workbook(data: bytes, hints: Hints) -> Table:
     """The table on the given sheet, or on the only one that holds a table."""
-    notes: list[str] = []
+    notes: list[Note] = []
+    sheet = hints.sheet
     with _opening():
         book = _Book(data)
         chosen = _choose(book, notes) if sheet is None else book.load(_find(sheet, book.names))
@@ -101,7 +104,7 @@ def _find(sheet: str | int, names: list[str]) -> str:
     return by_number[str(sheet).strip()]
 
 
-def _choose(book: _Book, notes: list[str]) -> Sheet:
+def _choose(book: _Book, notes: list[Note]) -> Sheet:
     """The one sheet that is most like a table. Between equals, the user must choose."""
     best: Sheet | None = None
     likeness: dict[str, int] = {}
@@ -121,10 +124,11 @@ def _choose(book: _Book, notes: list[str]) -> Sheet:
             "Choose one with `sheet`."
         )
     if others := [name for name in likeness if likeness[name] and name != best.name] + hidden:
-        notes.append(
+        text = (
             f"The table is read from the sheet {best.name!r}, and not from {listed(others)}. "
             "Choose another with `sheet`."
         )
+        notes.append(detailed_note(text, code="sheet-chosen", variant=[best.name, *others]))
     return best
 
 

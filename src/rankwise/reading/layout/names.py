@@ -2,9 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed
+from rankwise.reading.hints import Hints
 from rankwise.reading.limits import check_width
 
 
@@ -43,14 +46,21 @@ def all_matches(names: Iterable[str], columns: Sequence[str]) -> set[str]:
     return exact.union(*(matches(name, columns) for name in given - exact))
 
 
-def tidy_names(labels: Iterable[object], notes: list[str]) -> list[str]:
+def with_exact_names(hints: Hints, columns: Sequence[str]) -> Hints:
+    """Return the hints with `text` and `strict` spelled exactly as the `columns` are."""
+    text, strict = (sorted(all_matches(names, columns)) for names in (hints.text, hints.strict))
+    return replace(hints, text=text, strict=strict)
+
+
+def tidy_names(labels: Iterable[object], notes: list[Note]) -> list[str]:
     """Stripped names, none of them empty and no two alike."""
     names = [str(label).strip() for label in labels]
     check_width(len(names))
     for i, name in enumerate(names):
         if name == "*" or (name[:1] == "^" and name[-1] == "$"):  # patterns, to polars
             names[i] = f"({name})"
-            notes.append(f"Column {name!r} is called {names[i]!r}, as its name is reserved.")
+            text = f"Column {name!r} is called {names[i]!r}, as its name is reserved."
+            notes.append(Note(text, "column-renamed", columns=[names[i]]))
     taken = set(names)
     if len(taken) == len(names) and "" not in taken:
         return names
@@ -65,7 +75,8 @@ def tidy_names(labels: Iterable[object], notes: list[str]) -> list[str]:
         names[i] = f"{stem}_{number}"
         taken.add(names[i])
         fault = f"repeats the name {name!r}" if name else "has no name"
-        notes.append(f"Column {i + 1} {fault}, so it is called {names[i]!r}.")
+        text = f"Column {i + 1} {fault}, so it is called {names[i]!r}."
+        notes.append(Note(text, "column-renamed", columns=[names[i]]))
     return names
 
 

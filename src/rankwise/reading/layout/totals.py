@@ -1,8 +1,19 @@
 """Rows that are labelled as totals, wherever they stand: `North Total`, `Total`, `Average`."""
 
+from itertools import islice
+from typing import TYPE_CHECKING
+
 import polars as pl
 
+from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
+from rankwise.reading.cells.numbers import as_floats
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from rankwise.core.arrays import Mask
 
 SUMMED_COLUMNS = 12  # Sums are sought in so many.
 TOLERANCE = 1e-3  # Relative, for totals of rounded numbers.
@@ -31,33 +42,74 @@ def labelled_rows(frame: pl.DataFrame) -> pl.DataFrame:
     return labelled.filter(~is_grade).unique("row", keep="first").sort("row")
 
 
-def without_totals(frame: pl.DataFrame, labelled: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def without_totals(frame: pl.DataFrame, labelled: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Without the `labelled` rows that their sums prove. Those of one label go or stay together."""
-    from rankwise.reading.layout.sums import (
-        prove_totals,  # Late, so that a clean file waits for no numpy.
-    )
-
-    proved = labelled.with_columns(proved=prove_totals(frame, labelled, SUMMED_COLUMNS, TOLERANCE))
+    proved = labelled.with_columns(proved=_match_sums(frame, labelled))
     totals = proved.filter(pl.col("proved").all().over("label"))
     if totals.is_empty():
         return frame
     what = (
         "A total is skipped" if len(totals) == 1 else f"Totals are skipped ({len(totals):,} rows)"
     )
-    notes.append(f"{what}: {_labels(totals)}.")
+    notes.append(Note(f"{what}: {_labels(totals)}.", "totals-skipped"))
     return frame.filter(~pl.int_range(pl.len()).is_in(totals["row"].to_list()))
 
 
-def doubt_totals(frame: pl.DataFrame) -> list[str]:
+def doubt_totals(frame: pl.DataFrame) -> list[Note]:
     """A note, if rows that are kept are plainly called totals."""
     rows = labelled_rows(frame)
     if rows.is_empty() or (rows := rows.filter(pl.col("label").str.contains(_SURE))).is_empty():
         return []
-    return [
-        f"What may be a total is kept as data, since no sums prove it "
+    text = (
+        f"What may be a total is kept as data, since it is not the sum of other rows "
         f"({counted(rows.height, 'row')}): {_labels(rows)}. If it is one, delete it from the file."
-    ]
+    )
+    return [Note(text, "possible-totals", severity="warning")]
 
 
 def _labels(rows: pl.DataFrame) -> str:
     return listed(rows["label"].str.head(40).unique(maintain_order=True).to_list())
+
+
+def _match_sums(frame: pl.DataFrame, labelled: pl.DataFrame) -> "Mask":
+    """Which rows sum up (or average) the rows above them, those below them, or all.
+
+    Most of a row's numbers must agree. One is enough in a row with an empty cell.
+    """
+    import numpy as np  # Imported here, so that reading a clean file does not load it.
+
+    rows = labelled["row"].to_numpy()
+    is_average = labelled["is_average"].to_numpy()
+    starts, stops = _spans(labelled, frame.height)
+    n_agree = np.zeros(starts.shape, int)
+    n_numbers = np.zeros(len(rows), int)
+    numeric = (column for column in frame if as_floats(column[rows]).count())
+    for column in islice(numeric, SUMMED_COLUMNS):
+        values = as_floats(column).to_numpy().copy()
+        stated = values[rows]
+        values[rows] = np.nan
+        known = np.isfinite(values)
+        with np.errstate(all="ignore"):
+            sums, counts = (np.r_[0, x.cumsum()] for x in (np.where(known, values, 0), known))
+            divisor = np.where(is_average, counts[stops] - counts[starts], 1)
+            n_agree += abs((sums[stops] - sums[starts]) / divisor / stated - 1) <= TOLERANCE
+        n_numbers += np.isfinite(stated) & (stated != 0)
+    has_gap = frame[rows].select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
+    return np.asarray(n_agree.max(axis=0) > np.where(has_gap, 0, n_numbers // 2))
+
+
+def _spans(labelled: pl.DataFrame, height: int) -> "tuple[NDArray[np.intp], NDArray[np.intp]]":
+    """The starts and stops of the runs of rows that each total may sum, as (3, totals) arrays.
+
+    A run ends at the next label in the same column, so that subtotals may be nested.
+    """
+    import numpy as np
+
+    row = pl.col("row").cast(pl.Int64)
+    before, after = labelled.select(
+        before=row.shift(1, fill_value=0).over("column"),
+        after=row.shift(-1, fill_value=height).over("column"),
+    )
+    rows = labelled["row"].to_numpy().astype(np.intp)
+    starts = np.stack([before.to_numpy(), rows, np.zeros_like(rows)])
+    return starts, np.stack([rows, after.to_numpy(), np.full_like(rows, height)])

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rankwise.core.errors import InputError
 from rankwise.explanation.inputs.ranking import Kind, ranking_numbers
 from rankwise.explanation.inputs.roles import check_group
 from rankwise.reading.batches.folding import NUMBER
-from rankwise.reading.batches.notes import renumbered
+from rankwise.reading.batches.notes import renumbering_errors
 from rankwise.reading.batches.source import Source
 from rankwise.reading.cells.text import is_text
 from rankwise.reading.formats.frames import read_frame
@@ -42,12 +41,8 @@ class Keys:
         """Null where a row is not ranked."""
         if self.score is None:
             return (batch[NUMBER] + 1).alias(SCORE)
-        try:
+        with renumbering_errors(row=lambda k: batch[NUMBER][k - 1] + 1):
             return ranking_numbers(plain(batch[self.score]), self.kind).alias(SCORE)
-        except InputError as error:
-            raise InputError(
-                renumbered(str(error), row=lambda k: batch[NUMBER][k - 1] + 1)
-            ) from None
 
     def of(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Each row's score and the number of its group."""

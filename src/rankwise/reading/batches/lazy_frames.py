@@ -15,6 +15,7 @@ import narwhals as nw
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.batches.folding import NUMBER, Part, Sieve
 from rankwise.reading.batches.source import ChangedError, Source, engine_errors
@@ -45,7 +46,7 @@ def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
     else:
         return None
     check_width(len(labels))
-    notes: list[str] = []
+    notes: list[Note] = []
     names = tidy_names(labels, notes)
     keep = [*text, *(name for name, kept in zip(names, categories, strict=True) if kept)]
     source = Source(

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import polars as pl
 
-from rankwise.core.errors import InputError
-from rankwise.reading.batches.notes import renumbered
+from rankwise.core.notes import Note
+from rankwise.reading.batches.notes import renumbered, renumbering_errors
 from rankwise.reading.formats.content import is_gzip, reading
 from rankwise.reading.formats.detection import delimited_head, read_bytes
 from rankwise.reading.hints import Hints
-from rankwise.reading.layout.margins import without_bare_total
+from rankwise.reading.layout.extra_rows import without_bare_total
 from rankwise.reading.read import read_hinted
 from rankwise.reading.table import Table
 
@@ -55,13 +55,10 @@ def _tables(header: bytes, blocks: Iterator[bytes], hints: Hints) -> Iterator[Ta
     n_lines = n_rows = 0
     sums: dict[str, float] = {}
     for block, following in pairwise(chain(blocks, [b""])):
-        in_whole = partial(renumbered, line=n_lines.__add__, row=n_rows.__add__)
-        try:
+        with renumbering_errors(row=n_rows.__add__, lines_before=n_lines):
             table = read_bytes(header + block, hints)
-        except InputError as error:
-            error.args = (in_whole(str(error)),)
-            raise
-        frame, notes = table.frame, list(map(in_whole, table.notes))
+        frame = table.frame
+        notes = [renumbered(note, row=n_rows.__add__, lines_before=n_lines) for note in table.notes]
         for column in frame.select(pl.selectors.numeric()):
             sums[column.name] = sums.get(column.name, 0) + float(column.sum())
         if n_rows and (not following or following.isspace()):
@@ -70,7 +67,7 @@ def _tables(header: bytes, blocks: Iterator[bytes], hints: Hints) -> Iterator[Ta
         n_lines, n_rows = n_lines + block.count(b"\n"), n_rows + frame.height
 
 
-def _without_total(frame: pl.DataFrame, sums: dict[str, float], notes: list[str]) -> pl.DataFrame:
+def _without_total(frame: pl.DataFrame, sums: dict[str, float], notes: list[Note]) -> pl.DataFrame:
     """A total of the whole file is judged on its last rows, under one that sums all the others."""
     if frame.is_empty():
         return frame

@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import islice
 
 import polars as pl
 
+from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading.cells.numbers import as_floats
 from rankwise.reading.cells.text import without_markers
+from rankwise.reading.layout.header import Row, filled_width, is_number
 from rankwise.reading.layout.totals import (
     SUMMED_COLUMNS,
     TOLERANCE,
@@ -19,61 +19,12 @@ from rankwise.reading.layout.totals import (
     without_totals,
 )
 
-Row = Sequence[str]
-
-HEAD_ROWS = 60  # The header is sought among so many.
-_NUMBER = re.compile(r"[-+\u2212(=$€£]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£+=]?")
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean)\b.{0,20}")
 _UNIT = re.compile(r"[(\[].*[)\]]|[%$€£]")
 _FOOTNOTE = re.compile(r"[#*©`].*|.*:.*|(\S+ ){3}.*")
 
 
-def find_header(rows: Sequence[Row]) -> int:
-    """Which of the first rows is the header. Those above it are titles, comments or empty."""
-    filled = [i for i, row in enumerate(rows) if any(row)]
-    reaches = Counter(_reach(rows[i]) for i in filled[len(filled) // 2 :])
-    width = max(reaches, key=lambda reach: (reaches[reach], reach))
-    if (after_gap := _header_after_gap(rows, filled, width)) is not None:
-        return after_gap
-    above = 0  # the most cells in a row that was passed over
-    for i in filled:
-        row = rows[i]
-        cells = sum(map(bool, row))
-        if _is_remark(rows, i, width):
-            continue
-        if _reach(row) >= width and (2 * cells > width or width <= 2):
-            # A first row that is merely short is still the header, if this one is data.
-            is_data = 2 * above > width and not _heads_numbers(rows, i)
-            return filled[0] if is_data or all(map(is_number, row)) else i
-        if cells > max(2, width // 2):
-            return i
-        above = max(above, cells)
-    return filled[0]
-
-
-def title_notes(above: Sequence[Row], place: str) -> list[str]:
-    """What to say of the rows above the header, which is at a place such as "line 3"."""
-    if title := next(filter(any, above), None):
-        return [f"The header is on {place}. What stands above it is skipped: {shown(title)}."]
-    return []
-
-
-def doubt_header(header: Row, place: str) -> list[str]:
-    """A note, if the header looks like data."""
-    if 2 * sum(map(is_number, header)) <= len(header):
-        return []
-    return [
-        f"{place.capitalize()} is taken for the header, but looks like data: {shown(header)}. "
-        "If it is, add a line of column names."
-    ]
-
-
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number in some spelling."""
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.DataFrame:
+def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:
     """Without the rows that are no data: empty ones, units, repeated headers, totals, the foot."""
     if all(column.has_nulls() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
@@ -82,31 +33,32 @@ def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.Da
     return without_bare_total(frame, notes)
 
 
-def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.DataFrame:
+def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:
     if frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes):
         same = [pl.nth(i).eq_missing(name or None) for i, name in enumerate(header)]
         rest = frame.filter(~pl.all_horizontal(same))
         if repeats := frame.height - rest.height:
-            notes.append(f"Rows that repeat the header are skipped ({repeats:,} of them).")
+            text = f"Rows that repeat the header are skipped ({repeats:,} of them)."
+            notes.append(Note(text, "repeated-header-skipped"))
         frame = rest
     if (labelled := labelled_rows(frame)).height:
         frame = without_totals(frame, labelled, notes)
     while frame.height > 1 and (kind := _foot(frame, notes)):
-        notes.append(f"A {kind} under the table is skipped: {shown(_row(frame, -1))}.")
+        text = f"A {kind} under the table is skipped: {shown(_row(frame, -1))}."
+        notes.append(Note(text, "last-total-skipped" if kind == "total" else "footnote-skipped"))
         frame = frame.head(-1)
     if labelled.height:
         is_judged = _TOTAL.fullmatch(next(filter(None, _row(frame, -1)), ""))
         notes += doubt_totals(frame.head(-1) if is_judged else frame)
     if frame.height > 2 and _starts_with_labels(frame):
-        notes.append(
-            f"The row under the header holds units or more names, and is skipped: "
-            f"{shown(_row(frame, 0))}."
-        )
+        row = shown(_row(frame, 0))
+        text = f"The row under the header holds units or more names, and is skipped: {row}."
+        notes.append(Note(text, "units-row-skipped"))
         frame = frame.slice(1)
     return frame
 
 
-def without_bare_total(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def without_bare_total(frame: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Without a last row that only its sums show to be a total. One sum alone may be chance."""
     if frame.height < 4:
         return frame
@@ -123,42 +75,18 @@ def without_bare_total(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
         for c, cell in zip(frame, row, strict=True)
     )
     if lacks_label or (sums > 1 and is_long):
-        notes.append(f"A total under the table is skipped: {shown(row)}.")
+        notes.append(
+            Note(f"A total under the table is skipped: {shown(row)}.", "last-total-skipped")
+        )
         return frame.head(-1)
     if is_long or sums > 1:
-        notes.append(f"The last row may be a total, but is kept as data: {shown(row)}.")
+        notes.append(_possible_total_note(row))
     return frame
 
 
-def _reach(row: Row) -> int:
-    """The number of fields up to the last that is filled."""
-    return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
-
-
-def _heads_numbers(rows: Sequence[Row], i: int) -> bool:
-    """Whether a row has no number, and the next has."""
-    below = rows[i + 1] if i + 1 < len(rows) else ()
-    return not any(map(is_number, rows[i])) and any(map(is_number, below))
-
-
-def _header_after_gap(rows: Sequence[Row], filled: list[int], width: int) -> int | None:
-    """A full row of names after the first empty row, unless a table has begun above it."""
-    at = next((i for before, i in pairwise(filled) if i > before + 1), None)
-    if at is None or sum(map(bool, rows[at])) < width or not _heads_numbers(rows, at):
-        return None
-    has_begun = _reach(rows[filled[0]]) >= width and any(
-        any(map(is_number, rows[i])) for i in filled[1:] if i < at
-    )
-    has_gaps = without_markers(pl.Series(rows[at])).has_nulls()
-    return None if has_begun or has_gaps else at
-
-
-def _is_remark(rows: Sequence[Row], i: int, width: int) -> bool:
-    """Whether a row is a comment or a `key:` with its value, and the data does not start next."""
-    row, below = rows[i], rows[i + 1 : i + 2]
-    if not (row[0].startswith("# ") or row[0].endswith(":")) or not below:
-        return False
-    return _reach(row) != width or not any(map(is_number, below[0]))
+def _possible_total_note(row: Row) -> Note:
+    text = f"The last row may be a total, but is kept as data: {shown(row)}."
+    return Note(text, "possible-last-total", severity="warning")
 
 
 def _row(frame: pl.DataFrame, i: int) -> list[str]:
@@ -191,7 +119,7 @@ def _holds_numbers(column: pl.Series) -> bool:
     return sum(map(is_number, cells)) > 0.8 * len(cells)
 
 
-def _foot(frame: pl.DataFrame, notes: list[str]) -> str | None:
+def _foot(frame: pl.DataFrame, notes: list[Note]) -> str | None:
     """What the last row is, if it is not data."""
     row = _row(frame, -1)
     label = next(filter(None, row))
@@ -202,8 +130,8 @@ def _foot(frame: pl.DataFrame, notes: list[str]) -> str | None:
         if next(gaps, None) is not None or _holds_numbers(frame[-51:-1, row.index(label)]):
             return "total"
         if " " not in label or label.lower().endswith("total"):
-            notes.append(f"The last row may be a total, but is kept as data: {shown(row)}.")
-    if frame.width > 1 and _reach(row) == 1 and _FOOTNOTE.fullmatch(label):
+            notes.append(_possible_total_note(row))
+    if frame.width > 1 and filled_width(row) == 1 and _FOOTNOTE.fullmatch(label):
         is_usual = frame.to_series(0).head(20).cast(pl.String).str.contains(r":|( \S+){3}").all()
         return None if is_usual else "footnote"
     return None

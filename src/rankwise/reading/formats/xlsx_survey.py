@@ -9,9 +9,11 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from xml.etree import ElementTree
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.reading import limits
 
 # The start of a cell that is not empty, and its address.
@@ -19,6 +21,16 @@ _CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)??r\s*=\s*["']([A-Za-z]+)(\d+)
 _UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _PERCENT_FORMATS = {"9", "10"}
 _BLOCK_BYTES = 2**22
+_NOTES = (
+    Note("Cells with an error, such as #N/A, count as missing.", "error-cells"),
+    Note(
+        "Formulas that were saved without their result count as missing. To compute them, open "
+        "the workbook in a spreadsheet and save it.",
+        "formulas-without-result",
+        severity="warning",
+    ),
+    Note("Cells shown as percentages are read as stored: 25% is 0.25.", "percent-cells"),
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,7 @@ class Survey:
     n_rows: int = 0
     n_columns: int = 0
     n_filled: int = 0
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 def open_archive(data: bytes) -> zipfile.ZipFile:
@@ -64,14 +76,9 @@ def survey_sheet(archive: zipfile.ZipFile, sheet: str) -> Survey:
         has_errors = has_errors or b' t="e"' in block
         has_uncomputed = has_uncomputed or _has_uncomputed(block)
         has_percents = has_percents or any(style in block for style in percents)
-    notes = {
-        "Cells with an error, such as #N/A, count as missing.": has_errors,
-        "Formulas that were saved without their result count as missing. To compute them, open "
-        "the workbook in a spreadsheet and save it.": has_uncomputed,
-        "Cells shown as percentages are read as stored: 25% is 0.25.": has_percents,
-    }
+    notes = compress(_NOTES, [has_errors, has_uncomputed, has_percents])
     n_columns = max(map(_column_number, letters), default=0)
-    return Survey(n_rows, n_columns, n_filled, tuple(filter(notes.get, notes)))
+    return Survey(n_rows, n_columns, n_filled, tuple(notes))
 
 
 def _has_uncomputed(block: bytes) -> bool:
