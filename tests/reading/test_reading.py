@@ -72,7 +72,7 @@ def test_any_text_gives_common_types_or_an_input_error(read, content):
 def test_a_clean_file_loads_no_other_library(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\n1,x\n")
     script = (
-        "import sys, rankwise.tables; rankwise.tables.read_table('t.csv')\n"
+        "import sys, rankwise; rankwise.read_table('t.csv')\n"
         "heavy = 'charset_normalizer clevercsv narwhals numpy pandas python_calamine'.split()\n"
         "print(set(heavy) & set(sys.modules))"
     )

@@ -19,6 +19,7 @@ from rankwise.core import cluster as reaching
 from rankwise.explanation.ends.sample import MAX_MIDDLE
 from rankwise.reading.batches import source
 from rankwise.reading.batches.paths import find_files
+from rankwise.reading.table import Table
 
 N_ROWS = 150_000
 STARTS = [0, 0, 3_000, 7_400, 7_600, 30_000, 30_000, 60_000, 90_000, 142_400, 142_600, N_ROWS]
@@ -70,7 +71,7 @@ def test_workers_find_the_same_rules_and_send_only_ends_and_sample(
 
     def spy(self, tasks):
         results = compute(self, tasks)
-        received.extend(r.frame.height for r in results if isinstance(r, rankwise.tables.Table))
+        received.extend(r.frame.height for r in results if isinstance(r, Table))
         return results
 
     def refuse(*_):

@@ -77,8 +77,8 @@ def test_pandas_columns_keep_their_values(column, values):
 def test_pandas_needs_no_pyarrow():
     script = (
         "import sys; sys.modules['pyarrow'] = None\n"
-        "import pandas, rankwise.tables\n"
-        "print(rankwise.tables.read_table(pandas.DataFrame({'s': ['a', None]})).frame.rows())"
+        "import pandas, rankwise\n"
+        "print(rankwise.read_table(pandas.DataFrame({'s': ['a', None]})).frame.rows())"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"[('a',), (None,)]"
 

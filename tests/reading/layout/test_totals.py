@@ -25,7 +25,7 @@ def test_totals_that_their_sums_prove_are_skipped_wherever_they_stand(read, body
 def test_a_total_that_sums_nothing_is_kept_and_named(read):
     table = read(f"{HEADER}{NORTH}North Total,,99,99\n{SOUTH}")
     assert table.frame.height == 5
-    assert "kept as data, since no sums prove it (1 row): 'North Total'" in table.notes[0]
+    assert "since it is not the sum of other rows (1 row): 'North Total'" in table.notes[0]
 
 
 def test_a_firm_called_total_may_come_third(read):

@@ -29,7 +29,7 @@ def can_restore(table: Table) -> bool:
         dtype == pl.String or (dtype.is_numeric() and _NUMBER.fullmatch(name))
         for name, dtype in table.frame.schema.items()
     )
-    return fits and not any(re.search("header|is called", note) for note in _other_notes(table))
+    return fits and not table.depends_on_header
 
 
 def _other_notes(table: Table) -> list[str]:
