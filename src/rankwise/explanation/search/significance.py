@@ -1,11 +1,16 @@
-"""`p_adjusted`: how likely a random ranking is to give any rule this striking, anywhere we looked.
+"""`p_adjusted`: how likely a random ranking is to give so strong a rule anywhere in the search.
 
-It is a weighted Bonferroni correction. Every rule that could be reported has a weight, the weights
-sum to at most 1, and a rule's p-value is multiplied by the inverse of its weight, its *price*. The
-weight is split evenly between the full list and the summary, over the two ends and over the end
-sizes tried; by halves over the lengths; evenly over the columns; and then over all the conditions
-that a column allows. None of that depends on which side of a test a row is on, so choosing
-intervals and rules by the data is paid for.
+It is a weighted Bonferroni correction. Every rule that could be reported has a weight, and the
+weights sum to at most 1. A rule's p-value is multiplied by the inverse of its weight, which is its
+*correction factor*. The total weight is divided:
+
+- evenly between the full list and the summary, the two ends, and the end sizes that were tried;
+- among the rule lengths, with each length getting half as much as the one before;
+- evenly among the columns;
+- among all the conditions that a column allows (see `Condition.n_choices`).
+
+No weight depends on which end a row is in, so the correction holds although the intervals and rules
+were chosen by looking at the data.
 """
 
 import math
@@ -20,7 +25,7 @@ from rankwise.core.kernels import kernel
 from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import is_categorical
 from rankwise.explanation.search import tails
-from rankwise.explanation.search.space import Space
+from rankwise.explanation.search.space import ConditionRows
 from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import GRID_EDGES
 from rankwise.rules.rule_list import Rules
@@ -31,27 +36,27 @@ _MANY_GROUPS = 30
 
 @dataclass(frozen=True)
 class Contrast:
-    """Two sides of rows, in groups that each have rows on both."""
+    """Two sets of rows to compare, called sides. Every group has rows on both sides."""
 
     sizes: Integers  # (2, n_groups)
 
     def p_value(self, counts: Integers, side: int = 0) -> float:
         """Unadjusted and one-sided, for a rule that `counts` of the rows meet."""
-        return self._tail(counts, self.sizes, side)
+        return self._p_value(counts, self.sizes, side)
 
     def stability(self, counts: Integers, threshold: float, rng: np.random.Generator) -> float:
         """The share of resamples in which the p-value for side 0 is at most `threshold`.
 
-        Each side's rows are drawn with replacement, within their groups. Many groups are too small
-        for that to vary much, so then whole groups are drawn.
+        Each side's rows are drawn with replacement, within their groups. If there are many groups,
+        each is too small for that to vary much, so whole groups are drawn instead.
         """
         n_groups, passed = self.sizes.shape[1], 0
         for _ in range(N_RESAMPLES):
             if n_groups >= _MANY_GROUPS:
                 drawn = rng.integers(n_groups, size=n_groups)
-                p = self._tail(counts[:, drawn].copy(), self.sizes[:, drawn].copy(), 0)
+                p = self._p_value(counts[:, drawn].copy(), self.sizes[:, drawn].copy(), 0)
             else:
-                p = self._tail(rng.binomial(self.sizes, counts / self.sizes), self.sizes, 0)
+                p = self._p_value(rng.binomial(self.sizes, counts / self.sizes), self.sizes, 0)
             passed += p <= threshold
         return passed / N_RESAMPLES
 
@@ -59,12 +64,11 @@ class Contrast:
     def logs(self) -> Floats:
         return tails.log_factorials(int(self.sizes.sum()))
 
-    def _tail(self, counts: Integers, sizes: Integers, side: int) -> float:
-        given = counts[side], counts[1 - side], sizes[side], sizes[1 - side]
+    def _p_value(self, counts: Integers, sizes: Integers, side: int) -> float:
+        a, b, n_own, n_other = counts[side], counts[1 - side], sizes[side], sizes[1 - side]
         if sizes.shape[1] > 1:
-            return tails.stratified(*given)
-        a, b, n_own, n_other = (int(one[0]) for one in given)
-        return tails.fisher(a, b, n_own, n_other, self.logs)
+            return tails.stratified(a, b, n_own, n_other)
+        return tails.fisher(int(a[0]), int(b[0]), int(n_own[0]), int(n_other[0]), self.logs)
 
 
 @dataclass(frozen=True)
@@ -76,11 +80,12 @@ class Test:
     n_sizes_tried: int
 
     def price(self, choices: Iterable[float]) -> float:
-        """Of a rule, given the inverse share of its column's weight for each of its conditions."""
+        """A rule's correction factor, given the `choices` of each of its conditions."""
         factors = (2 * len(self.attributes) * n / k for k, n in enumerate(choices, 1))
         return 4 * self.n_sizes_tried * math.prod(factors)
 
     def choices(self, condition: Condition) -> float:
+        """How many conditions on its column this one counts as."""
         attribute = self.attributes[condition.column]
         n_values, bins, gaps = attribute.n_values, attribute.bins, attribute.missing is not None
         if bins is not None and not isinstance(bins, int):
@@ -91,20 +96,21 @@ class Test:
             n_values = min(bins, n_values)
         return condition.n_choices(n_values + gaps, ordered=False)
 
-    def judge(self, rules: Rules, space: Space) -> Rules:
-        """The same rules, found in `space`, with their `p_adjusted`."""
+    def judge(self, rules: Rules, searched: ConditionRows) -> Rules:
+        """The same rules, found among the `searched` conditions, with their `p_adjusted`."""
         p, sizes = np.empty(len(rules)), self.contrast.sizes
         if sizes.shape[1] == 1:
             tails.each_fisher(rules.table, *rules.sizes, self.contrast.logs, p)
         else:
-            tails.each_stratified(rules.members.copy(), rules.ends.copy(), *space.rows, sizes, p)
+            top, bottom = searched.rows
+            tails.each_stratified(rules.members.copy(), rules.ends.copy(), top, bottom, sizes, p)
         factors = 2.0 * len(self.attributes) * np.array([*map(self.choices, rules.conditions)])
         first = rules.table.shape[1] - rules.members.shape[1]
         _adjust(rules.table, first, factors, float(self.price([])), p)
         return replace(rules, p_adjusted=p)
 
     def p_value(self, mask: Mask, end: int) -> float:
-        """Unadjusted, for the rule that the rows of the top and then the bottom meet by `mask`."""
+        """The unadjusted p-value of a rule. `mask` covers the top's rows and then the bottom's."""
         sizes = self.contrast.sizes
         if sizes.shape[1] == 1:
             counts = np.array([np.count_nonzero(side) for side in np.split(mask, sizes[0])])
@@ -113,7 +119,7 @@ class Test:
         return self.contrast.p_value(counts.reshape(2, -1), end)
 
     def p_adjusted_of(self, top: float, bottom: float) -> float:
-        """Of a yes-or-no column that these shares of the ends meet, if there were no groups."""
+        """For a yes-or-no column that is yes in these shares of the ends, ignoring groups."""
         sizes = self.contrast.sizes.sum(axis=1, keepdims=True)
         counts = np.array([np.ceil(top * sizes[0]), np.floor(bottom * sizes[1])], np.int64)
         return self.price([2]) * Contrast(sizes).p_value(counts)

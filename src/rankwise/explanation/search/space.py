@@ -1,11 +1,11 @@
-"""Lay out the candidate conditions as the bitsets that the search reads."""
+"""Turn the candidate conditions into the counts and bitsets that the search reads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.core.arrays import Integers, Mask
+from rankwise.core.arrays import Int32s, Integers, Mask
 from rankwise.core.limits import check_array
 from rankwise.explanation.binning.candidates import Candidate
 from rankwise.rules import bitsets
@@ -17,10 +17,10 @@ _BYTES_OF_MASKS = 1 << 19  # Masks take a byte a row, so they are packed a few a
 
 @dataclass(frozen=True)
 class Counted:
-    """What is known of the conditions before their rows are. First axes hold the top first."""
+    """How many rows of each end meet each condition. Axis 0 is the top, then the bottom."""
 
     counts: Integers  # (2, n_conditions)
-    usable: Mask  # (2, n_conditions): may it stand in a rule for that end?
+    usable: Mask  # (2, n_conditions): whether a rule for that end may use it
 
     @staticmethod
     def of(candidates: Sequence[Candidate]) -> "Counted":
@@ -29,10 +29,11 @@ class Counted:
 
 
 @dataclass(frozen=True)
-class Space(Counted):
-    """The conditions, as the search sees them."""
+class ConditionRows(Counted):
+    """The conditions with their rows, and which of them may not stand in one rule."""
 
     rows: tuple[Bits, Bits]  # For each end, (n_conditions, n_words): the rows that meet each
+    groups: Int32s  # (n_conditions,): a rule has at most one condition from each group
 
 
 def searchable(candidates: Sequence[Candidate], thresholds: Thresholds) -> list[Candidate]:
@@ -46,7 +47,8 @@ def searchable(candidates: Sequence[Candidate], thresholds: Thresholds) -> list[
     return sorted(kept, key=lambda c: c.condition.reading_order)
 
 
-def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> Space:
+def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> ConditionRows:
+    """Conditions on the same column form a group. They may overlap."""
     check_array(
         f"{len(candidates):,} conditions on {sum(sizes):,} rows",
         (len(candidates), sum(map(bitsets.words_for, sizes))),
@@ -60,4 +62,6 @@ def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> Spac
         top[some] = bitsets.pack(masks[:, : sizes[0]])
         bottom[some] = bitsets.pack(masks[:, sizes[0] :])
     counted = Counted.of(candidates)
-    return Space(counted.counts, counted.usable, (top, bottom))
+    numbers: dict[tuple[str, ...], int] = {}
+    groups = [numbers.setdefault(c.condition.columns, len(numbers)) for c in candidates]
+    return ConditionRows(counted.counts, counted.usable, (top, bottom), np.array(groups, np.int32))

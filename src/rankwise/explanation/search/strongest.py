@@ -1,8 +1,9 @@
 """Find every rule that passes the thresholds, or the strongest `max_rules` of them.
 
-The search takes one length at a time. Each length is cut into a fixed number of walks, which
-advance in rounds of fixed work; between rounds, the weakest rule held raises the bar. Neither the
-cut nor the rounds depend on the threads, so nor do the rules, or where the work limit falls.
+The search takes one rule length at a time. Each length is split into a fixed number of walks, which
+advance in rounds of a fixed amount of work. Once `max_rules` rules are held, the weakest of them
+sets the threshold for the next round. The walks and rounds do not depend on the number of threads,
+so neither do the rules found, or the point at which the work limit stops the search.
 
 Rules of equal leverage are ranked shorter first, then top first, then in the order of the walks.
 So a smaller `max_rules` always gives a prefix of a larger one.
@@ -18,10 +19,9 @@ import numpy as np
 from rankwise.core.arrays import Int32s, Integers
 from rankwise.core.kernels import Map, thread_map
 from rankwise.core.progress import Progress, no_progress
-from rankwise.explanation.search.space import Counted, Space
-from rankwise.explanation.search.walk import OTHER, OWN, Walk
+from rankwise.explanation.search.space import ConditionRows, Counted
+from rankwise.explanation.search.walk import OTHER, OWN, Round, Walk, WalkConditions
 from rankwise.rules import bitsets
-from rankwise.rules.bitsets import Bits
 from rankwise.rules.measures import Thresholds, gain
 
 MAX_RULES = 20_000_000
@@ -29,9 +29,10 @@ MAX_STEPS = 5_000_000_000  # Testing a rule takes a step for each 512 rows of an
 MIN_TESTS = 30_000_000  # However large the ends, the search may test this many rules.
 
 _WALKS_PER_END = 16
-_STEPS_PER_ROUND = 16_000_000  # About 10 ms a walk, so that Ctrl-C never waits.
+_STEPS_PER_ROUND = 16_000_000  # About 10 ms a walk, so that Ctrl-C responds quickly.
 
-Place = tuple[int, int, int]  # Length, end and first root: ranks the rules of equal leverage.
+# A walk's rule length, end and first root. Rules of equal leverage are ranked by it.
+Place = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,10 @@ class _Strongest:
 
 
 class _Search:
-    """Starts with the rules of one condition, for which the counts are enough."""
+    """The state of a search. It starts with the rules of one condition, which need only counts."""
 
-    def __init__(self, space: Counted, thresholds: Thresholds, max_rules: int | None) -> None:
-        self.space = space
+    def __init__(self, counted: Counted, thresholds: Thresholds, max_rules: int | None) -> None:
+        self.counted = counted
         self.thresholds = thresholds
         self.held = _Strongest(thresholds, max_rules)
         steps_per_test = bitsets.words_for(max(thresholds.sizes)) // bitsets.BLOCK_WORDS + 4
@@ -118,43 +119,45 @@ class _Search:
         self.tests_per_round = max(1, _STEPS_PER_ROUND // steps_per_test)
         self.found_per_round = min(65_536, (max_rules or MAX_RULES) // 16 + 256)
         self.n_tested = 0
-        self.least_other = [0, 0]  # For each end: the other's rows that meet all its conditions.
+        # For each end: how many rows of the other end meet every condition, and so every rule.
+        self.least_other = [0, 0]
         self.held.add([self.singles(0), self.singles(1)])
 
     def frequent(self, end: int, length: int) -> Int32s:
         """The conditions that can still be part of a rule, rarest first to keep the tree small."""
-        counts = self.space.counts[end]
+        counts = self.counted.counts[end]
         min_count = self.thresholds.min_count(end, self.held.min_gain((length, end, 0)))
-        numbers = np.flatnonzero(self.space.usable[end] & (counts >= min_count))
+        numbers = np.flatnonzero(self.counted.usable[end] & (counts >= min_count))
         return np.array(numbers[np.argsort(counts[numbers], kind="stable")], np.int32)
 
     def singles(self, end: int) -> Batch:
         numbers = self.frequent(end, 1)
-        own, other = self.space.counts[[end, 1 - end]][:, numbers]
+        own, other = self.counted.counts[[end, 1 - end]][:, numbers]
         batch = Batch((1, end, 0), np.column_stack([own, other, numbers]).astype(np.int32))
         passed = batch.gains(self.thresholds.sizes) >= self.thresholds.min_gain
         return replace(batch, records=batch.records[passed])
 
-    def walks(self, rows: tuple[Bits, Bits], end: int, length: int) -> Iterator[tuple[Place, Walk]]:
+    def walks(self, given: ConditionRows, end: int, length: int) -> Iterator[tuple[Place, Walk]]:
         numbers = self.frequent(end, length)
-        own, other = (bitsets.take(rows[side], numbers) for side in (end, 1 - end))
-        sizes = self.thresholds.sizes[end], self.thresholds.sizes[1 - end]
+        own, other = (bitsets.take(given.rows[side], numbers) for side in (end, 1 - end))
+        n_own, n_other = self.thresholds.sizes[end], self.thresholds.sizes[1 - end]
+        conditions = WalkConditions(own, other, numbers, given.groups[numbers], n_own, n_other)
         self.least_other[end] = int(np.bitwise_count(np.bitwise_and.reduce(other)).sum())
         n_walks = _WALKS_PER_END if length > 2 else 1
         bounds = np.unique(np.linspace(0, len(numbers), n_walks + 1).astype(int)).tolist()
         for start, stop in pairwise(bounds):
-            yield (length, end, start), Walk(own, other, numbers, sizes, length, range(start, stop))
+            yield (length, end, start), Walk(conditions, length, range(start, stop))
 
     def advance(self, place: Place, walk: Walk) -> Batch:
         min_gain = self.held.min_gain(place)
         end = place[1]
         lost = self.least_other[end] * self.thresholds.sizes[end]
         min_count = self.thresholds.min_count(end, min_gain + lost)
-        records = walk.advance(min_count, min_gain, self.tests_per_round, self.found_per_round)
-        return Batch(place, records)
+        limits = Round(min_count, min_gain, self.tests_per_round, self.found_per_round)
+        return Batch(place, walk.advance(limits))
 
     def finish(self, walks: dict[Place, Walk], run: Map, progress: Progress) -> Limit | None:
-        """Run the walks of one length to their ends, or to a limit."""
+        """Run the walks of one length until they are done. Return the limit, if one stops them."""
         tested_before = self.n_tested
         n_roots = sum(len(walk.roots) for walk in walks.values())
         while active := {place: walk for place, walk in walks.items() if not walk.done}:
@@ -173,10 +176,10 @@ class _Search:
 def foresee(
     counted: Counted, thresholds: Thresholds, max_rules: int | None, scale: float = 1
 ) -> Limit | None:
-    """The work limit, if the pairs alone would pass it with `scale` times as many conditions.
+    """The work limit, if the pairs alone would exceed it with `scale` times as many conditions.
 
-    Every two frequent conditions of an end are tested. A search notices the limit only between
-    rounds, so it may finish up to a round of each end beyond it.
+    Every pair of an end's frequent conditions is tested. A search checks the limit only between
+    rounds, so it can still finish if it is over by less than one round for each end.
     """
     if (scale * counted.counts.shape[1]) ** 2 <= MIN_TESTS:
         return None
@@ -187,7 +190,7 @@ def foresee(
 
 
 def search(
-    space: Space,
+    conditions: ConditionRows,
     thresholds: Thresholds,
     *,
     max_length: int | None,
@@ -195,12 +198,12 @@ def search(
     n_threads: int = 1,
     progress: Progress = no_progress,
 ) -> Found:
-    """Find the rules of both ends. Past a limit it stops, and holds the best that it has seen."""
-    state = _Search(space, thresholds, max_rules)
+    """Find the rules of both ends. At a limit it stops, and returns the best found so far."""
+    state = _Search(conditions, thresholds, max_rules)
     limit = None
     with thread_map(n_threads) as run:
-        for length in range(2, (max_length or space.counts.shape[1]) + 1):
-            walks = dict([*state.walks(space.rows, 0, length), *state.walks(space.rows, 1, length)])
+        for length in range(2, (max_length or conditions.counts.shape[1]) + 1):
+            walks = dict([*state.walks(conditions, 0, length), *state.walks(conditions, 1, length)])
             limit = state.finish(walks, run, progress)
             if limit or not any(walk.n_extendable for walk in walks.values()):
                 break

@@ -1,4 +1,4 @@
-"""The chance that a random ranking puts as many of a rule's rows in its end as it has there."""
+"""One-sided p-values: the chance that a random ranking puts as many of a rule's rows in its end."""
 
 import math
 
@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Int32s, Integers
 from rankwise.core.kernels import kernel
 
-_TINIEST = -760  # The logarithm of a chance that no float can hold.
-_ENOUGH = 1e-7  # Of a sum, a term this small ends it.
+_LOG_UNDERFLOW = -760  # A chance with a lower logarithm is 0 as a float.
+_NEGLIGIBLE = 1e-7  # A sum stops at a term that is this share of it.
 _SMALL = 1e-3  # The same, where a geometric series then bounds the rest from above.
 
 
@@ -20,13 +20,16 @@ def log_factorials(n: int) -> Floats:
 
 @kernel
 def fisher(a: int, b: int, n_own: int, n_other: int, logs: Floats) -> float:
-    """Fisher's one-sided exact test. `logs` holds log factorials. An unremarkable `a` gives 1."""
+    """Fisher's one-sided exact test. `logs` holds log factorials.
+
+    It gives 1 if the rule is no more common in its own end than in the other.
+    """
     if a * n_other <= b * n_own:
         return 1.0
     n, k = n_own + n_other, a + b
     log_chance = logs[n_own] - logs[a] - logs[n_own - a] + logs[n_other] - logs[b]
     log_chance -= logs[n_other - b] + logs[n] - logs[k] - logs[n - k]
-    if log_chance < _TINIEST:
+    if log_chance < _LOG_UNDERFLOW:
         return 0.0
     total = term = ratio = 1.0
     while term > _SMALL * total:
@@ -41,9 +44,10 @@ def fisher(a: int, b: int, n_own: int, n_other: int, logs: Floats) -> float:
 def stratified(a: Integers, b: Integers, n_own: Integers, n_other: Integers) -> float:
     """The same with a count for each group, where rows were shuffled only within their groups.
 
-    It is the Cochran-Mantel-Haenszel test, but for one thing. Its normal tail is far too thin when
-    a few small groups with unequal ends decide, so the tail of the binomial with the same variance
-    and skew counts if it is heavier. That one is exact for groups that are all alike.
+    It is the Cochran-Mantel-Haenszel test, with one change. That test's normal approximation gives
+    far too small a p-value when a few small groups with unequal ends decide the result. So this
+    takes the larger of that and the tail of a binomial with the same variance and skew, which is
+    exact if all groups are alike.
     """
     excess = variance = skew = 0.0
     for g in range(len(a)):
@@ -61,7 +65,7 @@ def stratified(a: Integers, b: Integers, n_own: Integers, n_other: Integers) -> 
     k = min(n * p + excess, n)
     log_term = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
     total = term = math.exp(log_term + k * math.log(p) + (n - k) * math.log1p(-p))
-    while k < n and term > _ENOUGH * total:
+    while k < n and term > _NEGLIGIBLE * total:
         term *= (n - k) / (k + 1) * p / (1 - p)
         total, k = total + term, k + 1
     return min(1.0, max(normal, total))
@@ -69,7 +73,7 @@ def stratified(a: Integers, b: Integers, n_own: Integers, n_other: Integers) -> 
 
 @kernel
 def each_fisher(table: Int32s, n_top: int, n_bottom: int, logs: Floats, out: Floats) -> None:
-    """For rows of (top count, bottom count, end, ...). Neighbours often share their counts."""
+    """`fisher` for rows of (top count, bottom count, end, ...). Repeated counts are cached."""
     keys, values = np.full(4096, -1, np.int64), np.empty(4096)
     for r in range(len(table)):
         top, bottom = int(np.int64(table[r, 0])), int(np.int64(table[r, 1]))
@@ -92,7 +96,7 @@ def each_stratified(
     sizes: Integers,
     out: Floats,
 ) -> None:
-    """For rules over the bitsets `top` and `bottom`, in which each group's rows lie together."""
+    """`stratified` for each rule. In `top` and `bottom`, each group's rows are adjacent."""
     counts = np.empty_like(sizes)
     for r in range(len(members)):
         _count_by_group(members[r], top, sizes[0], counts[0])

@@ -1,4 +1,9 @@
-"""The compiled heart of the search: a depth-first walk that can pause and go on."""
+"""The search's compiled inner loop: a depth-first walk over the rules, which can pause and resume.
+
+A rule's *own* end is the one that it describes, and the *other* end is the opposite one.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,41 +11,67 @@ from rankwise.core.arrays import Int32s
 from rankwise.core.kernels import kernel
 from rankwise.rules.bitsets import LANES, Bits, count_common, empty_sets
 
-# The columns of a record, which is one rule: its rows in its own end and in the other, and then
-# the numbers of its conditions.
+# The columns of a record, which is one rule: how many rows meet it in its own end and in the other
+# end, and then the numbers of its conditions.
 OWN, OTHER, CONDITIONS = 0, 1, 2
 
 
-class Walk:
-    """Visits the rules of one `length` that start with a condition in `roots`, in lexical order.
+class WalkConditions(NamedTuple):
+    """The conditions that a walk combines. The first axis of each array is the condition."""
 
-    `own` and `other` hold each condition's rows in the two ends, which have `sizes` rows, and
-    `numbers` holds the number by which a record names it.
+    own: Bits  # The rows that meet it in the own end.
+    other: Bits  # The rows that meet it in the other end.
+    numbers: Int32s  # What a record calls it.
+    groups: Int32s  # A rule has at most one condition from each group.
+    n_own: int  # The sizes of the two ends.
+    n_other: int
+
+
+class Round(NamedTuple):
+    """What a rule must reach in one round of a walk, and when that round stops."""
+
+    min_count: int  # At least 1.
+    min_gain: int
+    max_tests: int
+    max_found: int
+
+
+class _Stack(NamedTuple):
+    """Where a walk stands. The first axis of each array is the depth, d.
+
+    The rule so far is `siblings[k, at[k]]` for k < d, and its rows are `own_rows[d]` and
+    `other_rows[d]`. `siblings[d, :n_siblings[d]]` lists every later condition that is from a new
+    group and keeps `min_count` of the own rows.
     """
 
-    def __init__(
-        self,
-        own: Bits,
-        other: Bits,
-        numbers: Int32s,
-        sizes: tuple[int, int],
-        length: int,
-        roots: range,
-    ) -> None:
+    at: Int32s
+    n_siblings: Int32s
+    siblings: Int32s
+    own_rows: Bits
+    other_rows: Bits
+
+
+class Walk:
+    """Visits the rules of one `length` that start with a condition in `roots`, in lexical order."""
+
+    def __init__(self, conditions: WalkConditions, length: int, roots: range) -> None:
         self.length = length
         self.roots = roots
         self.n_tested = 0
-        self.n_extendable = 0
-        self._given = (own, other, numbers, *sizes)
+        self.n_extendable = 0  # Rules with enough rows that a longer rule could pass.
+        self._conditions = conditions
         self._depth = 0
-        self._at = np.full(length, roots.start, np.int32)
-        self._n_siblings = np.full(length, len(own), np.int32)
-        self._siblings = np.zeros((length, len(own) + LANES), np.int32)
-        self._counts = np.empty((2, len(own) + LANES), np.int32)
-        self._siblings[0, : len(own)] = np.arange(len(own))
-        self._own_rows = empty_sets(length, own.shape[1])
-        self._other_rows = empty_sets(length, other.shape[1])
-        self._own_rows[0] = self._other_rows[0] = np.iinfo(np.uint64).max
+        n = len(conditions.own)
+        self._counts = np.empty((2, n + LANES), np.int32)
+        self._stack = stack = _Stack(
+            at=np.full(length, roots.start, np.int32),
+            n_siblings=np.full(length, n, np.int32),
+            siblings=np.zeros((length, n + LANES), np.int32),
+            own_rows=empty_sets(length, conditions.own.shape[1]),
+            other_rows=empty_sets(length, conditions.other.shape[1]),
+        )
+        stack.siblings[0, :n] = np.arange(n)
+        stack.own_rows[0] = stack.other_rows[0] = np.iinfo(np.uint64).max
 
     @property
     def done(self) -> bool:
@@ -48,17 +79,20 @@ class Walk:
 
     @property
     def n_roots_done(self) -> int:
-        return len(self.roots) if self.done else int(self._at[0]) - self.roots.start
+        return len(self.roots) if self.done else int(self._stack.at[0]) - self.roots.start
 
-    def advance(self, min_count: int, min_gain: int, max_tests: int, max_found: int) -> Int32s:
+    def advance(self, limits: Round) -> Int32s:
         """Go on until about `max_tests` rules are tested or `max_found` pass, and return those."""
-        records = np.empty(
-            (max_found + self._siblings.shape[1], CONDITIONS + self.length), np.int32
-        )
-        state = (self._at, self._n_siblings, self._siblings, self._own_rows, self._other_rows)
-        limits = (self.roots.stop, min_count, min_gain, max_tests, max_found)
+        shape = limits.max_found + self._counts.shape[1], CONDITIONS + self.length
+        records = np.empty(shape, np.int32)
         self._depth, n_found, n_tested, n_extendable = _advance(
-            *self._given, self._depth, *state, *limits, self._counts[0], self._counts[1], records
+            self._conditions,
+            self._stack,
+            limits,
+            self._depth,
+            self.roots.stop,
+            self._counts,
+            records,
         )
         self.n_tested += n_tested
         self.n_extendable += n_extendable
@@ -68,33 +102,22 @@ class Walk:
 
 @kernel
 def _advance(
-    own: Bits,
-    other: Bits,
-    numbers: Int32s,
-    n_own: int,
-    n_other: int,
+    conditions: WalkConditions,
+    stack: _Stack,
+    limits: Round,
     depth: int,
-    at: Int32s,
-    n_siblings: Int32s,
-    siblings: Int32s,
-    own_rows: Bits,
-    other_rows: Bits,
     stop_root: int,
-    min_count: int,
-    min_gain: int,
-    max_tests: int,
-    max_found: int,
-    own_counts: Int32s,
-    other_counts: Int32s,
+    counts: Int32s,
     records: Int32s,
 ) -> tuple[int, int, int, int]:
     """Record each rule with `a >= min_count` and `a * n_other - b * n_own >= min_gain`.
 
-    Invariant, for d <= depth: the prefix is `siblings[k, at[k]]` for k < d, its rows are
-    `own_rows[d]` and `other_rows[d]`, and `siblings[d, :n_siblings[d]]` holds every later
-    condition that keeps `min_count` of them. Two conditions on one column share no row, so they
-    never meet in a rule.
+    `a` and `b` count the rule's rows in its own end and in the other. `counts` is scratch space.
     """
+    own, other, numbers, groups, n_own, n_other = conditions
+    at, n_siblings, siblings, own_rows, other_rows = stack
+    min_count, min_gain, max_tests, max_found = limits
+    own_counts, other_counts = counts[0], counts[1]
     length = len(at)
     n_found = n_tested = n_extendable = 0
     while depth >= 0 and n_tested < max_tests and n_found < max_found:
@@ -110,10 +133,11 @@ def _advance(
         for w in range(other.shape[1]):
             other_rows[child, w] = other_rows[depth, w] & other[chosen, w]
 
-        # Both loops below write every candidate and step past the ones that pass: no branch.
-        later, survivors = siblings[depth, i + 1 :], siblings[child]
+        # To avoid a branch, the filters below write every candidate, and move on only if it
+        # passes. Indices are unsigned so that numba does not test for a negative one.
+        later, survivors, group = siblings[depth, i + 1 :], siblings[child], groups[chosen]
         count_common(own_rows[child], own, later, n - i - 1, own_counts)
-        kept = np.uint64(0)  # Unsigned, to spare the test for a negative index.
+        kept = np.uint64(0)
         for j in range(n - i - 1):
             a = own_counts[j]
             survivors[kept], own_counts[kept] = later[j], a
@@ -121,7 +145,11 @@ def _advance(
         n_kept = int(np.int64(kept))
         n_tested += n - i + 4  # Entering a node costs about as much as five tests.
         if child < length - 1:
-            at[child], n_siblings[child] = 0, n_kept
+            kept = np.uint64(0)
+            for j in range(n_kept):
+                survivors[kept] = survivors[j]
+                kept += np.uint64(groups[np.uint32(survivors[j])] != group)
+            at[child], n_siblings[child] = 0, kept
             depth = child
             continue
 
@@ -132,6 +160,8 @@ def _advance(
             survivors[kept], own_counts[kept], other_counts[kept] = survivors[j], a, b
             kept += np.uint64(a * n_other - b * n_own >= min_gain)
         for j in range(np.int64(kept)):
+            if groups[np.uint32(survivors[j])] == group:  # Tested last, when the fewest are left.
+                continue
             records[n_found, OWN], records[n_found, OTHER] = own_counts[j], other_counts[j]
             for d in range(child):
                 records[n_found, CONDITIONS + d] = numbers[siblings[d, at[d]]]
