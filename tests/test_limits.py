@@ -48,7 +48,7 @@ STATED = {
     "SVMLight": ["tables.limits.MAX_FEATURE_INDEX", "tables.limits.MAX_SVMLIGHT_CELLS"],
     "Labels in a [ranking file]": ["tables.limits.MAX_LABELS"],
     "Rows times labels": ["tables.limits.MAX_RANKING_CELLS"],
-    "Rows of a ranking file": ["ranking_files.labels.MAX_STRANGERS"],
+    "Rows of a ranking file": ["ranking_files.labels.MAX_ROWS_WITHOUT_SHARED_LABEL"],
     "Voters on a line": ["tables.preflib.MAX_VOTERS"],
     "A saved model": ["storage.archive.MAX_BYTES"],
 }

@@ -1,1 +1,5 @@
-"""A table that holds rankings, in any of their forms, becomes features and a rank matrix."""
+"""Split a table that holds rankings into features and a rank matrix.
+
+`read.py` runs the steps. `find_form.py` decides which of the four forms the rankings have, and
+`positions.py`, `orders.py`, `choices.py` and `long.py` each read one form.
+"""

@@ -1,10 +1,10 @@
-"""What the names of columns tell of the rankings in them."""
+"""Recognise choices, long tables, scores and identifiers by the names of their columns."""
 
 import re
 from collections.abc import Sequence
 
-_WORDS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth"
-_PLACE = re.compile(rf"(?<![a-z])({_WORDS})(?![a-z])|([0-9]{{1,5}})(st|nd|rd|th)?")
+_ORDINALS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth"
+_PLACE = re.compile(rf"(?<![a-z])({_ORDINALS})(?![a-z])|([0-9]{{1,5}})(st|nd|rd|th)?")
 _CHOICE = r"(choice|pref|preference|pick|place|rank|favou?rite)"
 _SCORE = (
     r"(score|rating|point|pt|star|grade|mark|vote|like|count|weight|value|utility|relevance"
@@ -18,7 +18,7 @@ _LONG = (
 
 
 def by_place(names: Sequence[str]) -> list[str]:
-    """`second` after `first`, and `choice10` after `choice9`, if every name has a number."""
+    """Sort `second` after `first` and `choice10` after `choice9`, if every name has a number."""
     places = {name: _place(name) for name in names}
     return list(names) if None in places.values() else sorted(names, key=lambda n: places[n] or 0)
 
@@ -29,7 +29,7 @@ def _place(name: str) -> int | None:
     if not found:
         return None
     word, digits, _ = found[-1]
-    return _WORDS.split("|").index(word) + 1 if word else int(digits)
+    return _ORDINALS.split("|").index(word) + 1 if word else int(digits)
 
 
 def choice_columns(names: Sequence[str]) -> list[str]:
@@ -59,7 +59,7 @@ def numbered(names: Sequence[str], letter: str) -> list[str]:
 
 
 def long_columns(names: Sequence[str]) -> list[str | None]:
-    """The columns called like the row, the label and the rank, where just one is."""
+    """Find the row, label and rank columns by name. Each is None unless exactly one name fits."""
     found = [[name for name in names if re.fullmatch(kind, name.casefold())] for kind in _LONG]
     return [fitting[0] if len(fitting) == 1 else None for fitting in found]
 

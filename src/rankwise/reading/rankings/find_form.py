@@ -1,4 +1,4 @@
-"""Where the rankings are, and in which form: as options say, or the file, or nothing else fits."""
+"""Find which columns hold the rankings, and in which of the four forms."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -8,17 +8,18 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.rankings import column_names
-from rankwise.reading.rankings.ballots import check_choices_have_names
+from rankwise.reading.rankings.headerless import check_choices_have_names
 from rankwise.reading.rankings.options import Names, RankingOptions
 from rankwise.reading.rankings.orders import mostly_orders, share_of_orders, without_arrows
 from rankwise.reading.rankings.positions import holds_positions
-from rankwise.reading.rankings.roles import Roles
+from rankwise.reading.rankings.roles import ColumnRoles
 from rankwise.reading.table import Table
 
-_OPTIONS = (
+_HOW_TO_NAME_RANKINGS = (
     "Name the columns of positions with `labels`, one column of orders such as b>a=c with "
     "`ranking`, the columns of the first choice, the second and so on with `choices`, or the row, "
     "label and rank of a long table with `long`."
@@ -32,34 +33,37 @@ class Form:
     labels: Names = ()  # Those that the file declares for its column of orders.
 
 
-def find_form(table: Table, roles: Roles, request: RankingOptions, notes: list[str]) -> Form:
-    """The options come first, then what the file declares, then what its columns show."""
-    frame = table.frame.drop(roles.aside)
+def find_form(table: Table, roles: ColumnRoles, options: RankingOptions, notes: list[Note]) -> Form:
+    """Go by the options, else by what the file declares, else by column names, else by cells."""
+    frame = table.frame.drop(roles.set_aside)
     form = (
-        _named(table, frame.columns, request, notes)
-        or _declared(table, frame.columns)
+        _by_options(table, frame.columns, options, notes)
+        or _by_declaration(table, frame.columns)
         or _by_header(table.frame, frame, roles, notes)
-        or _by_cells(frame, request, roles, notes)
+        or _by_cells(frame, options, roles, notes)
     )
     ranked = form.columns[1:] if form.kind == "long" else form.columns
-    if both := roles.aside.intersection(ranked):
+    if both := roles.set_aside.intersection(ranked):
         raise InputError(
             f"Column {min(both)!r} holds the rankings, so it cannot also be set aside. "
             f"Name it only in `{form.kind}`."
         )
-    if request.zero and form.kind == "ranking":
+    if options.zero and form.kind == "ranking":
         raise InputError("`zero` is about columns of positions. Drop it, or use `labels`.")
-    if request.best and form.kind in ("ranking", "choices"):
+    if options.best and form.kind in ("ranking", "choices"):
         raise InputError("`best` is about columns of numbers. Drop it, or use `labels` or `long`.")
-    if request.best is None:
-        _doubt_scores(form, notes)
-    if request.joined and form.kind != "ranking":
+    if options.best is None:
+        _check_for_scores(form, notes)
+    if options.joined and form.kind != "ranking":
         raise InputError("`joined` is about a column of orders. Drop it, or use `ranking`.")
     return form
 
 
-def _doubt_scores(form: Form, notes: list[str]) -> None:
-    """Scores would be read backwards. Labels may have any name, so they get only a note."""
+def _check_for_scores(form: Form, notes: list[Note]) -> None:
+    """Object to columns that are named like scores, since they would be read backwards.
+
+    A label may have any name, so columns of labels get a warning and not an error.
+    """
     if form.kind == "long" and column_names.is_score(form.columns[2]):
         raise InputError(
             f"Column {form.columns[2]!r} seems to hold scores, and not ranks. Give "
@@ -67,31 +71,38 @@ def _doubt_scores(form: Form, notes: list[str]) -> None:
         )
     if form.kind == "labels" and all(map(column_names.is_score, form.columns)):
         notes.append(
-            f"{listed(form.columns)} are named like scores, but the lowest comes first. "
-            'If the highest does, give `best="high"`.'
+            Note(
+                f"{listed(form.columns)} are named like scores, but the lowest comes first. "
+                'If the highest does, give `best="high"`.',
+                "labels-named-like-scores",
+                severity="warning",
+                columns=form.columns,
+            )
         )
 
 
-def _named(table: Table, free: list[str], request: RankingOptions, notes: list[str]) -> Form | None:
+def _by_options(
+    table: Table, available: list[str], options: RankingOptions, notes: list[Note]
+) -> Form | None:
     columns = table.frame.columns
-    if request.ranking is not None:
-        name = find_column(request.ranking, columns, option="ranking")
+    if options.ranking is not None:
+        name = find_column(options.ranking, columns, option="ranking")
         return Form("ranking", (name,), table.labels if name == table.ranking else ())
-    if request.long is not None:
-        found = tuple(find_column(name, columns, option="long") for name in request.long)
+    if options.long is not None:
+        found = tuple(find_column(name, columns, option="long") for name in options.long)
         if len(set(found)) < 3:
             raise InputError("`long` names three different columns: the row, the label, the rank.")
         return Form("long", found)
-    if request.choices is not None:
+    if options.choices is not None:
         check_choices_have_names(table.frame)
-        return Form("choices", _matching(request.choices, free, "choices"))
-    if request.labels is not None:
-        return _positions(_matching(request.labels, free, "labels"), notes)
+        return Form("choices", _matching(options.choices, available, "choices"))
+    if options.labels is not None:
+        return _labels_form(_matching(options.labels, available, "labels"), notes)
     return None
 
 
 def _matching(wanted: Names, columns: list[str], option: str) -> Names:
-    """Names and patterns. A pattern ignores letter case only if it would find nothing."""
+    """Expand names and patterns. A pattern ignores case only if it otherwise matches nothing."""
     found = []
     for name in wanted:
         fitting = (
@@ -113,29 +124,33 @@ def _matching(wanted: Names, columns: list[str], option: str) -> Names:
     return tuple(found)
 
 
-def _positions(columns: Names, notes: list[str]) -> Form:
-    """Columns of positions, with a note if they are named as those of an order are."""
-    if len(column_names.choice_columns(columns) or column_names.numbered(columns, "O")) == len(
-        columns
-    ):
+def _labels_form(columns: Names, notes: list[Note]) -> Form:
+    """Take the columns as positions, with a warning if they are named like choices."""
+    like_choices = column_names.choice_columns(columns) or column_names.numbered(columns, "O")
+    if len(like_choices) == len(columns):
         notes.append(
-            f"{listed(columns)} are read as labels, each holding its position. If they name the "
-            "first label, the second and so on, give them as `choices`."
+            Note(
+                f"{listed(columns)} are read as labels, each holding its position. If they name "
+                "the first label, the second and so on, give them as `choices`.",
+                "labels-named-like-choices",
+                severity="warning",
+                columns=columns,
+            )
         )
     return Form("labels", columns)
 
 
-def _declared(table: Table, free: list[str]) -> Form | None:
-    if table.ranking in free:
+def _by_declaration(table: Table, available: list[str]) -> Form | None:
+    if table.ranking in available:
         return Form("ranking", (str(table.ranking),), table.labels)
-    labels = tuple(filter(set(free).__contains__, table.labels))
+    labels = tuple(filter(set(available).__contains__, table.labels))
     return Form("labels", labels) if table.ranking is None and len(labels) > 1 else None
 
 
 def _by_header(
-    whole: pl.DataFrame, frame: pl.DataFrame, roles: Roles, notes: list[str]
+    whole: pl.DataFrame, frame: pl.DataFrame, roles: ColumnRoles, notes: list[Note]
 ) -> Form | None:
-    """A long table or columns of choices, whose names say so. Orders in text come before them."""
+    """Recognise a long table or columns of choices by name, unless some column holds orders."""
     if any(map(mostly_orders, frame)):
         return None
     row, label, rank = column_names.long_columns(frame.columns)
@@ -144,67 +159,87 @@ def _by_header(
         if not row or not whole[row].is_duplicated().any():
             raise InputError(
                 f"{label!r} and {rank!r} look like a long table, but it is not clear which column "
-                f"tells the rankings apart. {_OPTIONS}"
+                f"tells the rankings apart. {_HOW_TO_NAME_RANKINGS}"
             )
-        notes.append(f"It is read as a long table: {rank!r} ranks each {label!r} within {row!r}.")
+        notes.append(
+            Note(
+                f"It is read as a long table: {rank!r} ranks each {label!r} within {row!r}.",
+                "read-as-long-table",
+                columns=[row, label, rank],
+            )
+        )
         return Form("long", (row, label, rank))
 
     choices = column_names.choice_columns(frame.columns)
     has_words = any(frame[name].dtype == pl.String and frame[name].count() for name in choices)
     if not (has_words or (choices and all(map(column_names.is_ordinal, choices)))):
-        choices = column_names.numbered(
-            frame.columns, "O"
-        )  # The KEBI files: A1, A2, ..., O1, O2, ...
+        # The KEBI files have the columns A1, A2, ..., O1, O2, ...
+        choices = column_names.numbered(frame.columns, "O")
         attributes = column_names.numbered(frame.columns, "A")
         if len(choices) < 2 or not attributes or attributes + choices != frame.columns:
             return None
     notes.append(
-        f"{listed(choices)} are read as an order: they name the first label, the second and so "
-        "on. If each is a label and holds its position, give them as `labels`."
+        Note(
+            f"{listed(choices)} are read as an order: they name the first label, the second and so "
+            "on. If each is a label and holds its position, give them as `labels`.",
+            "read-as-choices",
+            columns=choices,
+        )
     )
     return Form("choices", tuple(choices))
 
 
-def _by_cells(frame: pl.DataFrame, request: RankingOptions, roles: Roles, notes: list[str]) -> Form:
-    """The one column of orders, or else all columns if they all hold positions."""
+def _by_cells(
+    frame: pl.DataFrame, options: RankingOptions, roles: ColumnRoles, notes: list[Note]
+) -> Form:
+    """Take the only column of orders, or else all the columns if they all hold positions."""
     orders = [column.name for column in frame if share_of_orders(column)]
     orders = orders or [column.name for column in frame if mostly_orders(without_arrows(column))]
     if len(orders) == 1:
         if not mostly_orders(without_arrows(frame[orders[0]])):
             notes.append(
-                f"{orders[0]!r} is taken for the rankings, though few of its cells hold an order "
-                "such as b>a. If that is right, name it in `ranking`."
+                Note(
+                    f"{orders[0]!r} is taken for the rankings, though few of its cells hold an "
+                    "order such as b>a. If that is right, name it in `ranking`.",
+                    "few-cells-hold-orders",
+                    severity="warning",
+                    columns=orders,
+                )
             )
-        if request.features and (block := _last_permutations(frame)):
-            raise _unclear(f"{listed(orders)} holds orders, and so may {listed(block)}")
+        if options.features and (block := _last_permutations(frame)):
+            raise _unclear_error(f"{listed(orders)} holds orders, and so may {listed(block)}")
         numbers = [c.name for c in frame if c.dtype.is_numeric() and not (c < 0).any()]
-        if numbers and not request.features and roles.weight is None:
+        if numbers and not options.features and roles.weight is None:
             notes.append(
-                f"Each row counts once, and {listed(numbers)} went unused. "
-                "A column of counts can be given as `weight`."
+                Note(
+                    f"Each row counts once, and {listed(numbers)} went unused. "
+                    "A column of counts can be given as `weight`.",
+                    "numbers-unused",
+                    columns=numbers,
+                )
             )
         return Form("ranking", (orders[0],))
     if orders:
-        raise _unclear(f"{listed(orders)} each hold orders")
+        raise _unclear_error(f"{listed(orders)} each hold orders")
     check_choices_have_names(frame)
     others = [c.name for c in frame if c.count() and not holds_positions(c, frame.width)]
     block = _last_permutations(frame)
-    if request.features and (others or 0 < len(block) < frame.width):
-        raise _unclear("the table does not say", block)
+    if options.features and (others or 0 < len(block) < frame.width):
+        raise _unclear_error("the table does not say", block)
     if others or frame.width < 2:
         doubt = f"{listed(others or frame.columns) or 'the table'} cannot be read as positions"
-        raise _unclear(doubt, block)
+        raise _unclear_error(doubt, block)
     if counter := _row_counter(frame):
         raise InputError(
             f"Column {counter!r} may be a label, or may only number the rows. "
             "Name the columns of positions with `labels`."
         )
-    return _positions(tuple(frame.columns), notes)
+    return _labels_form(tuple(frame.columns), notes)
 
 
-def _unclear(doubt: str, block: Names = ()) -> InputError:
-    """`block` is columns that could hold either positions or an order."""
-    way_out = _OPTIONS
+def _unclear_error(doubt: str, block: Names = ()) -> InputError:
+    """Ask where the rankings are. `block` names columns that may be positions or choices."""
+    way_out = _HOW_TO_NAME_RANKINGS
     if block:
         names = ",".join(block)
         way_out = (
@@ -215,7 +250,7 @@ def _unclear(doubt: str, block: Names = ()) -> InputError:
 
 
 def _last_permutations(frame: pl.DataFrame) -> Names:
-    """The most of the last columns of numbers that hold 1, 2, 3 and so on in every row."""
+    """The longest run of final numeric columns that is a permutation of 1..k in every row."""
     numbers = [column for column in frame if column.dtype.is_numeric()]
     widest: list[str] = []
     total = 0.0

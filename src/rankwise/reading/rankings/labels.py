@@ -1,29 +1,31 @@
 """Labels that are found in cells: their spelling, their order and their number."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.sorting import natural_key
 from rankwise.core.wording import listed
 from rankwise.reading.cells.text import stripped
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 
-MAX_STRANGERS = 100  # Rows that have no label in common.
+MAX_ROWS_WITHOUT_SHARED_LABEL = 100
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """Positions and their labels. Not a frame, in which a label such as * would be a pattern."""
+class LabeledPositions:
+    """A rank matrix and its labels. In a polars frame, a label such as * would be a pattern."""
 
     Y: Floats
     labels: list[str]
 
 
 def as_labels(column: pl.Series) -> pl.Series:
-    """The cells as text. A whole number loses its point, and an accent has one spelling."""
+    """The cells as text. 2.0 becomes "2", and accents get one Unicode form (NFC)."""
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise InputError(f"Column {column.name!r} must hold labels, not {column.dtype} values.")
     if column.dtype.is_float():
@@ -36,32 +38,41 @@ def natural_order(cells: pl.Series) -> list[str]:
     return sorted(cells.drop_nulls().unique(), key=natural_key)
 
 
-def check_found(mentions: pl.Series, n_rows: int, option: str, notes: list[str]) -> None:
-    """Refuse absurd labels before a matrix is made of them. `mentions` holds each use of one."""
+def check_found_labels(mentions: pl.Series, n_rows: int, option: str) -> None:
+    """Refuse too many or too few labels, before their matrix is made.
+
+    `mentions` has an entry for each time that a label is named.
+    """
     labels = mentions.drop_nulls().unique()
     check_labels(len(labels), _advice(mentions, option))
     check_cells(n_rows, len(labels), MAX_RANKING_CELLS, _advice(mentions, option))
-    check_recurring(mentions, n_rows, option)
+    check_labels_repeat(mentions, n_rows, option)
     if len(labels) < 2:
         raise InputError(f"A ranking needs two or more labels, but `{option}` finds {len(labels)}.")
-    notes += twin_notes(labels)
 
 
-def twin_notes(distinct: pl.Series) -> list[str]:
-    """A note, if some of the names look like one that is spelled in two ways."""
+def similar_spelling_notes(cells: pl.Series, columns: Sequence[str]) -> list[Note]:
+    """Warn if two of the cells, from these `columns`, look like spellings of one name."""
+    distinct = cells.drop_nulls().unique()
     keys = distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.$", "")
-    twins = keys.filter(keys.is_duplicated())
-    if twins.is_empty():
+    similar = keys.filter(keys.is_duplicated())
+    if similar.is_empty():
         return []
     return [
-        f"{listed(sorted(distinct.filter(keys == twins.min())))} differ only in letter case, "
-        "spaces or a last full stop, and are kept apart. If they are one, spell them alike."
+        Note(
+            f"{listed(sorted(distinct.filter(keys == similar.min())))} differ only in letter case, "
+            "spaces or a last full stop, and are kept apart. If they are one, spell them alike.",
+            "similar-spellings",
+            severity="warning",
+            columns=columns,
+        )
     ]
 
 
-def check_recurring(mentions: pl.Series, n_rows: int, option: str) -> None:
+def check_labels_repeat(mentions: pl.Series, n_rows: int, option: str) -> None:
     """Refuse many rows whose labels all differ, as identifiers do."""
-    if n_rows > MAX_STRANGERS and n_rows <= mentions.count() == mentions.drop_nulls().n_unique():
+    is_many = n_rows > MAX_ROWS_WITHOUT_SHARED_LABEL
+    if is_many and n_rows <= mentions.count() == mentions.drop_nulls().n_unique():
         raise InputError(
             f"There are {mentions.count():,} labels, and none comes twice. "
             + _advice(mentions, option)

@@ -7,31 +7,35 @@ import polars as pl
 
 from rankwise.core.arrays import Integers, Mask
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells.ranks import as_ranks
 from rankwise.reading.rankings.labels import (
-    Matrix,
+    LabeledPositions,
     as_labels,
-    check_found,
+    check_found_labels,
     natural_order,
-    twin_notes,
+    similar_spelling_notes,
 )
 
 
-def widen(
-    frame: pl.DataFrame, columns: Sequence[str], kept: Sequence[str], notes: list[str]
-) -> tuple[pl.DataFrame, Matrix]:
-    """One line for each row, in order of first appearance: its `kept` columns, and its ranks."""
+def from_long_table(
+    frame: pl.DataFrame, columns: Sequence[str], kept: Sequence[str], notes: list[Note]
+) -> tuple[pl.DataFrame, LabeledPositions]:
+    """Return the `kept` columns and the ranks, with one row for each ranking.
+
+    The rows are in the order in which they first appear.
+    """
     row, label, rank = columns
-    ids, named = _filled(frame[row]), _filled(frame[label])
+    ids, named = _required_labels(frame[row]), _required_labels(frame[label])
     distinct = ids.unique(maintain_order=True)
     if len(distinct) == len(ids):
         raise InputError(
             f"No two lines have the same {row!r}, so nothing is ranked. `long` names the row, the "
             "label and the rank, in that order."
         )
-    check_found(named, len(distinct), "long", notes)
-    notes += twin_notes(distinct)
+    check_found_labels(named, len(distinct), "long")
+    notes += similar_spelling_notes(named, [label]) + similar_spelling_notes(distinct, [row])
     labels = natural_order(named)
     rows, places = _codes(ids, distinct.to_list()), _codes(named, labels)
     ranks = as_ranks(frame[rank]).cast(pl.Float64).to_numpy()
@@ -51,20 +55,32 @@ def widen(
     if len(again := np.flatnonzero(first != np.arange(len(first)))):
         at = int(again[0])
         notes.append(
-            f"Repeated lines count once ({counted(len(again), 'line')}), such as {named[at]!r} "
-            f"for the {row} {ids[at]!r} in row {at + 1:,}."
+            Note(
+                f"Repeated lines count once ({counted(len(again), 'line')}), such as {named[at]!r} "
+                f"for the {row} {ids[at]!r} in row {at + 1:,}.",
+                "repeated-lines",
+                columns=columns,
+            )
         )
     Y = np.full((len(distinct), len(labels)), np.nan)
     Y[rows, places] = ranks[first]
 
     starts = np.unique(rows, return_index=True)[1]
-    constant = [_constant(frame[name], rows, ids)[starts] for name in dict.fromkeys([row, *kept])]
+    constant = [
+        _value_of_row(frame[name], rows, ids)[starts] for name in dict.fromkeys([row, *kept])
+    ]
     if filled := [c.name for c in constant if c.is_not_null()[rows].sum() > frame[c.name].count()]:
-        notes.append(f"Empty cells in {listed(filled)} follow the other lines of their {row}.")
-    return pl.DataFrame(constant), Matrix(Y, labels)
+        notes.append(
+            Note(
+                f"Empty cells in {listed(filled)} are filled from other lines of their {row}.",
+                "feature-filled-within-row",
+                columns=filled,
+            )
+        )
+    return pl.DataFrame(constant), LabeledPositions(Y, labels)
 
 
-def _filled(column: pl.Series) -> pl.Series:
+def _required_labels(column: pl.Series) -> pl.Series:
     cells = as_labels(column)
     if cells.has_nulls():
         raise InputError(
@@ -86,8 +102,8 @@ def _first_filled(keys: Integers, filled: Mask) -> Integers:
     return order[starts][np.searchsorted(distinct, keys)]
 
 
-def _constant(column: pl.Series, rows: Integers, ids: pl.Series) -> pl.Series:
-    """Each line with its row's one value, which need be written only once."""
+def _value_of_row(column: pl.Series, rows: Integers, ids: pl.Series) -> pl.Series:
+    """Give each line the value of its row. One line with it is enough, but two must not differ."""
     column = column.fill_nan(None) if column.dtype.is_float() else column
     first = _first_filled(rows, column.is_not_null().to_numpy())
     values = column[first]

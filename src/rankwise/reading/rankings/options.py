@@ -1,4 +1,4 @@
-"""What the user says about the columns of a table of rankings."""
+"""The options of `read_rankings` that say where the rankings are and how to read them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from rankwise.core.errors import InputError
 Names = tuple[str, ...]
 
 FORMS = ("labels", "ranking", "choices", "long")
-_WORDS = {
+_ALLOWED_VALUES = {
     "unlisted": ("unknown", "last"),
     "best": ("low", "high"),
     "zero": ("first", "unlisted"),
@@ -44,9 +44,9 @@ class RankingOptions:
                 '`long` names three columns: the row, the label and its rank, as in `long="user,'
                 'item,rank"`.'
             )
-        for option, (one, other) in _WORDS.items():
-            if (word := getattr(self, option)) not in (None, one, other):
-                raise InputError(f'`{option}` must be "{one}" or "{other}", not {word!r}.')
+        for option, (one, other) in _ALLOWED_VALUES.items():
+            if (value := getattr(self, option)) not in (None, one, other):
+                raise InputError(f'`{option}` must be "{one}" or "{other}", not {value!r}.')
         if self.best == "high" and self.zero == "first":
             raise InputError(
                 '`zero="first"` is about positions, and `best="high"` about scores. Give one.'
@@ -60,7 +60,7 @@ class RankingOptions:
 
     @property
     def strict(self) -> list[str]:
-        """The columns in which a slip of the pen must not become a missing number."""
+        """The columns in which a typo must be an error, and not become a missing number."""
         names = (self.weight, *(self.labels or ()), *(self.choices or ()), *(self.long or ())[2:])
         return [name for name in names if name]
 

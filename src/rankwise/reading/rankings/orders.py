@@ -7,24 +7,30 @@ from unicodedata import normalize
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.rankings.matrix import from_orders, labels_in
 from rankwise.reading.cells.text import without_markers
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells
-from rankwise.reading.rankings.labels import Matrix, as_labels, check_found
+from rankwise.reading.rankings.labels import (
+    LabeledPositions,
+    as_labels,
+    check_found_labels,
+    similar_spelling_notes,
+)
 
 _ARROW = r"-+>|=+>|[→⇒⟶≻]"
 
 
 def share_of_orders(column: pl.Series) -> float:
-    """How many of the filled cells put one label before another. `>50K` does not."""
+    """The share of filled cells that put one label before another. `>50K` does not."""
     if column.dtype != pl.String:
         return 0.0
     return int(column.str.contains(r"\S\s*>\s*\S").sum()) / max(column.count(), 1)
 
 
 def mostly_orders(column: pl.Series) -> bool:
-    """Whether a column's `>` is more than a stray one, as in some HTML."""
+    """Whether most cells hold an order, as opposed to an occasional `>` in text or HTML."""
     return share_of_orders(column) > 0.5
 
 
@@ -36,21 +42,32 @@ def without_arrows(column: pl.Series) -> pl.Series:
     return column.str.replace_all(r"\s(?:-+|=+)>" if is_mixed else _ARROW, ">")
 
 
-def _read_arrows(orders: pl.Series, notes: list[str]) -> pl.Series:
+def _read_arrows(orders: pl.Series, notes: list[Note]) -> pl.Series:
     plain = without_arrows(orders)
     if len(read := orders.filter(orders != plain)):
-        notes.append(f"Arrows are read as >, with the best label first, as in {read[0]!r:.60}.")
+        notes.append(
+            Note(
+                f"Arrows are read as >, with the best label first, as in {read[0]!r:.60}.",
+                "arrows-read-as-order",
+                columns=[orders.name],
+            )
+        )
     if len(kept := plain.filter(plain.str.contains(_ARROW))):
         notes.append(
-            f"What looks like an arrow in {kept[0]!r:.60} is read as part of a label, since the "
-            "column also has a plain >. If it is an arrow, write > in its place."
+            Note(
+                f"What looks like an arrow in {kept[0]!r:.60} is read as part of a label, since "
+                "the column also has a plain >. If it is an arrow, write > in its place.",
+                "arrow-read-as-label",
+                severity="warning",
+                columns=[orders.name],
+            )
         )
     return plain
 
 
 def from_order_column(
-    orders: pl.Series, declared: Sequence[str], joined: str | None, notes: list[str]
-) -> Matrix:
+    orders: pl.Series, declared: Sequence[str], joined: str | None, notes: list[Note]
+) -> LabeledPositions:
     """The positions of text such as `b>a=c`. The labels are those `declared`, or those it names."""
     if orders.dtype == pl.String and not declared:
         orders = _read_arrows(orders, notes)
@@ -70,16 +87,18 @@ def from_order_column(
         )
         _check_declared(filled, labels)
     else:
-        check_found(mentions_in(filled), len(orders), "ranking", notes)
+        mentions = mentions_in(filled)
+        check_found_labels(mentions, len(orders), "ranking")
+        notes += similar_spelling_notes(mentions, [orders.name])
         labels = labels_in(filled)
-        notes += _joined_label_notes(labels, joined)
+        notes += _joined_label_notes(orders.name, labels, joined)
     # A cell such as NA ranks nothing, unless another order shows that it is a label.
     filled = filled.fill_null(orders.set(~orders.is_in(labels).fill_null(False), None))
-    return Matrix(from_orders(filled, labels), labels)
+    return LabeledPositions(from_orders(filled, labels), labels)
 
 
 def mentions_in(orders: pl.Series) -> pl.Series:
-    """The labels of all the orders, one after another: a quick count, before they are parsed."""
+    """List every label of every order. This is quick, so limits are checked before parsing."""
     parts = orders.str.extract_all(r"\{[^}>]*\}|[^>={]+").explode().drop_nulls()
     braced = parts.str.starts_with("{")
     tied = parts.filter(braced).str.extract_all(r"[^{},=]+").explode()
@@ -88,14 +107,14 @@ def mentions_in(orders: pl.Series) -> pl.Series:
 
 def _check_declared(orders: pl.Series, labels: list[str]) -> None:
     named = mentions_in(orders)
-    if len(strange := named.filter(~named.is_in(labels))):
+    if len(undeclared := named.filter(~named.is_in(labels))):
         raise InputError(
-            f"Column {orders.name!r} ranks {strange[0]!r:.60}, which is not among the labels that "
-            f"the file declares: {listed(labels)}. Declare it, or correct the order."
+            f"Column {orders.name!r} ranks {undeclared[0]!r:.60}, which is not among the labels "
+            f"that the file declares: {listed(labels)}. Declare it, or correct the order."
         )
 
 
-def _joins_letters(orders: pl.Series, notes: list[str]) -> bool:
+def _joins_letters(orders: pl.Series, notes: list[Note]) -> bool:
     """Whether every order has the same letters once each, grouped in overlapping ways.
 
     So `a>bc` beside `ab>c` shows ties, while `ab>cd` beside `cd>ab` shows two labels.
@@ -111,8 +130,12 @@ def _joins_letters(orders: pl.Series, notes: list[str]) -> bool:
         return False
     example = min((group for group in groups if len(group) > 1), key=len)
     notes.append(
-        f"Joined letters are read as a tie: {example!r} is as if you write {'='.join(example)!r}. "
-        'If they are one label, give `joined="label"`.'
+        Note(
+            f"Joined letters are read as a tie: {example!r} is as if you write "
+            '{'='.join(example)!r}. If they are one label, give `joined="label"`.',
+            "joined-letters-read-as-tie",
+            columns=[orders.name],
+        )
     )
     return True
 
@@ -124,20 +147,30 @@ def _with_letters_tied(orders: pl.Series) -> pl.Series:
     return orders.replace(cells, tied)
 
 
-def _joined_label_notes(labels: list[str], joined: str | None) -> list[str]:
+def _joined_label_notes(column: str, labels: list[str], joined: str | None) -> list[Note]:
     """Point out a label that is other labels run together, as `ab`, `a<b` or `a,b`."""
     notes, known = [], set(labels)
     letters = {label for label in labels if len(label) == 1 and label.isalpha()}
     runs = [label for label in labels if len(label) > 1 and letters.issuperset(label)]
     if runs and joined is None:
         notes.append(
-            f"{runs[0]!r} is read as one label. If it is a tie, write {'='.join(runs[0])!r}, or "
-            'give `joined="tie"`.'
+            Note(
+                f"{runs[0]!r} is read as one label. If it is a tie, write {'='.join(runs[0])!r}, "
+                'or give `joined="tie"`.',
+                "joined-letters-read-as-label",
+                severity="warning",
+                columns=[column],
+            )
         )
     parts = {label: [part.strip() for part in re.split("[<,;~|]", label)] for label in labels}
     if lists := [label for label in labels if parts[label][1:] and known.issuperset(parts[label])]:
         notes.append(
-            f"{lists[0]!r} is read as one label. If it is several, write them best first, "
-            "with > between them, or = for a tie."
+            Note(
+                f"{lists[0]!r} is read as one label. If it is several, write them best first, "
+                "with > between them, or = for a tie.",
+                "list-read-as-label",
+                severity="warning",
+                columns=[column],
+            )
         )
     return notes

@@ -1,19 +1,24 @@
 """A column for each label, holding its position or its score."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.rankings.matrix import as_rank_matrix
 from rankwise.reading.cells.ranks import as_ranks
 from rankwise.reading.limits import check_labels
-from rankwise.reading.rankings.labels import Matrix
+from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.options import RankingOptions
 
 
-def from_positions(cells: pl.DataFrame, request: RankingOptions, notes: list[str]) -> Matrix:
+def from_positions(
+    cells: pl.DataFrame, options: RankingOptions, notes: list[Note]
+) -> LabeledPositions:
     """The positions in a column for each label."""
     check_labels(cells.width, "Name fewer columns in `labels`.")
     try:
@@ -22,32 +27,51 @@ def from_positions(cells: pl.DataFrame, request: RankingOptions, notes: list[str
         raise InputError(
             f"{error} For columns that name the first label, the second and so on, use `choices`."
         ) from None
-    matrix = Matrix(as_rank_matrix(np.column_stack(numbers), "labels"), cells.columns)
-    return checked_positions(matrix, request, notes)
+    matrix = LabeledPositions(as_rank_matrix(np.column_stack(numbers), "labels"), cells.columns)
+    return checked_positions(matrix, cells.columns, options, notes)
 
 
 def checked_positions(
-    matrix: Matrix, request: RankingOptions, notes: list[str], ids: pl.Series | None = None
-) -> Matrix:
-    """Settle which end is best, and what 0 means. Messages call a row by its `ids`, or number."""
-    Y = np.where(matrix.Y == 0, np.nan, matrix.Y) if request.zero == "unlisted" else matrix.Y
-    if request.best == "high":
+    matrix: LabeledPositions,
+    columns: Sequence[str],
+    options: RankingOptions,
+    notes: list[Note],
+    ids: pl.Series | None = None,
+) -> LabeledPositions:
+    """Apply the options `best` and `zero` to the numbers that were read from `columns`.
+
+    A long table gives `ids`, by which messages then name a row.
+    """
+    Y = np.where(matrix.Y == 0, np.nan, matrix.Y) if options.zero == "unlisted" else matrix.Y
+    if options.best == "high":
         if (Y == 0).any():
-            notes.append('0 counts as a score. If it means "unranked", give `zero="unlisted"`.')
-        notes += _negative_notes(Y, "a score")
-        return Matrix(_highest_first(Y), matrix.labels)
-    if request.zero is None:
-        _check_zeros(matrix, ids, notes)
+            notes.append(
+                Note(
+                    '0 counts as a score. If it means "unranked", give `zero="unlisted"`.',
+                    "zero-read-as-score",
+                    severity="warning",
+                    columns=columns,
+                )
+            )
+        notes += _negative_notes(Y, columns, "a score")
+        return LabeledPositions(_highest_first(Y), matrix.labels)
+    if options.zero is None:
+        _check_zeros(matrix, columns, ids, notes)
     labels = matrix.labels
     odd = [label for j, label in enumerate(labels) if not _are_positions(Y[:, j], len(labels))]
-    if odd and request.best is None:
+    if odd and options.best is None:
         notes.append(
-            f"The numbers in {listed(odd)} are not all positions from 1 to {len(labels)}. "
-            "Only their order within a row counts, and the lowest comes first. "
-            'If the highest does, give `best="high"`.'
+            Note(
+                f"The numbers in {listed(odd)} are not all positions from 1 to {len(labels)}. "
+                "Only their order within a row counts, and the lowest comes first. "
+                'If the highest does, give `best="high"`.',
+                "numbers-not-positions",
+                severity="warning",
+                columns=odd if ids is None else columns,
+            )
         )
-    notes += _negative_notes(Y, "the first place")
-    return Matrix(Y, labels)
+    notes += _negative_notes(Y, columns, "the first place")
+    return LabeledPositions(Y, labels)
 
 
 def _highest_first(scores: Floats) -> Floats:
@@ -59,12 +83,19 @@ def _highest_first(scores: Floats) -> Floats:
     return np.where(unknown, np.nan, positions)
 
 
-def _negative_notes(Y: Floats, meaning: str) -> list[str]:
-    """A note, if there is just one negative number, as when -1 or -99 stands for a gap."""
+def _negative_notes(Y: Floats, columns: Sequence[str], meaning: str) -> list[Note]:
+    """Warn if there is just one negative number, as when -1 or -99 stands for a missing value."""
     negative = np.unique(Y[Y < 0])
     if len(negative) != 1:
         return []
-    return [f'{negative[0]:g} counts as {meaning}. If it means "unranked", empty those cells.']
+    return [
+        Note(
+            f'{negative[0]:g} counts as {meaning}. If it means "unranked", empty those cells.',
+            "negative-read-as-number",
+            severity="warning",
+            columns=columns,
+        )
+    ]
 
 
 def holds_positions(column: pl.Series, n_labels: int) -> bool:
@@ -78,7 +109,9 @@ def _are_positions(values: Floats, n_labels: int) -> bool:
     return bool(((values >= 0) & (values <= n_labels)).all() and (values % 0.5 == 0).all())
 
 
-def _check_zeros(matrix: Matrix, ids: pl.Series | None, notes: list[str]) -> None:
+def _check_zeros(
+    matrix: LabeledPositions, columns: Sequence[str], ids: pl.Series | None, notes: list[Note]
+) -> None:
     """A 0 is the first place if each row has exactly one. Otherwise the user must say."""
     values = matrix.Y
     zeros = (values == 0).sum(axis=1)
@@ -93,6 +126,10 @@ def _check_zeros(matrix: Matrix, ids: pl.Series | None, notes: list[str]) -> Non
             'may mean the first place or "unranked". Give `zero="first"` or `zero="unlisted"`.'
         )
     notes.append(
-        'Each row has one 0, which counts as its first place. If it means "unranked", give '
-        '`zero="unlisted"`.'
+        Note(
+            'Each row has one 0, which counts as its first place. If it means "unranked", give '
+            '`zero="unlisted"`.',
+            "zero-read-as-first",
+            columns=columns,
+        )
     )

@@ -1,4 +1,4 @@
-"""`read_rankings`: find the rankings in a table, and part them from the features."""
+"""`read_rankings`: find the rankings in a table, and separate them from the features."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,15 +9,21 @@ import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
-from rankwise.reading.rankings.ballots import order_header_notes, with_first_ballot
+from rankwise.rankings.matrix import check_orders_a_pair
 from rankwise.reading.rankings.choices import from_choices
 from rankwise.reading.rankings.feature_warnings import feature_notes
 from rankwise.reading.rankings.find_form import Form, find_form
-from rankwise.reading.rankings.headerless import is_bare, unheaded
-from rankwise.reading.rankings.labels import Matrix
-from rankwise.reading.rankings.long import widen
-from rankwise.reading.rankings.options import RankingOptions, split_names
+from rankwise.reading.rankings.headerless import (
+    is_bare,
+    order_header_notes,
+    unheaded,
+    with_first_ballot,
+)
+from rankwise.reading.rankings.labels import LabeledPositions
+from rankwise.reading.rankings.long import from_long_table
+from rankwise.reading.rankings.options import Names, RankingOptions, split_names
 from rankwise.reading.rankings.orders import from_order_column
 from rankwise.reading.rankings.positions import checked_positions, from_positions
 from rankwise.reading.rankings.roles import find_roles, read_weights
@@ -27,7 +33,15 @@ from rankwise.reading.table import Table
 
 @dataclass(frozen=True)
 class Rankings:
-    """Rows and their rankings, ready for `ranker.fit(X, Y, sample_weight=weights)`."""
+    """Features and their rankings, ready for `ranker.fit(X, Y, sample_weight=weights)`.
+
+    Examples:
+        >>> import polars as pl, rankwise
+        >>> table = pl.DataFrame({"age": [31, 58], "order": ["tea>coffee", "coffee>tea"]})
+        >>> data = rankwise.read_rankings(table, ranking="order")
+        >>> data.X.columns, data.Y.columns, data.weights
+        (['age'], ['coffee', 'tea'], None)
+    """
 
     X: pl.DataFrame
     """The features. It is empty if there are none."""
@@ -39,8 +53,8 @@ class Rankings:
     """The `id` column, or the row column of a long table."""
     groups: pl.Series | None = None
     """The `group` column."""
-    notes: tuple[str, ...] = ()
-    """A sentence for all that was assumed, skipped or looks wrong."""
+    notes: tuple[Note, ...] = ()
+    """A note for everything that was assumed, skipped or looks wrong."""
 
     @property
     def labels(self) -> list[str]:
@@ -74,7 +88,7 @@ def read_rankings(
     """Read the features and the rankings of a file or a data frame.
 
     One of `labels`, `ranking`, `choices` and `long` says where the rankings are, unless the table
-    leaves no doubt. Several names are a list, or text with commas.
+    makes it clear. Give several names as a list, or as text with commas.
 
     Args:
         source: Anything that `read_table` takes, such as CSV, a workbook, xarff or PrefLib.
@@ -89,15 +103,22 @@ def read_rankings(
         weight: The column that says how much each row counts.
         id: The column that names a row.
         group: The column whose equal values belong in one fold.
-        exclude: Columns that are not features. All that have no other part are.
+        exclude: Columns that are not features. By default, every unused column is one.
         categorical: Features whose numbers are codes.
         features: False reads the rankings alone, as for a consensus.
         encoding, separator, decimal, date_order, sheet: As for `read_table`.
 
     Raises:
         InputError: If the rankings cannot be read, or can be read in two ways.
+
+    Examples:
+        >>> import polars as pl, rankwise
+        >>> table = pl.DataFrame({"age": [31, 58], "order": ["tea>coffee", "coffee>tea"]})
+        >>> data = rankwise.read_rankings(table, ranking="order")
+        >>> data.labels, data.Y.rows()
+        (['coffee', 'tea'], [(2.0, 1.0), (1.0, 2.0)])
     """
-    request = RankingOptions(
+    options = RankingOptions(
         labels=split_names(labels),
         ranking=ranking,
         choices=split_names(choices),
@@ -115,44 +136,53 @@ def read_rankings(
     )
     table = read_table(
         source,
-        text=request.text,
-        strict=request.strict,
+        text=options.text,
+        strict=options.strict,
         encoding=encoding,
         separator=separator,
         decimal=decimal,
         date_order=date_order,
         sheet=sheet,
     )
-    return rankings_in(table, request)
+    return rankings_in(table, options)
 
 
-def rankings_in(table: Table, request: RankingOptions) -> Rankings:
-    """The rankings of a table that was read with `request.text` and `request.strict`."""
-    if is_bare(table.frame, [*request.text, *request.strict, *request.exclude]):
+def rankings_in(table: Table, options: RankingOptions) -> Rankings:
+    """The rankings of a table that was read with `options.text` and `options.strict`."""
+    if is_bare(table.frame, [*options.text, *options.strict, *options.exclude]):
         table = unheaded(table)
-    table = with_first_ballot(table, request)
+    table = with_first_ballot(table, options)
     frame, notes = table.frame, list(table.notes)
     if frame.is_empty():
         raise InputError("The table has no rows. Give at least one ranking.")
-    roles = find_roles(table, request)
-    form = find_form(table, roles, request, notes)
-    features = frame.drop({*roles.aside, *form.columns}).columns if request.features else []
+    roles = find_roles(table, options)
+    form = find_form(table, roles, options, notes)
+    features = frame.drop({*roles.set_aside, *form.columns}).columns if options.features else []
 
     if form.kind == "long":
         roles = replace(roles, id=form.columns[0])
         kept = [*features, *filter(None, (roles.weight, roles.group))]
-        frame, ranks = widen(frame, form.columns, kept, notes)
-        matrix = checked_positions(ranks, request, notes, frame[form.columns[0]])
+        frame, ranks = from_long_table(frame, form.columns, kept, notes)
+        matrix = checked_positions(ranks, form.columns[2:], options, notes, frame[form.columns[0]])
     else:
-        matrix = _positions(frame, form, request, notes)
-    Y = _with_unlisted(matrix.Y, request.unlisted, notes)
-    if not (np.fmin.reduce(Y, axis=1) < np.fmax.reduce(Y, axis=1)).any():
-        raise InputError(f"No row of {listed(form.columns)} puts one label before another.")
+        matrix = _positions(frame, form, options, notes)
+    Y = _with_unlisted(matrix.Y, form.columns, options.unlisted, notes)
+    check_orders_a_pair(Y, listed(form.columns))
 
-    weights = read_weights(frame[roles.weight]) if roles.weight else None
-    if weights is not None and roles.weight == table.weight and request.weight is None:
-        notes.append(f"Each row counts by its {roles.weight!r}, {weights.sum():,.15g} in all.")
-    X = frame.cast({name: pl.String for name in roles.codes if name in features}).select(features)
+    weights = None
+    if roles.weight:
+        weights = read_weights(frame[roles.weight])
+        if roles.weight == table.weight and options.weight is None:
+            notes.append(
+                Note(
+                    f"Each row counts by its {roles.weight!r}, {weights.sum():,.15g} in all.",
+                    "weights-from-file",
+                    columns=[roles.weight],
+                )
+            )
+    X = frame.cast({name: pl.String for name in roles.categorical if name in features}).select(
+        features
+    )
     return Rankings(
         X,
         pl.DataFrame(Y, matrix.labels, orient="row"),
@@ -164,26 +194,30 @@ def rankings_in(table: Table, request: RankingOptions) -> Rankings:
 
 
 def _positions(
-    frame: pl.DataFrame, form: Form, request: RankingOptions, notes: list[str]
-) -> Matrix:
+    frame: pl.DataFrame, form: Form, options: RankingOptions, notes: list[Note]
+) -> LabeledPositions:
     cells = frame.select(form.columns)
     if form.kind == "labels":
-        return from_positions(cells, request, notes)
+        return from_positions(cells, options, notes)
     if form.kind == "choices":
-        return from_choices(cells, request.zero, notes)
-    matrix = from_order_column(cells.to_series(), form.labels, request.joined, notes)
+        return from_choices(cells, options.zero, notes)
+    matrix = from_order_column(cells.to_series(), form.labels, options.joined, notes)
     if not form.labels:
         notes += order_header_notes(form.columns[0], matrix.labels)
     return matrix
 
 
-def _with_unlisted(Y: Floats, unlisted: str | None, notes: list[str]) -> Floats:
+def _with_unlisted(Y: Floats, columns: Names, unlisted: str | None, notes: list[Note]) -> Floats:
     n_short = int(np.isnan(Y).any(axis=1).sum())
     if unlisted == "last":
         Y = np.where(np.isnan(Y), np.fmax.reduce(Y, axis=1, keepdims=True) + 1, Y)
     elif n_short and unlisted is None:
         notes.append(
-            f"Labels are left out in {counted(n_short, 'row')}, and their place counts as unknown. "
-            'If they come after those listed, give `unlisted="last"`.'
+            Note(
+                f"Labels are left out in {counted(n_short, 'row')}, and their place counts as "
+                'unknown. If they come after those listed, give `unlisted="last"`.',
+                "labels-left-out",
+                columns=columns,
+            )
         )
     return Y

@@ -1,4 +1,4 @@
-"""The columns beside the rankings: weights, names, groups and codes."""
+"""The columns beside the rankings: weights, ids, groups, and excluded or categorical features."""
 
 from dataclasses import dataclass
 
@@ -14,23 +14,23 @@ from rankwise.reading.table import Table
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnRoles:
     """The columns that options name, as the table spells them."""
 
     weight: str | None
     id: str | None
     group: str | None
     excluded: Names
-    codes: Names
+    categorical: Names
 
     @property
-    def aside(self) -> set[str]:
-        """Those that are neither rankings nor features."""
+    def set_aside(self) -> set[str]:
+        """The columns that are neither rankings nor features."""
         return {*filter(None, (self.weight, self.id, self.group)), *self.excluded}
 
 
-def find_roles(table: Table, request: RankingOptions) -> Roles:
-    """The file's own weights count, unless others are named or they are excluded."""
+def find_roles(table: Table, options: RankingOptions) -> ColumnRoles:
+    """Find the named columns. A file's own weights are used unless replaced or excluded."""
 
     def find(option: str, name: str | None) -> str | None:
         return find_column(name, table.frame.columns, option=option) if name else None
@@ -38,14 +38,14 @@ def find_roles(table: Table, request: RankingOptions) -> Roles:
     def find_all(option: str, names: Names) -> Names:
         return tuple(find_column(name, table.frame.columns, option=option) for name in names)
 
-    excluded = find_all("exclude", request.exclude)
+    excluded = find_all("exclude", options.exclude)
     declared = None if table.weight in excluded else table.weight
-    return Roles(
-        weight=find("weight", request.weight) or declared,
-        id=find("id", request.id),
-        group=find("group", request.group),
+    return ColumnRoles(
+        weight=find("weight", options.weight) or declared,
+        id=find("id", options.id),
+        group=find("group", options.group),
         excluded=(*excluded, *filter(None, [table.weight])),
-        codes=find_all("categorical", request.categorical),
+        categorical=find_all("categorical", options.categorical),
     )
 
 
@@ -58,7 +58,5 @@ def read_weights(column: pl.Series) -> Floats:
             "Give a finite number, 0 or more."
         )
     if not weights.any():
-        raise InputError(
-            f"Every weight in {column.name!r} is 0. Give some row a weight above that."
-        )
+        raise InputError(f"Every weight in {column.name!r} is 0. Give some row a positive weight.")
     return weights
