@@ -34,7 +34,7 @@ CASES = {
     "labels-left-out": ("o\na>b\nb>c\n", ORDER, "o"),
     "repeated-lines": ("u,i,r\nx,a,1\nx,b,2\nx,b,2\n", LONG, "u i r"),
     "feature-filled-within-row": ("u,i,r,age\nx,a,1,30\nx,b,2,\n", LONG, "age"),
-    "weights-from-file": (PREFLIB, {}, "count"),
+    "weights-from-file": (PREFLIB, {}, "voters"),
     "numbers-unused": ("n,o\n5,a>b\n", {"features": False}, "n"),
     "feature-numbers-rows": (COUNTED, ORDER, "n"),
     "feature-names-rows": ("id,o\nx,a>b\ny,b>a\n", ORDER, "id"),

@@ -35,7 +35,7 @@ def is_bare(frame: pl.DataFrame, wanted: Sequence[str]) -> bool:
 
 
 def can_restore(table: Table) -> bool:
-    """Whether the names still spell the first row, and no row was skipped on their account."""
+    """Whether the column names can be put back as exactly the row that they were read from."""
     fits = all(
         dtype == pl.String or (dtype.is_numeric() and _NUMBER.fullmatch(name))
         for name, dtype in table.frame.schema.items()
@@ -43,14 +43,10 @@ def can_restore(table: Table) -> bool:
     return fits and not table.depends_on_header
 
 
-def _other_notes(table: Table) -> list[Note]:
-    void = set(table.header_doubts)
-    return [note for note in table.notes if note not in void]
-
-
 def unheaded(table: Table, held: str = "only numbers") -> Table:
     """Put the column names back as the first row. The note says that this row holds `held`."""
-    notes, width = _other_notes(table), table.frame.width
+    outdated, width = {note.code for note in table.header_doubts}, table.frame.width
+    notes = [note for note in table.notes if note.code not in outdated]
     notes.append(
         Note(
             f"The first row holds {held}, so it is read as data."

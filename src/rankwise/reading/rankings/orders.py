@@ -131,8 +131,8 @@ def _joins_letters(orders: pl.Series, notes: list[Note]) -> bool:
     example = min((group for group in groups if len(group) > 1), key=len)
     notes.append(
         Note(
-            f"Joined letters are read as a tie: {example!r} is as if you write "
-            '{'='.join(example)!r}. If they are one label, give `joined="label"`.',
+            f"Joined letters are read as a tie: {example!r} means {'='.join(example)!r}. "
+            'If they are one label, give `joined="label"`.',
             "joined-letters-read-as-tie",
             columns=[orders.name],
         )
