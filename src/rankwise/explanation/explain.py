@@ -1,22 +1,39 @@
-"""`explain`: the stages of YRank (Salleb-Aouissi, Huang and Waltz, 2009), in order."""
+"""`explain` runs the stages of YRank (Salleb-Aouissi, Huang and Waltz, 2009), in order.
+
+Each stage is a folder. It takes a frozen dataclass, returns one, and imports no later stage.
+
+    1. inputs    the caller's data -> RankedTable, or LargeTable if it must be streamed
+    2. models    RankedTable       -> RankedTable, ranked by a model's scores
+    3. ends      either table      -> Cut
+    4. binning   Cut               -> Binned
+    5. search    Binned            -> Findings
+    6. summary   Findings          -> Summary
+    7. content   Summary           -> Content, and the report's Details
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from rankwise.core.progress import Progress, show_progress
-from rankwise.explanation.binning.attributes import feature_names
-from rankwise.explanation.content.describe import Analysis
-from rankwise.explanation.inputs.options import Question
-from rankwise.explanation.inputs.ranking import Ranking
-from rankwise.explanation.inputs.read import load_study
+from rankwise.core.progress import show_progress
+from rankwise.explanation.binning.columns import bin_columns
+from rankwise.explanation.content.describe import Content, Details, describe, describe_details
+from rankwise.explanation.content.histograms import count_histograms
+from rankwise.explanation.ends.cut import cut_ends
+from rankwise.explanation.inputs.read import read_inputs
+from rankwise.explanation.inputs.roles import ColumnOptions
 from rankwise.explanation.inputs.settings import Settings
-from rankwise.explanation.inputs.table import Study
+from rankwise.explanation.models.ranking import rank_by_model
 from rankwise.explanation.result import Explanation
-from rankwise.explanation.search.end_sizes import choose_sizes
+from rankwise.explanation.search.end_sizes import choose_end_sizes
+from rankwise.explanation.search.findings import Findings, search_rules
+from rankwise.explanation.search.work_limit import check_width
+from rankwise.explanation.summary.summarize import Summary, summarize
 from rankwise.rules.measures import Measure
+from rankwise.rules.rule_list import RuleList
 
 
 def explain(
@@ -85,6 +102,14 @@ def explain(
 
     Raises:
         InputError: The data or an option cannot be used, or the search passed its work limit.
+
+    Examples:
+        >>> import rankwise
+        >>> from sklearn.datasets import load_diabetes
+        >>> patients = load_diabetes(as_frame=True, scaled=False).frame
+        >>> ex = rankwise.explain(patients, score="target", top=0.1)
+        >>> ex.summary["rule"][0]
+        'bmi >= 26.9 and s6 >= 100'
     """
     settings = Settings.checked(
         top=top,
@@ -99,38 +124,53 @@ def explain(
         alpha=alpha,
         random_state=random_state,
     )
-    question = Question(
-        score, rank, model, target, positive, id, group, columns, exclude, categorical
+    options = ColumnOptions(
+        score=score,
+        rank=rank,
+        model=model,
+        target=target,
+        positive=positive,
+        id=id,
+        group=group,
+        columns=columns,
+        exclude=exclude,
+        categorical=categorical,
     )
     with show_progress(progress) as bar:
-        study = load_study(data, question, settings, scheduler, bar)
-        if question.needs_model:
-            study, model = _rank_by_model(study, data, question, bar)
-        study = choose_sizes(study, bar)
-        ends = study.cut()
-        findings = study.search(ends, bar)
-    return Explanation(Analysis(study, ends, findings, model, progress))
+        table = read_inputs(data, options, settings, scheduler)
+        table = rank_by_model(table, bar)
+        table = choose_end_sizes(table, bar)  # For top="auto", this tries the next three stages.
+        cut = cut_ends(table, bar)
+        check_width(cut)  # A search that is far too large is refused before the slow binning.
+        binned = bin_columns(cut)
+        findings = search_rules(binned, bar)
+    return Explanation(_LastStages(findings, progress), findings)
 
 
-def _rank_by_model(
-    study: Study, original: Any, question: Question, progress: Progress
-) -> tuple[Study, Any]:
-    """The study ranked by the model's scores, and the fitted model."""
-    from rankwise.explanation.models.training import score_rows
+@dataclass(frozen=True)
+class _LastStages:
+    """The summary and the content wait until they are read, so `rules` alone stays fast."""
 
-    scored = score_rows(
-        study.frame,
-        original,
-        feature_names(study.frame, study.roles),
-        study.roles.categorical,
-        model=question.model,
-        target=study.target,
-        positive=question.positive,
-        groups=study.groups,
-        random_state=study.settings.random_state,
-        progress=progress,
-    )
-    source = f"the {scored.label} score{', out of fold' if scored.trained else ''}"
-    trained = scored.label if scored.trained else None
-    ranking = Ranking(pl.Series(scored.scores).fill_nan(None), "score", None, source, trained)
-    return replace(study, ranking=ranking, notes=study.notes + scored.notes), scored.model
+    findings: Findings
+    progress: bool
+
+    @cached_property
+    def summary(self) -> Summary:
+        with show_progress(self.progress):
+            return summarize(self.findings)
+
+    @cached_property
+    def content(self) -> Content:
+        return describe(self.summary)
+
+    @cached_property
+    def details(self) -> Details:
+        return describe_details(self.summary, self.histograms)
+
+    @cached_property
+    def histograms(self) -> pl.DataFrame:
+        return count_histograms(self.findings.binned.attributes, self.rules.sizes)
+
+    @property
+    def rules(self) -> RuleList:
+        return self.findings.rules

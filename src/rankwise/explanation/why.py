@@ -1,5 +1,11 @@
 """Why one row stands where it does, by the summary."""
 
+from collections.abc import Sequence
+from rankwise.explanation.ends.rows import Cut, Lookup, group_codes, has_id
+from rankwise.explanation.ends.sizes import BOTTOM, TOP
+from rankwise.explanation.inputs.ranking import count_ahead
+from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.rules.matching import column_named
 import json
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -8,15 +14,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.explanation.ends.lookup import Lookup, has_id
-from rankwise.explanation.ends.rows import Ends, group_codes
-from rankwise.explanation.ends.sizes import BOTTOM, END_NAMES, TOP
-from rankwise.explanation.inputs.ranking import count_ahead
-from rankwise.explanation.inputs.table import Study
-from rankwise.report.content import Rule
 from rankwise.report.safety import printable
-from rankwise.rules.conditions import Condition
-from rankwise.rules.matching import column_named
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Miss:
 @dataclass(frozen=True)
 class Why:
     place: Place | None  # None for a record that was not in the table.
-    met: list[Rule]
+    met: list[dict[str, Any]]  # The rules, as in `Explanation.to_dict`.
     missed: list[Miss]
 
     def to_dict(self) -> dict[str, Any]:
@@ -64,19 +62,18 @@ class Why:
         return "\n".join(map(printable, lines))
 
 
-def account_for(record: pl.DataFrame, place: Place | None, summary: list[Rule]) -> Why:
+def account_for(record: pl.DataFrame, place: Place | None, summary: Sequence[Rule]) -> Why:
     """A row of one end is not told how it misses the other."""
     met, missed = [], []
     for rule in summary:
-        failed = [
-            c for c in map(Condition.from_state, rule["conditions"]) if not c.select(record)[0]
-        ]
+        failed = [one for one in rule.conditions if not one.select(record)[0]]
+        end = END_NAMES[rule.end]
         if not failed:
-            met.append(rule)
-        elif len(failed) == 1 and (place is None or place.end in (None, rule["end"])):
+            met.append(rule.to_dict())
+        elif len(failed) == 1 and (place is None or place.end in (None, end)):
             value = column_named(failed[0].column, record).item()
             known = value if value == value else None
-            missed.append(Miss(rule["end"], rule["rule"], str(failed[0]), failed[0].column, known))
+            missed.append(Miss(end, str(rule), str(failed[0]), failed[0].column, known))
     return Why(place, met, missed)
 
 
@@ -91,23 +88,23 @@ def as_record(row: Any) -> pl.DataFrame:
     return pl.DataFrame({str(name): [plain(value)] for name, value in row.items()})
 
 
-def locate(study: Study, ends: Ends, wanted: Any) -> tuple[pl.DataFrame, Place]:
+def locate(cut: Cut, wanted: Any) -> tuple[pl.DataFrame, Place]:
     """The row with this id, and its place. With no id column, the row of this number.
 
     Of a table that was streamed, only a row of the ends is known without another scan.
     """
-    ids = study.ids(np.arange(study.frame.height))
-    found = _among_held(study, ends, ids, wanted)
-    if study.excerpt and found.n_rows < 2 and found.side not in (TOP, BOTTOM):
-        found = study.excerpt.look_up(wanted)
+    ids = cut.ids(np.arange(cut.table.frame.height))
+    found = _among_held(cut, ids, wanted)
+    if cut.streamed and found.n_rows < 2 and found.side not in (TOP, BOTTOM):
+        found = cut.streamed.look_up(wanted)
     if found.record is not None:
         end = END_NAMES[found.side] if found.side in (TOP, BOTTOM) else None
         return found.record, Place(found.id, found.position, found.out_of, end)
 
-    name = study.roles.id
+    name = cut.table.roles.id
     if name is None:
         raise InputError(
-            f"There is no row {wanted!r}. Rows are numbered from 0 to {study.n_rows - 1:,}, unless "
+            f"There is no row {wanted!r}. Rows are numbered from 0 to {cut.n_rows - 1:,}, unless "
             "`id` names a column."
         )
     if found.n_rows:
@@ -117,18 +114,19 @@ def locate(study: Study, ends: Ends, wanted: Any) -> tuple[pl.DataFrame, Place]:
     raise InputError(f"No row has {wanted!r} in {name!r}, whose first value is {ids[0]!r}.")
 
 
-def _among_held(study: Study, ends: Ends, ids: pl.Series, wanted: Any) -> Lookup:
+def _among_held(cut: Cut, ids: pl.Series, wanted: Any) -> Lookup:
     rows = has_id(ids, wanted).arg_true()
     if len(rows) != 1:
         return Lookup(len(rows))
-    row, values, groups = rows[0], study.ranking.values, study.groups
+    table, ends = cut.table, cut.ends
+    row, values, groups = rows[0], table.ranking.values, table.groups
     peers = values if groups is None else values.filter(groups.eq_missing(groups.gather([row])))
     own, position, out_of = values[row], None, peers.count()
     if own is not None:
-        position = count_ahead(peers, own, study.ranking.kind) + 1
+        position = count_ahead(peers, own, table.ranking.kind) + 1
     side = next((k for k, end in enumerate((ends.top, ends.bottom)) if row in end), None)
-    if study.excerpt and position and side is not None:  # Count the middle rows that are not held.
+    if cut.streamed and position and side is not None:  # Count the middle rows that are not held.
         group = 0 if groups is None else np.unique_inverse(group_codes(groups)).inverse_indices[row]
         n_absent = int(ends.between[group] + ends.by_group[:, group].sum()) - out_of
         position, out_of = position + side * n_absent, out_of + n_absent
-    return Lookup(1, study.frame[row], ids[row], position, out_of, side)
+    return Lookup(1, table.frame[row], ids[row], position, out_of, side)

@@ -1,1 +1,6 @@
 """Show plain data to a reader. Nothing here computes a result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Plain = Mapping[str, Any]  # The fields of a result, as dicts, lists, numbers and text.

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rankwise.core.wording import counted, percent
-from rankwise.report.content import End, Outcome, Rule, ScorecardLine, Story
+from rankwise.report import Plain
 from rankwise.report.safety import printable
 
 PLAIN_WIDTH = 120
@@ -25,11 +25,12 @@ def to_text(view: object) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def render(story: Story, screen: ConsoleOptions) -> RenderableType:
-    top, bottom, outcome = story["top"], story["bottom"], story["outcome"]
+def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
+    """Lay out the fields of an explanation's `Content`."""
+    top, bottom, outcome = content["top"], content["bottom"], content["outcome"]
     heading = (
-        f"The top {top['size']:,} against the bottom {bottom['size']:,} of {story['n_rows']:,} "
-        f"rows, by {story['ranked_by']}"
+        f"The top {top['size']:,} against the bottom {bottom['size']:,} of {content['n_rows']:,} "
+        f"rows, by {content['ranked_by']}"
     )
     parts: list[RenderableType] = [_text(heading, "bold")]
     if outcome:
@@ -39,11 +40,11 @@ def render(story: Story, screen: ConsoleOptions) -> RenderableType:
     rules.add_end(top)
     rules.add_end(bottom)
     parts += [rules.table, ""]
-    if story["scorecard"]:
-        parts += [_scorecard(story["scorecard"]), ""]
+    if content["scorecard"]:
+        parts += [_scorecard(content["scorecard"]), ""]
     n_rules, n_significant = (top[key] + bottom[key] for key in ("n_rules", "n_significant"))
     footer = (
-        f"The full list has {'' if story['complete'] else 'the strongest '}"
+        f"The full list has {'' if content['complete'] else 'the strongest '}"
         f"{counted(n_rules, 'rule')}: {top['n_rules']:,} for the top and {bottom['n_rules']:,} "
         f"for the bottom, {n_significant:,} of them significant."
     )
@@ -53,7 +54,7 @@ def render(story: Story, screen: ConsoleOptions) -> RenderableType:
 class _Rules:
     """One table for all the rules, so that their figures line up."""
 
-    def __init__(self, outcome: Outcome | None, cell: str) -> None:
+    def __init__(self, outcome: Plain | None, cell: str) -> None:
         self.outcome, self.cell = outcome, cell
         self.table = Table(box=None, show_header=False, pad_edge=False)
         self.table.add_column(overflow="fold")
@@ -63,7 +64,7 @@ class _Rules:
         if outcome:
             self.table.add_column(justify="right", max_width=14, overflow="fold")
 
-    def add_end(self, end: End) -> None:
+    def add_end(self, end: Plain) -> None:
         name, together, portrait = end["name"], end["together"], end["portrait"]
         if together:
             self._add_title(f"What singles out the {name}", end["summary"])
@@ -87,7 +88,7 @@ class _Rules:
             caveat = "" if end["n_significant"] else ", which could be chance"
             self._add_title(f"The strongest rules for the {name}{caveat}", end["leading"])
 
-    def _add_title(self, title: str, rules: list[Rule]) -> None:
+    def _add_title(self, title: str, rules: list[Plain]) -> None:
         headers = [_text(f"of the {name}", f"bold {colour}") for name, colour in _COLOURS.items()]
         if rules and "share_all" in rules[0]:
             headers.append(_text("of all", "bold"))
@@ -97,7 +98,7 @@ class _Rules:
         for rule in rules:
             self._add_rule(rule)
 
-    def _add_rule(self, rule: Rule) -> None:
+    def _add_rule(self, rule: Plain) -> None:
         cells = [_text(rule["rule"])]
         if rule.get("stability", 1) < _FRAGILE:
             cells[0].append(f" (holds in {percent(rule['stability'])} of resamples)", "dim")
@@ -111,18 +112,18 @@ class _Rules:
         self.table.add_row(*cells)
 
 
-def _measured(outcome: Outcome) -> str:
+def _measured(outcome: Plain) -> str:
     target, positive = outcome["target"], outcome["positive"]
     return f"mean {target}" if positive is None else f"{target} = {positive}"
 
 
-def _rate(outcome: Outcome, rate: float | None) -> str:
+def _rate(outcome: Plain, rate: float | None) -> str:
     if rate is None:
         return "unknown"
     return f"{rate:,.4g}" if outcome["positive"] is None else percent(rate)
 
 
-def _verdict(outcome: Outcome) -> str:
+def _verdict(outcome: Plain) -> str:
     auc, correlation = outcome["auc"], outcome["correlation"]
     top, bottom, overall = (_rate(outcome, outcome[k]) for k in ("top", "bottom", "overall"))
     quality = f" AUC {auc:.2f}." if auc is not None else ""
@@ -131,7 +132,7 @@ def _verdict(outcome: Outcome) -> str:
     return f"{_measured(outcome)}: {rates}.{quality}"
 
 
-def _scorecard(lines: list[ScorecardLine]) -> Table:
+def _scorecard(lines: list[Plain]) -> Table:
     table = Table(box=None, pad_edge=False)
     table.add_column("The scorecard, fitted on all rows", overflow="fold")
     table.add_column("points", justify="right", no_wrap=True)

@@ -1,7 +1,8 @@
-"""Rules in order of strength, as one array, and their forms as a frame and as plain data."""
+"""A long list of rules as one array, and its forms as a frame and as plain data."""
 
-import math
-from collections.abc import Sequence
+from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.core.arrays import Rows
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,69 +12,30 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Int32s, Integers
 from rankwise.core.kernels import kernel
-from rankwise.explanation.ends.sizes import END_NAMES
-from rankwise.explanation.search.strongest import Batch
-from rankwise.explanation.search.walk import CONDITIONS, OTHER, OWN
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import MEASURES, gain
 from rankwise.rules.rule_text import join_conditions
 
 NO_CONDITION = 2**31 - 1  # Pads the members of a short rule.
 
-# The columns of `Rules.table`. Columns 0 and 1 count a rule's rows in the top and in the bottom.
-_END, _LENGTH, _MEMBERS = 2, 3, 4
+# The columns of `RuleList.table`. Columns 0 and 1 count a rule's rows in the top and in the bottom.
+END, LENGTH, MEMBERS = 2, 3, 4
 
 
 @dataclass(frozen=True)
-class Rules:
+class RuleList:
     conditions: Sequence[Condition]
     sizes: tuple[int, int]
     table: Int32s
     p_adjusted: Floats  # All 1 until the rules are tested.
 
-    @classmethod
-    def single(
-        cls,
-        conditions: Sequence[Condition],
-        end: int,
-        counts: Any,
-        sizes: tuple[int, int],
-        p_adjusted: float,
-    ) -> "Rules":
-        row = [counts[0], counts[1], end, len(conditions), *range(len(conditions))]
-        return cls(conditions, sizes, np.array([row], np.int32), np.array([p_adjusted]))
-
-    @classmethod
-    def ranked(
-        cls,
-        batches: Sequence[Batch],
-        conditions: Sequence[Condition],
-        sizes: tuple[int, int],
-        measure: str = "leverage",
-    ) -> "Rules":
-        """Sort the rules of a search by `measure`, then by leverage. Equals keep their order."""
-        n = sum(len(batch.records) for batch in batches)
-        longest = max((batch.records.shape[1] - CONDITIONS for batch in batches), default=1)
-        rules = cls(
-            conditions, sizes, np.empty((n, _MEMBERS + longest), np.int32), np.broadcast_to(1.0, n)
-        )
-        if not n:
-            return rules
-
-        keys = np.concatenate([batch.gains(sizes, math.gcd(*sizes)) for batch in batches])
-        if keys.max() > 16 * n:  # Too sparse to count as they are.
-            keys = np.unique(keys, return_inverse=True)[1]
-        free = n - np.cumsum(np.bincount(keys))
-        start = 0
-        for batch in batches:
-            _place(batch.records, batch.end, keys[start:], free, rules.table)
-            start += len(batch.records)
-        if measure == "leverage":
-            return rules
-        return rules.take(np.argsort(-rules._strength(measure), kind="stable"))
-
     def __len__(self) -> int:
         return len(self.table)
+
+    def __iter__(self) -> Iterator[Rule]:
+        for row, p_adjusted in zip(self.table.tolist(), self.p_adjusted.tolist(), strict=True):
+            conditions = tuple(self.conditions[k] for k in row[MEMBERS : MEMBERS + row[LENGTH]])
+            yield Rule(row[END], conditions, (row[0], row[1]), self.sizes, p_adjusted)
 
     @property
     def counts(self) -> Int32s:
@@ -83,25 +45,35 @@ class Rules:
     @property
     def ends(self) -> Int32s:
         """(n,): 0 for a rule of the top, 1 for one of the bottom."""
-        return self.table[:, _END]
+        return self.table[:, END]
 
     @property
     def members(self) -> Int32s:
         """(n, longest): rising indices into `conditions`, then NO_CONDITION."""
-        return self.table[:, _MEMBERS:]
+        return self.table[:, MEMBERS:]
 
-    def take(self, index: Any) -> "Rules":
+    def take(self, index: Any) -> "RuleList":
         index = np.asarray(index, np.intp)
         return replace(
             self, table=self.table.take(index, axis=0), p_adjusted=self.p_adjusted[index]
         )
 
+    def without_repeats(self, places: Rows) -> Iterator[int]:
+        """Skip each rule that adds conditions to an earlier one, and selects the same rows."""
+        seen: dict[tuple[int, ...], list[set[int]]] = {}
+        for place in places.tolist():
+            members = set(self.members[place].tolist()) - {NO_CONDITION}
+            alike = seen.setdefault(tuple(self.counts[:, place].tolist()), [])
+            if not any(shorter < members for shorter in alike):
+                alike.append(members)
+                yield place
+
     def is_sound(self) -> bool:
-        """Whether the kernels can read it safely, as they must a table from a file."""
+        """Whether kernels can safely read the table, which may come from a file."""
         table = self.table
-        if table.dtype != np.int32 or table.ndim != 2 or table.shape[1] <= _MEMBERS:
+        if table.dtype != np.int32 or table.ndim != 2 or table.shape[1] <= MEMBERS:
             return False
-        lengths, members = table[:, _LENGTH, None], self.members
+        lengths, members = table[:, LENGTH, None], self.members
         used = np.arange(members.shape[1]) < lengths
         return bool(
             self.p_adjusted.shape == (len(table),)
@@ -115,7 +87,7 @@ class Rules:
         """Each rule's gain for its own end, which is never negative."""
         return np.abs(gain(self.counts[0], self.counts[1], *self.sizes))
 
-    def _strength(self, measure: str) -> Any:
+    def strengths(self, measure: str) -> Any:
         own, other = np.where(self.ends, self.counts[::-1], self.counts)
         sizes = np.array(self.sizes)
         return MEASURES[measure](own, other, sizes[self.ends], sizes[1 - self.ends])
@@ -128,7 +100,7 @@ class Rules:
         return pl.DataFrame(
             {
                 "end": pl.Series(END_NAMES).gather(ends),
-                "rule": join_conditions(self.table, _MEMBERS, whole[2], texts),
+                "rule": join_conditions(self.table, MEMBERS, whole[2], texts),
                 "length": whole[2],
                 "count_top": whole[0],
                 "coverage_top": shares[0],
@@ -141,6 +113,7 @@ class Rules:
         )
 
     def to_dicts(self) -> list[dict[str, Any]]:
+        """`Rule.to_dict` for each rule, but faster, as each condition is spelled only once."""
         plain = [condition.to_dict() for condition in self.conditions]
         sql = [condition.sql() for condition in self.conditions]
         rows = self.to_frame().iter_rows(named=True)
@@ -152,24 +125,6 @@ class Rules:
             head["conditions"] = [plain[k].copy() for k in members]
             found.append(head | row)
         return found
-
-
-@kernel
-def _place(records: Int32s, end: int, keys: Integers, free: Integers, table: Int32s) -> None:
-    """A counting sort: write each record to the next free row of its key, with rising members."""
-    length = records.shape[1] - CONDITIONS
-    for r in range(len(records)):
-        row = free[keys[r]]
-        free[keys[r]] += 1
-        table[row, end], table[row, 1 - end] = records[r, OWN], records[r, OTHER]
-        table[row, _END], table[row, _LENGTH] = end, length
-        for i in range(length):
-            member, smaller = records[r, CONDITIONS + i], 0
-            for j in range(length):
-                smaller += records[r, CONDITIONS + j] < member
-            table[row, _MEMBERS + smaller] = member
-        for column in range(_MEMBERS + length, table.shape[1]):
-            table[row, column] = NO_CONDITION
 
 
 @kernel
@@ -186,7 +141,7 @@ def _spread(
     for r in range(len(table)):
         top, bottom = table[r, 0], table[r, 1]
         for_top = top * n_bottom - bottom * n_top
-        ends[r] = table[r, _END]
-        whole[0, r], whole[1, r], whole[2, r] = top, bottom, table[r, _LENGTH]
+        ends[r] = table[r, END]
+        whole[0, r], whole[1, r], whole[2, r] = top, bottom, table[r, LENGTH]
         shares[0, r], shares[1, r] = top / n_top, bottom / n_bottom
         shares[2, r], shares[3, r] = for_top / scale, -for_top / scale

@@ -14,7 +14,7 @@ from rankwise.core.wording import listed
 from rankwise.explanation.binning.long_tally import LongTally, tally_long
 from rankwise.explanation.binning.tally import tally
 from rankwise.explanation.ends.rows import Ends
-from rankwise.explanation.inputs.identifiers import identifies_rows
+from rankwise.explanation.inputs.identifiers import identifies_rows, is_usable
 from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Bins
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
@@ -71,8 +71,8 @@ def read_attributes(
     The frame holds some or all of a table's `n_rows`.
     """
     schema = frame.schema
-    unusable = [name for name in roles.attributes if not _is_usable(schema[name])]
-    names = [name for name in roles.attributes if _is_usable(schema[name])]
+    unusable = [name for name in roles.attributes if not is_usable(schema[name])]
+    names = [name for name in roles.attributes if is_usable(schema[name])]
     found = _tally_all(frame[names], ends, roles, n_threads) if names else []
     attributes, identifiers = [], []
     for attribute in found:
@@ -117,22 +117,6 @@ def gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
     wanted[rows] = True
     places: NDArray[np.intp] = np.cumsum(wanted)[rows] - 1
     return frame.filter(wanted).rechunk()[places].get_columns()
-
-
-def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
-    """The columns that a model may learn from: those that will be the attributes."""
-    usable = [name for name in roles.attributes if _is_usable(frame[name].dtype)]
-    return [
-        name
-        for name in usable
-        if name in roles.wanted or not identifies_rows(frame[name], frame.height)
-    ]
-
-
-def _is_usable(dtype: pl.DataType) -> bool:
-    return dtype.is_numeric() or isinstance(
-        dtype, pl.String | pl.Enum | pl.Boolean | pl.Date | pl.Datetime
-    )
 
 
 def attribute_of(column: pl.Series, n_top: int, roles: Roles) -> Attribute:

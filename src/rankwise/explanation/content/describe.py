@@ -1,143 +1,153 @@
-"""An explanation's content. What lies beyond the search is computed when first asked for."""
+"""Gather what the terminal shows and, for the report, its details. None of it holds a row."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.kernels import thread_map
-from rankwise.core.progress import show_progress
-from rankwise.explanation.binning.attributes import LONG
-from rankwise.explanation.content import warnings
-from rankwise.explanation.content.histograms import count_histograms, sharpest
-from rankwise.explanation.ends.rows import Ends
-from rankwise.explanation.ends.sample import MAX_MIDDLE
-from rankwise.explanation.inputs.table import Study
-from rankwise.explanation.inputs.target import judge
-from rankwise.explanation.search.end_sizes import rules_by_size
-from rankwise.explanation.search.findings import Findings
-from rankwise.explanation.summary.summarize import Describer
-from rankwise.report.content import Details, End, Outcome, Story
-from rankwise.rules.rule_list import Rules
+from rankwise.core.notes import Note
+from rankwise.explanation.content.histograms import Histogram, sharpest
+from rankwise.explanation.content.warnings import gather_notes
+from rankwise.explanation.ends.outcome import Outcome
+from rankwise.explanation.inputs import settings as limits
+from rankwise.explanation.inputs.table import RankedTable
+from rankwise.explanation.search.end_sizes import EndSize, rules_by_size
+from rankwise.explanation.summary.summarize import SampledTable, Shares, Summary
+from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.rules.rule_list import RuleList
+
+_N_LEADING = 5
+_N_STRONGEST = 250
+_N_SCANNED = 20_000
+_N_SLICES = 20
 
 
 @dataclass(frozen=True)
-class Saved:
-    """The content of an `Analysis` once all of it is computed. It holds no rows."""
+class EndContent:
+    name: str  # "top" or "bottom".
+    size: int
+    n_rules: int
+    n_significant: int
+    summary: tuple[Rule, ...]
+    together: Shares | None
+    portrait: Rule | None
+    traits: tuple[Rule, ...]
+    leading: tuple[Rule, ...]  # The first few of the full list, to show when the summary is empty.
+    misses: tuple[Rule, ...] | None  # The nearest misses, when no rule passes the thresholds.
+
+
+@dataclass(frozen=True)
+class ScorecardRule:
+    rule: str
+    points: int
+
+
+@dataclass(frozen=True)
+class Content:
+    """What the terminal shows."""
 
     n_rows: int
+    ranked_by: str  # Such as "Rank, lowest first".
     complete: bool
-    rules: Rules
-    histograms: pl.DataFrame
+    alpha: float
+    top: EndContent
+    bottom: EndContent
     outcome: Outcome | None
-    story: Story
-    details: Details
-    model: None = None
+    scorecard: tuple[ScorecardRule, ...] | None
+    notes: tuple[Note, ...]
+
+    @property
+    def summary(self) -> tuple[Rule, ...]:
+        return self.top.summary + self.bottom.summary
 
 
 @dataclass(frozen=True)
-class Analysis:
-    study: Study
-    ends: Ends
-    findings: Findings
-    model: Any
-    progress: bool
+class Details:
+    """What the report adds."""
 
-    @property
-    def n_rows(self) -> int:
-        return self.ends.n_rows
+    # For each summary rule: the share of rows that meet it, in each of up to 20 equal slices of
+    # the ranking, from first to last.
+    profiles: tuple[list[float], ...]
+    histograms: tuple[Histogram, ...]  # Those of highest contrast,
+    n_columns: int  # out of this many.
+    end_sizes: tuple[EndSize, ...]
+    strongest: tuple[Rule, ...]  # Up to 250 rules of each end, in the order of the full list.
+    settings: dict[str, str]  # Each option, with its value as text.
 
-    @property
-    def complete(self) -> bool:
-        return self.findings.complete
 
-    @property
-    def rules(self) -> Rules:
-        return self.findings.rules
+def describe(summary: Summary) -> Content:
+    findings = summary.findings
+    table = findings.cut.table
+    top, bottom = (_describe_end(summary, end) for end in (0, 1))
+    lines = getattr(table.model, "scorecard_lines", None)
+    within = f", within each {table.roles.group}" if table.roles.group else ""
+    return Content(
+        n_rows=findings.cut.ends.n_rows,
+        ranked_by=f"{table.ranking}{within}",
+        complete=findings.complete,
+        alpha=table.settings.alpha,
+        top=top,
+        bottom=bottom,
+        outcome=findings.cut.outcome,
+        scorecard=tuple(ScorecardRule(**line) for line in lines()) if lines else None,
+        notes=gather_notes(summary),
+    )
 
-    @cached_property
-    def histograms(self) -> pl.DataFrame:
-        return count_histograms(self.findings.attributes, self.ends.sizes)
 
-    @property
-    def outcome(self) -> Outcome | None:
-        return self._judged[0]
+def describe_details(summary: Summary, histograms: pl.DataFrame) -> Details:
+    findings, sampled = summary.findings, summary.sampled
+    table, rules = findings.cut.table, findings.rules
+    named = {"id": table.roles.id, "group": table.roles.group, "target": table.roles.target}
+    strongest = rules.take(sorted(k for end in (0, 1) for k in _first(rules, end, _N_STRONGEST)))
+    return Details(
+        profiles=tuple(_profile(sampled, rule) for end in summary.ends for rule in end.rules),
+        histograms=sharpest(histograms),
+        n_columns=len(findings.binned.attributes),
+        end_sizes=rules_by_size(_evenly_sampled(summary)),
+        strongest=tuple(
+            replace(rule, outcome_rate=sampled.outcome_rate(rule.conditions)) for rule in strongest
+        ),
+        settings={name: value for name, value in named.items() if value}
+        | table.settings.as_text(findings.binned.thresholds),
+    )
 
-    @cached_property
-    def story(self) -> Story:
-        n_threads = self.study.settings.n_threads if sum(self.ends.sizes) >= LONG else 1
-        with show_progress(self.progress), thread_map(min(n_threads, 2)) as each:
-            top, bottom = each(self._describer.tell, (0, 1))
-        lines = getattr(self.model, "scorecard_lines", None)
-        group = self.study.roles.group
-        return {
-            "n_rows": self.n_rows,
-            "ranked_by": f"{self.study.ranking}{f', within each {group}' if group else ''}",
-            "complete": self.complete,
-            "alpha": self.study.settings.alpha,
-            "top": top,
-            "bottom": bottom,
-            "outcome": self.outcome,
-            "scorecard": lines() if lines else None,
-            "notes": self._notes(top, bottom),
-        }
 
-    @cached_property
-    def details(self) -> Details:
-        summary = self.story["top"]["summary"] + self.story["bottom"]["summary"]
-        roles, target = self.study.roles, self.study.target
-        named = {"id": roles.id, "group": roles.group, "target": target and target.name}
-        return {
-            "profiles": {rule["rule"]: self._describer.profile(rule) for rule in summary},
-            "histograms": sharpest(self.histograms),
-            "n_columns": len(self.findings.attributes),
-            "end_sizes": rules_by_size(self._evenly_sampled()),
-            "strongest": self._describer.strongest(),
-            "settings": {name: str(value) for name, value in named.items() if value}
-            | self.study.settings.as_text(self.findings.thresholds),
-        }
+def _describe_end(summary: Summary, end: int) -> EndContent:
+    findings, chosen = summary.findings, summary.ends[end]
+    rules = findings.rules
+    p_adjusted = rules.p_adjusted[rules.ends == end]
+    return EndContent(
+        name=END_NAMES[end],
+        size=rules.sizes[end],
+        n_rules=len(p_adjusted),
+        n_significant=int(np.count_nonzero(p_adjusted <= findings.settings.alpha)),
+        summary=chosen.rules,
+        together=chosen.together,
+        portrait=chosen.portrait,
+        traits=chosen.traits,
+        leading=tuple(rules.take(_first(rules, end, _N_LEADING))),
+        misses=tuple(findings.misses[end]) if end in findings.misses else None,
+    )
 
-    @cached_property
-    def _describer(self) -> Describer:
-        return Describer(self.study, self.ends, self.findings)
 
-    @cached_property
-    def _judged(self) -> tuple[Outcome | None, list[str]]:
-        if (target := self.study.target) is None:
-            return None, []
-        if self.study.excerpt and self.study.excerpt.judged:
-            return self.study.excerpt.judged
-        ranking = self.study.ranking
-        return judge(target, ranking.merit(), self.ends.top, self.ends.bottom, ranking.trained)
+def _first(rules: RuleList, end: int, most: int) -> list[int]:
+    """The places of an end's first rules, without those that only lengthen an earlier one."""
+    return list(islice(rules.without_repeats(np.flatnonzero(rules.ends == end)[:_N_SCANNED]), most))
 
-    def _evenly_sampled(self) -> Study:
-        """The study on rows that all had the same chance, as those of the middle did."""
-        sample = self._describer.sample
-        if (weight := sample.weights.max()) == 1 and not self.study.excerpt:
-            return self.study
-        top, bottom = (max(1, round(size / weight)) for size in self.ends.sizes)
-        rng = np.random.default_rng(self.study.settings.random_state)
-        return self.study.on_rows(sample.thinned((top, bottom, MAX_MIDDLE), rng).rows)
 
-    def _notes(self, *ends: End) -> list[str]:
-        findings, sample, few = self.findings, self._describer.sample, self._describer.few
-        values = self.study.ranking.values.gather(few.rows)
-        n_significant = sum(e["n_significant"] + len(e["summary"] + e["traits"]) for e in ends)
-        notes = [
-            *self.study.notes,
-            *self.study.ranking.notes,
-            *warnings.upside_down(self.study.ranking, self.study.notes),
-            *self.ends.notes,
-            *findings.notes,
-            *self._judged[1],
-        ]
-        if sample.weights.max() > 1:
-            notes.append(
-                f"Shares of all rows are estimated, from the ends and {MAX_MIDDLE:,} rows of the "
-                "middle."
-            )
-        notes += warnings.disguises(findings.attributes, self._describer.few_columns.get, values)
-        alpha = self.study.settings.alpha
-        return notes + warnings.chance(findings.test, alpha, n_significant, len(self.rules))
+def _profile(sampled: SampledTable, rule: Rule) -> list[float]:
+    mask, weights = sampled.columns.meets_all(rule.conditions), sampled.sample.weights
+    slices = (sampled.sample.depths * np.clip(len(weights) // 10, 2, _N_SLICES)).astype(int)
+    meeting, everyone = np.bincount(slices, weights * mask), np.bincount(slices, weights)
+    return list(map(float, meeting[everyone > 0] / everyone[everyone > 0]))
+
+
+def _evenly_sampled(summary: Summary) -> RankedTable:
+    """The table with its ends thinned as much as its middle was, so that other cuts are fair."""
+    cut, sample = summary.findings.cut, summary.sampled.sample
+    if (weight := sample.weights.max()) == 1 and not cut.streamed:
+        return cut.table
+    top, bottom = (max(1, round(size / weight)) for size in cut.ends.sizes)
+    rng = np.random.default_rng(cut.table.settings.random_state)
+    return cut.table.on_rows(sample.thinned((top, bottom, limits.MAX_MIDDLE), rng).rows)

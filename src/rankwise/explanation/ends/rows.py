@@ -1,13 +1,19 @@
-"""Cut the top and the bottom from a ranking that is held in memory."""
+"""What the third stage gives: the rows of the two ends, in a table that holds them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Integers, Rows
-from rankwise.explanation.ends.sizes import Census, Counts, Size, Ties, score_changes
-from rankwise.explanation.inputs.ranking import Ranking
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.explanation.ends.outcome import Outcome, judge
+from rankwise.explanation.ends.sizes import Counts, RowCounts
+from rankwise.explanation.inputs.table import RankedTable
 
 
 @dataclass(frozen=True)
@@ -19,14 +25,14 @@ class Ends:
     by_group: Counts  # The rows in each end, for the groups that have ends.
     between: Integers  # The rows in the middle of each of those groups.
     n_rows: int  # All the ranked rows.
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @classmethod
     def of(
-        cls, top: Rows, bottom: Rows, census: Census, sizes: Counts, notes: tuple[str, ...]
+        cls, top: Rows, bottom: Rows, counts: RowCounts, sizes: Counts, notes: tuple[Note, ...]
     ) -> "Ends":
-        by_group, between = sizes.compress(sizes[0] > 0, axis=1), census.between(sizes)
-        return cls(top, bottom, by_group, between, int(census.counts.sum()), notes)
+        by_group, between = sizes.compress(sizes[0] > 0, axis=1), counts.between(sizes)
+        return cls(top, bottom, by_group, between, int(counts.ranked.sum()), notes)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -37,23 +43,56 @@ class Ends:
         return np.concatenate([self.top, self.bottom])
 
 
-def cut_ends(ranking: Ranking, groups: pl.Series | None, top: Size, bottom: Size) -> Ends:
-    """Cut `top` and `bottom` from the whole ranking, or from each of its groups."""
-    order, scores = ranking.order()
-    counts, name, nameless = np.array([len(order)]), None, False
-    if groups is not None:
-        codes = group_codes(groups)[order]
-        by_group = np.argsort(codes, kind="stable")
-        order, scores = order[by_group], scores[by_group]
-        counts, name, nameless = np.unique_counts(codes).counts, groups.name, not codes.all()
-    census = Census(ranking.kind, name, counts, len(ranking.values) - len(order), nameless)
-    wanted = census.wanted(top, bottom)
-    stops = counts.cumsum()
-    starts = stops - counts
-    ties = Ties.among(score_changes(scores, starts), starts, stops, wanted)
-    sizes, notes = census.settle(wanted, ties, scores[0])
-    rows = order[_spans(starts, sizes[0])], order[_spans(stops - sizes[1], sizes[1])]
-    return Ends.of(*rows, census, sizes, notes)
+@dataclass(frozen=True)
+class Lookup:
+    """The rows that have some id. If there is just one: its cells, and its place in its group."""
+
+    n_rows: int
+    record: pl.DataFrame | None = None
+    id: Any = None
+    position: int | None = None
+    out_of: int = 0
+    side: int | None = None
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """What is known of a large table, of which only the ends and a sample were kept."""
+
+    numbers: pl.Series  # The number that each kept row has in the whole table.
+    n_rows: int  # Of the whole table, ranked or not.
+    outcome: Outcome | None  # Measured on the whole table.
+    look_up: Callable[[Any], Lookup]  # Scans the table again for an id.
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A ranking whose ends are cut. No later stage knows the file format or the engine."""
+
+    table: RankedTable
+    ends: Ends
+    streamed: Streamed | None = None  # None if the table holds every row.
+
+    @property
+    def n_rows(self) -> int:
+        """Of the whole table, ranked or not."""
+        return self.streamed.n_rows if self.streamed else self.table.frame.height
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        """How well the ranking predicts the target, if there is one."""
+        if self.streamed:
+            return self.streamed.outcome
+        target, ranking = self.table.target, self.table.ranking
+        if target is None:
+            return None
+        return judge(target, ranking.merit(), self.ends.top, self.ends.bottom, ranking.trained)
+
+    def ids(self, rows: Rows) -> pl.Series:
+        """What names these rows: the id column, or else their numbers in the whole table."""
+        if self.table.roles.id is not None:
+            return self.table.frame[self.table.roles.id].gather(rows)
+        return self.streamed.numbers.gather(rows) if self.streamed else pl.Series(rows)
 
 
 def group_codes(groups: pl.Series) -> Integers:
@@ -62,7 +101,11 @@ def group_codes(groups: pl.Series) -> Integers:
     return known.rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
-def _spans(starts: Rows, lengths: Rows) -> Rows:
-    """`range(start, start + length)` for each pair, joined."""
-    shifts: Rows = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-    return np.arange(len(shifts)) + shifts
+def has_id(ids: pl.Series, wanted: Any) -> pl.Series:
+    """Which of the `ids` are the one wanted, as it is or as text."""
+    if ids.dtype.is_nested() or ids.dtype.is_object():
+        raise InputError(f"`id` needs one plain value a row, which {ids.name!r} does not hold.")
+    text = str(wanted).strip()
+    if ids.dtype == pl.Binary:
+        return ids == pl.Series([wanted if isinstance(wanted, bytes) else text.encode()])
+    return ids.cast(pl.String).is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])

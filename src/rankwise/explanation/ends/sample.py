@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Integers
 from rankwise.explanation.ends.rows import Ends, group_codes
 from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE, TOP
-from rankwise.explanation.inputs.table import Study
+from rankwise.explanation.inputs.table import RankedTable
+from rankwise.explanation.inputs import settings as limits
 
-MAX_MIDDLE = 60_000
 MAX_END = 30_000  # Of each end's rows, the most on which the summary is chosen.
 
 _ROWS_TO_HASH = 100_000
@@ -26,10 +26,10 @@ class Sample:
     sides: Integers
     groups: Integers
     weights: Floats  # How many rows of the table each stands for.
-    depths: Floats  # From 0 at the head of its ranking to 1 at the foot.
+    depths: Floats  # From 0 at the top of its ranking to 1 at the bottom.
 
     def thinned(self, most: tuple[int, int, int], rng: np.random.Generator) -> "Sample":
-        """Keep at random at `most` so many rows of each side, and weigh them up."""
+        """Keep at `most` so many random rows of each side, and raise their weights to match."""
         kept, weights = [], self.weights.copy()
         for side, limit in enumerate(most):
             members = np.flatnonzero(self.sides == side)
@@ -48,19 +48,19 @@ class Sample:
 
 
 def draw_sample(
-    features: pl.DataFrame, study: Study, ends: Ends, rng: np.random.Generator
+    features: pl.DataFrame, table: RankedTable, ends: Ends, rng: np.random.Generator
 ) -> Sample:
     """Tied rows are ordered by their content, so that no draw depends on the table's order."""
-    order, values = study.ranking.order()
-    is_drawn = len(order) < sum(ends.sizes) + ends.between.sum()  # Already, while streaming.
+    order, values = table.ranking.order()
+    is_drawn = len(order) < sum(ends.sizes) + ends.between.sum()  # Streaming has drawn the sample.
     if not is_drawn and (values[1:] == values[:-1]).any():
         block = np.cumsum(np.append(False, values[1:] != values[:-1]))
         order = order[np.lexsort([_hashes(features)[order], block])]
     sides = np.full(features.height, MIDDLE)
     sides[ends.top], sides[ends.bottom] = TOP, BOTTOM
     codes = np.zeros(len(order), int)
-    if study.groups is not None:
-        codes = group_codes(study.groups)[order]
+    if table.groups is not None:
+        codes = group_codes(table.groups)[order]
         by_group = np.argsort(codes, kind="stable")
         order, codes = order[by_group], codes[by_group]
         has_ends = np.isin(
@@ -71,7 +71,7 @@ def draw_sample(
     n_middle = np.count_nonzero(sides == MIDDLE)
     weights = np.where(sides == MIDDLE, ends.between.sum() / max(n_middle, 1), 1.0)
     held = Sample(order, sides, codes, weights, _depths(sides, codes, ends))
-    return held.thinned((*ends.sizes, MAX_MIDDLE), rng)
+    return held.thinned((*ends.sizes, limits.MAX_MIDDLE), rng)
 
 
 def _hashes(features: pl.DataFrame) -> NDArray[np.uint64]:

@@ -1,5 +1,8 @@
 """How many rows each end gets, in each group. It sees only counts, so every engine agrees."""
 
+from rankwise.core.notes import Note
+from rankwise.rules.rule import END_NAMES
+from rankwise.explanation.inputs.settings import Size
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +14,10 @@ from rankwise.core.errors import InputError
 from rankwise.core.wording import counted
 from rankwise.rules.measures import least_numerator
 
-END_NAMES = ("top", "bottom")
 TOP, BOTTOM, MIDDLE, OUTSIDE = range(4)  # A row's side. Outside is unranked, or in a skipped group.
 DEFAULT_SHARE = 0.05
 DEFAULT_MIN_ROWS = 30
 
-Size = int | float | None  # Rows, a share, or the default.
 Counts = Integers  # (2, n_groups), the top first.
 
 
@@ -24,8 +25,8 @@ Counts = Integers  # (2, n_groups), the top first.
 class Ties:
     """The rows that tie with the last one wanted, counted from their own end of the ranking."""
 
-    before: Counts  # The rows ahead of them.
-    through: Counts  # Those rows, and the tied ones.
+    before: Counts  # How many rows are ahead of the tied ones.
+    through: Counts  # The same, with the tied ones.
 
     @classmethod
     def among(cls, changes: Rows, starts: Rows, stops: Rows, wanted: Counts) -> "Ties":
@@ -47,51 +48,52 @@ def score_changes(scores: NDArray[Any], starts: Rows) -> Rows:
 
 
 @dataclass(frozen=True)
-class Census:
+class RowCounts:
     """The rows of a ranking, counted. With no `group`, they are all one group."""
 
     kind: str  # What ranks them: "score", "rank" or "position".
     group: str | None
-    counts: Integers  # The ranked rows of each group, none of which is empty.
+    ranked: Integers  # The ranked rows of each group, none of which is empty.
     n_unranked: int
     has_nameless_group: bool
 
     def wanted(self, top: Size, bottom: Size) -> Counts:
         """The sizes asked for. In a group that is too small, they overlap."""
-        if not self.counts.sum():
+        if not self.ranked.sum():
             raise InputError(f"There are no ends: the table has no rows with a {self.kind}.")
         if self.group is None:
-            return np.array(_sizes(int(self.counts[0]), top, bottom))[:, None]
-        distinct, index = np.unique(self.counts, return_inverse=True)
+            return np.array(_sizes(int(self.ranked[0]), top, bottom))[:, None]
+        distinct, index = np.unique(self.ranked, return_inverse=True)
         sizes = [[_size_in_group(n, size) for n in distinct.tolist()] for size in (top, bottom)]
         return np.array(sizes, np.int64)[:, index]
 
-    def settle(self, wanted: Counts, ties: Ties, a_score: Any) -> tuple[Counts, tuple[str, ...]]:
+    def settle(self, wanted: Counts, ties: Ties, some_score: Any) -> tuple[Counts, tuple[Note, ...]]:
         """Move each cut to the nearest change of score, outwards if two are as near.
 
         A cut on a change leaves rows on both sides, so no end is empty, and since the wanted sizes
         fit in the group, the cuts never cross. A group that is skipped gets no rows.
         """
-        can_shrink, can_grow = ties.before > 0, ties.through < self.counts
+        can_shrink, can_grow = ties.before > 0, ties.through < self.ranked
         nearer_out = wanted - ties.before <= ties.through - wanted
         sizes = np.where(can_shrink & (nearer_out | ~can_grow), ties.before, ties.through)
         tied = ~(can_shrink | can_grow)[0]
-        small = ~tied & (wanted.sum(axis=0) > self.counts)
+        small = ~tied & (wanted.sum(axis=0) > self.ranked)
         sizes[:, tied | small] = 0
 
         notes = []
         if self.n_unranked:
-            notes.append(f"Left out {counted(self.n_unranked, 'row')} with no {self.kind}.")
+            text = f"Left out {counted(self.n_unranked, 'row')} with no {self.kind}."
+            notes.append(Note(text, "rows-unranked"))
         if self.group is not None:
             moved = (sizes != wanted).any(axis=0) & ~(tied | small)
             return sizes, (*notes, *self._on_groups(*(int(n.sum()) for n in (tied, small, moved))))
         if tied[0]:
             raise InputError(
-                f"There are no ends: all {self.counts[0]:,} rows have the same {self.kind}, "
-                f"{a_score}. Rank them by a column that tells them apart."
+                f"There are no ends: all {self.ranked[0]:,} rows have the same {self.kind}, "
+                f"{some_score}. Rank them by a column that tells them apart."
             )
         notes += [
-            f"Tied rows stay together, so the {name} has {counted(size, 'row')}, not {asked:,}."
+            Note(f"Tied rows stay together, so the {name} has {counted(size, 'row')}, not {asked:,}.", "ties-moved-cut")
             for name, size, asked in zip(END_NAMES, sizes[:, 0], wanted[:, 0], strict=True)
             if size != asked
         ]
@@ -99,26 +101,27 @@ class Census:
 
     def between(self, sizes: Counts) -> Integers:
         """The rows in the middle of each group that has ends of these sizes."""
-        middle: Integers = (self.counts - sizes.sum(axis=0))[sizes[TOP] > 0]
+        middle: Integers = (self.ranked - sizes.sum(axis=0))[sizes[TOP] > 0]
         return middle
 
-    def _on_groups(self, n_tied: int, n_small: int, n_moved: int) -> list[str]:
+    def _on_groups(self, n_tied: int, n_small: int, n_moved: int) -> list[Note]:
         reasons = {"whose rows all tie": n_tied, "in which the ends would overlap": n_small}
         skipped = [
             f"{counted(n, 'group')} of {self.group!r} {why}" for why, n in reasons.items() if n
         ]
-        if n_tied + n_small == len(self.counts):
+        if n_tied + n_small == len(self.ranked):
             raise InputError(
                 f"There are no ends, as `group` skips {' and '.join(skipped)}. "
                 "Lower `top` and `bottom`, or choose another `group`."
             )
-        notes = [f"Skipped {some}." for some in skipped]
+        columns = [str(self.group)]
+        notes = [Note(f"Skipped {some}.", "groups-skipped", columns=columns) for some in skipped]
         if n_moved:
-            notes.append(
-                f"Tied rows stay together, which moved a cut in {counted(n_moved, 'group')}."
-            )
+            text = f"Tied rows stay together, which moved a cut in {counted(n_moved, 'group')}."
+            notes.append(Note(text, "ties-moved-cut", columns=columns))
         if self.has_nameless_group:
-            notes.append(f"The rows with no {self.group!r} form a group of their own.")
+            text = f"The rows with no {self.group!r} form a group of their own."
+            notes.append(Note(text, "group-missing", columns=columns))
         return notes
 
 

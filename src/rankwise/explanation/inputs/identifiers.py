@@ -1,5 +1,6 @@
-"""Columns that name the rows, and so cannot describe them."""
+"""Which columns can describe a row. Identifiers cannot, and nor can lists or records."""
 
+from rankwise.explanation.inputs.roles import Roles
 import re
 
 import polars as pl
@@ -9,7 +10,7 @@ from rankwise.reading.cells.text import is_text
 _ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
 _ORDER_WORDS = {"rank", "position", "place", "year", "age", "score"}
 _FEWEST_ROWS_IN_A_RUN = 20
-_RUN_SEEN = 0.99  # Of a run, the least that a large sample of it spans.
+_RUN_SEEN = 0.99  # A large sample of consecutive numbers spans at least this share of them.
 
 
 def identifies_rows(column: pl.Series, n_rows: int) -> bool:
@@ -31,3 +32,22 @@ def identifies_rows(column: pl.Series, n_rows: int) -> bool:
     else:
         is_run = _RUN_SEEN * n_rows <= span <= n_rows
     return is_run and _ORDER_WORDS.isdisjoint(words) and known.n_unique() == len(known)
+
+
+def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
+    """The columns that a model may learn from: those that will be the attributes."""
+    usable = [name for name in roles.attributes if is_usable(frame[name].dtype)]
+    return [
+        name
+        for name in usable
+        if name in roles.wanted or not identifies_rows(frame[name], frame.height)
+    ]
+
+
+def is_usable(dtype: pl.DataType) -> bool:
+    """Whether conditions can be made on a column of this type."""
+    return dtype.is_numeric() or isinstance(
+        dtype, pl.String | pl.Enum | pl.Boolean | pl.Date | pl.Datetime
+    )
+
+

@@ -1,5 +1,6 @@
 """The ranking to explain: a score, a rank, or the order of the rows."""
 
+from rankwise.core.notes import Note
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -35,9 +36,9 @@ class Ranking:
         return places if self.kind == "score" else -places
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         assumed = "No `score` or `rank` was given, so the first row is taken as the top."
-        return [assumed] if self.kind == "position" else []
+        return [Note(assumed, "ranked-by-row-order")] if self.kind == "position" else []
 
     def __str__(self) -> str:
         if self.source or self.kind == "position":

@@ -1,57 +1,49 @@
-"""From the caller's data to a `Study`: of the whole table if it is small, or else of a stream."""
+"""Open the caller's data. A small table is read whole, and a large one is left for streaming."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rankwise.core.options import as_names
-from rankwise.core.progress import Progress
-from rankwise.explanation.ends import sample
-from rankwise.explanation.inputs.options import Question
+from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.inputs.ranking import check_aligned, read_ranking
+from rankwise.explanation.inputs.roles import ColumnOptions
 from rankwise.explanation.inputs.settings import Settings
-from rankwise.explanation.inputs.table import Study
+from rankwise.explanation.inputs.table import LargeTable, ModelRequest, RankedTable
 from rankwise.explanation.inputs.target import read_target
 from rankwise.reading.batches.opening import open_table
 from rankwise.reading.table import Table
 
 
-def load_study(
-    data: Any, question: Question, settings: Settings, scheduler: Any, progress: Progress
-) -> Study:
-    check_aligned(data, score=question.score, rank=question.rank)
+def read_inputs(
+    data: Any, options: ColumnOptions, settings: Settings, scheduler: Any
+) -> RankedTable | LargeTable:
+    """Open `data`, and find the columns that the `options` name."""
+    check_aligned(data, score=options.score, rank=options.rank)
     table = open_table(
         data,
-        text=as_names(question.id),
-        strict=[question.given] if isinstance(question.given, str) else [],
+        text=as_names(options.id),
+        strict=[options.ranked_by] if isinstance(options.ranked_by, str) else [],
         scheduler=scheduler,
-        few_rows=sample.MAX_MIDDLE,
-        whole_for=_need_for_every_row(question, settings),
+        few_rows=limits.MAX_MIDDLE,
+        whole_for=_reason_to_hold_every_row(options, settings),
     )
-    if isinstance(table, Table):
-        study = _of_table(table, question, settings)
-    else:
-        from rankwise.explanation.ends.streaming.passes import stream
+    if not isinstance(table, Table):
+        return LargeTable(table, options.roles(table.columns, settings.bins), settings)
+    frame = table.frame.clone()  # The caller may change theirs later. No data is copied.
+    roles = options.roles(frame.columns, settings.bins)
+    ranking = read_ranking(frame, roles.kind, roles.ranked_by, options.ranked_by)
+    target = None if roles.target is None else read_target(frame[roles.target], roles.positive)
+    roles.check_types(frame)
+    notes = table.notes + (target.notes if target else ())
+    request = ModelRequest(options.model, data) if options.needs_model else None
+    return RankedTable(frame, ranking, roles, settings, target, notes, request)
 
-        plan = question.plan(table.columns, settings)
-        study = table.attempt(lambda source: stream(source, plan, progress))
-    study.roles.check_types(study.frame)
-    return replace(study, notes=study.notes + (study.target.notes if study.target else ()))
 
-
-def _need_for_every_row(question: Question, settings: Settings) -> str | None:
-    """The option, if any, that a stream cannot serve."""
-    if question.needs_model:
+def _reason_to_hold_every_row(options: ColumnOptions, settings: Settings) -> str | None:
+    """The option, if there is one, that cannot work on a streamed table."""
+    if options.needs_model:
         return "Ranking by a model"
-    if question.given is not None and not np.isscalar(question.given):
+    if options.ranked_by is not None and not np.isscalar(options.ranked_by):
         return "Ranking by an array"
     return 'Searching for sizes with `top="auto"`' if any(settings.auto) else None
-
-
-def _of_table(table: Table, question: Question, settings: Settings) -> Study:
-    frame = table.frame.clone()  # Held for later, out of the caller's reach. No data is copied.
-    plan = question.plan(frame.columns, settings)
-    ranking = read_ranking(frame, plan.kind, plan.ranked_by, question.given)
-    target = None if plan.target is None else read_target(frame[plan.target], plan.positive)
-    return Study(frame, ranking, plan.roles, settings, target, table.notes)

@@ -1,13 +1,15 @@
-"""Which column plays which part."""
+"""Which column plays which role: as the caller says it, and then as the table spells it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.options import as_names
+from rankwise.explanation.inputs.ranking import Kind
 from rankwise.explanation.inputs.settings import Bins
 from rankwise.reading.layout.names import find_column
 
@@ -16,13 +18,17 @@ from rankwise.reading.layout.names import find_column
 class Roles:
     """The columns that the options name, as the table spells them."""
 
+    kind: Kind
+    ranked_by: str | None  # None if an array, a model or the order of the rows is the ranking.
+    target: str | None
+    positive: Any  # The value of the target that should come first, as the caller gave it.
     id: str | None
     group: str | None
-    attributes: list[str]
+    attributes: list[str]  # The columns that may describe a row.
     categorical: set[str]
     wanted: set[str]  # Asked for by name, so never skipped as an identifier.
     bins: dict[str, Bins]  # For each attribute.
-    binned: list[str]  # Those that `bins` names.
+    binned: list[str]  # The attributes that `bins` names.
 
     def check_types(self, frame: pl.DataFrame) -> None:
         if self.group is not None:
@@ -34,48 +40,88 @@ class Roles:
                 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions:
+    """The options of `explain` that name columns, or that take the place of a column."""
+
+    score: Any
+    rank: Any
+    model: Any
+    target: str | None
+    positive: Any
+    id: str | None
+    group: str | None
+    columns: Any
+    exclude: Any
+    categorical: Any
+
+    def __post_init__(self) -> None:
+        if self.score is not None and self.rank is not None:
+            raise InputError("Give `score` (high is the top) or `rank` (low is the top), not both.")
+        if self.model is not None and self.ranked_by is not None:
+            raise InputError(f"Give `model` or `{self.kind}`, not both: each is a ranking.")
+        if self.positive is not None and self.target is None and self.model is None:
+            raise InputError(
+                "`positive` is a value of the outcome, so name that column in `target`."
+            )
+
+    @property
+    def ranked_by(self) -> Any:
+        """The score or the rank: a column's name, an array or None."""
+        return self.score if self.rank is None else self.rank
+
+    @property
+    def kind(self) -> Kind:
+        return "position" if self.ranked_by is None else "score" if self.rank is None else "rank"
+
+    @property
+    def needs_model(self) -> bool:
+        return self.ranked_by is None and (self.model is not None or self.target is not None)
+
+    def roles(self, names: list[str], bins: int | Mapping[str, Bins] | None) -> Roles:
+        """Find the columns in a table that has these `names`."""
+        exact = set(names)
+
+        def find_one(option: str, given: Any) -> str | None:
+            return None if given is None else find_column(given, names, option=option)
+
+        def find_all(option: str, given: Any) -> list[str]:
+            return [
+                one if type(one) is str and one in exact else find_column(one, names, option=option)
+                for one in as_names(given)
+            ]
+
+        ranked_by = find_one(self.kind, self.ranked_by if np.isscalar(self.ranked_by) else None)
+        target = find_one("target", self.target)
+        id, group = find_one("id", self.id), find_one("group", self.group)
+        chosen = set(find_all("columns", self.columns))
+        categorical = set(find_all("categorical", self.categorical))
+        left_out = {ranked_by, target, id, group, *find_all("exclude", self.exclude)}
+        allowed = (exact if self.columns is None else chosen) - left_out
+        attributes = [name for name in names if name in allowed]
+        binned: dict[str, Bins] = {}
+        if isinstance(bins, Mapping):
+            binned = dict(zip(find_all("bins", bins), bins.values(), strict=True))
+            bins = None
+        if unused := [name for name in binned if name not in allowed]:
+            raise InputError(f"`bins` names {unused[0]!r}, which is not used to describe the rows.")
+        return Roles(
+            kind=self.kind,
+            ranked_by=ranked_by,
+            target=target,
+            positive=self.positive,
+            id=id,
+            group=group,
+            attributes=attributes,
+            categorical=categorical,
+            wanted=chosen | categorical | set(binned),
+            bins={name: binned.get(name, bins) for name in attributes},
+            binned=list(binned),
+        )
+
+
 def check_group(column: pl.Series) -> None:
     if column.dtype.is_nested() or column.dtype.is_object():
         raise InputError(
             f"`group` needs one plain value a row, which {column.name!r} does not hold."
         )
-
-
-def assign_roles(
-    names: list[str],
-    reserved: list[str | None],
-    *,
-    id: str | None,
-    group: str | None,
-    columns: Any,
-    exclude: Any,
-    categorical: Any,
-    bins: int | Mapping[str, Bins] | None,
-) -> Roles:
-    """The `reserved` columns, such as the score and the target, describe no row."""
-    exact = set(names)
-
-    def find(option: str, given: Any) -> list[str]:
-        return [
-            name if type(name) is str and name in exact else find_column(name, names, option=option)
-            for name in as_names(given)
-        ]
-
-    id = None if id is None else find_column(id, names, option="id")
-    group = None if group is None else find_column(group, names, option="group")
-    chosen = set(find("columns", columns))
-    categories = set(find("categorical", categorical))
-    left_out = {*reserved, id, group, *find("exclude", exclude)}
-    attributes = [n for n in names if n not in left_out and (columns is None or n in chosen)]
-
-    binned: dict[str, Bins] = {}
-    if isinstance(bins, Mapping):
-        binned = dict(zip(find("bins", bins), bins.values(), strict=True))
-        used = set(attributes)
-        for name in binned:
-            if name not in used:
-                raise InputError(f"`bins` names {name!r}, which is not used to describe the rows.")
-        bins = None
-    bins_of = {name: binned.get(name, bins) for name in attributes}
-    wanted = chosen | categories | set(binned)
-    return Roles(id, group, attributes, categories, wanted, bins_of, list(binned))

@@ -10,12 +10,13 @@ from typing import Any
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.options import is_number
-from rankwise.explanation.ends.sizes import Size
 from rankwise.rules.measures import MEASURES, Thresholds
 
+MAX_MIDDLE = 60_000  # Rows between the ends. A longer middle is sampled.
 MAX_BINS = 1_000
 MAX_EDGES = 500_000  # Of all the columns together.
 
+Size = int | float | None  # Of an end: rows, a share, or the default.
 Bins = int | Sequence[Any] | None  # A count, edges, or the best interval for each end.
 
 
@@ -79,7 +80,7 @@ class Settings:
 
 
 def abridged(bins: Bins | dict[str, Bins]) -> str:
-    """As Python prints them, but for the middle of a very long list of edges."""
+    """As Python prints them, but without the middle of a very long list of edges."""
     if isinstance(bins, dict):
         return "{" + ", ".join(f"{name!r}: {abridged(one)}" for name, one in bins.items()) + "}"
     if isinstance(bins, Sequence) and len(bins) > MAX_BINS:
@@ -117,7 +118,7 @@ def _check_threshold(option: str, value: Any, highest: float) -> float:
 def _check_alpha(alpha: Any) -> float:
     if is_number(alpha, Real) and 0 < alpha < 1:
         return float(alpha)
-    raise InputError(f"`alpha={alpha!r}` is out of range: give a chance such as `alpha=0.05`.")
+    raise InputError(f"`alpha={alpha!r}` is out of range: give a probability such as `alpha=0.05`.")
 
 
 def _check_seed(seed: Any) -> int:
@@ -125,7 +126,7 @@ def _check_seed(seed: Any) -> int:
         return secrets.randbits(31)
     if is_number(seed, Integral) and 0 <= seed < 2**32:
         return int(seed)
-    raise InputError(f"`random_state={seed!r}` is no seed. Give a whole number from 0.")
+    raise InputError(f"`random_state={seed!r}` is not a seed. Give a whole number from 0.")
 
 
 def _check_limit(option: str, value: Any) -> int | None:

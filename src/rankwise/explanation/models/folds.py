@@ -34,10 +34,10 @@ class Folds:
 def make_folds(
     features: pl.DataFrame, target: Target, groups: pl.Series | None, random_state: int
 ) -> Folds:
-    """Deal units to the folds in order of their mean outcome, which stratifies them.
+    """Assign units to the folds in turn, in order of their mean outcome, which stratifies them.
 
     A unit is a group. With no groups it is a row with its copies, so that none is scored by a model
-    that saw its twin. Common rows are dealt one by one, or no model could learn what they show.
+    that saw a copy of it. Very common rows are assigned one by one, or no model could learn them.
     """
     rows = np.flatnonzero(~np.isnan(target.values))
     if len(rows) < _FEWEST_ROWS:

@@ -1,5 +1,6 @@
 """One number a row from a fitted model."""
 
+from rankwise.core.notes import Note
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def choose_scale(scales: Floats) -> Floats:
     return np.array(margin if by_margin else probability)
 
 
-def find_class(model: Any, target: Target | None, positive: Any) -> tuple[int | None, list[str]]:
+def find_class(model: Any, target: Target | None, positive: Any) -> tuple[int | None, list[Note]]:
     """The place in `classes_` of the class to rank first, and a note if that is a guess."""
     if not hasattr(model, "classes_"):
         if positive is not None and target is None:
@@ -61,10 +62,10 @@ def find_class(model: Any, target: Target | None, positive: Any) -> tuple[int | 
         )
     ranked = f"Rows are ranked by the model's score for its class {value_text(classes[1])}"
     if wanted is not None:
-        return 1, [f"{ranked}, which is taken to mean {wanted!r}."]
+        return 1, [Note(f"{ranked}, which is taken to mean {wanted!r}.", "class-assumed")]
     if classes == [0, 1]:
         return 1, []
-    return 1, [f"{ranked}. For the other, give `positive={value_text(classes[0])!r}`."]
+    return 1, [Note(f"{ranked}. For the other, give `positive={value_text(classes[0])!r}`.", "class-assumed")]
 
 
 def _any_score(model: Any, X: Any) -> Any:

@@ -1,5 +1,8 @@
 """The first step of YRank: a model scores the rows, and those scores are the ranking."""
 
+from rankwise.core.notes import Note
+from rankwise.explanation.inputs.identifiers import feature_names
+from rankwise.explanation.inputs.table import ModelRequest, RankedTable
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,46 +35,36 @@ class Scored:
     model: Any  # The user's fitted model, or ours, fitted on all rows with 1 for the positive.
     label: str
     trained: bool
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
-def score_rows(
-    frame: pl.DataFrame,
-    original: Any,
-    features: list[str],
-    categorical: set[str],
-    *,
-    model: Any,
-    target: Target | None,
-    positive: Any,
-    groups: pl.Series | None,
-    random_state: int,
-    progress: Progress,
-) -> Scored:
-    """Score each row with a fitted `model`, or train one on `target` and score out of fold.
-
-    `frame` is the typed table, and `original` what the user gave, for models that need it as it is.
-    """
+def score_rows(table: RankedTable, request: ModelRequest, progress: Progress) -> Scored:
+    """Score each row with a fitted model, or train one on the target and score out of fold."""
+    frame, target, groups = table.frame, table.target, table.groups
+    model, original, random_state = request.model, request.data, table.settings.random_state
+    features = feature_names(frame, table.roles)
     if _is_fitted(model):
-        return _apply(model, frame, original, features, target, positive)
+        return _apply(model, frame, original, features, target, table.roles.positive)
     if target is None:
         raise InputError(
             "Training a `model` needs an outcome to learn. Name its column with `target`, or give "
             "a model that is already fitted."
         )
-    table = _learnable(frame, features)
-    codes = sorted(categorical.intersection(table.columns))
+    learnable = _learnable(frame, features)
+    codes = sorted(table.roles.categorical.intersection(learnable.columns))
     recipe = choose_recipe(model, target, codes, random_state)
-    folds = make_folds(table, target, groups, random_state)
-    X = _columns(frame, original, table.columns) if recipe.raw else table
-    with _running(recipe.label, "be trained on", table.columns) as caught, threadpool_limits(1):
+    folds = make_folds(learnable, target, groups, random_state)
+    X = _columns(frame, original, learnable.columns) if recipe.raw else learnable
+    with _running(recipe.label, "be trained on", learnable.columns) as caught, threadpool_limits(1):
         scores, fitted = _cross_fit(recipe, X, target, folds, progress)
 
     notes = []
     if groups is not None and not folds.by_group:
-        notes.append("The rows with an outcome are all in one group, so the folds ignore `group`.")
+        text = "The rows with an outcome are all in one group, so the folds ignore `group`."
+        notes.append(Note(text, "folds-ignore-group", columns=[groups.name]))
     if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
-        notes.append(f"The {recipe.label} stopped before it converged, so its scores may be rough.")
+        text = f"The {recipe.label} stopped before it converged, so its scores may be rough."
+        notes.append(Note(text, "model-not-converged"))
     return Scored(scores, fitted, recipe.label, True, tuple(notes))
 
 
@@ -119,10 +112,11 @@ def _apply(
     with _running(label, "score", names), threadpool_limits(1):
         scores = choose_scale(read_scales(model, X, place))
     if target is not None:
-        notes.append(
-            f"The {label} came fitted. If it was trained on these rows, it will foretell "
+        text = (
+            f"The {label} was already fitted. If it was trained on these rows, it will predict "
             f"{target.name!r} less well on new ones."
         )
+        notes.append(Note(text, "model-already-fitted", columns=[target.name]))
     return Scored(scores, model, label, False, tuple(notes))
 
 

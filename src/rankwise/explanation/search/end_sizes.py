@@ -1,20 +1,24 @@
-"""The paper's search over the sizes of the ends, judged on significant rules.
+"""The paper's search over the sizes of the ends: cut, bin and search again at each size.
 
-Counting all rules would favour tiny ends, where chance alone makes many.
+Sizes are compared by their significant rules. Counting all rules would favour tiny ends, where
+chance alone makes many.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import counted
-from rankwise.explanation.ends.sizes import Size
-from rankwise.explanation.inputs.table import Study
-from rankwise.report.content import EndSize
+from rankwise.explanation.binning.columns import bin_columns
+from rankwise.explanation.ends.cut import cut_ends
+from rankwise.explanation.inputs.settings import Size
+from rankwise.explanation.inputs.table import LargeTable, RankedTable
+from rankwise.explanation.search.findings import search_rules
+from rankwise.explanation.search.work_limit import check_width
 
 AUTO_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 1 / 3)
 CURVE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
@@ -22,56 +26,72 @@ _LONGEST = 2  # As in the paper's comparison of sizes.
 _MOST_RULES = 2_000_000
 
 
-class Yield(NamedTuple):
+@dataclass(frozen=True)
+class EndSize:
+    """What equal ends of some size give, with rules of up to two conditions."""
+
+    share: float  # Of the rows, in each end.
+    n_rules: int
     n_significant: int
-    strength: float  # Minus the smallest p_adjusted, to part equals.
+
+
+@dataclass(frozen=True, order=True)
+class _Trial:
+    """What one pair of sizes gives. The better trial compares as greater."""
+
+    n_significant: int
+    strength: float  # Minus the smallest p_adjusted, which breaks ties.
     n_rules: int
 
 
-def choose_sizes(study: Study, progress: Progress) -> Study:
-    """Settle each size that is "auto". Every p-value then pays for all the pairs tried."""
-    given = study.settings
-    if not any(given.auto):
-        return study
-    sizes = given.top, given.bottom
-    choices = (
-        AUTO_SHARES if auto else [size] for auto, size in zip(given.auto, sizes, strict=True)
-    )
-    pairs = list(product(*choices))
-    study = replace(study, settings=replace(given, n_sizes_tried=len(pairs)))
-    yields = {}
+def choose_end_sizes(
+    table: RankedTable | LargeTable, progress: Progress
+) -> RankedTable | LargeTable:
+    """Choose each size that is "auto". Every p-value is then corrected for the pairs tried."""
+    given = table.settings
+    if isinstance(table, LargeTable) or not any(given.auto):
+        return table
+    tops = AUTO_SHARES if given.auto[0] else [given.top]
+    bottoms = AUTO_SHARES if given.auto[1] else [given.bottom]
+    pairs = list(product(tops, bottoms))
+    table = replace(table, settings=replace(given, n_sizes_tried=len(pairs)))
+    trials = {}
     for k, (top, bottom) in enumerate(pairs):
         progress("Trying sizes of the ends", k / len(pairs))
-        if (found := _yield_at(study, top, bottom)) and found.n_significant:
-            yields[top, bottom] = found
-    if not yields:
-        note = "No size of the ends gives a significant rule, so they have the default size."
-        return replace(study, notes=(*study.notes, note))
-    top, bottom = max(yields, key=yields.__getitem__)
-    note = (
+        if (trial := _try_sizes(table, top, bottom)) and trial.n_significant:
+            trials[top, bottom] = trial
+    if not trials:
+        text = "No size of the ends gives a significant rule, so they have the default size."
+        return table.with_note(Note(text, "end-sizes-default"))
+    top, bottom = max(trials, key=trials.__getitem__)
+    text = (
         f"Of {len(pairs)} pairs of sizes, these ends give the most significant rules of up to two "
-        f"conditions: {counted(yields[top, bottom].n_significant, 'rule')}. The p-values pay for "
-        "that search."
+        f"conditions: {counted(trials[top, bottom].n_significant, 'rule')}. The p-values are "
+        "corrected for that search."
     )
-    settings = replace(study.settings, top=top, bottom=bottom)
-    return replace(study, settings=settings, notes=(*study.notes, note))
+    table = replace(table, settings=replace(table.settings, top=top, bottom=bottom))
+    return table.with_note(Note(text, "end-sizes-chosen"))
 
 
-def rules_by_size(study: Study) -> list[EndSize]:
-    found = {share: _yield_at(study, share, share) for share in CURVE_SHARES}
-    return [
-        {"share": share, "n_rules": one.n_rules, "n_significant": one.n_significant}
-        for share, one in found.items()
-        if one
-    ]
+def rules_by_size(table: RankedTable) -> tuple[EndSize, ...]:
+    """The curve that the report draws."""
+    trials = {share: _try_sizes(table, share, share) for share in CURVE_SHARES}
+    return tuple(EndSize(share, t.n_rules, t.n_significant) for share, t in trials.items() if t)
 
 
-def _yield_at(study: Study, top: Size, bottom: Size) -> Yield | None:
-    longest = min(study.settings.max_length or _LONGEST, _LONGEST)
-    changes = {"max_length": longest, "max_rules": _MOST_RULES, "measure": "leverage"}
-    study = replace(study, settings=replace(study.settings, top=top, bottom=bottom, **changes))  # type: ignore[arg-type]
+def _try_sizes(table: RankedTable, top: Size, bottom: Size) -> _Trial | None:
+    settings = replace(
+        table.settings,
+        top=top,
+        bottom=bottom,
+        max_length=min(table.settings.max_length or _LONGEST, _LONGEST),
+        max_rules=_MOST_RULES,
+        measure="leverage",
+    )
     try:
-        p = study.search(study.cut()).rules.p_adjusted
+        cut = cut_ends(replace(table, settings=settings))
+        check_width(cut)
+        p = search_rules(bin_columns(cut)).rules.p_adjusted
     except InputError:  # Such as ends that overlap, or that hold no row.
         return None
-    return Yield(int(np.count_nonzero(p <= study.settings.alpha)), -p.min(initial=1), len(p))
+    return _Trial(int(np.count_nonzero(p <= settings.alpha)), -p.min(initial=1), len(p))

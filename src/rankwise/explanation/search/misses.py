@@ -6,12 +6,14 @@ from decimal import ROUND_FLOOR, Context
 
 from rankwise.core.wording import percent
 from rankwise.explanation.binning.candidates import Candidate
-from rankwise.explanation.ends.sizes import END_NAMES
+from rankwise.rules.rule import END_NAMES
+from rankwise.core.notes import Note
+from rankwise.explanation.search.sorting import sort_rules
 from rankwise.explanation.search.significance import Test
 from rankwise.explanation.search.space import build_space, searchable
 from rankwise.explanation.search.strongest import search
 from rankwise.rules.measures import Thresholds
-from rankwise.rules.rule_list import Rules
+from rankwise.rules.rule_list import RuleList
 
 N_MISSES = 3
 _MOST_CONDITIONS = 200
@@ -24,7 +26,7 @@ def nearest_misses(
     sizes: tuple[int, int],
     max_length: int | None,
     test: Test,
-) -> Rules:
+) -> RuleList:
     """The rules of highest leverage for one end, with no thresholds, among its best conditions."""
     best = heapq.nlargest(
         _MOST_CONDITIONS,
@@ -36,29 +38,32 @@ def nearest_misses(
     longest = min(max_length or _LONGEST, _LONGEST)
     space = build_space(best, sizes)
     found = search(space, anything, max_length=longest, max_rules=N_MISSES)
-    return test.judge(Rules.ranked(found.batches, [c.condition for c in best], sizes), space)
+    return test.judge(sort_rules(found.batches, [c.condition for c in best], sizes), space)
 
 
-def describe_misses(misses: Rules, end: int, thresholds: Thresholds) -> str:
+def describe_misses(misses: RuleList, end: int, thresholds: Thresholds) -> Note:
     name = END_NAMES[end]
     if not len(misses):
-        return (
+        text = (
             f"No rule passes for the {name}: nothing is more common there than in the "
             f"{END_NAMES[1 - end]}."
         )
-    nearest = misses.to_frame().row(0, named=True)
+        return Note(text, "no-rule-passes")
+    nearest = next(iter(misses))
     needs = []
-    if misses.counts[end, 0] < thresholds.min_counts[end]:
-        needs.append(f"`min_coverage={_round_down(nearest[f'coverage_{name}'])}`")
+    if nearest.counts[end] < thresholds.min_counts[end]:
+        needs.append(f"`min_coverage={_round_down(nearest.coverage(end))}`")
     if misses.gains()[0] < thresholds.min_gain:
-        needs.append(f"`min_leverage={_round_down(nearest[f'leverage_{name}'])}`")
-    return (
+        needs.append(f"`min_leverage={_round_down(nearest.leverage(end))}`")
+    text = (
         f"No rule passes the full list's thresholds for the {name}. "
-        f"The nearest miss is {nearest['rule']} "
-        f"({percent(nearest['coverage_top'])} of the top, "
-        f"{percent(nearest['coverage_bottom'])} of the bottom): "
+        f"The nearest miss is {nearest} "
+        f"({percent(nearest.coverage(0))} of the top, "
+        f"{percent(nearest.coverage(1))} of the bottom): "
         f"{' with '.join(needs)} would admit it."
     )
+    columns = [name for one in nearest.conditions for name in one.columns]
+    return Note(text, "no-rule-passes", columns=columns)
 
 
 def _round_down(value: float) -> float:

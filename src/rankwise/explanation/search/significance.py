@@ -28,7 +28,7 @@ from rankwise.explanation.search import tails
 from rankwise.explanation.search.space import ConditionRows
 from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import GRID_EDGES
-from rankwise.rules.rule_list import Rules
+from rankwise.rules.rule_list import RuleList
 
 N_RESAMPLES = 200
 _MANY_GROUPS = 30
@@ -96,7 +96,7 @@ class Test:
             n_values = min(bins, n_values)
         return condition.n_choices(n_values + gaps, ordered=False)
 
-    def judge(self, rules: Rules, searched: ConditionRows) -> Rules:
+    def judge(self, rules: RuleList, searched: ConditionRows) -> RuleList:
         """The same rules, found among the `searched` conditions, with their `p_adjusted`."""
         p, sizes = np.empty(len(rules)), self.contrast.sizes
         if sizes.shape[1] == 1:

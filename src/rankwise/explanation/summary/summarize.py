@@ -1,158 +1,166 @@
-"""Measure chosen rules on the sample, and tell each end's story as plain data."""
+"""Choose each end's summary rules and its portrait, and measure them on the whole list."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from rankwise.core.arrays import Mask
+from rankwise.core.arrays import Floats, Mask
+from rankwise.core.kernels import thread_map
+from rankwise.explanation.binning.attributes import LONG
 from rankwise.explanation.binning.candidates import is_categorical
-from rankwise.explanation.ends.rows import Ends
-from rankwise.explanation.ends.sample import MAX_END, draw_sample
+from rankwise.explanation.ends.sample import MAX_END, Sample, draw_sample
 from rankwise.explanation.ends.sizes import MIDDLE
-from rankwise.explanation.inputs.table import Study
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.summary.covering import Covering, Drafting
 from rankwise.explanation.summary.portrait import longest_conjunction
 from rankwise.explanation.summary.significance import Judge
 from rankwise.explanation.summary.tuning import Columns
-from rankwise.report.content import End, Rule, Together
 from rankwise.rules import bitsets
 from rankwise.rules.conditions import Condition, in_reading_order
-from rankwise.rules.rule_list import NO_CONDITION, Rules
-
-_N_LEADING = 5
-_N_STRONGEST = 250
-_N_SCANNED = 20_000
-_N_SLICES = 20
+from rankwise.rules.rule import Rule
 
 
-class Describer:
-    def __init__(self, study: Study, ends: Ends, findings: Findings) -> None:
-        self.findings, self.settings, self.sizes = findings, study.settings, ends.sizes
-        self.names = [attribute.name for attribute in findings.attributes]
-        features, rng = study.frame[self.names], self._rng(0)
-        self.sample = draw_sample(features, study, ends, rng)
-        self.columns = Columns(features, self.sample.rows)
-        self._n_weighed = sum(ends.sizes) + int(ends.between.sum())
-        self.outcomes = None if study.target is None else study.target.values[self.sample.rows]
-        categorical = {a.name for a in findings.attributes if is_categorical(a)}
-        self.few, self.few_columns = self.sample, self.columns
-        if max(ends.sizes) > MAX_END:  # Rules are chosen on these, and then measured on all.
-            self.few = self.sample.thinned((MAX_END, MAX_END, len(self.sample.rows)), rng)
-            self.few_columns = Columns(features, self.few.rows)
-        self.drafting = Drafting.of(self.few, features, study.roles, categorical, rng)
+@dataclass(frozen=True)
+class Shares:
+    """The rows that meet a rule, or any of several rules, compared with an end."""
 
-    def tell(self, end: int) -> End:
-        rules, misses = self.findings.rules, self.findings.misses
-        own = np.flatnonzero(rules.ends == end)
-        judge = Judge(self.sample, self.columns, self.findings.test, end)
-        summary = Covering(self.few, self.few_columns, self.drafting, judge, self.settings).choose()
-        masks = [self.columns.meets_all(rule) for rule in summary]
-        portrait, traits = self._portrait(end)
-        return {
-            "name": "bottom" if end else "top",
-            "size": self.sizes[end],
-            "n_rules": len(own),
-            "n_significant": int(np.count_nonzero(rules.p_adjusted[own] <= self.settings.alpha)),
-            "summary": [self._summary_rule(rule, judge) for rule in summary],
-            "together": self._shares(np.any(masks, axis=0), end) if masks else None,
-            "portrait": portrait,
-            "traits": traits,
-            "leading": rules.take(_unpadded(rules, end, _N_LEADING)).to_dicts(),
-            "misses": misses[end].to_dicts() if end in misses else None,
-        }
+    coverage: float  # Their share of that end,
+    share_all: float  # their share of all rows,
+    precision: float  # and the share of them that lie in that end.
 
-    def profile(self, rule: Rule) -> list[float]:
-        """The share of the rows that meet `rule`, in equal slices of the ranking."""
-        mask, weights = self._mask(rule), self.sample.weights
-        slices = (self.sample.depths * np.clip(len(weights) // 10, 2, _N_SLICES)).astype(int)
-        meeting, everyone = np.bincount(slices, weights * mask), np.bincount(slices, weights)
-        return list(map(float, meeting[everyone > 0] / everyone[everyone > 0]))
 
-    def strongest(self) -> list[Rule]:
-        """The head of the full list for each end, in its order."""
-        rules = self.findings.rules
-        chosen = np.sort([*_unpadded(rules, 0, _N_STRONGEST), *_unpadded(rules, 1, _N_STRONGEST)])
-        found = rules.take(chosen).to_dicts()
-        return found if self.outcomes is None else [r | self._outcome(self._mask(r)) for r in found]
+@dataclass(frozen=True)
+class SampledTable:
+    """The sample with its cells, which stands for the whole list when a rule is measured."""
 
-    def _mask(self, rule: Rule) -> Mask:
-        return self.columns.meets_all([Condition.from_state(plain) for plain in rule["conditions"]])
+    sample: Sample
+    columns: Columns
+    names: list[str]  # Of the attributes, in the order of the table.
+    sizes: tuple[int, int]  # Of the ends.
+    n_rows: int  # How many rows the sample stands for.
+    outcomes: Floats | None
 
-    def _rng(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.settings.random_state, purpose])
+    def shares(self, mask: Mask, end: int) -> Shares:
+        counts = self._counts(mask)
+        meeting = counts[0] + counts[1] + counts[MIDDLE] * self.sample.weights[-1]
+        own = counts[end]
+        return Shares(own / self.sizes[end], float(meeting / self.n_rows), float(own / meeting))
+
+    def measured(self, conditions: Sequence[Condition], end: int, p_adjusted: float) -> Rule:
+        """The rule of these conditions, with its figures."""
+        mask = self.columns.meets_all(conditions)
+        top, bottom, _ = self._counts(mask)
+        shares = self.shares(mask, end)
+        return Rule(
+            end,
+            tuple(in_reading_order(conditions, self.names)),
+            (top, bottom),
+            self.sizes,
+            float(p_adjusted),
+            share_all=shares.share_all,
+            precision=shares.precision,
+            outcome_rate=self.outcome_rate(conditions),
+        )
+
+    def outcome_rate(self, conditions: Sequence[Condition]) -> float | None:
+        """The mean outcome of the rows that meet the conditions. None without a target."""
+        if self.outcomes is None:
+            return None
+        known = self.columns.meets_all(conditions) & np.isfinite(self.outcomes)
+        if not known.any():
+            return math.nan
+        return float(np.average(self.outcomes[known], weights=self.sample.weights[known]))
 
     def _counts(self, mask: Mask) -> list[int]:
         """In the top, the bottom and the middle, which the sample holds in that order."""
         return [int(np.count_nonzero(side)) for side in np.split(mask, np.cumsum(self.sizes))]
 
-    def _shares(self, mask: Mask, end: int) -> Together:
-        counts = self._counts(mask)
-        own, meeting = counts[end], counts[0] + counts[1] + counts[MIDDLE] * self.sample.weights[-1]
-        return {
-            "coverage": own / self.sizes[end],
-            "share_all": float(meeting / self._n_weighed),
-            "precision": float(own / meeting),
-        }
 
-    def _rule(self, conditions: Sequence[Condition], end: int, p_adjusted: float) -> Rule:
-        conditions = in_reading_order(conditions, self.names)
-        mask = self.columns.meets_all(conditions)
-        counts = np.array(self._counts(mask))
-        rule = Rules.single(conditions, end, counts, self.sizes, p_adjusted).to_dicts()[0]
-        shares = self._shares(mask, end)
-        rule |= {"share_all": shares["share_all"], "precision": shares["precision"]}
-        return rule | self._outcome(mask)
+@dataclass(frozen=True)
+class EndSummary:
+    rules: tuple[Rule, ...]  # At most ten, in the order chosen.
+    together: Shares | None  # Of the rows that meet any of them. None if there is no rule.
+    portrait: Rule | None
+    traits: tuple[Rule, ...]  # The portrait's conditions, each as a rule, strongest first.
 
-    def _outcome(self, mask: Mask) -> dict[str, float | None]:
-        if self.outcomes is None:
-            return {}
-        known = mask & np.isfinite(self.outcomes)
-        rate = (
-            np.average(self.outcomes[known], weights=self.sample.weights[known])
-            if known.any()
-            else None
+
+@dataclass(frozen=True)
+class Summary:
+    findings: Findings
+    sampled: SampledTable
+    chosen_on: Columns  # The rows on which the rules were chosen: the sample, or a part of it.
+    ends: tuple[EndSummary, EndSummary]
+
+
+def summarize(findings: Findings) -> Summary:
+    table, ends = findings.cut.table, findings.cut.ends
+    attributes, settings = findings.binned.attributes, findings.settings
+    names = [attribute.name for attribute in attributes]
+    features, rng = table.frame[names], np.random.default_rng([settings.random_state, 0])
+    sample = draw_sample(features, table, ends, rng)
+    sampled = SampledTable(
+        sample,
+        Columns(features, sample.rows),
+        names,
+        ends.sizes,
+        n_rows=sum(ends.sizes) + int(ends.between.sum()),
+        outcomes=None if table.target is None else table.target.values[sample.rows],
+    )
+    few, chosen_on = sample, sampled.columns
+    if max(ends.sizes) > MAX_END:  # Rules are chosen on fewer rows, and then measured on all.
+        few = sample.thinned((MAX_END, MAX_END, len(sample.rows)), rng)
+        chosen_on = Columns(features, few.rows)
+    categorical = {attribute.name for attribute in attributes if is_categorical(attribute)}
+    drafting = Drafting.of(few, features, table.roles, categorical, rng)
+
+    def summarize_end(end: int) -> EndSummary:
+        judge = Judge(sample, sampled.columns, findings.test, end)
+        chosen = Covering(few, chosen_on, drafting, judge, settings).choose()
+        masks = [sampled.columns.meets_all(conditions) for conditions in chosen]
+        portrait, traits = _portrait(findings, sampled, end)
+        return EndSummary(
+            tuple(map(partial(_summary_rule, findings, sampled, judge), chosen)),
+            sampled.shares(np.any(masks, axis=0), end) if masks else None,
+            portrait,
+            traits,
         )
-        return {"outcome_rate": None if rate is None else float(rate)}
 
-    def _summary_rule(self, conditions: list[Condition], judge: Judge) -> Rule:
-        stability = judge.stability(conditions, self.settings.alpha, self._rng(1))
-        return self._rule(conditions, judge.end, judge.p_adjusted(conditions)) | {
-            "stability": stability
-        }
-
-    def _portrait(self, end: int) -> tuple[Rule | None, list[Rule]]:
-        """Its `p_adjusted` is that of its weakest condition."""
-        test, size, other = self.findings.test, self.sizes[end], self.sizes[1 - end]
-        common = [c for c in self.findings.candidates if c.usable[end] and 2 * c.counts[end] > size]
-        common.sort(key=lambda c: c.counts[1 - end] * size - c.counts[end] * other)
-        traits: list[tuple[Condition, float, Any]] = []
-        for candidate in common:
-            mask = candidate.mask()
-            p = test.p_value(mask, end) * test.price([test.choices(candidate.condition)])
-            if p <= self.settings.alpha:
-                own = mask[self.sizes[0] :] if end else mask[: self.sizes[0]]
-                traits.append((candidate.condition, p, bitsets.pack(own[None])))
-        if not traits:
-            return None, []
-        sets = np.concatenate([bits for _, _, bits in traits])
-        chosen = [traits[k][:2] for k in longest_conjunction(sets, size)]
-        conditions, p_values = zip(*chosen, strict=True)
-        portrait = self._rule(conditions, end, max(p_values))
-        return portrait, [self._rule([condition], end, p) for condition, p in chosen]
+    with thread_map(min(settings.n_threads, 2) if sum(ends.sizes) >= LONG else 1) as each:
+        top, bottom = each(summarize_end, (0, 1))
+    return Summary(findings, sampled, chosen_on, (top, bottom))
 
 
-def _unpadded(rules: Rules, end: int, most: int) -> list[int]:
-    """The first rules of `end`, but for those that only add idle conditions to an earlier one."""
-    seen: dict[tuple[int, ...], list[set[int]]] = {}
-    found: list[int] = []
-    for r in np.flatnonzero(rules.ends == end)[:_N_SCANNED].tolist():
-        members = set(rules.members[r].tolist()) - {NO_CONDITION}
-        alike = seen.setdefault(tuple(rules.counts[:, r].tolist()), [])
-        if not any(shorter < members for shorter in alike):
-            alike.append(members)
-            found.append(r)
-            if len(found) == most:
-                break
-    return found
+def _summary_rule(
+    findings: Findings, sampled: SampledTable, judge: Judge, conditions: list[Condition]
+) -> Rule:
+    rng = np.random.default_rng([findings.settings.random_state, 1])
+    rule = sampled.measured(conditions, judge.end, judge.p_adjusted(conditions))
+    return replace(rule, stability=judge.stability(conditions, findings.settings.alpha, rng))
+
+
+def _portrait(
+    findings: Findings, sampled: SampledTable, end: int
+) -> tuple[Rule | None, tuple[Rule, ...]]:
+    """An end's portrait and its traits. Its `p_adjusted` is that of its weakest condition."""
+    test, sizes = findings.test, sampled.sizes
+    size, other = sizes[end], sizes[1 - end]
+    every = findings.binned.all_candidates
+    common = [c for c in every if c.usable[end] and 2 * c.counts[end] > size]
+    common.sort(key=lambda c: c.counts[1 - end] * size - c.counts[end] * other)
+    conditions, p_values, sets = [], [], []
+    for candidate in common:
+        mask = candidate.mask()
+        p = test.p_value(mask, end) * test.price([test.choices(candidate.condition)])
+        if p <= findings.settings.alpha:
+            conditions.append(candidate.condition)
+            p_values.append(p)
+            sets.append(bitsets.pack((mask[sizes[0] :] if end else mask[: sizes[0]])[None]))
+    if not conditions:
+        return None, ()
+    chosen = longest_conjunction(np.concatenate(sets), size)
+    traits = tuple(sampled.measured([conditions[k]], end, p_values[k]) for k in chosen)
+    weakest = max(trait.p_adjusted for trait in traits)
+    return sampled.measured([conditions[k] for k in chosen], end, weakest), traits

@@ -5,6 +5,7 @@ outermost scores, with a count in place of the rows that tie with the last one, 
 merge of batches. The counts of the scores that survive are exact.
 """
 
+from rankwise.core.notes import Note
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,7 +18,7 @@ from rankwise.explanation.ends.sizes import (
     MIDDLE,
     OUTSIDE,
     TOP,
-    Census,
+    RowCounts,
     Counts,
     Ties,
     score_changes,
@@ -36,7 +37,7 @@ class Bounds:
     bottom: pl.Series
     high_is_top: bool
     sizes: Counts
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def beyond(self, score: pl.Expr) -> pl.Expr:
         """A test that every row of the ends passes, whatever its group."""
@@ -59,14 +60,14 @@ class Bounds:
 
 
 def find_bounds(
-    source: Source, keys: Keys, census: Census, wanted: Counts, progress: Progress
+    source: Source, keys: Keys, row_counts: RowCounts, wanted: Counts, progress: Progress
 ) -> Bounds:
     lowest, highest = wanted[::-1] if keys.kind == "score" else wanted
     job = Fold(
         keys.columns(source),
         take=partial(_ranked, keys),
         merge=partial(_outermost, pl.Series(lowest), pl.Series(highest)),
-        finish=partial(_settle, keys, census, wanted),
+        finish=partial(_settle, keys, row_counts, wanted),
     )
     return source.fold(job, "Finding the cuts", progress)
 
@@ -96,11 +97,11 @@ def _outermost(lowest: pl.Series, highest: pl.Series, frame: pl.DataFrame) -> pl
     return pl.concat([frame.filter(((score < low) | (score > high)) & ~is_tie), ties])
 
 
-def _settle(keys: Keys, census: Census, wanted: Counts, frame: pl.DataFrame) -> Bounds:
+def _settle(keys: Keys, row_counts: RowCounts, wanted: Counts, frame: pl.DataFrame) -> Bounds:
     order, _ = Ranking(frame[SCORE], keys.kind).order()
     groups = frame[GROUP].to_numpy()[order]
     frame = frame[order[np.argsort(groups, kind="stable")]]
-    stops = np.bincount(groups, minlength=len(census.counts)).cumsum()
+    stops = np.bincount(groups, minlength=len(row_counts.ranked)).cumsum()
     starts = np.append(0, stops[:-1])
     ahead = np.append(0, frame[ROWS].to_numpy().cumsum())  # Of each entry, in rows that were kept.
     if (ahead[stops] - ahead[starts] < wanted).any():
@@ -108,7 +109,7 @@ def _settle(keys: Keys, census: Census, wanted: Counts, frame: pl.DataFrame) -> 
     scores = frame[SCORE]
     changes = ahead[score_changes(scores.to_numpy(), starts)]
     ties = Ties.among(changes, ahead[starts], ahead[stops], wanted)
-    sizes, notes = census.settle(wanted, ties, scores[0])
+    sizes, notes = row_counts.settle(wanted, ties, scores[0])
     lasts = np.searchsorted(ahead, [ahead[starts] + sizes[0] - 1, ahead[stops] - sizes[1]], "right")
     skipped = pl.Series(sizes[0] == 0)
     top, bottom = (scores.gather(pl.Series(at - 1).set(skipped, None)) for at in lasts)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.explanation.ends.lookup import Lookup, has_id
+from rankwise.explanation.ends.rows import Lookup, has_id
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys, plain
 from rankwise.explanation.inputs.ranking import count_ahead
@@ -19,7 +19,7 @@ from rankwise.reading.batches.source import Source
 class Finder:
     """Looks up a row by its id, and its place in the ranking."""
 
-    source: Source | None  # None once a query has been left behind by pickling.
+    source: Source | None  # None if it was a query, and the explanation has been pickled since.
     keys: Keys
     bounds: Bounds
     id: str | None

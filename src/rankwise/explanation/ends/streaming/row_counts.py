@@ -9,7 +9,7 @@ import polars as pl
 from rankwise.core.arrays import Integers
 from rankwise.core.progress import Progress
 from rankwise.explanation.ends.rows import group_codes
-from rankwise.explanation.ends.sizes import Census
+from rankwise.explanation.ends.sizes import RowCounts
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, Groups, Keys
 from rankwise.reading.batches.folding import Fold, as_it_is
 from rankwise.reading.batches.source import ChangedError, Source
@@ -17,22 +17,22 @@ from rankwise.reading.batches.source import ChangedError, Source
 _CHECKSUM = " checksum"
 
 
-def take_census(source: Source, keys: Keys, progress: Progress) -> tuple[Census, Keys]:
+def count_rows(source: Source, keys: Keys, progress: Progress) -> tuple[RowCounts, Keys]:
     """A query is counted twice, to learn whether it gives the same scores in the same order."""
-    name, is_doubted = keys.group or GROUP, source.is_query and source.mend is not None
-    take = partial(_count, keys, is_doubted)
+    name, may_change = keys.group or GROUP, source.is_query and source.mend is not None
+    take = partial(_count, keys, may_change)
     job = Fold(keys.columns(source), take, as_it_is, partial(_summed, name))
     counts = source.fold(job, "Counting the rows", progress).sort(name)
-    if is_doubted and not counts.equals(source.fold(job, "Counting again", progress).sort(name)):
+    if may_change and not counts.equals(source.fold(job, "Counting again", progress).sort(name)):
         raise ChangedError
 
     n_unranked = int((counts[ROWS] - counts[SCORE]).sum())
     if keys.group is None:
-        return Census(keys.kind, None, counts[SCORE].to_numpy(), n_unranked, False), keys
+        return RowCounts(keys.kind, None, counts[SCORE].to_numpy(), n_unranked, False), keys
     typed = source.typed(counts[[name]])
     groups, sizes = _number(counts[name], typed.frame[name], counts[SCORE])
-    census = Census(keys.kind, keys.group, sizes, n_unranked, groups.values.has_nulls())
-    return census, replace(keys, groups=groups, notes=typed.notes)
+    row_counts = RowCounts(keys.kind, keys.group, sizes, n_unranked, groups.values.has_nulls())
+    return row_counts, replace(keys, groups=groups, notes=typed.notes)
 
 
 def _count(keys: Keys, with_checksum: bool, batch: pl.DataFrame) -> pl.DataFrame:

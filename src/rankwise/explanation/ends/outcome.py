@@ -1,0 +1,131 @@
+"""How well a ranking predicts the target, overall and in each end."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats, Rows
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.explanation.inputs.target import Target
+
+_ALPHA = 0.05
+_ROC_POINTS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    target: str
+    positive: str | None  # The value that should come first. None for a numeric target.
+    model: str | None  # What was trained, such as "linear SVM", and scored out of fold.
+    overall: float  # The outcome's rate (or mean) in all rows,
+    top: float | None  # in the top,
+    bottom: float | None  # and in the bottom.
+    z: float | None  # Standard normal if the ranking is random. Format 1 did not save it.
+    correlation: float | None = None  # Spearman's, for a numeric target.
+    auc: float | None = None  # This and the rest are for a yes-or-no target.
+    roc: list[list[float]]  # [false positive rate, true positive rate], from [0, 0] to [1, 1].
+    top_point: list[float] | None = None  # Where the top stops on that curve,
+    bottom_point: list[float] | None = None  # and where the bottom starts.
+
+
+def judge(
+    target: Target, merit: NDArray[Any], top: Rows, bottom: Rows, model: str | None
+) -> Outcome:
+    """Judge a ranking on the rows that have both a `merit` (high is the top) and an outcome.
+
+    Under chance, r * sqrt(n - 1) is standard normal, where r is the correlation of the mid-ranks.
+    For two outcomes that is the Mann-Whitney test, corrected for ties.
+    """
+    known = ~np.isnan(merit) & ~np.isnan(target.values)
+    values = target.values[known]
+    if len(values) == 0 or values.min() == values.max():
+        raise InputError(
+            f"The target {target.name!r} does not vary among the ranked rows, so it cannot judge "
+            "the ranking. Give another `target`, or none."
+        )
+    ranks = _mid_ranks(merit[known])
+    correlation = _correlation(ranks, _mid_ranks(values))
+    in_top, in_bottom = (target.values[end[known[end]]] for end in (top, bottom))
+    outcome = Outcome(
+        target=target.name,
+        positive=target.positive,
+        model=model,
+        overall=_mean(values),
+        top=_mean(in_top) if len(in_top) else None,
+        bottom=_mean(in_bottom) if len(in_bottom) else None,
+        z=correlation * math.sqrt(len(values) - 1),
+        roc=[],
+    )
+    if target.positive is None:
+        return replace(outcome, correlation=correlation)
+    totals = _by_class(values)
+    return replace(
+        outcome,
+        auc=float((ranks @ values / totals[1] - (totals[1] + 1) / 2) / totals[0]),
+        roc=_roc(ranks, values),
+        top_point=(_by_class(in_top) / totals).tolist(),
+        bottom_point=(1 - _by_class(in_bottom) / totals).tolist(),
+    )
+
+
+def outcome_warnings(outcome: Outcome) -> list[Note]:
+    """Warn of a ranking that is no better than chance, or that runs the wrong way round."""
+    name, positive, z = outcome.target, outcome.positive, outcome.z or 0
+    p = math.erfc(abs(z) / math.sqrt(2))
+    if p <= _ALPHA and z > 0:
+        return []
+    is_numeric = positive is None
+    figure = f"rank correlation {outcome.correlation:.2f}" if is_numeric else f"AUC {outcome.auc:.2f}"
+    if p > _ALPHA or outcome.model is not None:  # Out of fold, noise often scores below chance.
+        evidence = f"{figure}, p = {p:.2f}" if p > _ALPHA else figure
+        text = (
+            f"The ranking predicts {name!r} no better than chance ({evidence}). Its rules "
+            "describe the ranking, and may say nothing about the outcome."
+        )
+        return [Note(text, "no-better-than-chance", severity="warning", columns=[name])]
+    rows = f"high {name!r}" if is_numeric else f"{name} = {positive}"
+    other = "" if is_numeric else ", or give another `positive`"
+    text = (
+        f"The ranking runs the wrong way round: rows with {rows} gather at its bottom ({figure}). "
+        f"If that is not meant, swap `score` and `rank`{other}."
+    )
+    return [Note(text, "ranking-reversed", severity="warning", columns=[name])]
+
+
+def _mid_ranks(values: NDArray[Any]) -> Floats:
+    """Ranks from 1, where tied values share their mean rank."""
+    ranks: Floats = pl.Series(values).rank("average").to_numpy()
+    return ranks
+
+
+def _mean(values: Floats) -> float:
+    """Summed in sorted order, so that the order of the rows changes no digit."""
+    return float(np.sort(values).mean())
+
+
+def _correlation(a: Floats, b: Floats) -> float:
+    a, b = a - a.mean(), b - b.mean()
+    spread = math.sqrt(_mean(a * a) * _mean(b * b))
+    return min(1.0, max(-1.0, _mean(a * b) / spread)) if spread else 0.0
+
+
+def _by_class(hits: Floats) -> Floats:
+    return np.array([len(hits) - hits.sum(), hits.sum()])
+
+
+def _roc(ranks: Floats, hits: Floats) -> list[list[float]]:
+    """A point after each run of ties, thinned evenly along the curve when there are many."""
+    _, runs = np.unique(-ranks, return_inverse=True)
+    steps = np.column_stack([np.bincount(runs, 1 - hits), np.bincount(runs, hits)])
+    curve = np.vstack([[0, 0], steps.cumsum(axis=0)]) / _by_class(hits)
+    if len(curve) > _ROC_POINTS:
+        marks = np.linspace(0, 2, _ROC_POINTS // 2)
+        after = np.searchsorted(curve.sum(axis=1), marks)
+        curve = curve[np.union1d(after, after[1:] - 1)]  # Both ends of a long tie are kept.
+    points: list[list[float]] = curve.tolist()
+    return points
