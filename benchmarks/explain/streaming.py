@@ -94,7 +94,7 @@ def bytes_sent(files: list[str]) -> list[float]:
     from distributed import Client
 
     import rankwise
-    from rankwise.explanation.ends.sample import MAX_MIDDLE
+    from rankwise.explanation.inputs.settings import MAX_MIDDLE
     from rankwise.reading.batches.source import Source
 
     sizes, compute = [], Source._compute

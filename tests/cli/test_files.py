@@ -38,10 +38,15 @@ PUBLIC = [
     ("credit_g.csv", "--target class", "checking_status = <0", "class = bad"),
     ("heart.csv", "--target Class", "major_vessels >= 1", "Class = 2"),
     ("letor_mq2008.txt", "--score label --group qid", "f37 >=", "'f1' to 'f46'"),
-    ("qs_2024.csv", "--rank '2024 rank'", "Overall SCORE >=", "score in disguise"),
+    ("qs_2024.csv", "--rank '2024 rank'", "Overall SCORE >=", "almost a copy of the score"),
     ("stulong.csv", "--rank Rank", "RSK_TOBA = 1", ""),
     ("telco_churn.csv", "--target Churn", "InternetService = Fiber optic", "'customerID'"),
-    ("world_happiness_2021.csv", "--score Ladder_score", "whisker >=", "score in disguise"),
+    (
+        "world_happiness_2021.csv",
+        "--score Ladder_score",
+        "whisker >=",
+        "almost a copy of the score",
+    ),
 ]
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from rankwise import Note
 from tests.report.browser import find, launch
 
 
@@ -74,11 +75,11 @@ def make_end(name, word, n_rules):
 
 @pytest.fixture
 def sample():
-    """Make the story and details of a report with every section. `word` is in all users' text."""
+    """Make the content and details of a report with every section. `word` is in all users' text."""
 
     def make(word="plan", n_summary=2, n_strongest=20):
         ends = {name: make_end(name, word, n_summary) for name in ("top", "bottom")}
-        story = {
+        content = {
             "n_rows": 1000,
             "ranked_by": f"{word}, highest first",
             "complete": True,
@@ -98,18 +99,23 @@ def sample():
                 "bottom_point": [0.93, 0.99],
             },
             "scorecard": [{"rule": f"{word} = a", "points": 12}, {"rule": "b < 1", "points": -3}],
-            "notes": [f"Skipped '{word}'.", f"'{word}' is the score in disguise: `exclude` it."],
+            "notes": [
+                Note(f"Skipped '{word}'.", "identifiers-skipped"),
+                Note(
+                    f"'{word}' is almost a copy: `exclude` it.", "score-copied", severity="warning"
+                ),
+            ],
         }
         bars = [
             {"value": word, "coverage_top": 0.9, "coverage_bottom": 0.3},
             {"value": "missing", "coverage_top": 0.1, "coverage_bottom": 0.7},
         ]
         details = {
-            "profiles": {
-                rule["rule"]: [0.8**i for i in range(20)][:: 1 if name == "top" else -1]
+            "profiles": [
+                [0.8**i for i in range(20)][:: 1 if name == "top" else -1]
                 for name, end in ends.items()
                 for rule in end["summary"]
-            },
+            ],
             "histograms": [{"column": word, "contrast": 0.6, "bars": bars}],
             "n_columns": 30,
             "end_sizes": [
@@ -125,6 +131,6 @@ def sample():
             ],
             "settings": {"score": word, "max_length": "3"},
         }
-        return story, details
+        return content, details
 
     return make

@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from rankwise.report.page import to_inline, to_page
+from rankwise.report.explanation_page import to_page
+from rankwise.report.theme import framed
 
 MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"
 RULES = "#rules tbody tr:visible th"
@@ -20,9 +21,9 @@ def test_a_click_sorts_by_value_and_another_reverses(show, sample):
 
 
 def test_values_that_print_alike_still_sort(show, sample):
-    story, details = sample()
+    content, details = sample()
     details["strongest"] = details["strongest"][1::-1]
-    page = show(to_page(story, details))
+    page = show(to_page(content, details))
     page.get_by_role("button", name="Adj. p").click()
     expect(page.locator(RULES)).to_have_text([f"plan = top and size >= {i}" for i in (0, 1)])
 
@@ -56,9 +57,9 @@ def test_the_table_opens_to_every_rule(show, sample):
 
 
 def test_histograms_of_lower_contrast_unfold(show, sample):
-    story, details = sample()
+    content, details = sample()
     details["histograms"] *= 8
-    page = show(to_page(story, details))
+    page = show(to_page(content, details))
     expect(page.locator("#histograms figure:visible")).to_have_count(6)
     page.get_by_text("2 more columns").click()
     expect(page.locator("#histograms figure:visible")).to_have_count(8)
@@ -100,7 +101,7 @@ def test_dark_mode_is_dark_on_screen_but_not_on_paper(show, sample):
 
 
 def test_reports_in_a_notebook_keep_to_themselves(show, sample):
-    cells = "".join(to_inline(to_page(*sample(word))) for word in ("plan", MARKUP))
+    cells = "".join(framed(to_page(*sample(word))) for word in ("plan", MARKUP))
     page = show(f"<!doctype html><meta charset=utf-8>{cells}")
     first, second = (page.frame_locator(f"iframe >> nth={i}") for i in (0, 1))
     first.get_by_role("link", name="Strongest rules").click()

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.report.page import to_page
+from rankwise.report.explanation_page import to_page
 from rankwise.report.theme import amount, with_code
 
 
@@ -29,7 +29,7 @@ def test_the_finding_and_the_warnings_come_before_the_sections(sample):
     assert "70% of the top has plan = top and age >= 40" in lead
     assert "the summary covers 84% of the top" in lead
     assert "holds for 80% of the top, 2% of the bottom and 25% of all rows." in lead
-    assert "'plan' is the score" in lead
+    assert "'plan' is almost a copy" in lead
     assert "Skipped" not in lead
     assert " ".join(sections(page)) == (
         "summary portraits profiles histograms outcome scorecard end-sizes rules notes settings"
@@ -45,12 +45,12 @@ def test_a_summary_rule_is_told_in_words(sample):
 
 
 def test_an_empty_explanation_says_so_and_shows_the_near_misses(sample):
-    story, details = sample()
-    empty(story["top"], n_rules=0, misses=story["top"]["traits"])
-    empty(story["bottom"])
-    story.update(outcome=None, scorecard=None, notes=[])
-    details.update(profiles={}, histograms=[], end_sizes=[], strongest=[])
-    page = to_page(story, details)
+    content, details = sample()
+    empty(content["top"], n_rules=0, misses=content["top"]["traits"])
+    empty(content["bottom"])
+    content.update(outcome=None, scorecard=None, notes=[])
+    details.update(profiles=[], histograms=[], end_sizes=[], strongest=[])
+    page = to_page(content, details)
     assert "Nothing stands out from chance" in text_of(page)
     assert "Near missof the topof the bottom plan = top90%30%" in text_of(page)
     assert "plan = bottom30%90%" in text_of(page)
@@ -59,18 +59,18 @@ def test_an_empty_explanation_says_so_and_shows_the_near_misses(sample):
 
 
 def test_significant_rules_without_a_summary_are_not_called_chance(sample):
-    story, details = sample()
+    content, details = sample()
     for end in ("top", "bottom"):
-        story[end].update(summary=[], together=None)
-    text = text_of(to_page(story, details))
+        content[end].update(summary=[], together=None)
+    text = text_of(to_page(content, details))
     assert "The ends differ" in text
     assert "stands out from chance" not in text
 
 
 def test_the_heading_names_only_the_end_that_has_rules(sample):
-    story, details = sample()
-    empty(story["top"])
-    assert "<h1>What sets the bottom apart</h1>" in to_page(story, details)
+    content, details = sample()
+    empty(content["top"])
+    assert "<h1>What sets the bottom apart</h1>" in to_page(content, details)
 
 
 def test_the_roc_curve_marks_both_ends_where_they_lie(sample):
@@ -79,19 +79,19 @@ def test_the_roc_curve_marks_both_ends_where_they_lie(sample):
 
 
 def test_a_numeric_target_gets_a_sentence_and_no_curve(sample):
-    story, details = sample()
-    story["outcome"].update(positive=None, auc=None, correlation=0.614, roc=[], overall=1234.5)
-    story["outcome"].update(top=25_000.2, bottom=0.01234, top_point=None, bottom_point=None)
-    text = text_of(to_page(story, details))
+    content, details = sample()
+    content["outcome"].update(positive=None, auc=None, correlation=0.614, roc=[], overall=1234.5)
+    content["outcome"].update(top=25_000.2, bottom=0.01234, top_point=None, bottom_point=None)
+    text = text_of(to_page(content, details))
     assert "plan averages 25,000 in the top, 0.0123 in the bottom and 1,234 in all rows." in text
     assert "The rank correlation is 0.61" in text
     assert "ROC" not in text
 
 
 def test_a_value_that_holds_the_word_and_is_not_split(sample):
-    story, details = sample()
-    story["top"]["summary"][0]["rule"] = "land = Trinidad and Tobago and age >= 40"
-    assert '"chip">land = Trinidad and Tobago and age &gt;= 40<' in to_page(story, details)
+    content, details = sample()
+    content["top"]["summary"][0]["rule"] = "land = Trinidad and Tobago and age >= 40"
+    assert '"chip">land = Trinidad and Tobago and age &gt;= 40<' in to_page(content, details)
 
 
 def test_control_characters_are_spelled_out(sample):
@@ -101,12 +101,12 @@ def test_control_characters_are_spelled_out(sample):
 
 
 def test_the_largest_report_is_small_and_the_same_each_time(sample):
-    story, details = sample(n_summary=10, n_strongest=250)
+    content, details = sample(n_summary=10, n_strongest=250)
     details["histograms"][0]["bars"] *= 7
     details["histograms"] *= 24
-    page = to_page(story, details)
+    page = to_page(content, details)
     assert len(page.encode()) < 500_000
-    assert page == to_page(story, details)
+    assert page == to_page(content, details)
 
 
 def test_options_in_a_note_become_code():
@@ -125,7 +125,7 @@ def test_amounts_keep_three_digits(number, shown):
 @pytest.mark.parametrize(
     ("options", "warning"),
     [
-        ({"score": "copy"}, "in disguise"),
+        ({"score": "copy"}, "almost a copy of the score"),
         ({"score": "luck", "top": 3}, "too small"),
         ({"score": "luck", "target": "odd"}, "no better than chance"),
         ({"rank": "size", "target": "large", "positive": True}, "wrong way round"),

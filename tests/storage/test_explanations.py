@@ -1,5 +1,6 @@
+import pickle
 import zipfile
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -79,3 +80,36 @@ def test_rules_that_point_outside_their_conditions_are_damage(tmp_path, column):
     write_archive(tmp_path / "bad.zip", kind, content, version)
     with pytest.raises(InputError, match="damaged"):
         rankwise.load(tmp_path / "bad.zip")
+
+
+def fields(notes):
+    return [(str(note), note.code, note.severity, note.columns) for note in notes]
+
+
+def test_notes_keep_their_fields_when_saved_or_pickled(tmp_path):
+    ex = rankwise.explain(machines().with_columns(copy=pl.col("risk") * 2), score="risk")
+    assert ("score-copied", "warning", ("copy",)) in [one[1:] for one in fields(ex.notes)]
+    rankwise.save(ex, tmp_path / "ex.zip")
+    for copy in (rankwise.load(tmp_path / "ex.zip"), pickle.loads(pickle.dumps(ex))):
+        assert fields(copy.notes) == fields(ex.notes)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [datetime(2024, 1, 1), datetime(2024, 2, 1)],
+        [datetime(2024, 1, 1, 9, 30), datetime(2024, 2, 1)],
+        [date(2024, 1, 1), date(2024, 2, 1)],
+        pl.Series(["2024-01-01 00:00:00", "never"], dtype=pl.Categorical),
+    ],
+)
+def test_a_rule_on_dates_prints_the_same_after_loading(tmp_path, values):
+    frame = pl.DataFrame({"seen": pl.Series(values).gather([0] * 40 + [1] * 360)})
+    ex = rankwise.explain(frame, top=40)
+    rankwise.save(ex, tmp_path / "ex.zip")
+    loaded, record = rankwise.load(tmp_path / "ex.zip"), {"seen": None}
+    assert ex.rules["rule"][0].startswith("seen = 2024")
+    assert loaded.rules.equals(ex.rules)
+    assert (str(loaded), loaded.to_dict()) == (str(ex), ex.to_dict())
+    assert str(loaded.why(record)) == str(ex.why(record))
+    assert loaded.apply(frame).equals(ex.apply(frame))

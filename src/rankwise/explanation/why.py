@@ -1,12 +1,7 @@
 """Why one row stands where it does, by the summary."""
 
-from collections.abc import Sequence
-from rankwise.explanation.ends.rows import Cut, Lookup, group_codes, has_id
-from rankwise.explanation.ends.sizes import BOTTOM, TOP
-from rankwise.explanation.inputs.ranking import count_ahead
-from rankwise.rules.rule import END_NAMES, Rule
-from rankwise.rules.matching import column_named
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -14,7 +9,12 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.explanation.ends.rows import Cut, Lookup, group_codes, has_id
+from rankwise.explanation.ends.sizes import BOTTOM, TOP
+from rankwise.explanation.inputs.ranking import count_ahead
 from rankwise.report.safety import printable
+from rankwise.rules.matching import column_named
+from rankwise.rules.rule import END_NAMES, Rule
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """A long list of rules as one array, and its forms as a frame and as plain data."""
 
-from rankwise.rules.rule import END_NAMES, Rule
-from rankwise.core.arrays import Rows
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,10 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers
+from rankwise.core.arrays import Floats, Int32s, Integers, Rows
 from rankwise.core.kernels import kernel
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import MEASURES, gain
+from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.rule_text import join_conditions
 
 NO_CONDITION = 2**31 - 1  # Pads the members of a short rule.

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import rankwise
 from rankwise.explanation.binning import attributes
-from rankwise.explanation.summary import summarize as describing
+from rankwise.explanation.summary import summarize
 from rankwise.rules.conditions import Interval
 from rankwise.rules.matching import widened
 
@@ -55,7 +55,7 @@ def test_thinned_tallies_give_the_same_edges_and_counts(seed, bins, monkeypatch)
     full = rankwise.explain(frame, **options)
     monkeypatch.setattr(attributes, "LONG", 15_000)
     thinned = rankwise.explain(frame, **options)
-    assert sum(bool(a.long.edges) for a in thinned._content.findings.attributes) >= 8
+    assert sum(bool(a.long.edges) for a in thinned._findings.binned.attributes) >= 8
     assert_frame_equal(thinned.rules, full.rules, check_exact=True)
     assert_frame_equal(thinned.histograms, full.histograms, check_exact=True)
 
@@ -71,7 +71,7 @@ def test_narrow_floats_meet_a_bound_as_their_digits_would(values, data):
 
 
 def test_a_summary_chosen_on_part_of_the_ends_is_counted_on_all(monkeypatch):
-    monkeypatch.setattr(describing, "MAX_END", 500)
+    monkeypatch.setattr(summarize, "MAX_END", 500)
     rng = np.random.default_rng(0)
     frame = pl.DataFrame(rng.random((N, 4)), list("abcd"))
     cause = (pl.col("a") >= 0.7) & (pl.col("b") < 0.4)

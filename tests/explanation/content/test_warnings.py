@@ -1,7 +1,10 @@
+import polars as pl
 import pytest
 
+import rankwise
 from rankwise.explanation.content.warnings import upside_down
 from rankwise.explanation.inputs.ranking import read_ranking
+from rankwise.reading.batches import opening
 from rankwise.reading.read import read_table
 
 
@@ -13,3 +16,25 @@ def test_published_ranks_as_the_score_are_called_upside_down(tmp_path, kind, col
     (tmp_path / "t.csv").write_text("\n".join(["place,n", *rows, "40-50,1"]))
     table = read_table(tmp_path / "t.csv", strict=[column])
     assert len(upside_down(read_ranking(table.frame, kind, column, None), table.notes)) == n_notes
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_upside_down_warning_also_comes_from_a_glob(tmp_path, monkeypatch, streamed):
+    if streamed:
+        monkeypatch.setattr(opening, "_SMALL_BYTES", 0)
+    places = [[*map(str, range(1, 100))], [*map(str, range(100, 199)), "199-250"]]
+    for k, some in enumerate(places):
+        rows = [f"{place},{i % 7}" for i, place in enumerate(some)]
+        (tmp_path / f"{k}.csv").write_text("\n".join(["place,n", *rows]))
+    ex = rankwise.explain(tmp_path / "*.csv", score="place")
+    assert (ex._findings.cut.streamed is not None) == streamed
+    [note] = [note for note in ex.notes if note.code == "ranking-upside-down"]
+    assert (note.severity, note.columns) == ("warning", ("place",))
+
+
+def test_a_column_name_cannot_turn_a_note_into_a_warning():
+    name = "too small to tell, the wrong way round"
+    frame = pl.DataFrame({name: [f"id{i}" for i in range(400)], "x": [1] * 40 + [0] * 360})
+    ex = rankwise.explain(frame)
+    assert any(name in note for note in ex.notes)
+    assert 'class="warning"' not in ex.to_html()

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import asdict
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,8 @@ from scipy.stats import mannwhitneyu, spearmanr
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from rankwise import InputError
-from rankwise.explanation.inputs.target import judge, read_target
+from rankwise.explanation.ends.outcome import judge, outcome_warnings
+from rankwise.explanation.inputs.target import read_target
 
 
 def target(values, positive=None):
@@ -22,7 +24,8 @@ def target(values, positive=None):
 def judged(values, merit, model=None, size=2):
     merit = np.asarray(merit, float)
     order = np.argsort(-merit)[: np.count_nonzero(~np.isnan(merit))]
-    return judge(target(values), merit, order[:size], order[-size:], model)
+    outcome = judge(target(values), merit, order[:size], order[-size:], model)
+    return asdict(outcome), outcome_warnings(outcome)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +137,7 @@ def test_a_target_that_is_constant_among_the_ranked_rows_is_refused():
 
 def test_judging_loads_no_heavy_library():
     program = (
-        "import sys, rankwise.explanation.inputs.target;"
+        "import sys, rankwise.explanation.ends.outcome;"
         "print([name for name in ('sklearn', 'scipy.stats') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

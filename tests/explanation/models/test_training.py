@@ -12,11 +12,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
-from rankwise import InputError, ScorecardClassifier, read_table
+from rankwise import InputError, ScorecardClassifier, explain
 from rankwise.core.progress import no_progress
+from rankwise.explanation.inputs.read import read_inputs
+from rankwise.explanation.inputs.roles import ColumnOptions
+from rankwise.explanation.inputs.settings import Settings
+from rankwise.explanation.inputs.table import ModelRequest
 from rankwise.explanation.inputs.target import read_target
 from rankwise.explanation.models.folds import make_folds
 from rankwise.explanation.models.training import score_rows
+
+DEFAULTS = explain.__kwdefaults__
 
 
 def table(n=200, seed=0):
@@ -29,18 +35,12 @@ def table(n=200, seed=0):
 
 
 def score(data, features=("x", "kind", "gappy"), *, target="y", codes=(), group=None, **options):
-    frame = read_table(data).frame
-    options = {"model": None, "positive": None, "random_state": 0} | options
-    return score_rows(
-        frame,
-        data,
-        list(features),
-        set(codes),
-        target=target and read_target(frame[target], options["positive"]),
-        groups=group and frame[group],
-        progress=no_progress,
-        **options,
-    )
+    given = {"model": None, "positive": None, "random_state": 0} | options
+    settings = Settings.checked(**DEFAULTS | {"random_state": given.pop("random_state")})
+    unused = {"score": None, "rank": None, "id": None, "exclude": ()}
+    roles = {"target": target, "group": group, "columns": features, "categorical": codes}
+    ranked = read_inputs(data, ColumnOptions(**unused, **roles, **given), settings, None)
+    return score_rows(ranked, ModelRequest(given["model"], data), no_progress)
 
 
 MODELS = [None, "boosting", "scorecard", RandomForestClassifier(10), ScorecardClassifier(3)]

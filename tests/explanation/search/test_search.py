@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankwise
-from rankwise.explanation.inputs import table as study
-from rankwise.explanation.search import findings
 from rankwise.explanation.search import strongest as search
+from rankwise.explanation.search import work_limit
 from tests.explanation import oracle
 
 EDGES = [-0.5, 0.75]
@@ -207,7 +206,7 @@ def test_only_a_search_that_would_be_stopped_is_refused_ahead(monkeypatch, max_r
 
     widths = [20, 40, 50, 60, 70, 100, 400]
     foreseen = list(map(outcome, widths))
-    monkeypatch.setattr(findings, "foresee", lambda *_: None)
+    monkeypatch.setattr(work_limit, "foresee", lambda *_: None)
     assert ["stopped" if one == "ahead" else one for one in foreseen] == list(map(outcome, widths))
     assert foreseen[0] not in ("ahead", "stopped")
     assert foreseen[-1] == "ahead"
@@ -216,6 +215,6 @@ def test_only_a_search_that_would_be_stopped_is_refused_ahead(monkeypatch, max_r
 def test_trying_some_columns_first_changes_no_rule(monkeypatch):
     frame = pl.DataFrame(np.random.default_rng(0).random((100, 40)))
     expected = rankwise.explain(frame).rules
-    monkeypatch.setattr(study, "WIDE", 20)
-    monkeypatch.setattr(study, "_TRIED", 10)
+    monkeypatch.setattr(work_limit, "WIDE", 20)
+    monkeypatch.setattr(work_limit, "_SAMPLED_COLUMNS", 10)
     assert rankwise.explain(frame).rules.equals(expected)

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 import rankwise
 from benchmarks.trust.tables import jaccard, planted, top_masks
 from rankwise import InputError
-from rankwise.explanation.ends import sample
+from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.summary.evidence import evidence
 from rankwise.explanation.summary.portrait import longest_conjunction
 from rankwise.rules import bitsets
@@ -122,7 +122,7 @@ def test_a_sampled_middle_gives_close_shares_whatever_the_order_of_tied_rows(mon
     frame, score, _ = planted(0, 2)
     frame = frame.with_columns(score=score.round())
     whole = rankwise.explain(frame, score="score").summary
-    monkeypatch.setattr(sample, "MAX_MIDDLE", 3000)
+    monkeypatch.setattr(limits, "MAX_MIDDLE", 3000)
     sampled = rankwise.explain(frame, score="score")
     shuffled = rankwise.explain(frame.sample(fraction=1, shuffle=True, seed=0), score="score")
     assert sampled.summary.equals(shuffled.summary)
@@ -168,9 +168,12 @@ def test_telco_is_covered_precisely(data):
     assert ex.summary.filter(end="top")["outcome_rate"].min() > 0.5
 
 
-def test_the_whiskers_are_flagged_as_the_score_in_disguise(data):
+def test_the_whiskers_are_flagged_as_copies_of_the_score(data):
     ex = rankwise.explain(data / "tables/world_happiness_2021.csv", score="Ladder_score")
-    assert "disguise? 'upperwhisker', 'lowerwhisker' almost" in ex.notes[-1]
+    assert (ex.notes[-1].code, ex.notes[-1].columns) == (
+        "score-copied",
+        ("upperwhisker", "lowerwhisker"),
+    )
 
 
 def test_notes_flag_a_banded_score_small_ends_and_mere_chance():
@@ -181,7 +184,7 @@ def test_notes_flag_a_banded_score_small_ends_and_mere_chance():
     def notes(**options):
         return " ".join(rankwise.explain(frame, score=score, **options).notes)
 
-    assert "disguise? 'band' almost" in notes()
+    assert "'band' is almost a copy of the score" in notes()
     assert "too small" in notes(top=4)
     assert "No rule is significant" in notes(exclude="band")
     assert "chance" not in notes()

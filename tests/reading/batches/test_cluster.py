@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 import rankwise
 from rankwise import InputError, cli
 from rankwise.core import cluster as reaching
-from rankwise.explanation.ends.sample import MAX_MIDDLE
+from rankwise.explanation.inputs.settings import MAX_MIDDLE
 from rankwise.reading.batches import source
 from rankwise.reading.batches.paths import find_files
 from rankwise.reading.table import Table

@@ -29,7 +29,7 @@ def table(customers):
 def as_in_memory(path, group=None, **spelling):
     ours = rankwise.explain(rankwise.scan_table(path, **spelling), score="risk", group=group)
     held = rankwise.explain(rankwise.read_table(path, **spelling), score="risk", group=group)
-    assert ours._content.study.excerpt is not None
+    assert ours._findings.cut.streamed is not None
     assert_frame_equal(ours.rules, held.rules)
     assert_frame_equal(ours.histograms, held.histograms)
     assert_frame_equal(ours.ends, held.ends)

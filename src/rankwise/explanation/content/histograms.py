@@ -1,6 +1,7 @@
 """The share of each end at each value or bin of each attribute."""
 
 from dataclasses import dataclass
+
 import polars as pl
 
 from rankwise.explanation.binning.attributes import Attribute

@@ -134,7 +134,7 @@ def _read_content(state: dict[str, Any]) -> Content:
     if min(sizes) < 1 or sum(sizes) > state["n_rows"]:
         raise ValueError("its ends are not valid")
     outcome, scorecard = state["outcome"], state["scorecard"]
-    parts = {
+    parts: dict[str, Any] = {
         "top": _read_end(state["top"], sizes),
         "bottom": _read_end(state["bottom"], sizes),
         "outcome": None if outcome is None else Outcome(**outcome),
@@ -146,11 +146,12 @@ def _read_content(state: dict[str, Any]) -> Content:
 
 def _read_end(state: dict[str, Any], sizes: tuple[int, int]) -> EndContent:
     together, portrait = state["together"], state["portrait"]
-    parts = {
+    parts: dict[str, Any] = {
         name: tuple(Rule.from_state(rule, sizes) for rule in state[name])
         for name in ("summary", "traits", "leading", "misses")
         if state[name] is not None
-    } | {
+    }
+    parts |= {
         "together": None if together is None else Shares(**together),
         "portrait": None if portrait is None else Rule.from_state(portrait, sizes),
     }
@@ -159,7 +160,7 @@ def _read_end(state: dict[str, Any], sizes: tuple[int, int]) -> EndContent:
 
 def _read_details(state: dict[str, Any], sizes: tuple[int, int]) -> Details:
     check_shape(state, _DETAILS)
-    parts = {
+    parts: dict[str, Any] = {
         "profiles": tuple(state["profiles"]),
         "histograms": tuple(
             Histogram(**one | {"bars": tuple(Bar(**bar) for bar in one["bars"])})
@@ -177,7 +178,9 @@ def _check_figures(content: Content, details: Details) -> None:
     lists = [some for e in ends for some in (e.summary, e.traits, e.leading, e.misses or ())]
     for rules in (*lists, details.strongest):
         for rule in rules:
-            is_unrated = content.outcome and rule.share_all is not None and rule.outcome_rate is None
+            is_unrated = (
+                content.outcome and rule.share_all is not None and rule.outcome_rate is None
+            )
             if is_unrated or rule.to_state().keys() != rules[0].to_state().keys():
                 raise ValueError(f"its rule {str(rule)!r} lacks a figure")
     if any(end.summary and not end.together for end in ends) or any(

@@ -80,7 +80,9 @@ def outcome_warnings(outcome: Outcome) -> list[Note]:
     if p <= _ALPHA and z > 0:
         return []
     is_numeric = positive is None
-    figure = f"rank correlation {outcome.correlation:.2f}" if is_numeric else f"AUC {outcome.auc:.2f}"
+    figure = (
+        f"rank correlation {outcome.correlation:.2f}" if is_numeric else f"AUC {outcome.auc:.2f}"
+    )
     if p > _ALPHA or outcome.model is not None:  # Out of fold, noise often scores below chance.
         evidence = f"{figure}, p = {p:.2f}" if p > _ALPHA else figure
         text = (

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Integers
 from rankwise.explanation.ends.rows import Ends, group_codes
 from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE, TOP
-from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.inputs import settings as limits
+from rankwise.explanation.inputs.table import RankedTable
 
 MAX_END = 30_000  # Of each end's rows, the most on which the summary is chosen.
 

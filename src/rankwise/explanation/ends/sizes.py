@@ -1,8 +1,5 @@
 """How many rows each end gets, in each group. It sees only counts, so every engine agrees."""
 
-from rankwise.core.notes import Note
-from rankwise.rules.rule import END_NAMES
-from rankwise.explanation.inputs.settings import Size
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +8,11 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Integers, Rows
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import counted
+from rankwise.explanation.inputs.settings import Size
 from rankwise.rules.measures import least_numerator
+from rankwise.rules.rule import END_NAMES
 
 TOP, BOTTOM, MIDDLE, OUTSIDE = range(4)  # A row's side. Outside is unranked, or in a skipped group.
 DEFAULT_SHARE = 0.05
@@ -67,7 +67,9 @@ class RowCounts:
         sizes = [[_size_in_group(n, size) for n in distinct.tolist()] for size in (top, bottom)]
         return np.array(sizes, np.int64)[:, index]
 
-    def settle(self, wanted: Counts, ties: Ties, some_score: Any) -> tuple[Counts, tuple[Note, ...]]:
+    def settle(
+        self, wanted: Counts, ties: Ties, some_score: Any
+    ) -> tuple[Counts, tuple[Note, ...]]:
         """Move each cut to the nearest change of score, outwards if two are as near.
 
         A cut on a change leaves rows on both sides, so no end is empty, and since the wanted sizes
@@ -92,11 +94,11 @@ class RowCounts:
                 f"There are no ends: all {self.ranked[0]:,} rows have the same {self.kind}, "
                 f"{some_score}. Rank them by a column that tells them apart."
             )
-        notes += [
-            Note(f"Tied rows stay together, so the {name} has {counted(size, 'row')}, not {asked:,}.", "ties-moved-cut")
-            for name, size, asked in zip(END_NAMES, sizes[:, 0], wanted[:, 0], strict=True)
-            if size != asked
-        ]
+        for name, size, asked in zip(END_NAMES, sizes[:, 0], wanted[:, 0], strict=True):
+            if size != asked:
+                rows = counted(size, "row")
+                text = f"Tied rows stay together, so the {name} has {rows}, not {asked:,}."
+                notes.append(Note(text, "ties-moved-cut"))
         return sizes, tuple(notes)
 
     def between(self, sizes: Counts) -> Integers:

@@ -1,10 +1,10 @@
 """Which columns can describe a row. Identifiers cannot, and nor can lists or records."""
 
-from rankwise.explanation.inputs.roles import Roles
 import re
 
 import polars as pl
 
+from rankwise.explanation.inputs.roles import Roles
 from rankwise.reading.cells.text import is_text
 
 _ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
@@ -49,5 +49,3 @@ def is_usable(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or isinstance(
         dtype, pl.String | pl.Enum | pl.Boolean | pl.Date | pl.Datetime
     )
-
-

@@ -1,6 +1,5 @@
 """The ranking to explain: a score, a rank, or the order of the rows."""
 
-from rankwise.core.notes import Note
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.cells.ranks import as_ranks
 

@@ -1,22 +1,19 @@
 """Read the target: the outcome that a ranking should predict."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
-from rankwise.core.wording import counted, listed, value_text
 from rankwise.core.notes import Note
+from rankwise.core.wording import counted, listed, value_text
 
 _YES = {"yes", "y", "t", "positive", "pos", "+", 1}
 _NO = {"no", "n", "f", "negative", "neg", "-", "none", 0, -1}
-
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,9 @@ def find_value(wanted: Any, values: Sequence[Any]) -> list[int]:
     key = _key(wanted)
     found = [place for place, value in enumerate(values) if _key(value) == key]
     if len(found) == len(values):  # Only their spelling tells them apart.
-        return [place for place in found if value_text(values[place]) == value_text(wanted)] or found
+        return [
+            place for place in found if value_text(values[place]) == value_text(wanted)
+        ] or found
     return found
 
 
@@ -135,5 +134,3 @@ def _by_convention(values: list[Any], counts: list[int]) -> tuple[int, str | Non
     if counts[0] == counts[1]:
         return 1, "the later in the alphabet"
     return int(counts[1] < counts[0]), "the rarer"
-
-

@@ -1,12 +1,12 @@
 """One number a row from a fitted model."""
 
-from rankwise.core.notes import Note
 from typing import Any
 
 import numpy as np
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed, value_text
 from rankwise.explanation.inputs.target import Target, find_value
 
@@ -65,7 +65,11 @@ def find_class(model: Any, target: Target | None, positive: Any) -> tuple[int | 
         return 1, [Note(f"{ranked}, which is taken to mean {wanted!r}.", "class-assumed")]
     if classes == [0, 1]:
         return 1, []
-    return 1, [Note(f"{ranked}. For the other, give `positive={value_text(classes[0])!r}`.", "class-assumed")]
+    return 1, [
+        Note(
+            f"{ranked}. For the other, give `positive={value_text(classes[0])!r}`.", "class-assumed"
+        )
+    ]
 
 
 def _any_score(model: Any, X: Any) -> Any:

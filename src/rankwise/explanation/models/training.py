@@ -1,8 +1,5 @@
 """The first step of YRank: a model scores the rows, and those scores are the ranking."""
 
-from rankwise.core.notes import Note
-from rankwise.explanation.inputs.identifiers import feature_names
-from rankwise.explanation.inputs.table import ModelRequest, RankedTable
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,8 +17,11 @@ from threadpoolctl import threadpool_limits
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import listed
+from rankwise.explanation.inputs.identifiers import feature_names
+from rankwise.explanation.inputs.table import ModelRequest, RankedTable
 from rankwise.explanation.inputs.target import Target
 from rankwise.explanation.models.estimators import Recipe, choose_recipe, label_of
 from rankwise.explanation.models.folds import Folds, make_folds

@@ -4,15 +4,15 @@ import heapq
 from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Context
 
+from rankwise.core.notes import Note
 from rankwise.core.wording import percent
 from rankwise.explanation.binning.candidates import Candidate
-from rankwise.rules.rule import END_NAMES
-from rankwise.core.notes import Note
-from rankwise.explanation.search.sorting import sort_rules
 from rankwise.explanation.search.significance import Test
+from rankwise.explanation.search.sorting import sort_rules
 from rankwise.explanation.search.space import build_space, searchable
 from rankwise.explanation.search.strongest import search
 from rankwise.rules.measures import Thresholds
+from rankwise.rules.rule import END_NAMES
 from rankwise.rules.rule_list import RuleList
 
 N_MISSES = 3

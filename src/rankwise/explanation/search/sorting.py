@@ -55,5 +55,3 @@ def _place(records: Int32s, end: int, keys: Integers, free: Integers, table: Int
             table[row, MEMBERS + smaller] = member
         for column in range(MEMBERS + length, table.shape[1]):
             table[row, column] = NO_CONDITION
-
-

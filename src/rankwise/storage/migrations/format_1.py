@@ -8,6 +8,7 @@ from copy import deepcopy
 
 from rankwise.core.state import State
 from rankwise.storage.archive import Stored
+from rankwise.storage.migrations.format_1_explanation import migrate_explanation
 
 
 def to_format_2(stored: Stored) -> Stored:
@@ -42,7 +43,7 @@ def _scorecard(content: State) -> Stored:
 
 
 def _explanation(content: State) -> Stored:
-    return Stored("Explanation", content)
+    return Stored("Explanation", migrate_explanation(content))
 
 
 _KINDS = {

@@ -16,8 +16,8 @@ from polars.testing import assert_frame_equal
 
 import rankwise
 from rankwise import InputError
-from rankwise.explanation.ends import sample
-from rankwise.explanation.ends.streaming import passes as pipeline
+from rankwise.explanation.ends.streaming import passes
+from rankwise.explanation.inputs import settings as limits
 from rankwise.reading.batches import opening
 
 SCORES = st.sampled_from([None, np.nan, -np.inf, -1.5, -0.0, 0.0, 1.0, 2.0, 3.0, 7.5, np.inf])
@@ -29,7 +29,7 @@ def outcome(data, **options):
         ex = rankwise.explain(data, **options)
     except InputError as error:
         return str(error)
-    return ex.ends.rows(), ex.rules.rows(), ex.n_rows, ex._content.ends.notes
+    return ex.ends.rows(), ex.rules.rows(), ex.n_rows, ex._findings.cut.ends.notes
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -98,7 +98,7 @@ def streamed(request, table, split, tmp_path, always_stream):
 )
 def test_every_source_tells_the_same_story(table, streamed, options):
     ours, held = rankwise.explain(streamed, **options), rankwise.explain(table, **options)
-    assert ours._content.study.excerpt is not None
+    assert ours._findings.cut.streamed is not None
     assert len(held.summary) > 1
     assert ours.to_dict() == held.to_dict()
     assert_frame_equal(ours.ends, held.ends)
@@ -108,7 +108,7 @@ def test_every_source_tells_the_same_story(table, streamed, options):
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr(sample, "MAX_MIDDLE", 2_000)
+    monkeypatch.setattr(limits, "MAX_MIDDLE", 2_000)
     monkeypatch.setattr(opening, "MAX_HELD_CELLS", 0)
 
 
@@ -119,8 +119,8 @@ def long(customers):
 
 def test_only_the_ends_and_a_sample_are_kept(long, small_sample):
     ours, held = (rankwise.explain(t, score="risk", target="left") for t in (long.lazy(), long))
-    assert ours._content.study.ranking.values.count() == ours.n_top + ours.n_bottom + 2_000
-    assert ours._content.study.frame.height < ours.n_top + ours.n_bottom + 2_800
+    assert ours._findings.cut.table.ranking.values.count() == ours.n_top + ours.n_bottom + 2_000
+    assert ours._findings.cut.table.frame.height < ours.n_top + ours.n_bottom + 2_800
     assert_frame_equal(ours.rules, held.rules)
     assert ours.auc == held.auc
     assert any("'name', 'index'" in note or "'name' and 'index'" in note for note in ours.notes)
@@ -204,14 +204,14 @@ def test_a_query_that_differs_from_run_to_run_is_run_once(
 def test_files_that_change_between_passes_are_named(
     table, split, tmp_path, always_stream, monkeypatch
 ):
-    files, find_bounds = split(table, tmp_path, [1_000]), pipeline.find_bounds
+    files, find_bounds = split(table, tmp_path, [1_000]), passes.find_bounds
 
     def then_overwrite(*given):
         bounds = find_bounds(*given)
         split(table.with_columns(pl.col("risk") + 5), tmp_path, [1_000])
         return bounds
 
-    monkeypatch.setattr(pipeline, "find_bounds", then_overwrite)
+    monkeypatch.setattr(passes, "find_bounds", then_overwrite)
     with pytest.raises(InputError, match="changed between two readings"):
         rankwise.explain(files, score="risk")
 

@@ -5,21 +5,21 @@ outermost scores, with a count in place of the rows that tie with the last one, 
 merge of batches. The counts of the scores that survive are exact.
 """
 
-from rankwise.core.notes import Note
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.explanation.ends.sizes import (
     BOTTOM,
     MIDDLE,
     OUTSIDE,
     TOP,
-    RowCounts,
     Counts,
+    RowCounts,
     Ties,
     score_changes,
 )

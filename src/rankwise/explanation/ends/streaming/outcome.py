@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
+from rankwise.explanation.ends.outcome import Outcome, judge
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import SCORE, SIDE, Keys
-from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.ranking import Ranking
+from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.target import Target, outcomes, read_target
 from rankwise.reading.batches.folding import Fold
 from rankwise.reading.batches.source import Source
 from rankwise.reading.cells.text import is_text
 from rankwise.reading.table import Table
-from rankwise.explanation.ends.outcome import Outcome, judge
-from rankwise.core.notes import Note
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ def judge_all(
     name = str(roles.target)
     take = partial(_with_outcome, keys, bounds, name)
     finish = partial(_judge, keys, name, roles.positive, source.typed)
-    return source.fold(Fold(keys.columns(source, name), take, finish), "Comparing with the target", progress)
+    return source.fold(
+        Fold(keys.columns(source, name), take, finish), "Comparing with the target", progress
+    )
 
 
 def _with_outcome(keys: Keys, bounds: Bounds, name: str, batch: pl.DataFrame) -> pl.DataFrame:
