@@ -1,12 +1,13 @@
-from rankwise.cli.output import as_flags, deliver
+from rankwise.cli.messages import as_flags
+from rankwise.cli.output import write_output
 
 
-def test_only_options_are_respelled_as_flags():
+def test_only_options_are_rewritten_as_flags():
     message = "Cannot read a`b`.csv. It's '`c`', \"O'Neil `d`\". Give `top=3` or `model=\"svm\"`."
     assert as_flags(message) == message.partition("Give")[0] + "Give --top 3 or --model svm."
 
 
 def test_a_name_that_promises_compression_gets_a_note(tmp_path, capsys):
-    deliver("a,b\n", tmp_path / "o.csv.GZ")
+    write_output("a,b\n", tmp_path / "o.csv.GZ")
     assert (tmp_path / "o.csv.GZ").read_text() == "a,b\n"
     assert "not compressed" in capsys.readouterr().err

@@ -1,78 +1,50 @@
-"""The command line. Each command parses its flags, calls the library and prints.
-
-Commands import the library only once they run, so that --help answers at once.
-"""
+"""The command line: run one of the commands in `commands/`, and turn errors into exit statuses."""
 
 import gc
 import logging
 import os
 import sys
-from argparse import ArgumentParser
 from typing import NoReturn
 
-import rankwise
-from rankwise.cli.commands import apply, consensus, demo, evaluate, explain, fit, predict
-from rankwise.cli.output import say
-from rankwise.core.errors import InputError, RankwiseError
-
-COMMANDS = {
-    "explain": explain,
-    "apply": apply,
-    "fit": fit,
-    "predict": predict,
-    "evaluate": evaluate,
-    "consensus": consensus,
-    "demo": demo,
-}
-
-
-class _Parser(ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See {self.prog} --help.")
-
-
-def _parser() -> ArgumentParser:
-    parser = _Parser("rankwise", description=rankwise.__doc__)
-    parser.add_argument("--version", action="version", version=f"rankwise {rankwise.__version__}")
-    parser.set_defaults(run=lambda _: parser.print_help())
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, module in COMMANDS.items():
-        about = module.__doc__
-        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
-        command.set_defaults(run=module.run)
-        module.add_flags(command)
-    return parser
+from rankwise.cli.messages import print_message
+from rankwise.cli.parser import build_parser
+from rankwise.core.errors import RankwiseError
 
 
 def run(argv: list[str]) -> int:
     """Run one command and return its exit status."""
     try:
-        args = _parser().parse_args(argv)
+        args = build_parser().parse_args(argv)
         args.run(args)
         sys.stdout.flush()
     except RankwiseError as error:
-        say("Error", str(error))
+        print_message("Error", str(error))
         return 2
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # The reader has enough, as with `| head`.
+    except BrokenPipeError:  # The reader closed the pipe, as with `| head`.
         return 141
     except MemoryError:
-        say("Error", "Out of memory. Give fewer rows, columns or labels, or free some memory.")
+        print_message(
+            "Error", "Out of memory. Give fewer rows, columns or labels, or free some memory."
+        )
         return 2
     except OSError as error:  # Such as a full disk under standard output, or under numba's cache.
         place = f" ({error.filename})" if error.filename else ""
-        say("Error", f"The system refused to read or write{place}: {error.strerror or error}.")
+        print_message(
+            "Error", f"The system refused to read or write{place}: {error.strerror or error}."
+        )
         return 2
     return 0
 
 
 def main() -> NoReturn:
-    # Importing numba makes many objects and no garbage. Collecting it, during the run and again at
-    # exit, would take a fifth of a short command's time.
+    """The entry point of the `rankwise` program."""
+    # Importing numba creates many objects but no garbage. Garbage collection, during the run and
+    # again at exit, would take a fifth of a short command's time.
     gc.set_threshold(1_000_000)
-    logging.disable(logging.ERROR)  # Dask logs tracebacks for faults that we name in one line.
+    logging.disable(logging.ERROR)  # Dask logs tracebacks for errors that we report in one line.
     status = run(sys.argv[1:])
     gc.freeze()
     if status:  # What could not be written is still buffered, and would fail again at exit.

@@ -1,43 +1,19 @@
-"""Results go to standard output or to a file. Notes and errors go to standard error."""
+"""Write a command's result to standard output or to a file."""
 
-import re
 import sys
-from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from rankwise.cli.messages import print_notes
 from rankwise.core.errors import InputError
-from rankwise.core.wording import QUOTED
+from rankwise.core.notes import Note
 from rankwise.core.writing import write_whole
 
-_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+if TYPE_CHECKING:
+    from rankwise import Explanation
+
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _JSON = (".json", ".jsonl", ".ndjson")
-_OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
-
-
-def as_flags(message: str) -> str:
-    """Respell the library's `min_coverage=0.2` as --min-coverage 0.2, but not in quoted text."""
-
-    def flag(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[0]
-        name, value = match[1].replace("_", "-"), match[2]
-        if value is None:
-            return f"--{name}"
-        word = re.fullmatch(r"""['"]?([\w.-]{2,})['"]?""", value)
-        return f"--{name} {'none' if value == 'None' else word[1] if word else value}"
-
-    return re.sub(f"{_OPTION}|{QUOTED}", flag, message)
-
-
-def say(kind: str, message: str) -> None:
-    from rankwise.report.safety import printable
-
-    print(f"{kind}: {printable(as_flags(message))}", file=sys.stderr)
-
-
-def say_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        say("Note", note)
 
 
 def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
@@ -61,18 +37,23 @@ def _same_file(one: Path, other: Path) -> bool:
     return one.resolve() == other.resolve()
 
 
-def deliver(text: str, path: Path | None, form: str = "text") -> None:
-    """Write `text` as UTF-8 to `path`, or to standard output. Say if the name belies the `form`."""
+def write_output(text: str, path: Path | None, form: str = "text") -> None:
+    """Write `text` as UTF-8 to `path`, or else to standard output.
+
+    `form` names the format of `text`. A note is printed if the file's name suggests another.
+    """
     from rankwise.report.safety import printable
 
     if sys.stdout.isatty() if path is None else path.is_char_device():
         text = "\n".join(map(printable, text.split("\n")))
     if path is not None:
         write_whole(path, text.encode())
-        if path.suffix.lower() in _PACKED:
-            say("Note", f"{path} is plain {form}: despite its name, it is not compressed.")
+        if path.suffix.lower() in _COMPRESSED:
+            message = f"{path} is plain {form}: despite its name, it is not compressed."
+            print_notes([Note(message, "output-not-compressed")])
         elif form == "CSV" and path.suffix.lower() in _JSON:
-            say("Note", f"{path} is plain CSV: despite its name, it is not JSON.")
+            message = f"{path} is plain CSV: despite its name, it is not JSON."
+            print_notes([Note(message, "output-not-json")])
         return
     try:
         sys.stdout.buffer.write(text.encode())
@@ -81,3 +62,13 @@ def deliver(text: str, path: Path | None, form: str = "text") -> None:
         raise
     except OSError as error:
         raise InputError(f"Cannot write the result: {error.strerror}.") from error
+
+
+def write_summary(ex: "Explanation", out: Path | None = None) -> None:
+    """Write the summary of an explanation. On a terminal, it has colours and fits the width."""
+    if out is None and sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(ex)
+    else:
+        write_output(f"{ex}\n", out)

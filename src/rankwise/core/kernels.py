@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the threads that they run on."""
+"""Compile kernels (numba functions on plain arrays), and run them on threads."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -25,7 +25,7 @@ def kernel(function: Function) -> Function:
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """Read `n_jobs`: None and -1 mean every core, and -2 all but one."""
+    """The number of threads for `n_jobs`. None and -1 mean every core, and -2 all but one."""
     if n_jobs is None:
         n_jobs = -1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
@@ -40,7 +40,7 @@ def count_threads(n_jobs: int | None) -> int:
 
 @contextmanager
 def thread_map(n_threads: int) -> Iterator[Map]:
-    """Yield a `map` that runs on a pool of threads. An interrupt drops the calls not yet begun.
+    """Yield a `map` that runs on a pool of threads. An interrupt cancels the calls still waiting.
 
     numba's own `prange` is avoided: its threading layers abort after a fork or under threads.
     """

@@ -1,4 +1,4 @@
-"""Say on standard error that a long call is at work."""
+"""Show the progress of a long call on standard error."""
 
 import sys
 import time
@@ -8,9 +8,9 @@ from typing import Any
 
 from numba.core import event
 
-Progress = Callable[[str, float], None]  # Takes what is being done, and the share of it done.
+Progress = Callable[[str, float], None]  # Takes a description of the step, and the share done.
 
-_QUIET_SECONDS = 0.5
+_QUIET_SECONDS = 0.5  # A call that is shorter than this shows no bar.
 
 
 def no_progress(doing: str, share: float) -> None:
@@ -19,7 +19,7 @@ def no_progress(doing: str, share: float) -> None:
 
 @contextmanager
 def show_progress(enabled: bool) -> Iterator[Progress]:
-    """Yield a `Progress`, which draws a bar on a terminal once the call has proved to be long."""
+    """Yield a `Progress`, which draws a bar on a terminal if the call runs for a while."""
     if not enabled:
         yield no_progress
         return
@@ -29,15 +29,15 @@ def show_progress(enabled: bool) -> Iterator[Progress]:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    said = False  # Once in a process.
+    printed = False  # The notice is printed once for each process.
 
     def on_start(self, _: Any) -> None:
-        if not self.said:
-            type(self).said = True
+        if not self.printed:
+            type(self).printed = True
             print("Compiling for this machine. Only a first run waits for this.", file=sys.stderr)
 
     def on_end(self, _: Any) -> None:
-        """The one line is enough."""
+        """Print nothing when compiling ends."""
 
 
 class _Bar:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-# Matches users' text in a message, where it stands as its `repr`.
+# Matches the user's own text in a message, which is always quoted with `repr`.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
 
 
 def counted(n: int, noun: str) -> str:
-    """'1 row', '1,417 rows'."""
+    """A number with its noun, such as '1 row' or '1,417 rows'."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
@@ -34,6 +34,6 @@ def percent(share: float) -> str:
 
 
 def shown(row: Sequence[str]) -> str:
-    """The start of a row, for a note."""
+    """The first 60 characters of a row's cells, quoted for use in a note."""
     text = ", ".join(filter(None, row))
     return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -4,17 +4,20 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
-from rankwise.cli import flags
-from rankwise.cli.output import check_outputs, deliver, say_notes
+from rankwise.cli import table_flags
+from rankwise.cli.messages import print_notes
+from rankwise.cli.output import check_outputs, write_output
 from rankwise.core.errors import InputError
+
+HELP_ORDER = 20
 
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s SAVED FILE [--out CSV] [options]"
-    parser.add_argument("saved", type=Path, metavar="SAVED", help="what explain --save wrote")
-    parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)
+    parser.add_argument("saved", type=Path, metavar="SAVED", help="a file saved by explain --save")
+    parser.add_argument("file", type=Path, metavar="FILE", help=table_flags.FILE_HELP)
     parser.add_argument("--out", type=Path, metavar="CSV", help="write here")
-    flags.add_file_flags(parser)
+    table_flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -28,9 +31,9 @@ def run(args: Namespace) -> None:
         )
     if ex.summary.is_empty():
         raise InputError(f"{args.saved} has no significant rule, so there is nothing to apply.")
-    table = flags.read_file(args, text=ex.text_columns(), strict=[])
+    table = table_flags.read_file(args, text=ex.text_columns(), strict=[])
     marks = ex.apply(table)
     marks.columns = [f"{end}: {rule}" for end, rule in ex.summary.select("end", "rule").rows()]
-    rows = flags.read_as_spelled(args, table.frame)
-    deliver(to_csv(rows.with_columns(marks)), args.out, "CSV")
-    say_notes([*table.notes, *ex.notes_on(table)])
+    rows = table_flags.read_as_text(args, table.frame)
+    write_output(to_csv(rows.with_columns(marks)), args.out, "CSV")
+    print_notes([*table.notes, *ex.notes_on(table)])

@@ -4,8 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
-from rankwise.cli.commands.explain import show_table
-from rankwise.cli.output import check_outputs, deliver, say_notes
+from rankwise.cli.messages import print_notes
+from rankwise.cli.output import check_outputs, write_output, write_summary
+
+HELP_ORDER = 70
 
 _DIABETES_COLUMNS = [
     "age",
@@ -43,10 +45,10 @@ def _explain_diabetes(report: Path) -> None:
         "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n",
         flush=True,
     )
-    show_table(ex)
-    say_notes(ex.notes)
+    write_summary(ex)
+    print_notes(ex.notes)
     ex.to_html(report)
-    deliver(f"The report is in {report}: open it in a browser.\n", None)
+    write_output(f"The report is in {report}: open it in a browser.\n", None)
 
 
 def _predict_wine() -> None:
@@ -54,7 +56,7 @@ def _predict_wine() -> None:
 
     X, cultivars = load_wine(return_X_y=True)
     Y = rankwise.from_naive_bayes(X, cultivars)
-    deliver(
+    write_output(
         "\nWines (Forina et al.): from its chemistry, rank the three cultivars that a wine may be."
         "\nThe rankings to learn are those of a naive Bayes classifier.\n\n",
         None,
@@ -66,4 +68,4 @@ def _predict_wine() -> None:
     result = rankwise.evaluate(
         rankers, X, Y, missing=(0, 0.5), repeats=1, folds=5, n_jobs=1, progress=True
     )
-    deliver(f"{result}\n", None)
+    write_output(f"{result}\n", None)

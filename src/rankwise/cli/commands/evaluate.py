@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import rankwise
-from rankwise.cli import flags
-from rankwise.cli.formats import add_format_flags, deliver_as_asked
-from rankwise.cli.output import check_outputs, deliver, say_notes
-from rankwise.cli.rankings import USAGE
-from rankwise.cli.training import add_training_flags, make_rankers, read_examples
+from rankwise.cli import flag_values, table_flags
+from rankwise.cli.messages import print_notes
+from rankwise.cli.output import check_outputs, write_output
+from rankwise.cli.output_flags import add_format_flags, write_in_format
+from rankwise.cli.ranking_flags import USAGE
+from rankwise.cli.training_flags import add_training_flags, make_rankers, read_training_data
+from rankwise.core.notes import Note
+
+HELP_ORDER = 50
 
 _NUMBERS = ("repeats", "folds", "random_state", "n_jobs")
 
@@ -28,20 +32,20 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     flag("--repeats", metavar="N", help="default 5")
     flag("--folds", metavar="N", help="default 10")
-    flag("--group", metavar="COL", help="hold out together the rows that share this column")
+    flag("--group", metavar="COL", help="keep rows with the same value here in one fold")
     flag("--scheduler", metavar="ADDRESS", help="a Dask cluster, whose workers run the folds")
     flag(
         "--sureness",
         type=str.lower,
         choices=("reliability", "theta"),
         default="reliability",
-        help="what orders the accuracy-rejection curves; default reliability",
+        help="the measure that sorts rows in the accuracy-rejection curves; default reliability",
     )
 
     flag = add_format_flags(parser, about="csv is the summary; json holds every fold")
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--curves", type=Path, metavar="PATH", help="also write accuracy-rejection curves, as CSV")
-    flags.add_file_flags(parser)
+    table_flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -50,26 +54,27 @@ def run(args: Namespace) -> None:
     check_outputs([args.file], out=args.out, report=args.report, curves=args.curves)
     given = {name: value for name, value in vars(args).items() if value is not None}
     settings: dict[str, Any] = {
-        name: flags.number(name, given[name]) for name in _NUMBERS if name in given
+        name: flag_values.number(name, given[name]) for name in _NUMBERS if name in given
     }
     settings |= {"sureness": args.sureness, "scheduler": args.scheduler}
-    if rates := flags.names(args.missing):
-        settings["missing"] = [flags.number("missing", rate) for rate in rates]
+    if rates := flag_values.names(args.missing):
+        settings["missing"] = [flag_values.number("missing", rate) for rate in rates]
     rankers = make_rankers(args)
-    examples = read_examples(args)
-    say_notes(examples.notes)  # Before the wait, since they may call for other flags.
-    if examples.weights is not None:
-        say_notes(["Cross-validation counts each row once, whatever its weight."])
+    rankings = read_training_data(args)
+    print_notes(rankings.notes)  # Printed early, so the user can stop and change a flag.
+    if rankings.weights is not None:
+        message = "Cross-validation counts each row once, whatever its weight."
+        print_notes([Note(message, "weights-ignored")])
     result = rankwise.evaluate(
-        rankers, examples.X, examples.Y, groups=examples.groups, progress=True, **settings
+        rankers, rankings.X, rankings.Y, groups=rankings.groups, progress=True, **settings
     )
 
     data = result.to_dict()
     if args.report:
         seeded = {name: settings[name] for name in ("random_state", "n_jobs") if name in settings}
-        diagnosis = result.diagnose(examples.X, partial(rankwise.explain, **seeded), progress=True)
+        diagnosis = result.diagnose(rankings.X, partial(rankwise.explain, **seeded), progress=True)
         result.to_html(args.report, diagnosis)
         data["diagnosis"] = diagnosis.to_dict()
     if args.curves:
-        deliver(to_csv(result.accuracy_rejection), args.curves)
-    deliver_as_asked(args, view=result, data=data, rows=result.summary)
+        write_output(to_csv(result.accuracy_rejection), args.curves)
+    write_in_format(args, view=result, data=data, rows=result.summary)

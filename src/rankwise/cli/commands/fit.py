@@ -4,12 +4,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
-from rankwise.cli import flags
-from rankwise.cli.output import check_outputs, deliver, say_notes
-from rankwise.cli.rankings import USAGE, WEIGHT_HELP
-from rankwise.cli.training import add_training_flags, make_rankers, read_examples
+from rankwise.cli import flag_values, table_flags
+from rankwise.cli.messages import print_notes
+from rankwise.cli.output import check_outputs, write_output
+from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP
+from rankwise.cli.training_flags import add_training_flags, make_rankers, read_training_data
 from rankwise.core.errors import InputError
 from rankwise.core.wording import counted, listed
+
+HELP_ORDER = 30
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -17,7 +20,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="MODEL", required=True, help="save it here")
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
     add_training_flags(parser, method_help="one of")
-    flags.add_file_flags(parser)
+    table_flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -25,19 +28,20 @@ def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
 
     check_outputs([args.file], out=args.out)
-    rankers = make_rankers(args, n_jobs=flags.number("n_jobs", args.n_jobs))
-    count_threads(flags.number("n_jobs", args.n_jobs))  # Also for a method that has no threads.
+    n_jobs = flag_values.number("n_jobs", args.n_jobs)
+    rankers = make_rankers(args, n_jobs=n_jobs)
+    count_threads(n_jobs)  # Refuses a bad value, even for a method that uses no threads.
     if len(rankers) > 1:
         raise InputError("A model has one `method`. To compare several, use rankwise evaluate.")
     [(method, ranker)] = rankers.items()
-    examples = read_examples(args)
-    say_notes(examples.notes)  # Before the wait, since they may call for other flags.
-    X, Y = examples.X, examples.Y
+    rankings = read_training_data(args)
+    print_notes(rankings.notes)  # Printed early, so the user can stop and change a flag.
+    X, Y = rankings.X, rankings.Y
     with show_progress(True):
-        ranker.fit(X, Y, sample_weight=examples.weights)
+        ranker.fit(X, Y, sample_weight=rankings.weights)
     rankwise.save(ranker, args.out)
 
-    deliver(
+    write_output(
         f"Fitted {method} to {counted(len(X), 'row')}, and saved it as {args.out}.\n"
         f"{counted(Y.width, 'label')}: {listed(Y.columns, most=12)}\n"
         f"{counted(X.width, 'feature')}: {listed(X.columns, most=12)}\n",

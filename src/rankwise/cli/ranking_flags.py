@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rankwise.cli import flags
+from rankwise.cli import flag_values, table_flags
 
 if TYPE_CHECKING:
     from rankwise.reading.rankings.read import Rankings
@@ -13,13 +13,13 @@ USAGE = "[--labels 'L*' | --ranking COL | --choices A,B | --long ROW,LABEL,RANK]
 FILE_HELP = "a table, such as CSV, a workbook, xarff or PrefLib; - is standard input"
 WEIGHT_HELP = "how much each row counts, such as votes"
 
-_LISTS = ("labels", "choices", "long", "exclude", "categorical")
-_WORDS = ("ranking", "unlisted", "best", "zero", "joined", "weight", "id", "group")
+_LIST_OPTIONS = ("labels", "choices", "long", "exclude", "categorical")
+_TEXT_OPTIONS = ("ranking", "unlisted", "best", "zero", "joined", "weight", "id", "group")
 
 
 def add_ranking_flags(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
-    group = parser.add_argument_group("the rankings (unless the file leaves no doubt)")
+    group = parser.add_argument_group("the rankings (optional if the file is unambiguous)")
     flag = group.add_mutually_exclusive_group().add_argument
     flag(
         "--labels",
@@ -45,7 +45,7 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
         "--unlisted",
         type=str.lower,
         choices=("unknown", "last"),
-        help="the place of a label that a row leaves out; default unknown",
+        help="the position of a label that a row leaves out; default unknown",
     )
     flag(
         "--best",
@@ -54,7 +54,12 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
         help="which numbers come first: low for ranks (the default), high for scores",
     )
     flag("--zero", type=str.lower, choices=("first", "unlisted"), help="what a position of 0 means")
-    flag("--joined", type=str.lower, choices=("tie", "label"), help="what bc is in the order a>bc")
+    flag(
+        "--joined",
+        type=str.lower,
+        choices=("tie", "label"),
+        help="whether bc in the order a>bc is a tie or one label",
+    )
 
 
 def read_rankings(args: Namespace, *, features: bool) -> "Rankings":
@@ -63,7 +68,11 @@ def read_rankings(args: Namespace, *, features: bool) -> "Rankings":
     from rankwise.reading.rankings.read import rankings_in
 
     given: dict[str, Any] = {name: value for name, value in vars(args).items() if value is not None}
-    options = {name: given[name] for name in _WORDS if name in given}
-    options |= {name: tuple(flags.names(given[name])) for name in _LISTS if name in given}
+    options = {name: given[name] for name in _TEXT_OPTIONS if name in given}
+    options |= {
+        name: tuple(flag_values.names(given[name])) for name in _LIST_OPTIONS if name in given
+    }
     request = RankingOptions(**options, features=features)
-    return rankings_in(flags.read_file(args, text=request.text, strict=request.strict), request)
+    return rankings_in(
+        table_flags.read_file(args, text=request.text, strict=request.strict), request
+    )

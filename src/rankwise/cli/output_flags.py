@@ -1,4 +1,4 @@
-"""One result as a table to read, as JSON or as CSV."""
+"""The flags --format and --out, which choose between a readable table, JSON and CSV."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rankwise.cli.output import deliver
+from rankwise.cli.output import write_output
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,32 +15,33 @@ if TYPE_CHECKING:
 def add_format_flags(
     parser: ArgumentParser, *, about: str, formats: tuple[str, ...] = ("table", "json", "csv")
 ) -> Callable[..., Any]:
-    """Add --format and --out, and return the way to add more flags beside them."""
+    """Add --format and --out, and return a function that adds more flags to their group."""
     flag = parser.add_argument_group("output").add_argument
     flag("--format", type=str.lower, choices=formats, help=about)
     flag("--out", type=Path, metavar="PATH", help="write here; .json or .csv sets the format")
     return flag
 
 
-def asked_format(args: Namespace) -> str | None:
+def output_format(args: Namespace) -> str | None:
+    """The format given by --format, or else by the suffix of --out."""
     return args.format or (args.out.suffix.lower()[1:] if args.out else None)
 
 
 def to_json(data: dict[str, Any]) -> str:
-    """Dates and the like become text."""
+    """One line of JSON. Values that JSON lacks, such as dates, become text."""
     return json.dumps(data, allow_nan=False, default=str) + "\n"
 
 
-def deliver_as_asked(
+def write_in_format(
     args: Namespace, *, view: object, data: dict[str, Any], rows: "pl.DataFrame"
 ) -> None:
     from rankwise.report.safety import to_csv
     from rankwise.report.terminal import to_text
 
-    match asked_format(args):
+    match output_format(args):
         case "json":
-            deliver(to_json(data), args.out)
+            write_output(to_json(data), args.out)
         case "csv":
-            deliver(to_csv(rows), args.out)
+            write_output(to_csv(rows), args.out)
         case _:
-            deliver(to_text(view) + "\n", args.out)
+            write_output(to_text(view) + "\n", args.out)

@@ -1,11 +1,11 @@
-"""What `fit` and `evaluate` share: the rows to learn from, and the methods by name."""
+"""The flags of the commands that train rankers: the features, the method and its options."""
 
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 import rankwise
-from rankwise.cli import flags
-from rankwise.cli.rankings import add_ranking_flags, read_rankings
+from rankwise.cli import flag_values
+from rankwise.cli.ranking_flags import add_ranking_flags, read_rankings
 from rankwise.core.errors import InputError
 from rankwise.core.wording import listed
 
@@ -21,7 +21,7 @@ METHODS = {
     "loglinear": "LogLinearRanker",
 }
 DEFAULT_METHOD = "auto"
-_OF_NEIGHBORS = ("n_neighbors", "weights", "inference")
+_NEIGHBOR_OPTIONS = ("n_neighbors", "weights", "inference")
 
 
 def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
@@ -29,14 +29,19 @@ def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
 
     flag = parser.add_argument_group("the features (by default, every other column)").add_argument
     flag("--id", metavar="COL", help="the column that names a row")
-    flag("--exclude", metavar="A,B", action="append", help="never learn from these")
-    flag("--categorical", metavar="A,B", action="append", help="their numbers are codes")
+    flag("--exclude", metavar="A,B", action="append", help="leave these columns out")
+    flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
 
     flag = parser.add_argument_group("the method").add_argument
     choices = f"{', '.join(METHODS)}; default {DEFAULT_METHOD}"
     flag("--method", metavar="NAME", action="append", help=f"{method_help} {choices}")
     flag("--n-neighbors", "--n-neighbours", metavar="N", help="default: chosen from the data")
-    flag("--weights", type=str.lower, choices=("auto", "uniform", "distance"), help="of neighbours")
+    flag(
+        "--weights",
+        type=str.lower,
+        choices=("auto", "uniform", "distance"),
+        help="how neighbours are weighted",
+    )
     flag(
         "--inference",
         type=str.lower,
@@ -44,32 +49,34 @@ def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
         help="how neighbours are combined",
     )
     flag("--random-state", metavar="N", default="0", help="the seed; default 0")
-    flag("--n-jobs", metavar="N", help="cores; default all")
+    flag("--n-jobs", metavar="N", help="cores to use; default all")
 
 
-def read_examples(args: Namespace) -> "Rankings":
+def read_training_data(args: Namespace) -> "Rankings":
     """The features and the rankings in `args.file`."""
-    examples = read_rankings(args, features=True)
-    if not examples.X.width:
+    rankings = read_rankings(args, features=True)
+    if not rankings.X.width:
         raise InputError(
             f"{args.file} has no column to learn from, besides the rankings. "
             "For one order that sums them up, use rankwise consensus."
         )
-    return examples
+    return rankings
 
 
 def make_rankers(args: Namespace, **settings: Any) -> dict[str, Any]:
     """An unfitted ranker for each method named, with the flags and `settings` that it takes."""
     from rankwise.core.options import check_seed
 
-    given = {name: getattr(args, name) for name in _OF_NEIGHBORS if getattr(args, name) is not None}
-    names = [_method(name) for name in flags.names(args.method)]
+    given = {
+        name: getattr(args, name) for name in _NEIGHBOR_OPTIONS if getattr(args, name) is not None
+    }
+    names = [_method(name) for name in flag_values.names(args.method)]
     names = names or ["neighbors" if given else DEFAULT_METHOD]
     if given and "neighbors" not in names:
         raise InputError(f'`{next(iter(given))}` is an option of `method="neighbors"` only.')
     if given.get("n_neighbors", "auto") != "auto":
-        given["n_neighbors"] = flags.number("n_neighbors", args.n_neighbors)
-    given |= settings | {"random_state": flags.number("random_state", args.random_state)}
+        given["n_neighbors"] = flag_values.number("n_neighbors", args.n_neighbors)
+    given |= settings | {"random_state": flag_values.number("random_state", args.random_state)}
     check_seed(given["random_state"])
 
     rankers = {name: getattr(rankwise, METHODS[name])() for name in names}

@@ -1,0 +1,36 @@
+"""Build the argument parser from the modules in `commands/`."""
+
+import pkgutil
+from argparse import ArgumentParser
+from importlib import import_module
+from types import ModuleType
+from typing import NoReturn
+
+import rankwise
+from rankwise.cli import commands
+from rankwise.core.errors import InputError
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def find_commands() -> dict[str, ModuleType]:
+    """The module of each command by its name, in the order in which --help lists them."""
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    modules = {name: import_module(f"{commands.__name__}.{name}") for name in names}
+    return dict(sorted(modules.items(), key=lambda item: item[1].HELP_ORDER))
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser("rankwise", description=rankwise.__doc__)
+    parser.add_argument("--version", action="version", version=f"rankwise {rankwise.__version__}")
+    parser.set_defaults(run=lambda _: parser.print_help())
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, module in find_commands().items():
+        about = module.__doc__
+        command = subparsers.add_parser(name, help=about, description=about, allow_abbrev=False)
+        command.set_defaults(run=module.run)
+        module.add_flags(command)
+    return parser

@@ -1,0 +1,62 @@
+"""Lay out predicted rankings and a consensus as the rows and columns that commands print."""
+
+from itertools import count, zip_longest
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.notes import Note
+from rankwise.rankings.matrix import format_orders
+
+
+def consensus_rows(ranking: Any, positions: pl.DataFrame, weights: Any) -> list[dict[str, Any]]:
+    """One row for each label, in the order of the consensus.
+
+    `before_next` is the weighted share of the rankings that put this label before the next one,
+    among those that order the two.
+    """
+    Y, order = positions.to_numpy(), ranking.argsort().tolist()
+
+    def share_before(i: int, j: int) -> float | None:
+        wins, losses = weights @ (Y[:, i] < Y[:, j]), weights @ (Y[:, i] > Y[:, j])
+        return float(wins / (wins + losses)) if wins + losses else None
+
+    return [
+        {
+            "position": position,
+            "label": positions.columns[i],
+            "before_next": None if j is None else share_before(i, j),
+        }
+        for position, (i, j) in enumerate(zip_longest(order, order[1:]), 1)
+    ]
+
+
+def prediction_columns(
+    labels: list[str], positions: Any, tiers: Any, reliability: Any
+) -> dict[str, Any]:
+    """The order, each label's position, the tiers and the reliability, by column name.
+
+    If a label has the name of another column, such as "order", the label keeps the name.
+    """
+
+    def unused(name: str) -> str:
+        return unused(name + "_") if name in labels else name
+
+    return {
+        unused("order"): format_orders(positions, labels),
+        **dict(zip(labels, positions.T, strict=True)),
+        unused("tiers"): format_orders(tiers, labels),
+        unused("reliability"): reliability.round(3) + 0.0,  # Never -0.0.
+    }
+
+
+def with_prefix(columns: dict[str, Any], taken: list[str]) -> tuple[pl.DataFrame, list[Note]]:
+    """Start each name with `predicted_`, or `predicted2_` and so on if a name is `taken`."""
+    prefixes = (f"predicted{n if n > 1 else ''}_" for n in count(1))
+    used = {name.casefold() for name in taken}
+    prefix = next(p for p in prefixes if used.isdisjoint((p + name).casefold() for name in columns))
+    frame = pl.DataFrame({prefix + name: values for name, values in columns.items()})
+    if prefix == "predicted_":
+        return frame, []
+    message = f"The file already has predictions, so the new columns start with {prefix!r}."
+    return frame, [Note(message, "predictions-renamed")]

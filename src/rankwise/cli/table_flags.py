@@ -1,0 +1,53 @@
+"""The flags that say how a table file is written, and reading the file with them."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+from rankwise.core.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from rankwise.reading.table import Table
+
+FILE_HELP = "a table: CSV, a workbook, Parquet, JSON Lines or SVMLight; - is standard input"
+
+
+def add_file_flags(parser: ArgumentParser) -> None:
+    flag = parser.add_argument_group("when the file is ambiguous").add_argument
+    flag("--encoding", metavar="NAME", help="such as cp1252 or utf-16")
+    flag("--separator", metavar="CHAR", help="the character between fields")
+    flag("--decimal", metavar="CHAR", help="the decimal mark: a point or a comma")
+    flag("--date-order", metavar="dmy|mdy", help="day first, or month first")
+    flag("--sheet", metavar="NAME|N", help="the sheet of a workbook, by name or number")
+
+
+def read_options(args: Namespace) -> dict[str, Any]:
+    """The values of the flags above, as keyword arguments of `read_table` or `scan_table`."""
+    names = ("encoding", "separator", "decimal", "date_order", "sheet")
+    return {name: getattr(args, name) for name in names}
+
+
+def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
+    """Read `args.file` as the flags above say. Piped input is kept, so it can be read twice."""
+    from rankwise.reading.formats import content
+    from rankwise.reading.read import read_table
+
+    is_pipe = str(args.file) == content.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
+    if is_pipe and "piped" not in args:
+        args.piped = content.load(args.file)
+    return read_table(
+        args.piped if is_pipe else args.file, text=text, strict=strict, **read_options(args)
+    )
+
+
+def read_as_text(args: Namespace, typed: "pl.DataFrame") -> "pl.DataFrame":
+    """The rows of `typed` with every cell as text, so that 007 and 1.50 are copied unchanged."""
+    as_text = read_file(args, text=typed.columns, strict=[]).frame
+    if as_text.shape != typed.shape:
+        raise InputError(
+            f"Some rows of {args.file} may or may not be data. Remove any totals, repeated "
+            "headers and rows in which every value is missing."
+        )
+    return as_text
