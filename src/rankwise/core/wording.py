@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 # Matches the user's own text in a message, which is always quoted with `repr`.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
 
@@ -21,6 +19,8 @@ def listed(names: Sequence[object], most: int = 6) -> str:
 
 def value_text(value: object) -> str:
     """A class or a category as a rule shows it: true and not True, 2 and not 2.0."""
+    import numpy as np  # Imported late, because `rankwise --help` imports this module.
+
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
