@@ -200,6 +200,26 @@ def test_workers_of_another_version_are_refused_or_passed_over(client, parts, he
     assert_frame_equal(rankwise.explain(parts, score="risk").rules, held.rules)
 
 
+@pytest.mark.parametrize("way", ["open client", "client", "address"])
+def test_workers_are_asked_for_their_version_once_in_a_call(client, parts, way, monkeypatch):
+    asked, run = [], Client.run
+    monkeypatch.setattr(Client, "run", lambda *a, **k: asked.append(1) or run(*a, **k))
+    scheduler = {"client": client, "address": client.scheduler.address}.get(way)
+    ex = rankwise.explain(parts, score="risk", columns=["age"], scheduler=scheduler)
+    assert len(asked) == 1
+    ex.why(70_000)
+    assert len(asked) == 2
+
+
+def test_notes_come_back_from_the_workers_with_their_fields(client, tmp_path):
+    for k, ranks in enumerate([range(1, 41), [f"={n}" for n in range(41, 81)]]):
+        pl.DataFrame({"rank": ranks, "x": range(40)}).write_csv(tmp_path / f"{k}.csv")
+    notes = rankwise.explain(tmp_path / "*.csv", score="rank", scheduler=client).notes
+    assert ("read-as-ranks", "info", ("rank",)) in [
+        (n.code, n.severity, n.columns) for n in notes[:1]
+    ]
+
+
 def test_an_address_where_nothing_answers_is_named(parts, monkeypatch):
     monkeypatch.setattr(reaching, "CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
+from rankwise.core.cluster import Cluster
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.batches.csv_blocks import read_in_blocks
-from rankwise.reading.batches.folding import Part, Sieve
+from rankwise.reading.batches.folding import Part, RowFilter
 from rankwise.reading.batches.lazy_frames import lazy_batches
 from rankwise.reading.batches.notes import with_column_names, with_file_name
 from rankwise.reading.batches.paths import holds_parquet, total_size
@@ -41,11 +41,13 @@ class _Reader:
     late: frozenset[str] = frozenset()
     names: tuple[str, ...] = ()
 
-    def batches(self, path: Path, columns: list[str], sieve: Sieve | None) -> Iterator[Table]:
+    def batches(
+        self, path: Path, columns: list[str], row_filter: RowFilter | None
+    ) -> Iterator[Table]:
         """Of all the columns, until their `names` are known."""
         with reading(path):
             is_parquet = holds_parquet(path)
-        read = self._parquet(path, columns, sieve) if is_parquet else self._text(path, columns)
+        read = self._parquet(path, columns, row_filter) if is_parquet else self._text(path, columns)
         for batch in read:
             late = [batch.frame[name] for name in all_matches(self.late, batch.frame.columns)]
             notes = (
@@ -61,8 +63,8 @@ class _Reader:
         notes = list(table.notes)
         late = [name for name in frame.columns if name in self.late]
         hints = with_exact_names(replace(self.hints, separator=";"), late)
-        settled = type_columns(table.frame.select(late), hints, notes)
-        return Table(table.frame.with_columns(*settled), tuple(notes))
+        late_typed = type_columns(table.frame.select(late), hints, notes)
+        return Table(table.frame.with_columns(*late_typed), tuple(notes))
 
     def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
         for block in read_in_blocks(path, replace(self.hints, text=[*self.hints.text, *self.late])):
@@ -77,7 +79,9 @@ class _Reader:
                 notes = tuple(with_column_names(note, names) for note in notes)
             yield Table(frame, notes)
 
-    def _parquet(self, path: Path, columns: list[str], sieve: Sieve | None) -> Iterator[Table]:
+    def _parquet(
+        self, path: Path, columns: list[str], row_filter: RowFilter | None
+    ) -> Iterator[Table]:
         notes: list[Note] = []
         with reading(path):
             self.hints.refuse_sheet()
@@ -85,7 +89,7 @@ class _Reader:
             own = tidy_names(frame.collect_schema(), notes)
         chosen, columns = (self._spelled(columns, own, path), columns) if self.names else (own, own)
         with reading(path):
-            for batch in lazy_batches(frame, own, chosen, columns, sieve):
+            for batch in lazy_batches(frame, own, chosen, columns, row_filter):
                 yield Table(batch, tuple(notes))
 
     def _spelled(self, columns: list[str], own: list[str], path: Path) -> list[str]:
@@ -108,17 +112,17 @@ def _as_text(column: pl.Series) -> pl.Series:
         return column.cast(pl.String)
 
 
-def open_files(paths: list[Path], hints: Hints, scheduler: Any) -> Source:
-    if scheduler is not None:
+def open_files(paths: list[Path], hints: Hints, cluster: Cluster | None) -> Source:
+    if cluster is not None:
         paths = [path.absolute() for path in paths]
-    return _open(paths, _Reader(hints, len(paths) > 1), scheduler)
+    return _open(paths, _Reader(hints, len(paths) > 1), cluster)
 
 
-def _open(paths: list[Path], reader: _Reader, scheduler: Any) -> Source:
+def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source:
     try:
         first = next(reader.batches(paths[0], [], None))
     except AmbiguousColumnsError as error:
-        return _mended(paths, reader, scheduler, error)
+        return _with_late_columns(paths, reader, cluster, error)
     reader = replace(reader, names=tuple(first.frame.columns))
     categories = [n for n, t in first.frame.schema.items() if t in (pl.Categorical, pl.Enum)]
     as_frame = partial(read_frame, text=[*reader.hints.text, *categories])
@@ -126,8 +130,8 @@ def _open(paths: list[Path], reader: _Reader, scheduler: Any) -> Source:
         list(reader.names),
         partial(_parts, paths, reader),
         as_frame if holds_parquet(paths[0]) else reader.typed,
-        scheduler,
-        mend=partial(_mended, paths, reader, scheduler),
+        cluster,
+        recover=partial(_with_late_columns, paths, reader, cluster),
         n_bytes=total_size(paths),
         notes=first.notes,
     )
@@ -137,11 +141,13 @@ def _parts(paths: list[Path], reader: _Reader, columns: list[str]) -> list[Part]
     return [partial(reader.batches, path, columns) for path in paths]
 
 
-def _mended(paths: list[Path], reader: _Reader, scheduler: Any, error: InputError) -> Source:
+def _with_late_columns(
+    paths: list[Path], reader: _Reader, cluster: Cluster | None, error: InputError
+) -> Source:
     """The score cannot wait to be typed, since it places each row."""
-    unsettled = set(error.columns) if isinstance(error, AmbiguousColumnsError) else set()
+    ambiguous = set(error.columns) if isinstance(error, AmbiguousColumnsError) else set()
     if reader.names:
-        unsettled = all_matches(unsettled, reader.names)
-    if unsettled <= reader.late or all_matches(reader.hints.strict, list(unsettled)):
+        ambiguous = all_matches(ambiguous, reader.names)
+    if ambiguous <= reader.late or all_matches(reader.hints.strict, list(ambiguous)):
         raise error
-    return _open(paths, replace(reader, late=reader.late | unsettled, names=()), scheduler)
+    return _open(paths, replace(reader, late=reader.late | ambiguous, names=()), cluster)

@@ -17,11 +17,11 @@ ROWS_TO_MERGE = 2_000_000
 
 
 @dataclass(frozen=True)
-class Sieve:
+class RowFilter:
     """Lets an engine skip rows before it decodes them. It need not, and a fold cannot tell.
 
     Attributes:
-        column: The sieve applies only where this holds plain numbers.
+        column: The row_filter applies only where this holds plain numbers.
         passes: Gives the test, from an expression for the rows' numbers.
         first: The number of the part's first row.
     """
@@ -32,7 +32,7 @@ class Sieve:
 
 
 # It yields at least one batch. Those that it has sieved have a `NUMBER`. Workers get it pickled.
-Part = Callable[[Sieve | None], Iterator[Table]]
+Part = Callable[[RowFilter | None], Iterator[Table]]
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,15 @@ class Fold(Generic[T]):
     take: Callable[[pl.DataFrame], pl.DataFrame]
     finish: Callable[[pl.DataFrame], T]
     merge: Callable[[pl.DataFrame], pl.DataFrame] | None = None
-    sieve: Sieve | None = None
+    row_filter: RowFilter | None = None
 
 
-def as_it_is(frame: pl.DataFrame) -> pl.DataFrame:
+def unchanged(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def numbered(part: Part, first: int, sieve: Sieve | None) -> Iterator[Table]:
-    for batch in part(sieve and replace(sieve, first=first)):
+def numbered(part: Part, first: int, row_filter: RowFilter | None) -> Iterator[Table]:
+    for batch in part(row_filter and replace(row_filter, first=first)):
         frame = batch.frame
         if NUMBER not in frame.columns:
             numbers = pl.int_range(first, first + frame.height, eager=True).alias(NUMBER)
@@ -70,7 +70,7 @@ def height(part: Part) -> int:
 
 
 def keep_of_part(job: Fold[Any], part: Part, first: int) -> Table:
-    return keep(job, numbered(part, first, job.sieve))
+    return keep(job, numbered(part, first, job.row_filter))
 
 
 def keep(job: Fold[Any], batches: Iterable[Table]) -> Table:

@@ -14,10 +14,11 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
+from rankwise.core.cluster import Cluster
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.batches.folding import NUMBER, Part, Sieve
+from rankwise.reading.batches.folding import NUMBER, Part, RowFilter
 from rankwise.reading.batches.source import ChangedError, Source, engine_errors
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.layout.names import tidy_names
@@ -27,7 +28,7 @@ from rankwise.reading.table import Table
 _BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # At most.
 
 
-def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
+def open_frame(data: Any, text: Sequence[str], cluster: Cluster | None) -> Source | None:
     """None for a frame that does not come in batches."""
     is_graph = nw.dependencies.is_dask_dataframe(data)
     if is_graph:
@@ -53,16 +54,16 @@ def open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Source | None:
         names,
         partial(_dask_parts, data, names) if is_graph else partial(_lazy_parts, [data], names),
         partial(read_frame, text=keep),
-        scheduler if is_graph else None,
+        cluster if is_graph else None,
         is_graph=is_graph,
         is_query=True,
         notes=tuple(notes),
     )
-    return replace(source, mend=partial(_pinned, source, data))
+    return replace(source, recover=partial(_stored, source, data))
 
 
 def lazy_batches(
-    data: Any, names: list[str], chosen: list[str], columns: list[str], sieve: Sieve | None
+    data: Any, names: list[str], chosen: list[str], columns: list[str], row_filter: RowFilter | None
 ) -> Iterator[pl.DataFrame]:
     """Of a polars or DuckDB frame with these `names`, the `chosen` ones, to be called `columns`."""
     frame = nw.from_native(data)
@@ -71,7 +72,7 @@ def lazy_batches(
     yield _named(frame.head(0).collect(backend="polars").to_native(), columns)
     native = frame.to_native()
     if isinstance(native, pl.LazyFrame):
-        batches = _polars_batches(native, columns, sieve)
+        batches = _polars_batches(native, columns, row_filter)
     else:
         batches = _arrow_batches(native)
     for batch in batches:
@@ -88,21 +89,23 @@ def _lazy_parts(frames: list[Any], names: list[str], columns: list[str]) -> list
 
 
 def _lazy_part(
-    frame: Any, names: list[str], columns: list[str], sieve: Sieve | None
+    frame: Any, names: list[str], columns: list[str], row_filter: RowFilter | None
 ) -> Iterator[Table]:
     with engine_errors():
-        yield from map(Table, lazy_batches(frame, names, columns, columns, sieve))
+        yield from map(Table, lazy_batches(frame, names, columns, columns, row_filter))
 
 
 def _polars_batches(
-    frame: pl.LazyFrame, columns: list[str], sieve: Sieve | None
+    frame: pl.LazyFrame, columns: list[str], row_filter: RowFilter | None
 ) -> Iterator[pl.DataFrame]:
     if frame.collect_schema().names() != columns:
         frame = frame.select(pl.nth(k).alias(name) for k, name in enumerate(columns))
-    dtype = frame.collect_schema()[sieve.column] if sieve else pl.Null()
-    if sieve and dtype != pl.Float16 and (dtype.is_integer() or dtype.is_float()):
-        number = pl.col(NUMBER).cast(pl.Int64) + sieve.first
-        frame = frame.with_row_index(NUMBER).filter(sieve.passes(number)).select(*columns, number)
+    dtype = frame.collect_schema()[row_filter.column] if row_filter else pl.Null()
+    if row_filter and dtype != pl.Float16 and (dtype.is_integer() or dtype.is_float()):
+        number = pl.col(NUMBER).cast(pl.Int64) + row_filter.first
+        frame = (
+            frame.with_row_index(NUMBER).filter(row_filter.passes(number)).select(*columns, number)
+        )
     n_rows = min(_BATCH_CELLS // len(columns) + 1, _BATCH_ROWS)
     return iter(frame.collect_batches(chunk_size=n_rows))
 
@@ -127,7 +130,7 @@ def _partition_part(partition: Any, columns: list[str]) -> Part:
     return partial(_one_batch, partition, columns)
 
 
-def _one_batch(partition: Any, columns: list[str], _: Sieve | None) -> Iterator[Table]:
+def _one_batch(partition: Any, columns: list[str], _: RowFilter | None) -> Iterator[Table]:
     yield Table(_named(partition, columns))
 
 
@@ -137,23 +140,24 @@ def _named(batch: Any, columns: list[str]) -> pl.DataFrame:
     return frame
 
 
-def _pinned(source: Source, data: Any, error: InputError) -> Source:
+def _stored(source: Source, data: Any, error: InputError) -> Source:
     """Run once a query that differs from run to run, as a join or a sum of floats may.
 
     Dask keeps the result on its workers, if their client stays open. For the others it goes to a
     temporary folder, which lasts as long as the new source.
     """
-    if not isinstance(error, ChangedError) or isinstance(source.scheduler, str):
+    scheduler = source.cluster.scheduler if source.cluster else None
+    if not isinstance(error, ChangedError) or isinstance(scheduler, str):
         raise error
     if source.is_graph:
-        kept = data.persist(scheduler=source.scheduler)
+        kept = data.persist(scheduler=scheduler)
         return replace(source, parts=partial(_dask_parts, kept, source.columns), heights=[])
     frames: list[pl.LazyFrame] = []
-    pinned = replace(source, parts=partial(_lazy_parts, frames, source.columns), heights=[])
+    stored = replace(source, parts=partial(_lazy_parts, frames, source.columns), heights=[])
     folder = mkdtemp(prefix="rankwise-")
-    weakref.finalize(pinned, shutil.rmtree, folder, ignore_errors=True)
+    weakref.finalize(stored, shutil.rmtree, folder, ignore_errors=True)
     with engine_errors(f"The query's rows cannot be kept in {folder}"):
         for k, batch in enumerate(_lazy_part(data, source.columns, source.columns, None)):
             batch.frame.write_ipc(f"{folder}/{k}.arrow", compression="lz4")
             frames.append(pl.scan_ipc(f"{folder}/{k}.arrow", glob=False))
-    return pinned
+    return stored

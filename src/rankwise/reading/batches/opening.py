@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from rankwise.core.cluster import running_cluster
+from rankwise.core.cluster import Cluster, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.reading.batches.paths import find_files, holds_parquet, total_size
 from rankwise.reading.batches.source import Source
@@ -72,9 +72,9 @@ def open_table(
         found = _open_frame(data, text, scheduler)
     if isinstance(found, Table):
         return found
-    if found.scheduler is None and found.n_bytes > _SMALL_BYTES and not whole_for:
+    if found.cluster is None and found.n_bytes > _SMALL_BYTES and not whole_for:
         return found
-    most = few_rows if found.scheduler else max(few_rows, MAX_HELD_CELLS // len(found.columns))
+    most = few_rows if found.cluster else max(few_rows, MAX_HELD_CELLS // len(found.columns))
     return found.attempt(lambda source: source.whole(None if whole_for else most) or source)
 
 
@@ -88,7 +88,7 @@ def _open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Table | Sourc
     if not isinstance(data, Table | pl.DataFrame):
         from rankwise.reading.batches.lazy_frames import open_frame
 
-        source = open_frame(data, text, scheduler or running_cluster())
+        source = open_frame(data, text, Cluster(scheduler) if scheduler else running_cluster())
     if scheduler is not None and not (source and source.is_graph):
         raise _not_for_workers()
     return source if source and source.columns else read_table(data, text=text)
@@ -111,7 +111,8 @@ def _open_files(
             return read_hinted(paths[0], hints)
     from rankwise.reading.batches.files import open_files
 
-    source = open_files(paths, hints, scheduler or (None if is_one else running_cluster()))
+    cluster = Cluster(scheduler) if scheduler else None if is_one else running_cluster()
+    source = open_files(paths, hints, cluster)
     return source if source.columns else read_hinted(paths[0], hints)
 
 

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from rankwise.core.cluster import connect
+from rankwise.core.cluster import Cluster, connect
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
 from rankwise.reading.batches import folding
-from rankwise.reading.batches.folding import NUMBER, Fold, Part, as_it_is, numbered
+from rankwise.reading.batches.folding import NUMBER, Fold, Part, numbered, unchanged
 from rankwise.reading.batches.joining import join
 from rankwise.reading.batches.notes import distinct_notes
 from rankwise.reading.messages import AmbiguousColumnsError
@@ -39,21 +39,21 @@ class Source:
 
     Attributes:
         parts: For some of the columns, a `Part` for each file or partition, or a task making one.
-        typed: Gives stacked batches their last types, as `read_table` would.
-        scheduler: The cluster whose workers do the reading, if any.
-        mend: Gives a source that is free of the fault behind an error, or raises that error.
-        is_query: Whether an engine computes the rows, and so may give others the next time.
+        typed: Gives joined batches their final types, as `read_table` would.
+        cluster: The cluster whose workers do the reading, if any.
+        recover: Returns a new source that avoids the cause of an error, or raises that error.
+        is_query: Whether an engine computes the rows, and so may give other rows next time.
         is_graph: Whether the parts are tasks of Dask, which needs no cluster to run them.
-        n_bytes: Of its files, if it has any.
-        notes: What the reader said of the batches so far.
-        heights: The rows of each part, once they are known.
+        n_bytes: The size of its files, if it has any.
+        notes: The notes on the batches that have been read so far.
+        heights: The number of rows in each part, once they are known.
     """
 
     columns: list[str]
     parts: Callable[[list[str]], Sequence[Any]]
     typed: Callable[[pl.DataFrame], Table]
-    scheduler: Any = None
-    mend: Callable[[InputError], "Source"] | None = None
+    cluster: Cluster | None = None
+    recover: Callable[[InputError], "Source"] | None = None
     is_query: bool = False
     is_graph: bool = False
     n_bytes: int = 0
@@ -61,14 +61,14 @@ class Source:
     heights: list[int] = field(default_factory=list)
 
     def attempt(self, work: Callable[["Source"], T]) -> T:
-        """Do the work, and start it again each time that the source can be mended."""
+        """Do the work, and start it again each time that the source can be recovered."""
         try:
             return work(self)
         except (ChangedError, AmbiguousColumnsError) as error:
-            if self.mend is None:
+            if self.recover is None:
                 raise
-            mended = self.mend(error)
-        return mended.attempt(work)
+            recovered = self.recover(error)
+        return recovered.attempt(work)
 
     def fold(self, job: Fold[T], doing: str = "", progress: Progress = no_progress) -> T:
         """On a cluster, only the result comes back."""
@@ -83,7 +83,7 @@ class Source:
 
     def whole(self, most_rows: int | None) -> Table | None:
         """The typed table, unless it proves to have more rows."""
-        job = Fold(self.columns, as_it_is, as_it_is)
+        job = Fold(self.columns, unchanged, unchanged)
         if self.is_remote:
             if most_rows is not None and sum(self._count_on_workers()) > most_rows:
                 return None
@@ -101,7 +101,7 @@ class Source:
 
     @property
     def is_remote(self) -> bool:
-        return self.is_graph or self.scheduler is not None
+        return self.is_graph or self.cluster is not None
 
     def _batches(self, job: Fold[Any], report: Callable[[float], None]) -> Iterator[Table]:
         """Until the heights are known, every row is read, and they are counted on the way."""
@@ -109,7 +109,7 @@ class Source:
         heights, first = [], 0
         for k, part in enumerate(parts):
             n_rows = 0
-            for batch in numbered(part, first, job.sieve if self.heights else None):
+            for batch in numbered(part, first, job.row_filter if self.heights else None):
                 report(k / len(parts))
                 n_rows += batch.frame.height
                 yield batch
@@ -122,19 +122,19 @@ class Source:
 
         if not self.heights:
             parts = self.parts(self.columns[:1])
-            self.heights = self._compute([delayed(folding.height)(_opaque(p)) for p in parts])
+            self.heights = self._compute([delayed(folding.height)(_as_one_task(p)) for p in parts])
         return self.heights
 
     def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[Note, ...]]:
         """A task for each part, and then a tree of tasks that merge what those kept."""
         from dask import delayed
 
-        shared, firsts = _opaque(job), accumulate(self._count_on_workers()[:-1], initial=0)
+        shared, firsts = _as_one_task(job), accumulate(self._count_on_workers()[:-1], initial=0)
         tasks = [
-            delayed(folding.keep_of_part)(shared, _opaque(part), first)
+            delayed(folding.keep_of_part)(shared, _as_one_task(part), first)
             for part, first in zip(self.parts(job.columns), firsts, strict=True)
         ]
-        if job.finish is as_it_is and job.merge is None:  # No worker need hold it all.
+        if job.finish is unchanged and job.merge is None:  # No worker need hold it all.
             return folding.finish(job, self._compute(tasks))
         while len(tasks) > _FAN_IN:
             starts = range(0, len(tasks), _FAN_IN)
@@ -146,7 +146,7 @@ class Source:
     def _compute(self, tasks: list[Any]) -> list[Any]:
         from dask import compute
 
-        with engine_errors(), connect(self.scheduler) as client:
+        with engine_errors(), connect(self.cluster) as client:
             return list(compute(*tasks, scheduler=client))
 
 
@@ -171,7 +171,7 @@ def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:
             yield batch
 
 
-def _opaque(value: Any) -> Any:
+def _as_one_task(value: Any) -> Any:
     """As one task, which Dask neither looks into nor calls."""
     from dask import delayed
 

@@ -12,7 +12,7 @@ from rankwise.core.progress import Progress
 from rankwise.explanation.ends.sizes import MIDDLE, OUTSIDE
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import GROUP, SCORE, SIDE, Keys
-from rankwise.reading.batches.folding import NUMBER, Fold, Sieve, as_it_is
+from rankwise.reading.batches.folding import NUMBER, Fold, RowFilter, unchanged
 from rankwise.reading.batches.notes import renumbered
 from rankwise.reading.batches.source import ChangedError, Source
 from rankwise.reading.cells.text import is_text
@@ -59,10 +59,12 @@ def keep_rows(
     """
     named = list(dict.fromkeys([*columns, *filter(None, [id])]))
     take = partial(_take, keys, bounds, draw, named, id)
-    sieve = (
-        Sieve(keys.score, partial(_may_be_kept, keys.score, bounds, draw)) if keys.score else None
+    row_filter = (
+        RowFilter(keys.score, partial(_may_be_kept, keys.score, bounds, draw))
+        if keys.score
+        else None
     )
-    job = Fold(keys.columns(source, *named), take, as_it_is, sieve=sieve)
+    job = Fold(keys.columns(source, *named), take, unchanged, row_filter=row_filter)
     frame = source.fold(job, "Reading the ends", progress)
     return _typed(_with_sample_drawn(frame, draw), named, id, source)
 
@@ -94,7 +96,7 @@ def _take(
     keyed = keys.of(batch)
     rows = batch[[*columns, NUMBER]].hstack([*keyed, bounds.sides(keyed)])
     is_kept = rows.select(draw.keeps(pl.col(NUMBER), pl.col(SIDE)))
-    if not is_kept.to_series().all():  # After the sieve, they often are.
+    if not is_kept.to_series().all():  # After the row filter, they often are.
         rows = rows.filter(is_kept.to_series())
     return pl.DataFrame(_compact(c) if c.name in columns and c.name != id else c for c in rows)
 

@@ -11,7 +11,7 @@ from rankwise.explanation.ends.rows import Lookup, has_id
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys, plain
 from rankwise.explanation.inputs.ranking import count_ahead
-from rankwise.reading.batches.folding import NUMBER, Fold, as_it_is
+from rankwise.reading.batches.folding import NUMBER, Fold, unchanged
 from rankwise.reading.batches.source import Source
 
 
@@ -32,16 +32,16 @@ class Finder:
                 "This copy of the explanation holds only the ends, and cannot run its query again. "
                 "Give `why` the row as a record."
             )
-        if getattr(source.scheduler, "status", "running") != "running":  # Its client has closed.
-            source = replace(source, scheduler=None)
+        if source.cluster is not None:
+            source = replace(source, cluster=source.cluster.for_new_call())
         take = partial(_matching, keys, self.bounds, self.id, wanted)
         columns = keys.columns(source, *self.columns, *filter(None, [self.id]))
-        rows = source.fold(Fold(columns, take, as_it_is))
+        rows = source.fold(Fold(columns, take, unchanged))
         if rows.height != 1:
             return Lookup(rows.height)
         own = rows.row(0, named=True)
         take = partial(_count_ahead, keys, own[GROUP], own[SCORE])
-        counts = source.fold(Fold(keys.columns(source), take, as_it_is, pl.DataFrame.sum))
+        counts = source.fold(Fold(keys.columns(source), take, unchanged, pl.DataFrame.sum))
         position = None if own[SCORE] is None else counts[SCORE].item() + 1
         record = source.typed(rows[columns]).frame
         id = own[NUMBER] if self.id is None else record[self.id].item()
@@ -53,7 +53,7 @@ class Finder:
         files = (
             None
             if source is None or source.is_query
-            else replace(source, scheduler=None, mend=None)
+            else replace(source, cluster=None, recover=None)
         )
         return Finder, (files, self.keys, self.bounds, self.id, self.columns)
 

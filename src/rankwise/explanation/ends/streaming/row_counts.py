@@ -11,7 +11,7 @@ from rankwise.core.progress import Progress
 from rankwise.explanation.ends.rows import group_codes
 from rankwise.explanation.ends.sizes import RowCounts
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, Groups, Keys
-from rankwise.reading.batches.folding import Fold, as_it_is
+from rankwise.reading.batches.folding import Fold, unchanged
 from rankwise.reading.batches.source import ChangedError, Source
 
 _CHECKSUM = " checksum"
@@ -19,9 +19,9 @@ _CHECKSUM = " checksum"
 
 def count_rows(source: Source, keys: Keys, progress: Progress) -> tuple[RowCounts, Keys]:
     """A query is counted twice, to learn whether it gives the same scores in the same order."""
-    name, may_change = keys.group or GROUP, source.is_query and source.mend is not None
+    name, may_change = keys.group or GROUP, source.is_query and source.recover is not None
     take = partial(_count, keys, may_change)
-    job = Fold(keys.columns(source), take, as_it_is, partial(_summed, name))
+    job = Fold(keys.columns(source), take, unchanged, partial(_summed, name))
     counts = source.fold(job, "Counting the rows", progress).sort(name)
     if may_change and not counts.equals(source.fold(job, "Counting again", progress).sort(name)):
         raise ChangedError
