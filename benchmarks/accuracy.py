@@ -1,17 +1,16 @@
 """AutoRanker against the published figures, by 10-fold cross-validation.
 
 Each finished fold is kept in .accuracy_cache, so a stopped run resumes, and several runs on
-different sets can share the work. A change to the rankers' code starts afresh.
+different sets can share the work. A change to the rankers' code discards them.
 """
 
-import hashlib
 import json
 from argparse import ArgumentParser
 
 import numpy as np
 
 import rankwise
-from benchmarks.harness import ROOT
+from benchmarks.harness import ROOT, code_digest
 from benchmarks.papers.page import Section, table, write_section
 from benchmarks.predict.data import load
 from rankwise.core.writing import write_whole
@@ -34,13 +33,11 @@ TABLE_2 = {
     "cold": (0.234, 0.213, 0.192),
 }
 CACHE = ROOT / ".accuracy_cache"
-CODE = ("auto", "boosting", "calibration", "designs", "learners", "trees", "utilities", "woods")
 
 
 def fold_taus(name: str, missing: float, n_jobs: int | None) -> np.ndarray:
-    """Ten folds, five times over below 1,000 rows."""
-    code = b"".join((ROOT / f"src/rankwise/rankers/{file}.py").read_bytes() for file in CODE)
-    path = CACHE / hashlib.sha256(code).hexdigest()[:12] / f"{name}-{missing}.json"
+    """The tau of each of ten folds. A set under 1,000 rows gets five repeats."""
+    path = CACHE / code_digest("features", "rankings", "rankers")[:12] / f"{name}-{missing}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     X, Y = load(name)
     taus = json.loads(path.read_text()) if path.exists() else []

@@ -1,9 +1,11 @@
 """What every benchmark shares: clocks, fresh processes and the table of results.
 
-The peers' environments import this module too, so it needs only the standard library.
+A peer is a library that rankwise is compared with. Each has its own environment, which imports
+this module too, so this module may use only the standard library.
 """
 
 import argparse
+import hashlib
 import json
 import os
 import platform
@@ -30,6 +32,13 @@ THREAD_LIMITS = [
 ONE_THREAD = dict.fromkeys(THREAD_LIMITS, "1")
 
 
+def code_digest(*packages: str) -> str:
+    """A hash of the source of these subpackages, to tell whether a cached result is stale."""
+    root = ROOT / "src" / "rankwise"
+    files = sorted(path for package in packages for path in (root / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
 def timed(job: Callable[[], Any]) -> tuple[float, Any]:
     """Return the seconds that one run takes, and its result."""
     start = time.perf_counter()
@@ -38,7 +47,7 @@ def timed(job: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def median_seconds(*jobs: Callable[[], Any], repeats: int = 9) -> list[float]:
-    """Return each job's median warm time. The jobs take turns, so a busy spell slows them all."""
+    """Return each job's median warm time. The jobs take turns, so other load slows them alike."""
     _warm_up, *rounds = ([timed(job)[0] for job in jobs] for _ in range(1 + repeats))
     return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
 

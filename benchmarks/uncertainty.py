@@ -66,11 +66,11 @@ def header(*cells):
 
 
 def gap(name, method, missing):
-    """Between the promised and the delivered tau, averaged over the fifths by promise."""
+    """The gap between expected and actual tau, averaged over fifths of the rows by reliability."""
     Y, forecast, _ = pooled(name, method, missing)
-    promised = forecast.reliability()
-    errors = promised - rankwise.kendall_tau(Y, forecast.positions, average=False)
-    return np.mean([abs(part.mean()) for part in np.array_split(errors[promised.argsort()], 5)])
+    expected = forecast.reliability()
+    errors = expected - rankwise.kendall_tau(Y, forecast.positions, average=False)
+    return np.mean([abs(part.mean()) for part in np.array_split(errors[expected.argsort()], 5)])
 
 
 def gaps():
@@ -102,9 +102,13 @@ def areas():
     print("\nAuto by reliability is above Auto by theta on", sum(c[3] > c[2] for c in found))
 
 
-def commitments(name, method, confidence):
-    """The share of pairs ordered, and of those that the truth orders too, the share right: of all,
-    and of each row's least probable. Then the share of true ties that the tiers tie."""
+def tier_accuracy(name, method, confidence):
+    """Return four shares that describe the tiers.
+
+    They are the pairs that the tiers order; how many of those are right; how many of each row's
+    least probable ordered pairs are right; and the true ties that the tiers also tie. "Right"
+    counts only the pairs that the true ranking orders.
+    """
     Y, forecast, _ = pooled(name, method)
     tiers = forecast.tiers(confidence)
     ordered = tiers[:, :, None] < tiers[:, None, :]
@@ -122,16 +126,21 @@ def tiers():
     header("Ranker", "Confidence", "Pairs ordered", "Right", "Least sure, right", "Its worst set")
     for method in RANKERS:
         for confidence in (0.6, 0.8, 0.95):
-            found = np.array([commitments(name, method, confidence)[:3] for name in SMALL + LARGE])
+            found = np.array(
+                [tier_accuracy(name, method, confidence)[:3] for name in SMALL + LARGE]
+            )
             row(method, str(confidence), *np.nanmean(found, axis=0), np.nanmin(found[:, 2]))
     header("Set", "Pairs ordered", "Right", "Least sure, right", "True ties left tied")
     for name in TIED:
-        row(Path(name).name, *commitments(name, "auto", 0.8))
+        row(Path(name).name, *tier_accuracy(name, "auto", 0.8))
 
 
 def coverage(name, method, alpha):
-    """Each fold's held-out rows are halved 20 times, to calibrate and to test: the share that the
-    prediction gets wholly right, then coverage and width, ours and for one fixed width."""
+    """Return the share of exact predictions, and the coverage and width of two intervals.
+
+    The first is ours, and the second has one fixed width. Each fold's held-out rows are split
+    in half 20 times, into calibration rows and test rows.
+    """
     rng, found = np.random.default_rng(0), []
     for Y, pairwise, predicted, _ in held_out(name, method):
         bands, errors = Bands.of(Forecast(pairwise, predicted)), np.abs(Y - predicted).max(axis=1)

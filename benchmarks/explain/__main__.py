@@ -21,7 +21,7 @@ def every_rule(max_length: int, n_rows: int = N_ROWS) -> dict:
 
 
 def against(peer: dict, algorithm: str, max_length: int, at_least: float) -> Row:
-    """Compare with a peer's run, which must have found as many rules."""
+    """Compare with a peer's run, which must have found the same number of rules."""
     ours, name = every_rule(max_length), f"{peer['tool']} {algorithm}"
     if ours["n_rules"] != peer["n_rules"]:
         sys.exit(

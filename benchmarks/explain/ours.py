@@ -46,12 +46,12 @@ def first_call() -> list[float]:
 
 
 def added_megabytes(n_rows: int) -> float:
-    """Return how far one call lifts resident memory, at its peak, above the level before it.
+    """Return how far one call raises resident memory, at its peak, above the level before it.
 
     The frame and the loaded libraries are in that level, and so are not counted. Linux only.
     """
     frame = pl.DataFrame(make_table(n_rows))
-    _every_rule(frame.head(1000).select(frame.columns[-10:]))  # Loads the kernels, frees little.
+    _every_rule(frame.head(1000).select(frame.columns[-10:]))  # A small call loads the kernels.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present level.
     before = peak_megabytes()
     _every_rule(frame)

@@ -23,7 +23,7 @@ TARGETS = {
     "bank": ("y", "yes"),
     "telco_churn": ("Churn", "Yes"),
 }
-MARGIN = 0.01  # Of AUC.
+MARGIN = 0.01  # In units of AUC.
 SEED = 0  # The scorecard's constants were chosen on the folds of seed 101.
 
 
@@ -37,7 +37,7 @@ def read(name: str) -> tuple[pl.DataFrame, np.ndarray]:
 
 
 def with_categories(X: pl.DataFrame) -> pl.DataFrame:
-    """Text as the categories that boosting splits natively."""
+    """Convert text columns to categories, which boosting can split directly."""
     text = X.select(pl.col(pl.String))
     return X.with_columns(c.cast(pl.Enum(c.drop_nulls().unique().sort())) for c in text)
 

@@ -15,7 +15,7 @@ from benchmarks.explain.workload import N_FACTORS, SEED
 from benchmarks.harness import Row, call, peak_megabytes, timed
 
 ROWS_PER_FILE = 1_000_000
-SIZES = (2, 5, 10, 20)  # In files.
+SIZES = (2, 5, 10, 20)  # Numbers of files.
 N_FLOATS, N_INTEGERS, N_TEXTS = 30, 10, 9
 HERE = "benchmarks.explain.streaming"
 
@@ -79,7 +79,7 @@ def explain(files: list[str]) -> dict[str, float]:
 
     len(
         rankwise.explain(pl.read_parquet(files[0], n_rows=1_000), score="score").summary
-    )  # Imports.
+    )  # A warm-up, so that imports are not timed.
     first, ex = timed(lambda: rankwise.explain(files, score="score"))
     rules = first + timed(lambda: ex.rules)[0]
     summary = rules + timed(lambda: ex.summary)[0]

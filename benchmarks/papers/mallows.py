@@ -14,7 +14,7 @@ import polars as pl
 import polars.selectors as cs
 
 import rankwise
-from benchmarks.harness import timed
+from benchmarks.harness import code_digest, timed
 from benchmarks.papers import figures
 from benchmarks.papers.mallows_table import PUBLISHED
 from benchmarks.papers.page import Section, table
@@ -39,7 +39,7 @@ Curves = dict[
 
 
 def sections(options: Namespace) -> Iterator[Section]:
-    code = _code_digest()
+    code = code_digest("features", "rankings", "rankers", "evaluation")
     cells: Cells = {}
     curves: Curves = {}
     for name, method in product(options.sets, options.methods):
@@ -86,13 +86,6 @@ def _cached(name: str, method: str, rates: list[float], code: str, options: Name
     options.cache.mkdir(parents=True, exist_ok=True)
     write_whole(path, json.dumps(kept).encode())
     return kept
-
-
-def _code_digest() -> str:
-    root = Path(rankwise.__file__).parent
-    layers = ("rankings", "rankers", "evaluation")
-    files = sorted(path for layer in layers for path in (root / layer).rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def table_2(cells: Cells, options: Namespace) -> str:

@@ -1,4 +1,4 @@
-"""What each paper's module gives, and how it gets into the docs."""
+"""Write a generated section of Markdown into its marked place on a page of the docs."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -22,7 +22,7 @@ TABLE_4 = {
     "Heart": (21, 11, 186, 78),
     "Synthetic": (26, 2, 975, 180),
 }
-SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.49)  # Of the rows, in each end.
+SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.49)  # The share of the rows in each end.
 SEEDS = 20
 SIGNIFICANT = pl.col("p_adjusted") <= 0.05
 FIGURE_3_BINS = {"SYST": range(100, 200, 20), "DIAST": range(80, 140, 20)}
@@ -145,7 +145,7 @@ def figure_3(stulong: pl.DataFrame, docs: Path | None) -> Section:
 
 
 def classifiers(features: pl.DataFrame, ex: rankwise.Explanation) -> Section:
-    """Both learn to tell the top from the bottom, on the numeric columns with gaps filled."""
+    """Both learn to separate the ends, from the numeric columns with missing values filled."""
     import pandas as pd
     from wittgenstein import RIPPER
 

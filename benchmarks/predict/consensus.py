@@ -53,7 +53,7 @@ def by_milp(Y: np.ndarray, constraint: LinearConstraint) -> int | None:
 
 
 def compare(voters: str, n_problems: int, m: int) -> dict:
-    """Time both on the same problems. The peer's constraints are built once, off the clock."""
+    """Time both on the same problems. The peer's constraints are built once, and not timed."""
     batch, constraint = problems(voters, n_problems, m), triangles(m)
     by_milp(batch[0, :, :4], triangles(4))
     rankwise.consensus(batch[:, :, :4])

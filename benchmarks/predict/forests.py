@@ -23,7 +23,7 @@ def forest(name: str, missing: float) -> float:
 
 def auto_and_pairwise_forests(names: list[str]) -> list[float]:
     """Seconds to fit, summed over the sets. Only two of the peer's pairs are timed on each set, and
-    stand for all of them: the whole would take many minutes."""
+    the time is scaled up, because all the pairs would take many minutes."""
     from sklearn.ensemble import RandomForestClassifier
 
     from rankwise import AutoRanker

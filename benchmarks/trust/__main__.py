@@ -20,7 +20,7 @@ from benchmarks.trust import tables
 
 RUNS, SEEDS = 1000, 20
 ALPHA = 0.05
-FIRST_PLANTED_SEED = 7000  # Apart from the seeds of the tests.
+FIRST_PLANTED_SEED = 7000  # Different from the seeds that the tests use.
 
 
 def row(
@@ -35,7 +35,7 @@ def row(
     return [measure, f"{value:{form}}", target, "met" if met else "**missed**"]
 
 
-def quiet_shares(frame: pl.DataFrame, draw: Callable, runs: int, **options) -> np.ndarray:
+def shares_without_rules(frame: pl.DataFrame, draw: Callable, runs: int, **options) -> np.ndarray:
     """The shares of rankings with an empty summary, and with no significant rule."""
     rng, quiet = np.random.default_rng(1), []
     for _ in range(runs):
@@ -63,7 +63,7 @@ def random_rankings(data: Path, runs: int) -> Iterator[list[str]]:
         "LETOR, within its queries": (letor, in_queries, "query"),
     }
     for name, (frame, draw, group) in cases.items():
-        empty, no_rule = quiet_shares(frame, draw, runs, group=group)
+        empty, no_rule = shares_without_rules(frame, draw, runs, group=group)
         measure = f"Random rankings of {name}: empty summary (no significant rule)"
         _, figure, *verdict = row(measure, empty, ".1%", least=1 - ALPHA)
         yield [measure, f"{figure} ({no_rule:.1%})", *verdict]

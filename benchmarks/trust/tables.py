@@ -1,4 +1,4 @@
-"""The tables on which the truth is known."""
+"""Tables for which we know which rules should be found."""
 
 from pathlib import Path
 
