@@ -150,7 +150,7 @@ def test_no_rule_is_no_error_and_the_note_names_thresholds_that_admit_one(people
 
 def test_a_leverage_past_the_cap_gets_a_note(people):
     ex = rankwise.explain(people, score="score", top=5, bottom=95, min_leverage=0.08)
-    assert any("past the cap" in note and "0.0475" in note for note in ex.notes)
+    assert any(note.code == "leverage-unreachable" and "0.0475" in note for note in ex.notes)
 
 
 @pytest.mark.parametrize(

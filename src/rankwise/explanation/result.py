@@ -61,9 +61,10 @@ class Explanation:
         It meets a rule for the top: plan = gold
     """
 
-    def __init__(self, parts: Parts, findings: Findings | None = None) -> None:
+    def __init__(self, content: Parts, findings: Findings | None = None) -> None:
         """A loaded explanation has no `findings`, and so no rows."""
-        self._parts, self._findings = parts, findings
+        parts = self._parts = content
+        self._findings = findings
         self.n_rows = findings.cut.ends.n_rows if findings else parts.content.n_rows
         self.n_top, self.n_bottom = parts.rules.sizes
         self.complete = findings.complete if findings else parts.content.complete
