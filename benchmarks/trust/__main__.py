@@ -124,8 +124,8 @@ def main(argv: list[str]) -> None:
         print(f"{cells[0]}: {cells[1]}", file=sys.stderr)
         rows.append(cells)
     text = (
-        f"From {runs:,} random rankings of each table, and {seeds} seeds of each made-up set. A "
-        "planted set has 2 to 5 causes of three conditions among 40 columns.\n\n"
+        f"From {runs:,} random rankings of each table, and {seeds} seeds of each synthetic set. "
+        "A planted set has 2 to 5 causes of three conditions among 40 columns.\n\n"
         + table(["Measure", "Here", "Target", "Result"], rows)
     )
     print(text)
