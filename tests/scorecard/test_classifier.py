@@ -36,7 +36,7 @@ def test_it_is_a_scikit_learn_estimator(estimator, check):
     check(estimator)
 
 
-def test_planted_causes_lead_the_card():
+def test_planted_causes_get_the_most_points():
     lines = ScorecardClassifier().fit(*loans()).scorecard_lines()
     assert [line["rule"] for line in lines[:2]] == ["age < 40 and home = rent", "income is missing"]
 
@@ -66,7 +66,7 @@ def test_rules_are_few_and_short(max_rules):
     assert {len(rule["conditions"]) for rule in rules} <= {1, 2, 3}
 
 
-def test_row_order_and_frame_library_change_nothing_and_a_weight_is_so_many_rows():
+def test_row_order_and_frame_library_change_nothing_and_a_weight_repeats_its_row():
     X, y = loans(400)
     weights = np.random.default_rng(0).integers(0, 4, 400)
     rows = np.repeat(np.arange(400), weights)[::-1].copy()
@@ -111,7 +111,7 @@ def test_with_nothing_to_learn_every_row_gets_the_base_rate():
     ("options", "y", "message"),
     [
         ({}, ["a", "b", "c"], "3 classes: 'a', 'b', 'c'"),
-        ({}, ["a", None, "b"], "no gaps"),
+        ({}, ["a", None, "b"], "none missing"),
         ({}, [1, 1, 1], "only one class"),
         ({"max_rules": 0}, [0, 1, 1], "`max_rules=0`"),
         ({"categorical": ["z"]}, [0, 1, 1], "no such column"),

@@ -25,7 +25,7 @@ def rows_of(frame, grid, terms):
 
 @settings(max_examples=15)
 @given(st.integers(0, 1000))
-def test_sums_over_bins_equal_sums_over_the_rows_that_meet_the_spelled_rule(seed):
+def test_sums_over_bins_equal_sums_over_the_rows_that_meet_the_printed_rule(seed):
     frame, hits, weights, grid = problem(seed)
     parent = seed % len(grid.conditions)
     sums = grid.sums(grid.hits[:, None], (parent,))[:, 0]

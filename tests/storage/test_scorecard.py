@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,30 @@ def test_a_loaded_scorecard_reads_and_predicts_the_same(rows, tmp_path):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert (str(loaded), loaded.get_params()) == (str(model), model.get_params())
     assert_array_equal(loaded.predict_proba(rows[0]), model.predict_proba(rows[0]))
+
+
+@pytest.mark.parametrize("kind", [date, datetime])
+def test_a_rule_on_one_date_prints_the_same_after_loading(kind, tmp_path):
+    X = pl.DataFrame({"day": [kind(2024, 1, 1), kind(2024, 2, 1)] * 50})
+    model = ScorecardClassifier().fit(X, [0, 1] * 50)
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert "day = 2024-0" in str(model)
+    assert (str(loaded), loaded.card_) == (str(model), model.card_)
+
+
+def test_a_failed_fit_leaves_the_model_as_it_was(tmp_path):
+    X, y = table()
+    unusable = pl.DataFrame({"other": [[1], [2]]})
+    fitted, unfitted = ScorecardClassifier(5).fit(X, y), ScorecardClassifier(5)
+    for model in (fitted, unfitted):
+        before = dict(vars(model))
+        with pytest.raises(InputError):
+            model.fit(unusable, [0, 1])
+        assert vars(model).keys() == before.keys()
+        assert all(vars(model)[name] is value for name, value in before.items())
+    with pytest.raises(InputError, match="not fitted"):
+        save(unfitted, tmp_path / "model")
 
 
 def test_a_file_of_format_1_still_loads():

@@ -1,4 +1,4 @@
-"""Sets of rows as bits, in whole blocks of 512 so that counting needs no scalar tail."""
+"""Sets of rows as bits, padded to whole blocks of 512 so that counting is fully vectorised."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ Bits = NDArray[np.uint64]
 BLOCK_WORDS = 8
 BLOCK_BYTES = 8 * BLOCK_WORDS
 BLOCK_ROWS = 64 * BLOCK_WORDS
-LANES = 4
+LANES = 4  # How many sets `count_common` takes at a time.
 
 
 def empty_sets(n_sets: int, n_words: int) -> Bits:
@@ -48,8 +48,8 @@ def take(sets: Bits, index: NDArray[np.integer]) -> Bits:
 def count_common(_: Any, one: Any, sets: Any, picks: Any, n: Any, counts: Any) -> Any:
     """In a kernel: for k < n, set `counts[k]` to the rows in both `one` and `sets[picks[k]]`.
 
-    It takes `LANES` sets at a time, so `picks` (which must hold valid indices) and `counts` run on
-    to the next multiple of that. The vectors are one block wide, and LLVM lowers them to the widest
+    It takes `LANES` sets at a time, so `picks` (which must hold valid indices) and `counts` must be
+    padded to a multiple of it. The vectors are one block wide, and LLVM lowers them to the widest
     popcount of the CPU. A plain loop is vectorised only for sets far longer than most ends.
     """
 
@@ -82,7 +82,7 @@ def count_common(_: Any, one: Any, sets: Any, picks: Any, n: Any, counts: Any) -
                 for start, total in zip(starts, totals, strict=True):
                     ones = call("ctpop", block, builder.and_(shared, load_block(start, w)))
                     builder.store(builder.add(builder.load(total), ones), total)
-            # Summing a vector is the dear step, so two totals share one, 32 bits each.
+            # Summing a vector is slow, so two totals share one sum, 32 bits each.
             for k in range(0, LANES, 2):
                 high = builder.shl(builder.load(totals[k + 1]), ir.Constant(block, 32))
                 both = call("vector.reduce.add", word, builder.or_(builder.load(totals[k]), high))

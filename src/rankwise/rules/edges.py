@@ -1,4 +1,4 @@
-"""Round edges near the quantiles of a column."""
+"""Choose round numbers or dates near a column's quantiles as the edges of its bins."""
 
 import math
 from typing import Any
@@ -31,10 +31,10 @@ def _layout(n_bins: int | None) -> tuple[int, float]:
 def quantile_edges(
     levels: NDArray[Any], below: Integers, n_bins: int, slack: float
 ) -> NDArray[Any]:
-    """Return rising round edges that part the rows into at most `n_bins` bins, none of them empty.
+    """Return rising round edges that split the rows into at most `n_bins` bins, none of them empty.
 
     `levels` holds the distinct values in rising order, and `below[k]` the rows under `levels[k]`,
-    with one more entry for all the rows. To become rounder, an edge may stray from its quantile by
+    with one more entry for all the rows. To become rounder, an edge may move from its quantile by
     `slack` of a bin. Gap k lies between `levels[k - 1]` and `levels[k]`.
     """
     if len(levels) <= n_bins:
@@ -48,7 +48,7 @@ def quantile_edges(
         first = np.searchsorted(below, quantiles - slack * step).clip(1, nearest)
         last = np.searchsorted(below, quantiles + slack * step, side="right") - 1
         last = last.clip(nearest, len(levels) - 1)
-        # A value that fills a bin, such as zero, is parted exactly from its neighbours.
+        # A value that fills a bin, such as zero, is separated exactly from its neighbours.
         heavy = np.diff(below) >= step
         exact = heavy[nearest - 1] | heavy[nearest]
         first, last = np.where(exact, nearest, first), np.where(exact, nearest, last)
@@ -96,7 +96,7 @@ def roundest(low: float, high: float, near: float) -> float:
 
 
 def roundest_date(low: np.datetime64, high: np.datetime64, near: np.datetime64) -> np.datetime64:
-    """The start of a year in (low, high] beside `near`, or else of a month, a day, and so on."""
+    """The start of a year in (low, high] next to `near`, or else of a month, a day, and so on."""
     for unit in _DATE_UNITS:
         floor = near.astype(f"datetime64[{unit}]")
         starts = [start.astype(near.dtype) for start in (floor, floor + np.timedelta64(1, unit))]  # type: ignore[call-overload]

@@ -42,7 +42,7 @@ def equal_to(column: pl.Series, value: Value) -> Mask:
     if isinstance(value, bool) and column.dtype == pl.String:
         column = _as_booleans(column)
     value = _as_time(value, column) if isinstance(value, str) else value
-    return _filled(_like(value, column) == _comparable(value))
+    return _filled(_as_type_of(value, column) == _comparable(value))
 
 
 def between(column: pl.Series, low: Bound | None, high: Bound | None) -> Mask:
@@ -56,15 +56,15 @@ def between(column: pl.Series, low: Bound | None, high: Bound | None) -> Mask:
         return np.zeros(len(column), bool)
     mask = column.is_not_null().to_numpy()
     if low is not None:
-        mask = mask & _filled(_like(low, column) >= _comparable(low))
+        mask = mask & _filled(_as_type_of(low, column) >= _comparable(low))
     if high is not None:
-        mask = mask & _filled(_like(high, column) < _comparable(high))
+        mask = mask & _filled(_as_type_of(high, column) < _comparable(high))
     return mask
 
 
 def range_if_off_scale(column: pl.Series, bounds: Sequence[float]) -> tuple[float, float] | None:
     """The column's range, if one of the bounds seems 100 times too large or too small for it."""
-    values = _like(0.0, column).drop_nulls().to_numpy() if column.count() else np.zeros(0)
+    values = _as_type_of(0.0, column).drop_nulls().to_numpy() if column.count() else np.zeros(0)
     sizes = abs(values[values != 0])  # 0 is the same on both scales.
     if len(sizes) and any(_is_off_scale(abs(b), sizes.min(), sizes.max()) for b in bounds):
         return values.min(), values.max()
@@ -116,7 +116,7 @@ def _as_float32(bound: Any) -> float | None:
 
 
 def _equals_text(column: pl.Series, text: str) -> pl.Series:
-    """A code such as "2" also matches the 2.0 that a table with a gap makes of it."""
+    """A code such as "2" also matches the 2.0 that it becomes in a column with a missing value."""
     if column.dtype == pl.Boolean:
         if text.lower() not in ("true", "false"):
             raise InputError(
@@ -133,7 +133,7 @@ def _equals_text(column: pl.Series, text: str) -> pl.Series:
 
 
 def _as_time(text: str, column: pl.Series) -> datetime:
-    """A date in a saved rule is text. As in the column, a time counts as it reads on the clock."""
+    """A date in a saved rule is text. Its time zone is dropped, as the column's was."""
     try:
         return datetime.fromisoformat(text).replace(tzinfo=None)
     except ValueError:
@@ -152,7 +152,7 @@ def _comparable(value: Any) -> Any:
     return int(value) if isinstance(value, bool) else value
 
 
-def _like(value: Any, column: pl.Series) -> pl.Series:
+def _as_type_of(value: Any, column: pl.Series) -> pl.Series:
     """`column` as numbers or as times, whichever `value` is."""
     if not isinstance(value, date):
         numbers = as_numbers(column)

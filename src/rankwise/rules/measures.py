@@ -1,5 +1,6 @@
-"""How strong a rule is, from its `a` of `n_own` rows in its end and `b` of `n_other` in the other.
+"""How strong a rule is.
 
+`a` of the `n_own` rows in the rule's own end meet it, and `b` of the `n_other` in the other end.
 Leverage is `gain / (n_own + n_other)**2`. The gain is a whole number, so thresholds are exact.
 """
 
@@ -15,7 +16,7 @@ from rankwise.core.arrays import Integers
 
 Measure = Literal["leverage", "entropy", "purity", "laplace"]
 
-# The paper's 0.08, as a share of the 0.25 that equal ends allow.
+# The paper's 0.08, as a share of the highest leverage that equal ends allow, 0.25.
 DEFAULT_SHARE_OF_CAP = Fraction(8, 25)
 
 
@@ -34,7 +35,7 @@ def _laplace(a: Any, b: Any, n_own: Any, n_other: Any) -> Any:
 
 
 def _information(a: Any, b: Any, n_own: Any, n_other: Any) -> Any:
-    """Minus the entropy of the end that is left once a row is known to meet the rule, or not."""
+    """Minus the conditional entropy of a row's end, given whether the row meets the rule."""
 
     def spread(x: Any, y: Any) -> Any:
         xlogx = [n * np.log(np.maximum(n, 1)) for n in (x + y, x, y)]
@@ -61,12 +62,13 @@ def least_numerator(ratio: float, denominator: int) -> int:
 
 
 def leverage_cap(sizes: tuple[int, int]) -> float:
+    """The highest leverage that a rule can have with ends of these sizes."""
     return math.prod(sizes) / sum(sizes) ** 2
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """What a rule must reach, in whole numbers. Pairs hold the top first."""
+    """What a rule must reach, in whole numbers. Each pair is for the top, then the bottom."""
 
     sizes: tuple[int, int]
     min_counts: tuple[int, int] = (1, 1)

@@ -1,4 +1,4 @@
-"""Spell out millions of rules at once, straight into an Arrow buffer."""
+"""Write the text of millions of rules at once, straight into an Arrow buffer."""
 
 import nanoarrow
 import numpy as np
@@ -46,11 +46,16 @@ def _join(
     out: NDArray[np.uint64],
     offsets: Integers,
 ) -> None:
-    """Fill `offsets` and, if asked, `out`. What a word spills, the next piece writes over."""
+    """Fill `offsets` and, if asked, `out`.
+
+    It copies eight bytes at a time. The next piece overwrites any that were too many.
+    """
     at = 0
     for r in range(len(table)):
         for k in range(first, first + lengths[r]):
-            piece = np.uint32(table[r, k])  # Unsigned, to spare the test for a negative index.
+            piece = np.uint32(
+                table[r, k]
+            )  # Unsigned, so that numba does not test for a negative index.
             start, size = starts[piece], starts[piece + 1] - starts[piece]
             if write:
                 for byte in range(0, size, _WORD):

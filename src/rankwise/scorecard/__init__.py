@@ -1,1 +1,1 @@
-"""A classifier that is its own explanation: grid -> proposals -> selection -> points."""
+"""A readable classifier: bin the columns, select rules, and round their weights to points."""

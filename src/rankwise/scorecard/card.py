@@ -1,22 +1,25 @@
-"""The scorecard itself: rules with whole points, and the chance that a total stands for."""
+"""The scorecard itself: rules with whole points, and the probability that each total means."""
 
 import math
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Self, TypedDict
 
 import numpy as np
 import polars as pl
 from scipy.special import expit
 
 from rankwise.core.arrays import Integers
+from rankwise.core.shapes import check_shape, number
+from rankwise.core.state import State
 from rankwise.core.wording import counted, percent
 from rankwise.rules.conditions import Condition, meets_all
 from rankwise.scorecard.grid import Grid
 from rankwise.scorecard.selection import Fit
 
 POINTS_TO_DOUBLE = 10
-LOG_ODDS_A_POINT = math.log(2) / POINTS_TO_DOUBLE
-_LANDMARKS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+LOG_ODDS_PER_POINT = math.log(2) / POINTS_TO_DOUBLE
+_CHANCES_SHOWN = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+_MAX_POINTS = 10**6  # A saved file with more is damaged.
 
 
 class ScorecardLine(TypedDict):
@@ -28,6 +31,8 @@ class ScorecardLine(TypedDict):
 
 @dataclass(frozen=True)
 class Line:
+    """A rule, and the points that a row gets for meeting it."""
+
     conditions: tuple[Condition, ...]
     points: int
 
@@ -37,10 +42,35 @@ class Line:
 
 @dataclass(frozen=True)
 class Card:
-    """log-odds = intercept + LOG_ODDS_A_POINT * (the points of the lines that a row meets)."""
+    """log-odds = intercept + LOG_ODDS_PER_POINT * (the points of the lines that a row meets)."""
 
     lines: tuple[Line, ...]  # Highest points first.
     intercept: float
+
+    @property
+    def columns(self) -> set[str]:
+        return {name for line in self.lines for c in line.conditions for name in c.columns}
+
+    def to_state(self) -> State:
+        rules = [
+            {"conditions": [c.to_state() for c in line.conditions], "points": line.points}
+            for line in self.lines
+        ]
+        return {"intercept": self.intercept, "rules": rules}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The inverse of `to_state`. A state that is not valid raises a ValueError."""
+        check_shape(state, {"intercept": number, "rules": [{"conditions": list, "points": int}]})
+        lines = tuple(
+            Line(tuple(map(Condition.from_state, rule["conditions"])), rule["points"])
+            for rule in state["rules"]
+        )
+        if not abs(state["intercept"]) <= _MAX_POINTS:
+            raise ValueError("its intercept is not valid")
+        if not all(line.conditions and abs(line.points) <= _MAX_POINTS for line in lines):
+            raise ValueError("a rule is not valid")
+        return cls(lines, float(state["intercept"]))
 
     def totals(self, frame: pl.DataFrame) -> Integers:
         totals = np.zeros(len(frame), np.int64)
@@ -49,15 +79,18 @@ class Card:
         return totals
 
     def describe(self, positive: str) -> str:
+        """The card as text. `positive` names the class that the points count towards."""
         if not self.lines:
             chance = percent(expit(self.intercept))
             return f"No rule helps. Every row has a chance of {chance} of class {positive}."
         least = sum(min(0, line.points) for line in self.lines)
         most = sum(max(0, line.points) for line in self.lines)
-        marks = [(math.log(p / (1 - p)) - self.intercept) / LOG_ODDS_A_POINT for p in _LANDMARKS]
-        totals = sorted({min(most, max(least, round(mark))) for mark in marks})
-        chances = expit(self.intercept + LOG_ODDS_A_POINT * np.array(totals))
-        even = -self.intercept / LOG_ODDS_A_POINT
+        exact = [
+            (math.log(p / (1 - p)) - self.intercept) / LOG_ODDS_PER_POINT for p in _CHANCES_SHOWN
+        ]
+        totals = sorted({min(most, max(least, round(total))) for total in exact})
+        chances = expit(self.intercept + LOG_ODDS_PER_POINT * np.array(totals))
+        even = -self.intercept / LOG_ODDS_PER_POINT
         return "\n".join(
             [
                 f"Scorecard for class {positive}, with {counted(len(self.lines), 'rule')}. "
@@ -77,8 +110,8 @@ class Card:
 
 def make_card(grid: Grid, fit: Fit) -> Card:
     """Round the rules' log-odds to points, and let the intercept absorb the mean error."""
-    points = np.round(fit.log_odds[1:] / LOG_ODDS_A_POINT)
-    errors = (fit.log_odds[1:] - points * LOG_ODDS_A_POINT) @ fit.design[1:]
+    points = np.round(fit.log_odds[1:] / LOG_ODDS_PER_POINT)
+    errors = (fit.log_odds[1:] - points * LOG_ODDS_PER_POINT) @ fit.design[1:]
     intercept = fit.log_odds[0] + np.average(errors, weights=fit.residuals[:, 1])
     lines = [
         Line(grid.conditions_of(terms), int(p))

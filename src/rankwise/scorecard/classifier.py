@@ -16,17 +16,19 @@ from threadpoolctl import threadpool_limits
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.options import as_names
+from rankwise.core.shapes import check_shape
+from rankwise.core.state import State
 from rankwise.core.wording import counted, listed, value_text
 from rankwise.features.inputs import array_names, is_frame, read_features
 from rankwise.rankings.matrix import as_weights
 from rankwise.reading.layout.names import find_column
-from rankwise.scorecard.card import LOG_ODDS_A_POINT, Card, ScorecardLine, make_card
+from rankwise.scorecard.card import LOG_ODDS_PER_POINT, Card, ScorecardLine, make_card
 from rankwise.scorecard.grid import make_grid
 from rankwise.scorecard.selection import select_rules
 
 
 class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Tells two classes apart by a sum of readable rules with whole points. Print it to read it.
+    """A two-class classifier that adds up points from readable rules. Print it to see the rules.
 
     Each rule has one to three conditions, and every 10 points double the odds of `classes_[1]`.
     Fitting draws no random numbers.
@@ -34,9 +36,9 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     max_rules : int, default=20
-        The most rules to keep. Fewer are kept when no more are worth their place.
+        The most rules to keep. Fewer are kept if more would add too little.
     categorical : sequence of str, default=()
-        Columns whose numbers are codes, to be taken value by value. An array's are x0, x1, ...
+        Numeric columns to treat as categories. The columns of an array are named x0, x1, ...
 
     Attributes
     ----------
@@ -44,6 +46,16 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Each rule's text, `conditions` and `points`, highest points first.
     intercept_, slope_ : float
         `decision_function` is `intercept_ + slope_ * predict_points`.
+
+    Examples
+    --------
+    >>> import polars as pl, rankwise
+    >>> X = pl.DataFrame({"plan": ["monthly", "yearly"] * 50})
+    >>> model = rankwise.ScorecardClassifier().fit(X, ["left", "stayed"] * 50)
+    >>> [rule["rule"] for rule in model.rules_]
+    ['plan = monthly']
+    >>> model.predict(pl.DataFrame({"plan": ["yearly"]})).tolist()
+    ['stayed']
     """
 
     card_: Card
@@ -56,7 +68,10 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.categorical = categorical
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a frame or an array, with text and gaps. A weight counts as so many rows."""
+        """Learn from a frame or an array, which may hold text and missing values.
+
+        A row of weight 2 counts as that row given twice. If fitting fails, the model is unchanged.
+        """
         if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
             raise InputError(f"`max_rules={self.max_rules!r}` must be a whole number, 1 or more.")
         frame, labels = _read(X, as_names(self.categorical)), _read_labels(y)
@@ -71,14 +86,14 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = frame.columns
         codes = {find_column(c, names, option="categorical") for c in as_names(self.categorical)}
         grid = make_grid(frame.filter(used), labels[used] == classes[1], weights[used], codes)
-        with threadpool_limits(1):  # Threads would add the sums in another order.
-            self.card_ = make_card(grid, select_rules(grid, int(self.max_rules)))
-        self.classes_, self.columns_, self.named_ = classes, names, is_frame(X)
+        with threadpool_limits(1):  # More threads would change the order of the sums.
+            card = make_card(grid, select_rules(grid, int(self.max_rules)))
+        self.card_, self.classes_, self.columns_, self.named_ = card, classes, names, is_frame(X)
         return self
 
     def predict_points(self, X: Any) -> Integers:
-        """Each row's total. A frame is matched by name, and needs only the rules' columns."""
-        check_is_fitted(self, "card_")
+        """Each row's total points. A frame needs only the columns that the rules name."""
+        check_is_fitted(self)
         frame = _read(X, self.columns_ + array_names(len(self.columns_)))
         if self.named_ and is_frame(X):
             return self.card_.totals(frame)
@@ -100,18 +115,18 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.column_stack([expit(-log_odds), expit(log_odds)])
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likelier class."""
+        """The more likely class of each row."""
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(np.intp)]
 
     def scorecard_lines(self) -> list[ScorecardLine]:
         """Each rule's text and points, highest first."""
-        check_is_fitted(self, "card_")
+        check_is_fitted(self)
         return [ScorecardLine(rule=str(line), points=line.points) for line in self.card_.lines]
 
     @property
     def rules_(self) -> list[dict[str, Any]]:
-        check_is_fitted(self, "card_")
+        check_is_fitted(self)
         return [
             {
                 "rule": str(line),
@@ -127,8 +142,8 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def slope_(self) -> float:
-        check_is_fitted(self, "card_")
-        return LOG_ODDS_A_POINT
+        check_is_fitted(self)
+        return LOG_ODDS_PER_POINT
 
     @property
     def n_features_in_(self) -> int:
@@ -146,6 +161,36 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if hasattr(self, "card_")
             else repr(self)
         )
+
+    def _to_state(self) -> State:
+        return {
+            "max_rules": self.max_rules,
+            "categorical": tuple(as_names(self.categorical)),
+            "classes": self.classes_.tolist(),
+            "columns": self.columns_,
+            "named": self.named_,
+            **self.card_.to_state(),
+        }
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        check_shape(state, {"categorical": tuple, "columns": [str]})
+        card, columns, classes = (
+            Card.from_state(state),
+            state["columns"],
+            np.array(state["classes"]),
+        )
+        if len(set(columns)) != len(columns) or not card.columns <= set(columns):
+            raise ValueError("its columns are not valid")
+        if classes.shape != (2,):
+            raise ValueError("its classes are not valid")
+        model = cls(state["max_rules"], categorical=state["categorical"])
+        model.card_, model.classes_ = card, classes
+        model.columns_, model.named_ = columns, bool(state["named"])
+        return model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "card_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -175,7 +220,9 @@ def _read_labels(y: Any) -> NDArray[Any]:
             raise ValueError("it holds NaN or infinity")
         kind = type_of_target(labels, input_name="y", raise_unknown=True)
     except (TypeError, ValueError) as error:
-        raise InputError(f"y must hold one class for each row, with no gaps: {error}") from error
+        raise InputError(
+            f"y must hold one class for each row, with none missing: {error}"
+        ) from error
     if kind == "continuous":
         raise InputError("y is continuous, but a scorecard needs two classes. Give y > threshold.")
     return labels

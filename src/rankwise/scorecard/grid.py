@@ -1,4 +1,4 @@
-"""Each column is cut into bins, so that a condition is a run of neighbouring bins."""
+"""Each column is cut into bins, so that a condition is a range of adjacent bins."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ from rankwise.rules.conditions import Condition, Equals, Interval, Missing
 from rankwise.rules.edges import quantile_edges
 from rankwise.rules.matching import widened
 
-Terms = tuple[int, ...]  # A rule: the places of its conditions in `Grid.conditions`, rising.
+Terms = tuple[int, ...]  # A rule: the sorted indices of its conditions in `Grid.conditions`.
 
 _BINS = 24
-_SLACK = 0.5
-_CATEGORIES = 64
+_SLACK = 0.5  # The share of a bin by which an edge may move to become rounder.
+_MAX_CATEGORIES = 64
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,12 @@ class Grid:
     """The distinct binned rows, in sorted order, and the conditions that rules are made of."""
 
     conditions: list[Condition]
-    spans: NDArray[
-        np.intp
-    ]  # For each condition: its column, first bin, and the bin after its last.
+    # For each condition: its column, its first bin, and the bin after its last.
+    spans: NDArray[np.intp]
     bins: Int32s  # (columns, rows). Bins are numbered across the columns.
     one_hot: Any  # The same as a sparse (rows, bins) matrix.
-    hits: Floats  # The weight of the positive rows that each row stands for,
-    weights: Floats  # and of all of them.
+    hits: Floats  # For each distinct row, the total weight of its copies in the positive class.
+    weights: Floats  # The total weight of all its copies.
 
     def meets(self, terms: Terms) -> Mask:
         mask = np.ones(len(self.weights), bool)
@@ -42,7 +41,7 @@ class Grid:
         return mask
 
     def sums(self, values: Floats, terms: Terms) -> Floats:
-        """(conditions, k): `values` (rows, k) summed over the rows that meet `terms` and each."""
+        """(conditions, k): the sum of `values` (rows, k) where `terms` and that condition hold."""
         rows = np.flatnonzero(self.meets(terms))
         by_bin = (self.one_hot[rows] if terms else self.one_hot).T @ values[rows]
         below: Floats = np.vstack([np.zeros(values.shape[1]), by_bin.cumsum(axis=0)])
@@ -62,8 +61,8 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class _Cut:
-    """One column in bins. The last bin holds its gaps."""
+class _Binned:
+    """One column in bins. The last bin holds its missing values."""
 
     bins: NDArray[Any]
     count: int
@@ -74,7 +73,7 @@ def make_grid(
     frame: pl.DataFrame, hits: Mask, weights: Floats, categorical: Collection[str]
 ) -> Grid:
     """Bin the rows and merge equal ones, so that a weight of 2 is exactly the row given twice."""
-    cuts = [_cut(column, weights, column.name in categorical) for column in frame]
+    cuts = [_bin_column(column, weights, column.name in categorical) for column in frame]
     starts = np.cumsum([0] + [cut.count for cut in cuts])
     spans = [
         (column, starts[column] + first, starts[column] + stop)
@@ -97,15 +96,15 @@ def make_grid(
     )
 
 
-def _cut(column: pl.Series, weights: Floats, categorical: bool) -> _Cut:
-    name, column = column.name, _plain(column)
+def _bin_column(column: pl.Series, weights: Floats, categorical: bool) -> _Binned:
+    name, column = column.name, _as_feature(column)
     known = column.is_not_null().to_numpy()
     cells = column.drop_nulls()
     levels = cells.unique().sort()
     level = (cells.rank("dense") - 1).to_numpy()
     mass = np.bincount(level, weights[known], len(levels))
-    nameable = not levels.dtype.is_float() or levels.is_finite().all()
-    if levels.dtype == pl.String or (nameable and (categorical or len(levels) <= 2)):
+    all_finite = not levels.dtype.is_float() or levels.is_finite().all()
+    if levels.dtype == pl.String or (all_finite and (categorical or len(levels) <= 2)):
         cut = _by_value(name, levels, mass)
     else:
         cut = _by_edges(name, levels, mass)
@@ -115,30 +114,30 @@ def _cut(column: pl.Series, weights: Floats, categorical: bool) -> _Cut:
     spans = dict(cut.spans)
     if not known.all():
         spans[Missing(name)] = cut.count, cut.count + 1
-    return _Cut(bins, cut.count + 1, spans)
+    return _Binned(bins, cut.count + 1, spans)
 
 
-def _by_value(name: str, levels: pl.Series, mass: NDArray[Any]) -> _Cut:
-    """A bin for each of the commonest levels, and one for the rest."""
-    kept = np.sort(np.argsort(-mass, kind="stable")[:_CATEGORIES])
+def _by_value(name: str, levels: pl.Series, mass: NDArray[Any]) -> _Binned:
+    """A bin for each of the most common values, and one for the rest."""
+    kept = np.sort(np.argsort(-mass, kind="stable")[:_MAX_CATEGORIES])
     bins = np.full(len(levels), len(kept))
     bins[kept] = np.arange(len(kept))
     values = enumerate(levels[kept])
-    return _Cut(bins, len(kept) + 1, {Equals(name, value): (k, k + 1) for k, value in values})
+    return _Binned(bins, len(kept) + 1, {Equals(name, value): (k, k + 1) for k, value in values})
 
 
-def _by_edges(name: str, levels: pl.Series, mass: NDArray[Any]) -> _Cut:
-    """Each level's bin between round edges, and the condition on either side of each edge."""
+def _by_edges(name: str, levels: pl.Series, mass: NDArray[Any]) -> _Binned:
+    """Bins between round edges, with a condition for each side of each edge."""
     values = levels.to_numpy()
     edges = quantile_edges(values, np.append(0, mass.cumsum()), _BINS, _SLACK)
     spans: dict[Condition, tuple[int, int]] = {}
     for k, edge in enumerate(edges.tolist(), 1):
         spans[Interval(name, edge, None)] = k, len(edges) + 1
         spans[Interval(name, None, edge)] = 0, k
-    return _Cut(np.searchsorted(edges, values, side="right"), len(edges) + 1, spans)
+    return _Binned(np.searchsorted(edges, values, side="right"), len(edges) + 1, spans)
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def _as_feature(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype.is_float():
         return widened(column).fill_nan(None)

@@ -1,8 +1,8 @@
-"""Choosing rules one at a time, for a logistic model with a ridge penalty.
+"""Choose rules one at a time, for a logistic model with a ridge penalty.
 
-Twice the penalised log-likelihood that a rule adds is its *gain*. A rule is worth its gain less a
-price for each condition. More rules are grown than wanted, and the least worthy are then dropped,
-since an early rule is often made needless by later ones.
+A rule's *gain* is twice the penalised log-likelihood that it adds. Its *net gain* is that minus a
+cost for each condition. More rules are added than wanted, and those with the lowest net gain are
+then dropped, since later rules often make an early one unnecessary.
 """
 
 import math
@@ -16,14 +16,16 @@ from rankwise.scorecard.grid import Grid, Terms
 
 MAX_CONDITIONS = 3
 _RIDGE = 4.0
-_PRICE_OF_RULE = 1.0
-_OVERGROWTH = 1.5
+_RULE_COST = 1.0
+_EXTRA_RULES = 1.5  # Up to this many times `max_rules` are added before any is dropped.
 _BEAM = 6
 _SHORTLIST = 12
 
 
 @dataclass(frozen=True)
 class Fit:
+    """A logistic model on some rules."""
+
     rules: list[Terms]
     design: Floats  # (1 + rules, rows): ones for the intercept, then which rows meet each rule.
     log_odds: Floats  # Of the intercept, then of each rule.
@@ -32,27 +34,27 @@ class Fit:
 
 
 def select_rules(grid: Grid, max_rules: int) -> Fit:
-    """Return at most `max_rules` rules, each of which is worth its price."""
+    """Return at most `max_rules` rules, each with a positive net gain."""
     fit = refit(grid, [], np.zeros(1))
-    while len(fit.rules) < _OVERGROWTH * max_rules and (proposed := propose(grid, fit)):
-        worth = gains(grid, fit, proposed) - _prices(grid, proposed)
-        if worth.max() <= 0:
+    while len(fit.rules) < _EXTRA_RULES * max_rules and (proposed := propose(grid, fit)):
+        net_gain = gains(grid, fit, proposed) - _costs(grid, proposed)
+        if net_gain.max() <= 0:
             break
-        fit = refit(grid, [*fit.rules, proposed[_best(worth)]], np.append(fit.log_odds, 0))
+        fit = refit(grid, [*fit.rules, proposed[_best(net_gain)]], np.append(fit.log_odds, 0))
 
     while fit.rules:
         losses = (fit.log_odds**2 / fit.covariance.diagonal())[1:]  # Wald's estimate.
-        worth = losses - _prices(grid, fit.rules)
-        if len(fit.rules) <= max_rules and worth.min() > 0:
+        net_gain = losses - _costs(grid, fit.rules)
+        if len(fit.rules) <= max_rules and net_gain.min() > 0:
             break
-        weakest = _best(-worth)
+        weakest = _best(-net_gain)
         rules = fit.rules[:weakest] + fit.rules[weakest + 1 :]
         fit = refit(grid, rules, np.delete(fit.log_odds, weakest + 1))
     return fit
 
 
 def propose(grid: Grid, fit: Fit) -> list[Terms]:
-    """A beam search for the rules of each length that best part the residuals. Shortest first."""
+    """A beam search for the rules of each length that best fit the residuals. Shortest first."""
     total = fit.residuals[:, 1].sum()
     proposed: list[Terms] = []
     beam: list[Terms] = [()] if grid.conditions else []
@@ -76,7 +78,7 @@ def gains(grid: Grid, fit: Fit, rules: list[Terms]) -> Floats:
     """The score test of what is new in each rule: (g.r)^2 / (r H r + ridge).
 
     g holds the slopes and H the curvatures. r is what is left of the rule after regressing it on
-    the chosen ones, unpenalised, or the ridge would reward a second spelling of a strong rule.
+    the chosen ones, unpenalised, or the ridge would reward a near-copy of a strong rule.
     """
     masks = np.array([grid.meets(terms) for terms in rules], np.float64)
     weighted = fit.design * fit.residuals[:, 1]
@@ -105,12 +107,12 @@ def refit(grid: Grid, rules: list[Terms], start: Floats) -> Fit:
     return Fit(rules, design, log_odds, np.column_stack([slope, curvature]), covariance)
 
 
-def _prices(grid: Grid, rules: list[Terms]) -> Floats:
-    """A small price for a rule, and Schwarz's log(rows) for each further condition."""
-    joining = math.log1p(grid.weights.sum())
-    return np.array([_PRICE_OF_RULE + joining * (len(terms) - 1) for terms in rules])
+def _costs(grid: Grid, rules: list[Terms]) -> Floats:
+    """A small cost for a rule, and log(rows), as in the BIC, for each further condition."""
+    per_condition = math.log1p(grid.weights.sum())
+    return np.array([_RULE_COST + per_condition * (len(terms) - 1) for terms in rules])
 
 
-def _best(worth: Floats) -> int:
-    """The first of the highest, where rounding error is no difference."""
-    return int(np.argmax(worth >= worth.max() - 1e-9))
+def _best(net_gain: Floats) -> int:
+    """The index of the first highest value, ignoring rounding error."""
+    return int(np.argmax(net_gain >= net_gain.max() - 1e-9))

@@ -11,12 +11,9 @@ import rankwise
 from rankwise.core.errors import InputError
 from rankwise.core.state import SAVE_ELSEWHERE, Savable
 from rankwise.storage.archive import UPGRADE, Stored
-from rankwise.storage.scorecard import pack_scorecard, unpack_scorecard
 
 # The classes that do not give and take their own state yet.
-_PACKERS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "ScorecardClassifier": (pack_scorecard, unpack_scorecard),
-}
+_PACKERS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {}
 
 
 def to_stored(model: Any) -> Stored:

@@ -47,7 +47,7 @@ def test_best_intervals_find_all_eleven_terms_of_a_sum():
     assert all(c["high"] is None for c in top)
 
 
-def test_a_value_that_most_rows_hold_is_parted_exactly():
+def test_a_value_that_most_rows_hold_gets_a_bin_of_its_own():
     gains = np.r_[np.arange(1, 401) * 7.5, np.zeros(1600)]
     rule = halves(gains, min_leverage=0.05).rules
     assert rule.filter(end="top")["count_top"].to_list() == [400]

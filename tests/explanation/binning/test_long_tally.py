@@ -46,7 +46,7 @@ def columns_of_every_kind(rng, x):
     ("seed", "bins"),
     [(0, None), (1, None), (2, 2), (3, 7), (4, 1_000), (5, {"narrow": [0.1, 0.7]})],
 )
-def test_thinned_tallies_give_the_same_edges_and_counts(seed, bins, monkeypatch):
+def test_the_tally_by_buckets_gives_the_same_edges_and_counts(seed, bins, monkeypatch):
     rng = np.random.default_rng(seed)
     x = rng.standard_normal(N)
     frame = pl.DataFrame(columns_of_every_kind(rng, x) | {"s": x + rng.standard_normal(N)})

@@ -161,7 +161,7 @@ def test_near_copies_with_no_length_limit_give_the_strongest_rules():
     assert ex.rules["leverage_top"].abs().min() > 0.23
 
 
-def test_exact_copies_with_no_length_limit_give_the_shortest_spellings():
+def test_exact_copies_with_no_length_limit_give_the_shortest_rules():
     ex = rankwise.explain(copies(60, 0, 1), max_length=None, max_rules=500)
     assert ex.rules["length"].value_counts(sort=True)["length"].to_list() == [2, 1]
 
@@ -189,7 +189,7 @@ def test_keeping_every_rule_has_a_limit_too(monkeypatch):
 
 
 @pytest.mark.parametrize("max_rules", [None, 5, 400])
-def test_only_a_search_that_would_be_stopped_is_refused_ahead(monkeypatch, max_rules):
+def test_only_a_search_that_would_be_stopped_is_refused_in_advance(monkeypatch, max_rules):
     for name, value in {"MAX_STEPS": 0, "MIN_TESTS": 2_000, "_STEPS_PER_ROUND": 500}.items():
         monkeypatch.setattr(search, name, value)
     rows = np.random.default_rng(0).random((100, 400))

@@ -116,7 +116,7 @@ def test_the_synthetic_attributes_are_significant():
     assert np.mean(found) >= 10
 
 
-def test_auto_finds_the_size_at_which_the_ends_differ_and_pays_for_it():
+def test_auto_finds_the_size_at_which_the_ends_differ_and_corrects_for_the_sizes_tried():
     rng = np.random.default_rng(0)
     place = np.arange(3000)
     values = (

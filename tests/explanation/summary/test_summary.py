@@ -22,14 +22,14 @@ from rankwise.rules import bitsets
 
 
 @pytest.mark.parametrize(("n_causes", "shared"), [(2, 0), (3, 0), (4, 0), (5, 0), (2, 2)])
-def test_planted_causes_come_back(n_causes, shared):
+def test_planted_causes_are_found(n_causes, shared):
     frame, score, causes = planted(100 + n_causes, n_causes, shared=shared)
     found = top_masks(rankwise.explain(frame, score=score), frame)
     assert all(max(jaccard(mask, cause) for mask in found) >= 0.9 for cause in causes)
     assert len(found) <= n_causes + 1
 
 
-def test_near_copies_of_two_stories_give_two_rules():
+def test_near_copies_of_two_causes_give_two_rules():
     rng = np.random.default_rng(0)
     hidden = rng.standard_normal((6000, 2))
     copies = np.repeat(hidden, 10, axis=1) + rng.normal(0, 0.15, (6000, 20))
@@ -39,7 +39,7 @@ def test_near_copies_of_two_stories_give_two_rules():
     assert jaccard(*masks) < 0.1
 
 
-def test_bounds_are_round_and_no_condition_rides_along():
+def test_bounds_are_round_and_every_condition_adds_something():
     rng = np.random.default_rng(0)
     days = [date(2015, 1, 1) + timedelta(int(k)) for k in rng.integers(0, 3650, 8000)]
     frame = pl.DataFrame({"built": days, "load": rng.uniform(0, 900, 8000)})
@@ -149,7 +149,7 @@ def test_the_portrait_is_as_long_as_brute_force_finds(seed):
     assert masks[found].all(axis=0).sum() > 35
 
 
-def test_the_portrait_goes_on_past_smoking_where_a_tree_stops(data):
+def test_the_portrait_finds_more_than_smoking_which_alone_splits_the_ends(data):
     ex = rankwise.explain(data / "tables/stulong.csv", rank="Rank", target="DEATH?")
     portrait = ex.portrait("top")
     assert {"RSK_TOBA", "TOBA_DURA", "EDUCATION"} < {c["column"] for c in portrait["conditions"]}
@@ -176,7 +176,7 @@ def test_the_whiskers_are_flagged_as_copies_of_the_score(data):
     )
 
 
-def test_notes_flag_a_banded_score_small_ends_and_mere_chance():
+def test_notes_flag_a_banded_score_small_ends_and_rules_that_chance_explains():
     rng = np.random.default_rng(0)
     score = rng.random(600)
     frame = pl.DataFrame({"band": (score * 6).astype(int).astype(str), "x": rng.random(600)})

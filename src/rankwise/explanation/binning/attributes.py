@@ -1,4 +1,4 @@
-"""The columns that can describe a row, reduced to the rows of the two ends."""
+"""Attributes: the columns that rules may use, reduced to the rows of the two ends."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import thread_map
+from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.explanation.binning.long_tally import LongTally, tally_long
 from rankwise.explanation.binning.tally import tally
@@ -20,7 +21,7 @@ from rankwise.explanation.inputs.settings import Bins
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
 from rankwise.rules.matching import widened
 
-LONG = 100_000  # Rows in the ends, from which threads and `tally_long` pay.
+LONG = 100_000  # With this many rows in the ends, threads and `tally_long` are faster.
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class Attribute:
 
     name: str
     values: NDArray[Any]  # Numbers or dates, or else indices: of `categories`, or of `long.levels`.
-    missing: Mask | None  # Where True, `values` holds anything.
-    levels: NDArray[Any]  # The distinct values, rising.
-    below: Integers  # (2, n_levels + 1): the rows of each end under each level, then all.
+    missing: Mask | None  # Where True, the entry in `values` means nothing.
+    levels: NDArray[Any]  # The distinct values, in rising order.
+    below: Integers  # (2, n_levels + 1): each end's rows below each level, then its total.
     categories: list[Any] | None
     bins: Bins
     long: LongTally | None = None  # Then `levels` may have only some of the values.
@@ -65,7 +66,7 @@ class Attribute:
 
 def read_attributes(
     frame: pl.DataFrame, n_rows: int, ends: Ends, roles: Roles, n_threads: int
-) -> tuple[list[Attribute], list[str]]:
+) -> tuple[list[Attribute], list[Note]]:
     """Return the attributes, and notes on the columns that cannot serve as one.
 
     The frame holds some or all of a table's `n_rows`.
@@ -77,8 +78,8 @@ def read_attributes(
     attributes, identifiers = [], []
     for attribute in found:
         name, below = attribute.name, attribute.below
-        is_thinned = attribute.long and attribute.long.edges
-        hardly_repeats = is_thinned or attribute.n_values >= 0.9 * below[:, -1].sum()
+        has_many_values = attribute.long and attribute.long.edges
+        hardly_repeats = has_many_values or attribute.n_values >= 0.9 * below[:, -1].sum()
         if hardly_repeats and name not in roles.wanted and identifies_rows(frame[name], n_rows):
             identifiers.append(name)
         else:
@@ -86,12 +87,14 @@ def read_attributes(
 
     notes = []
     if identifiers:
-        notes.append(
+        text = (
             f"Skipped as identifiers: {listed(identifiers)}. To use one, name it in `categorical` "
             "or `columns`."
         )
+        notes.append(Note(text, "identifiers-skipped", columns=identifiers))
     if unusable:
-        notes.append(f"Skipped as neither text, numbers, booleans nor dates: {listed(unusable)}.")
+        text = f"Skipped as neither text, numbers, booleans nor dates: {listed(unusable)}."
+        notes.append(Note(text, "columns-unusable", columns=unusable))
     if not attributes:
         raise InputError(" ".join(["No column is left to describe the rows with.", *notes]))
     return attributes, notes
@@ -104,7 +107,7 @@ def _tally_all(frame: pl.DataFrame, ends: Ends, roles: Roles, n_threads: int) ->
     rows = pl.Series(ends.rows).cast(pl.get_index_type())
 
     def tallied(column: pl.Series) -> Attribute:
-        """Each column's copy lives only until it is coded."""
+        """Copy one column at a time, to save memory."""
         return attribute_of(column.rechunk().gather(rows), n_top, roles)
 
     with thread_map(n_threads) as each:

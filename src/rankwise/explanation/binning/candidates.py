@@ -18,13 +18,13 @@ from rankwise.rules.measures import gain
 
 
 class Candidate(NamedTuple):
-    """A condition, with the rows that meet it. Pairs hold the top first."""
+    """A condition, with the rows that meet it. Each pair is for the top, then the bottom."""
 
     condition: Condition
     attribute: Attribute
-    levels: range | None  # Of the attribute. None stands for its missing rows.
+    levels: range | None  # The attribute's levels that meet it, or None for its missing rows.
     counts: tuple[int, int]
-    usable: tuple[bool, bool] = (True, True)
+    usable: tuple[bool, bool] = (True, True)  # Whether a rule for that end may use it.
 
     def mask(self) -> Mask:
         if self.levels is not None:
@@ -34,9 +34,9 @@ class Candidate(NamedTuple):
 
 
 def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
-    """The conditions to search. Those that one end may use share no row.
+    """The conditions on this attribute that the search may use.
 
-    Values and bins with under `fewest` rows in both ends may be left out.
+    Values and bins with fewer than `fewest` rows in both ends may be left out.
     """
     if attribute.bins is None and not is_categorical(attribute):
         return _best_intervals(attribute, sizes) + _missing(attribute, sizes)
@@ -44,7 +44,7 @@ def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) ->
 
 
 def partition(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
-    """Conditions of which each row meets exactly one."""
+    """Conditions such that each row meets exactly one of them."""
     bins = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
     if not isinstance(bins, int):
         found = _intervals(attribute, _given_edges(attribute, bins), fewest)
@@ -85,7 +85,7 @@ def _missing(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
 
 
 class _Grid:
-    """Edges laid over an attribute. Mark 0 is under every value, and the last is over them all."""
+    """An attribute's bin edges. `marks[i]` is the number of its levels below `bounds[i]`."""
 
     def __init__(self, attribute: Attribute, edges: NDArray[Any]) -> None:
         self.attribute = attribute
@@ -114,9 +114,9 @@ def _intervals(attribute: Attribute, edges: NDArray[Any], fewest: int) -> list[C
 
 
 def _best_intervals(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
-    """For each end, the interval of highest leverage on the grid, if any has some.
+    """For each end, the interval of highest leverage on the grid, if that is positive.
 
-    Gain adds up over the bins, so this is a maximum subarray. Of equals, it takes the widest.
+    Gain adds up over the bins, so this is a maximum subarray. A tie goes to the widest.
     """
     below = attribute.below
     grid = _Grid(attribute, attribute.edges(None))
@@ -138,7 +138,7 @@ def _given_edges(attribute: Attribute, given: Sequence[Any]) -> NDArray[Any]:
         f"no repeats, not {abridged(given)}."
     )
     try:
-        # As in the column, a time counts as it reads on the clock.
+        # The time zone is dropped, as the column's was.
         local = [e.replace(tzinfo=None) if isinstance(e, datetime) else e for e in given]
         edges = np.array(local, "datetime64" if is_date else None)
     except (TypeError, ValueError):

@@ -1,7 +1,7 @@
 """Tally a column of millions of rows without sorting it.
 
-Binning looks only at the values near some quantiles, and beside the edges that it then picks. So
-the values are dealt into buckets, and only the buckets at those places are sorted. The edges and
+Binning looks only at the values near some quantiles, and next to the edges that it then picks. So
+the values are put into buckets, and only the buckets at those places are sorted. The edges and
 their counts are exactly those of the full tally, which would also take three times the memory.
 """
 
@@ -22,25 +22,25 @@ from rankwise.rules.matching import widened
 Counts = Integers
 
 MANY_VALUES = 2_000  # More than there can be bins.
-_LEVELS = 13  # Of the search tree, whose leaves are the buckets.
+_DEPTH = 13  # Of the search tree, whose leaves are the buckets.
 _LANES = 16  # Values that go down the tree side by side, so that none waits for memory.
 _NEAR = np.arange(-2, 3)[:, None]
 
 
 @dataclass(frozen=True)
 class LongTally:
-    """As `tally` gives. Of many values, the `levels` are only those beside the `edges`."""
+    """What `tally` gives. With many distinct values, `levels` has only those next to an edge."""
 
-    codes: NDArray[Any]  # For each row, the index of the last level that it reaches.
+    codes: NDArray[Any]  # For each row, the index of the highest level that is not above its value.
     levels: NDArray[Any]
     below: Counts
-    n_values: int  # At least.
-    edges: dict[int | None, NDArray[Any]]  # By the `n_bins` of `place_edges`. Empty if not thinned.
+    n_values: int  # The number of distinct values, or a lower bound on it.
+    edges: dict[int | None, NDArray[Any]]  # By `n_bins`. Empty if `levels` has every value.
 
 
 def tally_long(values: NDArray[Any], n_top: int, layouts: Sequence[int | None]) -> LongTally:
-    """With no `layouts` to place edges for, every value is a level."""
-    splitters = np.unique(_as_floats(values[:: len(values) // 2**_LEVELS + 1]))[1:]
+    """`layouts` lists each `n_bins` to place edges for. With none, every value is a level."""
+    splitters = np.unique(_as_floats(values[:: len(values) // 2**_DEPTH + 1]))[1:]
     if not layouts or len(splitters) < MANY_VALUES:
         return _by_hashing(values, n_top)
 
@@ -61,13 +61,13 @@ class _Buckets:
 
     def __init__(self, values: NDArray[Any], n_top: int, splitters: Floats) -> None:
         self.values, self.n_top, self.splitters = values, n_top, splitters
-        padded = np.full(2**_LEVELS, np.nan)
+        padded = np.full(2**_DEPTH, np.nan)
         padded[: len(splitters)] = splitters
         self.numbers = np.empty(len(values), np.uint16)
         self.counts = np.zeros((2, len(splitters) + 1), np.int64)
         floats = _as_floats(values).view()
         floats.flags.writeable = False  # One array type, so that the kernel compiles once.
-        _deal(floats, n_top, padded, self.numbers, self.counts)
+        _assign_buckets(floats, n_top, padded, self.numbers, self.counts)
 
     def of(self, values: NDArray[Any]) -> NDArray[np.intp]:
         return np.searchsorted(
@@ -75,17 +75,21 @@ class _Buckets:
         )
 
     def tally(self, around: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[Any], Counts]:
-        """Of the outermost buckets and those `around` these: the rows, levels and true counts."""
+        """Tally the first and last buckets, and those near `around`: rows, levels and counts."""
         is_chosen = np.zeros(self.counts.shape[1], bool)
         is_chosen[(around + _NEAR).clip(0, len(is_chosen) - 1)] = is_chosen[[0, -1]] = True
         rows = np.empty(self.counts[:, is_chosen].sum() + 1, np.intp)
-        rows = rows[: _find(self.numbers, is_chosen, rows)]
+        rows = rows[: _rows_in_buckets(self.numbers, is_chosen, rows)]
         levels, below = tally(self.values[rows], int(np.searchsorted(rows, self.n_top)))
         skipped = (self.counts * ~is_chosen).cumsum(axis=1)
-        return rows, _plain(levels), below + skipped.take(np.append(self.of(levels), -1), axis=1)
+        return (
+            rows,
+            _widened_levels(levels),
+            below + skipped.take(np.append(self.of(levels), -1), axis=1),
+        )
 
     def codes(self, levels: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
-        """Only the `rows` share a bucket with one of the `levels`."""
+        """Each row's level. `rows` lists all that share a bucket with one of the `levels`."""
         by_bucket = np.searchsorted(self.of(levels), np.arange(self.counts.shape[1])) - 1
         codes = by_bucket.astype(np.min_scalar_type(len(levels)))[self.numbers]
         narrow = levels.astype(self.values.dtype)
@@ -94,18 +98,18 @@ class _Buckets:
 
 
 def _as_floats(values: NDArray[Any]) -> Floats:
-    """It may merge neighbours, but never swaps them."""
+    """Close values may become equal, but their order is never reversed."""
     numbers = values.view(np.int64) if values.dtype.kind == "M" else values
     return np.ascontiguousarray(numbers, np.float64)
 
 
-def _plain(levels: NDArray[Any]) -> NDArray[Any]:
+def _widened_levels(levels: NDArray[Any]) -> NDArray[Any]:
     return widened(pl.Series(levels)).to_numpy() if levels.dtype == np.float32 else levels
 
 
 def _by_hashing(values: NDArray[Any], n_top: int) -> LongTally:
     numbers = values.view(np.int64) if values.dtype.kind == "M" else values
-    if numbers.dtype.kind in "iu" and numbers.itemsize <= 2:  # Its own hash, which never collides.
+    if numbers.dtype.kind in "iu" and numbers.itemsize <= 2:  # Small enough to index a table.
         every = np.arange(np.iinfo(numbers.dtype).min, np.iinfo(numbers.dtype).max + 1)
         distinct, codes = every.astype(numbers.dtype), numbers.astype(np.intp) - every[0]
     else:
@@ -117,19 +121,19 @@ def _by_hashing(values: NDArray[Any], n_top: int) -> LongTally:
     counts = np.array([np.bincount(c, minlength=len(distinct)) for c in np.split(codes, [n_top])])
     is_seen = counts.any(axis=0)
     codes = (is_seen.cumsum() - 1).astype(np.min_scalar_type(is_seen.sum()))[codes]
-    levels = _plain(distinct[is_seen].view(values.dtype))
+    levels = _widened_levels(distinct[is_seen].view(values.dtype))
     below = np.pad(counts[:, is_seen].cumsum(axis=1), [(0, 0), (1, 0)])
     return LongTally(codes, levels, below, len(levels), {})
 
 
 @kernel
-def _deal(values: Any, n_top: int, splitters: Any, numbers: Any, counts: Any) -> None:
-    """A binary search with no branch: each value's number is that of the splitters up to it."""
+def _assign_buckets(values: Any, n_top: int, splitters: Any, numbers: Any, counts: Any) -> None:
+    """A binary search with no branch. A value's bucket is the number of splitters up to it."""
     at = np.empty(_LANES, np.uint64)
     for start in range(0, len(values), _LANES):
         some = values[start : start + _LANES]
         at[:] = 0
-        for level in range(_LEVELS - 1, -1, -1):
+        for level in range(_DEPTH - 1, -1, -1):
             step = np.uint64(1 << level)
             for k in range(len(some)):
                 at[k] += step * np.uint64(splitters[at[k] + step - np.uint64(1)] <= some[k])
@@ -139,8 +143,8 @@ def _deal(values: Any, n_top: int, splitters: Any, numbers: Any, counts: Any) ->
 
 
 @kernel
-def _find(numbers: Any, is_chosen: Any, rows: Any) -> int:
-    """List the rows of the chosen buckets, and count them. `rows` has one place to spare."""
+def _rows_in_buckets(numbers: Any, is_chosen: Any, rows: Any) -> int:
+    """List the rows of the chosen buckets, and count them. `rows` needs one extra entry."""
     n = 0
     for row in range(len(numbers)):
         rows[n] = row

@@ -12,7 +12,7 @@ _SMALL = 64  # Whole numbers from 0 up to this are counted in one pass, with no 
 
 
 def tally(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], Integers]:
-    """Return the distinct values, rising, and the rows of each end under each, then all its rows.
+    """Return the sorted distinct values, and each end's rows below each value, then its total.
 
     The first `n_top` values are the top's.
     """

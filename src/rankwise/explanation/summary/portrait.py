@@ -1,17 +1,17 @@
-"""The paper's maximal description: all that most of an end have in common, all at once."""
+"""The portrait, or the paper's maximal description: the longest rule that most of an end meets."""
 
 import numpy as np
 
 from rankwise.rules.bitsets import Bits
 
-_WIDE, _NARROW = 40, 3  # The beam, which narrows for the many sets that near-copies give.
+_WIDE, _NARROW = 40, 3  # Beam widths. The beam narrows for the long rules that near-copies give.
 _WIDE_LEVELS = 12
 
 
 def longest_conjunction(sets: Bits, n_rows: int) -> list[int]:
     """The most sets that share over half of the `n_rows`, found by a beam search.
 
-    Of equally many, it takes those that share the most rows, and then the earlier sets.
+    A tie goes to the sets that share the most rows, and then to the earlier sets.
     """
     beam: dict[frozenset[int], Bits] = {frozenset(): np.full(sets.shape[1], ~np.uint64(0))}
     while True:

@@ -1,4 +1,4 @@
-"""Test a summary rule where it was chosen: its end against all the other rows."""
+"""Test a summary rule on the comparison that chose it: its end against all the other rows."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from rankwise.rules.conditions import Condition
 
 
 class Judge:
-    """A tuned bound may lie between any two values, so a rule pays for all those places."""
+    """A tuned bound may lie between any two values, so p-values are corrected for all of them."""
 
     def __init__(self, sample: Sample, columns: Columns, test: Test, end: int) -> None:
         self.columns, self.test, self.end = columns, test, end
@@ -25,20 +25,21 @@ class Judge:
         self.contrast = Contrast(sizes.compress(self.mixed, axis=1))
 
     def p_adjusted(self, rule: Sequence[Condition]) -> float:
-        """Never below the plain p-value against the other end, from which it must differ too."""
+        """At least the unadjusted p-value against the other end, since that must differ too."""
         mask = self.columns.meets_all(rule)
-        against_all = self._price(rule) * self.contrast.p_value(self._counts(mask))
+        against_all = self._correction(rule) * self.contrast.p_value(self._counts(mask))
         return min(1.0, max(against_all, self.test.p_value(mask[self.in_ends], self.end)))
 
     def stability(self, rule: Sequence[Condition], alpha: float, rng: np.random.Generator) -> float:
+        """The share of resamples in which the rule is still significant."""
         counts = self._counts(self.columns.meets_all(rule))
-        return self.contrast.stability(counts, alpha / self._price(rule), rng)
+        return self.contrast.stability(counts, alpha / self._correction(rule), rng)
 
     def _counts(self, mask: Mask) -> Integers:
         counts = np.bincount(self.cells.compress(mask), minlength=2 * self.n_groups).reshape(2, -1)
         return counts.compress(self.mixed, axis=1)
 
-    def _price(self, rule: Sequence[Condition]) -> float:
+    def _correction(self, rule: Sequence[Condition]) -> float:
         return self.test.price(map(self._choices, rule))
 
     def _choices(self, condition: Condition) -> float:

@@ -1,4 +1,4 @@
-"""Turn a draft into a rule, on all the sample's rows: tune its bounds, and drop its riders."""
+"""Turn a draft into a rule: tune its bounds on the whole sample, and drop weak conditions."""
 
 import math
 from collections.abc import Sequence
@@ -15,10 +15,10 @@ from rankwise.rules.conditions import Condition, Equals, Interval
 from rankwise.rules.edges import roundest, roundest_date
 
 _ROUNDS = 3
-_SECOND_BOUND = 5.0  # The evidence that it must add.
-_AS_GOOD = 0.005  # A bound may give up this share of the evidence, or one nat, to be rounder.
-_LEAST_CUT = 0.1  # A condition must rid its rule of this share of the rows outside the end.
-_LOOKS = (6, 6, 20)  # How many independent tries a condition amounts to, by its number of bounds.
+_SECOND_BOUND = 5.0  # The evidence that an interval's second bound must add.
+_ROUNDING_LOSS = 0.005  # A rounder bound may lose this share of the evidence, or 1 if more.
+_MIN_REMOVED = 0.1  # A condition must remove this share of its rule's rows outside the end.
+_N_TRIES = (6, 6, 20)  # How many independent tries a condition counts as, by its bounds.
 
 
 class Columns:
@@ -34,7 +34,7 @@ class Columns:
         return self.table[name].rechunk().gather(self.rows)
 
     def n_values(self, name: str) -> int:
-        """Being missing counts as one."""
+        """The number of distinct values, where missing counts as one."""
         if name not in self._n_values:
             self._n_values[name] = self.get(name).sort().n_unique()  # Far faster once sorted.
         return self._n_values[name]
@@ -46,7 +46,7 @@ class Columns:
         return self._masks[condition]
 
     def rising(self, name: str) -> tuple[NDArray[np.intp], NDArray[Any]]:
-        """The rows that have a value, from the lowest, and those values."""
+        """The rows that have a value, sorted by it, and those values."""
         if name not in self._rising:
             values, missing, _ = encode(self.get(name), categorical=False)
             rows = np.arange(len(values)) if missing is None else np.flatnonzero(~missing)
@@ -61,61 +61,63 @@ class Columns:
         return mask
 
 
-class Polisher:
-    """Judges rules for one end, on the rows that no earlier rule has taken."""
+class Tuner:
+    """Tunes and prunes rules for one end, on the rows that earlier rules have `left` uncovered."""
 
     def __init__(
         self, columns: Columns, is_own: Mask, weights: Floats, left: Mask, alpha: float
     ) -> None:
         self.columns, self.is_own, self.left, self.alpha = columns, is_own, left, alpha
         self.weights = np.array([weights * is_own, weights * ~is_own])
-        self.totals = self.weighed(left)
+        self.totals = self.weighted_counts(left)
 
-    def weighed(self, mask: Mask) -> tuple[float, float]:
+    def weighted_counts(self, mask: Mask) -> tuple[float, float]:
         """How many rows of the table these stand for, in the end and outside it."""
         own, rest = self.weights.compress(mask, axis=1).sum(axis=1).tolist()
         return own, rest
 
-    def polish(self, draft: Sequence[Condition]) -> tuple[list[Condition], float]:
-        """The rule, which is empty if nothing of the draft holds up, and its evidence."""
+    def tune(self, draft: Sequence[Condition]) -> tuple[list[Condition], float]:
+        """The tuned rule and its evidence. The rule is empty if chance could explain the draft."""
         rule = self.pruned(draft, tune=True)
         mask, cost = self.columns.meets_all(rule, self.left), sum(map(self._cost, rule))
-        if evidence(*self._counted(mask), *self._counted(self.left)) < cost:
+        if evidence(*self._counts(mask), *self._counts(self.left)) < cost:
             return [], 0.0
-        return [self._simplest(c) for c in rule], evidence(*self.weighed(mask), *self.totals)
+        return [self._simplest(c) for c in rule], evidence(
+            *self.weighted_counts(mask), *self.totals
+        )
 
     def pruned(self, draft: Sequence[Condition], *, tune: bool = False) -> list[Condition]:
-        """Drop the weakest condition until each that is left earns its place."""
+        """Drop the weakest condition until each one left adds more evidence than it costs."""
         rule = list(draft)
         while rule:
             if tune:
-                self._tune(rule)
+                self._tune_bounds(rule)
             surplus = [self._surplus(rule, k) for k in range(len(rule))]
             if min(surplus) >= 0:
                 break
             del rule[int(np.argmin(surplus))]
         return rule
 
-    def _counted(self, mask: Mask) -> tuple[float, float]:
+    def _counts(self, mask: Mask) -> tuple[float, float]:
         own = np.count_nonzero(mask & self.is_own)
         return float(own), float(np.count_nonzero(mask) - own)
 
     def _cost(self, condition: Condition) -> float:
         """The evidence that chance alone reaches with probability alpha, over all the columns."""
-        looks = _LOOKS[len(condition.bounds())]
-        return math.log(self.columns.table.width * looks / self.alpha)
+        n_tries = _N_TRIES[len(condition.bounds())]
+        return math.log(self.columns.table.width * n_tries / self.alpha)
 
     def _surplus(self, rule: list[Condition], k: int) -> float:
-        """What condition k tells about the rows that meet the others, beyond its cost."""
+        """The evidence of condition k among the rows that meet the others, minus its cost."""
         others = self.columns.meets_all(rule[:k] + rule[k + 1 :], self.left)
         with_it, without = (
-            self._counted(others & self.columns.meets(rule[k])),
-            self._counted(others),
+            self._counts(others & self.columns.meets(rule[k])),
+            self._counts(others),
         )
         surplus = evidence(*with_it, *without) - self._cost(rule[k])
-        return surplus if with_it[1] <= (1 - _LEAST_CUT) * without[1] else min(surplus, -1e-9)
+        return surplus if with_it[1] <= (1 - _MIN_REMOVED) * without[1] else min(surplus, -1e-9)
 
-    def _tune(self, rule: list[Condition]) -> None:
+    def _tune_bounds(self, rule: list[Condition]) -> None:
         """Move the bounds of one column at a time to their best, until none moves."""
         for _ in range(_ROUNDS):
             before = list(rule)
@@ -132,7 +134,7 @@ class Polisher:
         rows, values = rows[chosen], values[chosen]
         if not len(rows):
             return interval
-        # Mark k lies just under levels[k]; mark 0 and the last are no bound at all.
+        # Mark k is a bound just below levels[k]. Mark 0 and the last mark mean no bound.
         starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
         levels, last = values[starts], len(starts)
         own, rest = np.pad(
@@ -149,7 +151,9 @@ class Polisher:
         def score(marks: tuple[int, int]) -> float:
             low, high = marks
             found = evidence(own[high] - own[low], rest[high] - rest[low], *self.totals)
-            return found - max(_SECOND_BOUND, 2 * _AS_GOOD * found) * (low > 0 and high < last)
+            return found - max(_SECOND_BOUND, 2 * _ROUNDING_LOSS * found) * (
+                low > 0 and high < last
+            )
 
         low, high = int(by_low(last).argmax()), max(1, int(by_high(0).argmax()))
         tries = [(low, last), (0, high)]
@@ -175,8 +179,8 @@ class Polisher:
 
 
 def _round_near(levels: NDArray[Any], scores: Floats, best: int) -> Any:
-    """The roundest bound among the marks around `best` that are all but as good."""
-    worse = np.flatnonzero(scores < scores[best] - max(1, _AS_GOOD * scores[best]))
+    """The roundest bound among the marks around `best` that are almost as good."""
+    worse = np.flatnonzero(scores < scores[best] - max(1, _ROUNDING_LOSS * scores[best]))
     first = int(worse[worse < best].max(initial=0)) + 1
     last = min(int(worse[worse > best].min(initial=len(scores))), len(levels)) - 1
     window = levels[[first - 1, last, best]]

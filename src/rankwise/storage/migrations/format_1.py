@@ -39,6 +39,7 @@ def _wrapper(content: State) -> Stored:
 
 
 def _scorecard(content: State) -> Stored:
+    """The layout is the same, and `Condition.from_state` still reads the old conditions."""
     return Stored("ScorecardClassifier", content)
 
 
