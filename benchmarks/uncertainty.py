@@ -20,8 +20,8 @@ from threadpoolctl import threadpool_limits
 
 import rankwise
 from benchmarks.predict.data import load
+from rankwise.rankers.engines.forecast import Forecast
 from rankwise.rankers.engines.intervals import Bands, conformal_reach
-from rankwise.rankers.forecast import Forecast
 
 SMALL = ["authorship", "bodyfat", "glass", "housing", "iris"]
 SMALL += ["stock", "vehicle", "vowel", "wine", "wisconsin"]

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from rankwise import ConstraintRanker, InputError, LogLinearRanker
-from rankwise.rankers.constraint import BATCH_PENALTY, solve_batch, solve_online
+from rankwise.rankers.engines.constraint_solvers import BATCH_PENALTY, solve_batch, solve_online
+from rankwise.rankers.engines.loglinear_solver import SMOOTHING, boost
 from rankwise.rankers.engines.preferences import Preferences
-from rankwise.rankers.loglinear import SMOOTHING, boost
 from tests.rankers.shared import RANKERS, problem
 
 

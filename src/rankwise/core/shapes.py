@@ -19,17 +19,17 @@ def fits(value: Any, shape: Any) -> bool:
         case list():
             return type(value) is list and all(fits(item, shape[0]) for item in value)
         case dict():
-            return type(value) is dict and not _misfits(value, shape)
+            return type(value) is dict and not _invalid_keys(value, shape)
     return bool(shape(value))
 
 
 def check_shape(content: dict[str, Any], shape: dict[str, Any]) -> None:
     """Raise a ValueError that names the first part of `content` that is absent or does not fit."""
-    if keys := _misfits(content, shape):
+    if keys := _invalid_keys(content, shape):
         raise ValueError(f"its part {keys[0]!r} is missing or not valid")
 
 
-def _misfits(content: dict[str, Any], shape: dict[str, Any]) -> list[str]:
+def _invalid_keys(content: dict[str, Any], shape: dict[str, Any]) -> list[str]:
     return [
         name
         for key, part in shape.items()
@@ -39,7 +39,7 @@ def _misfits(content: dict[str, Any], shape: dict[str, Any]) -> list[str]:
 
 
 def number(value: Any) -> bool:
-    """What a float can hold."""
+    """A float, or an integer that a float can hold."""
     return type(value) is float or (type(value) is int and abs(value) < 2**1023)
 
 
@@ -54,9 +54,10 @@ def one_of(*choices: str) -> Callable[[Any], bool]:
 
 
 def count(value: Any) -> bool:
+    """A whole number, 0 or more, that fits in 64 bits."""
     return type(value) is int and 0 <= value < 2**63
 
 
 def share(value: Any) -> bool:
-    """From 0 to 1, give or take the rounding of a sum."""
+    """A number from 0 to 1, with room for rounding errors."""
     return number(value) and -1e-6 <= value <= 1 + 1e-6

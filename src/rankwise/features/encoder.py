@@ -24,13 +24,13 @@ Kind = Literal["number", "date", "text", "empty"]
 
 @dataclass(frozen=True)
 class Column(Part):
-    """What the training rows taught about one column."""
+    """How one column is encoded, as learned from the training rows."""
 
     name: str
     kind: Kind
     has_gaps: bool = False  # If so, a last feature is 1 in each gap.
     fill: float = 0.0  # The mean, which stands in for a missing number or date.
-    categories: tuple[str, ...] = ()  # One feature each.
+    categories: tuple[str, ...] = ()  # Each has a feature of 0 and 1.
 
     _layout: ClassVar = {
         "name": str,
@@ -54,11 +54,11 @@ class Column(Part):
 
 @dataclass(frozen=True)
 class Encoder(Part):
-    """Turns a table into numbers the way its training rows were turned. Plain data.
+    """Turns any table into numbers in the same way as it did the training rows.
 
     Numbers stay as they are, booleans are 0 and 1, and dates are days since 1970. Text is one-hot,
-    and an unseen value is all zeros. Past `MAX_CATEGORIES` values, only the commonest of those that
-    repeat are kept, so an identifier gives no feature. Nor does a column that was always missing.
+    and an unseen value is all zeros. Past `MAX_CATEGORIES` values, only the most frequent of those
+    that repeat are kept. So an identifier gives no feature, and neither does an empty column.
     """
 
     columns: tuple[Column, ...]
@@ -66,7 +66,7 @@ class Encoder(Part):
 
     @classmethod
     def learn(cls, table: Features, weights: Floats, *, named: bool) -> Self:
-        """Learn from what `read_features` gave. A row of weight 0 counts as no row."""
+        """Learn from what `read_features` gave. Rows of weight 0 are ignored."""
         if table.shape[1] == 0:
             raise InputError(
                 f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
@@ -74,7 +74,7 @@ class Encoder(Part):
         if isinstance(table, np.ndarray) and np.isfinite(table).all():
             means = zip(array_names(table.shape[1]), weights / weights.sum() @ table, strict=True)
             return cls(tuple(Column(name, "number", fill=float(x)) for name, x in means), named)
-        encoder = cls(tuple(_learn(cells, weights) for cells in _as_frame(table)), named)
+        encoder = cls(tuple(_learn_column(cells, weights) for cells in _as_frame(table)), named)
         if encoder.width == 0:
             raise InputError(
                 f"X has nothing to learn from: its columns ({listed(encoder.names)}) are empty or "
@@ -121,7 +121,7 @@ class Encoder(Part):
             "Give fewer rows, or fewer text columns.",
         )
         pairs = zip(self.columns, _as_frame(table), strict=True)
-        blocks = [_encode(column, cells) for column, cells in pairs if column.width]
+        blocks = [_encode_column(column, cells) for column, cells in pairs if column.width]
         return np.ascontiguousarray(np.hstack(blocks))
 
     def _to_state(self) -> State:
@@ -170,7 +170,7 @@ def _kind(cells: pl.Series) -> Kind:
     )
 
 
-def _learn(cells: pl.Series, weights: Floats) -> Column:
+def _learn_column(cells: pl.Series, weights: Floats) -> Column:
     used = weights > 0
     kind = _kind(cells.filter(used))
     if kind == "empty":
@@ -193,11 +193,11 @@ def _categories(cells: pl.Series, weights: Floats) -> tuple[str, ...]:
     return tuple(sorted(tally["value"].head(MAX_CATEGORIES)))
 
 
-def _encode(column: Column, cells: pl.Series) -> Floats:
+def _encode_column(column: Column, cells: pl.Series) -> Floats:
     cells = cells.alias(column.name)
     block = np.zeros((len(cells), column.width))
     if column.kind == "text":
-        codes = _codes(cells, column.categories)
+        codes = _category_codes(cells, column.categories)
         seen = np.flatnonzero(codes >= 0)
         block[seen, codes[seen].astype(np.intp)] = 1
         gaps = np.isnan(codes)
@@ -210,17 +210,17 @@ def _encode(column: Column, cells: pl.Series) -> Floats:
     return block
 
 
-def _codes(cells: pl.Series, categories: tuple[str, ...]) -> Floats:
-    """Each cell's place among the categories: -1 if it is none of them, and NaN in a gap.
+def _category_codes(cells: pl.Series, categories: tuple[str, ...]) -> Floats:
+    """Each cell's index among the categories: -1 if it is none of them, and NaN in a gap.
 
     A few rows of a text column may all look like numbers or booleans, and arrive as such.
-    They are matched with the categories that spell the same value.
+    They are matched with the categories that read as the same value.
     """
     kind = _kind(cells)
     if kind == "empty":
         return np.full(len(cells), np.nan)
     if kind == "date":
-        raise _changed(cells, "text")
+        raise _kind_changed_error(cells, "text")
     keys = pl.Series(categories, dtype=pl.String)
     if kind == "text":
         cells = cells.str.strip_chars()
@@ -228,21 +228,21 @@ def _codes(cells: pl.Series, categories: tuple[str, ...]) -> Floats:
         cells = cells.cast(pl.Float64).fill_nan(None)
         keys = _booleans_as_digits(keys).cast(pl.Float64, strict=False)
         if cells.is_in(keys.filter(keys.is_duplicated()).drop_nulls().to_list()).any():
-            raise _changed(cells, "text")
+            raise _kind_changed_error(cells, "text")
     places = {key: place for place, key in enumerate(keys) if key is not None}
     codes = cells.replace_strict(places, default=-1, return_dtype=pl.Float64)
     return np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
 
 
 def _values(cells: pl.Series, wanted: Kind) -> Floats:
-    """Numbers, or days since 1970, with NaN in a gap. Text must spell what is wanted."""
+    """Numbers, or days since 1970, with NaN in a gap. Text is parsed as the `wanted` kind."""
     if _kind(cells) == "text":
         cells = _parsed_dates(cells) if wanted == "date" else as_numbers(_booleans_as_digits(cells))
     kind = _kind(cells)
     if kind == "empty":
         return np.full(len(cells), np.nan)
     if kind != wanted:
-        raise _changed(cells, f"{wanted}s")
+        raise _kind_changed_error(cells, f"{wanted}s")
     if kind == "date":
         cells = cells.cast(pl.Datetime("ms")).cast(pl.Int64) / 86_400_000
     values: Floats = cells.to_physical().cast(pl.Float64).to_numpy()
@@ -270,7 +270,7 @@ def _parsed_dates(cells: pl.Series) -> pl.Series:
     return values
 
 
-def _changed(cells: pl.Series, wanted: str) -> InputError:
+def _kind_changed_error(cells: pl.Series, wanted: str) -> InputError:
     return InputError(
         f"Column {cells.name!r} held {wanted} in training, but now holds {_kind(cells)}s. "
         f"Give it as {wanted}."

@@ -32,9 +32,9 @@ def array_names(n_columns: int) -> list[str]:
 
 
 def read_features(X: Any, *, text: Collection[str] = ()) -> Features:
-    """X as floats if it is an array of numbers, else as a frame. `text` columns stay as spelled."""
+    """X as floats if it is an array of numbers, else as a frame. `text` columns are not parsed."""
     if nw.dependencies.is_pandas_dataframe(X):
-        X = X.reset_index(drop=True)  # An index is no feature, even if it has a name.
+        X = X.reset_index(drop=True)  # An index is not a feature, even if it has a name.
     if is_frame(X):
         return read_frame(X, list(text)).frame
     array = _as_array(X)
@@ -57,7 +57,9 @@ def _as_array(X: Any) -> NDArray[Any]:
             "with X.reshape(1, -1) if it is one row, or X.reshape(-1, 1) if it is one feature."
         )
     if array.dtype.kind == "c":
-        raise InputError("Complex data not supported. Give the real and imaginary parts apart.")
+        raise InputError(
+            "Complex data not supported. Give the real and imaginary parts as two columns."
+        )
     if array.dtype.kind in "SUT":  # NumPy turns the numbers of a mixed list into text.
         return np.asarray(X, dtype=object)
     return np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else array

@@ -1,4 +1,4 @@
-"""A blend of complementary learners, weighted on rows that they did not see."""
+"""A blend of different learners, weighted by how well they predict held-out rows."""
 
 from typing import Any, ClassVar
 
@@ -9,34 +9,34 @@ from threadpoolctl import threadpool_limits
 from rankwise.core.arrays import Floats
 from rankwise.core.kernels import count_threads
 from rankwise.core.state import Array
-from rankwise.rankers.base import Ranker
+from rankwise.rankers.base import Ranker, draw_seed
 from rankwise.rankers.engines.boosting import Boosted
-from rankwise.rankers.engines.calibration import fit_weights, signs_of
-from rankwise.rankers.engines.learners import TrainingSplits, Utilities, fit_kernel, fit_polynomial
-from rankwise.rankers.engines.preferences import linked
+from rankwise.rankers.engines.calibration import fit_weights
+from rankwise.rankers.engines.learners import Utilities, fit_kernel, fit_polynomial
+from rankwise.rankers.engines.preferences import Preferences, linked
+from rankwise.rankers.engines.splits import TrainingSplits
 from rankwise.rankers.engines.tree_kernels import Forest, check_size
-from rankwise.rankers.forest import draw_seed
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
 
 _N_FOLDS = 5
-_HELD_OUT = 1_500  # Rows that are enough to weigh the learners. A larger table has smaller folds.
+_HELD_OUT_ROWS = 1_500  # These are enough to set the weights, however large the table is.
 _N_TREES = 200
-_FEWEST_ROWS_TO_BOOST, _MOST_LABELS_TO_BOOST = 1_500, 20
-_SUREST = 30.0  # No learner's log odds count for more.
+_MIN_ROWS_TO_BOOST, _MAX_LABELS_TO_BOOST = 1_500, 20
+_MAX_LOG_ODDS = 30.0  # Each learner's log odds are clipped to this size.
 
 
 class AutoRanker(Ranker):
     """The ranker to use when you do not want to choose or tune one.
 
     It fits linear, quadratic and kernel utilities and a forest, and from 1,500 rows also boosted
-    trees for each pair. It then weighs their log odds by how well they foretell training rows that
+    trees for each pair. It then weights their log odds by how well they predict training rows that
     were held out from them.
 
     Parameters
     ----------
     n_jobs : int, optional
-        Threads. By default, every core. It never changes the result.
+        The number of threads. By default, one for each core. It never changes the result.
     random_state : int, optional
         Seeds the folds, the kernel's landmarks and the trees.
 
@@ -44,6 +44,15 @@ class AutoRanker(Ranker):
     ----------
     weights_ : dict
         Each learner's share of the blend. They sum to 1.
+
+    Examples
+    --------
+    >>> import rankwise
+    >>> ages = [[20], [25], [30], [60], [65], [70]]
+    >>> positions = [[1, 2, 3]] * 3 + [[3, 2, 1]] * 3
+    >>> ranker = rankwise.AutoRanker().fit(ages, positions)
+    >>> ranker.predict([[22], [68]]).tolist()
+    [[1, 2, 3], [3, 2, 1]]
     """
 
     _layout: ClassVar = {
@@ -67,35 +76,35 @@ class AutoRanker(Ranker):
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         check_size(Y, _N_TREES)
         seed, n_threads = draw_seed(self.random_state), count_threads(self.n_jobs)
-        rng, weights, (n, m) = (
-            np.random.default_rng(seed),
-            (weights / weights.mean()).clip(1e-12),
-            Y.shape,
-        )
-        parts = np.array_split(rng.permutation(n), max(min(_N_FOLDS, n), n // _HELD_OUT))
-        folds = TrainingSplits(X, Y, weights, parts[: -(-_HELD_OUT // len(parts[0]))])
+        n, m = Y.shape
+        rng, weights = np.random.default_rng(seed), (weights / weights.mean()).clip(1e-12)
+        parts = np.array_split(rng.permutation(n), max(min(_N_FOLDS, n), n // _HELD_OUT_ROWS))
+        splits = TrainingSplits(X, Y, weights, parts[: -(-_HELD_OUT_ROWS // len(parts[0]))])
+        held_out = splits.held_out_rows
         with threadpool_limits(1):  # The sums of a threaded BLAS depend on its threads.
-            self.linear_, linear = fit_polynomial(folds, 1)
-            self.quadratic_, quadratic = fit_polynomial(folds, 2)
-            self.kernel_, kernel = fit_kernel(folds, rng)
+            self.linear_, linear = fit_polynomial(splits, 1)
+            self.quadratic_, quadratic = fit_polynomial(splits, 2)
+            self.kernel_, kernel = fit_kernel(splits, rng)
             self.woods_, bags = Forest.grow(X, Y, weights, _N_TREES, seed, n_threads)
-            forest = self.woods_.log_odds(self.woods_.out_of_bag(bags, folds.rows))
+            forest = self.woods_.log_odds(self.woods_.out_of_bag(bags, held_out))
             odds = [linear, quadratic, kernel, forest]
             self.boosted_ = Boosted.empty(X.shape[1])
-            if n >= _FEWEST_ROWS_TO_BOOST and m <= _MOST_LABELS_TO_BOOST:
-                self.boosted_, boosting = Boosted.fit(folds, seed, n_threads)
+            if n >= _MIN_ROWS_TO_BOOST and m <= _MAX_LABELS_TO_BOOST:
+                self.boosted_, boosting = Boosted.fit(splits, seed, n_threads)
                 odds.append(boosting)
-            signs = signs_of(Y[folds.rows], weights[folds.rows])
-            slopes = fit_weights(signs.log_odds(odds).clip(-_SUREST, _SUREST), signs.weights)
-        self.linked_ = linked(folds.preferences().compared())
-        # With no sign of skill, the faint mean of all still orders the labels.
+            observed = Preferences.for_calibration(Y[held_out], weights[held_out])
+            slopes = fit_weights(
+                observed.log_odds(odds).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS), observed.weights
+            )
+        self.linked_ = linked(splits.preferences().compared())
+        # If no learner shows any skill, small equal weights still give the labels an order.
         self.slopes_ = np.pad(
             slopes if slopes.any() else slopes + 1e-3, (0, len(LEARNERS) - len(odds))
         )
 
     def _pairwise(self, X: Floats) -> Floats:
         pairs = zip(self.slopes_, self._log_odds(X), strict=True)
-        odds = sum(slope * one.clip(-_SUREST, _SUREST) for slope, one in pairs)
+        odds = sum(slope * one.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) for slope, one in pairs)
         return np.asarray(expit(odds * self.linked_))
 
     def _log_odds(self, X: Floats) -> list[Floats]:

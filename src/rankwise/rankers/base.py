@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.arrays import Floats, Integers
@@ -17,7 +18,7 @@ from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import counted, listed
 from rankwise.features.encoder import Encoder
 from rankwise.features.inputs import is_frame, read_features
-from rankwise.rankers.forecast import Forecast, check_confidence
+from rankwise.rankers.engines.forecast import Forecast, check_confidence
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
@@ -33,8 +34,18 @@ _BLOCK_PAIRS = 1 << 22  # With many labels, blocks shrink to hold this many prob
 class Ranker(Estimator, ABC):
     """A scikit-learn estimator that predicts a ranking of the labels for each row.
 
-    A subclass writes `_fit` and `_pairwise`, and may write `_positions`. They see X as finite,
-    unscaled, C-contiguous floats.
+    This is the base of all the rankers, and of your own. A subclass writes two methods:
+
+    - `_fit(X, Y, weights)` learns from the positions Y, in which NaN is unknown. It keeps what it
+      learns in attributes whose names end in `_`, and assigns them rather than changing them.
+    - `_pairwise(X)` gives the probability that label i comes before label j, for each row.
+
+    Both get X as a matrix of finite, unscaled floats, with text, dates and gaps already encoded.
+    The subclass inherits the checks of input, every `predict` method and `score`. It predicts the
+    order with the highest expected tau, unless it also writes `_positions(X)`.
+
+    A `fit` that fails leaves the ranker as it was. `rankwise.save` refuses a subclass of your own,
+    as a saved file holds no code: use joblib or skops.
 
     Attributes
     ----------
@@ -46,6 +57,22 @@ class Ranker(Estimator, ABC):
         The columns of X. Set only if it was a frame.
     encoder_ : Encoder
         How columns become numbers. Its `text_columns` are those that held text.
+
+    Examples
+    --------
+    A ranker that ignores X, and predicts the order that is most usual:
+
+    >>> import numpy as np, rankwise
+    >>> class UsualOrder(rankwise.Ranker):
+    ...     def _fit(self, X, Y, weights):
+    ...         wins = 1 + np.tensordot(weights, Y[:, :, None] < Y[:, None, :], axes=1)
+    ...         self.shares_ = wins / (wins + wins.T)
+    ...
+    ...     def _pairwise(self, X):
+    ...         return np.tile(self.shares_, (len(X), 1, 1))
+    >>> ranker = UsualOrder().fit([[20], [40], [60]], [[2, 1, 3], [2, 1, 3], [1, 2, 3]])
+    >>> ranker.predict([[30]]).tolist()
+    [[2, 1, 3]]
     """
 
     @all_or_nothing
@@ -99,7 +126,7 @@ class Ranker(Estimator, ABC):
         return self.map_forecast(Forecast.reliability, X)
 
     def predict_tiers(self, X: Any, confidence: float = 0.8) -> Integers:
-        """Positions with ties in place of guesses, as in 1, 2, 2, 4.
+        """Positions with ties where the order is unsure, as in 1, 2, 2, 4.
 
         Each pair across tiers has a probability of at least `confidence`, from 0.5 to 1, and no
         other such tiers order more pairs.
@@ -149,7 +176,7 @@ class Ranker(Estimator, ABC):
 
     def _forecast(self, X: Floats) -> Forecast:
         pairwise = self._pairwise(X)
-        if type(self)._positions is Ranker._positions:  # It would only ask for them again.
+        if type(self)._positions is Ranker._positions:  # Avoid computing `pairwise` twice.
             return Forecast(pairwise, predicted_positions(pairwise))
         return Forecast(pairwise, self._positions(X))
 
@@ -169,10 +196,9 @@ class Ranker(Estimator, ABC):
         size = max(1, min(_BLOCK_ROWS, _BLOCK_PAIRS // len(self.label_names_) ** 2))
         if len(features) == 0:
             raise InputError("X has no rows. Give at least one row to predict.")
-        parts: list[Any] = [function(features[i : i + size]) for i in range(0, len(features), size)]
-        if isinstance(parts[0], tuple):
-            return cast(Result, tuple(map(np.concatenate, zip(*parts, strict=True))))
-        return cast(Result, np.concatenate(parts))
+        return join_blocks(
+            [function(features[i : i + size]) for i in range(0, len(features), size)]
+        )
 
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
@@ -193,6 +219,13 @@ class Ranker(Estimator, ABC):
 
     def __sklearn_tags__(self) -> Any:
         return ranking_tags(super().__sklearn_tags__())
+
+
+def join_blocks(parts: list[Result]) -> Result:
+    """Join the results for blocks of rows, each of which is an array or a tuple of arrays."""
+    if isinstance(parts[0], tuple):
+        return cast(Result, tuple(map(np.concatenate, zip(*parts, strict=True))))
+    return cast(Result, np.concatenate(parts))
 
 
 def ranking_tags(tags: Any) -> Any:
@@ -225,6 +258,7 @@ def require_target(estimator: Any, Y: Any) -> None:
 
 
 def numbered(n_labels: int) -> list[str]:
+    """The names of labels that were given none."""
     return [f"L{j + 1}" for j in range(n_labels)]
 
 
@@ -236,3 +270,13 @@ def check_lengths(n_rows: int, n_rankings: int) -> None:
         )
     if n_rows == 0:
         raise InputError("X and Y have no rows. Give at least one row and its ranking.")
+
+
+def draw_seed(random_state: Any) -> int:
+    """A seed for NumPy's generators, from any `random_state` that scikit-learn accepts."""
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError as error:
+        raise InputError(
+            f"`random_state={random_state!r}` is not a valid seed. Give a whole number, 0 or more."
+        ) from error

@@ -16,9 +16,8 @@ from rankwise.core.estimator import all_or_nothing
 from rankwise.core.shapes import count
 from rankwise.core.state import is_fitted
 from rankwise.features.inputs import read_features
-from rankwise.rankers.base import Ranker, RowChoice, check_lengths, require_target
+from rankwise.rankers.base import Ranker, RowChoice, check_lengths, draw_seed, require_target
 from rankwise.rankers.engines.intervals import Bands, conformal_reach
-from rankwise.rankers.forest import draw_seed
 from rankwise.rankers.wrapper import Wrapper, ranker_has
 from rankwise.rankings.matrix import as_rank_matrix, as_weights
 
@@ -34,15 +33,17 @@ class ConformalRanker(Wrapper):
     ----------
     ranker : one of rankwise's rankers
     alpha : float
-        The chance of a miss that is allowed, between 0 and 1.
+        The allowed probability that a position is outside its interval, between 0 and 1.
     calibration_size : float
         The share of the rows that `fit` holds out from the ranker, rounded down.
     prefit : bool
-        The ranker is fitted already, on other rows, and all the rows given to `fit` calibrate.
+        Whether the ranker is already fitted, on other rows. If so, `fit` uses all its rows for
+        calibration.
     incomplete : "widen" or "skip"
         "widen" counts a calibration row with unknown labels as its worst completion, which is
-        sound whatever hid them. "skip" calibrates on complete rows only. That is far narrower,
-        and sound if being complete says nothing about a row's features or ranking.
+        valid whatever the reason for the gaps. "skip" calibrates on complete rows only. Its
+        intervals are far narrower, and valid if being complete says nothing about a row's
+        features or ranking.
     random_state : int, optional
         Seeds the choice of calibration rows.
 
@@ -51,9 +52,21 @@ class ConformalRanker(Wrapper):
     ranker_
         The fitted ranker.
     n_calibration_ : int
-        The rows that calibrated. Fewer than `1 / alpha - 1` give every label the full range.
+        The number of calibration rows. With fewer than `1 / alpha - 1`, every interval holds all
+        the positions.
     reach_ : float
-        How many spreads an interval reaches from a label's expected position.
+        How far an interval extends on each side of a label's expected position, in units of that
+        position's spread (about its standard deviation).
+
+    Examples
+    --------
+    >>> import numpy as np, rankwise
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> Y = rankwise.from_scores(X)  # Each label is ranked by one feature.
+    >>> ranker = rankwise.ConformalRanker(rankwise.PairwiseRanker(), alpha=0.1).fit(X, Y)
+    >>> low, high = ranker.predict_interval([[2.0, 0.0, -2.0]])
+    >>> low.tolist(), high.tolist()
+    ([[1, 2, 3]], [[1, 2, 3]])
     """
 
     _layout: ClassVar = {
@@ -84,7 +97,7 @@ class ConformalRanker(Wrapper):
         """Fit the ranker on some rows, and calibrate on the others.
 
         A row of weight 0 is left out. Other weights reach the ranker, but every calibration row
-        counts once, as the guarantee is for a new row drawn as they were.
+        counts once, because the guarantee is for a new row that is drawn in the same way.
         """
         self._check_options()
         require_target(self, Y)
@@ -93,7 +106,8 @@ class ConformalRanker(Wrapper):
         weights = as_weights(sample_weight, len(positions))
         rows = self._calibration_rows(positions, weights)
         if self.prefit:
-            ranker = deepcopy(self.ranker)  # Fitting the original again must not void the reach.
+            # A copy keeps the intervals valid even if the user fits the original again.
+            ranker = deepcopy(self.ranker)
         else:
             training = weights.copy()
             training[rows] = 0
@@ -123,7 +137,7 @@ class ConformalRanker(Wrapper):
         return np.asarray(self._fitted().predict_reliability(X))
 
     def predict_tiers(self, X: Any, confidence: float = 0.8) -> Integers:
-        """The ranker's positions, with ties in place of guesses."""
+        """The ranker's positions, with ties where it is unsure of the order."""
         return np.asarray(self._fitted().predict_tiers(X, confidence))
 
     @available_if(ranker_has("predict_mallows"))  # type: ignore[untyped-decorator]

@@ -1,11 +1,10 @@
-"""A forest of randomised trees whose leaves are a learnt neighbourhood."""
+"""A forest of randomised trees in which the rows that share a query's leaves vote."""
 
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
-from sklearn.utils import check_random_state
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
@@ -13,7 +12,7 @@ from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes
-from rankwise.rankers.base import Ranker
+from rankwise.rankers.base import Ranker, draw_seed
 from rankwise.rankers.engines.tree_kernels import Forest
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows.spread import theta_for_votes
@@ -27,7 +26,7 @@ class ForestRanker(Ranker):
 
     The training rows that share a query's leaves vote on each pair. A pair that a row leaves
     unknown casts no vote, and a tie casts half a vote each way. The size of the leaves, and the
-    step from votes to probabilities, are chosen on rows out of the bag.
+    step from votes to probabilities, are chosen on out-of-bag rows.
 
     Parameters
     ----------
@@ -36,15 +35,26 @@ class ForestRanker(Ranker):
     oob_score : bool
         Also predict each training row from the trees that grew without it.
     n_jobs : int, optional
-        Threads. By default, every core. It never changes the result.
+        The number of threads. By default, one for each core. It never changes the result.
     random_state : int, optional
         Seeds the trees.
 
     Attributes
     ----------
+    woods_
+        The trees, as arrays.
     oob_prediction_, oob_pairwise_, oob_score_
         With `oob_score`: the positions and pairwise probabilities of each training row of positive
         weight, and their mean tau.
+
+    Examples
+    --------
+    >>> import rankwise
+    >>> ages = [[20], [25], [30], [60], [65], [70]]
+    >>> positions = [[1, 2, 3]] * 3 + [[3, 2, 1]] * 3
+    >>> ranker = rankwise.ForestRanker().fit(ages, positions)
+    >>> ranker.predict([[22], [68]]).tolist()
+    [[1, 2, 3], [3, 2, 1]]
     """
 
     woods_: Forest
@@ -70,8 +80,11 @@ class ForestRanker(Ranker):
         self.random_state = random_state
 
     def predict_mallows(self, X: Any) -> tuple[Integers, Floats]:
-        """Each row's centre, as `predict` gives it, and theta: the lower, the more its neighbours
-        agree. It is the theta that expects their share of votes against the centre."""
+        """Each row's centre, as `predict` gives it, and theta, which is lower if neighbours agree.
+
+        At that theta, a Mallows model expects as large a share of votes against the centre as the
+        neighbours cast.
+        """
 
         def mallows(block: Floats) -> tuple[Integers, Floats]:
             votes = self.woods_.votes(block, count_threads(self.n_jobs))
@@ -105,12 +118,3 @@ class ForestRanker(Ranker):
         names = "oob_pairwise_", "oob_prediction_", "oob_score_"
         if len({hasattr(self, name) for name in names}) > 1:
             raise ValueError("some of its out-of-bag results are missing")
-
-
-def draw_seed(random_state: Any) -> int:
-    try:
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    except ValueError as error:
-        raise InputError(
-            f"`random_state={random_state!r}` is no seed. Give a whole number from 0."
-        ) from error

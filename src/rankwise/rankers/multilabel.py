@@ -25,7 +25,8 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
     Parameters
     ----------
     ranker : a ranker, optional
-        By default, `AutoRanker()`.
+        Any ranker, or a `ConformalRanker`. By default, `AutoRanker()`. With `prefit=True`, the
+        ranker inside must have been fitted with the virtual label as its last.
 
     Attributes
     ----------
@@ -33,6 +34,15 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         The fitted ranker. Its last label is the virtual one.
     label_names_ : list of str
         The columns of Y if it was a frame, else "L1", "L2" and so on.
+
+    Examples
+    --------
+    >>> import rankwise
+    >>> ages = [[20], [25], [30], [60], [65], [70]]
+    >>> relevant = [[1, 0, 1]] * 3 + [[0, 1, 1]] * 3
+    >>> classifier = rankwise.MultiLabelClassifier(rankwise.PairwiseRanker()).fit(ages, relevant)
+    >>> classifier.predict([[22], [68]]).tolist()
+    [[1, 0, 1], [0, 1, 1]]
     """
 
     _layout: ClassVar = {
@@ -72,7 +82,7 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """The probability that each label is relevant: that it comes before the virtual one.
 
-        `predict` weighs the other pairs too, so near 0.5 the two may disagree.
+        `predict` uses the other pairs too, so near 0.5 the two may disagree.
         """
         ranker = self._fitted()
         if isinstance(ranker, Ranker):  # The other pairs of all the rows may not fit in memory.

@@ -13,11 +13,11 @@ from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import one_of
 from rankwise.core.state import Array, Sizes
-from rankwise.rankers.base import Ranker
+from rankwise.rankers.base import Ranker, Result, join_blocks
+from rankwise.rankers.engines.forecast import Forecast
 from rankwise.rankers.engines.nearest import find_nearest
-from rankwise.rankers.engines.neighborhood import TOO_MANY_TO_TUNE, Electorate, Neighborhoods
+from rankwise.rankers.engines.neighborhood import TUNING_ADVICE, Neighborhoods, TrainingRankings
 from rankwise.rankers.engines.tuning import TRIALS_FOR_K, Setting, calibrate, tune
-from rankwise.rankers.forecast import Forecast
 from rankwise.rankings.mallows import likelihood
 from rankwise.rankings.mallows.marginal import UNKNOWN, to_tiers
 from rankwise.rankings.matrix import near_one, preference_counts
@@ -35,9 +35,10 @@ class MallowsNeighborsRanker(Ranker):
     Parameters
     ----------
     n_neighbors : int or "auto"
-        More than there are rows means all of them. Rows that order no pair are never neighbours.
+        The number of neighbours, which is capped at the number of training rows. Rows that order
+        no pair are never neighbours.
     weights : "auto", "uniform" or "distance"
-        By distance, a neighbour's weight falls smoothly to nothing at the first row left out.
+        With "distance", a weight falls smoothly to about 0 at the nearest row that is left out.
     inference : "auto", "votes" or "likelihood"
         "votes" takes the exact Kemeny order of the pairs that the neighbours rank. "likelihood"
         maximises the exact likelihood of their rankings, for up to 24 labels. On complete
@@ -46,12 +47,21 @@ class MallowsNeighborsRanker(Ranker):
         A metric of scikit-learn's `pairwise_distances`, on features scaled to [0, 1]. A callable,
         and "haversine", get the features unscaled.
     n_jobs : int, optional
-        Threads. By default, every core. It never changes the result.
+        The number of threads. By default, one for each core. It never changes the result.
 
     Attributes
     ----------
     n_neighbors_, weights_, inference_
         The setting in use.
+
+    Examples
+    --------
+    >>> import rankwise
+    >>> ages = [[20], [25], [30], [60], [65], [70]]
+    >>> positions = [[1, 2, 3]] * 3 + [[3, 2, 1]] * 3
+    >>> ranker = rankwise.MallowsNeighborsRanker(3).fit(ages, positions)
+    >>> ranker.predict([[22], [68]]).tolist()
+    [[1, 2, 3], [3, 2, 1]]
     """
 
     _layout: ClassVar = {
@@ -83,12 +93,16 @@ class MallowsNeighborsRanker(Ranker):
         self.n_jobs = n_jobs
 
     def predict_mallows(self, X: Any) -> tuple[Integers, Floats]:
-        """Each row's centre, as `predict` gives it, and theta: the lower, the more they agree.
+        """Each row's centre, as `predict` gives it, and theta, which is lower if neighbours agree.
 
         Theta is -inf when no neighbour contradicts the centre, however few pairs they rank. With
-        "votes", it is the theta that expects the share of pairs that do.
+        "votes", it is the theta at which a Mallows model expects the share of pairs that do.
         """
-        return self._in_blocks(self._asking(lambda near: near.mallows(self.inference_)), X)  # type: ignore[no-any-return]
+
+        def mallows(block: Floats) -> tuple[Integers, Floats]:
+            return self._on_neighbors(block, lambda found: found.mallows(self.inference_))
+
+        return self._in_blocks(mallows, X)
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         self._check_options()
@@ -104,62 +118,59 @@ class MallowsNeighborsRanker(Ranker):
         useful = tiers.max(axis=1) > 0
         useful[0] |= not useful.any()
         if self.n_neighbors == "auto":
-            check_pairs(min(useful.sum(), TRIALS_FOR_K), Y.shape[1], TOO_MANY_TO_TUNE)
+            check_pairs(min(useful.sum(), TRIALS_FOR_K), Y.shape[1], TUNING_ADVICE)
         votes = preference_counts(Y, weights / weights.mean()) + 1
         self.prior_ = votes / (votes + votes.T)
         self.train_ = self._scaled(X[useful])
         self.tiers_, self.row_weights_ = tiers[useful], weights[useful]
 
-        asked = Setting(self.n_neighbors, self.weights, self.inference)
+        requested = Setting(self.n_neighbors, self.weights, self.inference)
         chosen = tune(
-            asked, self.train_, self._electorate(), self.metric, count_threads(self.n_jobs)
+            requested,
+            self.train_,
+            self._training_rankings(),
+            self.metric,
+            count_threads(self.n_jobs),
         )
         self.n_neighbors_, self.weights_, self.inference_ = chosen
 
     @cached_property
     def _slopes(self) -> Floats:
-        """Found when a probability is first asked for, so `fit` and `predict` never pay for it."""
+        """The calibration. It is computed on first use, as `fit` and `predict` do not need it."""
         chosen = Setting(self.n_neighbors_, self.weights_, self.inference_)
         n_threads = count_threads(self.n_jobs)
-        return calibrate(chosen, self.train_, self._electorate(), self.metric, n_threads)
+        return calibrate(chosen, self.train_, self._training_rankings(), self.metric, n_threads)
 
     def _positions(self, X: Floats) -> Integers:
-        return self._asking(lambda near: near.centers(self.inference_))(X)  # type: ignore[no-any-return]
+        return self._on_neighbors(X, lambda found: found.centers(self.inference_))
 
     def _pairwise(self, X: Floats) -> Floats:
         slopes = self._slopes
-        return self._asking(lambda near: near.pairwise(slopes))(X)  # type: ignore[no-any-return]
+        return self._on_neighbors(X, lambda found: found.pairwise(slopes))
 
     def _forecast(self, X: Floats) -> Forecast:
-        slopes = self._slopes
-        both = self._asking(lambda near: (near.pairwise(slopes), near.centers(self.inference_)))
-        return Forecast(*both(X))
+        slopes, inference = self._slopes, self.inference_
+        both = self._on_neighbors(
+            X, lambda found: (found.pairwise(slopes), found.centers(inference))
+        )
+        return Forecast(*both)
 
-    def _asking(self, question: Callable[[Neighborhoods], Any]) -> Callable[[Floats], Any]:
-        """A function that puts `question` to the neighbours of each row, on the threads."""
+    def _on_neighbors(self, X: Floats, function: Callable[[Neighborhoods], Result]) -> Result:
+        """Join what `function` gives for the neighbours of each block of rows, found in threads."""
+        training, k = self._training_rankings(), self.n_neighbors_
 
-        def ask(X: Floats) -> Any:
-            electorate, k = self._electorate(), self.n_neighbors_
+        def on_block(start: int) -> Result:
+            queries = self._scaled(X[start : start + _QUERIES_AT_ONCE])
+            nearest = find_nearest(self.train_, queries, min(k + 1, len(self.train_)), self.metric)
+            return function(Neighborhoods(training, nearest, k, self.weights_))
 
-            def answer(start: int) -> Any:
-                queries = self._scaled(X[start : start + _QUERIES_AT_ONCE])
-                nearest = find_nearest(
-                    self.train_, queries, min(k + 1, len(self.train_)), self.metric
-                )
-                return question(Neighborhoods(electorate, nearest, k, self.weights_))
+        starts = range(0, len(X), _QUERIES_AT_ONCE)
+        with thread_map(min(count_threads(self.n_jobs), len(starts))) as run:
+            return join_blocks(list(run(on_block, starts)))
 
-            starts = range(0, len(X), _QUERIES_AT_ONCE)
-            with thread_map(min(count_threads(self.n_jobs), len(starts))) as run:
-                parts = list(run(answer, starts))
-            if isinstance(parts[0], tuple):
-                return tuple(map(np.concatenate, zip(*parts, strict=True)))
-            return np.concatenate(parts)
-
-        return ask
-
-    def _electorate(self) -> Electorate:
+    def _training_rankings(self) -> TrainingRankings:
         weights = near_one(self.row_weights_)[0].clip(1e-300)  # Only proportions count.
-        return Electorate(self.tiers_, weights, self.prior_)
+        return TrainingRankings(self.tiers_, weights, self.prior_)
 
     def _scaled(self, X: Floats) -> Floats:
         scaled: Floats = (X - self.offset_) * self.scale_

@@ -19,9 +19,10 @@ from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.engines.logistic import fit_logistic
 from rankwise.rankers.engines.preferences import Preferences, linked
-from rankwise.rankers.linear import Standardizer, positions_by
+from rankwise.rankers.engines.standardizer import Standardizer
+from rankwise.rankers.linear import positions_by
 
-_SUREST = 1e-12  # Probabilities are kept this far from 0 and 1, so that their odds are finite.
+_EPSILON = 1e-12  # Probabilities stay this far from 0 and 1, so that their odds are finite.
 
 
 class PairwiseRanker(Ranker):
@@ -38,7 +39,7 @@ class PairwiseRanker(Ranker):
         Cloned for each pair, and given encoded but unscaled features. It needs `predict_proba`, or
         `decision_function`, which is then read as log odds. The default is logistic regression on
         standardised features, with a ridge penalty estimated for each pair. `rankwise.save` takes
-        only the default.
+        the default or a `ScorecardClassifier`.
 
     Attributes
     ----------
@@ -48,6 +49,15 @@ class PairwiseRanker(Ranker):
         The log odds that i comes before j, with the default estimator.
     estimators_ : list
         The fitted classifiers, with any other estimator. Class 1 means that i comes before j.
+
+    Examples
+    --------
+    >>> import rankwise
+    >>> ages = [[20], [25], [30], [60], [65], [70]]
+    >>> positions = [[1, 2, 3]] * 3 + [[3, 2, 1]] * 3
+    >>> ranker = rankwise.PairwiseRanker().fit(ages, positions)
+    >>> ranker.predict([[22], [68]]).tolist()
+    [[1, 2, 3], [3, 2, 1]]
     """
 
     _layout: ClassVar = {
@@ -93,7 +103,9 @@ class PairwiseRanker(Ranker):
         else:
             for i, j, classifier in zip(first, second, self.estimators_, strict=True):
                 odds[:, i, j] = _log_odds(classifier, X)
-        return np.asarray(expit(_completed(odds - odds.transpose(0, 2, 1), self.compared_)))
+        return np.asarray(
+            expit(_with_implied_pairs(odds - odds.transpose(0, 2, 1), self.compared_))
+        )
 
     def _positions(self, X: Floats) -> Integers:
         return positions_by(self._pairwise(X).sum(axis=2))
@@ -134,7 +146,7 @@ def _restore_classifier(saved: Any, n_features: int) -> Any:
     return saved
 
 
-def _completed(odds: Floats, compared: Mask) -> Floats:
+def _with_implied_pairs(odds: Floats, compared: Mask) -> Floats:
     """Give each pair with no model u[i] - u[j], for the least-squares utilities u of the others."""
     if (compared | np.eye(len(compared), dtype=bool)).all():
         return odds
@@ -170,5 +182,7 @@ def _fit_classifier(estimator: Any, X: Floats, signs: Floats, weights: Floats) -
 
 def _log_odds(classifier: Any, X: Floats) -> Any:
     if hasattr(classifier, "predict_proba"):
-        return logit(np.clip(classifier.predict_proba(X)[:, 1].astype(float), _SUREST, 1 - _SUREST))
+        return logit(
+            np.clip(classifier.predict_proba(X)[:, 1].astype(float), _EPSILON, 1 - _EPSILON)
+        )
     return classifier.decision_function(X)

@@ -1,4 +1,4 @@
-"""What the estimators around a ranker share."""
+"""The base of the estimators that wrap a ranker."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from rankwise.rankers.base import ranking_tags
 
 
 class Wrapper(MetaEstimatorMixin, Estimator):  # type: ignore[misc]
-    """An estimator that is given a `ranker`, fits a copy as `ranker_`, and hands X to it as is."""
+    """An estimator that fits a copy of its `ranker` as `ranker_`, and passes X on unchanged."""
 
     ranker_: Any
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from rankwise.rankers.engines.forecast import Forecast
 from rankwise.rankers.engines.intervals import Bands, conformal_reach
-from rankwise.rankers.forecast import Forecast
 
 
 def completions(y):

@@ -39,7 +39,7 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from rankwise.cli.result_tables import prediction_columns, with_prefix
     from rankwise.core.progress import show_progress
-    from rankwise.rankers.forecast import check_confidence
+    from rankwise.rankers.engines.forecast import check_confidence
     from rankwise.report.safety import check_flat, to_csv
 
     check_outputs([args.model, args.file], out=args.out)

@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Int32s, Integers
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.core.state import Array, Part, Sizes
-from rankwise.rankers.engines.learners import TrainingSplits
+from rankwise.rankers.engines.splits import TrainingSplits
 
 Bins = NDArray[np.uint8]
 
 _BINS = 128
 _DEPTH = 6
 _LEAVES = 2**_DEPTH  # Trees are full. Node k has the children 2k and 2k + 1, from the root at 1.
-_RATE = 0.1
-_MOST_ROUNDS, _PATIENCE = 400, 15
-_MOST_FEATURES = 12  # For each tree, as half of the rows are.
-_RIDGE, _LEAST_CURVATURE = 1.0, 0.05
+_LEARNING_RATE = 0.1
+_MAX_ROUNDS, _PATIENCE = 400, 15
+_MAX_FEATURES = 12  # Each tree sees this many random features, and a random half of the rows.
+_RIDGE, _MIN_CURVATURE = 1.0, 0.05
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,20 @@ class Boosted(Part):
     }
 
     @classmethod
-    def fit(cls, folds: TrainingSplits, seed: int, n_threads: int) -> tuple[Self, Floats]:
+    def fit(cls, splits: TrainingSplits, seed: int, n_threads: int) -> tuple[Self, Floats]:
         """Return the model, and the log odds that it gives to the held-out rows."""
-        (n, m), n_folds = folds.Y.shape, len(folds.held_out)
-        edges = np.quantile(folds.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower").T.copy()
-        bins, odds = _binned(folds.X, edges), np.zeros((n, m, m))
+        (n, m), n_folds = splits.Y.shape, len(splits.held_out)
+        edges = np.quantile(splits.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower").T.copy()
+        bins, odds = _binned(splits.X, edges), np.zeros((n, m, m))
 
         def boost(task: tuple[int, list[int]]) -> tuple[np.ndarray, ...]:
             fold, (i, j) = task
-            held_out, signs = folds.held_out[fold], np.sign(folds.Y[:, j] - folds.Y[:, i])
+            held_out, signs = splits.held_out[fold], np.sign(splits.Y[:, j] - splits.Y[:, i])
             ordered = np.flatnonzero(np.abs(signs) == 1)
             is_test = np.isin(ordered, held_out)
             rows = np.concatenate([ordered[~is_test], ordered[is_test]])
-            trees = _no_trees(_MOST_ROUNDS)
-            given = bins[rows], signs[rows], folds.weights[rows], int(np.count_nonzero(~is_test))
+            trees = _no_trees(_MAX_ROUNDS)
+            given = bins[rows], signs[rows], splits.weights[rows], int(np.count_nonzero(~is_test))
             n_trees = _boost(*given, np.random.default_rng([seed, fold, i, j]), *trees)
             features, cuts, leaves = trees[0][:n_trees], trees[1][:n_trees], trees[2][:n_trees]
             pairs, found = np.tile(np.array([i, j]), (n_trees, 1)), np.zeros((len(held_out), 1, 1))
@@ -67,10 +67,11 @@ class Boosted(Part):
         tasks = product(range(n_folds), np.column_stack(np.triu_indices(m, 1)).tolist())
         with thread_map(n_threads) as run:
             arrays = map(np.concatenate, zip(*run(boost, tasks), strict=True))
-        return cls(edges, *arrays), (odds - odds.transpose(0, 2, 1))[folds.rows]
+        return cls(edges, *arrays), (odds - odds.transpose(0, 2, 1))[splits.held_out_rows]
 
     @classmethod
     def empty(cls, n_features: int) -> Self:
+        """A model with no trees, whose log odds are all 0."""
         return cls(np.zeros((n_features, _BINS - 1)), np.zeros((0, 2), np.int64), *_no_trees(0))
 
     def log_odds(self, X: Floats, n_labels: int) -> Floats:
@@ -132,11 +133,11 @@ def _boost(
     cuts: Bins,
     leaves: Floats,
 ) -> int:
-    """Newton boosting on the first `n_train` rows. Return the rounds that serve the others best."""
+    """Newton boosting on the first `n_train` rows. Return the best number of trees for the rest."""
     n, d = bins.shape
-    scores, slopes = np.zeros(n), np.empty((n_train, 2), np.float32)
+    scores, derivatives = np.zeros(n), np.empty((n_train, 2), np.float32)
     rows, columns = np.empty(n_train, np.int64), np.arange(d)
-    sums = np.empty((_LEAVES // 2, min(d, _MOST_FEATURES), _BINS, 2), np.float32)
+    sums = np.empty((_LEAVES // 2, min(d, _MAX_FEATURES), _BINS, 2), np.float32)
     best_loss, best_rounds = math.inf, 0
     for tree in range(len(leaves)):
         n_rows, loss = 0, 0.0
@@ -149,14 +150,23 @@ def _boost(
         for row in range(n_train):
             if signs[row] * scores[row] < 8 and rng.random() < 0.5:
                 wrong = 1 / (1 + math.exp(signs[row] * scores[row]))
-                slopes[n_rows, 0] = weights[row] * wrong * signs[row]
-                slopes[n_rows, 1] = weights[row] * wrong * (1 - wrong)
+                derivatives[n_rows, 0] = weights[row] * wrong * signs[row]
+                derivatives[n_rows, 1] = weights[row] * wrong * (1 - wrong)
                 rows[n_rows] = row
                 n_rows += 1
         for k in range(sums.shape[1]):
             other = k + int(rng.random() * (d - k))
             columns[k], columns[other] = columns[other], columns[k]
-        _grow(bins, rows[:n_rows], slopes, columns, sums, features[tree], cuts[tree], leaves[tree])
+        _grow(
+            bins,
+            rows[:n_rows],
+            derivatives,
+            columns,
+            sums,
+            features[tree],
+            cuts[tree],
+            leaves[tree],
+        )
         for row in range(n):
             scores[row] += leaves[tree, _leaf(bins, row, features, cuts, tree)]
     return best_rounds
@@ -166,40 +176,45 @@ def _boost(
 def _grow(
     bins: Bins,
     rows: Integers,
-    slopes: NDArray[np.float32],
+    derivatives: NDArray[np.float32],
     columns: Integers,
     sums: NDArray[np.float32],
     features: Int32s,
     cuts: Bins,
     leaves: Floats,
 ) -> None:
-    """Level by level. A side with gradient G and curvature H scores `G^2 / (H + ridge)`."""
+    """Grow a tree by levels. A side with gradient G and curvature H scores `G^2 / (H + ridge)`."""
     nodes, totals = np.ones(len(rows), np.int64), np.zeros((2 * _LEAVES, 2))
     for k in range(len(rows)):
-        totals[1, 0] += slopes[k, 0]
-        totals[1, 1] += slopes[k, 1]
+        totals[1, 0] += derivatives[k, 0]
+        totals[1, 1] += derivatives[k, 1]
     for depth in range(_DEPTH):
         first = 1 << depth
         flat = sums[:first].reshape(-1)
         for k in range(len(flat)):
             flat[k] = 0
         for k in range(len(rows)):
-            at, row, slope, bend = nodes[k] - first, rows[k], slopes[k, 0], slopes[k, 1]
+            at, row, gradient, curvature = (
+                nodes[k] - first,
+                rows[k],
+                derivatives[k, 0],
+                derivatives[k, 1],
+            )
             for c in range(sums.shape[1]):
                 cell = bins[row, columns[c]]
-                sums[at, c, cell, 0] += slope
-                sums[at, c, cell, 1] += bend
+                sums[at, c, cell, 0] += gradient
+                sums[at, c, cell, 1] += curvature
         for node in range(first, 2 * first):
             all_g, all_h = totals[node, 0], totals[node, 1]
             best, best_g, best_h = all_g * all_g / (all_h + _RIDGE) + 1e-3, all_g, all_h
-            for c in range(sums.shape[1] if all_h > 2 * _LEAST_CURVATURE else 0):
+            for c in range(sums.shape[1] if all_h > 2 * _MIN_CURVATURE else 0):
                 g = h = 0.0
                 for cell in range(_BINS - 1):
                     if sums[node - first, c, cell, 1] == 0:
                         continue
                     g, h = g + sums[node - first, c, cell, 0], h + sums[node - first, c, cell, 1]
                     score = g * g / (h + _RIDGE) + (all_g - g) ** 2 / (all_h - h + _RIDGE)
-                    if score > best and min(h, all_h - h) >= _LEAST_CURVATURE:
+                    if score > best and min(h, all_h - h) >= _MIN_CURVATURE:
                         best, best_g, best_h = score, g, h
                         features[node], cuts[node] = columns[c], cell
             totals[2 * node, 0], totals[2 * node, 1] = best_g, best_h
@@ -207,4 +222,6 @@ def _grow(
         for k in range(len(rows)):
             nodes[k] = 2 * nodes[k] + (bins[rows[k], features[nodes[k]]] > cuts[nodes[k]])
     for leaf in range(_LEAVES):
-        leaves[leaf] = _RATE * totals[_LEAVES + leaf, 0] / (totals[_LEAVES + leaf, 1] + _RIDGE)
+        leaves[leaf] = (
+            _LEARNING_RATE * totals[_LEAVES + leaf, 0] / (totals[_LEAVES + leaf, 1] + _RIDGE)
+        )

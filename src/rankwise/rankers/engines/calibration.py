@@ -1,39 +1,36 @@
-"""Weigh log odds so that they foretell held-out preferences."""
+"""Turn scores into calibrated probabilities, by scaling them to fit observed preferences."""
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import brentq, nnls
 from scipy.special import expit
 
 from rankwise.core.arrays import Floats
-from rankwise.rankers.engines.preferences import Preferences
 
-
-def signs_of(Y: Floats, weights: Floats) -> Preferences:
-    """The preferences to foretell, with rows of mean weight 1."""
-    return Preferences.discounted(Y, weights / weights.mean())
+_MIN_SLOPE = 1e-6  # A slope above 0 keeps the order of the utilities in the probabilities.
 
 
 def log_loss(margins: Floats, weights: Floats) -> float:
+    """The weighted sum of `log(1 + exp(-margin))`."""
     return float(weights @ (np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)))
 
 
-def fit_weights(margins: Floats, weights: Floats, pull: float = 2.0) -> Floats:
+def fit_weights(margins: Floats, weights: Floats, penalty: float = 2.0) -> Floats:
     """The non-negative weights w under which `expit(margins @ w)` is most likely.
 
-    A ridge of strength `pull` draws them towards the plain mean, which a few rows cannot outweigh.
+    A ridge `penalty` shrinks them towards equal weights, so that a few rows cannot move them far.
     Each Newton step is a non-negative least-squares problem.
     """
     k = margins.shape[1]
     even = np.full(k, 1 / k)
 
     def loss(w: Floats) -> float:
-        return log_loss(margins @ w, weights) + pull * float((w - even) @ (w - even)) / 2
+        return log_loss(margins @ w, weights) + penalty * float((w - even) @ (w - even)) / 2
 
     w, current = even, loss(even)
     for _ in range(50):
         wrong = expit(-(margins @ w))
-        descent = (weights * wrong) @ margins - pull * (w - even)
-        hessian = (margins.T * (weights * wrong * (1 - wrong))) @ margins + pull * np.eye(k)
+        descent = (weights * wrong) @ margins - penalty * (w - even)
+        hessian = (margins.T * (weights * wrong * (1 - wrong))) @ margins + penalty * np.eye(k)
         root = np.linalg.cholesky(hessian)
         step = nnls(root.T, np.linalg.solve(root, hessian @ w + descent))[0] - w
         while (reached := loss(w + step)) > current + 1e-9:
@@ -42,3 +39,23 @@ def fit_weights(margins: Floats, weights: Floats, pull: float = 2.0) -> Floats:
         if gain < 1e-4:
             break
     return w
+
+
+def platt_slope(margins: Floats, weights: Floats) -> float:
+    """The slope s under which the preferences, each of probability expit(s * margin), fit best.
+
+    As in Platt scaling, each of N preferences is taken to hold with probability (N + 1) / (N + 2),
+    so that s is finite even when no margin is negative.
+    """
+    if not margins.any():
+        return 1.0
+    unit = float(np.abs(margins).mean())
+    margins, target = margins / unit, (weights.sum() + 1) / (weights.sum() + 2)
+
+    def gradient(log_slope: float) -> float:
+        return float((expit(np.exp(log_slope) * margins) - target) * margins @ weights)
+
+    low, high = np.log(_MIN_SLOPE), -np.log(_MIN_SLOPE)
+    if gradient(low) >= 0:
+        return _MIN_SLOPE / unit
+    return float(np.exp(brentq(gradient, low, high) if gradient(high) > 0 else high)) / unit

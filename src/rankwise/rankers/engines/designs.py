@@ -10,16 +10,19 @@ from scipy.spatial.distance import cdist
 from rankwise.core.arrays import Floats
 from rankwise.core.shapes import count, finite
 from rankwise.core.state import Array, Part, Sizes
-from rankwise.rankers.linear import Standardizer
+from rankwise.rankers.engines.standardizer import Standardizer
 
 _LANDMARKS = 300
-_FARTHEST = 1e6  # Standard deviations.
+_MAX_DEVIATIONS = 1e6  # Standardised features are clipped to this many standard deviations.
 
 
 @dataclass(frozen=True)
 class Design(Part):
-    """`[terms(x) - center] @ projection`, where the terms are the standard features, with their
-    squares if `degree` is 2, and with a Gaussian bump at each landmark if there are any."""
+    """Turns a row x into the features `(terms(x) - center) @ projection`.
+
+    The terms are the standardised features, their squares if `degree` is 2, and the Gaussian kernel
+    between the row and each landmark.
+    """
 
     mean: Floats
     factor: Floats
@@ -41,26 +44,28 @@ class Design(Part):
 
     @classmethod
     def polynomial(cls, X: Floats, weights: Floats, degree: int, most: int) -> Self:
-        """On its first `most` principal components, which change nothing if they are all."""
+        """Polynomial terms, reduced to at most `most` principal components."""
         standard = Standardizer.of(X, weights)
-        bare = cls(standard.mean, standard.factor, degree, X[:0], 1.0, X[0], X[:0])
-        terms = bare._terms(X)
-        return bare._projected(terms, sparse.diags_array(1 / terms.std(axis=0).clip(1)), most)
+        unprojected = cls(standard.mean, standard.factor, degree, X[:0], 1.0, X[0], X[:0])
+        terms = unprojected._terms(X)
+        return unprojected._projected(
+            terms, sparse.diags_array(1 / terms.std(axis=0).clip(1)), most
+        )
 
     @classmethod
     def kernel(cls, X: Floats, weights: Floats, width: float, rng: np.random.Generator) -> Self:
         """Nyström's approximation of a Gaussian kernel, beside the linear terms."""
         standard, d = Standardizer.of(X, weights), X.shape[1]
         chosen = X[rng.permutation(len(X))[:_LANDMARKS]]
-        landmarks = _tamed((chosen - standard.mean) * standard.factor)
+        landmarks = _compressed((chosen - standard.mean) * standard.factor)
         squares = cdist(landmarks, landmarks, "sqeuclidean")
         width *= float(squares.mean()) or 1.0
         values, vectors = np.linalg.eigh(np.exp(-squares / width))
         kept = values > 1e-6 * values[-1]
         blocks = sparse.eye_array(d) / np.sqrt(d), vectors[:, kept] / np.sqrt(values[kept])
         basis = sparse.block_diag(blocks, format="csr")
-        bare = cls(standard.mean, standard.factor, 1, landmarks, width, X[0], X[:0])
-        return bare._projected(bare._terms(X), basis, basis.shape[1])
+        unprojected = cls(standard.mean, standard.factor, 1, landmarks, width, X[0], X[:0])
+        return unprojected._projected(unprojected._terms(X), basis, basis.shape[1])
 
     def __call__(self, X: Floats) -> Floats:
         return np.column_stack([(self._terms(X) - self.center) @ self.projection, np.ones(len(X))])
@@ -71,11 +76,11 @@ class Design(Part):
             raise ValueError("the features of its utilities are not valid")
 
     def _terms(self, X: Floats) -> Floats:
-        standard = ((X - self.mean) * self.factor).clip(-_FARTHEST, _FARTHEST)
+        standard = ((X - self.mean) * self.factor).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
         terms = [standard**power for power in range(1, self.degree + 1)]
         if len(self.landmarks):
             terms.append(
-                np.exp(-cdist(_tamed(standard), self.landmarks, "sqeuclidean") / self.width)
+                np.exp(-cdist(_compressed(standard), self.landmarks, "sqeuclidean") / self.width)
             )
         return np.hstack(terms)
 
@@ -91,6 +96,6 @@ class Design(Part):
         return replace(self, center=center, projection=basis @ vectors[:, kept])
 
 
-def _tamed(standard: Floats) -> Floats:
-    """Draw in outliers, which would otherwise be far from every landmark."""
+def _compressed(standard: Floats) -> Floats:
+    """Compress outliers, which would otherwise be far from every landmark."""
     return np.asarray(2 * np.arcsinh(standard / 2))

@@ -1,4 +1,4 @@
-"""Nested intervals for the position of each label, and how wide a ranking needs them."""
+"""Nested intervals for the position of each label, and the width at which they hold a ranking."""
 
 import math
 from fractions import Fraction
@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
-from rankwise.rankers.forecast import Forecast
+from rankwise.rankers.engines.forecast import Forecast
 
-_LEAST_SPREAD = 0.25  # In positions. Without it, one confident mistake would widen every interval.
+_MIN_SPREAD = 0.25  # In positions. Without it, one confident mistake would widen every interval.
 _ROUNDING = 1e-9  # So that a position exactly on a bound is inside.
 
 
@@ -23,10 +23,10 @@ class Bands(NamedTuple):
 
     @classmethod
     def of(cls, forecast: Forecast) -> Self:
-        """A position is 1 plus the labels ahead. Its spread takes those as independent coins."""
+        """A position is 1 plus the number of labels ahead. The spread assumes independence."""
         ahead = forecast.pairwise
         variance = (ahead * (1 - ahead)).sum(axis=1) - 0.25  # The diagonal is 0.5.
-        spread = np.sqrt(variance.clip(0)) + _LEAST_SPREAD
+        spread = np.sqrt(variance.clip(0)) + _MIN_SPREAD
         return cls(forecast.positions, 0.5 + ahead.sum(axis=1), spread)
 
     def interval(self, reach: float) -> tuple[Integers, Integers]:
@@ -57,7 +57,7 @@ def possible_positions(Y: Floats) -> tuple[Integers, Integers]:
 
 
 def conformal_reach(needed: Floats, alpha: float) -> float:
-    """The `ceil((n + 1)(1 - alpha))`-th least of n reaches, or infinity if there are fewer.
+    """The `ceil((n + 1)(1 - alpha))`-th smallest of n reaches, or infinity if there are fewer.
 
     One more exchangeable row needs more than that with probability at most alpha.
     """

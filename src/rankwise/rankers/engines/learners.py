@@ -5,20 +5,22 @@ from typing import ClassVar
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Rows
+from rankwise.core.arrays import Floats
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.engines.calibration import log_loss
 from rankwise.rankers.engines.designs import Design
-from rankwise.rankers.engines.preferences import Preferences
+from rankwise.rankers.engines.splits import TrainingSplits
 from rankwise.rankers.engines.utilities import Newton, descend
 
-_MOST_UNKNOWNS = 800  # Labels times features, for Newton's method.
+_MAX_UNKNOWNS = 800  # The most labels times features that Newton's method solves for.
 _PENALTIES = 10.0 ** np.arange(1.5, -4, -0.75)
-_WIDTH = 0.5  # Of the kernel, in mean squared distances between rows.
+_WIDTH = 0.5  # The kernel's width, as a share of the mean squared distance between rows.
 
 
 @dataclass(frozen=True)
 class Utilities(Part):
+    """A utility for each label, linear in the features that `design` makes."""
+
     design: Design
     coef: Floats  # (n_features, m)
 
@@ -33,58 +35,40 @@ class Utilities(Part):
 
 
 def differences(utilities: Floats) -> Floats:
+    """The log odds of each pair of labels, of shape (n, m, m)."""
     return utilities[:, :, None] - utilities[:, None, :]
 
 
-@dataclass(frozen=True)
-class TrainingSplits:
-    """The training rows, and the parts of them that take turns to be held out."""
-
-    X: Floats
-    Y: Floats
-    weights: Floats
-    held_out: list[Rows]
-
-    @property
-    def rows(self) -> Rows:
-        return np.concatenate(self.held_out)
-
-    def preferences(
-        self, rows: Rows | slice = slice(None), *, without: bool = False
-    ) -> Preferences:
-        """Those of `rows`, or of all the others."""
-        Y = self.Y.copy() if without else self.Y[rows]
-        weights = self.weights if without else self.weights[rows]
-        if without:
-            Y[rows] = np.nan
-        return Preferences.discounted(Y, weights)
-
-
-def fit_polynomial(folds: TrainingSplits, degree: int) -> tuple[Utilities, Floats]:
-    m = folds.Y.shape[1]
-    design = Design.polynomial(folds.X, folds.weights, degree, max(2, _MOST_UNKNOWNS // m))
-    Z = design(folds.X)
-    coef, penalty = Newton(Z, folds.preferences()).solve(np.zeros((Z.shape[1], m)), 1.0, adapt=True)
+def fit_polynomial(splits: TrainingSplits, degree: int) -> tuple[Utilities, Floats]:
+    """Linear or quadratic utilities. The penalty is estimated once, on all the rows."""
+    m = splits.Y.shape[1]
+    design = Design.polynomial(splits.X, splits.weights, degree, max(2, _MAX_UNKNOWNS // m))
+    Z = design(splits.X)
+    coef, penalty = Newton(Z, splits.preferences()).solve(
+        np.zeros((Z.shape[1], m)), 1.0, adapt=True
+    )
     held_out = [
-        Z[rows]
-        @ Newton(Z, folds.preferences(rows, without=True)).solve(coef, penalty, adapt=False)[0]
-        for rows in folds.held_out
+        Z[rows] @ Newton(Z, splits.preferences_without(rows)).solve(coef, penalty, adapt=False)[0]
+        for rows in splits.held_out
     ]
     return Utilities(design, coef), differences(np.concatenate(held_out))
 
 
-def fit_kernel(folds: TrainingSplits, rng: np.random.Generator) -> tuple[Utilities, Floats]:
-    """The penalty falls until the held-out loss stops falling."""
-    design = Design.kernel(folds.X, folds.weights, _WIDTH, rng)
-    Z = design(folds.X).astype(np.float32)
-    training = [folds.preferences(rows, without=True) for rows in folds.held_out]
-    testing = folds.preferences(folds.rows)
-    coefs = [np.zeros((Z.shape[1], folds.Y.shape[1]))] * len(training)
+def fit_kernel(splits: TrainingSplits, rng: np.random.Generator) -> tuple[Utilities, Floats]:
+    """Kernel utilities. The penalty is lowered until the held-out loss stops falling."""
+    design = Design.kernel(splits.X, splits.weights, _WIDTH, rng)
+    Z = design(splits.X).astype(np.float32)
+    training = [splits.preferences_without(rows) for rows in splits.held_out]
+    testing = splits.preferences(splits.held_out_rows)
+    coefs = [np.zeros((Z.shape[1], splits.Y.shape[1]))] * len(training)
     best: tuple[float, float, Floats, Floats] | None = None
     for penalty in _PENALTIES:
-        coefs = [descend(Z, held, W, penalty) for held, W in zip(training, coefs, strict=True)]
+        coefs = [
+            descend(Z, preferences, W, penalty)
+            for preferences, W in zip(training, coefs, strict=True)
+        ]
         held_out = np.concatenate(
-            [Z[rows] @ W for rows, W in zip(folds.held_out, coefs, strict=True)]
+            [Z[rows] @ W for rows, W in zip(splits.held_out, coefs, strict=True)]
         )
         loss = log_loss(testing.margins(held_out), testing.weights)
         if best is not None and loss > best[0] * (1 - 5e-4):
@@ -92,4 +76,6 @@ def fit_kernel(folds: TrainingSplits, rng: np.random.Generator) -> tuple[Utiliti
         best = loss, penalty, np.mean(coefs, axis=0), held_out
     assert best is not None
     _, penalty, start, held_out = best
-    return Utilities(design, descend(Z, folds.preferences(), start, penalty)), differences(held_out)
+    return Utilities(design, descend(Z, splits.preferences(), start, penalty)), differences(
+        held_out
+    )

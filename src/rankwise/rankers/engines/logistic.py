@@ -1,4 +1,4 @@
-"""Ridge logistic regression by Newton's method, with a penalty that the data choose."""
+"""Ridge logistic regression by Newton's method, with a penalty that is estimated from the data."""
 
 import numpy as np
 from scipy.special import expit
@@ -7,7 +7,7 @@ from rankwise.core.arrays import Floats
 from rankwise.rankers.engines.calibration import log_loss
 
 INTERCEPT_PENALTY = 0.1  # Keeps the odds finite when every row has the same outcome.
-_LEAST_PENALTY = 1e-3
+_MIN_PENALTY = 1e-3
 _ROUNDS = 100
 
 
@@ -17,7 +17,7 @@ def fit_logistic(Z: Floats, signs: Floats, weights: Floats) -> tuple[Floats, flo
     w minimises `sum(weights * log(1 + exp(-signs * (Z @ w)))) + penalty * |w[:-1]|^2 / 2`, plus a
     light penalty on the intercept. After each step the penalty moves to MacKay's estimate, the
     number of well-determined coefficients over `|w[:-1]|^2`, with 1 added to each as a prior. So
-    it is heavy on noise and light on a clean signal, with no cross-validation.
+    the penalty is large on noise and small on a clear signal, with no cross-validation.
     """
     n, d = Z.shape
     if d > n + 1:  # The solution lies in the span of the rows, so solve there.
@@ -37,7 +37,7 @@ def fit_logistic(Z: Floats, signs: Floats, weights: Floats) -> tuple[Floats, flo
         gain = step @ descent
         w = _descend(w, step, Z, weights, ridge) if gain > 1 else w + step
         determined = d - 1 - penalty * np.trace(covariance[:-1, :-1])
-        estimate = max((determined + 1) / (w[:-1] @ w[:-1] + 1), _LEAST_PENALTY)
+        estimate = max((determined + 1) / (w[:-1] @ w[:-1] + 1), _MIN_PENALTY)
         if gain < 1e-4 and abs(estimate - penalty) < 0.02 * penalty:
             break
         penalty = float(estimate)

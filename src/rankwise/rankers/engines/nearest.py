@@ -45,7 +45,7 @@ def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest
         if not np.isfinite(block).all() or block.min() < -1e-9:
             raise InputError(f"`metric={metric!r}` gave a distance that is negative or not finite.")
         for q, found in enumerate(block.clip(0).astype(np.float64), start):
-            _offer(found, rows, distances, q)
+            _push_nearer(found, rows, distances, q)
     _sort_heaps(rows, distances)
     return Nearest(rows, distances)
 
@@ -56,7 +56,7 @@ def sorts_all(n_rows: int, k: int) -> bool:
 
 
 def _by_sorting(train: Floats, queries: Floats, k: int) -> Nearest:
-    """NumPy sorts plain integers fastest, so a row's number rides in the last bits of its square.
+    """NumPy sorts integers fastest, so a row's number goes in its squared distance's last bits.
 
     Squares that differ only in those bits, by a billionth at most, count as equal.
     """
@@ -80,7 +80,7 @@ def _all_squares(columns: Floats, queries: Floats, squares: Floats) -> None:
 
 @kernel
 def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) -> None:
-    """Screen a tile of rows at once by `|x|^2 - 2 q.x` in 32 bits, with room for its rounding.
+    """Filter a tile of rows at once by `|x|^2 - 2 q.x` in 32 bits, with room for its rounding.
 
     Only the few that pass get their squared differences summed in 64 bits, which gives exactly 0
     for a duplicate, and the same sum in any block.
@@ -114,31 +114,31 @@ def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) 
                 for i in range(_TILE):
                     near, far = a * tile[j, i] + b * tile[j + 1, i], c * tile[j + 2, i]
                     sums[i] += near + (far + e * tile[j + 3, i])
-            bar = _bar(squares[q, 0] * (1 + slack), own_lengths[q])
+            threshold = _threshold(squares[q, 0] * (1 + slack), own_lengths[q])
             for i in range(_TILE):
-                flags[i] = not sums[i] > bar
-            for word in range(_TILE // 8):  # Eight flags at a glance, since few are set.
+                flags[i] = not sums[i] > threshold
+            for word in range(_TILE // 8):  # Test eight flags at once, since few are set.
                 if not flag_words[word]:
                     continue
                 for i in range(8 * word, min(8 * word + 8, size)):
-                    if sums[i] > bar:
+                    if sums[i] > threshold:
                         continue
                     square = 0.0
                     for j in range(d):
                         square += (train[first + i, j] - queries[q, j]) ** 2
                     if square < squares[q, 0]:
                         _replace_worst(first + i, square, rows.shape[1], rows, squares, q)
-                        bar = _bar(squares[q, 0] * (1 + slack), own_lengths[q])
+                        threshold = _threshold(squares[q, 0] * (1 + slack), own_lengths[q])
 
 
 @kernel
-def _bar(worst: float, own_length: float) -> np.float32:
-    """What a row's screen must not pass. A query too far out for 32 bits screens nothing."""
+def _threshold(worst: float, own_length: float) -> np.float32:
+    """Rows whose 32-bit estimate is above this are skipped. If the query is too large, none are."""
     return np.float32(worst - own_length + 1e-30 if own_length < 1e30 else np.inf)
 
 
 @kernel
-def _offer(found: Floats, rows: Integers, distances: Floats, q: int) -> None:
+def _push_nearer(found: Floats, rows: Integers, distances: Floats, q: int) -> None:
     """Add the near ones of `found`, the distance of each training row, to heap `q`."""
     worst = distances[q, 0]
     for i in range(len(found)):

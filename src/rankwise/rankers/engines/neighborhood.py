@@ -1,4 +1,4 @@
-"""From a query's nearest rankings to its own: by their votes, or by their likelihood."""
+"""Predict a query's ranking from those of its neighbours, by their votes or their likelihood."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,22 +15,22 @@ from rankwise.rankings.mallows import spread
 from rankwise.rankings.mallows.likelihood import MallowsFitter
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers
 
-_TIE_BREAK = 1e-7  # The weight of the whole training set beside the neighbours', which sum to 1.
-PRIOR_VOTES = (0.05, 0.5, 5.0)  # The same, in neighbours, for a probability.
+_TIE_BREAK = 1e-7  # The weight of the whole training set. The neighbours' weights sum to 1.
+PRIOR_VOTES = (0.05, 0.5, 5.0)  # Its weights in a probability, as numbers of neighbours.
 _REACH = 1
-TOO_MANY_TO_TUNE = "Give fewer labels, or set `n_neighbors`, `weights` and `inference` yourself."
+TUNING_ADVICE = "Give fewer labels, or set `n_neighbors`, `weights` and `inference` yourself."
 
 
 @dataclass(frozen=True)
-class Electorate:
-    """The training rankings."""
+class TrainingRankings:
+    """The training rankings, with the weight of each."""
 
     tiers: Tiers
     weights: Floats
     prior: Floats  # (m, m): the share of the training set that puts i before j.
 
     @cached_property
-    def is_plain(self) -> bool:
+    def are_complete(self) -> bool:
         """Whether all are complete and strict, so that the Kemeny order is the likeliest centre."""
         return bool((self.tiers.max(axis=1) == self.tiers.shape[1] - 1).all())
 
@@ -42,39 +42,44 @@ class Electorate:
 class Neighborhoods:
     """The k nearest rankings of each query, weighted."""
 
-    def __init__(self, electorate: Electorate, nearest: Nearest, k: int, weighting: str) -> None:
-        """By distance, a neighbour weighs `(1 - d / D)^2`, where D is the distance of the first row
-        left out. That needs no scale, and no row's weight jumps as it enters."""
-        check_pairs(len(nearest.rows), len(electorate.prior), TOO_MANY_TO_TUNE)
-        self.electorate = electorate
+    def __init__(
+        self, training: TrainingRankings, nearest: Nearest, k: int, weighting: str
+    ) -> None:
+        """With "distance", a neighbour at distance d has the weight `(1 - d / D)^2`.
+
+        D is the distance of the nearest row that is left out. So the weights need no scale, and a
+        row that becomes a neighbour starts with almost no weight.
+        """
+        check_pairs(len(nearest.rows), len(training.prior), TUNING_ADVICE)
+        self.training = training
         self.rows = np.ascontiguousarray(nearest.rows[:, :k])
-        weights = electorate.weights[self.rows]
+        weights = training.weights[self.rows]
         if weighting == "distance":
             beyond = nearest.distances[:, min(k, nearest.rows.shape[1] - 1), None]
             closeness = (beyond - nearest.distances[:, :k]) / np.where(beyond > 0, beyond, 1)
             weights *= closeness * closeness + 1e-4
         self.weights = weights / weights.sum(axis=1, keepdims=True)
-        self.votes = np.zeros((len(self.rows), *electorate.prior.shape))
-        _count_votes(electorate.tiers, self.rows, self.weights, self.votes)
+        self.votes = np.zeros((len(self.rows), *training.prior.shape))
+        _count_votes(training.tiers, self.rows, self.weights, self.votes)
 
     @cached_property
     def consensus(self) -> Integers:
-        """The Kemeny order of the votes. The training set settles what they leave open."""
-        return predicted_positions(self.votes + _TIE_BREAK * self.electorate.prior)
+        """The Kemeny order of the votes. The whole training set breaks their ties."""
+        return predicted_positions(self.votes + _TIE_BREAK * self.training.prior)
 
     def centers(self, inference: str) -> Integers:
-        if inference == "votes" or self.electorate.is_plain:
+        if inference == "votes" or self.training.are_complete:
             return self.consensus
         return self._fit(_REACH, want_theta=False)[0]
 
     def mallows(self, inference: str) -> tuple[Integers, Floats]:
-        if inference == "likelihood" and not self.electorate.is_plain:
+        if inference == "likelihood" and not self.training.are_complete:
             return self._fit(_REACH, want_theta=True)
         return self.consensus, spread.theta_for_votes(self.votes, self.consensus)
 
     def log_odds(self) -> list[Floats]:
-        """Of each pair's votes, drawn towards the training set's by each of `PRIOR_VOTES`."""
-        one_vote = (self.weights**2).sum(axis=1)[:, None, None] * self.electorate.prior
+        """The log odds of the votes, shrunk towards the training set's by each of `PRIOR_VOTES`."""
+        one_vote = (self.weights**2).sum(axis=1)[:, None, None] * self.training.prior
         wins = (np.log(self.votes + n_votes * one_vote) for n_votes in PRIOR_VOTES)
         return [logs - logs.transpose(0, 2, 1) for logs in wins]
 
@@ -84,7 +89,7 @@ class Neighborhoods:
         return np.asarray(expit(sum(slope * odds for slope, odds in terms)))
 
     def _fit(self, reach: int, want_theta: bool) -> tuple[Integers, Floats]:
-        rankings = self.electorate.rankings
+        rankings = self.training.rankings
         return rankings.fit(
             self.rows, self.weights, self.consensus, reach=reach, want_theta=want_theta
         )

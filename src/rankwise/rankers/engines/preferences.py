@@ -1,4 +1,4 @@
-"""Rankings taken apart into preferences: in this row, that label comes before that other."""
+"""Rankings as pairwise preferences: each says that in one row, one label comes before another."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from rankwise.core.arrays import Floats, Mask
 from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
 from rankwise.rankings.matrix import from_scores
 
-_BYTES_EACH = 32
+_BYTES_PER_PAIR = 32
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,23 @@ class Preferences:
 
     @classmethod
     def discounted(cls, Y: Floats, weights: Floats) -> Self:
-        """One row's pairs are far from independent, so its k labels count as k - 1 pairs in all."""
+        """Weight each pair by 2 / k, where k is the number of labels that its row ranks.
+
+        The pairs of one row are far from independent, so they count as k - 1 pairs in all.
+        """
         return cls.of(Y, weights * 2 / np.count_nonzero(~np.isnan(Y), axis=1).clip(2))
+
+    @classmethod
+    def for_calibration(cls, Y: Floats, weights: Floats) -> Self:
+        """As `discounted`, with the weights of the rows first scaled to a mean of 1."""
+        return cls.discounted(Y, weights / weights.mean())
 
     def margins(self, utilities: Floats) -> Floats:
         """How far each winner's utility is above its loser's."""
         return utilities[self.rows, self.winners] - utilities[self.rows, self.losers]
 
     def log_odds(self, odds: Sequence[Floats]) -> Floats:
-        """(n_preferences, len(odds)): the log odds that each (n, m, m) array gives to what held."""
+        """The log odds of each preference, with a column for each (n, m, m) array in `odds`."""
         return np.column_stack([one[self.rows, self.winners, self.losers] for one in odds])
 
     def compared(self) -> Mask:
@@ -56,10 +64,10 @@ class Preferences:
 def _check_size(Y: Floats) -> None:
     (n, m), way_out = Y.shape, "Fit on fewer rows or labels."
     check_pairs(n, m, way_out, item_bytes=1)
-    if n * m * m // 2 * _BYTES_EACH > MAX_BYTES:  # Only then is it worth counting.
+    if n * m * m // 2 * _BYTES_PER_PAIR > MAX_BYTES:  # Count only if it may be too many.
         n_pairs = int(np.nansum(from_scores(Y) - 1))
         what = f"The {n_pairs:,} pairs of labels that the rankings order"
-        check_array(what, (n_pairs,), way_out, item_bytes=_BYTES_EACH)
+        check_array(what, (n_pairs,), way_out, item_bytes=_BYTES_PER_PAIR)
 
 
 def linked(compared: Mask) -> Mask:

@@ -12,27 +12,32 @@ from rankwise.core.limits import check_array, check_pairs
 from rankwise.core.shapes import count, finite
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.engines import trees
-from rankwise.rankers.engines.calibration import fit_weights, log_loss, signs_of
+from rankwise.rankers.engines.calibration import fit_weights, log_loss
+from rankwise.rankers.engines.preferences import Preferences
 from rankwise.rankers.engines.trees import CHILD, FEATURE, FIRST, STOP, Singles
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers, to_tiers
 from rankwise.rankings.matrix import preference_counts
 
 LEAF_SIZES = (1, 4, 12, 36, 108)
-_TRIALS = 3_000  # Training rows on which the leaf size and the slope are chosen.
+_TUNING_ROWS = 3_000  # Training rows on which the leaf size and the slope are chosen.
 _QUERIES_AT_ONCE = 512
-_PULL = 0.007  # The weight of the whole training set in a pair, beside the neighbourhood's 1.
+_PRIOR_WEIGHT = 0.007  # The weight of the whole training set. A neighbourhood has the weight 1.
 
 
 def check_size(Y: Floats, n_trees: int) -> None:
-    """Refuse a forest that could not be held, or not be tuned."""
+    """Refuse a forest that would need too much memory to store or to tune."""
     n_rows, n_labels = Y.shape
-    check_pairs(min(n_rows, _TRIALS), n_labels, "Give fewer labels, or choose a linear ranker.")
+    check_pairs(
+        min(n_rows, _TUNING_ROWS), n_labels, "Give fewer labels, or choose a linear ranker."
+    )
     what = f"{n_trees:,} trees of {n_rows:,} rows"
     check_array(what, (n_trees, n_rows), "Give fewer rows or trees.", item_bytes=4)
 
 
 @dataclass(frozen=True)
 class Forest(Part):
+    """The trees, the training rankings that vote in their leaves, and the calibration."""
+
     offset: Floats  # Features are centred and scaled, so that 32 bits can tell them apart.
     scale: Floats
     roots: Integers  # (n_trees + 1,): where each tree's nodes start.
@@ -63,7 +68,7 @@ class Forest(Part):
     def grow(
         cls, X: Floats, Y: Floats, weights: Floats, n_trees: int, seed: int, n_threads: int
     ) -> tuple[Self, "Bags"]:
-        """Grow the trees. Then choose the leaf size and the slope on rows out of the bag."""
+        """Grow the trees. Then choose the leaf size and the slope on out-of-bag rows."""
         check_size(Y, n_trees)
         span, weights = np.ptp(X, axis=0), weights / weights.mean()
         offset, scale = (
@@ -83,7 +88,7 @@ class Forest(Part):
             nodes, cuts, rows, in_bag = zip(*run(grow_one, rngs), strict=True)
         counts = preference_counts(Y, weights) + 1
         grown = np.cumsum([0, *map(len, nodes)]), np.concatenate(nodes), np.concatenate(cuts)
-        woods = cls(
+        forest = cls(
             offset,
             scale,
             *grown,
@@ -95,28 +100,28 @@ class Forest(Part):
             1.0,
         )
         bags = Bags(X, np.array(in_bag).T.copy(), n_threads)
-        return woods._tuned(bags, np.sort(rng.permutation(len(X))[:_TRIALS]), Y), bags
+        return forest._tuned(bags, np.sort(rng.permutation(len(X))[:_TUNING_ROWS]), Y), bags
 
     def votes(self, X: Floats, n_threads: int = 1) -> Floats:
         """(n, m, m): the weight of each query's neighbourhood that puts i before j."""
         return self._votes(X, np.full(len(X), -1), np.zeros((1, 1), bool), n_threads)
 
     def log_odds(self, votes: Floats) -> Floats:
-        logs = np.log(votes + _PULL * self.prior)
+        logs = np.log(votes + _PRIOR_WEIGHT * self.prior)
         odds: Floats = self.slope * (logs - logs.transpose(0, 2, 1))
         return odds
 
     def out_of_bag(self, bags: "Bags", rows: NDArray[np.intp]) -> Floats:
-        """The votes on training rows, from the trees that grew without each, less its own."""
+        """The votes on training rows, from the trees grown without each. No row votes on itself."""
         return self._votes(bags.X[rows], rows, bags.in_bag, bags.n_threads)
 
     def _tuned(self, bags: "Bags", rows: NDArray[np.intp], Y: Floats) -> Self:
-        signs, tried = signs_of(Y[rows], self.weights[rows]), []
+        observed, tried = Preferences.for_calibration(Y[rows], self.weights[rows]), []
         for leaf_size in LEAF_SIZES:
-            woods = replace(self, leaf_size=leaf_size)
-            odds = signs.log_odds([woods.log_odds(woods.out_of_bag(bags, rows))])
-            slope = fit_weights(odds, signs.weights)
-            tried.append((log_loss(odds @ slope, signs.weights), leaf_size, float(slope[0])))
+            forest = replace(self, leaf_size=leaf_size)
+            odds = observed.log_odds([forest.log_odds(forest.out_of_bag(bags, rows))])
+            slope = fit_weights(odds, observed.weights)
+            tried.append((log_loss(odds @ slope, observed.weights), leaf_size, float(slope[0])))
             if tried[-1] != min(tried):
                 break
         _, leaf_size, best_slope = min(tried)
@@ -185,7 +190,11 @@ def _find_leaves(
     leaf_size: int,
     spans: Int32s,
 ) -> None:
-    """Tree by tree, so that one stays in the cache. A tree that may not be used gives no rows."""
+    """Set `spans[q, t]` to the range of `rows[t]` that is in the leaf of query q in tree t.
+
+    It is empty if the query is a training row that chose the tree's splits. The outer loop is over
+    trees, so that one tree stays in the processor's cache.
+    """
     for t in range(len(rows)):
         for q in range(len(queries)):
             is_own = own_rows[q] >= 0
@@ -211,22 +220,22 @@ def _count_votes(
     votes: Floats,
 ) -> None:
     """Each leaf shares one unit of weight among its rows. A tie gives half a vote each way."""
-    shares, met = np.zeros(len(tiers)), np.empty(len(tiers) + 1, np.int32)
+    shares, neighbors = np.zeros(len(tiers)), np.empty(len(tiers) + 1, np.int32)
     m = tiers.shape[1]
     for q in range(len(spans)):
-        n_met, total = 0, 0.0
+        n_neighbors, total = 0, 0.0
         for t in range(len(rows)):
             leaf = rows[t, spans[q, t, 0] : spans[q, t, 1]]
-            mass = 0.0
+            leaf_weight = 0.0
             for row in leaf:
-                mass += weights[row] * (row != own_rows[q])
+                leaf_weight += weights[row] * (row != own_rows[q])
             for row in leaf:
                 if row != own_rows[q]:
-                    met[n_met] = row
-                    n_met += shares[row] == 0
-                    shares[row] += weights[row] / mass + 1e-300
-            total += mass > 0
-        for row in met[:n_met]:
+                    neighbors[n_neighbors] = row
+                    n_neighbors += shares[row] == 0
+                    shares[row] += weights[row] / leaf_weight + 1e-300
+            total += leaf_weight > 0
+        for row in neighbors[:n_neighbors]:
             share, shares[row] = shares[row] / total, 0.0
             for i in range(m):
                 tier = tiers[row, i]

@@ -16,9 +16,9 @@ from rankwise.core.kernels import kernel
 Singles = NDArray[np.float32]
 
 FEATURE, CHILD, FIRST, STOP = range(4)  # The columns of `nodes`. A leaf's child is 0.
-_LARGEST_LEAF = 32  # Even a node that agrees is split down to this, to keep neighbourhoods local.
-_MOST_PAIRS = 256  # With more, each tree learns from a random choice of them.
-_IN_BAG = 0.7
+_MAX_LEAF_SIZE = 32  # Even rows that all agree are split to this size, to keep leaves local.
+_MAX_PAIRS = 256  # With more, each tree learns from a random choice of them.
+_IN_BAG = 0.7  # The share of the rows that choose a tree's splits.
 
 
 class Tree(NamedTuple):
@@ -29,8 +29,9 @@ class Tree(NamedTuple):
 
 
 def ballots(Y: Floats, weights: Floats, rng: np.random.Generator) -> Singles:
+    """The ballot of each row, of shape (n_rows, 2 * n_pairs)."""
     first, second = np.triu_indices(Y.shape[1], 1)
-    pairs = rng.permutation(len(first))[:_MOST_PAIRS] if len(first) > _MOST_PAIRS else slice(None)
+    pairs = rng.permutation(len(first))[:_MAX_PAIRS] if len(first) > _MAX_PAIRS else slice(None)
     signs = np.sign(Y[:, second[pairs]] - Y[:, first[pairs]])
     halves = np.hstack([np.nan_to_num(signs), ~np.isnan(signs)]) * weights[:, None]
     return np.ascontiguousarray(halves, np.float32)
@@ -38,7 +39,7 @@ def ballots(Y: Floats, weights: Floats, rng: np.random.Generator) -> Singles:
 
 def is_sampled(n_labels: int) -> bool:
     """Whether `ballots` differ from one call to the next."""
-    return n_labels * (n_labels - 1) // 2 > _MOST_PAIRS
+    return n_labels * (n_labels - 1) // 2 > _MAX_PAIRS
 
 
 def grow_tree(columns: Singles, votes: Singles, n_tries: int, rng: np.random.Generator) -> Tree:
@@ -50,7 +51,7 @@ def grow_tree(columns: Singles, votes: Singles, n_tries: int, rng: np.random.Gen
         columns, votes, np.flatnonzero(in_bag), n_tries, int(rng.integers(2**62)), nodes, cuts
     )
     rows = np.arange(n, dtype=np.int32)
-    _fill(columns, nodes[:n_nodes], cuts, rows)
+    _assign_rows(columns, nodes[:n_nodes], cuts, rows)
     return Tree(nodes[:n_nodes].copy(), cuts[:n_nodes].copy(), rows, in_bag)
 
 
@@ -71,8 +72,11 @@ def _grow(
     nodes: Int32s,
     cuts: Singles,
 ) -> int:
-    """A split scores `sum(signs)^2 / sum(known)` over both sides and all pairs, which is the fall
-    in the squared error of the signs."""
+    """Grow a tree into `nodes` and `cuts`, and return the number of nodes.
+
+    A split's score is `sum(signs)^2 / sum(known)`, added over both sides and all pairs. The highest
+    score gives the lowest squared error of the signs.
+    """
     n_features, n_pairs = len(columns), votes.shape[1] // 2
     state, features = np.full(1, seed, np.uint64), np.arange(n_features)
     total, side = np.empty(2 * n_pairs, np.float32), np.empty(2 * n_pairs, np.float32)
@@ -87,7 +91,7 @@ def _grow(
         agree = True
         for p in range(n_pairs):
             agree &= abs(total[p]) >= total[n_pairs + p] * (1 - 1e-5)
-        if agree and n <= _LARGEST_LEAF:
+        if agree and n <= _MAX_LEAF_SIZE:
             continue
 
         best, n_tried, n_useful = -1.0, 0, n_features
@@ -126,7 +130,7 @@ def _grow(
                 best, nodes[node, FEATURE], cuts[node] = score, features[turn], cut
         if n_tried:
             nodes[node, CHILD] = n_nodes
-            _divide(columns, nodes, cuts, node, rows)
+            _partition(columns, nodes, cuts, node, rows)
             n_nodes += 2
     return n_nodes
 
@@ -145,8 +149,8 @@ def _add_up(votes: Singles, rows: NDArray[np.intp], total: Singles) -> None:
 
 
 @kernel
-def _divide(columns: Singles, nodes: Int32s, cuts: Singles, node: int, rows: np.ndarray) -> None:
-    """Hand the rows of `node` to its children."""
+def _partition(columns: Singles, nodes: Int32s, cuts: Singles, node: int, rows: np.ndarray) -> None:
+    """Partition the rows of `node` between its children."""
     column, child = columns[nodes[node, FEATURE]], nodes[node, CHILD]
     middle = nodes[node, FIRST]
     for i in range(middle, nodes[node, STOP]):
@@ -158,9 +162,9 @@ def _divide(columns: Singles, nodes: Int32s, cuts: Singles, node: int, rows: np.
 
 
 @kernel
-def _fill(columns: Singles, nodes: Int32s, cuts: Singles, rows: Int32s) -> None:
+def _assign_rows(columns: Singles, nodes: Int32s, cuts: Singles, rows: Int32s) -> None:
     """Send all rows down the tree, also those that did not choose its splits."""
     nodes[0, STOP] = len(rows)
     for node in range(len(nodes)):
         if nodes[node, CHILD]:
-            _divide(columns, nodes, cuts, node, rows)
+            _partition(columns, nodes, cuts, node, rows)

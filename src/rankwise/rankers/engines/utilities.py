@@ -15,7 +15,7 @@ from rankwise.core.kernels import kernel
 from rankwise.rankers.engines.preferences import Preferences
 
 _INTERCEPT_PENALTY = 0.01
-_LEAST_PENALTY = 1e-6
+_MIN_PENALTY = 1e-6
 _ROUNDS = 40
 
 
@@ -24,13 +24,19 @@ def _ridge(n_features: int, penalty: float) -> Floats:
 
 
 def _objective(
-    Z: np.ndarray, held: Preferences, W: Floats, ridge: Floats
+    Z: np.ndarray, preferences: Preferences, W: Floats, ridge: Floats
 ) -> tuple[float, Floats, Floats]:
     """The loss, its gradient, and each preference's curvature."""
     utilities = (Z @ W.astype(Z.dtype)).astype(np.float64)
-    slopes, curvatures = np.zeros_like(utilities), np.empty(len(held.rows))
+    slopes, curvatures = np.zeros_like(utilities), np.empty(len(preferences.rows))
     loss = _losses(
-        utilities, held.rows, held.winners, held.losers, held.weights, slopes, curvatures
+        utilities,
+        preferences.rows,
+        preferences.winners,
+        preferences.losers,
+        preferences.weights,
+        slopes,
+        curvatures,
     )
     return (
         loss + float((ridge * W * W).sum()) / 2,
@@ -64,46 +70,48 @@ def _losses(
 
 
 class Newton:
-    """For designs of few features. It stays exact where the labels can be parted perfectly."""
+    """Newton's method, for designs of few features. It stays exact on separable labels."""
 
-    def __init__(self, Z: Floats, held: Preferences) -> None:
-        self.Z, self.held = Z, held
-        m = held.n_labels
-        pairs = np.minimum(held.winners, held.losers) * m + np.maximum(held.winners, held.losers)
+    def __init__(self, Z: Floats, preferences: Preferences) -> None:
+        self.Z, self.preferences = Z, preferences
+        m = preferences.n_labels
+        pairs = np.minimum(preferences.winners, preferences.losers) * m + np.maximum(
+            preferences.winners, preferences.losers
+        )
         order = np.argsort(pairs, kind="stable")
         self.by_pair = (
             np.split(order, np.flatnonzero(np.diff(pairs[order])) + 1) if len(order) else []
         )
 
     def solve(self, W: Floats, penalty: float, *, adapt: bool) -> tuple[Floats, float]:
-        """From W on. With `adapt`, the penalty follows MacKay's estimate, as in `fit_logistic`."""
+        """Start at W. With `adapt`, the penalty follows MacKay's estimate, as in `fit_logistic`."""
         (d, m), rounds = W.shape, _ROUNDS if adapt else _ROUNDS // 4
         for _ in range(rounds):
             ridge = _ridge(d, penalty)
-            loss, gradient, curvatures = _objective(self.Z, self.held, W, ridge)
+            loss, gradient, curvatures = _objective(self.Z, self.preferences, W, ridge)
             factor = cho_factor(self._hessian(curvatures, ridge), check_finite=False)
             step = -cho_solve(factor, gradient.T.ravel(), check_finite=False).reshape(m, d).T
             gain = -float((step * gradient).sum())
-            while gain > 0.1 and _objective(self.Z, self.held, W + step, ridge)[0] > loss:
+            while gain > 0.1 and _objective(self.Z, self.preferences, W + step, ridge)[0] > loss:
                 step, gain = step / 2, gain / 2
             W, estimate = W + step, penalty
             if adapt:
                 variances = lapack.dpotri(factor[0])[0].diagonal().reshape(m, d)[:, :-1]
                 determined = variances.size - penalty * variances.sum()
-                estimate = max((determined + 1) / (float((W[:-1] ** 2).sum()) + 1), _LEAST_PENALTY)
+                estimate = max((determined + 1) / (float((W[:-1] ** 2).sum()) + 1), _MIN_PENALTY)
             if gain < 0.05 and abs(estimate - penalty) < 0.05 * penalty:
                 break
             penalty = estimate
         return W, penalty
 
     def _hessian(self, curvatures: Floats, ridge: Floats) -> Floats:
-        d, m, held = self.Z.shape[1], self.held.n_labels, self.held
+        d, m, preferences = self.Z.shape[1], self.preferences.n_labels, self.preferences
         hessian = np.zeros((m, d, m, d))
         for members in self.by_pair:
-            i, j = held.winners[members[0]], held.losers[members[0]]
-            bent = members[curvatures[members] > 1e-9]
-            rooted = self.Z[held.rows[bent]] * np.sqrt(curvatures[bent])[:, None]
-            block = rooted.T @ rooted
+            i, j = preferences.winners[members[0]], preferences.losers[members[0]]
+            curved = members[curvatures[members] > 1e-9]
+            scaled = self.Z[preferences.rows[curved]] * np.sqrt(curvatures[curved])[:, None]
+            block = scaled.T @ scaled
             hessian[i, :, i] += block
             hessian[j, :, j] += block
             hessian[i, :, j] = hessian[j, :, i] = -block
@@ -112,14 +120,14 @@ class Newton:
         return flat
 
 
-def descend(Z: np.ndarray, held: Preferences, W: Floats, penalty: float) -> Floats:
-    """L-BFGS from W on, for designs of many orthogonal features, each scaled by its curvature."""
+def descend(Z: np.ndarray, preferences: Preferences, W: Floats, penalty: float) -> Floats:
+    """L-BFGS from the start W, for many orthogonal features, each scaled by its curvature."""
     ridge = _ridge(len(W), penalty)
-    per_label = held.weights.sum() / len(Z) / held.n_labels
+    per_label = preferences.weights.sum() / len(Z) / preferences.n_labels
     unit = 1 / np.sqrt(0.2 * per_label * np.einsum("ij,ij->j", Z, Z)[:, None] + ridge)
 
     def objective(flat: Floats) -> tuple[float, Floats]:
-        loss, gradient, _ = _objective(Z, held, flat.reshape(W.shape) * unit, ridge)
+        loss, gradient, _ = _objective(Z, preferences, flat.reshape(W.shape) * unit, ridge)
         return loss, (gradient * unit).ravel()
 
     options = {"maxiter": 40, "ftol": 1e-5}

@@ -12,7 +12,7 @@ from rankwise.core.errors import InputError
 
 @dataclass(frozen=True)
 class Forecast:
-    """What a ranker says of some rows."""
+    """A ranker's probabilities and predicted rankings for some rows."""
 
     pairwise: Floats  # (n, m, m): the probability that label i comes before label j.
     positions: Integers  # (n, m): the ranking that it predicts.
@@ -29,14 +29,14 @@ class Forecast:
 
         Where `P[j, i]` falls short, i can be no later than j. Labels on a cycle of such bounds tie
         in every valid answer, and no others need to, so these tiers order the most pairs. Their
-        order is forced too, but for even odds at confidence 0.5, which the prediction settles.
+        order is forced too, except for even odds at confidence 0.5, where the prediction decides.
         """
         m = self.positions.shape[1]
         no_later = (self.pairwise.transpose(0, 2, 1) < confidence) | np.eye(m, dtype=bool)
         for k in range(m):  # Warshall's transitive closure.
             no_later |= no_later[:, :, k, None] & no_later[:, None, k, :]
         # Along a bound, the first part of this key never falls and the second grows, except within
-        # a tier. The third, a tier's first label, parts the tiers that no bound joins.
+        # a tier. The third, a tier's first label, separates tiers that no bound joins.
         latest = (no_later * self.positions[:, :, None]).max(axis=1)
         first_label = (no_later & no_later.transpose(0, 2, 1)).argmax(axis=1)
         key = (latest * (m + 1) + no_later.sum(axis=1)) * m + first_label

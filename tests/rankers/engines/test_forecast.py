@@ -10,7 +10,7 @@ from sklearn.base import clone
 import rankwise
 from rankwise import InputError, MallowsNeighborsRanker, PairwiseRanker
 from rankwise.rankers import base
-from rankwise.rankers.forecast import Forecast
+from rankwise.rankers.engines.forecast import Forecast
 from rankwise.rankings.kemeny.search import kemeny_positions
 from tests.rankers.shared import RANKERS, problem
 
