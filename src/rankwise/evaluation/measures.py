@@ -29,12 +29,13 @@ class Measures:
         """Join the tables of each (ranker, missing) setting, with these as the first columns."""
 
         def stacked(table: str) -> pl.DataFrame:
-            return pl.concat(
+            frames: list[pl.DataFrame] = [
                 getattr(measures, table).select(
                     pl.lit(ranker).alias("ranker"), pl.lit(missing).alias("missing"), pl.all()
                 )
                 for (ranker, missing), measures in by_setting.items()
-            )
+            ]
+            return pl.concat(frames)
 
         return cls(*(stacked(field.name) for field in fields(cls)))
 

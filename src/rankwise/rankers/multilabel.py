@@ -13,7 +13,7 @@ from rankwise.core.state import State, is_fitted
 from rankwise.rankers.auto import AutoRanker
 from rankwise.rankers.base import Ranker, aligned, check_lengths, numbered, require_target
 from rankwise.rankers.wrapper import Wrapper
-from rankwise.rankings.matrix import as_floats, as_weights, label_names
+from rankwise.rankings.matrix import as_float_array, as_weights, label_names
 
 
 class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
@@ -115,7 +115,7 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
 
 
 def _as_indicators(Y: Any) -> Floats:
-    matrix = as_floats(Y.toarray() if sparse.issparse(Y) else Y, "Y")
+    matrix = as_float_array(Y.toarray() if sparse.issparse(Y) else Y, "Y")
     if matrix.ndim != 2 or matrix.shape[1] == 0:
         raise InputError(
             f"`Y` has shape {matrix.shape}, but needs a column of 0 and 1 for each label. "

@@ -23,7 +23,7 @@ from rankwise.core.wording import counted, listed
 _TIES = (set, frozenset, list, tuple)
 
 
-def as_floats(values: Any, name: str) -> Floats:
+def as_float_array(values: Any, name: str) -> Floats:
     """Return an array, nested lists or a frame as floats, with NaN for any missing value."""
     if hasattr(type(values), "collect"):
         values = values.collect()
@@ -75,7 +75,7 @@ def _is_missing(value: Any) -> bool:
 
 def as_rank_matrix(Y: Any, name: str = "Y") -> Floats:
     """Return `Y` as a checked C array of shape (rows, labels). It may be `Y` itself."""
-    matrix = as_floats(Y, name)
+    matrix = as_float_array(Y, name)
     if matrix.ndim != 2:
         raise InputError(
             f"`{name}` has shape {matrix.shape}, but must be 2-D: a row for each ranking and a "
@@ -119,7 +119,7 @@ def as_weights(sample_weight: Any, n: int) -> Floats:
     """Return `n` finite, non-negative weights, not all zero. None gives ones."""
     if sample_weight is None:
         return np.ones(n)
-    weights = as_floats(sample_weight, "sample_weight")
+    weights = as_float_array(sample_weight, "sample_weight")
     if weights.shape != (n,):
         raise InputError(
             f"`sample_weight` has shape {weights.shape}, for {counted(n, 'row')}. "
@@ -177,7 +177,7 @@ def from_scores(scores: Any) -> Floats:
         >>> rankwise.from_scores([0.2, 0.9, 0.2, 0.1]).tolist()
         [2.0, 1.0, 2.0, 4.0]
     """
-    values = as_floats(scores, "scores")
+    values = as_float_array(scores, "scores")
     if values.ndim not in (1, 2):
         raise InputError(
             f"`scores` has shape {values.shape}. Give a row for each ranking and a column for "

@@ -8,7 +8,7 @@ from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import kernel
 from rankwise.core.wording import listed
-from rankwise.rankings.matrix import as_floats, as_rank_matrix, label_names
+from rankwise.rankings.matrix import as_float_array, as_rank_matrix, label_names
 
 
 @overload
@@ -58,8 +58,8 @@ def _mean(values: Floats) -> float:
 
 def _aligned(Y_true: Any, Y_pred: Any) -> tuple[Floats, Floats]:
     """Return both as rank matrices of one shape, with the labels in the same columns."""
-    true = as_rank_matrix(np.atleast_2d(as_floats(Y_true, "Y_true")), "Y_true")
-    predicted = as_rank_matrix(np.atleast_2d(as_floats(Y_pred, "Y_pred")), "Y_pred")
+    true = as_rank_matrix(np.atleast_2d(as_float_array(Y_true, "Y_true")), "Y_true")
+    predicted = as_rank_matrix(np.atleast_2d(as_float_array(Y_pred, "Y_pred")), "Y_pred")
     if true.shape != predicted.shape:
         raise InputError(
             f"`Y_true` has shape {true.shape}, but `Y_pred` has {predicted.shape}. "

@@ -11,7 +11,7 @@ from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_labels, check_pairs
 from rankwise.rankings.kemeny.search import kemeny_positions
 from rankwise.rankings.matrix import (
-    as_floats,
+    as_float_array,
     as_rank_matrix,
     as_weights,
     count_preferences,
@@ -55,7 +55,7 @@ def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
         >>> rankwise.to_orders([found.ranking], labels)
         [['coffee', 'tea', 'juice']]
     """
-    values = as_floats(Y, "Y")
+    values = as_float_array(Y, "Y")
     if values.ndim in (2, 3) and 0 in values.shape[:-1]:
         raise InputError("`Y` has no rows. Give at least one ranking.")
     if values.ndim == 3:
@@ -68,7 +68,7 @@ def _checked_batch(Y: Floats, sample_weight: Any) -> tuple[Floats, Floats]:
     n_problems, n_rows, _ = Y.shape
     suspect = np.isinf(Y).any(axis=(1, 2)).argmax()
     as_rank_matrix(Y[suspect], f"Y[{suspect}]")
-    weights = None if sample_weight is None else as_floats(sample_weight, "sample_weight")
+    weights = None if sample_weight is None else as_float_array(sample_weight, "sample_weight")
     if weights is None or weights.shape != (n_problems, n_rows):
         return Y, np.tile(as_weights(weights, n_rows), (n_problems, 1))
     usable = (np.isfinite(weights) & (weights >= 0)).all(axis=1) & weights.any(axis=1)

@@ -21,7 +21,7 @@ from rankwise.rankings.mallows.marginal import (
     log_marginals,
     to_tiers,
 )
-from rankwise.rankings.matrix import as_floats, as_rank_matrix, as_weights, preference_counts
+from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights, preference_counts
 
 MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
 
@@ -49,7 +49,7 @@ class Mallows:
     theta: float
 
     def __post_init__(self) -> None:
-        given = as_floats(self.center, "center")
+        given = as_float_array(self.center, "center")
         if given.ndim != 1 or np.isnan(given).any() or not 1 <= len(np.unique(given)) == len(given):
             raise InputError(
                 "`center` must give each label a position of its own, such as [2, 1, 3]. "
@@ -102,7 +102,7 @@ class Mallows:
         An incomplete or tied row has the probability of all the complete rankings that keep the
         pairs it orders.
         """
-        given = as_floats(Y, "Y")
+        given = as_float_array(Y, "Y")
         tiers = to_tiers(as_rank_matrix(given[None] if given.ndim == 1 else given))
         m = len(self.center)
         if tiers.shape[1] != m:
