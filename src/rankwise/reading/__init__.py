@@ -1,1 +1,5 @@
-"""A file or a frame becomes typed columns, with a note for everything that was assumed."""
+"""Turn a file or a frame into typed columns, with a note for everything that was assumed.
+
+Imports go one way. Each of these uses only the ones before it: `limits`, `hints`, `messages` and
+`table`; `cells`; `layout`; `formats`; `read`; `batches`; `rankings`.
+"""

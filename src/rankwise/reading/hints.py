@@ -1,4 +1,4 @@
-"""What the caller says of a file, and what to raise when that is not enough."""
+"""The options that tell the reader how a file is written."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from rankwise.core.errors import InputError
 
 @dataclass(frozen=True)
 class Hints:
-    """The options of `read_table`, checked."""
+    """The options of `read_table`. They are checked when this is made."""
 
     text: Sequence[str] = ()
     strict: Sequence[str] = ()
@@ -31,5 +31,6 @@ class Hints:
             raise InputError(f'`date_order` must be "dmy" or "mdy", not {self.date_order!r}.')
 
     def refuse_sheet(self) -> None:
+        """Raise an error if a sheet was named. Call this for any source that is not a workbook."""
         if self.sheet is not None:
-            raise InputError("Only a workbook has sheets, and this is none. Leave out `sheet`.")
+            raise InputError("Only a workbook has sheets, and this is not one. Leave out `sheet`.")

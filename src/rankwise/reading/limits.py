@@ -3,14 +3,14 @@
 from rankwise.core.errors import InputError
 
 MAX_COLUMNS = 100_000
-MAX_GZIP_BYTES = 2 * 10**9  # Unpacked.
-MAX_WORKBOOK_BYTES = 10**9  # Unpacked.
-MAX_FEATURE_INDEX = 99_000  # Of SVMLight.
-MAX_LABELS = 10_000  # Of a ranking file.
+MAX_GZIP_BYTES = 2 * 10**9  # After unpacking.
+MAX_WORKBOOK_BYTES = 10**9  # After unpacking.
+MAX_FEATURE_INDEX = 99_000  # In an SVMLight file.
+MAX_LABELS = 10_000  # In a ranking file.
 
 # Rows times columns, in the formats that do not store an empty cell.
 MAX_SHEET_CELLS = 50_000_000
-MAX_SPARSE_SHEET_CELLS = 10_000_000  # With under 1% filled, which a stray cell brings about.
+MAX_SPARSE_SHEET_CELLS = 10_000_000  # If under 1% are filled, as when one cell is far away.
 MAX_JSON_CELLS = 200_000_000
 MAX_SVMLIGHT_CELLS = 500_000_000
 MAX_RANKING_CELLS = 100_000_000  # Rows times labels, or times the attributes of an ARFF file.
@@ -26,7 +26,7 @@ def check_width(n_columns: int) -> None:
 
 
 def check_labels(n_labels: int, advice: str) -> None:
-    """Refuse too many labels. `advice` is the way out."""
+    """Refuse too many labels. `advice` tells the user what to do."""
     if n_labels > MAX_LABELS:
         raise InputError(
             f"There are {n_labels:,} labels, and the limit is {MAX_LABELS:,}. {advice}"

@@ -1,4 +1,4 @@
-"""The one way in: a path or a frame goes to the reader that suits it."""
+"""`read_table`: pass a path or a frame to the reader that suits it."""
 
 import os
 from collections.abc import Sequence
@@ -21,25 +21,37 @@ def read_table(
     date_order: str | None = None,
     sheet: str | int | None = None,
 ) -> Table:
-    """Read a file or a data frame into typed columns.
+    r"""Read a file or a data frame into typed columns.
 
-    A file is known by its content: delimited text, a workbook, Parquet, JSON Lines, SVMLight,
-    ARFF or PrefLib, each plain or gzipped.
+    A file's format is recognised by its content. It may be delimited text, a workbook, Parquet,
+    JSON Lines, SVMLight, ARFF or PrefLib, and it may be gzipped.
 
     Args:
         source: A path, "-" for standard input, a frame that narwhals takes, or a `Table`, which
             is returned as it is.
         text: The columns whose spelling must be kept, such as identifiers.
-        strict: The columns in which a slip of the pen must not become a missing number, such as
-            the score. With a slip they stay text.
-        encoding: That of a text file. UTF-8, UTF-16 and Windows-1252 are detected.
+        strict: The columns in which a typo must not become a missing number, such as the score.
+            If one of them has a typo, it stays text.
+        encoding: The encoding of a text file. UTF-8, UTF-16 and Windows-1252 are detected.
         separator: The character between fields. Comma, semicolon, tab and bar are detected.
         decimal: "." or ",", for a file that does not show what `1,234` means.
         date_order: "dmy" or "mdy", for a file that does not show what `01/02/2024` means.
         sheet: The name of a workbook's sheet, or its number from 1, if several hold a table.
 
+    Returns:
+        A `Table`, with the polars `frame` and the `notes` on how it was read.
+
     Raises:
         InputError: If the source cannot be read, or can be read in two ways.
+
+    Examples:
+        >>> import pathlib, rankwise
+        >>> _ = pathlib.Path("sales.csv").write_text("Sales\n\nshop;sales\nAsh;1.200,5\nElm;900\n")
+        >>> table = rankwise.read_table("sales.csv")
+        >>> table.frame.rows()
+        [('Ash', 1200.5), ('Elm', 900.0)]
+        >>> [note.code for note in table.notes]
+        ['title-skipped']
     """
     if isinstance(source, Table):
         return source
@@ -48,7 +60,7 @@ def read_table(
 
 
 def read_hinted(source: object, hints: Hints) -> Table:
-    """`read_table`, with its options gathered."""
+    """Do what `read_table` does, with the options given as `Hints`."""
     if not isinstance(source, str | os.PathLike | Content):
         hints.refuse_sheet()
         return read_frame(source, hints.text)

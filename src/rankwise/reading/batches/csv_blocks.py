@@ -1,4 +1,4 @@
-"""A long CSV file as a series of short ones, each with the header, for the one reader."""
+"""Read a long CSV file as a series of short ones, each with a copy of the header."""
 
 import gzip
 from collections.abc import Iterator
@@ -15,22 +15,22 @@ from rankwise.reading.batches.notes import renumbered, renumbering_errors
 from rankwise.reading.formats.content import is_gzip, reading
 from rankwise.reading.formats.detection import delimited_head, read_bytes
 from rankwise.reading.hints import Hints
-from rankwise.reading.layout.extra_rows import without_bare_total
+from rankwise.reading.layout.extra_rows import without_unlabelled_total
 from rankwise.reading.read import read_hinted
 from rankwise.reading.table import Table
 
 BLOCK_BYTES = 2**25
 _LONGEST_QUOTE = 2**22
-_LAST_ROWS = 100  # More than it takes to tell a total.
+_LAST_ROWS = 100  # More rows than the check for a total looks at.
 
 
 def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
-    """A file that is short, in another format or in UTF-16 comes as one block."""
+    """Yield a table for each block. A short file, another format or UTF-16 is one block."""
     with reading(path), path.open("rb") as plain:
         file = gzip.GzipFile(fileobj=plain) if is_gzip(plain.peek(2)) else plain
         blocks = iter(partial(_next_block, file), b"")
         first = next(blocks, b"")
-        if len(first) < BLOCK_BYTES:  # That is all of it.
+        if len(first) < BLOCK_BYTES:  # The whole file has been read.
             yield read_bytes(first, hints)
             return
         if head := delimited_head(first, hints):
@@ -42,7 +42,7 @@ def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
 
 
 def _next_block(file: BufferedIOBase) -> bytes:
-    """Whole lines, and on until a quote that is open has closed. A stray one never does."""
+    """Read whole lines, and continue until an open quote is closed, up to a limit."""
     pieces = [file.read(BLOCK_BYTES), file.readline(BLOCK_BYTES)]
     n_quotes, extra = sum(piece.count(b'"') for piece in pieces if b'"' in piece), 0
     while n_quotes % 2 and extra < _LONGEST_QUOTE and (line := file.readline(BLOCK_BYTES)):
@@ -68,10 +68,14 @@ def _tables(header: bytes, blocks: Iterator[bytes], hints: Hints) -> Iterator[Ta
 
 
 def _without_total(frame: pl.DataFrame, sums: dict[str, float], notes: list[Note]) -> pl.DataFrame:
-    """A total of the whole file is judged on its last rows, under one that sums all the others."""
+    """Drop the last row if it is the total of the whole file.
+
+    The check runs on a small table: the file's last rows, under one row that holds the sums of all
+    the rows before them.
+    """
     if frame.is_empty():
         return frame
     last = frame[[0] * _LAST_ROWS + list(range(frame.height)[-_LAST_ROWS:])]
     for column in last.select(pl.selectors.numeric()).cast(pl.Float64):
         last = last.with_columns(column.scatter(0, sums[column.name] - float(column[1:].sum())))
-    return frame if without_bare_total(last, notes).height == last.height else frame.head(-1)
+    return frame if without_unlabelled_total(last, notes).height == last.height else frame.head(-1)

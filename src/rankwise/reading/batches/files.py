@@ -1,4 +1,4 @@
-"""Files as a source: a glob, a list, or one large file. Each file is a part."""
+"""Read a glob, a list of files or one large file in batches. Each file is one part."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -44,7 +44,7 @@ class _Reader:
     def batches(
         self, path: Path, columns: list[str], row_filter: RowFilter | None
     ) -> Iterator[Table]:
-        """Of all the columns, until their `names` are known."""
+        """Yield a file's batches. Until `names` is known, they have all of the file's columns."""
         with reading(path):
             is_parquet = holds_parquet(path)
         read = self._parquet(path, columns, row_filter) if is_parquet else self._text(path, columns)
@@ -58,7 +58,11 @@ class _Reader:
             )
 
     def typed(self, frame: pl.DataFrame) -> Table:
-        """For text files. Alone, a column must prove its decimal mark, as it must after a `;`."""
+        """Type the `late` columns of text files.
+
+        No other column is there to show the decimal mark, so each must show its own. The separator
+        `;` asks for that.
+        """
         table = read_frame(frame, frame.columns)
         notes = list(table.notes)
         late = [name for name in frame.columns if name in self.late]
@@ -93,7 +97,7 @@ class _Reader:
                 yield Table(batch, tuple(notes))
 
     def _spelled(self, columns: list[str], own: list[str], path: Path) -> list[str]:
-        """The `columns` as a file with its `own` spells them."""
+        """Return the `columns` as they are spelled in a file whose column names are `own`."""
         if set(own) == set(self.names):
             return columns
         found = {name: matches(name, own) for name in self.names}
@@ -113,6 +117,7 @@ def _as_text(column: pl.Series) -> pl.Series:
 
 
 def open_files(paths: list[Path], hints: Hints, cluster: Cluster | None) -> Source:
+    """Return a source for the files. The first batch is read, to find the columns."""
     if cluster is not None:
         paths = [path.absolute() for path in paths]
     return _open(paths, _Reader(hints, len(paths) > 1), cluster)
@@ -144,7 +149,10 @@ def _parts(paths: list[Path], reader: _Reader, columns: list[str]) -> list[Part]
 def _with_late_columns(
     paths: list[Path], reader: _Reader, cluster: Cluster | None, error: InputError
 ) -> Source:
-    """The score cannot wait to be typed, since it places each row."""
+    """Open the files again, with the ambiguous columns read as text and typed later.
+
+    That cannot be done for the score, which is needed to place each row.
+    """
     ambiguous = set(error.columns) if isinstance(error, AmbiguousColumnsError) else set()
     if reader.names:
         ambiguous = all_matches(ambiguous, reader.names)

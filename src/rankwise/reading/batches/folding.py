@@ -1,4 +1,4 @@
-"""One pass over a table's batches: the steps that run wherever the batches are."""
+"""The steps of one pass over a table's batches. They run on this machine or on a worker."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,16 +12,17 @@ from rankwise.reading.table import Table
 
 T = TypeVar("T")
 
-NUMBER = " number"  # Of a row in its table, from 0. No column's own name starts with a space.
+# The column of row numbers, from 0. It cannot clash, as no other name starts with a space.
+NUMBER = " number"
 ROWS_TO_MERGE = 2_000_000
 
 
 @dataclass(frozen=True)
 class RowFilter:
-    """Lets an engine skip rows before it decodes them. It need not, and a fold cannot tell.
+    """Lets an engine skip rows before it decodes them. The result is the same if it does not.
 
     Attributes:
-        column: The row_filter applies only where this holds plain numbers.
+        column: The filter applies only where this column holds plain numbers.
         passes: Gives the test, from an expression for the rows' numbers.
         first: The number of the part's first row.
     """
@@ -31,7 +32,8 @@ class RowFilter:
     first: int = 0
 
 
-# It yields at least one batch. Those that it has sieved have a `NUMBER`. Workers get it pickled.
+# A part yields at least one batch. A batch that it has filtered already has the column `NUMBER`.
+# Parts are pickled to be sent to workers.
 Part = Callable[[RowFilter | None], Iterator[Table]]
 
 
@@ -57,6 +59,7 @@ def unchanged(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def numbered(part: Part, first: int, row_filter: RowFilter | None) -> Iterator[Table]:
+    """Yield a part's batches with the column `NUMBER`, which starts at `first`."""
     for batch in part(row_filter and replace(row_filter, first=first)):
         frame = batch.frame
         if NUMBER not in frame.columns:
@@ -74,7 +77,10 @@ def keep_of_part(job: Fold[Any], part: Part, first: int) -> Table:
 
 
 def keep(job: Fold[Any], batches: Iterable[Table]) -> Table:
-    """Merging waits until the rows kept have doubled, so its cost stays linear."""
+    """Apply the job to each batch, and merge what it keeps.
+
+    A merge waits until the number of rows kept has doubled, so the total cost stays linear.
+    """
     kept, n_rows, due = [], 0, ROWS_TO_MERGE
     for batch in batches:
         kept.append(Table(job.take(batch.frame), batch.notes))

@@ -1,4 +1,4 @@
-"""Joining batches whose columns were typed apart."""
+"""Join batches whose columns were typed separately."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from rankwise.reading.table import Table
 
 
 def join(tables: Sequence[Table]) -> Table:
-    """One under the other, with no copy. A column whose types differ gets one that holds all."""
+    """Stack the batches without copying. A column whose types differ gets one that fits all."""
     notes = distinct_notes(note for table in tables for note in table.notes)
     frames = [table.frame for table in tables if table.frame.height] or [tables[0].frame]
     schema = frames[0].schema
@@ -32,7 +32,7 @@ def join(tables: Sequence[Table]) -> Table:
 
 
 def _blanked(pieces: list[pl.Series]) -> list[pl.Series]:
-    """Beside numbers or dates, a piece with only `NA` and its like is missing."""
+    """Make a piece null if it has only markers such as `NA`, and others have numbers or dates."""
     if all(is_text(piece.dtype) or not piece.count() for piece in pieces):
         return pieces
     return [piece.clear(len(piece)) if _only_markers(piece) else piece for piece in pieces]

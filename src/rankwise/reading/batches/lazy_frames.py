@@ -1,6 +1,6 @@
-"""Lazy frames as sources: those of polars, DuckDB and Dask.
+"""Read the lazy frames of polars, DuckDB and Dask in batches.
 
-An engine only picks the columns and hands over its rows, in batches that narwhals takes.
+The engine only selects the columns and hands over the rows, in batches that narwhals accepts.
 """
 
 import shutil
@@ -25,11 +25,11 @@ from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import check_width
 from rankwise.reading.table import Table
 
-_BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # At most.
+_BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # The most in one batch.
 
 
 def open_frame(data: Any, text: Sequence[str], cluster: Cluster | None) -> Source | None:
-    """None for a frame that does not come in batches."""
+    """Return a source for a lazy frame, or None for any other frame."""
     is_graph = nw.dependencies.is_dask_dataframe(data)
     if is_graph:
         labels = list(data.columns)
@@ -65,7 +65,10 @@ def open_frame(data: Any, text: Sequence[str], cluster: Cluster | None) -> Sourc
 def lazy_batches(
     data: Any, names: list[str], chosen: list[str], columns: list[str], row_filter: RowFilter | None
 ) -> Iterator[pl.DataFrame]:
-    """Of a polars or DuckDB frame with these `names`, the `chosen` ones, to be called `columns`."""
+    """Yield the `chosen` columns of a polars or DuckDB frame, renamed to `columns`.
+
+    `names` lists all the columns of the frame, in order.
+    """
     frame = nw.from_native(data)
     if chosen != names:
         frame = frame.select(nw.nth(*_places(chosen, names)))
@@ -117,7 +120,11 @@ def _arrow_batches(relation: Any) -> Iterator[Any]:
 
 
 def _dask_parts(frame: Any, names: list[str], columns: list[str]) -> list[Any]:
-    """Dask's full optimiser would fuse partitions, and differently for each choice of columns."""
+    """Make a task for each partition.
+
+    Dask's full optimiser is not used: it would fuse partitions, and differently for each choice of
+    columns.
+    """
     from dask import delayed
 
     with engine_errors():
@@ -141,10 +148,11 @@ def _named(batch: Any, columns: list[str]) -> pl.DataFrame:
 
 
 def _stored(source: Source, data: Any, error: InputError) -> Source:
-    """Run once a query that differs from run to run, as a join or a sum of floats may.
+    """Run a query once and store its rows, because they differ from run to run.
 
-    Dask keeps the result on its workers, if their client stays open. For the others it goes to a
-    temporary folder, which lasts as long as the new source.
+    A join or a sum of floats can cause that. Dask keeps the rows on its workers, if their client
+    stays open. Other engines write them to a temporary folder, which lasts as long as the new
+    source.
     """
     scheduler = source.cluster.scheduler if source.cluster else None
     if not isinstance(error, ChangedError) or isinstance(scheduler, str):

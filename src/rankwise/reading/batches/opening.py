@@ -1,4 +1,4 @@
-"""Choose between reading a table whole and scanning it."""
+"""Decide whether to read a table whole or in batches."""
 
 import os
 from collections.abc import Sequence
@@ -17,13 +17,13 @@ from rankwise.reading.read import read_hinted, read_table
 from rankwise.reading.table import Table
 
 MAX_HELD_CELLS = 20_000_000
-_SMALL_BYTES = 250_000_000  # On disk.
-_PACKING = 5  # How much smaller gzip makes one.
+_SMALL_BYTES = 250_000_000  # A file up to this size on disk is read whole.
+_GZIP_RATIO = 5  # How many times smaller gzip is assumed to make a file.
 
 
 @dataclass(frozen=True)
 class Scan:
-    """Files that are yet to be read, and how they are spelled."""
+    """Files that have not been read yet, and the options for reading them."""
 
     files: tuple[str | os.PathLike[str], ...]
     hints: Hints
@@ -38,11 +38,21 @@ def scan_table(
     date_order: str | None = None,
     sheet: str | int | None = None,
 ) -> Scan:
-    """Name ambiguous files for `explain`, which reads them in batches if they are large.
+    r"""Attach reading options to files, for `explain`, without reading the files yet.
+
+    `explain` then reads them in batches if they are large.
 
     Args:
         files: A path, a glob, or a list of either.
         encoding, separator, decimal, date_order, sheet: As for `read_table`.
+
+    Examples:
+        >>> import pathlib, rankwise
+        >>> rows = "".join(f"{n};1,{n:03}\n" for n in range(100))
+        >>> _ = pathlib.Path("sales-1.csv").write_text("size;sales\n" + rows)
+        >>> files = rankwise.scan_table("sales-*.csv", decimal=",")
+        >>> rankwise.explain(files, score="sales", top=20).n_top
+        20
     """
     named = (files,) if isinstance(files, str | os.PathLike) else tuple(files)
     if not named or not all(isinstance(name, str | os.PathLike) for name in named):
@@ -59,9 +69,10 @@ def open_table(
     few_rows: int,
     whole_for: str | None,
 ) -> Table | Source:
-    """A table that is small is read whole, and so is any if there is something `whole_for`.
+    """Read a small table whole, and return a `Source` for a large one.
 
-    From a cluster, small means at most `few_rows`.
+    `whole_for` names a feature that needs every row. If it is given, any table is read whole. On a
+    cluster, a table is small if it has at most `few_rows` rows.
     """
     if isinstance(data, str | os.PathLike) or _is_list_of_paths(data):
         data = scan_table(data)
@@ -102,11 +113,11 @@ def _open_files(
     if is_one and not (os.path.isfile(paths[0]) and os.access(paths[0], os.R_OK)):  # noqa: PTH113
         if scheduler is not None and os.path.exists(paths[0]):  # noqa: PTH110
             raise _not_for_workers()
-        return read_hinted(files[0], hints)  # A pipe, or a mistake that it will name.
+        return read_hinted(files[0], hints)  # A pipe, or a bad path that the reader will report.
     if whole_for:
         _check_fits(total_size(paths), whole_for)
     if is_one and scheduler is None:
-        size = paths[0].stat().st_size * (_PACKING if paths[0].suffix.lower() == ".gz" else 1)
+        size = paths[0].stat().st_size * (_GZIP_RATIO if paths[0].suffix.lower() == ".gz" else 1)
         if whole_for or (size <= _SMALL_BYTES and not holds_parquet(paths[0])):
             return read_hinted(paths[0], hints)
     from rankwise.reading.batches.files import open_files

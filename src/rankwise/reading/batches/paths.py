@@ -1,4 +1,4 @@
-"""Which files a name stands for."""
+"""Expand paths and globs into a list of files."""
 
 import glob
 import os
@@ -12,7 +12,7 @@ from rankwise.reading.formats.content import is_parquet
 
 
 def find_files(given: Sequence[str | os.PathLike[str]]) -> list[Path]:
-    """A name that exists is taken as it is. A pattern gives its files, with 2 before 10."""
+    """List the files. A name that exists is not a glob. Matches are sorted with 2 before 10."""
     found = []
     for name in map(os.fsdecode, given):
         if not re.search(r"[*?[]", name) or "://" in name or os.path.lexists(name):

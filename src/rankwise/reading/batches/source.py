@@ -1,4 +1,4 @@
-"""A table that is read in batches, as often as needed, here or on a cluster."""
+"""A table that can be read in batches as often as needed, on this machine or on a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +26,8 @@ _FAN_IN = 8
 
 
 class ChangedError(InputError):
+    """Two passes over a source gave different rows."""
+
     def __init__(self, *_: object) -> None:
         super().__init__(
             "The table changed between two readings. Write its rows to Parquet first, and leave "
@@ -61,7 +63,7 @@ class Source:
     heights: list[int] = field(default_factory=list)
 
     def attempt(self, work: Callable[["Source"], T]) -> T:
-        """Do the work, and start it again each time that the source can be recovered."""
+        """Run `work`, and run it again on a new source each time that `recover` provides one."""
         try:
             return work(self)
         except (ChangedError, AmbiguousColumnsError) as error:
@@ -71,7 +73,7 @@ class Source:
         return recovered.attempt(work)
 
     def fold(self, job: Fold[T], doing: str = "", progress: Progress = no_progress) -> T:
-        """On a cluster, only the result comes back."""
+        """Make one pass over the table. From a cluster, only the result is sent back."""
         if self.is_remote:
             progress(doing, 0)
             result, notes = self._fold_on_workers(job)
@@ -82,7 +84,7 @@ class Source:
         return result
 
     def whole(self, most_rows: int | None) -> Table | None:
-        """The typed table, unless it proves to have more rows."""
+        """Read and type the whole table, or return None if it has more than `most_rows` rows."""
         job = Fold(self.columns, unchanged, unchanged)
         if self.is_remote:
             if most_rows is not None and sum(self._count_on_workers()) > most_rows:
@@ -104,7 +106,7 @@ class Source:
         return self.is_graph or self.cluster is not None
 
     def _batches(self, job: Fold[Any], report: Callable[[float], None]) -> Iterator[Table]:
-        """Until the heights are known, every row is read, and they are counted on the way."""
+        """Yield the batches. The first pass counts the rows, so it cannot use the row filter."""
         parts: Sequence[Part] = self.parts(job.columns)
         heights, first = [], 0
         for k, part in enumerate(parts):
@@ -126,7 +128,7 @@ class Source:
         return self.heights
 
     def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[Note, ...]]:
-        """A task for each part, and then a tree of tasks that merge what those kept."""
+        """Run a task for each part, and then a tree of tasks that merge their results."""
         from dask import delayed
 
         shared, firsts = _as_one_task(job), accumulate(self._count_on_workers()[:-1], initial=0)
@@ -134,7 +136,7 @@ class Source:
             delayed(folding.keep_of_part)(shared, _as_one_task(part), first)
             for part, first in zip(self.parts(job.columns), firsts, strict=True)
         ]
-        if job.finish is unchanged and job.merge is None:  # No worker need hold it all.
+        if job.finish is unchanged and job.merge is None:  # Then no worker has to hold it all.
             return folding.finish(job, self._compute(tasks))
         while len(tasks) > _FAN_IN:
             starts = range(0, len(tasks), _FAN_IN)
@@ -152,7 +154,7 @@ class Source:
 
 @contextmanager
 def engine_errors(fault: str = "The frame cannot be read") -> Iterator[None]:
-    """Each engine has errors of its own, with no common base."""
+    """Turn any error of a frame's engine into an `InputError`. They have no common base class."""
     try:
         yield
     except (InputError, MemoryError):
@@ -163,7 +165,7 @@ def engine_errors(fault: str = "The frame cannot be read") -> Iterator[None]:
 
 
 def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:
-    """The next batch is read while this one is worked on."""
+    """Read the next batch in a thread while the caller works on the current one."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, batches, None)
         while (batch := coming.result()) is not None:
@@ -172,7 +174,7 @@ def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:
 
 
 def _as_one_task(value: Any) -> Any:
-    """As one task, which Dask neither looks into nor calls."""
+    """Wrap a value so that Dask neither looks into it nor calls it."""
     from dask import delayed
 
     return delayed(value, traverse=False)

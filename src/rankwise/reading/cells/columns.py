@@ -1,4 +1,4 @@
-"""Deciding what a column of text holds: booleans, numbers, ranks, dates or categories."""
+"""Decide what a column of text holds: booleans, numbers, ranks, dates or categories."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ from rankwise.reading.cells.text import MANY, first, unread, without_markers
 from rankwise.reading.hints import Hints
 from rankwise.reading.messages import detailed_note
 
-# The share of cells that must be read for the others to count as slips of the pen.
+# The share of cells that must be read for the others to count as typos.
 _ALMOST_ALL = 0.95
 _SAMPLE = 1000
 
@@ -21,11 +21,12 @@ _SAMPLE = 1000
 def type_columns(
     frame: pl.DataFrame, hints: Hints, notes: list[Note], own_marks: Mapping[str, str] | None = None
 ) -> pl.DataFrame:
-    """Type the stripped text columns of a file, but for those whose spelling is to be kept.
+    """Give a type to each stripped text column, and add to the `notes` what was assumed.
 
-    A column that cannot tell its decimal mark or date order follows the others. A `strict` column
-    stays text rather than lose a cell. `own_marks` holds the decimal marks that are certain for
-    their column, and say nothing of the others.
+    The columns in `hints.text` keep their spelling, and those in `hints.strict` stay text if a cell
+    would be lost. Both must be exact names. A column that does not show its decimal mark or date
+    order takes that of the others. `own_marks` holds decimal marks that are certain for their own
+    column, but are no evidence for the others.
     """
     keep, strict = set(hints.text), set(hints.strict)
     frame = with_plain_integers(frame)
@@ -80,17 +81,17 @@ def type_columns(
 
 
 def spelling_notes(column: pl.Series) -> list[Note]:
-    """A note, if some categories differ only in letter case or spaces."""
+    """Return a note if some categories differ only in letter case or spaces."""
     if column.dtype != pl.String:
         return []
     values = column.drop_nulls().unique()
     keys = values.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
-    twins = keys.filter(keys.is_duplicated())
-    if twins.is_empty():
+    similar = keys.filter(keys.is_duplicated())
+    if similar.is_empty():
         return []
     text = (
         f"Column {column.name!r} has values that differ only in letter case or spaces, such as "
-        f"{listed(sorted(values.filter(keys == twins.min())))}. They are kept apart."
+        f"{listed(sorted(values.filter(keys == similar.min())))}. They are kept apart."
     )
     return [Note(text, "similar-categories", columns=[column.name])]
 
@@ -110,7 +111,7 @@ def duration_note(name: str) -> Note:
 def _marker_notes(
     frame: pl.DataFrame, cells: dict[str, pl.Series], typed: list[pl.Series]
 ) -> list[Note]:
-    """One note for all markers that became missing. `NA` can mean nothing else, and gets none."""
+    """Return one note for all markers that became missing. `NA` is unambiguous and is left out."""
     found = {
         name: set(frame[name].filter(cells[name].is_null()).unique()) - {None, "NA"}
         for name in (column.name for column in typed if column.dtype != pl.String)
@@ -124,7 +125,7 @@ def _marker_notes(
 
 
 def _without_unit(cells: pl.Series, notes: list[Note]) -> pl.Series:
-    """Many quantities such as `12 kg`, all in one unit, without that unit."""
+    """Remove the unit from quantities such as `12 kg`, if there are many and all share it."""
     quantity = r"^([-\u2212]?\d[\d.,]*)\s([\pL°][\pL/²³]*)$"
     if not _sample(cells).str.contains(quantity).all() or cells.n_unique() <= MANY:
         return cells

@@ -18,7 +18,7 @@ _DAY = (
     rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]{_MONTH}[a-z]*[.,]?[- /]{_YEAR}"
     rf"|{_MONTH}[a-z]*\.?[- /]\d\d?(?:st|nd|rd|th)?,?[- /]{_YEAR}"
 )
-_MOMENT = (
+_DATE_TIME = (
     rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>{_DAY})"
     r"(?:(?:T|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
     r"\s*(?<half>[ap]m)?\s*(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
@@ -33,26 +33,29 @@ _SERIALS = (7_000, 60_000)  # From 1919 to 2064.
 
 
 def look_like_dates(cells: pl.Series) -> pl.Series:
-    """Which cells are spelled as a date, with or without a time."""
-    return cells.str.contains(_MOMENT)
+    """Flag the cells that are written as a date, with or without a time."""
+    return cells.str.contains(_DATE_TIME)
 
 
 def proved_order(cells: pl.Series) -> str | None:
-    """The order that the cells prove, if any: `13/02/2024` does and `01/02/2024` does not."""
+    """Return the date order if the cells show it: `13/02/2024` does, `01/02/2024` does not."""
     days = _days(cells.filter(cells.str.contains(f"^(?:{_EITHER_ORDER})")))
     dmy, mdy = (_dates(days, order).count() for order in ("dmy", "mdy"))
     return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
 
 
 def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
-    """The order for cells that prove none, given those proved `elsewhere` in the file."""
+    """Choose a date order for cells that do not show it, or raise an error.
+
+    `elsewhere` holds the orders that other columns of the file show.
+    """
     if len(elsewhere) == 1:
         return next(iter(elsewhere))
     days = _days(cells)
-    if (doubtful := _dates(days, "dmy").ne_missing(_dates(days, "mdy"))).any():
+    if (ambiguous := _dates(days, "dmy").ne_missing(_dates(days, "mdy"))).any():
         raise AmbiguousColumnsError(
             f"Column {cells.name!r} has ",
-            first(cells, doubtful),
+            first(cells, ambiguous),
             ", and nothing tells whether the day or the month comes first. "
             'Say which with `date_order="dmy"` or `date_order="mdy"`.',
             columns=[cells.name],
@@ -61,9 +64,9 @@ def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
 
 
 def parse_dates(cells: pl.Series, order: str) -> pl.Series:
-    """Date, or Datetime on the wall clock where any cell has a time. What is neither is null."""
+    """Parse as Date, or as local Datetime if any cell has a time. Other cells become null."""
     dates = _dates(_days(cells), order)
-    parts = cells.str.extract_groups(_MOMENT).struct.unnest()
+    parts = cells.str.extract_groups(_DATE_TIME).struct.unnest()
     if not parts["hour"].count():
         return dates
     hour, half = pl.col("hour").cast(pl.Int64, strict=False), pl.col("half").str.to_lowercase()
@@ -76,11 +79,11 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
 
 def have_zones(cells: pl.Series) -> bool:
     """Whether any time names its zone."""
-    return cells.str.extract_groups(_MOMENT).struct.field("zone").count() > 0
+    return cells.str.extract_groups(_DATE_TIME).struct.field("zone").count() > 0
 
 
 def century_notes(cells: pl.Series, values: pl.Series) -> list[Note]:
-    """A note, if years have two digits. Its example is the latest, as the least sure."""
+    """Return a note if years have two digits. It quotes the latest, which is the least certain."""
     short = _days(cells).str.contains(r"^\w{1,3}-\w+-\d\d$") & values.is_not_null()
     if not short.any():
         return []
@@ -94,7 +97,7 @@ def century_notes(cells: pl.Series, values: pl.Series) -> list[Note]:
 
 
 def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[Note]:
-    """A note for each column that is named as a date, and holds a spreadsheet's day numbers."""
+    """Return a note for each column with a date-like name that holds a spreadsheet's day numbers."""
     named = [frame[name] for name in frame.columns if name not in keep and _DATE_NAME.search(name)]
     days = [column.drop_nulls() for column in named if column.dtype.is_numeric()]
     return [
@@ -112,9 +115,9 @@ def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[Note]:
 
 
 def _days(cells: pl.Series) -> pl.Series:
-    """The date of each cell in one spelling, such as `2024-1-31` or `31-jan-24`."""
+    """Rewrite the date of each cell in a uniform way, such as `2024-1-31` or `31-jan-24`."""
     return (
-        cells.str.extract(_MOMENT)
+        cells.str.extract(_DATE_TIME)
         .str.to_lowercase()
         .str.replace(rf"({_MONTH})[a-z]*", "${1}")
         .str.replace(r"(\d)(?:st|nd|rd|th)", "${1}")

@@ -1,7 +1,7 @@
-"""Typing the cells of a sheet or of JSON, in which one column may mix numbers, dates and text.
+"""Prepare the cells of a sheet or of JSON, where one column may mix numbers, dates and text.
 
-Each cell is spelled as a CSV would have it and typed by the same code, so that a table gives the
-same result in every format.
+Each cell is written as it would be in a CSV, and is then typed by the same code. So a table gives
+the same result in every format.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from rankwise.reading.cells.text import stripped
 
 
 def spell(cell: object) -> str:
-    """One cell as text."""
+    """Write one cell as text."""
     match cell:
         case str():
             return cell.strip()
@@ -30,9 +30,10 @@ def spell(cell: object) -> str:
 def spell_columns(
     columns: Mapping[str, Sequence[object]], decimal: str | None
 ) -> tuple[pl.DataFrame, dict[str, str]]:
-    """Text columns, and the decimal mark of each that holds a true fraction.
+    """Return the columns as text, and the decimal mark of each one that stores a fraction.
 
-    True numbers take the mark of those stored as text beside them, so that both are read right.
+    Stored numbers are written with the same mark as the numbers that their column holds as text, so
+    that both are read correctly.
     """
     spelled, marks = [], {}
     for name, cells in columns.items():

@@ -16,13 +16,13 @@ _NUMBER = {
     mark: rf"(?i)^[+-]?(({body.replace('GAP', _GAP)})(e[+-]?\d+)?|inf|infinity)$"
     for mark, body in _BODY.items()
 }
-_TWO_WAYS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+_AMBIGUOUS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
 def as_numbers(column: pl.Series, if_classes: str = "") -> pl.Series:
-    """A column of scores as numbers. Booleans are 0 and 1, and text must spell numbers.
+    """Convert a column to numbers. Booleans become 0 and 1, and text must spell numbers.
 
-    `if_classes` is the advice for a column that holds a few words, and no number.
+    `if_classes` is added to the error if the column holds a few distinct words and no number.
     """
     if column.dtype.is_numeric():
         return column
@@ -54,16 +54,16 @@ def as_numbers(column: pl.Series, if_classes: str = "") -> pl.Series:
 
 
 def text_cells(column: pl.Series, wanted: str) -> pl.Series:
-    """The cells of a column that has to be parsed, with null for the missing ones."""
+    """Return the stripped cells of a text column, with null for the missing ones."""
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         raise InputError(f"Column {column.name!r} must hold {wanted}, not {column.dtype} values.")
     return without_markers(stripped(column.cast(pl.String)))
 
 
 def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
-    """Int64 where all are whole, else Float64. What is no number with this mark is null."""
+    """Parse with this decimal mark, as Int64 if all are whole. Other cells become null."""
     if mark == "," or cells.cast(pl.Float64, strict=False).null_count() > cells.null_count():
-        bare = _bare(cells)
+        bare = _without_signs(cells)
         cells = bare.set(~bare.str.contains(_NUMBER[mark]).fill_null(False), None)
         cells = cells.str.replace_all(_GAP + ("|," if mark == "." else r"|\."), "")
         cells = cells.str.replace(",", ".", literal=True)
@@ -74,38 +74,42 @@ def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
 
 
 def as_floats(column: pl.Series) -> pl.Series:
-    """The numbers of a column that is not yet typed. Other cells are null."""
+    """Return the numbers in a column that is not yet typed. Other cells become null."""
     if column.dtype == pl.String:
         column = parse_numbers(column, decimal_mark(column) or ".")
     return column.cast(pl.Float64)
 
 
 def decimal_mark(cells: pl.Series) -> str | None:
-    """The mark that the cells prove, if any: `1.5` does and `1.500` does not."""
+    """Return the decimal mark if the cells show it: `1.5` does and `1.500` does not."""
     marked = cells.filter(cells.str.contains("[.,]"))
     if marked.is_empty():
         return None
-    marked = _bare(marked)
+    marked = _without_signs(marked)
     point, comma = (marked.str.contains(_NUMBER[mark]).sum() for mark in ".,")
     return None if point == comma else "." if point > comma else ","
 
 
 def settle_mark(cells: pl.Series, elsewhere: set[str], usual: str | None = ".") -> str:
-    """The mark for cells that prove none, given those proved `elsewhere` in the file."""
+    """Choose a decimal mark for cells that do not show it, or raise an error.
+
+    `elsewhere` holds the marks that other columns of the file show. With a `usual` mark, `1.234` is
+    taken for a decimal even if nothing else shows that.
+    """
     if len(elsewhere) == 1:
         return next(iter(elsewhere))
-    doubtful = cells.str.contains(_TWO_WAYS)
-    if not doubtful.any():
+    ambiguous = cells.str.contains(_AMBIGUOUS)
+    if not ambiguous.any():
         return "."
-    doubtful &= _bare(cells).str.contains(_NUMBER["."])
+    ambiguous &= _without_signs(cells).str.contains(_NUMBER["."])
     if usual:
-        # Beside a bare 950, the cell 1,401 counts thousands.
+        # If the column also has a number such as 950, the comma in 1,401 marks thousands.
         hundreds = cells.str.contains(r"^\D*[1-9]\d\d\D*$").any()
-        doubtful &= cells.str.contains(",", literal=True) & (not hundreds)
-    if doubtful.any():
+        ambiguous &= cells.str.contains(",", literal=True) & (not hundreds)
+    if ambiguous.any():
         raise AmbiguousColumnsError(
             f"Column {cells.name!r} has ",
-            first(cells, doubtful),
+            first(cells, ambiguous),
             ", and nothing tells whether that marks decimals or thousands. "
             'Name the decimal mark with `decimal="."` or `decimal=","`.',
             columns=[cells.name],
@@ -129,14 +133,17 @@ def mixes_units(cells: pl.Series) -> bool:
 
 
 def _units(cells: pl.Series) -> pl.Series:
-    """The sign of each number but 0. Having none is a unit of its own only beside percentages."""
+    """Return the unit sign of each number other than 0.
+
+    A number with no sign counts as having another unit only if the column has percentages.
+    """
     units = cells.str.extract(UNIT, 0)
     is_zero = ~cells.str.contains("[1-9]").fill_null(False)
     return (units.fill_null("") if "%" in units.filter(~is_zero) else units).set(is_zero, None)
 
 
-def _bare(cells: pl.Series) -> pl.Series:
-    """Without a percent or currency sign, and with a plain minus in front."""
+def _without_signs(cells: pl.Series) -> pl.Series:
+    """Remove any percent or currency sign, and write a negative number with a leading minus."""
     return (
         cells.str.replace_all(r"[\u2010-\u2014\u2212]", "-")
         .str.replace(r"^([-+(]?)\p{Sc}\s*|\s*" + UNIT + r"(\)?)$", "${1}${2}")

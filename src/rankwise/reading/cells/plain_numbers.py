@@ -1,17 +1,17 @@
-"""The quick way for the commonest columns: plain numbers, with a few markers such as `?`."""
+"""A fast path for the most common columns: plain numbers, with a few markers such as `?`."""
 
 import polars as pl
 
 from rankwise.reading.cells.text import unread, without_markers
 
-_GLANCE = 200
-_SURE_POINT = r"^-?(?:[0-9]*\.(?:[0-9]{1,2}|[0-9]{4,})|0\.[0-9]+)$"
+_HEAD_ROWS = 200
+_CERTAIN_POINT = r"^-?(?:[0-9]*\.(?:[0-9]{1,2}|[0-9]{4,})|0\.[0-9]+)$"
 
 
 def plain_numbers(column: pl.Series, decimal: str | None) -> pl.Series | None:
-    """The numbers that the full typing would give, or None if the column needs it."""
-    head = column.head(_GLANCE)
-    if decimal != "," and head.str.contains(_SURE_POINT).any():
+    """Return the numbers that the full typing would give, or None if the column needs that."""
+    head = column.head(_HEAD_ROWS)
+    if decimal != "," and head.str.contains(_CERTAIN_POINT).any():
         values = column.cast(pl.Float64, strict=False).fill_nan(None)
     elif head.cast(pl.Int64, strict=False).count():
         if (column.str.starts_with("0") & (column != "0")).any():
@@ -24,7 +24,7 @@ def plain_numbers(column: pl.Series, decimal: str | None) -> pl.Series | None:
 
 
 def with_plain_integers(frame: pl.DataFrame) -> pl.DataFrame:
-    """Int64 for each text column that is spelled just as its integers would print."""
+    """Convert each text column to Int64 if its cells are spelled exactly as integers print."""
     if pl.String not in frame.dtypes:
         return frame
     texts = frame.select(pl.col(pl.String))

@@ -13,7 +13,7 @@ AS_RANKS = "Read as ranks, where a tie or a band counts as its first number: {}.
 
 
 def as_ranks(column: pl.Series) -> pl.Series:
-    """A column of ranks as numbers. A band such as `601-610` counts as its lower bound."""
+    """Convert a column of ranks to numbers. A band such as `601-610` counts as its lower bound."""
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return as_numbers(column)
     cells = text_cells(column, "ranks")
@@ -30,7 +30,10 @@ def as_ranks(column: pl.Series) -> pl.Series:
 
 
 def published_ranks(cells: pl.Series) -> pl.Series | None:
-    """The ranks, if the cells are plainly that: bands alone may be ages, and `T17` a label."""
+    """Return the ranks if the cells clearly are ranks, and None otherwise.
+
+    Many cells must be plain positions, because bands alone may be ages and `T17` may be a label.
+    """
     ranks = _parse(cells)
     if unread(cells, ranks).any() or ranks.n_unique() <= MANY:
         return None

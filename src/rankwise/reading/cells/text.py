@@ -1,10 +1,10 @@
-"""Text cells: which are blank, which stand for a missing value, and how to point at one."""
+"""Text cells: find those that are blank or mean "missing", and point at a cell in a message."""
 
 import polars as pl
 
 from rankwise.reading.messages import Cell
 
-# A column with more distinct values than this is no set of categories.
+# A column with more distinct values than this is not treated as a set of categories.
 MANY = 20
 _LONGEST_SHOWN = 60
 
@@ -19,22 +19,22 @@ def is_text(dtype: pl.DataType) -> bool:
 
 
 def stripped(column: pl.Series) -> pl.Series:
-    """Text without its outer spaces, and null where nothing is left."""
+    """Strip the outer spaces of each cell. A cell with nothing left becomes null."""
     return column.str.strip_chars().replace("", None)
 
 
 def without_markers(cells: pl.Series) -> pl.Series:
-    """Null in place of `NA`, `?`, `-` and their like."""
+    """Replace markers for a missing value, such as `NA`, `?` and `-`, with null."""
     return cells.set(cells.str.contains(_MISSING).fill_null(False), None)
 
 
 def unread(cells: pl.Series, values: pl.Series) -> pl.Series:
-    """Which cells hold something that gave no value."""
+    """Flag the cells that are filled, but could not be parsed into a value."""
     return cells.is_not_null() & values.is_null()
 
 
 def first(cells: pl.Series, where: pl.Series) -> Cell:
-    """The first such cell, as in "'abc' in row 3"."""
+    """Return the first cell for which `where` is true, for use in a message."""
     row = where.arg_true()[0]
     cell = cells[row]
     if isinstance(cell, str) and len(cell) > _LONGEST_SHOWN:

@@ -1,6 +1,7 @@
-"""Weka's ARFF, dense or sparse, and the xarff of label ranking, which adds the type RANKING.
+"""Read Weka's ARFF, dense or sparse, and the xarff of label ranking, with its type RANKING.
 
-SciPy's reader takes no strings or sparse rows, liac-arff no dates or weights, and neither RANKING.
+SciPy's reader supports no strings or sparse rows, and liac-arff supports no dates or weights.
+Neither supports RANKING.
 """
 
 import math
@@ -91,7 +92,7 @@ def read_arff(data: bytes, _: Hints) -> Table:
 
 
 def _read_declarations(lines: Lines) -> list[_Declaration]:
-    """Take numbered lines up to `@data`."""
+    """Read the attributes from numbered lines, and stop after `@data`."""
     attributes: list[_Declaration] = []
     for at, line in lines:
         keyword = line.split(maxsplit=1)[0].lower()
@@ -114,7 +115,7 @@ def _attribute(line: str, at: int) -> _Declaration:
             f"Line {at:,} gives {name!r} the type {parts[2]!r}, which cannot be read. "
             "Use numeric, string, date, {a,b} or RANKING {a,b}."
         )
-    if kind in ("numeric", "string"):  # A range may follow, which binds nobody.
+    if kind in ("numeric", "string"):  # A range may follow, and is ignored.
         return _Declaration(name, kind)
     rest = _words(parts[3], at)
     if kind != "date":
@@ -125,9 +126,10 @@ def _attribute(line: str, at: int) -> _Declaration:
 
 
 def _words(text: str, at: int, *, spaced: bool = False) -> list[str]:
-    """The values, commas and braces before any comment. Values keep their quotes.
+    """Split a line into values, commas and braces, up to any comment. Values keep their quotes.
 
-    A bare value may hold spaces, as in `a > b`, unless the words are `spaced` apart.
+    An unquoted value may hold spaces, as in `a > b`, unless `spaced` says that spaces separate
+    values.
     """
     found: list[str] = []
     start = 0
@@ -147,7 +149,7 @@ def _unquoted(word: str) -> str:
 
 
 def _zero(attribute: _Declaration) -> str:
-    """What a sparse row means by leaving it out: 0, or the first category."""
+    """The value that a sparse row means when it omits the attribute: 0, or the first category."""
     if attribute.kind == "nominal" and attribute.values:
         return "'" + re.sub(r"(['\\])", r"\\\1", attribute.values[0]) + "'"
     return "0" if attribute.kind == "numeric" else "?"
@@ -189,7 +191,7 @@ def _sparse_cells(found: list[str], at: int, zeros: list[str]) -> list[str]:
     """The cells of a row such as `{0 1.5, 3 red}`, whose words are `0`, `1.5`, `3` and `red`."""
     parts = [word for word in found[1:-1] if word != ","]
     if found[-1] != "}" or len(parts) % 2:
-        raise InputError(f"Line {at:,} is no sparse row. Write one as in {{0 1.5, 3 red}}.")
+        raise InputError(f"Line {at:,} is not a sparse row. Write one as in {{0 1.5, 3 red}}.")
     cells, seen = zeros.copy(), set()
     for index, value in zip(parts[::2], parts[1::2], strict=True):
         if not re.fullmatch("[0-9]{1,18}", index) or int(index) >= len(zeros):
@@ -205,7 +207,7 @@ def _sparse_cells(found: list[str], at: int, zeros: list[str]) -> list[str]:
 
 
 def _typed(cells: pl.Series, attribute: _Declaration, line_numbers: list[int]) -> pl.Series:
-    """The cells as their declared type. None may be lost on the way."""
+    """Convert the cells to their declared type. A cell that does not fit is an error."""
     cells = cells.str.strip_chars().replace(["?", ""], None)
     quoted = cells.filter(cells.str.contains("^['\"]")).unique()
     if len(quoted):
@@ -233,7 +235,7 @@ def _typed(cells: pl.Series, attribute: _Declaration, line_numbers: list[int]) -
 
 
 def _dates(cells: pl.Series, pattern: str) -> pl.Series:
-    """Parse by a pattern of Java's SimpleDateFormat. What does not fit it is null."""
+    """Parse with a pattern of Java's SimpleDateFormat. A cell that does not fit becomes null."""
     codes = re.sub(
         r"'([^']*)'|([A-Za-z])\2*",
         lambda part: _DATE_CODES.get(part[0], "%!") if part[2] else part[1],

@@ -1,4 +1,4 @@
-"""The bytes of a file or a pipe, unpacked if they are gzipped."""
+"""Load the bytes of a file or a pipe, and unpack them if they are gzipped."""
 
 import gzip
 import io
@@ -17,7 +17,7 @@ from rankwise.core.errors import InputError
 from rankwise.reading import limits
 
 STANDARD_INPUT = "-"
-_UNPACKED_ON_TRUST = 2**26
+_UNCHECKED_BYTES = 2**26
 _REASONS: dict[type, str] = {
     FileNotFoundError: "There is no such file",
     IsADirectoryError: "It is a folder, not a file",
@@ -26,14 +26,14 @@ _REASONS: dict[type, str] = {
 
 @dataclass(frozen=True)
 class Content:
-    """All that a file holds. Unlike a pipe, it can be read as a table more than once."""
+    """The bytes of a file. Unlike a pipe, they can be read as a table more than once."""
 
     name: str
     data: bytes = field(repr=False)
 
 
 def load(path: str | os.PathLike[str]) -> Content:
-    """The content of a literal path, or of standard input for `-`."""
+    """Load a path, which is never a glob, or standard input for `-`."""
     path = os.fsdecode(path)
     name = "standard input" if path == STANDARD_INPUT else path
     with reading(name):
@@ -51,7 +51,7 @@ def is_gzip(start: bytes) -> bool:
 
 @contextmanager
 def reading(name: object) -> Iterator[None]:
-    """Whatever goes wrong becomes an `InputError` that names the file."""
+    """Turn any failure to read into an `InputError` that names the file."""
     try:
         yield
     except InputError as error:
@@ -81,9 +81,9 @@ def _read_bytes(path: str) -> bytes:
 
 
 def _gunzip(data: bytes) -> bytes:
-    """A large file is measured, by seeking through it, before the rest of it is kept."""
+    """Unpack gzip. The size of a large file is checked before all of it is held in memory."""
     with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-        head = file.read(min(_UNPACKED_ON_TRUST, limits.MAX_GZIP_BYTES))
+        head = file.read(min(_UNCHECKED_BYTES, limits.MAX_GZIP_BYTES))
         if file.seek(limits.MAX_GZIP_BYTES + 1) > limits.MAX_GZIP_BYTES:
             raise InputError(
                 f"It unpacks to more than {limits.MAX_GZIP_BYTES:,} bytes, which is the "

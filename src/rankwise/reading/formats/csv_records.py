@@ -1,4 +1,4 @@
-"""From the bytes of a file to UTF-8 lines and their separator."""
+"""Find the separator of delimited text, and split the text into records and fields."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ _HEAD_BYTES = 32_000
 
 
 def find_separator(data: bytes) -> str:
-    """The separator of the first lines. Only a choice between several needs the sniffer."""
+    """Find the separator in the first lines. The sniffer is used only if several could be it."""
     head = data[:_HEAD_BYTES].decode(errors="ignore")
     if len(data) > _HEAD_BYTES:
         head = head.rpartition("\n")[0] or head
@@ -35,7 +35,7 @@ def find_separator(data: bytes) -> str:
 
 
 def records(data: bytes, separator: str, start: int = 0) -> Iterator[tuple[int, list[str]]]:
-    """The stripped fields of each record after `start` lines, and the line on which it ends."""
+    """Yield each record after `start` lines, as its last line's number and its stripped fields."""
     reader = csv.reader(
         _lines(data, start), delimiter=separator, skipinitialspace=True, strict=True
     )
@@ -72,6 +72,6 @@ def _has_long_field(data: bytes, separator: str, start: int) -> bool:
 
 
 def _quotes_pair_up(data: bytes, start: int) -> bool:
-    """Whether they do so in the record after `start` lines, or else at the end of a later line."""
+    """Whether the number of quotes after `start` lines is even at the end of some line."""
     n_quotes = accumulate(line.count(b'"') for line in islice(io.BytesIO(data), start, None))
     return any(n % 2 == 0 for n in n_quotes)

@@ -1,4 +1,4 @@
-"""Reading CSV and its kin."""
+"""Read CSV, TSV and other delimited text."""
 
 import csv
 import io
@@ -19,8 +19,8 @@ from rankwise.reading.layout.extra_rows import drop_extra_rows
 from rankwise.reading.layout.header import (
     HEAD_ROWS,
     Row,
-    doubt_header,
     find_header,
+    header_notes,
     title_notes,
 )
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
@@ -33,7 +33,7 @@ Schema = dict[str, type[pl.DataType]]
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA)?\n)*+")
 _DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|NA)?\n)*+")
-_SURE_POINT = re.compile(r"\.(?!\d{3}\n)|\b0\.|\d{4}\.")
+_CERTAIN_POINT = re.compile(r"\.(?!\d{3}\n)|\b0\.|\d{4}\.")
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ class Head:
 
     separator: str
     header: Row
-    n_lines: int  # Up to the end of the header.
-    sample: list[Row]  # The first rows under it.
+    n_lines: int  # The number of lines up to the end of the header.
+    sample: list[Row]  # The first rows under the header.
     notes: list[Note]
 
 
 def read_head(data: bytes, separator: str | None) -> Head:
-    """Find the separator and the header, in what `to_utf8` gave."""
+    """Find the separator and the header. `data` is UTF-8, as `to_utf8` returns it."""
     declared = _SEP_LINE.match(data)
     separator = separator or (declared[1].decode() if declared else find_separator(data))
     head = list(islice(records(data, separator, 1 if declared else 0), HEAD_ROWS))
@@ -58,12 +58,12 @@ def read_head(data: bytes, separator: str | None) -> Head:
     check_width(max(map(len, rows)))
     at = find_header(rows)
     end, header = head[at]
-    notes = title_notes(rows[:at], Line(end)) + doubt_header(header, Line(end))
+    notes = title_notes(rows[:at], Line(end)) + header_notes(header, Line(end))
     return Head(separator, header, end, rows[at + 1 :], notes)
 
 
 def read_delimited(data: bytes, hints: Hints) -> Table:
-    """The table in what `to_utf8` gave."""
+    """Read the table in delimited text. `data` is UTF-8, as `to_utf8` returns it."""
     head = read_head(data, hints.separator)
     separator, header, notes = head.separator, head.header, list(head.notes)
     renamed: list[Note] = []
@@ -78,9 +78,9 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
     if pl.String in frame.dtypes:
         frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     frame = drop_extra_rows(frame, header, notes)
-    if margins := [n for n, h in zip(names, header, strict=True) if not h and not frame[n].count()]:
-        frame = frame.drop(margins)
-    notes += [note for note in renamed if set(note.columns).isdisjoint(margins)]
+    if empty := [n for n, h in zip(names, header, strict=True) if not h and not frame[n].count()]:
+        frame = frame.drop(empty)
+    notes += [note for note in renamed if set(note.columns).isdisjoint(empty)]
     hints = with_exact_names(replace(hints, separator=separator), frame.columns)
     frame = type_columns(frame, hints, notes)
     if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
@@ -90,11 +90,11 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
 
 
 def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:
-    """The type that polars can parse at once, to judge by the first cells."""
+    """Guess from the first cells a type that polars can parse directly."""
     lines = "\n".join(cells) + "\n"
     if lines.strip("NA\n") and _INTEGERS.fullmatch(lines):
         return pl.Int64
-    if decimal != "," and _DECIMALS.fullmatch(lines) and _SURE_POINT.search(lines):
+    if decimal != "," and _DECIMALS.fullmatch(lines) and _CERTAIN_POINT.search(lines):
         return pl.Float64
     return pl.String
 
@@ -102,7 +102,7 @@ def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:
 def _parse(
     data: bytes, separator: str, start: int, schema: Schema, notes: list[Note]
 ) -> pl.DataFrame:
-    """The rows after `start` lines: typed where the whole file agrees with its head, else text."""
+    """Parse the rows after `start` lines with the `schema`, or as text if the file breaks it."""
     texts: Schema = dict.fromkeys(schema, pl.String)
     if not _has_stray_quotes(data, separator):
         for attempt in (schema, texts):
@@ -114,7 +114,7 @@ def _parse(
                 break
             if not _may_have_lost_zeros(frame, data, separator):
                 return frame
-    return _read_csv(_squared(data, separator, start, len(schema), notes), ",", 0, texts)
+    return _read_csv(_as_regular_csv(data, separator, start, len(schema), notes), ",", 0, texts)
 
 
 def _read_csv(data: bytes, separator: str, start: int, schema: Schema) -> pl.DataFrame:
@@ -130,14 +130,14 @@ def _read_csv(data: bytes, separator: str, start: int, schema: Schema) -> pl.Dat
 
 
 def _has_stray_quotes(data: bytes, separator: str) -> bool:
-    """Whether a quote stands inside a bare field, as in `5" disk`, or after a space."""
+    """Whether there is a quote inside an unquoted field, as in `5" disk`, or after a space."""
     ends = rf"\x{ord(separator):02x}\n"
     field = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
     return b'"' in data and not _contains(data, rf"\A(?:{field}[{ends}])*{field}\z")
 
 
 def _may_have_short_rows(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
-    """Whether separators may be lacking, which polars would make up for in silence."""
+    """Whether some rows may have too few fields, which polars would fill in silently."""
     if not frame.to_series(-1).has_nulls():
         return False
     empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
@@ -154,12 +154,14 @@ def _may_have_lost_zeros(frame: pl.DataFrame, data: bytes, separator: str) -> bo
 
 
 def _contains(data: bytes, pattern: str) -> bool:
-    """A search of the whole file, by an engine many times faster than `re`."""
+    """Search the whole file with polars, which is many times faster than `re`."""
     return pl.Series([data]).cast(pl.String).str.contains(pattern).any()
 
 
-def _squared(data: bytes, separator: str, start: int, width: int, notes: list[Note]) -> bytes:
-    """Irregular rows written again as regular CSV. No filled field is ever cut."""
+def _as_regular_csv(
+    data: bytes, separator: str, start: int, width: int, notes: list[Note]
+) -> bytes:
+    """Rewrite the rows as CSV with `width` fields each. A filled field is never dropped."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     short = []

@@ -1,4 +1,4 @@
-"""From the bytes of a file to UTF-8 lines and their separator."""
+"""Decode the bytes of a text file."""
 
 import math
 
@@ -9,7 +9,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
-    """The text in UTF-8, with no byte-order mark, and with each line ended by a line feed."""
+    """Convert text to UTF-8, with no byte-order mark and with a line feed at each line end."""
     if encoding is not None:
         try:
             data = data.decode(encoding).encode()
@@ -18,7 +18,8 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
     elif not data.isascii():
         from charset_normalizer import from_bytes
 
-        # Accept all that decode, and go by our order: its own ranking misreads short UTF-8 files.
+        # Take the first of our encodings that decodes it. The library's own choice is wrong for
+        # some short UTF-8 files.
         found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
         match = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if match is None:

@@ -1,4 +1,4 @@
-"""Bringing any data frame to polars, and to the few types that the rest works with."""
+"""Convert any data frame to polars, and to the few types that the rest of the code expects."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -31,7 +31,7 @@ _TO_CONVERT = {
 
 
 def read_frame(source: Any, text: Sequence[str]) -> Table:
-    """The table in a frame. Its types are respected, and the frame itself is left as it is."""
+    """Read a frame. Its types are respected, and the frame itself is not changed."""
     notes: list[Note] = []
     categories: set[str] = set()
     frame = source if isinstance(source, pl.DataFrame) else _to_polars(source, categories, notes)
@@ -73,7 +73,7 @@ def _to_polars(source: Any, categories: set[str], notes: list[Note]) -> pl.DataF
 
 
 def _from_pandas(source: Any, categories: set[str], notes: list[Note]) -> pl.DataFrame:
-    """Column by column, which needs no pyarrow and copes with objects of mixed types."""
+    """Convert column by column, which needs no pyarrow and handles objects of mixed types."""
     index = source.index
     columns = [
         (name, index.get_level_values(level).to_series())
@@ -143,14 +143,14 @@ def _convert(column: pl.Series, keep: Collection[str], notes: list[Note]) -> pl.
 
 
 def _seconds(column: pl.Series) -> pl.Series:
-    """Divided in NumPy, since polars may multiply by an inverse and make 60.00000000000001."""
+    """Convert to seconds in NumPy. polars may multiply by an inverse, giving 60.00000000000001."""
     ticks = column.to_physical().cast(pl.Float64).to_numpy()
     per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[column.dtype.time_unit]  # type: ignore[attr-defined]
     return pl.Series(column.name, ticks / per_second, nan_to_null=True)
 
 
 def _text_as_dates(column: pl.Series, cells: pl.Series, notes: list[Note]) -> pl.Series:
-    """Dates, if the text has many distinct values and each is a date in ISO form."""
+    """Convert to dates if the text has many distinct values and each is an ISO date."""
     if not cells.str.contains(r"^\d{4}-\d\d-\d\d").all() or cells.n_unique() <= MANY:
         return column
     values = parse_dates(cells, "dmy")
@@ -162,7 +162,7 @@ def _text_as_dates(column: pl.Series, cells: pl.Series, notes: list[Note]) -> pl
 
 
 def _text_as_numbers(column: pl.Series, cells: pl.Series, notes: list[Note]) -> pl.Series:
-    """Numbers, if the text has many distinct values and each is a number or missing."""
+    """Convert to numbers if the text has many distinct values and each is a number or missing."""
     values = cells.cast(pl.Float64, strict=False)
     if values.drop_nulls().n_unique() <= MANY or are_codes(cells):
         return column

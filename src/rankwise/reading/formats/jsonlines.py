@@ -1,4 +1,4 @@
-"""Reading JSON Lines, or one JSON array: an object for each row."""
+"""Read JSON Lines, or one JSON array, with an object for each row."""
 
 import json
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ Record = dict[str, Any]
 
 
 def read_json(data: bytes, hints: Hints) -> Table:
-    """A column for each key of any row. The keys of a nested object are joined by dots."""
+    """Make a column for each key of any row. The keys of a nested object are joined by dots."""
     notes: list[Note] = []
     keys: dict[str, None] = {}
     with_lists: dict[str, None] = {}
@@ -26,7 +26,7 @@ def read_json(data: bytes, hints: Hints) -> Table:
         records = [_flattened(record, with_lists) for record in _records(data)]
         for record in records:
             keys.update(dict.fromkeys(record))
-        # A null in place of a nested object is no column of its own.
+        # A null in place of a nested object does not get a column of its own.
         parents = {key.rpartition(".")[0] for key in keys if "." in key} & keys.keys()
         for key in parents:
             if all(record.get(key) is None for record in records):
@@ -59,7 +59,7 @@ def _records(data: bytes) -> Iterator[Record]:
         _refuse_one_document(data)
     for i, record in found:
         if not isinstance(record, dict):
-            raise InputError(f'{unit} {i:,} is no JSON object, such as {{"name": "a", "n": 1}}.')
+            raise InputError(f'{unit} {i:,} is not a JSON object, such as {{"name": "a", "n": 1}}.')
         yield record
 
 
@@ -68,7 +68,7 @@ def _refuse_one_document(data: bytes) -> None:
     try:
         whole = json.loads(data)
     except ValueError:
-        return  # Several lines, or a fault that is named with its line.
+        return  # Several lines, or an error that is reported later with its line.
     values = list(whole.values())
     wrappers = [k for k, v in whole.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
     by_column = bool(values) and all(

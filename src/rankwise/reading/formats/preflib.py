@@ -1,4 +1,4 @@
-"""PrefLib's orders: soc, soi, toc and toi. A line such as `13: 1,{4,3},2` is 13 equal ballots."""
+"""Read PrefLib's soc, soi, toc and toi files. The line `13: 1,{4,3},2` is 13 equal ballots."""
 
 import re
 
@@ -24,7 +24,7 @@ _FEWER = "Keep the alternatives and the orders that matter."
 
 
 def read_preflib(data: bytes, _: Hints) -> Table:
-    """A row for each order: its voters, and a column of positions for each alternative."""
+    """Make a row for each order, with its number of voters and a position for each alternative."""
     lines = [line.strip().replace("\t", " ") for line in data.decode(errors="replace").split("\n")]
     header = {
         " ".join(field[1].upper().split()): field[2].strip()
@@ -80,7 +80,7 @@ def _alternatives(header: dict[str, str]) -> dict[int, str]:
 
 
 def _read_ballot(line: str, at: int, columns: dict[int, int]) -> tuple[int, dict[int, int]]:
-    """The voters, and the position in each column that they rank. Ties go 1, 2, 2, 4."""
+    """Return the number of voters, and the position in each ranked column. Ties go 1, 2, 2, 4."""
     ballot = _BALLOT.fullmatch(line)
     if ballot is None:
         raise InputError(

@@ -1,4 +1,4 @@
-"""From the cells of one sheet to a table."""
+"""Turn the cells of one sheet into a table."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ from rankwise.reading.hints import Hints
 from rankwise.reading.layout.extra_rows import drop_extra_rows
 from rankwise.reading.layout.header import (
     HEAD_ROWS,
-    doubt_header,
     find_header,
+    header_notes,
     is_number,
     title_notes,
 )
@@ -25,7 +25,7 @@ from rankwise.reading.layout.names import tidy_names, with_exact_names
 from rankwise.reading.messages import Line
 from rankwise.reading.table import Table
 
-SheetRows = dict[int, list[Any]]  # The rows that are not empty, by their place from 0.
+SheetRows = dict[int, list[Any]]  # The rows that are not empty, by their index from 0.
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,14 @@ class Merge:
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet as its reader holds it."""
+    """A sheet, with its cells as calamine holds them."""
 
     name: str
     cells: CalamineSheet
     notes: tuple[Note, ...]
 
     def filled_rows(self) -> Iterator[tuple[int, list[Any]]]:
-        """The place and the cells of each row that is not empty, from column A on."""
+        """Yield the index and the cells of each row that is not empty, starting at column A."""
         if self.cells.start is None:
             return
         margin: list[Any] = [""] * self.cells.start[1]
@@ -62,7 +62,7 @@ class Sheet:
 
 
 def read_sheet(sheet: Sheet, rows: SheetRows, merges: list[Merge], hints: Hints) -> Table:
-    """The table among the rows, found as in a CSV."""
+    """Find the table among the rows, in the same way as in a CSV."""
     notes: list[Note] = []
     if not any(any(map(spell, row)) for row in rows.values()):
         raise InputError(f"The sheet {sheet.name!r} is empty. Choose another with `sheet`.")
@@ -99,9 +99,9 @@ def _fill_down(rows: SheetRows, merges: list[Merge]) -> None:
 
 
 def _header(rows: SheetRows, merges: list[Merge], notes: list[Note]) -> tuple[int, list[str]]:
-    """The header's place, its names, and the note if it looks like data.
+    """Return the header's row index and its names.
 
-    Under a merged title, a name that repeats takes the title.
+    A name that repeats under a merged title gets that title in front of it.
     """
     start = next(place for place, row in rows.items() if any(map(spell, row)))
     blank = [""] * len(rows[start])
@@ -113,7 +113,7 @@ def _header(rows: SheetRows, merges: list[Merge], notes: list[Note]) -> tuple[in
         at += 1
         header = [name or above for name, above in zip(head[at], header, strict=True)]
     place = Line(start + at + 1, "row")
-    notes += title_notes(head[:at], place) + doubt_header(header, place)
+    notes += title_notes(head[:at], place) + header_notes(header, place)
 
     counts = Counter(header)
     for merge in titles:

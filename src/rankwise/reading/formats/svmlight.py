@@ -1,6 +1,7 @@
-"""Reading SVMLight and LETOR: `2 qid:7 1:0.5 3:1 # comment` on each line.
+"""Read SVMLight and LETOR files, whose lines look like `2 qid:7 1:0.5 3:1 # comment`.
 
-polars splits the lines, since importing scikit-learn for its reader takes longer than most reads.
+polars splits the lines, because importing scikit-learn for its reader takes longer than reading
+most files.
 """
 
 import numpy as np
@@ -78,7 +79,7 @@ def _features(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _dense(features: pl.DataFrame, lines: pl.DataFrame) -> list[pl.Series]:
-    """A column for each index up to the highest, so that two files of one set agree."""
+    """Make a column for each index up to the highest, so that files of one data set agree."""
     if features.is_empty():
         return []
     row, index, value = (column.to_numpy() for column in features)

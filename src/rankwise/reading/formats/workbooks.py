@@ -1,4 +1,4 @@
-"""Opening a workbook (xlsx or xls), and choosing the sheet that holds the table."""
+"""Open a workbook (xlsx or xls), and choose the sheet that holds the table."""
 
 import io
 import lzma
@@ -34,12 +34,12 @@ _DAMAGE = (
     *(CalamineError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, SyntaxError),
     *(EOFError, LookupError, OSError, OverflowError, RuntimeError, ValueError),
 )
-_GLANCE_ROWS = 100
+_HEAD_ROWS = 100
 _MOST_NOTE_ROWS = 20
 
 
 def read_workbook(data: bytes, hints: Hints) -> Table:
-    """The table on the given sheet, or on the only one that holds a table."""
+    """Read the sheet that `hints` names, or else the only one that holds a table."""
     notes: list[Note] = []
     sheet = hints.sheet
     with _opening():
@@ -60,7 +60,7 @@ class _Book:
         self.visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
 
     def load(self, name: str) -> Sheet:
-        """A sheet's cells, with its size checked as soon as its format allows."""
+        """Load a sheet's cells. Its size is checked as early as its format allows."""
         survey = survey_sheet(self._xlsx, name) if self._xlsx else Survey()
         is_sparse = 100 * survey.n_filled < survey.n_rows * survey.n_columns
         limit = limits.MAX_SPARSE_SHEET_CELLS if is_sparse else limits.MAX_SHEET_CELLS
@@ -80,10 +80,10 @@ def _opening() -> Iterator[None]:
     except PasswordError as error:
         raise InputError("The workbook has a password. Save a copy without one.") from error
     except BaseException as error:
-        # A panic of the reader is no `Exception`, and its class cannot be imported.
+        # A panic in calamine is not an `Exception`, and its class cannot be imported.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
-        raise InputError(f"It is a damaged workbook, or none at all: {error}.") from error
+        raise InputError(f"It is a damaged workbook, or not a workbook at all: {error}.") from error
 
 
 def _check_size(name: str, n_rows: int, n_columns: int, limit: int) -> None:
@@ -92,7 +92,7 @@ def _check_size(name: str, n_rows: int, n_columns: int, limit: int) -> None:
 
 
 def _find(sheet: str | int, names: list[str]) -> str:
-    """A name comes before a number, as a sheet may be called 2024. An int is always a number."""
+    """Find a sheet. Text is tried as a name first, since a sheet may be called 2024."""
     if isinstance(sheet, str) and len(found := matches(sheet, names)) == 1:
         return found[0]
     by_number = {str(number): name for number, name in enumerate(names, 1)}
@@ -105,25 +105,25 @@ def _find(sheet: str | int, names: list[str]) -> str:
 
 
 def _choose(book: _Book, notes: list[Note]) -> Sheet:
-    """The one sheet that is most like a table. Between equals, the user must choose."""
+    """Choose the sheet that is most like a table. If several tie, the user must choose."""
     best: Sheet | None = None
-    likeness: dict[str, int] = {}
+    scores: dict[str, int] = {}
     for name in book.visible:
         sheet = book.load(name)
-        likeness[name] = _likeness(sheet)
-        if likeness[name] > (likeness[best.name] if best else 0):
+        scores[name] = _table_score(sheet)
+        if scores[name] > (scores[best.name] if best else 0):
             best = sheet
-    hidden = [name for name in book.worksheets if name not in likeness]
+    hidden = [name for name in book.worksheets if name not in scores]
     if best is None:
-        way_out = f" Name a hidden one with `sheet`: {listed(hidden)}." if hidden else ""
-        raise InputError(f"Its sheets are empty.{way_out}")
-    rivals = [name for name in likeness if likeness[name] == likeness[best.name]]
-    if len(rivals) > 1:
+        advice = f" Name a hidden one with `sheet`: {listed(hidden)}." if hidden else ""
+        raise InputError(f"Its sheets are empty.{advice}")
+    tied = [name for name in scores if scores[name] == scores[best.name]]
+    if len(tied) > 1:
         raise InputError(
-            f"Several sheets could hold the table: {listed(rivals, most=20)}. "
+            f"Several sheets could hold the table: {listed(tied, most=20)}. "
             "Choose one with `sheet`."
         )
-    if others := [name for name in likeness if likeness[name] and name != best.name] + hidden:
+    if others := [name for name in scores if scores[name] and name != best.name] + hidden:
         text = (
             f"The table is read from the sheet {best.name!r}, and not from {listed(others)}. "
             "Choose another with `sheet`."
@@ -132,10 +132,10 @@ def _choose(book: _Book, notes: list[Note]) -> Sheet:
     return best
 
 
-def _likeness(sheet: Sheet) -> int:
-    """0 if it is empty, 1 for a few lines of notes or of `key, value`, and 2 for a table."""
+def _table_score(sheet: Sheet) -> int:
+    """Score a sheet: 0 if empty, 1 for a few lines of notes or of `key, value`, 2 for a table."""
     rows = [
-        list(filter(None, map(spell, row))) for _, row in islice(sheet.filled_rows(), _GLANCE_ROWS)
+        list(filter(None, map(spell, row))) for _, row in islice(sheet.filled_rows(), _HEAD_ROWS)
     ]
     if not rows:
         return 0

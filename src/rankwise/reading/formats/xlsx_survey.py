@@ -1,7 +1,7 @@
-"""Looking into an xlsx workbook for what its reader does not tell, or tells too late.
+"""Scan the XML of an xlsx workbook for what calamine does not report, or reports too late.
 
-The reader fills in every cell up to the farthest one before it returns, and gives neither error
-cells nor number formats.
+calamine allocates every cell up to the farthest one before it returns, so the size must be known
+first. It also reports neither error cells nor number formats.
 """
 
 import io
@@ -44,13 +44,13 @@ class Survey:
 
 
 def open_archive(data: bytes) -> zipfile.ZipFile:
-    """The archive of an xlsx workbook, if it truly unpacks to no more than the limit."""
+    """Open the zip archive of an xlsx workbook, and check its real size against the limit."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = set(archive.namelist())
-    if not names.isdisjoint({"xl/workbook.bin", "content.xml"}):  # Their size cannot be surveyed.
+    if not names.isdisjoint({"xl/workbook.bin", "content.xml"}):  # Their size cannot be checked.
         raise InputError("It is an xlsb or ods workbook. Save it as xlsx.")
     if "xl/workbook.xml" not in names:
-        raise InputError("It is a zip archive, and no workbook. Unpack it first.")
+        raise InputError("It is a zip archive, and not a workbook. Unpack it first.")
     size = sum(part.file_size for part in archive.infolist())
     if size > limits.MAX_WORKBOOK_BYTES:
         raise InputError(
@@ -82,7 +82,7 @@ def survey_sheet(archive: zipfile.ZipFile, sheet: str) -> Survey:
 
 
 def _has_uncomputed(block: bytes) -> bool:
-    """A formula that gives empty text has no result either, but is marked as text."""
+    """Whether a formula lacks its result. One that gives empty text is marked, and is fine."""
     return any(
         b't="str"' not in block[block.rfind(b"<c ", 0, found.start()) : found.start()]
         for found in _UNCOMPUTED.finditer(block)
@@ -117,7 +117,7 @@ def _xml(archive: zipfile.ZipFile, part: str) -> ElementTree.Element:
 
 
 def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
-    """Blocks that overlap, so that each cell is whole in one of them."""
+    """Yield blocks that overlap, so that each cell is whole in one of them."""
     with archive.open(part) as file:
         block = b""
         while more := file.read(_BLOCK_BYTES):

@@ -1,4 +1,4 @@
-"""Telling the table from what people put around it: titles, units, totals and footnotes."""
+"""Drop the rows under the header that are not data: units, repeated headers, totals, footnotes."""
 
 import math
 import re
@@ -14,8 +14,8 @@ from rankwise.reading.layout.header import Row, filled_width, is_number
 from rankwise.reading.layout.totals import (
     SUMMED_COLUMNS,
     TOLERANCE,
-    doubt_totals,
     labelled_rows,
+    possible_total_notes,
     without_totals,
 )
 
@@ -25,15 +25,15 @@ _FOOTNOTE = re.compile(r"[#*©`].*|.*:.*|(\S+ ){3}.*")
 
 
 def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:
-    """Without the rows that are no data: empty ones, units, repeated headers, totals, the foot."""
+    """Drop empty rows, a row of units, repeated headers, totals and footnotes."""
     if all(column.has_nulls() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     if pl.String in frame.dtypes:
-        frame = _without_worded_rows(frame, header, notes)
-    return without_bare_total(frame, notes)
+        frame = _without_text_rows(frame, header, notes)
+    return without_unlabelled_total(frame, notes)
 
 
-def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:
+def _without_text_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:
     if frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes):
         same = [pl.nth(i).eq_missing(name or None) for i, name in enumerate(header)]
         rest = frame.filter(~pl.all_horizontal(same))
@@ -43,13 +43,13 @@ def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) ->
         frame = rest
     if (labelled := labelled_rows(frame)).height:
         frame = without_totals(frame, labelled, notes)
-    while frame.height > 1 and (kind := _foot(frame, notes)):
+    while frame.height > 1 and (kind := _last_row_kind(frame, notes)):
         text = f"A {kind} under the table is skipped: {shown(_row(frame, -1))}."
         notes.append(Note(text, "last-total-skipped" if kind == "total" else "footnote-skipped"))
         frame = frame.head(-1)
     if labelled.height:
-        is_judged = _TOTAL.fullmatch(next(filter(None, _row(frame, -1)), ""))
-        notes += doubt_totals(frame.head(-1) if is_judged else frame)
+        is_handled = _TOTAL.fullmatch(next(filter(None, _row(frame, -1)), ""))
+        notes += possible_total_notes(frame.head(-1) if is_handled else frame)
     if frame.height > 2 and _starts_with_labels(frame):
         row = shown(_row(frame, 0))
         text = f"The row under the header holds units or more names, and is skipped: {row}."
@@ -58,15 +58,18 @@ def _without_worded_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) ->
     return frame
 
 
-def without_bare_total(frame: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
-    """Without a last row that only its sums show to be a total. One sum alone may be chance."""
+def without_unlabelled_total(frame: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
+    """Drop a last row that has no label such as `Total`, but holds the sums of the columns.
+
+    A match in one column alone may be chance, so it is not enough.
+    """
     if frame.height < 4:
         return frame
     row = _row(frame, -1)
     if _TOTAL.fullmatch(next(filter(None, row), "")):
-        return frame  # It has been judged by its label.
+        return frame  # Rows with such a label have been handled already.
     numeric = islice((i for i, cell in enumerate(row) if is_number(cell)), SUMMED_COLUMNS)
-    sums = sum(_stands_out(c) and _sums_up(c) for c in map(frame.to_series, numeric))
+    sums = sum(_ends_with_largest(c) and _ends_with_sum(c) for c in map(frame.to_series, numeric))
     if not sums:
         return frame
     is_long = frame.height > 10
@@ -103,14 +106,14 @@ def _starts_with_labels(frame: pl.DataFrame) -> bool:
     words = without_markers(pl.Series(row)).fill_null("")
     numeric = [i for i, column in enumerate(frame.slice(1, 50)) if _holds_numbers(column)]
     labels = [words[i] for i in numeric if words[i]]
-    if len(labels) == 1:  # One word alone may be a slip in a true row.
+    if len(labels) == 1:  # One word alone may be a typo in a row of data.
         alone = frame.width > 1 and sum(map(bool, words)) == 1
         return alone or _UNIT.fullmatch(labels[0]) is not None
-    return len(labels) > 1 and not _recur(frame, [i for i in numeric if words[i]])
+    return len(labels) > 1 and not _appear_again(frame, [i for i in numeric if words[i]])
 
 
-def _recur(frame: pl.DataFrame, places: list[int]) -> bool:
-    """Whether the first row's words come again below, as `absent` would."""
+def _appear_again(frame: pl.DataFrame, places: list[int]) -> bool:
+    """Whether the first row's words appear again below, as a value such as `absent` would."""
     return all(frame[0, i] in frame.to_series(i).slice(1) for i in places)
 
 
@@ -119,12 +122,12 @@ def _holds_numbers(column: pl.Series) -> bool:
     return sum(map(is_number, cells)) > 0.8 * len(cells)
 
 
-def _foot(frame: pl.DataFrame, notes: list[Note]) -> str | None:
-    """What the last row is, if it is not data."""
+def _last_row_kind(frame: pl.DataFrame, notes: list[Note]) -> str | None:
+    """Return "total" or "footnote" if the last row is one, and None if it is data."""
     row = _row(frame, -1)
     label = next(filter(None, row))
     if _TOTAL.fullmatch(label):
-        if any(_sums_up(column) for column in frame):
+        if any(_ends_with_sum(column) for column in frame):
             return "total"
         gaps = (c for c, cell in zip(frame, row, strict=True) if not cell and c.null_count() == 1)
         if next(gaps, None) is not None or _holds_numbers(frame[-51:-1, row.index(label)]):
@@ -137,13 +140,13 @@ def _foot(frame: pl.DataFrame, notes: list[Note]) -> str | None:
     return None
 
 
-def _stands_out(column: pl.Series) -> bool:
-    """Whether the last cell is larger than those just above it, of which three are not 0."""
+def _ends_with_largest(column: pl.Series) -> bool:
+    """Whether the last cell is larger than those just above it, at least three of them not 0."""
     *above, last = as_floats(column.tail(50)).fill_null(0).abs()
     return sum(map(bool, above)) >= 3 and bool(last > max(above))
 
 
-def _sums_up(column: pl.Series) -> bool:
+def _ends_with_sum(column: pl.Series) -> bool:
     """Whether the last cell is the sum of those above it."""
     values = as_floats(column)
     total = values[-1]

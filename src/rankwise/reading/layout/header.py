@@ -1,4 +1,4 @@
-"""Telling the table from what people put around it: titles, units, totals and footnotes."""
+"""Find the header row, which may have titles, comments and empty rows above it."""
 
 import re
 from collections import Counter
@@ -14,26 +14,26 @@ from rankwise.reading.messages import Line, detailed_note
 
 Row = Sequence[str]
 
-HEAD_ROWS = 60  # The header is sought among so many.
+HEAD_ROWS = 60  # The number of rows that are searched for the header.
 _NUMBER = re.compile(r"[-+\u2212(=$€£]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£+=]?")
 
 
 def find_header(rows: Sequence[Row]) -> int:
-    """Which of the first rows is the header. Those above it are titles, comments or empty."""
+    """Return the index of the header among the first rows."""
     filled = [i for i, row in enumerate(rows) if any(row)]
-    reaches = Counter(filled_width(rows[i]) for i in filled[len(filled) // 2 :])
-    width = max(reaches, key=lambda reach: (reaches[reach], reach))
+    widths = Counter(filled_width(rows[i]) for i in filled[len(filled) // 2 :])
+    width = max(widths, key=lambda n: (widths[n], n))
     if (after_gap := _header_after_gap(rows, filled, width)) is not None:
         return after_gap
-    above = 0  # the most cells in a row that was passed over
+    above = 0  # The most filled cells in any row that was skipped.
     for i in filled:
         row = rows[i]
         cells = sum(map(bool, row))
-        if _is_remark(rows, i, width):
+        if _is_comment(rows, i, width):
             continue
         if filled_width(row) >= width and (2 * cells > width or width <= 2):
             # A first row that is merely short is still the header, if this one is data.
-            is_data = 2 * above > width and not _heads_numbers(rows, i)
+            is_data = 2 * above > width and not _is_above_numbers(rows, i)
             return filled[0] if is_data or all(map(is_number, row)) else i
         if cells > max(2, width // 2):
             return i
@@ -42,15 +42,15 @@ def find_header(rows: Sequence[Row]) -> int:
 
 
 def title_notes(above: Sequence[Row], place: Line) -> list[Note]:
-    """What to say of the rows above the header, which is at a place such as "line 3"."""
+    """Return a note if any of the rows `above` the header has text."""
     if title := next(filter(any, above), None):
         skipped = f". The text above it is skipped: {shown(title)}."
         return [detailed_note("The header is on ", place, skipped, code="title-skipped")]
     return []
 
 
-def doubt_header(header: Row, place: Line) -> list[Note]:
-    """A note, if the header looks like data."""
+def header_notes(header: Row, place: Line) -> list[Note]:
+    """Return a note if the header looks like data."""
     if 2 * sum(map(is_number, header)) <= len(header):
         return []
     doubt = (
@@ -66,20 +66,20 @@ def is_number(cell: str) -> bool:
 
 
 def filled_width(row: Row) -> int:
-    """The number of fields up to the last that is filled."""
+    """Count the fields of a row up to the last one that is filled."""
     return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
 
 
-def _heads_numbers(rows: Sequence[Row], i: int) -> bool:
-    """Whether a row has no number, and the next has."""
+def _is_above_numbers(rows: Sequence[Row], i: int) -> bool:
+    """Whether a row has no number, and the next row has one."""
     below = rows[i + 1] if i + 1 < len(rows) else ()
     return not any(map(is_number, rows[i])) and any(map(is_number, below))
 
 
 def _header_after_gap(rows: Sequence[Row], filled: list[int], width: int) -> int | None:
-    """A full row of names after the first empty row, unless a table has begun above it."""
+    """Find a full row of names after the first empty row, unless a table starts above it."""
     at = next((i for before, i in pairwise(filled) if i > before + 1), None)
-    if at is None or sum(map(bool, rows[at])) < width or not _heads_numbers(rows, at):
+    if at is None or sum(map(bool, rows[at])) < width or not _is_above_numbers(rows, at):
         return None
     has_begun = filled_width(rows[filled[0]]) >= width and any(
         any(map(is_number, rows[i])) for i in filled[1:] if i < at
@@ -88,7 +88,7 @@ def _header_after_gap(rows: Sequence[Row], filled: list[int], width: int) -> int
     return None if has_begun or has_gaps else at
 
 
-def _is_remark(rows: Sequence[Row], i: int, width: int) -> bool:
+def _is_comment(rows: Sequence[Row], i: int, width: int) -> bool:
     """Whether a row is a comment or a `key:` with its value, and the data does not start next."""
     row, below = rows[i], rows[i + 1 : i + 2]
     if not (row[0].startswith("# ") or row[0].endswith(":")) or not below:

@@ -1,4 +1,4 @@
-"""Column names: tidying those of a table, and finding the one that a user means."""
+"""Make a table's column names usable, and find the column that a user means."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from rankwise.reading.limits import check_width
 
 
 def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
-    """The column called `name`, whatever its letter case and stray spaces."""
+    """Return the column called `name`, ignoring letter case and extra spaces."""
     name = str(name)
     found = matches(name, columns)
     if len(found) == 1:
@@ -33,7 +33,7 @@ def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
 
 
 def matches(name: str, columns: Sequence[str]) -> list[str]:
-    """The exact match, or else all that differ from it only in case and spaces."""
+    """Return the exact match, or else the columns that differ from it only in case and spaces."""
     if name in columns:
         return [name]
     return [column for column in columns if _key(column) == _key(name)]
@@ -53,11 +53,11 @@ def with_exact_names(hints: Hints, columns: Sequence[str]) -> Hints:
 
 
 def tidy_names(labels: Iterable[object], notes: list[Note]) -> list[str]:
-    """Stripped names, none of them empty and no two alike."""
+    """Strip the names, and rename those that are empty, repeated or reserved."""
     names = [str(label).strip() for label in labels]
     check_width(len(names))
     for i, name in enumerate(names):
-        if name == "*" or (name[:1] == "^" and name[-1] == "$"):  # patterns, to polars
+        if name == "*" or (name[:1] == "^" and name[-1] == "$"):  # polars reads these as patterns.
             names[i] = f"({name})"
             text = f"Column {name!r} is called {names[i]!r}, as its name is reserved."
             notes.append(Note(text, "column-renamed", columns=[names[i]]))

@@ -1,4 +1,4 @@
-"""Rows that are labelled as totals, wherever they stand: `North Total`, `Total`, `Average`."""
+"""Find rows that are labelled as totals, such as `North Total`, and check their sums."""
 
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -15,20 +15,21 @@ if TYPE_CHECKING:
 
     from rankwise.core.arrays import Mask
 
-SUMMED_COLUMNS = 12  # Sums are sought in so many.
+SUMMED_COLUMNS = 12  # The number of columns in which sums are checked.
 TOLERANCE = 1e-3  # Relative, for totals of rounded numbers.
-_EDGE_ROWS = 500  # Subtotals run to the head or the foot, so only there are labels first sought.
-_HINT = r"otal|OTAL|verage|VERAGE|[Mm]ean|MEAN|[Ss]um|SUM"  # Quicker than the label.
-_SURE = r"(?i)\b(?:sub)?totals?(?::| \(.*\))?$"
+# Subtotals reach the start or the end of a table, so labels are first looked for only there.
+_EDGE_ROWS = 500
+_QUICK_CHECK = r"otal|OTAL|verage|VERAGE|[Mm]ean|MEAN|[Ss]um|SUM"  # Faster than `_LABEL`.
+_CERTAIN = r"(?i)\b(?:sub)?totals?(?::| \(.*\))?$"
 _AVERAGE = r"(?i)(?:^mean|\baverage):?$"
-_LABEL = rf"{_SURE}|{_AVERAGE}|^(?:sub)?totals?\b|^sum:?$"
+_LABEL = rf"{_CERTAIN}|{_AVERAGE}|^(?:sub)?totals?\b|^sum:?$"
 
 
 def labelled_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """The `row`, `column`, `label` and `is_average` of each row that is named like a total."""
     texts = [column for column in frame if column.dtype == pl.String]
     edges = [column.head(_EDGE_ROWS).append(column.tail(_EDGE_ROWS)) for column in texts]
-    if not texts or not pl.concat(edges).str.contains(_HINT).any():
+    if not texts or not pl.concat(edges).str.contains(_QUICK_CHECK).any():
         return pl.DataFrame()
     found = []
     for column, edge in zip(texts, edges, strict=True):
@@ -38,12 +39,13 @@ def labelled_rows(frame: pl.DataFrame) -> pl.DataFrame:
     if not found:
         return pl.DataFrame()
     labelled = pl.concat(found).with_columns(is_average=pl.col("label").str.contains(_AVERAGE))
-    is_grade = pl.col("is_average") & pl.col("label").is_duplicated()  # As between good and poor.
+    # A repeated "Average" is a grade, like "Good" and "Poor".
+    is_grade = pl.col("is_average") & pl.col("label").is_duplicated()
     return labelled.filter(~is_grade).unique("row", keep="first").sort("row")
 
 
 def without_totals(frame: pl.DataFrame, labelled: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
-    """Without the `labelled` rows that their sums prove. Those of one label go or stay together."""
+    """Drop the `labelled` rows whose sums match. Rows with the same label go or stay together."""
     proved = labelled.with_columns(proved=_match_sums(frame, labelled))
     totals = proved.filter(pl.col("proved").all().over("label"))
     if totals.is_empty():
@@ -55,10 +57,10 @@ def without_totals(frame: pl.DataFrame, labelled: pl.DataFrame, notes: list[Note
     return frame.filter(~pl.int_range(pl.len()).is_in(totals["row"].to_list()))
 
 
-def doubt_totals(frame: pl.DataFrame) -> list[Note]:
-    """A note, if rows that are kept are plainly called totals."""
+def possible_total_notes(frame: pl.DataFrame) -> list[Note]:
+    """Return a note if rows that are kept are clearly labelled as totals."""
     rows = labelled_rows(frame)
-    if rows.is_empty() or (rows := rows.filter(pl.col("label").str.contains(_SURE))).is_empty():
+    if rows.is_empty() or (rows := rows.filter(pl.col("label").str.contains(_CERTAIN))).is_empty():
         return []
     text = (
         f"What may be a total is kept as data, since it is not the sum of other rows "
@@ -72,9 +74,9 @@ def _labels(rows: pl.DataFrame) -> str:
 
 
 def _match_sums(frame: pl.DataFrame, labelled: pl.DataFrame) -> "Mask":
-    """Which rows sum up (or average) the rows above them, those below them, or all.
+    """Flag the labelled rows that sum (or average) the rows above them, below them, or all.
 
-    Most of a row's numbers must agree. One is enough in a row with an empty cell.
+    Most of a row's numbers must match. One match is enough if the row has an empty cell.
     """
     import numpy as np  # Imported here, so that reading a clean file does not load it.
 
