@@ -88,7 +88,7 @@ def test_dates_follow_their_declared_pattern():
         (HEAD + "1,'dark blue", "quote that is not closed"),
         (HEAD + "{99999999999 1}", "numbered from 0 to 1"),
         (HEAD + "{0 1, 0 2}", "repeats the index 0"),
-        (HEAD + "{0 1, 1}", "no sparse row"),
+        (HEAD + "{0 1, 1}", "not a sparse row"),
         (HEAD + "1,red,{-1}", "the weight '-1'"),
         (HEAD.replace("numeric", "relational"), "type 'relational'"),
         (HEAD.replace("@data\n", ""), "no line '@data'"),

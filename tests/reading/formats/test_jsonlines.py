@@ -41,7 +41,7 @@ def test_objects_are_flattened_and_lists_are_text(read):
     ("line", "cause"),
     [
         ('{"a": 1,}', "Line 3 is not valid JSON"),
-        ("[1]", "Line 3 is no JSON object"),
+        ("[1]", "Line 3 is not a JSON object"),
         ('{"a": 1, "a": 2}', "Line 3 .* 'a' twice"),
         ('{"a.b": 1, "a": {"b": 2}}', "'a.b' twice"),
         ('{"a": "\\ud800"}', "not Unicode"),

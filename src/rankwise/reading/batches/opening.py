@@ -48,7 +48,7 @@ def scan_table(
 
     Examples:
         >>> import pathlib, rankwise
-        >>> rows = "".join(f"{n};1,{n:03}\n" for n in range(100))
+        >>> rows = "".join(f"{n // 10};1,{n:03}\n" for n in range(100))
         >>> _ = pathlib.Path("sales-1.csv").write_text("size;sales\n" + rows)
         >>> files = rankwise.scan_table("sales-*.csv", decimal=",")
         >>> rankwise.explain(files, score="sales", top=20).n_top

@@ -188,7 +188,8 @@ def _accept(column: pl.Series, values: pl.Series, kind: str, notes: list[Note]) 
     if share >= _ALMOST_ALL and values.n_unique() > MANY:
         notes.append(
             detailed_note(
-                f"Column {name!r} is read as {kind}. Anything else in it ({how_many}, starting with ",
+                f"Column {name!r} is read as {kind}. Anything else in it ({how_many}",
+                ", starting with ",
                 first(column, typos),
                 ") counts as missing.",
                 code="unreadable-cells",

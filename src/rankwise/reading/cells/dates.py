@@ -97,7 +97,7 @@ def century_notes(cells: pl.Series, values: pl.Series) -> list[Note]:
 
 
 def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[Note]:
-    """Return a note for each column with a date-like name that holds a spreadsheet's day numbers."""
+    """Return a note for each column named like a date that holds a spreadsheet's day numbers."""
     named = [frame[name] for name in frame.columns if name not in keep and _DATE_NAME.search(name)]
     days = [column.drop_nulls() for column in named if column.dtype.is_numeric()]
     return [

@@ -9,7 +9,6 @@ from rankwise.reading.messages import LocatedError
 _WHOLE = r"[1-9]\d{0,2}(?:,\d{3})+|\d+"
 _BAND = rf"\s*(?:\+|(?:[-\u2010-\u2015\u2212]|to)\s*(?:{_WHOLE}))"
 _RANK = rf"(?i)^(?:[=#]|T-?|No\.)?\s*({_WHOLE})(?:st|nd|rd|th|\.)?(?:\s*[=T]|{_BAND})?$"
-AS_RANKS = "Read as ranks, where a tie or a band counts as its first number: {}."
 
 
 def as_ranks(column: pl.Series) -> pl.Series:

@@ -171,7 +171,8 @@ def _text_as_numbers(column: pl.Series, cells: pl.Series, notes: list[Note]) -> 
         if int(typos.sum()) < values.count():
             notes.append(
                 detailed_note(
-                    f"Column {column.name!r} is mostly numbers, but is kept as text because of cells "
+                    f"Column {column.name!r} is mostly numbers, but is kept as text "
+                    "because of cells "
                     "such as ",
                     first(cells, typos),
                     ".",
