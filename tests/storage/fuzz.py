@@ -12,16 +12,16 @@ import sys
 import tempfile
 import warnings
 import zipfile
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import rankwise
-from rankwise.storage.archive import read_archive, write_archive
+from rankwise.storage.archive import Stored, read_archive, write_archive
 
-FIXTURES = sorted((Path(__file__).parent / "format_1").iterdir())
+FIXTURES = sorted(Path(__file__).parent.glob("format_*/*.rankwise"))
 ROWS = pl.DataFrame(
     {
         "town": ["Ayr", "Hull", None],
@@ -30,6 +30,8 @@ ROWS = pl.DataFrame(
         "built": [date(2001, 1, 1), date(2015, 1, 1), None],
         "load": [1.0, 90.0, None],
         "day": [date(2019, 1, 1), date(2020, 6, 1), None],
+        "seen": [datetime(2024, 1, 1, 16, 30), None, datetime(2024, 2, 5)],
+        "insured": [True, False, None],
         "size": [0.1, None, 0.9],
         "kind": ["a", "b", None],
     }
@@ -44,6 +46,8 @@ OTHERS += [np.zeros(2), np.zeros(0), np.array(1), np.array(["x"])]
 
 def places(tree):
     """Each container in `tree`, with each of its keys. A long list gives only its ends."""
+    if isinstance(tree, Stored):
+        yield from places(tree.content)
     if isinstance(tree, dict | list):
         for key in tree if isinstance(tree, dict) else sorted({0, len(tree) - 1} if tree else ()):
             yield tree, key
@@ -146,4 +150,5 @@ if __name__ == "__main__":
         for fixture in FIXTURES:
             seeds = range(int(sys.argv[1]))
             loaded = sum(survives(fixture, seed, Path(folder, "model")) for seed in seeds)
-            print(f"{fixture.name}: {loaded:,} of {len(seeds):,} damaged files load and work")
+            name = f"{fixture.parent.name}/{fixture.name}"
+            print(f"{name}: {loaded:,} of {len(seeds):,} damaged files load and work")

@@ -6,7 +6,10 @@ import pytest
 
 import rankwise
 from tests.storage.released_files import FORMAT_1, OUTPUTS, outputs_of
+from tests.storage.write_format_2 import FORMAT_2
+from tests.storage.write_format_2 import OUTPUTS as OUTPUTS_2
 
+RECORDED_2 = json.loads(OUTPUTS_2.read_text("utf-8"))
 RELEASED = json.loads(OUTPUTS.read_text("utf-8"))
 
 
@@ -51,3 +54,9 @@ def test_the_files_hold_each_kind_of_caution(name, words, is_warning):
     released = RELEASED[f"explanation_{name}"]
     (number,) = [i for i, note in enumerate(released["notes"]) if words in note]
     assert released["warnings"] == [number] * is_warning
+
+
+@pytest.mark.parametrize("name", RECORDED_2)
+def test_a_file_of_format_2_gives_the_outputs_of_the_model_that_was_saved(name):
+    outputs = outputs_of(rankwise.load(FORMAT_2 / f"{name}.rankwise"))
+    assert outputs == close_to(RECORDED_2[name])
