@@ -158,3 +158,11 @@ def test_loading_an_explanation_does_not_import_scikit_learn():
     )
     result = subprocess.run([sys.executable, "-c", code, *paths], capture_output=True, text=True)
     assert (len(paths), result.stdout) == (2, "False\n")
+
+
+@pytest.mark.parametrize("categorical", ["x0", ["x0"], ("x0",), {"x0"}, np.array(["x0"])])
+def test_a_scorecard_keeps_its_categorical_columns(categorical, tmp_path):
+    model = ScorecardClassifier(1, categorical=categorical).fit(X.round(), X[:, 0] > 0)
+    save(model, tmp_path / "model")
+    expected = categorical if isinstance(categorical, str | list) else ("x0",)
+    assert load(tmp_path / "model").categorical == expected

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Self
+from types import NoneType
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 from threadpoolctl import threadpool_limits
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
+from rankwise.core.estimator import Estimator, all_or_nothing
 from rankwise.core.options import as_names
 from rankwise.core.shapes import check_shape
 from rankwise.core.state import State
@@ -27,7 +29,7 @@ from rankwise.scorecard.grid import make_grid
 from rankwise.scorecard.selection import select_rules
 
 
-class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """A two-class classifier that adds up points from readable rules. Print it to see the rules.
 
     Each rule has one to three conditions, and every 10 points double the odds of `classes_[1]`.
@@ -63,10 +65,13 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     columns_: list[str]
     named_: bool
 
+    _parameter_shapes: ClassVar = {"categorical": (NoneType, str, list, tuple)}
+
     def __init__(self, max_rules: int = 20, *, categorical: Sequence[str] = ()) -> None:
         self.max_rules = max_rules
         self.categorical = categorical
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a frame or an array, which may hold text and missing values.
 
@@ -162,35 +167,30 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             else repr(self)
         )
 
-    def _to_state(self) -> State:
+    def _saved_parameter(self, name: str, value: Any) -> Any:
+        """Names in a set, an array or a series are saved as a tuple, which is plain data."""
+        if name == "categorical" and not isinstance(value, NoneType | str | list | tuple):
+            return tuple(sorted(value) if isinstance(value, set | frozenset) else as_names(value))
+        return super()._saved_parameter(name, value)
+
+    def _fitted_state(self) -> State:
         return {
-            "max_rules": self.max_rules,
-            "categorical": tuple(as_names(self.categorical)),
             "classes": self.classes_.tolist(),
             "columns": self.columns_,
             "named": self.named_,
             **self.card_.to_state(),
         }
 
-    @classmethod
-    def _from_state(cls, state: State) -> Self:
-        check_shape(state, {"categorical": tuple, "columns": [str]})
-        card, columns, classes = (
-            Card.from_state(state),
-            state["columns"],
-            np.array(state["classes"]),
-        )
+    def _restore(self, fitted: State) -> None:
+        check_shape(fitted, {"columns": [str]})
+        card, columns = Card.from_state(fitted), fitted["columns"]
+        classes = np.array(fitted["classes"])
         if len(set(columns)) != len(columns) or not card.columns <= set(columns):
             raise ValueError("its columns are not valid")
         if classes.shape != (2,):
             raise ValueError("its classes are not valid")
-        model = cls(state["max_rules"], categorical=state["categorical"])
-        model.card_, model.classes_ = card, classes
-        model.columns_, model.named_ = columns, bool(state["named"])
-        return model
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "card_")
+        self.card_, self.classes_ = card, classes
+        self.columns_, self.named_ = columns, bool(fitted["named"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,15 +12,10 @@ from rankwise.core.errors import InputError
 from rankwise.core.state import SAVE_ELSEWHERE, Savable
 from rankwise.storage.archive import UPGRADE, Stored
 
-# The classes that do not give and take their own state yet.
-_PACKERS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {}
-
 
 def to_stored(model: Any) -> Stored:
     """The model as plain data, with the models inside it."""
     name = type(model).__name__
-    if name in _PACKERS and type(model) is getattr(rankwise, name):
-        return Stored(name, _PACKERS[name][0](model))
     if type(model) is not _savable_class(name):
         raise InputError(
             f"A {name} cannot be saved, as it is not one of rankwise's own models, and a saved "
@@ -31,8 +26,6 @@ def to_stored(model: Any) -> Stored:
 
 def from_stored(stored: Stored) -> Any:
     """Rebuild the models inside `stored`, and then the model itself."""
-    if stored.kind in _PACKERS:
-        return _PACKERS[stored.kind][1](stored.content)
     if (cls := _savable_class(stored.kind)) is None:
         raise InputError(
             f"The file holds a {stored.kind!r}, which this version does not know. {UPGRADE}"

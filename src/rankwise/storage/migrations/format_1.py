@@ -39,8 +39,10 @@ def _wrapper(content: State) -> Stored:
 
 
 def _scorecard(content: State) -> Stored:
-    """The layout is the same, and `Condition.from_state` still reads the old conditions."""
-    return Stored("ScorecardClassifier", content)
+    """The parameters stood among the fitted values. The old conditions are still valid."""
+    fitted = {**content}
+    parameters = {name: fitted.pop(name) for name in ("categorical", "max_rules")}
+    return Stored("ScorecardClassifier", {"parameters": parameters, "fitted": fitted})
 
 
 def _explanation(content: State) -> Stored:
