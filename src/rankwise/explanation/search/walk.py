@@ -135,7 +135,7 @@ def _advance(
 
         # To avoid a branch, the filters below write every candidate, and move on only if it
         # passes. Indices are unsigned so that numba does not test for a negative one.
-        later, survivors, group = siblings[depth, i + 1 :], siblings[child], groups[chosen]
+        later, survivors = siblings[depth, i + 1 :], siblings[child]
         count_common(own_rows[child], own, later, n - i - 1, own_counts)
         kept = np.uint64(0)
         for j in range(n - i - 1):
@@ -148,7 +148,7 @@ def _advance(
             kept = np.uint64(0)
             for j in range(n_kept):
                 survivors[kept] = survivors[j]
-                kept += np.uint64(groups[np.uint32(survivors[j])] != group)
+                kept += np.uint64(groups[np.uint32(survivors[j])] != groups[chosen])
             at[child], n_siblings[child] = 0, kept
             depth = child
             continue
@@ -160,7 +160,7 @@ def _advance(
             survivors[kept], own_counts[kept], other_counts[kept] = survivors[j], a, b
             kept += np.uint64(a * n_other - b * n_own >= min_gain)
         for j in range(np.int64(kept)):
-            if groups[np.uint32(survivors[j])] == group:  # Tested last, when the fewest are left.
+            if groups[survivors[j]] == groups[chosen]:  # Tested last, when the fewest are left.
                 continue
             records[n_found, OWN], records[n_found, OTHER] = own_counts[j], other_counts[j]
             for d in range(child):
