@@ -1,4 +1,4 @@
-"""Long ends take shortcuts. Their oracle is the path of short ones."""
+"""Ends with many rows use faster code. The code for small ends is its oracle."""
 
 import numpy as np
 import polars as pl

@@ -205,11 +205,13 @@ def test_only_a_search_that_would_be_stopped_is_refused_in_advance(monkeypatch, 
             return "ahead" if "pairs alone" in str(error) else "stopped"
 
     widths = [20, 40, 50, 60, 70, 100, 400]
-    foreseen = list(map(outcome, widths))
-    monkeypatch.setattr(work_limit, "foresee", lambda *_: None)
-    assert ["stopped" if one == "ahead" else one for one in foreseen] == list(map(outcome, widths))
-    assert foreseen[0] not in ("ahead", "stopped")
-    assert foreseen[-1] == "ahead"
+    checked_first = list(map(outcome, widths))
+    monkeypatch.setattr(work_limit, "expected_limit", lambda *_: None)
+    assert ["stopped" if one == "ahead" else one for one in checked_first] == list(
+        map(outcome, widths)
+    )
+    assert checked_first[0] not in ("ahead", "stopped")
+    assert checked_first[-1] == "ahead"
 
 
 def test_trying_some_columns_first_changes_no_rule(monkeypatch):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
 import rankwise
-from rankwise.explanation.search import tails
+from rankwise.explanation.search import p_values
 from rankwise.rules.conditions import Condition, Interval, Missing, meets_all
 
 
@@ -23,7 +23,7 @@ def exact_stratified(a, b, n_own, n_other):
 @given(st.integers(1, 400), st.integers(1, 400), st.floats(0, 1), st.floats(0, 1))
 def test_fisher_equals_the_hypergeometric_tail(n_own, n_other, own, other):
     a, b = round(own * n_own), round(other * n_other)
-    p = tails.fisher(a, b, n_own, n_other, tails.log_factorials(800))
+    p = p_values.fisher(a, b, n_own, n_other, p_values.log_factorials(800))
     exact = hypergeom(n_own + n_other, a + b, n_own).sf(a - 1)
     assert p == pytest.approx(exact if a * n_other > b * n_own else 1, rel=1e-3, abs=1e-300)
     assert p >= exact * (1 - 1e-9) - 1e-300
@@ -33,7 +33,7 @@ def test_fisher_equals_the_hypergeometric_tail(n_own, n_other, own, other):
 def test_groups_that_are_alike_get_their_exact_tail(n_other, n_groups, wins):
     a = (np.arange(n_groups) < wins).astype(int)
     given = a, 1 - a, np.ones(n_groups, int), np.full(n_groups, n_other)
-    assert exact_stratified(*given) <= tails.stratified(*given) * (1 + 1e-6) < 0.01
+    assert exact_stratified(*given) <= p_values.stratified(*given) * (1 + 1e-6) < 0.01
 
 
 @settings(max_examples=60)
@@ -43,7 +43,7 @@ def test_mixed_groups_get_close_to_their_exact_tail(seed, n_groups):
     n_own, n_other = rng.integers(1, 4, n_groups), rng.integers(1, 20, n_groups)
     given = rng.binomial(n_own, 0.5), rng.binomial(n_other, 0.15), n_own, n_other
     exact = exact_stratified(*given)
-    assert math.log(tails.stratified(*given)) >= 1.15 * math.log(exact) - 0.3
+    assert math.log(p_values.stratified(*given)) >= 1.15 * math.log(exact) - 0.3
 
 
 @pytest.mark.parametrize("n_cuts", [1, 3, 32])
@@ -75,9 +75,9 @@ def test_with_groups_each_rule_is_counted_within_them(wide, size):
         columns = {"a": own & hit, "b": ~own & hit, "own": own, "other": ~own}
         counts = met.group_by("g").agg(**{k: v.sum() for k, v in columns.items()}).drop("g")
         length = len(rule["conditions"])
-        price = 4 * 180**length / math.factorial(length)
-        p = tails.stratified(*np.array(counts.to_numpy().T, np.int64, order="C"))
-        assert rule["p_adjusted"] == pytest.approx(min(1, p * price))
+        correction = 4 * 180**length / math.factorial(length)
+        p = p_values.stratified(*np.array(counts.to_numpy().T, np.int64, order="C"))
+        assert rule["p_adjusted"] == pytest.approx(min(1, p * correction))
 
 
 @pytest.mark.parametrize("options", [{}, {"group": "g"}, {"top": "auto"}])

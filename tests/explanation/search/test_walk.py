@@ -8,7 +8,7 @@ from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import Candidate
 from rankwise.explanation.binning.tally import tally
 from rankwise.explanation.search import strongest
-from rankwise.explanation.search.space import build_space
+from rankwise.explanation.search.condition_rows import find_condition_rows
 from rankwise.explanation.search.walk import CONDITIONS, OTHER, OWN
 from rankwise.rules.conditions import Interval, meets_all
 from rankwise.rules.measures import Thresholds
@@ -52,7 +52,7 @@ def test_overlapping_conditions_on_one_column_never_share_a_rule(
     frame = pl.DataFrame(np.digitize(noise + np.linspace(1, -1, sum(SIZES))[:, None], [-1, 0, 1]))
     candidates, thresholds = list(overlapping_candidates(frame)), Thresholds(SIZES, (5, 8), 300)
     result = strongest.search(
-        build_space(candidates, SIZES), thresholds, max_length=None, max_rules=None
+        find_condition_rows(candidates, SIZES), thresholds, max_length=None, max_rules=None
     )
     found = [
         (batch.end, tuple(sorted(record[CONDITIONS:])), record[OWN], record[OTHER])

@@ -9,10 +9,10 @@ from rankwise.core.wording import counted
 from rankwise.explanation.binning.columns import Binned
 from rankwise.explanation.ends.rows import Cut
 from rankwise.explanation.inputs.settings import Settings
+from rankwise.explanation.search.condition_rows import find_condition_rows, searchable
 from rankwise.explanation.search.misses import describe_misses, nearest_misses
-from rankwise.explanation.search.significance import Contrast, Test
+from rankwise.explanation.search.significance import Contrast, RuleTest
 from rankwise.explanation.search.sorting import sort_rules
-from rankwise.explanation.search.space import build_space, searchable
 from rankwise.explanation.search.strongest import search
 from rankwise.explanation.search.work_limit import check_pairs, past_limit
 from rankwise.rules.measures import leverage_cap
@@ -25,7 +25,7 @@ class Findings:
     """Every rule that passes the thresholds, strongest first."""
 
     binned: Binned
-    test: Test
+    test: RuleTest
     rules: RuleList
     complete: bool  # False if `max_rules` cut the list short.
 
@@ -72,9 +72,9 @@ def search_rules(binned: Binned, progress: Progress = no_progress) -> Findings:
     settings, thresholds, ends = binned.cut.table.settings, binned.thresholds, binned.cut.ends
     frequent = searchable(binned.candidates, thresholds)
     check_pairs(frequent, thresholds, settings)
-    space = build_space(frequent, ends.sizes)
+    searched = find_condition_rows(frequent, ends.sizes)
     found = search(
-        space,
+        searched,
         thresholds,
         max_length=settings.max_length,
         max_rules=settings.max_rules,
@@ -86,5 +86,5 @@ def search_rules(binned: Binned, progress: Progress = no_progress) -> Findings:
     conditions = [candidate.condition for candidate in frequent]
     rules = sort_rules(found.batches, conditions, ends.sizes, settings.measure)
     attributes = {attribute.name: attribute for attribute in binned.attributes}
-    test = Test(attributes, Contrast(ends.by_group), settings.n_sizes_tried)
-    return Findings(binned, test, test.judge(rules, space), found.complete)
+    test = RuleTest(attributes, Contrast(ends.by_group), settings.n_sizes_tried)
+    return Findings(binned, test, test.with_p_values(rules, searched), found.complete)

@@ -7,9 +7,9 @@ from decimal import ROUND_FLOOR, Context
 from rankwise.core.notes import Note
 from rankwise.core.wording import percent
 from rankwise.explanation.binning.candidates import Candidate
-from rankwise.explanation.search.significance import Test
+from rankwise.explanation.search.condition_rows import find_condition_rows, searchable
+from rankwise.explanation.search.significance import RuleTest
 from rankwise.explanation.search.sorting import sort_rules
-from rankwise.explanation.search.space import build_space, searchable
 from rankwise.explanation.search.strongest import search
 from rankwise.rules.measures import Thresholds
 from rankwise.rules.rule import END_NAMES
@@ -25,7 +25,7 @@ def nearest_misses(
     end: int,
     sizes: tuple[int, int],
     max_length: int | None,
-    test: Test,
+    test: RuleTest,
 ) -> RuleList:
     """The rules of highest leverage for one end, with no thresholds, among its best conditions."""
     best = heapq.nlargest(
@@ -36,9 +36,10 @@ def nearest_misses(
     anything = Thresholds(sizes)
     best = searchable([c._replace(usable=(end == 0, end == 1)) for c in best], anything)
     longest = min(max_length or _LONGEST, _LONGEST)
-    space = build_space(best, sizes)
-    found = search(space, anything, max_length=longest, max_rules=N_MISSES)
-    return test.judge(sort_rules(found.batches, [c.condition for c in best], sizes), space)
+    searched = find_condition_rows(best, sizes)
+    found = search(searched, anything, max_length=longest, max_rules=N_MISSES)
+    rules = sort_rules(found.batches, [c.condition for c in best], sizes)
+    return test.with_p_values(rules, searched)
 
 
 def describe_misses(misses: RuleList, end: int, thresholds: Thresholds) -> Note:

@@ -24,8 +24,8 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.kernels import kernel
 from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import is_categorical
-from rankwise.explanation.search import tails
-from rankwise.explanation.search.space import ConditionRows
+from rankwise.explanation.search import p_values
+from rankwise.explanation.search.condition_rows import ConditionRows
 from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import GRID_EDGES
 from rankwise.rules.rule_list import RuleList
@@ -62,24 +62,24 @@ class Contrast:
 
     @cached_property
     def logs(self) -> Floats:
-        return tails.log_factorials(int(self.sizes.sum()))
+        return p_values.log_factorials(int(self.sizes.sum()))
 
     def _p_value(self, counts: Integers, sizes: Integers, side: int) -> float:
         a, b, n_own, n_other = counts[side], counts[1 - side], sizes[side], sizes[1 - side]
         if sizes.shape[1] > 1:
-            return tails.stratified(a, b, n_own, n_other)
-        return tails.fisher(int(a[0]), int(b[0]), int(n_own[0]), int(n_other[0]), self.logs)
+            return p_values.stratified(a, b, n_own, n_other)
+        return p_values.fisher(int(a[0]), int(b[0]), int(n_own[0]), int(n_other[0]), self.logs)
 
 
 @dataclass(frozen=True)
-class Test:
+class RuleTest:
     """Tests the full list: the top against the bottom."""
 
     attributes: dict[str, Attribute]
     contrast: Contrast
     n_sizes_tried: int
 
-    def price(self, choices: Iterable[float]) -> float:
+    def correction(self, choices: Iterable[float]) -> float:
         """A rule's correction factor, given the `choices` of each of its conditions."""
         factors = (2 * len(self.attributes) * n / k for k, n in enumerate(choices, 1))
         return 4 * self.n_sizes_tried * math.prod(factors)
@@ -96,17 +96,18 @@ class Test:
             n_values = min(bins, n_values)
         return condition.n_choices(n_values + gaps, ordered=False)
 
-    def judge(self, rules: RuleList, searched: ConditionRows) -> RuleList:
+    def with_p_values(self, rules: RuleList, searched: ConditionRows) -> RuleList:
         """The same rules, found among the `searched` conditions, with their `p_adjusted`."""
         p, sizes = np.empty(len(rules)), self.contrast.sizes
         if sizes.shape[1] == 1:
-            tails.each_fisher(rules.table, *rules.sizes, self.contrast.logs, p)
+            n_top, n_bottom = rules.sizes
+            p_values.each_fisher(rules.table, n_top, n_bottom, self.contrast.logs, p)
         else:
             top, bottom = searched.rows
-            tails.each_stratified(rules.members.copy(), rules.ends.copy(), top, bottom, sizes, p)
+            p_values.each_stratified(rules.members.copy(), rules.ends.copy(), top, bottom, sizes, p)
         factors = 2.0 * len(self.attributes) * np.array([*map(self.choices, rules.conditions)])
         first = rules.table.shape[1] - rules.members.shape[1]
-        _adjust(rules.table, first, factors, float(self.price([])), p)
+        _adjust(rules.table, first, factors, float(self.correction([])), p)
         return replace(rules, p_adjusted=p)
 
     def p_value(self, mask: Mask, end: int) -> float:
@@ -122,17 +123,17 @@ class Test:
         """For a yes-or-no column that is yes in these shares of the ends, ignoring groups."""
         sizes = self.contrast.sizes.sum(axis=1, keepdims=True)
         counts = np.array([np.ceil(top * sizes[0]), np.floor(bottom * sizes[1])], np.int64)
-        return self.price([2]) * Contrast(sizes).p_value(counts)
+        return self.correction([2]) * Contrast(sizes).p_value(counts)
 
 
 @kernel
 def _adjust(table: np.ndarray, first: int, factors: Floats, base: float, p: Floats) -> None:
-    """Multiply each p-value by `Test.price`, up to 1. The conditions start at column `first`."""
+    """Multiply each p-value by its correction, up to 1. The conditions start at column `first`."""
     for r in range(len(table)):
-        price, orders = base, 1.0
+        correction, orders = base, 1.0
         for k in range(table.shape[1] - first):
             member = np.uint32(table[r, first + k])
             if member < len(factors):
-                price, orders = price * factors[member], orders * (k + 1)
-        adjusted = p[r] * price / orders
+                correction, orders = correction * factors[member], orders * (k + 1)
+        adjusted = p[r] * correction / orders
         p[r] = adjusted if adjusted < 1 else 1.0

@@ -19,7 +19,7 @@ import numpy as np
 from rankwise.core.arrays import Int32s, Integers
 from rankwise.core.kernels import Map, thread_map
 from rankwise.core.progress import Progress, no_progress
-from rankwise.explanation.search.space import ConditionRows, Counted
+from rankwise.explanation.search.condition_rows import ConditionCounts, ConditionRows
 from rankwise.explanation.search.walk import OTHER, OWN, Round, Walk, WalkConditions
 from rankwise.rules import bitsets
 from rankwise.rules.measures import Thresholds, gain
@@ -62,7 +62,7 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     batches: list[Batch]  # In order of place.
     complete: bool
     limit: Limit | None = None
@@ -110,7 +110,9 @@ class _Strongest:
 class _Search:
     """The state of a search. It starts with the rules of one condition, which need only counts."""
 
-    def __init__(self, counted: Counted, thresholds: Thresholds, max_rules: int | None) -> None:
+    def __init__(
+        self, counted: ConditionCounts, thresholds: Thresholds, max_rules: int | None
+    ) -> None:
         self.counted = counted
         self.thresholds = thresholds
         self.held = _Strongest(thresholds, max_rules)
@@ -173,8 +175,8 @@ class _Search:
         return None
 
 
-def foresee(
-    counted: Counted, thresholds: Thresholds, max_rules: int | None, scale: float = 1
+def expected_limit(
+    counted: ConditionCounts, thresholds: Thresholds, max_rules: int | None, scale: float = 1
 ) -> Limit | None:
     """The work limit, if the pairs alone would exceed it with `scale` times as many conditions.
 
@@ -197,7 +199,7 @@ def search(
     max_rules: int | None,
     n_threads: int = 1,
     progress: Progress = no_progress,
-) -> Found:
+) -> SearchResult:
     """Find the rules of both ends. At a limit it stops, and returns the best found so far."""
     state = _Search(conditions, thresholds, max_rules)
     limit = None
@@ -207,4 +209,4 @@ def search(
             limit = state.finish(walks, run, progress)
             if limit or not any(walk.n_extendable for walk in walks.values()):
                 break
-    return Found(state.held.batches, state.held.weakest is None, limit)
+    return SearchResult(state.held.batches, state.held.weakest is None, limit)

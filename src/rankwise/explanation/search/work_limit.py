@@ -11,8 +11,8 @@ from rankwise.explanation.binning.candidates import Candidate
 from rankwise.explanation.binning.columns import bin_columns
 from rankwise.explanation.ends.rows import Cut
 from rankwise.explanation.inputs.settings import Settings
-from rankwise.explanation.search.space import Counted, searchable
-from rankwise.explanation.search.strongest import Limit, foresee
+from rankwise.explanation.search.condition_rows import ConditionCounts, searchable
+from rankwise.explanation.search.strongest import Limit, expected_limit
 from rankwise.rules.measures import Thresholds
 
 WIDE = 20_000  # Past this many columns, a sample of them is tried first.
@@ -52,7 +52,7 @@ def check_pairs(
 ) -> None:
     """Refuse if `scale` times as many conditions would pass the work limit with their pairs."""
     if settings.max_length != 1 and (
-        limit := foresee(Counted.of(frequent), thresholds, settings.max_rules, scale)
+        limit := expected_limit(ConditionCounts.of(frequent), thresholds, settings.max_rules, scale)
     ):
         raise InputError(
             f"So many columns and categories pass the thresholds that their pairs alone are over "

@@ -13,10 +13,10 @@ from rankwise.explanation.ends.sample import Sample
 from rankwise.explanation.ends.sizes import MIDDLE
 from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Settings
-from rankwise.explanation.summary.drafts import Draft, DraftBins, grow
+from rankwise.explanation.summary.drafts import Draft, DraftBins, draft_rules
 from rankwise.explanation.summary.evidence import evidence
-from rankwise.explanation.summary.significance import Judge
-from rankwise.explanation.summary.tuning import Columns, Tuner
+from rankwise.explanation.summary.significance import SummaryTest
+from rankwise.explanation.summary.tuning import SampleColumns, Tuner
 from rankwise.rules.conditions import Condition
 
 MAX_RULES = 10
@@ -31,7 +31,7 @@ _PRECISION_GAIN, _MIN_KEPT = 1.5, 0.3
 
 
 @dataclass(frozen=True)
-class Drafting:
+class DraftRows:
     """The part of the sample on which rules are drafted, with its values binned."""
 
     index: NDArray[np.intp]  # Into the sample.
@@ -46,7 +46,7 @@ class Drafting:
         roles: Roles,
         categorical: set[str],
         rng: np.random.Generator,
-    ) -> "Drafting":
+    ) -> "DraftRows":
         some = sample.thinned(_DRAFT_ROWS, rng)
         by_row = np.argsort(sample.rows)
         index = by_row[np.searchsorted(sample.rows[by_row], some.rows)]
@@ -59,10 +59,15 @@ class Covering:
     """Chooses the summary's rules for one end."""
 
     def __init__(
-        self, sample: Sample, columns: Columns, drafting: Drafting, judge: Judge, settings: Settings
+        self,
+        sample: Sample,
+        columns: SampleColumns,
+        draft_rows: DraftRows,
+        test: SummaryTest,
+        settings: Settings,
     ) -> None:
-        self.drafting, self.judge, self.columns = drafting, judge, columns
-        self.is_own, self.weights = sample.sides == judge.end, sample.weights
+        self.draft_rows, self.test, self.columns = draft_rows, test, columns
+        self.is_own, self.weights = sample.sides == test.end, sample.weights
         self.longest = min(settings.max_length or _LONGEST, _LONGEST)
         self.alpha = settings.alpha
         self.min_new = _MIN_NEW_OF_END * np.count_nonzero(self.is_own)
@@ -79,8 +84,10 @@ class Covering:
         return rules
 
     def _draft(self, left: Mask, longest: int) -> tuple[list[Draft], Tuner]:
-        index, weights = self.drafting.index, self.drafting.weights
-        drafts = grow(self.drafting.bins, self.is_own[index], weights, left[index], longest)
+        index, weights = self.draft_rows.index, self.draft_rows.weights
+        drafts = draft_rules(
+            self.draft_rows.bins, self.is_own[index], weights, left[index], longest
+        )
         return drafts, Tuner(self.columns, self.is_own, self.weights, left, self.alpha)
 
     def _proposals(self, left: Mask) -> Iterator[list[Condition]]:
@@ -128,4 +135,4 @@ class Covering:
             evidence(*weighted_counts(rows), *weighted_counts(True))
             for rows in (~left, ~left | mask)
         )
-        return after > before and self.judge.p_adjusted(rule) <= self.alpha
+        return after > before and self.test.p_adjusted(rule) <= self.alpha

@@ -79,7 +79,7 @@ class _DraftData(NamedTuple):
     all_rest: float
 
 
-def grow(
+def draft_rules(
     bins: DraftBins, is_own: Mask, weights: Floats, left: Mask, max_length: int
 ) -> list[Draft]:
     """The best few rules of each length on the rows `left` uncovered, best first."""

@@ -7,15 +7,15 @@ import numpy as np
 from rankwise.core.arrays import Integers, Mask
 from rankwise.explanation.ends.sample import Sample
 from rankwise.explanation.ends.sizes import MIDDLE
-from rankwise.explanation.search.significance import Contrast, Test
-from rankwise.explanation.summary.tuning import Columns
+from rankwise.explanation.search.significance import Contrast, RuleTest
+from rankwise.explanation.summary.tuning import SampleColumns
 from rankwise.rules.conditions import Condition
 
 
-class Judge:
+class SummaryTest:
     """A tuned bound may lie between any two values, so p-values are corrected for all of them."""
 
-    def __init__(self, sample: Sample, columns: Columns, test: Test, end: int) -> None:
+    def __init__(self, sample: Sample, columns: SampleColumns, test: RuleTest, end: int) -> None:
         self.columns, self.test, self.end = columns, test, end
         self.in_ends = sample.sides != MIDDLE
         self.n_groups = int(sample.groups.max()) + 1
@@ -40,7 +40,7 @@ class Judge:
         return counts.compress(self.mixed, axis=1)
 
     def _correction(self, rule: Sequence[Condition]) -> float:
-        return self.test.price(map(self._choices, rule))
+        return self.test.correction(map(self._choices, rule))
 
     def _choices(self, condition: Condition) -> float:
         n_values = self.columns.n_values(condition.column)

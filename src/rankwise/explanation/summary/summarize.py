@@ -14,10 +14,10 @@ from rankwise.explanation.binning.candidates import is_categorical
 from rankwise.explanation.ends.sample import MAX_END, Sample, draw_sample
 from rankwise.explanation.ends.sizes import MIDDLE
 from rankwise.explanation.search.findings import Findings
-from rankwise.explanation.summary.covering import Covering, Drafting
+from rankwise.explanation.summary.covering import Covering, DraftRows
 from rankwise.explanation.summary.portrait import longest_conjunction
-from rankwise.explanation.summary.significance import Judge
-from rankwise.explanation.summary.tuning import Columns
+from rankwise.explanation.summary.significance import SummaryTest
+from rankwise.explanation.summary.tuning import SampleColumns
 from rankwise.rules import bitsets
 from rankwise.rules.conditions import Condition, in_reading_order
 from rankwise.rules.rule import Rule
@@ -37,7 +37,7 @@ class SampledTable:
     """The sample with its cells, which stands for the whole list when a rule is measured."""
 
     sample: Sample
-    columns: Columns
+    columns: SampleColumns
     names: list[str]  # Of the attributes, in the order of the table.
     sizes: tuple[int, int]  # Of the ends.
     n_rows: int  # How many rows the sample stands for.
@@ -91,7 +91,7 @@ class EndSummary:
 class Summary:
     findings: Findings
     sampled: SampledTable
-    chosen_on: Columns  # The rows on which the rules were chosen: the sample, or a part of it.
+    chosen_on: SampleColumns  # The rows that chose the rules: the sample, or a part of it.
     ends: tuple[EndSummary, EndSummary]
 
 
@@ -103,7 +103,7 @@ def summarize(findings: Findings) -> Summary:
     sample = draw_sample(features, table, ends, rng)
     sampled = SampledTable(
         sample,
-        Columns(features, sample.rows),
+        SampleColumns(features, sample.rows),
         names,
         ends.sizes,
         n_rows=sum(ends.sizes) + int(ends.between.sum()),
@@ -112,17 +112,17 @@ def summarize(findings: Findings) -> Summary:
     few, chosen_on = sample, sampled.columns
     if max(ends.sizes) > MAX_END:  # Rules are chosen on fewer rows, and then measured on all.
         few = sample.thinned((MAX_END, MAX_END, len(sample.rows)), rng)
-        chosen_on = Columns(features, few.rows)
+        chosen_on = SampleColumns(features, few.rows)
     categorical = {attribute.name for attribute in attributes if is_categorical(attribute)}
-    drafting = Drafting.of(few, features, table.roles, categorical, rng)
+    draft_rows = DraftRows.of(few, features, table.roles, categorical, rng)
 
     def summarize_end(end: int) -> EndSummary:
-        judge = Judge(sample, sampled.columns, findings.test, end)
-        chosen = Covering(few, chosen_on, drafting, judge, settings).choose()
+        summary_test = SummaryTest(sample, sampled.columns, findings.test, end)
+        chosen = Covering(few, chosen_on, draft_rows, summary_test, settings).choose()
         masks = [sampled.columns.meets_all(conditions) for conditions in chosen]
         portrait, traits = _portrait(findings, sampled, end)
         return EndSummary(
-            tuple(map(partial(_summary_rule, findings, sampled, judge), chosen)),
+            tuple(map(partial(_summary_rule, findings, sampled, summary_test), chosen)),
             sampled.shares(np.any(masks, axis=0), end) if masks else None,
             portrait,
             traits,
@@ -134,11 +134,14 @@ def summarize(findings: Findings) -> Summary:
 
 
 def _summary_rule(
-    findings: Findings, sampled: SampledTable, judge: Judge, conditions: list[Condition]
+    findings: Findings,
+    sampled: SampledTable,
+    summary_test: SummaryTest,
+    conditions: list[Condition],
 ) -> Rule:
     rng = np.random.default_rng([findings.settings.random_state, 1])
-    rule = sampled.measured(conditions, judge.end, judge.p_adjusted(conditions))
-    return replace(rule, stability=judge.stability(conditions, findings.settings.alpha, rng))
+    rule = sampled.measured(conditions, summary_test.end, summary_test.p_adjusted(conditions))
+    return replace(rule, stability=summary_test.stability(conditions, findings.settings.alpha, rng))
 
 
 def _portrait(
@@ -153,7 +156,7 @@ def _portrait(
     conditions, p_values, sets = [], [], []
     for candidate in common:
         mask = candidate.mask()
-        p = test.p_value(mask, end) * test.price([test.choices(candidate.condition)])
+        p = test.p_value(mask, end) * test.correction([test.choices(candidate.condition)])
         if p <= findings.settings.alpha:
             conditions.append(candidate.condition)
             p_values.append(p)

@@ -21,7 +21,7 @@ _MIN_REMOVED = 0.1  # A condition must remove this share of its rule's rows outs
 _N_TRIES = (6, 6, 20)  # How many independent tries a condition counts as, by its bounds.
 
 
-class Columns:
+class SampleColumns:
     """The sample's columns, each prepared once, when a draft first names it."""
 
     def __init__(self, table: pl.DataFrame, rows: NDArray[np.intp]) -> None:
@@ -65,7 +65,7 @@ class Tuner:
     """Tunes and prunes rules for one end, on the rows that earlier rules have `left` uncovered."""
 
     def __init__(
-        self, columns: Columns, is_own: Mask, weights: Floats, left: Mask, alpha: float
+        self, columns: SampleColumns, is_own: Mask, weights: Floats, left: Mask, alpha: float
     ) -> None:
         self.columns, self.is_own, self.left, self.alpha = columns, is_own, left, alpha
         self.weights = np.array([weights * is_own, weights * ~is_own])
@@ -82,9 +82,8 @@ class Tuner:
         mask, cost = self.columns.meets_all(rule, self.left), sum(map(self._cost, rule))
         if evidence(*self._counts(mask), *self._counts(self.left)) < cost:
             return [], 0.0
-        return [self._simplest(c) for c in rule], evidence(
-            *self.weighted_counts(mask), *self.totals
-        )
+        score = evidence(*self.weighted_counts(mask), *self.totals)
+        return [self._simplest(c) for c in rule], score
 
     def pruned(self, draft: Sequence[Condition], *, tune: bool = False) -> list[Condition]:
         """Drop the weakest condition until each one left adds more evidence than it costs."""

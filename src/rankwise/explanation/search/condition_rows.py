@@ -16,20 +16,21 @@ _BYTES_OF_MASKS = 1 << 19  # Masks take a byte a row, so they are packed a few a
 
 
 @dataclass(frozen=True)
-class Counted:
+class ConditionCounts:
     """How many rows of each end meet each condition. Axis 0 is the top, then the bottom."""
 
     counts: Integers  # (2, n_conditions)
     usable: Mask  # (2, n_conditions): whether a rule for that end may use it
 
     @staticmethod
-    def of(candidates: Sequence[Candidate]) -> "Counted":
+    def of(candidates: Sequence[Candidate]) -> "ConditionCounts":
         counts = np.array([c.counts for c in candidates], np.int64).reshape(-1, 2).T
-        return Counted(counts, np.array([c.usable for c in candidates], bool).reshape(-1, 2).T)
+        usable = np.array([c.usable for c in candidates], bool).reshape(-1, 2).T
+        return ConditionCounts(counts, usable)
 
 
 @dataclass(frozen=True)
-class ConditionRows(Counted):
+class ConditionRows(ConditionCounts):
     """The conditions with their rows, and which of them may not stand in one rule."""
 
     rows: tuple[Bits, Bits]  # For each end, (n_conditions, n_words): the rows that meet each
@@ -47,7 +48,7 @@ def searchable(candidates: Sequence[Candidate], thresholds: Thresholds) -> list[
     return sorted(kept, key=lambda c: c.condition.reading_order)
 
 
-def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> ConditionRows:
+def find_condition_rows(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> ConditionRows:
     """Conditions on the same column form a group. They may overlap."""
     check_array(
         f"{len(candidates):,} conditions on {sum(sizes):,} rows",
@@ -61,7 +62,7 @@ def build_space(candidates: Sequence[Candidate], sizes: tuple[int, int]) -> Cond
         masks = np.array([candidate.mask() for candidate in candidates[some]])
         top[some] = bitsets.pack(masks[:, : sizes[0]])
         bottom[some] = bitsets.pack(masks[:, sizes[0] :])
-    counted = Counted.of(candidates)
+    counted = ConditionCounts.of(candidates)
     numbers: dict[tuple[str, ...], int] = {}
     groups = [numbers.setdefault(c.condition.columns, len(numbers)) for c in candidates]
     return ConditionRows(counted.counts, counted.usable, (top, bottom), np.array(groups, np.int32))
