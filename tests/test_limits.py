@@ -23,7 +23,7 @@ STATED = {
     "Search work": ["explanation.search.MAX_STEPS", "explanation.search.MIN_TESTS"],
     "Rules of a summary": ["explanation.summary.covering.MAX_RULES"],
     "Rows of the middle": ["explanation.sample.MAX_MIDDLE"],
-    "Categories in a scorecard": ["explanation.scorecard.grid._CATEGORIES"],
+    "Categories in a scorecard": ["explanation.scorecard.grid._MAX_CATEGORIES"],
     "Conditions in a scorecard": ["explanation.scorecard.selection.MAX_CONDITIONS"],
     "Labels": ["core.limits.MAX_LABELS"],
     "One array": ["core.limits.MAX_BYTES"],
