@@ -63,7 +63,8 @@ def test_values_that_would_mislead_a_kernel_are_damage(name, value, tmp_path):
 
 
 def test_a_file_can_name_only_a_known_class(tmp_path):
-    write_archive(tmp_path / "model", "ranker", {"class": "Path"})
+    content = read_archive(FORMAT_1 / "pairwise.rankwise").content
+    write_archive(tmp_path / "model", "ranker", content | {"class": "Path"}, version=1)
     with pytest.raises(InputError, match="'Path', which this version does not know"):
         load(tmp_path / "model")
 

@@ -64,7 +64,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _set_fitted(self, attributes: State) -> None:
         if not all(map(_is_fitted_name, attributes)):
             raise ValueError("the name of an attribute is not valid")
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
 
     def _to_state(self) -> State:
         """`fitted` is None before `fit`, as it is for an estimator that is another's parameter."""

@@ -166,7 +166,8 @@ class MallowsNeighborsRanker(Ranker):
 
         starts = range(0, len(X), _QUERIES_AT_ONCE)
         with thread_map(min(count_threads(self.n_jobs), len(starts))) as run:
-            return join_blocks(list(run(on_block, starts)))
+            parts: list[Result] = list(run(on_block, starts))
+        return join_blocks(parts)
 
     def _training_rankings(self) -> TrainingRankings:
         weights = near_one(self.row_weights_)[0].clip(1e-300)  # Only proportions count.
