@@ -18,7 +18,7 @@ def test_any_text_format_may_be_gzipped(read, text):
 
 
 def test_a_large_gzip_file_of_several_members_is_read_whole(read, monkeypatch):
-    monkeypatch.setattr(content, "_UNPACKED_ON_TRUST", 5)
+    monkeypatch.setattr(content, "_UNCHECKED_BYTES", 5)
     table = read(gzip.compress(b"a,b\n1,2\n") + gzip.compress(b"3,4\n"))
     assert table.frame.rows() == [(1, 2), (3, 4)]
 
