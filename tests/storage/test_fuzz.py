@@ -19,7 +19,7 @@ def test_a_damaged_file_is_refused_or_works(fixture, tmp_path):
 @pytest.mark.parametrize(
     ("name", "keys", "value"),
     [
-        ("explanation", ["story", "top", "summary", 0, "coverage_top"], 1e15),  # A bar that long.
+        ("explanation", ["story", "top", "summary", 0, "count_top"], 10**15),  # A bar that long.
         ("explanation", ["story", "top", "summary", 0, "conditions", 1, "high"], "soon"),
         ("explanation", ["story", "top", "summary", 0, "conditions", 1, "high"], ZONED),
         ("explanation", ["story", "top", "together"], None),
