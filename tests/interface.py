@@ -137,6 +137,8 @@ def breaks(old, new):
 
 def accepts(old, new):
     """Whether each call that fits the parameters `old` means the same with `new`."""
+    required = _required(old)  # These may gain a default.
+    new = [name if (name := word.partition("=")[0]) in required else word for word in new]
     (old_places, old_names), (new_places, new_names) = _ways_to_pass(old), _ways_to_pass(new)
     return (
         new_places[: len(old_places)] == old_places

@@ -35,6 +35,7 @@ def test_a_lost_property_and_a_changed_default_are_found(monkeypatch):
         (lambda a, b=1, *, c=2, d=3: None, True),
         (lambda a, b=1, e=0, *, d=3, c=2, f=4: None, True),
         (lambda a, b=1, c=2, d=3, **more: None, True),
+        (lambda a=0, b=1, *, c=2, d=3: None, True),
         (lambda a, b=1, *, c=2: None, False),
         (lambda a, b=1, *, c=2, d=4: None, False),
         (lambda a, b=1, *, c=2, d=3, e: None, False),

@@ -19,7 +19,7 @@ _MIN_GAIN_ON_SUREST_HALF = 0.01
 
 def make_page(overview: Overview, answers: Answers | None) -> str:
     """Return the report as HTML."""
-    from rankwise.report.evaluation import to_page
+    from rankwise.report.evaluation_page import to_page
 
     tau, halves = overview["tau"], overview["halves"]
     headline = Headline(

@@ -19,7 +19,7 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.progress import show_progress
-from rankwise.explanation.binning.columns import bin_columns
+from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.content.describe import Content, Details, describe, describe_details
 from rankwise.explanation.content.histograms import count_histograms
 from rankwise.explanation.ends.cut import cut_ends

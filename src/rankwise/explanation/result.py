@@ -14,7 +14,7 @@ from rankwise.core.wording import counted
 from rankwise.core.writing import write_whole
 from rankwise.explanation.content.describe import Content, Details
 from rankwise.explanation.content.plain import Saved, for_views
-from rankwise.explanation.ends.listing import list_ends
+from rankwise.explanation.ends.rows import list_ends
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.why import Why, account_for, as_record, locate
 from rankwise.reading.read import read_table

@@ -8,7 +8,7 @@ import pytest
 
 import rankwise
 from rankwise.reading.batches import csv_blocks, opening
-from rankwise.reading.batches.notes import distinct_notes, renumbered, renumbering_errors
+from rankwise.reading.batches.joining import distinct_notes, renumbered, renumbering_errors
 from rankwise.reading.messages import AmbiguousColumnsError, Cell, Line, detailed_note
 
 

@@ -12,11 +12,9 @@ from rankwise.core.errors import InputError
 from rankwise.core.kernels import thread_map
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.explanation.binning.long_tally import LongTally, tally_long
-from rankwise.explanation.binning.tally import tally
+from rankwise.explanation.binning.tally import LongTally, tally, tally_long
 from rankwise.explanation.ends.rows import Ends
-from rankwise.explanation.inputs.identifiers import identifies_rows, is_usable
-from rankwise.explanation.inputs.roles import Roles
+from rankwise.explanation.inputs.roles import Roles, identifies_rows, is_usable
 from rankwise.explanation.inputs.settings import Bins
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
 from rankwise.rules.matching import widened

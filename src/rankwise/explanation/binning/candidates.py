@@ -1,7 +1,9 @@
 """Turn each attribute into conditions, and count them in both ends."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,11 +12,13 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Mask
 from rankwise.core.errors import InputError
-from rankwise.explanation.binning.attributes import Attribute
+from rankwise.core.notes import Note
+from rankwise.explanation.binning.attributes import Attribute, read_attributes
+from rankwise.explanation.ends.rows import Cut
 from rankwise.explanation.inputs.settings import abridged
 from rankwise.rules.conditions import Condition, Equals, Interval, Missing
 from rankwise.rules.edges import HISTOGRAM_BINS
-from rankwise.rules.measures import gain
+from rankwise.rules.measures import Thresholds, gain
 
 
 class Candidate(NamedTuple):
@@ -151,3 +155,31 @@ def _given_edges(attribute: Attribute, given: Sequence[Any]) -> NDArray[Any]:
         days = edges.astype(attribute.levels.dtype)
         return days if (days == edges).all() else edges.astype("datetime64[us]")
     return edges
+
+
+@dataclass(frozen=True)
+class Binned:
+    """The conditions that rules can be made of, each counted in both ends."""
+
+    cut: Cut
+    attributes: list[Attribute]
+    thresholds: Thresholds
+    candidates: list[Candidate]  # Those too rare to pass the thresholds may be left out.
+    notes: tuple[Note, ...]  # On the columns that were skipped.
+
+    @cached_property
+    def all_candidates(self) -> list[Candidate]:
+        """Every condition, however rare."""
+        return [c for one in self.attributes for c in candidates(one, self.thresholds.sizes)]
+
+
+def bin_columns(cut: Cut) -> Binned:
+    table, sizes = cut.table, cut.ends.sizes
+    settings = table.settings
+    attributes, notes = read_attributes(
+        table.frame, cut.n_rows, cut.ends, table.roles, settings.n_threads
+    )
+    thresholds = Thresholds.of(sizes, settings.min_coverage, settings.min_leverage)
+    fewest = min(thresholds.min_count(0), thresholds.min_count(1))
+    found = [c for attribute in attributes for c in candidates(attribute, sizes, fewest)]
+    return Binned(cut, attributes, thresholds, found, tuple(notes))

@@ -1,14 +1,32 @@
-"""Count the rows of each end at each distinct value of a column."""
+"""Count the rows of each end at each distinct value of a column.
 
+`tally_long` does that for millions of rows without sorting them. Binning looks only at the values
+near some quantiles, and next to the edges that it then picks. So the values are put into buckets,
+and only the buckets at those places are sorted. The edges and their counts are exactly those of the
+full tally, which would also take three times the memory.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Integers
+from rankwise.core.arrays import Floats, Integers
 from rankwise.core.kernels import kernel
+from rankwise.rules.edges import place_edges, ranks_consulted
+from rankwise.rules.matching import widened
 
 _SMALL = 64  # Whole numbers from 0 up to this are counted in one pass, with no sort.
+
+Counts = Integers
+
+MANY_VALUES = 2_000  # More than there can be bins.
+_DEPTH = 13  # Of the search tree, whose leaves are the buckets.
+_LANES = 16  # Values that go down the tree side by side, so that none waits for memory.
+_NEAR = np.arange(-2, 3)[:, None]
 
 
 def tally(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], Integers]:
@@ -51,4 +69,129 @@ def _tally_small(values: NDArray[np.uint64], n_top: int, table: Integers) -> int
             table[0, n], table[1, n], table[2, n] = under_top, under_bottom, value
             under_top, under_bottom, n = under_top + top, under_bottom + bottom, n + 1
     table[0, n], table[1, n] = under_top, under_bottom
+    return n
+
+
+@dataclass(frozen=True)
+class LongTally:
+    """What `tally` gives. With many distinct values, `levels` has only those next to an edge."""
+
+    codes: NDArray[Any]  # For each row, the index of the highest level that is not above its value.
+    levels: NDArray[Any]
+    below: Counts
+    n_values: int  # The number of distinct values, or a lower bound on it.
+    edges: dict[int | None, NDArray[Any]]  # By `n_bins`. Empty if `levels` has every value.
+
+
+def tally_long(values: NDArray[Any], n_top: int, layouts: Sequence[int | None]) -> LongTally:
+    """`layouts` lists each `n_bins` to place edges for. With none, every value is a level."""
+    splitters = np.unique(_as_floats(values[:: len(values) // 2**_DEPTH + 1]))[1:]
+    if not layouts or len(splitters) < MANY_VALUES:
+        return _by_hashing(values, n_top)
+
+    buckets = _Buckets(values, n_top, splitters)
+    ranks = np.concatenate([ranks_consulted(len(values), n_bins) for n_bins in layouts])
+    _, levels, below = buckets.tally(np.searchsorted(buckets.counts.sum(axis=0).cumsum(), ranks))
+    edges = {n_bins: place_edges(levels, below.sum(axis=0), n_bins) for n_bins in layouts}
+    every_edge = np.concatenate(list(edges.values()))
+    rows, levels, below = buckets.tally(buckets.of(every_edge))
+    marks = np.searchsorted(levels, every_edge)
+    kept = np.unique(np.concatenate([[0, len(levels) - 1], marks - 1, marks]))
+    codes = buckets.codes(levels[kept], rows)
+    return LongTally(codes, levels[kept], below[:, [*kept, -1]], len(splitters), edges)
+
+
+class _Buckets:
+    """Bucket k holds the values from splitter k - 1 up to splitter k. None is empty."""
+
+    def __init__(self, values: NDArray[Any], n_top: int, splitters: Floats) -> None:
+        self.values, self.n_top, self.splitters = values, n_top, splitters
+        padded = np.full(2**_DEPTH, np.nan)
+        padded[: len(splitters)] = splitters
+        self.numbers = np.empty(len(values), np.uint16)
+        self.counts = np.zeros((2, len(splitters) + 1), np.int64)
+        floats = _as_floats(values).view()
+        floats.flags.writeable = False  # One array type, so that the kernel compiles once.
+        _assign_buckets(floats, n_top, padded, self.numbers, self.counts)
+
+    def of(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        return np.searchsorted(
+            self.splitters, _as_floats(values.astype(self.values.dtype)), "right"
+        )
+
+    def tally(self, around: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[Any], Counts]:
+        """Tally the first and last buckets, and those near `around`: rows, levels and counts."""
+        is_chosen = np.zeros(self.counts.shape[1], bool)
+        is_chosen[(around + _NEAR).clip(0, len(is_chosen) - 1)] = is_chosen[[0, -1]] = True
+        rows = np.empty(self.counts[:, is_chosen].sum() + 1, np.intp)
+        rows = rows[: _rows_in_buckets(self.numbers, is_chosen, rows)]
+        levels, below = tally(self.values[rows], int(np.searchsorted(rows, self.n_top)))
+        skipped = (self.counts * ~is_chosen).cumsum(axis=1)
+        return (
+            rows,
+            _widened_levels(levels),
+            below + skipped.take(np.append(self.of(levels), -1), axis=1),
+        )
+
+    def codes(self, levels: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
+        """Each row's level. `rows` lists all that share a bucket with one of the `levels`."""
+        by_bucket = np.searchsorted(self.of(levels), np.arange(self.counts.shape[1])) - 1
+        codes = by_bucket.astype(np.min_scalar_type(len(levels)))[self.numbers]
+        narrow = levels.astype(self.values.dtype)
+        codes[rows] = np.searchsorted(narrow, self.values[rows], "right") - 1
+        return codes
+
+
+def _as_floats(values: NDArray[Any]) -> Floats:
+    """Close values may become equal, but their order is never reversed."""
+    numbers = values.view(np.int64) if values.dtype.kind == "M" else values
+    return np.ascontiguousarray(numbers, np.float64)
+
+
+def _widened_levels(levels: NDArray[Any]) -> NDArray[Any]:
+    return widened(pl.Series(levels)).to_numpy() if levels.dtype == np.float32 else levels
+
+
+def _by_hashing(values: NDArray[Any], n_top: int) -> LongTally:
+    numbers = values.view(np.int64) if values.dtype.kind == "M" else values
+    if numbers.dtype.kind in "iu" and numbers.itemsize <= 2:  # Small enough to index a table.
+        every = np.arange(np.iinfo(numbers.dtype).min, np.iinfo(numbers.dtype).max + 1)
+        distinct, codes = every.astype(numbers.dtype), numbers.astype(np.intp) - every[0]
+    else:
+        column = pl.Series(numbers)
+        distinct = column.unique().sort().to_numpy()
+        places = np.arange(len(distinct))
+        codes = column.replace_strict(distinct, places, return_dtype=pl.Int64).to_numpy()
+        codes = codes.astype(np.intp, copy=False)  # An empty column keeps its type.
+    counts = np.array([np.bincount(c, minlength=len(distinct)) for c in np.split(codes, [n_top])])
+    is_seen = counts.any(axis=0)
+    codes = (is_seen.cumsum() - 1).astype(np.min_scalar_type(is_seen.sum()))[codes]
+    levels = _widened_levels(distinct[is_seen].view(values.dtype))
+    below = np.pad(counts[:, is_seen].cumsum(axis=1), [(0, 0), (1, 0)])
+    return LongTally(codes, levels, below, len(levels), {})
+
+
+@kernel
+def _assign_buckets(values: Any, n_top: int, splitters: Any, numbers: Any, counts: Any) -> None:
+    """A binary search with no branch. A value's bucket is the number of splitters up to it."""
+    at = np.empty(_LANES, np.uint64)
+    for start in range(0, len(values), _LANES):
+        some = values[start : start + _LANES]
+        at[:] = 0
+        for level in range(_DEPTH - 1, -1, -1):
+            step = np.uint64(1 << level)
+            for k in range(len(some)):
+                at[k] += step * np.uint64(splitters[at[k] + step - np.uint64(1)] <= some[k])
+        for k in range(len(some)):
+            numbers[start + k] = at[k]
+            counts[int(start + k >= n_top), at[k]] += 1
+
+
+@kernel
+def _rows_in_buckets(numbers: Any, is_chosen: Any, rows: Any) -> int:
+    """List the rows of the chosen buckets, and count them. `rows` needs one extra entry."""
+    n = 0
+    for row in range(len(numbers)):
+        rows[n] = row
+        n += is_chosen[numbers[row]]
     return n

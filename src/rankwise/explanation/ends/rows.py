@@ -14,6 +14,7 @@ from rankwise.core.notes import Note
 from rankwise.explanation.ends.outcome import Outcome, judge
 from rankwise.explanation.ends.sizes import Counts, RowCounts
 from rankwise.explanation.inputs.table import RankedTable
+from rankwise.rules.rule import END_NAMES
 
 
 @dataclass(frozen=True)
@@ -109,3 +110,17 @@ def has_id(ids: pl.Series, wanted: Any) -> pl.Series:
     if ids.dtype == pl.Binary:
         return ids == pl.Series([wanted if isinstance(wanted, bytes) else text.encode()])
     return ids.cast(pl.String).is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])
+
+
+def list_ends(cut: Cut) -> pl.DataFrame:
+    table, ends, rows = cut.table, cut.ends, cut.ends.rows
+    listing = {
+        "id": cut.ids(rows),
+        "score": table.ranking.values.gather(rows),
+        "end": pl.Series(END_NAMES).gather(np.repeat([0, 1], ends.sizes)),
+    }
+    if table.groups is not None:
+        listing["group"] = table.groups.gather(rows)
+    descending = {"end": True, "group": False, "score": table.ranking.kind == "score", "id": False}
+    keys = [key for key in descending if key in listing]
+    return pl.DataFrame(listing).sort(keys, descending=[descending[key] for key in keys])

@@ -1,5 +1,6 @@
 """Which column plays which role: as the caller says it, and then as the table spells it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,13 @@ from rankwise.core.errors import InputError
 from rankwise.core.options import as_names
 from rankwise.explanation.inputs.ranking import Kind
 from rankwise.explanation.inputs.settings import Bins
+from rankwise.reading.cells.text import is_text
 from rankwise.reading.layout.names import find_column
+
+_ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
+_ORDER_WORDS = {"rank", "position", "place", "year", "age", "score"}
+_FEWEST_ROWS_IN_A_RUN = 20
+_RUN_SEEN = 0.99  # A large sample of consecutive numbers spans at least this share of them.
 
 
 @dataclass(frozen=True)
@@ -125,3 +132,41 @@ def check_group(column: pl.Series) -> None:
         raise InputError(
             f"`group` needs one plain value a row, which {column.name!r} does not hold."
         )
+
+
+def identifies_rows(column: pl.Series, n_rows: int) -> bool:
+    """Text that hardly repeats; or distinct whole numbers that count rows or are named as an id.
+
+    The column holds all of the table's `n_rows`, or a large sample of them.
+    """
+    if not (is_text(column.dtype) or column.dtype.is_integer()) or column.count() < 3:
+        return False
+    known = column.drop_nulls()
+    if is_text(column.dtype):
+        return known.n_unique() >= 0.95 * len(known)
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#", column.name)]
+    if words and "of" not in words and (words[-1] in _ID_WORDS or words[0] in ("id", "serial")):
+        return known.n_unique() == len(known)
+    span = int(known.max()) - int(known.min()) + 1  # type: ignore[arg-type]
+    if len(column) == n_rows:
+        is_run = span == len(known) >= _FEWEST_ROWS_IN_A_RUN
+    else:
+        is_run = _RUN_SEEN * n_rows <= span <= n_rows
+    return is_run and _ORDER_WORDS.isdisjoint(words) and known.n_unique() == len(known)
+
+
+def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
+    """The columns that a model may learn from: those that will be the attributes."""
+    usable = [name for name in roles.attributes if is_usable(frame[name].dtype)]
+    return [
+        name
+        for name in usable
+        if name in roles.wanted or not identifies_rows(frame[name], frame.height)
+    ]
+
+
+def is_usable(dtype: pl.DataType) -> bool:
+    """Whether conditions can be made on a column of this type."""
+    return dtype.is_numeric() or isinstance(
+        dtype, pl.String | pl.Enum | pl.Boolean | pl.Date | pl.Datetime
+    )

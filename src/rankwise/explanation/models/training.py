@@ -20,7 +20,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import listed
-from rankwise.explanation.inputs.identifiers import feature_names
+from rankwise.explanation.inputs.roles import feature_names
 from rankwise.explanation.inputs.table import ModelRequest, RankedTable
 from rankwise.explanation.inputs.target import Target
 from rankwise.explanation.models.estimators import Recipe, choose_recipe, label_of

@@ -13,7 +13,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import counted
-from rankwise.explanation.binning.columns import bin_columns
+from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.ends.cut import cut_ends
 from rankwise.explanation.inputs.settings import Size
 from rankwise.explanation.inputs.table import LargeTable, RankedTable

@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankwise.core.errors import InputError
-from rankwise.explanation.binning.candidates import Candidate
-from rankwise.explanation.binning.columns import bin_columns
+from rankwise.explanation.binning.candidates import Candidate, bin_columns
 from rankwise.explanation.ends.rows import Cut
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.search.condition_rows import ConditionCounts, searchable

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.reading.batches.notes import renumbered, renumbering_errors
+from rankwise.reading.batches.joining import renumbered, renumbering_errors
 from rankwise.reading.formats.content import is_gzip, reading
 from rankwise.reading.formats.detection import delimited_head, read_bytes
 from rankwise.reading.hints import Hints

@@ -13,8 +13,8 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.batches.csv_blocks import read_in_blocks
 from rankwise.reading.batches.folding import Part, RowFilter
+from rankwise.reading.batches.joining import with_column_names, with_file_name
 from rankwise.reading.batches.lazy_frames import lazy_batches
-from rankwise.reading.batches.notes import with_column_names, with_file_name
 from rankwise.reading.batches.paths import holds_parquet, total_size
 from rankwise.reading.batches.source import Source, engine_errors
 from rankwise.reading.cells.columns import type_columns

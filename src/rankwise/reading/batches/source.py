@@ -15,8 +15,7 @@ from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
 from rankwise.reading.batches import folding
 from rankwise.reading.batches.folding import NUMBER, Fold, Part, numbered, unchanged
-from rankwise.reading.batches.joining import join
-from rankwise.reading.batches.notes import distinct_notes
+from rankwise.reading.batches.joining import distinct_notes, join
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.table import Table
 

@@ -7,7 +7,7 @@ import polars as pl
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, numbers
-from rankwise.reading.cells.plain_numbers import plain_numbers, with_plain_integers
+from rankwise.reading.cells.numbers import plain_numbers, with_plain_integers
 from rankwise.reading.cells.ranks import published_ranks
 from rankwise.reading.cells.text import MANY, first, unread, without_markers
 from rankwise.reading.hints import Hints

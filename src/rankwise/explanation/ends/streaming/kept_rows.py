@@ -13,7 +13,7 @@ from rankwise.explanation.ends.sizes import MIDDLE, OUTSIDE
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import GROUP, SCORE, SIDE, Keys
 from rankwise.reading.batches.folding import NUMBER, Fold, RowFilter, unchanged
-from rankwise.reading.batches.notes import renumbered
+from rankwise.reading.batches.joining import renumbered
 from rankwise.reading.batches.source import ChangedError, Source
 from rankwise.reading.cells.text import is_text
 from rankwise.reading.formats.frames import read_frame

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from rankwise.core.notes import Note
 from rankwise.explanation.inputs.ranking import Kind, ranking_numbers
 from rankwise.explanation.inputs.roles import check_group
 from rankwise.reading.batches.folding import NUMBER
-from rankwise.reading.batches.notes import renumbering_errors
+from rankwise.reading.batches.joining import renumbering_errors
 from rankwise.reading.batches.source import Source
 from rankwise.reading.cells.text import is_text
 from rankwise.reading.formats.frames import read_frame
@@ -30,7 +31,7 @@ class Keys:
     score: str | None
     group: str | None
     groups: Groups | None = None  # Known after the census.
-    notes: tuple[str, ...] = ()  # On the type of the groups.
+    notes: tuple[Note, ...] = ()  # On the type of the groups.
 
     def columns(self, source: Source, *more: str) -> list[str]:
         """Those to read. A batch needs at least one, to have a height."""

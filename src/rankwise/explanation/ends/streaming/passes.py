@@ -14,7 +14,7 @@ from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.reading.batches.folding import NUMBER
-from rankwise.reading.batches.notes import distinct_notes
+from rankwise.reading.batches.joining import distinct_notes
 from rankwise.reading.batches.source import Source
 
 
