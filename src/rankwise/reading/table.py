@@ -1,10 +1,11 @@
 """The result of reading: typed columns, and notes on how they were read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from rankwise.core.notes import Note
+from rankwise.reading.cells.readings import Readings, readings_of, with_readings
 
 # The codes of the notes on what was done because a row was taken for the header.
 _RENAMED = {"column-renamed"}
@@ -22,6 +23,8 @@ class Table:
             each of them is a column of positions.
         ranking: The column that holds orders of the `labels`, in such a format.
         weight: The column that says how much each row counts, in such a format.
+        readings: How the text of each column became numbers or dates. The `frame` carries them
+            too, so a model that is fitted on it reads new text in the same way.
     """
 
     frame: pl.DataFrame
@@ -29,6 +32,12 @@ class Table:
     labels: tuple[str, ...] = ()
     ranking: str | None = None
     weight: str | None = None
+    readings: Readings = field(default_factory=dict, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.readings:
+            object.__setattr__(self, "frame", with_readings(self.frame, self.readings))
+        object.__setattr__(self, "readings", readings_of(self.frame))
 
     @property
     def header_doubts(self) -> tuple[Note, ...]:

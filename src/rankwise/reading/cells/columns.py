@@ -9,6 +9,7 @@ from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, numbers
 from rankwise.reading.cells.numbers import plain_numbers, with_plain_integers
 from rankwise.reading.cells.ranks import published_ranks
+from rankwise.reading.cells.readings import ColumnReading, with_readings
 from rankwise.reading.cells.text import MANY, first, unread, without_markers
 from rankwise.reading.hints import Hints
 from rankwise.reading.messages import detailed_note
@@ -27,6 +28,8 @@ def type_columns(
     would be lost. Both must be exact names. A column that does not show its decimal mark or date
     order takes that of the others. `own_marks` holds decimal marks that are certain for their own
     column, but are no evidence for the others.
+
+    The frame that is returned carries what was decided: see `readings_of`.
     """
     keep, strict = set(hints.text), set(hints.strict)
     frame = with_plain_integers(frame)
@@ -35,7 +38,8 @@ def type_columns(
     plain = {name: values for name, values in quick.items() if values is not None}
     typed = list(plain.values())
     cells = {name: without_markers(frame[name]) for name in quick if name not in plain}
-    cells = {name: _without_unit(column, notes) for name, column in cells.items()}
+    units: dict[str, str] = {}
+    cells = {name: _without_unit(column, units, notes) for name, column in cells.items()}
     dated = [name for name in cells if _mostly(dates.look_like_dates(_sample(cells[name])))]
     numeric = [name for name in cells if name not in dated and _may_be_numbers(cells[name])]
 
@@ -44,6 +48,8 @@ def type_columns(
     dtypes = frame.dtypes + [values.dtype for name, values in plain.items() if name not in own]
     known_marks = set(filter(None, marks.values())) | ({"."} if pl.Float64 in dtypes else set())
     marks.update(own)
+    file_mark = hints.decimal or _agreed(known_marks)
+    readings = _plain_readings(frame.schema | {n: v.dtype for n, v in plain.items()}, file_mark)
     ranked: list[str] = []
     usual = None if hints.separator == ";" else "."
     for name in numeric:
@@ -53,6 +59,14 @@ def type_columns(
         if name not in strict or not unread(cells[name], values).any():
             typed.append(values)
             notes += found
+            if values.dtype != pl.String:
+                is_shown = name not in own and cells[name].str.contains("[.,]").any()
+                readings[name] = ColumnReading(
+                    "rank" if are_ranks else "number",
+                    decimal=mark if is_shown else file_mark,
+                    unit=units.get(name) or _unit_sign(cells[name], values),
+                    has_typos=unread(cells[name], values).any(),
+                )
             if are_ranks:
                 ranked.append(name)
     if ranked:
@@ -68,6 +82,11 @@ def type_columns(
         if typed[-1].dtype == pl.Datetime and dates.have_zones(cells[name]):
             notes.append(zone_note(name))
         if typed[-1].dtype != pl.String:
+            readings[name] = ColumnReading(
+                "date",
+                date_order=orders[name] or _agreed(known_orders),
+                has_typos=unread(cells[name], typed[-1]).any(),
+            )
             some = slice(None, None, len(frame) // _SAMPLE + 1)
             notes += dates.century_notes(cells[name][some], typed[-1][some])
 
@@ -77,7 +96,30 @@ def type_columns(
     notes += _marker_notes(frame, cells | plain, typed)
     frame = frame.with_columns(typed) if typed else frame
     notes += dates.serial_notes(frame, keep)
-    return frame
+    return with_readings(frame, readings)
+
+
+def _agreed(choices: set[str]) -> str | None:
+    """The decimal mark or date order of a file, if the columns that show one agree."""
+    return next(iter(choices)) if len(choices) == 1 else None
+
+
+def _plain_readings(
+    dtypes: Mapping[str, pl.DataType], mark: str | None
+) -> dict[str, ColumnReading]:
+    """The readings of columns of plain numbers. Whole numbers take the `mark` of their file."""
+    whole, pointed = ColumnReading(decimal=mark), ColumnReading(decimal=mark or ".")
+    return {
+        name: pointed if dtype.is_float() else whole
+        for name, dtype in dtypes.items()
+        if dtype.is_numeric()
+    }
+
+
+def _unit_sign(cells: pl.Series, values: pl.Series) -> str | None:
+    """The percent or currency sign of the cells that were read."""
+    signed = cells.filter(values.is_not_null() & cells.str.contains(numbers.UNIT))
+    return signed.head(1).str.extract(numbers.UNIT, 0)[0] if len(signed) else None
 
 
 def spelling_notes(column: pl.Series) -> list[Note]:
@@ -124,8 +166,11 @@ def _marker_notes(
     return [detailed_note(text, code="missing-markers", columns=names, variant=markers)]
 
 
-def _without_unit(cells: pl.Series, notes: list[Note]) -> pl.Series:
-    """Remove the unit from quantities such as `12 kg`, if there are many and all share it."""
+def _without_unit(cells: pl.Series, dropped: dict[str, str], notes: list[Note]) -> pl.Series:
+    """Remove the unit from quantities such as `12 kg`, if there are many and all share it.
+
+    The unit is added to `dropped`, under the name of the column.
+    """
     quantity = r"^([-\u2212]?\d[\d.,]*)\s([\pL°][\pL/²³]*)$"
     if not _sample(cells).str.contains(quantity).all() or cells.n_unique() <= MANY:
         return cells
@@ -135,6 +180,7 @@ def _without_unit(cells: pl.Series, notes: list[Note]) -> pl.Series:
         return cells
     text = f"Column {cells.name!r} is read without its unit, {units[0]!r}."
     notes.append(detailed_note(text, code="unit-dropped", columns=[cells.name], variant=units))
+    dropped[cells.name] = units[0]
     return cells.str.extract(quantity)
 
 
