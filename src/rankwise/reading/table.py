@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.reading.cells.readings import Readings, readings_of, with_readings
+from rankwise.reading.readings import Readings, readings_of, with_readings
 
 # The codes of the notes on what was done because a row was taken for the header.
 _RENAMED = {"column-renamed"}

@@ -9,10 +9,10 @@ from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, numbers
 from rankwise.reading.cells.numbers import plain_numbers, with_plain_integers
 from rankwise.reading.cells.ranks import published_ranks
-from rankwise.reading.cells.readings import ColumnReading, with_readings
 from rankwise.reading.cells.text import MANY, first, unread, without_markers
 from rankwise.reading.hints import Hints
 from rankwise.reading.messages import detailed_note
+from rankwise.reading.readings import ColumnReading, with_readings
 
 # The share of cells that must be read for the others to count as typos.
 _ALMOST_ALL = 0.95

@@ -1,6 +1,6 @@
 """How the cells of a column were read, kept so that later rows are read in the same way.
 
-`columns.py` decides a reading from a whole column. `applying.py` applies one, cell by cell.
+`cells/columns.py` decides a reading from a whole column. `cells/applying.py` applies one.
 """
 
 from collections.abc import Mapping
