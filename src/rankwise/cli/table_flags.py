@@ -1,7 +1,7 @@
 """The flags that say how a table file is written, and reading the file with them."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING, Any
 
 from rankwise.core.errors import InputError
@@ -21,11 +21,13 @@ def add_file_flags(parser: ArgumentParser) -> None:
     flag("--decimal", metavar="CHAR", help="the decimal mark: a point or a comma")
     flag("--date-order", metavar="dmy|mdy", help="day first, or month first")
     flag("--sheet", metavar="NAME|N", help="the sheet of a workbook, by name or number")
+    flag("--header", action=BooleanOptionalAction, help="whether a row names the columns")
+    flag("--all-rows", action="store_true", help="keep rows that look like totals or footnotes")
 
 
 def read_options(args: Namespace) -> dict[str, Any]:
     """The values of the flags above, as keyword arguments of `read_table` or `scan_table`."""
-    names = ("encoding", "separator", "decimal", "date_order", "sheet")
+    names = ("encoding", "separator", "decimal", "date_order", "sheet", "header", "all_rows")
     return {name: getattr(args, name) for name in names}
 
 

@@ -18,6 +18,8 @@ class Hints:
     decimal: str | None = None
     date_order: str | None = None
     sheet: str | int | None = None
+    header: bool | None = None
+    all_rows: bool = False
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", r"\t"):
@@ -29,6 +31,10 @@ class Hints:
             raise InputError(f'`decimal` must be "." or ",", not {self.decimal!r}.')
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(f'`date_order` must be "dmy" or "mdy", not {self.date_order!r}.')
+        if self.header is not None and not isinstance(self.header, bool):
+            raise InputError(f"`header` must be True or False, not {self.header!r}.")
+        if not isinstance(self.all_rows, bool):
+            raise InputError(f"`all_rows` must be True or False, not {self.all_rows!r}.")
 
     def refuse_sheet(self) -> None:
         """Raise an error if a sheet was named. Call this for any source that is not a workbook."""

@@ -20,6 +20,8 @@ def read_table(
     decimal: str | None = None,
     date_order: str | None = None,
     sheet: str | int | None = None,
+    header: bool | None = None,
+    all_rows: bool = False,
 ) -> Table:
     r"""Read a file or a data frame into typed columns.
 
@@ -37,6 +39,10 @@ def read_table(
         decimal: "." or ",", for a file that does not show what `1,234` means.
         date_order: "dmy" or "mdy", for a file that does not show what `01/02/2024` means.
         sheet: The name of a workbook's sheet, or its number from 1, if several hold a table.
+        header: Whether delimited text or a sheet has a row of column names. Without one, the
+            columns are called "column_1", "column_2" and so on.
+        all_rows: True keeps the rows under the header that would be skipped as totals, units,
+            repeated headers or footnotes. With `header=True`, no title is skipped either.
 
     Returns:
         A `Table`, with the polars `frame` and the `notes` on how it was read.
@@ -56,7 +62,8 @@ def read_table(
     if isinstance(source, Table):
         return source
     text, strict = ([names] if isinstance(names, str) else names for names in (text, strict))
-    return read_hinted(source, Hints(text, strict, encoding, separator, decimal, date_order, sheet))
+    hints = Hints(text, strict, encoding, separator, decimal, date_order, sheet, header, all_rows)
+    return read_hinted(source, hints)
 
 
 def read_hinted(source: object, hints: Hints) -> Table:

@@ -37,6 +37,8 @@ def scan_table(
     decimal: str | None = None,
     date_order: str | None = None,
     sheet: str | int | None = None,
+    header: bool | None = None,
+    all_rows: bool = False,
 ) -> Scan:
     r"""Attach reading options to files, for `explain`, without reading the files yet.
 
@@ -44,7 +46,7 @@ def scan_table(
 
     Args:
         files: A path, a glob, or a list of either.
-        encoding, separator, decimal, date_order, sheet: As for `read_table`.
+        encoding, separator, decimal, date_order, sheet, header, all_rows: As for `read_table`.
 
     Examples:
         >>> import pathlib, rankwise
@@ -57,7 +59,8 @@ def scan_table(
     named = (files,) if isinstance(files, str | os.PathLike) else tuple(files)
     if not named or not all(isinstance(name, str | os.PathLike) for name in named):
         raise InputError(f"`files` takes a path, a glob or a list of them, not {files!r}.")
-    return Scan(named, Hints((), (), encoding, separator, decimal, date_order, sheet))
+    hints = Hints((), (), encoding, separator, decimal, date_order, sheet, header, all_rows)
+    return Scan(named, hints)
 
 
 def open_table(

@@ -23,6 +23,16 @@ def stripped(column: pl.Series) -> pl.Series:
     return column.str.strip_chars().replace("", None)
 
 
+def normalized(cells: pl.Series) -> pl.Series:
+    """Write text in Unicode's composed form (NFC), so that `é` is the same however it was stored.
+
+    Apply this to any text that is compared with categories. Other types are returned unchanged.
+    """
+    if cells.dtype != pl.String or cells.str.len_bytes().sum() == cells.str.len_chars().sum():
+        return cells
+    return cells.str.normalize("NFC")
+
+
 def without_markers(cells: pl.Series) -> pl.Series:
     """Replace markers for a missing value, such as `NA`, `?` and `-`, with null."""
     return cells.set(cells.str.contains(_MISSING).fill_null(False), None)

@@ -84,6 +84,8 @@ def read_rankings(
     decimal: str | None = None,
     date_order: str | None = None,
     sheet: str | int | None = None,
+    header: bool | None = None,
+    all_rows: bool = False,
 ) -> Rankings:
     """Read the features and the rankings of a file or a data frame.
 
@@ -106,7 +108,7 @@ def read_rankings(
         exclude: Columns that are not features. By default, every unused column is one.
         categorical: Features whose numbers are codes.
         features: False reads the rankings alone, as for a consensus.
-        encoding, separator, decimal, date_order, sheet: As for `read_table`.
+        encoding, separator, decimal, date_order, sheet, header, all_rows: As for `read_table`.
 
     Raises:
         InputError: If the rankings cannot be read, or can be read in two ways.
@@ -143,6 +145,8 @@ def read_rankings(
         decimal=decimal,
         date_order=date_order,
         sheet=sheet,
+        header=header,
+        all_rows=all_rows,
     )
     return rankings_in(table, options)
 
