@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rankwise.core.errors import InputError as InputError
     from rankwise.core.errors import RankwiseError as RankwiseError
     from rankwise.core.notes import Note as Note
+    from rankwise.core.notes import RankwiseWarning as RankwiseWarning
     from rankwise.evaluation.benchmark_data import delete_labels as delete_labels
     from rankwise.evaluation.benchmark_data import from_naive_bayes as from_naive_bayes
     from rankwise.evaluation.evaluate import evaluate as evaluate
@@ -62,6 +63,7 @@ _MODULES = {
     "Ranker": "rankers.base",
     "Rankings": "reading.rankings.read",
     "RankwiseError": "core.errors",
+    "RankwiseWarning": "core.notes",
     "ScorecardClassifier": "scorecard.classifier",
     "consensus": "rankings.kemeny.consensus",
     "delete_labels": "evaluation.benchmark_data",

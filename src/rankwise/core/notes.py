@@ -1,11 +1,19 @@
 """Notes tell the user what was assumed, what was skipped and what looks wrong."""
 
-from collections.abc import Iterable
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from rankwise.core.shapes import check_shape
 
 Severity = Literal["info", "warning"]
+
+_PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]  # The folder, with its closing separator.
+_collected: ContextVar["list[Note] | None"] = ContextVar("collected", default=None)
 
 
 class Note(str):
@@ -51,6 +59,46 @@ class Note(str):
         return cls(
             state["text"], state["code"], severity=state["severity"], columns=state["columns"]
         )
+
+
+class RankwiseWarning(UserWarning):
+    """The Python warning of a call whose result has no place for notes, such as `predict`.
+
+    Attributes:
+        note: The `Note`, whose `code` says what kind of warning it is.
+
+    Examples:
+        >>> import rankwise
+        >>> note = rankwise.Note("1 row is far away.", "rows-outside-training", severity="warning")
+        >>> rankwise.RankwiseWarning(note).note.code
+        'rows-outside-training'
+    """
+
+    def __init__(self, note: Note) -> None:
+        super().__init__(note)
+        self.note = note
+
+
+def warn(note: Note) -> None:
+    """Issue `note` as a Python warning at the user's line, unless notes are being collected."""
+    if (notes := _collected.get()) is not None:
+        notes.append(note)
+        return
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(RankwiseWarning(note), stacklevel=level)
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[Note]]:
+    """Gather the notes that `warn` gets in this thread, instead of issuing them."""
+    notes: list[Note] = []
+    token = _collected.set(notes)
+    try:
+        yield notes
+    finally:
+        _collected.reset(token)
 
 
 def _is_severity(value: Any) -> bool:
