@@ -1,6 +1,7 @@
 """Compile kernels (numba functions on plain arrays), and run them on threads."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 
 from rankwise.core.errors import InputError
+from rankwise.core.interrupts import stop_events, stop_on
+from rankwise.core.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Map = Callable[..., Iterable[Any]]
@@ -17,11 +20,9 @@ Map = Callable[..., Iterable[Any]]
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, for this CPU, to run without the GIL."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled._cache = KernelCache(compiled)
+    return cast(Function, compiled)
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -40,15 +41,20 @@ def count_threads(n_jobs: int | None) -> int:
 
 @contextmanager
 def thread_map(n_threads: int) -> Iterator[Map]:
-    """Yield a `map` that runs on a pool of threads. An interrupt cancels the calls still waiting.
+    """Yield a `map` that runs on a pool of threads.
+
+    An interrupt or an error cancels the calls still waiting, and stops the running ones at their
+    next `check_interrupt()`.
 
     numba's own `prange` is avoided: its threading layers abort after a fork or under threads.
     """
     if n_threads == 1:
         yield map
         return
-    pool = ThreadPoolExecutor(n_threads)
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(n_threads, initializer=stop_on, initargs=(*stop_events(), stop))
     try:
         yield pool.map
     finally:
+        stop.set()
         pool.shutdown(cancel_futures=True)

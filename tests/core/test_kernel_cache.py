@@ -1,0 +1,106 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+# Each kernel of `top` reaches another file in its own way.
+FILES = {
+    "__init__": "",
+    "deep": "@kernel\ndef deep(): return 1",
+    "middle": "from small.deep import deep\n@kernel\ndef middle(): return deep()",
+    "dotted": "@kernel\ndef dotted(): return 1",
+    "constants": "import numpy as np\nNUMBER = 1\nTABLE = np.full(2000, 1)",
+    "native": (
+        "from numba import extending, types\n@extending.intrinsic\n"
+        "def native(_): return types.int64(), lambda c, *_: c.get_constant(types.int64, 1)"
+    ),
+    "record": (
+        "from collections import namedtuple\nPair = namedtuple('Pair', 'a b')\nPAIR = Pair(1, 2)"
+    ),
+    "top": """
+from small import dotted
+from small.constants import NUMBER, TABLE
+from small.middle import middle
+from small.native import native
+@kernel
+def nested(_): return middle()
+@kernel
+def attribute(_): return dotted.dotted()
+@kernel
+def number(_): return NUMBER
+@kernel
+def table(_): return TABLE[1000]
+@kernel
+def intrinsic(_): return native()
+@kernel
+def field(pair): return pair.a
+@kernel
+def alone(_): return 1
+""",
+}
+KERNELS = ["nested", "attribute", "number", "table", "intrinsic", "field", "alone"]
+REPORT = f"""
+import json
+from small import record, top
+kernels = {{name: getattr(top, name) for name in {KERNELS}}}
+values = {{name: kernels[name](record.PAIR if name == 'field' else 0) for name in kernels}}
+print(json.dumps([values, [name for name in kernels if kernels[name].stats.cache_misses]]))
+"""
+ONES = dict.fromkeys(KERNELS, 1)
+
+
+@pytest.fixture
+def package(tmp_path):
+    (tmp_path / "small").mkdir()
+    for name, text in FILES.items():
+        source = f"from rankwise.core.kernels import kernel\n{text}\n"
+        (tmp_path / "small" / f"{name}.py").write_text(source)
+    return tmp_path / "small"
+
+
+def run(package, **variables):
+    """The value of each kernel in a new process, and the kernels that it had to compile."""
+    env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-B", "-c", REPORT]
+    done = subprocess.run(
+        command, cwd=package.parent, env=env | variables, capture_output=True, timeout=120
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    return tuple(json.loads(done.stdout))
+
+
+def test_a_kernel_is_compiled_again_exactly_when_something_that_it_uses_changes(package):
+    assert run(package) == (ONES, KERNELS)
+    edits = dict.fromkeys(["deep", "dotted", "native"], ("1", "2"))
+    for name, edit in (edits | {"constants": (" 1", " 2"), "record": ("a b", "b a")}).items():
+        path = package / f"{name}.py"
+        before = path.stat()
+        path.write_text(path.read_text().replace(*edit))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    os.utime(package / "top.py", (0, 0))
+    assert run(package) == (dict.fromkeys(KERNELS, 2) | {"alone": 1}, KERNELS[:-1])
+
+
+def test_a_damaged_cache_is_replaced_without_a_message(package):
+    def file(name, suffix):
+        return next(package.glob(f"__pycache__/top.{name}-*.{suffix}"))
+
+    run(package)
+    file("nested", "nbi").write_bytes(b"")
+    file("attribute", "nbi").write_bytes(file("attribute", "nbi").read_bytes()[:40])
+    file("number", "nbc").write_bytes(b"")
+    content = bytearray(file("table", "nbc").read_bytes())
+    content[len(content) // 2] ^= 1
+    file("table", "nbc").write_bytes(content)
+    file("intrinsic", "nbc").write_bytes(file("alone", "nbc").read_bytes())
+    file("field", "nbc").unlink()
+    assert run(package) == (ONES, KERNELS[:-1])
+    assert run(package) == (ONES, [])
+
+
+def test_kernels_run_when_no_cache_folder_can_be_written(package):
+    blocked = package / "__pycache__"
+    blocked.touch()  # A file in the folder's place stops root too.
+    assert run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == (ONES, KERNELS)
