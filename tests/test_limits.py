@@ -202,7 +202,7 @@ signal.setitimer(signal.ITIMER_VIRTUAL, 1)
 print(outcome("rw.Mallows.fit(rankings)"))
 """
     printed = run_capped(code, tmp_path).stdout
-    assert "in improve_center\n" in printed
+    assert "in fit_locally\n" in printed
     assert "KeyboardInterrupt" in printed
 
 

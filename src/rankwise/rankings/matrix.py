@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_array
 from rankwise.core.wording import counted, listed
@@ -159,6 +160,8 @@ def count_preferences(Y: Floats, weights: Floats) -> Floats:
     counts = np.zeros((n_problems, m, m))
     for p in range(n_problems):
         for r in range(n_rows):
+            if m > 32 or r % 1024 == 1023:
+                check_interrupt()
             weight = weights[p, r]
             for i in range(m):
                 position = Y[p, r, i]

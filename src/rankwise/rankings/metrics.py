@@ -6,6 +6,7 @@ import numpy as np
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.wording import listed
 from rankwise.rankings.matrix import as_float_array, as_rank_matrix, label_names
@@ -84,6 +85,8 @@ def _count_pairs(true: Floats, predicted: Floats) -> tuple[Floats, Floats]:
     for r in range(n):
         ordered = agreed = 0
         for i in range(m):
+            if i % 256 == 63:
+                check_interrupt()
             for j in range(i):
                 a = (true[r, i] < true[r, j]) - (true[r, i] > true[r, j])
                 b = (predicted[r, i] < predicted[r, j]) - (predicted[r, i] > predicted[r, j])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Int32s, Integers
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.engines.splits import TrainingSplits
@@ -117,6 +118,8 @@ def _add_trees(
     odds: Floats,
 ) -> None:
     for tree in range(len(pairs)):
+        if tree % 64 == 0:
+            check_interrupt()
         i, j = pairs[tree, 0], pairs[tree, 1]
         for row in range(len(bins)):
             odds[row, i, j] += leaves[tree, _leaf(bins, row, features, cuts, tree)]
@@ -140,6 +143,7 @@ def _boost(
     sums = np.empty((_LEAVES // 2, min(d, _MAX_FEATURES), _BINS, 2), np.float32)
     best_loss, best_rounds = math.inf, 0
     for tree in range(len(leaves)):
+        check_interrupt()
         n_rows, loss = 0, 0.0
         for row in range(n_train, n):
             loss += weights[row] * math.log1p(math.exp(-signs[row] * scores[row]))

@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.rankers.engines.calibration import log_loss
 from rankwise.rankers.engines.preferences import Preferences
@@ -88,6 +89,8 @@ def _epoch(
     utilities, moves = np.empty(m), np.empty(m)
     updates = 0
     for visit in range(len(rows)):
+        if visit % 1024 == 1023:
+            check_interrupt()
         row = rows[visit]
         for label in range(0, m, 2):  # The processor can run two independent sums at once.
             other = min(label + 1, m - 1)

@@ -7,6 +7,7 @@ from sklearn.metrics import pairwise_distances
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 
 _TILE = 512  # Training rows that stay in the cache while the queries pass over them.
@@ -72,6 +73,7 @@ def _by_sorting(train: Floats, queries: Floats, k: int) -> Nearest:
 @kernel
 def _all_squares(columns: Floats, queries: Floats, squares: Floats) -> None:
     for q in range(len(queries)):
+        check_interrupt()
         for j in range(len(columns)):
             value = queries[q, j]
             for i in range(columns.shape[1]):
@@ -99,6 +101,7 @@ def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) 
             query[q, j] = -2 * queries[q, j]
             own_lengths[q] += (1 - slack) * queries[q, j] * queries[q, j]
     for first in range(0, n, _TILE):
+        check_interrupt()
         size = min(_TILE, n - first)
         for i in range(size):
             length = 0.0

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_pairs
 from rankwise.rankers.engines.nearest import Nearest
@@ -99,6 +100,8 @@ class Neighborhoods:
 def _count_votes(tiers: Tiers, rows: Integers, weights: Floats, votes: Floats) -> None:
     m = tiers.shape[1]
     for q in range(len(rows)):
+        if m > 32:
+            check_interrupt()
         for k in range(rows.shape[1]):
             row, weight = rows[q, k], weights[q, k]
             for i in range(m):

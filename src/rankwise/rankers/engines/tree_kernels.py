@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Int32s, Integers, Mask
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.core.limits import check_array, check_pairs
 from rankwise.core.shapes import count, finite
@@ -223,6 +224,7 @@ def _count_votes(
     shares, neighbors = np.zeros(len(tiers)), np.empty(len(tiers) + 1, np.int32)
     m = tiers.shape[1]
     for q in range(len(spans)):
+        check_interrupt()
         n_neighbors, total = 0, 0.0
         for t in range(len(rows)):
             leaf = rows[t, spans[q, t, 0] : spans[q, t, 1]]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Int32s, Mask
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 
 Singles = NDArray[np.float32]
@@ -96,6 +97,8 @@ def _grow(
 
         best, n_tried, n_useful = -1.0, 0, n_features
         while n_useful and n_tried < (1 if agree else n_tries):
+            if n > 256 or node % 256 == 0:
+                check_interrupt()
             # Features take turns in a random order, and a constant one drops out.
             turn = n_tried % n_useful
             k = turn + int(_random(state) * (n_useful - turn))

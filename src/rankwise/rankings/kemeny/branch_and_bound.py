@@ -7,6 +7,7 @@ of the positive margins that it reverses. Of `margin` and `order`, only the firs
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 
 Scratch = tuple[Floats, Floats, Floats, Integers, Integers, Floats, Integers, Floats]
@@ -43,6 +44,8 @@ def improve(margin: Floats, order: Integers, k: int) -> float:
     while moved:
         moved = False
         for start in range(k):
+            if start % 256 == 255:
+                check_interrupt()
             label, best, target = order[start], 0.0, start
             for step in (-1, 1):
                 gain, place = 0.0, start + step
@@ -133,6 +136,8 @@ def branch_and_bound(margin: Floats, order: Integers, k: int, limit: int, scratc
         limit -= 1
         if limit < 0:
             return False
+        if limit % 1024 == 0:
+            check_interrupt()
 
         sums[depth + 1, lead + depth] = 0.0
         for i in range(k):

@@ -10,6 +10,7 @@ lexicographically first optimal order, and the groups are merged by the same rul
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.rankings.kemeny.branch_and_bound import TOLERANCE, branch_and_bound, make_scratch
 
@@ -140,6 +141,8 @@ def _find_groups(margin: Floats, reach: Mask, groups: Integers) -> None:
         for j in range(m):
             reach[i, j] = i == j or margin[i, j] > 0
     for via in range(m):
+        if m > 64:
+            check_interrupt()
         for i in range(m):
             if i != via and reach[i, via]:
                 for j in range(m):

@@ -21,6 +21,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers, Workspace, log_marginals, tier_sizes
 from rankwise.rankings.mallows.spread import best_theta, log_normalizer
@@ -177,6 +178,8 @@ def _sum_on_grid(
     sums = np.zeros((n_centers, _N_THETAS), np.float32)
     seen = np.empty(n_centers, np.uint32)
     for v in range(len(patterns)):
+        if v % 256 == 255:
+            check_interrupt()
         code, low, high = 0, 0, len(codes) - 1
         for p in range(patterns.shape[1]):
             code += (patterns[v, p] + 1) << (_BITS * p)

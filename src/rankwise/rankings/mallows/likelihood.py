@@ -6,6 +6,7 @@ import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.rankings.mallows import exhaustive
 from rankwise.rankings.mallows.local_search import improve_center
@@ -18,7 +19,6 @@ from rankwise.rankings.mallows.marginal import (
 )
 
 MAX_LABELS = 24  # The recursion has about 80 states at 16 labels, 500 at 24 and 10,000 at 32.
-_SEARCHES_PER_CALL = 4  # Python can handle Ctrl-C only between calls of the kernel.
 
 
 def exceeded_limit(tiers: Tiers) -> str | None:
@@ -83,19 +83,14 @@ class MallowsFitter:
         slots = np.full(len(self.tiers), -1)
         scratch = slots, np.empty((size, m), np.int16), np.empty(size), np.empty((3, m), np.int64)
         search = self._grid, (reach if self._grid is None else None)
-        step = _SEARCHES_PER_CALL if self._grid is None else n_sets
-        for start in range(0, n_sets, step):
-            some = slice(start, start + step)
-            sets = self.tiers, self._first_equal, members[some], weights[some]
-            given = *sets, keep_unranked, want_theta, *search, space, *scratch
-            _fit_each(*given, centers[some], thetas[some])
+        sets = self.tiers, self._first_equal, members, weights
+        _fit_each(*sets, keep_unranked, want_theta, *search, space, *scratch, centers, thetas)
         return centers, thetas
 
     def fit_locally(self, start: Integers, weights: Floats) -> tuple[Integers, float]:
         """Fit one model to all the rankings by local search, moving labels any distance.
 
-        That can take minutes, so the outer loop runs uncompiled, where Ctrl-C can stop it. Each
-        ranking must order a pair and have a positive weight.
+        Each ranking must order a pair and have a positive weight.
         """
         m, labels, distinct = len(start), start.argsort(), np.unique(self._first_equal)
         patterns = np.ascontiguousarray(self.tiers[distinct][:, labels])
@@ -103,7 +98,7 @@ class MallowsFitter:
             return start, -math.inf
         totals, order = np.bincount(self._first_equal, weights)[distinct], np.empty(m, np.int64)
         space = Workspace.of(m, None if m <= MAX_LABELS else 1)
-        theta = improve_center.py_func(patterns, totals, m, m, True, space, order)  # type: ignore[attr-defined]
+        theta = improve_center(patterns, totals, m, m, True, space, order)
         return labels[order].argsort() + 1, theta
 
 
@@ -132,6 +127,7 @@ def _fit_each(
     m = tiers.shape[1]
     labels, places, order = ints[0], ints[1], ints[2]
     for s in range(len(members)):
+        check_interrupt()
         n = 0
         for k in range(members.shape[1]):
             row = first_equal[members[s, k]]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.rankings.mallows.marginal import (
     UNKNOWN,
@@ -90,6 +91,8 @@ def _swap(
     terms, mass, ints = space
     total = 0.0
     for v in range(len(patterns)):
+        if v % 64 == 63:
+            check_interrupt()
         first, second = patterns[v, p], patterns[v, p + 1]
         patterns[v, p], patterns[v, p + 1] = second, first
         if first == second:

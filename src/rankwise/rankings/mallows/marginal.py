@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_labels
 
@@ -136,6 +137,8 @@ def log_marginal(pattern: Tiers, terms: Floats, mass: Floats, ints: Integers) ->
         )
         total = _add(total, one, True)
         more = _next_tie_order(n - n_last, ints)
+        if more:
+            check_interrupt()
     return total
 
 
@@ -178,6 +181,8 @@ def _order_probability(
     mass[0, n_states - 1] = one
 
     for step in range(n_steps):
+        if n_states > 4096:
+            check_interrupt()
         now, then, left = step & 1, ~step & 1, n - step
         taken = ints[_LEFT, ints[_ORDER, step]]
         n_next, n_left, width, previous = 1, left, 0, -1
@@ -268,4 +273,6 @@ def log_marginals(
     """Write the log-probability of each pattern at `theta` to `out`."""
     set_theta(theta, terms)
     for v in range(len(patterns)):
+        if v % 64 == 0:
+            check_interrupt()
         out[v] = log_marginal(patterns[v], terms, mass, ints)
