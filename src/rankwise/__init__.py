@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from rankwise.storage import load as load
     from rankwise.storage import save as save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The module of each public name. It is imported on first use, so that a program loads only the
 # libraries that it needs. The imports above repeat this table for type checkers and editors.

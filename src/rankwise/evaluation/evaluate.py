@@ -1,5 +1,6 @@
 """Repeated cross-validation with deleted labels, as in Cheng and Hüllermeier, section 6.3."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any, get_args
@@ -7,9 +8,10 @@ from typing import Any, get_args
 from sklearn.utils.parallel import Parallel, delayed
 
 from rankwise.core.arrays import Floats
-from rankwise.core.cluster import joblib_on, running_cluster
+from rankwise.core.cluster import checked, joblib_on, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
+from rankwise.core.notes import Note
 from rankwise.core.progress import show_progress
 from rankwise.evaluation.benchmark_data import check_rate
 from rankwise.evaluation.fit_fold import Sureness, fit_and_predict
@@ -78,11 +80,14 @@ def evaluate(
     tasks = list(product(named, rates, splits))
     by_setting, by_fold = {}, []
     if scheduler is None and n_jobs is None:
-        scheduler = running_cluster()
+        notes: list[Note] = []
+        scheduler = running_cluster(notes)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+    run_fold = delayed(checked(fit_and_predict))
     with show_progress(progress) as report, joblib_on(scheduler):
         done = Parallel(n_jobs or -1, return_as="generator")(
-            delayed(fit_and_predict)(named[name], X, positions, fold, rate, sureness)
-            for name, rate, fold in tasks
+            run_fold(named[name], X, positions, fold, rate, sureness) for name, rate, fold in tasks
         )
         for i, ((name, rate, fold), predictions) in enumerate(zip(tasks, done, strict=True), 1):
             by_fold.append(predictions)

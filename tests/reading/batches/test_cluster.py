@@ -2,15 +2,19 @@
 
 import copy
 import os
+import shutil
 import signal
 import socket
+import sys
 from pathlib import Path
 
+import cloudpickle
 import dask.dataframe as dd
 import numpy as np
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
+from joblib import parallel_config
 from polars.testing import assert_frame_equal
 
 import rankwise
@@ -114,10 +118,6 @@ def die_once(partition, marker):
 @pytest.fixture(scope="module", autouse=True)
 def _sent_by_value():
     """The workers cannot import this module."""
-    import sys
-
-    import cloudpickle
-
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     yield
     cloudpickle.unregister_pickle_by_value(sys.modules[__name__])
@@ -197,7 +197,63 @@ def test_workers_of_another_version_are_refused_or_passed_over(client, parts, he
     monkeypatch.setattr(reaching, "__version__", "99")
     with pytest.raises(InputError, match="lacks rankwise 99"):
         rankwise.explain(parts, score="risk", scheduler=client)
-    assert_frame_equal(rankwise.explain(parts, score="risk").rules, held.rules)
+    with pytest.raises(InputError, match="lacks rankwise 99"):
+        rankwise.explain(dd.read_parquet(parts), score="risk")
+    ex = rankwise.explain(parts, score="risk")
+    assert_frame_equal(ex.rules, held.rules)
+    assert "cluster-not-used" in [note.code for note in ex.notes]
+    with pytest.warns(UserWarning, match="client is not used"), parallel_config("sequential"):
+        evaluate_briefly()
+
+
+def evaluate_briefly(**options):
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    ranker = rankwise.LogLinearRanker()
+    return rankwise.evaluate(ranker, X, rankwise.from_scores(X), repeats=1, folds=2, **options)
+
+
+@pytest.mark.parametrize("way", ["files", "frame", "configured", "evaluate", "joblib"])
+def test_each_task_refuses_a_worker_with_other_code(client, parts, way, monkeypatch):
+    """The first check misses these workers, as it does those that join or restart later."""
+    monkeypatch.setattr(reaching, "_workers_with_other_code", lambda _: [])
+    monkeypatch.setattr(reaching, "fingerprint", lambda: "other code")
+
+    def run():
+        match way:
+            case "files":
+                rankwise.explain(parts, score="risk")
+            case "frame":
+                rankwise.explain(dd.read_parquet(parts), score="risk")
+            case "configured":
+                monkeypatch.setattr("rankwise.reading.batches.opening.open_client", lambda: None)
+                rankwise.explain(dd.read_parquet(parts), score="risk")
+            case "evaluate":
+                evaluate_briefly()
+            case "joblib":
+                with parallel_config("dask"):
+                    evaluate_briefly(n_jobs=2)
+
+    with pytest.raises(InputError, match="A worker lacks rankwise"):
+        run()
+
+
+def test_a_task_is_refused_where_rankwise_is_missing(monkeypatch):
+    sent = cloudpickle.dumps(reaching.checked(find_files))
+    for name in [name for name in sys.modules if name.partition(".")[0] == "rankwise"]:
+        monkeypatch.setitem(sys.modules, name, None)
+    task = cloudpickle.loads(sent)
+    with pytest.raises(ImportError, match="A worker lacks rankwise"):
+        task([])
+
+
+def test_the_fingerprint_follows_the_code_and_not_its_folder(tmp_path, monkeypatch):
+    own = reaching.fingerprint.__wrapped__()
+    package = Path(rankwise.__file__).parent
+    shutil.copytree(package, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(reaching, "__file__", str(tmp_path / "copy/core/cluster.py"))
+    assert reaching.fingerprint.__wrapped__() == own
+    (tmp_path / "copy/rules/rule.py").write_text("changed = True")
+    assert reaching.fingerprint.__wrapped__() != own
 
 
 @pytest.mark.parametrize("way", ["open client", "client", "address"])

@@ -14,7 +14,7 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
-from rankwise.core.cluster import Cluster
+from rankwise.core.cluster import Cluster, checked
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
@@ -130,11 +130,8 @@ def _dask_parts(frame: Any, names: list[str], columns: list[str]) -> list[Any]:
     with engine_errors():
         chosen = frame[[frame.columns[place] for place in _places(columns, names)]]
         partitions = chosen.simplify().to_delayed(optimize_graph=False)
-    return [delayed(_partition_part)(one, columns) for one in partitions]
-
-
-def _partition_part(partition: Any, columns: list[str]) -> Part:
-    return partial(_one_batch, partition, columns)
+    read = checked(_one_batch)
+    return [delayed(partial)(read, one, columns) for one in partitions]
 
 
 def _one_batch(partition: Any, columns: list[str], _: RowFilter | None) -> Iterator[Table]:

@@ -8,8 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from rankwise.core.cluster import Cluster, running_cluster
+from rankwise.core.cluster import Cluster, open_client, running_cluster
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.reading.batches.paths import find_files, holds_parquet, total_size
 from rankwise.reading.batches.source import Source
 from rankwise.reading.hints import Hints
@@ -102,7 +103,8 @@ def _open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Table | Sourc
     if not isinstance(data, Table | pl.DataFrame):
         from rankwise.reading.batches.lazy_frames import open_frame
 
-        source = open_frame(data, text, Cluster(scheduler) if scheduler else running_cluster())
+        chosen = scheduler or open_client()  # A Dask frame's rows may be on that client's workers.
+        source = open_frame(data, text, Cluster(chosen) if chosen else None)
     if scheduler is not None and not (source and source.is_graph):
         raise _not_for_workers()
     return source if source and source.columns else read_table(data, text=text)
@@ -125,8 +127,10 @@ def _open_files(
             return read_hinted(paths[0], hints)
     from rankwise.reading.batches.files import open_files
 
-    cluster = Cluster(scheduler) if scheduler else None if is_one else running_cluster()
+    notes: list[Note] = []
+    cluster = Cluster(scheduler) if scheduler else None if is_one else running_cluster(notes)
     source = open_files(paths, hints, cluster)
+    source.notes += tuple(notes)
     return source if source.columns else read_hinted(paths[0], hints)
 
 

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
+from operator import call
 from typing import Any, TypeVar
 
 import polars as pl
 
-from rankwise.core.cluster import Cluster, connect
+from rankwise.core.cluster import Cluster, checked, connect
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
@@ -119,29 +121,29 @@ class Source:
         self.heights = heights
 
     def _count_on_workers(self) -> list[int]:
-        from dask import delayed
-
         if not self.heights:
-            parts = self.parts(self.columns[:1])
-            self.heights = self._compute([delayed(folding.height)(_as_one_task(p)) for p in parts])
+            height, parts = _remote(folding.height), self.parts(self.columns[:1])
+            self.heights = self._compute([height(_as_one_task(part)) for part in parts])
         return self.heights
 
     def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[Note, ...]]:
         """Run a task for each part, and then a tree of tasks that merge their results."""
-        from dask import delayed
-
-        shared, firsts = _as_one_task(job), accumulate(self._count_on_workers()[:-1], initial=0)
+        firsts = accumulate(self._count_on_workers()[:-1], initial=0)
+        keep, merge, finish = (
+            _remote(partial(step, job))
+            for step in (folding.keep_of_part, folding.merge, folding.finish)
+        )
         tasks = [
-            delayed(folding.keep_of_part)(shared, _as_one_task(part), first)
+            keep(_as_one_task(part), first)
             for part, first in zip(self.parts(job.columns), firsts, strict=True)
         ]
         if job.finish is unchanged and job.merge is None:  # Then no worker has to hold it all.
             return folding.finish(job, self._compute(tasks))
         while len(tasks) > _FAN_IN:
             starts = range(0, len(tasks), _FAN_IN)
-            tasks = [delayed(folding.merge)(shared, tasks[k : k + _FAN_IN]) for k in starts]
+            tasks = [merge(tasks[k : k + _FAN_IN]) for k in starts]
         finished: list[tuple[T, tuple[Note, ...]]]
-        finished = self._compute([delayed(folding.finish)(shared, tasks)])
+        finished = self._compute([finish(tasks)])
         return finished[0]
 
     def _compute(self, tasks: list[Any]) -> list[Any]:
@@ -172,8 +174,15 @@ def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:
             yield batch
 
 
-def _as_one_task(value: Any) -> Any:
-    """Wrap a value so that Dask neither looks into it nor calls it."""
+def _remote(function: Callable[..., Any]) -> Any:
+    """Return a function that makes Dask tasks. They share one copy of `function`."""
     from dask import delayed
 
-    return delayed(value, traverse=False)
+    return partial(delayed(call), _as_one_task(function))
+
+
+def _as_one_task(function: Any) -> Any:
+    """Wrap a function so that Dask neither looks into it nor calls it. A task stays as it is."""
+    from dask import delayed, is_dask_collection
+
+    return function if is_dask_collection(function) else delayed(checked(function), traverse=False)
