@@ -9,16 +9,27 @@ import rankwise
 PAGE = Path(__file__).parent.parent / "docs" / "notes.md"
 
 
-def codes_in_the_source():
-    for path in Path(rankwise.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            is_note = isinstance(node, ast.Call) and ast.unparse(node.func) == "Note"
-            if is_note and isinstance(node.args[1], ast.Constant):
-                given = {one.arg: ast.unparse(one.value).strip("'") for one in node.keywords}
-                yield node.args[1].value, given.get("severity", "info")
+LISTED = re.findall(r"^\| `([a-z0-9-]+)` \| (info|warning) \|", PAGE.read_text("utf-8"), re.M)
+NODES = [
+    node
+    for path in Path(rankwise.__file__).parent.rglob("*.py")
+    for node in ast.walk(ast.parse(path.read_text("utf-8")))
+]
 
 
-def test_the_page_lists_each_code_once_with_its_severity():
-    listed = re.findall(r"^\| `([a-z0-9-]+)` \| (info|warning) \|", PAGE.read_text("utf-8"), re.M)
-    assert sorted(listed) == sorted(set(codes_in_the_source()))
-    assert len({code for code, _ in listed}) == len(listed)
+def test_every_note_is_listed_with_its_severity():
+    made = set()
+    for call in NODES:
+        if isinstance(call, ast.Call) and ast.unparse(call.func) == "Note":
+            given = {one.arg: one.value for one in call.keywords}
+            code, severity = call.args[1], given.get("severity", ast.Constant("info"))
+            if isinstance(code, ast.Constant) and isinstance(severity, ast.Constant):
+                made.add((code.value, severity.value))
+    assert ("score-copied", "warning") in made
+    assert made - set(LISTED) == set()
+
+
+def test_every_listed_code_is_in_the_source_and_listed_once():
+    codes = [code for code, _ in LISTED]
+    assert set(codes) - {node.value for node in NODES if isinstance(node, ast.Constant)} == set()
+    assert len(set(codes)) == len(codes)

@@ -64,7 +64,7 @@ def test_labels_that_differ_only_in_case_are_noted(consensus):
 
 
 def test_joined_letters_are_noted_as_a_possible_tie(consensus):
-    assert "write 'b=c'" in consensus("vote\na>b>c\na>bc\n").err
+    assert "means 'b=c'" in consensus("vote\na>b>c\na>bc\n").err
 
 
 def test_a_zero_is_never_a_silent_first_place(consensus):

@@ -17,7 +17,8 @@ from rankwise.core.sorting import natural_key
     ],
 )
 def test_numbers_in_names_are_sorted_by_value(names):
-    assert sorted(names[::-1], key=natural_key) == names
+    backwards = names[::-1]
+    assert sorted(backwards, key=natural_key) == names
 
 
 def test_the_order_is_that_of_numbers_padded_with_zeros():

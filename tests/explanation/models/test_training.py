@@ -135,7 +135,7 @@ def test_a_pipeline_that_picks_columns_gets_the_users_frame():
 
 def test_a_fitted_model_scores_the_class_asked_for():
     frame = table()
-    X = frame[["amount", "x"]]
+    X = frame[["x", "amount"]]
     two, three = (LogisticRegression().fit(X, frame[name]) for name in ("y", "kind"))
     assert_allclose(score(frame, model=two, positive="NO").scores, two.predict_proba(X)[:, 0])
     scored = score(frame, model=three, target=None, positive="b")
