@@ -16,8 +16,10 @@ def as_flags(message: str) -> str:
         if match[1] is None:
             return match[0]
         name, value = match[1].replace("_", "-"), match[2]
-        if value is None:
+        if value in (None, "True"):
             return f"--{name}"
+        if value == "False":
+            return f"--no-{name}"
         word = re.fullmatch(r"""['"]?([\w.-]{2,})['"]?""", value)
         return f"--{name} {'none' if value == 'None' else word[1] if word else value}"
 

@@ -17,7 +17,7 @@ FILE_HELP = "a table: CSV, a workbook, Parquet, JSON Lines or SVMLight; - is sta
 def add_file_flags(parser: ArgumentParser) -> None:
     flag = parser.add_argument_group("when the file is ambiguous").add_argument
     flag("--encoding", metavar="NAME", help="such as cp1252 or utf-16")
-    flag("--separator", metavar="CHAR", help="the character between fields")
+    flag("--separator", metavar="CHAR", help="the character between fields, or whitespace")
     flag("--decimal", metavar="CHAR", help="the decimal mark: a point or a comma")
     flag("--date-order", metavar="dmy|mdy", help="day first, or month first")
     flag("--sheet", metavar="NAME|N", help="the sheet of a workbook, by name or number")

@@ -1,10 +1,27 @@
 """The options that tell the reader how a file is written."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from rankwise.core.errors import InputError
+
+WHITESPACE = "whitespace"  # The `separator` that stands for any run of spaces and tabs.
+
+
+@dataclass(frozen=True)
+class Block:
+    """Where a block of rows stands in its file. By default it is the whole file.
+
+    Attributes:
+        sums: The sum of each numeric column in the earlier blocks, for checking a total.
+        counts: The number of values in each of those sums.
+    """
+
+    is_first: bool = True
+    is_last: bool = True
+    sums: Mapping[str, float] = field(default_factory=dict)
+    counts: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -20,13 +37,18 @@ class Hints:
     sheet: str | int | None = None
     header: bool | None = None
     all_rows: bool = False
+    block: Block = field(default_factory=Block, compare=False)
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", r"\t"):
             object.__setattr__(self, "separator", "\t")
         given = self.separator
-        if given is not None and not re.fullmatch(r"[\x01-\t -!#-~\x1c-\x1f]", str(given)):
-            raise InputError(f'`separator` must be one character, such as ";", not {given!r}.')
+        if given not in (None, WHITESPACE) and not re.fullmatch(
+            r"[\x01-\t -!#-~\x1c-\x1f]", str(given)
+        ):
+            raise InputError(
+                f'`separator` must be one character, such as ";", or "whitespace", not {given!r}.'
+            )
         if self.decimal not in (None, ".", ","):
             raise InputError(f'`decimal` must be "." or ",", not {self.decimal!r}.')
         if self.date_order not in (None, "dmy", "mdy"):

@@ -36,6 +36,7 @@ def read_table(
             If one of them has a typo, it stays text.
         encoding: The encoding of a text file. UTF-8, UTF-16 and Windows-1252 are detected.
         separator: The character between fields. Comma, semicolon, tab and bar are detected.
+            "whitespace" stands for any run of spaces and tabs.
         decimal: "." or ",", for a file that does not show what `1,234` means.
         date_order: "dmy" or "mdy", for a file that does not show what `01/02/2024` means.
         sheet: The name of a workbook's sheet, or its number from 1, if several hold a table.

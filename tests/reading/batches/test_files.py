@@ -112,7 +112,7 @@ def test_a_late_word_keeps_the_spelling_of_the_cells_before_it(table, cells, gro
 
 def test_a_total_under_many_blocks_is_skipped(table):
     numbers = table.select("name", "age", "spend", risk=pl.col("risk") + 100)
-    pl.concat([numbers, numbers.sum()]).write_csv("t.csv")
+    pl.concat([numbers, numbers.sum().with_columns(name=pl.lit("Total"))]).write_csv("t.csv")
     assert any(note.startswith("A total") for note in as_in_memory("t.csv"))
 
 

@@ -58,15 +58,17 @@ def test_a_header_that_looks_like_data_is_noted(read):
     assert "looks like data" in read(BODY).notes[0]
 
 
-@pytest.mark.parametrize("label", ["", "Gesamt"])
-def test_a_total_is_known_by_its_sums(read, label):
+@pytest.mark.parametrize("label", ["Summe", "Gesamt", "All", "TOTAL:", "Total sales", "合计"])
+def test_a_total_has_many_labels(read, label):
     table = read(HEADER + BODY * 4 + f"{label},240,34\n")
     assert table.frame.rows() == ROWS * 4
     assert "A total" in table.notes[0]
 
 
-def test_a_total_under_numbers_alone_is_skipped(read):
-    assert read("a,b\n" + "1,0.5\n" * 12 + "12,6\n").frame.rows() == [(1, 0.5)] * 12
+def test_sums_without_a_label_are_kept_with_a_warning(read):
+    table = read("a,b\n" + "1,0.5\n" * 12 + "12,6\n")
+    assert table.frame.height == 13
+    assert [note.code for note in table.notes] == ["possible-last-total"]
 
 
 def test_one_sum_alone_only_gets_a_note(read):

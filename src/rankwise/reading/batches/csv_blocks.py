@@ -10,18 +10,15 @@ from pathlib import Path
 
 import polars as pl
 
-from rankwise.core.notes import Note
 from rankwise.reading.batches.joining import renumbered, renumbering_errors
 from rankwise.reading.formats.content import is_gzip, reading
 from rankwise.reading.formats.detection import delimited_head, read_bytes
-from rankwise.reading.hints import Hints
-from rankwise.reading.layout.extra_rows import without_unlabelled_total
+from rankwise.reading.hints import Block, Hints
 from rankwise.reading.read import read_hinted
 from rankwise.reading.table import Table
 
 BLOCK_BYTES = 2**25
 _LONGEST_QUOTE = 2**22
-_LAST_ROWS = 100  # More rows than the check for a total looks at.
 
 
 def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
@@ -36,7 +33,8 @@ def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
         if head := delimited_head(first, hints):
             header = b"".join(islice(BytesIO(first), head.n_lines))
             blocks = chain([first[len(header) :]], blocks)
-            yield from _tables(header, blocks, replace(hints, separator=head.separator))
+            hints = replace(hints, separator=head.separator)
+            yield from _tables(header, blocks, hints, head.has_header)
             return
     yield read_hinted(path, hints)
 
@@ -51,31 +49,22 @@ def _next_block(file: BufferedIOBase) -> bytes:
     return b"".join(pieces)
 
 
-def _tables(header: bytes, blocks: Iterator[bytes], hints: Hints) -> Iterator[Table]:
+def _tables(
+    header: bytes, blocks: Iterator[bytes], hints: Hints, has_header: bool
+) -> Iterator[Table]:
     n_lines = n_rows = 0
     sums: dict[str, float] = {}
+    counts: dict[str, int] = {}
     for block, following in pairwise(chain(blocks, [b""])):
+        place = Block(not n_lines, not following.strip(), dict(sums), dict(counts))
         with renumbering_errors(row=n_rows.__add__, lines_before=n_lines):
-            table = read_bytes(header + block, hints)
+            table = read_bytes(header + block, replace(hints, block=place))
         frame = table.frame
         notes = [renumbered(note, row=n_rows.__add__, lines_before=n_lines) for note in table.notes]
         for column in frame.select(pl.selectors.numeric()):
             sums[column.name] = sums.get(column.name, 0) + float(column.sum())
-        if n_rows and (not following or following.isspace()):
-            frame = _without_total(frame, sums, notes)
+            counts[column.name] = counts.get(column.name, 0) + column.count()
         yield Table(frame, tuple(notes))
         n_lines, n_rows = n_lines + block.count(b"\n"), n_rows + frame.height
-
-
-def _without_total(frame: pl.DataFrame, sums: dict[str, float], notes: list[Note]) -> pl.DataFrame:
-    """Drop the last row if it is the total of the whole file.
-
-    The check runs on a small table: the file's last rows, under one row that holds the sums of all
-    the rows before them.
-    """
-    if frame.is_empty():
-        return frame
-    last = frame[[0] * _LAST_ROWS + list(range(frame.height)[-_LAST_ROWS:])]
-    for column in last.select(pl.selectors.numeric()).cast(pl.Float64):
-        last = last.with_columns(column.scatter(0, sums[column.name] - float(column[1:].sum())))
-    return frame if without_unlabelled_total(last, notes).height == last.height else frame.head(-1)
+        if not has_header:  # The first block has settled this. Its titles become empty lines.
+            header, hints = b"\n" * header.count(b"\n"), replace(hints, header=False)

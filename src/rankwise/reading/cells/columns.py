@@ -6,10 +6,11 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
-from rankwise.reading.cells import dates, numbers
+from rankwise.reading.cells import dates, durations, numbers
+from rankwise.reading.cells.number_lists import find_lists
 from rankwise.reading.cells.numbers import plain_numbers, with_plain_integers
 from rankwise.reading.cells.ranks import published_ranks
-from rankwise.reading.cells.text import MANY, first, unread, without_markers
+from rankwise.reading.cells.text import MANY, first, normalized, unread, without_markers
 from rankwise.reading.hints import Hints
 from rankwise.reading.messages import detailed_note
 from rankwise.reading.readings import ColumnReading, with_readings
@@ -41,11 +42,16 @@ def type_columns(
     units: dict[str, str] = {}
     cells = {name: _without_unit(column, units, notes) for name, column in cells.items()}
     dated = [name for name in cells if _mostly(dates.look_like_dates(_sample(cells[name])))]
-    numeric = [name for name in cells if name not in dated and _may_be_numbers(cells[name])]
+    timed = [name for name in cells if name not in dated and _are_durations(cells[name])]
+    numeric = [name for name in cells if name not in dated + timed and _may_be_numbers(cells[name])]
 
     own = own_marks or {}
     marks = {n: hints.decimal or numbers.decimal_mark(cells[n]) for n in numeric if n not in own}
     dtypes = frame.dtypes + [values.dtype for name, values in plain.items() if name not in own]
+    has_points = pl.Float64 in dtypes or "." in marks.values()
+    for name in find_lists(cells, marks, has_points, hints, notes):
+        numeric.remove(name)
+        del marks[name]
     known_marks = set(filter(None, marks.values())) | ({"."} if pl.Float64 in dtypes else set())
     marks.update(own)
     file_mark = hints.decimal or _agreed(known_marks)
@@ -74,13 +80,22 @@ def type_columns(
         text = f"Read as ranks, where a tie or a band counts as its first number: {listed(ranked)}."
         notes.append(Note(text, "read-as-ranks", columns=ranked))
 
+    for name in timed:
+        values = durations.parse_durations(cells[name])
+        has_typos = unread(cells[name], values).any()
+        if not (has_typos and name in strict):
+            typed.append(_accept(frame[name], values, "durations", notes))
+            if typed[-1].dtype != pl.String:
+                readings[name] = ColumnReading("duration", has_typos=has_typos)
+                notes.append(duration_note(name))
+
     orders = {name: hints.date_order or dates.proved_order(cells[name]) for name in dated}
     for name in dated:
         known_orders = set(filter(None, orders.values()))
         order = orders[name] or dates.settle_order(cells[name], known_orders)
         typed.append(_accept(frame[name], dates.parse_dates(cells[name], order), "dates", notes))
         if typed[-1].dtype == pl.Datetime and dates.have_zones(cells[name]):
-            notes.append(zone_note(name))
+            notes += [zone_note(name), *dates.mixed_zone_notes(cells[name])]
         if typed[-1].dtype != pl.String:
             readings[name] = ColumnReading(
                 "date",
@@ -90,8 +105,8 @@ def type_columns(
             some = slice(None, None, len(frame) // _SAMPLE + 1)
             notes += dates.century_notes(cells[name][some], typed[-1][some])
 
-    for name in [name for name in cells if name not in dated and name not in numeric]:
-        typed.append(_booleans(frame[name], cells[name]))
+    for name in [name for name in cells if name not in dated + timed + numeric]:
+        typed.append(normalized(_booleans(frame[name], cells[name])))
         notes += spelling_notes(typed[-1])
     notes += _marker_notes(frame, cells | plain, typed)
     frame = frame.with_columns(typed) if typed else frame
@@ -123,16 +138,19 @@ def _unit_sign(cells: pl.Series, values: pl.Series) -> str | None:
 
 
 def spelling_notes(column: pl.Series) -> list[Note]:
-    """Return a note if some categories differ only in letter case or spaces."""
+    """Return a note if some categories differ only in letter case, width, spaces or a last dot."""
     if column.dtype != pl.String:
         return []
     values = column.drop_nulls().unique()
-    keys = values.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    keys = normalized(values, "NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    keys = keys.str.strip_chars(" \u200b\ufeff").str.strip_chars_end(".,;\u3002 ")
+    keys = keys.zip_with(keys != "", values)
     similar = keys.filter(keys.is_duplicated())
     if similar.is_empty():
         return []
     text = (
-        f"Column {column.name!r} has values that differ only in letter case or spaces, such as "
+        f"Column {column.name!r} has values that differ only in letter case or spaces, in the "
+        "width of letters or in a final full stop, such as "
         f"{listed(sorted(values.filter(keys == similar.min())))}. They are kept apart."
     )
     return [Note(text, "similar-categories", columns=[column.name])]
@@ -263,6 +281,11 @@ def _booleans(column: pl.Series, cells: pl.Series) -> pl.Series:
     if cells.count() and cells.str.contains("(?i)^(true|false)$").all():
         return cells.str.to_lowercase() == "true"
     return column
+
+
+def _are_durations(cells: pl.Series) -> bool:
+    has_digits = _mostly(_sample(cells).str.contains(r"^(?:[-+\u2212]|PT?)?[0-9]"))
+    return has_digits and durations.are_durations(cells)
 
 
 def _may_be_numbers(cells: pl.Series) -> bool:

@@ -21,7 +21,8 @@ _DAY = (
 _DATE_TIME = (
     rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>{_DAY})"
     r"(?:(?:T|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
-    r"\s*(?<half>[ap]m)?\s*(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
+    r"\s*(?<half>[ap]m)?\s*"
+    r"(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?|(?:UTC|GMT) ?[+-]\d\d?(?::?\d\d)?)?)?$"
 )
 _DATE_NAME = re.compile(
     r"(?i:(?<![a-z])(?:dat(?:e|um|a\b)|fecha|day\b|dob\b|birth|born|timestamp|deadline|due\b"
@@ -79,7 +80,25 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
 
 def have_zones(cells: pl.Series) -> bool:
     """Whether any time names its zone."""
-    return cells.str.extract_groups(_DATE_TIME).struct.field("zone").count() > 0
+    return _zones(cells).count() > 0
+
+
+def mixed_zone_notes(cells: pl.Series) -> list[Note]:
+    """Warn if the times have several offsets, since local times may then be out of order."""
+    zones = _zones(cells).drop_nulls().unique(maintain_order=True)
+    offsets = zones.str.replace_all(r"[A-Za-z: ]", "").str.replace(r"^[+-]0*$", "")
+    zones = zones.filter(offsets.is_first_distinct())
+    if len(zones) < 2:
+        return []
+    text = (
+        f"The times in {cells.name!r} have several offsets, such as {zones[0]!r} and {zones[1]!r}. "
+        "Each keeps its local time. To compare them as instants, convert them to UTC first."
+    )
+    return [Note(text, "mixed-time-zones", severity="warning", columns=[cells.name])]
+
+
+def _zones(cells: pl.Series) -> pl.Series:
+    return cells.str.extract_groups(_DATE_TIME).struct.field("zone")
 
 
 def century_notes(cells: pl.Series, values: pl.Series) -> list[Note]:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.reading.cells.durations import as_seconds
 from rankwise.reading.cells.text import MANY, first, stripped, unread, without_markers
 from rankwise.reading.messages import AmbiguousColumnsError, LocatedError
 
@@ -23,7 +24,7 @@ _CERTAIN_POINT = r"^-?(?:[0-9]*\.(?:[0-9]{1,2}|[0-9]{4,})|0\.[0-9]+)$"
 
 
 def as_numbers(column: pl.Series, if_classes: str = "") -> pl.Series:
-    """Convert a column to numbers. Booleans become 0 and 1, and text must spell numbers.
+    """Convert a column to numbers. Booleans become 0 and 1, and durations become seconds.
 
     `if_classes` is added to the error if the column holds a few distinct words and no number.
     """
@@ -32,7 +33,9 @@ def as_numbers(column: pl.Series, if_classes: str = "") -> pl.Series:
     if column.dtype == pl.Boolean:
         return column.cast(pl.Int8)
     cells = text_cells(column, "numbers")
-    values = parse_numbers(cells, decimal_mark(cells) or settle_mark(cells, set()))
+    values = as_seconds(cells)
+    if values is None:
+        values = parse_numbers(cells, decimal_mark(cells) or settle_mark(cells, set()))
     if (bad := unread(cells, values)).any():
         advice = if_classes if not values.count() and cells.n_unique() <= MANY else ""
         raise LocatedError(

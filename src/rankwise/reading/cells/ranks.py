@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from rankwise.reading.cells.durations import as_seconds
 from rankwise.reading.cells.numbers import as_numbers, parse_numbers, text_cells
 from rankwise.reading.cells.text import MANY, first, unread
 from rankwise.reading.messages import LocatedError
@@ -18,7 +19,9 @@ def as_ranks(column: pl.Series) -> pl.Series:
     cells = text_cells(column, "ranks")
     ranks = _parse(cells)
     if unread(cells, ranks).any():
-        ranks = ranks.cast(pl.Float64).fill_null(parse_numbers(cells, "."))
+        seconds = as_seconds(cells)
+        others = parse_numbers(cells, ".") if seconds is None else seconds
+        ranks = ranks.cast(pl.Float64).fill_null(others)
     if (bad := unread(cells, ranks)).any():
         raise LocatedError(
             f"Column {column.name!r} must hold ranks, such as 17, =17 or 601-610, but has ",

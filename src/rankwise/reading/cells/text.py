@@ -1,5 +1,7 @@
 """Text cells: find those that are blank or mean "missing", and point at a cell in a message."""
 
+from typing import Literal
+
 import polars as pl
 
 from rankwise.reading.messages import Cell
@@ -23,14 +25,15 @@ def stripped(column: pl.Series) -> pl.Series:
     return column.str.strip_chars().replace("", None)
 
 
-def normalized(cells: pl.Series) -> pl.Series:
+def normalized(cells: pl.Series, form: Literal["NFC", "NFKC"] = "NFC") -> pl.Series:
     """Write text in Unicode's composed form (NFC), so that `é` is the same however it was stored.
 
     Apply this to any text that is compared with categories. Other types are returned unchanged.
+    NFKC also turns full-width letters and the like into the usual ones.
     """
     if cells.dtype != pl.String or cells.str.len_bytes().sum() == cells.str.len_chars().sum():
         return cells
-    return cells.str.normalize("NFC")
+    return cells.str.normalize(form)
 
 
 def without_markers(cells: pl.Series) -> pl.Series:

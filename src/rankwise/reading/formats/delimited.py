@@ -13,15 +13,16 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading.cells.columns import type_columns
-from rankwise.reading.formats.csv_records import find_separator, records
-from rankwise.reading.hints import Hints
+from rankwise.reading.formats.csv_records import find_separator, records, single_spaced
+from rankwise.reading.hints import WHITESPACE, Hints
 from rankwise.reading.layout.extra_rows import drop_extra_rows
 from rankwise.reading.layout.header import (
     HEAD_ROWS,
     Row,
+    filled_width,
     find_header,
     header_notes,
-    title_notes,
+    numbered_names,
 )
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
 from rankwise.reading.limits import check_width
@@ -41,33 +42,45 @@ class Head:
     """The start of a delimited file."""
 
     separator: str
-    header: Row
-    n_lines: int  # The number of lines up to the end of the header.
+    header: Row  # Every name is empty if the file has no header.
+    has_header: bool
+    n_lines: int  # The number of lines above the first row of data.
     sample: list[Row]  # The first rows under the header.
     notes: list[Note]
 
 
-def read_head(data: bytes, separator: str | None) -> Head:
+def read_head(data: bytes, hints: Hints) -> Head:
     """Find the separator and the header. `data` is UTF-8, as `to_utf8` returns it."""
     declared = _SEP_LINE.match(data)
-    separator = separator or (declared[1].decode() if declared else find_separator(data))
-    head = list(islice(records(data, separator, 1 if declared else 0), HEAD_ROWS))
+    separator = hints.separator or (declared[1].decode() if declared else find_separator(data))
+    start, mark = 1 if declared else 0, separator
+    if separator == WHITESPACE:
+        data, mark = single_spaced(b"".join(islice(io.BytesIO(data), HEAD_ROWS + 1))), " "
+    head = list(islice(records(data, mark, start), HEAD_ROWS))
     rows: list[Row] = [row for _, row in head]
     if not any(map(any, rows)):
         raise InputError("It is empty, or starts with many empty lines.")
     check_width(max(map(len, rows)))
-    at = find_header(rows)
+    at, has_header = find_header(rows, hints)
     end, header = head[at]
-    notes = title_notes(rows[:at], Line(end)) + header_notes(header, Line(end))
-    return Head(separator, header, end, rows[at + 1 :], notes)
+    notes = header_notes(rows, at, has_header, Line(end), hints)
+    if separator == WHITESPACE and hints.separator is None:
+        text = "The fields are split at spaces. If that is wrong, name the `separator`."
+        notes.append(Note(text, "split-at-spaces"))
+    if has_header:
+        return Head(separator, header, True, end, rows[at + 1 :], notes)
+    width = max(len(header), *map(filled_width, rows[at:]))
+    return Head(separator, [""] * width, False, head[at - 1][0] if at else start, rows[at:], notes)
 
 
 def read_delimited(data: bytes, hints: Hints) -> Table:
     """Read the table in delimited text. `data` is UTF-8, as `to_utf8` returns it."""
-    head = read_head(data, hints.separator)
+    head = read_head(data, hints)
     separator, header, notes = head.separator, head.header, list(head.notes)
     renamed: list[Note] = []
-    names = tidy_names(header, renamed)
+    names = tidy_names(header, renamed) if head.has_header else numbered_names(len(header))
+    if separator == WHITESPACE:
+        data, separator = single_spaced(data), " "
     keep = all_matches(hints.text, names)
     schema: Schema = dict.fromkeys(names, pl.String)
     for name, cells in zip(names, zip_longest(*head.sample, fillvalue=""), strict=False):
@@ -77,16 +90,25 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
     frame = _parse(data, separator, head.n_lines, schema, notes)
     if pl.String in frame.dtypes:
         frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-    frame = drop_extra_rows(frame, header, notes)
-    if empty := [n for n, h in zip(names, header, strict=True) if not h and not frame[n].count()]:
+    frame = drop_extra_rows(frame, header, hints, notes)
+    unnamed = [n for n, h in zip(names, header, strict=True) if head.has_header and not h]
+    if empty := [name for name in unnamed if not frame[name].count()]:
         frame = frame.drop(empty)
     notes += [note for note in renamed if set(note.columns).isdisjoint(empty)]
     hints = with_exact_names(replace(hints, separator=separator), frame.columns)
     frame = type_columns(frame, hints, notes)
-    if frame.width == 1 and frame.dtypes == [pl.String] and " " in frame.columns[0]:
-        text = "The file is read as one column. If it has more, name the `separator`."
+    if frame.width == 1 and frame.dtypes == [pl.String] and _has_spaces(head):
+        text = (
+            "The file is read as one column. If it has more, name the `separator`, which may be "
+            '"whitespace".'
+        )
         notes.append(Note(text, "one-column", severity="warning", columns=frame.columns))
     return Table(frame, tuple(notes))
+
+
+def _has_spaces(head: Head) -> bool:
+    """Whether the first row has a space, which may be the separator."""
+    return " " in "".join(head.header if head.has_header else head.sample[0])
 
 
 def _plain_type(cells: Sequence[str], decimal: str | None) -> type[pl.DataType]:
@@ -165,7 +187,12 @@ def _as_regular_csv(
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     short = []
-    for line, row in records(data, separator, start):
+    repaired: list[int] = []
+    for line, row in records(data, separator, start, repaired):
+        if repaired[-1:] == [line] and len(row) != width:
+            raise LocatedError(
+                Line(line), " has a quote that is not closed, or text after a closing quote."
+            )
         if any(row[width:]):
             raise LocatedError(
                 Line(line),
@@ -175,6 +202,10 @@ def _as_regular_csv(
         if any(row) and len(row) < width:
             short.append(line)
         writer.writerow(row[:width] + [""] * (width - len(row)))
+    if repaired:
+        more = f", as do {len(repaired) - 1:,} more" if len(repaired) > 1 else ""
+        fault = f" has quotes inside a quoted value{more}. They are read as part of the value."
+        notes.append(detailed_note(Line(repaired[0]), fault, code="inner-quotes"))
     if short:
         more = f", as do {len(short) - 1:,} more" if len(short) > 1 else ""
         fault = f" has fewer fields than the header{more}. The last columns count as missing there."

@@ -109,7 +109,7 @@ def delimited_head(start: bytes, hints: Hints) -> Head | None:
     text = to_utf8(start, hints.encoding, [])
     if text.count(b"\n") != start.count(b"\n") or text_format(text, hints.separator):
         return None
-    return read_head(text, hints.separator)
+    return read_head(text, hints)
 
 
 def binary_format(data: bytes) -> Format | None:

@@ -19,7 +19,7 @@ from rankwise.reading.layout.header import (
     find_header,
     header_notes,
     is_number,
-    title_notes,
+    numbered_names,
 )
 from rankwise.reading.layout.names import tidy_names, with_exact_names
 from rankwise.reading.messages import Line
@@ -70,7 +70,7 @@ def read_sheet(sheet: Sheet, rows: SheetRows, merges: list[Merge], hints: Hints)
     merges = [m for m in merges if m.rows[:1] and m.columns[:1]]
     merges = [m for m in merges if m.rows[0] in rows and m.columns[0] < width]
     _fill_down(rows, merges)
-    at, header = _header(rows, merges, notes)
+    at, header = _header(rows, merges, hints, notes)
     if any(merge.rows[0] > at and len(merge.rows) > 1 for merge in merges):
         text = "A cell that is merged over several rows gives its value to each of them."
         notes.append(Note(text, "merged-cells-filled"))
@@ -79,13 +79,14 @@ def read_sheet(sheet: Sheet, rows: SheetRows, merges: list[Merge], hints: Hints)
     columns = list(zip(*body, strict=True)) or [()] * width
     used = [i for i in range(width) if header[i] or columns[i].count("") < len(body)]
     header = [header[i] for i in used]
-    cells = dict(zip(tidy_names(header, notes), (columns[i] for i in used), strict=True))
+    names = tidy_names(header, notes) if any(header) else numbered_names(len(used))
+    cells = dict(zip(names, (columns[i] for i in used), strict=True))
     notes += [
         duration_note(name) for name, column in cells.items() if timedelta in map(type, column)
     ]
     frame, marks = spell_columns(cells, hints.decimal)
     hints = with_exact_names(hints, frame.columns)
-    frame = type_columns(drop_extra_rows(frame, header, notes), hints, notes, marks)
+    frame = type_columns(drop_extra_rows(frame, header, hints, notes), hints, notes, marks)
     return Table(frame, (*notes, *sheet.notes))
 
 
@@ -98,22 +99,28 @@ def _fill_down(rows: SheetRows, merges: list[Merge]) -> None:
                 rows[place][left] = rows[top][left]
 
 
-def _header(rows: SheetRows, merges: list[Merge], notes: list[Note]) -> tuple[int, list[str]]:
-    """Return the header's row index and its names.
+def _header(
+    rows: SheetRows, merges: list[Merge], hints: Hints, notes: list[Note]
+) -> tuple[int, list[str]]:
+    """Return the header's row index and its names, which are empty if there is no header.
 
     A name that repeats under a merged title gets that title in front of it.
     """
     start = next(place for place, row in rows.items() if any(map(spell, row)))
     blank = [""] * len(rows[start])
     head = [list(map(spell, rows.get(place, blank))) for place in range(start, start + HEAD_ROWS)]
-    at = find_header(head)
+    at, has_header = find_header(head, hints)
+    if not has_header:
+        notes += header_notes(head, at, False, Line(start + at + 1, "row"), hints)
+        return start + at - 1, blank
     header = head[at]
     titles = [merge for merge in merges if len(merge.columns) > 1]
-    if at + 1 < len(head) and _has_names_below(start + at, head[at + 1], titles):
+    may_span = at + 1 < len(head) and not (hints.header and hints.all_rows)
+    if may_span and _has_names_below(start + at, head[at + 1], titles):
         at += 1
         header = [name or above for name, above in zip(head[at], header, strict=True)]
     place = Line(start + at + 1, "row")
-    notes += title_notes(head[:at], place) + header_notes(header, place)
+    notes += header_notes(head, at, True, place, hints)
 
     counts = Counter(header)
     for merge in titles:

@@ -1,153 +1,127 @@
-"""Drop the rows under the header that are not data: units, repeated headers, totals, footnotes."""
+"""Drop the rows under the header that are not data: units, repeated headers, totals, footnotes.
 
-import math
+A row is dropped only on evidence, and always with a note. `all_rows` turns all of this off.
+"""
+
 import re
-from itertools import islice
 
 import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import shown
-from rankwise.reading.cells.numbers import as_floats
 from rankwise.reading.cells.text import without_markers
+from rankwise.reading.hints import Hints
 from rankwise.reading.layout.header import Row, filled_width, is_number
-from rankwise.reading.layout.totals import (
-    SUMMED_COLUMNS,
-    TOLERANCE,
-    labelled_rows,
-    possible_total_notes,
-    without_totals,
+from rankwise.reading.layout.totals import without_totals
+
+_KEEP = "To keep every row, give `all_rows=True`."
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[%$€£°²³].*|[kcmµ]?(g|m|l|s|W|Wh|Pa|V|Hz)(/\w+)?|h|min|years|days|EUR|USD|GBP"
+)
+_LONGEST_ANSWER = 15  # A longer text above a column of numbers is a description of the column.
+_SENTENCE = re.compile(r"[#*©†`].*|.*:.*|(\S+ ){3}.*")
+_FOOTNOTE = re.compile(
+    r"(?i)([#*]+ |[©†`]|(data )?(sources?|notes?|footnotes?|quelle|fuente|fonte) ?\d*:"
+    r"|(generated|exported|downloaded|printed|last updated)( on| at| by| from|:)).*"
 )
 
-_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean)\b.{0,20}")
-_UNIT = re.compile(r"[(\[].*[)\]]|[%$€£]")
-_FOOTNOTE = re.compile(r"[#*©`].*|.*:.*|(\S+ ){3}.*")
 
-
-def drop_extra_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:
+def drop_extra_rows(
+    frame: pl.DataFrame, header: Row, hints: Hints, notes: list[Note]
+) -> pl.DataFrame:
     """Drop empty rows, a row of units, repeated headers, totals and footnotes."""
+    n_after_gap = 0  # The number of rows under the last empty row.
     if all(column.has_nulls() for column in frame):
-        frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+        filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        runs = filled.rle().struct.unnest().filter("value")["len"]
+        n_after_gap = runs[-1] if len(runs) > 1 else 0
+        frame = frame.filter(filled)
+    if hints.all_rows:
+        return frame
     if pl.String in frame.dtypes:
-        frame = _without_text_rows(frame, header, notes)
-    return without_unlabelled_total(frame, notes)
+        if any(header):
+            frame = _without_repeated_headers(frame, header, notes)
+        if hints.block.is_last:
+            frame = _without_footnotes(frame, n_after_gap, notes)
+        if any(header) and hints.block.is_first and frame.height > 2 and _starts_with_units(frame):
+            row = shown(_row(frame, 0))
+            text = f"The row under the header holds units or more names, and is skipped: {row}."
+            notes.append(Note(f"{text} {_KEEP}", "units-row-skipped"))
+            frame = frame.slice(1)
+    return without_totals(frame, hints.block, notes)
 
 
-def _without_text_rows(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:
-    if frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes):
-        same = [pl.nth(i).eq_missing(name or None) for i, name in enumerate(header)]
-        rest = frame.filter(~pl.all_horizontal(same))
-        if repeats := frame.height - rest.height:
-            text = f"Rows that repeat the header are skipped ({repeats:,} of them)."
-            notes.append(Note(text, "repeated-header-skipped"))
-        frame = rest
-    if (labelled := labelled_rows(frame)).height:
-        frame = without_totals(frame, labelled, notes)
-    while frame.height > 1 and (kind := _last_row_kind(frame, notes)):
-        text = f"A {kind} under the table is skipped: {shown(_row(frame, -1))}."
-        notes.append(Note(text, "last-total-skipped" if kind == "total" else "footnote-skipped"))
-        frame = frame.head(-1)
-    if labelled.height:
-        is_handled = _TOTAL.fullmatch(next(filter(None, _row(frame, -1)), ""))
-        notes += possible_total_notes(frame.head(-1) if is_handled else frame)
-    if frame.height > 2 and _starts_with_labels(frame):
-        row = shown(_row(frame, 0))
-        text = f"The row under the header holds units or more names, and is skipped: {row}."
-        notes.append(Note(text, "units-row-skipped"))
-        frame = frame.slice(1)
-    return frame
+def _without_repeated_headers(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:
+    if frame.width < 2 or any(dtype != pl.String for dtype in frame.dtypes):
+        return frame
+    same = [pl.nth(i).eq_missing(name or None) for i, name in enumerate(header)]
+    rest = frame.filter(~pl.all_horizontal(same))
+    if repeats := frame.height - rest.height:
+        text = f"Rows that repeat the header are skipped ({repeats:,} of them). {_KEEP}"
+        notes.append(Note(text, "repeated-header-skipped"))
+    return rest
 
 
-def without_unlabelled_total(frame: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
-    """Drop a last row that has no label such as `Total`, but holds the sums of the columns.
+def _without_footnotes(frame: pl.DataFrame, n_after_gap: int, notes: list[Note]) -> pl.DataFrame:
+    """Drop the last rows that hold one sentence each, if something shows that they are not data.
 
-    A match in one column alone may be chance, so it is not enough.
+    That is a start such as `Source:`, an empty row above them, or numbers in the rest of their
+    column. A title such as `Alien: Covenant` shows nothing.
     """
-    if frame.height < 4:
+    height = end = frame.height
+    while frame.width > 1 and end > 1 and filled_width(row := _row(frame, end - 1)) == 1:
+        if not _SENTENCE.fullmatch(row[0]) and not _FOOTNOTE.fullmatch(row[0]):
+            break
+        end -= 1
+    if end == height:
         return frame
-    row = _row(frame, -1)
-    if _TOTAL.fullmatch(next(filter(None, row), "")):
-        return frame  # Rows with such a label have been handled already.
-    numeric = islice((i for i, cell in enumerate(row) if is_number(cell)), SUMMED_COLUMNS)
-    sums = sum(_ends_with_largest(c) and _ends_with_sum(c) for c in map(frame.to_series, numeric))
-    if not sums:
-        return frame
-    is_long = frame.height > 10
-    lacks_label = any(
-        not cell and c.null_count() == 1 and not _holds_numbers(c.tail(50))
-        for c, cell in zip(frame, row, strict=True)
-    )
-    if lacks_label or (sums > 1 and is_long):
-        notes.append(
-            Note(f"A total under the table is skipped: {shown(row)}.", "last-total-skipped")
+    cells = frame.to_series(0).cast(pl.String)
+    above = cells.head(end).tail(50).drop_nulls()
+    start = next((i for i in range(end, height) if _FOOTNOTE.fullmatch(cells[i])), height)
+    if all(map(_FOOTNOTE.fullmatch, above)):
+        start = height
+    if _holds_numbers(above):
+        start = end
+    elif height - n_after_gap >= end:
+        start = min(start, height - n_after_gap)
+    if start > end and not all(map(_SENTENCE.fullmatch, above)):
+        text = (
+            f"A row under the table may be a footnote, but is kept as data: "
+            f"{shown(_row(frame, start - 1))}. If it is one, delete it from the file."
         )
-        return frame.head(-1)
-    if is_long or sums > 1:
-        notes.append(_possible_total_note(row))
-    return frame
-
-
-def _possible_total_note(row: Row) -> Note:
-    text = f"The last row may be a total, but is kept as data: {shown(row)}."
-    return Note(text, "possible-last-total", severity="warning")
+        notes.append(Note(text, "possible-footnote", severity="warning"))
+    for i in range(start, height):
+        text = f"A footnote under the table is skipped: {shown(_row(frame, i))}. {_KEEP}"
+        notes.append(Note(text, "footnote-skipped"))
+    return frame.head(start)
 
 
 def _row(frame: pl.DataFrame, i: int) -> list[str]:
     return ["" if cell is None else str(cell) for cell in frame.row(i)]
 
 
-def _starts_with_labels(frame: pl.DataFrame) -> bool:
-    """Whether the first row has no number, and has words above the columns of numbers."""
+def _starts_with_units(frame: pl.DataFrame) -> bool:
+    """Whether the first row has no number, and has units or names above the columns of numbers.
+
+    A row of data may have words there too, such as `absent`. So the words must be units or long
+    descriptions, or three different words, or all that the row holds.
+    """
     row = _row(frame, 0)
     if any(map(is_number, row)):
         return False
     if frame.width > 1 and not "".join(row).strip("-"):  # A dash stands for "no unit".
         return True
     words = without_markers(pl.Series(row)).fill_null("")
-    numeric = [i for i, column in enumerate(frame.slice(1, 50)) if _holds_numbers(column)]
-    labels = [words[i] for i in numeric if words[i]]
-    if len(labels) == 1:  # One word alone may be a typo in a row of data.
-        alone = frame.width > 1 and sum(map(bool, words)) == 1
-        return alone or _UNIT.fullmatch(labels[0]) is not None
-    return len(labels) > 1 and not _appear_again(frame, [i for i in numeric if words[i]])
-
-
-def _appear_again(frame: pl.DataFrame, places: list[int]) -> bool:
-    """Whether the first row's words appear again below, as a value such as `absent` would."""
-    return all(frame[0, i] in frame.to_series(i).slice(1) for i in places)
+    places = [i for i, cells in enumerate(frame.slice(1, 50)) if words[i] and _holds_numbers(cells)]
+    labels = [words[i] for i in places]
+    if not labels or all(frame[0, i] in frame.to_series(i).slice(1) for i in places):
+        return False
+    if any(map(_UNIT.fullmatch, labels)) or len(set(labels)) > 2:
+        return True
+    is_alone = frame.width > 1 and sum(map(bool, words)) == len(labels)
+    return is_alone or (len(set(labels)) > 1 and max(map(len, labels)) > _LONGEST_ANSWER)
 
 
 def _holds_numbers(column: pl.Series) -> bool:
     cells = without_markers(column.cast(pl.String)).drop_nulls()
     return sum(map(is_number, cells)) > 0.8 * len(cells)
-
-
-def _last_row_kind(frame: pl.DataFrame, notes: list[Note]) -> str | None:
-    """Return "total" or "footnote" if the last row is one, and None if it is data."""
-    row = _row(frame, -1)
-    label = next(filter(None, row))
-    if _TOTAL.fullmatch(label):
-        if any(_ends_with_sum(column) for column in frame):
-            return "total"
-        gaps = (c for c, cell in zip(frame, row, strict=True) if not cell and c.null_count() == 1)
-        if next(gaps, None) is not None or _holds_numbers(frame[-51:-1, row.index(label)]):
-            return "total"
-        if " " not in label or label.lower().endswith("total"):
-            notes.append(_possible_total_note(row))
-    if frame.width > 1 and filled_width(row) == 1 and _FOOTNOTE.fullmatch(label):
-        is_usual = frame.to_series(0).head(20).cast(pl.String).str.contains(r":|( \S+){3}").all()
-        return None if is_usual else "footnote"
-    return None
-
-
-def _ends_with_largest(column: pl.Series) -> bool:
-    """Whether the last cell is larger than those just above it, at least three of them not 0."""
-    *above, last = as_floats(column.tail(50)).fill_null(0).abs()
-    return sum(map(bool, above)) >= 3 and bool(last > max(above))
-
-
-def _ends_with_sum(column: pl.Series) -> bool:
-    """Whether the last cell is the sum of those above it."""
-    values = as_floats(column)
-    total = values[-1]
-    return bool(total) and math.isclose(total, values.head(-1).sum(), rel_tol=TOLERANCE)

@@ -10,16 +10,69 @@ import polars as pl
 from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading.cells.text import without_markers
+from rankwise.reading.hints import Hints
 from rankwise.reading.messages import Line, detailed_note
 
 Row = Sequence[str]
 
 HEAD_ROWS = 60  # The number of rows that are searched for the header.
 _NUMBER = re.compile(r"[-+\u2212(=$€£]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£+=]?")
+_YEAR = re.compile(r"(19|20)\d\d")
+# A line of a TREC run (query, Q0, document, rank, score, run) or of its relevance judgements.
+_TREC = re.compile(r"\S+ (?:[Qq]?0 \S+ \d+ [-+.\deE]+ \S+|[Qq]?0 \S+ -?\d+)")
 
 
-def find_header(rows: Sequence[Row]) -> int:
-    """Return the index of the header among the first rows."""
+def find_header(rows: Sequence[Row], hints: Hints) -> tuple[int, bool]:
+    """Return the index of the table's first row among `rows`, and whether that row is a header."""
+    first = next(i for i, row in enumerate(rows) if any(row))
+    if hints.header is False or (hints.header and hints.all_rows):
+        return first, hints.header
+    at = _after_titles(rows)
+    return at, hints.header or not _is_data(rows[at], rows[at + 1 :])
+
+
+def numbered_names(width: int) -> list[str]:
+    """The names of the columns of a table that has no header."""
+    return [f"column_{number}" for number in range(1, width + 1)]
+
+
+def is_trec(rows: Sequence[Row]) -> bool:
+    """Whether the rows are a search run, or relevance judgements, in the format of TREC."""
+    return all(len(row) in (4, 6) and _TREC.fullmatch(" ".join(row)) for row in rows)
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the rows `below` prove that a row is one of them, and not their header.
+
+    It must have a number wherever they do, and share a word or a long number with its own column.
+    """
+    if not any(map(is_number, row)):
+        return False
+    below = [other for other in below if any(other) and other != row]
+    if is_trec([row, *below]) and (below or row[1] == "Q0"):
+        return not row[2].isdigit() or row[1] != "0" or row[0] in (other[0] for other in below)
+    numbers = _above_numbers(row, below)
+    if all(map(_YEAR.fullmatch, numbers)) or not all(map(is_number, numbers)):
+        return False
+    return any(
+        cell == again and (len(cell) > 4 if is_number(cell) else any(map(str.isalpha, cell)))
+        for other in below
+        for cell, again in zip(row, other, strict=False)
+    )
+
+
+def _above_numbers(row: Row, below: Sequence[Row]) -> list[str]:
+    """The cells of a row that stand above a column of numbers."""
+    columns = ([other[i] for other in below if other[i:] and other[i]] for i in range(len(row)))
+    return [
+        cell
+        for cell, column in zip(row, columns, strict=True)
+        if 2 * sum(map(is_number, column)) > len(column)
+    ]
+
+
+def _after_titles(rows: Sequence[Row]) -> int:
+    """Return the index of the first row that is no title or comment."""
     filled = [i for i, row in enumerate(rows) if any(row)]
     widths = Counter(filled_width(rows[i]) for i in filled[len(filled) // 2 :])
     width = max(widths, key=lambda n: (widths[n], n))
@@ -41,23 +94,47 @@ def find_header(rows: Sequence[Row]) -> int:
     return filled[0]
 
 
-def title_notes(above: Sequence[Row], place: Line) -> list[Note]:
+def _title_notes(above: Sequence[Row], place: Line, has_header: bool) -> list[Note]:
     """Return a note if any of the rows `above` the header has text."""
     if title := next(filter(any, above), None):
-        skipped = f". The text above it is skipped: {shown(title)}."
-        return [detailed_note("The header is on ", place, skipped, code="title-skipped")]
+        skipped = (
+            f". The text above it is skipped: {shown(title)}. If that text is the header, give "
+            "`header=True` and `all_rows=True`. If it is data, give `header=False`."
+        )
+        start = "The header is on " if has_header else "The table starts on "
+        return [detailed_note(start, place, skipped, code="title-skipped")]
     return []
 
 
-def header_notes(header: Row, place: Line) -> list[Note]:
-    """Return a note if the header looks like data."""
-    if 2 * sum(map(is_number, header)) <= len(header):
-        return []
-    doubt = (
-        f" is taken for the header, but looks like data: {shown(header)}. "
-        "If it is, add a line of column names."
-    )
-    return [detailed_note(place, doubt, code="header-looks-like-data", severity="warning")]
+def header_notes(
+    rows: Sequence[Row], at: int, has_header: bool, place: Line, hints: Hints
+) -> list[Note]:
+    """Return notes on what `find_header` assumed, given its result and the `place` of that row."""
+    notes, row = _title_notes(rows[:at], place, has_header), rows[at]
+    if hints.header is not None:
+        return notes
+    if not has_header:
+        text = (
+            f"The first row is like the rows below it, so it is read as data: {shown(row)}. The "
+            f"columns are called 'column_1' to 'column_{len(row)}'. If that row is the header, "
+            "give `header=True`."
+        )
+        notes.append(Note(text, "first-row-is-data"))
+    elif _looks_like_data(row, rows[at + 1 :]):
+        doubt = (
+            f" is taken for the header, but looks like data: {shown(row)}. "
+            "If it is data, give `header=False`, and otherwise `header=True`."
+        )
+        notes.append(detailed_note(place, doubt, code="header-looks-like-data", severity="warning"))
+    return notes
+
+
+def _looks_like_data(row: Row, below: Sequence[Row]) -> bool:
+    n_numbers = sum(map(is_number, row))
+    if not n_numbers or 2 * n_numbers > len(row):
+        return n_numbers > 0
+    numbers = _above_numbers(row, below)
+    return bool(numbers) and all(map(is_number, numbers))
 
 
 def is_number(cell: str) -> bool:

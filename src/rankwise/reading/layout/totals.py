@@ -1,4 +1,4 @@
-"""Find rows that are labelled as totals, such as `North Total`, and check their sums."""
+"""Find the rows that are totals. A total needs both a label that says so and numbers that match."""
 
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -6,104 +6,146 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.core.wording import counted, listed
+from rankwise.core.wording import counted, listed, shown
 from rankwise.reading.cells.numbers import as_floats
+from rankwise.reading.hints import Block
+from rankwise.reading.layout.header import is_number
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from rankwise.core.arrays import Mask
+    from rankwise.core.arrays import Floats, Mask
 
-SUMMED_COLUMNS = 12  # The number of columns in which sums are checked.
-TOLERANCE = 1e-3  # Relative, for totals of rounded numbers.
+_SUMMED_COLUMNS = 12  # The number of columns in which sums are checked.
+_TOLERANCE = 1e-3  # Relative, for totals of rounded numbers.
 # Subtotals reach the start or the end of a table, so labels are first looked for only there.
 _EDGE_ROWS = 500
-_QUICK_CHECK = r"otal|OTAL|verage|VERAGE|[Mm]ean|MEAN|[Ss]um|SUM"  # Faster than `_LABEL`.
-_CERTAIN = r"(?i)\b(?:sub)?totals?(?::| \(.*\))?$"
-_AVERAGE = r"(?i)(?:^mean|\baverage):?$"
-_LABEL = rf"{_CERTAIN}|{_AVERAGE}|^(?:sub)?totals?\b|^sum:?$"
+_TOTAL = r"(?:sub-?)?total[es]?|totaal|totalt|gesamt(?:summe)?|insgesamt|(?:zwischen)?summe|итого"
+_CERTAIN = rf"(?i)\b(?:{_TOTAL})(?::| \(.*\))?$|^(?:合计|合計|总计)$"
+_AVERAGE = r"(?i)(?:^mean|^avg\.?|\baverage):?$"
+_LABEL = rf"{_CERTAIN}|{_AVERAGE}|^(?:{_TOTAL})\b|^(?:sum|suma|somme|all|overall):?$"
+_MAY_BE_NAME = r"^Total \p{Lu}"  # Such as "Total Recall".
+# Every label has one of these, and they are found faster than `_LABEL` is.
+_QUICK_CHECK = r"(?i)tota|avg|average|mean|sum|somme|gesamt|all|итого|合|总"
 
 
-def labelled_rows(frame: pl.DataFrame) -> pl.DataFrame:
+def without_totals(frame: pl.DataFrame, block: Block, notes: list[Note]) -> pl.DataFrame:
+    """Drop the totals, and warn of the rows that have only the label or only the numbers of one."""
+    labelled = _labelled_rows(frame)
+    if labelled.is_empty():
+        notes += _unlabelled_total_notes(frame, block)
+        return frame
+    labelled = labelled.with_columns(proved=_match_sums(frame, labelled, block))
+    is_total = pl.col("proved").all().over("label")  # Rows with one label go or stay together.
+    totals, kept = labelled.filter(is_total), labelled.filter(~is_total)
+    if n := totals.height:
+        what = "A total is skipped" if n == 1 else f"Totals are skipped ({n:,} rows)"
+        text = f"{what}: {_labels(totals)}. To keep every row, give `all_rows=True`."
+        notes.append(Note(text, "totals-skipped"))
+    is_last = (pl.col("row") == frame.height - 1) & pl.col("label").is_unique() & block.is_last
+    doubtful = kept.filter(pl.col("label").str.contains(_CERTAIN) | is_last)
+    if doubtful.height:
+        text = (
+            "What may be a total is kept as data, since it is not the sum of other rows "
+            f"({counted(doubtful.height, 'row')}): {_labels(doubtful)}. "
+            "If it is one, delete it from the file."
+        )
+        notes.append(Note(text, "possible-totals", severity="warning"))
+    if frame.height - 1 not in labelled["row"]:
+        notes += _unlabelled_total_notes(_without(frame, totals), block)
+    return _without(frame, totals)
+
+
+def _without(frame: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
+    if totals.is_empty():
+        return frame
+    return frame.filter(~pl.int_range(pl.len()).is_in(totals["row"].to_list()))
+
+
+def _labelled_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """The `row`, `column`, `label` and `is_average` of each row that is named like a total."""
     texts = [column for column in frame if column.dtype == pl.String]
     edges = [column.head(_EDGE_ROWS).append(column.tail(_EDGE_ROWS)) for column in texts]
-    if not texts or not pl.concat(edges).str.contains(_QUICK_CHECK).any():
+    if not texts:
+        return pl.DataFrame()
+    words = pl.concat(edges).unique()
+    words = words.filter(words.str.contains(_QUICK_CHECK))
+    if words.is_empty() or not words.str.contains(_LABEL).any():
         return pl.DataFrame()
     found = []
     for column, edge in zip(texts, edges, strict=True):
         if edge.str.contains(_LABEL).any():
             rows = column.str.contains(_LABEL).arg_true()
             found.append(pl.DataFrame({"row": rows, "column": column.name, "label": column[rows]}))
-    if not found:
-        return pl.DataFrame()
     labelled = pl.concat(found).with_columns(is_average=pl.col("label").str.contains(_AVERAGE))
     # A repeated "Average" is a grade, like "Good" and "Poor".
     is_grade = pl.col("is_average") & pl.col("label").is_duplicated()
     return labelled.filter(~is_grade).unique("row", keep="first").sort("row")
 
 
-def without_totals(frame: pl.DataFrame, labelled: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
-    """Drop the `labelled` rows whose sums match. Rows with the same label go or stay together."""
-    proved = labelled.with_columns(proved=_match_sums(frame, labelled))
-    totals = proved.filter(pl.col("proved").all().over("label"))
-    if totals.is_empty():
-        return frame
-    what = (
-        "A total is skipped" if len(totals) == 1 else f"Totals are skipped ({len(totals):,} rows)"
-    )
-    notes.append(Note(f"{what}: {_labels(totals)}.", "totals-skipped"))
-    return frame.filter(~pl.int_range(pl.len()).is_in(totals["row"].to_list()))
-
-
-def possible_total_notes(frame: pl.DataFrame) -> list[Note]:
-    """Return a note if rows that are kept are clearly labelled as totals."""
-    rows = labelled_rows(frame)
-    if rows.is_empty() or (rows := rows.filter(pl.col("label").str.contains(_CERTAIN))).is_empty():
-        return []
-    text = (
-        f"What may be a total is kept as data, since it is not the sum of other rows "
-        f"({counted(rows.height, 'row')}): {_labels(rows)}. If it is one, delete it from the file."
-    )
-    return [Note(text, "possible-totals", severity="warning")]
-
-
 def _labels(rows: pl.DataFrame) -> str:
     return listed(rows["label"].str.head(40).unique(maintain_order=True).to_list())
 
 
-def _match_sums(frame: pl.DataFrame, labelled: pl.DataFrame) -> "Mask":
+def _match_sums(frame: pl.DataFrame, labelled: pl.DataFrame, block: Block) -> "Mask":
     """Flag the labelled rows that sum (or average) the rows above them, below them, or all.
 
-    Most of a row's numbers must match. One match is enough if the row has an empty cell.
+    Most of a row's numbers must match. A row that is plainly called a total may also hold rates and
+    means, so one sum of at least three rows is enough for it if it has an empty cell.
     """
     import numpy as np  # Imported here, so that reading a clean file does not load it.
 
-    rows = labelled["row"].to_numpy()
+    rows, label = labelled["row"].to_numpy(), labelled["label"]
     is_average = labelled["is_average"].to_numpy()
     starts, stops = _spans(labelled, frame.height)
-    n_agree = np.zeros(starts.shape, int)
+    n_sums, n_means, n_agree, n_terms = np.zeros((4, *starts.shape), int)
     n_numbers = np.zeros(len(rows), int)
     numeric = (column for column in frame if as_floats(column[rows]).count())
-    for column in islice(numeric, SUMMED_COLUMNS):
+    for column in islice(numeric, _SUMMED_COLUMNS):
         values = as_floats(column).to_numpy().copy()
         stated = values[rows]
         values[rows] = np.nan
         known = np.isfinite(values)
         with np.errstate(all="ignore"):
-            sums, counts = (np.r_[0, x.cumsum()] for x in (np.where(known, values, 0), known))
-            divisor = np.where(is_average, counts[stops] - counts[starts], 1)
-            n_agree += abs((sums[stops] - sums[starts]) / divisor / stated - 1) <= TOLERANCE
+            running = (np.r_[0, x.cumsum()] for x in (np.where(known, values, 0), known))
+            sums, counts = (x[stops] - x[starts] for x in running)
+            sums[-1] += block.sums.get(column.name, 0)
+            counts[-1] += block.counts.get(column.name, 0)
+            is_sum = abs(sums / stated - 1) <= _TOLERANCE
+            is_mean = (abs(sums / counts - stated) <= _rounding(stated)) & (stated != 0)
+        n_sums, n_means, n_agree = n_sums + is_sum, n_means + is_mean, n_agree + (is_sum | is_mean)
+        n_terms = np.maximum(n_terms, counts * np.where(is_average, is_mean, is_sum))
         n_numbers += np.isfinite(stated) & (stated != 0)
+
     has_gap = frame[rows].select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
-    return np.asarray(n_agree.max(axis=0) > np.where(has_gap, 0, n_numbers // 2))
+    is_plain = label.str.contains(_CERTAIN).to_numpy() & has_gap
+    is_sum = n_sums > label.str.contains(_MAY_BE_NAME).to_numpy()
+    is_sum &= (2 * n_agree > n_numbers) | (is_plain & (n_terms > 2))
+    is_mean = (2 * n_means > n_numbers) & (n_terms + n_means > 3)
+    # An average stands under its rows. In the middle of a table, "Average" is a grade.
+    is_mean[1] = False
+    is_mean[2] &= rows + np.arange(len(rows), 0, -1) == frame.height
+    proved = np.where(is_average, is_mean, is_sum)
+    # A copy of one row is a subtotal only in a table that has other totals.
+    return np.asarray(proved.any(axis=0) & (proved & (n_terms > 1)).any())
+
+
+def _rounding(stated: "Floats") -> "Floats":
+    """How far a mean may be from the `stated` one, which may be rounded to its last decimal."""
+    import numpy as np
+
+    errors = 1e-6 * abs(stated)
+    for decimals in range(6, 0, -1):
+        errors[np.round(stated, decimals) == stated] = 0.51 * 10.0**-decimals
+    return errors
 
 
 def _spans(labelled: pl.DataFrame, height: int) -> "tuple[NDArray[np.intp], NDArray[np.intp]]":
     """The starts and stops of the runs of rows that each total may sum, as (3, totals) arrays.
 
-    A run ends at the next label in the same column, so that subtotals may be nested.
+    The runs are the rows above, the rows below and all rows. The first two end at the next label in
+    the same column, so that subtotals may be nested.
     """
     import numpy as np
 
@@ -115,3 +157,30 @@ def _spans(labelled: pl.DataFrame, height: int) -> "tuple[NDArray[np.intp], NDAr
     rows = labelled["row"].to_numpy().astype(np.intp)
     starts = np.stack([before.to_numpy(), rows, np.zeros_like(rows)])
     return starts, np.stack([rows, after.to_numpy(), np.full_like(rows, height)])
+
+
+def _unlabelled_total_notes(frame: pl.DataFrame, block: Block) -> list[Note]:
+    """Warn of a last row that holds the sums of its columns, but is not called a total."""
+    height = frame.height + max(block.counts.values(), default=0)
+    if not block.is_last or frame.is_empty() or height < 4:
+        return []
+    row = ["" if cell is None else str(cell) for cell in frame.row(-1)]
+    numeric = islice((i for i, cell in enumerate(row) if is_number(cell)), _SUMMED_COLUMNS)
+    n_sums = sum(_ends_with_sum(frame.to_series(i), block) for i in numeric)
+    if n_sums < (1 if height > 10 or "" in row else 2):  # One sum of a few rows may be chance.
+        return []
+    text = (
+        f"The last row may be a total, but is kept as data, since no label says so: {shown(row)}. "
+        "If it is one, delete it or label it 'Total'."
+    )
+    return [Note(text, "possible-last-total", severity="warning")]
+
+
+def _ends_with_sum(column: pl.Series, block: Block) -> bool:
+    *above, last = as_floats(column.tail(50)).fill_null(0)
+    if block.is_first and sum(map(bool, above)) < 3:
+        return False
+    if abs(last) <= max(map(abs, above), default=0):
+        return False
+    total = as_floats(column).head(-1).sum() + block.sums.get(column.name, 0)
+    return bool(abs(total / last - 1) <= _TOLERANCE)
