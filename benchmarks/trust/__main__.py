@@ -17,6 +17,7 @@ import rankwise
 from benchmarks.harness import ROOT
 from benchmarks.papers.page import Section, table, write_section
 from benchmarks.trust import tables
+from benchmarks.trust.small_groups import level_table
 
 RUNS, SEEDS = 1000, 20
 ALPHA = 0.05
@@ -128,9 +129,11 @@ def main(argv: list[str]) -> None:
         "A planted set has 2 to 5 causes of three conditions among 40 columns.\n\n"
         + table(["Measure", "Here", "Target", "Result"], rows)
     )
-    print(text)
+    levels = level_table(100 * runs)
+    print(text, levels, sep="\n\n")
     if runs >= RUNS:
         write_section(ROOT / "docs/summary.md", Section("trust", text))
+        write_section(ROOT / "docs/summary.md", Section("small-groups", levels))
 
 
 if __name__ == "__main__":

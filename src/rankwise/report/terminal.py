@@ -126,8 +126,9 @@ def _rate(outcome: Plain, rate: float | None) -> str:
 def _verdict(outcome: Plain) -> str:
     auc, correlation = outcome["auc"], outcome["correlation"]
     top, bottom, overall = (_rate(outcome, outcome[k]) for k in ("top", "bottom", "overall"))
-    quality = f" AUC {auc:.2f}." if auc is not None else ""
-    quality += f" Rank correlation {correlation:.2f}." if correlation is not None else ""
+    within = f" within each {outcome['group']}" if outcome["group"] else ""
+    quality = f" AUC {auc:.2f}{within}." if auc is not None else ""
+    quality += f" Rank correlation {correlation:.2f}{within}." if correlation is not None else ""
     rates = f"{top} in the top, {bottom} in the bottom, {overall} in all"
     return f"{_measured(outcome)}: {rates}.{quality}"
 

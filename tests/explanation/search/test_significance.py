@@ -4,19 +4,22 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
 import rankwise
+from benchmarks.trust.small_groups import small_group_p_values
 from rankwise.explanation.search import p_values
+from rankwise.explanation.search.significance import Contrast
 from rankwise.rules.conditions import Condition, Interval, Missing, meets_all
 
 
 def exact_stratified(a, b, n_own, n_other):
     chances = [1.0]
     for k, own, other in zip(a + b, n_own, n_other, strict=True):
-        chances = np.convolve(chances, hypergeom(own + other, k, own).pmf(np.arange(own + 1)))
+        ways = [math.comb(own, x) * math.comb(other, k - x) for x in range(min(own, k) + 1)]
+        chances = np.convolve(chances, [n / math.comb(own + other, k) for n in ways])
     return chances[a.sum() :].sum()
 
 
@@ -29,21 +32,41 @@ def test_fisher_equals_the_hypergeometric_tail(n_own, n_other, own, other):
     assert p >= exact * (1 - 1e-9) - 1e-300
 
 
+def stratified(a, b, n_own, n_other):
+    return Contrast(np.array([n_own, n_other], np.int64)).p_value(np.array([a, b], np.int64))
+
+
 @pytest.mark.parametrize(("n_other", "n_groups", "wins"), [(1, 20, 18), (15, 5, 5), (15, 30, 9)])
 def test_groups_that_are_alike_get_their_exact_tail(n_other, n_groups, wins):
     a = (np.arange(n_groups) < wins).astype(int)
     given = a, 1 - a, np.ones(n_groups, int), np.full(n_groups, n_other)
-    assert exact_stratified(*given) <= p_values.stratified(*given) * (1 + 1e-6) < 0.01
+    assert stratified(*given) == pytest.approx(exact_stratified(*given), rel=1e-6)
 
 
-@settings(max_examples=60)
-@given(st.integers(0, 10**6), st.integers(2, 40))
-def test_mixed_groups_get_close_to_their_exact_tail(seed, n_groups):
-    rng = np.random.default_rng(seed)
-    n_own, n_other = rng.integers(1, 4, n_groups), rng.integers(1, 20, n_groups)
-    given = rng.binomial(n_own, 0.5), rng.binomial(n_other, 0.15), n_own, n_other
-    exact = exact_stratified(*given)
-    assert math.log(p_values.stratified(*given)) >= 1.15 * math.log(exact) - 0.3
+@pytest.mark.parametrize(("most", "n_groups"), [(2, 3), (3, 40), (6, 300), (20, 12), (400, 3)])
+def test_mixed_groups_get_their_exact_tail_or_far_out_a_close_upper_bound(most, n_groups):
+    rng = np.random.default_rng(most)
+    for _ in range(25):
+        n_own, n_other = rng.integers(1, most + 1, n_groups), rng.integers(1, 3 * most, n_groups)
+        low, high = np.sort(rng.random(2))
+        a, b = rng.binomial(n_own, high), rng.binomial(n_other, low)
+        p, exact = stratified(a, b, n_own, n_other), exact_stratified(a, b, n_own, n_other)
+        if (a - (a + b) * n_own / (n_own + n_other)).sum() < 0.501:
+            assert p >= exact * (1 - 1e-6)
+        elif exact > 1e-290:
+            assert 1 - 1e-6 <= p / exact <= (1 + 1e-6 if exact > 1e-9 else 1.05)
+
+
+def test_p_values_hold_their_level_in_groups_of_2_to_10_rows():
+    p = small_group_p_values(range(2, 11), runs=4000)
+    for level in (0.05, 0.01):
+        assert level / 5 < (p <= level).mean() <= level
+
+
+def test_stability_varies_in_a_few_pairs():
+    wins = (np.arange(25) < 21).astype(np.int64)
+    pairs, counts = Contrast(np.ones((2, 25), np.int64)), np.array([wins, 1 - wins])
+    assert 0.3 < pairs.stability(counts, pairs.p_value(counts), np.random.default_rng(0)) < 0.8
 
 
 @pytest.mark.parametrize("n_cuts", [1, 3, 32])
@@ -76,7 +99,7 @@ def test_with_groups_each_rule_is_counted_within_them(wide, size):
         counts = met.group_by("g").agg(**{k: v.sum() for k, v in columns.items()}).drop("g")
         length = len(rule["conditions"])
         correction = 4 * 180**length / math.factorial(length)
-        p = p_values.stratified(*np.array(counts.to_numpy().T, np.int64, order="C"))
+        p = stratified(*counts.to_numpy().T)
         assert rule["p_adjusted"] == pytest.approx(min(1, p * correction))
 
 

@@ -14,7 +14,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.explanation.binning.tally import LongTally, tally, tally_long
 from rankwise.explanation.ends.rows import Ends
-from rankwise.explanation.inputs.roles import Roles, identifies_rows, is_usable
+from rankwise.explanation.inputs.roles import Roles, identifies_rows, is_constant, is_usable
 from rankwise.explanation.inputs.settings import Bins
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
 from rankwise.rules.matching import widened
@@ -73,13 +73,15 @@ def read_attributes(
     unusable = [name for name in roles.attributes if not is_usable(schema[name])]
     names = [name for name in roles.attributes if is_usable(schema[name])]
     found = _tally_all(frame[names], ends, roles, n_threads) if names else []
-    attributes, identifiers = [], []
+    attributes, identifiers, constant = [], [], []
     for attribute in found:
         name, below = attribute.name, attribute.below
         has_many_values = attribute.long and attribute.long.edges
         hardly_repeats = has_many_values or attribute.n_values >= 0.9 * below[:, -1].sum()
         if hardly_repeats and name not in roles.wanted and identifies_rows(frame[name], n_rows):
             identifiers.append(name)
+        elif attribute.n_values <= 1 and is_constant(frame[name]):
+            constant.append(attribute)
         else:
             attributes.append(attribute)
 
@@ -90,6 +92,14 @@ def read_attributes(
             "or `columns`."
         )
         notes.append(Note(text, "identifiers-skipped", columns=identifiers))
+    if constant:
+        names = [attribute.name for attribute in constant]
+        rows = "row"
+        if frame.height < n_rows:
+            rows = f"one of the {frame.height:,} rows held (both ends, and a sample of the rest)"
+        text = f"Skipped as empty or the same in every {rows}: {listed(names)}."
+        notes.append(Note(text, "constant-columns-skipped", columns=names))
+        attributes = attributes or constant  # Alone they give no rule, which is not an error.
     if unusable:
         text = f"Skipped as neither text, numbers, booleans nor dates: {listed(unusable)}."
         notes.append(Note(text, "columns-unusable", columns=unusable))

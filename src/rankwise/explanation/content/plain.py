@@ -37,6 +37,7 @@ _OUTCOME = {
     "target": str,
     **dict.fromkeys(("positive", "model"), (NoneType, str)),
     **dict.fromkeys(("auc", "correlation", "top", "bottom", "z"), (NoneType, number)),
+    "group?": (NoneType, str),
     "overall": number,
     "roc": [_is_point],
     **dict.fromkeys(("top_point", "bottom_point"), (NoneType, _is_point)),

@@ -2,19 +2,13 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-import polars as pl
-
 from rankwise.core.notes import Note
-from rankwise.core.wording import listed
-from rankwise.explanation.binning.attributes import Attribute
+from rankwise.explanation.content.leaks import copies_of_the_score, leaks_of_the_target
 from rankwise.explanation.ends.outcome import outcome_warnings
+from rankwise.explanation.ends.rows import Cut
 from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.summary.summarize import Summary
-
-_COPY_CORRELATION = 0.95
-_LEAST_GAP = 0.8  # A column whose coverages of the two ends differ by less cannot copy the score.
 
 
 def gather_notes(summary: Summary) -> tuple[Note, ...]:
@@ -28,9 +22,11 @@ def gather_notes(summary: Summary) -> tuple[Note, ...]:
         *findings.cut.ends.notes,
         *findings.binned.notes,
         *findings.notes,
+        *_judged_across_groups(findings.cut),
         *(outcome_warnings(outcome) if outcome else ()),
         *_estimated_shares(summary),
-        *_copies_of_the_score(summary),
+        *copies_of_the_score(summary),
+        *leaks_of_the_target(summary),
         *_chance(summary),
     )
 
@@ -58,53 +54,18 @@ def _estimated_shares(summary: Summary) -> list[Note]:
     return [Note(text, "shares-estimated")]
 
 
-def _copies_of_the_score(summary: Summary) -> list[Note]:
-    columns = summary.chosen_on
-    ranks = summary.findings.cut.table.ranking.values.gather(columns.rows).rank()
-    correlations = {
-        attribute.name: _correlation(attribute, columns.get(attribute.name), ranks)
-        for attribute in filter(_separates_the_ends, summary.findings.binned.attributes)
-    }
-    copies = {name: r for name, r in correlations.items() if r >= _COPY_CORRELATION}
-    if not copies:
+def _judged_across_groups(cut: Cut) -> list[Note]:
+    group, outcome = cut.table.roles.group, cut.outcome
+    if group is None or outcome is None or outcome.group is not None:
         return []
-    names, least = list(copies), f"{min(copies.values()):.2f}"
-    if len(names) == 1:
-        text = (
-            f"{names[0]!r} is almost a copy of the score (correlation {least}). If it was derived "
-            f"from the score, its rules explain nothing. Leave it out with `exclude`."
-        )
-    else:
-        text = (
-            f"{listed(names)} are each almost a copy of the score (correlation {least} or more). "
-            "If they were derived from the score, their rules explain nothing. Leave them out with "
-            "`exclude`."
-        )
-    return [Note(text, "score-copied", severity="warning", columns=names)]
-
-
-def _correlation(attribute: Attribute, column: pl.Series, ranks: pl.Series) -> float:
-    """The size of a column's rank correlation with the score. A category has its mean rank."""
-    pair = pl.DataFrame({"rank": ranks, "column": column})
-    pair = pair.with_columns(pl.selectors.float().fill_nan(None)).drop_nulls()
-    if attribute.categories is None:
-        guess = pl.col("column").rank()
-    elif attribute.n_values**2 <= pair.height:  # More categories could fit any score.
-        guess = pl.col("rank").mean().over("column")
-    else:
-        return 0.0
-    if pair.height <= 4:
-        return 0.0
-    return float(abs(pair.select(pl.corr(guess, pl.col("rank").rank())).item()))
-
-
-def _separates_the_ends(attribute: Attribute) -> bool:
-    shares = np.diff(attribute.below) / attribute.below[:, -1:].clip(1)
-    gaps = shares[0] - shares[1]
-    if attribute.categories is not None:
-        return bool(gaps.clip(0).sum() >= _LEAST_GAP)
-    is_missing_in_an_end = not attribute.below[:, -1].all()
-    return bool(np.abs(gaps.cumsum()).max(initial=0) >= _LEAST_GAP) or is_missing_in_an_end
+    text = (
+        f"{outcome.target!r} never varies inside a group of {group!r}, so the ranking is compared "
+        "with it across the groups. That says nothing about the order inside a group, which the "
+        "rules describe. To describe the order of all rows, leave out `group`."
+    )
+    return [
+        Note(text, "target-constant-in-groups", severity="warning", columns=[outcome.target, group])
+    ]
 
 
 def _chance(summary: Summary) -> list[Note]:

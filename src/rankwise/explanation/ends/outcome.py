@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Rows
+from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.explanation.inputs.target import Target
@@ -31,15 +31,22 @@ class Outcome:
     roc: list[list[float]]  # [false positive rate, true positive rate], from [0, 0] to [1, 1].
     top_point: list[float] | None = None  # Where the top stops on that curve,
     bottom_point: list[float] | None = None  # and where the bottom starts.
+    group: str | None = None  # The column inside whose groups the rows were compared.
 
 
 def judge(
-    target: Target, merit: NDArray[Any], top: Rows, bottom: Rows, model: str | None
+    target: Target,
+    merit: NDArray[Any],
+    top: Rows,
+    bottom: Rows,
+    model: str | None,
+    groups: pl.Series | None = None,
 ) -> Outcome:
     """Judge a ranking on the rows that have both a `merit` (high is the top) and an outcome.
 
     Under chance, r * sqrt(n - 1) is standard normal, where r is the correlation of the mid-ranks.
-    For two outcomes that is the Mann-Whitney test, corrected for ties.
+    For two outcomes that is the Mann-Whitney test, corrected for ties. With `groups`, which are
+    numbered from 0, rows are compared only inside them, unless the outcome varies in none.
     """
     known = ~np.isnan(merit) & ~np.isnan(target.values)
     values = target.values[known]
@@ -48,8 +55,6 @@ def judge(
             f"The target {target.name!r} does not vary among the ranked rows, so it cannot judge "
             "the ranking. Give another `target`, or none."
         )
-    ranks = _mid_ranks(merit[known])
-    correlation = _correlation(ranks, _mid_ranks(values))
     in_top, in_bottom = (target.values[end[known[end]]] for end in (top, bottom))
     outcome = Outcome(
         target=target.name,
@@ -58,9 +63,17 @@ def judge(
         overall=_mean(values),
         top=_mean(in_top) if len(in_top) else None,
         bottom=_mean(in_bottom) if len(in_bottom) else None,
-        z=correlation * math.sqrt(len(values) - 1),
+        z=None,
         roc=[],
     )
+    if groups is not None and len(
+        rows := _comparable(groups.to_numpy()[known], merit[known], values)
+    ):
+        inside = _by_correlations if target.positive is None else _by_pairs
+        return inside(replace(outcome, group=groups.name), rows)
+    ranks = _mid_ranks(merit[known])
+    correlation = _correlation(ranks, _mid_ranks(values))
+    outcome = replace(outcome, z=correlation * math.sqrt(len(values) - 1))
     if target.positive is None:
         return replace(outcome, correlation=correlation)
     totals = _by_class(values)
@@ -73,6 +86,65 @@ def judge(
     )
 
 
+def _comparable(groups: Integers, merit: NDArray[Any], values: Floats) -> pl.DataFrame:
+    """The rows of the groups in which the outcome varies, group by group from the top down."""
+    rows = pl.DataFrame({"group": groups, "merit": merit, "value": values})
+    varies = (pl.col("value").min() < pl.col("value").max()).over("group")
+    return rows.filter(varies).sort(rows.columns, descending=[False, True, True])
+
+
+def centered_ranks(name: str) -> pl.Expr:
+    """A column's mid-ranks inside each value of the column "group", less their mean."""
+    return pl.col(name).rank().over("group") - (pl.len().over("group") + 1) / 2
+
+
+def _sums(rows: pl.DataFrame, outcome: pl.Expr) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each group's size, and its sums of a * b, a * a and b * b, for centred ranks and outcomes."""
+    a, b = rows.select(a=centered_ranks("merit"), b=outcome).to_numpy().T
+    group = rows["group"].rle_id().to_numpy()
+    n, ab, aa, bb = (np.bincount(group, x) for x in (np.ones(len(a)), a * b, a * a, b * b))
+    return n, ab, aa, bb  # type: ignore[return-value]
+
+
+def _z(excess: float, half_step: float, variance: float) -> float:
+    """With a continuity correction, since a few small groups allow only a few values."""
+    return math.copysign(max(0, abs(excess) - half_step), excess) / math.sqrt(variance or 1)
+
+
+def _by_correlations(outcome: Outcome, rows: pl.DataFrame) -> Outcome:
+    """The mean of the groups' rank correlations, each weighted by its rows less one."""
+    n, ab, aa, bb = _sums(rows, centered_ranks("value"))
+    total = float(((n - 1) * ab / np.sqrt(np.where(aa, aa * bb, 1))).sum())
+    z = _z(total, float((6 / (n * (n + 1))).max()), (n - 1)[aa > 0].sum())
+    return replace(outcome, z=z, correlation=float(np.clip(total / (n - 1).sum(), -1, 1)))
+
+
+def _by_pairs(outcome: Outcome, rows: pl.DataFrame) -> Outcome:
+    """The AUC over the pairs of rows that share a group, and the sum of the Mann-Whitney tests."""
+    n, excess, aa, hits = _sums(rows, pl.col("value"))
+    pairs = hits * (n - hits)
+    z = _z(float(excess.sum()), 0.5, (aa * pairs / (n * (n - 1))).sum())
+    return replace(outcome, z=z, auc=float(0.5 + excess.sum() / pairs.sum()), roc=_mean_roc(rows))
+
+
+def _mean_roc(rows: pl.DataFrame) -> list[list[float]]:
+    """The groups' mean height at each false positive rate, weighted so that its area is the AUC."""
+    hits, misses = pl.col("value").sum(), (1 - pl.col("value")).sum()
+    runs = rows.group_by("group", "merit", maintain_order=True).agg(hits=hits, misses=misses)
+    passed, total = pl.col("misses").cum_sum().over("group"), pl.col("misses").sum().over("group")
+    rise, run, stop, width = runs.select("hits", "misses", a=passed, b=total).to_numpy().T
+    rise = rise * width / (rise @ width)
+    rates, places = np.unique([(stop - run) / width, stop / width], return_inverse=True)
+    first, last = places.reshape(2, -1)
+    slopes = np.where(run, rise * width / run.clip(1), 0)  # A run of ties rises evenly.
+    slope = (np.bincount(first, slopes, len(rates)) - np.bincount(last, slopes)).cumsum()
+    jumps = np.bincount(first, rise * (run == 0), len(rates))
+    steps = np.column_stack([np.append(0, slope[:-1].clip(0) * np.diff(rates)), jumps])
+    heights = steps.ravel().cumsum()
+    curve = np.column_stack([rates.repeat(2), heights / heights[-1]])
+    return _thinned(curve[np.append(True, np.diff(curve, axis=0).any(axis=1))])
+
+
 def outcome_warnings(outcome: Outcome) -> list[Note]:
     """Warn of a ranking that is no better than chance, or that runs the wrong way round."""
     name, positive, z = outcome.target, outcome.positive, outcome.z or 0
@@ -83,6 +155,7 @@ def outcome_warnings(outcome: Outcome) -> list[Note]:
     figure = (
         f"rank correlation {outcome.correlation:.2f}" if is_numeric else f"AUC {outcome.auc:.2f}"
     )
+    figure += "" if outcome.group is None else f" within each {outcome.group!r}"
     if p > _ALPHA or outcome.model is not None:  # Out of fold, noise often scores below chance.
         evidence = f"{figure}, p = {p:.2f}" if p > _ALPHA else figure
         text = (
@@ -121,10 +194,14 @@ def _by_class(hits: Floats) -> Floats:
 
 
 def _roc(ranks: Floats, hits: Floats) -> list[list[float]]:
-    """A point after each run of ties, thinned evenly along the curve when there are many."""
+    """A point after each run of ties."""
     _, runs = np.unique(-ranks, return_inverse=True)
     steps = np.column_stack([np.bincount(runs, 1 - hits), np.bincount(runs, hits)])
-    curve = np.vstack([[0, 0], steps.cumsum(axis=0)]) / _by_class(hits)
+    return _thinned(np.vstack([[0, 0], steps.cumsum(axis=0)]) / _by_class(hits))
+
+
+def _thinned(curve: Floats) -> list[list[float]]:
+    """If there are many points, keep some that are evenly spread along the curve."""
     if len(curve) > _ROC_POINTS:
         marks = np.linspace(0, 2, _ROC_POINTS // 2)
         after = np.searchsorted(curve.sum(axis=1), marks)

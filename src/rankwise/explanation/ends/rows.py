@@ -87,7 +87,10 @@ class Cut:
         target, ranking = self.table.target, self.table.ranking
         if target is None:
             return None
-        return judge(target, ranking.merit(), self.ends.top, self.ends.bottom, ranking.trained)
+        groups, ends = self.table.groups, self.ends
+        if groups is not None:
+            groups = pl.Series(groups.name, group_codes(groups))
+        return judge(target, ranking.merit(), ends.top, ends.bottom, ranking.trained, groups)
 
     def ids(self, rows: Rows) -> pl.Series:
         """What names these rows: the id column, or else their numbers in the whole table."""

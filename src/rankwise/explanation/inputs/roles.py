@@ -155,6 +155,12 @@ def identifies_rows(column: pl.Series, n_rows: int) -> bool:
     return is_run and _ORDER_WORDS.isdisjoint(words) and known.n_unique() == len(known)
 
 
+def is_constant(column: pl.Series) -> bool:
+    """Whether every row has the same value, or every row has none."""
+    column = column.fill_nan(None) if column.dtype.is_float() else column
+    return bool(column.eq_missing(column.head(1)).all())
+
+
 def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
     """The columns that a model may learn from: those that will be the attributes."""
     usable = [name for name in roles.attributes if is_usable(frame[name].dtype)]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC, LinearSVR
@@ -52,10 +53,16 @@ def choose_recipe(model: Any, target: Target, categorical: list[str], random_sta
     return Recipe(make_pipeline(TableEncoder(tuple(categorical)), estimator), label)
 
 
+def unfrozen(model: Any) -> Any:
+    """The model inside a FrozenEstimator, or else the model itself."""
+    return unfrozen(model.estimator) if isinstance(model, FrozenEstimator) else model
+
+
 def label_of(model: Any) -> str:
     """The class's name; for a pipeline, that of its last step."""
+    model = unfrozen(model)
     if isinstance(model, Pipeline):
-        return type(model[-1]).__name__
+        return type(unfrozen(model[-1])).__name__
     return "scorecard" if hasattr(model, "scorecard_lines") else type(model).__name__
 
 
@@ -76,7 +83,12 @@ def _named(name: str, numeric: bool, n_rows: int) -> Any:
 
 
 def _picks_columns(estimator: Any) -> bool:
-    """Whether it starts with a ColumnTransformer, perhaps inside a search or a calibration."""
+    """Whether it starts with a ColumnTransformer, perhaps inside a search or a calibration.
+
+    A frozen first step counts too, as it needs the columns on which it was fitted.
+    """
+    if isinstance(estimator, FrozenEstimator):
+        return True
     if isinstance(estimator, Pipeline):
         return _picks_columns(estimator[0])
     inner = getattr(estimator, "estimator", None)

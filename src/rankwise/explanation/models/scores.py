@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.pipeline import Pipeline
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
@@ -27,7 +29,7 @@ def read_scales(model: Any, X: Any, place: int | None) -> Floats:
         scales[:, 0] = np.asarray(model.predict_proba(X))[:, place]
     if hasattr(model, "decision_function") and (two or not hasattr(model, "predict_proba")):
         margins = np.asarray(model.decision_function(X))
-        scales[:, 1] = margins[:, place] if margins.ndim == 2 else margins * (2 * place - 1)
+        scales[:, 1] = _margin_of(place, margins, model)
     elif hasattr(model, "predict_log_proba"):
         logs = np.asarray(model.predict_log_proba(X))
         scales[:, 1] = logs[:, place] - np.logaddexp.reduce(np.delete(logs, place, 1), axis=1)
@@ -70,6 +72,37 @@ def find_class(model: Any, target: Target | None, positive: Any) -> tuple[int | 
             f"{ranked}. For the other, give `positive={value_text(classes[0])!r}`.", "class-assumed"
         )
     ]
+
+
+def _margin_of(place: int, margins: Floats, model: Any) -> Floats:
+    """From one margin, from one for each class, or from one for each pair of classes."""
+    n_classes = len(model.classes_)
+    if margins.ndim == 1 or margins.shape[1] == 1:
+        return margins.ravel() * (2 * place - 1)
+    first, second = np.triu_indices(n_classes, 1)
+    if margins.shape[1] == len(first) and _scores_pairs(model):
+        # The class's wins, with its margins to break ties, as in scikit-learn's "ovr" scores.
+        own = np.hstack([margins[:, first == place], -margins[:, second == place]])
+        total = own.sum(axis=1)
+        return np.asarray((own > 0).sum(axis=1) + total / (3 * (np.abs(total) + 1)))
+    if margins.shape[1] != n_classes:
+        raise InputError(
+            f"The model gives {margins.shape[1]:,} scores a row for {n_classes:,} classes, so it "
+            "is not clear which one ranks the rows. Give that one as `score`."
+        )
+    return margins[:, place]
+
+
+def _scores_pairs(model: Any) -> bool:
+    """Whether the scores come from a one-against-one SVC, also inside a pipeline or a search."""
+    if isinstance(model, Pipeline):
+        return _scores_pairs(model[-1])
+    if isinstance(model, OneVsOneClassifier | OneVsRestClassifier):
+        return False  # These make one score for each class.
+    for name in ("best_estimator_", "final_estimator_", "estimator_", "estimator"):
+        if (inner := getattr(model, name, None)) is not None:
+            return _scores_pairs(inner)
+    return getattr(model, "decision_function_shape", None) == "ovo"
 
 
 def _any_score(model: Any, X: Any) -> Any:

@@ -2,11 +2,10 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -20,13 +19,15 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import listed
-from rankwise.explanation.inputs.roles import feature_names
+from rankwise.explanation.inputs.roles import feature_names, is_constant
 from rankwise.explanation.inputs.table import ModelRequest, RankedTable
 from rankwise.explanation.inputs.target import Target
-from rankwise.explanation.models.estimators import Recipe, choose_recipe, label_of
+from rankwise.explanation.models.columns import columns_for, fitted_names, forms_for
+from rankwise.explanation.models.estimators import Recipe, choose_recipe, label_of, unfrozen
 from rankwise.explanation.models.folds import Folds, make_folds
 from rankwise.explanation.models.scores import choose_scale, find_class, read_scales
-from rankwise.reading.layout.names import matches
+
+_REFUSALS = (ValueError, TypeError, LookupError, AttributeError, pl.exceptions.PolarsError)
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,18 @@ def score_rows(table: RankedTable, request: ModelRequest, progress: Progress) ->
             "a model that is already fitted."
         )
     learnable = _learnable(frame, features)
-    codes = sorted(table.roles.categorical.intersection(learnable.columns))
+    codes = sorted(
+        column.name
+        for column in learnable
+        if column.name in table.roles.categorical and not is_constant(column)
+    )
     recipe = choose_recipe(model, target, codes, random_state)
+    if not recipe.raw:  # A ColumnTransformer may ask for a constant column by its name.
+        learnable = pl.DataFrame(column for column in learnable if not is_constant(column))
     folds = make_folds(learnable, target, groups, random_state)
-    X = _columns(frame, original, learnable.columns) if recipe.raw else learnable
+    X = columns_for(frame, original, learnable.columns) if recipe.raw else learnable
+    if recipe.raw and isinstance(X, pl.DataFrame) and not isinstance(original, pl.DataFrame):
+        X = forms_for(recipe.estimator, X)[0]()
     with _running(recipe.label, "be trained on", learnable.columns) as caught, threadpool_limits(1):
         scores, fitted = _cross_fit(recipe, X, target, folds, progress)
 
@@ -98,10 +107,10 @@ def _apply(
 ) -> Scored:
     label = label_of(model)
     place, notes = find_class(model, target, positive)
-    named = hasattr(model, "feature_names_in_")
-    names = list(model.feature_names_in_) if named else features
-    X = _columns(frame, original, names)
-    if not named and hasattr(model, "n_features_in_"):
+    named = fitted_names(model, frame)
+    names = features if named is None else named
+    X = columns_for(frame, original, names)
+    if named is None and hasattr(model, "n_features_in_"):
         if model.n_features_in_ != len(names):
             raise InputError(
                 f"The {label} was fitted on {model.n_features_in_:,} unnamed columns, but there "
@@ -110,7 +119,7 @@ def _apply(
             )
         X = X.to_numpy()
     with _running(label, "score", names), threadpool_limits(1):
-        scores = choose_scale(read_scales(model, X, place))
+        scores = choose_scale(_scales_of_any_form(model, X, place))
     if target is not None:
         text = (
             f"The {label} was already fitted. If it was trained on these rows, it will predict "
@@ -118,6 +127,17 @@ def _apply(
         )
         notes.append(Note(text, "model-already-fitted", columns=[target.name]))
     return Scored(scores, model, label, False, tuple(notes))
+
+
+def _scales_of_any_form(model: Any, X: Any, place: int | None) -> Floats:
+    """A model does not say which library's frames it takes, so it may refuse the first one."""
+    if not isinstance(X, pl.DataFrame):
+        return read_scales(model, X, place)
+    *others, last = forms_for(model, X)
+    for form in others:
+        with suppress(*_REFUSALS):
+            return read_scales(model, form(), place)
+    return read_scales(model, last(), place)
 
 
 def _is_fitted(model: Any) -> bool:
@@ -132,7 +152,7 @@ def _is_fitted(model: Any) -> bool:
         )
     if hasattr(model, "__sklearn_tags__"):
         try:
-            check_is_fitted(model)
+            check_is_fitted(unfrozen(model))
         except NotFittedError:
             return False
     return True
@@ -161,20 +181,6 @@ def _learnable(frame: pl.DataFrame, features: list[str]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _columns(frame: pl.DataFrame, original: Any, names: list[str]) -> Any:
-    """The named columns, from the user's own frame if it is of pandas or polars."""
-    own = nw.dependencies.is_pandas_dataframe(original) or isinstance(original, pl.DataFrame)
-    if own and set(names) <= set(original.columns):
-        return original[names]
-    found = {name: matches(name, frame.columns) for name in names}
-    if missing := [name for name in names if len(found[name]) != 1]:
-        raise InputError(
-            f"The table lacks {listed(missing)}, on which the model was fitted. Its columns are "
-            f"{listed(frame.columns, most=20)}. Add them, or give the model's scores as `score`."
-        )
-    return pl.DataFrame({name: frame[found[name][0]] for name in names})
-
-
 def _take(X: Any, rows: NDArray[np.intp]) -> Any:
     return X[rows] if isinstance(X, pl.DataFrame) else X.iloc[rows]
 
@@ -188,7 +194,7 @@ def _running(label: str, verb: str, names: list[str]) -> Iterator[list[warnings.
             yield caught
         except InputError:
             raise
-        except (ValueError, TypeError, LookupError, AttributeError, pl.exceptions.PolarsError) as e:
+        except _REFUSALS as e:
             reason = str(e).strip().partition("\n")[0].rstrip(".")
             raise InputError(
                 f"The {label} cannot {verb} the columns {listed(names, most=20)}: {reason}. "

@@ -93,7 +93,8 @@ def search_rules(binned: Binned, progress: Progress = no_progress) -> Findings:
     rules = sort_rules(found.batches, conditions, ends.sizes, settings.measure)
     attributes = {attribute.name: attribute for attribute in binned.attributes}
     test = RuleTest(attributes, Contrast(ends.by_group), settings.n_sizes_tried)
-    return Findings(binned, test, test.with_p_values(rules, searched), found.complete)
+    tested = test.with_p_values(rules, searched, settings.n_threads)
+    return Findings(binned, test, tested, found.complete)
 
 
 def nearest_misses(

@@ -21,17 +21,19 @@ from functools import cached_property
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers, Mask
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import kernel, thread_map
 from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import is_categorical
 from rankwise.explanation.search import p_values
 from rankwise.explanation.search.condition_rows import ConditionRows
+from rankwise.explanation.search.stratified import Strata, each_tail
 from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import GRID_EDGES
 from rankwise.rules.rule_list import RuleList
 
 N_RESAMPLES = 200
 _MANY_GROUPS = 30
+_RULES_AT_ONCE = 1000  # With groups. Between two such pieces, Ctrl-C can act.
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,26 @@ class Contrast:
 
     def p_value(self, counts: Integers, side: int = 0) -> float:
         """Unadjusted and one-sided, for a rule that `counts` of the rows meet."""
-        return self._p_value(counts, self.sizes, side)
+        if self.sizes.shape[1] > 1:
+            return self.strata.p_value(counts, side)
+        a, b = int(counts[side, 0]), int(counts[1 - side, 0])
+        n_own, n_other = int(self.sizes[side, 0]), int(self.sizes[1 - side, 0])
+        return p_values.fisher(a, b, n_own, n_other, self.logs)
 
     def stability(self, counts: Integers, threshold: float, rng: np.random.Generator) -> float:
         """The share of resamples in which the p-value for side 0 is at most `threshold`.
 
-        Each side's rows are drawn with replacement, within their groups. If there are many groups,
-        each is too small for that to vary much, so whole groups are drawn instead.
+        Each side's rows are drawn with replacement, within their groups. If the groups are many or
+        small, that would vary too little, so whole groups are drawn instead.
         """
         n_groups, passed = self.sizes.shape[1], 0
+        by_group = n_groups >= _MANY_GROUPS or n_groups > self.sizes.min(axis=0).mean()
         for _ in range(N_RESAMPLES):
-            if n_groups >= _MANY_GROUPS:
+            if by_group:
                 drawn = rng.integers(n_groups, size=n_groups)
-                p = self._p_value(counts[:, drawn].copy(), self.sizes[:, drawn].copy(), 0)
+                p = self.strata.take(drawn).p_value(counts[:, drawn], 0)
             else:
-                p = self._p_value(rng.binomial(self.sizes, counts / self.sizes), self.sizes, 0)
+                p = self.p_value(rng.binomial(self.sizes, counts / self.sizes))
             passed += p <= threshold
         return passed / N_RESAMPLES
 
@@ -64,11 +71,9 @@ class Contrast:
     def logs(self) -> Floats:
         return p_values.log_factorials(int(self.sizes.sum()))
 
-    def _p_value(self, counts: Integers, sizes: Integers, side: int) -> float:
-        a, b, n_own, n_other = counts[side], counts[1 - side], sizes[side], sizes[1 - side]
-        if sizes.shape[1] > 1:
-            return p_values.stratified(a, b, n_own, n_other)
-        return p_values.fisher(int(a[0]), int(b[0]), int(n_own[0]), int(n_other[0]), self.logs)
+    @cached_property
+    def strata(self) -> Strata:
+        return Strata.of(self.sizes, self.logs)
 
 
 @dataclass(frozen=True)
@@ -96,19 +101,37 @@ class RuleTest:
             n_values = min(bins, n_values)
         return condition.n_choices(n_values + gaps, ordered=False)
 
-    def with_p_values(self, rules: RuleList, searched: ConditionRows) -> RuleList:
+    def with_p_values(
+        self, rules: RuleList, searched: ConditionRows, n_threads: int = 1
+    ) -> RuleList:
         """The same rules, found among the `searched` conditions, with their `p_adjusted`."""
-        p, sizes = np.empty(len(rules)), self.contrast.sizes
-        if sizes.shape[1] == 1:
-            n_top, n_bottom = rules.sizes
+        factors = 2.0 * len(self.attributes) * np.array([*map(self.choices, rules.conditions)])
+        if self.contrast.sizes.shape[1] == 1:
+            p, (n_top, n_bottom) = np.empty(len(rules)), rules.sizes
             p_values.each_fisher(rules.table, n_top, n_bottom, self.contrast.logs, p)
         else:
-            top, bottom = searched.rows
-            p_values.each_stratified(rules.members.copy(), rules.ends.copy(), top, bottom, sizes, p)
-        factors = 2.0 * len(self.attributes) * np.array([*map(self.choices, rules.conditions)])
+            p = self._inside_groups(rules, searched, factors, n_threads)
         first = rules.table.shape[1] - rules.members.shape[1]
         _adjust(rules.table, first, factors, float(self.correction([])), p)
         return replace(rules, p_adjusted=p)
+
+    def _inside_groups(
+        self, rules: RuleList, searched: ConditionRows, factors: Floats, n_threads: int
+    ) -> Floats:
+        """A p-value that its correction would raise to 1 anyway may be given as 1."""
+        members, ends, strata = rules.members.copy(), rules.ends.copy(), self.contrast.strata
+        p = np.full(len(rules), 1 / self.correction([]))
+        for k, column in enumerate(members.T, 1):
+            used = column < len(factors)
+            p[used] *= k / factors[column[used]]
+
+        def test(start: int) -> None:
+            some, (top, bottom) = slice(start, start + _RULES_AT_ONCE), searched.rows
+            each_tail(members[some], ends[some], top, bottom, strata, strata.scratch(), p[some])
+
+        with thread_map(n_threads if len(p) > _RULES_AT_ONCE else 1) as each:
+            list(each(test, range(0, len(p), _RULES_AT_ONCE)))
+        return p
 
     def p_value(self, mask: Mask, end: int) -> float:
         """The unadjusted p-value of a rule. `mask` covers the top's rows and then the bottom's."""
@@ -120,10 +143,16 @@ class RuleTest:
         return self.contrast.p_value(counts.reshape(2, -1), end)
 
     def p_adjusted_of(self, top: float, bottom: float) -> float:
-        """For a yes-or-no column that is yes in these shares of the ends, ignoring groups."""
-        sizes = self.contrast.sizes.sum(axis=1, keepdims=True)
-        counts = np.array([np.ceil(top * sizes[0]), np.floor(bottom * sizes[1])], np.int64)
-        return self.correction([2]) * Contrast(sizes).p_value(counts)
+        """For a yes-or-no column that is yes in these shares of the ends.
+
+        A small group cannot hold just that share, so with groups it is the median of some draws.
+        """
+        sizes, contrast = self.contrast.sizes, self.contrast
+        if sizes.shape[1] == 1:
+            draws = np.array([[np.ceil(top * sizes[0]), np.floor(bottom * sizes[1])]], np.int64)
+        else:
+            draws = np.random.default_rng(0).binomial(sizes, [[top], [bottom]], (21, *sizes.shape))
+        return self.correction([2]) * float(np.median([contrast.p_value(one) for one in draws]))
 
 
 @kernel

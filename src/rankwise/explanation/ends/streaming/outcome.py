@@ -1,4 +1,4 @@
-"""Judge a streamed ranking by its target, on every row. This holds those two columns whole."""
+"""Judge a streamed ranking by its target, on every row. This holds those columns whole."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from rankwise.core.progress import Progress
 from rankwise.explanation.ends.outcome import Outcome, judge
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.ends.streaming.bounds import Bounds
-from rankwise.explanation.ends.streaming.keys import SCORE, SIDE, Keys
+from rankwise.explanation.ends.streaming.keys import GROUP, SCORE, SIDE, Keys
 from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.target import Target, outcomes, read_target
@@ -47,7 +47,8 @@ def judge_all(
 def _with_outcome(keys: Keys, bounds: Bounds, name: str, batch: pl.DataFrame) -> pl.DataFrame:
     keyed, outcome = keys.of(batch), batch[name]
     outcome = outcome.cast(pl.Categorical) if is_text(outcome.dtype) else outcome
-    return pl.DataFrame([keyed[SCORE], bounds.sides(keyed), outcome])
+    groups = [] if keys.group is None else [keyed[GROUP].fill_null(0)]  # Null is unranked.
+    return pl.DataFrame([keyed[SCORE], bounds.sides(keyed), outcome, *groups])
 
 
 def _judge(
@@ -60,5 +61,6 @@ def _judge(
     column = frame[[name]].cast(pl.String) if is_text(frame[name].dtype) else frame[[name]]
     target = read_target(typed(column).frame.to_series(), positive)
     top, bottom = (np.flatnonzero(frame[SIDE] == side) for side in (TOP, BOTTOM))
-    outcome = judge(target, Ranking(frame[SCORE], keys.kind).merit(), top, bottom, None)
+    groups = None if keys.group is None else frame[GROUP].alias(keys.group)
+    outcome = judge(target, Ranking(frame[SCORE], keys.kind).merit(), top, bottom, None, groups)
     return Judged(outcome, target.notes)
