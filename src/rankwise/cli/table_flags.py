@@ -4,11 +4,8 @@ import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING, Any
 
-from rankwise.core.errors import InputError
-
 if TYPE_CHECKING:
-    import polars as pl
-
+    from rankwise.reading.readings import Readings
     from rankwise.reading.table import Table
 
 FILE_HELP = "a table: CSV, a workbook, Parquet, JSON Lines or SVMLight; - is standard input"
@@ -32,24 +29,33 @@ def read_options(args: Namespace) -> dict[str, Any]:
 
 
 def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
-    """Read `args.file` as the flags above say. Piped input is kept, so it can be read twice."""
-    from rankwise.reading.formats import content
+    """Read `args.file` as the flags above say."""
     from rankwise.reading.read import read_table
+
+    return read_table(_source(args), text=text, strict=strict, **read_options(args))
+
+
+def read_untyped(args: Namespace, readings: "Readings") -> "Table":
+    """The rows that a model is asked about, as text, so that 007 and 1.50 are copied unchanged."""
+    from rankwise.reading import new_rows
+    from rankwise.reading.hints import Hints
+
+    return new_rows.read_untyped(_source(args), readings, Hints(**read_options(args)))
+
+
+def with_types(args: Namespace, table: "Table", readings: "Readings") -> "Table":
+    """Read the text as the model's `readings` say, except where a flag says otherwise."""
+    from rankwise.reading import new_rows
+    from rankwise.reading.hints import Hints
+
+    return new_rows.with_types(table, readings, Hints(**read_options(args)))
+
+
+def _source(args: Namespace) -> Any:
+    """Piped input is kept, so it can be read twice."""
+    from rankwise.reading.formats import content
 
     is_pipe = str(args.file) == content.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
     if is_pipe and "piped" not in args:
         args.piped = content.load(args.file)
-    return read_table(
-        args.piped if is_pipe else args.file, text=text, strict=strict, **read_options(args)
-    )
-
-
-def read_as_text(args: Namespace, typed: "pl.DataFrame") -> "pl.DataFrame":
-    """The rows of `typed` with every cell as text, so that 007 and 1.50 are copied unchanged."""
-    as_text = read_file(args, text=typed.columns, strict=[]).frame
-    if as_text.shape != typed.shape:
-        raise InputError(
-            f"Some rows of {args.file} may or may not be data. Remove any totals, repeated "
-            "headers and rows in which every value is missing."
-        )
-    return as_text
+    return args.piped if is_pipe else args.file

@@ -90,6 +90,13 @@ def warn(note: Note) -> None:
     warnings.warn(RankwiseWarning(note), stacklevel=level)
 
 
+def warn_of(notes: Iterable[Note]) -> None:
+    """`warn` of each note whose severity is "warning"."""
+    for note in notes:
+        if note.severity == "warning":
+            warn(note)
+
+
 @contextmanager
 def collect_warnings() -> Iterator[list[Note]]:
     """Gather the notes that `warn` gets in this thread, instead of issuing them."""

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any, get_args
 
+from scipy import sparse
 from sklearn.utils.parallel import Parallel, delayed
 
 from rankwise.core.arrays import Floats
 from rankwise.core.cluster import checked, joblib_on, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
-from rankwise.core.notes import Note
+from rankwise.core.notes import Note, warn_of
 from rankwise.core.progress import show_progress
 from rankwise.evaluation.benchmark_data import check_rate
 from rankwise.evaluation.fit_fold import Sureness, fit_and_predict
@@ -19,6 +20,7 @@ from rankwise.evaluation.folds import make_folds
 from rankwise.evaluation.measures import HeldOutPredictions, Measures
 from rankwise.evaluation.result import Evaluation
 from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
+from rankwise.rankings.scores import scores_notes
 
 
 def evaluate(
@@ -41,7 +43,7 @@ def evaluate(
     Args:
         rankers: One estimator with `fit` and `predict`, or a dict of them by name. Each fold fits
             a copy, which is given a seed if its `random_state` is None.
-        X: Features, (n, d): an array or a frame.
+        X: Features, (n, d): an array, a sparse matrix or a frame.
         Y: Positions, (n, m), lowest first. NaN is unknown.
         missing: The shares of labels to delete at random, from the training rows only.
         repeats: How many times the rows are shuffled and split.
@@ -76,6 +78,9 @@ def evaluate(
         raise InputError(f"`sureness={sureness!r}` is unknown. Choose reliability or theta.")
     count_threads(n_jobs)  # Only to check it: joblib counts the workers, here or on a cluster.
     labels = list(label_names(Y) or (f"L{j + 1}" for j in range(positions.shape[1])))
+    X = X.tocsr() if sparse.issparse(X) else X  # Not every format can give its rows.
+    warned = {(note.code, note.columns) for note in scores_notes(positions)}
+    warn_of(scores_notes(positions))
 
     tasks = list(product(named, rates, splits))
     by_setting, by_fold = {}, []
@@ -91,6 +96,8 @@ def evaluate(
         )
         for i, ((name, rate, fold), predictions) in enumerate(zip(tasks, done, strict=True), 1):
             by_fold.append(predictions)
+            warn_of(note for note in predictions.notes if (note.code, note.columns) not in warned)
+            warned |= {(note.code, note.columns) for note in predictions.notes}
             if fold is splits[-1]:
                 held_out = HeldOutPredictions(by_fold, positions, labels)
                 by_setting[name, rate] = held_out.measure(splits)

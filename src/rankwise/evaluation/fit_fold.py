@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from rankwise.core.arrays import Floats
+from rankwise.core.notes import Note, collect_warnings
 from rankwise.evaluation.benchmark_data import delete_labels
 from rankwise.evaluation.folds import TrainTestSplit
 from rankwise.rankings.metrics import kendall_tau
@@ -27,6 +28,7 @@ class FoldPredictions:
     taus: Floats  # NaN where the truth orders no pair.
     reliability: Floats | None  # The tau that the ranker expects. None if it gives none.
     sureness: Floats | None  # Orders the accuracy-rejection curve: higher is surer.
+    notes: tuple[Note, ...] = ()  # The warnings of the fit.
 
 
 def fit_and_predict(
@@ -34,7 +36,8 @@ def fit_and_predict(
 ) -> FoldPredictions:
     """Delete a share `rate` of the training labels, fit a copy of the ranker, and score it."""
     model = _fresh_copy(ranker, fold.seed)
-    model.fit(_safe_indexing(X, fold.train), delete_labels(Y[fold.train], rate, fold.seed))
+    with collect_warnings() as notes:
+        model.fit(_safe_indexing(X, fold.train), delete_labels(Y[fold.train], rate, fold.seed))
     model, held_out = _innermost(model, _safe_indexing(X, fold.test))
     predicted = np.asarray(model.predict(held_out))
     taus = kendall_tau(Y[fold.test], predicted, average=False)
@@ -42,7 +45,7 @@ def fit_and_predict(
     if hasattr(model, "predict_mallows") and (by == "theta" or reliability is None):
         sureness = -model.predict_mallows(held_out)[1]
     positions = rankdata(predicted, axis=1, nan_policy="omit")
-    return FoldPredictions(fold.test, positions, taus, reliability, sureness)
+    return FoldPredictions(fold.test, positions, taus, reliability, sureness, tuple(notes))
 
 
 def promised_tau(positions: NDArray[Any], pairwise: Floats) -> Floats:

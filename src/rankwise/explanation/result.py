@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, cast
 
 import polars as pl
 
@@ -17,7 +17,9 @@ from rankwise.explanation.content.plain import Saved, for_views
 from rankwise.explanation.ends.rows import list_ends
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.why import Why, account_for, as_record, locate
-from rankwise.reading.read import read_table
+from rankwise.reading.new_rows import read_new_rows, read_untyped, with_types
+from rankwise.reading.readings import Readings, readings_for
+from rankwise.reading.table import Table
 from rankwise.rules.conditions import scale_notes
 from rankwise.rules.rule import END_NAMES
 from rankwise.rules.rule_list import RuleList
@@ -143,7 +145,9 @@ class Explanation:
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
         conditions = [one for rule in self._parts.content.summary for one in rule.conditions]
-        return scale_notes(conditions, self._read(new_data))
+        untyped = read_untyped(new_data, self._readings)
+        table = with_types(Table(untyped.frame, readings=untyped.readings), self._readings)
+        return [*table.notes, *scale_notes(conditions, table.frame)]
 
     def to_dict(self) -> dict[str, Any]:
         """The explanation as plain data, which is valid JSON."""
@@ -177,12 +181,23 @@ class Explanation:
         conditions = [one for rule in self._parts.content.summary for one in rule.conditions]
         return [name for condition in conditions for name in condition.text_columns]
 
+    @cached_property
+    def _readings(self) -> Readings:
+        """How new text is read, in each column that the summary names."""
+        if self._findings is None:
+            return cast(Saved, self._parts).readings
+        table, summary = self._findings.cut.table, self._parts.content.summary
+        names = {name for rule in summary for one in rule.conditions for name in one.columns}
+        return readings_for(table.frame, sorted(names), table.readings)
+
     def _read(self, data: Any) -> pl.DataFrame:
-        return read_table(data, text=self.text_columns()).frame
+        return read_new_rows(data, self._readings).frame
 
     def _to_state(self) -> dict[str, Any]:
         parts = self._parts
-        return Saved(parts.rules, parts.histograms, parts.content, parts.details).to_state()
+        return Saved(
+            parts.rules, parts.histograms, parts.content, parts.details, self._readings
+        ).to_state()
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:

@@ -1,6 +1,8 @@
 """Columns of numbers, booleans, dates and text, with gaps, become a matrix of finite floats."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
@@ -9,16 +11,18 @@ import polars as pl
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array
+from rankwise.core.notes import Note, warn_of
 from rankwise.core.shapes import check_shape, finite, fits, one_of
 from rankwise.core.state import Part, Sizes, State
 from rankwise.core.wording import counted, listed
-from rankwise.features.inputs import Features, array_names, is_frame, read_features
-from rankwise.reading.cells import dates
-from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.cells.text import first, unread, without_markers
+from rankwise.features.inputs import Features, array_names, is_frame, read_new_features
+from rankwise.reading.cells.applying import apply_reading
+from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
+from rankwise.reading.readings import ColumnReading, Readings, readings_for, readings_of
 
 MAX_CATEGORIES = 64
+MAX_DECLARED_CATEGORIES = 1000  # In a column whose type says that it holds categories.
 Kind = Literal["number", "date", "text", "empty"]
 
 
@@ -31,6 +35,7 @@ class Column(Part):
     has_gaps: bool = False  # If so, a last feature is 1 in each gap.
     fill: float = 0.0  # The mean, which stands in for a missing number or date.
     categories: tuple[str, ...] = ()  # Each has a feature of 0 and 1.
+    reading: ColumnReading = field(default_factory=ColumnReading)  # For its new text.
 
     _layout: ClassVar = {
         "name": str,
@@ -38,6 +43,7 @@ class Column(Part):
         "has_gaps": bool,
         "fill": finite,
         "categories": tuple,
+        "reading": ColumnReading,
     }
 
     @property
@@ -46,7 +52,7 @@ class Column(Part):
         return (self.kind in ("number", "date")) + len(self.categories) + self.has_gaps
 
     def _check(self, sizes: Sizes) -> None:
-        most = MAX_CATEGORIES if self.kind == "text" else 0
+        most = MAX_DECLARED_CATEGORIES if self.kind == "text" else 0
         valid = fits(list(self.categories), [str]) and len(self.categories) <= most
         if not valid or (self.kind == "empty" and self.has_gaps):
             raise ValueError(f"its column {self.name!r} is not valid")
@@ -59,14 +65,21 @@ class Encoder(Part):
     Numbers stay as they are, booleans are 0 and 1, and dates are days since 1970. Text is one-hot,
     and an unseen value is all zeros. Past `MAX_CATEGORIES` values, only the most frequent of those
     that repeat are kept. So an identifier gives no feature, and neither does an empty column.
+
+    New text in a column of numbers or dates is read cell by cell, as the training text was read.
     """
 
     columns: tuple[Column, ...]
     named: bool  # Whether it learned from a frame, so that frames are matched by name.
 
     @classmethod
-    def learn(cls, table: Features, weights: Floats, *, named: bool) -> Self:
-        """Learn from what `read_features` gave. Rows of weight 0 are ignored."""
+    def learn(
+        cls, table: Features, weights: Floats, *, named: bool, declared: Collection[str] = ()
+    ) -> Self:
+        """Learn from what `read_features` gave. Rows of weight 0 are ignored.
+
+        The `declared` columns may have up to `MAX_DECLARED_CATEGORIES` values.
+        """
         if table.shape[1] == 0:
             raise InputError(
                 f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
@@ -74,7 +87,14 @@ class Encoder(Part):
         if isinstance(table, np.ndarray) and np.isfinite(table).all():
             means = zip(array_names(table.shape[1]), weights / weights.sum() @ table, strict=True)
             return cls(tuple(Column(name, "number", fill=float(x)) for name, x in means), named)
-        encoder = cls(tuple(_learn_column(cells, weights) for cells in _as_frame(table)), named)
+        frame = _as_frame(table)
+        readings = readings_for(frame, frame.columns, readings_of(frame))
+        limits = dict.fromkeys(declared, MAX_DECLARED_CATEGORIES)
+        columns = (
+            _learn_column(c, weights, readings[c.name], limits.get(c.name, MAX_CATEGORIES))
+            for c in frame
+        )
+        encoder = cls(tuple(columns), named)
         if encoder.width == 0:
             raise InputError(
                 f"X has nothing to learn from: its columns ({listed(encoder.names)}) are empty or "
@@ -93,13 +113,23 @@ class Encoder(Part):
         return [column.name for column in self.columns if column.kind == "text"]
 
     @property
+    def readings(self) -> Readings:
+        """How new text is read, for each training column in order."""
+        return {column.name: column.reading for column in self.columns}
+
+    def notes_on(self, table: Features) -> list[Note]:
+        """What was lost in encoding these training rows."""
+        full = [column for column in self.columns if len(column.categories) >= MAX_CATEGORIES]
+        return [note for c in full for note in _left_out_notes(c, _as_frame(table)[c.name])]
+
+    @property
     def width(self) -> int:
         """How many features a row becomes."""
         return sum(column.width for column in self.columns)
 
     def transform(self, X: Any, *, owner: str = "the model") -> Floats:
         """Encode new rows. Frames are matched by name, in any order; other columns are ignored."""
-        table = read_features(X, text=self.names + array_names(len(self.columns)))
+        table = read_new_features(X, self.readings)
         if isinstance(table, pl.DataFrame) and self.named and is_frame(X):
             table = self._by_name(table)
         elif table.shape[1] != len(self.columns):
@@ -121,7 +151,9 @@ class Encoder(Part):
             "Give fewer rows, or fewer text columns.",
         )
         pairs = zip(self.columns, _as_frame(table), strict=True)
-        blocks = [_encode_column(column, cells) for column, cells in pairs if column.width]
+        notes: list[Note] = []
+        blocks = [_encode_column(column, cells, notes) for column, cells in pairs if column.width]
+        warn_of(notes)
         return np.ascontiguousarray(np.hstack(blocks))
 
     def _to_state(self) -> State:
@@ -170,30 +202,55 @@ def _kind(cells: pl.Series) -> Kind:
     )
 
 
-def _learn_column(cells: pl.Series, weights: Floats) -> Column:
+def _learn_column(cells: pl.Series, weights: Floats, reading: ColumnReading, most: int) -> Column:
     used = weights > 0
     kind = _kind(cells.filter(used))
     if kind == "empty":
-        return Column(cells.name, kind)
+        return Column(cells.name, kind, reading=ColumnReading("text"))
     if kind == "text":
         cells = cells.filter(used)
-        categories = _categories(cells.str.strip_chars(), weights[used])
-        return Column(cells.name, kind, cells.has_nulls(), categories=categories)
+        categories = _categories(_as_categories(cells), weights[used], most)
+        return Column(cells.name, kind, cells.has_nulls(), categories=categories, reading=reading)
+    if reading.kind in ("boolean", "text"):  # Booleans and times of day are numbers here.
+        reading = ColumnReading()
     values = _values(cells, kind)
     known = used & ~np.isnan(values)
     mean = weights[known] / weights[known].sum() @ values[known]
-    return Column(cells.name, kind, bool((known != used).any()), float(mean))
+    return Column(cells.name, kind, bool((known != used).any()), float(mean), reading=reading)
 
 
-def _categories(cells: pl.Series, weights: Floats) -> tuple[str, ...]:
+def _as_categories(cells: pl.Series) -> pl.Series:
+    return normalized(cells.str.strip_chars())
+
+
+def _categories(cells: pl.Series, weights: Floats, most: int) -> tuple[str, ...]:
     rows = pl.DataFrame({"value": cells, "weight": weights}).drop_nulls()
     tally = rows.group_by("value").agg(pl.col("weight").sum(), pl.len())
-    if len(tally) > MAX_CATEGORIES:
+    if len(tally) > max(MAX_CATEGORIES, min(most, len(rows) // 2)):
         tally = tally.filter(pl.col("len") > 1).sort(-pl.col("weight"), "value")
-    return tuple(sorted(tally["value"].head(MAX_CATEGORIES)))
+    return tuple(sorted(tally["value"].head(most)))
 
 
-def _encode_column(column: Column, cells: pl.Series) -> Floats:
+def _left_out_notes(column: Column, cells: pl.Series) -> list[Note]:
+    """Warn if a column lost categories that had rows enough to learn from."""
+    counts = _as_categories(cells).drop_nulls().alias("value").value_counts()
+    lost = counts.filter(pl.col("count") > 1, ~pl.col("value").is_in(column.categories))
+    if lost.is_empty():
+        return []
+    way_out = (
+        f"Name it in `categorical`, or give it a categorical type, to keep up to "
+        f"{MAX_DECLARED_CATEGORIES:,}."
+        if len(column.categories) < MAX_DECLARED_CATEGORIES
+        else "Merge the rare ones, or encode the column yourself."
+    )
+    text = (
+        f"Column {column.name!r} has {len(counts):,} categories, and only the "
+        f"{len(column.categories):,} most common are told apart. {way_out}"
+    )
+    return [Note(text, "categories-left-out", severity="warning", columns=[column.name])]
+
+
+def _encode_column(column: Column, cells: pl.Series, notes: list[Note]) -> Floats:
     cells = cells.alias(column.name)
     block = np.zeros((len(cells), column.width))
     if column.kind == "text":
@@ -202,7 +259,7 @@ def _encode_column(column: Column, cells: pl.Series) -> Floats:
         block[seen, codes[seen].astype(np.intp)] = 1
         gaps = np.isnan(codes)
     else:
-        values = _values(cells, column.kind)
+        values = _values(apply_reading(cells, column.reading, notes), column.kind)
         gaps = np.isnan(values)
         block[:, 0] = np.where(gaps, column.fill, values)
     if column.has_gaps:
@@ -221,23 +278,30 @@ def _category_codes(cells: pl.Series, categories: tuple[str, ...]) -> Floats:
         return np.full(len(cells), np.nan)
     if kind == "date":
         raise _kind_changed_error(cells, "text")
-    keys = pl.Series(categories, dtype=pl.String)
+    keys = normalized(pl.Series(categories, dtype=pl.String))
     if kind == "text":
-        cells = cells.str.strip_chars()
+        cells = _as_categories(cells)
     else:
         cells = cells.cast(pl.Float64).fill_nan(None)
         keys = _booleans_as_digits(keys).cast(pl.Float64, strict=False)
         if cells.is_in(keys.filter(keys.is_duplicated()).drop_nulls().to_list()).any():
             raise _kind_changed_error(cells, "text")
     places = {key: place for place, key in enumerate(keys) if key is not None}
+    if kind == "text":
+        places = {_other_spelling(key): place for key, place in places.items()} | places
     codes = cells.replace_strict(places, default=-1, return_dtype=pl.Float64)
     return np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
 
 
+def _other_spelling(category: str) -> str:
+    """A code such as 7 is written 7.0 once its column has been floats, as it is with a gap."""
+    if re.fullmatch(r"-?\d+(\.0)?", category):
+        return category.removesuffix(".0") if "." in category else f"{category}.0"
+    return category
+
+
 def _values(cells: pl.Series, wanted: Kind) -> Floats:
-    """Numbers, or days since 1970, with NaN in a gap. Text is parsed as the `wanted` kind."""
-    if _kind(cells) == "text":
-        cells = _parsed_dates(cells) if wanted == "date" else as_numbers(_booleans_as_digits(cells))
+    """Numbers, or days since 1970, with NaN in a gap."""
     kind = _kind(cells)
     if kind == "empty":
         return np.full(len(cells), np.nan)
@@ -256,18 +320,6 @@ def _values(cells: pl.Series, wanted: Kind) -> Floats:
 
 def _booleans_as_digits(cells: pl.Series) -> pl.Series:
     return cells.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
-
-
-def _parsed_dates(cells: pl.Series) -> pl.Series:
-    cells = without_markers(cells.str.strip_chars())
-    order = dates.proved_order(cells) or dates.settle_order(cells, set())
-    values = dates.parse_dates(cells, order).alias(cells.name)
-    if (bad := unread(cells, values)).any():
-        raise InputError(
-            f"Column {cells.name!r} held dates in training, but has {first(cells, bad)}. "
-            "Write a date such as 2024-01-31, or leave a gap."
-        )
-    return values
 
 
 def _kind_changed_error(cells: pl.Series, wanted: str) -> InputError:

@@ -13,13 +13,18 @@ from scipy import sparse
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.hints import EVERY_COLUMN
+from rankwise.reading.new_rows import with_comma, with_stored_commas
+from rankwise.reading.readings import Readings, readings_of, with_readings
 
 Features: TypeAlias = Floats | pl.DataFrame
+
+MAX_SPARSE_CELLS = 1 << 27  # As floats that is 1 GiB, and a fit holds several copies.
 
 
 def is_frame(X: Any) -> bool:
     """Whether the columns of X have names."""
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
         return False
     return nw.dependencies.is_pandas_dataframe(X) or isinstance(
         nw.from_native(X, pass_through=True), nw.DataFrame | nw.LazyFrame
@@ -31,22 +36,58 @@ def array_names(n_columns: int) -> list[str]:
     return [f"x{j}" for j in range(n_columns)]
 
 
+def declared_categories(X: Any) -> set[str]:
+    """The columns of X whose type says that they hold categories."""
+    if nw.dependencies.is_pandas_dataframe(X):
+        return {str(name).strip() for name, dtype in X.dtypes.items() if dtype.name == "category"}
+    schema = nw.from_native(X).collect_schema() if is_frame(X) else {}
+    return {name.strip() for name, dtype in schema.items() if dtype in (nw.Categorical, nw.Enum)}
+
+
 def read_features(X: Any, *, text: Collection[str] = ()) -> Features:
-    """X as floats if it is an array of numbers, else as a frame. `text` columns are not parsed."""
+    """X as floats if it is an array of numbers, else as a frame. `text` columns are not parsed.
+
+    The frame carries the readings of its columns: those decided here, and those that X carried.
+    """
     if nw.dependencies.is_pandas_dataframe(X):
         X = X.reset_index(drop=True)  # An index is not a feature, even if it has a name.
+    if not is_frame(X):
+        array = _as_array(X)
+        if array.dtype.kind in "biuf":
+            return np.ascontiguousarray(array, dtype=np.float64)
+        X = pl.DataFrame(
+            dict(zip(array_names(array.shape[1]), map(_as_series, array.T), strict=True))
+        )
+    known = readings_of(X)
+    table = read_frame(X, [*text, *(name for name, one in known.items() if one.kind == "text")])
+    return with_readings(table.frame, {**table.readings, **known})
+
+
+def read_new_features(X: Any, readings: Readings) -> Features:
+    """As `read_features`, but text stays text. `readings` has the training columns, in order."""
+    commas = [reading.decimal == "," for reading in readings.values()]
     if is_frame(X):
-        return read_frame(X, list(text)).frame
-    array = _as_array(X)
-    if array.dtype.kind in "biuf":
-        return np.ascontiguousarray(array, dtype=np.float64)
-    columns = zip(array_names(array.shape[1]), map(_as_series, array.T), strict=True)
-    return read_frame(pl.DataFrame(dict(columns)), list(text)).frame
+        X = with_stored_commas(X, readings)
+    elif any(commas) and (X := _as_array(X)).dtype == object and X.shape[1] == len(commas):
+        X = X.copy()
+        X[:, commas] = np.frompyfunc(with_comma, 1, 1)(X[:, commas])
+    return read_features(X, text=[EVERY_COLUMN])
+
+
+def _dense(X: Any) -> NDArray[Any]:
+    """The rankers centre their features, which fills in the zeros, so they need every cell."""
+    if X.ndim == 2 and int(X.shape[0]) * int(X.shape[1]) > MAX_SPARSE_CELLS:
+        raise InputError(
+            f"X is a sparse matrix of {X.shape[0]:,} rows by {X.shape[1]:,} columns. Its zeros are "
+            f"filled in, and the limit for that is {MAX_SPARSE_CELLS:,} cells. Give fewer columns, "
+            "as with TruncatedSVD or a vectoriser's max_features, or predict fewer rows at a time."
+        )
+    return np.asarray(X.toarray())
 
 
 def _as_array(X: Any) -> NDArray[Any]:
     if sparse.issparse(X):
-        raise InputError("X is a sparse matrix, which is not supported. Give X.toarray().")
+        X = _dense(X)
     try:
         array = np.asarray(X)
     except ValueError as error:

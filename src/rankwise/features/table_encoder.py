@@ -15,6 +15,8 @@ from rankwise.core.arrays import Floats
 from rankwise.core.estimator import all_or_nothing
 from rankwise.features.encoder import Encoder
 from rankwise.features.inputs import read_features
+from rankwise.reading.hints import EVERY_COLUMN
+from rankwise.reading.readings import readings_of, with_readings
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -33,9 +35,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     @all_or_nothing
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        table = pl.DataFrame(read_features(X, text=list(map(str, X.columns))))
+        read = read_features(X, text=[EVERY_COLUMN])
+        table = pl.DataFrame(read)
         codes = [name for name in self.categorical if table[name].dtype.is_numeric()]
         table = table.with_columns(_codes_as_text(table[name]) for name in codes)
+        table = with_readings(table, readings_of(read))
         self.encoder_ = Encoder.learn(table, np.ones(len(table)), named=True)
         self.feature_names_in_ = np.array(table.columns, dtype=object)
         self.n_features_in_ = table.width

@@ -13,15 +13,17 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator, all_or_nothing
 from rankwise.core.limits import check_labels, check_pairs
+from rankwise.core.notes import warn_of
 from rankwise.core.shapes import check_shape
 from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import counted, listed
 from rankwise.features.encoder import Encoder
-from rankwise.features.inputs import is_frame, read_features
+from rankwise.features.inputs import declared_categories, is_frame, read_features
 from rankwise.rankers.engines.forecast import Forecast, check_confidence
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
+from rankwise.rankings.scores import scores_notes
 
 Result = TypeVar("Result", bound=NDArray[Any] | tuple[NDArray[Any], ...])
 RowChoice = NDArray[np.intp] | slice
@@ -81,7 +83,7 @@ class Ranker(Estimator, ABC):
 
         Parameters
         ----------
-        X : frame or array of shape (n_rows, n_features)
+        X : frame, array or sparse matrix of shape (n_rows, n_features)
             Numbers, booleans, dates and text, with gaps anywhere.
         Y : frame or array of shape (n_rows, n_labels)
             The position of each label, lowest first. NaN is unknown, and equal numbers tie.
@@ -96,7 +98,8 @@ class Ranker(Estimator, ABC):
         weights = as_weights(sample_weight, len(table))
         if (weights / len(weights)).sum() > np.finfo(float).max / len(weights):
             raise InputError("The sum of `sample_weight` is too large for a float. Scale it down.")
-        encoder = Encoder.learn(table, weights, named=is_frame(X))
+        encoder = Encoder.learn(table, weights, named=is_frame(X), declared=declared_categories(X))
+        warn_of([*scores_notes(positions), *encoder.notes_on(table)])
         features = encoder.encode(table)
         if not (used := weights > 0).all():
             features, positions, weights = features[used], positions[used], weights[used]
@@ -202,7 +205,7 @@ class Ranker(Estimator, ABC):
 
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
-        return aligned(as_rank_matrix(Y, "Y"), label_names(Y), self.label_names_)
+        return aligned(as_rank_matrix(Y, "Y"), label_names(Y, self.label_names_), self.label_names_)
 
     def _restore(self, fitted: State) -> None:
         """In a ranker's `_layout`, the axis m is for the labels, and d for the encoded features."""
@@ -229,8 +232,8 @@ def join_blocks(parts: list[Result]) -> Result:
 
 
 def ranking_tags(tags: Any) -> Any:
-    """Tell scikit-learn that X may hold text and gaps, and that Y is a matrix."""
-    tags.input_tags.allow_nan = tags.input_tags.string = True
+    """Tell scikit-learn that X may be sparse or hold text and gaps, and that Y is a matrix."""
+    tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
     tags.target_tags.required = tags.target_tags.multi_output = True
     tags.target_tags.single_output = False
     return tags

@@ -20,6 +20,7 @@ from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_array
 from rankwise.core.wording import counted, listed
+from rankwise.rankings.named import NamedPositions
 
 _TIES = (set, frozenset, list, tuple)
 
@@ -108,8 +109,14 @@ def check_orders_a_pair(Y: Floats, source: str) -> None:
         )
 
 
-def label_names(Y: Any) -> list[str] | None:
-    """Return the column names of a frame, or None for anything else."""
+def label_names(Y: Any, expected: Iterable[str] | None = None) -> list[str] | None:
+    """Return the column names of a frame, or of what `from_scores` made of one. Else None.
+
+    The latter is still an array, so it is matched by position unless it has the `expected` names.
+    """
+    if isinstance(Y, NamedPositions):
+        own = Y.label_names
+        return list(own) if own and (expected is None or sorted(own) == sorted(expected)) else None
     if hasattr(type(Y), "collect_schema"):
         return list(Y.collect_schema())
     names = Y.column_names if hasattr(type(Y), "column_names") else getattr(Y, "columns", None)
@@ -173,7 +180,8 @@ def count_preferences(Y: Floats, weights: Floats) -> Floats:
 def from_scores(scores: Any) -> Floats:
     """Return the positions of scores, for one row or many. The highest score is position 1.
 
-    NaN stays unknown. Equal scores tie, as in 1, 2, 2, 4.
+    NaN stays unknown. Equal scores tie, as in 1, 2, 2, 4. The result is a NumPy array. If `scores`
+    is a frame, `fit` and `evaluate` take the names of the labels from it.
 
     Examples:
         >>> import rankwise
@@ -192,7 +200,9 @@ def from_scores(scores: Any) -> Floats:
     places[..., 1:][ranked[..., 1:] == ranked[..., :-1]] = 0
     positions = np.empty_like(values)
     np.put_along_axis(positions, order, np.maximum.accumulate(places, axis=-1), axis=-1)
-    return np.where(np.isnan(values), np.nan, positions)
+    positions = np.where(np.isnan(values), np.nan, positions)
+    names = label_names(scores) if values.ndim == 2 else None
+    return positions.view(NamedPositions).named(tuple(names)) if names else positions
 
 
 def from_orders(

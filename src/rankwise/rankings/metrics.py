@@ -66,7 +66,10 @@ def _aligned(Y_true: Any, Y_pred: Any) -> tuple[Floats, Floats]:
             f"`Y_true` has shape {true.shape}, but `Y_pred` has {predicted.shape}. "
             "Give both the same rows and labels."
         )
-    names, others = label_names(Y_true), label_names(Y_pred)
+    names, others = (
+        label_names(Y_true, label_names(Y_pred)),
+        label_names(Y_pred, label_names(Y_true)),
+    )
     if names is None or others is None or set(names).isdisjoint(others):
         return true, predicted
     if absent := [name for name in names if name not in others]:

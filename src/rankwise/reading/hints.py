@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rankwise.core.errors import InputError
 
 WHITESPACE = "whitespace"  # The `separator` that stands for any run of spaces and tabs.
+EVERY_COLUMN = "\0"  # In `Hints.text`, this stands for all the names.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Compare a column with a condition's values, also if it was read with another type."""
 
+import unicodedata
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from typing import Any
@@ -10,10 +11,11 @@ import polars as pl
 from rankwise.core.arrays import Mask
 from rankwise.core.errors import InputError
 from rankwise.core.wording import listed
-from rankwise.reading.cells.dates import parse_dates, proved_order, settle_order
+from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.cells.text import first, unread, without_markers
+from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
+from rankwise.reading.readings import ColumnReading
 from rankwise.rules.values import Bound, Value
 
 
@@ -40,7 +42,7 @@ def equal_to(column: pl.Series, value: Value) -> Mask:
     if isinstance(value, str) and column.dtype not in (pl.Date, pl.Datetime):
         return _filled(_equals_text(column, value))
     if isinstance(value, bool) and column.dtype == pl.String:
-        column = _as_booleans(column)
+        column = apply_reading(column, ColumnReading("boolean"), [])
     value = _as_time(value, column) if isinstance(value, str) else value
     return _filled(_as_type_of(value, column) == _comparable(value))
 
@@ -129,7 +131,7 @@ def _equals_text(column: pl.Series, text: str) -> pl.Series:
         return column == pl.Series([text.encode()])
     if isinstance(column.dtype, pl.Enum) and text in column.dtype.categories:
         return column == text
-    return column.cast(pl.String) == text
+    return normalized(column.cast(pl.String)) == unicodedata.normalize("NFC", text)
 
 
 def _as_time(text: str, column: pl.Series) -> datetime:
@@ -155,24 +157,11 @@ def _comparable(value: Any) -> Any:
 def _as_type_of(value: Any, column: pl.Series) -> pl.Series:
     """`column` as numbers or as times, whichever `value` is."""
     if not isinstance(value, date):
-        numbers = as_numbers(column)
+        numbers = as_numbers(apply_reading(column, ColumnReading(), []))
         if numbers.dtype.is_float() or not isinstance(value, int) or abs(value) >= 2**100:
             return numbers.cast(pl.Float64).fill_nan(None)
         return numbers.cast(pl.Int128)
-    if column.dtype == pl.String:
-        cells = without_markers(column)
-        column = parse_dates(cells, proved_order(cells) or settle_order(cells, set()))
-        if (bad := unread(cells, column)).any():
-            raise InputError(f"Column {cells.name!r} must hold dates, but has {first(cells, bad)}.")
+    column = apply_reading(column, ColumnReading("date"), [])
     if column.dtype not in (pl.Date, pl.Datetime):
         raise InputError(f"Column {column.name!r} must hold dates, not {column.dtype} values.")
     return column.cast(pl.Datetime("us"))
-
-
-def _as_booleans(column: pl.Series) -> pl.Series:
-    values = column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-    if (bad := unread(without_markers(column), values)).any():
-        raise InputError(
-            f"Column {column.name!r} must be true or false, but has {first(column, bad)}."
-        )
-    return values

@@ -17,13 +17,30 @@ from threadpoolctl import threadpool_limits
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator, all_or_nothing
+from rankwise.core.notes import warn_of
 from rankwise.core.options import as_names
 from rankwise.core.shapes import check_shape
 from rankwise.core.state import State
 from rankwise.core.wording import counted, listed, value_text
-from rankwise.features.inputs import array_names, is_frame, read_features
+from rankwise.features.inputs import (
+    Features,
+    array_names,
+    is_frame,
+    read_features,
+    read_new_features,
+)
 from rankwise.rankings.matrix import as_weights
 from rankwise.reading.layout.names import find_column
+from rankwise.reading.new_rows import with_types
+from rankwise.reading.readings import (
+    ColumnReading,
+    Readings,
+    readings_for,
+    readings_from_state,
+    readings_of,
+    readings_to_state,
+)
+from rankwise.reading.table import Table
 from rankwise.scorecard.card import LOG_ODDS_PER_POINT, Card, ScorecardLine, make_card
 from rankwise.scorecard.grid import make_grid
 from rankwise.scorecard.selection import select_rules
@@ -64,6 +81,7 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     classes_: NDArray[Any]
     columns_: list[str]
     named_: bool
+    readings_: Readings  # Of the columns that the rules name.
 
     _parameter_shapes: ClassVar = {"categorical": (NoneType, str, list, tuple)}
 
@@ -73,13 +91,16 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a frame or an array, which may hold text and missing values.
+        """Learn from a frame, an array or a sparse matrix, which may hold text and missing values.
 
         A row of weight 2 counts as that row given twice. If fitting fails, the model is unchanged.
         """
         if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
             raise InputError(f"`max_rules={self.max_rules!r}` must be a whole number, 1 or more.")
-        frame, labels = _read(X, as_names(self.categorical)), _read_labels(y)
+        frame, labels = (
+            _as_frame(read_features(X, text=as_names(self.categorical))),
+            _read_labels(y),
+        )
         if len(frame) != len(labels):
             raise InputError(
                 f"X has {counted(len(frame), 'row')} and y has {len(labels):,}. Give one class "
@@ -94,20 +115,27 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         with threadpool_limits(1):  # More threads would change the order of the sums.
             card = make_card(grid, select_rules(grid, int(self.max_rules)))
         self.card_, self.classes_, self.columns_, self.named_ = card, classes, names, is_frame(X)
+        self.readings_ = readings_for(frame, sorted(card.columns), readings_of(frame))
         return self
 
     def predict_points(self, X: Any) -> Integers:
         """Each row's total points. A frame needs only the columns that the rules name."""
         check_is_fitted(self)
-        frame = _read(X, self.columns_ + array_names(len(self.columns_)))
-        if self.named_ and is_frame(X):
-            return self.card_.totals(frame)
+        unused = dict.fromkeys(self.columns_, ColumnReading("text"))
+        frame = _as_frame(read_new_features(X, {**unused, **self.readings_}))
+        if not (self.named_ and is_frame(X)):
+            frame = self._by_position(frame)
+        table = with_types(Table(frame), self.readings_)
+        warn_of(table.notes)
+        return self.card_.totals(table.frame)
+
+    def _by_position(self, frame: pl.DataFrame) -> pl.DataFrame:
         if frame.width != len(self.columns_):
             raise InputError(
                 f"X has {frame.width} features, but {type(self).__name__} is expecting "
                 f"{len(self.columns_)} features as input. Give the columns of the training rows."
             )
-        return self.card_.totals(pl.DataFrame(dict(zip(self.columns_, frame, strict=True))))
+        return pl.DataFrame(dict(zip(self.columns_, frame, strict=True)))
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of `classes_[1]`."""
@@ -178,6 +206,7 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             "classes": self.classes_.tolist(),
             "columns": self.columns_,
             "named": self.named_,
+            "readings": readings_to_state(self.readings_),
             **self.card_.to_state(),
         }
 
@@ -191,16 +220,16 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise ValueError("its classes are not valid")
         self.card_, self.classes_ = card, classes
         self.columns_, self.named_ = columns, bool(fitted["named"])
+        self.readings_ = readings_from_state(fitted["readings"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
 
-def _read(X: Any, text: Sequence[str]) -> pl.DataFrame:
-    table = read_features(X, text=text)
+def _as_frame(table: Features) -> pl.DataFrame:
     for size, what in zip(table.shape, ("sample", "feature"), strict=True):
         if size == 0:
             raise InputError(

@@ -31,9 +31,9 @@ def run(args: Namespace) -> None:
         )
     if ex.summary.is_empty():
         raise InputError(f"{args.saved} has no significant rule, so there is nothing to apply.")
-    table = table_flags.read_file(args, text=ex.text_columns(), strict=[])
+    as_text = table_flags.read_untyped(args, ex._readings)
+    table = table_flags.with_types(args, as_text, ex._readings)
     marks = ex.apply(table)
     marks.columns = [f"{end}: {rule}" for end, rule in ex.summary.select("end", "rule").rows()]
-    rows = table_flags.read_as_text(args, table.frame)
-    write_output(to_csv(rows.with_columns(marks)), args.out, "CSV")
+    write_output(to_csv(as_text.frame.with_columns(marks)), args.out, "CSV")
     print_notes([*table.notes, *ex.notes_on(table)])

@@ -12,7 +12,7 @@ from rankwise.cli.output import check_outputs, write_output
 from rankwise.cli.output_flags import add_format_flags, write_in_format
 from rankwise.cli.ranking_flags import USAGE
 from rankwise.cli.training_flags import add_training_flags, make_rankers, read_training_data
-from rankwise.core.notes import Note
+from rankwise.core.notes import Note, collect_warnings
 
 HELP_ORDER = 50
 
@@ -65,9 +65,11 @@ def run(args: Namespace) -> None:
     if rankings.weights is not None:
         message = "Cross-validation counts each row once, whatever its weight."
         print_notes([Note(message, "weights-ignored")])
-    result = rankwise.evaluate(
-        rankers, rankings.X, rankings.Y, groups=rankings.groups, progress=True, **settings
-    )
+    with collect_warnings() as notes:
+        result = rankwise.evaluate(
+            rankers, rankings.X, rankings.Y, groups=rankings.groups, progress=True, **settings
+        )
+    print_notes(notes)
 
     data = result.to_dict()
     if args.report:

@@ -10,6 +10,7 @@ from rankwise.cli.output import check_outputs, write_output
 from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP
 from rankwise.cli.training_flags import add_training_flags, make_rankers, read_training_data
 from rankwise.core.errors import InputError
+from rankwise.core.notes import collect_warnings
 from rankwise.core.wording import counted, listed
 
 HELP_ORDER = 30
@@ -37,8 +38,9 @@ def run(args: Namespace) -> None:
     rankings = read_training_data(args)
     print_notes(rankings.notes)  # Printed early, so the user can stop and change a flag.
     X, Y = rankings.X, rankings.Y
-    with show_progress(True):
+    with collect_warnings() as notes, show_progress(True):
         ranker.fit(X, Y, sample_weight=rankings.weights)
+    print_notes(notes)
     rankwise.save(ranker, args.out)
 
     write_output(

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 HELP_ORDER = 40
 
+_ROWS_TO_TELL_A_HEADER = 200
+
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s MODEL FILE [--out CSV] [options]"
@@ -78,13 +80,19 @@ def _load_ranker(args: Namespace) -> "Ranker":
 
 def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFrame"]:
     """The rows twice: with the types that the model needs, and as the file's own text."""
-    from rankwise.reading.rankings.headerless import is_bare, unheaded, with_first_row
+    from rankwise.reading.cells.numbers import plain_numbers
+    from rankwise.reading.rankings.headerless import is_bare, unheaded
 
-    table = table_flags.read_file(args, text=ranker.encoder_.text_columns, strict=[])
-    as_text = table_flags.read_as_text(args, table.frame)
-    if is_bare(table.frame, ranker.encoder_.names):
-        return unheaded(table), with_first_row(as_text)
-    return table, as_text
+    encoder = ranker.encoder_
+    as_text, readings = table_flags.read_untyped(args, encoder.readings), encoder.readings
+    head = as_text.frame.head(_ROWS_TO_TELL_A_HEADER)
+    numbers = (plain_numbers(column.cast(str), None) for column in head)
+    head = head.with_columns(column for column in numbers if column is not None)
+    if args.header is None and is_bare(head, encoder.names):
+        as_text = unheaded(as_text)
+    if not encoder.named:
+        readings = dict(zip(as_text.frame.columns, readings.values(), strict=False))
+    return table_flags.with_types(args, as_text, readings), as_text.frame
 
 
 def _notes_on(ranker: "Ranker") -> list[Note]:

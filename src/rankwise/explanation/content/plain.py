@@ -15,6 +15,7 @@ from rankwise.explanation.content.histograms import SCHEMA, Bar, Histogram
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.search.end_sizes import EndSize
 from rankwise.explanation.summary.summarize import Shares
+from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
@@ -87,6 +88,7 @@ class Saved:
     histograms: pl.DataFrame
     content: Content
     details: Details
+    readings: Readings  # Of the columns that the summary names.
 
     def to_state(self) -> dict[str, Any]:
         ways: dict[type, Callable[[Any], Any]] = {Rule: Rule.to_state, Note: Note.to_state}
@@ -95,6 +97,7 @@ class Saved:
             "details": _as_dict(self.details, ways),
             "histograms": self.histograms.to_dict(as_series=False),
             "conditions": [condition.to_state() for condition in self.rules.conditions],
+            "readings": readings_to_state(self.readings),
             "rules": self.rules.table,
             "p_adjusted": np.array(self.rules.p_adjusted),
         }
@@ -113,7 +116,8 @@ class Saved:
             raise ValueError("its rules are not valid")
         if len({len(state["histograms"][name]) for name in SCHEMA}) != 1:
             raise ValueError("its histograms are not valid")
-        return cls(rules, pl.DataFrame(state["histograms"], SCHEMA), content, details)
+        readings = readings_from_state(state["readings"])
+        return cls(rules, pl.DataFrame(state["histograms"], SCHEMA), content, details, readings)
 
 
 def _as_dict(part: Any, ways: dict[type, Callable[[Any], Any]]) -> dict[str, Any]:

@@ -37,7 +37,9 @@ def read_inputs(
     roles.check_types(frame)
     notes = table.notes + (target.notes if target else ())
     request = ModelRequest(options.model, data) if options.needs_model else None
-    return RankedTable(frame, ranking, roles, settings, target, notes, request)
+    return RankedTable(
+        frame, ranking, roles, settings, target, notes, request, readings=table.readings
+    )
 
 
 def _reason_to_hold_every_row(options: ColumnOptions, settings: Settings) -> str | None:

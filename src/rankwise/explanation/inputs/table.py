@@ -1,6 +1,6 @@
 """What the first stage gives: a ranked table in memory, or a large one that is yet to be read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -12,6 +12,7 @@ from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.target import Target
 from rankwise.reading.batches.source import Source
+from rankwise.reading.readings import Readings
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class RankedTable:
     notes: tuple[Note, ...]  # Everything that was assumed so far.
     model_request: ModelRequest | None = None
     model: Any = None  # The fitted model whose scores are the ranking.
+    readings: Readings = field(default_factory=dict)  # How the text of each column was read.
 
     @property
     def groups(self) -> pl.Series | None:

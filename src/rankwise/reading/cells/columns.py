@@ -111,6 +111,8 @@ def type_columns(
     notes += _marker_notes(frame, cells | plain, typed)
     frame = frame.with_columns(typed) if typed else frame
     notes += dates.serial_notes(frame, keep)
+    for name in (name for name, dtype in frame.schema.items() if dtype == pl.String):
+        readings[name] = ColumnReading("text", decimal=own.get(name))
     return with_readings(frame, readings)
 
 

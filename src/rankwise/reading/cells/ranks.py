@@ -17,7 +17,7 @@ def as_ranks(column: pl.Series) -> pl.Series:
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return as_numbers(column)
     cells = text_cells(column, "ranks")
-    ranks = _parse(cells)
+    ranks = parse_ranks(cells)
     if unread(cells, ranks).any():
         seconds = as_seconds(cells)
         others = parse_numbers(cells, ".") if seconds is None else seconds
@@ -36,12 +36,13 @@ def published_ranks(cells: pl.Series) -> pl.Series | None:
 
     Many cells must be plain positions, because bands alone may be ages and `T17` may be a label.
     """
-    ranks = _parse(cells)
+    ranks = parse_ranks(cells)
     if unread(cells, ranks).any() or ranks.n_unique() <= MANY:
         return None
     places = cells.filter(cells.str.contains(r"^=?\s*\d+\s*=?$"))
     return ranks if places.n_unique() >= MANY // 2 else None
 
 
-def _parse(cells: pl.Series) -> pl.Series:
+def parse_ranks(cells: pl.Series) -> pl.Series:
+    """The first number of each rank. Other cells become null."""
     return cells.str.extract(_RANK).str.replace_all(",", "").cast(pl.Int64, strict=False)

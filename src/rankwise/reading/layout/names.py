@@ -7,7 +7,7 @@ from dataclasses import replace
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.hints import Hints
+from rankwise.reading.hints import EVERY_COLUMN, Hints
 from rankwise.reading.limits import check_width
 
 
@@ -42,6 +42,8 @@ def matches(name: str, columns: Sequence[str]) -> list[str]:
 def all_matches(names: Iterable[str], columns: Sequence[str]) -> set[str]:
     """The columns that any of the names matches."""
     given = set(map(str, names))
+    if EVERY_COLUMN in given:
+        return set(columns)
     exact = given.intersection(columns)
     return exact.union(*(matches(name, columns) for name in given - exact))
 

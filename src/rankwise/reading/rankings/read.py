@@ -28,6 +28,7 @@ from rankwise.reading.rankings.orders import from_order_column
 from rankwise.reading.rankings.positions import checked_positions, from_positions
 from rankwise.reading.rankings.roles import find_roles, read_weights
 from rankwise.reading.read import read_table
+from rankwise.reading.readings import with_readings
 from rankwise.reading.table import Table
 
 
@@ -44,7 +45,7 @@ class Rankings:
     """
 
     X: pl.DataFrame
-    """The features. It is empty if there are none."""
+    """The features. It is empty if there are none. The `categorical` ones have that type."""
     Y: pl.DataFrame
     """The rank matrix: a column of positions for each label. NaN is unknown."""
     weights: Floats | None = None
@@ -184,9 +185,9 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
                     columns=[roles.weight],
                 )
             )
-    X = frame.cast({name: pl.String for name in roles.categorical if name in features}).select(
-        features
-    )
+    codes = [name for name in roles.categorical if name in features]
+    X = frame.cast(dict.fromkeys(codes, pl.String)).cast(dict.fromkeys(codes, pl.Categorical))
+    X = with_readings(X.select(features), table.readings)
     return Rankings(
         X,
         pl.DataFrame(Y, matrix.labels, orient="row"),

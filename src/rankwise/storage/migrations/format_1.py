@@ -9,6 +9,7 @@ from copy import deepcopy
 from rankwise.core.state import State
 from rankwise.storage.archive import Stored
 from rankwise.storage.migrations.format_1_explanation import migrate_explanation
+from rankwise.storage.migrations.format_1_readings import encoder_with_readings, readings_of_rules
 
 
 def to_format_2(stored: Stored) -> Stored:
@@ -19,7 +20,7 @@ def to_format_2(stored: Stored) -> Stored:
 
 def _ranker(content: State) -> Stored:
     """The encoder stood beside the other fitted attributes. Now it is one of them."""
-    fitted = {**content["state"], "encoder_": content["encoder"]}
+    fitted = {**content["state"], "encoder_": encoder_with_readings(content["encoder"])}
     return Stored(content["class"], {"parameters": content["parameters"], "fitted": fitted})
 
 
@@ -40,7 +41,7 @@ def _wrapper(content: State) -> Stored:
 
 def _scorecard(content: State) -> Stored:
     """The parameters stood among the fitted values. The old conditions are still valid."""
-    fitted = {**content}
+    fitted = {**content, "readings": readings_of_rules(content["rules"])}
     parameters = {name: fitted.pop(name) for name in ("categorical", "max_rules")}
     return Stored("ScorecardClassifier", {"parameters": parameters, "fitted": fitted})
 

@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from rankwise.core.state import State
+from rankwise.storage.migrations.format_1_readings import readings_of_rules
 
 # The report of 0.1.0 showed a note as a warning if it held one of these phrases. Those texts can no
 # longer change, so this is the one place that reads a note's wording.
@@ -54,6 +55,7 @@ def migrate_explanation(old: State) -> State:
         "details": new_details,
         "histograms": histograms,
         "conditions": list(map(condition, old["conditions"])),
+        "readings": readings_of_rules(map(rule, summary)),
         "rules": old["rules"],
         "p_adjusted": old["p_adjusted"],
     }

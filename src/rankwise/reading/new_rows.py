@@ -1,0 +1,130 @@
+"""Read the rows that a fitted model is asked about. Nothing is decided from the rows themselves."""
+
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.notes import Note
+from rankwise.core.wording import counted, shown
+from rankwise.reading.cells.applying import apply_reading
+from rankwise.reading.cells.text import without_markers
+from rankwise.reading.formats.content import Content, load
+from rankwise.reading.hints import EVERY_COLUMN, Hints
+from rankwise.reading.layout.names import all_matches, matches
+from rankwise.reading.read import read_hinted
+from rankwise.reading.readings import Readings
+from rankwise.reading.table import Table
+
+_NOT_GIVEN = Hints()
+
+
+def read_new_rows(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
+    """Read a file or a frame, and apply the `readings` to the columns that they name."""
+    return with_types(read_untyped(source, readings, hints), readings, hints)
+
+
+def read_untyped(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
+    """Read a file or a frame, and leave all its text as text.
+
+    A row that looks like a total may be data, and only the other rows could tell. So a row is
+    skipped only if the model could not read it either, as with a row of units.
+    """
+    if isinstance(source, Table):
+        return source
+    mark = hints.decimal or next((r.decimal for r in readings.values() if r.decimal), ".")
+    hints = replace(hints, text=[EVERY_COLUMN], decimal=mark)  # The mark for a sheet's own numbers.
+    if not isinstance(source, str | os.PathLike | Content):
+        return read_hinted(with_stored_commas(source, readings), hints)
+    content = source if isinstance(source, Content) else load(source)
+    usual = read_hinted(content, hints)
+    whole = usual if hints.all_rows else read_hinted(content, replace(hints, all_rows=True))
+    if whole.frame.height == usual.frame.height:
+        return whole
+    return _without_unreadable(whole, usual, readings)
+
+
+def with_types(table: Table, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
+    """Apply the `readings`. A decimal mark or a date order in the `hints` replaces theirs."""
+    notes, typed = list(table.notes), []
+    columns = table.frame.columns
+    for name, reading in readings.items():
+        if len(found := matches(name, columns)) == 1:
+            stored = table.readings.get(found[0])  # A sheet's own numbers have a known mark.
+            chosen = replace(
+                reading,
+                decimal=(stored and stored.decimal) or hints.decimal or reading.decimal,
+                date_order=hints.date_order or reading.date_order,
+            )
+            typed.append(apply_reading(table.frame[found[0]], chosen, notes))
+    distinct = {column.name: column for column in typed}.values()
+    return Table(table.frame.with_columns(distinct) if typed else table.frame, tuple(notes))
+
+
+def with_stored_commas(source: Any, readings: Readings) -> Any:
+    """Write the floats in a pandas column of objects with a comma, if its text is read with one.
+
+    A column that mixes floats and text becomes text, in which 1.234 would then mean 1234.
+    """
+    commas = [name for name, reading in readings.items() if reading.decimal == ","]
+    if not commas or not hasattr(type(source), "isetitem"):
+        return source
+    source, names = source.copy(deep=False), [str(name).strip() for name in source.columns]
+    wanted = all_matches(commas, names)
+    for place, name in enumerate(names):
+        cells = source.iloc[:, place]
+        if name in wanted and cells.dtype == object and _has_text(cells.tolist()):
+            source.isetitem(place, cells.map(with_comma))
+    return source
+
+
+def with_comma(cell: Any) -> Any:
+    """A float as text with a decimal comma. Any other cell is unchanged."""
+    return str(cell).replace(".", ",") if isinstance(cell, float) and cell == cell else cell
+
+
+def _has_text(cells: Collection[Any]) -> bool:
+    return any(isinstance(cell, str) for cell in cells)
+
+
+def _without_unreadable(whole: Table, usual: Table, readings: Readings) -> Table:
+    """Of the rows that `usual` lacks, skip those with words where the model needs a value."""
+    frame = whole.frame
+    if frame.schema != usual.frame.schema:
+        return usual
+    is_extra = ~_as_records(frame).is_in(_as_records(usual.frame).implode())
+    needed = [name for name, reading in readings.items() if reading.kind not in ("text", "unknown")]
+    is_skipped = frame.select(
+        pl.all_horizontal(pl.nth(i).cast(pl.String) == name for i, name in enumerate(frame.columns))
+    ).to_series()
+    for name in all_matches(needed, frame.columns):
+        cells = without_markers(frame[name].cast(pl.String))
+        is_skipped |= cells.str.contains(r"(?i)^\D+$|\pL.*\s\pL") & ~cells.str.contains(
+            "(?i)^(true|false)$"
+        )
+    is_skipped = is_skipped.fill_null(False) & is_extra
+    notes = list(whole.notes)
+    if is_skipped.any():
+        text = (
+            f"Rows that are not data are skipped ({int(is_skipped.sum()):,} of them), starting "
+            f"with {_first_row(frame, is_skipped)}."
+        )
+        notes.append(Note(text, "unreadable-rows-skipped"))
+    if (is_kept := is_extra & ~is_skipped).any():
+        text = (
+            f"What may be a total or a footnote is kept as data "
+            f"({counted(int(is_kept.sum()), 'row')}), starting with {_first_row(frame, is_kept)}."
+        )
+        notes.append(Note(text, "possible-total-kept", severity="warning"))
+    return replace(whole, frame=frame.filter(~is_skipped), notes=tuple(notes))
+
+
+def _as_records(frame: pl.DataFrame) -> pl.Series:
+    cells = pl.all().cast(pl.String).fill_null("")
+    return frame.select(pl.concat_str(cells, separator="\0")).to_series()
+
+
+def _first_row(frame: pl.DataFrame, where: pl.Series) -> str:
+    return shown(["" if cell is None else str(cell) for cell in frame.filter(where).row(0)])
