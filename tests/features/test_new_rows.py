@@ -124,7 +124,7 @@ def test_flags_replace_the_saved_reading(ask, command):
 
 def test_a_row_of_units_is_skipped_since_the_model_cannot_read_it(ask):
     units = ["", "(EUR)", "(date)", "(kg)"]
-    assert ask("predict", as_csv([units, *NEW[:2]] + NEW[3:])) == ask(
+    assert ask("predict", as_csv([units, *NEW[:2], *NEW[3:]])) == ask(
         "predict", as_csv(NEW[:2] + NEW[3:])
     )
 

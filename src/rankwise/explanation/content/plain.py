@@ -124,8 +124,9 @@ def _as_dict(part: Any, ways: dict[type, Callable[[Any], Any]]) -> dict[str, Any
     """As `dataclasses.asdict`, but tuples become lists, and some types have their own `ways`."""
 
     def plain(value: Any) -> Any:
-        if type(value) in ways:
-            return ways[type(value)](value)
+        for kind, way in ways.items():
+            if isinstance(value, kind):  # The reader's notes are of a subclass.
+                return way(value)
         if is_dataclass(value):
             return _as_dict(value, ways)
         return list(map(plain, value)) if isinstance(value, tuple) else value
