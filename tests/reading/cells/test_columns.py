@@ -66,3 +66,14 @@ def test_categories_that_differ_only_in_case_are_kept_with_a_note(read_column):
     values, notes = read_column(["Red", "red", "blue"])
     assert values == ["Red", "red", "blue"]
     assert "'Red', 'red'" in notes
+
+
+def test_an_accent_stored_apart_gives_the_same_category(read_column):
+    assert read_column(["\u00c9vora", "E\u0301vora"]) == (["\u00c9vora"] * 2, "")
+
+
+@pytest.mark.parametrize("other", ["Porto.", "\uff30\uff4f\uff52\uff54\uff4f", "Porto\u200b"])
+def test_a_full_stop_or_wide_letters_get_the_note_of_letter_case(read, other):
+    table = read(f"city,n\nPorto,1\n{other},2\n")
+    assert table.frame["city"].to_list() == ["Porto", other]
+    assert [note.code for note in table.notes] == ["similar-categories"]

@@ -63,3 +63,10 @@ def test_years_of_two_digits_get_a_note_with_their_century(read_column):
     assert [value.year for value in values] == [1970, 2069, 2024]
     assert "1970 to 2069: '31/01/69' is in 2069" in notes
     assert read_column(["31/01/1965", "2024-02-28"])[1] == ""
+
+
+def test_mixed_offsets_keep_their_local_times_with_a_warning(read_column):
+    zones = ["+01:00", "Z", "-0530", " UTC+2"]
+    values, notes = read_column([f"2024-01-31 10:00:00{zone}" for zone in zones])
+    assert values == [datetime(2024, 1, 31, 10)] * 4
+    assert "several offsets" in notes

@@ -98,3 +98,19 @@ def test_row_names_with_no_header_are_refused_with_a_cure_that_works(read):
     with pytest.raises(InputError, match="put 'row,' in front of the header"):
         read(content)
     assert read("row," + content).frame.row(0) == (1, "a", 5)
+
+
+@pytest.mark.parametrize("name", ['Inn "Old Oak"', 'The "Old" Inn, Ely', '"Old" and "New" Inn'])
+def test_a_quoted_phrase_may_stand_in_a_quoted_value(read, name):
+    table = read(f'n,name,x\n1,"{name}",2\n3,"a ""b""",4\n')
+    assert table.frame.rows() == [(1, name, 2), (3, 'a "b"', 4)]
+    assert [note.code for note in table.notes] == ["inner-quotes"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['1,"a,"b",2', '1,"a, "b"",2', '1,"a "b",2', '1,"a"b,2', '1,"a "b" c,2"', '"a,"b,"c",1,2'],
+)
+def test_quotes_that_may_hide_a_lost_field_are_refused(read, line):
+    with pytest.raises(InputError, match="Line 3 has a quote"):
+        read(f"n,name,x\n0,z,0\n{line}\n3,c,4\n")

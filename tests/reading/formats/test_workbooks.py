@@ -5,10 +5,22 @@ import pytest
 from rankwise.core.errors import InputError
 from rankwise.reading import limits
 from rankwise.reading.formats import xlsx_survey
-from tests.reading.books import HEADER, README, ROWS, TABLE, merged, xls, xlsx, zipped
+from tests.reading.books import (
+    HEADER,
+    README,
+    ROWS,
+    TABLE,
+    Percent,
+    merged,
+    ods,
+    xls,
+    xlsb,
+    xlsx,
+    zipped,
+)
 
 
-@pytest.fixture(params=[xlsx, xls])
+@pytest.fixture(params=[xlsx, xls, ods, xlsb])
 def save(request):
     return request.param
 
@@ -65,8 +77,8 @@ def test_errors_formulas_percentages_and_durations_are_noted(read, monkeypatch):
     monkeypatch.setattr(xlsx_survey, "_BLOCK_BYTES", 50)
     rows = [["a", "b", "c", "d"], ["#DIV/0!", "=1+1", 0.25, timedelta(hours=30)], [1, 2, 0.5]]
     table = read(xlsx({"S": rows}, as_percent))
-    assert table.frame.row(0) == (None, None, 0.25, 108_000)
-    causes = ("seconds", "#N/A", "without their result", "25% is 0.25")
+    assert table.frame.row(0) == (None, None, 25, 108_000)
+    causes = ("seconds", "25% is 25", "'25%' is 25", "#N/A", "without their result")
     assert all(cause in note for cause, note in zip(causes, table.notes, strict=True))
 
 
@@ -119,9 +131,50 @@ def test_what_holds_no_table_is_refused_with_the_cause(read, save):
         save({"S": []}): "sheets are empty",
         save({"S": TABLE})[:600]: "damaged",
         zipped({"table.csv": "a,b"}): "zip archive",
-        zipped({"xl/workbook.bin": ""}): "xlsb",
-        zipped({"content.xml": ""}): "ods",
+        zipped({"xl/workbook.bin": ""}): "damaged",
+        zipped({"content.xml": ""}): "damaged",
     }
     for content, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             read(content)
+
+
+@pytest.mark.parametrize("save", [xlsx, ods, xlsb])
+def test_a_cell_shown_as_a_percentage_equals_its_text(read, save):
+    shares = [Percent(0.25), Percent(0.07), "12.5%", Percent(0.01234), Percent(1)]
+    table = read(save({"S": [[None, "x", "share"], *([None, 0.5, share] for share in shares)]}))
+    text = read("x,share\n0.5,25%\n0.5,7%\n0.5,12.5%\n0.5,1.234%\n0.5,100%\n")
+    assert table.frame.equals(text.frame)
+    assert table.frame["share"].to_list() == [25, 7, 12.5, 1.234, 100]
+    assert table.notes[0].code == "percent-cells"
+
+
+def test_a_quoted_percent_sign_in_a_format_multiplies_nothing(read):
+    def with_sign(book):
+        book.active["A2"].number_format = '0"%"'
+
+    assert read(xlsx({"S": [["x"], [25]]}, with_sign)).frame.rows() == [(25,)]
+
+
+@pytest.mark.parametrize("save", [xlsx, xls])
+def test_percentages_that_are_read_as_stored_get_a_note(read, save):
+    table = read(save({"S": [["x"], [0.5], [0.75], [Percent(0.25)]]}))
+    assert table.frame["x"].to_list() == [0.5, 0.75, 0.25]
+    assert [note.code for note in table.notes] == ["percent-cells-as-stored"]
+
+
+def test_the_size_of_ods_and_xlsb_is_checked_before_they_are_loaded(read):
+    rows = (
+        '<table:table-row table:number-rows-repeated="1000000"><table:table-cell {} '
+        'table:number-columns-repeated="16000"/></table:table-row>'
+    )
+    assert read(ods({"S": TABLE}, rows.format(""))).frame.rows() == ROWS
+    filled = ods({"S": TABLE}, rows.format('office:value-type="float" office:value="1"'))
+    for book in (filled, xlsb({"S": TABLE}, (1_000_003, [None] * 15_999 + [1]))):
+        with pytest.raises(InputError, match="1,000,004 rows by 16,000 columns"):
+            read(book)
+
+
+def test_a_sheet_may_have_no_header(read, save):
+    table = read(save({"S": ROWS}), header=False)
+    assert (table.frame.columns[-1], table.frame.rows(), table.notes) == ("column_3", ROWS, ())

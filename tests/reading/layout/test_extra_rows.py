@@ -80,3 +80,41 @@ def test_one_sum_alone_only_gets_a_note(read):
 def test_a_row_of_dashes_under_the_header_is_skipped(read):
     table = read(HEADER + ",-,-\n" + BODY)
     assert (table.frame.rows(), len(table.notes)) == (ROWS, 1)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "Mean Girls,20,",
+        "Sum of Us,60,",
+        "Total Recall,60,",
+        "Total,61,",
+        "Average,7,",
+        ",60,8.5",
+        "Alien: Covenant,,",
+        "The Way We Were,,",
+    ],
+)
+def test_a_last_row_is_data_unless_its_label_and_its_numbers_agree(read, last):
+    assert read(f"{HEADER}{BODY}{last}\n").frame.height == 4
+
+
+def test_words_in_place_of_numbers_are_no_units(read):
+    assert read(HEADER + "z,absent,ill\n" + BODY).frame.height == 4
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        HEADER + ",kg,points\n" + BODY,
+        HEADER + BODY + HEADER,
+        HEADER + BODY + "Total,60,8.5\n",
+        HEADER + BODY + "Source: us,,\n",
+        HEADER + BODY + "\nAll figures are in euros,,\n",
+    ],
+)
+def test_each_skipped_row_has_a_note_that_names_the_option_to_keep_it(read, content):
+    table = read(content)
+    assert table.frame.rows() == ROWS
+    assert "`all_rows=True`" in table.notes[0]
+    assert read(content, all_rows=True).frame.height == 4

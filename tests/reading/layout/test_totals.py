@@ -39,3 +39,7 @@ def test_a_category_called_total_loses_no_row_to_chance(read):
 def test_titles_and_grades_are_data_and_get_no_note(read):
     table = read("film,grade,n\na,good,1\nTotal Recall,average,5\nb,average,2\nc,poor,9\n")
     assert (table.frame.height, table.notes) == (4, ())
+
+
+def test_a_middle_grade_is_no_average(read):
+    assert read("grade,n,m\npoor,1,2\nfair,2,3\nAverage,3,4\ngood,4,5\ntop,5,6\n").frame.height == 5

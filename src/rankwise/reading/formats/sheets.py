@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+import polars as pl
 from python_calamine import CalamineSheet
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.reading.cells.columns import duration_note, type_columns
 from rankwise.reading.cells.mixed_types import spell, spell_columns
+from rankwise.reading.formats.percent_cells import (
+    Columns,
+    percent_columns,
+    times_100,
+    with_percent_signs,
+)
+from rankwise.reading.formats.survey import Survey
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.extra_rows import drop_extra_rows
 from rankwise.reading.layout.header import (
@@ -42,7 +50,7 @@ class Sheet:
 
     name: str
     cells: CalamineSheet
-    notes: tuple[Note, ...]
+    survey: Survey
 
     def filled_rows(self) -> Iterator[tuple[int, list[Any]]]:
         """Yield the index and the cells of each row that is not empty, starting at column A."""
@@ -84,10 +92,34 @@ def read_sheet(sheet: Sheet, rows: SheetRows, merges: list[Merge], hints: Hints)
     notes += [
         duration_note(name) for name, column in cells.items() if timedelta in map(type, column)
     ]
-    frame, marks = spell_columns(cells, hints.decimal)
+    frame, marks = _spelled(cells, used, sheet.survey, hints, notes)
     hints = with_exact_names(hints, frame.columns)
     frame = type_columns(drop_extra_rows(frame, header, hints, notes), hints, notes, marks)
-    return Table(frame, (*notes, *sheet.notes))
+    return Table(frame, (*notes, *_lost_cell_notes(sheet.survey)))
+
+
+def _spelled(
+    cells: Columns, places: list[int], survey: Survey, hints: Hints, notes: list[Note]
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """Do what `spell_columns` does, with percentages as they are shown in the sheet."""
+    counts = None
+    if survey.percents is not None:
+        counts = {name: survey.percents.get(i, 0) for name, i in zip(cells, places, strict=True)}
+    scaled = {name: times_100(cells[name]) for name in percent_columns(cells, counts, notes)}
+    frame, marks = spell_columns({**cells, **scaled}, hints.decimal)
+    signed = [with_percent_signs(frame[name], column) for name, column in scaled.items()]
+    return frame.with_columns(signed), marks
+
+
+def _lost_cell_notes(survey: Survey) -> Iterator[Note]:
+    if survey.has_errors:
+        yield Note("Cells with an error, such as #N/A, count as missing.", "error-cells")
+    if survey.has_uncomputed:
+        text = (
+            "Formulas that were saved without their result count as missing. To compute them, "
+            "open the workbook in a spreadsheet and save it."
+        )
+        yield Note(text, "formulas-without-result", severity="warning")
 
 
 def _fill_down(rows: SheetRows, merges: list[Merge]) -> None:

@@ -1,4 +1,4 @@
-"""Open a workbook (xlsx or xls), and choose the sheet that holds the table."""
+"""Open a workbook (xlsx, xlsb, xls or ods), and choose the sheet that holds the table."""
 
 import io
 import lzma
@@ -22,8 +22,11 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading import limits
 from rankwise.reading.cells.mixed_types import spell
+from rankwise.reading.formats.ods_survey import survey_ods
 from rankwise.reading.formats.sheets import Sheet, read_sheet
-from rankwise.reading.formats.xlsx_survey import Survey, open_archive, survey_sheet
+from rankwise.reading.formats.survey import Survey, open_archive
+from rankwise.reading.formats.xlsb_survey import survey_xlsb
+from rankwise.reading.formats.xlsx_survey import survey_xlsx
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.header import is_number
 from rankwise.reading.layout.names import matches
@@ -52,7 +55,11 @@ def read_workbook(data: bytes, hints: Hints) -> Table:
 
 class _Book:
     def __init__(self, data: bytes) -> None:
-        self._xlsx = open_archive(data) if data.startswith(b"PK") else None
+        self._archive = open_archive(data) if data.startswith(b"PK") else None
+        self._surveys: dict[str, Survey] = {}
+        if self._archive and "content.xml" in self._archive.namelist():
+            self._surveys = survey_ods(self._archive)
+            _check_surveys(self._surveys)
         self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [s for s in self._book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         self.names: list[str] = self._book.sheet_names
@@ -61,14 +68,20 @@ class _Book:
 
     def load(self, name: str) -> Sheet:
         """Load a sheet's cells. Its size is checked as early as its format allows."""
-        survey = survey_sheet(self._xlsx, name) if self._xlsx else Survey()
-        is_sparse = 100 * survey.n_filled < survey.n_rows * survey.n_columns
-        limit = limits.MAX_SPARSE_SHEET_CELLS if is_sparse else limits.MAX_SHEET_CELLS
-        _check_size(name, survey.n_rows, survey.n_columns, limit)
+        survey = self._survey(name)
+        _check_surveys({name: survey})
         cells = self._book.get_sheet_by_name(name)
         last_row, last_column = cells.end or (-1, -1)
         _check_size(name, last_row + 1, last_column + 1, limits.MAX_SHEET_CELLS)
-        return Sheet(name, cells, survey.notes)
+        return Sheet(name, cells, survey)
+
+    def _survey(self, name: str) -> Survey:
+        if self._archive is None:
+            return Survey()
+        if self._surveys:
+            return self._surveys[name]
+        is_binary = "xl/workbook.bin" in self._archive.namelist()
+        return (survey_xlsb if is_binary else survey_xlsx)(self._archive, name)
 
 
 @contextmanager
@@ -84,6 +97,20 @@ def _opening() -> Iterator[None]:
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
         raise InputError(f"It is a damaged workbook, or not a workbook at all: {error}.") from error
+
+
+def _check_surveys(surveys: dict[str, Survey]) -> None:
+    """Check the size of sheets that are about to be loaded together."""
+    for name, survey in surveys.items():
+        is_sparse = 100 * survey.n_filled < survey.n_rows * survey.n_columns
+        limit = limits.MAX_SPARSE_SHEET_CELLS if is_sparse else limits.MAX_SHEET_CELLS
+        _check_size(name, survey.n_rows, survey.n_columns, limit)
+    n_cells = sum(survey.n_rows * survey.n_columns for survey in surveys.values())
+    if n_cells > limits.MAX_SHEET_CELLS:
+        raise InputError(
+            f"Its sheets span {n_cells:,} cells, and the limit is {limits.MAX_SHEET_CELLS:,} "
+            "cells. Save the sheet as CSV."
+        )
 
 
 def _check_size(name: str, n_rows: int, n_columns: int, limit: int) -> None:
