@@ -1,10 +1,14 @@
 from rankwise.cli.messages import as_flags
 from rankwise.cli.output import write_output
+from rankwise.cli.parser import build_parser
 
 
 def test_only_options_are_rewritten_as_flags():
+    explain = build_parser().parse_args(["explain", "rows.csv"]).parser
     message = "Cannot read a`b`.csv. It's '`c`', \"O'Neil `d`\". Give `top=3` or `model=\"svm\"`."
-    assert as_flags(message) == message.partition("Give")[0] + "Give --top 3 or --model svm."
+    assert (
+        as_flags(message, explain) == message.partition("Give")[0] + "Give --top 3 or --model svm."
+    )
 
 
 def test_a_name_that_promises_compression_gets_a_note(tmp_path, capsys):

@@ -4,39 +4,41 @@ import gc
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
-from rankwise.cli.messages import print_message
+from rankwise.cli.messages import advising_for, as_flags, print_message
 from rankwise.cli.parser import build_parser
 from rankwise.core.errors import RankwiseError
 
 
 def run(argv: list[str]) -> int:
     """Run one command and return its exit status."""
+    command = None
     try:
         args = build_parser().parse_args(argv)
-        args.run(args)
+        command = args.parser
+        with advising_for(command):
+            args.run(args)
         sys.stdout.flush()
     except RankwiseError as error:
-        print_message("Error", str(error))
-        return 2
+        status, message = 2, f"Error: {as_flags(str(error), command)}"
     except KeyboardInterrupt:
-        print("Stopped.", file=sys.stderr)
-        return 130
+        status, message = 130, "Stopped."
     except BrokenPipeError:  # The reader closed the pipe, as with `| head`.
         return 141
     except MemoryError:
-        print_message(
-            "Error", "Out of memory. Give fewer rows, columns or labels, or free some memory."
-        )
-        return 2
-    except OSError as error:  # Such as a full disk under standard output, or under numba's cache.
+        advice = "Give fewer rows, columns or labels, or free some memory."
+        status, message = 2, f"Error: Out of memory. {advice}"
+    except OSError as error:  # Such as a full disk under standard error.
         place = f" ({error.filename})" if error.filename else ""
-        print_message(
-            "Error", f"The system refused to read or write{place}: {error.strerror or error}."
-        )
-        return 2
-    return 0
+        reason = error.strerror or error
+        status, message = 2, f"Error: The system refused to read or write{place}: {reason}."
+    else:
+        return 0
+    with suppress(OSError):  # If standard error fails too, the status still tells.
+        print_message(message)
+    return status
 
 
 def main() -> NoReturn:
@@ -45,8 +47,28 @@ def main() -> NoReturn:
     # again at exit, would take a fifth of a short command's time.
     gc.set_threshold(1_000_000)
     logging.disable(logging.ERROR)  # Dask logs tracebacks for errors that we report in one line.
+    _replace_closed_streams()
     status = run(sys.argv[1:])
     gc.freeze()
-    if status:  # What could not be written is still buffered, and would fail again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except (
+            OSError
+        ):  # What could not be written is still buffered, and would fail again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)
+
+
+def _replace_closed_streams() -> None:
+    """Open the null device in place of each closed standard stream, so no file takes its number.
+
+    Writing a result to a closed standard output still fails. Notes to a closed standard error are
+    dropped, where `print` would send them to standard output.
+    """
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY), number)
+            os.set_inheritable(number, True)  # Worker processes need it too.
+            if name != "stdin":
+                setattr(sys, name, os.fdopen(number, "w", errors="replace", closefd=False))

@@ -1,38 +1,74 @@
-"""Print notes and errors on standard error, with the library's options written as flags."""
+"""Print notes and errors on standard error, with the library's options written as flags.
+
+The running command's parser decides how an option is spelled, so no message can advise a flag that
+the command lacks.
+"""
 
 import re
 import sys
-from collections.abc import Iterable
+from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rankwise.core.wording import QUOTED
 
-_OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
+OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
+
+# The library takes these as arrays, and a command takes them as the name of a column.
+_COLUMN_FLAGS = {"sample_weight": "weight", "groups": "group"}
+
+_command: ContextVar[ArgumentParser | None] = ContextVar("command", default=None)
 
 
-def as_flags(message: str) -> str:
-    """Rewrite the library's `min_coverage=0.2` as --min-coverage 0.2, except in quoted text."""
+@contextmanager
+def advising_for(command: ArgumentParser) -> Iterator[None]:
+    """Inside this block, notes name the flags of `command`."""
+    token = _command.set(command)
+    try:
+        yield
+    finally:
+        _command.reset(token)
 
-    def flag(match: re.Match[str]) -> str:
-        if match[1] is None:
+
+def as_flags(message: str, command: ArgumentParser | None) -> str:
+    """Rewrite the library's `min_coverage=0.2` as --min-coverage 0.2, except in quoted text.
+
+    An option that `command` has no flag for keeps its spelling, and is marked as Python's.
+    """
+
+    def rewrite(match: re.Match[str]) -> str:
+        if match[1] is None or command is None:
             return match[0]
-        name, value = match[1].replace("_", "-"), match[2]
-        if value in (None, "True"):
-            return f"--{name}"
-        if value == "False":
-            return f"--no-{name}"
-        word = re.fullmatch(r"""['"]?([\w.-]{2,})['"]?""", value)
-        return f"--{name} {'none' if value == 'None' else word[1] if word else value}"
+        return flag_for(command, match[1], match[2]) or f"{match[0]} (in Python)"
 
-    return re.sub(f"{_OPTION}|{QUOTED}", flag, message)
+    return re.sub(f"{OPTION}|{QUOTED}", rewrite, message)
 
 
-def print_message(kind: str, message: str) -> None:
+def flag_for(command: ArgumentParser, option: str, value: str | None) -> str | None:
+    """What to type after `command` to set `option`, to `value` if one is given. None if nothing."""
+    name = _COLUMN_FLAGS.get(option, option)
+    for action in command._actions:
+        if action.dest != name or not action.option_strings:
+            continue
+        flag = action.option_strings[0]
+        if isinstance(action, BooleanOptionalAction) and value in ("True", "False"):
+            return action.option_strings[value == "False"]
+        if value is None or (action.nargs == 0 and value == repr(action.const)):
+            return flag
+        if action.nargs != 0:
+            word = re.fullmatch(r"""['"]?([\w.-]{2,})['"]?""", value)
+            return f"{flag} {'none' if value == 'None' else word[1] if word else value}"
+    return None
+
+
+def print_message(message: str) -> None:
     from rankwise.report.safety import printable
 
-    print(f"{kind}: {printable(as_flags(message))}", file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def print_notes(notes: Iterable[str]) -> None:
     """Warnings also start with "Note:", because users' scripts look for that prefix."""
     for note in notes:
-        print_message("Note", note)
+        print_message(f"Note: {as_flags(note, _command.get())}")

@@ -1,5 +1,6 @@
 """Write a command's result to standard output or to a file."""
 
+import errno
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from rankwise.cli.messages import print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.core.writing import write_whole
+from rankwise.core.writing import check_writable, write_all, write_whole
 
 if TYPE_CHECKING:
     from rankwise import Explanation
@@ -17,7 +18,7 @@ _JSON = (".json", ".jsonl", ".ndjson")
 
 
 def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
-    """Refuse, before any work, an output that has no folder or would replace a file in use."""
+    """Refuse, before any work, an output that cannot be written or would replace a file in use."""
     taken = [Path("/dev/stdin") if str(path) == "-" else path for path in inputs]
     for option, path in outputs.items():
         if path is None:
@@ -26,6 +27,7 @@ def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
             raise InputError(f"`{option}` needs a file in a folder that exists, not {path}.")
         if path.suffix.lower() in (".parquet", ".xlsx", ".xls", ".ods"):
             raise InputError(f"`{option}` cannot write {path.suffix} files. Name a .csv file.")
+        check_writable(path)
         if any(_same_file(path, other) for other in taken):
             raise InputError(f"`{option}` would write over {path}, which is in use. Name another.")
         taken.append(path)
@@ -54,14 +56,21 @@ def write_output(text: str, path: Path | None, form: str = "text") -> None:
         elif form == "CSV" and path.suffix.lower() in _JSON:
             message = f"{path} is plain CSV: despite its name, it is not JSON."
             print_notes([Note(message, "output-not-json")])
-        return
+    else:
+        write_to_stdout(text)
+
+
+def write_to_stdout(text: str) -> None:
+    """Write all of `text` as UTF-8, or raise. It does not matter how Python buffers the stream."""
+    content = text.encode(errors="surrogateescape")  # A file's name need not be valid UTF-8.
     try:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
+        sys.stdout.flush()
+        write_all(getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), content)
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot write the result: {error.strerror}.") from error
+        reason = "standard output is closed" if error.errno == errno.EBADF else error.strerror
+        raise InputError(f"Cannot write the result: {reason}.") from error
 
 
 def write_summary(ex: "Explanation", out: Path | None = None) -> None:

@@ -1,7 +1,7 @@
 """The errors that rankwise raises on purpose.
 
-A message names an option in backticks, as in `min_coverage=0.2` or `exclude`. The command line
-shows the same words as flags.
+A message names an option in backticks, as in `min_coverage=0.2` or `exclude`. A command shows
+it as a flag if it has that flag (`cli/messages.py`).
 """
 
 

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from numba.core import event
@@ -20,7 +20,7 @@ def no_progress(doing: str, share: float) -> None:
 @contextmanager
 def show_progress(enabled: bool) -> Iterator[Progress]:
     """Yield a `Progress`, which draws a bar on a terminal if the call runs for a while."""
-    if not enabled:
+    if not enabled or sys.stderr is None:
         yield no_progress
         return
     with ExitStack() as stack:
@@ -34,7 +34,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         if not self.printed:
             type(self).printed = True
-            print("Compiling for this machine. Only a first run waits for this.", file=sys.stderr)
+            with suppress(OSError):
+                sys.stderr.write("Compiling for this machine. Only a first run waits for this.\n")
 
     def on_end(self, _: Any) -> None:
         """Print nothing when compiling ends."""

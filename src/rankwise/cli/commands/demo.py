@@ -41,9 +41,8 @@ def _explain_diabetes(report: Path) -> None:
     features, progression = load_diabetes(return_X_y=True, scaled=False)
     patients = pl.DataFrame(features, _DIABETES_COLUMNS).with_columns(progression=progression)
     ex = rankwise.explain(patients, score="progression", top=0.1, progress=True)
-    print(
-        "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n",
-        flush=True,
+    write_output(
+        "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n\n", None
     )
     write_summary(ex)
     print_notes(ex.notes)

@@ -12,6 +12,7 @@ from rankwise.cli.training_flags import add_training_flags, make_rankers, read_t
 from rankwise.core.errors import InputError
 from rankwise.core.notes import collect_warnings
 from rankwise.core.wording import counted, listed
+from rankwise.core.writing import is_standard_output
 
 HELP_ORDER = 30
 
@@ -42,6 +43,8 @@ def run(args: Namespace) -> None:
         ranker.fit(X, Y, sample_weight=rankings.weights)
     print_notes(notes)
     rankwise.save(ranker, args.out)
+    if is_standard_output(args.out):  # Any text would become a part of the model.
+        return
 
     write_output(
         f"Fitted {method} to {counted(len(X), 'row')}, and saved it as {args.out}.\n"
