@@ -3,6 +3,7 @@ import pytest
 
 import rankwise
 from rankwise.core.errors import InputError
+from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.cells.ranks import as_ranks
 
@@ -46,6 +47,11 @@ def test_a_score_or_rank_may_be_any_time(convert):
         convert(pl.Series(["1:27.4", "59.1", "DNF"]))
     with pytest.raises(InputError, match="hours and minutes, or minutes and seconds"):
         convert(pl.Series(["09:30", "10:15:20"]))
+
+
+def test_new_cells_of_a_column_of_durations_are_durations_too(read):
+    reading = read("lap\n1:27.4\n59.1\n").readings["lap"]
+    assert apply_reading(pl.Series(["1:30", "58"]), reading, []).to_list() == [90, 58]
 
 
 def test_the_shortest_times_come_first(tmp_path):

@@ -9,7 +9,7 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
-from rankwise.reading.cells import dates, numbers
+from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.ranks import parse_ranks
 from rankwise.reading.cells.text import first, is_text, stripped, unread, without_markers
 from rankwise.reading.messages import LocatedError
@@ -31,6 +31,8 @@ def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) 
         return column.set(cells.is_null(), None)
     if reading.kind == "date":
         values = _dates(cells, reading.date_order, notes)
+    elif reading.kind == "duration":
+        values = durations.parse_durations(cells)
     elif reading.kind == "boolean":
         values = _booleans(cells)
     else:
@@ -91,6 +93,8 @@ def _numbers(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.
         values = values.fill_null(other)
     if reading.kind in ("rank", "any-number") and unread(cells, values).any():
         values = values.fill_null(parse_ranks(cells))
+    if reading.kind == "any-number" and unread(cells, values).any():
+        values = values.fill_null(durations.parse_durations(cells))
     return values
 
 

@@ -18,6 +18,7 @@ from rankwise.reading.readings import ColumnReading, with_readings
 # The share of cells that must be read for the others to count as typos.
 _ALMOST_ALL = 0.95
 _SAMPLE = 1000
+_HAS_DIGIT = r"(?i)\d|^[+-]?inf$"
 
 
 def type_columns(
@@ -40,10 +41,12 @@ def type_columns(
     typed = list(plain.values())
     cells = {name: without_markers(frame[name]) for name in quick if name not in plain}
     units: dict[str, str] = {}
-    cells = {name: _without_unit(column, units, notes) for name, column in cells.items()}
-    dated = [name for name in cells if _mostly(dates.look_like_dates(_sample(cells[name])))]
-    timed = [name for name in cells if name not in dated and _are_durations(cells[name])]
-    numeric = [name for name in cells if name not in dated + timed and _may_be_numbers(cells[name])]
+    # A column that has few digits holds categories or booleans, so the checks below can skip it.
+    digits = [name for name in cells if _mostly(_sample(cells[name]).str.contains(_HAS_DIGIT))]
+    cells |= {name: _without_unit(cells[name], units, notes) for name in digits}
+    dated = [name for name in digits if _mostly(dates.look_like_dates(_sample(cells[name])))]
+    timed = [name for name in digits if name not in dated and _are_durations(cells[name])]
+    numeric = [n for n in digits if n not in dated + timed and _may_be_numbers(cells[n])]
 
     own = own_marks or {}
     marks = {n: hints.decimal or numbers.decimal_mark(cells[n]) for n in numeric if n not in own}
@@ -144,9 +147,9 @@ def spelling_notes(column: pl.Series) -> list[Note]:
     if column.dtype != pl.String:
         return []
     values = column.drop_nulls().unique()
-    keys = normalized(values, "NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    keys = keys.str.strip_chars(" \u200b\ufeff").str.strip_chars_end(".,;\u3002 ")
-    keys = keys.zip_with(keys != "", values)
+    key = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    key = key.str.strip_chars(" \u200b\ufeff").str.replace(r"([^.,; ])[.,;\u3002 ]+$", "${1}")
+    keys = values.to_frame().select(key).to_series()
     similar = keys.filter(keys.is_duplicated())
     if similar.is_empty():
         return []

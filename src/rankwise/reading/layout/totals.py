@@ -65,7 +65,7 @@ def _without(frame: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
 
 def _labelled_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """The `row`, `column`, `label` and `is_average` of each row that is named like a total."""
-    texts = [column for column in frame if column.dtype == pl.String]
+    texts = [frame[name] for name, dtype in frame.schema.items() if dtype == pl.String]
     edges = [column.head(_EDGE_ROWS).append(column.tail(_EDGE_ROWS)) for column in texts]
     if not texts:
         return pl.DataFrame()
