@@ -120,7 +120,7 @@ class Explanation:
             raise InputError(f"`end={end!r}` is unknown. Choose top or bottom.")
         content = self._parts.content
         portrait = (content.top if end == "top" else content.bottom).portrait
-        return portrait.to_dict() if portrait else None
+        return portrait.to_dict(content.stored) if portrait else None
 
     def why(self, row: Any) -> Why:
         """The summary rules that a row meets, and those that it misses by one condition.
@@ -134,7 +134,8 @@ class Explanation:
             raise InputError("A loaded explanation holds no rows. Give `why` a record, as a dict.")
         else:
             record, place = locate(self._findings.cut, row)
-        return account_for(record, place, self._parts.content.summary)
+        content = self._parts.content
+        return account_for(record, place, content.summary, content.stored)
 
     def apply(self, new_data: Any) -> pl.DataFrame:
         """Which rows of a file or frame meet each summary rule: a boolean column for each."""
@@ -161,10 +162,10 @@ class Explanation:
             "complete": self.complete,
             "notes": list(map(str, content.notes)),
             "auc": self.auc,
-            "summary": [rule.to_dict() for rule in content.summary],
+            "summary": [rule.to_dict(content.stored) for rule in content.summary],
             "together": {end.name: end.together and asdict(end.together) for end in ends},
             "portraits": {end.name: self.portrait(end.name) for end in ends},
-            "rules": self._parts.rules.to_dicts(),
+            "rules": self._parts.rules.to_dicts(content.stored),
         }
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:

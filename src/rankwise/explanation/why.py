@@ -15,6 +15,7 @@ from rankwise.explanation.inputs.ranking import count_ahead
 from rankwise.report.safety import printable
 from rankwise.rules.matching import column_named
 from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.rules.stored import Stored
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,16 @@ class Why:
         return "\n".join(map(printable, lines))
 
 
-def account_for(record: pl.DataFrame, place: Place | None, summary: Sequence[Rule]) -> Why:
+def account_for(
+    record: pl.DataFrame, place: Place | None, summary: Sequence[Rule], stored: Stored
+) -> Why:
     """A row of one end is not told how it misses the other."""
     met, missed = [], []
     for rule in summary:
         failed = [one for one in rule.conditions if not one.select(record)[0]]
         end = END_NAMES[rule.end]
         if not failed:
-            met.append(rule.to_dict())
+            met.append(rule.to_dict(stored))
         elif len(failed) == 1 and (place is None or place.end in (None, end)):
             value = column_named(failed[0].column, record).item()
             known = value if value == value else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from rankwise.core.notes import Note
+from rankwise.reading.originals import Originals
 from rankwise.reading.readings import Readings, readings_of, with_readings
 
 # The codes of the notes on what was done because a row was taken for the header.
@@ -25,6 +26,7 @@ class Table:
         weight: The column that says how much each row counts, in such a format.
         readings: How the text of each column became numbers or dates. The `frame` carries them
             too, so a model that is fitted on it reads new text in the same way.
+        originals: The names and the text as they are stored, for writing SQL.
     """
 
     frame: pl.DataFrame
@@ -33,6 +35,7 @@ class Table:
     ranking: str | None = None
     weight: str | None = None
     readings: Readings = field(default_factory=dict, repr=False, compare=False)
+    originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.readings:

@@ -16,6 +16,7 @@ import polars as pl
 from rankwise.core.arrays import Mask
 from rankwise.core.notes import Note
 from rankwise.rules import matching, values
+from rankwise.rules.stored import AS_READ, Stored
 from rankwise.rules.values import BOUND, VALUE, Bound, Value
 
 # How the significance correction shares a numeric column's weight: among the intervals with no
@@ -61,8 +62,8 @@ class Condition(ABC):
         """The text without the column's name, for a bar of a histogram."""
 
     @abstractmethod
-    def sql(self) -> str:
-        """A standard SQL test, which can be joined to others with AND."""
+    def sql(self, stored: Stored = AS_READ) -> str:
+        """A standard SQL test on the table as it is `stored`. AND can join it to others."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -94,9 +95,10 @@ class Condition(ABC):
         """A warning if `frame` seems to hold percentages in place of shares, or the reverse."""
         return None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, stored: Stored = AS_READ) -> dict[str, Any]:
         """As JSON for users' programs. A date becomes ISO text."""
-        return {key: values.to_json(getattr(self, key)) for key in self.shape}
+        plain = {key: values.to_json(getattr(self, key)) for key in self.shape}
+        return plain | {"column": stored[self.column].name}
 
     def to_state(self) -> dict[str, Any]:
         """As plain data for a saved file. Unlike `to_dict`, it keeps the type of each value."""
@@ -132,8 +134,8 @@ class Equals(Condition):
     def label(self) -> str:
         return values.to_text(self.value)
 
-    def sql(self) -> str:
-        return f"{values.sql_name(self.column)} = {values.to_sql(self.value)}"
+    def sql(self, stored: Stored = AS_READ) -> str:
+        return stored[self.column].sql_equals(self.value)
 
     @property
     def text_columns(self) -> tuple[str, ...]:
@@ -168,8 +170,8 @@ class Interval(Condition):
             return f">= {values.to_text(self.low)}"
         return f"[{values.to_text(self.low)}, {values.to_text(self.high)})"
 
-    def sql(self) -> str:
-        name = values.sql_name(self.column)
+    def sql(self, stored: Stored = AS_READ) -> str:
+        name = stored[self.column].sql()
         tests = [
             f"{name} {sign} {values.to_sql(bound)}"
             for sign, bound in [(">=", self.low), ("<", self.high)]
@@ -223,8 +225,8 @@ class Missing(Condition):
     def label(self) -> str:
         return "(missing)"
 
-    def sql(self) -> str:
-        return f"{values.sql_name(self.column)} IS NULL"
+    def sql(self, stored: Stored = AS_READ) -> str:
+        return f"{stored[self.column].sql()} IS NULL"
 
     def n_choices(self, n_values: int, *, ordered: bool) -> float:
         return 1 / _MISSING_SHARE if ordered else n_values

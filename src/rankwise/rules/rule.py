@@ -9,6 +9,7 @@ import polars as pl
 from rankwise.core.arrays import Mask
 from rankwise.core.shapes import check_shape, count, number, share
 from rankwise.rules.conditions import Condition, meets_all
+from rankwise.rules.stored import AS_READ, Stored
 
 END_NAMES = ("top", "bottom")
 
@@ -43,8 +44,8 @@ class Rule:
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))
 
-    def sql(self) -> str:
-        return " AND ".join(condition.sql() for condition in self.conditions)
+    def sql(self, stored: Stored = AS_READ) -> str:
+        return " AND ".join(condition.sql(stored) for condition in self.conditions)
 
     def select(self, frame: pl.DataFrame) -> Mask:
         """Which rows of `frame` meet every condition."""
@@ -58,10 +59,11 @@ class Rule:
         gain = self.counts[end] * self.sizes[1 - end] - self.counts[1 - end] * self.sizes[end]
         return gain / sum(self.sizes) ** 2
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, stored: Stored = AS_READ) -> dict[str, Any]:
         """As `Explanation.to_dict` gives it, which is valid JSON."""
-        plain: dict[str, Any] = {"end": END_NAMES[self.end], "rule": str(self), "sql": self.sql()}
-        plain["conditions"] = [condition.to_dict() for condition in self.conditions]
+        plain: dict[str, Any] = {"end": END_NAMES[self.end], "rule": str(self)}
+        plain["sql"] = self.sql(stored)
+        plain["conditions"] = [condition.to_dict(stored) for condition in self.conditions]
         for end, name in enumerate(END_NAMES):
             plain[f"count_{name}"] = self.counts[end]
             plain[f"coverage_{name}"] = self.coverage(end)

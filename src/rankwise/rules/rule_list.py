@@ -14,6 +14,7 @@ from rankwise.core.kernels import kernel
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import MEASURES, gain
 from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.rules.stored import AS_READ, Stored
 
 NO_CONDITION = 2**31 - 1  # Pads the members of a short rule.
 
@@ -115,10 +116,10 @@ class RuleList:
             }
         )
 
-    def to_dicts(self) -> list[dict[str, Any]]:
+    def to_dicts(self, stored: Stored = AS_READ) -> list[dict[str, Any]]:
         """`Rule.to_dict` for each rule, but faster, as each condition is spelled only once."""
-        plain = [condition.to_dict() for condition in self.conditions]
-        sql = [condition.sql() for condition in self.conditions]
+        plain = [condition.to_dict(stored) for condition in self.conditions]
+        sql = [condition.sql(stored) for condition in self.conditions]
         rows = self.to_frame().iter_rows(named=True)
         found = []
         for row, padded in zip(rows, self.members.tolist(), strict=True):

@@ -8,6 +8,7 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.explanation.content.histograms import Histogram, sharpest
+from rankwise.explanation.content.stored import stored_columns
 from rankwise.explanation.content.warnings import gather_notes
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.inputs import settings as limits
@@ -16,6 +17,7 @@ from rankwise.explanation.search.end_sizes import EndSize, rules_by_size
 from rankwise.explanation.summary.summarize import SampledTable, Shares, Summary
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.rule_list import RuleList
+from rankwise.rules.stored import StoredColumns
 
 _N_LEADING = 5
 _N_STRONGEST = 250
@@ -56,6 +58,7 @@ class Content:
     outcome: Outcome | None
     scorecard: tuple[ScorecardRule, ...] | None
     notes: tuple[Note, ...]
+    stored: StoredColumns  # What SQL needs to know about the user's own table.
 
     @property
     def summary(self) -> tuple[Rule, ...]:
@@ -82,6 +85,7 @@ def describe(summary: Summary) -> Content:
     top, bottom = (_describe_end(summary, end) for end in (0, 1))
     lines = getattr(table.model, "scorecard_lines", None)
     within = f", within each {table.roles.group}" if table.roles.group else ""
+    stored, on_sql = stored_columns(findings.cut, _columns_in_rules(summary))
     return Content(
         n_rows=findings.cut.ends.n_rows,
         ranked_by=f"{table.ranking}{within}",
@@ -91,7 +95,8 @@ def describe(summary: Summary) -> Content:
         bottom=bottom,
         outcome=findings.cut.outcome,
         scorecard=tuple(ScorecardRule(**line) for line in lines()) if lines else None,
-        notes=gather_notes(summary),
+        notes=(*gather_notes(summary), *on_sql),
+        stored=stored,
     )
 
 
@@ -111,6 +116,15 @@ def describe_details(summary: Summary, histograms: pl.DataFrame) -> Details:
         settings={name: value for name, value in named.items() if value}
         | table.settings.as_text(findings.binned.thresholds),
     )
+
+
+def _columns_in_rules(summary: Summary) -> set[str]:
+    rules = summary.findings.rules
+    known = len(rules.conditions)
+    uses = np.bincount(rules.members.clip(max=known).ravel(), minlength=known)[:known]
+    conditions = [rules.conditions[k] for k in np.flatnonzero(uses).tolist()]
+    conditions += [c for end in summary.ends for r in end.rules + end.traits for c in r.conditions]
+    return {name for condition in conditions for name in condition.columns}
 
 
 def _describe_end(summary: Summary, end: int) -> EndContent:

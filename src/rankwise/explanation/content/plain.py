@@ -19,6 +19,7 @@ from rankwise.reading.readings import Readings, readings_from_state, readings_to
 from rankwise.rules.conditions import Condition
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
+from rankwise.rules.stored import StoredColumns
 
 
 def _is_point(value: Any) -> bool:
@@ -77,7 +78,7 @@ _STATE = {
 
 def for_views(part: Content | Details) -> dict[str, Any]:
     """As `report/` takes it: rules are as in `Explanation.to_dict`, and notes stay `Note`s."""
-    return _as_dict(part, {Rule: Rule.to_dict})
+    return _as_dict(part, {Rule: Rule.to_dict, StoredColumns: StoredColumns.to_state})
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,11 @@ class Saved:
     readings: Readings  # Of the columns that the summary names.
 
     def to_state(self) -> dict[str, Any]:
-        ways: dict[type, Callable[[Any], Any]] = {Rule: Rule.to_state, Note: Note.to_state}
+        ways: dict[type, Callable[[Any], Any]] = {
+            Rule: Rule.to_state,
+            Note: Note.to_state,
+            StoredColumns: StoredColumns.to_state,
+        }
         return {
             "content": _as_dict(self.content, ways),
             "details": _as_dict(self.details, ways),
@@ -146,6 +151,7 @@ def _read_content(state: dict[str, Any]) -> Content:
         "outcome": None if outcome is None else Outcome(**outcome),
         "scorecard": None if scorecard is None else tuple(ScorecardRule(**r) for r in scorecard),
         "notes": tuple(map(Note.from_state, state["notes"])),
+        "stored": StoredColumns.from_state(state.get("stored", [])),
     }
     return Content(**state | parts)
 

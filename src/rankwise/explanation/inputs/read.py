@@ -38,7 +38,15 @@ def read_inputs(
     notes = table.notes + (target.notes if target else ())
     request = ModelRequest(options.model, data) if options.needs_model else None
     return RankedTable(
-        frame, ranking, roles, settings, target, notes, request, readings=table.readings
+        frame,
+        ranking,
+        roles,
+        settings,
+        target,
+        notes,
+        request,
+        readings=table.readings,
+        originals=table.originals,
     )
 
 

@@ -12,6 +12,7 @@ from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.target import Target
 from rankwise.reading.batches.source import Source
+from rankwise.reading.originals import Originals
 from rankwise.reading.readings import Readings
 
 
@@ -36,6 +37,7 @@ class RankedTable:
     model_request: ModelRequest | None = None
     model: Any = None  # The fitted model whose scores are the ranking.
     readings: Readings = field(default_factory=dict)  # How the text of each column was read.
+    originals: Originals = field(default_factory=Originals, kw_only=True)
 
     @property
     def groups(self) -> pl.Series | None:

@@ -23,6 +23,7 @@ from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import all_matches, matches, tidy_names, with_exact_names
 from rankwise.reading.messages import AmbiguousColumnsError
+from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.table import Table
 
 
@@ -53,9 +54,8 @@ class _Reader:
             notes = (
                 with_file_name(note, path) if self.is_several else note for note in batch.notes
             )
-            yield Table(
-                batch.frame.with_columns(map(_as_text, late)) if late else batch.frame, tuple(notes)
-            )
+            frame = batch.frame.with_columns(map(_as_text, late)) if late else batch.frame
+            yield Table(frame, tuple(notes), originals=batch.originals)
 
     def typed(self, frame: pl.DataFrame) -> Table:
         """Type the `late` columns of text files.
@@ -81,7 +81,7 @@ class _Reader:
                     zip(self._spelled(list(self.names), own, path), self.names, strict=True)
                 )
                 notes = tuple(with_column_names(note, names) for note in notes)
-            yield Table(frame, notes)
+            yield Table(frame, notes, originals=block.originals)
 
     def _parquet(
         self, path: Path, columns: list[str], row_filter: RowFilter | None
@@ -94,7 +94,9 @@ class _Reader:
         chosen, columns = (self._spelled(columns, own, path), columns) if self.names else (own, own)
         with reading(path):
             for batch in lazy_batches(frame, own, chosen, columns, row_filter):
-                yield Table(batch, tuple(notes))
+                yield Table(
+                    batch, tuple(notes), originals=Originals(tidied(frame.collect_schema()))
+                )
 
     def _spelled(self, columns: list[str], own: list[str], path: Path) -> list[str]:
         """Return the `columns` as they are spelled in a file whose column names are `own`."""
@@ -139,6 +141,7 @@ def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source
         recover=partial(_with_late_columns, paths, reader, cluster),
         n_bytes=total_size(paths),
         notes=first.notes,
+        originals=first.originals,
     )
 
 

@@ -23,6 +23,7 @@ from rankwise.reading.batches.source import ChangedError, Source, engine_errors
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import check_width
+from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.table import Table
 
 _BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # The most in one batch.
@@ -58,6 +59,7 @@ def open_frame(data: Any, text: Sequence[str], cluster: Cluster | None) -> Sourc
         is_graph=is_graph,
         is_query=True,
         notes=tuple(notes),
+        originals=Originals(tidied(labels)),
     )
     return replace(source, recover=partial(_stored, source, data))
 

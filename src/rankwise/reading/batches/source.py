@@ -19,6 +19,7 @@ from rankwise.reading.batches import folding
 from rankwise.reading.batches.folding import NUMBER, Fold, Part, numbered, unchanged
 from rankwise.reading.batches.joining import distinct_notes, join
 from rankwise.reading.messages import AmbiguousColumnsError
+from rankwise.reading.originals import Originals
 from rankwise.reading.table import Table
 
 T = TypeVar("T")
@@ -50,6 +51,7 @@ class Source:
         n_bytes: The size of its files, if it has any.
         notes: The notes on the batches that have been read so far.
         heights: The number of rows in each part, once they are known.
+        originals: The user's own names and, of a text file, the cells of its first batch.
     """
 
     columns: list[str]
@@ -62,6 +64,7 @@ class Source:
     n_bytes: int = 0
     notes: tuple[Note, ...] = ()
     heights: list[int] = field(default_factory=list)
+    originals: Originals = field(default_factory=Originals)
 
     def attempt(self, work: Callable[["Source"], T]) -> T:
         """Run `work`, and run it again on a new source each time that `recover` provides one."""
@@ -100,7 +103,8 @@ class Source:
                     return None
             read = join(batches)
         table = self.typed(read.frame.drop(NUMBER).rechunk())
-        return Table(table.frame, distinct_notes([*self.notes, *read.notes, *table.notes]))
+        notes = distinct_notes([*self.notes, *read.notes, *table.notes])
+        return Table(table.frame, notes, originals=self.originals.completed(table.originals))
 
     @property
     def is_remote(self) -> bool:

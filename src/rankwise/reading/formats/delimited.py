@@ -27,6 +27,7 @@ from rankwise.reading.layout.header import (
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
 from rankwise.reading.limits import check_width
 from rankwise.reading.messages import Line, LocatedError, detailed_note
+from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.table import Table
 
 Schema = dict[str, type[pl.DataType]]
@@ -87,7 +88,7 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
         if name not in keep:
             schema[name] = _plain_type(cells, hints.decimal)
 
-    frame = _parse(data, separator, head.n_lines, schema, notes)
+    stored = frame = _parse(data, separator, head.n_lines, schema, notes)
     if pl.String in frame.dtypes:
         frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     frame = drop_extra_rows(frame, header, hints, notes)
@@ -96,14 +97,28 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
         frame = frame.drop(empty)
     notes += [note for note in renamed if set(note.columns).isdisjoint(empty)]
     hints = with_exact_names(replace(hints, separator=separator), frame.columns)
+    labels = _header_as_written(data, head)
+    if labels is None or stored.height != frame.height:
+        stored = frame
     frame = type_columns(frame, hints, notes)
+    originals = Originals.of(tidied(labels or header), stored, frame, is_text_file=True)
     if frame.width == 1 and frame.dtypes == [pl.String] and _has_spaces(head):
         text = (
             "The file is read as one column. If it has more, name the `separator`, which may be "
             '"whitespace".'
         )
         notes.append(Note(text, "one-column", severity="warning", columns=frame.columns))
-    return Table(frame, tuple(notes))
+    return Table(frame, tuple(notes), originals=originals)
+
+
+def _header_as_written(data: bytes, head: Head) -> list[str] | None:
+    """The names with their stray spaces. None if a space follows every separator."""
+    line = next(islice(io.BytesIO(data), max(head.n_lines - 1, 0), None), b"").decode()
+    labels = [label.strip('"') for label in line.rstrip("\r\n").split(head.separator)]
+    if len(labels) > 1 and all(label.startswith(" ") for label in labels[1:]):
+        return None
+    is_same = [label.strip() for label in labels] == list(head.header)
+    return labels if is_same else list(map(str, head.header))
 
 
 def _has_spaces(head: Head) -> bool:

@@ -14,6 +14,7 @@ from rankwise.reading.cells.text import MANY, first, stripped, unread, without_m
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import all_matches, tidy_names
 from rankwise.reading.messages import detailed_note
+from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.table import Table
 
 _TO_CONVERT = {
@@ -45,7 +46,11 @@ def read_frame(source: Any, text: Sequence[str]) -> Table:
         for name, dtype in zip(names, frame.dtypes, strict=True)
         if type(dtype) in _TO_CONVERT
     ]
-    return Table(frame.with_columns(converted) if converted else frame, tuple(notes))
+    typed = frame.with_columns(converted) if converted else frame
+    labels = (
+        source.columns if hasattr(source, "iloc") else given
+    )  # Those of pandas are tidy by now.
+    return Table(typed, tuple(notes), originals=Originals.of(tidied(labels), frame, typed))
 
 
 def read_parquet(data: bytes, hints: Hints) -> Table:

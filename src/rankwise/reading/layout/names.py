@@ -9,6 +9,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.hints import EVERY_COLUMN, Hints
 from rankwise.reading.limits import check_width
+from rankwise.reading.originals import unreserved
 
 
 def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
@@ -59,8 +60,8 @@ def tidy_names(labels: Iterable[object], notes: list[Note]) -> list[str]:
     names = [str(label).strip() for label in labels]
     check_width(len(names))
     for i, name in enumerate(names):
-        if name == "*" or (name[:1] == "^" and name[-1] == "$"):  # polars reads these as patterns.
-            names[i] = f"({name})"
+        names[i] = unreserved(name)
+        if names[i] != name:
             text = f"Column {name!r} is called {names[i]!r}, as its name is reserved."
             notes.append(Note(text, "column-renamed", columns=[names[i]]))
     taken = set(names)
@@ -83,4 +84,4 @@ def tidy_names(labels: Iterable[object], notes: list[Note]) -> list[str]:
 
 
 def _key(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return unreserved(" ".join(name.split())).casefold()

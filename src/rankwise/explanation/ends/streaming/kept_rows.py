@@ -135,7 +135,11 @@ def _typed(frame: pl.DataFrame, columns: list[str], id: str | None, source: Sour
         spread.append(source.typed(frame[[id]].cast(pl.String)).frame.to_series())
     in_table = partial(renumbered, row=lambda row: some[NUMBER][row - 1] + 1)
     notes = (*(note for one in rest for note in one.notes), *map(in_table, typed.notes))
-    return Table(replaced(frame, *(one.frame.to_series() for one in rest), *spread), notes)
+    return Table(
+        replaced(frame, *(one.frame.to_series() for one in rest), *spread),
+        notes,
+        originals=replace(source.originals.completed(typed.originals), is_partial=True),
+    )
 
 
 def _spread(column: pl.Series, some: pl.Series, typed: pl.Series) -> pl.Series:

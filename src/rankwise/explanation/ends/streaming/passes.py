@@ -42,7 +42,7 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
     ranking = Ranking(frame[SCORE], roles.kind, roles.ranked_by)
     finder = Finder(source, keys, bounds, roles.id, roles.attributes)
     return Cut(
-        RankedTable(frame, ranking, roles, settings, target, notes),
+        RankedTable(frame, ranking, roles, settings, target, notes, originals=kept.originals),
         Ends.of(top, bottom, counts, bounds.sizes, bounds.notes),
         Streamed(frame[NUMBER], n_rows, judged.outcome if judged else None, finder),
     )
