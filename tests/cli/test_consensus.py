@@ -116,3 +116,12 @@ def test_an_order_in_another_notation_is_noted(consensus, order):
 
 def test_a_label_may_look_like_a_pattern(consensus):
     assert consensus("vote\n^a$>*>b\n*>b\n").order == "^a$*b"
+
+
+def test_labels_in_reads_each_other_column_as_a_ranking(run, tmp_path):
+    (tmp_path / "results.csv").write_text("model,a,b,c\nx,7.5,5,9\ny,8.5,6,4\nz,1.5,2,3\n")
+    assert "--best high" in run("consensus", "results.csv", "--labels-in", "model").err
+    done = run(
+        "consensus", "results.csv", "--labels-in", "model", "--best", "high", "--format", "csv"
+    )
+    assert [line.split(",")[1] for line in done.out.splitlines()[1:]] == ["y", "x", "z"]

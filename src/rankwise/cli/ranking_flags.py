@@ -14,7 +14,17 @@ FILE_HELP = "a table, such as CSV, a workbook, xarff or PrefLib; - is standard i
 WEIGHT_HELP = "how much each row counts, such as votes"
 
 _LIST_OPTIONS = ("labels", "choices", "long", "exclude", "categorical")
-_TEXT_OPTIONS = ("ranking", "unlisted", "best", "zero", "joined", "weight", "id", "group")
+_TEXT_OPTIONS = (
+    "ranking",
+    "labels_in",
+    "unlisted",
+    "best",
+    "zero",
+    "joined",
+    "weight",
+    "id",
+    "group",
+)
 
 
 def add_ranking_flags(parser: ArgumentParser) -> None:
@@ -27,7 +37,7 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
         action="append",
         help="a column for each label, holding its position (1 is first); or a pattern, as 'L*'",
     )
-    flag("--ranking", metavar="COL", help="one column of orders, such as b>a=c")
+    flag("--ranking", metavar="COL", help="one column of orders, such as b>a=c or b;a;c")
     flag(
         "--choices",
         metavar="A,B",
@@ -39,6 +49,11 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
         metavar="ROW,LABEL,RANK",
         action="append",
         help="the columns of a table with a line for each label of each row",
+    )
+    flag(
+        "--labels-in",
+        metavar="COL",
+        help="the column that names each row's label; every other column is one ranking",
     )
     flag = group.add_argument
     flag(
@@ -58,7 +73,7 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
         "--joined",
         type=str.lower,
         choices=("tie", "label"),
-        help="whether bc in the order a>bc is a tie or one label",
+        help="whether bc in the order a>bc, or the choice b|c, is a tie or one label",
     )
 
 

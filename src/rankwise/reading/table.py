@@ -10,7 +10,13 @@ from rankwise.reading.readings import Readings, readings_of, with_readings
 
 # The codes of the notes on what was done because a row was taken for the header.
 _RENAMED = {"column-renamed"}
-_ROWS_CHANGED = {"title-skipped", "repeated-header-skipped", "units-row-skipped", "short-rows"}
+_ROWS_CHANGED = {
+    "title-skipped",
+    "repeated-header-skipped",
+    "units-row-skipped",
+    "short-rows",
+    "survey-header",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Table:
             each of them is a column of positions.
         ranking: The column that holds orders of the `labels`, in such a format.
         weight: The column that says how much each row counts, in such a format.
+        unlisted: "last" if such a format puts the labels that a row leaves out after the others.
         readings: How the text of each column became numbers or dates. The `frame` carries them
             too, so a model that is fitted on it reads new text in the same way.
         originals: The names and the text as they are stored, for writing SQL.
@@ -34,6 +41,7 @@ class Table:
     labels: tuple[str, ...] = ()
     ranking: str | None = None
     weight: str | None = None
+    unlisted: str | None = field(default=None, kw_only=True)
     readings: Readings = field(default_factory=dict, repr=False, compare=False)
     originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
 

@@ -118,3 +118,11 @@ def test_only_our_own_error_comes_out(attributes, pieces):
     head = "".join(f"@attribute {name} {kind}\n" for name, kind in attributes)
     with contextlib.suppress(InputError):
         assert read(head + "@data\n" + "".join(pieces)).frame.width >= len(attributes)
+
+
+@pytest.mark.parametrize("pattern", ["d/M/yy", "dd/MM/yyyy", "d/M/y"])
+def test_a_year_may_have_two_digits_or_four(pattern):
+    head = f"@relation r\n@attribute a date '{pattern}'\n@data\n"
+    table = read(head + "1/2/24\n1/2/99\n1/2/1950\n")
+    assert table.frame["a"].to_list() == [date(year, 2, 1) for year in (2024, 1999, 1950)]
+    assert [note.code for note in table.notes] == ["two-digit-years"]

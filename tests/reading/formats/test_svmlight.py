@@ -47,3 +47,14 @@ def test_letor_is_read_as_scikit_learn_reads_it(data):
 def test_a_bad_line_is_refused_with_its_cause(read, line, cause):
     with pytest.raises(InputError, match=cause):
         read("0 qid:1 1:1\n" + line)
+
+
+@pytest.mark.parametrize("sizes", [b"", b"40 5 4\n"])
+def test_a_multi_label_file_gets_a_column_for_each_label(read, sizes):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(40, 5)), (rng.random((40, 4)) < 0.4).astype(int)
+    Y[0], Y[1] = 0, [0, 1, 0, 0]
+    dump_svmlight_file(X, Y, file := io.BytesIO(), multilabel=True)
+    frame = read(sizes + file.getvalue()).frame
+    assert frame.columns[:5] == ["label_0", "label_1", "label_2", "label_3", "f0"]
+    np.testing.assert_allclose(frame.to_numpy(), np.column_stack([Y, X]))

@@ -166,7 +166,7 @@ def many(line, n):
         (LONG, {"labels": "a,b", "ranking": "c"}, "Give one"),
         (LONG, {"unlisted": "first"}, '"unknown" or "last"'),
         (LONG, {"joined": "tie"}, "`joined` is about"),
-        ("first,second\na,b\na,a\n", {}, "Row 2 repeats the label 'a' in 'second'"),
+        ("first,second\n1,2\n1,1\n", {}, "Row 2 repeats the label '1' in 'second'"),
         ("p,q\na,b\n", {"labels": "p,q"}, "use `choices`"),
         ("o\n" + many("a{0}>b{0}", 6000), {}, "12,000 labels, and the limit"),
         ("o\n" + many("a{0}>b{0}", 200), {}, "none comes twice"),

@@ -7,6 +7,7 @@ Neither supports RANKING.
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -39,7 +40,8 @@ _SPECIAL = re.compile(r"""['"{}%]""")
 _ISO = "yyyy-MM-dd'T'HH:mm:ss"
 _DATE_CODES = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
-    **{"d": "%d", "HH": "%H", "H": "%H", "mm": "%M", "ss": "%S", "SSS": "%f"},
+    **{"d": "%d", "HH": "%H", "H": "%H", "mm": "%M", "ss": "%S", "SSS": "%f", "m": "%M", "s": "%S"},
+    **{"y": "%Y", "yyy": "%Y", "hh": "%I", "h": "%I", "a": "%p", "EEEE": "%A", "EEE": "%a"},
 }
 
 
@@ -75,7 +77,7 @@ def read_arff(data: bytes, _: Hints) -> Table:
     rows = [_read_row(line, at, zeros) for at, line in body.items()]
     line_numbers = list(body)
     columns = [
-        _typed(pl.Series(name, [row.cells[j] for row in rows], pl.String), kind, line_numbers)
+        _typed(pl.Series(name, [r.cells[j] for r in rows], pl.String), kind, line_numbers, notes)
         for j, (name, kind) in enumerate(zip(names, attributes, strict=True))
     ]
     weight = None
@@ -206,7 +208,9 @@ def _sparse_cells(found: list[str], at: int, zeros: list[str]) -> list[str]:
     return cells
 
 
-def _typed(cells: pl.Series, attribute: _Declaration, line_numbers: list[int]) -> pl.Series:
+def _typed(
+    cells: pl.Series, attribute: _Declaration, line_numbers: list[int], notes: list[Note]
+) -> pl.Series:
     """Convert the cells to their declared type. A cell that does not fit is an error."""
     cells = cells.str.strip_chars().replace(["?", ""], None)
     quoted = cells.filter(cells.str.contains("^['\"]")).unique()
@@ -222,7 +226,7 @@ def _typed(cells: pl.Series, attribute: _Declaration, line_numbers: list[int]) -
             wanted = f"one of {listed(attribute.values) or 'its values'}"
         case "date":
             pattern = attribute.values[0] if attribute.values else _ISO
-            values, wanted = _dates(cells, pattern), f"a date such as {pattern}"
+            values, wanted = _dates(cells, pattern, notes), f"a date such as {pattern}"
         case _:
             return cells
     if (bad := unread(cells, values)).any():
@@ -234,19 +238,34 @@ def _typed(cells: pl.Series, attribute: _Declaration, line_numbers: list[int]) -
     return values
 
 
-def _dates(cells: pl.Series, pattern: str) -> pl.Series:
-    """Parse with a pattern of Java's SimpleDateFormat. A cell that does not fit becomes null."""
+def _dates(cells: pl.Series, pattern: str, notes: list[Note]) -> pl.Series:
+    """Parse with a pattern of Java's SimpleDateFormat. A cell that does not fit becomes null.
+
+    A year may have two digits or four, whichever the pattern shows, unless it touches other digits.
+    """
     codes = re.sub(
         r"'([^']*)'|([A-Za-z])\2*",
         lambda part: _DATE_CODES.get(part[0], "%!") if part[2] else part[1],
         pattern.replace("%", "%%"),
     )
+    other = re.sub(r"(?<!%[md])%[yY](?!%)", lambda year: year[0].swapcase(), codes)
+    short: list[tuple[datetime, str]] = []
 
-    def parsed(cell: str | None) -> datetime | None:
-        try:
-            return None if cell is None else datetime.strptime(cell, codes)
-        except (ValueError, re.error):
-            return None
+    def parsed(cell: str) -> datetime | None:
+        for attempt in (codes, other):
+            with suppress(ValueError, re.error):
+                time = datetime.strptime(cell, attempt)
+                if "%y" in attempt:
+                    short.append((time, cell))
+                return time
+        return None
 
-    times = pl.Series(cells.name, [parsed(cell) for cell in cells], pl.Datetime)
-    return times if "%H" in codes else times.cast(pl.Date)
+    times = pl.Series(cells.name, [parsed(c) if c else None for c in cells], pl.Datetime)
+    if short:
+        latest, cell = max(short)
+        text = (
+            f"Column {cells.name!r} has years of two digits, which are read as 1969 to 2068: "
+            f"{cell!r} is in {latest.year}. If that is wrong, save the years with four digits."
+        )
+        notes.append(Note(text, "two-digit-years", severity="warning", columns=[cells.name]))
+    return times if "%H" in codes or "%I" in codes else times.cast(pl.Date)

@@ -25,6 +25,7 @@ from rankwise.reading.layout.header import (
     numbered_names,
 )
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
+from rankwise.reading.layout.survey_header import find_survey_header
 from rankwise.reading.limits import check_width
 from rankwise.reading.messages import Line, LocatedError, detailed_note
 from rankwise.reading.originals import Originals, tidied
@@ -63,6 +64,10 @@ def read_head(data: bytes, hints: Hints) -> Head:
         raise InputError("It is empty, or starts with many empty lines.")
     check_width(max(map(len, rows)))
     at, has_header = find_header(rows, hints)
+    if survey := find_survey_header(rows, at, hints):
+        notes = header_notes(rows, survey.first, True, Line(head[survey.first][0]), hints)
+        end, sample = head[survey.last][0], rows[survey.last + 1 :]
+        return Head(separator, survey.names, True, end, sample, [*notes, survey.note()])
     end, header = head[at]
     notes = header_notes(rows, at, has_header, Line(end), hints)
     if separator == WHITESPACE and hints.separator is None:

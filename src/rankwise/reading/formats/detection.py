@@ -12,6 +12,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.reading.formats.delimited import Head, read_delimited, read_head
 from rankwise.reading.formats.encoding import to_utf8
+from rankwise.reading.formats.other_ballots import refuse_other_ballots
 from rankwise.reading.hints import Hints
 from rankwise.reading.table import Table
 
@@ -69,7 +70,21 @@ FORMATS = (  # The first match wins.
         "svmlight",
         "read_svmlight",
         rb"(?:[ \t]*+(?:[-+.\d]++[ \t]*+)?(?:#.*)?\n)*+"  # Comments, and rows with no feature.
-        rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))",
+        rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))"
+        # Or multi-label: lines with any number of labels, up to one that has several.
+        rb"|(?:[\d \t,]*+(?:\d*+:[-+.\deE \t:]++)?(?:#.*)?\n)*?"
+        rb"[ \t]*\d+(?:, ?\d+)++[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))",
+        may_be_delimited=True,
+    ),
+    Format(
+        "ballots",
+        "read_ballots",
+        rb"(?i)\s*+(?:#[^\n]*+\n\s*+)*?#/ *(?:candidates|number of seat|implicit rank|weight allow)"
+        rb"|\s*+(?:#[^\n]*+\n\s*+)*+"
+        # The first line is a ballot and no header, and no line has a separator.
+        rb"(?=[^\n]*>|\d+ *[:*]|[^\n]*[*^] *\d|\d+ +([^\n]++)\n(?s:.*)(?:> *\1|\1 *>))"
+        rb"(?=[^>]*+>)(?=\D*+\d)"
+        rb'(?:(?:[^\n|]*+\|\|)?(?:[^\n,;\t"{#]++|\{[^}\n]*+\})*+;? *+(?:#[^\n]*+)?\n)++[^\n]*+\Z',
         may_be_delimited=True,
     ),
 )
@@ -91,9 +106,12 @@ def read_bytes(data: bytes, hints: Hints) -> Table:
         return found.read(data, hints)
     for signature, advice in _UNSUPPORTED.items():
         if re.match(signature, data[:200]):
+            refuse_other_ballots(data)
             raise InputError(f"It is {advice}.")
     notes: list[Note] = []
     text = to_utf8(data, hints.encoding, notes)
+    if hints.separator is None:
+        refuse_other_ballots(text)
     found = text_format(text, hints.separator)
     table = found.read(text, hints) if found else read_delimited(text, hints)
     return replace(table, notes=(*notes, *table.notes))

@@ -30,6 +30,7 @@ from rankwise.reading.layout.header import (
     numbered_names,
 )
 from rankwise.reading.layout.names import tidy_names, with_exact_names
+from rankwise.reading.layout.survey_header import find_survey_header
 from rankwise.reading.messages import Line
 from rankwise.reading.table import Table
 
@@ -142,6 +143,10 @@ def _header(
     blank = [""] * len(rows[start])
     head = [list(map(spell, rows.get(place, blank))) for place in range(start, start + HEAD_ROWS)]
     at, has_header = find_header(head, hints)
+    if survey := find_survey_header(head, at, hints):
+        place = Line(start + survey.first + 1, "row")
+        notes += [*header_notes(head, survey.first, True, place, hints), survey.note()]
+        return start + survey.last, [*survey.names, *blank][: len(blank)]
     if not has_header:
         notes += header_notes(head, at, False, Line(start + at + 1, "row"), hints)
         return start + at - 1, blank

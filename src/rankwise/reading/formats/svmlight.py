@@ -4,6 +4,8 @@ polars splits the lines, because importing scikit-learn for its reader takes lon
 most files.
 """
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -15,13 +17,17 @@ from rankwise.reading.hints import Hints
 from rankwise.reading.table import Table
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|inf))"
-_LINE = rf"^{_NUMBER}(?:\s+qid:[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
+_LABELS = r"[0-9]{1,9}(?:,[0-9]{1,9})*"
+_REST = rf"(?:\s+qid:[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
 _BLOCK_ROWS = 20_000
 
 
 def read_svmlight(data: bytes, _: Hints) -> Table:
-    """The columns `label`, `qid`, `f1`, `f2`, ... and `comment`. An absent feature is 0."""
-    lines = _lines(data)
+    """The columns `label`, `qid`, `f1`, `f2`, ... and `comment`. An absent feature is 0.
+
+    If a line lists several labels, as in `1,3 2:0.5`, each label gets a column of 0 and 1.
+    """
+    lines, is_multilabel = _lines(data)
     blocks = [_features(block) for block in lines.iter_slices(_BLOCK_ROWS)]
     features = _dense(pl.concat(blocks), lines)
     label, body = pl.col("body").str.extract(r"^(\S+)"), pl.col("body")
@@ -30,14 +36,18 @@ def read_svmlight(data: bytes, _: Hints) -> Table:
         line = lines["line"].filter(ends["qid"].is_null())[0]
         raise InputError(f"Line {line:,} has no qid, though other lines have one.")
 
-    columns = [_whole(ends["label"], ends["label"].cast(pl.Float64))]
-    about = ["'label'"]
+    if is_multilabel:
+        columns = _indicators(ends["label"])
+        about = [f"{_span(columns)} (1 if the line lists that label, and otherwise 0)"]
+    else:
+        columns = [_whole(ends["label"], ends["label"].cast(pl.Float64))]
+        about = ["'label'"]
     if ends["qid"].count():
         columns.append(_whole(ends["qid"], ends["qid"]))
         about.append("'qid'")
     if features:
         columns += features
-        about.append(" to ".join(dict.fromkeys(repr(features[i].name) for i in (0, -1))))
+        about.append(_span(features))
     if ends["comment"].count():
         columns.append(ends["comment"])
         about.append("'comment'")
@@ -45,8 +55,22 @@ def read_svmlight(data: bytes, _: Hints) -> Table:
     return Table(pl.DataFrame(columns), (Note(text, "read-as-svmlight"),))
 
 
-def _lines(data: bytes) -> pl.DataFrame:
-    """The row, line number, body and comment of each line that holds data."""
+def _span(columns: list[pl.Series]) -> str:
+    return " to ".join(dict.fromkeys(repr(columns[i].name) for i in (0, -1)))
+
+
+def _indicators(cells: pl.Series) -> list[pl.Series]:
+    """A column of 0 and 1 for each label that some cell, such as `1,3`, lists."""
+    lists = cells.str.extract_all("[0-9]+").cast(pl.List(pl.Int64))
+    labels = lists.explode().drop_nulls().unique().sort()
+    advice = "Keep the labels that matter."
+    limits.check_labels(len(labels), advice)
+    limits.check_cells(len(cells), len(labels), limits.MAX_SVMLIGHT_CELLS, advice)
+    return [lists.list.contains(label).cast(pl.Int8).alias(f"label_{label}") for label in labels]
+
+
+def _lines(data: bytes) -> tuple[pl.DataFrame, bool]:
+    """Each line of data with its row, number, body and comment, and whether it is multi-label."""
     text = pl.Series("text", data.split(b"\n"), pl.Binary).cast(pl.String)
     lines = (
         text.str.splitn("#", 2)
@@ -57,12 +81,22 @@ def _lines(data: bytes) -> pl.DataFrame:
         .drop_nulls("body")
         .with_row_index("row")
     )
-    if (bad := lines.filter(~pl.col("body").str.contains(_LINE))).height:
+    body = pl.col("body")
+    bad = lines.filter(~body.str.contains(f"^{_NUMBER}{_REST}"))
+    is_multilabel = bad["body"].str.contains(r"^[0-9]+, ?[0-9]").any()
+    if is_multilabel:
+        if re.fullmatch(rf"{lines.height - 1} [0-9]+ [0-9]+", lines["body"][0]):
+            lines = lines[1:].with_columns(pl.col("row") - 1)  # The rows, features and labels.
+        # A line with no label starts with a feature. It gets "-" as a placeholder.
+        marked = body.str.replace(r"^(\w+:)", "- ${1}").str.replace_all(", ", ",", literal=True)
+        lines = lines.with_columns(marked)
+        bad = lines.filter(~body.str.contains(f"^(?:-|{_LABELS}){_REST}"))
+    if bad.height:
         raise InputError(
             f"It starts as SVMLight, but line {bad['line'][0]:,} is not in the form "
             f"'2 qid:7 1:0.5 3:1': {shown([bad['body'][0]])}."
         )
-    return lines
+    return lines, is_multilabel
 
 
 def _features(lines: pl.DataFrame) -> pl.DataFrame:

@@ -1,11 +1,14 @@
 """Columns of choices, which name the first label, the second and so on."""
 
+import re
+
 import numpy as np
 import polars as pl
 
+from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.core.wording import listed
+from rankwise.core.wording import counted, listed
 from rankwise.reading.cells.text import without_markers
 from rankwise.reading.rankings.labels import (
     LabeledPositions,
@@ -15,28 +18,157 @@ from rankwise.reading.rankings.labels import (
     natural_order,
     similar_spelling_notes,
 )
+from rankwise.reading.rankings.marks import is_mark, is_write_in, may_be_mark
+from rankwise.reading.rankings.options import RankingOptions
+
+Ties = dict[str, list[str]]  # The labels of each cell that names several.
+
+_TIE_SIGNS = r"[|=;]"
+_LIST_SIGNS = r"[|=;,/&+]"
 
 
-def from_choices(cells: pl.DataFrame, zero: str | None, notes: list[Note]) -> LabeledPositions:
+def from_choices(
+    cells: pl.DataFrame, options: RankingOptions, notes: list[Note]
+) -> LabeledPositions:
     """The positions of columns that name the first label, the second and so on."""
-    columns = _without_blanks([as_labels(column) for column in cells], zero, notes)
+    columns = _without_blanks([as_labels(column) for column in cells], options.zero, notes)
     widest = max(columns, key=pl.Series.n_unique)
     mentions = pl.concat([column.alias(widest.name) for column in columns])
     check_found_labels(mentions, cells.height, "choices")
-    notes += similar_spelling_notes(mentions, cells.columns)
     check_labels_repeat(widest, cells.height, "choices")
 
-    labels = natural_order(mentions)
+    distinct = natural_order(mentions)
+    marks = _marks(columns, distinct, notes)
+    named = [cell for cell in distinct if cell not in marks]
+    ties = _ties(columns, named, options.joined, bool(marks), notes)
+    found = pl.Series(widest.name, [x for cell in named for x in ties.get(cell, [cell])], pl.String)
+    labels = natural_order(found)
+    if len(labels) < 2:
+        raise InputError(f"A ranking needs two or more labels, but `choices` finds {len(labels)}.")
+    notes += similar_spelling_notes(found, cells.columns) + _write_in_notes(columns, labels)
+
     Y = np.full((cells.height, len(labels)), np.nan)
     n_placed = np.zeros(cells.height)
+    repeats = np.zeros(Y.shape, bool)
     for column in columns:
-        rows = np.flatnonzero(column.is_not_null().to_numpy())
-        chosen = column.drop_nulls().cast(pl.Enum(labels)).to_physical().to_numpy()
-        if (again := ~np.isnan(Y[rows, chosen])).any():
-            raise _repeated_label_error(column, int(rows[again.argmax()]))
-        n_placed[rows] += 1
-        Y[rows, chosen] = n_placed[rows]
+        chosen = column.set(column.is_in(marks).fill_null(False), None) if marks else column
+        rows, places = _chosen(chosen, ties, labels)
+        if (again := ~np.isnan(Y[rows, places])).any():
+            _check_repeat(column, int(rows[again.argmax()]), labels, len(columns), bool(marks))
+            repeats[rows[again], places[again]] = True
+            rows, places = rows[~again], places[~again]
+        Y[rows, places] = n_placed[rows] + 1
+        n_placed += np.bincount(rows, minlength=cells.height)
+    if repeats.any():
+        notes += _repeat_notes(repeats, Y, labels, cells.columns)
     return LabeledPositions(Y, labels)
+
+
+def _chosen(column: pl.Series, ties: Ties, labels: list[str]) -> tuple[Integers, Integers]:
+    """The row and the label's index, for each label that the column names."""
+    rows, named = np.flatnonzero(column.is_not_null().to_numpy()), column.drop_nulls()
+    if ties and len(named):
+        tiers = {cell: ties.get(cell, [cell]) for cell in named.unique()}
+        lists = named.replace_strict(tiers, return_dtype=pl.List(pl.String))
+        rows, named = np.repeat(rows, lists.list.len().to_numpy()), lists.explode()
+    return rows, named.cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.int64)
+
+
+def _marks(columns: list[pl.Series], distinct: list[str], notes: list[Note]) -> list[str]:
+    """The words for a skipped or spoilt rank. One that may be a name must repeat within rows."""
+    possible = [cell for cell in distinct if may_be_mark(cell) and not is_mark(cell)]
+    marks = [cell for cell in distinct if is_mark(cell)]
+    marks += [cell for cell in possible if _often_repeats(cell, columns)]
+    if "under" in map(str.casefold, marks):
+        marks += [cell for cell in possible if cell.casefold() == "over" and cell not in marks]
+    if marks:
+        totals = ", ".join(f"{mark!r} in {_count([mark], columns)}" for mark in marks)
+        text = (
+            f"Marks for a skipped or spoilt rank are no label, so later choices move up: {totals}."
+        )
+        notes.append(Note(text, "ballot-marks-skipped", columns=_columns_with(marks, columns)))
+    notes += [_marker_note(cell, columns) for cell in possible if cell not in marks]
+    return marks
+
+
+def _often_repeats(cell: str, columns: list[pl.Series]) -> bool:
+    times = np.sum([column.eq_missing(cell).to_numpy() for column in columns], axis=0)
+    return bool(10 * (times > 1).sum() > (times > 0).sum())
+
+
+def _ties(
+    columns: list[pl.Series],
+    named: list[str],
+    joined: str | None,
+    has_marks: bool,
+    notes: list[Note],
+) -> Ties:
+    """The cells such as `Ben|Cy`, whose parts are labels elsewhere.
+
+    In a record that has marks such as `undervote`, one such part is enough.
+    """
+    if joined == "label":
+        return {}
+    known = set(named)
+    lists = _parts(named, _LIST_SIGNS)
+    ties = {
+        cell: parts
+        for cell, parts in _parts(named, _TIE_SIGNS).items()
+        if joined or known.issuperset(parts) or (has_marks and not known.isdisjoint(parts))
+    }
+    doubtful = [
+        cell
+        for cell, parts in lists.items()
+        if cell not in ties and (known.issuperset(parts) or ("|" in cell and known & set(parts)))
+    ]
+    if joined:
+        ties |= {cell: lists[cell] for cell in doubtful}
+    elif doubtful:
+        text = f'{doubtful[0]!r} is read as one label. If it is a tie, give `joined="tie"`.'
+        where = _columns_with(doubtful, columns)
+        notes.append(Note(text, "list-read-as-label", severity="warning", columns=where))
+    if ties:
+        text = (
+            f"Labels that share a cell are read as a tie ({_count(list(ties), columns)}), as in "
+            f'{next(iter(ties))!r}. If that is one label, give `joined="label"`.'
+        )
+        notes.append(Note(text, "choices-tied", columns=_columns_with(list(ties), columns)))
+    return ties
+
+
+def _parts(cells: list[str], signs: str) -> Ties:
+    split = {cell: [part.strip() for part in re.split(signs, cell)] for cell in cells}
+    return {c: list(dict.fromkeys(parts)) for c, parts in split.items() if parts[1:] and all(parts)}
+
+
+def _write_in_notes(columns: list[pl.Series], labels: list[str]) -> list[Note]:
+    return [
+        Note(
+            f"{label!r} is read as one label ({_count([label], columns)}), though it may stand "
+            "for several candidates.",
+            "write-ins-read-as-label",
+            columns=_columns_with([label], columns),
+        )
+        for label in filter(is_write_in, labels)
+    ]
+
+
+def _repeat_notes(repeats: Mask, Y: Floats, labels: list[str], columns: list[str]) -> list[Note]:
+    """Count the rows that name a label twice. A label that is often repeated may be a mark."""
+    n_rows, times = int(repeats.any(axis=1).sum()), repeats.sum(axis=0)
+    row, label = np.argwhere(repeats)[0]
+    text = (
+        f"A label that is named twice counts at its first place ({counted(n_rows, 'row')}), such "
+        f"as {labels[label]!r} in row {row + 1:,}."
+    )
+    notes = [Note(text, "repeated-choices", columns=columns)]
+    for j in np.flatnonzero((times > 1) & (4 * times > (~np.isnan(Y)).sum(axis=0)))[:1]:
+        text = (
+            f"{labels[j]!r} is read as a label, but {times[j]:,} rows repeat it. "
+            "If it means no choice, empty those cells."
+        )
+        notes.append(Note(text, "marker-read-as-label", severity="warning", columns=columns))
+    return notes
 
 
 def _without_blanks(
@@ -59,14 +191,7 @@ def _without_blanks(
             )
         )
     if kept := sorted(found - {None, *blanks}):
-        notes.append(
-            Note(
-                f"{kept[0]!r} is read as a label. If it means no choice, empty those cells.",
-                "marker-read-as-label",
-                severity="warning",
-                columns=_columns_with(kept[:1], columns),
-            )
-        )
+        notes.append(_marker_note(kept[0], columns))
     if zero == "unlisted":
         blanks.append("0")
     elif zero is None and any("0" in column for column in columns):
@@ -85,12 +210,26 @@ def _columns_with(cells: list[str], columns: list[pl.Series]) -> list[str]:
     return [column.name for column in columns if column.is_in(cells).any()]
 
 
-def _repeated_label_error(column: pl.Series, row: int) -> InputError:
-    way_out = "List it once."
+def _marker_note(cell: str, columns: list[pl.Series]) -> Note:
+    text = f"{cell!r} is read as a label. If it means no choice, empty those cells."
+    where = _columns_with([cell], columns)
+    return Note(text, "marker-read-as-label", severity="warning", columns=where)
+
+
+def _count(cells: list[str], columns: list[pl.Series]) -> str:
+    return counted(sum(int(column.is_in(cells).sum()) for column in columns), "cell")
+
+
+def _check_repeat(
+    column: pl.Series, row: int, labels: list[str], n_columns: int, has_marks: bool
+) -> None:
+    """Refuse a repeated number that may mean "no choice", or may be a position and not a label."""
     if column[row] == "0":
         way_out = 'If 0 means no choice, give `zero="unlisted"`.'
-    elif column[row].isdecimal():
+    elif not has_marks and all(x.isdecimal() and float(x) <= n_columns for x in labels):
         way_out = "List it once. If the columns hold positions, name them in `labels`."
-    return InputError(
+    else:
+        return
+    raise InputError(
         f"Row {row + 1:,} repeats the label {column[row]!r} in {column.name!r}. {way_out}"
     )

@@ -19,17 +19,23 @@ _LONG = (
 
 def by_place(names: Sequence[str]) -> list[str]:
     """Sort `second` after `first` and `choice10` after `choice9`, if every name has a number."""
-    places = {name: _place(name) for name in names}
-    return list(names) if None in places.values() else sorted(names, key=lambda n: places[n] or 0)
+    places = {name: places_in(name) for name in names}
+    if not all(places.values()):
+        return list(names)
+    while len({p[-1] for p in places.values()}) == 1 and all(p[1:] for p in places.values()):
+        places = {name: p[:-1] for name, p in places.items()}  # As the 5 in `Choice 1 of 5`.
+    return sorted(names, key=lambda name: places[name][-1])
+
+
+def places_in(text: str) -> list[int]:
+    """The numbers and ordinals in a text."""
+    found = _PLACE.findall(text.casefold())
+    return [_ORDINALS.split("|").index(word) + 1 if word else int(n) for word, n, _ in found]
 
 
 def _place(name: str) -> int | None:
     """The last number or ordinal in a name."""
-    found = _PLACE.findall(name.casefold())
-    if not found:
-        return None
-    word, digits, _ = found[-1]
-    return _ORDINALS.split("|").index(word) + 1 if word else int(digits)
+    return next(reversed(places_in(name)), None)
 
 
 def choice_columns(names: Sequence[str]) -> list[str]:

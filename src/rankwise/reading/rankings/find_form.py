@@ -1,5 +1,6 @@
 """Find which columns hold the rankings, and in which of the four forms."""
 
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -11,8 +12,10 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.layout.names import find_column, matches
-from rankwise.reading.rankings import column_names
+from rankwise.reading.layout.survey_header import questions_in
+from rankwise.reading.rankings import column_names, grids
 from rankwise.reading.rankings.headerless import check_choices_have_names
+from rankwise.reading.rankings.lists import find_lists
 from rankwise.reading.rankings.options import Names, RankingOptions
 from rankwise.reading.rankings.orders import mostly_orders, share_of_orders, without_arrows
 from rankwise.reading.rankings.positions import holds_positions
@@ -22,7 +25,8 @@ from rankwise.reading.table import Table
 _HOW_TO_NAME_RANKINGS = (
     "Name the columns of positions with `labels`, one column of orders such as b>a=c with "
     "`ranking`, the columns of the first choice, the second and so on with `choices`, or the row, "
-    "label and rank of a long table with `long`."
+    "label and rank of a long table with `long`. If each row is a label, name their column with "
+    "`labels_in`."
 )
 
 
@@ -39,6 +43,7 @@ def find_form(table: Table, roles: ColumnRoles, options: RankingOptions, notes: 
     form = (
         _by_options(table, frame.columns, options, notes)
         or _by_declaration(table, frame.columns)
+        or _by_question(table, frame, notes)
         or _by_header(table.frame, frame, roles, notes)
         or _by_cells(frame, options, roles, notes)
     )
@@ -54,8 +59,10 @@ def find_form(table: Table, roles: ColumnRoles, options: RankingOptions, notes: 
         raise InputError("`best` is about columns of numbers. Drop it, or use `labels` or `long`.")
     if options.best is None:
         _check_for_scores(form, notes)
-    if options.joined and form.kind != "ranking":
-        raise InputError("`joined` is about a column of orders. Drop it, or use `ranking`.")
+    if options.joined and form.kind not in ("ranking", "choices"):
+        raise InputError(
+            "`joined` is about orders and choices. Drop it, or use `ranking` or `choices`."
+        )
     return form
 
 
@@ -84,7 +91,7 @@ def _check_for_scores(form: Form, notes: list[Note]) -> None:
 def _by_options(
     table: Table, available: list[str], options: RankingOptions, notes: list[Note]
 ) -> Form | None:
-    columns = table.frame.columns
+    columns, questions = table.frame.columns, questions_in(table.notes)
     if options.ranking is not None:
         name = find_column(options.ranking, columns, option="ranking")
         return Form("ranking", (name,), table.labels if name == table.ranking else ())
@@ -95,22 +102,68 @@ def _by_options(
         return Form("long", found)
     if options.choices is not None:
         check_choices_have_names(table.frame)
-        return Form("choices", _matching(options.choices, available, "choices"))
+        return Form("choices", _matching(options.choices, available, "choices", questions))
     if options.labels is not None:
-        return _labels_form(_matching(options.labels, available, "labels"), notes)
+        found = _matching(options.labels, available, "labels", questions)
+        return _grid_of_places(table, found, notes) or _labels_form(found, notes)
     return None
 
 
-def _matching(wanted: Names, columns: list[str], option: str) -> Names:
-    """Expand names and patterns. A pattern ignores case only if it otherwise matches nothing."""
+def _fitting(pattern: str, columns: list[str], questions: dict[str, str]) -> list[str]:
+    """The columns that a pattern matches.
+
+    If it matches none, then letter case is ignored, brackets are plain text, a survey's questions
+    are searched, and a question stands for all its columns.
+    """
+    found = [column for column in columns if fnmatchcase(column, pattern)]
+    folded = pattern.casefold()
+    for form in (folded, folded.replace("[", "[[]")):
+        found = found or [column for column in columns if fnmatchcase(column.casefold(), form)]
+    texts = {column: questions.get(column, column).casefold() for column in columns}
+    found = found or [column for column in columns if fnmatchcase(texts[column], folded)]
+    found = found or [column for column in columns if grids.question_of(texts[column]) == folded]
+    if questions:  # `Q1*` means neither Q10, nor free text, nor the order in which Q1 was shown.
+        stem = re.escape(folded.removesuffix("*"))
+        other = rf"{stem}(?<=\d)\d.*|.*_(text|do|do_.*)"
+        found = [column for column in found if not re.fullmatch(other, column.casefold())] or found
+    return found
+
+
+def _grid_of_places(table: Table, columns: Names, notes: list[Note]) -> Form | None:
+    """Recognise a grid whose columns are the places, as `Question [1st]`, and hold the labels."""
+    questions = questions_in(table.notes)
+    texts = {questions.get(column, column): column for column in columns}
+    places = column_names.choice_columns(list(texts))
+    if len(places) < len(columns) or not all(map(grids.question_of, places)):
+        return None
+    first = table.frame[texts[places[0]]]
+    if first.dtype != pl.String or all(map(column_names.places_in, first.drop_nulls().unique())):
+        return None
+    return _choices_form([texts[place] for place in places], notes)
+
+
+def _by_question(table: Table, frame: pl.DataFrame, notes: list[Note]) -> Form | None:
+    """Take the columns of the only question that asks for a ranking, as `Rank these [Tea]` does."""
+    groups = grids.ranking_questions(frame.columns, questions_in(table.notes))
+    if not groups or any(map(mostly_orders, frame)):
+        return None
+    if len(groups) > 1:
+        raise _unclear_error(f"{listed([group[0] for group in groups])} each start a ranking")
+    columns = tuple(name for name in groups[0] if not name.endswith("_TEXT"))
+    if form := _grid_of_places(table, columns, notes):
+        return form
+    if len(columns) < 2 or column_names.choice_columns(columns):
+        return None
+    text = f"{listed(columns)} are read as a form's question, with a column for each label."
+    notes.append(Note(text, "read-as-grid", columns=columns))
+    return Form("labels", columns)
+
+
+def _matching(wanted: Names, columns: list[str], option: str, questions: dict[str, str]) -> Names:
+    """Expand names and patterns."""
     found = []
     for name in wanted:
-        fitting = (
-            []
-            if matches(name, columns)
-            else [column for column in columns if fnmatchcase(column, name)]
-            or [column for column in columns if fnmatchcase(column.casefold(), name.casefold())]
-        )
+        fitting = [] if matches(name, columns) else _fitting(name, columns, questions)
         fitting = column_names.by_place(fitting) if option == "choices" else fitting
         found += fitting or [find_column(name, columns, option=option)]
     found = list(dict.fromkeys(found))
@@ -178,6 +231,10 @@ def _by_header(
         attributes = column_names.numbered(frame.columns, "A")
         if len(choices) < 2 or not attributes or attributes + choices != frame.columns:
             return None
+    return _choices_form(choices, notes)
+
+
+def _choices_form(choices: list[str], notes: list[Note]) -> Form:
     notes.append(
         Note(
             f"{listed(choices)} are read as an order: they name the first label, the second and so "
@@ -195,8 +252,10 @@ def _by_cells(
     """Take the only column of orders, or else all the columns if they all hold positions."""
     orders = [column.name for column in frame if share_of_orders(column)]
     orders = orders or [column.name for column in frame if mostly_orders(without_arrows(column))]
+    lists = [] if orders else [c.name for c in frame if find_lists(c, is_named=False)]
+    orders = orders or lists
     if len(orders) == 1:
-        if not mostly_orders(without_arrows(frame[orders[0]])):
+        if not lists and not mostly_orders(without_arrows(frame[orders[0]])):
             notes.append(
                 Note(
                     f"{orders[0]!r} is taken for the rankings, though few of its cells hold an "

@@ -7,7 +7,7 @@ from rankwise.core.errors import InputError
 
 Names = tuple[str, ...]
 
-FORMS = ("labels", "ranking", "choices", "long")
+FORMS = ("labels", "ranking", "choices", "long", "labels_in")
 _ALLOWED_VALUES = {
     "unlisted": ("unknown", "last"),
     "best": ("low", "high"),
@@ -24,6 +24,7 @@ class RankingOptions:
     ranking: str | None = None
     choices: Names | None = None
     long: Names | None = None
+    labels_in: str | None = None
     unlisted: str | None = None
     best: str | None = None
     zero: str | None = None
@@ -44,6 +45,11 @@ class RankingOptions:
                 '`long` names three columns: the row, the label and its rank, as in `long="user,'
                 'item,rank"`.'
             )
+        for option in ("weight", "id", "group", "categorical") if self.labels_in else ():
+            if getattr(self, option):
+                raise InputError(
+                    f"With `labels_in`, each row is a label, so `{option}` does not apply. Drop it."
+                )
         for option, (one, other) in _ALLOWED_VALUES.items():
             if (value := getattr(self, option)) not in (None, one, other):
                 raise InputError(f'`{option}` must be "{one}" or "{other}", not {value!r}.')
@@ -56,7 +62,7 @@ class RankingOptions:
     def text(self) -> list[str]:
         """The columns whose spelling must be kept."""
         names = (self.ranking, self.id, self.group, *(self.long or ())[:2], *self.categorical)
-        return [name for name in names if name]
+        return [name for name in (*names, self.labels_in) if name]
 
     @property
     def strict(self) -> list[str]:

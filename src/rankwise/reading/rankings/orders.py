@@ -70,11 +70,13 @@ def from_order_column(
 ) -> LabeledPositions:
     """The positions of text such as `b>a=c`. The labels are those `declared`, or those it names."""
     if orders.dtype == pl.String and not declared:
+        if orders.str.ends_with(";").all():
+            orders = orders.str.strip_chars_end("; ")
         orders = _read_arrows(orders, notes)
-    if not share_of_orders(orders):
+    if not share_of_orders(orders) and not (declared and orders.count()):
         raise InputError(
-            f"Column {orders.name!r} holds no order such as 'b>a=c'. Write them so, best first, "
-            "or name a column of positions for each label with `labels`."
+            f"Column {orders.name!r} holds no order such as 'b>a=c' or 'b;a;c'. Write them so, "
+            "best first, or name a column of positions for each label with `labels`."
         )
     orders, declared = orders.str.normalize("NFC"), [normalize("NFC", x) for x in declared]
     filled = without_markers(orders)
@@ -92,6 +94,7 @@ def from_order_column(
         notes += similar_spelling_notes(mentions, [orders.name])
         labels = labels_in(filled)
         notes += _joined_label_notes(orders.name, labels, joined)
+        notes += _numbered_label_notes(orders.name, labels)
     # A cell such as NA ranks nothing, unless another order shows that it is a label.
     filled = filled.fill_null(orders.set(~orders.is_in(labels).fill_null(False), None))
     return LabeledPositions(from_orders(filled, labels), labels)
@@ -145,6 +148,30 @@ def _with_letters_tied(orders: pl.Series) -> pl.Series:
     cells = orders.drop_nulls().unique()
     tied = [re.sub(r"(?<=[^\W\d_])\s*(?=[^\W\d_])", "=", cell) for cell in cells]
     return orders.replace(cells, tied)
+
+
+def _numbered_label_notes(column: str, labels: list[str]) -> list[Note]:
+    """Point out a label that is another label with a number, which may be a count or a score."""
+    known = set(labels)
+    number = r"^[0-9]+(?:[.):*x\u00d7]?\s+|[:*])|\s*(?:[*^\u00d7:(/]|\sx)\s*[0-9]+\)?$"
+    found = [x for x in labels if (bare := re.sub(number, "", x)) != x and bare in known]
+    return [
+        Note(
+            f"{label!r} is read as one label. If its number counts the ballot, write the ballot as "
+            "in 'a > b * 5'. If the number means something else, remove it.",
+            "count-read-as-label",
+            severity="warning",
+            columns=[column],
+        )
+        for label in found[:1]
+    ]
+
+
+def split_chains(orders: pl.Series, labels: Sequence[str]) -> pl.Series | None:
+    """Split xarff's `a>b|c>d` into a list of orders, or return None if no cell has such a bar."""
+    if orders.dtype != pl.String or not labels or any("|" in label for label in labels):
+        return None
+    return orders.str.split("|") if orders.str.contains("|", literal=True).any() else None
 
 
 def _joined_label_notes(column: str, labels: list[str], joined: str | None) -> list[Note]:

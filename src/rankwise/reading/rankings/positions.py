@@ -11,7 +11,9 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.rankings.matrix import as_rank_matrix
 from rankwise.reading.cells.ranks import as_ranks
+from rankwise.reading.cells.text import is_text
 from rankwise.reading.limits import check_labels
+from rankwise.reading.rankings.grids import worded_positions
 from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.options import RankingOptions
 
@@ -21,14 +23,31 @@ def from_positions(
 ) -> LabeledPositions:
     """The positions in a column for each label."""
     check_labels(cells.width, "Name fewer columns in `labels`.")
-    try:
-        numbers = [as_ranks(column).cast(pl.Float64).to_numpy() for column in cells]
-    except InputError as error:
-        raise InputError(
-            f"{error} For columns that name the first label, the second and so on, use `choices`."
-        ) from None
+    worded: list[str] = []
+    numbers = [_numbers(column, cells.width, options.best, worded) for column in cells]
+    if worded:
+        text = (
+            f"Words such as 'First choice' in {listed(worded)} are read as their numbers, and "
+            "marks such as 'Not ranked' as no position."
+        )
+        notes.append(Note(text, "positions-in-words", columns=worded))
     matrix = LabeledPositions(as_rank_matrix(np.column_stack(numbers), "labels"), cells.columns)
     return checked_positions(matrix, cells.columns, options, notes)
+
+
+def _numbers(column: pl.Series, n_labels: int, best: str | None, worded: list[str]) -> Floats:
+    """The column's numbers. Its name is added to `worded` if they are written with words."""
+    try:
+        return as_ranks(column).cast(pl.Float64).to_numpy()
+    except InputError as error:
+        numbers = worded_positions(column, n_labels, best) if is_text(column.dtype) else None
+        if numbers is None:
+            raise InputError(
+                f"{error} For columns that name the first label, the second and so on, use "
+                "`choices`."
+            ) from None
+    worded.append(column.name)
+    return numbers.to_numpy()
 
 
 def checked_positions(

@@ -12,9 +12,13 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import check_orders_a_pair
+from rankwise.reading.formats.ballots import split_counts
+from rankwise.reading.layout.names import find_column
+from rankwise.reading.layout.survey_header import questions_in
 from rankwise.reading.rankings.choices import from_choices
 from rankwise.reading.rankings.feature_warnings import feature_notes
 from rankwise.reading.rankings.find_form import Form, find_form
+from rankwise.reading.rankings.grids import label_names
 from rankwise.reading.rankings.headerless import (
     is_bare,
     order_header_notes,
@@ -22,9 +26,11 @@ from rankwise.reading.rankings.headerless import (
     with_first_ballot,
 )
 from rankwise.reading.rankings.labels import LabeledPositions
+from rankwise.reading.rankings.labels_as_rows import from_label_rows
+from rankwise.reading.rankings.lists import find_lists, from_lists
 from rankwise.reading.rankings.long import from_long_table
 from rankwise.reading.rankings.options import Names, RankingOptions, split_names
-from rankwise.reading.rankings.orders import from_order_column
+from rankwise.reading.rankings.orders import from_order_column, split_chains
 from rankwise.reading.rankings.positions import checked_positions, from_positions
 from rankwise.reading.rankings.roles import find_roles, read_weights
 from rankwise.reading.read import read_table
@@ -51,9 +57,9 @@ class Rankings:
     weights: Floats | None = None
     """How much each row counts, if the file or `weight` says so."""
     ids: pl.Series | None = None
-    """The `id` column, or the row column of a long table."""
+    """The `id` column, the row column of a long table, or the columns' names with `labels_in`."""
     groups: pl.Series | None = None
-    """The `group` column."""
+    """The `group` column, or the file's row numbers if some rows of an xarff file were split."""
     notes: tuple[Note, ...] = ()
     """A note for everything that was assumed, skipped or looks wrong."""
 
@@ -70,6 +76,7 @@ def read_rankings(
     ranking: str | None = None,
     choices: str | Iterable[str] | None = None,
     long: str | Iterable[str] | None = None,
+    labels_in: str | None = None,
     unlisted: Literal["unknown", "last"] | None = None,
     best: Literal["low", "high"] | None = None,
     zero: Literal["first", "unlisted"] | None = None,
@@ -90,19 +97,20 @@ def read_rankings(
 ) -> Rankings:
     """Read the features and the rankings of a file or a data frame.
 
-    One of `labels`, `ranking`, `choices` and `long` says where the rankings are, unless the table
-    makes it clear. Give several names as a list, or as text with commas.
+    One of `labels`, `ranking`, `choices`, `long` and `labels_in` says where the rankings are,
+    unless the table makes it clear. Give several names as a list, or as text with commas.
 
     Args:
         source: Anything that `read_table` takes, such as CSV, a workbook, xarff or PrefLib.
         labels: A column for each label, holding its position. A pattern such as "L*" will do.
-        ranking: One column of orders, such as "b>a=c".
+        ranking: One column of orders, such as "b>a=c", or of lists, such as "b;a;c".
         choices: The columns that name the first label, the second and so on, or a pattern.
         long: The row, label and rank columns of a table with a line for each label of each row.
+        labels_in: The column that names each row's label. Every other column is one ranking.
         unlisted: The place of a label that a row leaves out. By default unknown, with a note.
-        best: Which numbers of `labels` or `long` come first: "low" for ranks, "high" for scores.
+        best: Which numbers come first: "low" for ranks, "high" for scores.
         zero: Whether 0 is the first position, or marks what is not ranked.
-        joined: Whether `bc` in the order "a>bc" is a tie of two letters, or one label.
+        joined: Whether `bc` in the order "a>bc", or the choice "b|c", is a tie or one label.
         weight: The column that says how much each row counts.
         id: The column that names a row.
         group: The column whose equal values belong in one fold.
@@ -126,6 +134,7 @@ def read_rankings(
         ranking=ranking,
         choices=split_names(choices),
         long=split_names(long),
+        labels_in=labels_in,
         unlisted=unlisted,
         best=best,
         zero=zero,
@@ -156,6 +165,8 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     """The rankings of a table that was read with `options.text` and `options.strict`."""
     if is_bare(table.frame, [*options.text, *options.strict, *options.exclude]):
         table = unheaded(table)
+    if options.labels_in is not None:
+        return _with_labels_as_rows(table, options.labels_in, options)
     table = with_first_ballot(table, options)
     frame, notes = table.frame, list(table.notes)
     if frame.is_empty():
@@ -164,14 +175,20 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     form = find_form(table, roles, options, notes)
     features = frame.drop({*roles.set_aside, *form.columns}).columns if options.features else []
 
+    unlisted, counts, groups = options.unlisted or table.unlisted, None, None
     if form.kind == "long":
         roles = replace(roles, id=form.columns[0])
         kept = [*features, *filter(None, (roles.weight, roles.group))]
         frame, ranks = from_long_table(frame, form.columns, kept, notes)
         matrix = checked_positions(ranks, form.columns[2:], options, notes, frame[form.columns[0]])
+    elif form.kind == "ranking":
+        frame, groups = _with_a_row_per_chain(frame, form, unlisted, notes)
+        matrix, counts = _orders(frame[form.columns[0]], form, options, notes)
+    elif form.kind == "choices":
+        matrix = from_choices(frame.select(form.columns), options, notes)
     else:
-        matrix = _positions(frame, form, options, notes)
-    Y = _with_unlisted(matrix.Y, form.columns, options.unlisted, notes)
+        matrix = _grid(table, form, options, notes)
+    Y = _with_unlisted(matrix.Y, form.columns, unlisted, notes)
     check_orders_a_pair(Y, listed(form.columns))
 
     weights = None
@@ -185,6 +202,8 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
                     columns=[roles.weight],
                 )
             )
+    if counts is not None:
+        weights = counts if weights is None else weights * counts
     codes = [name for name in roles.categorical if name in features]
     X = frame.cast(dict.fromkeys(codes, pl.String)).cast(dict.fromkeys(codes, pl.Categorical))
     X = with_readings(X.select(features), table.readings)
@@ -193,23 +212,82 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
         pl.DataFrame(Y, matrix.labels, orient="row"),
         weights=weights,
         ids=frame[roles.id] if roles.id else None,
-        groups=frame[roles.group] if roles.group else None,
+        groups=frame[roles.group] if roles.group else groups,
         notes=(*notes, *feature_notes(X, Y)),
     )
 
 
-def _positions(
-    frame: pl.DataFrame, form: Form, options: RankingOptions, notes: list[Note]
-) -> LabeledPositions:
-    cells = frame.select(form.columns)
-    if form.kind == "labels":
-        return from_positions(cells, options, notes)
-    if form.kind == "choices":
-        return from_choices(cells, options.zero, notes)
-    matrix = from_order_column(cells.to_series(), form.labels, options.joined, notes)
+def _with_labels_as_rows(table: Table, name: str, options: RankingOptions) -> Rankings:
+    # The numbers in a column of text are read below, so the table's note on them does not apply.
+    frame, notes = table.frame, [note for note in table.notes if note.code != "kept-as-text"]
+    name = find_column(name, frame.columns, option="labels_in")
+    if options.joined:
+        raise InputError("`joined` is about orders and choices. Drop it.")
+    if frame.is_empty():
+        raise InputError("The table has no rows. Give a row for each label.")
+    others = frame.drop({name, *find_roles(table, options).excluded})
+    matrix, ids = from_label_rows(frame[name], others, options, notes)
+    Y = _with_unlisted(matrix.Y, tuple(ids), options.unlisted, notes)
+    check_orders_a_pair(Y, "the rankings")
+    positions = pl.DataFrame(Y, matrix.labels, orient="row")
+    return Rankings(pl.DataFrame(), positions, ids=ids, notes=tuple(notes))
+
+
+def _grid(table: Table, form: Form, options: RankingOptions, notes: list[Note]) -> LabeledPositions:
+    """The positions in a column for each label. A form's options give the labels their names."""
+    matrix = from_positions(table.frame.select(form.columns), options, notes)
+    if table.labels:
+        return matrix
+    is_worded = any(note.code == "positions-in-words" for note in notes)
+    is_form = is_worded or table.frame.columns[0] == "Timestamp"
+    labels = label_names(matrix.labels, questions_in(table.notes), is_form, notes)
+    return LabeledPositions(matrix.Y, labels)
+
+
+def _orders(
+    column: pl.Series, form: Form, options: RankingOptions, notes: list[Note]
+) -> tuple[LabeledPositions, Floats | None]:
+    """The positions in one column, and the ballots' counts if its cells have them."""
+    counts = None
+    if not form.labels and column.dtype == pl.String:
+        if lists := find_lists(column, is_named=options.ranking is not None):
+            return from_lists(column, lists, notes), None
+        column, counts = split_counts(column, notes)
+    matrix = from_order_column(column, form.labels, options.joined, notes)
     if not form.labels:
-        notes += order_header_notes(form.columns[0], matrix.labels)
-    return matrix
+        notes += order_header_notes(column.name, matrix.labels)
+    if counts is None:
+        return matrix, None
+    weights = read_weights(counts)
+    text = f"Each ballot counts by the number beside it, {weights.sum():,.15g} in all."
+    notes.append(Note(text, "weights-from-file", columns=[column.name]))
+    return matrix, weights
+
+
+def _with_a_row_per_chain(
+    frame: pl.DataFrame, form: Form, unlisted: str | None, notes: list[Note]
+) -> tuple[pl.DataFrame, pl.Series | None]:
+    """Repeat a row for each part of xarff's `a>b|c>d`, and return the row that each came from.
+
+    The parts say nothing about each other, which one row of positions cannot express.
+    """
+    name = form.columns[0]
+    chains = split_chains(frame[name], form.labels)
+    if chains is None:
+        return frame, None
+    if unlisted == "last":
+        raise InputError(
+            f"Column {name!r} has separate orders in one cell, as in 'a>b|c>d', so the labels that "
+            "one of them leaves out are not last. Drop `unlisted`."
+        )
+    sizes = chains.list.len().fill_null(1).to_numpy()
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    text = (
+        f"Separate orders in one cell, as in 'a>b|c>d', each become a row with the same features "
+        f"({counted(int((sizes > 1).sum()), 'cell')}), so there are {len(rows):,} rows."
+    )
+    notes.append(Note(text, "orders-split-into-rows", columns=[name]))
+    return frame[rows].with_columns(chains.explode()), pl.Series("row", rows + 1)
 
 
 def _with_unlisted(Y: Floats, columns: Names, unlisted: str | None, notes: list[Note]) -> Floats:

@@ -1,0 +1,139 @@
+"""Read lists of ballots with counts, such as `A > B * 5` or `5: A > B`.
+
+This includes the Condorcet Election Format, with its comments, tags and `#/` parameters.
+"""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.wording import shown
+from rankwise.reading.cells.text import stripped
+from rankwise.reading.formats.delimited import read_delimited
+from rankwise.reading.hints import Hints
+from rankwise.reading.limits import check_labels
+from rankwise.reading.table import Table
+
+_PARAMETER = re.compile(r"^[ \t]*#/([^:\n]*):(.*)", re.MULTILINE)
+_N = r"([0-9]{1,15}(?:\.[0-9]+)?)"
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    """One way to write a count at an end of a ballot."""
+
+    pattern: str
+    is_clear: bool = False  # Whether a label is very unlikely to be written so.
+    is_optional: bool = True  # Whether a ballot that counts once may go without it.
+
+
+_WEIGHTS = (_Spelling(rf"\s\^\s*{_N}$", is_clear=True), _Spelling(rf"\s*\^\s*{_N}$"))
+_COUNTS = (
+    _Spelling(rf"\s[*\u00d7]\s*{_N}$", is_clear=True),
+    _Spelling(rf"\s*[*\u00d7]\s*{_N}$"),
+    _Spelling(rf"^{_N}\s*[:*\u00d7]\s", is_clear=True),
+    _Spelling(rf"^{_N}\s*(?:[:*\u00d7]|[xX]\s)"),
+    _Spelling(rf"\s[xX]\s*{_N}$"),
+    _Spelling(rf"^{_N}\s+(?:(?i:votes?|voters?|ballots?)\b\s*:?)?", is_optional=False),
+    _Spelling(rf"\s*\({_N}(?i: votes?| voters?| ballots?)?\)$", is_optional=False),
+    _Spelling(rf"(?:\s*:\s*|\s+){_N}$", is_optional=False),
+)
+
+
+def read_ballots(data: bytes, hints: Hints) -> Table:
+    """The columns `ballot` and `count`. Text that has no counts after all is read as delimited."""
+    text = data.decode(errors="replace")
+    parameters = {" ".join(k.lower().split()): v.strip() for k, v in _PARAMETER.findall(text)}
+    lines = pl.Series("ballot", text.split("\n"))
+    comment = "#.*" if parameters else r"^\s*#.*|\s#(?:\s.*|$)"
+    lines = stripped(lines.str.replace(comment, "").str.replace(r"^.*\|\|", "")).drop_nulls()
+    lines = lines.str.strip_chars_end("; ")
+
+    notes: list[Note] = []
+    is_weighted = not parameters or _is_true(parameters, "weight allowed", default=False)
+    ballots, counts = split_counts(lines, notes, is_weighted=is_weighted)
+    if (counts is None or hints.header) and not parameters:
+        return read_delimited(data, hints)
+    ballots = ballots.set(ballots.str.contains(r"^/EMPTY(_RANKING)?/$"), None)
+    names = (name.strip() for name in parameters.get("candidates", "").split(";"))
+    labels = tuple(dict.fromkeys(filter(None, names)))
+    check_labels(len(labels), "Keep the candidates that matter.")
+    is_implicit = parameters and _is_true(parameters, "implicit ranking", default=True)
+    return Table(
+        pl.DataFrame([ballots] if counts is None else [ballots, counts]),
+        tuple(notes),
+        labels=labels,
+        ranking="ballot",
+        weight=None if counts is None else "count",
+        unlisted="last" if is_implicit else None,
+    )
+
+
+def _is_true(parameters: dict[str, str], name: str, *, default: bool) -> bool:
+    value = parameters.get(name, str(default)).lower()
+    if value not in ("true", "false"):
+        raise InputError(f"Its parameter {name!r} is {shown([value])}. Write true or false.")
+    return value == "true"
+
+
+def split_counts(
+    ballots: pl.Series, notes: list[Note], *, is_weighted: bool = True
+) -> tuple[pl.Series, pl.Series | None]:
+    """Return the ballots without their counts, and the counts if there are any.
+
+    A weight, as in `A > B ^2 * 5`, multiplies the count if `is_weighted`.
+    """
+    if not ballots.str.contains(r"^[0-9][0-9.]*[\s:*\u00d7xX]|[\s:*^\u00d7xX(][0-9]").any():
+        return ballots, None
+    ballots, counts = _split(ballots, _COUNTS)
+    ballots, weights = _split(ballots, _WEIGHTS)
+    if counts is None and weights is not None:  # The weight may have been written last.
+        ballots, counts = _split(ballots, _COUNTS)
+    if counts is not None and len(counts) > 2 and counts[0] == 1 and (counts.diff() == 1).all():
+        text = (
+            "The ballots' counts run 1, 2, 3 and so on, so they may only number the lines. "
+            "If they do, remove them."
+        )
+        notes.append(Note(text, "counts-number-lines", severity="warning"))
+    if weights is not None and is_weighted:
+        counts = weights if counts is None else counts * weights
+    elif weights is not None:
+        text = "Weights such as ^2 are ignored. To use them, write '#/Weight Allowed: true'."
+        notes.append(Note(text, "ballot-weights-ignored", severity="warning"))
+    return ballots, None if counts is None else counts.alias("count")
+
+
+def _split(
+    ballots: pl.Series, spellings: tuple[_Spelling, ...]
+) -> tuple[pl.Series, pl.Series | None]:
+    """Remove the numbers in each spelling that the ballots show to be no part of a label."""
+    proved = [spelling for spelling in spellings if _is_count(ballots, spelling)]
+    if not proved:
+        return ballots, None
+    counts = pl.repeat(None, len(ballots), dtype=pl.String, eager=True)
+    for spelling in proved:
+        is_done = counts.is_not_null()
+        counts = counts.fill_null(ballots.str.extract(spelling.pattern))
+        ballots = ballots.zip_with(is_done, ballots.str.replace(spelling.pattern, ""))
+    return stripped(ballots), counts.cast(pl.Float64).fill_null(1)
+
+
+def _is_count(ballots: pl.Series, spelling: _Spelling) -> bool:
+    """Whether only a ballot's end has such a number, and the label beside it also stands alone."""
+    ballots = ballots.drop_nulls().unique()
+    has_number = ballots.str.contains(spelling.pattern)
+    if not (has_number.any() if spelling.is_optional else has_number.all()):
+        return False
+    parts = ballots.str.extract_all(r"[^>=\u2192\u227b]+")
+    at_start = spelling.pattern.startswith("^")
+    inner = (parts.list.slice(1) if at_start else parts.list.reverse().list.slice(1)).explode()
+    inner = inner.drop_nulls().str.strip_chars()
+    if inner.str.contains(spelling.pattern).any():
+        return False
+    ends = parts.filter(has_number).list.get(0 if at_start else -1, null_on_oob=True)
+    bare = ends.str.strip_chars().str.replace(spelling.pattern, "").str.strip_chars()
+    others = inner.str.replace(r"^[0-9]+\s*[:*]|\s*[*^].*", "").str.strip_chars()
+    return spelling.is_clear or bool(bare.is_in(others.unique().to_list()).any())

@@ -1,0 +1,142 @@
+"""One column of lists, best first, such as the `Tea;Coffee;Juice;` of a form's ranking question."""
+
+import re
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.reading.cells.text import stripped, without_markers
+from rankwise.reading.rankings.labels import (
+    LabeledPositions,
+    check_found_labels,
+    natural_order,
+    similar_spelling_notes,
+)
+
+Lists = dict[str, list[str]]  # The labels of each distinct cell.
+
+# With the first, a semicolon before a space is part of an option's text.
+_SEPARATORS = (r";(?!\s)", ";", r"\n", r"\|", ",")
+_ORDER = re.compile(r"\S\s*>\s*\S")
+_WITH_NUMBER = re.compile(r"(?s).*[:=(]\s*\d+\)?|\d+\s*[:=].*|\[.*|.*\]")
+
+
+def find_lists(column: pl.Series, *, is_named: bool) -> Lists | None:
+    """Split the cells, if they are lists and not orders such as `a>b`.
+
+    Lists that end with a semicolon, or that all have the same items, may hold any other sign. If
+    the user has not named the column, only the same items in different orders are enough.
+    """
+    if column.dtype != pl.String or not column.str.contains(r"[;|,\n]").any():
+        return None
+    cells = _cells(column).drop_nulls().unique(maintain_order=True)
+    text = "".join(cells)
+    signs = [sign for sign in _SEPARATORS if re.search(sign, text)]
+    for sign in signs:
+        if _are_permutations(_split(cells.head(20), sign)):
+            lists = _split(cells, sign)
+            if _are_permutations(lists):
+                return lists
+    if not is_named or not signs:
+        return None
+    is_closed = bool(cells.str.ends_with(";").all())
+    if is_closed:  # A form puts no space after the semicolon between two options.
+        sign = _SEPARATORS[0] if cells.str.contains(r";\S").any() else ";"
+    elif cells.str.contains(r"\S\s*(?:>|[=<\u2192\u227b])\s*\S").any():
+        return None
+    else:
+        sign = next(sign for sign in signs if sign != _SEPARATORS[0])
+    lists = _split(cells, sign)
+    items = {item for found in lists.values() for item in found}
+    if max(map(len, lists.values())) < 2 or all(map(_ORDER.search, items)):
+        return None
+    return lists if is_closed or not any(map(_WITH_NUMBER.fullmatch, items)) else None
+
+
+def from_lists(column: pl.Series, lists: Lists, notes: list[Note]) -> LabeledPositions:
+    """The positions of the `lists` that `find_lists` found in the column."""
+    mentions = pl.Series(column.name, [x for found in lists.values() for x in found], pl.String)
+    check_found_labels(mentions, len(column), "ranking")
+    labels, cells = natural_order(mentions), _cells(column)
+    places = {label: j for j, label in enumerate(labels)}
+    distinct = np.full((len(lists) + 1, len(labels)), np.nan)  # The last row is for empty cells.
+    for row, (cell, found) in zip(distinct, lists.items(), strict=False):
+        if len(set(found)) < len(found):
+            raise InputError(
+                f"Row {(cells == cell).arg_true()[0] + 1:,} of {column.name!r} repeats the label "
+                f"{max(found, key=found.count)!r}. List it once."
+            )
+        row[[places[label] for label in found]] = np.arange(1, len(found) + 1)
+    rows = cells.cast(pl.Enum(list(lists))).to_physical().cast(pl.Int64).fill_null(len(lists))
+    notes += _list_notes(column.name, lists, labels)
+    notes += similar_spelling_notes(mentions, [column.name])
+    return LabeledPositions(distinct[rows.to_numpy()], labels)
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    return without_markers(stripped(column))
+
+
+def _split(cells: pl.Series, sign: str) -> Lists:
+    """Split each cell. Numbered items, as in `1. Tea, 2. Juice`, lose their numbers."""
+    lists = {}
+    for cell in cells:
+        text = cell[1:-1] if re.fullmatch(r"""(?s)\[["'].*["']\]""", cell) else cell
+        items = [item.strip() for item in re.split(sign, normalize("NFC", text)) if item.strip()]
+        if text != cell and all(x[0] == x[-1] and x[0] in "\"'" and x[2:] for x in items):
+            items = [item[1:-1] for item in items]
+        elif text != cell:
+            items = [cell]
+        bare = [re.sub(rf"^{n}[.):]\s+", "", item) for n, item in enumerate(items, 1)]
+        lists[cell] = bare if all(map(str.__ne__, bare, items)) else items
+    return lists
+
+
+def _are_permutations(lists: Lists) -> bool:
+    """Whether every list has the same items, and not all in one order."""
+    first, *others = [*lists.values()] or [[]]
+    items = sorted(first)
+    if all(map(_ORDER.search, items)) or any(sorted(other) != items for other in others):
+        return False
+    return any(other != first for other in others)
+
+
+def _list_notes(name: str, lists: Lists, labels: list[str]) -> list[Note]:
+    cell = max(lists, key=lambda cell: len(lists[cell]))
+    text = (
+        f"Each cell of {name!r} is read as a list, best first: {lists[cell][0]!r} in {cell!r:.60}."
+    )
+    notes = [Note(text, "lists-read-as-order", columns=[name])]
+    if all(map(str.isdecimal, labels)):
+        text = (
+            f"The numbers in {name!r} are read as labels. If they are positions, put each in a "
+            "column of its own, and name those in `labels`."
+        )
+        notes.append(
+            Note(text, "listed-numbers-read-as-labels", severity="warning", columns=[name])
+        )
+    if len(set(map(len, lists.values()))) > 1 and not _has_reversed_pair(lists):
+        text = (
+            f"No two cells of {name!r} put a pair of labels in different orders, so they may be "
+            "ticked boxes and not rankings."
+        )
+        notes.append(Note(text, "lists-in-one-order", severity="warning", columns=[name]))
+    return notes
+
+
+def _has_reversed_pair(lists: Lists) -> bool:
+    """Whether the lists cannot all follow one order."""
+    graph: TopologicalSorter[str] = TopologicalSorter()
+    for found in lists.values():
+        for before, after in pairwise(found):
+            graph.add(after, before)
+    try:
+        graph.prepare()
+    except CycleError:
+        return True
+    return False
