@@ -109,8 +109,11 @@ def type_columns(
             notes += dates.century_notes(cells[name][some], typed[-1][some])
 
     for name in [name for name in cells if name not in dated + timed + numeric]:
-        typed.append(normalized(_booleans(frame[name], cells[name])))
-        notes += spelling_notes(typed[-1])
+        column = _booleans(frame[name], cells[name])
+        values = column.unique()
+        composed = normalized(values)
+        typed.append(column if composed.equals(values) else normalized(column))
+        notes += spelling_notes(composed)
     notes += _marker_notes(frame, cells | plain, typed)
     frame = frame.with_columns(typed) if typed else frame
     notes += dates.serial_notes(frame, keep)

@@ -34,7 +34,8 @@ class _Scanner:
             self._add_cells(attributes)
         elif tag == f"{_TABLE}table-row":
             self._height = max(1, int(attributes.get(f"{_TABLE}number-rows-repeated", 1)))
-            self._row, self._column = self._row + self._height, 0
+            self._row += self._height
+            self._column = 0
         elif tag == f"{_TABLE}table":
             self._begin_sheet(attributes.get(f"{_TABLE}name", ""))
 
@@ -48,7 +49,8 @@ class _Scanner:
 
     def _begin_sheet(self, name: str) -> None:
         self._name = name
-        self._row = self._column = self._n_rows = self._n_columns = self._n_filled = 0
+        self._row: int = 0
+        self._column = self._n_rows = self._n_columns = self._n_filled = 0
         self._height = 1
         self._percents: Counter[int] = Counter()
         self._has_errors = False

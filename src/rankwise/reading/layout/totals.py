@@ -65,7 +65,7 @@ def _without(frame: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
 
 def _labelled_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """The `row`, `column`, `label` and `is_average` of each row that is named like a total."""
-    texts = [frame[name] for name, dtype in frame.schema.items() if dtype == pl.String]
+    texts = [frame.to_series(i) for i, dtype in enumerate(frame.dtypes) if dtype == pl.String]
     edges = [column.head(_EDGE_ROWS).append(column.tail(_EDGE_ROWS)) for column in texts]
     if not texts:
         return pl.DataFrame()
@@ -177,10 +177,10 @@ def _unlabelled_total_notes(frame: pl.DataFrame, block: Block) -> list[Note]:
 
 
 def _ends_with_sum(column: pl.Series, block: Block) -> bool:
-    *above, last = as_floats(column.tail(50)).fill_null(0)
+    *above, last = [cell or 0 for cell in as_floats(column.tail(50)).to_list()]
     if block.is_first and sum(map(bool, above)) < 3:
         return False
     if abs(last) <= max(map(abs, above), default=0):
         return False
-    total = as_floats(column).head(-1).sum() + block.sums.get(column.name, 0)
+    total = float(as_floats(column).head(-1).sum()) + block.sums.get(column.name, 0)
     return bool(abs(total / last - 1) <= _TOLERANCE)
