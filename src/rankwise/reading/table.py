@@ -43,6 +43,7 @@ class Table:
     weight: str | None = None
     unlisted: str | None = field(default=None, kw_only=True)
     readings: Readings = field(default_factory=dict, repr=False, compare=False)
+    header_is_given: bool = field(default=False, repr=False, compare=False)
     originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:

@@ -76,6 +76,15 @@ def test_ballots_may_have_no_header(tmp_path):
     assert rankwise.read_rankings(path, choices="column*", header=False).Y.height == 3
 
 
+def test_a_header_that_was_declared_is_no_ballot(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a>b\nb>a\nb>a\n")
+    assert [rankwise.read_rankings(path, header=h).Y.height for h in (None, True)] == [3, 2]
+
+
+def test_a_run_may_mix_lines_with_tabs_and_lines_with_spaces(read):
+    assert read(written(RUN[:1], "\t") + written(RUN[1:])).frame.rows() == RUN
+
+
 def test_the_header_is_not_a_row_number(read):
     with pytest.raises(InputError, match="True or False"):
         read("a\n1\n", header=0)

@@ -28,7 +28,7 @@ def find_separator(data: bytes) -> str:
     if len(data) > _HEAD_BYTES:
         head = head.rpartition("\n")[0] or head
     lines = [line for line in re.sub(r'"[^"]*"', "x", head).split("\n") if line.strip()]
-    if lines and " " in lines[0] and is_trec([line.split() for line in lines[:HEAD_ROWS]]):
+    if " " in "".join(lines[:HEAD_ROWS]) and is_trec([line.split() for line in lines[:HEAD_ROWS]]):
         return WHITESPACE  # The name of a document may hold a comma.
     found = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines)]
     found = [mark for mark in found if all(mark in line for line in lines)] or found

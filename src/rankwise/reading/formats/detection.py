@@ -102,8 +102,9 @@ def read_bytes(data: bytes, hints: Hints) -> Table:
     found = binary_format(data)
     if not (found and found.has_sheets):
         hints.refuse_sheet()
+    is_given = hints.header is not None
     if found:
-        return found.read(data, hints)
+        return replace(found.read(data, hints), header_is_given=is_given)
     for signature, advice in _UNSUPPORTED.items():
         if re.match(signature, data[:200]):
             refuse_other_ballots(data)
@@ -114,7 +115,7 @@ def read_bytes(data: bytes, hints: Hints) -> Table:
         refuse_other_ballots(text)
     found = text_format(text, hints.separator)
     table = found.read(text, hints) if found else read_delimited(text, hints)
-    return replace(table, notes=(*notes, *table.notes))
+    return replace(table, notes=(*notes, *table.notes), header_is_given=is_given)
 
 
 def delimited_head(start: bytes, hints: Hints) -> Head | None:

@@ -45,6 +45,8 @@ def can_restore(table: Table) -> bool:
 
 def unheaded(table: Table, held: str = "only numbers") -> Table:
     """Put the column names back as the first row. The note says that this row holds `held`."""
+    if table.header_is_given:
+        return table
     outdated, width = {note.code for note in table.header_doubts}, table.frame.width
     notes = [note for note in table.notes if note.code not in outdated]
     notes.append(
@@ -83,12 +85,12 @@ def with_first_ballot(table: Table, options: RankingOptions) -> Table:
     if is_named or table.labels or options.labels or options.choices or options.long:
         return table
     name = next((column.name for column in frame if _is_headed_by_order(column)), None)
-    if name is None:
+    if name is None or table.header_is_given:
         return table
     if not can_restore(table):
         raise InputError(
             f"The header holds the order {name!r:.60}, so it is data. "
-            "Add a line of column names above it."
+            "Add a line of column names above it, or give `header=False`."
         )
     return unheaded(table, f"the order {name!r:.60}")
 
@@ -101,7 +103,7 @@ def order_header_notes(name: str, labels: list[str]) -> list[Note]:
     return [
         Note(
             f"{name!r:.60} is taken for the name of the column, but looks like a ranking. "
-            "If it is one, add a line of column names above it.",
+            "If it is one, add a line of column names above it, or give `header=False`.",
             "header-looks-like-ranking",
             severity="warning",
             columns=[name],
@@ -124,7 +126,7 @@ def check_choices_have_names(frame: pl.DataFrame) -> None:
         raise InputError(
             f"The header looks like a ranking: {listed(labels)} "
             "are also labels in the rows. Add a line of column names above it, such as "
-            "'first,second,third'."
+            "'first,second,third', or give `header=False`."
         )
 
 
