@@ -56,6 +56,7 @@ def _source(args: Namespace) -> Any:
     from rankwise.reading.formats import content
 
     is_pipe = str(args.file) == content.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
+    is_pipe = is_pipe and not content.as_folder(args.file)
     if is_pipe and "piped" not in args:
         args.piped = content.load(args.file)
     return args.piped if is_pipe else args.file

@@ -1,6 +1,5 @@
 """Repeated cross-validation with deleted labels, as in Cheng and Hüllermeier, section 6.3."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any, get_args
@@ -12,7 +11,7 @@ from rankwise.core.arrays import Floats
 from rankwise.core.cluster import checked, joblib_on, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
-from rankwise.core.notes import Note, warn_of
+from rankwise.core.notes import Note, warn, warn_of
 from rankwise.core.progress import show_progress
 from rankwise.evaluation.benchmark_data import check_rate
 from rankwise.evaluation.fit_fold import Sureness, fit_and_predict
@@ -88,7 +87,7 @@ def evaluate(
         notes: list[Note] = []
         scheduler = running_cluster(notes)
         for note in notes:
-            warnings.warn(note, stacklevel=2)
+            warn(note)
     run_fold = delayed(checked(fit_and_predict))
     with show_progress(progress) as report, joblib_on(scheduler):
         done = Parallel(n_jobs or -1, return_as="generator")(

@@ -11,7 +11,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted, shown
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import without_markers
-from rankwise.reading.formats.content import Content, load
+from rankwise.reading.formats.content import Content, as_folder, load
 from rankwise.reading.hints import EVERY_COLUMN, Hints
 from rankwise.reading.layout.names import all_matches, matches
 from rankwise.reading.read import read_hinted
@@ -38,6 +38,8 @@ def read_untyped(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> 
     hints = replace(hints, text=[EVERY_COLUMN], decimal=mark)  # The mark for a sheet's own numbers.
     if not isinstance(source, str | os.PathLike | Content):
         return read_hinted(with_stored_commas(source, readings), hints)
+    if not isinstance(source, Content) and as_folder(source):
+        return read_hinted(source, hints)
     content = source if isinstance(source, Content) else load(source)
     usual = read_hinted(content, hints)
     whole = usual if hints.all_rows else read_hinted(content, replace(hints, all_rows=True))

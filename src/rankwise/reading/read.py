@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from rankwise.reading.formats.content import Content, load, reading
+from rankwise.reading.formats.content import Content, as_folder, load, reading
 from rankwise.reading.formats.detection import read_bytes
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.hints import Hints
@@ -29,8 +29,8 @@ def read_table(
     JSON Lines, SVMLight, ARFF or PrefLib, and it may be gzipped.
 
     Args:
-        source: A path, "-" for standard input, a frame that narwhals takes, or a `Table`, which
-            is returned as it is.
+        source: The path of a file or of a folder of Parquet parts, "-" for standard input, a
+            frame that narwhals takes, or a `Table`, which is returned as it is.
         text: The columns whose spelling must be kept, such as identifiers.
         strict: The columns in which a typo must not become a missing number, such as the score.
             If one of them has a typo, it stays text.
@@ -71,7 +71,11 @@ def read_hinted(source: object, hints: Hints) -> Table:
     """Do what `read_table` does, with the options given as `Hints`."""
     if not isinstance(source, str | os.PathLike | Content):
         hints.refuse_sheet()
-        return read_frame(source, hints.text)
+        return read_frame(source, hints.text, hints)
+    if not isinstance(source, Content) and (folder := as_folder(source)):
+        from rankwise.reading.formats.parquet import read_folder
+
+        return read_folder(folder, hints)
     content = source if isinstance(source, Content) else load(source)
     with reading(content.name):
         return read_bytes(content.data, hints)

@@ -67,12 +67,14 @@ def test_a_repeat_has_the_same_code_columns_and_variant():
     assert list(map(id, distinct_notes(notes))) == list(map(id, notes[:4]))
 
 
-def test_files_in_different_units_each_get_a_note():
+def test_files_in_different_units_are_not_read_as_one_unit():
     for name, unit in [("a", "kg"), ("b", "lb"), ("c", "kg")]:
         weights = [f"{n} {unit}" for n in range(30)]
         pl.DataFrame({"score": range(30), "weight": weights}).write_csv(f"{name}.csv")
     notes = rankwise.explain("*.csv", score="score").notes
-    assert [note[-5:] for note in notes if note.code == "unit-dropped"] == ["'kg'.", "'lb'."]
+    assert [note.code for note in notes if note.code.startswith(("unit", "mixed"))] == [
+        "mixed-units"
+    ]
 
 
 @pytest.mark.parametrize("word", ["header", "is called", "other"])

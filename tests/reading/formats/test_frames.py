@@ -8,15 +8,16 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import rankwise
 from rankwise.core.errors import InputError
 from rankwise.reading.read import read_table
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
 def test_every_kind_of_frame_gives_the_same_table(make):
-    table = read_table(make({" n ": [1, 2], "x": [0.5, 1.5], "s": ["1", " "], "b": [True, False]}))
+    table = read_table(make({" n ": [1, 2], "x": [0.5, 1.5], "s": ["a", " "], "b": [True, False]}))
     assert table.frame.columns == ["n", "x", "s", "b"]
-    assert (table.frame.rows(), table.notes) == ([(1, 0.5, "1", True), (2, 1.5, None, False)], ())
+    assert (table.frame.rows(), table.notes) == ([(1, 0.5, "a", True), (2, 1.5, None, False)], ())
 
 
 def test_rarer_types_become_common_ones():
@@ -35,13 +36,50 @@ def test_rarer_types_become_common_ones():
     assert len(table.notes) == 2
 
 
-def test_text_becomes_numbers_only_with_many_values():
+def test_text_becomes_numbers_unless_it_is_named():
     many = [*map(str, range(21)), " ", "NA"]
-    frame = pl.DataFrame({"many": many, "id": many, "few": ["1"] * 23})
-    table = read_table(frame, text=["ID"])
+    table = read_table(pl.DataFrame({"many": many, "id": many}), text=["ID"])
     assert table.frame["many"].to_list() == [*range(21), None, None]
-    assert table.frame.row(1) == (1, "1", "1")
+    assert table.frame.row(1) == (1, "1")
     assert len(table.notes) == 1
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["20,152", "1,733", "950"],
+        ["20,152", "1,733", "n/a"],
+        ["1.900", "200,5", None],
+        ["$1,200", "$3", "($4)"],
+        ["25%", "3.5%", "-"],
+        ["1", "2", "1"],
+        ["007", "12", "3"],
+        ["True", "false", None],
+        ["13/02/2024", "01/02/2024", None],
+        ["2024-01-31 09:00", "2024-02-01", None],
+    ],
+)
+def test_a_frame_of_text_is_read_as_its_file(make, cells, tmp_path):
+    columns = {"name": ["a", "b", "c"], "x": cells, "y": [0.5, 1.5, 2.5]}
+    pl.DataFrame(columns).write_csv(tmp_path / "t.csv")
+    ours, filed = read_table(make(columns)), read_table(tmp_path / "t.csv")
+    assert (ours.frame.schema, ours.frame.rows()) == (filed.frame.schema, filed.frame.rows())
+    assert ours.readings.get("x") == filed.readings.get("x")
+
+
+def test_text_with_two_readings_stays_text_until_an_option_settles_it():
+    frame = pl.DataFrame({"day": ["01/02/2024"]})
+    assert [note.code for note in read_table(frame).notes] == ["ambiguous-text"]
+    assert read_table(frame).frame.item() == "01/02/2024"
+    assert read_table(frame, date_order="mdy").frame.item() == date(2024, 1, 2)
+
+
+@pytest.mark.parametrize("read", [read_table, rankwise.explain])
+@pytest.mark.parametrize("module", ["pyspark.sql.classic.dataframe", "pyspark.pandas", "ibis.expr"])
+def test_a_frame_of_a_remote_engine_is_refused_with_the_way_out(read, module):
+    with pytest.raises(InputError, match="Write it to Parquet"):
+        read(type("DataFrame", (), {"__module__": module})())
 
 
 def test_a_pandas_categorical_of_numbers_is_text():

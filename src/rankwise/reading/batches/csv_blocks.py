@@ -11,9 +11,10 @@ from pathlib import Path
 import polars as pl
 
 from rankwise.reading.batches.joining import renumbered, renumbering_errors
+from rankwise.reading.cells.numbers import as_floats
 from rankwise.reading.formats.content import is_gzip, reading
 from rankwise.reading.formats.detection import delimited_head, read_bytes
-from rankwise.reading.hints import Block, Hints
+from rankwise.reading.hints import EVERY_COLUMN, Block, Hints
 from rankwise.reading.read import read_hinted
 from rankwise.reading.table import Table
 
@@ -39,6 +40,14 @@ def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
     yield read_hinted(path, hints)
 
 
+def separator_of(path: Path, hints: Hints) -> str | None:
+    """The separator of a delimited file that can be read in blocks, or else the one given."""
+    with reading(path), path.open("rb") as plain:
+        file = gzip.GzipFile(fileobj=plain) if is_gzip(plain.peek(2)) else plain
+        head = delimited_head(b"".join(file.readlines(2**16)).rstrip(b"\n") + b"\n", hints)
+    return head.separator if head else hints.separator
+
+
 def _next_block(file: BufferedIOBase) -> bytes:
     """Read whole lines, and continue until an open quote is closed, up to a limit."""
     pieces = [file.read(BLOCK_BYTES), file.readline(BLOCK_BYTES)]
@@ -61,10 +70,13 @@ def _tables(
             table = read_bytes(header + block, replace(hints, block=place))
         frame = table.frame
         notes = [renumbered(note, row=n_rows.__add__, lines_before=n_lines) for note in table.notes]
-        for column in frame.select(pl.selectors.numeric()):
+        summed = frame.select(pl.selectors.numeric()).get_columns()
+        if EVERY_COLUMN in hints.text:
+            summed += map(as_floats, frame.select(pl.col(pl.String)))
+        for column in summed:
             sums[column.name] = sums.get(column.name, 0) + float(column.sum())
             counts[column.name] = counts.get(column.name, 0) + column.count()
-        yield Table(frame, tuple(notes))
+        yield Table(frame, tuple(notes), readings=table.readings)
         n_lines, n_rows = n_lines + block.count(b"\n"), n_rows + frame.height
         if not has_header:  # The first block has settled this. Its titles become empty lines.
             header, hints = b"\n" * header.count(b"\n"), replace(hints, header=False)

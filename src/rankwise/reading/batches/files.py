@@ -1,6 +1,6 @@
 """Read a glob, a list of files or one large file in batches. Each file is one part."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,16 +11,17 @@ from rankwise.core.cluster import Cluster
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.batches.csv_blocks import read_in_blocks
+from rankwise.reading.batches.csv_blocks import read_in_blocks, separator_of
 from rankwise.reading.batches.folding import Part, RowFilter
 from rankwise.reading.batches.joining import with_column_names, with_file_name
 from rankwise.reading.batches.lazy_frames import lazy_batches
-from rankwise.reading.batches.paths import holds_parquet, total_size
+from rankwise.reading.batches.paths import total_size
+from rankwise.reading.batches.settling import Settled, Typing
 from rankwise.reading.batches.source import Source, engine_errors
 from rankwise.reading.cells.columns import type_columns
 from rankwise.reading.formats.content import reading
-from rankwise.reading.formats.frames import read_frame
-from rankwise.reading.hints import Hints
+from rankwise.reading.formats.parquet import holds_parquet, partition_keys, scan_parquet
+from rankwise.reading.hints import EVERY_COLUMN, Hints
 from rankwise.reading.layout.names import all_matches, matches, tidy_names, with_exact_names
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.originals import Originals, tidied
@@ -32,13 +33,19 @@ class _Reader:
     """How each of the files is read.
 
     Attributes:
-        late: The columns that some batch could not type by itself, or typed unlike another. They
-            are read as text, and typed once all the cells that are kept have been seen.
+        keys: For each file, the columns that the names of its folders hold.
+        is_untyped: Whether text files hand over their cells as text. At first each block types its
+            own, which is faster, and is right as long as the blocks agree.
+        settled: What is then applied to that text, once it has been decided.
+        late: The columns that files store in different types. They are read as text.
         names: The columns of the first file, which all must have, in any order.
     """
 
     hints: Hints
     is_several: bool
+    keys: Mapping[Path, pl.DataFrame | None]
+    is_untyped: bool = False
+    settled: Settled | None = None
     late: frozenset[str] = frozenset()
     names: tuple[str, ...] = ()
 
@@ -50,29 +57,23 @@ class _Reader:
             is_parquet = holds_parquet(path)
         read = self._parquet(path, columns, row_filter) if is_parquet else self._text(path, columns)
         for batch in read:
-            late = [batch.frame[name] for name in all_matches(self.late, batch.frame.columns)]
-            notes = (
-                with_file_name(note, path) if self.is_several else note for note in batch.notes
-            )
-            frame = batch.frame.with_columns(map(_as_text, late)) if late else batch.frame
-            yield Table(frame, tuple(notes), originals=batch.originals)
-
-    def typed(self, frame: pl.DataFrame) -> Table:
-        """Type the `late` columns of text files.
-
-        No other column is there to show the decimal mark, so each must show its own. The separator
-        `;` asks for that.
-        """
-        table = read_frame(frame, frame.columns)
-        notes = list(table.notes)
-        late = [name for name in frame.columns if name in self.late]
-        hints = with_exact_names(replace(self.hints, separator=";"), late)
-        late_typed = type_columns(table.frame.select(late), hints, notes)
-        return Table(table.frame.with_columns(*late_typed), tuple(notes))
+            frame, notes = batch.frame, list(batch.notes)
+            is_all_text = self.is_untyped and not is_parquet
+            if late := frame.columns if is_all_text else all_matches(self.late, frame.columns):
+                frame = frame.with_columns(_as_text(frame[name]) for name in late)
+            originals = batch.originals
+            if self.settled:
+                stored, frame = frame, self.settled.applied(frame, notes)
+                originals = replace(originals, texts=Originals.of({}, stored, frame).texts)
+            if self.is_several:
+                notes = [with_file_name(note, path) for note in notes]
+            readings = {} if self.is_untyped else batch.readings
+            yield Table(frame, tuple(notes), readings=readings, originals=originals)
 
     def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
-        for block in read_in_blocks(path, replace(self.hints, text=[*self.hints.text, *self.late])):
-            frame, notes = block.frame, block.notes
+        hints = replace(self.hints, text=[EVERY_COLUMN]) if self.is_untyped else self.hints
+        for block in read_in_blocks(path, hints):
+            frame, notes, readings = block.frame, block.notes, block.readings
             if self.names:
                 own = frame.columns
                 frame = frame[self._spelled(columns, own, path)]
@@ -81,7 +82,8 @@ class _Reader:
                     zip(self._spelled(list(self.names), own, path), self.names, strict=True)
                 )
                 notes = tuple(with_column_names(note, names) for note in notes)
-            yield Table(frame, notes, originals=block.originals)
+                readings = {names[name]: one for name, one in readings.items()}
+            yield Table(frame, notes, readings=readings, originals=block.originals)
 
     def _parquet(
         self, path: Path, columns: list[str], row_filter: RowFilter | None
@@ -89,7 +91,7 @@ class _Reader:
         notes: list[Note] = []
         with reading(path):
             self.hints.refuse_sheet()
-            frame = pl.scan_parquet(path.absolute(), glob=False)
+            frame = scan_parquet(path, notes, self.keys[path])
             own = tidy_names(frame.collect_schema(), notes)
         chosen, columns = (self._spelled(columns, own, path), columns) if self.names else (own, own)
         with reading(path):
@@ -118,47 +120,71 @@ def _as_text(column: pl.Series) -> pl.Series:
         return column.cast(pl.String)
 
 
-def open_files(paths: list[Path], hints: Hints, cluster: Cluster | None) -> Source:
+def open_files(paths: list[Path], root: Path, hints: Hints, cluster: Cluster | None) -> Source:
     """Return a source for the files. The first batch is read, to find the columns."""
     if cluster is not None:
         paths = [path.absolute() for path in paths]
-    return _open(paths, _Reader(hints, len(paths) > 1), cluster)
+    with reading(paths[0]):
+        is_parquet = holds_parquet(paths[0])
+    keys = partition_keys(paths, root) if is_parquet else [None] * len(paths)
+    return _open(
+        paths, _Reader(hints, len(paths) > 1, dict(zip(paths, keys, strict=True))), cluster
+    )
 
 
 def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source:
     try:
         first = next(reader.batches(paths[0], [], None))
     except AmbiguousColumnsError as error:
-        return _with_late_columns(paths, reader, cluster, error)
+        return _settled(paths, reader, cluster, error)
     reader = replace(reader, names=tuple(first.frame.columns))
     categories = [n for n, t in first.frame.schema.items() if t in (pl.Categorical, pl.Enum)]
-    as_frame = partial(read_frame, text=[*reader.hints.text, *categories])
     return Source(
         list(reader.names),
         partial(_parts, paths, reader),
-        as_frame if holds_parquet(paths[0]) else reader.typed,
+        Typing(reader.hints, categories),
         cluster,
-        recover=partial(_with_late_columns, paths, reader, cluster),
+        recover=partial(_settled, paths, reader, cluster),
         n_bytes=total_size(paths),
         notes=first.notes,
         originals=first.originals,
+        types_batches=not reader.is_untyped and not holds_parquet(paths[0]),
     )
 
 
 def _parts(paths: list[Path], reader: _Reader, columns: list[str]) -> list[Part]:
-    return [partial(reader.batches, path, columns) for path in paths]
+    readers = (replace(reader, keys={path: reader.keys[path]}) for path in paths)
+    return [partial(one.batches, path, columns) for one, path in zip(readers, paths, strict=True)]
 
 
-def _with_late_columns(
+def _settled(
     paths: list[Path], reader: _Reader, cluster: Cluster | None, error: InputError
 ) -> Source:
-    """Open the files again, with the ambiguous columns read as text and typed later.
-
-    That cannot be done for the score, which is needed to place each row.
-    """
-    ambiguous = set(error.columns) if isinstance(error, AmbiguousColumnsError) else set()
-    if reader.names:
-        ambiguous = all_matches(ambiguous, reader.names)
-    if ambiguous <= reader.late or all_matches(reader.hints.strict, list(ambiguous)):
+    """Open the files again, decide from all of them how their text is read, and apply that."""
+    if not isinstance(error, AmbiguousColumnsError):
         raise error
-    return _open(paths, replace(reader, late=reader.late | ambiguous, names=()), cluster)
+    late = reader.late.union(error.columns)
+    if reader.is_untyped and late == reader.late:
+        raise error
+    reader = replace(reader, is_untyped=True, late=late, names=())
+    source = _open(paths, reader, cluster)
+    if source.typed.settled:  # Opening has had to do it already.
+        return source
+    reader = replace(reader, names=tuple(source.columns))
+    decide: Callable[[pl.DataFrame], Table] = source.typed
+    if not holds_parquet(paths[0]):
+        hints = replace(reader.hints, separator=separator_of(paths[0], reader.hints))
+        decide = partial(_typed_cells, with_exact_names(hints, source.columns))
+    try:
+        source.settle(decide)
+    except AmbiguousColumnsError as again:
+        return _settled(paths, reader, cluster, again)
+    reader = replace(reader, settled=source.typed.settled)
+    source.parts = partial(_parts, paths, reader)
+    source.originals = next(reader.batches(paths[0], source.columns, None)).originals
+    return source
+
+
+def _typed_cells(hints: Hints, cells: pl.DataFrame) -> Table:
+    notes: list[Note] = []
+    return Table(type_columns(cells, hints, notes), tuple(notes))

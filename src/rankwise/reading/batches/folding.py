@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.reading.batches.joining import join
+from rankwise.reading.batches.joining import Batch, join, readings_in
+from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
 
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class Fold(Generic[T]):
         take: Gives what is to be kept of a batch, which also has the column `NUMBER`.
         merge: Shrinks what was kept of several batches. None keeps it all.
         finish: Turns what is left into the result.
+        rows_to_merge: How many rows are kept before the first merge, if not `ROWS_TO_MERGE`.
     """
 
     columns: list[str]
@@ -52,51 +54,53 @@ class Fold(Generic[T]):
     finish: Callable[[pl.DataFrame], T]
     merge: Callable[[pl.DataFrame], pl.DataFrame] | None = None
     row_filter: RowFilter | None = None
+    rows_to_merge: int | None = None
 
 
 def unchanged(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def numbered(part: Part, first: int, row_filter: RowFilter | None) -> Iterator[Table]:
+def numbered(part: Part, first: int, row_filter: RowFilter | None) -> Iterator[Batch]:
     """Yield a part's batches with the column `NUMBER`, which starts at `first`."""
     for batch in part(row_filter and replace(row_filter, first=first)):
         frame = batch.frame
         if NUMBER not in frame.columns:
             numbers = pl.int_range(first, first + frame.height, eager=True).alias(NUMBER)
             frame, first = frame.hstack([numbers]), first + frame.height
-        yield Table(frame, batch.notes)
+        yield Batch(frame, batch.notes, seen=readings_in(batch))
 
 
 def height(part: Part) -> int:
     return sum(batch.frame.height for batch in part(None))
 
 
-def keep_of_part(job: Fold[Any], part: Part, first: int) -> Table:
+def keep_of_part(job: Fold[Any], part: Part, first: int) -> Batch:
     return keep(job, numbered(part, first, job.row_filter))
 
 
-def keep(job: Fold[Any], batches: Iterable[Table]) -> Table:
+def keep(job: Fold[Any], batches: Iterable[Batch]) -> Batch:
     """Apply the job to each batch, and merge what it keeps.
 
     A merge waits until the number of rows kept has doubled, so the total cost stays linear.
     """
-    kept, n_rows, due = [], 0, ROWS_TO_MERGE
+    fewest = job.rows_to_merge or ROWS_TO_MERGE
+    kept, n_rows, due = [], 0, fewest
     for batch in batches:
-        kept.append(Table(job.take(batch.frame), batch.notes))
+        kept.append(replace(batch, frame=job.take(batch.frame)))
         n_rows += kept[-1].frame.height
         if job.merge and n_rows >= due:
             kept = [merge(job, kept)]
             n_rows = kept[0].frame.height
-            due = n_rows + max(n_rows, ROWS_TO_MERGE)
+            due = n_rows + max(n_rows, fewest)
     return merge(job, kept)
 
 
-def merge(job: Fold[Any], kept: list[Table]) -> Table:
+def merge(job: Fold[Any], kept: list[Batch]) -> Batch:
     joined = join(kept)
-    return Table(job.merge(joined.frame), joined.notes) if job.merge else joined
+    return replace(joined, frame=job.merge(joined.frame)) if job.merge else joined
 
 
-def finish(job: Fold[T], kept: list[Table]) -> tuple[T, tuple[Note, ...]]:
+def finish(job: Fold[T], kept: list[Batch]) -> tuple[T, tuple[Note, ...], Readings]:
     merged = kept[0] if len(kept) == 1 else merge(job, kept)
-    return job.finish(merged.frame), merged.notes
+    return job.finish(merged.frame), merged.notes, merged.seen

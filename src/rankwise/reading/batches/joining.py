@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.cells.text import is_text, without_markers
+from rankwise.reading.cells.text import is_text, stripped, without_markers
 from rankwise.reading.messages import (
     AmbiguousColumnsError,
     Cell,
@@ -19,29 +19,81 @@ from rankwise.reading.messages import (
     Message,
     detailed_note,
 )
+from rankwise.reading.readings import ColumnReading, Readings
 from rankwise.reading.table import Table
 
 RowNumber = Callable[[int], int]  # From a row of the batch to a row of the table, both from 1.
 
 
-def join(tables: Sequence[Table]) -> Table:
+@dataclass(frozen=True)
+class Batch(Table):
+    """What is kept of some batches, and how each column was read in all of their rows."""
+
+    seen: Readings = field(default_factory=dict, repr=False, compare=False)
+
+
+def readings_in(batch: Table) -> Readings:
+    """How a batch read its columns. Text that has only gaps and markers shows nothing."""
+    seen = {}
+    for column in batch.frame:
+        if is_text(column.dtype):
+            if has_words(column):
+                seen[column.name] = ColumnReading("text")
+        elif column.name in batch.readings and column.count():
+            seen[column.name] = batch.readings[column.name]
+    return seen
+
+
+def has_words(column: pl.Series) -> bool:
+    """Whether a column of text has any cell that is neither a gap nor a marker such as `NA`."""
+    return not (_only_markers(column.head(5)) and _only_markers(column))
+
+
+def agreed(all_seen: Iterable[Readings]) -> Readings:
+    """Combine the readings of batches, or raise an error if they read a column differently."""
+    combined: dict[str, ColumnReading] = {}
+    for seen in all_seen:
+        for name, new in seen.items():
+            old = combined.setdefault(name, new)
+            marks, orders = {old.decimal, new.decimal}, {old.date_order, new.date_order}
+            if (
+                (old.kind, old.unit) != (new.kind, new.unit)
+                or len(marks - {None}) > 1
+                or len(orders - {None}) > 1
+            ):
+                raise _type_changes([name])
+            combined[name] = replace(
+                old,
+                decimal=old.decimal or new.decimal,
+                date_order=old.date_order or new.date_order,
+                has_typos=old.has_typos or new.has_typos,
+            )
+    return combined
+
+
+def _type_changes(names: list[str]) -> AmbiguousColumnsError:
+    return AmbiguousColumnsError(
+        f"The type of {listed(names)} changes from one part of the table to another. Give each "
+        "column one type throughout.",
+        columns=names,
+    )
+
+
+def join(tables: Sequence[Batch]) -> Batch:
     """Stack the batches without copying. A column whose types differ gets one that fits all."""
     notes = distinct_notes(note for table in tables for note in table.notes)
+    seen = agreed(table.seen for table in tables)
     frames = [table.frame for table in tables if table.frame.height] or [tables[0].frame]
     schema = frames[0].schema
     if all(frame.schema == schema for frame in frames):
-        return Table(pl.concat(frames, rechunk=False), notes)
+        return Batch(pl.concat(frames, rechunk=False), notes, seen=seen)
 
     columns = {name: _blanked([frame[name] for frame in frames]) for name in schema}
     dtypes = {name: _common_type(pieces) for name, pieces in columns.items()}
     if mixed := [name for name, dtype in dtypes.items() if dtype is None]:
-        raise AmbiguousColumnsError(
-            f"The type of {listed(mixed)} changes from one part of the table to another. Give each "
-            "column one type throughout.",
-            columns=mixed,
-        )
+        raise _type_changes(mixed)
     stacked = (_stacked(columns[name], dtype) for name, dtype in dtypes.items() if dtype)
-    return Table(pl.DataFrame(stacked), notes)
+    return Batch(pl.DataFrame(stacked), notes, seen=seen)
 
 
 def _blanked(pieces: list[pl.Series]) -> list[pl.Series]:
@@ -52,7 +104,9 @@ def _blanked(pieces: list[pl.Series]) -> list[pl.Series]:
 
 
 def _only_markers(piece: pl.Series) -> bool:
-    return is_text(piece.dtype) and not without_markers(piece.unique().cast(pl.String)).count()
+    if not is_text(piece.dtype):
+        return False
+    return not without_markers(stripped(piece.unique().cast(pl.String))).count()
 
 
 def _common_type(pieces: list[pl.Series]) -> pl.DataType | None:

@@ -5,7 +5,7 @@ The engine only selects the columns and hands over the rows, in batches that nar
 
 import shutil
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from tempfile import mkdtemp
@@ -19,8 +19,10 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.batches.folding import NUMBER, Part, RowFilter
+from rankwise.reading.batches.settling import Typing
 from rankwise.reading.batches.source import ChangedError, Source, engine_errors
-from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.formats.pandas_frames import from_pandas, index_levels, pandas_columns
+from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import check_width
 from rankwise.reading.originals import Originals, tidied
@@ -29,12 +31,14 @@ from rankwise.reading.table import Table
 _BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # The most in one batch.
 
 
-def open_frame(data: Any, text: Sequence[str], cluster: Cluster | None) -> Source | None:
+def open_frame(data: Any, hints: Hints, cluster: Cluster | None) -> Source | None:
     """Return a source for a lazy frame, or None for any other frame."""
+    data = nw.to_native(data, pass_through=True)
     is_graph = nw.dependencies.is_dask_dataframe(data)
     if is_graph:
-        labels = list(data.columns)
-        categories = [dtype.name == "category" for dtype in data.dtypes]
+        levels = index_levels(data._meta)
+        labels = [*levels.values(), *data.columns]
+        categories = [c.dtype.name == "category" for c in pandas_columns(data._meta, list(levels))]
     elif isinstance(data, pl.LazyFrame) or nw.dependencies.is_duckdb_relation(data):
         with engine_errors():
             schema = nw.from_native(data).collect_schema()
@@ -50,18 +54,18 @@ def open_frame(data: Any, text: Sequence[str], cluster: Cluster | None) -> Sourc
     check_width(len(labels))
     notes: list[Note] = []
     names = tidy_names(labels, notes)
-    keep = [*text, *(name for name, kept in zip(names, categories, strict=True) if kept)]
+    keep = [name for name, kept in zip(names, categories, strict=True) if kept]
     source = Source(
         names,
         partial(_dask_parts, data, names) if is_graph else partial(_lazy_parts, [data], names),
-        partial(read_frame, text=keep),
+        Typing(hints, keep),
         cluster if is_graph else None,
         is_graph=is_graph,
         is_query=True,
         notes=tuple(notes),
         originals=Originals(tidied(labels)),
     )
-    return replace(source, recover=partial(_stored, source, data))
+    return _with_recovery(source, data)
 
 
 def lazy_batches(
@@ -129,21 +133,44 @@ def _dask_parts(frame: Any, names: list[str], columns: list[str]) -> list[Any]:
     """
     from dask import delayed
 
+    levels, places = list(index_levels(frame._meta)), _places(columns, names)
+    n_levels = len(levels)
+    own = [place for place in places if place >= n_levels] or range(n_levels, len(names))[:1]
     with engine_errors():
-        chosen = frame[[frame.columns[place] for place in _places(columns, names)]]
+        chosen = frame[[frame.columns[place - n_levels] for place in own]]
         partitions = chosen.simplify().to_delayed(optimize_graph=False)
-    read = checked(_one_batch)
-    return [delayed(partial)(read, one, columns) for one in partitions]
+    order = [place if place < n_levels else n_levels + own.index(place) for place in places]
+    read = checked(partial(_one_batch, levels, order, columns))
+    return [delayed(partial)(read, one) for one in partitions]
 
 
-def _one_batch(partition: Any, columns: list[str], _: RowFilter | None) -> Iterator[Table]:
-    yield Table(_named(partition, columns))
+def _one_batch(
+    levels: list[int], order: list[int], names: list[str], partition: Any, _: RowFilter | None
+) -> Iterator[Table]:
+    """Convert a partition as a pandas frame is converted. `order` picks from index and columns."""
+    notes: list[Note] = []
+    columns = pandas_columns(partition, levels)
+    yield Table(from_pandas([columns[place] for place in order], names, notes), tuple(notes))
 
 
 def _named(batch: Any, columns: list[str]) -> pl.DataFrame:
     frame: pl.DataFrame = nw.from_native(batch, eager_only=True).to_polars().clone()
     frame.columns = [*columns, NUMBER][: frame.width]
     return frame
+
+
+def _with_recovery(source: Source, data: Any) -> Source:
+    return replace(source, recover=partial(_recovered, source, data))
+
+
+def _recovered(source: Source, data: Any, error: InputError) -> Source:
+    """Return a source whose text is settled, or whose rows are stored. Each is done only once."""
+    if isinstance(error, ChangedError):
+        stored = _stored(source, data, error)
+        return stored if stored.typed.settled else stored.settle(stored.typed)
+    if source.typed.settled:
+        raise error
+    return _with_recovery(replace(source).settle(source.typed), data)
 
 
 def _stored(source: Source, data: Any, error: InputError) -> Source:
@@ -154,7 +181,7 @@ def _stored(source: Source, data: Any, error: InputError) -> Source:
     source.
     """
     scheduler = source.cluster.scheduler if source.cluster else None
-    if not isinstance(error, ChangedError) or isinstance(scheduler, str):
+    if isinstance(scheduler, str):
         raise error
     if source.is_graph:
         kept = data.persist(scheduler=scheduler)
@@ -162,7 +189,7 @@ def _stored(source: Source, data: Any, error: InputError) -> Source:
     frames: list[pl.LazyFrame] = []
     stored = replace(source, parts=partial(_lazy_parts, frames, source.columns), heights=[])
     folder = mkdtemp(prefix="rankwise-")
-    weakref.finalize(stored, shutil.rmtree, folder, ignore_errors=True)
+    weakref.finalize(stored.parts, shutil.rmtree, folder, ignore_errors=True)
     with engine_errors(f"The query's rows cannot be kept in {folder}"):
         for k, batch in enumerate(_lazy_part(data, source.columns, source.columns, None)):
             batch.frame.write_ipc(f"{folder}/{k}.arrow", compression="lz4")

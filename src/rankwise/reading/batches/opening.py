@@ -11,10 +11,11 @@ import polars as pl
 from rankwise.core.cluster import Cluster, open_client, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.reading.batches.paths import find_files, holds_parquet, total_size
+from rankwise.reading.batches.paths import find_files, root_folder, total_size
 from rankwise.reading.batches.source import Source
+from rankwise.reading.formats.parquet import holds_parquet
 from rankwise.reading.hints import Hints
-from rankwise.reading.read import read_hinted, read_table
+from rankwise.reading.read import read_hinted
 from rankwise.reading.table import Table
 
 MAX_HELD_CELLS = 20_000_000
@@ -46,7 +47,7 @@ def scan_table(
     `explain` then reads them in batches if they are large.
 
     Args:
-        files: A path, a glob, or a list of either.
+        files: A path, a glob, a folder of Parquet parts, or a list of these.
         encoding, separator, decimal, date_order, sheet, header, all_rows: As for `read_table`.
 
     Examples:
@@ -84,7 +85,7 @@ def open_table(
         hints = replace(data.hints, text=text, strict=strict)
         found = _open_files(data.files, hints, scheduler, whole_for)
     else:
-        found = _open_frame(data, text, scheduler)
+        found = _open_frame(data, Hints(text, strict), scheduler)
     if isinstance(found, Table):
         return found
     if found.cluster is None and found.n_bytes > _SMALL_BYTES and not whole_for:
@@ -98,16 +99,18 @@ def _is_list_of_paths(data: Any) -> bool:
     return is_list and all(isinstance(name, str | os.PathLike) for name in data)
 
 
-def _open_frame(data: Any, text: Sequence[str], scheduler: Any) -> Table | Source:
+def _open_frame(data: Any, hints: Hints, scheduler: Any) -> Table | Source:
     source = None
     if not isinstance(data, Table | pl.DataFrame):
         from rankwise.reading.batches.lazy_frames import open_frame
 
         chosen = scheduler or open_client()  # A Dask frame's rows may be on that client's workers.
-        source = open_frame(data, text, Cluster(chosen) if chosen else None)
+        source = open_frame(data, hints, Cluster(chosen) if chosen else None)
     if scheduler is not None and not (source and source.is_graph):
         raise _not_for_workers()
-    return source if source and source.columns else read_table(data, text=text)
+    if source and source.columns:
+        return source
+    return data if isinstance(data, Table) else read_hinted(data, hints)
 
 
 def _open_files(
@@ -129,7 +132,7 @@ def _open_files(
 
     notes: list[Note] = []
     cluster = Cluster(scheduler) if scheduler else None if is_one else running_cluster(notes)
-    source = open_files(paths, hints, cluster)
+    source = open_files(paths, root_folder(files, paths), hints, cluster)
     source.notes += tuple(notes)
     return source if source.columns else read_hinted(paths[0], hints)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
 from operator import call
@@ -17,9 +17,11 @@ from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
 from rankwise.reading.batches import folding
 from rankwise.reading.batches.folding import NUMBER, Fold, Part, numbered, unchanged
-from rankwise.reading.batches.joining import distinct_notes, join
+from rankwise.reading.batches.joining import Batch, distinct_notes, join, renumbered
+from rankwise.reading.batches.settling import Settled, Typing, decides_text, sampling
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.originals import Originals
+from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
 
 T = TypeVar("T")
@@ -51,12 +53,14 @@ class Source:
         n_bytes: The size of its files, if it has any.
         notes: The notes on the batches that have been read so far.
         heights: The number of rows in each part, once they are known.
+        seen: How the batches so far read each column. They all agreed.
+        types_batches: Whether each batch types its own text, as the blocks of a text file do.
         originals: The user's own names and, of a text file, the cells of its first batch.
     """
 
     columns: list[str]
     parts: Callable[[list[str]], Sequence[Any]]
-    typed: Callable[[pl.DataFrame], Table]
+    typed: Typing
     cluster: Cluster | None = None
     recover: Callable[[InputError], "Source"] | None = None
     is_query: bool = False
@@ -64,6 +68,32 @@ class Source:
     n_bytes: int = 0
     notes: tuple[Note, ...] = ()
     heights: list[int] = field(default_factory=list)
+    seen: Readings = field(default_factory=dict)
+    types_batches: bool = False
+
+    @property
+    def readings(self) -> Readings:
+        """How the text of each column was read, as far as the table has been read."""
+        return {**self.seen, **self._decided}
+
+    def settle(self, decide: Callable[[pl.DataFrame], Table]) -> "Source":
+        """Make a pass to `decide` how the text is read. From then on, `typed` applies that."""
+        sample = self.fold(sampling(self.columns))
+        typed = decide(sample.drop(NUMBER))
+        notes = (renumbered(n, row=lambda k: sample[NUMBER][k - 1] + 1) for n in typed.notes)
+        self.notes = distinct_notes([*self.notes, *notes])
+        self.typed = replace(self.typed, settled=Settled.of(sample.drop(NUMBER), typed))
+        return self
+
+    def typed_as_whole(self, rows: pl.DataFrame) -> Table:
+        """Type some rows. If their text may hold values, the whole table decides what they are."""
+        table = self.typed(rows)
+        if self.typed.settled is not None or not decides_text(rows, table):
+            return table
+        if self.types_batches:
+            raise unsettled([])
+        return self.settle(self.typed).typed(rows)
+
     originals: Originals = field(default_factory=Originals)
 
     def attempt(self, work: Callable[["Source"], T]) -> T:
@@ -80,11 +110,12 @@ class Source:
         """Make one pass over the table. From a cluster, only the result is sent back."""
         if self.is_remote:
             progress(doing, 0)
-            result, notes = self._fold_on_workers(job)
+            result, notes, seen = self._fold_on_workers(job)
         else:
             batches = self._batches(job, lambda share: progress(doing, share))
-            result, notes = folding.finish(job, [folding.keep(job, _read_ahead(batches))])
+            result, notes, seen = folding.finish(job, [folding.keep(job, _read_ahead(batches))])
         self.notes = distinct_notes([*self.notes, *notes])
+        self.seen = {**self.seen, **seen}
         return result
 
     def whole(self, most_rows: int | None) -> Table | None:
@@ -93,7 +124,7 @@ class Source:
         if self.is_remote:
             if most_rows is not None and sum(self._count_on_workers()) > most_rows:
                 return None
-            read = Table(self.fold(job))
+            read = Batch(self.fold(job), seen=self.seen)
         else:
             batches, n_rows = [], 0
             for batch in self._batches(job, lambda _: None):
@@ -102,15 +133,22 @@ class Source:
                 if most_rows is not None and n_rows > most_rows:
                     return None
             read = join(batches)
-        table = self.typed(read.frame.drop(NUMBER).rechunk())
+        frame = read.frame.drop(NUMBER).rechunk()
+        table = self.typed_as_whole(frame) if self.types_batches else self.typed(frame)
         notes = distinct_notes([*self.notes, *read.notes, *table.notes])
-        return Table(table.frame, notes, originals=self.originals.completed(table.originals))
+        readings = {**read.seen, **table.readings, **self._decided}
+        originals = self.originals.completed(table.originals)
+        return Table(table.frame, notes, readings=readings, originals=originals)
+
+    @property
+    def _decided(self) -> Readings:
+        return (self.typed.settled or Settled()).readings
 
     @property
     def is_remote(self) -> bool:
         return self.is_graph or self.cluster is not None
 
-    def _batches(self, job: Fold[Any], report: Callable[[float], None]) -> Iterator[Table]:
+    def _batches(self, job: Fold[Any], report: Callable[[float], None]) -> Iterator[Batch]:
         """Yield the batches. The first pass counts the rows, so it cannot use the row filter."""
         parts: Sequence[Part] = self.parts(job.columns)
         heights, first = [], 0
@@ -130,7 +168,7 @@ class Source:
             self.heights = self._compute([height(_as_one_task(part)) for part in parts])
         return self.heights
 
-    def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[Note, ...]]:
+    def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[Note, ...], Readings]:
         """Run a task for each part, and then a tree of tasks that merge their results."""
         firsts = accumulate(self._count_on_workers()[:-1], initial=0)
         keep, merge, finish = (
@@ -146,7 +184,7 @@ class Source:
         while len(tasks) > _FAN_IN:
             starts = range(0, len(tasks), _FAN_IN)
             tasks = [merge(tasks[k : k + _FAN_IN]) for k in starts]
-        finished: list[tuple[T, tuple[Note, ...]]]
+        finished: list[tuple[T, tuple[Note, ...], Readings]]
         finished = self._compute([finish(tasks)])
         return finished[0]
 
@@ -155,6 +193,15 @@ class Source:
 
         with engine_errors(), connect(self.cluster) as client:
             return list(compute(*tasks, scheduler=client))
+
+
+def unsettled(columns: list[str]) -> AmbiguousColumnsError:
+    """The error that makes a source decide how its text is read, and start again."""
+    return AmbiguousColumnsError(
+        "The parts of the table do not show how their text is to be read. Read the table with "
+        "`read_table`, or save it as Parquet.",
+        columns=columns,
+    )
 
 
 @contextmanager
@@ -169,7 +216,7 @@ def engine_errors(fault: str = "The frame cannot be read") -> Iterator[None]:
         raise InputError(f"{fault}: {reason}") from error
 
 
-def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
     """Read the next batch in a thread while the caller works on the current one."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, batches, None)

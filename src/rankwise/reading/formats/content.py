@@ -41,6 +41,12 @@ def load(path: str | os.PathLike[str]) -> Content:
         return Content(name, _gunzip(data) if is_gzip(data) else data)
 
 
+def as_folder(path: str | os.PathLike[str]) -> Path | None:
+    """Return the folder that `path` names, or None if it names none."""
+    name = os.path.expanduser(os.fsdecode(path))  # noqa: PTH111
+    return Path(name) if name != STANDARD_INPUT and os.path.isdir(name) else None  # noqa: PTH112
+
+
 def is_parquet(start: bytes) -> bool:
     return start.startswith(b"PAR1") and b"\0" in start
 

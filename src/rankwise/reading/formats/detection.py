@@ -53,7 +53,7 @@ FORMATS = (  # The first match wins.
         is_binary=True,
         has_sheets=True,
     ),
-    Format("frames", "read_parquet", rb"PAR1[^\0]*+\0", is_binary=True),
+    Format("parquet", "read_parquet", rb"PAR1[^\0]*+\0", is_binary=True),
     Format("arff", "read_arff", rb"(?i)\s*+(?:%[^\n]*+\n\s*+)*+@(?:relation|attribute)\s"),
     Format(
         "preflib",

@@ -1,193 +1,207 @@
-"""Convert any data frame to polars, and to the few types that the rest of the code expects."""
+"""Convert any data frame to polars. Its text is read as the same text in a file would be."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.reading.cells.columns import duration_note, spelling_notes, zone_note
-from rankwise.reading.cells.dates import parse_dates
-from rankwise.reading.cells.numbers import are_codes
-from rankwise.reading.cells.text import MANY, first, stripped, unread, without_markers
+from rankwise.reading.cells.columns import spelling_notes, type_columns
+from rankwise.reading.cells.text import is_text, normalized, stripped
+from rankwise.reading.formats import stored_types
 from rankwise.reading.hints import Hints
-from rankwise.reading.layout.names import all_matches, tidy_names
-from rankwise.reading.messages import detailed_note
+from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
+from rankwise.reading.messages import AmbiguousColumnsError, detailed_note
 from rankwise.reading.originals import Originals, tidied
+from rankwise.reading.readings import Readings, readings_of
 from rankwise.reading.table import Table
 
-_TO_CONVERT = {
-    pl.String,
-    pl.Categorical,
-    pl.Enum,
-    pl.Null,
-    pl.Decimal,
-    pl.Float16,
-    pl.Int128,
-    pl.UInt128,
-    pl.Duration,
-    pl.Datetime,
+_NO_HINTS = Hints()
+_SAMPLE = 1_000
+_POINT = " point"  # No other name starts with a space.
+_REMOTE_ENGINES = {
+    "pyspark": 'frame.write.parquet("folder")',
+    "sqlframe": 'frame.write.parquet("folder")',
+    "ibis": 'table.to_parquet("file")',
+    "daft": 'frame.write_parquet("folder")',
 }
 
 
-def read_frame(source: Any, text: Sequence[str]) -> Table:
-    """Read a frame. Its types are respected, and the frame itself is not changed."""
-    notes: list[Note] = []
-    categories: set[str] = set()
-    frame = source if isinstance(source, pl.DataFrame) else _to_polars(source, categories, notes)
+def read_frame(
+    source: Any, text: Sequence[str], hints: Hints = _NO_HINTS, earlier: Sequence[Note] = ()
+) -> Table:
+    """Read a frame, which is not changed. Categories and the columns in `text` stay text."""
+    notes = list(earlier)
+    frame = to_polars(source, notes)
     given = frame.columns
     if (names := tidy_names(given, notes)) != given:
         frame = frame.clone()
         frame.columns = names
-    keep = categories | all_matches(text, names)
-    converted = [
-        _convert(frame[name], keep, notes)
-        for name, dtype in zip(names, frame.dtypes, strict=True)
-        if type(dtype) in _TO_CONVERT
-    ]
-    typed = frame.with_columns(converted) if converted else frame
-    labels = (
-        source.columns if hasattr(source, "iloc") else given
-    )  # Those of pandas are tidy by now.
-    return Table(typed, tuple(notes), originals=Originals.of(tidied(labels), frame, typed))
+    keep = all_matches(text, names)
+    changed, texts = [], []
+    for name, dtype in zip(names, frame.dtypes, strict=True):
+        if is_text(dtype) or dtype == pl.Null:
+            texts.append(name)
+        elif stored_types.needs_converting(dtype):
+            changed.append(stored_types.converted(frame[name], notes))
+    untyped = [frame[name] for name in texts if name not in keep and frame[name].dtype == pl.String]
+    typed, readings = _typed_text(untyped, frame, hints, notes)
+    changed += typed
+    is_typed = {column.name for column in typed}
+    for name in texts:
+        if name not in is_typed:
+            column = frame[name].cast(pl.String)
+            column = column.set(stripped(column).is_null(), None)
+            changed.append(column if name in keep else normalized(column))
+            notes += spelling_notes(changed[-1])
+    read = frame.with_columns(changed) if changed else frame
+    labels = source.columns if hasattr(source, "iloc") else given  # pandas' are tidy by now.
+    originals = Originals.of(tidied(labels), frame, read)
+    return Table(
+        read, tuple(notes), readings={**readings_of(source), **readings}, originals=originals
+    )
 
 
-def read_parquet(data: bytes, hints: Hints) -> Table:
-    """Read the bytes of a Parquet file as a frame."""
-    return read_frame(pl.read_parquet(data), hints.text)
-
-
-def _to_polars(source: Any, categories: set[str], notes: list[Note]) -> pl.DataFrame:
+def to_polars(source: Any, notes: list[Note]) -> pl.DataFrame:
+    """Convert a frame to polars, and leave its text as it is."""
+    if isinstance(source, pl.DataFrame):
+        return source
     import narwhals as nw
 
-    if nw.dependencies.is_pandas_dataframe(source):
-        return _from_pandas(source, categories, notes)
+    from rankwise.reading.formats import pandas_frames
+
+    source = nw.to_native(source, pass_through=True)
+    if not nw.dependencies.is_dask_dataframe(source):
+        _refuse_remote(source)
+    try:
+        if nw.dependencies.is_dask_dataframe(source):
+            source = source.compute()
+        elif nw.dependencies.is_duckdb_relation(source):
+            source = nw.from_native(source).collect().to_native()
+        if nw.dependencies.is_pandas_dataframe(source):
+            levels = pandas_frames.index_levels(source)
+            names = tidy_names([*levels.values(), *source.columns], notes)
+            columns = pandas_frames.pandas_columns(source, list(levels))
+            return pandas_frames.from_pandas(columns, names, notes)
+        if type(source).__module__.startswith("pyarrow") and hasattr(source, "schema"):
+            frame = _from_arrow(source, notes).lazy()
+            metadata = (source.schema.metadata or {}).get(b"pandas")
+            return pandas_frames.as_pandas_had_it(frame, metadata).collect()
+        return _from_other(source)
+    except InputError:
+        raise
+    except (
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+        ImportError,
+        OSError,
+        ValueError,
+    ) as error:
+        raise InputError(f"The frame cannot be read: {error}") from error
+
+
+def _refuse_remote(source: Any) -> None:
+    """Refuse an engine that would send all of its rows to this machine at once."""
+    import narwhals as nw
+
+    engines = (kind.__module__.partition(".")[0] for kind in type(source).__mro__)
+    engine = next((name for name in engines if name in _REMOTE_ENGINES), None)
+    if engine is None:
+        frame = nw.from_native(source, pass_through=True)
+        streamed = (nw.Implementation.POLARS, nw.Implementation.DUCKDB)
+        if not isinstance(frame, nw.LazyFrame) or frame.implementation in streamed:
+            return
+        engine = type(source).__module__.partition(".")[0]
+    how = f", with {_REMOTE_ENGINES[engine]}," if engine in _REMOTE_ENGINES else ""
+    raise InputError(
+        f"A {engine} frame cannot be read in batches, and may be too large to collect. Write it to "
+        f"Parquet{how} and give the path. If it is small, collect it yourself as a pandas or Arrow "
+        "table."
+    )
+
+
+def _from_arrow(source: Any, notes: list[Note]) -> pl.DataFrame:
+    """Convert a table, a batch or a stream of pyarrow, also with the types that polars refuses."""
+    import pyarrow as pa
+
+    table, columns = pa.table(source), []
+    names = table.column_names
+    if len(set(names)) < len(names):
+        names = tidy_names(names, notes)
+    for name, cells in zip(names, table.columns, strict=True):
+        zone = getattr(cells.type, "tz", None)
+        if pa.types.is_decimal256(cells.type):
+            column = stored_types.from_decimals(cells.to_pylist())
+        elif zone and not stored_types.is_known_zone(zone):
+            column = pl.Series(name, cells.cast(pa.timestamp(cells.type.unit)))
+            column = stored_types.local_times(column, zone, notes)
+        else:
+            column = pl.from_arrow(pa.table({"cells": cells})).to_series()  # type: ignore[union-attr]
+        columns.append(column)
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _from_other(source: Any) -> pl.DataFrame:
+    import narwhals as nw
+
     frame = nw.from_native(source, pass_through=True)
     if frame is source and hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
-        return pl.DataFrame(source)  # Such as a record batch.
+        return pl.DataFrame(source)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise InputError(
             "The data must be the path of a file, or a data frame such as those of pandas, "
             f"polars and Arrow, but its type is {type(source).__name__}."
         )
-    try:
-        return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
-    except (pl.exceptions.PolarsError, ImportError, OSError, ValueError) as error:
-        raise InputError(f"The frame cannot be read: {error}") from error
+    return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
 
 
-def _from_pandas(source: Any, categories: set[str], notes: list[Note]) -> pl.DataFrame:
-    """Convert column by column, which needs no pyarrow and handles objects of mixed types."""
-    index = source.index
-    columns = [
-        (name, index.get_level_values(level).to_series())
-        for level, name in enumerate(index.names)
-        if name is not None and name not in source.columns
-    ]
-    columns += source.items()
-    names = tidy_names((label for label, _ in columns), notes)
-    converted = {}
-    for name, (_, column) in zip(names, columns, strict=True):
-        if column.dtype.name == "category":
-            categories.add(name)
-        if getattr(column.dtype, "tz", None) is not None:
-            column = column.dt.tz_localize(None)
-            notes.append(zone_note(name))
-        converted[name] = _from_pandas_column(column)
-    return pl.DataFrame(converted)
+def _typed_text(
+    columns: list[pl.Series], frame: pl.DataFrame, hints: Hints, notes: list[Note]
+) -> tuple[list[pl.Series], Readings]:
+    """Return those of the text `columns` that hold something else, typed, and the readings.
 
-
-def _from_pandas_column(column: Any) -> pl.Series:
-    import numpy as np
-
-    if column.dtype.name == "category":
-        labels = pl.Series([*map(str, column.cat.categories), None], dtype=pl.String)
-        return labels.gather(column.cat.codes.to_numpy().astype(np.int64))
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
-        values = column.to_numpy()
-        if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] == "s":
-            values = values.astype(f"{values.dtype.kind}8[ms]")
-        return pl.Series(values)
-    cells = [
-        None if missing else cell.item() if isinstance(cell, np.number | np.bool_) else cell
-        for cell, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
-    ]
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds == {int, float}:
-        return pl.Series(cells, dtype=pl.Float64)
-    if len(kinds) <= 1 and not any(kind.__name__ in ("Period", "Interval") for kind in kinds):
+    A column that could be read in two ways stays text, with a warning. That is no error, because
+    most functions that take a frame have no option that would settle it.
+    """
+    cells = pl.DataFrame([stripped(column) for column in columns if _may_hold_values(column)])
+    if cells.width and any(dtype.is_float() for dtype in frame.dtypes):
+        cells = cells.with_columns(pl.lit(0.5).alias(_POINT))  # As in a file, floats show the mark.
+    while cells.width:
+        found: list[Note] = []
         try:
-            return pl.Series(cells)
-        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-            return pl.Series(cells, dtype=pl.Object)
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+            exact = with_exact_names(replace(hints, text=()), cells.columns)
+            typed = type_columns(cells, exact, found)
+        except AmbiguousColumnsError as error:
+            notes.append(_ambiguous_note(error))
+            cells = cells.drop(error.columns)
+            continue
+        names = [n for n, dtype in typed.schema.items() if dtype != pl.String and n != _POINT]
+        notes += [_typed_note(typed[name]) for name in names]
+        notes += [note for note in found if note.code != "similar-categories"]
+        return [typed[name] for name in names], readings_of(typed)
+    return [], {}
 
 
-def _convert(column: pl.Series, keep: Collection[str], notes: list[Note]) -> pl.Series:
-    dtype = column.dtype
-    if isinstance(dtype, pl.Datetime):
-        if dtype.time_zone is not None:
-            notes.append(zone_note(column.name))
-        return column.dt.replace_time_zone(None)
-    if dtype == pl.Duration:
-        notes.append(duration_note(column.name))
-        return _seconds(column)
-    if dtype.is_integer():
-        narrow = column.cast(pl.Int64, strict=False)
-        return narrow if narrow.count() == column.count() else column.cast(pl.String)
-    if dtype.is_numeric():
-        return column.cast(pl.Float64)
-    column = column.cast(pl.String)
-    cells = stripped(column)
-    column = column.set(cells.is_null(), None)
-    if dtype == pl.String and column.name not in keep:
-        column = _text_as_dates(_text_as_numbers(column, cells, notes), cells, notes)
-    notes += spelling_notes(column)
-    return column
+def _may_hold_values(column: pl.Series) -> bool:
+    """A quick test that spares a column of words the full typing."""
+    filled = column.drop_nulls()
+    sample = filled.gather_every(len(filled) // _SAMPLE + 1)
+    return sample.str.contains(r"(?i)\d|^\s*(true|false)\s*$").any()
 
 
-def _seconds(column: pl.Series) -> pl.Series:
-    """Convert to seconds in NumPy. polars may multiply by an inverse, giving 60.00000000000001."""
-    ticks = column.to_physical().cast(pl.Float64).to_numpy()
-    per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[column.dtype.time_unit]  # type: ignore[attr-defined]
-    return pl.Series(column.name, ticks / per_second, nan_to_null=True)
+def _typed_note(column: pl.Series) -> Note:
+    kind = "dates" if column.dtype.is_temporal() else "numbers"
+    kind = "true and false" if column.dtype == pl.Boolean else kind
+    text = f"Column {column.name!r} holds {kind} as text, and is read as {kind}."
+    if column.dtype.is_temporal():
+        return Note(text, "text-read-as-dates", columns=[column.name])
+    return Note(text, "text-read-as-numbers", columns=[column.name])
 
 
-def _text_as_dates(column: pl.Series, cells: pl.Series, notes: list[Note]) -> pl.Series:
-    """Convert to dates if the text has many distinct values and each is an ISO date."""
-    if not cells.str.contains(r"^\d{4}-\d\d-\d\d").all() or cells.n_unique() <= MANY:
-        return column
-    values = parse_dates(cells, "dmy")
-    if unread(cells, values).any():
-        return column
-    text = f"Column {column.name!r} holds dates as text, and is read as dates."
-    notes.append(Note(text, "text-read-as-dates", columns=[column.name]))
-    return values
-
-
-def _text_as_numbers(column: pl.Series, cells: pl.Series, notes: list[Note]) -> pl.Series:
-    """Convert to numbers if the text has many distinct values and each is a number or missing."""
-    values = cells.cast(pl.Float64, strict=False)
-    if values.drop_nulls().n_unique() <= MANY or are_codes(cells):
-        return column
-    cells = without_markers(cells)
-    if (typos := unread(cells, values)).any():
-        if int(typos.sum()) < values.count():
-            notes.append(
-                detailed_note(
-                    f"Column {column.name!r} is mostly numbers, but is kept as text "
-                    "because of cells "
-                    "such as ",
-                    first(cells, typos),
-                    ".",
-                    code="kept-as-text",
-                    severity="warning",
-                    columns=[column.name],
-                )
-            )
-        return column
-    text = f"Column {column.name!r} holds numbers as text, and is read as numbers."
-    notes.append(Note(text, "text-read-as-numbers", columns=[column.name]))
-    whole = cells.cast(pl.Int64, strict=False)
-    return whole if whole.count() == cells.count() else cells.cast(pl.Float64)
+def _ambiguous_note(error: AmbiguousColumnsError) -> Note:
+    advice = " In Python, that is an option of `read_table`. For now, the column stays text."
+    return detailed_note(
+        *error.message, advice, code="ambiguous-text", severity="warning", columns=error.columns
+    )

@@ -128,7 +128,7 @@ def _typed(frame: pl.DataFrame, columns: list[str], id: str | None, source: Sour
     for rows in firsts.values():
         is_typed[rows] = True
     some = frame.filter(is_typed)
-    typed = source.typed(some[columns].cast(dict.fromkeys(texts, pl.String)))
+    typed = source.typed_as_whole(some[columns].cast(dict.fromkeys(texts, pl.String)))
 
     spread = [_spread(frame[name], some[name], typed.frame[name]) for name in firsts]
     if id in texts:

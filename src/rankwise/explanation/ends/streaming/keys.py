@@ -8,8 +8,9 @@ from rankwise.core.notes import Note
 from rankwise.explanation.inputs.ranking import Kind, ranking_numbers
 from rankwise.explanation.inputs.roles import check_group
 from rankwise.reading.batches.folding import NUMBER
-from rankwise.reading.batches.joining import renumbering_errors
-from rankwise.reading.batches.source import Source
+from rankwise.reading.batches.joining import has_words, renumbering_errors
+from rankwise.reading.batches.settling import Settled
+from rankwise.reading.batches.source import Source, unsettled
 from rankwise.reading.cells.text import is_text
 from rankwise.reading.formats.frames import read_frame
 
@@ -32,6 +33,7 @@ class Keys:
     group: str | None
     groups: Groups | None = None  # Known after the census.
     notes: tuple[Note, ...] = ()  # On the type of the groups.
+    settled: Settled | None = None  # How the table's text is read, if that has been decided.
 
     def columns(self, source: Source, *more: str) -> list[str]:
         """Those to read. A batch needs at least one, to have a height."""
@@ -42,8 +44,13 @@ class Keys:
         """Null where a row is not ranked."""
         if self.score is None:
             return (batch[NUMBER] + 1).alias(SCORE)
+        column = batch[self.score]
+        if is_text(column.dtype) and has_words(column):
+            if self.settled is None:
+                raise unsettled([self.score])
+            column = self.settled.applied(column.to_frame(), []).to_series()
         with renumbering_errors(row=lambda k: batch[NUMBER][k - 1] + 1):
-            return ranking_numbers(plain(batch[self.score]), self.kind).alias(SCORE)
+            return ranking_numbers(plain(column), self.kind).alias(SCORE)
 
     def of(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Each row's score and the number of its group."""
@@ -58,7 +65,8 @@ class Keys:
     def spellings(self, batch: pl.DataFrame) -> pl.Series:
         column = batch[str(self.group)]
         check_group(column)
-        column = plain(column)
+        if not (column.dtype.is_decimal() or column.dtype.is_integer()):
+            column = plain(column)  # The type that wide numbers get depends on all of them.
         return column.fill_nan(None) if column.dtype.is_float() else column
 
 

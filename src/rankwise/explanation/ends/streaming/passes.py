@@ -1,5 +1,7 @@
 """The passes over a large table, in order. Only the last one reads every column."""
 
+from dataclasses import replace
+
 from rankwise.core.progress import Progress
 from rankwise.explanation.ends.rows import Cut, Ends, Streamed
 from rankwise.explanation.ends.streaming.bounds import find_bounds
@@ -15,12 +17,14 @@ from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.reading.batches.folding import NUMBER
 from rankwise.reading.batches.joining import distinct_notes
+from rankwise.reading.batches.settling import Settled
 from rankwise.reading.batches.source import Source
 
 
 def stream(source: Source, roles: Roles, settings: Settings, progress: Progress) -> Cut:
     """Count the rows, find the cuts, judge the ranking, and keep the ends and a sample."""
-    counts, keys = count_rows(source, Keys(roles.kind, roles.ranked_by, roles.group), progress)
+    keys = Keys(roles.kind, roles.ranked_by, roles.group, settled=source.typed.settled)
+    counts, keys = count_rows(source, keys, progress)
     wanted = counts.wanted(settings.top, settings.bottom)
     bounds = find_bounds(source, keys, counts, wanted, progress)
     judged = None if roles.target is None else judge_all(source, keys, bounds, roles, progress)
@@ -40,9 +44,20 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
     notes = distinct_notes([*source.notes, *keys.notes, *kept.notes])
     notes += target.notes if target else ()
     ranking = Ranking(frame[SCORE], roles.kind, roles.ranked_by)
-    finder = Finder(source, keys, bounds, roles.id, roles.attributes)
+    # A single row that is looked up later must not decide how its own text is read.
+    typing = replace(source.typed, settled=source.typed.settled or Settled())
+    finder = Finder(replace(source, typed=typing), keys, bounds, roles.id, roles.attributes)
     return Cut(
-        RankedTable(frame, ranking, roles, settings, target, notes, originals=kept.originals),
+        RankedTable(
+            frame,
+            ranking,
+            roles,
+            settings,
+            target,
+            notes,
+            readings=source.readings,
+            originals=kept.originals,
+        ),
         Ends.of(top, bottom, counts, bounds.sizes, bounds.notes),
         Streamed(frame[NUMBER], n_rows, judged.outcome if judged else None, finder),
     )

@@ -29,7 +29,7 @@ def count_rows(source: Source, keys: Keys, progress: Progress) -> tuple[RowCount
     n_unranked = int((counts[ROWS] - counts[SCORE]).sum())
     if keys.group is None:
         return RowCounts(keys.kind, None, counts[SCORE].to_numpy(), n_unranked, False), keys
-    typed = source.typed(counts[[name]])
+    typed = source.typed_as_whole(counts[[name]])
     groups, sizes = _number(counts[name], typed.frame[name], counts[SCORE])
     row_counts = RowCounts(keys.kind, keys.group, sizes, n_unranked, groups.values.has_nulls())
     return row_counts, replace(keys, groups=groups, notes=typed.notes)

@@ -1,0 +1,139 @@
+"""Decide once how the text of a large table is read, so that no batch decides for itself.
+
+One pass keeps a sample of the rows, and the first row with each spelling in each column. A rare
+cell can decide how a whole column is read, as `13/02/2024` does, so a sample alone would not do.
+The rows that are kept depend only on their numbers and cells, and not on where the batches begin.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import polars as pl
+
+from rankwise.core.notes import Note
+from rankwise.reading.batches.folding import NUMBER, Fold, unchanged
+from rankwise.reading.cells import dates, numbers
+from rankwise.reading.cells.applying import apply_reading
+from rankwise.reading.cells.text import is_text, stripped, unread, without_markers
+from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.hints import Hints
+from rankwise.reading.layout.names import all_matches
+from rankwise.reading.originals import Originals
+from rankwise.reading.readings import ColumnReading, Readings, readings_for
+from rankwise.reading.table import Table
+
+SAMPLE_CELLS = 4_000_000
+_MOST_SPELLINGS, _SPELLING_LENGTH = 1_000, 32
+
+
+@dataclass(frozen=True)
+class Settled:
+    """What was decided for the whole table: a reading and a type for each column of text."""
+
+    readings: Readings = field(default_factory=dict)
+    dtypes: Mapping[str, pl.DataType] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sample: pl.DataFrame, typed: Table) -> "Settled":
+        names = [name for name, dtype in sample.schema.items() if is_text(dtype)]
+        schema = typed.frame.schema
+        return cls(readings_for(typed.frame, names, typed.readings), {n: schema[n] for n in names})
+
+    def applied(self, frame: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
+        """Give the text columns of any rows the types that were decided."""
+        names = [n for n, dtype in frame.schema.items() if is_text(dtype) and n in self.dtypes]
+        typed = [
+            _read(frame[name], self.readings[name], self.dtypes[name], notes)
+            for name in names
+            if self.dtypes[name] != pl.String
+        ]
+        return frame.with_columns(typed) if typed else frame
+
+
+@dataclass(frozen=True)
+class Typing:
+    """Gives some rows of a table their final types, as `read_table` would.
+
+    Attributes:
+        categories: The columns that were stored as categories, and so stay text.
+        settled: Until this is known, the text is typed from the rows that are given.
+    """
+
+    hints: Hints
+    categories: Collection[str] = ()
+    settled: Settled | None = None
+
+    def __call__(self, frame: pl.DataFrame) -> Table:
+        notes: list[Note] = []
+        stored, texts = frame, set(self.categories)
+        if self.settled is not None:
+            frame, texts = self.settled.applied(frame, notes), set(frame.columns)
+        texts -= all_matches(self.hints.text, frame.columns)
+        strings = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+        frame = frame.cast({name: pl.Categorical for name in strings if name in texts})
+        table = read_frame(frame, self.hints.text, self.hints, notes)
+        return replace(table, originals=Originals.of({}, stored, table.frame))
+
+
+def decides_text(frame: pl.DataFrame, typed: Table) -> bool:
+    """Whether typing read some text of the `frame` as another type, or found it ambiguous."""
+    schema = typed.frame.schema
+    is_changed = (is_text(dtype) and schema[n] != pl.String for n, dtype in frame.schema.items())
+    return any(is_changed) or any(note.code == "ambiguous-text" for note in typed.notes)
+
+
+def sampling(columns: Sequence[str]) -> Fold[pl.DataFrame]:
+    """The pass that keeps the rows to decide from, in their order."""
+    n_rows = SAMPLE_CELLS // len(columns) + 1
+    shrink: Callable[[pl.DataFrame], pl.DataFrame] = partial(_telling_rows, n_rows)
+    return Fold(list(columns), shrink, unchanged, shrink, rows_to_merge=n_rows)
+
+
+def _telling_rows(n_rows: int, frame: pl.DataFrame) -> pl.DataFrame:
+    if frame.height <= n_rows:
+        return frame
+    rows = [frame[NUMBER].hash(0).arg_sort().head(n_rows)]
+    for column in frame.select(pl.col(pl.String)):
+        rows.append(_spellings(column).arg_unique().head(_MOST_SPELLINGS))
+    return frame[pl.concat(rows).unique().sort()]
+
+
+def _spellings(column: pl.Series) -> pl.Series:
+    """Reduce each cell to what may decide its reading. Words and most digits are not told apart."""
+    return (
+        column.str.head(_SPELLING_LENGTH)
+        .str.replace_all(r"\p{L}{5,}", "a")
+        .str.replace_all(r"\b(?:1[3-9]|[23]\d)([-/.])", "D${1}")  # A day that cannot be a month.
+        .str.replace_all(r"\b0", "Z")
+        .str.replace_many(list("012345678"), ["9"])
+    )
+
+
+def _read(
+    column: pl.Series, reading: ColumnReading, dtype: pl.DataType, notes: list[Note]
+) -> pl.Series:
+    """Apply the reading. As in a table that is read whole, a cell that it cannot read is null."""
+    column = column.cast(pl.String)
+    if reading.kind == "date":
+        cells = without_markers(stripped(column))
+        values = dates.parse_dates(cells, reading.date_order or "dmy")
+        has_typos = unread(cells, values).any()
+    else:
+        found: list[Note] = []
+        if reading.kind == "number" and reading.has_typos:
+            column = _without_other_mark(column, reading.decimal or ".")
+        lenient = replace(reading, decimal=reading.decimal or ".", has_typos=True)
+        values = apply_reading(column, lenient, found)
+        has_typos = any(note.code == "unreadable-cells" for note in found)
+    if has_typos and not reading.has_typos:
+        text = f"Some cells of {column.name!r} cannot be read like the rest, and count as missing."
+        notes.append(Note(text, "unreadable-cells", severity="warning", columns=[column.name]))
+    is_narrower = values.dtype.is_integer() or values.dtype == pl.Date
+    return (values.cast(dtype) if is_narrower else values).alias(column.name)
+
+
+def _without_other_mark(column: pl.Series, mark: str) -> pl.Series:
+    cells = stripped(column)
+    own, other = (numbers.parse_numbers(cells, one) for one in (mark, "." if mark == "," else ","))
+    return cells.set(unread(other, own), None)

@@ -1,0 +1,155 @@
+"""Convert a pandas frame, or one that pandas stored in Parquet or Arrow, to polars.
+
+Either way, a named index becomes the first columns, any other index is dropped, and categories
+become `pl.Categorical`. Neither pandas nor pyarrow is imported for a stored frame.
+"""
+
+import json
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.reading.cells.columns import zone_note
+from rankwise.reading.formats.stored_types import from_decimals
+
+_UNNAMED = (None, "__null_dask_index__")
+_PERIODS = {"period[D]": "D", "period[M]": "M", "period[Y-DEC]": "Y", "period[A-DEC]": "Y"}
+
+
+def index_levels(source: Any) -> dict[int, Any]:
+    """The names of the levels of a frame's index that become columns, by their level."""
+    return {
+        level: name
+        for level, name in enumerate(source.index.names)
+        if name not in _UNNAMED and name not in source.columns
+    }
+
+
+def pandas_columns(source: Any, levels: Sequence[int]) -> list[Any]:
+    """These `levels` of the index, and then the columns, each as a pandas series."""
+    index = [source.index.get_level_values(level).to_series() for level in levels]
+    return [*index, *(column for _, column in source.items())]
+
+
+def from_pandas(columns: Sequence[Any], names: Sequence[str], notes: list[Note]) -> pl.DataFrame:
+    """Convert column by column, which needs no pyarrow and handles objects of mixed types."""
+    converted = {}
+    for name, column in zip(names, columns, strict=True):
+        arrow_type = getattr(column.dtype, "pyarrow_dtype", column.dtype)
+        if getattr(arrow_type, "tz", None) is not None:
+            column = column.dt.tz_localize(None)
+            notes.append(zone_note(name))
+        converted[name] = _from_column(column)
+    return pl.DataFrame(converted)
+
+
+def as_pandas_had_it(frame: pl.LazyFrame, metadata: str | bytes | None) -> pl.LazyFrame:
+    """Restore the index and the categories from the `metadata` that pandas stores, if any."""
+    if not metadata:
+        return frame
+    schema = frame.collect_schema()
+    try:
+        stored = json.loads(metadata)
+        described = {one.get("field_name", one["name"]): one for one in stored["columns"]}
+        index = list(stored["index_columns"])
+        places = {name: pl.nth(place) for place, name in enumerate(schema)}
+        columns = {
+            name: _restored(column, schema[name], described.get(name, {}))
+            for name, column in places.items()
+        }
+        levels = [
+            (described[level]["name"], columns.pop(level))
+            if isinstance(level, str)
+            else (level["name"], _range_index(level, frame))
+            for level in index
+            if not isinstance(level, str) or level in columns
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"What pandas stored about its columns is damaged: {error!r}.") from error
+    named = {
+        str(name): values
+        for name, values in levels
+        if name not in _UNNAMED and str(name) not in columns and values is not None
+    }
+    return frame.select(values.alias(name) for name, values in (named | columns).items())
+
+
+def _range_index(level: dict[str, Any], frame: pl.LazyFrame) -> pl.Expr | None:
+    """A range is stored by its bounds. They no longer hold if rows were taken out since."""
+    start, stop, step = level["start"], level["stop"], level["step"]
+    if level["name"] is None or len(range(start, stop, step)) != _height(frame):
+        return None
+    return pl.int_range(pl.len(), dtype=pl.Int64) * int(step) + int(start)
+
+
+def _height(frame: pl.LazyFrame) -> int:
+    return int(frame.select(pl.len()).collect().item())
+
+
+def _restored(column: pl.Expr, dtype: pl.DataType, described: dict[str, Any]) -> pl.Expr:
+    kind = str(described.get("numpy_type"))
+    if described.get("pandas_type") == "categorical" and not dtype.is_nested():
+        if isinstance(dtype, pl.Categorical | pl.Enum):
+            return column
+        return column.map_batches(_spelled, pl.String, is_elementwise=True).cast(pl.Categorical)
+    if kind.startswith("period[") and isinstance(dtype, pl.BaseExtension):
+        return _periods(column.ext.storage(), kind)
+    return column
+
+
+def _spelled(column: pl.Series) -> pl.Series:
+    """Spell categories as Python does, which differs from polars for booleans and times."""
+    values = column.drop_nulls().unique()
+    texts = pl.Series([str(value) for value in values], dtype=pl.String)
+    return column.replace_strict(values, texts, default=None, return_dtype=pl.String)
+
+
+def _periods(ordinals: pl.Expr, kind: str) -> pl.Expr:
+    """Spell days, months, quarters and years as pandas does. It counts them from 1970."""
+    if kind == "period[Q-DEC]":
+        return pl.format("{}Q{}", ordinals // 4 + 1970, ordinals % 4 + 1)
+    match _PERIODS.get(kind):
+        case "D":
+            return ordinals.cast(pl.Date).cast(pl.String)
+        case "M":
+            return pl.date(ordinals // 12 + 1970, ordinals % 12 + 1, 1).dt.to_string("%Y-%m")
+        case "Y":
+            return (ordinals + 1970).cast(pl.String)
+    return ordinals
+
+
+def _from_column(column: Any) -> pl.Series:
+    dtype = column.dtype
+    if dtype.name == "category":
+        labels = pl.Series([*map(str, column.cat.categories), None], dtype=pl.Categorical)
+        return labels.gather(column.cat.codes.to_numpy().astype(np.int64))
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
+        values = column.to_numpy()
+        if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] == "s":
+            values = values.astype(f"{values.dtype.kind}8[ms]")
+        return pl.Series(values, nan_to_null=True)
+    if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):  # Numbers with a mask for gaps.
+        values = column.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return pl.Series(values).set(pl.Series(column.isna().to_numpy()), None)
+    if getattr(dtype, "storage", None) == "pyarrow" and "decimal" not in dtype.name:
+        return pl.Series(column.array.__arrow_array__())
+    cells = [
+        None if missing else cell.item() if isinstance(cell, np.number | np.bool_) else cell
+        for cell, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
+    ]
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds and kinds <= {int, Decimal}:
+        return from_decimals(cells)
+    if float in kinds and kinds <= {int, float, Decimal}:
+        return pl.Series([None if cell is None else float(cell) for cell in cells])
+    if len(kinds) <= 1 and not any(kind.__name__ in ("Period", "Interval") for kind in kinds):
+        try:
+            return pl.Series(cells)
+        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            return pl.Series(cells, dtype=pl.Object)
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
