@@ -30,7 +30,7 @@ def outcome(data, options):
         ex = rankwise.explain(data, top=30, **options)
     except InputError:
         return "refused"
-    whys = [ex.why(row).to_dict() for row in (3, 61)]
+    whys = [(why.place, [rule["rule"] for rule in why.met]) for why in map(ex.why, (3, 61))]
     kinds = {name: one.kind for name, one in ex._findings.cut.table.readings.items()}
     return ex.ends.rows(), ex.rules.rows(), whys, kinds.get("x", "text").replace("boolean", "text")
 
@@ -62,5 +62,5 @@ def test_a_split_table_is_read_as_the_whole(spelling, role, tmp_path, monkeypatc
 def test_one_cell_outside_the_sample_still_decides(tmp_path, monkeypatch, always_stream):
     monkeypatch.setattr(settling, "SAMPLE_CELLS", 20)
     cells = [f"1.{k:03}" if k != 77 else "200,5" for k in range(N)]
-    ex = rankwise.explain(pl.LazyFrame({"s": cells, "x": range(N)}), score="s", top=2)
+    ex = rankwise.explain(pl.LazyFrame({"s": cells, "x": [0, 1] * 60}), score="s", top=2)
     assert ex.ends["score"].to_list() == [1119, 1118, 1000, 200.5]

@@ -61,14 +61,12 @@ class _Reader:
             is_all_text = self.is_untyped and not is_parquet
             if late := frame.columns if is_all_text else all_matches(self.late, frame.columns):
                 frame = frame.with_columns(_as_text(frame[name]) for name in late)
-            originals = batch.originals
             if self.settled:
-                stored, frame = frame, self.settled.applied(frame, notes)
-                originals = replace(originals, texts=Originals.of({}, stored, frame).texts)
+                frame = self.settled.applied(frame, notes)
             if self.is_several:
                 notes = [with_file_name(note, path) for note in notes]
             readings = {} if self.is_untyped else batch.readings
-            yield Table(frame, tuple(notes), readings=readings, originals=originals)
+            yield Table(frame, tuple(notes), readings=readings, originals=batch.originals)
 
     def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
         hints = replace(self.hints, text=[EVERY_COLUMN]) if self.is_untyped else self.hints
@@ -181,7 +179,6 @@ def _settled(
         return _settled(paths, reader, cluster, again)
     reader = replace(reader, settled=source.typed.settled)
     source.parts = partial(_parts, paths, reader)
-    source.originals = next(reader.batches(paths[0], source.columns, None)).originals
     return source
 
 

@@ -82,6 +82,9 @@ class Source:
         typed = decide(sample.drop(NUMBER))
         notes = (renumbered(n, row=lambda k: sample[NUMBER][k - 1] + 1) for n in typed.notes)
         self.notes = distinct_notes([*self.notes, *notes])
+        if self.originals.is_text_file:  # The sample has more spellings than the first batch.
+            texts = Originals.of({}, sample, typed.frame).texts
+            self.originals = replace(self.originals, texts=texts)
         self.typed = replace(self.typed, settled=Settled.of(sample.drop(NUMBER), typed))
         return self
 
