@@ -146,7 +146,9 @@ def test_the_condorcet_election_format_follows_its_parameters(read):
     assert warnings(found) == ["ballot-weights-ignored"]
 
 
-@pytest.mark.parametrize("name", ["Rank them [{}]", "Rank them - {}", "Rank them: {}"])
+@pytest.mark.parametrize(
+    "name", ["Rank them [{}]", "Rank them - {}", "Rank them: {}", "Rank them ({})"]
+)
 @pytest.mark.parametrize(
     "places",
     [
@@ -211,6 +213,7 @@ def test_an_option_in_a_list_may_hold_any_sign(read, sign, end, ranking):
         (["hot; sweet;cold;", "cold;hot; sweet;"], ["hot; sweet>cold", "cold>hot; sweet"]),
         (["a;b;", "b;a;c;", "c;"], ["a>b", "b>a>c", "c"]),
         (["a, b", "b, a, c"], ["a>b", "b>a>c"]),
+        (["a > 5;b = 2;c", "c;a > 5"], ["a > 5>b = 2>c", "c>a > 5"]),
         (["1. a, 2. b", "1. b, 2. a"], ["a>b", "b>a"]),
         (['["a", "b"]', '["b", "a"]'], ["a>b", "b>a"]),
         (["a>b;", "b>a;"], ["a>b", "b>a"]),
@@ -342,3 +345,19 @@ def test_separate_orders_in_an_xarff_cell_become_rows_of_one_group(read):
 def test_another_ballot_format_is_refused_by_its_name(read, text, name):
     with pytest.raises(InputError, match=f"{name}.*does not read"):
         read(text)
+
+
+@pytest.mark.parametrize("text", ["5:a>b\n4:a>c\n", "a>b*5\na>c*4\n", "5 a>b\n4 a>c\n"])
+def test_a_count_is_found_beside_a_label_that_never_moves(read, text):
+    found = read(text)
+    assert (orders(found), found.weights.tolist()) == (["a>b", "a>c"], [5, 4])
+
+
+@pytest.mark.parametrize("count", ["-2", "five", "1.200"])
+def test_a_count_that_is_not_clear_is_an_error(read, count):
+    with pytest.raises(InputError, match=r"count of the ballot .* is not clear"):
+        read(f"a > b * 4\nb > a * {count}\n")
+
+
+def test_a_file_may_hold_only_a_column_of_lists(read):
+    assert orders(read("Drinks\na;b;c;\nc;a;b;\n", ranking="Drinks")) == ["a>b>c", "c>a>b"]

@@ -26,16 +26,14 @@ class _Spelling:
     """One way to write a count at an end of a ballot."""
 
     pattern: str
-    is_clear: bool = False  # Whether a label is very unlikely to be written so.
+    clear: str | None = None  # Matches where a label is very unlikely to be written so.
     is_optional: bool = True  # Whether a ballot that counts once may go without it.
 
 
-_WEIGHTS = (_Spelling(rf"\s\^\s*{_N}$", is_clear=True), _Spelling(rf"\s*\^\s*{_N}$"))
+_WEIGHTS = (_Spelling(rf"\s*\^\s*{_N}$", clear=r"\s\^"),)
 _COUNTS = (
-    _Spelling(rf"\s[*\u00d7]\s*{_N}$", is_clear=True),
-    _Spelling(rf"\s*[*\u00d7]\s*{_N}$"),
-    _Spelling(rf"^{_N}\s*[:*\u00d7]\s", is_clear=True),
-    _Spelling(rf"^{_N}\s*(?:[:*\u00d7]|[xX]\s)"),
+    _Spelling(rf"\s*[*\u00d7]\s*{_N}$", clear=r"[\s\pL][*\u00d7]"),
+    _Spelling(rf"^{_N}\s*(?:[:*\u00d7]|[xX]\s)", clear=r"[:*\u00d7][\s\pL]"),
     _Spelling(rf"\s[xX]\s*{_N}$"),
     _Spelling(rf"^{_N}\s+(?:(?i:votes?|voters?|ballots?)\b\s*:?)?", is_optional=False),
     _Spelling(rf"\s*\({_N}(?i: votes?| voters?| ballots?)?\)$", is_optional=False),
@@ -88,10 +86,13 @@ def split_counts(
     """
     if not ballots.str.contains(r"^[0-9][0-9.]*[\s:*\u00d7xX]|[\s:*^\u00d7xX(][0-9]").any():
         return ballots, None
+    written = ballots
     ballots, counts = _split(ballots, _COUNTS)
     ballots, weights = _split(ballots, _WEIGHTS)
     if counts is None and weights is not None:  # The weight may have been written last.
         ballots, counts = _split(ballots, _COUNTS)
+    if counts is not None or weights is not None:
+        _check_counts(written, ballots)
     if counts is not None and len(counts) > 2 and counts[0] == 1 and (counts.diff() == 1).all():
         text = (
             "The ballots' counts run 1, 2, 3 and so on, so they may only number the lines. "
@@ -104,6 +105,17 @@ def split_counts(
         text = "Weights such as ^2 are ignored. To use them, write '#/Weight Allowed: true'."
         notes.append(Note(text, "ballot-weights-ignored", severity="warning"))
     return ballots, None if counts is None else counts.alias("count")
+
+
+def _check_counts(written: pl.Series, ballots: pl.Series) -> None:
+    """Refuse a count that is left in a ballot, or whose point may group thousands."""
+    thousands = written.str.contains(r"^[1-9]\d*\.\d{3}\b|\b[1-9]\d*\.\d{3}\)?$")
+    is_left = ballots.str.contains(r"\s[*^][^>=]*$|^[-+.,\d]+:\s")
+    if len(bad := written.filter(is_left | (thousands & (written != ballots)))):
+        raise InputError(
+            f"The count of the ballot {bad[0]!r:.60} is not clear. Write a number of 0 or more "
+            "with no thousands separator, as in 'a > b * 1200'."
+        )
 
 
 def _split(
@@ -123,7 +135,7 @@ def _split(
 
 def _is_count(ballots: pl.Series, spelling: _Spelling) -> bool:
     """Whether only a ballot's end has such a number, and the label beside it also stands alone."""
-    ballots = ballots.drop_nulls().unique()
+    ballots = ballots.drop_nulls()
     has_number = ballots.str.contains(spelling.pattern)
     if not (has_number.any() if spelling.is_optional else has_number.all()):
         return False
@@ -134,6 +146,10 @@ def _is_count(ballots: pl.Series, spelling: _Spelling) -> bool:
     if inner.str.contains(spelling.pattern).any():
         return False
     ends = parts.filter(has_number).list.get(0 if at_start else -1, null_on_oob=True)
-    bare = ends.str.strip_chars().str.replace(spelling.pattern, "").str.strip_chars()
+    ends = ends.str.strip_chars().unique()
+    if spelling.clear and ends.str.contains(spelling.clear).any():
+        return True
+    bare = ends.str.replace(spelling.pattern, "").str.strip_chars()
     others = inner.str.replace(r"^[0-9]+\s*[:*]|\s*[*^].*", "").str.strip_chars()
-    return spelling.is_clear or bool(bare.is_in(others.unique().to_list()).any())
+    has_two_counts = at_start and bare.is_duplicated().any()
+    return has_two_counts or bool(bare.is_in(others.unique().to_list()).any())

@@ -33,6 +33,7 @@ from rankwise.reading.table import Table
 
 Schema = dict[str, type[pl.DataType]]
 
+_NO_SEPARATOR = "\x1f"  # The unit separator, which text does not have.
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA)?\n)*+")
 _DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|NA)?\n)*+")
@@ -55,6 +56,8 @@ def read_head(data: bytes, hints: Hints) -> Head:
     """Find the separator and the header. `data` is UTF-8, as `to_utf8` returns it."""
     declared = _SEP_LINE.match(data)
     separator = hints.separator or (declared[1].decode() if declared else find_separator(data))
+    if not hints.separator and _is_one_named_column(data, hints):
+        separator = _NO_SEPARATOR
     start, mark = 1 if declared else 0, separator
     if separator == WHITESPACE:
         data, mark = single_spaced(b"".join(islice(io.BytesIO(data), HEAD_ROWS + 1))), " "
@@ -77,6 +80,13 @@ def read_head(data: bytes, hints: Hints) -> Head:
         return Head(separator, header, True, end, rows[at + 1 :], notes)
     width = max(len(header), *map(filled_width, rows[at:]))
     return Head(separator, [""] * width, False, head[at - 1][0] if at else start, rows[at:], notes)
+
+
+def _is_one_named_column(data: bytes, hints: Hints) -> bool:
+    """Whether the first line is just a name that the user gave, above lists such as `a;b;c;`."""
+    first, second, *_ = [*data[:2000].decode(errors="ignore").split("\n"), ""]
+    is_named = bool(all_matches(hints.text, [first.strip()]))
+    return is_named and ";" in second and not all_matches(hints.text, re.split("[;,]", second))
 
 
 def read_delimited(data: bytes, hints: Hints) -> Table:

@@ -50,6 +50,11 @@ _FORMATS = (
     ),
     (rb"\s*+(?:<\?xml[^>]*+>\s*+)?<Cvr\b", "a cast-vote record in Hart's XML format", _AS_TABLE),
     (rb"\s*+(?:<\?xml[^>]*+>\s*+)?<EML\b", "in the Election Markup Language (EML)", _AS_TABLE),
+    (
+        rb"\s*+(?:\d+: +[^\n>,]++,[^\n>]++\n){2}",
+        "a list of counted ballots with commas and no PrefLib header",
+        _AS_LINES,
+    ),
     (rb"META[ \t]*\nkey;value\b", "a Pabulib file", "Save its VOTES section as a table"),
     (rb"(?:[^\n]*+\n){0,60}?(?:V: [-\d]{2,}[ \t][^\n]*+\n){2}", "a Debian tally sheet", _AS_LINES),
 )  # fmt: skip

@@ -21,6 +21,7 @@ _IMPORT_ID = re.compile(r"""\{\s*["']?ImportId["']?\s*:""", re.IGNORECASE)
 _CODE = re.compile(r"(?i)(Q(?:ID|uestion)?[ _]?\d[\w.#]*?)[_.]\d+")
 _RESPONDENT = re.compile(r"(?i)respon(dent|se)[ _]?(id)?|(open-ended )?response")
 _QUESTION = re.compile(r"(?i)\b(rank\w*|order|prefer\w*|priorit\w+)\b|\?")
+_PLACE = re.compile(r"(?i)\d+(st|nd|rd|th)\b|(rank|choice) #?\d|\w+ choice$")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 
 
@@ -104,8 +105,8 @@ def _holds_questions(top: Row, second: Row, body: Sequence[Row]) -> bool:
     for i, (name, text) in enumerate(zip(top, second, strict=True)):
         if code := _CODE.fullmatch(name):
             groups.setdefault(code[1], []).append(i)
-        elif " - " in text and _QUESTION.search(stem := text.partition(" - ")[0]):
-            groups.setdefault(stem, []).append(i)
+        elif " - " in text:
+            groups.setdefault(text.partition(" - ")[0], []).append(i)
     return any(_describes(second, body, group) for group in groups.values() if len(group) > 1)
 
 
@@ -119,6 +120,7 @@ def _describes(second: Row, body: Sequence[Row], group: list[int]) -> bool:
     if not answers or without_markers(pl.Series(texts)).has_nulls() or set(texts) & set(answers):
         return False
     stems = {text.partition(" - ")[0] for text in texts}
-    if len(stems) == 1 and _QUESTION.search(stem := stems.pop()):
+    are_places = all(_PLACE.match(answer) for answer in answers)
+    if len(stems) == 1 and (_QUESTION.search(stem := stems.pop()) or are_places):
         return not any(answer.startswith(stem) for answer in answers)
     return all(map(is_number, answers)) and not any(re.match(r"\W*\d+\w{0,2}$", t) for t in texts)

@@ -105,7 +105,7 @@ def _ties(
 ) -> Ties:
     """The cells such as `Ben|Cy`, whose parts are labels elsewhere.
 
-    In a record that has marks such as `undervote`, one such part is enough.
+    In a record that has marks such as `undervote`, a bar always means a tie.
     """
     if joined == "label":
         return {}
@@ -114,12 +114,12 @@ def _ties(
     ties = {
         cell: parts
         for cell, parts in _parts(named, _TIE_SIGNS).items()
-        if joined or known.issuperset(parts) or (has_marks and not known.isdisjoint(parts))
+        if joined or known.issuperset(parts) or (has_marks and "|" in cell)
     }
     doubtful = [
         cell
         for cell, parts in lists.items()
-        if cell not in ties and (known.issuperset(parts) or ("|" in cell and known & set(parts)))
+        if cell not in ties and (known.issuperset(parts) or _shares_a_label(cell, known))
     ]
     if joined:
         ties |= {cell: lists[cell] for cell in doubtful}
@@ -134,6 +134,10 @@ def _ties(
         )
         notes.append(Note(text, "choices-tied", columns=_columns_with(list(ties), columns)))
     return ties
+
+
+def _shares_a_label(cell: str, known: set[str]) -> bool:
+    return any(part.strip() in known for part in _parts([cell], _TIE_SIGNS).get(cell, []))
 
 
 def _parts(cells: list[str], signs: str) -> Ties:

@@ -252,7 +252,7 @@ def _by_cells(
     """Take the only column of orders, or else all the columns if they all hold positions."""
     orders = [column.name for column in frame if share_of_orders(column)]
     orders = orders or [column.name for column in frame if mostly_orders(without_arrows(column))]
-    lists = [] if orders else [c.name for c in frame if find_lists(c, is_named=False)]
+    lists = [] if orders else [c.name for c in frame if find_lists(c, is_chosen=False)]
     orders = orders or lists
     if len(orders) == 1:
         if not lists and not mostly_orders(without_arrows(frame[orders[0]])):

@@ -21,7 +21,7 @@ _BEST = re.compile(r"(?i)\b(best|most|top|highest)\b")
 _WORST = re.compile(r"(?i)\b(worst|least|last|lowest|bottom)\b")
 _END = re.compile(r"(?i)(top|last)( (choice|place|preference|pick))?")
 _IN_BRACKETS = re.compile(r"(?s)(.*?)\s*\[(.+)\]")
-_STEM = re.compile(r"(?s).*(?:\s[-\u2013\u2014]\s|[:?]\s|\s\(|\[|[_./]|(?<=\S)-)")
+_STEM = re.compile(r"(?s).*[-_./]")
 _CLEAR_STEM = re.compile(r"(?s).*(?:\s[-\u2013\u2014]\s|[:?]\s|\[)")
 
 
@@ -107,8 +107,10 @@ def label_names(
 def _options(texts: list[str], is_form: bool) -> list[str] | None:
     shared = commonprefix(texts)  # noqa: RUF071 (these are not paths)
     stem = _CLEAR_STEM.match(shared)
-    if stem is None or ("[" not in stem[0] and shared.endswith("(")):
-        stem = _STEM.match(shared) if is_form and _RANK_WORD.search(shared) else stem
+    if all(text.endswith(")") for text in texts):
+        stem = re.match(r"(?s).*\s\(", shared) or stem
+    if stem is None and is_form and _RANK_WORD.search(shared):
+        stem = _STEM.match(shared)
     if stem is None:
         return None
     is_question = len(stem[0].split()) > 1 and (_RANK_WORD.search(stem[0]) or "?" in stem[0])

@@ -23,7 +23,8 @@ _NO_RESULT = re.compile(
     r"(?i)(?<![a-z])(param(eter)?s?|size|year|cost|price|latency|tokens|context|votes|likes"
     r"|downloads|flops|std|stderr)(?![a-z])"
 )
-_DECORATION = r"\s*(?:\u00b1|\+/-).*$|^\*+|[*\u2020\u2021]+$"  # 71.2 ± 0.3, **71.2**, 71.2†
+# What stands around the number in 71.2 ± 0.3, 71.2 (0.3), **71.2** and 71.2†.
+_DECORATION = r"\s*(?:\(?\u00b1|\+/-).*$|\s\([\d.,%]+\)$|^\*+|[*\u2020\u2021]+$"
 _NO_VALUE = r"(?i)^(oom|dnf|dns|dsq|tbd|timeout|failed|error|n/r|x)$"
 
 

@@ -26,11 +26,12 @@ _ORDER = re.compile(r"\S\s*>\s*\S")
 _WITH_NUMBER = re.compile(r"(?s).*[:=(]\s*\d+\)?|\d+\s*[:=].*|\[.*|.*\]")
 
 
-def find_lists(column: pl.Series, *, is_named: bool) -> Lists | None:
+def find_lists(column: pl.Series, *, is_chosen: bool) -> Lists | None:
     """Split the cells, if they are lists and not orders such as `a>b`.
 
     Lists that end with a semicolon, or that all have the same items, may hold any other sign. If
-    the user has not named the column, only the same items in different orders are enough.
+    the column is not yet chosen as the rankings, only
+    the same items in different orders are enough.
     """
     if column.dtype != pl.String or not column.str.contains(r"[;|,\n]").any():
         return None
@@ -42,11 +43,13 @@ def find_lists(column: pl.Series, *, is_named: bool) -> Lists | None:
             lists = _split(cells, sign)
             if _are_permutations(lists):
                 return lists
-    if not is_named or not signs:
+    if not is_chosen or not signs:
         return None
     is_closed = bool(cells.str.ends_with(";").all())
     if is_closed:  # A form puts no space after the semicolon between two options.
         sign = _SEPARATORS[0] if cells.str.contains(r";\S").any() else ";"
+    elif ";" in signs and _are_parts_of_one(_split(cells, ";")):
+        sign = ";"
     elif cells.str.contains(r"\S\s*(?:>|[=<\u2192\u227b])\s*\S").any():
         return None
     else:
@@ -55,7 +58,8 @@ def find_lists(column: pl.Series, *, is_named: bool) -> Lists | None:
     items = {item for found in lists.values() for item in found}
     if max(map(len, lists.values())) < 2 or all(map(_ORDER.search, items)):
         return None
-    return lists if is_closed or not any(map(_WITH_NUMBER.fullmatch, items)) else None
+    is_proved = is_closed or (sign == ";" and _are_parts_of_one(lists))
+    return lists if is_proved or not any(map(_WITH_NUMBER.fullmatch, items)) else None
 
 
 def from_lists(column: pl.Series, lists: Lists, notes: list[Note]) -> LabeledPositions:
@@ -104,6 +108,12 @@ def _are_permutations(lists: Lists) -> bool:
     if all(map(_ORDER.search, items)) or any(sorted(other) != items for other in others):
         return False
     return any(other != first for other in others)
+
+
+def _are_parts_of_one(lists: Lists) -> bool:
+    """Whether there are several lists, and one of them has all the items."""
+    items = {item for found in lists.values() for item in found}
+    return len(lists) > 1 and any(items == set(found) for found in lists.values())
 
 
 def _list_notes(name: str, lists: Lists, labels: list[str]) -> list[Note]:

@@ -94,7 +94,7 @@ def from_order_column(
         notes += similar_spelling_notes(mentions, [orders.name])
         labels = labels_in(filled)
         notes += _joined_label_notes(orders.name, labels, joined)
-        notes += _numbered_label_notes(orders.name, labels)
+        notes += _numbered_label_notes(filled, labels)
     # A cell such as NA ranks nothing, unless another order shows that it is a label.
     filled = filled.fill_null(orders.set(~orders.is_in(labels).fill_null(False), None))
     return LabeledPositions(from_orders(filled, labels), labels)
@@ -150,18 +150,20 @@ def _with_letters_tied(orders: pl.Series) -> pl.Series:
     return orders.replace(cells, tied)
 
 
-def _numbered_label_notes(column: str, labels: list[str]) -> list[Note]:
+def _numbered_label_notes(orders: pl.Series, labels: list[str]) -> list[Note]:
     """Point out a label that is another label with a number, which may be a count or a score."""
     known = set(labels)
     number = r"^[0-9]+(?:[.):*x\u00d7]?\s+|[:*])|\s*(?:[*^\u00d7:(/]|\sx)\s*[0-9]+\)?$"
     found = [x for x in labels if (bare := re.sub(number, "", x)) != x and bare in known]
+    if orders.str.contains(r"^[0-9]+\s+\pL").all() and not orders.str.contains(r">\s*[0-9]").any():
+        found += [label for label in labels if label[0].isdecimal()]
     return [
         Note(
             f"{label!r} is read as one label. If its number counts the ballot, write the ballot as "
             "in 'a > b * 5'. If the number means something else, remove it.",
             "count-read-as-label",
             severity="warning",
-            columns=[column],
+            columns=[orders.name],
         )
         for label in found[:1]
     ]

@@ -239,7 +239,9 @@ def _grid(table: Table, form: Form, options: RankingOptions, notes: list[Note]) 
     if table.labels:
         return matrix
     is_worded = any(note.code == "positions-in-words" for note in notes)
-    is_form = is_worded or table.frame.columns[0] == "Timestamp"
+    first = table.frame.to_series()  # A form's export starts with the time of each answer.
+    is_timed = first.name.casefold() == "timestamp" or first.dtype == pl.Datetime
+    is_form = is_worded or (is_timed and all(name.endswith("]") for name in form.columns))
     labels = label_names(matrix.labels, questions_in(table.notes), is_form, notes)
     return LabeledPositions(matrix.Y, labels)
 
@@ -250,7 +252,8 @@ def _orders(
     """The positions in one column, and the ballots' counts if its cells have them."""
     counts = None
     if not form.labels and column.dtype == pl.String:
-        if lists := find_lists(column, is_named=options.ranking is not None):
+        if lists := find_lists(column, is_chosen=True):
+            notes[:] = [note for note in notes if note.code != "one-column"]
             return from_lists(column, lists, notes), None
         column, counts = split_counts(column, notes)
     matrix = from_order_column(column, form.labels, options.joined, notes)
