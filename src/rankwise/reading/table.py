@@ -34,6 +34,7 @@ class Table:
         readings: How the text of each column became numbers or dates. The `frame` carries them
             too, so a model that is fitted on it reads new text in the same way.
         originals: The names and the text as they are stored, for writing SQL.
+        header_is_given: Whether the option `header` was given, so that no later step may guess.
     """
 
     frame: pl.DataFrame

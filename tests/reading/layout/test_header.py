@@ -1,7 +1,6 @@
 import pytest
 
 import rankwise
-from rankwise.cli.messages import as_flags
 from rankwise.core.errors import InputError
 from rankwise.reading.batches import csv_blocks
 from rankwise.reading.hints import Hints
@@ -34,7 +33,7 @@ def test_a_first_row_that_shares_a_value_with_its_column_is_data(read, content):
 def test_a_doubtful_header_is_kept_until_the_option_settles_it(read, content):
     table = read(content)
     assert (table.frame.height, table.notes[0].code) == (2, "header-looks-like-data")
-    assert "give --no-header, and otherwise --header." in as_flags(table.notes[0])
+    assert "give `header=False`, and otherwise `header=True`." in table.notes[0]
     for header, height in ((True, 2), (False, 3)):
         table = read(content, header=header)
         assert (table.frame.height, table.notes) == (height, ())
