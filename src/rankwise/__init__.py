@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rankwise.core.forks import watch_forks as _watch_forks
+
 if TYPE_CHECKING:
     from rankwise.core.errors import InputError as InputError
     from rankwise.core.errors import RankwiseError as RankwiseError
@@ -82,6 +84,8 @@ _MODULES = {
     "to_orders": "rankings.matrix",
 }
 __all__ = list(_MODULES)
+
+_watch_forks()
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from rankwise.core.arrays import Floats
 from rankwise.core.cluster import checked, joblib_on, running_cluster
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works, lost_joblib_workers
 from rankwise.core.kernels import count_threads
 from rankwise.core.notes import Note, warn, warn_of
 from rankwise.core.progress import show_progress
@@ -67,6 +68,7 @@ def evaluate(
         >>> result.summary["mean"].min() > 0.7
         True
     """
+    check_polars_works()
     named = _named_rankers(rankers)
     rates = _checked_rates(missing)
     positions = as_rank_matrix(Y)
@@ -89,6 +91,8 @@ def evaluate(
         for note in notes:
             warn(note)
     run_fold = delayed(checked(fit_and_predict))
+    if scheduler is None and lost_joblib_workers():
+        n_jobs = 1
     with show_progress(progress) as report, joblib_on(scheduler):
         done = Parallel(n_jobs or -1, return_as="generator")(
             run_fold(named[name], X, positions, fold, rate, sureness) for name, rate, fold in tasks

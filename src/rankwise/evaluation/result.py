@@ -10,6 +10,7 @@ from rich.console import RenderableType
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
 from rankwise.core.progress import show_progress
 from rankwise.core.wording import listed
 from rankwise.core.writing import write_whole
@@ -74,6 +75,7 @@ class Evaluation:
     @property
     def summary(self) -> pl.DataFrame:
         """ranker, missing, mean, std: tau over all folds, and its sample standard deviation."""
+        check_polars_works()
         by_setting = self.scores.group_by("ranker", "missing", maintain_order=True)
         return by_setting.agg(mean=pl.col("tau").mean(), std=pl.col("tau").std())
 
@@ -105,6 +107,7 @@ class Evaluation:
             ranker: The name of the ranker to diagnose. By default the best one.
             progress: Draw a bar on a terminal.
         """
+        check_polars_works()
         names = self.scores["ranker"].unique(maintain_order=True).to_list()
         if ranker is not None and ranker not in names:
             raise InputError(f"`ranker={ranker!r}` was not evaluated. Choose from {listed(names)}.")
@@ -132,6 +135,7 @@ class Evaluation:
         The report is about the best ranker. Given the result of `diagnose`, it is about the ranker
         that was diagnosed, and includes the rules.
         """
+        check_polars_works()
         if diagnosis is None:
             page = make_page(make_overview(self, self.best), None)
         elif self._is_source_of(diagnosis):
@@ -144,6 +148,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Return everything except the results of single rows, as plain data that JSON can hold."""
+        check_polars_works()
         return {
             "format_version": 1,
             "n_rows": self.n_rows,
@@ -164,6 +169,7 @@ class Evaluation:
         return isinstance(diagnosis, Diagnosis) and diagnosis.overview["summary"] == summary
 
     def __rich__(self) -> RenderableType:
+        check_polars_works()
         return render_evaluation(self.to_dict())
 
     def __repr__(self) -> str:

@@ -18,6 +18,7 @@ from typing import Any
 
 import polars as pl
 
+from rankwise.core.forks import check_polars_works
 from rankwise.core.progress import show_progress
 from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.content.describe import Content, Details, describe, describe_details
@@ -111,6 +112,7 @@ def explain(
         >>> ex.summary["rule"][0]
         'bmi >= 26.9 and s6 >= 100'
     """
+    check_polars_works()
     settings = Settings.checked(
         top=top,
         bottom=bottom,
@@ -156,6 +158,7 @@ class _LastStages:
 
     @cached_property
     def summary(self) -> Summary:
+        check_polars_works()
         with show_progress(self.progress):
             return summarize(self.findings)
 
@@ -165,10 +168,12 @@ class _LastStages:
 
     @cached_property
     def details(self) -> Details:
+        check_polars_works()
         return describe_details(self.summary, self.histograms)
 
     @cached_property
     def histograms(self) -> pl.DataFrame:
+        check_polars_works()
         return count_histograms(self.findings.binned.attributes, self.rules.sizes)
 
     @property

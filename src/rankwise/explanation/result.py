@@ -9,6 +9,7 @@ from typing import Any, Protocol, Self, cast
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.core.writing import write_whole
@@ -91,11 +92,13 @@ class Explanation:
     @cached_property
     def rules(self) -> pl.DataFrame:
         """Every rule of both ends, strongest first, with its figures in each and `p_adjusted`."""
+        check_polars_works()
         return self._parts.rules.to_frame()
 
     @cached_property
     def ends(self) -> pl.DataFrame | None:
         """The list to act on: id, score and end, and group if one was given. None once loaded."""
+        check_polars_works()
         return list_ends(self._findings.cut) if self._findings else None
 
     @property
@@ -128,6 +131,7 @@ class Explanation:
         `row` is an id (or a row's number, if there is no id column), which also gives its place in
         the ranking. Or it is any record, as a dict or a pandas Series.
         """
+        check_polars_works()
         if hasattr(row, "items"):
             record, place = self._read(as_record(row)), None
         elif self._findings is None:
@@ -139,12 +143,14 @@ class Explanation:
 
     def apply(self, new_data: Any) -> pl.DataFrame:
         """Which rows of a file or frame meet each summary rule: a boolean column for each."""
+        check_polars_works()
         frame = self._read(new_data)
         found = {str(rule): rule.select(frame) for rule in self._parts.content.summary}
         return pl.DataFrame(found) if found else frame.drop(frame.columns)
 
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
+        check_polars_works()
         conditions = [one for rule in self._parts.content.summary for one in rule.conditions]
         untyped = read_untyped(new_data, self._readings)
         table = with_types(Table(untyped.frame, readings=untyped.readings), self._readings)

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.hints import EVERY_COLUMN
 from rankwise.reading.new_rows import with_comma, with_stored_commas
@@ -55,6 +56,7 @@ def read_features(X: Any, *, text: Collection[str] = ()) -> Features:
         array = _as_array(X)
         if array.dtype.kind in "biuf":
             return np.ascontiguousarray(array, dtype=np.float64)
+        check_polars_works()
         X = pl.DataFrame(
             dict(zip(array_names(array.shape[1]), map(_as_series, array.T), strict=True))
         )

@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator
+from rankwise.core.forks import openmp_after_fork
 from rankwise.core.limits import check_array
 from rankwise.core.shapes import fits, share
 from rankwise.core.state import Array, State, is_fitted
@@ -86,7 +87,10 @@ class PairwiseRanker(Ranker):
         else:
             _check_classifier(self.estimator, weights)
             problems = self._problems(X, Y, weights)
-            self.estimators_ = [_fit_classifier(self.estimator, *problem) for problem in problems]
+            with openmp_after_fork():
+                self.estimators_ = [
+                    _fit_classifier(self.estimator, *problem) for problem in problems
+                ]
 
     def _problems(self, X: Floats, Y: Floats, weights: Floats) -> Iterator[tuple[Floats, ...]]:
         """For each pair, the rows that order it: features, +1 or -1, and weights."""
@@ -101,8 +105,9 @@ class PairwiseRanker(Ranker):
         if hasattr(self, "coef_"):
             odds[:, first, second] = X @ self.coef_.T + self.intercept_
         else:
-            for i, j, classifier in zip(first, second, self.estimators_, strict=True):
-                odds[:, i, j] = _log_odds(classifier, X)
+            with openmp_after_fork():
+                for i, j, classifier in zip(first, second, self.estimators_, strict=True):
+                    odds[:, i, j] = _log_odds(classifier, X)
         return np.asarray(
             expit(_with_implied_pairs(odds - odds.transpose(0, 2, 1), self.compared_))
         )

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_array
@@ -27,6 +28,8 @@ _TIES = (set, frozenset, list, tuple)
 
 def as_float_array(values: Any, name: str) -> Floats:
     """Return an array, nested lists or a frame as floats, with NaN for any missing value."""
+    if type(values).__module__.startswith("polars."):
+        check_polars_works()
     if hasattr(type(values), "collect"):
         values = values.collect()
     try:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from rankwise.core.forks import check_polars_works
 from rankwise.reading.formats.content import Content, as_folder, load, reading
 from rankwise.reading.formats.detection import read_bytes
 from rankwise.reading.formats.frames import read_frame
@@ -60,6 +61,7 @@ def read_table(
         >>> [note.code for note in table.notes]
         ['title-skipped']
     """
+    check_polars_works()
     if isinstance(source, Table):
         return source
     text, strict = ([names] if isinstance(names, str) else names for names in (text, strict))

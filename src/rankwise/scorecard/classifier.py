@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator, all_or_nothing
+from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import warn_of
 from rankwise.core.options import as_names
 from rankwise.core.shapes import check_shape
@@ -95,6 +96,7 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
         A row of weight 2 counts as that row given twice. If fitting fails, the model is unchanged.
         """
+        check_polars_works()
         if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
             raise InputError(f"`max_rules={self.max_rules!r}` must be a whole number, 1 or more.")
         frame, labels = (
@@ -120,6 +122,7 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_points(self, X: Any) -> Integers:
         """Each row's total points. A frame needs only the columns that the rules name."""
+        check_polars_works()
         check_is_fitted(self)
         unused = dict.fromkeys(self.columns_, ColumnReading("text"))
         frame = _as_frame(read_new_features(X, {**unused, **self.readings_}))

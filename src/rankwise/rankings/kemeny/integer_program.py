@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 from scipy.sparse import csr_array
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.rankings.kemeny.branch_and_bound import improve
+from rankwise.rankings.kemeny.highs import solve_integer, solve_linear
 
 # The limits count steps, not seconds, so that a busy machine gives the same answer.
 MAX_LABELS = 150
@@ -77,30 +77,22 @@ def _relaxations(objective: Floats, k: int) -> Iterator[Floats]:
         if not triangles.add_violated(x):
             break
         rows, upper = triangles.rows()
-        options = {"maxiter": max(0, MAX_WORK - work) // len(upper)}
-        result = linprog(objective, rows, upper, bounds=(0, 1), method="highs-ds", options=options)
-        if not result.success:
+        found = solve_linear(objective, rows, upper, max(0, MAX_WORK - work) // len(upper))
+        if found is None:
             return
-        x, work = result.x, work + result.nit * len(upper)
+        x, work = found.x, work + found.pivots * len(upper)
         yield x
         fractional = int(np.count_nonzero(abs(x - x.round()) > SLACK))
-        if fractional and result.fun < value + SLACK:
+        if fractional and found.value < value + SLACK:
             break
     if fractional > MAX_FRACTIONAL:
         return
     for _ in range(MAX_INTEGER_ROUNDS):
         triangles.add_violated(x)
-        rows, upper = triangles.rows()
-        result = milp(
-            objective,
-            constraints=LinearConstraint(rows, ub=upper),
-            integrality=1,
-            bounds=Bounds(0, 1),
-            options={"node_limit": MAX_NODES, "mip_rel_gap": 0},
-        )
-        if not result.success:
+        found = solve_integer(objective, *triangles.rows(), MAX_NODES)
+        if found is None:
             return
-        x = result.x.round()
+        x = found.x.round()
         yield x
 
 

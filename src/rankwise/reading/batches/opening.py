@@ -10,6 +10,7 @@ import polars as pl
 
 from rankwise.core.cluster import Cluster, open_client, running_cluster
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.reading.batches.paths import find_files, root_folder, total_size
 from rankwise.reading.batches.source import Source
@@ -58,6 +59,7 @@ def scan_table(
         >>> rankwise.explain(files, score="sales", top=20).n_top
         20
     """
+    check_polars_works()
     named = (files,) if isinstance(files, str | os.PathLike) else tuple(files)
     if not named or not all(isinstance(name, str | os.PathLike) for name in named):
         raise InputError(f"`files` takes a path, a glob or a list of them, not {files!r}.")

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.reading.cells.columns import spelling_notes, type_columns
 from rankwise.reading.cells.text import is_text, normalized, stripped
@@ -33,6 +34,7 @@ def read_frame(
     source: Any, text: Sequence[str], hints: Hints = _NO_HINTS, earlier: Sequence[Note] = ()
 ) -> Table:
     """Read a frame, which is not changed. Categories and the columns in `text` stay text."""
+    check_polars_works()
     notes = list(earlier)
     frame = to_polars(source, notes)
     given = frame.columns

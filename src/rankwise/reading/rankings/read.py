@@ -9,6 +9,7 @@ import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import check_orders_a_pair
@@ -129,6 +130,7 @@ def read_rankings(
         >>> data.labels, data.Y.rows()
         (['coffee', 'tea'], [(2.0, 1.0), (1.0, 2.0)])
     """
+    check_polars_works()
     options = RankingOptions(
         labels=split_names(labels),
         ranking=ranking,

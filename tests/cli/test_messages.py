@@ -1,0 +1,89 @@
+"""Every option that a message advises exists on each command that can print the message."""
+
+import ast
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import rankwise
+from rankwise.cli.messages import OPTION, as_flags, flag_for
+from rankwise.cli.parser import build_parser
+
+SOURCE = Path(rankwise.__file__).parent
+[COMMANDS] = [action.choices for action in build_parser()._actions if action.choices]
+
+TABLES = ("reading/cells", "reading/formats", "reading/layout", "reading/hints")
+RANKINGS = (*TABLES, "reading/rankings", "rankings")
+TRAINING = (*RANKINGS, "features", "rankers", "cli/training_flags")
+REACHES = {
+    "explain": (*TABLES, "reading/batches", "explanation", "rules", "features", "core/cluster"),
+    "apply": (*TABLES, "rules", "storage"),
+    "fit": (*TRAINING, "storage"),
+    "predict": (*TABLES, "features", "rankers/engines/forecast", "storage"),
+    "evaluate": (*TRAINING, "evaluation", "core/cluster"),
+    "consensus": RANKINGS,
+}
+# Arguments that no command passes on from its user. Only a Python program can get them wrong.
+PYTHON_ONLY = {
+    *("center", "diagnosis", "end", "estimator", "explain", "files", "incomplete", "metric", "n"),
+    *("n_estimators", "n_rounds", "oob_score", "orders", "prefit", "ranker", "rankers", "scores"),
+    *("solver", "theta"),
+}
+# Options of a step that the command skips.
+SKIPPED = {
+    "fit": {"confidence"},
+    "evaluate": {"confidence", "sample_weight"},
+    "consensus": {"exclude", "id"},
+}
+
+
+@cache
+def texts(path):
+    """The strings of a module, without its docstrings. A field of an f-string becomes {}."""
+    found, parts = [], set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Expr):
+            parts.add(node.value)
+        elif isinstance(node, ast.JoinedStr):
+            parts.update(node.values)
+            found.append("".join(v.value if type(v) is ast.Constant else "{}" for v in node.values))
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in parts:
+            found.append(node.value)
+    return found
+
+
+@pytest.mark.parametrize("name", REACHES)
+def test_a_command_has_every_option_that_its_messages_name(name):
+    command, missing = COMMANDS[name], set()
+    for path in SOURCE.rglob("*.py"):
+        module = path.relative_to(SOURCE).as_posix()
+        if module.startswith((*REACHES[name], f"cli/commands/{name}")):
+            for text in texts(path):
+                for option, value in re.findall(OPTION, text):
+                    is_needed = option not in PYTHON_ONLY | SKIPPED.get(name, set())
+                    if is_needed and not flag_for(command, option, value.strip("{}") or None):
+                        missing.add((module, option))
+                flags = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
+                if not module.startswith("cli/"):
+                    missing |= {(module, f) for f in flags - set(command._option_string_actions)}
+    assert not missing
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "spelled"),
+    [
+        ("fit", "`sample_weight`", "--weight"),
+        ("evaluate", "`groups`", "--group"),
+        ("fit", "`oob_score=False`", "`oob_score=False` (in Python)"),
+        ("fit", "`columns`", "`columns` (in Python)"),
+        ("explain", "`columns`", "--columns"),
+        ("predict", "`model`", "`model` (in Python)"),
+        ("apply", "`header=False`", "--no-header"),
+        ("apply", "`all_rows=True`", "--all-rows"),
+        ("apply", "`all_rows=False`", "`all_rows=False` (in Python)"),
+    ],
+)
+def test_the_commands_parser_decides_how_advice_is_spelled(name, option, spelled):
+    assert as_flags(f"Give {option}.", COMMANDS[name]) == f"Give {spelled}."
