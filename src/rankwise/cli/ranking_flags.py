@@ -1,6 +1,7 @@
 """The flags that say where the rankings of a file are."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -80,7 +81,7 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
 def read_rankings(args: Namespace, *, features: bool) -> "Rankings":
     """`rankwise.read_rankings` on `args.file`, with those of its options that the command has."""
     from rankwise.reading.rankings.options import RankingOptions
-    from rankwise.reading.rankings.read import rankings_in
+    from rankwise.reading.rankings.read import rankings_in, read_for
 
     given: dict[str, Any] = {name: value for name, value in vars(args).items() if value is not None}
     options = {name: given[name] for name in _TEXT_OPTIONS if name in given}
@@ -88,6 +89,4 @@ def read_rankings(args: Namespace, *, features: bool) -> "Rankings":
         name: tuple(flag_values.names(given[name])) for name in _LIST_OPTIONS if name in given
     }
     request = RankingOptions(**options, features=features)
-    return rankings_in(
-        table_flags.read_file(args, text=request.text, strict=request.strict), request
-    )
+    return rankings_in(read_for(request, partial(table_flags.read_file, args)), request)

@@ -255,6 +255,7 @@ ANSWERS = [["R_a", 2, 1, "hue", 31], ["R_b", 1, 2, "", 45]]
         ([CODES, TEXTS, IMPORTS], None),
         ([CODES, TEXTS], "Q1*"),
         ([CODES, TEXTS], "Rank*"),
+        ([CODES, TEXTS, [], IMPORTS], "Q1*"),
         ([["My survey"], CODES, TEXTS, IMPORTS], "Q1*"),
         ([CODES, ["Response ID", "Size", "Other", "Text", "Age"]], "Q1*"),
         (
@@ -361,3 +362,10 @@ def test_a_count_that_is_not_clear_is_an_error(read, count):
 
 def test_a_file_may_hold_only_a_column_of_lists(read):
     assert orders(read("Drinks\na;b;c;\nc;a;b;\n", ranking="Drinks")) == ["a>b>c", "c>a>b"]
+
+
+def test_an_ambiguous_date_matters_only_if_it_is_a_feature(read):
+    text = "Start,End,q\n3/1/25 9:00,3/1/25 9:05,a;b;\n3/2/25 9:00,3/2/25 9:05,b;a;\n"
+    assert orders(read(text, ranking="q", features=False)) == ["a>b", "b>a"]
+    with pytest.raises(InputError, match="date_order"):
+        read(text, ranking="q")

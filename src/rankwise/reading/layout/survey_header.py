@@ -22,6 +22,7 @@ _CODE = re.compile(r"(?i)(Q(?:ID|uestion)?[ _]?\d[\w.#]*?)[_.]\d+")
 _RESPONDENT = re.compile(r"(?i)respon(dent|se)[ _]?(id)?|(open-ended )?response")
 _QUESTION = re.compile(r"(?i)\b(rank\w*|order|prefer\w*|priorit\w+)\b|\?")
 _PLACE = re.compile(r"(?i)\d+(st|nd|rd|th)\b|(rank|choice) #?\d|\w+ choice$")
+_DASH = re.compile(r"\s[\u2013\u2014]\s")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 
 
@@ -37,7 +38,7 @@ class SurveyHeader:
     def note(self) -> Note:
         """The note for the user. It also carries the questions, for `questions_in`."""
         text = (
-            f"The header has {self.last - self.first + 1} rows, as a survey's export does. "
+            f"The header has several rows, as a survey's export does. "
             f"Its columns are about {shown(self.questions)}."
         )
         return detailed_note(text, code="survey-header", columns=self.names, variant=self.questions)
@@ -53,22 +54,26 @@ def find_survey_header(rows: Sequence[Row], at: int, hints: Hints) -> SurveyHead
     """Find such a header around row `at`, which would otherwise be the header."""
     if hints.header is False or hints.all_rows:
         return None
-    width = max(map(filled_width, rows[max(at - 1, 0) : at + 3]))
-    for first in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
-        has_imports = any(map(_is_import_row, rows[first + 1 : first + 3]))
-        if not has_imports and any(map(is_number, rows[first + 1])):
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    n_above = filled.index(at)
+    for start in range(max(n_above - 2, 0), min(n_above + 1, len(filled) - 1)):
+        places, table = filled[start:], [rows[i] for i in filled[start:]]
+        has_imports = any(map(_is_import_row, table[1:3]))
+        if not has_imports and (start < n_above - 1 or any(map(is_number, table[1]))):
             continue
-        top, second, *body = ([*row[:width], *[""] * (width - len(row))] for row in rows[first:])
+        width = max(map(filled_width, table[:4]))
+        top, second, *body = ([*row[:width], *[""] * (width - len(row))] for row in table)
+        second = [_DASH.sub(" - ", text) for text in second]
         if _is_import_row(second):
-            return SurveyHeader(first, first + 1, top, top)
-        if body and _is_import_row(body[0]):
-            return SurveyHeader(first, first + 2, top, second)
-        if not body:
+            return SurveyHeader(places[0], places[1], top, top)
+        if has_imports and 2 * sum(map(bool, top)) > width:
+            return SurveyHeader(places[0], places[2], top, second)
+        if has_imports or not body:
             continue
         if names := _joined_names(top, second, body):
-            return SurveyHeader(first, first + 1, names, names)
-        if first == at and _holds_questions(top, second, body):
-            return SurveyHeader(first, first + 1, top, second)
+            return SurveyHeader(places[0], places[1], names, names)
+        if start == n_above and _holds_questions(top, second, body):
+            return SurveyHeader(places[0], places[1], top, second)
     return None
 
 

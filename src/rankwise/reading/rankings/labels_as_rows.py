@@ -121,7 +121,7 @@ def _is_summary(name: str, results: dict[str, Floats]) -> bool:
         return False
     table, known = np.ma.masked_invalid(parts), ~np.isnan(values)
     decimals = next((d for d in range(6) if np.allclose(values[known].round(d), values[known])), 6)
-    summaries = (table.mean(axis=0), table.sum(axis=0), np.ma.median(table, axis=0))
+    summaries = (table.mean(axis=0), table.sum(axis=0))
     return any(
         (np.abs(summary.filled(np.nan) - values)[known] <= 0.1**decimals).all()
         for summary in summaries

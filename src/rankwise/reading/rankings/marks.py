@@ -1,6 +1,7 @@
 """The words with which cast-vote records and forms mark a rank that names no label."""
 
 import re
+from unicodedata import normalize
 
 _CERTAIN = re.compile(
     r"(under|over) ?vot(e|es|ed)|skipped( (rank|ranking|choice))?|spoil(t|ed)|invalid"
@@ -31,4 +32,4 @@ def is_write_in(cell: str) -> bool:
 
 
 def _words(cell: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", cell.casefold()))
+    return " ".join(re.findall(r"[^\W_]+", normalize("NFKC", cell).casefold()))

@@ -1,5 +1,6 @@
 """The options of `read_rankings` that say where the rankings are and how to read them."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -69,6 +70,14 @@ class RankingOptions:
         """The columns in which a typo must be an error, and not become a missing number."""
         names = (self.weight, *(self.labels or ()), *(self.choices or ()), *(self.long or ())[2:])
         return [name for name in names if name]
+
+    def leaves_unused(self, column: str) -> bool:
+        """Whether the options alone show that nothing is read from a column."""
+        if self.features or not (self.ranking or self.labels or self.choices or self.long):
+            return False
+        # A pattern may match in several ways, so only its plain start is compared.
+        starts = (re.split(r"[*?\[]", name)[0].strip().casefold() for name in self.strict)
+        return not column.casefold().startswith(tuple(starts))
 
 
 def split_names(given: str | Iterable[str] | None) -> Names | None:

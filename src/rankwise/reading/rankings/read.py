@@ -1,7 +1,9 @@
 """`read_rankings`: find the rankings in a table, and separate them from the features."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -14,8 +16,10 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import check_orders_a_pair
 from rankwise.reading.formats.ballots import split_counts
+from rankwise.reading.formats.content import load
 from rankwise.reading.layout.names import find_column
 from rankwise.reading.layout.survey_header import questions_in
+from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.rankings.choices import from_choices
 from rankwise.reading.rankings.feature_warnings import feature_notes
 from rankwise.reading.rankings.find_form import Form, find_form
@@ -148,10 +152,13 @@ def read_rankings(
         categorical=split_names(categorical) or (),
         features=features,
     )
-    table = read_table(
+    if isinstance(source, str | os.PathLike):
+        path = os.path.expanduser(source)  # noqa: PTH111 (`Path` raises for an unknown user)
+        if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113
+            source = load(source)  # A pipe can be read only once.
+    read = partial(
+        read_table,
         source,
-        text=options.text,
-        strict=options.strict,
         encoding=encoding,
         separator=separator,
         decimal=decimal,
@@ -160,7 +167,23 @@ def read_rankings(
         header=header,
         all_rows=all_rows,
     )
-    return rankings_in(table, options)
+    return rankings_in(read_for(options, read), options)
+
+
+def read_for(options: RankingOptions, read: Callable[..., Table]) -> Table:
+    """Call `read` with `text` and `strict`. An ambiguous column that is not used stays text.
+
+    So the dates of a form's answers, such as 3/1/25, do not stop a consensus.
+    """
+    text = options.text
+    while True:
+        try:
+            return read(text=text, strict=options.strict)
+        except AmbiguousColumnsError as error:
+            unused = [c for c in error.columns if c not in text and options.leaves_unused(c)]
+            if not unused:
+                raise
+            text = [*text, *unused]
 
 
 def rankings_in(table: Table, options: RankingOptions) -> Rankings:
