@@ -104,13 +104,8 @@ def partition_keys(paths: Sequence[Path], root: Path) -> list[pl.DataFrame | Non
     rows = [dict(map(_key_and_value, (n for n in names if "=" in n[1:]))) for names in folders]
     if not any(rows):
         return [None] * len(paths)
-    for path, row in zip(paths, rows, strict=True):
-        if row.keys() != rows[0].keys():
-            raise InputError(
-                f"The folders of {paths[0]} give the columns {listed(rows[0]) or 'none'}, but "
-                f"those of {path} give {listed(row) or 'none'}. Name the files of one table."
-            )
-    keys = with_plain_integers(pl.DataFrame(rows, dict.fromkeys(rows[0], pl.String)))
+    names = dict.fromkeys((name for row in rows for name in row), pl.String)
+    keys = with_plain_integers(pl.DataFrame(rows, names))
     return list(keys.iter_slices(1))
 
 

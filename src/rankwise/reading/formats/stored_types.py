@@ -44,7 +44,9 @@ def from_decimals(cells: Sequence[Decimal | int | None]) -> pl.Series:
         any(cell.copy_abs() > _EXACT_IN_A_FLOAT for cell in known)
         or all(int(cell.as_tuple().exponent) >= 0 for cell in known)
     ):
-        return _exact(pl.Series([None if c is None else str(int(c)) for c in cells], dtype=str))
+        return _exact(
+            pl.Series([None if c is None else str(int(c)) for c in cells], dtype=pl.String)
+        )
     return pl.Series([None if c is None else float(c) for c in cells], dtype=pl.Float64)
 
 
