@@ -85,3 +85,16 @@ def test_a_note_says_when_sql_cannot_repeat_the_reading(tmp_path):
     pl.DataFrame({"day": days, "s": range(400)}).write_csv(path := tmp_path / "t.csv")
     notes = rankwise.explain(path, score="s").notes
     assert [list(note.columns) for note in notes if note.code == "sql-inexact"] == [["day"]]
+
+
+@pytest.mark.parametrize("gap", [" ", "NA"])
+def test_sql_knows_a_gap_that_first_appears_late_in_a_file(tmp_path, gap):
+    fees = [f"{k}.25" if k < 2900 else gap for k in range(3000)]
+    own = pd.DataFrame({"place": range(3000), "fee": fees})
+    own.to_csv(path := tmp_path / "t.csv", index=False)
+    rules = rankwise.explain(path, rank="place", top=0.5, min_coverage=0.05, min_leverage=0.01)
+    assert "fee is missing" in rules.rules["rule"]
+    for rule in rules.to_dict()["rules"]:
+        for engine in ("duckdb", "sqlite"):
+            n_rows = len(selected(engine, own, rule["sql"]))
+            assert n_rows == rule["count_top"] + rule["count_bottom"]

@@ -62,7 +62,7 @@ def _from_text(
     if dtype.is_float():
         values = values.fill_nan(None)
     if is_text_file and dtype != pl.String:  # A database can load such a column with its type.
-        is_gap = cells.is_in(["", "NA"]) & values.is_null()
+        is_gap = cells == ""
         if (is_gap | (_agree(cells.str.strip_chars(" "), values) & values.is_not_null())).all():
             return plain
     kind = "integer" if dtype.is_integer() else "number" if dtype.is_numeric() else "text"

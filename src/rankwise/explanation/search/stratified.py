@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Int32s, Integers
 from rankwise.core.kernels import kernel
 
+_LOG_UNDERFLOW = -760  # A chance with a lower logarithm is 0 as a float.
 _NEGLIGIBLE = 1e-12  # A chance that is this share of a distribution's highest is left out.
 _FAR, _WIDE = 7.0, 3.0  # From this z-score and spread, the bound on q is within 5% of the tail.
 
@@ -70,6 +71,8 @@ def tail(counts: Integers, side: int, strata: Strata, scratch: Integers, most: f
     theta, low, high = math.log(for_own / for_other), 0.0, math.inf  # Mantel and Haenszel's guess.
     while True:  # Newton's method, inside a bracket.
         log_scale, excess, variance = _tilted_sum(kinds, s, theta, strata.logs, terms)
+        if log_scale < _LOG_UNDERFLOW:  # At any theta, that bounds the answer from above.
+            return 0.0
         if excess * excess <= 0.01 * variance or high - low < 1e-9:
             break
         low, high = (low, theta) if excess > 0 else (theta, high)

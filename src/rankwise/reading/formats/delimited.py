@@ -117,6 +117,7 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
         stored = frame
     frame = type_columns(frame, hints, notes)
     originals = Originals.of(tidied(labels or header), stored, frame, is_text_file=True)
+    originals = _with_written_gaps(originals, frame, data, separator)
     if frame.width == 1 and frame.dtypes == [pl.String] and _has_spaces(head):
         text = (
             "The file is read as one column. If it has more, name the `separator`, which may be "
@@ -124,6 +125,19 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
         )
         notes.append(Note(text, "one-column", severity="warning", columns=frame.columns))
     return Table(frame, tuple(notes), originals=originals)
+
+
+def _with_written_gaps(
+    originals: Originals, frame: pl.DataFrame, data: bytes, separator: str
+) -> Originals:
+    """Among plain numbers, `NA` and spaces are parsed as gaps, so no text is kept to show them."""
+    parsed = [c for c in frame if c.has_nulls() and c.name not in originals.texts]
+    edge = rf'[\x{ord(separator):02x}\n"]'
+    if not parsed or not _contains(data, rf"{edge}(NA| +)({edge}|$)"):
+        return originals
+    cells = pl.Series(["NA", " ", "  "])
+    gaps = {c.name: (cells, c.clear(len(cells))) for c in parsed if c.dtype.is_numeric()}
+    return replace(originals, texts={**originals.texts, **gaps})
 
 
 def _header_as_written(data: bytes, head: Head) -> list[str] | None:
