@@ -30,7 +30,11 @@ STATED = {
     "Conditions in a scorecard": ["scorecard.selection.MAX_CONDITIONS"],
     "Labels": ["core.limits.MAX_LABELS"],
     "One array": ["core.limits.MAX_BYTES"],
-    "Categories of a ranker": ["features.encoder.MAX_CATEGORIES"],
+    "Categories of a ranker": [
+        "features.encoder.MAX_CATEGORIES",
+        "features.encoder.MAX_DECLARED_CATEGORIES",
+    ],
+    "A sparse": ["features.inputs.MAX_SPARSE_CELLS"],
     "Trees": ["rankers.forest.MAX_TREES"],
     "Proof of a consensus": [
         "rankings.kemeny.branch_and_bound.MAX_LABELS",

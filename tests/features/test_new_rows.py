@@ -172,3 +172,11 @@ def test_a_category_matches_however_its_accent_is_stored():
         np.testing.assert_array_equal(ranker.encoder_.transform(new), np.eye(2))
         card = rankwise.ScorecardClassifier().fit(X, [1, 0] * 30)
         assert card.predict(new).tolist() == [1, 0]
+
+
+def test_durations_are_seconds_in_new_rows_that_do_not_show_it(tmp_path):
+    (tmp_path / "laps.csv").write_text("car,lap\na,1:27.452\nb,1:31.100\n")
+    ranker = rankwise.PairwiseRanker().fit(
+        rankwise.read_table(tmp_path / "laps.csv").frame, [[1, 2], [2, 1]]
+    )
+    assert ranker.encoder_.transform([["a", "1:30"], ["a", "59.5"]])[:, -1].tolist() == [90, 59.5]

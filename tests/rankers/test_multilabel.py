@@ -5,7 +5,8 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_validate
+from sklearn.model_selection import cross_val_predict, cross_val_score, cross_validate
+from sklearn.pipeline import make_pipeline
 
 from rankwise import AutoRanker, InputError, MultiLabelClassifier, PairwiseRanker
 from tests.rankers.shared import RANKERS, table
@@ -72,3 +73,17 @@ def test_it_works_with_the_scorers_of_scikit_learn():
 def test_bad_input_is_named(ranker, labels, message):
     with pytest.raises(InputError, match=message):
         MultiLabelClassifier(ranker).fit(X, labels)
+
+
+@pytest.mark.parametrize("n_labels", [1, 2, 3])
+@pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])
+def test_scorers_get_a_probability_for_each_label_however_few(n_labels, scoring):
+
+    rows = np.random.default_rng(0).normal(size=(90, 3))
+    relevant = (rows[:, :n_labels] > 0).astype(int)
+    rows[::9, 0] = np.nan
+    model = make_pipeline(MultiLabelClassifier(PairwiseRanker()))
+    scores = cross_val_score(model, rows, relevant, cv=2, scoring=scoring, error_score="raise")
+    assert scores.min() > 0.9
+    held_out = cross_val_predict(model, rows, relevant, cv=2, method="predict_proba")
+    assert held_out.shape == relevant.shape

@@ -100,8 +100,13 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
 
     @property
     def classes_(self) -> Integers:
-        """The numbers of the columns of Y, as in scikit-learn's multi-label classifiers."""
-        return np.arange(len(self.label_names_))
+        """The numbers of the columns of Y, as in scikit-learn's multi-label classifiers.
+
+        Its scorers would take one or two such numbers for the classes of a binary problem. So with
+        that few labels, there is a row `[0, 1]` for each, as in its multi-output classifiers.
+        """
+        n_labels = len(self.label_names_)
+        return np.arange(n_labels) if n_labels > 2 else np.tile([0, 1], (n_labels, 1))
 
     def _restore(self, fitted: State) -> None:
         super()._restore(fitted)

@@ -16,7 +16,7 @@ from rankwise.reading.messages import LocatedError
 from rankwise.reading.readings import ColumnReading
 
 _WORD_UNIT = r"\s([\pL°][\pL/²³]*)$"
-_WANTED = {"date": "hold dates", "boolean": "be true or false"}
+_WANTED = {"duration": "hold durations", "date": "hold dates", "boolean": "be true or false"}
 
 
 def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
@@ -35,6 +35,8 @@ def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) 
         values = durations.parse_durations(cells)
     elif reading.kind == "boolean":
         values = _booleans(cells)
+    elif reading.kind == "duration":
+        values = durations.parse_durations(cells)
     else:
         values = _numbers(cells, reading, notes)
     if (bad := unread(cells, values)).any():
