@@ -25,16 +25,17 @@ REACHES = {
     "evaluate": (*TRAINING, "evaluation", "core/cluster"),
     "consensus": RANKINGS,
 }
-# Arguments that no command passes on from its user. Only a Python program can get them wrong.
+# Functions, and arguments that no command passes on from its user.
 PYTHON_ONLY = {
     *("center", "diagnosis", "end", "estimator", "explain", "files", "incomplete", "metric", "n"),
     *("n_estimators", "n_rounds", "oob_score", "orders", "prefit", "ranker", "rankers", "scores"),
-    *("solver", "theta"),
+    *("read_table", "solver", "theta"),
 }
 # Options of a step that the command skips.
 SKIPPED = {
     "fit": {"confidence"},
-    "evaluate": {"confidence", "sample_weight"},
+    "predict": {"categorical"},
+    "evaluate": {"confidence", "sample_weight", "weight"},
     "consensus": {"exclude", "id"},
 }
 
@@ -65,7 +66,7 @@ def test_a_command_has_every_option_that_its_messages_name(name):
                     is_needed = option not in PYTHON_ONLY | SKIPPED.get(name, set())
                     if is_needed and not flag_for(command, option, value.strip("{}") or None):
                         missing.add((module, option))
-                flags = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
+                flags = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) - {"--upgrade"}  # pip's
                 if not module.startswith("cli/"):
                     missing |= {(module, f) for f in flags - set(command._option_string_actions)}
     assert not missing

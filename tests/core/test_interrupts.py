@@ -1,7 +1,10 @@
+import ctypes
 import signal
 from concurrent.futures import CancelledError
 
+import numpy as np
 import pytest
+from numba.core import event
 
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel, thread_map
@@ -16,6 +19,11 @@ def count_to(n):
         check_interrupt()
         total += 1
     return total
+
+
+@kernel
+def two_arrays(n):
+    return np.sin(np.arange(n)), np.zeros(1)
 
 
 @pytest.fixture
@@ -48,3 +56,24 @@ def test_ctrl_c_stops_a_kernel_on_every_thread(ctrl_c_soon, outer, inner):
     assert set(outcomes) == {KeyboardInterrupt if outer == inner == 1 else CancelledError}
     with thread_map(outer) as run:
         assert list(run(count_to, [5, 10**6])) == [5, 10**6]
+
+
+def test_ctrl_c_is_a_keyboard_interrupt_in_a_kernel_that_returns_several_arrays(ctrl_c_soon):
+    two_arrays(1)
+    ctrl_c_soon()
+    with pytest.raises(KeyboardInterrupt):
+        all(two_arrays(10**6) for _ in range(10**4))
+
+
+def test_ctrl_c_in_a_callback_of_the_compiler_is_not_lost():
+    class Interrupting(event.RecordingListener):
+        def on_start(self, _):
+            ctypes.CFUNCTYPE(None)(lambda: signal.default_int_handler(signal.SIGINT, None))()
+
+    one = kernel(lambda: 1)
+    with (
+        event.install_listener("numba:llvm_lock", Interrupting()),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        one()
+    assert one() == 1

@@ -1,6 +1,7 @@
 """Compile kernels (numba functions on plain arrays), and run them on threads."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from numbers import Integral
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.registry import CPUDispatcher
 
 from rankwise.core.errors import InputError
 from rankwise.core.interrupts import stop_events, stop_on
@@ -18,10 +20,45 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Map = Callable[..., Iterable[Any]]
 
 
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """numba turns Ctrl-C into a SystemError in a kernel that returns a tuple of arrays."""
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemError as error:
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+    def compile(self, signature: Any) -> Any:
+        """Python only prints a Ctrl-C that arrives in a callback from LLVM, so raise it again."""
+        if threading.current_thread() is not threading.main_thread():
+            return super().compile(signature)
+        lost: list[BaseException] = []
+        report = sys.unraisablehook
+
+        def keep_interrupt(ignored: Any) -> None:
+            if isinstance(ignored.exc_value, KeyboardInterrupt):
+                lost.append(ignored.exc_value)
+            else:
+                report(ignored)
+
+        sys.unraisablehook = keep_interrupt
+        try:
+            return super().compile(signature)
+        finally:
+            sys.unraisablehook = report
+            if lost:
+                raise lost[0]
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, for this CPU, to run without the GIL."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    compiled._cache = KernelCache(compiled)
+    if isinstance(compiled, CPUDispatcher):  # It is not with NUMBA_DISABLE_JIT.
+        compiled.__class__ = _Kernel
+        compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 
 

@@ -47,7 +47,7 @@ def stored_columns(cut: Cut, used: Collection[str]) -> tuple[StoredColumns, list
     text = (
         f"The SQL for {listed(doubtful)} may select other rows than were counted, as reading "
         "converted values in ways that it may not repeat. Run it on `read_table(...).frame`, or "
-        "use `apply`."
+        "use rankwise apply or `Explanation.apply`."
     )
     return found, [Note(text, "sql-inexact", columns=doubtful)]
 
