@@ -278,6 +278,10 @@ def test_text_in_a_frame_is_typed_as_in_memory(table, always_stream):
         seen=pl.col("since").cast(pl.Datetime("ms", "Asia/Tokyo")),
     ).rename({"paper": "*"})
     ours, held = (rankwise.explain(t, score="risk") for t in (odd.lazy(), odd))
-    assert sorted(ours.notes) == sorted(held.notes)
+    notes = [{note for note in ex.notes if note.code != "sql-inexact"} for ex in (ours, held)]
+    assert notes[0] == notes[1]
+    # A stream has not seen every spelling of a number in text, so it cannot vouch for that SQL.
+    inexact = [[n.columns for n in ex.notes if n.code == "sql-inexact"] for ex in (ours, held)]
+    assert inexact == [[("age", "seen")], [("seen",)]]
     assert_frame_equal(ours.rules, held.rules)
     assert_frame_equal(ours.histograms, held.histograms)
