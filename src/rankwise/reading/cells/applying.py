@@ -35,8 +35,6 @@ def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) 
         values = durations.parse_durations(cells)
     elif reading.kind == "boolean":
         values = _booleans(cells)
-    elif reading.kind == "duration":
-        values = durations.parse_durations(cells)
     else:
         values = _numbers(cells, reading, notes)
     if (bad := unread(cells, values)).any():
