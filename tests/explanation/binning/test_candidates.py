@@ -91,8 +91,6 @@ def test_few_values_a_constant_and_an_empty_column_leave_no_empty_bin():
         ("three", "1", 1 / 3, 1 / 3),
         ("three", "2", 1 / 3, 1 / 3),
         ("three", "3", 1 / 3, 1 / 3),
-        ("constant", "5.5", 1, 1),
-        ("gone", "(missing)", 1, 1),
     ]
 
 

@@ -60,7 +60,7 @@ class Contrast:
         by_group = n_groups >= _MANY_GROUPS or n_groups > self.sizes.min(axis=0).mean()
         for _ in range(N_RESAMPLES):
             if by_group:
-                drawn = rng.integers(n_groups, size=n_groups)
+                drawn = np.asarray(rng.integers(n_groups, size=n_groups))
                 p = self.strata.take(drawn).p_value(counts[:, drawn], 0)
             else:
                 p = self.p_value(rng.binomial(self.sizes, counts / self.sizes))
