@@ -105,7 +105,7 @@ def test_percentages_in_place_of_shares_give_one_warning_for_the_column():
 
 
 def test_a_new_kind_of_condition_is_one_class(monkeypatch):
-    monkeypatch.setattr(conditions, "_KINDS", dict(conditions._KINDS))
+    monkeypatch.setattr(conditions.base, "_KINDS", dict(conditions.base._KINDS))
 
     @dataclass(frozen=True)
     class EitherIn(Condition):

@@ -37,14 +37,14 @@ def is_missing(column: pl.Series) -> Mask:
 def equal_to(column: pl.Series, value: Value) -> Mask:
     """Which rows hold `value`."""
     column = _nan_as_null(widened(column))
-    if not _has_values(column):
+    if not has_values(column):
         return np.zeros(len(column), bool)
     if isinstance(value, str) and column.dtype not in (pl.Date, pl.Datetime):
         return _filled(_equals_text(column, value))
     if isinstance(value, bool) and column.dtype == pl.String:
         column = apply_reading(column, ColumnReading("boolean"), [])
     value = _as_time(value, column) if isinstance(value, str) else value
-    return _filled(_as_type_of(value, column) == _comparable(value))
+    return _filled(as_type_of(value, column) == _comparable(value))
 
 
 def between(column: pl.Series, low: Bound | None, high: Bound | None) -> Mask:
@@ -54,19 +54,19 @@ def between(column: pl.Series, low: Bound | None, high: Bound | None) -> Mask:
     else:
         column = widened(column)
     column = _nan_as_null(column)
-    if not _has_values(column):
+    if not has_values(column):
         return np.zeros(len(column), bool)
     mask = column.is_not_null().to_numpy()
     if low is not None:
-        mask = mask & _filled(_as_type_of(low, column) >= _comparable(low))
+        mask = mask & _filled(as_type_of(low, column) >= _comparable(low))
     if high is not None:
-        mask = mask & _filled(_as_type_of(high, column) < _comparable(high))
+        mask = mask & _filled(as_type_of(high, column) < _comparable(high))
     return mask
 
 
 def range_if_off_scale(column: pl.Series, bounds: Sequence[float]) -> tuple[float, float] | None:
     """The column's range, if one of the bounds seems 100 times too large or too small for it."""
-    values = _as_type_of(0.0, column).drop_nulls().to_numpy() if column.count() else np.zeros(0)
+    values = as_type_of(0.0, column).drop_nulls().to_numpy() if column.count() else np.zeros(0)
     sizes = abs(values[values != 0])  # 0 is the same on both scales.
     if len(sizes) and any(_is_off_scale(abs(b), sizes.min(), sizes.max()) for b in bounds):
         return values.min(), values.max()
@@ -93,7 +93,7 @@ def _nan_as_null(column: pl.Series) -> pl.Series:
     return column.fill_nan(None) if column.dtype.is_float() else column
 
 
-def _has_values(column: pl.Series) -> bool:
+def has_values(column: pl.Series) -> bool:
     """Whether any row has a value. Values that no condition can compare raise an error."""
     if not column.count():
         return False
@@ -154,7 +154,7 @@ def _comparable(value: Any) -> Any:
     return int(value) if isinstance(value, bool) else value
 
 
-def _as_type_of(value: Any, column: pl.Series) -> pl.Series:
+def as_type_of(value: Any, column: pl.Series) -> pl.Series:
     """`column` as numbers or as times, whichever `value` is."""
     if not isinstance(value, date):
         numbers = as_numbers(apply_reading(column, ColumnReading(), []))

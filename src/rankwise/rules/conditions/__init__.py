@@ -1,0 +1,26 @@
+"""The kinds of condition that rules are made of.
+
+To add a kind, write a subclass of `Condition`, import it here so that saved files can be loaded,
+and propose it where candidates are made.
+"""
+
+from rankwise.rules.conditions.base import Condition, in_reading_order, meets_all, scale_notes
+from rankwise.rules.conditions.basic import Bounded, Equals, Interval, Missing
+from rankwise.rules.conditions.dates import PartInterval, PartOneOf
+from rankwise.rules.conditions.pairs import Pair
+from rankwise.rules.conditions.sets import OneOf
+
+__all__ = [
+    "Bounded",
+    "Condition",
+    "Equals",
+    "Interval",
+    "Missing",
+    "OneOf",
+    "Pair",
+    "PartInterval",
+    "PartOneOf",
+    "in_reading_order",
+    "meets_all",
+    "scale_notes",
+]
