@@ -48,7 +48,8 @@ def evaluate(
         missing: The shares of labels to delete at random, from the training rows only.
         repeats: How many times the rows are shuffled and split.
         folds: How many parts the rows are split into.
-        groups: A value for each row. Rows that share one are held out together.
+        groups: A value for each row. Rows that share one are held out together. A ranker
+            whose `fit` takes `groups` gets those of its training rows.
         sureness: What orders the accuracy-rejection curves: "reliability", the tau that a ranker
             expects; or the paper's "theta", for the rankers that have `predict_mallows`.
         random_state: Seeds the folds and the deletions.

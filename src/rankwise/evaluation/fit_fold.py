@@ -6,9 +6,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
 
 from rankwise.core.arrays import Floats
 from rankwise.core.notes import Note, collect_warnings
@@ -31,13 +34,17 @@ class FoldPredictions:
     notes: tuple[Note, ...] = ()  # The warnings of the fit.
 
 
+@collect_warnings()  # The measured taus show how unusual rows fared.
 def fit_and_predict(
     ranker: Any, X: Any, Y: Floats, fold: TrainTestSplit, rate: float, by: Sureness
 ) -> FoldPredictions:
     """Delete a share `rate` of the training labels, fit a copy of the ranker, and score it."""
     model = _fresh_copy(ranker, fold.seed)
+    seen, given = delete_labels(Y[fold.train], rate, fold.seed), {}
+    if fold.groups is not None and np.ptp(groups := fold.groups[fold.train]) > 0:
+        given = dict.fromkeys(_groups_keywords(model), groups)
     with collect_warnings() as notes:
-        model.fit(_safe_indexing(X, fold.train), delete_labels(Y[fold.train], rate, fold.seed))
+        model.fit(_safe_indexing(X, fold.train), seen, **given)
     model, held_out = _innermost(model, _safe_indexing(X, fold.test))
     predicted = np.asarray(model.predict(held_out))
     taus = kendall_tau(Y[fold.test], predicted, average=False)
@@ -71,6 +78,18 @@ def _fresh_copy(ranker: Any, seed: int) -> Any:
         elif name == "n_jobs" and hasattr(params.get(owner, model), "predict_pairwise"):
             model.set_params(**{key: 1})
     return model
+
+
+def _groups_keywords(model: Any) -> list[str]:
+    """The keywords by which `model.fit` takes groups, for itself or for the ranker inside it."""
+    if has_fit_parameter(model, "groups"):
+        return ["groups"]
+    if get_config()["enable_metadata_routing"]:
+        return list(get_routing_for_object(model).consumes("fit", ["groups"]))
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return [f"{name}__{keyword}" for keyword in _groups_keywords(last)]
+    return []
 
 
 def _innermost(model: Any, X: Any) -> tuple[Any, Any]:

@@ -11,6 +11,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array
 from rankwise.core.options import check_seed
 from rankwise.core.wording import counted
+from rankwise.rankers.engines.holdout import group_codes
 
 MAX_FOLDS = 1_000_000  # Over all the repeats.
 
@@ -24,6 +25,7 @@ class TrainTestSplit:
     train: NDArray[np.intp]
     test: NDArray[np.intp]
     seed: int  # For the deletions, and for a ranker that has no seed of its own.
+    groups: NDArray[np.intp] | None = None  # The group of every row, if groups were given.
 
 
 def make_folds(
@@ -37,7 +39,7 @@ def make_folds(
         if not isinstance(value, int | np.integer) or value < least:
             raise InputError(f"`{option}` takes a whole number from {least}, not {value!r}.")
     check_seed(random_state)
-    codes = None if groups is None else _group_codes(groups, n_rows)
+    codes = None if groups is None else group_codes(groups, n_rows)
     n_units, unit = (n_rows, "row") if codes is None else (int(codes.max()) + 1, "group")
     if n_units < folds:
         way_out = f"Give `folds={n_units}` or fewer" if n_units > 1 else f"Add more {unit}s"
@@ -58,18 +60,7 @@ def make_folds(
             range(n_rows), None, codes
         )
         made += [
-            TrainTestSplit(repeat, i, train, test, seeds[i])
+            TrainTestSplit(repeat, i, train, test, seeds[i], codes)
             for i, (train, test) in enumerate(splits)
         ]
     return made
-
-
-def _group_codes(groups: Any, n_rows: int) -> NDArray[np.intp]:
-    """Number the groups from 0. The rows with a missing value form one group."""
-    values = np.asarray(groups)
-    if values.shape != (n_rows,):
-        raise InputError(
-            f"`groups` needs one value for each of the {n_rows:,} rows, "
-            f"but has shape {values.shape}."
-        )
-    return np.unique(values.astype(str), return_inverse=True)[1]

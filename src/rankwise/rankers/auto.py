@@ -1,5 +1,6 @@
 """A blend of different learners, weighted by how well they predict held-out rows."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +10,10 @@ from threadpoolctl import threadpool_limits
 from rankwise.core.arrays import Floats
 from rankwise.core.kernels import count_threads
 from rankwise.core.state import Array
-from rankwise.rankers.base import Ranker, draw_seed
+from rankwise.rankers.base import HoldOutRanker, draw_seed
 from rankwise.rankers.engines.boosting import Boosted
 from rankwise.rankers.engines.calibration import fit_weights
+from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.learners import Utilities, fit_kernel, fit_polynomial
 from rankwise.rankers.engines.preferences import Preferences, linked
 from rankwise.rankers.engines.splits import TrainingSplits
@@ -26,12 +28,15 @@ _MIN_ROWS_TO_BOOST, _MAX_LABELS_TO_BOOST = 1_500, 20
 _MAX_LOG_ODDS = 30.0  # Each learner's log odds are clipped to this size.
 
 
-class AutoRanker(Ranker):
+class AutoRanker(HoldOutRanker):
     """The ranker to use when you do not want to choose or tune one.
 
     It fits linear, quadratic and kernel utilities and a forest, and from 1,500 rows also boosted
     trees for each pair. It then weights their log odds by how well they predict training rows that
     were held out from them.
+
+    Only the proportions of `sample_weight` matter. A heavy row has more say in each learner, but is
+    still one row of evidence, and is held out as one.
 
     Parameters
     ----------
@@ -73,19 +78,20 @@ class AutoRanker(Ranker):
     def weights_(self) -> dict[str, float]:
         return dict(zip(LEARNERS, (self.slopes_ / self.slopes_.sum()).tolist(), strict=True))
 
-    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
+        X, Y, weights = rows.X, rows.Y, rows.weights
         check_size(Y, _N_TREES)
         seed, n_threads = draw_seed(self.random_state), count_threads(self.n_jobs)
         n, m = Y.shape
         rng, weights = np.random.default_rng(seed), (weights / weights.mean()).clip(1e-12)
-        parts = np.array_split(rng.permutation(n), max(min(_N_FOLDS, n), n // _HELD_OUT_ROWS))
-        splits = TrainingSplits(X, Y, weights, parts[: -(-_HELD_OUT_ROWS // len(parts[0]))])
+        folds = rows.folds(max(_N_FOLDS, n // _HELD_OUT_ROWS), _HELD_OUT_ROWS, rng)
+        splits = TrainingSplits(X, Y, weights, folds)
         held_out = splits.held_out_rows
         with threadpool_limits(1):  # The sums of a threaded BLAS depend on its threads.
             self.linear_, linear = fit_polynomial(splits, 1)
             self.quadratic_, quadratic = fit_polynomial(splits, 2)
             self.kernel_, kernel = fit_kernel(splits, rng)
-            self.woods_, bags = Forest.grow(X, Y, weights, _N_TREES, seed, n_threads)
+            self.woods_, bags = Forest.grow(X, Y, weights, _N_TREES, seed, n_threads, rows.groups)
             forest = self.woods_.log_odds(self.woods_.out_of_bag(bags, held_out))
             odds = [linear, quadratic, kernel, forest]
             self.boosted_ = Boosted.empty(X.shape[1])
@@ -101,9 +107,13 @@ class AutoRanker(Ranker):
         self.slopes_ = np.pad(
             slopes if slopes.any() else slopes + 1e-3, (0, len(LEARNERS) - len(odds))
         )
+        return lambda: HeldOut(Y[held_out], self._blend(odds))
 
     def _pairwise(self, X: Floats) -> Floats:
-        pairs = zip(self.slopes_, self._log_odds(X), strict=True)
+        return self._blend(self._log_odds(X))
+
+    def _blend(self, log_odds: list[Floats]) -> Floats:
+        pairs = zip(self.slopes_[: len(log_odds)], log_odds, strict=True)
         odds = sum(slope * one.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) for slope, one in pairs)
         return np.asarray(expit(odds * self.linked_))
 

@@ -6,18 +6,21 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import all_or_nothing
+from rankwise.core.notes import collect_warnings
 from rankwise.core.shapes import count
 from rankwise.core.state import is_fitted
-from rankwise.features.inputs import read_features
+from rankwise.features.encoder import Encoder
+from rankwise.features.inputs import declared_categories, is_frame, read_features
 from rankwise.rankers.base import Ranker, RowChoice, check_lengths, draw_seed, require_target
-from rankwise.rankers.engines.intervals import Bands, conformal_reach
+from rankwise.rankers.engines.copies import Copies
+from rankwise.rankers.engines.holdout import training_groups
+from rankwise.rankers.engines.intervals import Bands, grouped_reach
 from rankwise.rankers.wrapper import Wrapper, ranker_has
 from rankwise.rankings.matrix import as_rank_matrix, as_weights
 
@@ -35,7 +38,7 @@ class ConformalRanker(Wrapper):
     alpha : float
         The allowed probability that a position is outside its interval, between 0 and 1.
     calibration_size : float
-        The share of the rows that `fit` holds out from the ranker, rounded down.
+        The share of the rows, or of the groups, that `fit` holds out from the ranker, rounded down.
     prefit : bool
         Whether the ranker is already fitted, on other rows. If so, `fit` uses all its rows for
         calibration.
@@ -52,8 +55,8 @@ class ConformalRanker(Wrapper):
     ranker_
         The fitted ranker.
     n_calibration_ : int
-        The number of calibration rows. With fewer than `1 / alpha - 1`, every interval holds all
-        the positions.
+        The number of calibration rows, in which a group counts once. With fewer than
+        `1 / alpha - 1`, every interval holds all the positions.
     reach_ : float
         How far an interval extends on each side of a label's expected position, in units of that
         position's spread (about its standard deviation).
@@ -93,31 +96,38 @@ class ConformalRanker(Wrapper):
         self.random_state = random_state
 
     @all_or_nothing
-    def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, Y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit the ranker on some rows, and calibrate on the others.
 
         A row of weight 0 is left out. Other weights reach the ranker, but every calibration row
         counts once, because the guarantee is for a new row that is drawn in the same way.
+
+        Rows that share a value of `groups` stay on one side of the split, and the guarantee is
+        then for a row of a new group. Without `groups`, copies of a row form a group.
         """
         self._check_options()
         require_target(self, Y)
         positions = as_rank_matrix(Y, "Y")
         check_lengths(len(read_features(X)), len(positions))
         weights = as_weights(sample_weight, len(positions))
-        rows = self._calibration_rows(positions, weights)
+        codes = self._group_of_each_row(X, positions, weights, groups)
+        rows = self._calibration_rows(positions, codes)
         if self.prefit:
             # A copy keeps the intervals valid even if the user fits the original again.
             ranker = deepcopy(self.ranker)
         else:
             training = weights.copy()
-            training[rows] = 0
-            ranker = clone(self.ranker).fit(X, Y, training)
+            training[np.isin(codes, codes[rows])] = 0
+            has_groups = groups is not None and np.ptp(codes[training > 0]) > 0
+            given = {"groups": groups} if has_groups else {}
+            ranker = clone(self.ranker).fit(X, Y, training, **given)
 
         truth, needed = ranker._aligned(Y)[rows], np.empty(0)
         if len(rows):
-            needed = _bands(ranker, X, rows).reach_needed(truth)
-        self.ranker_, self.n_calibration_ = ranker, len(rows)
-        self.reach_ = conformal_reach(needed, self.alpha)
+            with collect_warnings():
+                needed = _bands(ranker, X, rows).reach_needed(truth)
+        self.ranker_, self.n_calibration_ = ranker, len(np.unique(codes[rows]))
+        self.reach_ = grouped_reach(needed, codes[rows], self.alpha)
         return self
 
     def predict_interval(self, X: Any) -> tuple[Integers, Integers]:
@@ -154,15 +164,30 @@ class ConformalRanker(Wrapper):
         """The ranker's labels."""
         return list(self.ranker_.label_names_)
 
-    def _calibration_rows(self, Y: Floats, weights: Floats) -> NDArray[np.intp]:
-        usable = weights > 0
+    def _group_of_each_row(self, X: Any, Y: Floats, weights: Floats, groups: Any) -> Rows:
+        """The given groups, or else the sets of copies. A row of weight 0 gets -1."""
+        used, codes = weights > 0, np.full(len(Y), -1)
+        found = training_groups(groups, used)
+        if found is None and self.prefit:
+            found = Copies.find(self.ranker.encoder_.transform(X)[used], Y[used], None).related
+        elif found is None:
+            table, declared = read_features(X), declared_categories(X)
+            with collect_warnings():  # The ranker's own fit will issue them.
+                encoder = Encoder.learn(table, weights, named=is_frame(X), declared=declared)
+                features = encoder.encode(table)
+            found = Copies.find(features[used], Y[used], None).related
+        codes[used] = found
+        return codes
+
+    def _calibration_rows(self, Y: Floats, groups: Rows) -> Rows:
+        usable = groups >= 0
         if self.incomplete == "skip":
             usable &= ~np.isnan(Y).any(axis=1)
-        rows = np.flatnonzero(usable)
-        if self.prefit:
-            return rows
-        shuffled = np.random.default_rng(draw_seed(self.random_state)).permutation(rows)
-        return np.sort(shuffled[: int(len(rows) * self.calibration_size)])
+        if not self.prefit:
+            rng = np.random.default_rng(draw_seed(self.random_state))
+            shuffled = rng.permutation(np.unique(groups[usable]))
+            usable &= np.isin(groups, shuffled[: int(len(shuffled) * self.calibration_size)])
+        return np.flatnonzero(usable)
 
     def _check_options(self) -> None:
         if not isinstance(self.ranker, Ranker):

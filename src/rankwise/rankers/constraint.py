@@ -18,6 +18,9 @@ class ConstraintRanker(UtilityRanker):
     This is constraint classification (Har-Peled, Roth and Zimak, 2002), on standardised features
     and with an intercept. Pairwise probabilities come from Platt scaling on the training rows.
 
+    With "batch", a `sample_weight` is a number of rows: weight 2 predicts the orders that the row
+    given twice does. With either solver, weights far below 1 mean little evidence.
+
     Parameters
     ----------
     solver : "perceptron" or "batch"

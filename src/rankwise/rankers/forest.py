@@ -1,18 +1,20 @@
 """A forest of randomised trees in which the rows that share a query's leaves vote."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes
-from rankwise.rankers.base import Ranker, draw_seed
+from rankwise.rankers.base import HoldOutRanker, draw_seed
+from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.tree_kernels import Forest
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows.spread import theta_for_votes
@@ -21,12 +23,15 @@ from rankwise.rankings.metrics import kendall_tau
 MAX_TREES = 1_000_000
 
 
-class ForestRanker(Ranker):
+class ForestRanker(HoldOutRanker):
     """Extremely randomised trees that split on the pairs of labels that each row ranks.
 
     The training rows that share a query's leaves vote on each pair. A pair that a row leaves
     unknown casts no vote, and a tie casts half a vote each way. The size of the leaves, and the
     step from votes to probabilities, are chosen on out-of-bag rows.
+
+    Only the proportions of `sample_weight` matter. A weight scales a row's vote and its say in the
+    splits, but a heavy row is still one row in a leaf, and is left out of a tree as one.
 
     Parameters
     ----------
@@ -93,21 +98,27 @@ class ForestRanker(Ranker):
 
         return self._in_blocks(mallows, X)
 
-    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
+        X, Y = rows.X, rows.Y
         if not isinstance(self.n_estimators, Integral) or not 1 <= self.n_estimators <= MAX_TREES:
             raise InputError(
                 f"`n_estimators={self.n_estimators!r}` is out of range: give 1 or more, "
                 f"and at most {MAX_TREES:,}."
             )
         if self.oob_score:
-            check_pairs(*Y.shape, "Give `oob_score=False`, or fewer rows or labels.")
+            way_out = "Give `oob_score=False`, or fewer rows or labels."
+            check_pairs(len(rows.places), Y.shape[1], way_out)
         given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
-        self.woods_, bags = Forest.grow(X, Y, weights, *given)
+        self.woods_, bags = Forest.grow(X, Y, rows.weights, *given, rows.groups)
+
+        def out_of_bag(some: Rows) -> HeldOut:
+            return HeldOut(Y[some], expit(self.woods_.log_odds(self.woods_.out_of_bag(bags, some))))
+
         if self.oob_score:
-            votes = self.woods_.out_of_bag(bags, np.arange(len(X)))
-            self.oob_pairwise_ = expit(self.woods_.log_odds(votes))
+            truth, self.oob_pairwise_ = out_of_bag(rows.places)
             self.oob_prediction_ = predicted_positions(self.oob_pairwise_)
-            self.oob_score_ = kendall_tau(Y, self.oob_prediction_)
+            self.oob_score_ = kendall_tau(truth, self.oob_prediction_)
+        return lambda: out_of_bag(rows.sample())
 
     def _pairwise(self, X: Floats) -> Floats:
         return np.asarray(

@@ -9,8 +9,13 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.state import Array
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.engines.calibration import platt_slope
+from rankwise.rankers.engines.holdout import TrainingRows
 from rankwise.rankers.engines.preferences import Preferences, linked
 from rankwise.rankers.engines.standardizer import Standardizer
+
+# With fewer rows for each feature, the fit to the training rows says little about new rows.
+_MIN_ROWS_PER_FEATURE = 3
+_MIN_ROWS_TO_HOLD_OUT = 20
 
 
 class UtilityRanker(Ranker):
@@ -36,6 +41,11 @@ class UtilityRanker(Ranker):
         slope = platt_slope(preferences.margins(Z @ solution.T), preferences.weights)
         self.coef_, self.intercept_ = standardizer.restore(slope * solution)
         self.linked_ = linked(preferences.compared())
+
+    def _needs_held_out_rows(self, rows: TrainingRows) -> bool:
+        n, d = rows.X.shape
+        is_wide = _MIN_ROWS_TO_HOLD_OUT <= n < _MIN_ROWS_PER_FEATURE * d
+        return is_wide or super()._needs_held_out_rows(rows)
 
     def _pairwise(self, X: Floats) -> Floats:
         utilities = X @ self.coef_.T + self.intercept_

@@ -16,6 +16,9 @@ class LogLinearRanker(UtilityRanker):
     preferences. Features are standardised, and there is an intercept. Pairwise probabilities come
     from Platt scaling on the training rows.
 
+    A `sample_weight` is a number of rows: weight 2 predicts the orders that the row given twice
+    does, and weights far below 1 mean little evidence.
+
     Parameters
     ----------
     n_rounds : int

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import all_or_nothing, unfitted_copy
+from rankwise.core.notes import collect_warnings
 from rankwise.core.state import State, is_fitted
 from rankwise.rankers.auto import AutoRanker
 from rankwise.rankers.base import Ranker, aligned, check_lengths, numbered, require_target
@@ -54,8 +55,11 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self.ranker = ranker
 
     @all_or_nothing
-    def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
-        """Learn from Y of shape (n_rows, n_labels): 1 is relevant, 0 is not, and NaN is unknown."""
+    def fit(self, X: Any, Y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Learn from Y of shape (n_rows, n_labels): 1 is relevant, 0 is not, and NaN is unknown.
+
+        `sample_weight` and `groups` are passed on to the ranker.
+        """
         require_target(self, Y)
         ranker = AutoRanker() if self.ranker is None else self.ranker
         if isinstance(ranker, type) or not hasattr(ranker, "predict_pairwise"):
@@ -65,7 +69,8 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
             )
         relevant = _as_indicators(Y)
         positions = np.column_stack([3 - 2 * relevant, np.full(len(relevant), 2)])
-        self.ranker_ = unfitted_copy(ranker).fit(X, positions, sample_weight)
+        given = {} if groups is None else {"groups": groups}
+        self.ranker_ = unfitted_copy(ranker).fit(X, positions, sample_weight, **given)
         self.label_names_ = label_names(Y) or numbered(relevant.shape[1])
         return self
 
@@ -86,12 +91,15 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         """
         ranker = self._fitted()
         if isinstance(ranker, Ranker):  # The other pairs of all the rows may not fit in memory.
-            return ranker._in_blocks(lambda block: ranker._pairwise(block)[:, :-1, -1].copy(), X)
+            return ranker._in_blocks(
+                lambda block: ranker._probabilities(block)[:, :-1, -1].copy(), X
+            )
         return np.ascontiguousarray(ranker.predict_pairwise(X)[:, :-1, -1])
 
     def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
         """The share of rows with every known label right. A frame Y is matched by name."""
-        predicted = self.predict(X)
+        with collect_warnings():
+            predicted = self.predict(X)
         relevant = aligned(_as_indicators(Y), label_names(Y), self.label_names_)
         check_lengths(len(predicted), len(relevant))
         right = ((predicted == relevant) | np.isnan(relevant)).all(axis=1)

@@ -13,11 +13,13 @@ from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import one_of
 from rankwise.core.state import Array, Sizes
-from rankwise.rankers.base import Ranker, Result, join_blocks
+from rankwise.rankers.base import HoldOutRanker, Result, join_blocks
+from rankwise.rankers.engines.copies import number_rows
 from rankwise.rankers.engines.forecast import Forecast
+from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.nearest import find_nearest
 from rankwise.rankers.engines.neighborhood import TUNING_ADVICE, Neighborhoods, TrainingRankings
-from rankwise.rankers.engines.tuning import TRIALS_FOR_K, Setting, calibrate, tune
+from rankwise.rankers.engines.tuning import TRIALS_FOR_K, Setting, calibrate, predict_left_out, tune
 from rankwise.rankings.mallows import likelihood
 from rankwise.rankings.mallows.marginal import UNKNOWN, to_tiers
 from rankwise.rankings.matrix import near_one, preference_counts
@@ -26,11 +28,14 @@ _CHOICES = {"weights": ("uniform", "distance"), "inference": ("votes", "likeliho
 _QUERIES_AT_ONCE = 512
 
 
-class MallowsNeighborsRanker(Ranker):
+class MallowsNeighborsRanker(HoldOutRanker):
     """Fit a Mallows model to the rankings of each row's nearest neighbours, and predict its centre.
 
     Each "auto" is chosen by leave-one-out on the training set. The paper's setting is
     `weights="uniform", inference="likelihood"`.
+
+    Only the proportions of `sample_weight` matter. A weight scales a neighbour's vote, but a heavy
+    row is still one of the `n_neighbors`. So are all the copies of a row together.
 
     Parameters
     ----------
@@ -71,6 +76,7 @@ class MallowsNeighborsRanker(Ranker):
         "train_": Array("float64", "nd"),
         "tiers_": Array("int16", "nm"),
         "row_weights_": Array("float64", "n"),
+        "groups_?": Array("int64", "n"),
         "n_neighbors_": lambda k: type(k) is int and k >= 1,
         "weights_": one_of(*_CHOICES["weights"]),
         "inference_": one_of(*_CHOICES["inference"]),
@@ -104,7 +110,8 @@ class MallowsNeighborsRanker(Ranker):
 
         return self._in_blocks(mallows, X)
 
-    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
+        X, Y, weights = rows.X, rows.Y, rows.weights
         self._check_options()
         tiers = to_tiers(Y)
         if self.inference == "likelihood":
@@ -123,16 +130,13 @@ class MallowsNeighborsRanker(Ranker):
         self.prior_ = votes / (votes + votes.T)
         self.train_ = self._scaled(X[useful])
         self.tiers_, self.row_weights_ = tiers[useful], weights[useful]
+        if rows.groups is not None and np.ptp(rows.groups[useful]) > 0:
+            self.groups_ = number_rows(rows.groups[useful]).astype(np.int64)
 
-        requested = Setting(self.n_neighbors, self.weights, self.inference)
-        chosen = tune(
-            requested,
-            self.train_,
-            self._training_rankings(),
-            self.metric,
-            count_threads(self.n_jobs),
-        )
+        given = self.train_, self._training_rankings(), self.metric, count_threads(self.n_jobs)
+        chosen = tune(Setting(self.n_neighbors, self.weights, self.inference), *given)
         self.n_neighbors_, self.weights_, self.inference_ = chosen
+        return lambda: predict_left_out(chosen, *given)
 
     @cached_property
     def _slopes(self) -> Floats:
@@ -171,7 +175,7 @@ class MallowsNeighborsRanker(Ranker):
 
     def _training_rankings(self) -> TrainingRankings:
         weights = near_one(self.row_weights_)[0].clip(1e-300)  # Only proportions count.
-        return TrainingRankings(self.tiers_, weights, self.prior_)
+        return TrainingRankings(self.tiers_, weights, self.prior_, getattr(self, "groups_", None))
 
     def _scaled(self, X: Floats) -> Floats:
         scaled: Floats = (X - self.offset_) * self.scale_
@@ -184,6 +188,10 @@ class MallowsNeighborsRanker(Ranker):
             raise ValueError("its training rankings are not valid")
         if not ((self.prior_ > 1e-30) & (self.prior_ <= 1)).all():
             raise ValueError("its prior is not valid")
+        if hasattr(self, "groups_") and not (
+            self.groups_.any() and np.array_equal(self.groups_, number_rows(self.groups_))
+        ):
+            raise ValueError("its groups are not valid")
 
     def _check_options(self) -> None:
         k = self.n_neighbors

@@ -34,6 +34,9 @@ class PairwiseRanker(Ranker):
     coming before each other label. A pair that no row orders follows from the pairs that link its
     two labels, and is 0.5 if none do.
 
+    A `sample_weight` is a number of rows: weight 2 predicts the orders that the row given twice
+    does, and weights far below 1 mean little evidence. An `estimator` gets the weights as they are.
+
     Parameters
     ----------
     estimator : scikit-learn classifier, optional

@@ -1,7 +1,7 @@
 """The base of the estimators that wrap a ranker."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
@@ -14,6 +14,8 @@ class Wrapper(MetaEstimatorMixin, Estimator):  # type: ignore[misc]
     """An estimator that fits a copy of its `ranker` as `ranker_`, and passes X on unchanged."""
 
     ranker_: Any
+
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     @property
     def n_features_in_(self) -> int:

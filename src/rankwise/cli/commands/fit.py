@@ -21,6 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} --out MODEL [options]"
     parser.add_argument("--out", type=Path, metavar="MODEL", required=True, help="save it here")
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
+    parser.add_argument("--group", metavar="COL", help="hold out rows with one value here together")
     add_training_flags(parser, method_help="one of")
     table_flags.add_file_flags(parser)
 
@@ -39,8 +40,8 @@ def run(args: Namespace) -> None:
     rankings = read_training_data(args)
     print_notes(rankings.notes)  # Printed early, so the user can stop and change a flag.
     X, Y = rankings.X, rankings.Y
-    with collect_warnings() as notes, show_progress(True):
-        ranker.fit(X, Y, sample_weight=rankings.weights)
+    with show_progress(True), collect_warnings() as notes:
+        ranker.fit(X, Y, sample_weight=rankings.weights, groups=rankings.groups)
     print_notes(notes)
     rankwise.save(ranker, args.out)
     if is_standard_output(args.out):  # Any text would become a part of the model.

@@ -10,7 +10,7 @@ from rankwise.cli.messages import print_notes
 from rankwise.cli.output import check_outputs, write_output
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
-from rankwise.core.notes import Note
+from rankwise.core.notes import Note, collect_warnings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
     as_json = output_format(args) == "json"
     if not as_json:
         check_flat(as_text, 'Drop those columns, or give `format="json"`.')
-    with show_progress(True):
+    with show_progress(True), collect_warnings() as warnings:
         answers = ranker.map_forecast(
             lambda one: (one.positions, one.tiers(confidence), one.reliability()), table.frame
         )
@@ -63,7 +63,7 @@ def run(args: Namespace) -> None:
 
     rows = as_text.hstack(added)
     write_output(_as_json(rows) if as_json else to_csv(rows), args.out)
-    print_notes([*table.notes, *_notes_on(ranker), *prefix_notes])
+    print_notes([*table.notes, *_notes_on(ranker), *warnings, *prefix_notes])
 
 
 def _load_ranker(args: Namespace) -> "Ranker":

@@ -16,11 +16,17 @@ class Forecast:
 
     pairwise: Floats  # (n, m, m): the probability that label i comes before label j.
     positions: Integers  # (n, m): the ranking that it predicts.
+    trust: Floats | None = None  # (n,): 1, but down to 0 for a row far outside the training data.
+    pair_weights: Floats | None = None  # (n, m, m): how likely tau is to count each pair.
 
     def reliability(self) -> Floats:
         """The expected tau: the mean of `2 P[i, j] - 1` over the pairs with i predicted first."""
         m = self.positions.shape[1]
         ahead = self.positions[:, :, None] < self.positions[:, None, :]
+        if self.pair_weights is not None:
+            weights = self.pair_weights * ahead
+            expected = ((2 * self.pairwise - 1) * weights).sum(axis=(1, 2))
+            return np.asarray(expected / weights.sum(axis=(1, 2)))
         right: Floats = (self.pairwise * ahead).sum(axis=(1, 2)) / (m * (m - 1) / 2)
         return 2 * right - 1
 

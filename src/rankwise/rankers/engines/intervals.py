@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.rankers.engines.forecast import Forecast
 
 _MIN_SPREAD = 0.25  # In positions. Without it, one confident mistake would widen every interval.
@@ -15,9 +15,12 @@ _ROUNDING = 1e-9  # So that a position exactly on a bound is inside.
 
 class Bands(NamedTuple):
     """At a reach of q, a label's interval runs from `mean - q * spread` to `mean + q * spread`,
-    stretched to hold its predicted position. Each array is of shape (n, m)."""
+    stretched to hold `first` to `last`. Those are its predicted position, unless the row is far
+    outside the training data. Each array is of shape (n, m)."""
 
     predicted: Integers
+    first: Integers
+    last: Integers
     mean: Floats
     spread: Floats
 
@@ -27,13 +30,17 @@ class Bands(NamedTuple):
         ahead = forecast.pairwise
         variance = (ahead * (1 - ahead)).sum(axis=1) - 0.25  # The diagonal is 0.5.
         spread = np.sqrt(variance.clip(0)) + _MIN_SPREAD
-        return cls(forecast.positions, 0.5 + ahead.sum(axis=1), spread)
+        predicted, m = forecast.positions, ahead.shape[1]
+        doubt = 0 if forecast.trust is None else 1 - forecast.trust[:, None]
+        slack = np.rint(doubt * (m - 1)).astype(np.int64)
+        first, last = (predicted - slack).clip(1), (predicted + slack).clip(max=m)
+        return cls(predicted, first, last, 0.5 + ahead.sum(axis=1), spread)
 
     def interval(self, reach: float) -> tuple[Integers, Integers]:
         """The lowest and highest position of each label. Both only widen as `reach` grows."""
         margin, m = reach * self.spread + _ROUNDING, self.mean.shape[1]
-        low = np.ceil(self.mean - margin).clip(1, self.predicted)
-        high = np.floor(self.mean + margin).clip(self.predicted, m)
+        low = np.ceil(self.mean - margin).clip(1, self.first)
+        high = np.floor(self.mean + margin).clip(self.last, m)
         return low.astype(np.int64), high.astype(np.int64)
 
     def reach_needed(self, Y: Floats) -> Floats:
@@ -42,8 +49,8 @@ class Bands(NamedTuple):
         It is -inf where Y is the predicted ranking.
         """
         earliest, latest = possible_positions(Y)
-        below = np.where(earliest < self.predicted, self.mean - earliest, -np.inf)
-        above = np.where(latest > self.predicted, latest - self.mean, -np.inf)
+        below = np.where(earliest < self.first, self.mean - earliest, -np.inf)
+        above = np.where(latest > self.last, latest - self.mean, -np.inf)
         return np.asarray((np.maximum(below, above) / self.spread).max(axis=1))
 
 
@@ -63,3 +70,16 @@ def conformal_reach(needed: Floats, alpha: float) -> float:
     """
     rank = math.ceil((len(needed) + 1) * (1 - Fraction(str(alpha))))
     return float(np.sort(needed)[rank - 1]) if rank <= len(needed) else math.inf
+
+
+def grouped_reach(needed: Floats, groups: Rows, alpha: float) -> float:
+    """As `conformal_reach`, for a row of a new group. Each group's rows share one unit of weight.
+
+    This is hierarchical conformal prediction (Lee, Barber and Willett, 2023).
+    """
+    _, which, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) == len(needed):
+        return conformal_reach(needed, alpha)
+    order, wanted = needed.argsort(), (len(sizes) + 1) * (1 - alpha)
+    rank = np.searchsorted(np.cumsum(1 / sizes[which[order]]), wanted * (1 - _ROUNDING))
+    return float(needed[order[rank]]) if rank < len(needed) else math.inf

@@ -25,6 +25,11 @@ class Nearest(NamedTuple):
         shape = len(own_rows), self.rows.shape[1] - 1
         return Nearest(self.rows[~drop].reshape(shape), self.distances[~drop].reshape(shape))
 
+    def outside(self, own_groups: Integers, groups: Integers, k: int) -> "Nearest":
+        """Keep the k nearest rows that are not in each query's own group."""
+        kept = (groups[self.rows] == own_groups[:, None]).argsort(axis=1, kind="stable")[:, :k]
+        return Nearest(*(np.take_along_axis(values, kept, axis=1) for values in self))
+
 
 def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest:
     """Compare every pair, a block at a time, so that memory never holds them all."""

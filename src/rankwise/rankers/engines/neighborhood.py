@@ -29,6 +29,11 @@ class TrainingRankings:
     tiers: Tiers
     weights: Floats
     prior: Floats  # (m, m): the share of the training set that puts i before j.
+    groups: Integers | None = None  # Rows that are left out together, numbered from 0.
+
+    @cached_property
+    def largest_group(self) -> int:
+        return 1 if self.groups is None else int(np.bincount(self.groups).max())
 
     @cached_property
     def are_complete(self) -> bool:

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Mask
+from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.core.limits import check_array, check_pairs
@@ -67,10 +67,18 @@ class Forest(Part):
 
     @classmethod
     def grow(
-        cls, X: Floats, Y: Floats, weights: Floats, n_trees: int, seed: int, n_threads: int
+        cls,
+        X: Floats,
+        Y: Floats,
+        weights: Floats,
+        n_trees: int,
+        seed: int,
+        n_threads: int,
+        groups: Rows | None = None,
     ) -> tuple[Self, "Bags"]:
         """Grow the trees. Then choose the leaf size and the slope on out-of-bag rows."""
         check_size(Y, n_trees)
+        codes = np.arange(len(X)) if groups is None else groups
         span, weights = np.ptp(X, axis=0), weights / weights.mean()
         offset, scale = (
             np.median(X, axis=0),
@@ -83,7 +91,7 @@ class Forest(Part):
 
         def grow_one(rng: np.random.Generator) -> trees.Tree:
             votes = trees.ballots(Y, weights, rng) if shared is None else shared
-            return trees.grow_tree(columns, votes, n_tries, rng)
+            return trees.grow_tree(columns, votes, codes, n_tries, rng)
 
         with thread_map(n_threads) as run:
             nodes, cuts, rows, in_bag = zip(*run(grow_one, rngs), strict=True)
@@ -100,12 +108,14 @@ class Forest(Part):
             1,
             1.0,
         )
-        bags = Bags(X, np.array(in_bag).T.copy(), n_threads)
+        bags = Bags(X, np.array(in_bag).T.copy(), codes, n_threads)
         return forest._tuned(bags, np.sort(rng.permutation(len(X))[:_TUNING_ROWS]), Y), bags
 
     def votes(self, X: Floats, n_threads: int = 1) -> Floats:
         """(n, m, m): the weight of each query's neighbourhood that puts i before j."""
-        return self._votes(X, np.full(len(X), -1), np.zeros((1, 1), bool), n_threads)
+        return self._votes(
+            X, np.full(len(X), -1), np.zeros((1, 1), bool), np.zeros(1, np.intp), n_threads
+        )
 
     def log_odds(self, votes: Floats) -> Floats:
         logs = np.log(votes + _PRIOR_WEIGHT * self.prior)
@@ -113,8 +123,8 @@ class Forest(Part):
         return odds
 
     def out_of_bag(self, bags: "Bags", rows: NDArray[np.intp]) -> Floats:
-        """The votes on training rows, from the trees grown without each. No row votes on itself."""
-        return self._votes(bags.X[rows], rows, bags.in_bag, bags.n_threads)
+        """The votes on training rows, from the trees grown without each. Its group has no vote."""
+        return self._votes(bags.X[rows], rows, bags.in_bag, bags.groups, bags.n_threads)
 
     def _tuned(self, bags: "Bags", rows: NDArray[np.intp], Y: Floats) -> Self:
         observed, tried = Preferences.for_calibration(Y[rows], self.weights[rows]), []
@@ -128,16 +138,21 @@ class Forest(Part):
         _, leaf_size, best_slope = min(tried)
         return replace(self, leaf_size=leaf_size, slope=max(best_slope, 1e-3))
 
-    def _votes(self, X: Floats, own_rows: NDArray[np.intp], in_bag: Mask, n_threads: int) -> Floats:
+    def _votes(
+        self, X: Floats, own_rows: NDArray[np.intp], in_bag: Mask, groups: Rows, n_threads: int
+    ) -> Floats:
         queries = ((X - self.offset) * self.scale).clip(-2, 2).astype(np.float32)
         votes = np.zeros((len(X), *self.prior.shape))
         forest = self.roots, self.nodes, self.cuts, self.rows, self.leaf_size
+        sizes = np.bincount(groups)
 
         def vote(start: int) -> None:
             some = slice(start, start + _QUERIES_AT_ONCE)
             spans = np.zeros((len(queries[some]), len(self.rows), 2), np.int32)
-            _find_leaves(queries[some], own_rows[some], in_bag, *forest, spans)
-            _count_votes(spans, own_rows[some], self.rows, self.tiers, self.weights, votes[some])
+            _find_leaves(queries[some], own_rows[some], in_bag, groups, sizes, *forest, spans)
+            _count_votes(
+                spans, own_rows[some], groups, self.rows, self.tiers, self.weights, votes[some]
+            )
 
         starts = range(0, len(X), _QUERIES_AT_ONCE)
         with thread_map(min(n_threads, len(starts))) as run:
@@ -176,6 +191,7 @@ class Bags:
 
     X: Floats
     in_bag: Mask  # (n_rows, n_trees)
+    groups: Rows  # (n_rows,)
     n_threads: int
 
 
@@ -184,6 +200,8 @@ def _find_leaves(
     queries: Singles,
     own_rows: NDArray[np.intp],
     in_bag: Mask,
+    groups: Rows,
+    group_sizes: Rows,
     roots: Integers,
     nodes: Int32s,
     cuts: Singles,
@@ -193,18 +211,24 @@ def _find_leaves(
 ) -> None:
     """Set `spans[q, t]` to the range of `rows[t]` that is in the leaf of query q in tree t.
 
-    It is empty if the query is a training row that chose the tree's splits. The outer loop is over
-    trees, so that one tree stays in the processor's cache.
+    It is empty if the query is a training row that chose the tree's splits. The rows of that row's
+    own group do not count towards `leaf_size`. The outer loop is over trees,
+    so that one tree stays in the processor's cache.
     """
     for t in range(len(rows)):
         for q in range(len(queries)):
             is_own = own_rows[q] >= 0
             if is_own and in_bag[own_rows[q], t]:
                 continue
-            node = roots[t]
-            while (
-                nodes[node, CHILD] and nodes[node, STOP] - nodes[node, FIRST] > leaf_size + is_own
-            ):
+            node, group = roots[t], groups[own_rows[q]] if is_own else -1
+            n_own = group_sizes[group] if is_own else 0
+            while nodes[node, CHILD]:
+                first, stop = nodes[node, FIRST], nodes[node, STOP]
+                if stop - first <= leaf_size + n_own and (
+                    n_own <= 1
+                    or not _has_more_others(rows[t, first:stop], groups, group, leaf_size)
+                ):
+                    break
                 node = (
                     roots[t] + nodes[node, CHILD] + (queries[q, nodes[node, FEATURE]] > cuts[node])
                 )
@@ -212,9 +236,20 @@ def _find_leaves(
 
 
 @kernel
+def _has_more_others(rows: Int32s, groups: Rows, group: int, most: int) -> bool:
+    """Whether more than `most` of the rows are outside `group`."""
+    for row in rows:
+        most -= groups[row] != group
+        if most < 0:
+            return True
+    return False
+
+
+@kernel
 def _count_votes(
     spans: Int32s,
     own_rows: NDArray[np.intp],
+    groups: Rows,
     rows: Int32s,
     tiers: Tiers,
     weights: Floats,
@@ -226,13 +261,14 @@ def _count_votes(
     for q in range(len(spans)):
         check_interrupt()
         n_neighbors, total = 0, 0.0
+        group = groups[own_rows[q]] if own_rows[q] >= 0 else -1
         for t in range(len(rows)):
             leaf = rows[t, spans[q, t, 0] : spans[q, t, 1]]
             leaf_weight = 0.0
             for row in leaf:
-                leaf_weight += weights[row] * (row != own_rows[q])
+                leaf_weight += weights[row] * (group < 0 or groups[row] != group)
             for row in leaf:
-                if row != own_rows[q]:
+                if group < 0 or groups[row] != group:
                     neighbors[n_neighbors] = row
                     n_neighbors += shares[row] == 0
                     shares[row] += weights[row] / leaf_weight + 1e-300

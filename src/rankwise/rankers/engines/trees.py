@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Mask
+from rankwise.core.arrays import Floats, Int32s, Mask, Rows
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 
@@ -43,10 +43,15 @@ def is_sampled(n_labels: int) -> bool:
     return n_labels * (n_labels - 1) // 2 > _MAX_PAIRS
 
 
-def grow_tree(columns: Singles, votes: Singles, n_tries: int, rng: np.random.Generator) -> Tree:
-    """`columns` is (n_features, n_rows). Each split is the best of `n_tries` random ones."""
-    n = columns.shape[1]
-    in_bag = rng.permutation(n) < max(1, round(_IN_BAG * n))
+def grow_tree(
+    columns: Singles, votes: Singles, groups: Rows, n_tries: int, rng: np.random.Generator
+) -> Tree:
+    """`columns` is (n_features, n_rows). Each split is the best of `n_tries` random ones.
+
+    The rows of a group are all in the bag, or all out of it.
+    """
+    n, n_groups = columns.shape[1], int(groups.max()) + 1
+    in_bag = (rng.permutation(n_groups) < max(1, round(_IN_BAG * n_groups)))[groups]
     nodes, cuts = np.zeros((2 * n, 4), np.int32), np.zeros(2 * n, np.float32)
     n_nodes = _grow(
         columns, votes, np.flatnonzero(in_bag), n_tries, int(rng.integers(2**62)), nodes, cuts

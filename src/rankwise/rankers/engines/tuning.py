@@ -7,6 +7,7 @@ import numpy as np
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.rankers.engines.calibration import fit_weights
+from rankwise.rankers.engines.holdout import HeldOut
 from rankwise.rankers.engines.nearest import Nearest, find_nearest, sorts_all
 from rankwise.rankers.engines.neighborhood import PRIOR_VOTES, Neighborhoods, TrainingRankings
 from rankwise.rankers.engines.preferences import Preferences
@@ -20,6 +21,7 @@ TRIALS_FOR_K = 2_000  # The training rows that are predicted to choose k.
 _TRIALS = 400  # The same for the other choices, which have only two options each.
 _LOCAL_SEARCH_RANKINGS = 3_000  # The most rankings that a trial of local search may fit.
 _PAIRS_TO_CALIBRATE = 1 << 20  # With many labels, fewer rows hold enough of them.
+_NEIGHBORS_AT_ONCE = 1 << 18  # With large groups, fewer rows are searched for at a time.
 _PATIENCE = 4  # How many values of k are tried after the best so far.
 
 
@@ -36,7 +38,7 @@ def tune(
 ) -> Setting:
     """Replace each "auto" with the choice that best predicts training rows from the others."""
     n = len(train)
-    ks = [k for k in K_VALUES if k < n] or [1]
+    ks = [k for k in K_VALUES if k <= n - training.largest_group] or [1]
     ks = ks if requested.n_neighbors == "auto" else [min(int(requested.n_neighbors), n)]
     weightings = ["distance", "uniform"] if requested.weights == "auto" else [requested.weights]
     inference = "votes" if requested.inference == "auto" else requested.inference
@@ -79,18 +81,39 @@ def calibrate(
     """The slopes for `Neighborhoods.pairwise` that best predict training rows from the others."""
     if len(train) < 3:
         return np.full(len(PRIOR_VOTES), 1 / len(PRIOR_VOTES))
-    most = min(TRIALS_FOR_K, max(20, _PAIRS_TO_CALIBRATE // training.prior.size))
+    return _calibrated(chosen, train, training, metric, n_threads, TRIALS_FOR_K)[0]
+
+
+def predict_left_out(
+    chosen: Setting, train: Floats, training: TrainingRankings, metric: Any, n_threads: int
+) -> HeldOut:
+    """The probabilities for a few training rows, each predicted from the others."""
+    if len(train) < 3:
+        return HeldOut(np.empty((0, len(training.prior))), np.empty((0, *training.prior.shape)))
+    slopes, Y, near = _calibrated(chosen, train, training, metric, n_threads, _TRIALS)
+    return HeldOut(Y, near.pairwise(slopes))
+
+
+def _calibrated(
+    chosen: Setting,
+    train: Floats,
+    training: TrainingRankings,
+    metric: Any,
+    n_threads: int,
+    most: int,
+) -> tuple[Floats, Floats, Neighborhoods]:
+    """The slopes, and the positions and neighbours of the rows on which they were fitted."""
+    most = min(most, max(20, _PAIRS_TO_CALIBRATE // training.prior.size))
     trials = _LeaveOneOut(train, training, metric, [chosen.n_neighbors], most, n_threads)
     near = trials.neighborhoods(chosen.n_neighbors, chosen.weights, most)
     tiers = training.tiers[trials.rows]
-    observed = Preferences.for_calibration(
-        np.where(tiers == UNKNOWN, np.nan, tiers), training.weights[trials.rows]
-    )
-    return fit_weights(observed.log_odds(near.log_odds()), observed.weights)
+    Y = np.where(tiers == UNKNOWN, np.nan, tiers)
+    observed = Preferences.for_calibration(Y, training.weights[trials.rows])
+    return fit_weights(observed.log_odds(near.log_odds()), observed.weights), Y, near
 
 
 class _LeaveOneOut:
-    """Training rows, each with its nearest other rows."""
+    """Training rows, each with its nearest rows outside its own group."""
 
     def __init__(
         self,
@@ -111,16 +134,22 @@ class _LeaveOneOut:
         self.nearest = self._search(self.largest_k if at_once else min(self.largest_k, _USUAL_K))
 
     def _search(self, k: int) -> Nearest:
-        train, size = self.train, min(k + 2, len(self.train))
+        train, groups, n_own = self.train, self.training.groups, self.training.largest_group
+        size = min(k + 1 + n_own, len(train))
+
+        def search(rows: Integers) -> Nearest:
+            found = find_nearest(train, train[rows], size, self.metric)
+            if groups is None:
+                return found.without(rows)
+            return found.outside(groups[rows], groups, size - n_own)
+
+        at_once = int(np.clip(_NEIGHBORS_AT_ONCE // n_own, 1, 512))
         with thread_map(self.n_threads) as run:
-            shares = np.array_split(self.rows, -(-len(self.rows) // 512))
-            parts = list(
-                run(lambda rows: find_nearest(train, train[rows], size, self.metric), shares)
-            )
-        return Nearest(*map(np.concatenate, zip(*parts, strict=True))).without(self.rows)
+            parts = list(run(search, np.array_split(self.rows, -(-len(self.rows) // at_once))))
+        return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
 
     def neighborhoods(self, k: int, weighting: str, most: int | None) -> Neighborhoods:
-        if self.nearest.rows.shape[1] < min(k + 1, len(self.train) - 1):
+        if self.nearest.rows.shape[1] < min(k + 1, len(self.train) - self.training.largest_group):
             self.nearest = self._search(self.largest_k)
         nearest = Nearest(self.nearest.rows[:most], self.nearest.distances[:most])
         return Neighborhoods(self.training, nearest, k, weighting)
