@@ -278,7 +278,8 @@ class Ranker(Estimator, ABC):
         return pairwise, trust
 
     def _far_rows(self, X: Floats) -> Mask:
-        return self.extent_.distances(X, self.unseen_.find(X).any(axis=1)) > 1
+        """The rows that lose more than half of their reliability."""
+        return trust_at(self.extent_.distances(X, self.unseen_.find(X).any(axis=1))) < 0.5
 
     def _warn_of_far_rows(self, X: Floats, far: Mask) -> None:
         names = [column.name for column in self.encoder_.columns for _ in range(column.width)]
