@@ -1,5 +1,7 @@
+import _thread
 import ctypes
 import signal
+import time
 from concurrent.futures import CancelledError
 
 import numpy as np
@@ -77,3 +79,16 @@ def test_ctrl_c_in_a_callback_of_the_compiler_is_not_lost():
     ):
         one()
     assert one() == 1
+
+
+def test_ctrl_c_that_does_not_wake_the_main_thread_still_stops_a_pool(ctrl_c_soon):
+    finished = []
+
+    def interrupt_and_count(n):
+        time.sleep(0.1)
+        _thread.interrupt_main(signal.SIGALRM)
+        finished.append(count_to(n))
+
+    with pytest.raises(KeyboardInterrupt), thread_map(2) as run:
+        list(run(interrupt_and_count, [MINUTES]))
+    assert not finished

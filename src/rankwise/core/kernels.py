@@ -3,9 +3,10 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
@@ -90,8 +91,22 @@ def thread_map(n_threads: int) -> Iterator[Map]:
         return
     stop = threading.Event()
     pool = ThreadPoolExecutor(n_threads, initializer=stop_on, initargs=(*stop_events(), stop))
+
+    def run(function: Callable[..., Any], *iterables: Iterable[Any]) -> Iterator[Any]:
+        calls = zip(*iterables, strict=False)
+        return _results(deque(pool.submit(function, *args) for args in calls))
+
     try:
-        yield pool.map
+        yield run
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _results(futures: deque[Future[Any]]) -> Iterator[Any]:
+    """Wait in short steps, because a signal that another thread receives does not end a wait."""
+    while futures:
+        while not futures[0].done():
+            with suppress(TimeoutError):
+                futures[0].exception(timeout=0.1)
+        yield futures.popleft().result()
