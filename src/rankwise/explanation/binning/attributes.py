@@ -14,8 +14,9 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.explanation.binning.tally import LongTally, tally, tally_long
 from rankwise.explanation.ends.rows import Ends
-from rankwise.explanation.inputs.roles import Roles, identifies_rows, is_constant, is_usable
+from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Bins
+from rankwise.rules.columns import identifies_rows, is_constant, is_usable
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
 from rankwise.rules.matching import widened
 

@@ -8,7 +8,6 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.explanation.content.histograms import Histogram, sharpest
-from rankwise.explanation.content.stored import stored_columns
 from rankwise.explanation.content.warnings import gather_notes
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.inputs import settings as limits
@@ -17,6 +16,7 @@ from rankwise.explanation.search.end_sizes import EndSize, rules_by_size
 from rankwise.explanation.summary.summarize import SampledTable, Shares, Summary
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.rule_list import RuleList
+from rankwise.rules.sql_steps import stored_columns
 from rankwise.rules.stored import StoredColumns
 
 _N_LEADING = 5
@@ -85,7 +85,9 @@ def describe(summary: Summary) -> Content:
     top, bottom = (_describe_end(summary, end) for end in (0, 1))
     lines = getattr(table.model, "scorecard_lines", None)
     within = f", within each {table.roles.group}" if table.roles.group else ""
-    stored, on_sql = stored_columns(findings.cut, _columns_in_rules(summary))
+    source, in_rules = findings.cut.table, _columns_in_rules(summary)
+    used = [name for name in source.roles.attributes if name in in_rules]
+    stored, on_sql = stored_columns(used, source.originals, source.notes)
     return Content(
         n_rows=findings.cut.ends.n_rows,
         ranked_by=f"{table.ranking}{within}",

@@ -1,6 +1,5 @@
 """Which column plays which role: as the caller says it, and then as the table spells it."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +11,8 @@ from rankwise.core.errors import InputError
 from rankwise.core.options import as_names
 from rankwise.explanation.inputs.ranking import Kind
 from rankwise.explanation.inputs.settings import Bins
-from rankwise.reading.cells.text import is_text
 from rankwise.reading.layout.names import find_column
-
-_ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
-_ORDER_WORDS = {"rank", "position", "place", "year", "age", "score"}
-_FEWEST_ROWS_IN_A_RUN = 20
-_RUN_SEEN = 0.99  # A large sample of consecutive numbers spans at least this share of them.
+from rankwise.rules.columns import identifies_rows, is_usable
 
 
 @dataclass(frozen=True)
@@ -134,33 +128,6 @@ def check_group(column: pl.Series) -> None:
         )
 
 
-def identifies_rows(column: pl.Series, n_rows: int) -> bool:
-    """Text that hardly repeats; or distinct whole numbers that count rows or are named as an id.
-
-    The column holds all of the table's `n_rows`, or a large sample of them.
-    """
-    if not (is_text(column.dtype) or column.dtype.is_integer()) or column.count() < 3:
-        return False
-    known = column.drop_nulls()
-    if is_text(column.dtype):
-        return known.n_unique() >= 0.95 * len(known)
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#", column.name)]
-    if words and "of" not in words and (words[-1] in _ID_WORDS or words[0] in ("id", "serial")):
-        return known.n_unique() == len(known)
-    span = int(known.max()) - int(known.min()) + 1  # type: ignore[arg-type]
-    if len(column) == n_rows:
-        is_run = span == len(known) >= _FEWEST_ROWS_IN_A_RUN
-    else:
-        is_run = _RUN_SEEN * n_rows <= span <= n_rows
-    return is_run and _ORDER_WORDS.isdisjoint(words) and known.n_unique() == len(known)
-
-
-def is_constant(column: pl.Series) -> bool:
-    """Whether every row has the same value, or every row has none."""
-    column = column.fill_nan(None) if column.dtype.is_float() else column
-    return bool(column.eq_missing(column.head(1)).all())
-
-
 def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
     """The columns that a model may learn from: those that will be the attributes."""
     usable = [name for name in roles.attributes if is_usable(frame[name].dtype)]
@@ -169,10 +136,3 @@ def feature_names(frame: pl.DataFrame, roles: Roles) -> list[str]:
         for name in usable
         if name in roles.wanted or not identifies_rows(frame[name], frame.height)
     ]
-
-
-def is_usable(dtype: pl.DataType) -> bool:
-    """Whether conditions can be made on a column of this type."""
-    return dtype.is_numeric() or isinstance(
-        dtype, pl.String | pl.Enum | pl.Boolean | pl.Date | pl.Datetime
-    )

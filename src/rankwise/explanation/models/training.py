@@ -19,13 +19,14 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import listed
-from rankwise.explanation.inputs.roles import feature_names, is_constant
+from rankwise.explanation.inputs.roles import feature_names
 from rankwise.explanation.inputs.table import ModelRequest, RankedTable
 from rankwise.explanation.inputs.target import Target
 from rankwise.explanation.models.columns import columns_for, fitted_names, forms_for
 from rankwise.explanation.models.estimators import Recipe, choose_recipe, label_of, unfrozen
 from rankwise.explanation.models.folds import Folds, make_folds
 from rankwise.explanation.models.scores import choose_scale, find_class, read_scales
+from rankwise.rules.columns import is_constant
 
 _REFUSALS = (ValueError, TypeError, LookupError, AttributeError, pl.exceptions.PolarsError)
 

@@ -3,14 +3,14 @@
 The steps are tried on every distinct cell, so they do not depend on how the reader works.
 """
 
-from collections.abc import Collection
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.explanation.ends.rows import Cut
+from rankwise.reading.originals import Originals
 from rankwise.rules.stored import StoredColumn, StoredColumns
 
 MAX_SPELLINGS = 200
@@ -23,15 +23,16 @@ _BEYOND_SQL = {"durations-as-seconds", "time-zone-dropped"}
 _ODD_SPACE = r"^ *[\p{Zs}--[ ]]|[\p{Zs}--[ ]] *$"  # Some databases trim these, and some do not.
 
 
-def stored_columns(cut: Cut, used: Collection[str]) -> tuple[StoredColumns, list[Note]]:
+def stored_columns(
+    used: Iterable[str], originals: Originals, notes: Sequence[Note]
+) -> tuple[StoredColumns, list[Note]]:
     """Those of the `used` columns that need steps or another name, and a note on the doubtful."""
-    originals, notes = cut.table.originals, cut.table.notes
     changed, beyond = (
         {name for note in notes if note.code in codes for name in note.columns}
         for codes in (_CHANGED, _BEYOND_SQL)
     )
     found, doubtful = StoredColumns(), []
-    for name in (name for name in cut.table.roles.attributes if name in used):
+    for name in used:
         plain = StoredColumn(originals.names.get(name, name))
         if name in originals.texts:
             column = _from_text(plain, *originals.texts[name], originals.is_text_file)
@@ -47,7 +48,7 @@ def stored_columns(cut: Cut, used: Collection[str]) -> tuple[StoredColumns, list
     text = (
         f"The SQL for {listed(doubtful)} may select other rows than were counted, as reading "
         "converted values in ways that it may not repeat. Run it on `read_table(...).frame`, or "
-        "use rankwise apply or `Explanation.apply`."
+        "use rankwise apply or the result's method apply."
     )
     return found, [Note(text, "sql-inexact", columns=doubtful)]
 
