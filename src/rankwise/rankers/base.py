@@ -271,7 +271,7 @@ class Ranker(Estimator, ABC):
         pairwise = self.unseen_.averaged(pairwise, X, unseen, self._pairwise)
         if getattr(self, "odds_scale_", 1) < 1:
             pairwise = expit(self.odds_scale_ * _log_odds(pairwise))
-        trust = trust_at(self.extent_.distances(X, unseen.any(axis=1)))
+        trust = trust_at(self.extent_.distances(X, unseen))
         if (far := trust < 1).any():
             pairwise = pairwise.astype(np.float64)
             pairwise[far] = 0.5 + trust[far, None, None] * (pairwise[far] - 0.5)
@@ -279,7 +279,7 @@ class Ranker(Estimator, ABC):
 
     def _far_rows(self, X: Floats) -> Mask:
         """The rows that lose more than half of their reliability."""
-        return trust_at(self.extent_.distances(X, self.unseen_.find(X).any(axis=1))) < 0.5
+        return trust_at(self.extent_.distances(X, self.unseen_.find(X))) < 0.5
 
     def _warn_of_far_rows(self, X: Floats, far: Mask) -> None:
         names = [column.name for column in self.encoder_.columns for _ in range(column.width)]

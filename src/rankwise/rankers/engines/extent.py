@@ -64,13 +64,13 @@ class Extent(Part):
         edges = np.array([low - margin, high + margin])
         return cls(center, per_limit, edges, joint, *_whitening(sample[:, joint]))
 
-    def distances(self, X: Floats, incomplete: Mask) -> Floats:
-        """Rows that are `incomplete` hold filled-in values, so their combinations say nothing."""
+    def distances(self, X: Floats, unseen: Mask) -> Floats:
+        """Rows with `unseen` cells hold filled-in values, so their combinations say nothing."""
         X = X.clip(-_HUGE, _HUGE)
         offsets = X - self.center
         single = np.maximum(-offsets * self.per_limit[0], offsets * self.per_limit[1]).max(axis=1)
         white = ((X[:, self.joint] - self.joint_mean) @ self.whitening).clip(-2, 2)
-        return np.asarray(np.maximum(single, np.linalg.norm(white, axis=1) * ~incomplete))
+        return np.asarray(np.maximum(single, np.linalg.norm(white, axis=1) * ~unseen.any(axis=1)))
 
     def far_features(self, X: Floats) -> Mask:
         """The features that are beyond their own limit in some row."""

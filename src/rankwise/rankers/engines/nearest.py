@@ -28,7 +28,9 @@ class Nearest(NamedTuple):
     def outside(self, own_groups: Integers, groups: Integers, k: int) -> "Nearest":
         """Keep the k nearest rows that are not in each query's own group."""
         kept = (groups[self.rows] == own_groups[:, None]).argsort(axis=1, kind="stable")[:, :k]
-        return Nearest(*(np.take_along_axis(values, kept, axis=1) for values in self))
+        return Nearest(
+            np.take_along_axis(self.rows, kept, 1), np.take_along_axis(self.distances, kept, 1)
+        )
 
 
 def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest:
