@@ -55,7 +55,7 @@ def test_json_has_the_documented_keys():
     assert CASES[9][0].to_dict() == difference
 
 
-@pytest.mark.parametrize("values", [[], "Sat", ["Caturday"]])
+@pytest.mark.parametrize("values", [[], 6, ["Caturday"]])
 def test_a_damaged_set_is_refused(values):
     with pytest.raises(ValueError, match="not valid"):
         Condition.from_state({"column": "a", "values": values, "negated": False, "part": "weekday"})

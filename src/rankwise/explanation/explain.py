@@ -57,6 +57,8 @@ def explain(
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    conditions: str | Sequence[str] = "basic",
+    precision_weight: float = 1.0,
     alpha: float = 0.05,
     max_rules: int | None = 100_000,
     n_jobs: int | None = None,
@@ -93,6 +95,11 @@ def explain(
         columns: Describe rows with these columns only.
         exclude: Never describe rows with these columns.
         categorical: Columns whose numbers are codes, to be taken value by value.
+        conditions: The kinds of condition that the summary may use beside the "basic" ones: "all",
+            or any of "sets" (of categories), "dates" (weekday, month and hour) and "pairs" (the
+            difference, product or ratio of two columns).
+        precision_weight: How many times as much the summary's precision matters as its coverage.
+            Give 2 or more for narrower rules. It is 1 / beta of the F-beta score.
         alpha: A rule is significant if its `p_adjusted` is at most this.
         max_rules: Keep this many rules at most, those of highest leverage. None keeps all.
         n_jobs: Threads for the search. By default, every core. It never changes the result.
@@ -123,6 +130,8 @@ def explain(
         measure=measure,
         max_rules=max_rules,
         n_jobs=n_jobs,
+        conditions=conditions,
+        precision_weight=precision_weight,
         alpha=alpha,
         random_state=random_state,
     )

@@ -21,11 +21,12 @@ _NUMBERS = (
     "min_leverage",
     "max_length",
     "max_rules",
+    "precision_weight",
     "alpha",
     "n_jobs",
     "random_state",
 )
-_NAMES = ("columns", "exclude", "categorical")
+_NAMES = ("columns", "exclude", "categorical", "conditions")
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -74,6 +75,17 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--max-length", metavar="N|none", help="the most conditions in a rule; default 3")
     flag("--max-rules", metavar="N|none", help="keep only the strongest; default 100000")
     flag("--measure", metavar="NAME", help="order by leverage, entropy, purity or laplace")
+    flag(
+        "--conditions",
+        metavar="KINDS",
+        action="append",
+        help="what the summary may use: basic (default), all, or any of sets,dates,pairs",
+    )
+    flag(
+        "--precision-weight",
+        metavar="X",
+        help="2 or more gives a summary that selects fewer rows, more precisely; default 1",
+    )
     flag("--alpha", metavar="P", help="the highest p_adjusted that is significant; default 0.05")
     flag("--random-state", metavar="N", help="the seed of folds and resamples; default 0")
     flag("--n-jobs", metavar="N", help="threads; default every core")

@@ -14,6 +14,7 @@ from rankwise.rules.measures import MEASURES, Thresholds
 
 MAX_MIDDLE = 60_000  # Rows between the ends. A longer middle is sampled.
 MAX_BINS = 1_000
+EXTRA_KINDS = ("sets", "dates", "pairs")  # Of condition, which the summary uses only if asked.
 MAX_EDGES = 500_000  # Of all the columns together.
 
 Size = int | float | None  # Of an end: rows, a share, or the default.
@@ -30,6 +31,8 @@ class Settings:
     bins: int | dict[str, Bins] | None
     measure: str
     max_rules: int | None
+    conditions: tuple[str, ...]  # Some of EXTRA_KINDS.
+    precision_weight: float
     alpha: float
     random_state: int
     n_threads: int
@@ -45,6 +48,8 @@ class Settings:
             top=None if auto[0] else _check_size("top", top),
             bottom=None if auto[1] else _check_size("bottom", bottom),
             auto=(auto[0], auto[1]),
+            conditions=_check_conditions(given["conditions"]),
+            precision_weight=_check_precision_weight(given["precision_weight"]),
             alpha=_check_alpha(given["alpha"]),
             random_state=_check_seed(given["random_state"]),
             min_coverage=_check_threshold("min_coverage", given["min_coverage"], 1),
@@ -73,6 +78,8 @@ class Settings:
             "max_length": str(self.max_length or "no limit"),
             "bins": abridged(self.bins) if self.bins else "the best interval for each end",
             "measure": self.measure,
+            "conditions": ", ".join(self.conditions) or "basic",
+            "precision_weight": f"{self.precision_weight:g}",
             "alpha": f"{self.alpha:g}",
             "max_rules": f"{self.max_rules:,}" if self.max_rules else "no limit",
             "random_state": str(self.random_state),
@@ -113,6 +120,27 @@ def _check_threshold(option: str, value: Any, highest: float) -> float:
     if is_number(value, Real) and value > 1 and value / 100 <= highest:
         hint = f" For {float(value):g}%, give `{option}={float(value) / 100:g}`."
     raise InputError(f"`{option}={value!r}` is out of range: give 0 to {highest:g}.{hint}")
+
+
+def _check_conditions(given: Any) -> tuple[str, ...]:
+    names = given.split(",") if isinstance(given, str) else given
+    is_list = isinstance(names, Iterable) and not isinstance(names, Mapping)
+    kinds = {str(name).strip().lower() for name in names} if is_list else {""}
+    if not kinds <= {"basic", "all", *EXTRA_KINDS}:
+        raise InputError(
+            f"`conditions={given!r}` is unknown. Give basic, all, or any of "
+            f"{', '.join(EXTRA_KINDS)}."
+        )
+    return tuple(kind for kind in EXTRA_KINDS if kinds & {kind, "all"})
+
+
+def _check_precision_weight(weight: Any) -> float:
+    if is_number(weight, Real) and 0.1 <= weight <= 10:
+        return float(weight)
+    raise InputError(
+        f"`precision_weight={weight!r}` is out of range: give 0.1 to 10. Above 1 the summary's "
+        "rules are narrower and more precise, and below 1 they cover more."
+    )
 
 
 def _check_alpha(alpha: Any) -> float:
