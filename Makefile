@@ -42,6 +42,18 @@ test-lowest test-highest: test-%:
 	    --refresh-package rankwise '.[dev]'
 	.venv-$*/bin/pytest $(ARGS)
 
+.PHONY: test-databases
+
+# Runs the rules' SQL on PostgreSQL and MySQL, which micromamba installs, and on MariaDB if
+# mariadbd is on the PATH. Each server is started for the test, and listens on a socket file only.
+test-databases: .venv/installed-dev .venv-databases/bin/mysqld
+	$(BIN)/python -m pip install --quiet --editable '.[databases]'
+	PATH="$$PATH:$(CURDIR)/.venv-databases/bin" $(BIN)/pytest tests/rules/check_databases.py
+
+.venv-databases/bin/mysqld:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv-databases --channel conda-forge \
+	    postgresql mysql-server
+
 .PHONY: bench bench-explain bench-predict
 
 bench: bench-explain bench-predict

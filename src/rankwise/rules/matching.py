@@ -49,8 +49,8 @@ def equal_to(column: pl.Series, value: Value) -> Mask:
 
 def between(column: pl.Series, low: Bound | None, high: Bound | None) -> Mask:
     """Which rows hold a value with `low <= value < high`, where None is unbounded."""
-    if column.dtype == pl.Float32 and _fits_float32(low) and _fits_float32(high):
-        low, high = _as_float32(low), _as_float32(high)  # Far faster than widening the column.
+    if column.dtype == pl.Float32 and fits_float32(low) and fits_float32(high):
+        low, high = as_float32(low), as_float32(high)  # Far faster than widening the column.
     else:
         column = widened(column)
     column = _nan_as_null(column)
@@ -105,11 +105,11 @@ def has_values(column: pl.Series) -> bool:
     return True
 
 
-def _fits_float32(bound: Bound | None) -> bool:
+def fits_float32(bound: Value | None) -> bool:
     return bound is None or (isinstance(bound, int | float) and abs(bound) < 1e38)
 
 
-def _as_float32(bound: Any) -> float | None:
+def as_float32(bound: Any) -> float | None:
     """The lowest float32 that is at least `bound` once it is widened."""
     if bound is None:
         return None

@@ -24,9 +24,15 @@ _ODD_SPACE = r"^ *[\p{Zs}--[ ]]|[\p{Zs}--[ ]] *$"  # Some databases trim these, 
 
 
 def stored_columns(
-    used: Iterable[str], originals: Originals, notes: Sequence[Note]
+    used: Iterable[str],
+    originals: Originals,
+    notes: Sequence[Note],
+    frame: pl.DataFrame | None = None,
 ) -> tuple[StoredColumns, list[Note]]:
-    """Those of the `used` columns that need steps or another name, and a note on the doubtful."""
+    """Those of the `used` columns that need steps or another name, and a note on the doubtful.
+
+    The `frame`, as it was read, shows which columns hold NaN or 32-bit floats.
+    """
     changed, beyond = (
         {name for note in notes if note.code in codes for name in note.columns}
         for codes in (_CHANGED, _BEYOND_SQL)
@@ -38,6 +44,9 @@ def stored_columns(
             column = _from_text(plain, *originals.texts[name], originals.is_text_file)
             is_partly_seen = originals.is_partial and (column != plain or name in changed)
         else:
+            if frame is not None and (values := frame[name]).dtype.is_float():
+                is_float32 = values.dtype == pl.Float32
+                plain = replace(plain, has_nan=values.is_nan().any(), is_float32=is_float32)
             column, is_partly_seen = None if name in changed else plain, False
         if column is None or is_partly_seen or name in beyond:
             doubtful.append(name)

@@ -43,6 +43,8 @@ def sql_name(name: str) -> str:
 
 def to_sql(value: Value) -> str:
     plain = to_json(value)
+    if isinstance(plain, float) and re.fullmatch(r"-?[\d.]{17,}", str(plain)):
+        return f"{plain}E0"  # As a decimal, it could be converted to a neighbouring float.
     return "'" + plain.replace("'", "''") + "'" if isinstance(plain, str) else str(plain).upper()
 
 

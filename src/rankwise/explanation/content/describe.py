@@ -87,7 +87,7 @@ def describe(summary: Summary) -> Content:
     within = f", within each {table.roles.group}" if table.roles.group else ""
     source, in_rules = findings.cut.table, _columns_in_rules(summary)
     used = [name for name in source.roles.attributes if name in in_rules]
-    stored, on_sql = stored_columns(used, source.originals, source.notes)
+    stored, on_sql = stored_columns(used, source.originals, source.notes, source.frame)
     return Content(
         n_rows=findings.cut.ends.n_rows,
         ranked_by=f"{table.ranking}{within}",

@@ -12,7 +12,7 @@ from rankwise.core.arrays import Mask
 from rankwise.core.notes import Note
 from rankwise.rules import matching, values
 from rankwise.rules.stored import AS_READ, Stored
-from rankwise.rules.values import Bound
+from rankwise.rules.values import Bound, Value
 
 _KINDS: dict[frozenset[str], type["Condition"]] = {}  # By the keys of their JSON.
 
@@ -81,6 +81,10 @@ class Condition(ABC):
     def bounds(self) -> list[Bound]:
         """The thresholds that it compares a value with."""
         return []
+
+    def operands(self) -> list[Value]:
+        """Every value that it compares with: its bounds, or its categories."""
+        return list(self.bounds())
 
     def n_choices(self, n_values: int, *, ordered: bool) -> float:
         """How many conditions it counts as in the significance correction.

@@ -40,6 +40,9 @@ class Equals(Condition):
     def sql(self, stored: Stored = AS_READ) -> str:
         return stored[self.column].sql_equals(self.value)
 
+    def operands(self) -> list[Value]:
+        return [self.value]
+
     @property
     def text_columns(self) -> tuple[str, ...]:
         return self.columns if isinstance(self.value, str) else ()
@@ -75,11 +78,15 @@ class Bounded(Condition):
     def sql(self, stored: Stored = AS_READ) -> str:
         name = self.subject_sql(stored)
         tests = [
-            f"{name} {sign} {values.to_sql(bound)}"
+            f"{name} {sign} {self._bound_sql(bound, stored)}"
             for sign, bound in [(">=", self.low), ("<", self.high)]
             if bound is not None
         ]
         return " AND ".join(tests) or f"{name} IS NOT NULL"
+
+    def _bound_sql(self, bound: Bound, stored: Stored) -> str:
+        is_on_column = self.subject == self.column
+        return stored[self.column].sql_bound(bound) if is_on_column else values.to_sql(bound)
 
     def bounds(self) -> list[Bound]:
         return [bound for bound in (self.low, self.high) if bound is not None]

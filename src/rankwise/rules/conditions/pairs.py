@@ -60,5 +60,5 @@ class Pair(Bounded):
 
     def subject_sql(self, stored: Stored = AS_READ) -> str:
         """Without the casts, a database may round a ratio of integers, or overflow a product."""
-        left, right = (f"CAST({stored[name].sql()} AS DOUBLE PRECISION)" for name in self.columns)
+        left, right = (stored[name].sql_float() for name in self.columns)
         return f"{left} {self.operator} {f'NULLIF({right}, 0)' if self.operator == '/' else right}"

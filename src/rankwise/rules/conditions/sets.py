@@ -39,8 +39,14 @@ class OneOf(Condition):
         return self._comparison(list(map(values.to_text, self.values)), "!=", "in", "not in")
 
     def sql(self, stored: Stored = AS_READ) -> str:
+        if (column := stored[self.column]).is_float32:
+            tests = " OR ".join(map(column.sql_equals, self.values))
+            return f"{'NOT ' * self.negated}({tests})"
         test = self._comparison(list(map(self._value_sql, self.values)), "<>", "IN", "NOT IN")
         return f"{self.subject_sql(stored)} {test}"
+
+    def operands(self) -> list[Value]:
+        return list(self.values)
 
     @property
     def text_columns(self) -> tuple[str, ...]:

@@ -1,0 +1,109 @@
+"""Run the SQL on database servers. `make test-databases` installs them and runs this file."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import closing, contextmanager
+
+import polars as pl
+import psycopg
+import pymysql
+import pytest
+
+from tests.rules.sql_cases import STORED_TABLE, check_every_rule
+
+AS_USER = {"user": "nobody"} if os.geteuid() == 0 else {}  # The servers refuse to run as root.
+TYPES = {
+    pl.String: "VARCHAR(50)",
+    pl.Int64: "INTEGER",
+    pl.Boolean: "BOOLEAN",
+    pl.Float64: "DOUBLE PRECISION",
+    pl.Float32: "FLOAT(24)",
+    pl.Decimal: "DECIMAL(9, 2)",
+    pl.Date: "DATE",
+    pl.Datetime: "TIMESTAMP(6) NULL",
+}
+
+
+@pytest.fixture
+def folder():
+    with tempfile.TemporaryDirectory() as path:
+        if AS_USER:
+            shutil.chown(path, **AS_USER)
+        yield path
+
+
+@contextmanager
+def serving(folder, create, start, connect):
+    subprocess.run(create, check=True, cwd=folder, **AS_USER)
+    with subprocess.Popen(start, cwd=folder, **AS_USER) as server:
+        try:
+            with closing(once_ready(server, connect)) as connection:
+                yield connection.cursor()
+        finally:
+            server.terminate()
+
+
+def once_ready(server, connect):
+    for _ in range(300):
+        assert server.poll() is None, "the server stopped"
+        try:
+            return connect()
+        except (psycopg.OperationalError, pymysql.OperationalError):
+            time.sleep(0.2)
+    return connect()
+
+
+def load_and_check(cursor, table, dialect, quote):
+    columns = [
+        f"{quote}{name.replace(quote, quote * 2)}{quote} {TYPES[dtype.base_type()]}"
+        for name, dtype in table.schema.items()
+    ]
+    cursor.execute(f"CREATE TABLE t ({', '.join(columns)})")
+    cursor.executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * table.width)})", table.rows())
+
+    def select(query):
+        cursor.execute(query)
+        return cursor.fetchall()
+
+    check_every_rule(dialect, select)
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "standard"])
+def test_postgresql_selects_the_counted_rows(folder, dialect):
+    create = ["initdb", "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync"]
+    start = ["postgres", "-D", "data", "-k", folder, "-c", "listen_addresses="]
+
+    def connect():
+        return psycopg.connect(host=folder, user="test", dbname="postgres")
+
+    with serving(folder, create, start, connect) as cursor:
+        load_and_check(cursor, STORED_TABLE, dialect, '"')
+
+
+@pytest.mark.parametrize(
+    ("server", "create"),
+    [
+        ("mysqld", ["mysqld", "--no-defaults", "--initialize-insecure"]),
+        (
+            "mariadbd",
+            ["mariadb-install-db", "--no-defaults", "--auth-root-authentication-method=normal"],
+        ),
+    ],
+)
+def test_mysql_and_mariadb_select_the_counted_rows(folder, server, create):
+    if server == "mariadbd" and not shutil.which(server):
+        pytest.skip("found no mariadbd: install the package mariadb-server")
+    data, socket = f"--datadir={folder}/data", f"{folder}/socket"
+    start = [server, "--no-defaults", data, "--skip-networking", f"--socket={socket}"]
+    start.append("--loose-mysqlx=OFF")
+
+    def connect():
+        return pymysql.connect(unix_socket=socket, user="root")
+
+    with serving(folder, [*create, data], start, connect) as cursor:
+        cursor.execute("CREATE DATABASE shop CHARACTER SET utf8mb4")
+        cursor.execute("USE shop")
+        load_and_check(cursor, STORED_TABLE.fill_nan(None), "mysql", "`")  # They hold no NaN.
