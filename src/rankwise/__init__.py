@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rankwise.evaluation.benchmark_data import from_naive_bayes as from_naive_bayes
     from rankwise.evaluation.evaluate import evaluate as evaluate
     from rankwise.evaluation.result import Evaluation as Evaluation
+    from rankwise.evaluation.scorers import hit_rate_scorer as hit_rate_scorer
+    from rankwise.evaluation.scorers import regret_scorer as regret_scorer
     from rankwise.explanation.explain import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
     from rankwise.rankers.auto import AutoRanker as AutoRanker
@@ -25,14 +27,17 @@ if TYPE_CHECKING:
     from rankwise.rankers.multilabel import MultiLabelClassifier as MultiLabelClassifier
     from rankwise.rankers.neighbors import MallowsNeighborsRanker as MallowsNeighborsRanker
     from rankwise.rankers.pairwise import PairwiseRanker as PairwiseRanker
+    from rankwise.rankers.score import ScoreRanker as ScoreRanker
     from rankwise.rankings.kemeny.consensus import Consensus as Consensus
     from rankwise.rankings.kemeny.consensus import consensus as consensus
     from rankwise.rankings.mallows.model import Mallows as Mallows
     from rankwise.rankings.matrix import from_orders as from_orders
     from rankwise.rankings.matrix import from_scores as from_scores
     from rankwise.rankings.matrix import to_orders as to_orders
+    from rankwise.rankings.metrics import hit_rate as hit_rate
     from rankwise.rankings.metrics import kendall_distance as kendall_distance
     from rankwise.rankings.metrics import kendall_tau as kendall_tau
+    from rankwise.rankings.metrics import regret as regret
     from rankwise.reading.batches.opening import scan_table as scan_table
     from rankwise.reading.rankings.read import Rankings as Rankings
     from rankwise.reading.rankings.read import read_rankings as read_rankings
@@ -66,6 +71,7 @@ _MODULES = {
     "Rankings": "reading.rankings.read",
     "RankwiseError": "core.errors",
     "RankwiseWarning": "core.notes",
+    "ScoreRanker": "rankers.score",
     "ScorecardClassifier": "scorecard.classifier",
     "consensus": "rankings.kemeny.consensus",
     "delete_labels": "evaluation.benchmark_data",
@@ -74,11 +80,15 @@ _MODULES = {
     "from_naive_bayes": "evaluation.benchmark_data",
     "from_orders": "rankings.matrix",
     "from_scores": "rankings.matrix",
+    "hit_rate": "rankings.metrics",
+    "hit_rate_scorer": "evaluation.scorers",
     "kendall_distance": "rankings.metrics",
     "kendall_tau": "rankings.metrics",
     "load": "storage",
     "read_rankings": "reading.rankings.read",
     "read_table": "reading.read",
+    "regret": "rankings.metrics",
+    "regret_scorer": "evaluation.scorers",
     "save": "storage",
     "scan_table": "reading.batches.opening",
     "to_orders": "rankings.matrix",

@@ -120,14 +120,14 @@ class Ranker(Estimator, ABC):
             the probabilities hold for a new group. Without it, copies of a row form a group.
         """
         require_target(self, Y)
-        table, positions = read_features(X), as_rank_matrix(Y, "Y")
+        table, (positions, notes) = read_features(X), self._read_target(Y)
         check_lengths(len(table), len(positions))
         check_labels(positions.shape[1])
         weights = as_weights(sample_weight, len(table))
         if (weights / len(weights)).sum() > np.finfo(float).max / len(weights):
             raise InputError("The sum of `sample_weight` is too large for a float. Scale it down.")
         encoder = Encoder.learn(table, weights, named=is_frame(X), declared=declared_categories(X))
-        warn_of([*scores_notes(positions), *encoder.notes_on(table)])
+        warn_of([*notes, *encoder.notes_on(table)])
         features = encoder.encode(table)
         if not (used := weights > 0).all():
             features, positions, weights = features[used], positions[used], weights[used]
@@ -203,6 +203,11 @@ class Ranker(Estimator, ABC):
         if not self.encoder_.named:
             raise AttributeError("feature_names_in_ is set only by fitting on a frame.")
         return np.array(self.encoder_.names, dtype=object)
+
+    def _read_target(self, Y: Any) -> tuple[Floats, list[Note]]:
+        """Y as a rank matrix, in which the lowest number is first, and the warnings about it."""
+        positions = as_rank_matrix(Y, "Y")
+        return positions, scores_notes(positions)
 
     @abstractmethod
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
@@ -316,7 +321,9 @@ class Ranker(Estimator, ABC):
 
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
-        return aligned(as_rank_matrix(Y, "Y"), label_names(Y, self.label_names_), self.label_names_)
+        return aligned(
+            self._read_target(Y)[0], label_names(Y, self.label_names_), self.label_names_
+        )
 
     def _restore(self, fitted: State) -> None:
         """In a ranker's `_layout`, the axis m is for the labels, and d for the encoded features."""

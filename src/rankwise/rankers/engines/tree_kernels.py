@@ -75,8 +75,12 @@ class Forest(Part):
         seed: int,
         n_threads: int,
         groups: Rows | None = None,
+        ballots: Singles | None = None,
     ) -> tuple[Self, "Bags"]:
-        """Grow the trees. Then choose the leaf size and the slope on out-of-bag rows."""
+        """Grow the trees. Then choose the leaf size and the slope on out-of-bag rows.
+
+        The trees split on the pairs of labels in Y, unless other `ballots` are given.
+        """
         check_size(Y, n_trees)
         codes = np.arange(len(X)) if groups is None else groups
         span, weights = np.ptp(X, axis=0), weights / weights.mean()
@@ -86,11 +90,12 @@ class Forest(Part):
         )
         columns = np.ascontiguousarray(((X - offset) * scale).T, np.float32)
         *rngs, rng = np.random.default_rng(seed).spawn(n_trees + 1)
-        shared = None if trees.is_sampled(Y.shape[1]) else trees.ballots(Y, weights, rng)
+        if ballots is None and not trees.is_sampled(Y.shape[1]):
+            ballots = trees.ballots(Y, weights, rng)
         n_tries = int(np.clip(X.shape[1], 12, 32))
 
         def grow_one(rng: np.random.Generator) -> trees.Tree:
-            votes = trees.ballots(Y, weights, rng) if shared is None else shared
+            votes = trees.ballots(Y, weights, rng) if ballots is None else ballots
             return trees.grow_tree(columns, votes, codes, n_tries, rng)
 
         with thread_map(n_threads) as run:
@@ -126,6 +131,15 @@ class Forest(Part):
         """The votes on training rows, from the trees grown without each. Its group has no vote."""
         return self._votes(bags.X[rows], rows, bags.in_bag, bags.groups, bags.n_threads)
 
+    def means(self, X: Floats, values: Floats, n_threads: int = 1) -> Floats:
+        """(n, k): the mean over each query's neighbourhood of `values`, k for each training row."""
+        no_bags = np.zeros((1, 1), bool), np.zeros(1, np.intp)
+        return self._votes(X, np.full(len(X), -1), *no_bags, n_threads, values)
+
+    def out_of_bag_means(self, bags: "Bags", rows: Rows, values: Floats) -> Floats:
+        """As `means`, for training rows, with the neighbourhoods of `out_of_bag`."""
+        return self._votes(bags.X[rows], rows, bags.in_bag, bags.groups, bags.n_threads, values)
+
     def _tuned(self, bags: "Bags", rows: NDArray[np.intp], Y: Floats) -> Self:
         observed, tried = Preferences.for_calibration(Y[rows], self.weights[rows]), []
         for leaf_size in LEAF_SIZES:
@@ -139,10 +153,21 @@ class Forest(Part):
         return replace(self, leaf_size=leaf_size, slope=max(best_slope, 1e-3))
 
     def _votes(
-        self, X: Floats, own_rows: NDArray[np.intp], in_bag: Mask, groups: Rows, n_threads: int
+        self,
+        X: Floats,
+        own_rows: NDArray[np.intp],
+        in_bag: Mask,
+        groups: Rows,
+        n_threads: int,
+        values: Floats | None = None,
     ) -> Floats:
+        """The votes of each neighbourhood on the pairs, or its means of `values` if given."""
         queries = ((X - self.offset) * self.scale).clip(-2, 2).astype(np.float32)
-        votes = np.zeros((len(X), *self.prior.shape))
+        if values is None:
+            add_up, cast, shape = _count_votes, self.tiers, self.prior.shape
+        else:
+            add_up, cast, shape = _average, np.ascontiguousarray(values, float), values.shape[1:]
+        votes = np.zeros((len(X), *shape))
         forest = self.roots, self.nodes, self.cuts, self.rows, self.leaf_size
         sizes = np.bincount(groups)
 
@@ -150,9 +175,7 @@ class Forest(Part):
             some = slice(start, start + _QUERIES_AT_ONCE)
             spans = np.zeros((len(queries[some]), len(self.rows), 2), np.int32)
             _find_leaves(queries[some], own_rows[some], in_bag, groups, sizes, *forest, spans)
-            _count_votes(
-                spans, own_rows[some], groups, self.rows, self.tiers, self.weights, votes[some]
-            )
+            add_up(spans, own_rows[some], groups, self.rows, cast, self.weights, votes[some])
 
         starts = range(0, len(X), _QUERIES_AT_ONCE)
         with thread_map(min(n_threads, len(starts))) as run:
@@ -255,24 +278,11 @@ def _count_votes(
     weights: Floats,
     votes: Floats,
 ) -> None:
-    """Each leaf shares one unit of weight among its rows. A tie gives half a vote each way."""
+    """Add up the votes of each query's neighbours. A tie gives half a vote each way."""
     shares, neighbors = np.zeros(len(tiers)), np.empty(len(tiers) + 1, np.int32)
     m = tiers.shape[1]
     for q in range(len(spans)):
-        check_interrupt()
-        n_neighbors, total = 0, 0.0
-        group = groups[own_rows[q]] if own_rows[q] >= 0 else -1
-        for t in range(len(rows)):
-            leaf = rows[t, spans[q, t, 0] : spans[q, t, 1]]
-            leaf_weight = 0.0
-            for row in leaf:
-                leaf_weight += weights[row] * (group < 0 or groups[row] != group)
-            for row in leaf:
-                if group < 0 or groups[row] != group:
-                    neighbors[n_neighbors] = row
-                    n_neighbors += shares[row] == 0
-                    shares[row] += weights[row] / leaf_weight + 1e-300
-            total += leaf_weight > 0
+        n_neighbors, total = _share(spans[q], own_rows[q], groups, rows, weights, shares, neighbors)
         for row in neighbors[:n_neighbors]:
             share, shares[row] = shares[row] / total, 0.0
             for i in range(m):
@@ -281,3 +291,54 @@ def _count_votes(
                     for j in range(m):
                         half = (tier < tiers[row, j]) + (tier <= tiers[row, j])
                         votes[q, i, j] += 0.5 * share * half
+
+
+@kernel
+def _average(
+    spans: Int32s,
+    own_rows: NDArray[np.intp],
+    groups: Rows,
+    rows: Int32s,
+    values: Floats,
+    weights: Floats,
+    means: Floats,
+) -> None:
+    """Average the values of each query's neighbours. A query that has none keeps its zeros."""
+    shares, neighbors = np.zeros(len(values)), np.empty(len(values) + 1, np.int32)
+    for q in range(len(spans)):
+        n_neighbors, total = _share(spans[q], own_rows[q], groups, rows, weights, shares, neighbors)
+        for row in neighbors[:n_neighbors]:
+            share, shares[row] = shares[row] / total, 0.0
+            for k in range(values.shape[1]):
+                means[q, k] += share * values[row, k]
+
+
+@kernel
+def _share(
+    spans: Int32s,
+    own_row: int,
+    groups: Rows,
+    rows: Int32s,
+    weights: Floats,
+    shares: Floats,
+    neighbors: Int32s,
+) -> tuple[int, float]:
+    """Each leaf of one query shares one unit of weight among its rows, into `shares`.
+
+    List those rows in `neighbors`, and return their number and their total weight.
+    """
+    check_interrupt()
+    n_neighbors, total = 0, 0.0
+    group = groups[own_row] if own_row >= 0 else -1
+    for t in range(len(rows)):
+        leaf = rows[t, spans[t, 0] : spans[t, 1]]
+        leaf_weight = 0.0
+        for row in leaf:
+            leaf_weight += weights[row] * (group < 0 or groups[row] != group)
+        for row in leaf:
+            if group < 0 or groups[row] != group:
+                neighbors[n_neighbors] = row
+                n_neighbors += shares[row] == 0
+                shares[row] += weights[row] / leaf_weight + 1e-300
+        total += leaf_weight > 0
+    return n_neighbors, total

@@ -1,0 +1,88 @@
+"""Regret and hit rate as scorers, for scikit-learn's cross-validation and searches."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from rankwise.core.notes import collect_warnings
+from rankwise.rankers.base import aligned
+from rankwise.rankings.matrix import as_weights, from_scores, label_names
+from rankwise.rankings.metrics import check_k, hit_rate, regret
+from rankwise.rankings.scores import Best, as_costs, sign_of
+
+
+def regret_scorer(*, best: Best | None = None, k: int = 1) -> "Scorer":
+    """Return a scorer of minus the mean `regret`, as scikit-learn takes higher scores as better.
+
+    By default Y is read as the ranker reads it: by the `best` of a `ScoreRanker`, and with the
+    lowest number first for any other ranker.
+
+    Examples:
+        >>> import numpy as np, rankwise
+        >>> from sklearn.model_selection import cross_val_score
+        >>> X = np.random.default_rng(0).random((90, 3))
+        >>> ranker, scorer = rankwise.ScoreRanker(n_estimators=20), rankwise.regret_scorer()
+        >>> bool(cross_val_score(ranker, X, 100 * X, scoring=scorer, cv=3).mean() > -5)
+        True
+    """
+    return Scorer("regret", best, k)
+
+
+def hit_rate_scorer(*, best: Best | None = None, k: int = 1) -> "Scorer":
+    """Return a scorer of the `hit_rate`. Y holds positions or scores, read as in `regret_scorer`.
+
+    Examples:
+        >>> import numpy as np, rankwise
+        >>> X = np.random.default_rng(0).random((90, 3))
+        >>> ranker = rankwise.ScoreRanker(n_estimators=20).fit(X[:60], X[:60])
+        >>> rankwise.hit_rate_scorer(k=2)(ranker, X[60:], X[60:])
+        1.0
+    """
+    return Scorer("hit_rate", best, k)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """What `scoring=` takes: a function of a fitted ranker and its test rows."""
+
+    measure: Literal["regret", "hit_rate"]
+    best: Best | None
+    k: int
+
+    def __post_init__(self) -> None:
+        check_k(self.k)
+        sign_of("low" if self.best is None else self.best)
+
+    def __call__(self, estimator: Any, X: Any, Y: Any, sample_weight: Any = None) -> float:
+        with collect_warnings():  # The score itself shows how unusual rows fared.
+            predicted = estimator.predict(X)
+        ranker = inner_ranker(estimator)
+        costs = as_costs(Y, self.best or best_of(ranker) or "low", "Y")
+        if names := getattr(ranker, "label_names_", None):
+            costs = aligned(costs, label_names(Y, names), names)
+        if self.measure == "regret":
+            values = -regret(costs, predicted, best="low", k=self.k, average=False)
+        else:
+            values = hit_rate(from_scores(-costs), predicted, k=self.k, average=False)
+        weights = as_weights(sample_weight, len(values))
+        used = (weights > 0) & ~np.isnan(values)
+        return float(np.average(values[used], weights=weights[used])) if used.any() else np.nan
+
+
+def inner_ranker(model: Any) -> Any:
+    """The ranker inside any pipelines and searches, fitted or not."""
+    if isinstance(model, Pipeline):
+        return inner_ranker(model[-1])
+    if hasattr(model, "refit") and hasattr(model, "estimator"):
+        return inner_ranker(getattr(model, "best_estimator_", model.estimator))
+    return model
+
+
+def best_of(model: Any) -> Best | None:
+    """Which scores the model takes as best, or None if it learns from positions."""
+    ranker = inner_ranker(model)
+    if hasattr(ranker, "predict_scores"):
+        return getattr(ranker, "best_", getattr(ranker, "best", None))
+    return best_of(ranker.ranker) if hasattr(ranker, "ranker") else None
