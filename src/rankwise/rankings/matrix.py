@@ -5,7 +5,7 @@ are a tie. Only the order counts, so `[1, NaN, 3]` is valid. Messages count rows
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import groupby
 from numbers import Real
@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats
+from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.interrupts import check_interrupt
@@ -225,8 +225,6 @@ def from_orders(
     if unlisted not in ("unknown", "last"):
         raise InputError(f"`unlisted={unlisted!r}` is not known. Choose 'unknown' or 'last'.")
     labels = _checked_labels(labels)
-    columns = {str(label).strip(): j for j, label in enumerate(labels)}
-    columns |= {label: j for j, label in enumerate(labels)}
     rows = _read_orders(orders)
     check_array(
         f"{len(rows):,} rankings of {len(labels):,} labels",
@@ -234,6 +232,30 @@ def from_orders(
         "Check that the rankings share their labels, or keep only those that matter.",
     )
     Y = np.full((len(rows), len(labels)), np.nan)
+    for row, placed in enumerate(_placements(rows, labels)):
+        if placed and unlisted == "last":
+            Y[row] = len(placed) + 1
+        Y[row, list(placed)] = list(placed.values())
+    return Y
+
+
+def order_cells(orders: Iterable[Any], labels: list[Any]) -> tuple[Integers, Integers, Floats]:
+    """The row, the column and the position of each cell that `from_orders` would fill."""
+    lengths: list[int] = []
+    columns: list[int] = []
+    positions: list[int] = []
+    for placed in _placements(_read_orders(orders), labels):
+        lengths.append(len(placed))
+        columns += placed
+        positions += placed.values()
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    return rows, np.array(columns, np.int64), np.array(positions, float)
+
+
+def _placements(rows: list[list[list[Any]]], labels: list[Any]) -> Iterator[dict[int, int]]:
+    """For each parsed order, the position of each label that it names, by the label's column."""
+    columns = {str(label).strip(): j for j, label in enumerate(labels)}
+    columns |= {label: j for j, label in enumerate(labels)}
     for row, groups in enumerate(rows):
         placed: dict[int, int] = {}
         for tied in groups:
@@ -247,10 +269,7 @@ def from_orders(
                 if columns[label] in placed:
                     raise InputError(f"Row {row + 1} repeats the label {label!r}. List it once.")
                 placed[columns[label]] = position
-        if placed and unlisted == "last":
-            Y[row] = len(placed) + 1
-        Y[row, list(placed)] = list(placed.values())
-    return Y
+        yield placed
 
 
 def labels_in(orders: Iterable[Any]) -> list[Any]:

@@ -138,6 +138,8 @@ def _from_column(column: Any) -> pl.Series:
         return pl.Series(values).set(pl.Series(column.isna().to_numpy()), None)
     if getattr(dtype, "storage", None) == "pyarrow" and "decimal" not in dtype.name:
         return pl.Series(column.array.__arrow_array__())
+    if set(map(type, column.to_numpy())) == {str}:  # Plain text needs no look at each cell.
+        return pl.Series(column.tolist(), dtype=pl.String)
     cells = [
         None if missing else cell.item() if isinstance(cell, np.number | np.bool_) else cell
         for cell, missing in zip(column.tolist(), column.isna().tolist(), strict=True)

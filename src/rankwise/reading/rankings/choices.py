@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Integers
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
@@ -34,7 +34,7 @@ def from_choices(
     columns = _without_blanks([as_labels(column) for column in cells], options.zero, notes)
     widest = max(columns, key=pl.Series.n_unique)
     mentions = pl.concat([column.alias(widest.name) for column in columns])
-    check_found_labels(mentions, cells.height, "choices")
+    check_found_labels(mentions, cells.height, "choices", options.packed)
     check_labels_repeat(widest, cells.height, "choices")
 
     distinct = natural_order(mentions)
@@ -47,21 +47,25 @@ def from_choices(
         raise InputError(f"A ranking needs two or more labels, but `choices` finds {len(labels)}.")
     notes += similar_spelling_notes(found, cells.columns) + _write_in_notes(columns, labels)
 
-    Y = np.full((cells.height, len(labels)), np.nan)
-    n_placed = np.zeros(cells.height)
-    repeats = np.zeros(Y.shape, bool)
-    for column in columns:
-        chosen = column.set(column.is_in(marks).fill_null(False), None) if marks else column
-        rows, places = _chosen(chosen, ties, labels)
-        if (again := ~np.isnan(Y[rows, places])).any():
-            _check_repeat(column, int(rows[again.argmax()]), labels, len(columns), bool(marks))
-            repeats[rows[again], places[again]] = True
-            rows, places = rows[~again], places[~again]
-        Y[rows, places] = n_placed[rows] + 1
-        n_placed += np.bincount(rows, minlength=cells.height)
-    if repeats.any():
-        notes += _repeat_notes(repeats, Y, labels, cells.columns)
-    return LabeledPositions(Y, labels)
+    if marks:
+        columns = [column.set(column.is_in(marks).fill_null(False), None) for column in columns]
+    chosen = [_chosen(column, ties, labels) for column in columns]
+    rows, places = (np.concatenate(part) for part in zip(*chosen, strict=True))
+    is_first = np.zeros(len(rows), bool)
+    is_first[np.unique(rows * len(labels) + places, return_index=True)[1]] = True
+
+    ends = np.cumsum([len(found) for found, _ in chosen])[:-1]
+    n_placed, positions = np.zeros(cells.height), []
+    for column, (found, _), kept in zip(columns, chosen, np.split(is_first, ends), strict=True):
+        if not kept.all():
+            _check_repeat(column, int(found[kept.argmin()]), labels, len(columns), bool(marks))
+        positions.append(n_placed[found[kept]] + 1)
+        n_placed += np.bincount(found[kept], minlength=cells.height)
+    if not is_first.all():
+        repeats = np.unique(np.column_stack([rows, places])[~is_first], axis=0)
+        notes += _repeat_notes(repeats, places[is_first], labels, cells.columns)
+    placed = rows[is_first], places[is_first], np.concatenate(positions)
+    return LabeledPositions.of_cells(*placed, cells.height, labels, options.packed)
 
 
 def _chosen(column: pl.Series, ties: Ties, labels: list[str]) -> tuple[Integers, Integers]:
@@ -157,16 +161,23 @@ def _write_in_notes(columns: list[pl.Series], labels: list[str]) -> list[Note]:
     ]
 
 
-def _repeat_notes(repeats: Mask, Y: Floats, labels: list[str], columns: list[str]) -> list[Note]:
-    """Count the rows that name a label twice. A label that is often repeated may be a mark."""
-    n_rows, times = int(repeats.any(axis=1).sum()), repeats.sum(axis=0)
-    row, label = np.argwhere(repeats)[0]
+def _repeat_notes(
+    repeats: Integers, placed: Integers, labels: list[str], columns: list[str]
+) -> list[Note]:
+    """Count the rows that name a label twice. A label that is often repeated may be a mark.
+
+    `repeats` holds pairs of a row and a label, and `placed` each label once for each row it is in.
+    """
+    n_rows, times = len(np.unique(repeats[:, 0])), np.bincount(repeats[:, 1], minlength=len(labels))
+    row, label = repeats[0]
     text = (
         f"A label that is named twice counts at its first place ({counted(n_rows, 'row')}), such "
         f"as {labels[label]!r} in row {row + 1:,}."
     )
     notes = [Note(text, "repeated-choices", columns=columns)]
-    for j in np.flatnonzero((times > 1) & (4 * times > (~np.isnan(Y)).sum(axis=0)))[:1]:
+    for j in np.flatnonzero((times > 1) & (4 * times > np.bincount(placed, minlength=len(labels))))[
+        :1
+    ]:
         text = (
             f"{labels[j]!r} is read as a label, but {times[j]:,} rows repeat it. "
             "If it means no choice, empty those cells."

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Floats
+from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.sorting import natural_key
@@ -18,10 +19,55 @@ MAX_ROWS_WITHOUT_SHARED_LABEL = 100
 
 @dataclass(frozen=True)
 class LabeledPositions:
-    """A rank matrix and its labels. In a polars frame, a label such as * would be a pattern."""
+    """A rank matrix and its labels. In a polars frame, a label such as * would be a pattern.
+
+    A *packed* matrix is only as wide as its longest ranking, and `places[r, j]` is the index of the
+    label whose position is `Y[r, j]`. So a million votes take two columns, not one for each label.
+    """
 
     Y: Floats
     labels: list[str]
+    places: Integers | None = None
+
+    @classmethod
+    def of_cells(
+        cls,
+        rows: Integers,
+        places: Integers,
+        positions: Floats,
+        n_rows: int,
+        labels: list[str],
+        packed: bool,
+    ) -> "LabeledPositions":
+        """From the row, label index and position of each cell. No cell may be given twice."""
+        width, columns = len(labels), places
+        if packed:
+            order = np.argsort(rows, kind="stable")
+            rows, places, positions = rows[order], places[order], positions[order]
+            columns = np.arange(len(rows)) - np.searchsorted(rows, rows)
+            width = int(columns.max(initial=0)) + 1
+        check_cells(n_rows, width, MAX_RANKING_CELLS, "Keep the rows and the labels that matter.")
+        Y = np.full((n_rows, width), np.nan)
+        Y[rows, columns] = positions
+        if not packed:
+            return cls(Y, labels)
+        indices = np.zeros(Y.shape, np.int64)
+        indices[rows, columns] = places
+        return cls(Y, labels, indices)
+
+    @property
+    def label_indices(self) -> Integers:
+        """The label of each cell of `Y`."""
+        every = np.arange(self.Y.shape[1])
+        return np.broadcast_to(every, self.Y.shape) if self.places is None else self.places
+
+    def unpacked(self) -> "LabeledPositions":
+        """With a column for each label."""
+        if self.places is None:
+            return self
+        cells = np.nonzero(~np.isnan(self.Y))
+        places, positions = self.places[cells], self.Y[cells]
+        return self.of_cells(cells[0], places, positions, len(self.Y), self.labels, False)
 
 
 def as_labels(column: pl.Series) -> pl.Series:
@@ -38,14 +84,15 @@ def natural_order(cells: pl.Series) -> list[str]:
     return sorted(cells.drop_nulls().unique(), key=natural_key)
 
 
-def check_found_labels(mentions: pl.Series, n_rows: int, option: str) -> None:
+def check_found_labels(mentions: pl.Series, n_rows: int, option: str, packed: bool = False) -> None:
     """Refuse too many or too few labels, before their matrix is made.
 
     `mentions` has an entry for each time that a label is named.
     """
     labels = mentions.drop_nulls().unique()
     check_labels(len(labels), _advice(mentions, option))
-    check_cells(n_rows, len(labels), MAX_RANKING_CELLS, _advice(mentions, option))
+    if not packed:
+        check_cells(n_rows, len(labels), MAX_RANKING_CELLS, _advice(mentions, option))
     check_labels_repeat(mentions, n_rows, option)
     if len(labels) < 2:
         raise InputError(f"A ranking needs two or more labels, but `{option}` finds {len(labels)}.")

@@ -11,6 +11,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.reading.cells.text import stripped, without_markers
+from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells
 from rankwise.reading.rankings.labels import (
     LabeledPositions,
     check_found_labels,
@@ -62,24 +63,31 @@ def find_lists(column: pl.Series, *, is_chosen: bool) -> Lists | None:
     return lists if is_proved or not any(map(_WITH_NUMBER.fullmatch, items)) else None
 
 
-def from_lists(column: pl.Series, lists: Lists, notes: list[Note]) -> LabeledPositions:
+def from_lists(
+    column: pl.Series, lists: Lists, notes: list[Note], packed: bool = False
+) -> LabeledPositions:
     """The positions of the `lists` that `find_lists` found in the column."""
     mentions = pl.Series(column.name, [x for found in lists.values() for x in found], pl.String)
-    check_found_labels(mentions, len(column), "ranking")
+    check_found_labels(mentions, len(column), "ranking", packed)
     labels, cells = natural_order(mentions), _cells(column)
-    places = {label: j for j, label in enumerate(labels)}
-    distinct = np.full((len(lists) + 1, len(labels)), np.nan)  # The last row is for empty cells.
-    for row, (cell, found) in zip(distinct, lists.items(), strict=False):
+    for cell, found in lists.items():
         if len(set(found)) < len(found):
             raise InputError(
                 f"Row {(cells == cell).arg_true()[0] + 1:,} of {column.name!r} repeats the label "
                 f"{max(found, key=found.count)!r}. List it once."
             )
-        row[[places[label] for label in found]] = np.arange(1, len(found) + 1)
+    index = {label: j for j, label in enumerate(labels)}
+    lengths = np.array([*map(len, lists.values()), 0])  # The last list is for empty cells.
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    positions = np.arange(1.0, len(owners) + 1) - np.searchsorted(owners, owners)
+    places = np.array([index[label] for label in mentions])
+    distinct = LabeledPositions.of_cells(owners, places, positions, len(lengths), labels, packed)
     rows = cells.cast(pl.Enum(list(lists))).to_physical().cast(pl.Int64).fill_null(len(lists))
     notes += _list_notes(column.name, lists, labels)
     notes += similar_spelling_notes(mentions, [column.name])
-    return LabeledPositions(distinct[rows.to_numpy()], labels)
+    check_cells(len(rows), distinct.Y.shape[1], MAX_RANKING_CELLS, "Keep the rows that matter.")
+    indices = None if distinct.places is None else distinct.places[rows.to_numpy()]
+    return LabeledPositions(distinct.Y[rows.to_numpy()], labels, indices)
 
 
 def _cells(column: pl.Series) -> pl.Series:

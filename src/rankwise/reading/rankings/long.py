@@ -20,7 +20,11 @@ from rankwise.reading.rankings.labels import (
 
 
 def from_long_table(
-    frame: pl.DataFrame, columns: Sequence[str], kept: Sequence[str], notes: list[Note]
+    frame: pl.DataFrame,
+    columns: Sequence[str],
+    kept: Sequence[str],
+    notes: list[Note],
+    packed: bool = False,
 ) -> tuple[pl.DataFrame, LabeledPositions]:
     """Return the `kept` columns and the ranks, with one row for each ranking.
 
@@ -34,7 +38,7 @@ def from_long_table(
             f"No two lines have the same {row!r}, so nothing is ranked. `long` names the row, the "
             "label and the rank, in that order."
         )
-    check_found_labels(named, len(distinct), "long")
+    check_found_labels(named, len(distinct), "long", packed)
     notes += similar_spelling_notes(named, [label]) + similar_spelling_notes(distinct, [row])
     labels = natural_order(named)
     rows, places = _codes(ids, distinct.to_list()), _codes(named, labels)
@@ -62,8 +66,10 @@ def from_long_table(
                 columns=columns,
             )
         )
-    Y = np.full((len(distinct), len(labels)), np.nan)
-    Y[rows, places] = ranks[first]
+    once = first == np.arange(len(first))
+    matrix = LabeledPositions.of_cells(
+        rows[once], places[once], ranks[once], len(distinct), labels, packed
+    )
 
     starts = np.unique(rows, return_index=True)[1]
     constant = [
@@ -77,7 +83,7 @@ def from_long_table(
                 columns=filled,
             )
         )
-    return pl.DataFrame(constant), LabeledPositions(Y, labels)
+    return pl.DataFrame(constant), matrix
 
 
 def _required_labels(column: pl.Series) -> pl.Series:

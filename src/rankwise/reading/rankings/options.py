@@ -36,6 +36,7 @@ class RankingOptions:
     exclude: Names = ()
     categorical: Names = ()
     features: bool = True
+    packed: bool = False  # Whether the positions may be packed, as in `LabeledPositions`.
 
     def __post_init__(self) -> None:
         given = [form for form in FORMS if getattr(self, form) is not None]

@@ -9,7 +9,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.rankings.matrix import from_orders, labels_in
+from rankwise.rankings.matrix import from_orders, labels_in, order_cells
 from rankwise.reading.cells.text import without_markers
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells
 from rankwise.reading.rankings.labels import (
@@ -66,7 +66,11 @@ def _read_arrows(orders: pl.Series, notes: list[Note]) -> pl.Series:
 
 
 def from_order_column(
-    orders: pl.Series, declared: Sequence[str], joined: str | None, notes: list[Note]
+    orders: pl.Series,
+    declared: Sequence[str],
+    joined: str | None,
+    notes: list[Note],
+    packed: bool = False,
 ) -> LabeledPositions:
     """The positions of text such as `b>a=c`. The labels are those `declared`, or those it names."""
     if orders.dtype == pl.String and not declared:
@@ -84,19 +88,21 @@ def from_order_column(
         filled = _with_letters_tied(filled)
     if declared:
         labels = list(declared)
-        check_cells(
-            len(orders), len(labels), MAX_RANKING_CELLS, "Keep the rows and the labels that matter."
-        )
+        if not packed:
+            advice = "Keep the rows and the labels that matter."
+            check_cells(len(orders), len(labels), MAX_RANKING_CELLS, advice)
         _check_declared(filled, labels)
     else:
         mentions = mentions_in(filled)
-        check_found_labels(mentions, len(orders), "ranking")
+        check_found_labels(mentions, len(orders), "ranking", packed)
         notes += similar_spelling_notes(mentions, [orders.name])
         labels = labels_in(filled)
         notes += _joined_label_notes(orders.name, labels, joined)
         notes += _numbered_label_notes(filled, labels)
     # A cell such as NA ranks nothing, unless another order shows that it is a label.
     filled = filled.fill_null(orders.set(~orders.is_in(labels).fill_null(False), None))
+    if packed:
+        return LabeledPositions.of_cells(*order_cells(filled, labels), len(filled), labels, packed)
     return LabeledPositions(from_orders(filled, labels), labels)
 
 

@@ -1,11 +1,12 @@
 """A column for each label, holding its position or its score."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Floats
+from rankwise.core.arrays import Floats, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
@@ -73,11 +74,11 @@ def checked_positions(
                 )
             )
         notes += _negative_notes(Y, columns, "a score")
-        return LabeledPositions(_highest_first(Y), matrix.labels)
+        return replace(matrix, Y=_highest_first(Y))
     if options.zero is None:
         _check_zeros(matrix, columns, ids, notes)
     labels = matrix.labels
-    odd = [label for j, label in enumerate(labels) if not _are_positions(Y[:, j], len(labels))]
+    odd = [labels[j] for j in np.unique(matrix.label_indices[_is_no_position(Y, len(labels))])]
     if odd and options.best is None:
         notes.append(
             Note(
@@ -90,7 +91,7 @@ def checked_positions(
             )
         )
     notes += _negative_notes(Y, columns, "the first place")
-    return LabeledPositions(Y, labels)
+    return replace(matrix, Y=Y)
 
 
 def _highest_first(scores: Floats) -> Floats:
@@ -124,8 +125,13 @@ def holds_positions(column: pl.Series, n_labels: int) -> bool:
 
 
 def _are_positions(values: Floats, n_labels: int) -> bool:
-    values = values[~np.isnan(values)]
-    return bool(((values >= 0) & (values <= n_labels)).all() and (values % 0.5 == 0).all())
+    return not _is_no_position(values, n_labels).any()
+
+
+def _is_no_position(values: Floats, n_labels: int) -> Mask:
+    """False for NaN, which is an unknown position."""
+    nearest = np.rint(2 * np.clip(values, 0, n_labels)) / 2
+    return np.asarray((values != nearest) & ~np.isnan(values))
 
 
 def _check_zeros(
@@ -140,8 +146,9 @@ def _check_zeros(
     if unusual.any():
         row = int(zeros.argmax())
         where = f"Row {row + 1:,}" if ids is None else f"The {ids.name} {ids[row]!r}"
+        label = matrix.labels[matrix.label_indices[row, (values[row] == 0).argmax()]]
         raise InputError(
-            f"{where} has 0 for {matrix.labels[(values[row] == 0).argmax()]!r}, which "
+            f"{where} has 0 for {label!r}, which "
             'may mean the first place or "unranked". Give `zero="first"` or `zero="unlisted"`.'
         )
     notes.append(

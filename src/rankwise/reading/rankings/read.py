@@ -186,8 +186,28 @@ def read_for(options: RankingOptions, read: Callable[..., Table]) -> Table:
             text = [*text, *unused]
 
 
+@dataclass(frozen=True)
+class Found:
+    """The fields of `Rankings`, with positions that may still be packed."""
+
+    X: pl.DataFrame
+    matrix: LabeledPositions
+    weights: Floats | None = None
+    ids: pl.Series | None = None
+    groups: pl.Series | None = None
+    notes: tuple[Note, ...] = ()
+
+
 def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     """The rankings of a table that was read with `options.text` and `options.strict`."""
+    found = find_rankings(table, options)
+    matrix = found.matrix.unpacked()
+    Y = pl.DataFrame(matrix.Y, matrix.labels, orient="row")
+    return Rankings(found.X, Y, found.weights, found.ids, found.groups, found.notes)
+
+
+def find_rankings(table: Table, options: RankingOptions) -> Found:
+    """As `rankings_in`, but the positions stay packed if `options.packed` allows it."""
     if is_bare(table.frame, [*options.text, *options.strict, *options.exclude]):
         table = unheaded(table)
     if options.labels_in is not None:
@@ -204,7 +224,7 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     if form.kind == "long":
         roles = replace(roles, id=form.columns[0])
         kept = [*features, *filter(None, (roles.weight, roles.group))]
-        frame, ranks = from_long_table(frame, form.columns, kept, notes)
+        frame, ranks = from_long_table(frame, form.columns, kept, notes, options.packed)
         matrix = checked_positions(ranks, form.columns[2:], options, notes, frame[form.columns[0]])
     elif form.kind == "ranking":
         frame, groups = _with_a_row_per_chain(frame, form, unlisted, notes)
@@ -213,8 +233,8 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
         matrix = from_choices(frame.select(form.columns), options, notes)
     else:
         matrix = _grid(table, form, options, notes)
-    Y = _with_unlisted(matrix.Y, form.columns, unlisted, notes)
-    check_orders_a_pair(Y, listed(form.columns))
+    matrix = _with_unlisted(matrix, form.columns, unlisted, notes)
+    check_orders_a_pair(matrix.Y, listed(form.columns))
 
     weights = None
     if roles.weight:
@@ -232,17 +252,17 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     codes = [name for name in roles.categorical if name in features]
     X = frame.cast(dict.fromkeys(codes, pl.String)).cast(dict.fromkeys(codes, pl.Categorical))
     X = with_readings(X.select(features), table.readings)
-    return Rankings(
+    return Found(
         X,
-        pl.DataFrame(Y, matrix.labels, orient="row"),
+        matrix,
         weights=weights,
         ids=frame[roles.id] if roles.id else None,
         groups=frame[roles.group] if roles.group else groups,
-        notes=(*notes, *feature_notes(X, Y)),
+        notes=(*notes, *feature_notes(X, matrix.Y)),
     )
 
 
-def _with_labels_as_rows(table: Table, name: str, options: RankingOptions) -> Rankings:
+def _with_labels_as_rows(table: Table, name: str, options: RankingOptions) -> Found:
     # The numbers in a column of text are read below, so the table's note on them does not apply.
     frame, notes = table.frame, [note for note in table.notes if note.code != "kept-as-text"]
     name = find_column(name, frame.columns, option="labels_in")
@@ -252,10 +272,9 @@ def _with_labels_as_rows(table: Table, name: str, options: RankingOptions) -> Ra
         raise InputError("The table has no rows. Give a row for each label.")
     others = frame.drop({name, *find_roles(table, options).excluded})
     matrix, ids = from_label_rows(frame[name], others, options, notes)
-    Y = _with_unlisted(matrix.Y, tuple(ids), options.unlisted, notes)
-    check_orders_a_pair(Y, "the rankings")
-    positions = pl.DataFrame(Y, matrix.labels, orient="row")
-    return Rankings(pl.DataFrame(), positions, ids=ids, notes=tuple(notes))
+    matrix = _with_unlisted(matrix, tuple(ids), options.unlisted, notes)
+    check_orders_a_pair(matrix.Y, "the rankings")
+    return Found(pl.DataFrame(), matrix, ids=ids, notes=tuple(notes))
 
 
 def _grid(table: Table, form: Form, options: RankingOptions, notes: list[Note]) -> LabeledPositions:
@@ -279,9 +298,9 @@ def _orders(
     if not form.labels and column.dtype == pl.String:
         if lists := find_lists(column, is_chosen=True):
             notes[:] = [note for note in notes if note.code != "one-column"]
-            return from_lists(column, lists, notes), None
+            return from_lists(column, lists, notes, options.packed), None
         column, counts = split_counts(column, notes)
-    matrix = from_order_column(column, form.labels, options.joined, notes)
+    matrix = from_order_column(column, form.labels, options.joined, notes, options.packed)
     if not form.labels:
         notes += order_header_notes(column.name, matrix.labels)
     if counts is None:
@@ -318,11 +337,15 @@ def _with_a_row_per_chain(
     return frame[rows].with_columns(chains.explode()), pl.Series("row", rows + 1)
 
 
-def _with_unlisted(Y: Floats, columns: Names, unlisted: str | None, notes: list[Note]) -> Floats:
-    n_short = int(np.isnan(Y).any(axis=1).sum())
+def _with_unlisted(
+    matrix: LabeledPositions, columns: Names, unlisted: str | None, notes: list[Note]
+) -> LabeledPositions:
     if unlisted == "last":
+        Y = matrix.unpacked().Y
         Y = np.where(np.isnan(Y), np.fmax.reduce(Y, axis=1, keepdims=True) + 1, Y)
-    elif n_short and unlisted is None:
+        return LabeledPositions(Y, matrix.labels)
+    n_short = int(((~np.isnan(matrix.Y)).sum(axis=1) < len(matrix.labels)).sum())
+    if n_short and unlisted is None:
         notes.append(
             Note(
                 f"Labels are left out in {counted(n_short, 'row')}, and their place counts as "
@@ -331,4 +354,4 @@ def _with_unlisted(Y: Floats, columns: Names, unlisted: str | None, notes: list[
                 columns=columns,
             )
         )
-    return Y
+    return matrix
