@@ -56,6 +56,22 @@ def test_the_tiers_and_the_reliability_are_the_rankers(run):
     assert "=" not in run("predict", "model.rw", "new.csv", "--confidence", "50%").out
 
 
+def test_fit_holds_out_the_groups_and_does_not_learn_from_their_column(run):
+    assert run(*FIT, *BY_ORDER, "--method", "neighbors", "--group", "kind").status == 0
+    ranker = rankwise.load("model.rw")
+    assert ranker.groups_.tolist() == [row % 3 for row in range(40)]
+    assert list(ranker.feature_names_in_) == ["length"]
+
+
+def test_far_rows_get_one_note_and_no_reliability(run):
+    run(*FIT, *BY_ORDER, "--method", "pairwise")
+    Path("new.csv").write_text("kind,length\nx,-2\nx,9000\n")
+    done = run("predict", "model.rw", "new.csv", "--format", "json")
+    near, far = (row["predicted_reliability"] for row in json.loads(done.out)["rows"])
+    assert (done.status, near > 0.8, far) == (0, True, 0)
+    assert done.err.count("1 of 2 rows") == done.err.count("'length'") == 1
+
+
 def test_a_label_keeps_its_name_beside_the_added_columns(run):
     Path("rows.csv").write_text("x,o\n1,tiers>order\n2,order>tiers\n")
     run("fit", "rows.csv", "--ranking", "o", "--method", "pairwise", "--out", "m")

@@ -66,6 +66,20 @@ def test_another_seed_gives_other_folds():
     assert seen[:3] != seen[3:]
 
 
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_ranker_gets_the_groups_of_its_training_rows(in_pipeline):
+    seen = []
+
+    class Grouped(rankwise.PairwiseRanker):
+        def fit(self, X, Y, sample_weight=None, *, groups=None):
+            seen.append(len(set(zip(X[:, 0] % 7, groups, strict=True))) == len(set(groups)) > 1)
+            return super().fit(X, Y, sample_weight, groups=groups)
+
+    ranker = make_pipeline("passthrough", Grouped()) if in_pipeline else Grouped()
+    evaluate(ranker, ROWS, groups=[f"g{row % 7}" for row in range(90)], repeats=1)
+    assert seen == [True] * 3
+
+
 def test_a_group_is_held_out_whole():
     ranker, seen = spy()
     evaluate(ranker, ROWS, groups=[f"g{row % 7}" for row in range(90)])

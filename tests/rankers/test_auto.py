@@ -93,7 +93,7 @@ def test_it_is_about_as_good_as_the_right_learner_on_150_rows():
 
 def test_noise_gets_probabilities_near_a_half():
     rng = np.random.default_rng(0)
-    ranker = AutoRanker().fit(rng.random((150, 10)), rng.random((150, 4)))
+    ranker = AutoRanker().fit(rng.random((150, 10)), rankwise.from_scores(-rng.random((150, 4))))
     assert np.abs(ranker.predict_pairwise(rng.random((200, 10))) - 0.5).mean() < 0.05
 
 

@@ -113,10 +113,12 @@ class Checked(FromTargets, ConformalRanker):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")  # Some checks predict far rows.
 def test_it_passes_the_checks_of_scikit_learn():
     results = check_estimator(Checked(PairwiseRanker()), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    failed.pop("check_sample_weight_equivalence_on_dense_data")  # Repeats change the split.
+    for kind in ("dense", "sparse"):  # Repeats change the split.
+        failed.pop(f"check_sample_weight_equivalence_on_{kind}_data")
     assert failed == {}
 
 

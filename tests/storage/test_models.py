@@ -23,6 +23,7 @@ from rankwise import (
     save,
 )
 from rankwise.core.state import Array
+from rankwise.rankers.base import _SHARED_LAYOUT
 from rankwise.storage.archive import read_archive, write_archive
 from tests.rankers.shared import RANKERS, problem
 
@@ -112,7 +113,7 @@ def test_an_earlier_fit_of_a_parameter_is_not_in_the_file(tmp_path):
 @pytest.mark.parametrize("name", INNER)
 def test_every_fitted_attribute_is_declared_and_so_is_checked(name):
     ranker = clone(INNER[name]).fit(X, Y)
-    declared = {key.removesuffix("?") for key in ranker._layout}
+    declared = {key.removesuffix("?") for key in ranker._layout | _SHARED_LAYOUT}
     assert set(ranker._fitted_state()) - declared == {"encoder_", "label_names_", "n_features_in_"}
 
 
