@@ -10,22 +10,24 @@ from rankwise.rankings.kemeny.highs import solve_integer, solve_linear
 
 
 def packing(n, seed):
-    """A problem with many equal optima, so that other options would give another answer."""
+    """A problem with many equal optima. Which of them is found depends on the version of HiGHS."""
     rows = np.random.default_rng(seed).random((n, n)) < 0.3
     return -np.ones(n), csr_array(rows.astype(float)), rows.sum(axis=1) // 2
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_answers_are_those_of_scipys_public_functions(seed):
+def test_the_optimal_values_are_those_of_scipys_public_functions(seed):
     objective, rows, upper = problem = packing(16, seed)
     found = solve_linear(*problem, 1000)
     expected = linprog(*problem, bounds=(0, 1), method="highs-ds")
-    assert (found.value, found.pivots) == (expected.fun, expected.nit)
-    assert found.x.tolist() == expected.x.tolist()
+    assert found.value == pytest.approx(expected.fun) == objective @ found.x
+    assert (rows @ found.x <= upper + 1e-9).all()
     assert solve_linear(*problem, 1) is None
     constraints = LinearConstraint(rows, ub=upper)
     expected = milp(objective, constraints=constraints, integrality=1, bounds=(0, 1))
-    assert solve_integer(*problem, 1000).x.tolist() == expected.x.tolist()
+    x = solve_integer(*problem, 1000).x.round()
+    assert objective @ x == pytest.approx(expected.fun)
+    assert (rows @ x <= upper).all()
 
 
 def test_ctrl_c_ends_a_search_that_would_take_hours():

@@ -1,15 +1,14 @@
 """Minimise `objective @ x` for `rows @ x <= upper` and `0 <= x <= 1`, so that Ctrl-C can stop it.
 
 scipy's `linprog` and `milp` cannot be interrupted, and one call can take many seconds. So this
-calls the copy of HiGHS inside scipy as they do, and adds a callback. That module is private to
-scipy, so the tests compare the results with those of the two public functions.
+calls HiGHS through highspy, which takes a callback. Import this module only when it is needed.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
+import highspy
 import numpy as np
-from scipy.optimize._highspy import _core as highs
 from scipy.sparse import csr_array
 
 from rankwise.core.arrays import Floats, Integers
@@ -37,12 +36,12 @@ def solve_integer(
 ) -> Optimum | None:
     """The optimum in which each x is 0 or 1, or None if it needs more than `max_nodes`."""
     program = _program(objective, rows, upper)
-    program.integrality_ = [highs.HighsVarType.kInteger] * len(objective)
+    program.integrality_ = [highspy.HighsVarType.kInteger] * len(objective)
     return _solve(program, {"mip_max_nodes": max_nodes, "mip_rel_gap": 0.0})
 
 
 def _program(objective: Floats, rows: csr_array, upper: Integers) -> Any:
-    program, columns = highs.HighsLp(), rows.tocsc()
+    program, columns = highspy.HighsLp(), rows.tocsc()
     matrix = program.a_matrix_
     program.num_row_, program.num_col_ = matrix.num_row_, matrix.num_col_ = rows.shape
     matrix.start_, matrix.index_, matrix.value_ = columns.indptr, columns.indices, columns.data
@@ -63,21 +62,20 @@ def _solve(program: Any, options: dict[str, Any]) -> Optimum | None:
 
 
 def _run(program: Any, options: dict[str, Any]) -> Optimum | None:
-    solver, events = highs._Highs(), stop_events()
+    solver, events = highspy.Highs(), stop_events()
 
-    def interrupt_if_stopped(_kind: Any, _text: Any, _state: Any, reply: Any, _data: Any) -> None:
+    def interrupt_if_stopped(call: Any) -> None:
         if any(event.is_set() for event in events):
-            reply.user_interrupt = True
+            call.interrupt()
 
     for name, value in ({"output_flag": False} | options).items():
         solver.setOptionValue(name, value)
     solver.passModel(program)
-    solver.setCallback(interrupt_if_stopped, None)
-    solver.startCallback(highs.cb.HighsCallbackType.kCallbackSimplexInterrupt)
-    solver.startCallback(highs.cb.HighsCallbackType.kCallbackMipInterrupt)
+    solver.cbSimplexInterrupt.subscribe(interrupt_if_stopped)
+    solver.cbMipInterrupt.subscribe(interrupt_if_stopped)
     solver.run()
     solver.resetGlobalScheduler(False)  # Ends this thread's pool.
-    if solver.getModelStatus() != highs.HighsModelStatus.kOptimal:
+    if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         return None
     info, x = solver.getInfo(), np.array(solver.getSolution().col_value)
     return Optimum(x, info.objective_function_value, info.simplex_iteration_count)
