@@ -180,3 +180,36 @@ def test_durations_are_seconds_in_new_rows_that_do_not_show_it(tmp_path):
         rankwise.read_table(tmp_path / "laps.csv").frame, [[1, 2], [2, 1]]
     )
     assert ranker.encoder_.transform([["a", "1:30"], ["a", "59.5"]])[:, -1].tolist() == [90, 59.5]
+
+
+@pytest.mark.parametrize("trained", [["a", "b"], [" a", " b"]])
+def test_outer_spaces_match_alike_in_a_frame_and_in_a_file(trained, tmp_path):
+    ex = rankwise.explain(pl.DataFrame({"c": np.repeat(trained, 50), "s": range(100)}), score="s")
+    rankwise.save(ex, tmp_path / "e.rankwise")
+    new = pl.DataFrame({"c": ["a", " a", "b ", "b"]})
+    new.write_csv(tmp_path / "new.csv")
+    marks = ex.apply(new)
+    assert marks.equals(rankwise.load(tmp_path / "e.rankwise").apply(tmp_path / "new.csv"))
+    assert marks.row(0) == marks.row(1) != marks.row(2) == marks.row(3)
+
+
+def test_categories_that_only_spaces_tell_apart_stay_apart():
+    table = pl.DataFrame({"c": np.repeat(["a", " a"], 50), "s": range(100)})
+    marks = rankwise.explain(table, score="s").apply(table)
+    assert marks.row(0) != marks.row(99)
+
+
+@pytest.mark.parametrize("part", [lambda X: X[1:], lambda X: X.to_numpy()[1:]])
+def test_a_model_without_readings_warns_of_a_point_that_may_mark_thousands(part):
+    X = pl.DataFrame({"x": [900.5, 1200.0, 2500.0, 1700.0]})
+    model = rankwise.LogLinearRanker().fit(part(X), [[1, 2], [2, 1], [1, 2]])
+    with collect_warnings() as notes:
+        model.predict(pl.DataFrame({"x": ["1.900"]}))
+    assert "point-may-mark-thousands" in [note.code for note in notes]
+
+
+def test_a_scorecard_warns_of_the_categories_that_it_leaves_out():
+    codes = np.arange(280) % 70
+    with collect_warnings() as notes:
+        rankwise.ScorecardClassifier(1, categorical=["x0"]).fit(codes[:, None], codes < 5)
+    assert [note.code for note in notes] == ["categories-left-out"]

@@ -19,7 +19,7 @@ from rankwise.features.inputs import Features, array_names, is_frame, read_new_f
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
-from rankwise.reading.readings import ColumnReading, Readings, readings_for, readings_of
+from rankwise.reading.readings import LARGE, ColumnReading, Readings, readings_for, readings_of
 
 MAX_CATEGORIES = 64
 MAX_DECLARED_CATEGORIES = 1000  # In a column whose type says that it holds categories.
@@ -86,7 +86,7 @@ class Encoder(Part):
             )
         if isinstance(table, np.ndarray) and np.isfinite(table).all():
             means = zip(array_names(table.shape[1]), weights / weights.sum() @ table, strict=True)
-            return cls(tuple(Column(name, "number", fill=float(x)) for name, x in means), named)
+            return cls(tuple(_plain_column(name, float(mean)) for name, mean in means), named)
         frame = _as_frame(table)
         readings = readings_for(frame, frame.columns, readings_of(frame))
         limits = dict.fromkeys(declared, MAX_DECLARED_CATEGORIES)
@@ -202,15 +202,19 @@ def _kind(cells: pl.Series) -> Kind:
     )
 
 
+def _plain_column(name: str, mean: float) -> Column:
+    return Column(name, "number", fill=mean, reading=ColumnReading(is_large=mean >= LARGE))
+
+
 def _learn_column(cells: pl.Series, weights: Floats, reading: ColumnReading, most: int) -> Column:
     used = weights > 0
     kind = _kind(cells.filter(used))
     if kind == "empty":
         return Column(cells.name, kind, reading=ColumnReading("text"))
     if kind == "text":
-        cells = cells.filter(used)
+        cells, plain = cells.filter(used), ColumnReading("text")  # The categories are stripped.
         categories = _categories(_as_categories(cells), weights[used], most)
-        return Column(cells.name, kind, cells.has_nulls(), categories=categories, reading=reading)
+        return Column(cells.name, kind, cells.has_nulls(), categories=categories, reading=plain)
     if reading.kind in ("boolean", "text"):  # Booleans and times of day are numbers here.
         reading = ColumnReading()
     values = _values(cells, kind)

@@ -13,6 +13,7 @@ from scipy import sparse
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
+from rankwise.core.notes import warn_of
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.hints import EVERY_COLUMN
 from rankwise.reading.new_rows import with_comma, with_stored_commas
@@ -62,6 +63,7 @@ def read_features(X: Any, *, text: Collection[str] = ()) -> Features:
         )
     known = readings_of(X)
     table = read_frame(X, [*text, *(name for name, one in known.items() if one.kind == "text")])
+    warn_of(note for note in table.notes if note.code == "frame-collected")
     return with_readings(table.frame, {**table.readings, **known})
 
 

@@ -39,6 +39,7 @@ class Hints:
     header: bool | None = None
     all_rows: bool = False
     block: Block = field(default_factory=Block, compare=False)
+    stored_percents: Sequence[str] = ()  # The columns in which a sheet's 25% is read as 0.25.
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", r"\t"):

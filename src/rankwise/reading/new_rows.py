@@ -36,6 +36,9 @@ def read_untyped(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> 
         return source
     mark = hints.decimal or next((r.decimal for r in readings.values() if r.decimal), ".")
     hints = replace(hints, text=[EVERY_COLUMN], decimal=mark)  # The mark for a sheet's own numbers.
+    # Models of format 1 saw a sheet's percent cells as they are stored.
+    old = [name for name, reading in readings.items() if reading.kind == "any-number"]
+    hints = replace(hints, stored_percents=old)
     if not isinstance(source, str | os.PathLike | Content):
         return read_hinted(with_stored_commas(source, readings), hints)
     if not isinstance(source, Content) and as_folder(source):

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import NoneType
 from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
@@ -16,6 +16,7 @@ from rankwise.core.state import Part
 ReadingKind = Literal[
     "number", "rank", "duration", "date", "boolean", "text", "any-number", "unknown"
 ]
+LARGE = 100
 _ATTRIBUTE = "_rankwise_readings"
 
 
@@ -31,6 +32,10 @@ class ColumnReading(Part):
         date_order: "dmy" or "mdy", or None if nothing showed it.
         unit: The unit that was dropped, such as "kg", "%" or "$".
         has_typos: Whether a few cells could not be read, and counted as missing.
+        is_large: Whether most numbers are 100 or more, although nothing showed the decimal mark.
+            A new `1.900` may then mean 1900.
+        spaced: A frame's categories that have outer spaces, and those that differ from them only
+            in such spaces. All other text is stripped, as it is in a file.
     """
 
     kind: ReadingKind = "number"
@@ -38,6 +43,8 @@ class ColumnReading(Part):
     date_order: str | None = None
     unit: str | None = None
     has_typos: bool = False
+    is_large: bool = False
+    spaced: tuple[str, ...] = ()
 
     _layout: ClassVar = {
         "kind": one_of(*get_args(ReadingKind)),
@@ -45,6 +52,8 @@ class ColumnReading(Part):
         "date_order": (NoneType, one_of("dmy", "mdy")),
         "unit": (NoneType, str),
         "has_typos": bool,
+        "is_large?": bool,
+        "spaced?": lambda value: type(value) is tuple and fits(list(value), [str]),
     }
 
 
@@ -69,16 +78,29 @@ def readings_of(frame: object) -> Readings:
 
 def readings_for(frame: pl.DataFrame, names: Iterable[str], known: Readings) -> Readings:
     """A reading for each of the `names`: the `known` one, or else one that fits its type."""
-    schema = frame.schema
-    return {name: _fitting(known.get(name), schema[name]) for name in names}
+    return {name: _fitting(known.get(name), frame[name]) for name in names}
 
 
-def _fitting(known: ColumnReading | None, dtype: pl.DataType) -> ColumnReading:
+def _fitting(known: ColumnReading | None, column: pl.Series) -> ColumnReading:
+    dtype = column.dtype
     if dtype.is_numeric():
-        return known if known and known.kind in ("number", "rank", "duration") else ColumnReading()
+        if not known or known.kind not in ("number", "rank", "duration"):
+            known = ColumnReading()
+        if known.decimal is not None:
+            return known
+        return replace(known, is_large=2 * int((column >= LARGE).sum()) > column.count())
     if dtype in (pl.Date, pl.Datetime):
         return known if known and known.kind == "date" else ColumnReading("date")
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return ColumnReading("text", spaced=_spaced(column.cast(pl.String)))
     return ColumnReading("boolean" if dtype == pl.Boolean else "text")
+
+
+def _spaced(cells: pl.Series) -> tuple[str, ...]:
+    bare = cells.str.strip_chars()
+    if not (is_spaced := cells != bare).any():
+        return ()
+    return tuple(cells.filter(bare.is_in(bare.filter(is_spaced).implode())).unique().sort())
 
 
 def readings_to_state(readings: Readings) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from rankwise.core.arrays import Floats, Int32s, Mask
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note, warn
 from rankwise.rules.conditions import Condition, Equals, Interval, Missing
 from rankwise.rules.edges import quantile_edges
 from rankwise.rules.matching import widened
@@ -120,6 +121,12 @@ def _bin_column(column: pl.Series, weights: Floats, categorical: bool) -> _Binne
 def _by_value(name: str, levels: pl.Series, mass: NDArray[Any]) -> _Binned:
     """A bin for each of the most common values, and one for the rest."""
     kept = np.sort(np.argsort(-mass, kind="stable")[:_MAX_CATEGORIES])
+    if np.delete(mass, kept).max(initial=0) > 1:  # An identifier loses nothing.
+        text = (
+            f"Column {name!r} has {len(levels):,} categories, and a scorecard tells only the "
+            f"{_MAX_CATEGORIES} most common apart. Merge the rare ones."
+        )
+        warn(Note(text, "categories-left-out", severity="warning", columns=[name]))
     bins = np.full(len(levels), len(kept))
     bins[kept] = np.arange(len(kept))
     values = enumerate(levels[kept])

@@ -10,14 +10,15 @@ import pytest
 
 import rankwise
 from rankwise.core.errors import InputError
+from rankwise.reading.formats import remote_frames
 from rankwise.reading.read import read_table
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
 def test_every_kind_of_frame_gives_the_same_table(make):
-    table = read_table(make({" n ": [1, 2], "x": [0.5, 1.5], "s": ["a", " "], "b": [True, False]}))
+    table = read_table(make({" n ": [1, 2], "x": [0.5, 1.5], "s": ["1", " "], "b": [True, False]}))
     assert table.frame.columns == ["n", "x", "s", "b"]
-    assert (table.frame.rows(), table.notes) == ([(1, 0.5, "a", True), (2, 1.5, None, False)], ())
+    assert (table.frame.rows(), table.notes) == ([(1, 0.5, "1", True), (2, 1.5, None, False)], ())
 
 
 def test_rarer_types_become_common_ones():
@@ -36,11 +37,12 @@ def test_rarer_types_become_common_ones():
     assert len(table.notes) == 2
 
 
-def test_text_becomes_numbers_unless_it_is_named():
+def test_text_becomes_numbers_only_with_many_values():
     many = [*map(str, range(21)), " ", "NA"]
-    table = read_table(pl.DataFrame({"many": many, "id": many}), text=["ID"])
+    frame = pl.DataFrame({"many": many, "id": many, "few": ["1"] * 23})
+    table = read_table(frame, text=["ID"])
     assert table.frame["many"].to_list() == [*range(21), None, None]
-    assert table.frame.row(1) == (1, "1")
+    assert table.frame.row(1) == (1, "1", "1")
     assert len(table.notes) == 1
 
 
@@ -53,7 +55,7 @@ def test_text_becomes_numbers_unless_it_is_named():
         ["1.900", "200,5", None],
         ["$1,200", "$3", "($4)"],
         ["25%", "3.5%", "-"],
-        ["1", "2", "1"],
+        ["1.5", "2", "1"],
         ["007", "12", "3"],
         ["True", "false", None],
         ["13/02/2024", "01/02/2024", None],
@@ -131,3 +133,26 @@ def test_durations_are_the_nearest_float_to_their_seconds(unit):
     spans = [timedelta(milliseconds=k) for k in range(0, 200_000, 125)] + [timedelta(seconds=0.3)]
     table = read_table(pl.DataFrame({"d": [*spans, None]}, {"d": pl.Duration(unit)}))
     assert table.frame["d"].to_list() == [*map(timedelta.total_seconds, spans), None]
+
+
+@pytest.mark.parametrize("cells", [["1", "2", "1"], ["1.0", "-2.0", "nan"]])
+def test_a_few_whole_numbers_as_text_stay_categories(cells):
+    table = read_table(pd.DataFrame({"code": cells}))
+    assert (table.frame["code"].to_list(), table.notes) == (cells, ())
+
+
+def test_declared_codes_get_a_categorical_type_only_if_they_need_it():
+    frame = pl.DataFrame({"few": [1, 2] * 15, "many": range(30), "order": ["a>b"] * 30})
+    X = rankwise.read_rankings(frame, ranking="order", categorical=["few", "many"]).X
+    assert X.dtypes == [pl.String, pl.Categorical]
+    assert read_table(X[:25]).frame.dtypes == [pl.String, pl.String]
+
+
+def test_a_frame_that_cannot_be_streamed_is_collected_only_if_it_is_small(monkeypatch):
+    monkeypatch.setattr(remote_frames, "_BATCHED_ENGINES", ())
+    monkeypatch.setattr(remote_frames, "MAX_COLLECTED_CELLS", 4)
+    lazy = pl.LazyFrame({"a": [1, 2, 3], "b": [4, 5, 6]})
+    table = read_table(lazy.head(2))
+    assert (table.frame.height, [note.code for note in table.notes]) == (2, ["frame-collected"])
+    with pytest.raises(InputError, match="more than the 2 rows"):
+        read_table(lazy)

@@ -5,6 +5,8 @@ import pytest
 from rankwise.core.errors import InputError
 from rankwise.reading import limits
 from rankwise.reading.formats import xlsx_survey
+from rankwise.reading.new_rows import read_new_rows
+from rankwise.reading.readings import ColumnReading
 from tests.reading.books import (
     HEADER,
     README,
@@ -178,3 +180,13 @@ def test_the_size_of_ods_and_xlsb_is_checked_before_they_are_loaded(read):
 def test_a_sheet_may_have_no_header(read, save):
     table = read(save({"S": ROWS}), header=False)
     assert (table.frame.columns[-1], table.frame.rows(), table.notes) == ("column_3", ROWS, ())
+
+
+def test_a_model_of_format_1_gets_percent_cells_as_they_are_stored(tmp_path):
+    (path := tmp_path / "t.xlsx").write_bytes(xlsx({"S": [["old", "new"], [Percent(0.07)] * 2]}))
+    readings = {"old": ColumnReading("any-number"), "new": ColumnReading(unit="%")}
+    assert read_new_rows(path, readings).frame.rows() == [(0.07, 7)]
+
+
+def test_the_stored_names_are_kept_for_sql(read):
+    assert read(xlsx({"S": [[" a ", "b"], [1, 2]]})).originals.names == {"a": " a "}

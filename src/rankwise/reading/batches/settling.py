@@ -16,7 +16,7 @@ from rankwise.reading.batches.folding import NUMBER, Fold, unchanged
 from rankwise.reading.cells import dates, numbers
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import is_text, stripped, unread, without_markers
-from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.formats.frames import are_few_codes, read_frame
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import all_matches
 from rankwise.reading.originals import Originals
@@ -77,10 +77,15 @@ class Typing:
 
 
 def decides_text(frame: pl.DataFrame, typed: Table) -> bool:
-    """Whether typing read some text of the `frame` as another type, or found it ambiguous."""
+    """Whether typing read some text of the `frame` as another type, or other rows might."""
     schema = typed.frame.schema
     is_changed = (is_text(dtype) and schema[n] != pl.String for n, dtype in frame.schema.items())
-    return any(is_changed) or any(note.code == "ambiguous-text" for note in typed.notes)
+    weighed = (frame[name] for name in typed.readings if frame.schema.get(name) == pl.String)
+    return (
+        any(is_changed)
+        or any(note.code == "ambiguous-text" for note in typed.notes)
+        or any(map(are_few_codes, weighed))
+    )
 
 
 def sampling(columns: Sequence[str]) -> Fold[pl.DataFrame]:

@@ -11,7 +11,14 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.ranks import parse_ranks
-from rankwise.reading.cells.text import first, is_text, stripped, unread, without_markers
+from rankwise.reading.cells.text import (
+    first,
+    is_text,
+    normalized,
+    stripped,
+    unread,
+    without_markers,
+)
 from rankwise.reading.messages import LocatedError
 from rankwise.reading.readings import ColumnReading
 
@@ -21,9 +28,13 @@ _WANTED = {"duration": "hold durations", "date": "hold dates", "boolean": "be tr
 
 def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
     """Give a column of text the type of its `reading`. A column of another type is unchanged."""
-    if reading.kind == "text" or not is_text(column.dtype):
+    if not is_text(column.dtype):
         return column
     column = column.cast(pl.String)
+    if reading.kind == "text":
+        return _categories(column, reading.spaced)
+    if reading.is_large and reading.decimal is None:
+        notes += _thousands_notes(column)
     if (plain := _plain(column, reading)) is not None:
         return plain
     cells = without_markers(stripped(column))
@@ -40,6 +51,31 @@ def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) 
     if (bad := unread(cells, values)).any():
         notes.append(_typos_note(cells, bad, reading))
     return values.alias(column.name)
+
+
+def _categories(column: pl.Series, spaced: tuple[str, ...]) -> pl.Series:
+    """Give each cell the outer spaces that it had in training, which is usually none."""
+    bare = stripped(column)
+    if not spaced:
+        return bare
+    column, bare = normalized(column), normalized(bare)
+    spellings = {value.strip(): value for value in sorted(spaced, key=len, reverse=True)}
+    return column.zip_with(column.is_in(spaced).fill_null(False), bare.replace(spellings))
+
+
+def _thousands_notes(column: pl.Series) -> list[Note]:
+    """Warn if every point could mark thousands, in a column whose training numbers were large."""
+    has_point = column.str.contains(".", literal=True).fill_null(False)
+    grouped = r"^\D*[1-9]\d{0,2}(\.\d{3})+(,\d+)?\D*$"
+    is_open = column.str.contains(r"^\D*[1-9]\d?\.\d{3}\D*$").fill_null(False)
+    if not is_open.any() or not column.filter(has_point).str.contains(grouped).all():
+        return []
+    text = (
+        f"In column {column.name!r}, the point in {first(column, is_open)} is read as a decimal "
+        "point, but the training numbers were much larger. If it marks thousands, read the rows "
+        'with `decimal=","`.'
+    )
+    return [Note(text, "point-may-mark-thousands", severity="warning", columns=[column.name])]
 
 
 def _plain(column: pl.Series, reading: ColumnReading) -> pl.Series | None:

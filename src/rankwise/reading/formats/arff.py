@@ -20,6 +20,7 @@ from rankwise.reading.cells.text import unread
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
+from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.table import Table
 
 Lines = Iterator[tuple[int, str]]
@@ -90,7 +91,8 @@ def read_arff(data: bytes, _: Hints) -> Table:
     ranked = [(n, a.values) for n, a in zip(names, attributes, strict=True) if a.kind == "ranking"]
     ranking, labels = ranked[0] if len(ranked) == 1 else (None, ())
     check_labels(len(labels), "Keep the labels that matter.")
-    return Table(pl.DataFrame(columns), tuple(notes), labels, ranking, weight)
+    originals = Originals(tidied(attribute.name for attribute in attributes))
+    return Table(pl.DataFrame(columns), tuple(notes), labels, ranking, weight, originals=originals)
 
 
 def _read_declarations(lines: Lines) -> list[_Declaration]:

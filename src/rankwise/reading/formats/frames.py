@@ -1,4 +1,7 @@
-"""Convert any data frame to polars. Its text is read as the same text in a file would be."""
+"""Convert any data frame to polars. Its text is read as the same text in a file would be.
+
+The exception is a few distinct whole numbers, because `astype(str)` is how people mark codes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,24 +13,19 @@ from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.reading.cells.columns import spelling_notes, type_columns
-from rankwise.reading.cells.text import is_text, normalized, stripped
+from rankwise.reading.cells.text import MANY, is_text, normalized, stripped, without_markers
 from rankwise.reading.formats import stored_types
+from rankwise.reading.formats.remote_frames import collected_if_remote
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
 from rankwise.reading.messages import AmbiguousColumnsError, detailed_note
 from rankwise.reading.originals import Originals, tidied
-from rankwise.reading.readings import Readings, readings_of
+from rankwise.reading.readings import ColumnReading, Readings, readings_of
 from rankwise.reading.table import Table
 
 _NO_HINTS = Hints()
 _SAMPLE = 1_000
 _POINT = " point"  # No other name starts with a space.
-_REMOTE_ENGINES = {
-    "pyspark": 'frame.write.parquet("folder")',
-    "sqlframe": 'frame.write.parquet("folder")',
-    "ibis": 'table.to_parquet("file")',
-    "daft": 'frame.write_parquet("folder")',
-}
 
 
 def read_frame(
@@ -49,6 +47,8 @@ def read_frame(
         elif stored_types.needs_converting(dtype):
             changed.append(stored_types.converted(frame[name], notes))
     untyped = [frame[name] for name in texts if name not in keep and frame[name].dtype == pl.String]
+    codes = {column.name: ColumnReading("text") for column in untyped if are_few_codes(column)}
+    untyped = [column for column in untyped if column.name not in codes]
     typed, readings = _typed_text(untyped, frame, hints, notes)
     changed += typed
     is_typed = {column.name for column in typed}
@@ -61,9 +61,22 @@ def read_frame(
     read = frame.with_columns(changed) if changed else frame
     labels = source.columns if hasattr(source, "iloc") else given  # pandas' are tidy by now.
     originals = Originals.of(tidied(labels), frame, read)
-    return Table(
-        read, tuple(notes), readings={**readings_of(source), **readings}, originals=originals
-    )
+    readings = {**readings_of(source), **codes, **readings}
+    return Table(read, tuple(notes), readings=readings, originals=originals)
+
+
+def are_few_codes(column: pl.Series) -> bool:
+    """Whether a text column holds only a few distinct whole numbers, such as "1" or "2.0"."""
+    for cells in (column.head(_SAMPLE), column):  # The first rows rule out most columns.
+        values = without_markers(stripped(cells.unique())).drop_nulls().unique()
+        if len(values) > MANY or not values.str.contains(r"^-?[0-9]+(\.0)?$").all():
+            return False
+    return len(values) > 0
+
+
+def stays_text(column: pl.Series) -> bool:
+    """Whether a text column has few values, and needs no categorical type to be read as text."""
+    return column.n_unique() <= MANY and (are_few_codes(column) or not _may_hold_values(column))
 
 
 def to_polars(source: Any, notes: list[Note]) -> pl.DataFrame:
@@ -75,9 +88,8 @@ def to_polars(source: Any, notes: list[Note]) -> pl.DataFrame:
     from rankwise.reading.formats import pandas_frames
 
     source = nw.to_native(source, pass_through=True)
-    if not nw.dependencies.is_dask_dataframe(source):
-        _refuse_remote(source)
     try:
+        source = collected_if_remote(source, notes)
         if nw.dependencies.is_dask_dataframe(source):
             source = source.compute()
         elif nw.dependencies.is_duckdb_relation(source):
@@ -102,26 +114,6 @@ def to_polars(source: Any, notes: list[Note]) -> pl.DataFrame:
         ValueError,
     ) as error:
         raise InputError(f"The frame cannot be read: {error}") from error
-
-
-def _refuse_remote(source: Any) -> None:
-    """Refuse an engine that would send all of its rows to this machine at once."""
-    import narwhals as nw
-
-    engines = (kind.__module__.partition(".")[0] for kind in type(source).__mro__)
-    engine = next((name for name in engines if name in _REMOTE_ENGINES), None)
-    if engine is None:
-        frame = nw.from_native(source, pass_through=True)
-        streamed = (nw.Implementation.POLARS, nw.Implementation.DUCKDB)
-        if not isinstance(frame, nw.LazyFrame) or frame.implementation in streamed:
-            return
-        engine = type(source).__module__.partition(".")[0]
-    how = f", with {_REMOTE_ENGINES[engine]}," if engine in _REMOTE_ENGINES else ""
-    raise InputError(
-        f"A {engine} frame cannot be read in batches, and may be too large to collect. Write it to "
-        f"Parquet{how} and give the path. If it is small, collect it yourself as a pandas or Arrow "
-        "table."
-    )
 
 
 def _from_arrow(source: Any, notes: list[Note]) -> pl.DataFrame:

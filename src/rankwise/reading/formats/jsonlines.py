@@ -12,6 +12,7 @@ from rankwise.reading.cells.columns import type_columns
 from rankwise.reading.cells.mixed_types import spell_columns
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import tidy_names, with_exact_names
+from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.table import Table
 
 Record = dict[str, Any]
@@ -46,7 +47,8 @@ def read_json(data: bytes, hints: Hints) -> Table:
         text = f"The lists in {listed(list(with_lists))} are kept as text."
         notes.append(Note(text, "lists-kept-as-text", columns=[names[key] for key in with_lists]))
     hints = with_exact_names(hints, frame.columns)
-    return Table(type_columns(frame, hints, notes, marks), tuple(notes))
+    originals = Originals(tidied(keys))
+    return Table(type_columns(frame, hints, notes, marks), tuple(notes), originals=originals)
 
 
 def _records(data: bytes) -> Iterator[Record]:

@@ -29,9 +29,10 @@ from rankwise.reading.layout.header import (
     is_number,
     numbered_names,
 )
-from rankwise.reading.layout.names import tidy_names, with_exact_names
+from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
 from rankwise.reading.layout.survey_header import find_survey_header
 from rankwise.reading.messages import Line
+from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.table import Table
 
 SheetRows = dict[int, list[Any]]  # The rows that are not empty, by their index from 0.
@@ -96,7 +97,9 @@ def read_sheet(sheet: Sheet, rows: SheetRows, merges: list[Merge], hints: Hints)
     frame, marks = _spelled(cells, used, sheet.survey, hints, notes)
     hints = with_exact_names(hints, frame.columns)
     frame = type_columns(drop_extra_rows(frame, header, hints, notes), hints, notes, marks)
-    return Table(frame, (*notes, *_lost_cell_notes(sheet.survey)))
+    labels = (cell for cell in rows.get(at, ()) if isinstance(cell, str))
+    originals = Originals(tidied(labels))
+    return Table(frame, (*notes, *_lost_cell_notes(sheet.survey)), originals=originals)
 
 
 def _spelled(
@@ -106,6 +109,7 @@ def _spelled(
     counts = None
     if survey.percents is not None:
         counts = {name: survey.percents.get(i, 0) for name, i in zip(cells, places, strict=True)}
+        counts |= dict.fromkeys(all_matches(hints.stored_percents, list(cells)), 0)
     scaled = {name: times_100(cells[name]) for name in percent_columns(cells, counts, notes)}
     frame, marks = spell_columns({**cells, **scaled}, hints.decimal)
     signed = [with_percent_signs(frame[name], column) for name, column in scaled.items()]

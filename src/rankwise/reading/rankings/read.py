@@ -17,6 +17,7 @@ from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import check_orders_a_pair
 from rankwise.reading.formats.ballots import split_counts
 from rankwise.reading.formats.content import load
+from rankwise.reading.formats.frames import stays_text
 from rankwise.reading.layout.names import find_column
 from rankwise.reading.layout.survey_header import questions_in
 from rankwise.reading.messages import AmbiguousColumnsError
@@ -56,7 +57,8 @@ class Rankings:
     """
 
     X: pl.DataFrame
-    """The features. It is empty if there are none. The `categorical` ones have that type."""
+    """The features. It is empty if there are none. The `categorical` ones are text, or have a
+    categorical type if they have over 20 values or would otherwise be read as numbers."""
     Y: pl.DataFrame
     """The rank matrix: a column of positions for each label. NaN is unknown."""
     weights: Floats | None = None
@@ -250,7 +252,8 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     if counts is not None:
         weights = counts if weights is None else weights * counts
     codes = [name for name in roles.categorical if name in features]
-    X = frame.cast(dict.fromkeys(codes, pl.String)).cast(dict.fromkeys(codes, pl.Categorical))
+    X = frame.cast(dict.fromkeys(codes, pl.String))
+    X = X.cast({name: pl.Categorical for name in codes if not stays_text(X[name])})
     X = with_readings(X.select(features), table.readings)
     return Found(
         X,

@@ -21,10 +21,20 @@ def encoder_with_readings(encoder: State) -> State:
 def readings_of_rules(rules: Iterable[State]) -> State:
     """The kind of each column, from the values that the conditions compare it with."""
     kinds: dict[str, ReadingKind] = {}
+    spaced: dict[str, set[str]] = {}
     for condition in (Condition.from_state(one) for rule in rules for one in rule["conditions"]):
         if kinds.get(condition.column, "unknown") == "unknown":
             kinds[condition.column] = _kind(condition)
-    return readings_to_state({name: ColumnReading(kind) for name, kind in kinds.items()})
+        if isinstance(value := getattr(condition, "value", None), str):
+            spaced.setdefault(condition.column, set()).add(value)
+    return readings_to_state(
+        {name: _reading(kind, spaced.get(name, set())) for name, kind in kinds.items()}
+    )
+
+
+def _reading(kind: ReadingKind, values: set[str]) -> ColumnReading:
+    has_spaces = any(value != value.strip() for value in values)
+    return ColumnReading(kind, spaced=tuple(sorted(values)) if has_spaces else ())
 
 
 def _kind(condition: Condition) -> ReadingKind:
