@@ -48,7 +48,7 @@ def explain(
     id: str | None = None,
     group: str | None = None,
     top: int | float | str | None = None,
-    bottom: int | float | str | None = None,
+    bottom: int | float | str | tuple[int, int] | None = None,
     min_coverage: float = 0.2,
     min_leverage: float | None = None,
     max_length: int | None = 3,
@@ -84,7 +84,8 @@ def explain(
         top: A share (float) or a number of rows (int). By default 5%, raised to 30 rows where a
             third of the table allows. Tied rows go in or out together. "auto" searches for the
             size that gives the most significant rules.
-        bottom: The same for the bottom. By default, as `top`.
+        bottom: The same for the bottom. By default, as `top`. To compare the top with other rows,
+            give "rest" for all of them, or a band of positions such as `(51, 200)`.
         min_coverage: The share of its end that a rule must cover.
         min_leverage: The leverage that a rule must have for its end. By default 0.32 of the
             highest possible, which is 0.08 when the ends are equal.

@@ -15,9 +15,10 @@ from rankwise.core.wording import counted
 from rankwise.core.writing import write_whole
 from rankwise.explanation.content.describe import Content, Details
 from rankwise.explanation.content.plain import Saved, for_views
-from rankwise.explanation.ends.rows import list_ends
+from rankwise.explanation.ends.locate import locate
+from rankwise.explanation.ends.rows import Lookup, list_ends
 from rankwise.explanation.search.findings import Findings
-from rankwise.explanation.why import Why, account_for, as_record, locate
+from rankwise.explanation.why import Why, account_for, as_record, contrast
 from rankwise.reading.new_rows import read_new_rows, read_untyped, with_types
 from rankwise.reading.readings import Readings, readings_for
 from rankwise.reading.table import Table
@@ -125,21 +126,24 @@ class Explanation:
         portrait = (content.top if end == "top" else content.bottom).portrait
         return portrait.to_dict(content.stored) if portrait else None
 
-    def why(self, row: Any) -> Why:
-        """The summary rules that a row meets, and those that it misses by one condition.
+    def why(self, row: Any, than: Any = None) -> Why:
+        """The summary rules that a row meets, and the smallest change that would meet a top rule.
 
         `row` is an id (or a row's number, if there is no id column), which also gives its place in
-        the ranking. Or it is any record, as a dict or a pandas Series.
+        the ranking. Or it is any record, as a dict or a pandas Series. With another row as `than`,
+        the answer says what tells the two apart.
         """
         check_polars_works()
+        if than is None:
+            return account_for(self._look_up(row), self._parts.content)
+        return contrast(self._look_up(row), self._look_up(than), self._parts.content)
+
+    def _look_up(self, row: Any) -> Lookup:
         if hasattr(row, "items"):
-            record, place = self._read(as_record(row)), None
-        elif self._findings is None:
+            return Lookup(0, self._read(as_record(row)))
+        if self._findings is None:
             raise InputError("A loaded explanation holds no rows. Give `why` a record, as a dict.")
-        else:
-            record, place = locate(self._findings.cut, row)
-        content = self._parts.content
-        return account_for(record, place, content.summary, content.stored)
+        return locate(self._findings.cut, row)
 
     def apply(self, new_data: Any) -> pl.DataFrame:
         """Which rows of a file or frame meet each summary rule: a boolean column for each."""

@@ -1,21 +1,27 @@
-"""Why one row stands where it does, by the summary."""
+"""Why one row stands where it does, or above another, by the summary."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+import math
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError
-from rankwise.explanation.ends.rows import Cut, Lookup, group_codes, has_id
+from rankwise.core.wording import counted
+from rankwise.explanation.content.describe import Content
+from rankwise.explanation.ends.rows import Lookup
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
-from rankwise.explanation.inputs.ranking import count_ahead
 from rankwise.report.safety import printable
-from rankwise.rules.matching import column_named
+from rankwise.rules.conditions import Condition
 from rankwise.rules.rule import END_NAMES, Rule
-from rankwise.rules.stored import Stored
+from rankwise.rules.values import to_text
+
+# Distances are in spreads of the column (see `Scale`). A change of category counts as two, which
+# is how far apart the values of an evenly split yes-or-no column are.
+NEAR = 0.2
+OTHER_CATEGORY = 2.0
 
 
 @dataclass(frozen=True)
@@ -28,56 +34,183 @@ class Place:
 
 @dataclass(frozen=True)
 class Miss:
-    """A summary rule that a row would meet, but for one condition."""
+    """A condition of a summary rule that a row fails."""
 
     end: str
     rule: str
     condition: str
     column: str
-    value: Any
+    value: Any  # Of the `subject`. None if it is missing.
+    subject: str = ""  # What the condition tests: the column, a part of it, or a pair of columns.
+    by: float | None = None  # What to add to a number, or the days to add to a date.
+    distance: float = OTHER_CATEGORY
+    near: bool = False
+
+    def __str__(self) -> str:
+        text = f"That needs {self.condition}, and its {self.subject} is {_shown(self.value)}"
+        if not self.by or not math.isfinite(self.by):
+            return f"{text}."
+        amount, side = _shown(float(f"{abs(self.by):.6g}")), int(self.by < 0)
+        if isinstance(self.value, date):
+            return f"{text}: {amount} day{'s' * (amount != '1')} too {('early', 'late')[side]}."
+        return f"{text}: {amount} too {('low', 'high')[side]}."
+
+
+@dataclass(frozen=True)
+class Change:
+    """The smallest change to a row that would meet a rule of the top."""
+
+    rule: str
+    steps: list[Miss]
+    distance: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A summary rule that only one of two rows meets."""
+
+    end: str
+    rule: str
+    met_by: str  # "row" or "other".
+    failed: list[Miss]  # By the one that does not meet it.
+
+
+@dataclass(frozen=True)
+class Than:
+    """A row compared with another. Each pair holds the row first."""
+
+    other: "Why"
+    order: str | None  # The row is "above" or "below" it, or "tied". None if that is not known.
+    scores: tuple[Any, Any]
+    differences: list[Difference]
+    values: dict[str, tuple[Any, Any]]  # Of what the summary tests, where the two differ.
 
 
 @dataclass(frozen=True)
 class Why:
     place: Place | None  # None for a record that was not in the table.
     met: list[dict[str, Any]]  # The rules, as in `Explanation.to_dict`.
-    missed: list[Miss]
+    missed: list[Miss]  # Of the rules that it would meet, but for one condition.
+    change: Change | None = None  # None if it is in the top, or meets a rule of the top.
+    than: Than | None = None
+    labels: dict[str, str] = field(default_factory=lambda: {e: f"the {e}" for e in END_NAMES})
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data. A date, or a number that JSON lacks, becomes text."""
         return json.loads(json.dumps(asdict(self), default=str), parse_constant=str)  # type: ignore[no-any-return]
 
     def __str__(self) -> str:
-        lines = []
-        if place := self.place:
-            where = f"in the {place.end}" if place.end else "between the ends"
-            stands = f"is number {place.position or 0:,} of {place.out_of:,}, {where}"
-            lines.append(f"Row {place.id} {stands if place.position else 'is not ranked'}.")
-        lines += [f"It meets a rule for the {rule['end']}: {rule['rule']}" for rule in self.met]
-        if not self.met:
-            lines.append("It meets no rule of the summary.")
-        for miss in self.missed:
-            value = "missing" if miss.value is None else miss.value
-            lines.append(f"It just misses a rule for the {miss.end}: {miss.rule}")
-            lines.append(f"  That needs {miss.condition}, and its {miss.column} is {value}.")
+        lines = self._against(self.than) if self.than else self._alone()
         return "\n".join(map(printable, lines))
 
+    def _standing(self) -> list[str]:
+        if not (place := self.place):
+            return []
+        if not place.position:
+            return [f"Row {place.id} is not ranked."]
+        top, bottom = self.labels.values()
+        middle = "between the ends" if bottom == "the bottom" else f"in neither {top} nor {bottom}"
+        where = f"in {self.labels[place.end]}" if place.end else middle
+        return [f"Row {place.id} is number {place.position:,} of {place.out_of:,}, {where}."]
 
-def account_for(
-    record: pl.DataFrame, place: Place | None, summary: Sequence[Rule], stored: Stored
-) -> Why:
-    """A row of one end is not told how it misses the other."""
-    met, missed = [], []
-    for rule in summary:
-        failed = [one for one in rule.conditions if not one.select(record)[0]]
-        end = END_NAMES[rule.end]
+    def _alone(self) -> list[str]:
+        labels, change, lines = self.labels, self.change, self._standing()
+        lines += [f"It meets a rule for {labels[r['end']]}: {r['rule']}" for r in self.met]
+        if not self.met:
+            lines.append("It meets no rule of the summary.")
+        near = [miss for miss in self.missed if miss.near]
+        for miss in near:
+            lines += [f"It just misses a rule for {labels[miss.end]}: {miss.rule}", f"  {miss}"]
+            if change and change.steps == [miss]:
+                lines[-1] += " No smaller change meets a rule."
+        if change and not any(change.steps == [miss] for miss in near):
+            lines.append(f"The smallest change to meet a rule for {labels['top']}: {change.rule}")
+            lines += [f"  {step}" for step in change.steps]
+        return lines
+
+    def _against(self, than: Than) -> list[str]:
+        other = than.other
+        names = {
+            "row": f"row {self.place.id}" if self.place else "the first record",
+            "other": f"row {other.place.id}" if other.place else "the second record",
+        }
+        if self.place and other.place and self.place.id == other.place.id:
+            return [*self._standing(), "It is compared with itself."]
+        first, second = names.values()
+        lines = [*self._standing(), *other._standing()]
+        if than.order == "tied":
+            lines.append(f"They are tied, at {_shown(than.scores[0])}.")
+        elif than.order and self.place and other.place:
+            gap = counted(abs((self.place.position or 0) - (other.place.position or 0)), "position")
+            scores = " against ".join(map(_shown, than.scores))
+            lines.append(f"{_capital(first)} is {gap} {than.order} {second} ({scores}).")
+        elif self.place and other.place and self.place.position and other.place.position:
+            lines.append("They are in different groups, so their positions cannot be compared.")
+        for one in than.differences:
+            meets, fails = (first, second) if one.met_by == "row" else (second, first)
+            lines.append(f"Only {meets} meets a rule for {self.labels[one.end]}: {one.rule}")
+            lines += [
+                f"  {_capital(fails)} fails {miss.condition}: its {miss.subject} is "
+                f"{_shown(miss.value)}."
+                for miss in one.failed
+            ]
+        lines += [
+            f"Both meet a rule for {self.labels[rule['end']]}: {rule['rule']}"
+            for rule in self.met
+            if rule in other.met
+        ]
+        favoured = {(one.met_by == "row") == (one.end == "top") for one in than.differences}
+        if not favoured:
+            lines.append("No rule of the summary tells them apart.")
+        elif than.order in ("above", "below") and (than.order == "above") not in favoured:
+            lines.append("The summary favours the lower row, so it does not explain their order.")
+        if than.values:
+            lines.append(f"Where they differ in what the summary tests ({first}, then {second}):")
+            lines += [
+                f"  {k}: {_shown(a)} against {_shown(b)}" for k, (a, b) in than.values.items()
+            ]
+        return lines
+
+
+def account_for(row: Lookup, content: Content) -> Why:
+    """A row of one end is not told how it misses the other, except for the `change`."""
+    place = None
+    if row.n_rows:
+        end = END_NAMES[row.side] if row.side in (TOP, BOTTOM) else None
+        place = Place(row.id, row.position, row.out_of, end)
+    met, missed, changes = [], [], []
+    for rule in content.summary:
+        failed = _failed(rule, row, content)
         if not failed:
-            met.append(rule.to_dict(stored))
-        elif len(failed) == 1 and (place is None or place.end in (None, end)):
-            value = column_named(failed[0].column, record).item()
-            known = value if value == value else None
-            missed.append(Miss(end, str(rule), str(failed[0]), failed[0].column, known))
-    return Why(place, met, missed)
+            met.append(rule.to_dict(content.stored))
+        elif len(failed) == 1 and (place is None or place.end in (None, END_NAMES[rule.end])):
+            missed += failed
+        if rule.end == TOP:
+            changes.append(Change(str(rule), failed, sum(miss.distance for miss in failed)))
+    change = None
+    if row.side != TOP and changes and all(one.steps for one in changes):
+        change = min(changes, key=lambda one: (one.distance, len(one.steps)))
+    labels = {end.name: end.label for end in (content.top, content.bottom)}
+    return Why(place, met, missed, change, labels=labels)
+
+
+def contrast(row: Lookup, other: Lookup, content: Content) -> Why:
+    """What the summary says of `row`, and how that differs from what it says of `other`."""
+    differences, values = [], {}
+    for rule in content.summary:
+        ours, theirs = (_failed(rule, one, content) for one in (row, other))
+        if bool(ours) != bool(theirs):
+            met_by = "other" if ours else "row"
+            differences.append(Difference(END_NAMES[rule.end], str(rule), met_by, ours or theirs))
+        for condition in rule.conditions:
+            if (own := _value(condition, row)) != (others := _value(condition, other)):
+                values[condition.subject] = own, others
+    order, groups = None, (row.group, other.group)
+    is_one_group = row.group == other.group or all(g is None or g != g for g in groups)
+    if row.position and other.position and is_one_group:
+        order = ("tied", "below", "above")[np.sign(row.position - other.position)]
+    than = Than(account_for(other, content), order, (row.score, other.score), differences, values)
+    return replace(account_for(row, content), than=than)
 
 
 def as_record(row: Any) -> pl.DataFrame:
@@ -91,45 +224,30 @@ def as_record(row: Any) -> pl.DataFrame:
     return pl.DataFrame({str(name): [plain(value)] for name, value in row.items()})
 
 
-def locate(cut: Cut, wanted: Any) -> tuple[pl.DataFrame, Place]:
-    """The row with this id, and its place. With no id column, the row of this number.
-
-    Of a table that was streamed, only a row of the ends is known without another scan.
-    """
-    ids = cut.ids(np.arange(cut.table.frame.height))
-    found = _among_held(cut, ids, wanted)
-    if cut.streamed and found.n_rows < 2 and found.side not in (TOP, BOTTOM):
-        found = cut.streamed.look_up(wanted)
-    if found.record is not None:
-        end = END_NAMES[found.side] if found.side in (TOP, BOTTOM) else None
-        return found.record, Place(found.id, found.position, found.out_of, end)
-
-    name = cut.table.roles.id
-    if name is None:
-        raise InputError(
-            f"There is no row {wanted!r}. Rows are numbered from 0 to {cut.n_rows - 1:,}, unless "
-            "`id` names a column."
-        )
-    if found.n_rows:
-        raise InputError(
-            f"{found.n_rows:,} rows have {wanted!r} in {name!r}. Give `id` a unique column."
-        )
-    raise InputError(f"No row has {wanted!r} in {name!r}, whose first value is {ids[0]!r}.")
+def _failed(rule: Rule, row: Lookup, content: Content) -> list[Miss]:
+    scales, misses = {scale.subject: scale for scale in content.scales}, []
+    for one in rule.conditions:
+        if one.select(row.cells)[0]:
+            continue
+        scale, value = scales.get(one.subject), _value(one, row)
+        miss = Miss(END_NAMES[rule.end], str(rule), str(one), one.column, value, one.subject)
+        if scale and value is not None and (by := one.shortfall(row.cells, scale)) is not None:
+            distance = abs(by) / scale.spread
+            miss = replace(miss, by=by, distance=distance, near=distance <= NEAR)
+        misses.append(miss)
+    return misses
 
 
-def _among_held(cut: Cut, ids: pl.Series, wanted: Any) -> Lookup:
-    rows = has_id(ids, wanted).arg_true()
-    if len(rows) != 1:
-        return Lookup(len(rows))
-    table, ends = cut.table, cut.ends
-    row, values, groups = rows[0], table.ranking.values, table.groups
-    peers = values if groups is None else values.filter(groups.eq_missing(groups.gather([row])))
-    own, position, out_of = values[row], None, peers.count()
-    if own is not None:
-        position = count_ahead(peers, own, table.ranking.kind) + 1
-    side = next((k for k, end in enumerate((ends.top, ends.bottom)) if row in end), None)
-    if cut.streamed and position and side is not None:  # Count the middle rows that are not held.
-        group = 0 if groups is None else np.unique_inverse(group_codes(groups)).inverse_indices[row]
-        n_absent = int(ends.between[group] + ends.by_group[:, group].sum()) - out_of
-        position, out_of = position + side * n_absent, out_of + n_absent
-    return Lookup(1, table.frame[row], ids[row], position, out_of, side)
+def _value(condition: Condition, row: Lookup) -> Any:
+    value = condition.subject_values(row.cells).item()
+    return value if value == value else None
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return "missing"
+    return to_text(float(f"{value:.12g}") if isinstance(value, float) else value)
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]

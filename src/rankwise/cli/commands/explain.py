@@ -1,5 +1,6 @@
 """Say what the top of a ranked table has in common, against its bottom."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--positive", metavar="VALUE", help="the outcome that should come first")
     flag("--model", metavar="NAME", help="what to train: svm (default), boosting or scorecard")
     flag("--top", metavar="SIZE", help="rows (70), a share (5%%, 0.05) or auto; default 5%%")
-    flag("--bottom", metavar="SIZE", help="default: as --top")
+    flag("--bottom", metavar="SIZE", help="default: as --top; or rest, or positions (51-200)")
     flag("--group", metavar="COL", help="take the ends within each group, such as a query")
 
     flag = parser.add_argument_group("columns").add_argument
@@ -93,6 +94,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
     flag = add_format_flags(parser, about="table is the summary; json and csv hold every rule")
     flag("--why", metavar="ID", help="show which rules this row meets, in place of the summary")
+    flag("--than", metavar="ID", help="with --why: show what tells that row from this one")
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--save", type=Path, metavar="PATH", help="also save the explanation, for rankwise apply")
     flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
@@ -107,10 +109,12 @@ def run(args: Namespace) -> None:
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
     if args.why is not None and output_format(args) == "csv":
         raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
+    if args.than is not None and args.why is None:
+        raise InputError("`than` names the second of two rows. Name the first with `why`.")
     settings = _settings(args)
     files = rankwise.scan_table(args.files, **table_flags.read_options(args))
     ex = rankwise.explain(files, progress=True, **settings)
-    why = None if args.why is None else ex.why(args.why)
+    why = None if args.why is None else ex.why(args.why, args.than)
     # Converted before anything is written, because `to_csv` can raise an error.
     named = [name for name in ("ends", "histograms") if getattr(args, name)]
     tables = {getattr(args, name): to_csv(getattr(ex, name)) for name in named}
@@ -146,4 +150,10 @@ def _settings(args: Namespace) -> dict[str, Any]:
 
 
 def _size(name: str, text: str) -> Any:
-    return "auto" if text.lower() == "auto" else flag_values.number(name, text)
+    if name == "bottom" and (band := re.fullmatch(r"\s*(\d+)\s*-\s*(\d+)\s*", text)):
+        return int(band[1]), int(band[2])
+    return (
+        text
+        if text.strip().isalpha() and text.lower() != "none"
+        else flag_values.number(name, text)
+    )

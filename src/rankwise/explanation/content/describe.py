@@ -16,6 +16,7 @@ from rankwise.explanation.search.end_sizes import EndSize, rules_by_size
 from rankwise.explanation.summary.summarize import SampledTable, Shares, Summary
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.rule_list import RuleList
+from rankwise.rules.scales import Scale
 from rankwise.rules.sql_steps import stored_columns
 from rankwise.rules.stored import StoredColumns
 
@@ -28,6 +29,7 @@ _N_SLICES = 20
 @dataclass(frozen=True)
 class EndContent:
     name: str  # "top" or "bottom".
+    label: str  # In a sentence: "the top", "the bottom", "the rest" or "positions 51 to 200".
     size: int
     n_rules: int
     n_significant: int
@@ -59,6 +61,7 @@ class Content:
     scorecard: tuple[ScorecardRule, ...] | None
     notes: tuple[Note, ...]
     stored: StoredColumns  # What SQL needs to know about the user's own table.
+    scales: tuple[Scale, ...]  # Of the numbers and dates that the summary tests, for `why`.
 
     @property
     def summary(self) -> tuple[Rule, ...]:
@@ -99,6 +102,7 @@ def describe(summary: Summary) -> Content:
         scorecard=tuple(ScorecardRule(**line) for line in lines()) if lines else None,
         notes=(*gather_notes(summary), *on_sql),
         stored=stored,
+        scales=_scales(summary),
     )
 
 
@@ -120,6 +124,17 @@ def describe_details(summary: Summary, histograms: pl.DataFrame) -> Details:
     )
 
 
+def _scales(summary: Summary) -> tuple[Scale, ...]:
+    table, sample = summary.findings.cut.table, summary.sampled.sample
+    tested = {c.subject: c for end in summary.ends for rule in end.rules for c in rule.conditions}
+    scales = (
+        Scale.of(name, one.subject_values(table.frame[sample.rows, one.columns]), sample.weights)
+        for name, one in tested.items()
+        if one.column not in table.roles.categorical
+    )
+    return tuple(filter(None, scales))
+
+
 def _columns_in_rules(summary: Summary) -> set[str]:
     rules = summary.findings.rules
     known = len(rules.conditions)
@@ -135,6 +150,7 @@ def _describe_end(summary: Summary, end: int) -> EndContent:
     p_adjusted = rules.p_adjusted[rules.ends == end]
     return EndContent(
         name=END_NAMES[end],
+        label=findings.cut.labels[end],
         size=rules.sizes[end],
         n_rules=len(p_adjusted),
         n_significant=int(np.count_nonzero(p_adjusted <= findings.settings.alpha)),

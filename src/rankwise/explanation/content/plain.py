@@ -19,6 +19,7 @@ from rankwise.reading.readings import Readings, readings_from_state, readings_to
 from rankwise.rules.conditions import Condition
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
+from rankwise.rules.scales import Scale
 from rankwise.rules.stored import StoredColumns
 
 
@@ -28,6 +29,7 @@ def _is_point(value: Any) -> bool:
 
 _COVERAGES = {"coverage_top": share, "coverage_bottom": share}
 _END = {
+    "label?": str,
     **dict.fromkeys(("size", "n_rules", "n_significant"), count),
     **dict.fromkeys(("summary", "traits"), [{"share_all": share, "precision": share}]),  # noqa: RUF024
     "together": (NoneType, dict.fromkeys(("coverage", "share_all", "precision"), share)),
@@ -54,6 +56,7 @@ _CONTENT = {
     "outcome": (NoneType, _OUTCOME),
     "scorecard": (NoneType, [{"rule": str, "points": lambda x: type(x) is int and number(x)}]),
     "notes": [dict],
+    "scales?": [{"subject": str, "spread": lambda x: number(x) and x > 0, "is_whole": bool}],
 }
 _DETAILS = {
     "profiles": [[share]],
@@ -151,6 +154,7 @@ def _read_content(state: dict[str, Any]) -> Content:
         "outcome": None if outcome is None else Outcome(**outcome),
         "scorecard": None if scorecard is None else tuple(ScorecardRule(**r) for r in scorecard),
         "notes": tuple(map(Note.from_state, state["notes"])),
+        "scales": tuple(Scale(**scale) for scale in state.get("scales", [])),
         "stored": StoredColumns.from_state(state.get("stored", [])),
     }
     return Content(**state | parts)
@@ -167,7 +171,7 @@ def _read_end(state: dict[str, Any], sizes: tuple[int, int]) -> EndContent:
         "together": None if together is None else Shares(**together),
         "portrait": None if portrait is None else Rule.from_state(portrait, sizes),
     }
-    return EndContent(**state | parts)
+    return EndContent(**{"label": f"the {state['name']}"} | state | parts)
 
 
 def _read_details(state: dict[str, Any], sizes: tuple[int, int]) -> Details:

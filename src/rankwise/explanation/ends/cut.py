@@ -4,8 +4,9 @@ import numpy as np
 
 from rankwise.core.arrays import Rows
 from rankwise.core.progress import Progress, no_progress
+from rankwise.explanation.ends.band import plan_cuts
 from rankwise.explanation.ends.rows import Cut, Ends, group_codes
-from rankwise.explanation.ends.sizes import RowCounts, Ties, score_changes
+from rankwise.explanation.ends.sizes import RowCounts, score_changes
 from rankwise.explanation.inputs.table import LargeTable, RankedTable
 
 
@@ -31,13 +32,13 @@ def _ends_in_memory(table: RankedTable) -> Ends:
         ranked, has_nameless_group = np.unique_counts(codes).counts, not codes.all()
     n_unranked = len(ranking.values) - len(order)
     counts = RowCounts(ranking.kind, table.roles.group, ranked, n_unranked, has_nameless_group)
-    wanted = counts.wanted(table.settings.top, table.settings.bottom)
+    cuts = plan_cuts(counts, table.settings.top, table.settings.bottom)
     stops = ranked.cumsum()
     starts = stops - ranked
-    ties = Ties.among(score_changes(scores, starts), starts, stops, wanted)
-    sizes, notes = counts.settle(wanted, ties, scores[0])
-    top, bottom = order[_spans(starts, sizes[0])], order[_spans(stops - sizes[1], sizes[1])]
-    return Ends.of(top, bottom, counts, sizes, notes)
+    placed = cuts.settle(score_changes(scores, starts), starts, stops, scores[0])
+    top = order[_spans(starts, placed.sizes[0])]
+    bottom = order[_spans(starts + placed.ahead, placed.sizes[1])]
+    return Ends.of(top, bottom, counts, placed)
 
 
 def _spans(starts: Rows, lengths: Rows) -> Rows:

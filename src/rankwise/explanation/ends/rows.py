@@ -1,7 +1,7 @@
 """What the third stage gives: the rows of the two ends, in a table that holds them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,31 +9,32 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Integers, Rows
-from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.explanation.ends.outcome import Outcome, judge
-from rankwise.explanation.ends.sizes import Counts, RowCounts
+from rankwise.explanation.ends.sizes import TOP, Counts, Placed, RowCounts
+from rankwise.explanation.inputs.settings import Band
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.rules.rule import END_NAMES
 
 
 @dataclass(frozen=True)
 class Ends:
-    """The row numbers of each end, group by group."""
+    """The row numbers of each end, group by group. The bottom may be a band, or all the rest."""
 
     top: Rows
     bottom: Rows
     by_group: Counts  # The rows in each end, for the groups that have ends.
-    between: Integers  # The rows in the middle of each of those groups.
+    between: Integers  # The middle of each of those groups: its rows that are in neither end.
+    gap: Integers  # Those of them that are above the bottom: all, unless it is a band.
     n_rows: int  # All the ranked rows.
     notes: tuple[Note, ...]
 
     @classmethod
-    def of(
-        cls, top: Rows, bottom: Rows, counts: RowCounts, sizes: Counts, notes: tuple[Note, ...]
-    ) -> "Ends":
-        by_group, between = sizes.compress(sizes[0] > 0, axis=1), counts.between(sizes)
-        return cls(top, bottom, by_group, between, int(counts.ranked.sum()), notes)
+    def of(cls, top: Rows, bottom: Rows, counts: RowCounts, placed: Placed) -> "Ends":
+        sizes, has_ends = placed.sizes, placed.sizes[TOP] > 0
+        by_group, between = sizes.compress(has_ends, axis=1), counts.between(sizes)
+        gap = (placed.ahead - sizes[TOP])[has_ends]
+        return cls(top, bottom, by_group, between, gap, int(counts.ranked.sum()), placed.notes)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -46,7 +47,10 @@ class Ends:
 
 @dataclass(frozen=True)
 class Lookup:
-    """The rows that have some id. If there is just one: its cells, and its place in its group."""
+    """The rows that have some id. If there is just one: its cells, and its place in its group.
+
+    A record that the user gave has cells, and no rows.
+    """
 
     n_rows: int
     record: pl.DataFrame | None = None
@@ -54,6 +58,13 @@ class Lookup:
     position: int | None = None
     out_of: int = 0
     side: int | None = None
+    score: Any = None
+    group: Any = None
+    alike: tuple[str, ...] = ()  # If no row has the id: those that are spelled like it.
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        return pl.DataFrame() if self.record is None else self.record
 
 
 @dataclass(frozen=True)
@@ -79,9 +90,29 @@ class Cut:
         """Of the whole table, ranked or not."""
         return self.streamed.n_rows if self.streamed else self.table.frame.height
 
+    @property
+    def labels(self) -> tuple[str, str]:
+        """What to call each end in a sentence, such as "the top" and "positions 51 to 200"."""
+        band = self.table.settings.band
+        if band and not band.is_rest and self.table.roles.group is None:  # Ties may have moved it.
+            ahead = len(self.ends.top) + int(self.ends.gap[0])
+            band = Band(ahead + 1, ahead + len(self.ends.bottom))
+        return self.table.ranking.labels or ("the top", str(band or "the bottom"))
+
+    @property
+    def contrasts_ends(self) -> bool:
+        """Whether the summary tells each end from the other one, and not from all other rows."""
+        return self.table.settings.band is not None or self.table.ranking.labels is not None
+
     @cached_property
     def outcome(self) -> Outcome | None:
         """How well the ranking predicts the target, if there is one."""
+        outcome = self._judged()
+        if outcome and self.table.settings.band:  # Only a true bottom has a mark on the ROC curve.
+            return replace(outcome, bottom_point=None)
+        return outcome
+
+    def _judged(self) -> Outcome | None:
         if self.streamed:
             return self.streamed.outcome
         target, ranking = self.table.target, self.table.ranking
@@ -103,16 +134,6 @@ def group_codes(groups: pl.Series) -> Integers:
     """Number the groups in rising order from 1, with 0 for the rows that have none."""
     known = groups.fill_nan(None) if groups.dtype.is_float() else groups
     return known.rank("dense").fill_null(0).to_numpy().astype(np.int64)
-
-
-def has_id(ids: pl.Series, wanted: Any) -> pl.Series:
-    """Which of the `ids` are the one wanted, as it is or as text."""
-    if ids.dtype.is_nested() or ids.dtype.is_object():
-        raise InputError(f"`id` needs one plain value a row, which {ids.name!r} does not hold.")
-    text = str(wanted).strip()
-    if ids.dtype == pl.Binary:
-        return ids == pl.Series([wanted if isinstance(wanted, bytes) else text.encode()])
-    return ids.cast(pl.String).is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])
 
 
 def list_ends(cut: Cut) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """The rows that stand for the whole list: both ends, and a bounded sample of the middle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -37,12 +37,17 @@ class Sample:
                 weights[members] *= len(members) / limit
                 members = np.sort(rng.choice(members, limit, replace=False))
             kept.append(members)
-        index = np.concatenate(kept)
+        return replace(self, weights=weights)._take(np.concatenate(kept))
+
+    def without_middle(self) -> "Sample":
+        return self._take(np.flatnonzero(self.sides != MIDDLE))
+
+    def _take(self, index: NDArray[np.intp]) -> "Sample":
         return Sample(
             self.rows[index],
             self.sides[index],
             self.groups[index],
-            weights[index],
+            self.weights[index],
             self.depths[index],
         )
 
@@ -84,16 +89,21 @@ def _hashes(features: pl.DataFrame) -> NDArray[np.uint64]:
 
 
 def _depths(sides: Integers, codes: Integers, ends: Ends) -> Floats:
-    """Where only some of a group's middle rows are held, they are spread evenly over it."""
+    """Where only some of a group's middle rows are held, they are spread evenly over it.
+
+    A group has four stretches: the top, the rows above the bottom, the bottom, and any below it.
+    """
     group = np.cumsum(np.append(False, codes[1:] != codes[:-1]))
-    (top, bottom), held = ends.by_group, np.bincount(group)
-    n_held, n_rows = held - top - bottom, top + ends.between + bottom
-    places = np.arange(len(codes)) - (held.cumsum() - held)[group] + 0.5
-    if (n_held < ends.between).any():
-        places[sides == BOTTOM] += (ends.between - n_held)[group[sides == BOTTOM]]
+    top, bottom = ends.by_group
+    is_below = np.cumsum(sides == BOTTOM) == bottom.cumsum()[group]
+    stretch = 4 * group + np.select([sides == TOP, sides == BOTTOM, is_below], [0, 2, 3], 1)
+    lengths = np.column_stack([top, ends.gap, bottom, ends.between - ends.gap])
+    held = np.bincount(stretch, minlength=lengths.size)
+    steps = np.arange(len(codes)) - (held.cumsum() - held)[stretch] + 0.5
+    if (held < lengths.ravel()).any():
         own = group[sides == MIDDLE]
-        phase = own * _GOLDEN % 1 - 0.5  # So that the lone rows of small groups do not line up.
-        steps = places[sides == MIDDLE] - top[own] + phase
-        places[sides == MIDDLE] = top[own] + steps * ends.between[own] / n_held[own]
-    depths: Floats = places / n_rows[group]
+        steps[sides == MIDDLE] += own * _GOLDEN % 1 - 0.5  # So that lone rows do not line up.
+        steps = steps * lengths.ravel()[stretch] / held[stretch]
+    places = (lengths.cumsum(axis=1) - lengths).ravel()[stretch] + steps
+    depths: Floats = places / lengths.sum(axis=1)[group]
     return depths

@@ -57,57 +57,33 @@ class RowCounts:
     n_unranked: int
     has_nameless_group: bool
 
-    def wanted(self, top: Size, bottom: Size) -> Counts:
-        """The sizes asked for. In a group that is too small, they overlap."""
+    def of_end(self, name: str, size: Size) -> Integers:
+        """The rows asked for in one end of each group."""
         if not self.ranked.sum():
             raise InputError(f"There are no ends: the table has no rows with a {self.kind}.")
         if self.group is None:
-            return np.array(_sizes(int(self.ranked[0]), top, bottom))[:, None]
+            return np.array([_size(int(self.ranked[0]), name, size)])
         distinct, index = np.unique(self.ranked, return_inverse=True)
-        sizes = [[_size_in_group(n, size) for n in distinct.tolist()] for size in (top, bottom)]
-        return np.array(sizes, np.int64)[:, index]
+        return np.array([_size_in_group(n, size) for n in distinct.tolist()], np.int64)[index]
 
-    def settle(
-        self, wanted: Counts, ties: Ties, some_score: Any
-    ) -> tuple[Counts, tuple[Note, ...]]:
-        """Move each cut to the nearest change of score, outwards if two are as near.
+    @property
+    def notes(self) -> list[Note]:
+        text = f"Left out {counted(self.n_unranked, 'row')} with no {self.kind}."
+        return [Note(text, "rows-unranked")] if self.n_unranked else []
 
-        A cut on a change leaves rows on both sides, so no end is empty, and since the wanted sizes
-        fit in the group, the cuts never cross. A group that is skipped gets no rows.
-        """
-        can_shrink, can_grow = ties.before > 0, ties.through < self.ranked
-        nearer_out = wanted - ties.before <= ties.through - wanted
-        sizes = np.where(can_shrink & (nearer_out | ~can_grow), ties.before, ties.through)
-        tied = ~(can_shrink | can_grow)[0]
-        small = ~tied & (wanted.sum(axis=0) > self.ranked)
-        sizes[:, tied | small] = 0
-
-        notes = []
-        if self.n_unranked:
-            text = f"Left out {counted(self.n_unranked, 'row')} with no {self.kind}."
-            notes.append(Note(text, "rows-unranked"))
-        if self.group is not None:
-            moved = (sizes != wanted).any(axis=0) & ~(tied | small)
-            return sizes, (*notes, *self._on_groups(*(int(n.sum()) for n in (tied, small, moved))))
-        if tied[0]:
-            raise InputError(
-                f"There are no ends: all {self.ranked[0]:,} rows have the same {self.kind}, "
-                f"{some_score}. Rank them by a column that tells them apart."
-            )
-        for name, size, asked in zip(END_NAMES, sizes[:, 0], wanted[:, 0], strict=True):
-            if size != asked:
-                rows = counted(size, "row")
-                text = f"Tied rows stay together, so the {name} has {rows}, not {asked:,}."
-                notes.append(Note(text, "ties-moved-cut"))
-        return sizes, tuple(notes)
+    def all_tied(self, some_score: Any) -> InputError:
+        return InputError(
+            f"There are no ends: all {self.ranked[0]:,} rows have the same {self.kind}, "
+            f"{some_score}. Rank them by a column that tells them apart."
+        )
 
     def between(self, sizes: Counts) -> Integers:
         """The rows in the middle of each group that has ends of these sizes."""
         middle: Integers = (self.ranked - sizes.sum(axis=0))[sizes[TOP] > 0]
         return middle
 
-    def _on_groups(self, n_tied: int, n_small: int, n_moved: int) -> list[Note]:
-        reasons = {"whose rows all tie": n_tied, "in which the ends would overlap": n_small}
+    def on_groups(self, n_tied: int, n_small: int, n_moved: int, too_small: str) -> list[Note]:
+        reasons = {"whose rows all tie": n_tied, too_small: n_small}
         skipped = [
             f"{counted(n, 'group')} of {self.group!r} {why}" for why, n in reasons.items() if n
         ]
@@ -127,30 +103,81 @@ class RowCounts:
         return notes
 
 
+@dataclass(frozen=True)
+class Placed:
+    """Where the ends are in each group. A group that is skipped has no rows in either."""
+
+    sizes: Counts
+    ahead: Integers  # The rows that are ranked above the second end.
+    notes: tuple[Note, ...]
+
+
+class EndCuts:
+    """Two cuts in each group: after the top, and before the bottom."""
+
+    def __init__(self, counts: RowCounts, top: Size, bottom: Size) -> None:
+        self.counts = counts
+        # The sizes asked for. In a group that is too small, they overlap.
+        self.reach = np.array([counts.of_end("top", top), counts.of_end("bottom", bottom)])
+        if counts.group is None and self.reach.sum() > counts.ranked[0]:
+            raise InputError(
+                f"The ends overlap: the top {self.reach[0, 0]:,} and the bottom "
+                f"{self.reach[1, 0]:,} rows are more than the {counts.ranked[0]:,} ranked. "
+                "Lower `top` or `bottom`."
+            )
+
+    def settle(self, changes: Rows, starts: Rows, stops: Rows, some_score: Any) -> Placed:
+        """Move each cut to the nearest change of score, outwards if two are as near.
+
+        A cut on a change leaves rows on both sides, so no end is empty, and since the wanted sizes
+        fit in the group, the cuts never cross.
+        """
+        counts, wanted = self.counts, self.reach
+        ties = Ties.among(changes, starts, stops, wanted)
+        can_shrink, can_grow = ties.before > 0, ties.through < counts.ranked
+        nearer_out = wanted - ties.before <= ties.through - wanted
+        sizes = np.where(can_shrink & (nearer_out | ~can_grow), ties.before, ties.through)
+        tied = ~(can_shrink | can_grow)[0]
+        small = ~tied & (wanted.sum(axis=0) > counts.ranked)
+        sizes[:, tied | small] = 0
+
+        notes = counts.notes
+        if counts.group is not None:
+            moved = (sizes != wanted).any(axis=0) & ~(tied | small)
+            n_tied, n_small, n_moved = (int(n.sum()) for n in (tied, small, moved))
+            notes += counts.on_groups(n_tied, n_small, n_moved, "in which the ends would overlap")
+        elif tied[0]:
+            raise counts.all_tied(some_score)
+        else:
+            for name, size, asked in zip(END_NAMES, sizes[:, 0], wanted[:, 0], strict=True):
+                if size != asked:
+                    rows = counted(size, "row")
+                    text = f"Tied rows stay together, so the {name} has {rows}, not {asked:,}."
+                    notes.append(Note(text, "ties-moved-cut"))
+        return Placed(sizes, counts.ranked - sizes[BOTTOM], tuple(notes))
+
+
 def _rows_in_share(share: float, n: int) -> int:
     """Round down exactly: `int(0.29 * 100)` is 28."""
     rows = least_numerator(share, n)
     return rows - (rows / n > share)
 
 
-def _sizes(n: int, top: Size, bottom: Size) -> list[int]:
-    sizes = []
-    for name, size in zip(END_NAMES, (top, bottom), strict=True):
-        if size is None:
-            rows = max(_rows_in_share(DEFAULT_SHARE, n), min(DEFAULT_MIN_ROWS, n // 3))
-            problem = f"a ranking of {counted(n, 'row')} is too short. It needs at least 3."
-        else:
-            rows = size if isinstance(size, int) else _rows_in_share(size, n)
-            problem = f"`{name}={size}` of {n:,} rows is less than one row. Give a larger share."
-        if rows == 0:
-            raise InputError(f"There are no ends: {problem}")
-        sizes.append(rows)
-    if sum(sizes) > n:
+def _size(n: int, name: str, size: Size) -> int:
+    if size is None:
+        rows = max(_rows_in_share(DEFAULT_SHARE, n), min(DEFAULT_MIN_ROWS, n // 3))
+        problem = f"a ranking of {counted(n, 'row')} is too short. It needs at least 3."
+    else:
+        rows = size if isinstance(size, int) else _rows_in_share(size, n)
+        problem = f"`{name}={size}` of {n:,} rows is less than one row. Give a larger share."
+    if rows == 0:
+        raise InputError(f"There are no ends: {problem}")
+    if rows > n:
         raise InputError(
-            f"The ends overlap: the top {sizes[0]:,} and the bottom {sizes[1]:,} rows are more "
-            f"than the {n:,} ranked. Lower `top` or `bottom`."
+            f"The ends overlap: the {name} {rows:,} rows are more than the {n:,} ranked. "
+            f"Lower `{name}`."
         )
-    return sizes
+    return rows
 
 
 def _size_in_group(n: int, size: Size) -> int:

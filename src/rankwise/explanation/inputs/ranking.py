@@ -23,6 +23,7 @@ class Ranking:
     column: str | None = None
     source: str | None = None  # In words, for a model's scores.
     trained: str | None = None  # The model, if it was trained here and scored out of fold.
+    labels: tuple[str, str] | None = None  # What to call its ends, if not the top and the bottom.
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
         """Return the ranked rows from first to last, with ties in any order, and their values."""
@@ -49,6 +50,8 @@ class Ranking:
 
 def read_ranking(frame: pl.DataFrame, kind: Kind, column: str | None, array: Any) -> Ranking:
     """Take the values from the `column`, the `array`, or the order of the rows."""
+    if isinstance(array, Ranking):  # From `compare`.
+        return array
     if kind == "position":
         return Ranking(pl.Series(np.arange(1, frame.height + 1)), kind)
     values = frame[column] if column else _from_array(array, kind, frame.height)

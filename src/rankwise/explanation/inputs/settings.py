@@ -22,9 +22,28 @@ Bins = int | Sequence[Any] | None  # A count, edges, or the best interval for ea
 
 
 @dataclass(frozen=True)
+class Band:
+    """Positions to compare the top with, both included. With no `first`, all the other rows."""
+
+    first: int | None = None
+    last: int = 0
+
+    @property
+    def is_rest(self) -> bool:
+        return self.first is None
+
+    def __str__(self) -> str:
+        if self.first is None:
+            return "the rest"
+        if self.first == self.last:
+            return f"position {self.first:,}"
+        return f"positions {self.first:,} to {self.last:,}"
+
+
+@dataclass(frozen=True)
 class Settings:
     top: Size
-    bottom: Size
+    bottom: Size | Band
     min_coverage: float
     min_leverage: float | None
     max_length: int | None
@@ -46,7 +65,7 @@ class Settings:
         auto = [isinstance(size, str) and size.lower() == "auto" for size in (top, bottom)]
         return cls(
             top=None if auto[0] else _check_size("top", top),
-            bottom=None if auto[1] else _check_size("bottom", bottom),
+            bottom=None if auto[1] else _check_bottom(bottom),
             auto=(auto[0], auto[1]),
             conditions=_check_conditions(given["conditions"]),
             precision_weight=_check_precision_weight(given["precision_weight"]),
@@ -63,6 +82,11 @@ class Settings:
             n_threads=count_threads(given["n_jobs"]),
         )
 
+    @property
+    def band(self) -> Band | None:
+        """What takes the place of the bottom, if anything does."""
+        return self.bottom if isinstance(self.bottom, Band) else None
+
     def as_text(self, thresholds: Thresholds) -> dict[str, str]:
         """The options as they took effect."""
         top, bottom = (
@@ -72,7 +96,7 @@ class Settings:
         leverage = self.min_leverage or thresholds.min_gain / sum(thresholds.sizes) ** 2
         return {
             "top": top,
-            "bottom": bottom,
+            "bottom": f"{self.band} ({bottom})" if self.band else bottom,
             "min_coverage": f"{self.min_coverage:g}",
             "min_leverage": f"{leverage:.3g}",
             "max_length": str(self.max_length or "no limit"),
@@ -95,6 +119,30 @@ def abridged(bins: Bins | dict[str, Bins]) -> str:
     return str(bins)
 
 
+def _check_bottom(given: Any) -> Size | Band:
+    if isinstance(given, str) and given.lower() == "rest":
+        return Band()
+    if not isinstance(given, tuple | list):
+        return _check_size("bottom", given)
+    if len(given) != 2 or not all(is_number(one, Integral) for one in given):
+        raise InputError(
+            "A band for `bottom` is two whole numbers, its first and last positions, such as 51 "
+            f"and 200. It cannot be {given!r}."
+        )
+    first, last = map(int, given)
+    if first > last:
+        raise InputError(
+            f"The band of `bottom` starts at {first:,} and ends at {last:,}. Give the smaller "
+            "position first."
+        )
+    if first < 2:
+        raise InputError(
+            f"The ends overlap: the band of `bottom` starts at {first:,}, but positions count from "
+            "1, which is in the top. Start the band after the top."
+        )
+    return Band(first, last)
+
+
 def _check_size(option: str, size: Any) -> Size:
     if size is None:
         return None
@@ -107,9 +155,10 @@ def _check_size(option: str, size: Any) -> Size:
             f"`{option}=1.0` is a share that takes every row, so the ends overlap. "
             f"Give a smaller share such as `{option}=0.05`, or `{option}=1` for one row."
         )
+    more = ' It also takes "rest", or a band of positions.' if option == "bottom" else ""
     raise InputError(
         f"`{option}={size!r}` is neither a whole number of rows, such as 70, "
-        'nor a share between 0 and 1, such as 0.05, nor "auto".'
+        f'nor a share between 0 and 1, such as 0.05, nor "auto".{more}'
     )
 
 

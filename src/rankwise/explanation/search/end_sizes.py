@@ -4,6 +4,7 @@ Sizes are compared by their significant rules. Counting all rules would favour t
 chance alone makes many.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -15,12 +16,13 @@ from rankwise.core.progress import Progress
 from rankwise.core.wording import counted
 from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.ends.cut import cut_ends
-from rankwise.explanation.inputs.settings import Size
+from rankwise.explanation.inputs.settings import Band, Size
 from rankwise.explanation.inputs.table import LargeTable, RankedTable
 from rankwise.explanation.search.findings import search_rules
 from rankwise.explanation.search.work_limit import check_width
 
 AUTO_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 1 / 3)
+SHARES_ABOVE_BAND = (0.1, 0.2, 0.35, 0.5, 0.75, 1)
 CURVE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
 _LONGEST = 2  # As in the paper's comparison of sizes.
 _MOST_RULES = 2_000_000
@@ -51,8 +53,8 @@ def choose_end_sizes(
     given = table.settings
     if isinstance(table, LargeTable) or not any(given.auto):
         return table
-    tops = AUTO_SHARES if given.auto[0] else [given.top]
-    bottoms = AUTO_SHARES if given.auto[1] else [given.bottom]
+    tops = _auto_tops(given.band) if given.auto[0] else [given.top]
+    bottoms: Sequence[Size | Band] = AUTO_SHARES if given.auto[1] else [given.bottom]
     pairs = list(product(tops, bottoms))
     table = replace(table, settings=replace(given, n_sizes_tried=len(pairs)))
     trials = {}
@@ -74,12 +76,21 @@ def choose_end_sizes(
 
 
 def rules_by_size(table: RankedTable) -> tuple[EndSize, ...]:
-    """The curve that the report draws."""
+    """The curve that the report draws. It is of equal ends, so a band has none."""
+    if table.settings.band:
+        return ()
     trials = {share: _try_sizes(table, share, share) for share in CURVE_SHARES}
     return tuple(EndSize(share, t.n_rules, t.n_significant) for share, t in trials.items() if t)
 
 
-def _try_sizes(table: RankedTable, top: Size, bottom: Size) -> _Trial | None:
+def _auto_tops(band: Band | None) -> Sequence[Size]:
+    """The top must stay above a band, so it is then a share of the positions above."""
+    if band is None or band.first is None:
+        return AUTO_SHARES
+    return sorted({max(1, round(share * (band.first - 1))) for share in SHARES_ABOVE_BAND})
+
+
+def _try_sizes(table: RankedTable, top: Size, bottom: Size | Band) -> _Trial | None:
     settings = replace(
         table.settings,
         top=top,

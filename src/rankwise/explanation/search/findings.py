@@ -18,7 +18,6 @@ from rankwise.explanation.search.sorting import sort_rules
 from rankwise.explanation.search.strongest import search
 from rankwise.explanation.search.work_limit import check_pairs, past_limit
 from rankwise.rules.measures import Thresholds, leverage_cap
-from rankwise.rules.rule import END_NAMES
 from rankwise.rules.rule_list import RuleList
 
 N_MISSES = 3
@@ -64,14 +63,16 @@ class Findings:
             notes.append(Note(text, "leverage-unreachable"))
         if not self.complete:
             ends = self.rules.ends
-            one_sided = f", all for the {END_NAMES[ends[0]]}" if (ends == ends[0]).all() else ""
+            one_sided = f", all for {self.cut.labels[ends[0]]}" if (ends == ends[0]).all() else ""
             text = (
                 f"Kept the {counted(len(self.rules), 'rule')} of highest leverage{one_sided}. More "
                 "passed: to keep them all, give `max_rules=None`."
             )
             notes.append(Note(text, "rules-cut-short"))
-        thresholds = self.binned.thresholds
-        return notes + [describe_misses(m, end, thresholds) for end, m in self.misses.items()]
+        thresholds, labels = self.binned.thresholds, self.cut.labels
+        return notes + [
+            describe_misses(m, end, thresholds, labels) for end, m in self.misses.items()
+        ]
 
 
 def search_rules(binned: Binned, progress: Progress = no_progress) -> Findings:
@@ -119,13 +120,12 @@ def nearest_misses(
     return test.with_p_values(rules, searched)
 
 
-def describe_misses(misses: RuleList, end: int, thresholds: Thresholds) -> Note:
-    name = END_NAMES[end]
+def describe_misses(
+    misses: RuleList, end: int, thresholds: Thresholds, labels: tuple[str, str]
+) -> Note:
+    name = labels[end]
     if not len(misses):
-        text = (
-            f"No rule passes for the {name}: nothing is more common there than in the "
-            f"{END_NAMES[1 - end]}."
-        )
+        text = f"No rule passes for {name}: nothing is more common there than in {labels[1 - end]}."
         return Note(text, "no-rule-passes")
     nearest = next(iter(misses))
     needs = []
@@ -134,10 +134,10 @@ def describe_misses(misses: RuleList, end: int, thresholds: Thresholds) -> Note:
     if misses.gains()[0] < thresholds.min_gain:
         needs.append(f"`min_leverage={_round_down(nearest.leverage(end))}`")
     text = (
-        f"No rule passes the full list's thresholds for the {name}. "
+        f"No rule passes the full list's thresholds for {name}. "
         f"The nearest miss is {nearest} "
-        f"({percent(nearest.coverage(0))} of the top, "
-        f"{percent(nearest.coverage(1))} of the bottom): "
+        f"({percent(nearest.coverage(0))} of {labels[0]}, "
+        f"{percent(nearest.coverage(1))} of {labels[1]}): "
         f"{' with '.join(needs)} would admit it."
     )
     columns = [name for one in nearest.conditions for name in one.columns]

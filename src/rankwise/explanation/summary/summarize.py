@@ -109,7 +109,11 @@ def summarize(findings: Findings) -> Summary:
         n_rows=sum(ends.sizes) + int(ends.between.sum()),
         outcomes=None if table.target is None else table.target.values[sample.rows],
     )
-    few, chosen_on = sample, sampled.columns
+    columns = sampled.columns
+    if findings.cut.contrasts_ends and ends.between.any():  # Only the ends choose and test rules.
+        sample = sample.without_middle()
+        columns = SampleColumns(features, sample.rows)
+    few, chosen_on = sample, columns
     if max(ends.sizes) > MAX_END:  # Rules are chosen on fewer rows, and then measured on all.
         few = sample.thinned((MAX_END, MAX_END, len(sample.rows)), rng)
         chosen_on = SampleColumns(features, few.rows)
@@ -117,7 +121,7 @@ def summarize(findings: Findings) -> Summary:
     draft_rows = DraftRows.of(few, features, table.roles, categorical, rng)
 
     def summarize_end(end: int) -> EndSummary:
-        summary_test = SummaryTest(sample, sampled.columns, findings.test, end)
+        summary_test = SummaryTest(sample, columns, findings.test, end)
         chosen = Covering(few, chosen_on, draft_rows, summary_test, settings).choose()
         masks = [sampled.columns.meets_all(conditions) for conditions in chosen]
         portrait, traits = _portrait(findings, sampled, end)

@@ -11,6 +11,7 @@ import polars as pl
 from rankwise.core.arrays import Mask
 from rankwise.core.notes import Note
 from rankwise.rules import matching, values
+from rankwise.rules.scales import Scale
 from rankwise.rules.stored import AS_READ, Stored
 from rankwise.rules.values import Bound, Value
 
@@ -85,6 +86,13 @@ class Condition(ABC):
     def operands(self) -> list[Value]:
         """Every value that it compares with: its bounds, or its categories."""
         return list(self.bounds())
+
+    def shortfall(self, record: pl.DataFrame, scale: Scale) -> float | None:
+        """The least to add to the `subject` of one row that fails it, for the row to meet it.
+
+        None if that is no number, as for a category. The row's value is not missing.
+        """
+        return None
 
     def n_choices(self, n_values: int, *, ordered: bool) -> float:
         """How many conditions it counts as in the significance correction.

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from types import NoneType
 from typing import Any, ClassVar
 
+import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Mask
 from rankwise.core.notes import Note
 from rankwise.rules import matching, values
 from rankwise.rules.conditions.base import Condition
+from rankwise.rules.scales import Scale, on_scale
 from rankwise.rules.stored import AS_READ, Stored
 from rankwise.rules.values import BOUND, VALUE, Bound, Value
 
@@ -46,6 +48,11 @@ class Equals(Condition):
     @property
     def text_columns(self) -> tuple[str, ...]:
         return self.columns if isinstance(self.value, str) else ()
+
+    def shortfall(self, record: pl.DataFrame, scale: Scale) -> float | None:
+        if isinstance(self.value, str | bool):
+            return None
+        return on_scale(self.value) - _own(self, record, self.value)
 
     def n_choices(self, n_values: int, *, ordered: bool) -> float:
         return _interval_choices(2, n_values) if ordered else n_values
@@ -90,6 +97,16 @@ class Bounded(Condition):
 
     def bounds(self) -> list[Bound]:
         return [bound for bound in (self.low, self.high) if bound is not None]
+
+    def shortfall(self, record: pl.DataFrame, scale: Scale) -> float | None:
+        """The upper bound is outside, so only a whole number has a nearest value below it."""
+        own = _own(self, record, self.bounds()[0])
+        if self.low is not None and (self.high is None or own < on_scale(self.low)):
+            return (
+                float(np.ceil(on_scale(self.low)) if scale.is_whole else on_scale(self.low)) - own
+            )
+        high = on_scale(self.high)
+        return float(np.ceil(high) - 1 if scale.is_whole else high) - own
 
     def n_choices(self, n_values: int, *, ordered: bool) -> float:
         return _interval_choices(len(self.bounds()), n_values) if ordered else n_values
@@ -146,6 +163,12 @@ class Missing(Condition):
 
     def n_choices(self, n_values: int, *, ordered: bool) -> float:
         return 1 / _MISSING_SHARE if ordered else n_values
+
+
+def _own(condition: Condition, record: pl.DataFrame, like: Bound) -> float:
+    """One row's value of the subject, which may have been read as text."""
+    column = matching.widened(condition.subject_values(record))
+    return on_scale(matching.as_type_of(like, column).item())
 
 
 def _interval_choices(n_bounds: int, n_values: int) -> float:

@@ -39,7 +39,7 @@ def outcome(data, **options):
     by=st.sampled_from([{"score": "s"}, {"rank": "s"}, {}]),
     group=st.sampled_from([None, "g"]),
     top=SIZES,
-    bottom=SIZES,
+    bottom=SIZES | st.sampled_from(["rest", (2, 2), (3, 7), (6, 9), (8, 20)]),
 )
 @example(  # Only the row with no score shows that `g` is an identifier.
     rows=[(None, "a"), (-np.inf, "b"), (-1.5, "c")],

@@ -1,4 +1,4 @@
-"""The exact cuts, from one pass that holds no more scores than the ends have rows.
+"""The exact cuts, from one pass that holds only the scores down to each of them.
 
 A row of the table's top is in the top of any batch that holds it. So each batch keeps only its own
 outermost scores, with a count in place of the rows that tie with the last one, and so does each
@@ -11,16 +11,16 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from rankwise.core.notes import Note
+from rankwise.core.arrays import Integers
 from rankwise.core.progress import Progress
+from rankwise.explanation.ends.band import BandCuts
 from rankwise.explanation.ends.sizes import (
     BOTTOM,
     MIDDLE,
     OUTSIDE,
     TOP,
-    Counts,
-    RowCounts,
-    Ties,
+    EndCuts,
+    Placed,
     score_changes,
 )
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys
@@ -36,38 +36,45 @@ class Bounds:
     top: pl.Series
     bottom: pl.Series
     high_is_top: bool
-    sizes: Counts
-    notes: tuple[Note, ...]
+    placed: Placed
+    last: pl.Series | None = None  # The score with which a band ends.
 
     def beyond(self, score: pl.Expr) -> pl.Expr:
         """A test that every row of the ends passes, whatever its group."""
-        high, low = (self.top, self.bottom) if self.high_is_top else (self.bottom, self.top)
-        return (score >= pl.lit(high.min(), high.dtype)) | (score <= pl.lit(low.max(), low.dtype))
+
+        def up_to(bound: pl.Series, from_high: bool) -> pl.Expr:
+            if from_high:
+                return score >= pl.lit(bound.min(), bound.dtype)
+            return score <= pl.lit(bound.max(), bound.dtype)
+
+        in_bottom = up_to(self.bottom, not self.high_is_top)
+        if self.last is not None:
+            in_bottom &= up_to(self.last, self.high_is_top)
+        return up_to(self.top, self.high_is_top) | in_bottom
 
     def sides(self, keyed: pl.DataFrame) -> pl.Series:
         """Of the rows whose `Keys` these are."""
-        top, bottom = (
-            pl.lit(bound).first() if len(bound) == 1 else pl.lit(bound).gather(pl.col(GROUP))
-            for bound in (self.top, self.bottom)
-        )
-        score = pl.col(SCORE)
-        inside = (
-            (score >= top, score <= bottom) if self.high_is_top else (score <= top, score >= bottom)
-        )
-        in_ends = pl.when(inside[0]).then(TOP).when(inside[1]).then(BOTTOM)
-        side = in_ends.when(inside[0].is_not_null()).then(MIDDLE).otherwise(OUTSIDE)
+
+        def up_to(bound: pl.Series, from_high: bool) -> pl.Expr:
+            own = pl.lit(bound).first() if len(bound) == 1 else pl.lit(bound).gather(pl.col(GROUP))
+            return pl.col(SCORE) >= own if from_high else pl.col(SCORE) <= own
+
+        in_top = up_to(self.top, self.high_is_top)
+        in_bottom = up_to(self.bottom, not self.high_is_top)
+        if self.last is not None:
+            in_bottom &= up_to(self.last, self.high_is_top)
+        in_ends = pl.when(in_top).then(TOP).when(in_bottom).then(BOTTOM)
+        side = in_ends.when(in_top.is_not_null()).then(MIDDLE).otherwise(OUTSIDE)
         return keyed.select(side.cast(pl.UInt8).alias(SIDE)).to_series()
 
 
-def find_bounds(
-    source: Source, keys: Keys, row_counts: RowCounts, wanted: Counts, progress: Progress
-) -> Bounds:
-    lowest, highest = wanted[::-1] if keys.kind == "score" else wanted
+def find_bounds(source: Source, keys: Keys, cuts: EndCuts | BandCuts, progress: Progress) -> Bounds:
+    lowest, highest = cuts.reach[::-1] if keys.kind == "score" else cuts.reach
     job = Fold(
         keys.columns(source),
         take=partial(_ranked, keys),
         merge=partial(_outermost, pl.Series(lowest), pl.Series(highest)),
-        finish=partial(_settle, keys, row_counts, wanted),
+        finish=partial(_settle, keys, cuts),
     )
     return source.fold(job, "Finding the cuts", progress)
 
@@ -97,20 +104,28 @@ def _outermost(lowest: pl.Series, highest: pl.Series, frame: pl.DataFrame) -> pl
     return pl.concat([frame.filter(((score < low) | (score > high)) & ~is_tie), ties])
 
 
-def _settle(keys: Keys, row_counts: RowCounts, wanted: Counts, frame: pl.DataFrame) -> Bounds:
+def _settle(keys: Keys, cuts: EndCuts | BandCuts, frame: pl.DataFrame) -> Bounds:
     order, _ = Ranking(frame[SCORE], keys.kind).order()
     groups = frame[GROUP].to_numpy()[order]
     frame = frame[order[np.argsort(groups, kind="stable")]]
-    stops = np.bincount(groups, minlength=len(row_counts.ranked)).cumsum()
+    stops = np.bincount(groups, minlength=len(cuts.counts.ranked)).cumsum()
     starts = np.append(0, stops[:-1])
     ahead = np.append(0, frame[ROWS].to_numpy().cumsum())  # Of each entry, in rows that were kept.
-    if (ahead[stops] - ahead[starts] < wanted).any():
+    if (ahead[stops] - ahead[starts] < cuts.reach).any():
         raise ChangedError
     scores = frame[SCORE]
     changes = ahead[score_changes(scores.to_numpy(), starts)]
-    ties = Ties.among(changes, ahead[starts], ahead[stops], wanted)
-    sizes, notes = row_counts.settle(wanted, ties, scores[0])
-    lasts = np.searchsorted(ahead, [ahead[starts] + sizes[0] - 1, ahead[stops] - sizes[1]], "right")
-    skipped = pl.Series(sizes[0] == 0)
-    top, bottom = (scores.gather(pl.Series(at - 1).set(skipped, None)) for at in lasts)
-    return Bounds(top, bottom, keys.kind == "score", sizes, notes)
+    placed = cuts.settle(changes, ahead[starts], ahead[stops], scores[0])
+    (n_top, n_bottom), first, high_is_top = placed.sizes, ahead[starts], keys.kind == "score"
+
+    def score_at(rows_ahead: Integers) -> pl.Series:
+        entries = np.searchsorted(ahead, rows_ahead, "right") - 1
+        return scores.gather(pl.Series(entries).set(pl.Series(n_top == 0), None))
+
+    top = score_at(first + n_top - 1)
+    if isinstance(cuts, EndCuts):
+        return Bounds(top, score_at(ahead[stops] - n_bottom), high_is_top, placed)
+    if cuts.band.is_rest:  # The top is tested first, so the rest can share its bound.
+        return Bounds(top, top, high_is_top, placed)
+    first = first + placed.ahead
+    return Bounds(top, score_at(first), high_is_top, placed, score_at(first + n_bottom - 1))

@@ -72,7 +72,7 @@ def keep_rows(
 def rows_of_ends(frame: pl.DataFrame, bounds: Bounds) -> list[NDArray[np.intp]]:
     """Those of the top and those of the bottom, group by group."""
     found = []
-    for side, sizes in enumerate(bounds.sizes):
+    for side, sizes in enumerate(bounds.placed.sizes):
         rows = (frame[SIDE] == side).arg_true().to_numpy().astype(np.intp)
         groups = frame[GROUP].gather(rows).to_numpy()
         if not np.array_equal(np.bincount(groups, minlength=len(sizes)), sizes):

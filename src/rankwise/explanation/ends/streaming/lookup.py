@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.explanation.ends.rows import Lookup, has_id
+from rankwise.explanation.ends.ids import has_id, most_alike, suggestions
+from rankwise.explanation.ends.rows import Lookup
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys, plain
 from rankwise.explanation.inputs.ranking import count_ahead
@@ -37,6 +38,10 @@ class Finder:
         take = partial(_matching, keys, self.bounds, self.id, wanted)
         columns = keys.columns(source, *self.columns, *filter(None, [self.id]))
         rows = source.fold(Fold(columns, take, unchanged))
+        if rows.height == 0 and self.id is not None:
+            take, merge = (partial(_most_alike, name, wanted) for name in (self.id, "id"))
+            shortlist = source.fold(Fold([self.id], take, unchanged, merge))
+            return Lookup(0, alike=suggestions(shortlist, wanted))
         if rows.height != 1:
             return Lookup(rows.height)
         own = rows.row(0, named=True)
@@ -45,7 +50,8 @@ class Finder:
         position = None if own[SCORE] is None else counts[SCORE].item() + 1
         record = source.typed(rows[columns]).frame
         id = own[NUMBER] if self.id is None else record[self.id].item()
-        return Lookup(1, record, id, position, counts[ROWS].item(), own[SIDE])
+        group = None if keys.groups is None or not position else keys.groups.values[own[GROUP]]
+        return Lookup(1, record, id, position, counts[ROWS].item(), own[SIDE], own[SCORE], group)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """Neither a connection nor a client can be pickled."""
@@ -64,6 +70,10 @@ def _matching(
     keyed = keys.of(batch)
     rows = batch.hstack([*keyed, bounds.sides(keyed)])
     return rows.filter(has_id(batch[NUMBER] if id is None else plain(batch[id]), wanted))
+
+
+def _most_alike(name: str, wanted: Any, batch: pl.DataFrame) -> pl.DataFrame:
+    return most_alike(plain(batch[name]), wanted)
 
 
 def _count_ahead(keys: Keys, group: Any, own: Any, batch: pl.DataFrame) -> pl.DataFrame:

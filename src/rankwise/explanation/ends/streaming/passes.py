@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from rankwise.core.errors import InputError
 from rankwise.core.progress import Progress
+from rankwise.explanation.ends.band import plan_cuts
 from rankwise.explanation.ends.rows import Cut, Ends, Streamed
 from rankwise.explanation.ends.streaming.bounds import find_bounds
 from rankwise.explanation.ends.streaming.kept_rows import Draw, keep_rows, replaced, rows_of_ends
@@ -20,17 +22,21 @@ from rankwise.reading.batches.joining import distinct_notes
 from rankwise.reading.batches.settling import Settled
 from rankwise.reading.batches.source import Source
 
+MAX_REST_CELLS = 250_000_000
+
 
 def stream(source: Source, roles: Roles, settings: Settings, progress: Progress) -> Cut:
     """Count the rows, find the cuts, judge the ranking, and keep the ends and a sample."""
     keys = Keys(roles.kind, roles.ranked_by, roles.group, settled=source.typed.settled)
     counts, keys = count_rows(source, keys, progress)
-    wanted = counts.wanted(settings.top, settings.bottom)
-    bounds = find_bounds(source, keys, counts, wanted, progress)
+    cuts = plan_cuts(counts, settings.top, settings.bottom)
+    if settings.band and settings.band.is_rest:
+        _check_rest_fits(int(counts.ranked.sum()), len(roles.attributes))
+    bounds = find_bounds(source, keys, cuts, progress)
     judged = None if roles.target is None else judge_all(source, keys, bounds, roles, progress)
 
-    n_rows = int(counts.ranked.sum()) + counts.n_unranked
-    n_middle, n_in_ends = int(counts.between(bounds.sizes).sum()), int(bounds.sizes.sum())
+    n_rows, sizes = int(counts.ranked.sum()) + counts.n_unranked, bounds.placed.sizes
+    n_middle, n_in_ends = int(counts.between(sizes).sum()), int(sizes.sum())
     draw = Draw(limits.MAX_MIDDLE, n_middle, n_rows - n_in_ends, settings.random_state)
     columns = [*roles.attributes, *filter(None, [roles.target])]
     kept = keep_rows(source, keys, bounds, draw, columns, roles.id, progress)
@@ -58,6 +64,17 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
             readings=source.readings,
             originals=kept.originals,
         ),
-        Ends.of(top, bottom, counts, bounds.sizes, bounds.notes),
+        Ends.of(top, bottom, counts, bounds.placed),
         Streamed(frame[NUMBER], n_rows, judged.outcome if judged else None, finder),
     )
+
+
+def _check_rest_fits(n_rows: int, n_columns: int) -> None:
+    """Every count of a rule is exact, so no end is sampled, and the rest is held whole."""
+    if n_rows * n_columns > MAX_REST_CELLS:
+        raise InputError(
+            f"`bottom='rest'` holds every row in memory, but {n_rows:,} rows of {n_columns:,} "
+            f"columns are more than its limit of {MAX_REST_CELLS:,} cells. Name fewer `columns`, "
+            "give a band of positions, or leave `bottom` out: the summary then still tells the top "
+            "from all other rows, using a sample of them."
+        )
