@@ -24,7 +24,7 @@ STATED = {
         "explanation.search.strongest.MAX_STEPS",
         "explanation.search.strongest.MIN_TESTS",
     ],
-    "Rules of a summary": ["explanation.summary.covering.MAX_RULES"],
+    "Rules of a summary": ["explanation.summary.objective.MAX_RULES"],
     "Rows of the middle": ["explanation.inputs.settings.MAX_MIDDLE"],
     "Categories in a scorecard": ["scorecard.grid._MAX_CATEGORIES"],
     "Conditions in a scorecard": ["scorecard.selection.MAX_CONDITIONS"],

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from rankwise.core.notes import Note
+from rankwise.core.wording import listed
 from rankwise.explanation.content.leaks import copies_of_the_score, leaks_of_the_target
 from rankwise.explanation.ends.outcome import outcome_warnings
 from rankwise.explanation.ends.rows import Cut
@@ -28,6 +29,7 @@ def gather_notes(summary: Summary) -> tuple[Note, ...]:
         *copies_of_the_score(summary),
         *leaks_of_the_target(summary),
         *_chance(summary),
+        *_better_conditions(summary),
     )
 
 
@@ -84,3 +86,16 @@ def _chance(summary: Summary) -> list[Note]:
     text = f"No rule is significant at `alpha={alpha}`: chance alone often gives as much."
     text += " Those that pass the thresholds may well be accidents." if len(rules) else ""
     return [Note(text, "nothing-significant")]
+
+
+def _better_conditions(summary: Summary) -> list[Note]:
+    if (hint := summary.ends[0].hint) is None:
+        return []
+    kinds = dict.fromkeys([*summary.findings.settings.conditions, *hint.kinds])
+    examples = {"sets": "a set of values", "dates": "a part of a date", "pairs": "two columns"}
+    text = (
+        f"A condition on {' or on '.join(examples[kind] for kind in hint.kinds)} would describe "
+        f"the top clearly better: {listed(hint.subjects)}. To allow it, give "
+        f'`conditions="{",".join(kinds)}"`.'
+    )
+    return [Note(text, "better-conditions", columns=hint.columns)]

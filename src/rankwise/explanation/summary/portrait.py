@@ -1,11 +1,34 @@
 """The portrait, or the paper's maximal description: the longest rule that most of an end meets."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from rankwise.core.arrays import Mask
 from rankwise.rules.bitsets import Bits
 
 _WIDE, _NARROW = 40, 3  # Beam widths. The beam narrows for the long rules that near-copies give.
 _WIDE_LEVELS = 12
+_COPY = 0.02  # Copies disagree on at most this share of the rows that meet them, or that do not.
+
+
+def without_copies(sets: Bits, n_rows: int, everywhere: Callable[[int], Mask]) -> list[int]:
+    """The sets that do not repeat an earlier one, as columns that copy each other make them do.
+
+    `sets` holds the `n_rows` of one end. Different facts may agree there, so a copy must also
+    agree `everywhere`: on the rows of the whole list.
+    """
+    kept: list[int] = []
+    for k, rows in enumerate(sets):
+        alike = np.bitwise_count(sets[kept] ^ rows).sum(axis=1) <= _COPY * n_rows
+        if not any(_agree(everywhere(k), everywhere(kept[j])) for j in np.flatnonzero(alike)):
+            kept.append(k)
+    return kept
+
+
+def _agree(mask: Mask, other: Mask) -> bool:
+    n_meeting = np.count_nonzero(mask)
+    return bool(np.count_nonzero(mask != other) <= _COPY * min(n_meeting, len(mask) - n_meeting))
 
 
 def longest_conjunction(sets: Bits, n_rows: int) -> list[int]:

@@ -3,21 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from rankwise.core.arrays import Floats, Mask
 from rankwise.core.kernels import thread_map
 from rankwise.explanation.binning.attributes import LONG
-from rankwise.explanation.binning.candidates import is_categorical
 from rankwise.explanation.ends.sample import MAX_END, Sample, draw_sample
-from rankwise.explanation.ends.sizes import MIDDLE
+from rankwise.explanation.ends.sizes import MIDDLE, TOP
 from rankwise.explanation.search.findings import Findings
-from rankwise.explanation.summary.covering import Covering, DraftRows
-from rankwise.explanation.summary.portrait import longest_conjunction
+from rankwise.explanation.summary.bins import SearchRows
+from rankwise.explanation.summary.choosing import Chooser, Hint
+from rankwise.explanation.summary.columns import SampleColumns
+from rankwise.explanation.summary.portrait import longest_conjunction, without_copies
 from rankwise.explanation.summary.significance import SummaryTest
-from rankwise.explanation.summary.tuning import SampleColumns
+from rankwise.explanation.summary.wording import simplest
 from rankwise.rules import bitsets
 from rankwise.rules.conditions import Condition, in_reading_order
 from rankwise.rules.rule import Rule
@@ -65,6 +65,11 @@ class SampledTable:
             outcome_rate=self.outcome_rate(conditions),
         )
 
+    def reworded(self, rule: Rule) -> Rule:
+        """The same rows, with each condition in its simplest form."""
+        conditions = [simplest(one, self.columns.table) for one in rule.conditions]
+        return replace(rule, conditions=tuple(in_reading_order(conditions, self.names)))
+
     def outcome_rate(self, conditions: Sequence[Condition]) -> float | None:
         """The mean outcome of the rows that meet the conditions. None without a target."""
         if self.outcomes is None:
@@ -81,10 +86,11 @@ class SampledTable:
 
 @dataclass(frozen=True)
 class EndSummary:
-    rules: tuple[Rule, ...]  # At most ten, in the order chosen.
+    rules: tuple[Rule, ...]  # At most ten, the one that covers most of the end first.
     together: Shares | None  # Of the rows that meet any of them. None if there is no rule.
     portrait: Rule | None
     traits: tuple[Rule, ...]  # The portrait's conditions, each as a rule, strongest first.
+    hint: Hint | None = None
 
 
 @dataclass(frozen=True)
@@ -117,19 +123,22 @@ def summarize(findings: Findings) -> Summary:
     if max(ends.sizes) > MAX_END:  # Rules are chosen on fewer rows, and then measured on all.
         few = sample.thinned((MAX_END, MAX_END, len(sample.rows)), rng)
         chosen_on = SampleColumns(features, few.rows)
-    categorical = {attribute.name for attribute in attributes if is_categorical(attribute)}
-    draft_rows = DraftRows.of(few, features, table.roles, categorical, rng)
+    search_rows = SearchRows(few, features, attributes, rng)
 
     def summarize_end(end: int) -> EndSummary:
-        summary_test = SummaryTest(sample, columns, findings.test, end)
-        chosen = Covering(few, chosen_on, draft_rows, summary_test, settings).choose()
-        masks = [sampled.columns.meets_all(conditions) for conditions in chosen]
-        portrait, traits = _portrait(findings, sampled, end)
+        test = SummaryTest(sample, columns, findings, end)
+        chooser = Chooser(search_rows, test, settings)
+        chosen = chooser.rules(few, chosen_on)
+        rules = tuple(
+            replace(sampled.measured(rule, end, test.p_adjusted(rule)), stability=stability)
+            for rule, stability in zip(chosen, chooser.stabilities(chosen), strict=True)
+        )
+        masks = [sampled.columns.meets_all(rule) for rule in chosen]
         return EndSummary(
-            tuple(map(partial(_summary_rule, findings, sampled, summary_test), chosen)),
+            tuple(map(sampled.reworded, rules)),
             sampled.shares(np.any(masks, axis=0), end) if masks else None,
-            portrait,
-            traits,
+            *_portrait(findings, sampled, chosen_on, end),
+            hint=chooser.hint() if end == TOP else None,
         )
 
     with thread_map(min(settings.n_threads, 2) if sum(ends.sizes) >= LONG else 1) as each:
@@ -137,19 +146,8 @@ def summarize(findings: Findings) -> Summary:
     return Summary(findings, sampled, chosen_on, (top, bottom))
 
 
-def _summary_rule(
-    findings: Findings,
-    sampled: SampledTable,
-    summary_test: SummaryTest,
-    conditions: list[Condition],
-) -> Rule:
-    rng = np.random.default_rng([findings.settings.random_state, 1])
-    rule = sampled.measured(conditions, summary_test.end, summary_test.p_adjusted(conditions))
-    return replace(rule, stability=summary_test.stability(conditions, findings.settings.alpha, rng))
-
-
 def _portrait(
-    findings: Findings, sampled: SampledTable, end: int
+    findings: Findings, sampled: SampledTable, columns: SampleColumns, end: int
 ) -> tuple[Rule | None, tuple[Rule, ...]]:
     """An end's portrait and its traits. Its `p_adjusted` is that of its weakest condition."""
     test, sizes = findings.test, sampled.sizes
@@ -167,7 +165,10 @@ def _portrait(
             sets.append(bitsets.pack((mask[sizes[0] :] if end else mask[: sizes[0]])[None]))
     if not conditions:
         return None, ()
-    chosen = longest_conjunction(np.concatenate(sets), size)
+    packed = np.concatenate(sets)
+    distinct = without_copies(packed, size, lambda k: columns.meets(conditions[k]))
+    chosen = [distinct[k] for k in longest_conjunction(packed[distinct], size)]
     traits = tuple(sampled.measured([conditions[k]], end, p_values[k]) for k in chosen)
     weakest = max(trait.p_adjusted for trait in traits)
-    return sampled.measured([conditions[k] for k in chosen], end, weakest), traits
+    portrait = sampled.measured([conditions[k] for k in chosen], end, weakest)
+    return sampled.reworded(portrait), tuple(map(sampled.reworded, traits))

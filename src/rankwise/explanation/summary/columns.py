@@ -1,0 +1,58 @@
+"""The sample's columns, and the rows that meet a condition, each computed once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Mask
+from rankwise.explanation.binning.attributes import encode
+from rankwise.rules.conditions import Bounded, Condition
+
+
+class SampleColumns:
+    """A column is prepared when a condition first names it."""
+
+    def __init__(self, table: pl.DataFrame, rows: NDArray[np.intp]) -> None:
+        self.table, self.rows = table, rows
+        self._masks: dict[Condition, Mask] = {}
+        self._rising: dict[Condition, tuple[NDArray[np.intp], NDArray[Any]]] = {}
+        self._n_values: dict[tuple[str, ...], int] = {}
+
+    def get(self, name: str) -> pl.Series:
+        return self.table[name].rechunk().gather(self.rows)
+
+    def n_values(self, condition: Condition) -> int:
+        """The number of distinct values of its subject, where missing counts as one."""
+        key = condition.subject, *condition.columns
+        if key not in self._n_values:
+            values = condition.subject_values(self._frame(condition))
+            self._n_values[key] = values.sort().n_unique()  # Far faster once sorted.
+        return self._n_values[key]
+
+    def meets(self, condition: Condition) -> Mask:
+        if condition not in self._masks:
+            self._masks[condition] = condition.select(self._frame(condition))
+        return self._masks[condition]
+
+    def meets_all(self, conditions: Sequence[Condition], among: Mask | None = None) -> Mask:
+        mask = np.ones(len(self.rows), bool) if among is None else among.copy()
+        for condition in conditions:
+            mask &= self.meets(condition)
+        return mask
+
+    def rising(self, condition: Bounded) -> tuple[NDArray[np.intp], NDArray[Any]]:
+        """The rows in which its subject has a value, sorted by it, and those values."""
+        key = replace(condition, low=None, high=None)
+        if key not in self._rising:
+            values, missing, _ = encode(key.subject_values(self._frame(key)), categorical=False)
+            rows = np.arange(len(values)) if missing is None else np.flatnonzero(~missing)
+            rows = rows[np.argsort(values[rows])]
+            self._rising[key] = rows, values[rows]
+        return self._rising[key]
+
+    def _frame(self, condition: Condition) -> pl.DataFrame:
+        return pl.DataFrame([self.get(name) for name in condition.columns])

@@ -1,0 +1,74 @@
+"""The conditions that one end's search can choose from, and the rows that meet each of them.
+
+A set of rows is a Python integer with a bit for each row, which is quick to combine and to hash.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.explanation.search.p_values import log_factorials
+from rankwise.explanation.summary.bins import BinnedColumn, SearchRows, bin_table
+from rankwise.explanation.summary.objective import size_of, units_of
+from rankwise.explanation.summary.scan import best_bins
+from rankwise.rules.bitsets import Bits
+from rankwise.rules.conditions import Condition
+
+Part = tuple[int, int]  # A condition: the index of a binned column, and a bit for each bin.
+Draft = tuple[Part, ...]  # A rule, with its parts sorted.
+Drafts = tuple[Draft, ...]  # A summary.
+
+
+class Known(NamedTuple):
+    condition: Condition
+    rows: int
+    units: float
+    size: int
+
+
+class Grid(dict[Part, Known]):
+    """Gives what is `Known` of a part, which is worked out when it is first asked for."""
+
+    def __init__(self, rows: SearchRows, end: int, columns: list[BinnedColumn]) -> None:
+        self.columns = columns
+        self.index, self.n_own, self.weight = rows.of_end(end)
+        self.every, self.own = (1 << len(self.index)) - 1, (1 << self.n_own) - 1
+        self.other_end = as_rows(rows.sides[self.index] == 1 - end)
+        self.groups = rows.groups[self.index]
+        self._by_column = np.array([column.codes for column in columns]).take(self.index, axis=1)
+        self._by_row = np.ascontiguousarray(self._by_column.T)
+        self._layout = np.array([(c.choice, c.n_bins, not c.is_derived) for c in columns], np.int64)
+        self._units = np.array([units_of(column.template) for column in columns])
+        self.log_factorials = log_factorials(2 * len(self.index))
+        self._n_bytes = -(-len(self.index) // 64) * 8
+
+    def __missing__(self, part: Part) -> Known:
+        column, bins = part
+        condition = self.columns[column].condition(bins)
+        rows = as_rows(bin_table(bins).take(self._by_column[column]))
+        self[part] = known = Known(condition, rows, units_of(condition), size_of(condition))
+        return known
+
+    def counts(self, rows: int) -> tuple[int, int]:
+        """How many are in the end, and how many outside it."""
+        own = (rows & self.own).bit_count()
+        return own, rows.bit_count() - own
+
+    def scan(
+        self,
+        rows: int,
+        columns: Integers,
+        terms: tuple[float, float, float, float, float],
+        most_values: int,
+    ) -> tuple[Floats, Bits]:
+        """As `best_bins`: for each of the `columns`, a score and the bins that reach it."""
+        scores, chosen = np.empty(len(columns)), np.empty(len(columns), np.uint64)
+        words = np.frombuffer(rows.to_bytes(self._n_bytes, "little"), np.uint64)
+        fixed = self.n_own, columns, self._layout, self._units
+        best_bins(self._by_row, words, *fixed, terms, most_values, scores, chosen)
+        return scores, chosen
+
+
+def as_rows(mask: Mask) -> int:
+    return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
