@@ -92,3 +92,9 @@ def count_common(_: Any, one: Any, sets: Any, picks: Any, n: Any, counts: Any) -
                     )
 
     return types.none(one, sets, picks, types.int64, counts), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_bits(_: Any, word: Any) -> Any:
+    """In a kernel: how many bits of a word are set."""
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])

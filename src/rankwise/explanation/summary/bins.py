@@ -29,7 +29,7 @@ from rankwise.rules.conditions.dates import PARTS, part_codes
 
 END_ROWS = 3_000  # The most rows of an end that its search sees.
 
-_REST_ROWS = (8_000, 40_000)  # The most of the other rows, in a wide table and in a narrow one.
+_REST_ROWS = (6_000, 40_000)  # The most of the other rows, in a wide table and in a narrow one.
 _REST_CELLS = 500_000
 _END_EDGES, _OTHER_EDGES = 16, 28  # At the quantiles of each end, and of all rows.
 
@@ -148,10 +148,11 @@ class SearchRows:
             binned = self.ranges(Interval(name, None, None), values, missing)
             if binned.n_bins > 2 or not is_categorical(attribute):
                 return binned
-            values, missing, categories = encode(column, categorical=True)
-            if any(isinstance(category, str) for category in categories or []):  # An infinity.
+            known = values if missing is None else values[~missing]
+            levels = [known.min().item(), *binned.levels] if len(known) else []
+            if known.dtype.kind == "f" and np.isinf(levels).any():
                 return binned
-        assert categories is not None
+            return replace(binned, template=Equals(name, ""), choice=ONE_VALUE, levels=levels)
         known = np.ones(len(values), bool) if missing is None else ~missing
         in_ends = np.bincount(
             values[known].astype(np.intp), self.sides[known] != MIDDLE, len(categories)

@@ -1,6 +1,5 @@
 """Choose one end's rules, see how stable they are, and whether other conditions would do better."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,24 +8,22 @@ from rankwise.explanation.ends.sample import Sample
 from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE
 from rankwise.explanation.inputs.settings import EXTRA_KINDS, Settings
 from rankwise.explanation.summary import pairs
-from rankwise.explanation.summary.bins import SearchRows
+from rankwise.explanation.summary.bins import BinnedColumn, SearchRows
 from rankwise.explanation.summary.columns import SampleColumns
 from rankwise.explanation.summary.grid import Drafts, Grid, as_rows
 from rankwise.explanation.summary.local_search import Search
 from rankwise.explanation.summary.objective import MAX_RULES, Objective
+from rankwise.explanation.summary.scan import SET
 from rankwise.explanation.summary.significance import DraftTest, SummaryTest, kind_of
+from rankwise.explanation.summary.stability import stabilities
 from rankwise.explanation.summary.tuning import Rules, Tuner
 from rankwise.rules.conditions import meets_all
 
-N_RESAMPLES = 20
-
 _LONGEST = 6  # With no `max_length`.
-_N_RESTARTS = 16
+_N_RESTARTS = 8
 _N_PAIRS = 32
-_RESTART_COLUMNS, _RESAMPLE_COLUMNS = 48, 24  # The most promising of the first search.
-_SAME_RULE = 0.7  # The Jaccard overlap of their rows from which two rules count as the same.
-_MANY_GROUPS = 30
-_HINT_COLUMNS, _HINT_PAIRS = 10, 8
+_RESTART_COLUMNS = 40  # The most promising of the first search.
+_HINT_COLUMNS, _HINT_PAIRED, _HINT_PAIRS = 24, 8, 8
 _HINT_GAIN, _HINT_PRICES = 0.05, 5  # A hint needs this gain in F, and that of so many conditions.
 
 
@@ -52,11 +49,15 @@ class Chooser:
         self.rest_scale = float(bottom / top) if self.is_the_rest else 1.0
         longest = min(settings.max_length or _LONGEST, _LONGEST)
         self.limits = 1 if self.is_the_rest else MAX_RULES, longest
-        self.grid = self._grid(settings.conditions, pairs.MAX_COLUMNS, _N_PAIRS)
+        columns = rows.columns(settings.conditions)
+        if "pairs" in settings.conditions:
+            columns += pairs.best_pairs(rows, self.end, pairs.MAX_COLUMNS, _N_PAIRS)
+        self.grid = self._grid(columns)
         self.objective = Objective.of(self.grid.n_own, settings.precision_weight)
-        self.search = search = self._search(self.grid, test, np.arange(len(self.grid.columns)))
-        drafts = search.extended(())
+        self.search = search = self._search(self.grid, test)
+        drafts = search.extended((), 1)
         search.columns = self._promising(drafts, _RESTART_COLUMNS)
+        drafts = search.extended(drafts)
         n_restarts = _N_RESTARTS // 4 if self.is_the_rest else _N_RESTARTS
         self.drafts = search.restarted(drafts, n_restarts, self.rng)
 
@@ -69,37 +70,27 @@ class Chooser:
         return Tuner(columns, is_own, weights, self.objective).tuned(drafts, self.test.passes)
 
     def stabilities(self, rules: Rules) -> list[float]:
-        """For each rule, the share of resamples whose summary has a rule with much the same rows.
-
-        A resample is a random half of the rows, each counted twice. It varies as much as one that
-        is drawn with replacement, and takes less time to search.
-        """
-        grid, columns = self.grid, self._promising(self.drafts, _RESAMPLE_COLUMNS)
-        wanted = [as_rows(meets_all(rule, self.rows.frame)[grid.index]) for rule in rules]
-        n_found = np.zeros(len(rules))
-        for _ in range(N_RESAMPLES if rules else 0):
-            half = self._half()
-            n_own, n_rest = grid.counts(half)
-            if not n_own or not n_rest:
-                continue
-            objective = Objective(n_own, self.objective.beta, self.objective.price)
-            is_allowed = DraftTest(grid, self.test, half, times=2)
-            drafts = Search(grid, objective, is_allowed, self.limits, half, columns).extended((), 1)
-            found = list(map(self.search.meeting, drafts))
-            n_found += [any(self._is_same(rows, other) for other in found) for rows in wanted]
-        return [float(n / N_RESAMPLES) for n in n_found]
+        masks = (meets_all(rule, self.rows.frame)[self.grid.index] for rule in rules)
+        return (
+            stabilities(self.search, self.test, self.drafts, list(map(as_rows, masks)), self.rng)
+            if rules
+            else []
+        )
 
     def hint(self) -> Hint | None:
-        """Go on from the drafts for a few steps, with every kind of condition."""
+        """Search again with every kind of condition, but on fewer columns and with no restart."""
         asked = self.settings.conditions
         if asked == EXTRA_KINDS:
             return None
-        grid = self._grid(EXTRA_KINDS, _HINT_COLUMNS, _HINT_PAIRS, extending=self.grid)
-        promising = self._promising(self.drafts, _RESAMPLE_COLUMNS)
-        columns = np.append(promising, np.arange(len(self.grid.columns), len(grid.columns)))
-        search = self._search(grid, self.test.with_kinds(EXTRA_KINDS), columns)
-        drafts = max((search.extended(start, 1) for start in (self.drafts, ())), key=search.value)
-        gain = search.value(drafts) - search.value(self.drafts)
+        known = [self.grid.columns[k] for k in self._promising(self.drafts, _HINT_COLUMNS)]
+        names = {name for column in known for name in column.template.columns}
+        found = [c for c in self.rows.columns(EXTRA_KINDS) if c.choice == SET or c.is_derived]
+        if "pairs" not in asked:
+            found += pairs.best_pairs(self.rows, self.end, _HINT_PAIRED, _HINT_PAIRS, names)
+        grid = self._grid(list({column.template: column for column in known + found}.values()))
+        search = self._search(grid, self.test.with_kinds(EXTRA_KINDS))
+        drafts = search.extended((), 1)
+        gain = search.value(drafts) - self.search.value(self.drafts)
         conditions = [grid[part].condition for draft in drafts for part in draft]
         new = [one for one in conditions if kind_of(one) not in (None, *asked)]
         if not new or gain < max(_HINT_GAIN, _HINT_PRICES * self.objective.price):
@@ -110,26 +101,14 @@ class Chooser:
             tuple(dict.fromkeys(name for one in new for name in one.columns)),
         )
 
-    def _grid(
-        self, kinds: Collection[str], n_paired: int, n_pairs: int, extending: Grid | None = None
-    ) -> Grid:
-        """A grid that is `extending` another keeps the places of that one's columns."""
-        columns = (
-            {column.template: column for column in extending.columns}
-            if extending is not None
-            else {}
-        )
-        found = self.rows.columns(kinds)
-        if "pairs" in kinds and (extending is None or "pairs" not in self.settings.conditions):
-            found += pairs.best_pairs(self.rows, self.end, n_paired, n_pairs)
-        columns |= {column.template: column for column in found}
-        grid = Grid(self.rows, self.end, list(columns.values()))
+    def _grid(self, columns: list[BinnedColumn]) -> Grid:
+        grid = Grid(self.rows, self.end, columns)
         grid.weight *= self.rest_scale
         return grid
 
-    def _search(self, grid: Grid, test: SummaryTest, columns: np.ndarray) -> Search:
+    def _search(self, grid: Grid, test: SummaryTest) -> Search:
         is_allowed = DraftTest(grid, test, grid.every, times=1)
-        return Search(grid, self.objective, is_allowed, self.limits, grid.every, columns)
+        return Search(grid, self.objective, is_allowed, self.limits, np.arange(len(grid.columns)))
 
     def _promising(self, drafts: Drafts, most: int) -> np.ndarray:
         if len(self.grid.columns) <= most:
@@ -137,18 +116,3 @@ class Chooser:
         used = [column for draft in drafts for column, _ in draft]
         best = [column for column, _ in self.search.promise.most_common(most)]
         return np.unique(np.array(used + best, np.int64))
-
-    def _half(self) -> int:
-        """Half of the end and half of the other rows or, with many groups, half of the groups."""
-        grid = self.grid
-        names, groups = np.unique_inverse(grid.groups) if grid.groups.any() else ((), grid.groups)
-        if len(names) >= _MANY_GROUPS:
-            return as_rows((self.rng.permutation(len(names)) % 2 == 0)[groups])
-        sizes = np.array([grid.n_own, len(groups) - grid.n_own])
-        first = self.rng.random(len(groups)) < 0.5
-        first[: sizes[0]] = self.rng.permutation(sizes[0]) % 2 == 0
-        return as_rows(first)
-
-    def _is_same(self, rows: int, other: int) -> bool:
-        (a, b), (c, d) = self.grid.counts(rows & other), self.grid.counts(rows | other)
-        return a + b * self.grid.weight >= _SAME_RULE * (c + d * self.grid.weight)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,21 @@ from rankwise.core.arrays import Mask
 from rankwise.explanation.binning.attributes import encode
 from rankwise.rules.conditions import Bounded, Condition
 
+_N_KEPT = 12  # Columns whose cells are kept, of those last named.
+
 
 class SampleColumns:
     """A column is prepared when a condition first names it."""
 
     def __init__(self, table: pl.DataFrame, rows: NDArray[np.intp]) -> None:
         self.table, self.rows = table, rows
+        self._recent = lru_cache(_N_KEPT)(partial(_gathered, table, rows))
         self._masks: dict[Condition, Mask] = {}
         self._rising: dict[Condition, tuple[NDArray[np.intp], NDArray[Any]]] = {}
         self._n_values: dict[tuple[str, ...], int] = {}
 
     def get(self, name: str) -> pl.Series:
-        return self.table[name].rechunk().gather(self.rows)
+        return _gathered(self.table, self.rows, name)
 
     def n_values(self, condition: Condition) -> int:
         """The number of distinct values of its subject, where missing counts as one."""
@@ -55,4 +59,8 @@ class SampleColumns:
         return self._rising[key]
 
     def _frame(self, condition: Condition) -> pl.DataFrame:
-        return pl.DataFrame([self.get(name) for name in condition.columns])
+        return pl.DataFrame(list(map(self._recent, condition.columns)))
+
+
+def _gathered(table: pl.DataFrame, rows: NDArray[np.intp], name: str) -> pl.Series:
+    return table[name].rechunk().gather(rows)

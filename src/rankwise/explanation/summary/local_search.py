@@ -8,7 +8,12 @@ import numpy as np
 
 from rankwise.core.arrays import Integers
 from rankwise.explanation.summary.grid import Draft, Drafts, Grid, Part
-from rankwise.explanation.summary.objective import USUAL_SIZE, VALUES_A_CONDITION, Objective
+from rankwise.explanation.summary.objective import (
+    PRICE_OF_COPY,
+    USUAL_SIZE,
+    VALUES_A_CONDITION,
+    Objective,
+)
 
 _N_TRIED = 3  # Of a pass's best columns.
 _MOST_VALUES = 4 * VALUES_A_CONDITION  # In a set.
@@ -17,7 +22,7 @@ _TINY = 1e-9
 
 
 class Search:
-    """One end's search, on some of the grid's `rows` and `columns`."""
+    """One end's search, on some of the grid's `columns`."""
 
     def __init__(
         self,
@@ -25,30 +30,41 @@ class Search:
         objective: Objective,
         is_allowed: Callable[[Draft], bool],
         limits: tuple[int, int],
-        rows: int,
         columns: Integers,
     ) -> None:
         self.grid, self.objective, self.is_allowed = grid, objective, is_allowed
         self.most_rules, self.longest = limits
-        self.rows, self.columns = rows, columns
+        self.columns = columns
         self.promise: Counter[int] = Counter()  # How often each column was among a pass's best.
         self._passes: dict[tuple[int, float, float, int], list[tuple[float, Part]]] = {}
-        self._best_rules: dict[tuple[int, Draft, int], Draft] = {}
+        self.optima: dict[Drafts, None] = {}  # Every local optimum that was reached.
+        self._best_rules: dict[tuple[frozenset[Draft], Draft], Draft] = {}
+        self._meeting: dict[Draft, int] = {}
 
     def value(self, drafts: Drafts) -> float:
-        parts = [self.grid[part] for draft in drafts for part in draft]
-        cost = self.objective.cost(sum(p.units for p in parts), sum(p.size for p in parts))
-        return self.f_score(self.meeting_any(drafts)) - cost
+        return self.f_score(self.meeting_any(drafts)) - self.cost(drafts)
+
+    def cost(self, drafts: Drafts) -> float:
+        grid, units, size, columns = self.grid, 0.0, 0, []
+        for draft in drafts:
+            for part in draft:
+                known = grid[part]
+                units, size = units + known.units, size + known.size
+                columns.append(part[0])
+        copies = PRICE_OF_COPY * grid.n_copies(frozenset(columns))
+        return float(self.objective.cost(units, size)) + copies
 
     def f_score(self, rows: int) -> float:
         own, rest = self.grid.counts(rows)
         return float(self.objective.f_score(own, rest * self.grid.weight))
 
     def meeting(self, draft: Draft) -> int:
-        rows = self.rows
-        for part in draft:
-            rows &= self.grid[part].rows
-        return rows
+        if draft not in self._meeting:
+            rows = (
+                self.meeting(draft[:-1]) & self.grid[draft[-1]].rows if draft else self.grid.every
+            )
+            self._meeting[draft] = rows
+        return self._meeting[draft]
 
     def meeting_any(self, drafts: Drafts) -> int:
         rows = 0
@@ -91,51 +107,72 @@ class Search:
         while n_unchanged < len(drafts):
             k = (k - 1) % len(drafts)
             others = drafts[:k] + drafts[k + 1 :]
-            size = sum(self.grid[part].size for draft in others for part in draft)
-            key = self.meeting_any(others), drafts[k], size
+            key = frozenset(others), drafts[k]
             if key not in self._best_rules:
-                self._best_rules[key] = self._best_neighbour(*key)
+                self._best_rules[key] = self._best_neighbour(others, drafts[k])
             best = self._best_rules[key]
             n_unchanged = n_unchanged + 1 if best == drafts[k] else 0
             if best and best != drafts[k]:
                 drafts, k = (*others[:k], best, *others[k:]), k + 1
             elif not best:
                 drafts = others
+        self.optima[tuple(sorted(drafts))] = None
         return drafts
 
-    def _best_neighbour(self, covered: int, draft: Draft, other_size: int) -> Draft:
-        """The best allowed rule within one change of `draft`. It is empty if no rule is better."""
-        grid, objective = self.grid, self.objective
-        own, rest = grid.counts(covered)
-        ratio = float(own), objective.offset + own + rest * grid.weight
+    def neighbours(self, drafts: Drafts) -> Iterator[Draft]:
+        """The best few rules within one change of each of these."""
+        for k, draft in enumerate(drafts):
+            others = drafts[:k] + drafts[k + 1 :]
+            yield from (
+                one for _, one in self._changes(others, self.meeting_any(others), draft) if one
+            )
 
-        def cost(parts: Draft, more: int = 0) -> float:
-            size = other_size + more + sum(grid[part].size for part in parts)
-            return objective.cost(sum(grid[part].units for part in parts), size)
+    def _best_neighbour(self, others: Drafts, draft: Draft) -> Draft:
+        """The best allowed rule within one change of `draft`. It is empty if no rule is better."""
+        covered = self.meeting_any(others)
 
         def value(parts: Draft) -> float:
-            return self.f_score(covered | self.meeting(parts) if parts else covered) - cost(parts)
+            rows = covered | self.meeting(parts) if parts else covered
+            return self.f_score(rows) - self.cost((*others, parts))
 
-        shorter = list(combinations(draft, len(draft) - 1))
-        options = [(value(parts), parts) for parts in dict.fromkeys([(), *shorter])]
-        for base in [*shorter, draft] if len(draft) < self.longest else shorter:
-            room = USUAL_SIZE - other_size - sum(grid[part].size for part in base)
-            rows, price = self.meeting(base) & ~covered, cost(base, 1)
-            for score, part in self._best_parts(rows, *ratio, objective.scale, room, base):
-                options.append((score - price, tuple(sorted((*base, part)))))
         best, floor = draft, value(draft) + _TINY
-        for estimate, parts in sorted(options, reverse=True):
-            if estimate <= floor:
+        for most, parts in sorted(self._changes(others, covered, draft), reverse=True):
+            if most <= floor:
                 break
             if (found := value(parts)) > floor and (not parts or self.is_allowed(parts)):
                 best, floor = parts, found
         return best
 
+    def _changes(self, others: Drafts, covered: int, draft: Draft) -> list[tuple[float, Draft]]:
+        """Rules that could take the place of `draft`, each with the most that it could be worth."""
+        grid, objective = self.grid, self.objective
+        own, rest = grid.counts(covered)
+        a, b = float(own), objective.offset + own + rest * grid.weight
+        fixed = [grid[part] for one in others for part in one]
+        units, size = sum([one.units for one in fixed]), sum([one.size for one in fixed])
+        found: list[tuple[float, Draft]] = [
+            (objective.scale * a / b - objective.cost(units, size), ())
+        ]
+        bases, left = list(combinations(draft, len(draft) - 1)), grid.every ^ covered
+        for base in [*bases, draft] if len(draft) < self.longest else bases:
+            rows = self.meeting(base) & left
+            all_units, all_size = units + sum([grid[p].units for p in base]), size + grid.size(base)
+            if base and base is not draft:
+                found.append(
+                    (self.f_score(covered | rows) - objective.cost(all_units, all_size), base)
+                )
+            price = objective.cost(all_units, all_size + 1)
+            for score, part in self._best_parts(
+                rows, a, b, objective.scale, USUAL_SIZE - all_size, base
+            ):
+                found.append((score - price, tuple(sorted((*base, part)))))
+        return found
+
     def _with_new_rule(self, drafts: Drafts, width: float, skipped: int) -> Drafts:
         """Add a rule even if it lowers the value, since the others may then become narrower."""
         if len(drafts) >= self.most_rules:
             return drafts
-        grown = list(self._grown((), self.rows & ~self.meeting_any(drafts), width, skipped))
+        grown = list(self._grown((), self.grid.every & ~self.meeting_any(drafts), width, skipped))
         shorter = [some for draft in grown[1:] for some in combinations(draft, len(draft) - 1)]
         options = sorted(
             dict.fromkeys(grown + shorter), key=lambda new: -self.value((*drafts, new))

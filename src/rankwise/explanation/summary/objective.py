@@ -10,6 +10,7 @@ MAX_RULES = 10
 USUAL_SIZE = 8  # Conditions beyond this many have a far higher price.
 VALUES_A_CONDITION = 3  # A set counts as one condition for every three values.
 
+PRICE_OF_COPY = 0.03  # For using two columns that nearly copy each other.
 _PRICE = 0.1  # Of a plain condition. It is divided by the square root of the rows in the end.
 _LEAST_PRICE = 0.003
 _PRICE_BEYOND_USUAL = 0.02
@@ -18,7 +19,7 @@ _PRICE_BEYOND_USUAL = 0.02
 SECOND_BOUND = 0.5
 FURTHER_VALUE = 1 / VALUES_A_CONDITION
 NEGATION = 0.1
-_PAIR, _DATE_PART = 2.0, 1.2
+_PAIR, _DATE_PART = 2.5, 1.2
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,9 @@ class Objective:
     def f_score(self, own: Any, rest: Any) -> Any:
         return self.scale * own / (self.offset + own + rest)
 
-    def cost(self, units: float, size: int) -> float:
+    def cost(self, units: Any, size: Any) -> Any:
         """The price of conditions with these sums of `units_of` and `size_of`."""
-        return self.price * units + _PRICE_BEYOND_USUAL * max(0, size - USUAL_SIZE)
+        return self.price * units + _PRICE_BEYOND_USUAL * (size > USUAL_SIZE) * (size - USUAL_SIZE)
 
 
 def units_of(condition: Condition) -> float:

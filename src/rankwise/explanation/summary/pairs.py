@@ -1,5 +1,6 @@
 """Choose the few pairs of columns that are worth adding to an end's search."""
 
+from collections.abc import Collection
 from itertools import combinations
 
 import numpy as np
@@ -19,7 +20,9 @@ _OWN_ROWS, _REST_ROWS = 500, 1_500
 _N_BOUNDS = 16
 
 
-def best_pairs(rows: SearchRows, end: int, n_columns: int, n_kept: int) -> list[BinnedColumn]:
+def best_pairs(
+    rows: SearchRows, end: int, n_columns: int, n_kept: int, among: Collection[str] | None = None
+) -> list[BinnedColumn]:
     """The pairs that predict the end best, compared with the better of their two columns.
 
     All pairs of the `n_columns` most predictive columns are tried, so the work stops growing with
@@ -33,6 +36,7 @@ def best_pairs(rows: SearchRows, end: int, n_columns: int, n_kept: int) -> list[
         for column in rows.columns(())
         if column.choice == RANGE and rows.frame[column.template.column].dtype.is_numeric()
     ]
+    names = [name for name in names if among is None or name in among]
     numbers = {name: as_floats(rows.frame[name]) for name in names}
     names = [name for name in names if not np.isinf(numbers[name]).any()]
     if len(names) < 2:
@@ -41,7 +45,7 @@ def best_pairs(rows: SearchRows, end: int, n_columns: int, n_kept: int) -> list[
     alone = np.array([_evidence(values, len(own)) for values in few])
     ranked = np.argsort(-alone, kind="stable")
     couples = {*combinations(sorted(ranked[:n_columns].tolist()), 2)}
-    couples |= _partners(few, ranked[: MAX_PARTNERED * n_columns // MAX_COLUMNS], n_columns)
+    couples |= _partners(few, ranked[:MAX_PARTNERED], n_columns)
     tried = [form for i, j in sorted(couples) for form in _forms(few, i, j)]
     gains = [
         _evidence(combine(few[i], operator, few[j]), len(own)) - max(alone[i], alone[j])

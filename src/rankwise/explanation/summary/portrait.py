@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rankwise.core.arrays import Mask
+from rankwise.explanation.summary.scan import count_new
 from rankwise.rules.bitsets import Bits
 
 _WIDE, _NARROW = 40, 3  # Beam widths. The beam narrows for the long rules that near-copies give.
@@ -15,7 +16,7 @@ _COPY = 0.02  # Copies disagree on at most this share of the rows that meet them
 def without_copies(sets: Bits, n_rows: int, everywhere: Callable[[int], Mask]) -> list[int]:
     """The sets that do not repeat an earlier one, as columns that copy each other make them do.
 
-    `sets` holds the `n_rows` of one end. Different facts may agree there, so a copy must also
+    `sets` holds the `n_rows` of both ends. Different facts may agree there, so a copy must also
     agree `everywhere`: on the rows of the whole list.
     """
     kept: list[int] = []
@@ -36,17 +37,23 @@ def longest_conjunction(sets: Bits, n_rows: int) -> list[int]:
 
     A tie goes to the sets that share the most rows, and then to the earlier sets.
     """
-    beam: dict[frozenset[int], Bits] = {frozenset(): np.full(sets.shape[1], ~np.uint64(0))}
+    members = np.zeros((1, len(sets)), bool)  # Of each rule in the beam.
+    rows = np.full((1, sets.shape[1]), ~np.uint64(0))
     while True:
-        width = _WIDE if len(next(iter(beam))) < _WIDE_LEVELS else _NARROW
-        children: dict[frozenset[int], tuple[int, int, Bits]] = {}
-        for members, rows in beam.items():
-            counts = np.bitwise_count(sets & rows).sum(axis=1, dtype=np.int64)
-            counts[list(members)] = 0
-            for k in np.argsort(-counts, kind="stable")[:width].tolist():
-                if 2 * counts[k] > n_rows:
-                    children[members | {k}] = int(counts[k]), k, rows
-        if not children:
-            return sorted(next(iter(beam)))
-        best = sorted(children, key=lambda members: (-children[members][0], sum(members)))[:width]
-        beam = {members: children[members][2] & sets[children[members][1]] for members in best}
+        width = _WIDE if members[0].sum() < _WIDE_LEVELS else _NARROW
+        counts = np.empty((len(rows), 2, len(sets)), np.int64)
+        for some, out in zip(rows, counts, strict=True):
+            count_new(sets, some, some, out)
+        shared = np.where(members, 0, counts[:, 0])
+        parents, added = np.nonzero(2 * shared > n_rows)
+        if not len(parents):
+            return np.flatnonzero(members[0]).tolist()
+        lateness = (members @ np.arange(len(sets)))[parents] + added
+        children: dict[bytes, tuple[Mask, Bits]] = {}
+        for k in np.lexsort([lateness, -shared[parents, added]]):
+            child = members[parents[k]].copy()
+            child[added[k]] = True
+            children[child.tobytes()] = child, rows[parents[k]] & sets[added[k]]
+            if len(children) == width:
+                break
+        members, rows = map(np.array, zip(*children.values(), strict=True))

@@ -1,13 +1,12 @@
 """The kernel of the search: one pass over some rows finds the best condition on each column."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.kernels import kernel
 from rankwise.explanation.summary.objective import FURTHER_VALUE, NEGATION, SECOND_BOUND
-from rankwise.rules.bitsets import Bits
+from rankwise.rules.bitsets import Bits, count_bits
 
 N_BINS = 64  # So that a set of bins is one 64-bit word.
 RARE, MISSING = N_BINS - 2, N_BINS - 1  # Rare categories share a bin, which is never named.
@@ -41,7 +40,7 @@ def best_bins(
     for w in range(len(rows)):
         word = rows[w]
         while word:
-            row = 64 * w + np.int64(trailing_zeros(word))
+            row = 64 * w + count_bits(~word & word - np.uint64(1))
             word &= word - np.uint64(1)
             cells, side = codes[row], counts[np.int64(row >= n_own)]
             for j in range(len(columns)):
@@ -153,3 +152,14 @@ def _best_values(
         if goal == before:
             break
     return best, bins
+
+
+@kernel
+def count_new(sets: Bits, rows: Bits, own: Bits, counts: Integers) -> None:
+    """For each set, how many of the `rows` it holds that are among `own`, and that are not."""
+    for k in range(len(sets)):
+        n_own = n_all = 0
+        for w in range(len(rows)):
+            n_own += count_bits(sets[k, w] & rows[w] & own[w])
+            n_all += count_bits(sets[k, w] & rows[w])
+        counts[0, k], counts[1, k] = n_own, n_all - n_own

@@ -155,18 +155,21 @@ def _portrait(
     every = findings.binned.all_candidates
     common = [c for c in every if c.usable[end] and 2 * c.counts[end] > size]
     common.sort(key=lambda c: c.counts[1 - end] * size - c.counts[end] * other)
-    conditions, p_values, sets = [], [], []
+    conditions, p_values, sets, in_both = [], [], [], []
     for candidate in common:
         mask = candidate.mask()
         p = test.p_value(mask, end) * test.correction([test.choices(candidate.condition)])
         if p <= findings.settings.alpha:
             conditions.append(candidate.condition)
             p_values.append(p)
+            in_both.append(bitsets.pack(mask[None]))
             sets.append(bitsets.pack((mask[sizes[0] :] if end else mask[: sizes[0]])[None]))
     if not conditions:
         return None, ()
     packed = np.concatenate(sets)
-    distinct = without_copies(packed, size, lambda k: columns.meets(conditions[k]))
+    distinct = without_copies(
+        np.concatenate(in_both), sum(sizes), lambda k: columns.meets(conditions[k])
+    )
     chosen = [distinct[k] for k in longest_conjunction(packed[distinct], size)]
     traits = tuple(sampled.measured([conditions[k]], end, p_values[k]) for k in chosen)
     weakest = max(trait.p_adjusted for trait in traits)

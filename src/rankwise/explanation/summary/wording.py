@@ -1,5 +1,9 @@
 """Write a condition as a person would: `rooms = 3`, and not `3 <= rooms < 4`."""
 
+import math
+from typing import Any
+
+import numpy as np
 import polars as pl
 
 from rankwise.rules.conditions import Condition, Equals, Interval, PartInterval, PartOneOf
@@ -11,14 +15,18 @@ def simplest(condition: Condition, table: pl.DataFrame) -> Condition:
         case PartInterval(name, low, high, part) if (high or 24) == (low or 0) + 1:  # type: ignore[operator]
             return PartOneOf(name, (low or 0,), False, part)
         case Interval(name, None | int() | float() as low, int() | float() as high):
-            column = table[name].cast(pl.Float64).fill_nan(None).drop_nulls()
-            first = column.min() if low is None else low
-            if not isinstance(first, int | float) or max(abs(first), abs(high)) >= 2**24:
-                return condition
-            inside = column.filter(column.is_between(first, high, "left"))
-            if inside.is_empty() or (value := inside[0]) != inside.min() or value != inside.max():
-                return condition
-            is_whole = (column == column.floor()).all()
-            if (is_whole and high - first <= 1) or (low is None and value == 0):
-                return Equals(name, int(value))
+            value = _only_value(table[name], low, high)
+            return condition if value is None else Equals(name, value)
     return condition
+
+
+def _only_value(column: pl.Series, low: float | None, high: float) -> int | None:
+    """The one whole number that the interval allows, or 0 if the column has no other below it."""
+    first: Any = column.min() if low is None else low
+    is_narrow, is_zero = high - first <= 1, low is None and first == 0
+    if not (is_narrow or is_zero) or not abs(first) < 2**24:  # Above, a float32 is not exact.
+        return None
+    values, only = column.drop_nulls().to_numpy(), math.ceil(first)
+    values = values[~np.isnan(values)]
+    is_alone = (values[(values >= first) & (values < high)] == only).all() and only < high
+    return only if is_alone and (is_zero or (values == np.floor(values)).all()) else None

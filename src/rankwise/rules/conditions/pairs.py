@@ -18,6 +18,8 @@ OPERATORS: dict[str, Any] = {"-": np.subtract, "*": np.multiply, "/": np.divide}
 
 def as_floats(column: pl.Series) -> Floats:
     """The column's numbers, with NaN where one is missing."""
+    if column.dtype == pl.Float64 or column.dtype.is_integer():
+        return column.cast(pl.Float64).to_numpy()
     if not matching.has_values(column):
         return np.full(len(column), np.nan)
     return matching.as_type_of(0.0, matching.widened(column)).to_numpy()
