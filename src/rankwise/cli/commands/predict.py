@@ -80,13 +80,15 @@ def _load_ranker(args: Namespace) -> "Ranker":
 
 def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFrame"]:
     """The rows twice: with the types that the model needs, and as the file's own text."""
+    import polars as pl
+
     from rankwise.reading.cells.numbers import plain_numbers
     from rankwise.reading.rankings.headerless import is_bare, unheaded
 
     encoder = ranker.encoder_
     as_text, readings = table_flags.read_untyped(args, encoder.readings), encoder.readings
     head = as_text.frame.head(_ROWS_TO_TELL_A_HEADER)
-    numbers = (plain_numbers(column.cast(str), None) for column in head)
+    numbers = (plain_numbers(column, None) for column in head if column.dtype == pl.String)
     head = head.with_columns(column for column in numbers if column is not None)
     if args.header is None and is_bare(head, encoder.names):
         as_text = unheaded(as_text)
