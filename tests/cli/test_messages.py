@@ -29,7 +29,7 @@ REACHES = {
 PYTHON_ONLY = {
     *("center", "diagnosis", "end", "estimator", "explain", "files", "incomplete", "metric", "n"),
     *("n_estimators", "n_rounds", "oob_score", "orders", "prefit", "ranker", "rankers", "scores"),
-    *("read_table", "solver", "theta"),
+    *("k", "read_table", "solver", "theta"),
 }
 # Options of a step that the command skips.
 SKIPPED = {
