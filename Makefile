@@ -90,6 +90,16 @@ papers: .venv/installed-papers
 trust: .venv/installed
 	@$(BIN)/python -m benchmarks.trust $(ARGS)
 
+.PHONY: summaries
+
+# A light run: make summaries ARGS='--tables cwur heart'
+summaries: .venv/installed-summaries
+	@$(BIN)/python -m benchmarks.summaries $(ARGS)
+
+.venv/installed-summaries: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[summaries]'
+	@touch $@ .venv/installed
+
 .PHONY: uncertainty
 
 # A light run: make uncertainty ARGS='--tables multilabel'

@@ -68,6 +68,8 @@ def random_rankings(data: Path, runs: int) -> Iterator[list[str]]:
         measure = f"Random rankings of {name}: empty summary (no significant rule)"
         _, figure, *verdict = row(measure, empty, ".1%", least=1 - ALPHA)
         yield [measure, f"{figure} ({no_rule:.1%})", *verdict]
+        empty, _ = shares_without_rules(frame, draw, runs, group=group, conditions="all")
+        yield row('The same with `conditions="all"`: empty summary', empty, ".1%", least=1 - ALPHA)
 
 
 def synthetic_set(seeds: int) -> Iterator[list[str]]:

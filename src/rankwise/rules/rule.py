@@ -39,7 +39,7 @@ class Rule:
     share_all: float | None = None  # The share of all rows that meet it.
     precision: float | None = None  # The share of those rows that are in its end.
     outcome_rate: float | None = None  # Their mean outcome. NaN if none of them has an outcome.
-    stability: float | None = None  # The share of resamples in which it stays significant.
+    stability: float | None = None  # The share of resamples that choose it again.
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))

@@ -63,12 +63,6 @@ def test_p_values_hold_their_level_in_groups_of_2_to_10_rows():
         assert level / 5 < (p <= level).mean() <= level
 
 
-def test_stability_varies_in_a_few_pairs():
-    wins = (np.arange(25) < 21).astype(np.int64)
-    pairs, counts = Contrast(np.ones((2, 25), np.int64)), np.array([wins, 1 - wins])
-    assert 0.3 < pairs.stability(counts, pairs.p_value(counts), np.random.default_rng(0)) < 0.8
-
-
 @pytest.mark.parametrize("n_cuts", [1, 3, 32])
 def test_the_weights_of_a_numeric_column_sum_to_at_most_one(n_cuts):
     pairs = combinations([None, *range(n_cuts), None], 2)

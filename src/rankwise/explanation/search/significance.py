@@ -31,8 +31,6 @@ from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import GRID_EDGES
 from rankwise.rules.rule_list import RuleList
 
-N_RESAMPLES = 200
-_MANY_GROUPS = 30
 _RULES_AT_ONCE = 1000  # With groups. Between two such pieces, Ctrl-C can act.
 
 
@@ -49,23 +47,6 @@ class Contrast:
         a, b = int(counts[side, 0]), int(counts[1 - side, 0])
         n_own, n_other = int(self.sizes[side, 0]), int(self.sizes[1 - side, 0])
         return p_values.fisher(a, b, n_own, n_other, self.logs)
-
-    def stability(self, counts: Integers, threshold: float, rng: np.random.Generator) -> float:
-        """The share of resamples in which the p-value for side 0 is at most `threshold`.
-
-        Each side's rows are drawn with replacement, within their groups. If the groups are many or
-        small, that would vary too little, so whole groups are drawn instead.
-        """
-        n_groups, passed = self.sizes.shape[1], 0
-        by_group = n_groups >= _MANY_GROUPS or n_groups > self.sizes.min(axis=0).mean()
-        for _ in range(N_RESAMPLES):
-            if by_group:
-                drawn = np.asarray(rng.integers(n_groups, size=n_groups))
-                p = self.strata.take(drawn).p_value(counts[:, drawn], 0)
-            else:
-                p = self.p_value(rng.binomial(self.sizes, counts / self.sizes))
-            passed += p <= threshold
-        return passed / N_RESAMPLES
 
     @cached_property
     def logs(self) -> Floats:

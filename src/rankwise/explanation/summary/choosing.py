@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.explanation.ends.sample import Sample
-from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE
+from rankwise.explanation.ends.sizes import BOTTOM
 from rankwise.explanation.inputs.settings import EXTRA_KINDS, Settings
 from rankwise.explanation.summary import pairs
 from rankwise.explanation.summary.bins import BinnedColumn, SearchRows
@@ -42,13 +42,13 @@ class Chooser:
     def __init__(self, rows: SearchRows, test: SummaryTest, settings: Settings) -> None:
         self.rows, self.test, self.settings, self.end = rows, test, settings, test.end
         self.rng = np.random.default_rng([settings.random_state, 1, self.end])
-        top, bottom, middle = rows.totals[[0, BOTTOM, MIDDLE]]
-        # A bottom that is most of the table gets one rule. The top then counts as just as large,
-        # or else the best rule would be one that selects every row.
-        self.is_the_rest = self.end == BOTTOM and not middle and bottom > 1.5 * top
-        self.rest_scale = float(bottom / top) if self.is_the_rest else 1.0
+        # If the end is most of the table, the other rows are weighted up to its size. Otherwise
+        # the best rule would be one that selects nearly every row.
+        n_own = rows.totals[self.end]
+        self.rest_scale = max(1.0, float(n_own / (rows.totals.sum() - n_own)))
+        is_the_rest = self.end == BOTTOM and settings.band is not None and settings.band.is_rest
         longest = min(settings.max_length or _LONGEST, _LONGEST)
-        self.limits = 1 if self.is_the_rest else MAX_RULES, longest
+        self.limits = 1 if is_the_rest else MAX_RULES, longest
         columns = rows.columns(settings.conditions)
         if "pairs" in settings.conditions:
             columns += pairs.best_pairs(rows, self.end, pairs.MAX_COLUMNS, _N_PAIRS)
@@ -58,7 +58,7 @@ class Chooser:
         drafts = search.extended((), 1)
         search.columns = self._promising(drafts, _RESTART_COLUMNS)
         drafts = search.extended(drafts)
-        n_restarts = _N_RESTARTS // 4 if self.is_the_rest else _N_RESTARTS
+        n_restarts = _N_RESTARTS // 4 if is_the_rest else _N_RESTARTS
         self.drafts = search.restarted(drafts, n_restarts, self.rng)
 
     def rules(self, sample: Sample, columns: SampleColumns) -> Rules:

@@ -44,7 +44,7 @@ class Grid(dict[Part, Known]):
         self._by_row = np.ascontiguousarray(self._by_column.T)
         self._layout = np.array([(c.choice, c.n_bins, not c.is_derived) for c in columns], np.int64)
         self._units = np.array([units_of(column.template) for column in columns])
-        self.log_factorials = log_factorials(2 * len(self.index))
+        self.log_factorials = log_factorials(3 * len(self.index))  # Enough for a resample.
         self._n_copies: dict[frozenset[int], int] = {}
         self._ranks: dict[int, Floats] = {}
         self._n_bytes = -(-len(self.index) // 64) * 8

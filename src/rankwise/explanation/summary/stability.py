@@ -18,6 +18,7 @@ from rankwise.explanation.summary.significance import DraftTest, SummaryTest
 
 N_RESAMPLES = 25
 
+_TIMES = 3
 _MOST_RIVALS = 200
 _SAME_RULE = 0.7  # The Jaccard overlap of their rows from which two rules count as the same.
 _MANY_GROUPS = 30
@@ -28,8 +29,8 @@ def stabilities(
 ) -> list[float]:
     """For the rows of each rule, the share of resamples that choose a rule with much the same.
 
-    A resample is a random half of the rows, each counted twice. It varies as much as one that is
-    drawn with replacement, and is quicker to count.
+    A resample is a random third of the rows, each counted three times. It differs from the whole
+    as much as a second sample of the full size would.
     """
     grid, rivals = search.grid, _Rivals(search)
     # The rivals have the search's coarse bounds, so a rule is compared as it was drafted.
@@ -38,11 +39,11 @@ def stabilities(
     is_same = overlaps >= _SAME_RULE
     n_found = np.zeros(len(rules))
     for _ in range(N_RESAMPLES):
-        half = _half(grid, rng)
-        if all(grid.counts(half)):
-            n_found += is_same[rivals.choose(half, DraftTest(grid, test, half, times=2))].any(
-                axis=0
-            )
+        drawn = _resample(grid, rng)
+        if all(grid.counts(drawn)):
+            n_found += is_same[
+                rivals.choose(drawn, DraftTest(grid, test, drawn, times=_TIMES))
+            ].any(axis=0)
     return [float(n / N_RESAMPLES) for n in n_found]
 
 
@@ -66,13 +67,13 @@ class _Rivals:
             (self._meeting_any(one), search.cost(self._drafts(one))) for one in self.optima
         ]
 
-    def choose(self, half: int, is_allowed: Callable[[Draft], bool]) -> list[int]:
+    def choose(self, drawn: int, is_allowed: Callable[[Draft], bool]) -> list[int]:
         """Start from the local optimum that is best on these rows. Then replace, drop or add."""
         grid, whole = self.grid, self.search.objective
-        objective = Objective(grid.counts(half)[0], whole.beta, whole.price)
+        objective = Objective(grid.counts(drawn)[0], whole.beta, whole.price)
 
         def value(rows: int, cost: float) -> float:
-            own, rest = grid.counts(rows & half)
+            own, rest = grid.counts(rows & drawn)
             return float(objective.f_score(own, rest * grid.weight)) - cost
 
         start = self.optima[int(np.argmax([value(*one) for one in self.starts]))]
@@ -82,7 +83,7 @@ class _Rivals:
             if len(others) == self.search.most_rules:
                 break
             covered, cost = self._meeting_any(others), self.search.cost(self._drafts(others))
-            values = self._values_with_each(others, covered, half, objective)
+            values = self._values_with_each(others, covered, drawn, objective)
             floor, chosen = value(covered, cost), others
             for k in np.argsort(-values, kind="stable").tolist():
                 if values[k] <= floor:
@@ -96,11 +97,11 @@ class _Rivals:
         return chosen
 
     def _values_with_each(
-        self, others: list[int], covered: int, half: int, objective: Objective
+        self, others: list[int], covered: int, drawn: int, objective: Objective
     ) -> Floats:
         grid, counts = self.grid, np.empty((2, len(self.rows)), np.int64)
-        count_new(self.words, grid.as_words(half & ~covered), grid.as_words(grid.own), counts)
-        own, rest = grid.counts(covered & half)
+        count_new(self.words, grid.as_words(drawn & ~covered), grid.as_words(grid.own), counts)
+        own, rest = grid.counts(covered & drawn)
         f_scores = objective.f_score(own + counts[0], (rest + counts[1]) * grid.weight)
         units, sizes = self.units + self.units[others].sum(), self.sizes + self.sizes[others].sum()
         return f_scores - objective.cost(units, sizes)  # type: ignore[no-any-return]
@@ -119,12 +120,13 @@ class _Rivals:
         return rows
 
 
-def _half(grid: Grid, rng: np.random.Generator) -> int:
-    """Half of the end and of the other rows or, with many groups, half of the groups."""
+def _resample(grid: Grid, rng: np.random.Generator) -> int:
+    """A third of the end and of the other rows or, with many groups, a third of the groups."""
     if grid.n_groups >= _MANY_GROUPS:
-        return as_rows((rng.permutation(grid.n_groups) % 2 == 0)[grid.groups])
-    rest = int.from_bytes(rng.bytes(len(grid.index) // 8 + 1), "little") & grid.every & ~grid.own
-    return rest | as_rows(rng.permutation(grid.n_own) % 2 == 0)
+        return as_rows((rng.permutation(grid.n_groups) % _TIMES == 0)[grid.groups])
+    drawn = rng.integers(_TIMES, size=len(grid.index), dtype=np.uint8) == 0
+    drawn[: grid.n_own] = rng.permutation(grid.n_own) % _TIMES == 0
+    return as_rows(drawn)
 
 
 def _overlap(grid: Grid, rows: int, other: int) -> float:

@@ -1,0 +1,61 @@
+"""The kernels of the summary's search, against trying everything."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from rankwise.explanation.summary import scan
+from rankwise.explanation.summary.objective import FURTHER_VALUE, NEGATION, SECOND_BOUND
+from rankwise.rules import bitsets
+
+N_ROWS, N_OWN, N_BINS = 300, 70, 7
+
+
+def allowed_bins(choice):
+    """Each set of bins, with its price beyond that of a plain condition."""
+    yield {scan.MISSING}, 0
+    if choice == scan.RANGE:
+        for low, high in combinations(range(N_BINS + 1), 2):
+            yield set(range(low, high)), SECOND_BOUND * (low > 0 and high < N_BINS)
+        return
+    for size in range(1, N_BINS if choice == scan.SET else 2):
+        for some in map(set, combinations(range(N_BINS), size)):
+            yield some, FURTHER_VALUE * (size - 1)
+            if choice == scan.SET:
+                yield {*range(N_BINS), scan.RARE} - some, NEGATION + FURTHER_VALUE * (size - 1)
+
+
+@pytest.mark.parametrize("choice", [scan.RANGE, scan.ONE_VALUE, scan.SET])
+def test_a_pass_finds_the_best_bins(choice):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        bins = [*range(N_BINS), scan.MISSING] + [scan.RARE] * (choice != scan.RANGE)
+        sides = [
+            rng.choice(bins, n, p=rng.dirichlet(np.full(len(bins), 2)))
+            for n in (N_OWN, N_ROWS - N_OWN)
+        ]
+        codes, rows = np.concatenate(sides).astype(np.uint8), rng.random(N_ROWS) < 0.8
+        terms = a, b, scale, weight, price = 10.0, 100.0, 2.0, 1.5, 0.01
+        expected = {}
+        for some, units in allowed_bins(choice):
+            own, rest = map(np.sum, np.split(np.isin(codes, list(some)) & rows, [N_OWN]))
+            score = scale * (a + own) / (b + own + weight * rest) - price * (1 + units)
+            key = sum(1 << k for k in some)
+            expected[key] = max(score, expected.get(key, -1))
+        scores, chosen = np.empty(1), np.empty(1, np.uint64)
+        column = np.zeros(1, np.int64), np.array([[choice, N_BINS, 1]]), np.ones(1)
+        words = bitsets.pack(rows[None])[0]
+        scan.best_bins(codes.reshape(-1, 1), words, N_OWN, *column, terms, 12, scores, chosen)
+        assert scores[0] == pytest.approx(expected[int(chosen[0])])
+        # The search for a set is a heuristic, which may lose a little.
+        slack = price if choice == scan.SET else 1e-12
+        assert scores[0] >= max(expected.values()) - slack
+
+
+def test_new_rows_are_counted_on_each_side():
+    masks = np.random.default_rng(0).random((7, 700)) < 0.5
+    sets, counts = bitsets.pack(masks), np.empty((2, 5), np.int64)
+    scan.count_new(sets[:5], sets[5], sets[6], counts)
+    expected = [(masks[:5] & masks[5] & side).sum(axis=1) for side in (masks[6], ~masks[6])]
+    assert np.array_equal(counts, expected)
