@@ -28,7 +28,7 @@ def files(run):
     Path("new.csv").write_text("Kind,note,length,id\n07,=1+1,-1.50,007\n07,NA,1.80,008\n")
 
 
-@pytest.mark.parametrize("method", [*METHODS, "Neighbours"])
+@pytest.mark.parametrize("method", [*(m for m in METHODS if m != "scores"), "Neighbours"])
 def test_each_method_predicts_and_the_input_stays_as_it_was_spelled(run, method):
     assert run(*FIT, *BY_ORDER, "--method", method).status == 0
     lines = run("predict", "model.rw", "new.csv").out.splitlines()

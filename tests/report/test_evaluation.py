@@ -38,7 +38,7 @@ def test_it_leads_with_the_finding_and_links_every_section(show):
     expect(page.locator("#finding .rule")).to_have_text("site = plan p")
     links = page.locator("nav a").evaluate_all("all => all.map(a => a.hash)")
     assert links == page.locator("section").evaluate_all("all => all.map(s => '#' + s.id)")
-    assert len(links) == 6
+    assert len(links) == 7
 
 
 def test_a_point_is_drawn_where_the_axis_says(show):

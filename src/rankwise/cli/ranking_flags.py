@@ -14,7 +14,7 @@ USAGE = "[--labels 'L*' | --ranking COL | --choices A,B | --long ROW,LABEL,RANK]
 FILE_HELP = "a table, such as CSV, a workbook, xarff or PrefLib; - is standard input"
 WEIGHT_HELP = "how much each row counts, such as votes"
 
-_LIST_OPTIONS = ("labels", "choices", "long", "exclude", "categorical")
+_LIST_OPTIONS = ("labels", "choices", "long", "scores", "exclude", "categorical")
 _TEXT_OPTIONS = (
     "ranking",
     "labels_in",
@@ -28,7 +28,7 @@ _TEXT_OPTIONS = (
 )
 
 
-def add_ranking_flags(parser: ArgumentParser) -> None:
+def add_ranking_flags(parser: ArgumentParser, *, scores: bool = False) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     group = parser.add_argument_group("the rankings (optional if the file is unambiguous)")
     flag = group.add_mutually_exclusive_group().add_argument
@@ -56,6 +56,13 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
         metavar="COL",
         help="the column that names each row's label; every other column is one ranking",
     )
+    if scores:
+        flag(
+            "--scores",
+            metavar="A,B",
+            action="append",
+            help="a column for each label, holding a score such as a run time; or a pattern",
+        )
     flag = group.add_argument
     flag(
         "--unlisted",
@@ -67,7 +74,7 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
         "--best",
         type=str.lower,
         choices=("low", "high"),
-        help="which numbers come first: low for ranks (the default), high for scores",
+        help="which numbers come first: low for ranks (the default) and costs, high for gains",
     )
     flag("--zero", type=str.lower, choices=("first", "unlisted"), help="what a position of 0 means")
     flag(
@@ -78,7 +85,7 @@ def add_ranking_flags(parser: ArgumentParser) -> None:
     )
 
 
-def read_rankings(args: Namespace, *, features: bool) -> "Rankings":
+def read_rankings(args: Namespace, *, features: bool, scores: bool = False) -> "Rankings":
     """`rankwise.read_rankings` on `args.file`, with those of its options that the command has."""
     from rankwise.reading.rankings.options import RankingOptions
     from rankwise.reading.rankings.read import rankings_in, read_for
@@ -88,5 +95,5 @@ def read_rankings(args: Namespace, *, features: bool) -> "Rankings":
     options |= {
         name: tuple(flag_values.names(given[name])) for name in _LIST_OPTIONS if name in given
     }
-    request = RankingOptions(**options, features=features)
+    request = RankingOptions(**options, features=features, numbers_are_scores=scores)
     return rankings_in(read_for(request, partial(table_flags.read_file, args)), request)

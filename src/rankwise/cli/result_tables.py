@@ -32,9 +32,9 @@ def consensus_rows(ranking: Any, positions: pl.DataFrame, weights: Any) -> list[
 
 
 def prediction_columns(
-    labels: list[str], positions: Any, tiers: Any, reliability: Any
+    labels: list[str], positions: Any, tiers: Any, reliability: Any, scores: Any = None
 ) -> dict[str, Any]:
-    """The order, each label's position, the tiers and the reliability, by column name.
+    """The order, each label's position, the tiers, the reliability and any scores, by column name.
 
     If a label has the name of another column, such as "order", the label keeps the name.
     """
@@ -42,12 +42,18 @@ def prediction_columns(
     def unused(name: str) -> str:
         return unused(name + "_") if name in labels else name
 
-    return {
+    columns = {
         unused("order"): format_orders(positions, labels),
         **dict(zip(labels, positions.T, strict=True)),
         unused("tiers"): format_orders(tiers, labels),
         unused("reliability"): reliability.round(3) + 0.0,  # Never -0.0.
     }
+    for label, values in [] if scores is None else zip(labels, scores.T, strict=True):
+        name = f"score_{label}"
+        while name in columns:
+            name += "_"
+        columns[name] = pl.Series(values).round_sig_figs(9)
+    return columns
 
 
 def with_prefix(columns: dict[str, Any], taken: list[str]) -> tuple[pl.DataFrame, list[Note]]:

@@ -19,13 +19,14 @@ METHODS = {
     "pairwise": "PairwiseRanker",
     "constraint": "ConstraintRanker",
     "loglinear": "LogLinearRanker",
+    "scores": "ScoreRanker",
 }
 DEFAULT_METHOD = "auto"
 _NEIGHBOR_OPTIONS = ("n_neighbors", "weights", "inference")
 
 
 def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
-    add_ranking_flags(parser)
+    add_ranking_flags(parser, scores=True)
 
     flag = parser.add_argument_group("the features (by default, every other column)").add_argument
     flag("--id", metavar="COL", help="the column that names a row")
@@ -33,7 +34,7 @@ def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
     flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
 
     flag = parser.add_argument_group("the method").add_argument
-    choices = f"{', '.join(METHODS)}; default {DEFAULT_METHOD}"
+    choices = f"{', '.join(METHODS)}; default {DEFAULT_METHOD}, or scores with --scores"
     flag("--method", metavar="NAME", action="append", help=f"{method_help} {choices}")
     flag("--n-neighbors", "--n-neighbours", metavar="N", help="default: chosen from the data")
     flag(
@@ -53,8 +54,9 @@ def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
 
 
 def read_training_data(args: Namespace) -> "Rankings":
-    """The features and the rankings in `args.file`."""
-    rankings = read_rankings(args, features=True)
+    """The features and the rankings in `args.file`, and the scores if the flags ask for them."""
+    has_scores = "scores" in map(_method, flag_values.names(args.method))
+    rankings = read_rankings(args, features=True, scores=has_scores)
     if not rankings.X.width:
         raise InputError(
             f"{args.file} has no column to learn from, besides the rankings. "
@@ -71,13 +73,14 @@ def make_rankers(args: Namespace, **settings: Any) -> dict[str, Any]:
         name: getattr(args, name) for name in _NEIGHBOR_OPTIONS if getattr(args, name) is not None
     }
     names = [_method(name) for name in flag_values.names(args.method)]
-    names = names or ["neighbors" if given else DEFAULT_METHOD]
+    names = names or ["neighbors" if given else "scores" if args.scores else DEFAULT_METHOD]
     if given and "neighbors" not in names:
         raise InputError(f'`{next(iter(given))}` is an option of `method="neighbors"` only.')
     if given.get("n_neighbors", "auto") != "auto":
         given["n_neighbors"] = flag_values.number("n_neighbors", args.n_neighbors)
     given |= settings | {"random_state": flag_values.number("random_state", args.random_state)}
     check_seed(given["random_state"])
+    given["best"] = args.best
 
     rankers = {name: getattr(rankwise, METHODS[name])() for name in names}
     for ranker in rankers.values():

@@ -15,12 +15,14 @@ from rankwise.core.kernels import count_threads
 from rankwise.core.notes import Note, warn, warn_of
 from rankwise.core.progress import show_progress
 from rankwise.evaluation.benchmark_data import check_rate
+from rankwise.evaluation.choices import Choices
 from rankwise.evaluation.fit_fold import Sureness, fit_and_predict
 from rankwise.evaluation.folds import make_folds
 from rankwise.evaluation.measures import HeldOutPredictions, Measures
 from rankwise.evaluation.result import Evaluation
-from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
-from rankwise.rankings.scores import scores_notes
+from rankwise.evaluation.scorers import best_of
+from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, from_scores, label_names
+from rankwise.rankings.scores import Best, as_costs, finite_costs, scores_notes, sign_of
 
 
 def evaluate(
@@ -37,6 +39,7 @@ def evaluate(
     n_jobs: int | None = None,
     scheduler: Any = None,
     progress: bool = False,
+    best: Best | None = None,
 ) -> Evaluation:
     """Measure Kendall's tau on held-out rows, with the same folds and deletions for every ranker.
 
@@ -44,7 +47,7 @@ def evaluate(
         rankers: One estimator with `fit` and `predict`, or a dict of them by name. Each fold fits
             a copy, which is given a seed if its `random_state` is None.
         X: Features, (n, d): an array, a sparse matrix or a frame.
-        Y: Positions, (n, m), lowest first. NaN is unknown.
+        Y: Positions, (n, m), lowest first. NaN is unknown. With `best`, scores.
         missing: The shares of labels to delete at random, from the training rows only.
         repeats: How many times the rows are shuffled and split.
         folds: How many parts the rows are split into.
@@ -57,6 +60,9 @@ def evaluate(
         scheduler: The address or `Client` of a Dask cluster, whose workers then run the folds. By
             default the client that is running, if any, unless `n_jobs` is given.
         progress: Draw a bar on a terminal.
+        best: Y holds scores, of which the "high" or the "low" ones are best. A `ScoreRanker` learns
+            from them, and any other ranker from their orders. This adds regret, hit rate and
+            `gap_left`, and the rankers are then compared by regret.
 
     Examples:
         >>> import numpy as np, rankwise
@@ -72,7 +78,8 @@ def evaluate(
     check_polars_works()
     named = _named_rankers(rankers)
     rates = _checked_rates(missing)
-    positions = as_rank_matrix(Y)
+    _check_directions(named, best)
+    positions, costs, target_notes = _read_target(Y, best)
     _check_rows(X, positions)
     check_orders_a_pair(positions, "`Y`")
     splits = make_folds(len(positions), repeats, folds, groups, random_state)
@@ -81,8 +88,11 @@ def evaluate(
     count_threads(n_jobs)  # Only to check it: joblib counts the workers, here or on a cluster.
     labels = list(label_names(Y) or (f"L{j + 1}" for j in range(positions.shape[1])))
     X = X.tocsr() if sparse.issparse(X) else X  # Not every format can give its rows.
-    warned = {(note.code, note.columns) for note in scores_notes(positions)}
-    warn_of(scores_notes(positions))
+    warned = {(note.code, note.columns) for note in target_notes}
+    warn_of(target_notes)
+    choices = None if costs is None else Choices.of(costs, splits)
+    scores = None if costs is None else sign_of(best) * costs
+    learnt = {name: scores if best_of(ranker) else None for name, ranker in named.items()}
 
     tasks = list(product(named, rates, splits))
     by_setting, by_fold = {}, []
@@ -96,7 +106,8 @@ def evaluate(
         n_jobs = 1
     with show_progress(progress) as report, joblib_on(scheduler):
         done = Parallel(n_jobs or -1, return_as="generator")(
-            run_fold(named[name], X, positions, fold, rate, sureness) for name, rate, fold in tasks
+            run_fold(named[name], X, positions, fold, rate, sureness, learnt[name])
+            for name, rate, fold in tasks
         )
         for i, ((name, rate, fold), predictions) in enumerate(zip(tasks, done, strict=True), 1):
             by_fold.append(predictions)
@@ -104,7 +115,7 @@ def evaluate(
             warned |= {(note.code, note.columns) for note in predictions.notes}
             if fold is splits[-1]:
                 held_out = HeldOutPredictions(by_fold, positions, labels)
-                by_setting[name, rate] = held_out.measure(splits)
+                by_setting[name, rate] = held_out.measure(splits, choices)
                 by_fold = []
             report(f"Evaluating {name}, {rate:.0%} missing", i / len(tasks))
     measures = Measures.stack(by_setting)
@@ -120,7 +131,32 @@ def evaluate(
         folds=int(folds),
         grouped=groups is not None,
         sureness=sureness,
+        best_score=best,
+        single_best=None if choices is None else labels[choices.single_best()],
     )
+
+
+def _read_target(Y: Any, best: Best | None) -> tuple[Floats, Floats | None, list[Note]]:
+    """The positions, the costs if Y holds scores, and the warnings about Y."""
+    if best is None:
+        positions = as_rank_matrix(Y)
+        return positions, None, scores_notes(positions)
+    costs, notes = finite_costs(as_costs(Y, best, "Y"), best)
+    return from_scores(-costs), costs, notes
+
+
+def _check_directions(rankers: Mapping[str, Any], best: Best | None) -> None:
+    """Refuse a ranker of scores that would learn every order backwards."""
+    if best is not None:
+        sign_of(best)
+    for name, ranker in rankers.items():
+        if (own := best_of(ranker)) in (None, best or "low"):
+            continue
+        found = "as positions, lowest first" if best is None else f"with `best={best!r}`"
+        raise InputError(
+            f"The ranker {name!r} has `best={own!r}`, but the evaluation reads Y {found}. "
+            "Give the same `best` to the ranker and to evaluate."
+        )
 
 
 def _named_rankers(rankers: Any) -> dict[str, Any]:

@@ -36,11 +36,22 @@ class FoldPredictions:
 
 @collect_warnings()  # The measured taus show how unusual rows fared.
 def fit_and_predict(
-    ranker: Any, X: Any, Y: Floats, fold: TrainTestSplit, rate: float, by: Sureness
+    ranker: Any,
+    X: Any,
+    Y: Floats,
+    fold: TrainTestSplit,
+    rate: float,
+    by: Sureness,
+    scores: Floats | None = None,
 ) -> FoldPredictions:
-    """Delete a share `rate` of the training labels, fit a copy of the ranker, and score it."""
+    """Delete a share `rate` of the training labels, fit a copy of the ranker, and score it.
+
+    The ranker learns from `scores` if they are given, and otherwise from the positions Y.
+    """
     model = _fresh_copy(ranker, fold.seed)
     seen, given = delete_labels(Y[fold.train], rate, fold.seed), {}
+    if scores is not None:
+        seen = np.where(np.isnan(seen), np.nan, scores[fold.train])
     if fold.groups is not None and np.ptp(groups := fold.groups[fold.train]) > 0:
         given = dict.fromkeys(_groups_keywords(model), groups)
     with collect_warnings() as notes:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Floats
+from rankwise.evaluation.choices import Choices
 from rankwise.evaluation.fit_fold import FoldPredictions
 from rankwise.evaluation.folds import TrainTestSplit
 
@@ -54,9 +55,10 @@ class HeldOutPredictions:
         self.sureness = _concatenate_if_known([part.sureness for part in by_fold])
         self.repeats = len(self.rows) // len(truth)
 
-    def measure(self, splits: Sequence[TrainTestSplit]) -> Measures:
+    def measure(self, splits: Sequence[TrainTestSplit], choices: Choices | None = None) -> Measures:
+        scores = self.scores(splits)
         return Measures(
-            scores=self.scores(splits),
+            scores=scores if choices is None else scores.hstack(choices.measure(self.by_fold)),
             accuracy_rejection=self.accuracy_rejection(),
             calibration=self.calibration(),
             swaps=self.swaps(),

@@ -14,10 +14,13 @@ from rankwise.core.forks import check_polars_works
 from rankwise.core.progress import show_progress
 from rankwise.core.wording import listed
 from rankwise.core.writing import write_whole
+from rankwise.evaluation.choices import pooled_means, with_gap_left
+from rankwise.evaluation.comparison import compare, leader
 from rankwise.evaluation.diagnosis import Diagnosis
 from rankwise.evaluation.diagnosis_rules import find_rules
 from rankwise.evaluation.fit_fold import Sureness
 from rankwise.evaluation.report_content import make_overview, make_page
+from rankwise.rankings.scores import Best
 from rankwise.report.ranking_tables import render_evaluation
 from rankwise.report.terminal import to_text
 
@@ -30,7 +33,8 @@ class Evaluation:
     is has no curve, no calibration and a null reliability.
 
     Attributes:
-        scores: repeat, fold, tau. Tau is null if no row of the fold orders a pair.
+        scores: repeat, fold, tau. Tau is null if no row of the fold orders a pair. If Y held
+            scores, also n_rows and the figures that they add to `summary`.
         accuracy_rejection: share, tau: the mean over that share of the rows which the ranker is
             surest of.
         calibration: fifth, promised, delivered: the mean tau that was expected and the one that was
@@ -39,7 +43,9 @@ class Evaluation:
             predictions that reverse it.
         out_of_fold: row, tau, reliability, first, positions: means over the repeats, and the label
             whose mean position is lowest.
-        truth: The positions that were given as Y.
+        truth: The positions that were given as Y, or those of its scores.
+        best_score: If Y held scores, whether "high" or "low" ones are best. Otherwise None.
+        single_best: If Y held scores, the label that is the baseline in the most folds.
 
     Examples:
         >>> import numpy as np, rankwise
@@ -63,6 +69,8 @@ class Evaluation:
     folds: int
     grouped: bool
     sureness: Sureness
+    best_score: Best | None = None
+    single_best: str | None = None
 
     @property
     def n_rows(self) -> int:
@@ -74,10 +82,29 @@ class Evaluation:
 
     @property
     def summary(self) -> pl.DataFrame:
-        """ranker, missing, mean, std: tau over all folds, and its sample standard deviation."""
+        """ranker, missing, mean, std: tau over all folds, and its sample standard deviation.
+
+        If Y held scores, also regret and hit_rate over all held-out rows; baseline_regret and
+        baseline_hit_rate, for always choosing the label that was best on the training rows; and
+        gap_left, which is regret / baseline_regret.
+        """
         check_polars_works()
         by_setting = self.scores.group_by("ranker", "missing", maintain_order=True)
-        return by_setting.agg(mean=pl.col("tau").mean(), std=pl.col("tau").std())
+        taus = pl.col("tau").mean().alias("mean"), pl.col("tau").std().alias("std")
+        if self.best_score is None:
+            return by_setting.agg(taus)
+        return with_gap_left(by_setting.agg(*taus, *pooled_means()))
+
+    @property
+    def comparison(self) -> pl.DataFrame:
+        """ranker, missing, against, difference, p_adjusted, worse: is the gap to the best real?
+
+        `against` is the best ranker at that share of missing labels. `difference` is how far
+        behind it a ranker is: in regret if Y held scores, and otherwise in tau. `worse` says that
+        `p_adjusted` is below 0.05, in a paired test that allows for overlapping folds and for
+        picking the best of several. With scores, a null `ranker` stands for the single best label.
+        """
+        return compare(self.scores, self.summary, self.folds)
 
     @property
     def least_missing(self) -> float:
@@ -86,9 +113,8 @@ class Evaluation:
 
     @property
     def best(self) -> str:
-        """The ranker of highest mean tau, with the fewest labels deleted."""
-        summary = self.summary.filter(missing=self.least_missing)
-        return str(summary["ranker"][int(summary["mean"].to_numpy().argmax())])
+        """The ranker of highest tau, or with scores of lowest regret, at the fewest deletions."""
+        return leader(self.summary.filter(missing=self.least_missing))
 
     def diagnose(
         self,
@@ -157,7 +183,10 @@ class Evaluation:
             "repeats": self.repeats,
             "folds": self.folds,
             "sureness": self.sureness,
+            "best_score": self.best_score,
+            "single_best": self.single_best,
             "summary": self.summary.to_dicts(),
+            "comparison": self.comparison.to_dicts(),
             "scores": self.scores.to_dicts(),
             "accuracy_rejection": self.accuracy_rejection.to_dicts(),
             "calibration": self.calibration.to_dicts(),

@@ -43,6 +43,9 @@ class Overview(TypedDict):
     rival: Rival | None
     halves: tuple[float, float] | None  # Tau on the surest half of the rows, and on the other.
     summary: list[Row]
+    comparison: list[Row]
+    best_score: str | None  # "high" or "low" if the evaluation had scores.
+    single_best: str | None  # Then also the label that is the baseline in the most folds.
     curves: list[Row]  # For every ranker, at `missing`.
     calibration: list[Row]  # For every ranker, at `missing`.
     gaps: list[Row]  # ranker, missing, gap: the mean of |promised - delivered| over the fifths.

@@ -2,6 +2,7 @@
 
 from rankwise.report.evaluation_content import Answers, Headline, Overview, Row
 from rankwise.report.line_chart import LineChart, Point
+from rankwise.report.standings import figure, standings, verdict
 from rankwise.report.theme import render
 
 
@@ -16,6 +17,9 @@ def to_page(headline: Headline, overview: Overview, answers: Answers | None) -> 
         answers=answers,
         rankers=list(dict.fromkeys(names)),
         rates=sorted({row["missing"] for row in summary}),
+        standings=standings(summary, overview["comparison"]),
+        figure=figure,
+        verdict=verdict,
         by_rate=_chart(summary, "missing", "mean"),
         by_share=_chart(overview["curves"], "share", "tau"),
         by_promise=_chart(overview["calibration"], "promised", "delivered", square=True),

@@ -65,9 +65,10 @@ def run(args: Namespace) -> None:
     if rankings.weights is not None:
         message = "Cross-validation counts each row once, whatever its weight."
         print_notes([Note(message, "weights-ignored")])
+    Y, best = (rankings.Y, None) if rankings.S is None else (rankings.S, args.best)
     with collect_warnings() as notes:
         result = rankwise.evaluate(
-            rankers, rankings.X, rankings.Y, groups=rankings.groups, progress=True, **settings
+            rankers, rankings.X, Y, groups=rankings.groups, best=best, progress=True, **settings
         )
     print_notes(notes)
 

@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
     [(method, ranker)] = rankers.items()
     rankings = read_training_data(args)
     print_notes(rankings.notes)  # Printed early, so the user can stop and change a flag.
-    X, Y = rankings.X, rankings.Y
+    X, Y = rankings.X, rankings.S if method == "scores" and rankings.S is not None else rankings.Y
     with show_progress(True), collect_warnings() as notes:
         ranker.fit(X, Y, sample_weight=rankings.weights, groups=rankings.groups)
     print_notes(notes)

@@ -58,7 +58,9 @@ def run(args: Namespace) -> None:
         answers = ranker.map_forecast(
             lambda one: (one.positions, one.tiers(confidence), one.reliability()), table.frame
         )
-    columns = prediction_columns(ranker.label_names_, *answers)
+    with collect_warnings():  # They would repeat those above.
+        scores = ranker.predict_scores(table.frame) if hasattr(ranker, "predict_scores") else None
+    columns = prediction_columns(ranker.label_names_, *answers, scores=scores)
     added, prefix_notes = with_prefix(columns, table.frame.columns)
 
     rows = as_text.hstack(added)

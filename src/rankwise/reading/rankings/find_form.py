@@ -32,7 +32,7 @@ _HOW_TO_NAME_RANKINGS = (
 
 @dataclass(frozen=True)
 class Form:
-    kind: Literal["labels", "ranking", "choices", "long"]  # The option that names such columns.
+    kind: Literal["labels", "ranking", "choices", "long", "scores"]  # The option that names them.
     columns: Names
     labels: Names = ()  # Those that the file declares for its column of orders.
 
@@ -103,6 +103,12 @@ def _by_options(
     if options.choices is not None:
         check_choices_have_names(table.frame)
         return Form("choices", _matching(options.choices, available, "choices", questions))
+    if options.keeps_scores:
+        option = "labels" if options.scores is None else "scores"
+        found = _matching(options.scores or options.labels or (), available, option, questions)
+        if len(found) < 2:
+            raise InputError(f"`{option}` names only {listed(found)}. Name one for each label.")
+        return Form("scores", found)
     if options.labels is not None:
         found = _matching(options.labels, available, "labels", questions)
         return _grid_of_places(table, found, notes) or _labels_form(found, notes)

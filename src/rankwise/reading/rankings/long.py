@@ -17,6 +17,7 @@ from rankwise.reading.rankings.labels import (
     natural_order,
     similar_spelling_notes,
 )
+from rankwise.reading.rankings.scores import as_scores
 
 
 def from_long_table(
@@ -25,8 +26,10 @@ def from_long_table(
     kept: Sequence[str],
     notes: list[Note],
     packed: bool = False,
+    *,
+    are_scores: bool = False,
 ) -> tuple[pl.DataFrame, LabeledPositions]:
-    """Return the `kept` columns and the ranks, with one row for each ranking.
+    """Return the `kept` columns and the ranks or scores, with one row for each ranking.
 
     The rows are in the order in which they first appear.
     """
@@ -42,8 +45,8 @@ def from_long_table(
     notes += similar_spelling_notes(named, [label]) + similar_spelling_notes(distinct, [row])
     labels = natural_order(named)
     rows, places = _codes(ids, distinct.to_list()), _codes(named, labels)
-    ranks = as_ranks(frame[rank]).cast(pl.Float64).to_numpy()
-    if np.isinf(ranks).any():
+    ranks = as_scores(frame[rank]) if are_scores else as_ranks(frame[rank]).cast(float).to_numpy()
+    if not are_scores and np.isinf(ranks).any():
         raise InputError(
             f"Column {rank!r} holds an infinite rank. Leave it empty if it is unknown."
         )
@@ -52,9 +55,10 @@ def from_long_table(
     first = _first_filled(cells, ~np.isnan(ranks))
     if (clash := ~np.isnan(ranks) & (ranks != ranks[first])).any():
         at = int(clash.argmax())
+        kind, way_out = ("scores", "their mean") if are_scores else ("ranks", "one of them")
         raise InputError(
-            f"The {row} {ids[at]!r} gives {named[at]!r} two ranks: {ranks[first[at]]:g} in row "
-            f"{first[at] + 1:,} and {ranks[at]:g} in row {at + 1:,}. Keep one of them."
+            f"The {row} {ids[at]!r} gives {named[at]!r} two {kind}: {ranks[first[at]]:g} in row "
+            f"{first[at] + 1:,} and {ranks[at]:g} in row {at + 1:,}. Keep {way_out}."
         )
     if len(again := np.flatnonzero(first != np.arange(len(first)))):
         at = int(again[0])

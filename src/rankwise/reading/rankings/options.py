@@ -8,7 +8,7 @@ from rankwise.core.errors import InputError
 
 Names = tuple[str, ...]
 
-FORMS = ("labels", "ranking", "choices", "long", "labels_in")
+FORMS = ("labels", "ranking", "choices", "long", "labels_in", "scores")
 _ALLOWED_VALUES = {
     "unlisted": ("unknown", "last"),
     "best": ("low", "high"),
@@ -37,6 +37,8 @@ class RankingOptions:
     categorical: Names = ()
     features: bool = True
     packed: bool = False  # Whether the positions may be packed, as in `LabeledPositions`.
+    scores: Names | None = None
+    numbers_are_scores: bool = False  # Whether those of `labels` or `long` are kept as scores.
 
     def __post_init__(self) -> None:
         given = [form for form in FORMS if getattr(self, form) is not None]
@@ -59,6 +61,29 @@ class RankingOptions:
             raise InputError(
                 '`zero="first"` is about positions, and `best="high"` about scores. Give one.'
             )
+        if self.keeps_scores:
+            self._check_scores()
+
+    def _check_scores(self) -> None:
+        if not (self.scores or self.labels or self.long):
+            raise InputError(
+                "Say where the scores are: name a column for each label with `scores`, or the row, "
+                "label and score of a long table with `long`."
+            )
+        if self.best is None:
+            raise InputError(
+                'Say which scores are best: `best="high"`, as for yields, or `best="low"`, as for '
+                "run times."
+            )
+        if self.unlisted == "last":
+            raise InputError(
+                '`unlisted="last"` gives no score to an empty cell. Drop it, or fill those cells '
+                "with a bad score."
+            )
+
+    @property
+    def keeps_scores(self) -> bool:
+        return self.scores is not None or self.numbers_are_scores
 
     @property
     def text(self) -> list[str]:
@@ -70,7 +95,7 @@ class RankingOptions:
     def strict(self) -> list[str]:
         """The columns in which a typo must be an error, and not become a missing number."""
         names = (self.weight, *(self.labels or ()), *(self.choices or ()), *(self.long or ())[2:])
-        return [name for name in names if name]
+        return [name for name in (*names, *(self.scores or ())) if name]
 
     def leaves_unused(self, column: str) -> bool:
         """Whether the options alone show that nothing is read from a column."""

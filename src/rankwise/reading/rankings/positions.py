@@ -73,7 +73,7 @@ def checked_positions(
                     columns=columns,
                 )
             )
-        notes += _negative_notes(Y, columns, "a score")
+        notes += negative_notes(Y, columns, "a score")
         return replace(matrix, Y=_highest_first(Y))
     if options.zero is None:
         _check_zeros(matrix, columns, ids, notes)
@@ -90,7 +90,7 @@ def checked_positions(
                 columns=odd if ids is None else columns,
             )
         )
-    notes += _negative_notes(Y, columns, "the first place")
+    notes += negative_notes(Y, columns, "the first place")
     return replace(matrix, Y=Y)
 
 
@@ -103,7 +103,7 @@ def _highest_first(scores: Floats) -> Floats:
     return np.where(unknown, np.nan, positions)
 
 
-def _negative_notes(Y: Floats, columns: Sequence[str], meaning: str) -> list[Note]:
+def negative_notes(Y: Floats, columns: Sequence[str], meaning: str) -> list[Note]:
     """Warn if there is just one negative number, as when -1 or -99 stands for a missing value."""
     negative = np.unique(Y[Y < 0])
     if len(negative) != 1:

@@ -39,6 +39,7 @@ from rankwise.reading.rankings.options import Names, RankingOptions, split_names
 from rankwise.reading.rankings.orders import from_order_column, split_chains
 from rankwise.reading.rankings.positions import checked_positions, from_positions
 from rankwise.reading.rankings.roles import find_roles, read_weights
+from rankwise.reading.rankings.scores import from_score_columns, with_orders
 from rankwise.reading.read import read_table
 from rankwise.reading.readings import with_readings
 from rankwise.reading.table import Table
@@ -69,6 +70,8 @@ class Rankings:
     """The `group` column, or the file's row numbers if some rows of an xarff file were split."""
     notes: tuple[Note, ...] = ()
     """A note for everything that was assumed, skipped or looks wrong."""
+    S: pl.DataFrame | None = None
+    """With `scores`, the numbers behind `Y`, for a `ScoreRanker`. NaN is untried."""
 
     @property
     def labels(self) -> list[str]:
@@ -101,6 +104,7 @@ def read_rankings(
     sheet: str | int | None = None,
     header: bool | None = None,
     all_rows: bool = False,
+    scores: str | Iterable[str] | bool = False,
 ) -> Rankings:
     """Read the features and the rankings of a file or a data frame.
 
@@ -125,6 +129,8 @@ def read_rankings(
         categorical: Features whose numbers are codes.
         features: False reads the rankings alone, as for a consensus.
         encoding, separator, decimal, date_order, sheet, header, all_rows: As for `read_table`.
+        scores: A column for each label, holding its score, or a pattern. Or True, if the numbers
+            in `long` are scores. They are returned as `S`, and need `best`.
 
     Raises:
         InputError: If the rankings cannot be read, or can be read in two ways.
@@ -153,6 +159,8 @@ def read_rankings(
         exclude=split_names(exclude) or (),
         categorical=split_names(categorical) or (),
         features=features,
+        scores=None if isinstance(scores, bool) else split_names(scores),
+        numbers_are_scores=scores is True,
     )
     if isinstance(source, str | os.PathLike):
         path = os.path.expanduser(source)  # noqa: PTH111 (`Path` raises for an unknown user)
@@ -198,6 +206,7 @@ class Found:
     ids: pl.Series | None = None
     groups: pl.Series | None = None
     notes: tuple[Note, ...] = ()
+    S: pl.DataFrame | None = None
 
 
 def rankings_in(table: Table, options: RankingOptions) -> Rankings:
@@ -205,7 +214,7 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     found = find_rankings(table, options)
     matrix = found.matrix.unpacked()
     Y = pl.DataFrame(matrix.Y, matrix.labels, orient="row")
-    return Rankings(found.X, Y, found.weights, found.ids, found.groups, found.notes)
+    return Rankings(found.X, Y, found.weights, found.ids, found.groups, found.notes, found.S)
 
 
 def find_rankings(table: Table, options: RankingOptions) -> Found:
@@ -223,11 +232,21 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     features = frame.drop({*roles.set_aside, *form.columns}).columns if options.features else []
 
     unlisted, counts, groups = options.unlisted or table.unlisted, None, None
+    S = None
     if form.kind == "long":
         roles = replace(roles, id=form.columns[0])
         kept = [*features, *filter(None, (roles.weight, roles.group))]
-        frame, ranks = from_long_table(frame, form.columns, kept, notes, options.packed)
-        matrix = checked_positions(ranks, form.columns[2:], options, notes, frame[form.columns[0]])
+        are_scores, columns = options.keeps_scores, form.columns[2:]
+        frame, numbers = from_long_table(
+            frame, form.columns, kept, notes, options.packed, are_scores=are_scores
+        )
+        if are_scores:
+            S, matrix = with_orders(numbers, columns, options, notes)
+        else:
+            matrix = checked_positions(numbers, columns, options, notes, frame[form.columns[0]])
+    elif form.kind == "scores":
+        numbers = from_score_columns(frame.select(form.columns))
+        S, matrix = with_orders(numbers, form.columns, options, notes)
     elif form.kind == "ranking":
         frame, groups = _with_a_row_per_chain(frame, form, unlisted, notes)
         matrix, counts = _orders(frame[form.columns[0]], form, options, notes)
@@ -235,7 +254,8 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
         matrix = from_choices(frame.select(form.columns), options, notes)
     else:
         matrix = _grid(table, form, options, notes)
-    matrix = _with_unlisted(matrix, form.columns, unlisted, notes)
+    if S is None:
+        matrix = _with_unlisted(matrix, form.columns, unlisted, notes)
     check_orders_a_pair(matrix.Y, listed(form.columns))
 
     weights = None
@@ -262,6 +282,7 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
         ids=frame[roles.id] if roles.id else None,
         groups=frame[roles.group] if roles.group else groups,
         notes=(*notes, *feature_notes(X, matrix.Y)),
+        S=S,
     )
 
 

@@ -1,0 +1,50 @@
+"""Columns of scores, whose numbers are kept beside the orders that they give."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.wording import counted
+from rankwise.rankings.matrix import from_scores
+from rankwise.rankings.scores import as_costs
+from rankwise.reading.cells.numbers import as_numbers
+from rankwise.reading.limits import check_labels
+from rankwise.reading.rankings.labels import LabeledPositions
+from rankwise.reading.rankings.options import RankingOptions
+from rankwise.reading.rankings.positions import negative_notes
+
+
+def as_scores(column: pl.Series) -> Floats:
+    """The column's numbers, with NaN for an empty cell."""
+    try:
+        return as_numbers(column).cast(pl.Float64).to_numpy()
+    except InputError as error:
+        raise InputError(
+            f"{error} Give a failure or a time-out a bad score, and leave an untried label empty."
+        ) from None
+
+
+def from_score_columns(cells: pl.DataFrame) -> LabeledPositions:
+    """The scores in a column for each label."""
+    check_labels(cells.width, "Name fewer columns in `scores`.")
+    return LabeledPositions(np.column_stack([as_scores(column) for column in cells]), cells.columns)
+
+
+def with_orders(
+    scores: LabeledPositions, columns: Sequence[str], options: RankingOptions, notes: list[Note]
+) -> tuple[pl.DataFrame, LabeledPositions]:
+    """Return the scores as a frame, and the positions that they give."""
+    S = np.where(scores.Y == 0, np.nan, scores.Y) if options.zero == "unlisted" else scores.Y
+    notes += negative_notes(np.where(np.isinf(S), np.nan, S), columns, "a score")
+    if n_short := int(np.isnan(S).any(axis=1).sum()):
+        text = (
+            f"Some labels have no score in {counted(n_short, 'row')}, and count as untried there. "
+            "If they failed, give them a bad score."
+        )
+        notes.append(Note(text, "scores-untried", columns=columns))
+    positions = from_scores(-as_costs(S, options.best, "scores"))
+    return pl.DataFrame(S, scores.labels, orient="row"), LabeledPositions(positions, scores.labels)
