@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from rankwise.core.forks import watch_forks as _watch_forks
 
 if TYPE_CHECKING:
+    from rankwise.comparison.compare import compare as compare
+    from rankwise.comparison.result import Comparison as Comparison
     from rankwise.core.errors import InputError as InputError
     from rankwise.core.errors import RankwiseError as RankwiseError
     from rankwise.core.notes import Note as Note
@@ -55,6 +57,7 @@ __version__ = "0.2.0"
 _MODULES = {
     "AutoRanker": "rankers.auto",
     "ForestRanker": "rankers.forest",
+    "Comparison": "comparison.result",
     "ConformalRanker": "rankers.conformal",
     "Consensus": "rankings.kemeny.consensus",
     "ConstraintRanker": "rankers.constraint",
@@ -73,6 +76,7 @@ _MODULES = {
     "RankwiseWarning": "core.notes",
     "ScoreRanker": "rankers.score",
     "ScorecardClassifier": "scorecard.classifier",
+    "compare": "comparison.compare",
     "consensus": "rankings.kemeny.consensus",
     "delete_labels": "evaluation.benchmark_data",
     "evaluate": "evaluation.evaluate",

@@ -3,15 +3,11 @@
 import errno
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rankwise.cli.messages import print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.writing import check_writable, write_all, write_whole
-
-if TYPE_CHECKING:
-    from rankwise import Explanation
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -73,7 +69,7 @@ def write_to_stdout(text: str) -> None:
         raise InputError(f"Cannot write the result: {reason}.") from error
 
 
-def write_summary(ex: "Explanation", out: Path | None = None) -> None:
+def write_summary(ex: object, out: Path | None = None) -> None:
     """Write the summary of an explanation. On a terminal, it has colours and fits the width."""
     if out is None and sys.stdout.isatty():
         from rich.console import Console

@@ -23,6 +23,10 @@ from rankwise.rules.matching import widened
 LONG = 100_000  # With this many rows in the ends, threads and `tally_long` are faster.
 
 
+class NoColumnsError(InputError):
+    """Every column was left out or skipped."""
+
+
 @dataclass(frozen=True)
 class Attribute:
     """One column on the rows of the top and then of the bottom, with a tally of its values."""
@@ -105,7 +109,7 @@ def read_attributes(
         text = f"Skipped as neither text, numbers, booleans nor dates: {listed(unusable)}."
         notes.append(Note(text, "columns-unusable", columns=unusable))
     if not attributes:
-        raise InputError(" ".join(["No column is left to describe the rows with.", *notes]))
+        raise NoColumnsError(" ".join(["No column is left to describe the rows with.", *notes]))
     return attributes, notes
 
 

@@ -43,6 +43,8 @@ _FOR_ANY = _Bar(0.8, 0.05)
 def copies_of_the_score(summary: Summary) -> list[Note]:
     table = summary.findings.cut.table
     attributes = summary.findings.binned.attributes
+    if table.ranking.labels:  # Of a comparison, where a column that gives each move is its cause.
+        return []
     if table.groups is None:
         attributes = list(filter(_separates_the_ends, attributes))
     copies = _copies(summary, attributes, table.ranking.values, table.groups, _COPY_CORRELATION)
@@ -93,7 +95,7 @@ def _copies(
     least: float,
 ) -> dict[str, float]:
     """The attributes whose rank correlation with the `values` is at `least` that high."""
-    columns = summary.chosen_on
+    columns = summary.sampled.columns if summary.findings.cut.contrasts_ends else summary.chosen_on
     codes = 0 if groups is None else pl.Series(group_codes(groups.gather(columns.rows)))
     rows = values.gather(columns.rows).to_frame("rank").with_columns(group=codes)
     found = {

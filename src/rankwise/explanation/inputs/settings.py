@@ -64,7 +64,7 @@ class Settings:
         top, bottom = given["top"], given["top" if given["bottom"] is None else "bottom"]
         auto = [isinstance(size, str) and size.lower() == "auto" for size in (top, bottom)]
         return cls(
-            top=None if auto[0] else _check_size("top", top),
+            top=None if auto[0] else check_size("top", top),
             bottom=None if auto[1] else _check_bottom(bottom),
             auto=(auto[0], auto[1]),
             conditions=_check_conditions(given["conditions"]),
@@ -123,7 +123,7 @@ def _check_bottom(given: Any) -> Size | Band:
     if isinstance(given, str) and given.lower() == "rest":
         return Band()
     if not isinstance(given, tuple | list):
-        return _check_size("bottom", given)
+        return check_size("bottom", given)
     if len(given) != 2 or not all(is_number(one, Integral) for one in given):
         raise InputError(
             "A band for `bottom` is two whole numbers, its first and last positions, such as 51 "
@@ -143,7 +143,8 @@ def _check_bottom(given: Any) -> Size | Band:
     return Band(first, last)
 
 
-def _check_size(option: str, size: Any) -> Size:
+def check_size(option: str, size: Any, *, auto: bool = True) -> Size:
+    """The error offers "auto" only if the option takes it."""
     if size is None:
         return None
     if is_number(size, Integral) and size >= 1:
@@ -155,10 +156,11 @@ def _check_size(option: str, size: Any) -> Size:
             f"`{option}=1.0` is a share that takes every row, so the ends overlap. "
             f"Give a smaller share such as `{option}=0.05`, or `{option}=1` for one row."
         )
-    more = ' It also takes "rest", or a band of positions.' if option == "bottom" else ""
+    more = ', nor "auto".' if auto else "."
+    more += ' It also takes "rest", or a band of positions.' if option == "bottom" else ""
     raise InputError(
         f"`{option}={size!r}` is neither a whole number of rows, such as 70, "
-        f'nor a share between 0 and 1, such as 0.05, nor "auto".{more}'
+        f"nor a share between 0 and 1, such as 0.05{more}"
     )
 
 

@@ -143,8 +143,8 @@ def _check_fits(size: int, whole_for: str) -> None:
     if size > (memory := _memory()):
         raise InputError(
             f"{whole_for} needs every row in memory, but the table has {size / 1e9:,.1f} GB and "
-            f"this machine {memory / 1e9:,.1f} GB. Rank by a column, with a fixed `top`, or give a "
-            "part of the table."
+            f"this machine {memory / 1e9:,.1f} GB. Give a part of the table. To explain it, you "
+            "can also rank by a column, with a fixed `top`."
         )
 
 

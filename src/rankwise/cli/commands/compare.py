@@ -1,0 +1,95 @@
+"""Say how a ranking changed: who entered and left the top, and what marks the rows that moved."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+import rankwise
+from rankwise.cli import flag_values, table_flags
+from rankwise.cli.messages import print_notes
+from rankwise.cli.output import check_outputs, write_output, write_summary
+from rankwise.cli.output_flags import add_format_flags, output_format, to_json
+from rankwise.core.errors import InputError
+
+HELP_ORDER = 15
+
+_NUMBERS = ("top", "movers", "max_length", "alpha", "n_jobs", "random_state")
+_NAMES = ("columns", "exclude", "categorical", "conditions")
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s OLD NEW --id COL [--score COL | --rank COL] [options]\n"
+        "       %(prog)s FILE --id COL --before COL --after COL [options]"
+    )
+    parser.add_argument("files", nargs="+", metavar="FILE", help=table_flags.FILE_HELP)
+
+    flag = parser.add_argument_group("the rankings (by default, the row order)").add_argument
+    flag("--id", metavar="COL", required=True, help="the column that names a row in both")
+    flag("--score", metavar="COL", help="rank both files by this column; high is the top")
+    flag("--rank", metavar="COL", help="rank both files by this column; low is the top")
+    flag("--before", metavar="COL", help="the first ranking's column; high is the top")
+    flag("--after", metavar="COL", help="the second ranking's column")
+    flag("--low-first", action="store_true", help="--before and --after hold ranks: low is the top")
+    flag("--top", metavar="SIZE", help="rows (70) or a share (5%%, 0.05); default 5%%")
+
+    flag = parser.add_argument_group("rules for the risers and the fallers").add_argument
+    flag("--movers", metavar="SIZE", help="how many of each to explain; default 5%%")
+    flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
+    flag("--exclude", metavar="A,B", action="append", help="leave these columns out of rules")
+    flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
+    flag("--conditions", metavar="KINDS", action="append", help="all, or any of sets,dates,pairs")
+    flag("--max-length", metavar="N|none", help="the most conditions in a rule; default 3")
+    flag("--alpha", metavar="P", help="the highest p_adjusted that is significant; default 0.05")
+    flag("--random-state", metavar="N", help="the seed of resamples; default 0")
+    flag("--n-jobs", metavar="N", help="threads; default every core")
+
+    flag = add_format_flags(parser, about="table is the summary; json and csv hold every move")
+    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
+    flag("--save", type=Path, metavar="PATH", help="also save the comparison, for rankwise.load")
+    table_flags.add_file_flags(parser)
+
+
+def run(args: Namespace) -> None:
+    from rankwise.reading.batches.paths import find_files
+    from rankwise.report.safety import to_csv
+
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    options = (
+        _ranking(args)
+        | {name: flag_values.number(name, given[name]) for name in _NUMBERS if name in given}
+        | {name: flag_values.names(given[name]) for name in _NAMES if name in given}
+    )
+    inputs = [path for name in args.files for path in find_files([name])]
+    check_outputs(inputs, out=args.out, report=args.report, save=args.save)
+    files = [rankwise.scan_table(name, **table_flags.read_options(args)) for name in args.files]
+    change = rankwise.compare(files[0], files[-1], id=args.id, progress=True, **options)
+    if args.report:
+        change.to_html(args.report)
+    if args.save:
+        rankwise.save(change, args.save)
+    match output_format(args):
+        case "json":
+            write_output(to_json(change.to_dict()), args.out)
+        case "csv":
+            write_output(to_csv(change.moves), args.out)
+        case _:
+            write_summary(change, args.out)
+    print_notes(change.notes)
+
+
+def _ranking(args: Namespace) -> dict[str, Any]:
+    """The `score` or the `rank` that the flags name."""
+    pair = args.before, args.after
+    if len(args.files) > 2:
+        raise InputError(
+            f"Give one file or two, not {len(args.files):,}. Put a glob in quotes, to keep it one."
+        )
+    if pair == (None, None) and len(args.files) == 2 and not args.low_first:
+        return {"score": args.score, "rank": args.rank}
+    if None in pair or args.score is not None or args.rank is not None:
+        raise InputError(
+            "Give two files with `score` or `rank`. Or name the two rankings' columns with both "
+            "`before` and `after`, and add `low_first` if they hold ranks."
+        )
+    return {"rank" if args.low_first else "score": pair}

@@ -1,0 +1,1 @@
+"""Compare two rankings of the same rows. Start with `compare.py`."""

@@ -1,0 +1,101 @@
+"""How far each row moved, measured against the rows that stood at a like level.
+
+A row at the top can only fall. So after any random change, whatever marks the top would also mark
+the fallers. To prevent that, rows are sorted into narrow *levels*. In each level, the highest riser
+is paired with the deepest faller, the second with the second, and so on. The pairs that moved
+furthest apart become the ends, which therefore come from the same levels.
+
+A row's level is a weighted mean of its two positions. The right weight depends on the noise: one
+half if both rankings are equally noisy, and all on the first if the second is the first plus noise.
+With a wrong weight, every column that drives the score seems to drive the moves too. So the weight
+is the one that leaves the columns the least to explain.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.rules.columns import is_usable
+
+_WEIGHTS = (0.5, 0.75, 0.25, 1.0, 0.0)  # Of the earlier position.
+_ROWS_AT_A_LEVEL = 30
+_MOST_LEVELS = 500
+_N_BINS = 8
+_MOST_ROWS = 50_000  # On which the weight is chosen.
+_MOST_SHARED = 0.3  # Of the variance of the moves: more than this between levels is not noise.
+_TINY = 1e-10  # Shrinks the move of a row with no partner, so that every pair comes first.
+
+
+def movement(before: Floats, after: Floats, columns: Sequence[pl.Series]) -> Floats:
+    """Above 0 for a row that rose, and below 0 for one that fell. A pair's rows are opposites.
+
+    `before` and `after` are positions among the same rows, where tied rows have their mean one.
+    """
+    lot = np.random.default_rng(0).permutation(len(before))
+    old, new = _normal_scores(before, lot), _normal_scores(after, lot)
+    some = slice(None, None, len(old) // _MOST_ROWS + 1)
+    weight = _choose_weight(old[some], new[some], [one[some] for one in columns])
+    rows = _at_levels(old, new, weight).with_columns(rise=before - after, lot=lot)
+    rise, partner = pl.col("rise"), pl.col("rise").reverse().over("level")
+    side = (pl.col("move") - pl.col("move").reverse().over("level")).sign()
+    is_pair = (side * rise > 0) & (side * partner < 0)
+    score = pl.when(is_pair).then((rise - partner) / 2).otherwise(_TINY * rise)
+    ordered = rows.with_row_index().sort("level", "move", "lot").with_columns(score=score)
+    return ordered.sort("index")["score"].to_numpy()
+
+
+def _normal_scores(positions: Floats, lot: Integers) -> Floats:
+    """On this scale, noise is about as large at every level. The `lot` spreads tied rows out."""
+    scores = np.empty(len(lot))
+    scores[np.lexsort([lot, positions])] = -ndtri((np.arange(len(lot)) + 0.5) / len(lot))
+    return scores
+
+
+def _at_levels(old: Floats, new: Floats, weight: float) -> pl.DataFrame:
+    """Each row's level, and its move less the straight line that the moves follow over levels."""
+    level, moves = weight * old + (1 - weight) * new, new - old
+    level = level - level.mean()
+    moves = moves - level * (np.sum(level * moves) / (np.sum(level * level) or 1))
+    n_levels = int(np.clip(len(level) // _ROWS_AT_A_LEVEL, 1, _MOST_LEVELS))
+    return pl.DataFrame({"move": moves, "level": _equal_bins(pl.Series(level), n_levels)})
+
+
+def _choose_weight(old: Floats, new: Floats, columns: list[pl.Series]) -> float:
+    """If whole levels moved together, an uneven weight would hide that, so it is one half."""
+    tried = {weight: _at_levels(old, new, weight) for weight in _WEIGHTS}
+    for rows in (tried[0], tried[1]):
+        levels = _codes(rows["level"])
+        if _association(rows["move"].to_numpy(), levels) * levels.max() > _MOST_SHARED * len(old):
+            return 0.5
+    bins = [_bins(one) for one in columns if is_usable(one.dtype)]
+    within_level = ((pl.col("move").rank() - 0.5) / pl.len()).over("level")
+
+    def left_to_explain(weight: float) -> float:
+        ranks = tried[weight].select(within_level).to_series().to_numpy()
+        return sum(np.log1p(_association(ranks, codes)) for codes in bins)
+
+    return min(_WEIGHTS, key=left_to_explain)
+
+
+def _equal_bins(values: pl.Series, n_bins: int) -> pl.Series:
+    """Tied values share a bin."""
+    return ((values.rank() - 0.5) * n_bins / len(values)).cast(pl.Int64)
+
+
+def _bins(column: pl.Series) -> Integers:
+    is_ordered = column.dtype.is_numeric() or column.dtype.is_temporal()
+    codes = _equal_bins(column, _N_BINS) if is_ordered else column.rank("dense").cast(pl.Int64)
+    return _codes(codes.fill_null(-1))
+
+
+def _codes(values: pl.Series) -> Integers:
+    return np.unique_inverse(values.to_numpy()).inverse_indices
+
+
+def _association(values: Floats, codes: Integers) -> float:
+    """The variance between the bins' means, over what chance gives. About 1 if unrelated."""
+    sums, counts = np.bincount(codes, values - values.mean()), np.bincount(codes)
+    return float((sums**2 / counts).sum() / (values.var() * (len(counts) - 1) or 1))

@@ -1,0 +1,178 @@
+"""What `compare` returns."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from types import NoneType
+from typing import Any, Self
+
+import polars as pl
+
+from rankwise.core.forks import check_polars_works
+from rankwise.core.notes import Note
+from rankwise.core.shapes import check_shape, count, number
+from rankwise.core.writing import write_whole
+from rankwise.explanation.content.plain import for_views
+from rankwise.explanation.result import Explanation
+
+FORMAT_VERSION = 1  # Of `to_dict`.
+N_LISTED = 100  # The most rows in each list of the report.
+
+_SIZES = ("n_before", "n_after", "n_top_before", "n_top_after")
+_STATE = {
+    "figures": {"ranked_by": str, "tau": (NoneType, number), **dict.fromkeys(_SIZES, count)},
+    "id": ([str], [lambda id: type(id) is int and -(2**63) <= id < 2**63]),
+    "before": [(NoneType, count)],
+    "after": [(NoneType, count)],
+    "explanation": (NoneType, Explanation),
+    "notes": [dict],
+}
+
+
+@dataclass(frozen=True)
+class Figures:
+    ranked_by: str  # Such as "sales, highest first".
+    n_before: int  # The ranked rows of each table,
+    n_after: int
+    n_top_before: int  # and those of its top.
+    n_top_after: int
+    tau: float | None
+
+
+class Comparison:
+    """How a ranking changed.
+
+    Attributes:
+        tau: Kendall's tau-b over the rows in both rankings: 1 is the same order, -1 its reverse.
+        overlap: The share of the old top that is still in the top.
+        moves: For each id, in the new order: its positions `before` and `after` (null if it is
+            absent), their `change` (above 0 is a rise), and a `status` if it "entered", "left" or
+            "stayed" in the top.
+        explanation: An `Explanation` whose top is the risers and whose bottom is the fallers. None
+            if no row moved, or no column describes the rows.
+
+    Examples:
+        >>> import polars as pl, rankwise
+        >>> teams = pl.DataFrame({"team": [*"abc"], "may": [9, 5, 1], "june": [5, 9, 1]})
+        >>> change = rankwise.compare(teams, teams, id="team", score=("may", "june"), top=1)
+        >>> change.moves.rows()
+        [('b', 2, 1, 1, 'entered'), ('a', 1, 2, -1, 'left'), ('c', 3, 3, 0, None)]
+    """
+
+    def __init__(
+        self,
+        figures: Figures,
+        positions: pl.DataFrame,
+        explanation: Explanation | None,
+        notes: list[Note],
+    ) -> None:
+        self._figures, self._notes, self.explanation = figures, notes, explanation
+        self.tau = float("nan") if figures.tau is None else figures.tau
+        was_in = (pl.col("before") <= figures.n_top_before).fill_null(False)
+        is_in = (pl.col("after") <= figures.n_top_after).fill_null(False)
+        status = pl.when(was_in & is_in).then(pl.lit("stayed")).when(is_in).then(pl.lit("entered"))
+        self.moves = positions.with_columns(
+            change=pl.col("before") - pl.col("after"),
+            status=status.when(was_in).then(pl.lit("left")),
+        ).sort("after", "before", "id", nulls_last=True)
+        self._counts = {
+            f"n_{name}": int((self.moves["status"] == name).sum())
+            for name in ("stayed", "entered", "left")
+        }
+        n_stayed = self._counts["n_stayed"]
+        self.overlap = n_stayed / max(1, n_stayed + self._counts["n_left"])
+
+    @property
+    def notes(self) -> list[Note]:
+        """Everything that was assumed, was skipped or looks wrong, also in the `explanation`."""
+        return [*self._notes, *(self.explanation.notes if self.explanation else ())]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The comparison as plain data, which is valid JSON."""
+        check_polars_works()
+        return {
+            "format_version": FORMAT_VERSION,
+            **self._overview(),
+            "notes": list(map(str, self.notes)),
+            "moves": self.moves.to_dicts(),
+            "explanation": self.explanation and self.explanation.to_dict(),
+        }
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report, one page that works offline, and write it to `path` if given."""
+        from rankwise.report.comparison import to_page
+
+        page = to_page(self._content())
+        if path is not None:
+            write_whole(path, page.encode())
+        return page
+
+    def _overview(self) -> dict[str, Any]:
+        n_shared = self.moves["change"].count()
+        return {
+            **asdict(self._figures),
+            "n_shared": n_shared,
+            "overlap": self.overlap,
+        } | self._counts
+
+    def _content(self) -> dict[str, Any]:
+        """As `report/` takes it."""
+        check_polars_works()
+        moves = self.moves
+        passed = pl.col("before").rank() - pl.col("after").rank()  # Rows that join do not count.
+        shared = moves.drop_nulls("change").with_columns(passed=passed)
+        lists = {
+            "entered": moves.filter(status="entered"),
+            "left": moves.filter(status="left").sort("before", "id"),
+            "rose": shared.filter(pl.col("passed") > 0).sort(-pl.col("passed"), "after", "id"),
+            "fell": shared.filter(pl.col("passed") < 0).sort("passed", "after", "id"),
+        }
+        return {
+            **self._overview(),
+            "lists": {name: rows.head(N_LISTED).to_dicts() for name, rows in lists.items()},
+            "n_rose": lists["rose"].height,
+            "n_fell": lists["fell"].height,
+            "notes": self.notes,
+            "explained": self.explanation and for_views(self.explanation._parts.content),
+        }
+
+    def _to_state(self) -> dict[str, Any]:
+        return {
+            "figures": asdict(self._figures),
+            **self.moves["id", "before", "after"].to_dict(as_series=False),
+            "explanation": self.explanation,
+            "notes": [note.to_state() for note in self._notes],
+        }
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        check_shape(state, _STATE)
+        if not 0 < len(state["id"]) == len(state["before"]) == len(state["after"]):
+            raise ValueError("its moves are not valid")
+        positions = pl.DataFrame(
+            {name: state[name] for name in ("id", "before", "after")},
+            schema_overrides={"before": pl.Int64, "after": pl.Int64},
+        )
+        notes = list(map(Note.from_state, state["notes"]))
+        return cls(Figures(**state["figures"]), positions, state["explanation"], notes)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Comparison of {self._figures.n_before:,} and {self._figures.n_after:,} rows: "
+            f"tau {self.tau:.2f}, overlap {self.overlap:.2f}>"
+        )
+
+    def __str__(self) -> str:
+        from rankwise.report.terminal import to_text
+
+        return to_text(self)
+
+    def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
+        from rankwise.report.comparison import for_terminal
+
+        yield for_terminal(self._content(), screen)
+
+    def _repr_html_(self) -> str:
+        from rankwise.report.theme import framed
+
+        return framed(self.to_html())

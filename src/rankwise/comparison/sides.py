@@ -1,0 +1,140 @@
+"""Read each of the two rankings, and match their rows by id."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.wording import counted
+from rankwise.explanation.content.warnings import upside_down
+from rankwise.explanation.ends.band import BandCuts
+from rankwise.explanation.ends.sizes import TOP, RowCounts, score_changes
+from rankwise.explanation.inputs.ranking import Kind, Ranking, read_ranking
+from rankwise.explanation.inputs.settings import Band, Size
+from rankwise.reading.batches.opening import open_table
+from rankwise.reading.layout.names import find_column
+from rankwise.reading.table import Table
+
+_LEAST_SHARED = 0.5  # Of the shorter ranking. With fewer, the ids may be spelled differently.
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two rankings, without its rows that have no id or no score."""
+
+    frame: pl.DataFrame
+    ids: pl.Series
+    ranking: Ranking
+    positions: pl.Series  # From 1, among all the ranked rows. Tied rows share the first.
+    n_rows: int
+    n_top: int
+    notes: tuple[Note, ...]
+
+    def on_rows(self, rows: pl.Series) -> "Side":
+        return replace(
+            self,
+            frame=self.frame[rows],
+            ids=self.ids.gather(rows),
+            ranking=replace(self.ranking, values=self.ranking.values.gather(rows)),
+            positions=self.positions.gather(rows),
+        )
+
+
+def read_whole(data: Any, id: str, ranked_by: list[str]) -> Table:
+    """Every row gets a move, so even a large or lazy table is held."""
+    table = open_table(
+        data, text=[id], strict=ranked_by, scheduler=None, few_rows=0, whole_for="Comparing"
+    )
+    assert isinstance(table, Table)
+    return table
+
+
+def read_side(table: Table, id: str, kind: Kind, column: str | None, top: Size) -> Side:
+    frame = table.frame
+    ids = _plain_ids(frame[find_column(id, frame.columns, option="id")])
+    column = None if column is None else find_column(column, frame.columns, option=kind)
+    ranking = read_ranking(frame, kind, column, None)
+    _, scores = ranking.order()
+    n_rows, starts = len(scores), np.array([0])
+    if n_rows < 2:
+        raise InputError(f"A ranking needs at least 2 rows with a {kind}, and it has {n_rows}.")
+    cuts = BandCuts(RowCounts(kind, None, starts + n_rows, len(ids) - n_rows, False), top, Band())
+    placed = cuts.settle(score_changes(scores, starts), starts, starts + n_rows, scores[0])
+    notes = [*table.notes, *ranking.notes, *upside_down(ranking, table.notes), *placed.notes]
+
+    is_ranked = ranking.values.is_not_null()
+    if n_nameless := (ids.is_null() & is_ranked).sum():
+        text = (
+            f"{ids.name!r} is missing in {counted(int(n_nameless), 'row')}. Such rows keep their "
+            "positions, but cannot be matched, so they have no move."
+        )
+        notes.append(Note(text, "id-missing", severity="warning", columns=[ids.name]))
+    positions = ranking.values.rank("min", descending=kind == "score").cast(pl.Int64)
+    side = Side(frame, ids, ranking, positions, n_rows, int(placed.sizes[TOP, 0]), tuple(notes))
+    if n_nameless or n_rows < len(ids):
+        side = side.on_rows((ids.is_not_null() & is_ranked).arg_true())
+    if len(repeated := side.ids.filter(side.ids.is_duplicated())):
+        raise InputError(
+            f"{(repeated == repeated[0]).sum():,} rows have {repeated[0]!r} in {ids.name!r}, so "
+            "they cannot be matched. Give `id` a unique column, or keep one row for each id."
+        )
+    return side
+
+
+def match_rows(before: Side, after: Side) -> tuple[pl.DataFrame, list[Note]]:
+    """Each id of either ranking, with its row in `old` and in `new`, or null. Sorted by id."""
+    ids, notes, name = [before.ids, after.ids], [], after.ids.name
+    if ids[0].dtype != ids[1].dtype:
+        ids = [one.cast(pl.String) for one in ids]
+    rows, n_shared = _joined(ids, ids)
+    if n_shared < min(map(len, ids)) and ids[0].dtype == pl.String:
+        keys = [_without_padding(one) for one in ids]
+        if all(key.n_unique() == len(key) for key in keys):
+            loosely, n_loosely = _joined(ids, keys)
+            if n_loosely > n_shared:
+                text = (
+                    f"The tables write {name!r} differently. Ignoring leading zeros, a final .0 "
+                    f"and a time of midnight matched {counted(n_loosely - n_shared, 'more row')}."
+                )
+                notes.append(Note(text, "ids-written-differently", columns=[name]))
+                rows, n_shared = loosely, n_loosely
+    if n_shared < max(2, _LEAST_SHARED * min(map(len, ids))):
+        lone = (rows.filter(pl.col(other).is_null())["id"].first() for other in ("new", "old"))
+        text = (
+            f"The rankings have {counted(n_shared, 'row')} in common, out of {before.n_rows:,} and "
+            f"{after.n_rows:,}. Check that {name!r} is written alike: only the first has "
+            f"{next(lone)!r}, and only the second has {next(lone)!r}."
+        )
+        if n_shared < 2:
+            raise InputError(text)
+        notes.append(Note(text, "few-rows-shared", severity="warning", columns=[name]))
+    return rows, notes
+
+
+def _plain_ids(ids: pl.Series) -> pl.Series:
+    """As whole numbers if they all are, and otherwise as text."""
+    if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"`id` needs a number or a text in each row, which {ids.name!r} lacks.")
+    if ids.dtype.is_numeric():
+        ids = ids.fill_nan(None) if ids.dtype.is_float() else ids
+        whole = ids.cast(pl.Int64, strict=False)
+        if whole.cast(ids.dtype, strict=False).eq_missing(ids).all():
+            return whole
+    return ids.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def _without_padding(ids: pl.Series) -> pl.Series:
+    return ids.str.replace(r"^0*(\d+)(\.0*)?$", "$1").str.replace(r"[ T]00:00:00(\.0+)?$", "")
+
+
+def _joined(ids: list[pl.Series], keys: list[pl.Series]) -> tuple[pl.DataFrame, int]:
+    old, new = (
+        pl.DataFrame({"key": key, f"{name}_id": id}).with_row_index(name)
+        for name, id, key in zip(("old", "new"), ids, keys, strict=True)
+    )
+    rows = old.join(new, on="key", how="full")
+    rows = rows.select("old", "new", id=pl.coalesce("new_id", "old_id")).sort("id")
+    return rows, old.height + new.height - rows.height

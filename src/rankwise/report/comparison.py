@@ -1,0 +1,96 @@
+"""A comparison of two rankings, for the terminal and as one HTML file."""
+
+from rich.console import ConsoleOptions, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from rankwise.core.wording import counted, percent
+from rankwise.report import Plain, terminal
+from rankwise.report.safety import printable
+
+_N_IN_TERMINAL = 5
+_TITLES = {
+    "entered": "Entered the top",
+    "left": "Left the top",
+    "rose": "Rose the most",
+    "fell": "Fell the most",
+}
+
+
+def for_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
+    table = Table(box=None, show_header=False, pad_edge=False)
+    table.add_column(overflow="fold")
+    for _ in range(3):
+        table.add_column(justify="right", no_wrap=True)
+    for name, title in _TITLES.items():
+        if rows := content["lists"][name][:_N_IN_TERMINAL]:
+            table.add_row()
+            table.add_row(title, "before", "after", "change", style="bold")
+            for row in rows:
+                table.add_row(Text(printable(str(row["id"]))), *_cells(row))
+            if name in ("entered", "left") and (more := content[f"n_{name}"] - len(rows)):
+                table.add_row(f"... and {more:,} more", style="dim")
+    parts: list[RenderableType] = [Text(printable(_heading(content)), "bold")]
+    parts += [Text(_on_top(content)), Text(_on_order(content)), table]
+    if explained := content["explained"]:
+        parts.append("")
+        if _has_finding(explained):
+            parts.append(terminal.render(explained, screen))
+        else:
+            parts.append(Text("Nothing tells the risers from the fallers better than chance."))
+    for note in content["notes"]:
+        if note.severity == "warning":
+            parts.append(Text(printable(f"Warning: {note}"), "bold yellow"))
+    return Group(*parts)
+
+
+def to_page(content: Plain) -> str:
+    from rankwise.report.theme import render
+
+    explained = content["explained"]
+    return render(
+        "comparison.html",
+        content=content,
+        heading=_heading(content),
+        on_top=_on_top(content),
+        on_order=_on_order(content),
+        ends=[explained["top"], explained["bottom"]] if explained else [],
+        titles=_TITLES,
+        cells=_cells,
+    )
+
+
+def _has_finding(explained: Plain) -> bool:
+    ends = explained["top"], explained["bottom"]
+    return any(end["summary"] or end["n_significant"] or end["portrait"] for end in ends)
+
+
+def _heading(content: Plain) -> str:
+    return (
+        f"{counted(content['n_before'], 'row')} before and {content['n_after']:,} after, "
+        f"{content['n_shared']:,} in both, by {content['ranked_by']}"
+    )
+
+
+def _on_top(content: Plain) -> str:
+    before, after = content["n_top_before"], content["n_top_after"]
+    size = "" if before == after else f" The new top has {counted(after, 'row')}."
+    return (
+        f"Of the old top {before:,}, {content['n_stayed']:,} stayed "
+        f"({percent(content['overlap'])}) and {content['n_left']:,} left, while "
+        f"{content['n_entered']:,} entered.{size}"
+    )
+
+
+def _on_order(content: Plain) -> str:
+    if content["tau"] is None:
+        return "The orders cannot be compared, because the rows in both all tie in one of them."
+    tau = content["tau"]
+    shown = "above 0.99" if 0.995 <= tau < 1 else f"{tau:.2f}"
+    return f"Kendall's tau is {shown}, where 1 is the same order and 0 an unrelated one."
+
+
+def _cells(row: Plain) -> list[str]:
+    positions = ["absent" if row[key] is None else f"{row[key]:,}" for key in ("before", "after")]
+    change = row["change"]
+    return [*positions, "" if change is None else f"{change:+,}" if change else "0"]
