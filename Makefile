@@ -56,7 +56,7 @@ test-databases: .venv/installed-dev .venv-databases/bin/mysqld
 
 .PHONY: bench bench-explain bench-predict
 
-bench: bench-explain bench-predict
+bench: bench-explain bench-predict bench-segments
 
 bench-explain: .venv/installed .venv-pyfim/installed .venv-pysubgroup/installed
 	@$(BIN)/python -m benchmarks.explain
@@ -105,6 +105,15 @@ summaries: .venv/installed-summaries
 # A light run: make uncertainty ARGS='--tables multilabel'
 uncertainty: .venv/installed
 	@$(BIN)/python -m benchmarks.uncertainty $(ARGS)
+
+.PHONY: bench-segments segments
+
+bench-segments: .venv/installed
+	@$(BIN)/python -m benchmarks.segments --parts speed
+
+# A light run: make segments ARGS='--runs 20'
+segments: .venv/installed
+	@$(BIN)/python -m benchmarks.segments $(ARGS)
 
 .PHONY: picture
 

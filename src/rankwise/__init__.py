@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     )
     from rankwise.storage import load as load
     from rankwise.storage import save as save
+    from rankwise.subgroups.find import segments as segments
+    from rankwise.subgroups.result import Segments as Segments
 
 __version__ = "0.2.0"
 
@@ -76,6 +78,7 @@ _MODULES = {
     "RankwiseWarning": "core.notes",
     "ScoreRanker": "rankers.score",
     "ScorecardClassifier": "scorecard.classifier",
+    "Segments": "subgroups.result",
     "compare": "comparison.compare",
     "consensus": "rankings.kemeny.consensus",
     "delete_labels": "evaluation.benchmark_data",
@@ -95,6 +98,7 @@ _MODULES = {
     "regret_scorer": "evaluation.scorers",
     "save": "storage",
     "scan_table": "reading.batches.opening",
+    "segments": "subgroups.find",
     "to_orders": "rankings.matrix",
 }
 __all__ = list(_MODULES)

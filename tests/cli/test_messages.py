@@ -24,6 +24,7 @@ REACHES = {
     "predict": (*TABLES, "features", "rankers/engines/forecast", "storage"),
     "evaluate": (*TRAINING, "evaluation", "core/cluster"),
     "consensus": RANKINGS,
+    "segments": (*RANKINGS, "subgroups"),
 }
 # Functions, and arguments that no command passes on from its user.
 PYTHON_ONLY = {
@@ -33,6 +34,7 @@ PYTHON_ONLY = {
 }
 # Options of a step that the command skips.
 SKIPPED = {
+    "segments": {"segment"},
     "fit": {"confidence"},
     "predict": {"categorical"},
     "evaluate": {"confidence", "sample_weight", "weight"},

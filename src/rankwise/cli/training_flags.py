@@ -25,13 +25,16 @@ DEFAULT_METHOD = "auto"
 _NEIGHBOR_OPTIONS = ("n_neighbors", "weights", "inference")
 
 
-def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
-    add_ranking_flags(parser, scores=True)
-
+def add_feature_flags(parser: ArgumentParser) -> None:
     flag = parser.add_argument_group("the features (by default, every other column)").add_argument
     flag("--id", metavar="COL", help="the column that names a row")
     flag("--exclude", metavar="A,B", action="append", help="leave these columns out")
     flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
+
+
+def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
+    add_ranking_flags(parser, scores=True)
+    add_feature_flags(parser)
 
     flag = parser.add_argument_group("the method").add_argument
     choices = f"{', '.join(METHODS)}; default {DEFAULT_METHOD}, or scores with --scores"

@@ -1,4 +1,4 @@
-"""Mark the rows of a table that meet the summary rules of a saved explanation."""
+"""Mark the rows of a table that meet the summary rules of a saved explanation or segments."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -14,7 +14,7 @@ HELP_ORDER = 20
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s SAVED FILE [--out CSV] [options]"
-    parser.add_argument("saved", type=Path, metavar="SAVED", help="a file saved by explain --save")
+    parser.add_argument("saved", type=Path, metavar="SAVED", help="a file written by --save")
     parser.add_argument("file", type=Path, metavar="FILE", help=table_flags.FILE_HELP)
     parser.add_argument("--out", type=Path, metavar="CSV", help="write here")
     table_flags.add_file_flags(parser)
@@ -25,7 +25,7 @@ def run(args: Namespace) -> None:
 
     check_outputs([args.saved, args.file], out=args.out)
     ex = rankwise.load(args.saved)
-    if not isinstance(ex, rankwise.Explanation):
+    if not isinstance(ex, rankwise.Explanation | rankwise.Segments):
         raise InputError(
             f"{args.saved} holds no explanation. Make one with rankwise explain --save."
         )
@@ -34,6 +34,7 @@ def run(args: Namespace) -> None:
     as_text = table_flags.read_untyped(args, ex._readings)
     table = table_flags.with_types(args, as_text, ex._readings)
     marks = ex.apply(table)
-    marks.columns = [f"{end}: {rule}" for end, rule in ex.summary.select("end", "rule").rows()]
+    if isinstance(ex, rankwise.Explanation):
+        marks.columns = [f"{end}: {rule}" for end, rule in ex.summary.select("end", "rule").rows()]
     write_output(to_csv(as_text.frame.with_columns(marks)), args.out, "CSV")
     print_notes([*table.notes, *ex.notes_on(table)])

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -21,6 +21,7 @@ from rankwise.reading.formats.frames import stays_text
 from rankwise.reading.layout.names import find_column
 from rankwise.reading.layout.survey_header import questions_in
 from rankwise.reading.messages import AmbiguousColumnsError
+from rankwise.reading.originals import Originals
 from rankwise.reading.rankings.choices import from_choices
 from rankwise.reading.rankings.feature_warnings import feature_notes
 from rankwise.reading.rankings.find_form import Form, find_form
@@ -72,6 +73,8 @@ class Rankings:
     """A note for everything that was assumed, skipped or looks wrong."""
     S: pl.DataFrame | None = None
     """With `scores`, the numbers behind `Y`, for a `ScoreRanker`. NaN is untried."""
+    originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
+    """The names and the text as the table stores them, for writing SQL."""
 
     @property
     def labels(self) -> list[str]:
@@ -214,7 +217,8 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     found = find_rankings(table, options)
     matrix = found.matrix.unpacked()
     Y = pl.DataFrame(matrix.Y, matrix.labels, orient="row")
-    return Rankings(found.X, Y, found.weights, found.ids, found.groups, found.notes, found.S)
+    parts = found.X, Y, found.weights, found.ids, found.groups, found.notes, found.S
+    return Rankings(*parts, originals=table.originals)
 
 
 def find_rankings(table: Table, options: RankingOptions) -> Found:

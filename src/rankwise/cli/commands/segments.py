@@ -1,0 +1,57 @@
+"""Find plain rules for the kinds of row that rank the labels differently."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import rankwise
+from rankwise.cli import flag_values, table_flags
+from rankwise.cli.messages import print_notes
+from rankwise.cli.output import check_outputs
+from rankwise.cli.output_flags import add_format_flags, write_in_format
+from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP, add_ranking_flags, read_rankings
+from rankwise.cli.training_flags import add_feature_flags
+
+HELP_ORDER = 68
+
+_NUMBERS = ("max_length", "alpha", "min_rows", "max_segments", "n_jobs")
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.usage = f"%(prog)s FILE {USAGE} [options]"
+    parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
+    add_ranking_flags(parser)
+    add_feature_flags(parser)
+
+    flag = parser.add_argument_group("the search").add_argument
+    flag("--group", metavar="COL", help="rows with the same value here are not independent")
+    flag("--max-length", metavar="N", help="the most conditions in a rule; default 2")
+    flag("--alpha", metavar="P", help="the chance of a finding if no rows differ; default 0.05")
+    flag("--min-rows", metavar="N", help="the fewest rankings in a segment; default 10")
+    flag("--max-segments", metavar="N", help="default 10")
+    flag("--n-jobs", metavar="N", help="cores to use; default all")
+
+    flag = add_format_flags(parser, about="csv is the summary; json also has conditions and SQL")
+    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
+    flag("--save", type=Path, metavar="PATH", help="also save the rules, for rankwise apply")
+    table_flags.add_file_flags(parser)
+
+
+def run(args: Namespace) -> None:
+    from rankwise.core.progress import show_progress
+    from rankwise.reading.table import Table
+
+    check_outputs([args.file], out=args.out, report=args.report, save=args.save)
+    given = {name: text for name in _NUMBERS if (text := getattr(args, name)) is not None}
+    options = {name: flag_values.number(name, text) for name, text in given.items()}
+    data = read_rankings(args, features=True)
+    X = Table(data.X, data.notes, originals=data.originals)
+    with show_progress(True):
+        found = rankwise.segments(
+            X, data.Y, sample_weight=data.weights, groups=data.groups, **options
+        )
+    if args.report:
+        found.to_html(args.report)
+    if args.save:
+        rankwise.save(found, args.save)
+    write_in_format(args, view=found, data=found.to_dict(), rows=found.summary)
+    print_notes(found.notes)

@@ -1,0 +1,87 @@
+"""Segments as terminal text, from their `to_dict`. The page shares these sentences."""
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from rankwise.core.wording import counted, listed, percent
+from rankwise.report import Plain
+from rankwise.report.ranking_tables import grid
+from rankwise.report.safety import printable
+
+SENSITIVITY_HEADER = ("In a segment of", "One label against all others", "One pair alone")
+SENSITIVITY_LEDE = "A change of this size in the share of wins would be found about 4 times in 5:"
+
+
+def headline(found: Plain) -> str:
+    n = len(found["summary"])
+    if not n:
+        return "No kind of row ranks differently, beyond chance"
+    return f"{counted(n, 'segment')} {'ranks' if n == 1 else 'rank'} differently from everyone else"
+
+
+def scope(found: Plain) -> str:
+    """What was searched, and what the p-values promise."""
+    searched, columns = found["searched"], found["searched"]["columns"]
+    data = f"{counted(found['n_rows'], 'ranking')} of {counted(len(found['labels']), 'label')}"
+    if not searched["n_conditions"]:
+        return f"Nothing was searched in these {data}: no column splits off enough of them."
+    length = min(searched["max_length"], len(columns))
+    return (
+        f"Searched {data}, with {counted(searched['n_conditions'], 'condition')} on "
+        f"{counted(len(columns), 'column')} ({listed(columns)}), "
+        f"{'one' if length == 1 else f'up to {length}'} at a time. If no kind of row differs, such "
+        f"a search finds a segment at most {100 * searched['alpha']:g}% of the time."
+    )
+
+
+def sensitivity_rows(found: Plain) -> list[list[str]]:
+    def points(change: float | None) -> str:
+        if change is None:
+            return "too few votes"
+        return counted(round(100 * change), "point") if change >= 0.01 else "under 1 point"
+
+    return [
+        [f"{percent(row['share_all'])} of the rows", points(row["label"]), points(row["pair"])]
+        for row in found["searched"]["sensitivity"]
+    ]
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def render(found: Plain) -> RenderableType:
+    parts: list[RenderableType] = [_text(headline(found), "bold"), ""]
+    others = " > ".join(found["others"]["order"])
+    for segment in found["summary"]:
+        size = f"{counted(segment['n_rows'], 'row')}, {percent(segment['share_all'])} of all"
+        title = _text(segment["rule"], "bold dark_orange")
+        parts.append(Text.assemble(title, f" ({size}; {p_text(segment['p_adjusted'])})"))
+        lines = [("Their order", " > ".join(segment["order"])), ("Everyone else", others)]
+        lines += [("Changes most", _change(change)) for change in segment["changes"][:1]]
+        table = Table.grid(padding=(0, 2))
+        table.add_column(no_wrap=True, style="dim")
+        table.add_column(overflow="fold")
+        for line in lines:
+            table.add_row(*map(_text, line))
+        parts += [Padding(table, (0, 0, 1, 2), expand=False)]
+    if found["summary"]:
+        return Group(*parts, _text(scope(found), "dim"))
+    parts += [_text(f"The order of all rows: {others}"), "", _text(scope(found))]
+    if rows := sensitivity_rows(found):
+        parts += ["", _text(SENSITIVITY_LEDE), grid(SENSITIVITY_HEADER, rows)]
+    return Group(*parts)
+
+
+def _change(change: Plain) -> str:
+    return (
+        f"{percent(change['share'])} prefer {change['label']} to {change['other_label']}, against "
+        f"{percent(change['other_share'])} of everyone else"
+    )
+
+
+def _text(text: str, style: str = "") -> Text:
+    """`Text` is never read as markup."""
+    return Text(printable(text), style)

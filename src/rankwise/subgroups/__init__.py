@@ -1,0 +1,1 @@
+"""`segments`: rules for the kinds of row that rank the labels differently."""

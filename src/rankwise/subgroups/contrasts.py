@@ -1,0 +1,151 @@
+"""Turn each ranking into numbers whose mean is 0 in every kind of row, unless the kinds differ.
+
+A row's vote on a pair is +1 or -1, less the mean vote on that pair. A pair that it ties or leaves
+out gives 0, so it does not matter which labels a kind of row tends to rank. A *contrast* is the
+vote on one pair, or the sum of the votes on all the pairs of one label. The labels come first.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.interrupts import check_interrupt
+from rankwise.core.kernels import kernel
+from rankwise.core.limits import check_array
+from rankwise.rankings.matrix import preference_counts
+from rankwise.subgroups.inputs import Votes
+
+MAX_PAIRS = 190
+
+Singles = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """The rows of a group are adjacent. Without groups, each row is a unit of its own."""
+
+    n_labels: int
+    values: Singles  # (rows, contrasts)
+    variances: Singles  # What each value's variance would be, given the labels that its row holds.
+    weights: Floats
+    squared_weights: Floats  # What a row's variance is multiplied by in a weighted sum.
+    unit_starts: Integers  # The first row of each independent unit, and then the number of rows.
+    correlations: Floats | None  # Of each contrast, between two rows of a group.
+    inflation: float  # How much the groups multiply the variance of a label's sum.
+
+    @property
+    def n_pairs(self) -> int:
+        return int(self.values.shape[1]) - self.n_labels
+
+
+def contrasts_of(votes: Votes) -> Contrasts:
+    n_rows, m = votes.Y.shape
+    weights, squared = votes.weights, votes.weights**2 / votes.copies
+    wins = preference_counts(votes.Y, weights)
+    met = wins + wins.T
+    means = np.divide(wins - wins.T, met, out=np.zeros((m, m)), where=met > 0)
+    slots = _pair_slots(met * (1 - means**2))
+    shape = n_rows, max(m, int(slots.max()) + 1)
+    check_array("The votes of the rows", shape, "Give a sample of the rows, or fewer labels.")
+    values, variances = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    both = _both_known(votes.Y, weights)
+    deviations = np.sqrt((1 - means**2) * np.divide(met, both, out=np.zeros((m, m)), where=met > 0))
+    _fill(votes.Y, weights, means, deviations, slots, values, variances)
+    if votes.groups is None:
+        return Contrasts(m, values, variances, weights, squared, np.arange(n_rows + 1), None, 1.0)
+
+    starts = np.flatnonzero(np.diff(votes.groups, prepend=-1))
+
+    def between_rows(terms: Singles) -> Floats:
+        """The sum of the products of two different observations in one group."""
+        sums = np.add.reduceat(terms * weights[:, None], starts)
+        own = np.einsum("r,rc,rc->c", squared, terms, terms)
+        return np.maximum((sums**2).sum(axis=0) - own, 0)  # type: ignore[no-any-return]
+
+    seen, most = between_rows(values), between_rows(np.sqrt(variances))
+    correlations = np.divide(seen, most, out=np.zeros(len(seen)), where=most > 0).clip(0, 1)
+    alone = np.einsum("r,rc->", squared, variances[:, :m])
+    inflation = 1 + float((correlations * most)[:m].sum() / alone) if alone else 1.0
+    units = np.append(starts, n_rows)
+    return Contrasts(m, values, variances, weights, squared, units, correlations, inflation)
+
+
+def _pair_slots(information: Floats) -> Integers:
+    """The contrast of each pair i < j, or -1. The pairs whose votes vary most get one."""
+    m = len(information)
+    first, second = np.triu_indices(m, 1)
+    order = np.argsort(-information[first, second], kind="stable")[:MAX_PAIRS]
+    kept = np.sort(order[information[first[order], second[order]] > 0])
+    slots = np.full((m, m), -1, np.int64)
+    slots[first[kept], second[kept]] = m + np.arange(len(kept))
+    return slots
+
+
+@kernel
+def _both_known(Y: Floats, weights: Floats) -> Floats:
+    """(m, m): the weight of the rows that hold both labels, tied or not."""
+    n_rows, m = Y.shape
+    both = np.zeros((m, m))
+    for r in range(n_rows):
+        for i in range(m):
+            if Y[r, i] == Y[r, i]:
+                for j in range(m):
+                    both[i, j] += weights[r] if Y[r, j] == Y[r, j] else 0.0
+    return both
+
+
+@kernel
+def _fill(
+    Y: Floats,
+    weights: Floats,
+    means: Floats,
+    deviations: Floats,
+    slots: Integers,
+    values: Singles,
+    variances: Singles,
+) -> None:
+    """A label's variance assumes one correlation between any two of its votes in a row.
+
+    That is sum(d²) + correlation * (sum(d)² - sum(d²)), for the votes' standard deviations d.
+    A tie counts there as a vote of 0, because in a top-k ranking the ties are part of the outcome.
+    """
+    n_rows, m = Y.shape
+    known = np.empty(m, np.int64)
+    products = np.zeros((n_rows, m), np.float32)
+    seen, most = np.zeros(m), np.zeros(m)
+    total, squares, spread = np.empty(m), np.empty(m), np.empty(m)
+    for r in range(n_rows):
+        if r % 256 == 255:
+            check_interrupt()
+        n_known = 0
+        for i in range(m):
+            total[i] = squares[i] = spread[i] = 0.0
+            if Y[r, i] == Y[r, i]:
+                known[n_known] = i
+                n_known += 1
+        for a in range(n_known):
+            for b in range(a + 1, n_known):
+                i, j = known[a], known[b]
+                d = deviations[i, j]
+                squares[i] += d * d
+                squares[j] += d * d
+                spread[i] += d
+                spread[j] += d
+                if Y[r, i] != Y[r, j]:
+                    vote = (1.0 if Y[r, i] < Y[r, j] else -1.0) - means[i, j]
+                    total[i] += vote
+                    total[j] -= vote
+                    if slots[i, j] >= 0:
+                        values[r, slots[i, j]] = vote
+                        variances[r, slots[i, j]] = 1 - means[i, j] * means[i, j]
+        for i in range(m):
+            values[r, i], variances[r, i] = total[i], squares[i]
+            products[r, i] = max(spread[i] ** 2 - squares[i], 0.0)
+            seen[i] += weights[r] * (total[i] ** 2 - squares[i])
+            most[i] += weights[r] * products[r, i]
+    for r in range(n_rows):
+        for i in range(m):
+            if most[i] > 0:
+                variances[r, i] += max(seen[i] / most[i], 0.0) * products[r, i]

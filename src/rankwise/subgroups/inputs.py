@@ -1,0 +1,176 @@
+"""Check what the caller gave `segments`, and read it."""
+
+import os
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.options import is_number
+from rankwise.core.wording import counted
+from rankwise.features.inputs import array_names, declared_categories, is_frame, read_features
+from rankwise.rankings.matrix import as_rank_matrix, as_weights, check_orders_a_pair, label_names
+from rankwise.reading.read import read_table
+from rankwise.reading.readings import readings_of
+from rankwise.reading.table import Table
+
+MAX_LABELS = 500
+MAX_LENGTH = 4
+MAX_COUNT = 10**15
+_FEW_GROUPS = 40
+
+
+@dataclass(frozen=True)
+class Settings:
+    max_length: int
+    alpha: float
+    min_rows: int
+    max_segments: int
+
+    def __post_init__(self) -> None:
+        if not (is_number(self.alpha, Real) and 0 < self.alpha < 1):
+            raise InputError(
+                f"`alpha={self.alpha!r}` is out of range: give a probability such as `alpha=0.05`."
+            )
+        object.__setattr__(self, "alpha", float(self.alpha))
+        for name in ("max_length", "min_rows", "max_segments"):
+            value, most = getattr(self, name), MAX_LENGTH if name == "max_length" else MAX_COUNT
+            if not (is_number(value, Integral) and 1 <= value <= most):
+                raise InputError(
+                    f"`{name}` takes a whole number from 1 to {most:,}, not {value!r}."
+                )
+            object.__setattr__(self, name, int(value))
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Rankings, and how much each counts."""
+
+    Y: Floats
+    weights: Floats
+    copies: Floats  # How many observations a row stands for: its weight if that is a count, else 1.
+    groups: Integers | None
+
+    def take(self, rows: Any) -> "Votes":
+        groups = None if self.groups is None else self.groups[rows]
+        return Votes(self.Y[rows], self.weights[rows], self.copies[rows], groups)
+
+    @property
+    def are_informative(self) -> Any:
+        """Which rows have a weight, and put some label before another."""
+        return (np.fmin.reduce(self.Y, axis=1) < np.fmax.reduce(self.Y, axis=1)) & (
+            self.weights > 0
+        )
+
+
+def read_features_table(X: Any, categorical: list[str]) -> tuple[Table, set[str]]:
+    """X as a table, and the columns whose type says that they hold categories."""
+    if isinstance(X, Table):
+        return X, declared_categories(X.frame)
+    if isinstance(X, str | os.PathLike):
+        return read_table(X, text=categorical), set()
+    if not is_frame(X):
+        return Table(as_frame(read_features(X))), set()
+    known = readings_of(X)
+    text = [name for name, reading in known.items() if reading.kind == "text"]
+    unindexed = X.reset_index(drop=True) if hasattr(X, "iloc") else X  # An index is no feature.
+    table = read_table(unindexed, text=[*categorical, *text])
+    return replace(table, readings={**table.readings, **known}), declared_categories(X)
+
+
+def as_frame(features: Floats | pl.DataFrame) -> pl.DataFrame:
+    if isinstance(features, pl.DataFrame):
+        return features
+    return pl.DataFrame(dict(zip(array_names(features.shape[1]), features.T, strict=True)))
+
+
+def check_same_index(X: Any, **others: Any) -> None:
+    """Rows are matched by position. Refuse pandas objects whose indexes say otherwise."""
+    for name, other in others.items():
+        if hasattr(X, "iloc") and hasattr(other, "iloc") and len(X) == len(other):
+            ours, theirs = X.index, other.index
+            if not ours.equals(theirs) and ours.isin(theirs).all():
+                raise InputError(
+                    f"`{name}` has the index of `X` in another order. To match rows by label, "
+                    "give its .reindex(X.index); by position, its .reset_index(drop=True)."
+                )
+
+
+def read_labels(Y: Any, n_labels: int) -> tuple[str, ...]:
+    """The names of the columns of Y, or else their numbers from 0."""
+    labels = tuple(label_names(Y) or map(str, range(n_labels)))
+    if len(set(labels)) < n_labels:
+        raise InputError("Two columns of `Y` have the same name. Give each label its own.")
+    return labels
+
+
+def read_votes(Y: Any, sample_weight: Any, groups: Any, n_rows: int) -> tuple[Votes, list[Note]]:
+    positions = as_rank_matrix(Y)
+    if len(positions) != n_rows:
+        raise InputError(
+            f"`X` has {counted(n_rows, 'row')}, but `Y` has {len(positions):,}. Give one ranking "
+            "for each row."
+        )
+    if positions.shape[1] > MAX_LABELS:
+        raise InputError(
+            f"There are {positions.shape[1]:,} labels, and the limit for segments is {MAX_LABELS}. "
+            "Keep only the labels that matter."
+        )
+    check_orders_a_pair(positions, "`Y`")
+    weights, copies, notes = _read_weights(sample_weight, n_rows)
+    votes = Votes(positions, weights, copies, _read_groups(groups, n_rows))
+    used = votes.are_informative
+    check_orders_a_pair(positions[used], "`Y` with a weight above 0")
+    if n_unused := n_rows - int(used.sum()):
+        text = (
+            f"Left out of the search: {counted(n_unused, 'row')} that put no label before "
+            "another, or have a weight of 0."
+        )
+        notes.append(Note(text, "rows-without-preference"))
+    if votes.groups is not None and (n_groups := len(np.unique(votes.groups[used]))) < _FEW_GROUPS:
+        text = (
+            f"The rows are in only {counted(n_groups, 'group')}. Each group counts as one "
+            "observation, so even a large difference may not be found."
+        )
+        notes.append(Note(text, "too-few-groups-for-segments", severity="warning"))
+    return votes, notes
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> tuple[Floats, Floats, list[Note]]:
+    weights = as_weights(sample_weight, n_rows)
+    if (weights != np.floor(weights)).any():
+        text = (
+            "The weights are not all whole numbers, so they are taken as survey weights: they "
+            "weight the shares, and each row is still one observation."
+        )
+        return weights / weights.max(), np.ones(n_rows), [Note(text, "weights-as-survey-weights")]
+    if weights.max() > MAX_COUNT:
+        raise InputError(
+            f"`sample_weight` is {weights.max():g} in row {weights.argmax() + 1:,}. Whole numbers "
+            f"are counts of rankings, and the limit is {MAX_COUNT:,}."
+        )
+    if weights.max() == 1:
+        return weights, weights, []
+    text = (
+        f"The weights are taken as counts, of {weights.sum():,.0f} independent rankings in all. If "
+        "they are survey weights, the p-values are too small: divide the weights by their sum."
+    )
+    return weights, weights, [Note(text, "weights-as-counts")]
+
+
+def _read_groups(groups: Any, n_rows: int) -> Integers | None:
+    """Number the groups in the order of their names. The rows without one form one group."""
+    if groups is None:
+        return None
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise InputError(
+            f"`groups` needs one value for each of the {n_rows:,} rows, but has shape "
+            f"{values.shape}."
+        )
+    return np.unique(values.astype(str), return_inverse=True)[1].astype(np.int64)

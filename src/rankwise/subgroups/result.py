@@ -1,0 +1,187 @@
+"""What `segments` returns."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from numbers import Integral
+from typing import Any, Self
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
+from rankwise.core.notes import Note
+from rankwise.core.options import is_number
+from rankwise.core.wording import counted
+from rankwise.core.writing import write_whole
+from rankwise.features.inputs import is_frame, read_new_features
+from rankwise.reading.new_rows import read_new_rows, read_untyped, with_types
+from rankwise.reading.readings import Readings
+from rankwise.reading.table import Table
+from rankwise.rules.conditions import meets_all, scale_notes
+from rankwise.rules.sql import where_clause
+from rankwise.subgroups.content import Content
+from rankwise.subgroups.inputs import as_frame
+
+FORMAT_VERSION = 1  # Of `to_dict`.
+
+_SUMMARY: dict[str, Any] = {
+    "rule": pl.String,
+    "n_rows": pl.Int64,
+    "order": pl.String,
+    "other_order": pl.String,
+    "label": pl.String,
+    "other_label": pl.String,
+    "share": pl.Float64,
+    "other_share": pl.Float64,
+    "p_adjusted": pl.Float64,
+}
+
+
+class Segments:
+    """The kinds of row that rank the labels differently from the rows that are in no segment.
+
+    Attributes:
+        n_rows: The rows that were given.
+        labels: The names of the labels.
+
+    Examples:
+        >>> import polars as pl, rankwise
+        >>> X = pl.DataFrame({"age": [20, 30, 40, 70] * 50})
+        >>> Y = pl.DataFrame({"tea": [2, 2, 2, 1] * 50, "coffee": [1, 1, 1, 2] * 50})
+        >>> found = rankwise.segments(X, Y)
+        >>> found.summary.select("label", "other_label", "share", "other_share").row(0)
+        ('tea', 'coffee', 1.0, 0.0)
+        >>> found.apply(X.head(4)).to_series().to_list()
+        [False, False, False, True]
+    """
+
+    def __init__(self, content: Content) -> None:
+        self._content = content
+        self.n_rows = content.n_rows
+        self.labels = list(content.labels)
+
+    @property
+    def summary(self) -> pl.DataFrame:
+        """A row for each segment, strongest first. It is empty if no kind of row differs.
+
+        `order` is the segment's consensus, and `other_order` that of the rows in no segment. The
+        pair that changes most is `label` before `other_label`: `share` of the segment's rankings
+        order it so, against `other_share` of the others'.
+        """
+        check_polars_works()
+        rows = [
+            {
+                "rule": str(one),
+                "n_rows": one.n_rows,
+                "order": ">".join(one.order),
+                "other_order": ">".join(self._content.other_order),
+                "p_adjusted": one.p_adjusted,
+                **(asdict(one.changes[0]) if one.changes else {}),
+            }
+            for one in self._content.segments
+        ]
+        return pl.DataFrame({name: [row.get(name) for row in rows] for name in _SUMMARY}, _SUMMARY)
+
+    @property
+    def notes(self) -> list[Note]:
+        """Everything that was assumed, was skipped or looks wrong."""
+        return list(self._content.notes)
+
+    def apply(self, new_data: Any) -> pl.DataFrame:
+        """Which rows of a file, frame or array are in each segment: a boolean column for each."""
+        check_polars_works()
+        frame = read_new_rows(self._with_names(new_data), self._readings).frame
+        found = {str(one): meets_all(one.conditions, frame) for one in self._content.segments}
+        return pl.DataFrame(found) if found else frame.drop(frame.columns)
+
+    def notes_on(self, new_data: Any) -> list[Note]:
+        """What looks wrong in applying the rules to this data, such as percentages for shares."""
+        check_polars_works()
+        conditions = [one for segment in self._content.segments for one in segment.conditions]
+        untyped = read_untyped(self._with_names(new_data), self._readings)
+        table = with_types(Table(untyped.frame, readings=untyped.readings), self._readings)
+        return [*table.notes, *scale_notes(conditions, table.frame)]
+
+    def to_sql(self, segment: int | None = None, dialect: str = "standard") -> str:
+        """The test for a WHERE clause that selects a segment, by its row of `summary` from 0.
+
+        By default it selects the rows that are in any segment. The dialects are those of
+        `Explanation.to_sql`.
+        """
+        rules = [one.conditions for one in self._content.segments]
+        if segment is not None:
+            if not (is_number(segment, Integral) and 0 <= segment < len(rules)):
+                raise InputError(
+                    f"`segment={segment!r}` is not a row of the summary, which has "
+                    f"{counted(len(rules), 'row')}. Count from 0, or give None for all."
+                )
+            rules = [rules[segment]]
+        return where_clause(rules, self._content.stored, dialect)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data, which is valid JSON. Each segment has conditions and SQL."""
+        content = self._content
+        return {
+            "format_version": FORMAT_VERSION,
+            "n_rows": content.n_rows,
+            "labels": list(content.labels),
+            "summary": [segment.to_dict(content.stored) for segment in content.segments],
+            "others": {"n_rows": content.n_other_rows, "order": list(content.other_order)},
+            "searched": asdict(content.searched),
+            "notes": list(map(str, content.notes)),
+        }
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report, one page that works offline, and write it to `path` if given."""
+        from rankwise.report.segments_page import to_page
+
+        page = to_page(self.to_dict(), self._content.notes)
+        if path is not None:
+            write_whole(path, page.encode())
+        return page
+
+    @property
+    def _readings(self) -> Readings:
+        return self._content.readings
+
+    def _with_names(self, data: Any) -> Any:
+        """An array gets the names that the columns of X got."""
+        if isinstance(data, str | os.PathLike | Table) or is_frame(data):
+            return data
+        width = self._content.array_width
+        if width is None:
+            raise InputError("These segments were found in named columns. Give a frame or a file.")
+        frame = as_frame(read_new_features(data, {}))
+        if frame.width != width:
+            raise InputError(
+                f"The array has {counted(frame.width, 'column')}, but the segments were found in "
+                f"{width:,}. Give the same columns, in the same order."
+            )
+        return frame
+
+    def _to_state(self) -> dict[str, Any]:
+        return self._content.to_state()
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(Content.from_state(state))
+
+    def __repr__(self) -> str:
+        found = counted(len(self._content.segments), "segment")
+        return f"<Segments: {found} in {counted(self.n_rows, 'row')}>"
+
+    def __str__(self) -> str:
+        from rankwise.report.terminal import to_text
+
+        return to_text(self)
+
+    def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
+        from rankwise.report.segments_text import render
+
+        yield render(self.to_dict())
+
+    def _repr_html_(self) -> str:
+        from rankwise.report.theme import framed
+
+        return framed(self.to_html())
