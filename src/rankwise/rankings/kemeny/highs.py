@@ -62,7 +62,7 @@ def _solve(program: Any, options: dict[str, Any]) -> Optimum | None:
 
 
 def _run(program: Any, options: dict[str, Any]) -> Optimum | None:
-    solver, events = highspy.Highs(), stop_events()
+    solver, events = highspy.Highs(), stop_events()  # type: ignore[no-untyped-call]
 
     def interrupt_if_stopped(call: Any) -> None:
         if any(event.is_set() for event in events):

@@ -7,7 +7,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 
 MAX_COLLECTED_CELLS = 20_000_000
-_BATCHED_ENGINES = ("POLARS", "DUCKDB", "DASK")
+_BATCHED_ENGINES = ("POLARS", "DUCKDB")
 _WRITING_PARQUET = {
     "pyspark": 'frame.write.parquet("folder")',
     "sqlframe": 'frame.write.parquet("folder")',
@@ -20,6 +20,8 @@ def collected_if_remote(source: Any, notes: list[Note]) -> Any:
     """Return the rows of such a frame. Anything else is returned as it is."""
     import narwhals as nw
 
+    if nw.dependencies.is_dask_dataframe(source):  # narwhals warns if it is given one.
+        return source
     packages = [kind.__module__.partition(".")[0] for kind in type(source).__mro__]
     engine = next((name for name in packages if name in _WRITING_PARQUET), packages[0])
     frame = nw.from_native(source, pass_through=True)

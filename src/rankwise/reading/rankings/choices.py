@@ -54,13 +54,13 @@ def from_choices(
     is_first = np.zeros(len(rows), bool)
     is_first[np.unique(rows * len(labels) + places, return_index=True)[1]] = True
 
-    ends = np.cumsum([len(found) for found, _ in chosen])[:-1]
+    ends = np.cumsum([len(filled) for filled, _ in chosen])[:-1]
     n_placed, positions = np.zeros(cells.height), []
-    for column, (found, _), kept in zip(columns, chosen, np.split(is_first, ends), strict=True):
+    for column, (filled, _), kept in zip(columns, chosen, np.split(is_first, ends), strict=True):
         if not kept.all():
-            _check_repeat(column, int(found[kept.argmin()]), labels, len(columns), bool(marks))
-        positions.append(n_placed[found[kept]] + 1)
-        n_placed += np.bincount(found[kept], minlength=cells.height)
+            _check_repeat(column, int(filled[kept.argmin()]), labels, len(columns), bool(marks))
+        positions.append(n_placed[filled[kept]] + 1)
+        n_placed += np.bincount(filled[kept], minlength=cells.height)
     if not is_first.all():
         repeats = np.unique(np.column_stack([rows, places])[~is_first], axis=0)
         notes += _repeat_notes(repeats, places[is_first], labels, cells.columns)
