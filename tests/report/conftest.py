@@ -42,6 +42,7 @@ def make_rule(text, end, own, other, p=1e-6, **more):
         "end": end,
         "rule": text,
         "conditions": [{"column": part, "value": True} for part in text.split(" and ")],
+        "texts": text.split(" and "),
         "coverage_top": top,
         "coverage_bottom": bottom,
         "leverage_top": (top - bottom) / 4,

@@ -26,8 +26,9 @@ def empty(end, **changes):
 def test_the_finding_and_the_warnings_come_before_the_sections(sample):
     page = to_page(*sample())
     lead = text_of(page).split("Summary")[0]
-    assert "70% of the top has plan = top and age >= 40" in lead
-    assert "the summary covers 84% of the top" in lead
+    assert "84% of the top has one of these plan = top and age >= 40 or plan = top and" in lead
+    assert "That is true of 14% of all rows, and 30% of those are in the top." in lead
+    assert "How far to trust this Read the warning above first." in lead
     assert "holds for 80% of the top, 2% of the bottom and 25% of all rows." in lead
     assert "'plan' is almost a copy" in lead
     assert "Skipped" not in lead
@@ -90,8 +91,9 @@ def test_a_numeric_target_gets_a_sentence_and_no_curve(sample):
 
 def test_a_value_that_holds_the_word_and_is_not_split(sample):
     content, details = sample()
-    content["top"]["summary"][0]["rule"] = "land = Trinidad and Tobago and age >= 40"
-    assert '"chip">land = Trinidad and Tobago and age &gt;= 40<' in to_page(content, details)
+    content["top"]["summary"][0]["texts"] = ["land = Trinidad and Tobago", "age >= 40"]
+    chips = re.findall('"chip">(.*?)<', to_page(content, details))
+    assert chips[:2] == ["land = Trinidad and Tobago", "age &gt;= 40"]
 
 
 def test_control_characters_are_spelled_out(sample):

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import polars as pl
 import psycopg
@@ -101,6 +102,8 @@ def test_mysql_and_mariadb_select_the_counted_rows(folder, server, create):
     start.append("--loose-mysqlx=OFF")
 
     def connect():
+        if not Path(socket).exists():  # PyMySQL leaves its own socket open if it cannot connect.
+            raise pymysql.OperationalError
         return pymysql.connect(unix_socket=socket, user="root")
 
     with serving(folder, [*create, data], start, connect) as cursor:

@@ -15,8 +15,8 @@ from rankwise.core.wording import QUOTED
 
 OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
 
-# The library takes these as arrays, and a command takes them as the name of a column.
-_COLUMN_FLAGS = {"sample_weight": "weight", "groups": "group"}
+# The options that a command takes under another name.
+_OTHER_NAMES = {"sample_weight": "weight", "groups": "group", "dialect": "sql"}
 
 _command: ContextVar[ArgumentParser | None] = ContextVar("command", default=None)
 
@@ -47,7 +47,7 @@ def as_flags(message: str, command: ArgumentParser | None) -> str:
 
 def flag_for(command: ArgumentParser, option: str, value: str | None) -> str | None:
     """What to type after `command` to set `option`, to `value` if one is given. None if nothing."""
-    name = _COLUMN_FLAGS.get(option, option)
+    name = _OTHER_NAMES.get(option, option)
     for action in command._actions:
         if action.dest != name or not action.option_strings:
             continue

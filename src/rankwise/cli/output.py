@@ -10,6 +10,7 @@ from rankwise.core.notes import Note
 from rankwise.core.writing import check_writable, write_all, write_whole
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_MAY_BE_WORKBOOKS = ("list", "summary")
 _JSON = (".json", ".jsonl", ".ndjson")
 
 
@@ -21,8 +22,11 @@ def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
             continue
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"`{option}` needs a file in a folder that exists, not {path}.")
-        if path.suffix.lower() in (".parquet", ".xlsx", ".xls", ".ods"):
-            raise InputError(f"`{option}` cannot write {path.suffix} files. Name a .csv file.")
+        kinds = [".csv", ".xlsx"] if option in _MAY_BE_WORKBOOKS else [".csv"]
+        if path.suffix.lower() in {".parquet", ".xlsx", ".xls", ".ods"}.difference(kinds):
+            raise InputError(
+                f"`{option}` cannot write {path.suffix} files. Name a {' or '.join(kinds)} file."
+            )
         check_writable(path)
         if any(_same_file(path, other) for other in taken):
             raise InputError(f"`{option}` would write over {path}, which is in use. Name another.")
@@ -71,9 +75,12 @@ def write_to_stdout(text: str) -> None:
 
 def write_summary(ex: object, out: Path | None = None) -> None:
     """Write the summary of an explanation. On a terminal, it has colours and fits the width."""
+    from rankwise.report.terminal import to_text
+
+    view = ex._view(with_warnings=False)  # The command prints them with its notes.
     if out is None and sys.stdout.isatty():
         from rich.console import Console
 
-        Console().print(ex)
+        Console().print(view)
     else:
-        write_output(f"{ex}\n", out)
+        write_output(f"{to_text(view)}\n", out)

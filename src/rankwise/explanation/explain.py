@@ -12,7 +12,7 @@ Each stage is a folder. It takes a frozen dataclass, returns one, and imports no
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ from rankwise.core.progress import show_progress
 from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.content.describe import Content, Details, describe, describe_details
 from rankwise.explanation.content.histograms import count_histograms
+from rankwise.explanation.content.origin import describe_origin
 from rankwise.explanation.ends.cut import cut_ends
 from rankwise.explanation.inputs.read import read_inputs
 from rankwise.explanation.inputs.roles import ColumnOptions
@@ -156,7 +157,7 @@ def explain(
         check_width(cut)  # A search that is far too large is refused before the slow binning.
         binned = bin_columns(cut)
         findings = search_rules(binned, bar)
-    return Explanation(_LastStages(findings, progress), findings)
+    return Explanation(_LastStages(findings, progress, describe_origin(data, options)), findings)
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,7 @@ class _LastStages:
 
     findings: Findings
     progress: bool
+    origin: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def summary(self) -> Summary:
@@ -179,7 +181,7 @@ class _LastStages:
     @cached_property
     def details(self) -> Details:
         check_polars_works()
-        return describe_details(self.summary, self.histograms)
+        return describe_details(self.summary, self.histograms, self.origin)
 
     @cached_property
     def histograms(self) -> pl.DataFrame:

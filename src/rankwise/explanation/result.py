@@ -1,19 +1,23 @@
 """What `explain` returns."""
 
+import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any, Protocol, Self, cast
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 
 import polars as pl
+from narwhals.dependencies import is_pandas_dataframe
 
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.core.writing import write_whole
-from rankwise.explanation.content.describe import Content, Details
+from rankwise.explanation.content.describe import Content, Details, rules_by_column
+from rankwise.explanation.content.listing import list_rows, named_columns
 from rankwise.explanation.content.plain import Saved, for_views
 from rankwise.explanation.ends.locate import locate
 from rankwise.explanation.ends.rows import Lookup, list_ends
@@ -25,8 +29,13 @@ from rankwise.reading.table import Table
 from rankwise.rules.conditions import scale_notes
 from rankwise.rules.rule import END_NAMES
 from rankwise.rules.rule_list import RuleList
+from rankwise.rules.sql import check_dialect, where_clause
+
+if TYPE_CHECKING:
+    from rankwise.report.explanation_page import Extras
 
 FORMAT_VERSION = 1  # Of `to_dict`.
+REPORT_ROWS = 1_000
 
 
 class Parts(Protocol):
@@ -69,6 +78,7 @@ class Explanation:
         """A loaded explanation has no `findings`, and so no rows."""
         parts = self._parts = content
         self._findings = findings
+        self._saves_rows = False
         self.n_rows = findings.cut.ends.n_rows if findings else parts.content.n_rows
         self.n_top, self.n_bottom = parts.rules.sizes
         self.complete = findings.complete if findings else parts.content.complete
@@ -120,10 +130,8 @@ class Explanation:
 
     def portrait(self, end: str = "top") -> dict[str, Any] | None:
         """The longest rule of significant conditions that most of an end meet, if there is one."""
-        if end not in END_NAMES:
-            raise InputError(f"`end={end!r}` is unknown. Choose top or bottom.")
         content = self._parts.content
-        portrait = (content.top if end == "top" else content.bottom).portrait
+        portrait = (content.top, content.bottom)[_end_number(end)].portrait
         return portrait.to_dict(content.stored) if portrait else None
 
     def why(self, row: Any, than: Any = None) -> Why:
@@ -145,12 +153,56 @@ class Explanation:
             raise InputError("A loaded explanation holds no rows. Give `why` a record, as a dict.")
         return locate(self._findings.cut, row)
 
-    def apply(self, new_data: Any) -> pl.DataFrame:
-        """Which rows of a file or frame meet each summary rule: a boolean column for each."""
+    def to_frame(self, end: str = "top") -> pl.DataFrame:
+        """An end's rows, best first: id, position, score, reason, and the summary's columns.
+
+        The reason is the first of that end's summary rules that the row meets, or null. With
+        `group`, the rows come group by group, and a last column names the group.
+
+        Examples:
+            >>> import polars as pl, rankwise
+            >>> table = pl.DataFrame({"plan": ["basic"] * 360 + ["gold"] * 40, "risk": range(400)})
+            >>> rankwise.explain(table, score="risk", top=40).to_frame().row(0)
+            (399, 1, 399, 'plan = gold', 'gold')
+        """
+        check_polars_works()
+        if (listing := self._listing(_end_number(end))) is None:
+            raise InputError(
+                "This explanation was saved without its rows. To keep them, save it with "
+                "rankwise.save(ex, path, rows=True), or with rankwise explain --save-rows."
+            )
+        return listing
+
+    def to_sql(self, end: str = "top", dialect: str = "standard") -> str:
+        """The test for a WHERE clause that selects the rows that meet any summary rule of an end.
+
+        `dialect` is standard, sqlite, duckdb, postgres, mysql, sqlserver, bigquery or spark. If the
+        end has no summary rule, the test is `1 = 0`.
+
+        Examples:
+            >>> import polars as pl, rankwise
+            >>> ex = rankwise.explain(pl.DataFrame({"plan": ["gold"] * 40 + ["basic"] * 360}))
+            >>> print(ex.to_sql(dialect="bigquery"))
+            `plan` = 'gold'
+        """
+        content = self._parts.content
+        rules = (content.top, content.bottom)[_end_number(end)].summary
+        return where_clause([rule.conditions for rule in rules], content.stored, dialect)
+
+    def apply(self, new_data: Any) -> Any:
+        """Which rows of a file or frame meet each summary rule: a boolean column for each.
+
+        A pandas frame gives a pandas frame with the same index. Anything else gives a polars frame.
+        """
         check_polars_works()
         frame = self._read(new_data)
         found = {str(rule): rule.select(frame) for rule in self._parts.content.summary}
-        return pl.DataFrame(found) if found else frame.drop(frame.columns)
+        marks = pl.DataFrame(found) if found else frame.drop(frame.columns)
+        if not is_pandas_dataframe(new_data):
+            return marks
+        from rankwise.explanation.content.pandas_marks import Marks
+
+        return Marks.of(marks, new_data.index)
 
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
@@ -178,14 +230,51 @@ class Explanation:
             "rules": self._parts.rules.to_dicts(content.stored),
         }
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Return the report, one page that works offline, and write it to `path` if given."""
-        from rankwise.report.explanation_page import to_page
+    def to_html(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        rows: int = REPORT_ROWS,
+        dialect: str = "standard",
+    ) -> str:
+        """Return the report, one page that works offline, and write it to `path` if given.
 
-        page = to_page(for_views(self._parts.content), for_views(self._parts.details))
+        It lists up to `rows` rows of the top. Give 0 for a report that holds no row. `dialect` is
+        that of its SQL, as in `to_sql`.
+        """
+        page = self._page(rows, dialect)
         if path is not None:
             write_whole(path, page.encode())
         return page
+
+    def _page(
+        self, rows: int = REPORT_ROWS, dialect: str = "standard", advise: Callable[[str], str] = str
+    ) -> str:
+        from rankwise.report.explanation_page import to_page
+
+        extras = self._extras(rows, dialect, advise)
+        return to_page(for_views(self._parts.content), for_views(self._parts.details), extras)
+
+    def _extras(self, rows: int, dialect: str, advise: Callable[[str], str] = str) -> "Extras":
+        from rankwise.report.explanation_page import Extras
+
+        content, most, dialect = self._parts.content, check_rows(rows), check_dialect(dialect)
+        listing = self._listing(0, most) if most else None
+        start, stop = (4 + len(named_columns(r)) for r in (content.top.summary, content.summary))
+        return Extras(
+            rows=listing,
+            other_columns=frozenset([] if listing is None else listing.columns[start:stop]),
+            sql=self.to_sql("top", dialect) if content.top.summary else None,
+            dialect=dialect,
+            rules_by_column=rules_by_column(self._parts.rules),
+            advise=advise,
+        )
+
+    def _listing(self, end: int, most: int | None = None) -> pl.DataFrame | None:
+        if self._findings is not None:
+            return list_rows(self._findings.cut, self._parts.content, end, most)
+        listings = cast(Saved, self._parts).listings
+        return listings[end].slice(0, most) if listings else None
 
     def text_columns(self) -> list[str]:
         """The columns that the summary compares with text, and that must be read as text."""
@@ -204,10 +293,17 @@ class Explanation:
     def _read(self, data: Any) -> pl.DataFrame:
         return read_new_rows(data, self._readings).frame
 
+    def _with_rows(self) -> Self:
+        """A copy whose state includes the rows of both ends."""
+        other = copy.copy(self)
+        other._saves_rows = True
+        return other
+
     def _to_state(self) -> dict[str, Any]:
         parts = self._parts
+        listings = tuple(map(self.to_frame, END_NAMES)) if self._saves_rows else ()
         return Saved(
-            parts.rules, parts.histograms, parts.content, parts.details, self._readings
+            parts.rules, parts.histograms, parts.content, parts.details, self._readings, listings
         ).to_state()
 
     @classmethod
@@ -226,11 +322,27 @@ class Explanation:
         return to_text(self)
 
     def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
-        from rankwise.report.terminal import render
+        yield self._view(with_warnings=True)
 
-        yield render(for_views(self._parts.content), screen)
+    def _view(self, *, with_warnings: bool) -> Any:
+        from rankwise.report.terminal import SummaryView
+
+        return SummaryView(for_views(self._parts.content), with_warnings)
 
     def _repr_html_(self) -> str:
         from rankwise.report.theme import framed
 
         return framed(self.to_html())
+
+
+def check_rows(rows: Any, option: str = "rows") -> int:
+    """The number of rows that a report may list. True stands for the default."""
+    if not isinstance(rows, Integral) or rows < 0:
+        raise InputError(f"`{option}={rows!r}` is out of range: give a whole number from 0.")
+    return REPORT_ROWS if rows is True else min(int(rows), 2**31)
+
+
+def _end_number(end: Any) -> int:
+    if not isinstance(end, str) or end not in END_NAMES:
+        raise InputError(f"`end={end!r}` is unknown. Choose top or bottom.")
+    return END_NAMES.index(end)

@@ -1,13 +1,15 @@
 """An explanation as a few short tables that read without a legend."""
 
 import io
+from dataclasses import dataclass
 
-from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
 from rankwise.core.wording import counted, percent
 from rankwise.report import Plain
+from rankwise.report.phrases import scorecard_finds
 from rankwise.report.safety import printable
 
 PLAIN_WIDTH = 120
@@ -23,6 +25,20 @@ def to_text(view: object) -> str:
     text = io.StringIO()
     Console(file=text, width=PLAIN_WIDTH, color_system=None, force_jupyter=False).print(view)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+@dataclass(frozen=True)
+class SummaryView:
+    """What rich prints for an explanation. A command prints the warnings apart, with its notes."""
+
+    content: Plain
+    with_warnings: bool
+
+    def __rich_console__(self, console: Console, screen: ConsoleOptions) -> RenderResult:
+        yield render(self.content, screen)
+        for note in self.content["notes"] if self.with_warnings else ():
+            if note.severity == "warning":
+                yield _text(f"Warning: {note}", "bold yellow")
 
 
 def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
@@ -41,7 +57,9 @@ def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
     rules.add_end(bottom)
     parts += [rules.table, ""]
     if content["scorecard"]:
-        parts += [_scorecard(content["scorecard"]), ""]
+        cut = content.get("scorecard_cut")
+        finds = [_text(scorecard_finds(cut, top["size"]))] if cut else []
+        parts += [_scorecard(content["scorecard"]), *finds, ""]
     n_rules, n_significant = (top[key] + bottom[key] for key in ("n_rules", "n_significant"))
     footer = (
         f"The full list has {'' if content['complete'] else 'the strongest '}"
@@ -81,7 +99,7 @@ class _Rules:
             self._add_title(f"Portrait: {share} of the {name} meet all of", end["traits"][:most])
             if more := len(end["traits"][most:]):
                 self.table.add_row(_text(f"... and {more:,} more", "dim"))
-        if end["misses"] is not None:
+        if end["misses"] is not None and not together:  # The summary has no thresholds.
             nearest = ". Nearest misses:" if end["misses"] else "."
             self._add_title(f"No rule for the {name} passes the thresholds{nearest}", end["misses"])
         elif not (together or portrait):

@@ -10,12 +10,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rankwise.core.wording import counted, percent
+from rankwise.report.phrases import scorecard_finds
 from rankwise.report.safety import printable
+from rankwise.rules.values import to_text
 
 _OPTION = re.compile(r"`([\w-]+(?:[= ][^`]*)?)`")
+_FLAG = re.compile(r"(?<![^\s(])(--[a-z]+(?:-[a-z]+)*)(?![^\s.,:;)])")
 _FRAME = Markup(
-    '<iframe title="rankwise report" sandbox="allow-scripts" '
-    'style="width: 100%; height: 44rem; border: 0" srcdoc="{}"></iframe>'
+    '<iframe title="rankwise report" sandbox="allow-scripts allow-downloads" '
+    'allow="clipboard-write" style="width: 100%; height: 44rem; border: 0" srcdoc="{}"></iframe>'
 )
 
 
@@ -36,8 +39,9 @@ def framed(page: str) -> str:
 
 
 def with_code(text: str) -> Markup:
-    """Set the options that a sentence names in backticks as code."""
+    """Set the options that a sentence names in backticks, and its flags, as code."""
     parts = _OPTION.split(printable(text))
+    parts = [x for i, part in enumerate(parts) for x in ([part] if i % 2 else _FLAG.split(part))]
     code = Markup("<code>{}</code>")
     return Markup().join(code.format(part) if i % 2 else part for i, part in enumerate(parts))
 
@@ -45,6 +49,15 @@ def with_code(text: str) -> Markup:
 def amount(number: float) -> str:
     """At least three significant digits: '0.0123', '45.7', '12,346'."""
     return f"{number:,.0f}" if 100 <= abs(number) < 1e15 else f"{number:.3g}"
+
+
+def cell(value: object) -> str:
+    """A value of the user's table. A number of five digits or more has separators."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else to_text(value)  # type: ignore[arg-type]
+    if isinstance(value, float) and len(repr(value)) > 13:  # It was computed, not typed.
+        value = round(value) if 1e5 <= abs(value) < 1e15 else float(f"{value:.6g}")
+    return format(value, "," if abs(value) >= 10_000 else "").removesuffix(".0")
 
 
 @cache
@@ -61,6 +74,7 @@ def _environment() -> Environment:
     environment.filters.update(
         amount=amount, commas="{:,}".format, counted=counted, percent=percent, with_code=with_code
     )
+    environment.filters.update(cell=cell, scorecard_finds=scorecard_finds)
     return environment
 
 

@@ -12,11 +12,12 @@ from rankwise.storage.models import from_stored, to_stored
 __all__ = ["load", "save"]
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str], *, rows: bool = False) -> None:
     """Write a fitted estimator or an explanation to `path`, as a zip of JSON and plain arrays.
 
     The same model always gives the same bytes, and a failure leaves an older file as it was.
     A model that holds your own estimator, metric or subclass is refused: use joblib or skops.
+    An explanation is saved without any row, unless `rows=True` keeps those of its `to_frame`.
 
     Examples:
         >>> import pathlib, tempfile, rankwise
@@ -31,7 +32,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         raise InputError(
             f"This {type(model).__name__} is not fitted yet. Call fit before saving it."
         )
-    stored = to_stored(model)
+    if rows and not hasattr(model, "_with_rows"):
+        raise InputError(f"`rows` is for an explanation, not a {type(model).__name__}. Omit it.")
+    stored = to_stored(model._with_rows() if rows else model)
     write_archive(path, stored.kind, stored.content)
 
 

@@ -4,8 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
-from rankwise.cli.messages import print_notes
+from rankwise.cli.messages import as_flags, print_notes
 from rankwise.cli.output import check_outputs, write_output, write_summary
+from rankwise.cli.parser import build_parser
+from rankwise.core.writing import write_whole
 
 HELP_ORDER = 70
 
@@ -46,7 +48,8 @@ def _explain_diabetes(report: Path) -> None:
     )
     write_summary(ex)
     print_notes(ex.notes)
-    ex.to_html(report)
+    command = build_parser().parse_args(["explain", "-"]).parser  # The report advises its flags.
+    write_whole(report, ex._page(advise=lambda text: as_flags(text, command)).encode())
     write_output(f"The report is in {report}: open it in a browser.\n", None)
 
 

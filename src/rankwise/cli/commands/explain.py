@@ -7,14 +7,16 @@ from typing import Any
 
 import rankwise
 from rankwise.cli import flag_values, table_flags
-from rankwise.cli.messages import print_notes
+from rankwise.cli.messages import as_flags, print_notes
 from rankwise.cli.output import check_outputs, write_output, write_summary
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.writing import write_whole
 
 HELP_ORDER = 10
 
-_OUTPUTS = ("out", "report", "save", "ends", "histograms")
+_OUTPUTS = ("out", "report", "save", "list", "summary", "ends", "histograms")
 _TEXTS = ("score", "rank", "model", "target", "positive", "id", "group", "measure", "scheduler")
 _SIZES = ("top", "bottom")
 _NUMBERS = (
@@ -95,37 +97,61 @@ def add_flags(parser: ArgumentParser) -> None:
     flag = add_format_flags(parser, about="table is the summary; json and csv hold every rule")
     flag("--why", metavar="ID", help="show which rules this row meets, in place of the summary")
     flag("--than", metavar="ID", help="with --why: show what tells that row from this one")
+    flag(
+        "--sql",
+        metavar="DIALECT",
+        help="print the top's summary as a WHERE clause, in place of the summary: standard, "
+        "sqlite, duckdb, postgres, mysql, sqlserver, bigquery or spark",
+    )
+    about = "also write the top rows with their reasons, as .csv or .xlsx"
+    flag("--list", type=Path, metavar="PATH", help=about)
+    flag("--summary", type=Path, metavar="PATH", help="also write the summary, as .csv or .xlsx")
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
+    flag("--report-rows", metavar="N", help="the top rows that it lists; default 1000, 0 for none")
     flag("--save", type=Path, metavar="PATH", help="also save the explanation, for rankwise apply")
+    flag("--save-rows", action="store_true", help="keep the rows of both ends in that file")
     flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
     flag("--histograms", type=Path, metavar="PATH", help="also write the histograms, as CSV")
     table_flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
+    from rankwise.explanation.result import REPORT_ROWS, check_rows
     from rankwise.reading.batches.paths import find_files
     from rankwise.report.safety import to_csv
+    from rankwise.rules.sql import check_dialect
 
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
     if args.why is not None and output_format(args) == "csv":
         raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
     if args.than is not None and args.why is None:
         raise InputError("`than` names the second of two rows. Name the first with `why`.")
+    _check_pairs_of_flags(args)
+    dialect = "standard" if args.sql is None else check_dialect(args.sql, "sql")
+    rows = REPORT_ROWS
+    if args.report_rows is not None:
+        rows = check_rows(flag_values.number("report_rows", args.report_rows), "report_rows")
     settings = _settings(args)
     files = rankwise.scan_table(args.files, **table_flags.read_options(args))
     ex = rankwise.explain(files, progress=True, **settings)
     why = None if args.why is None else ex.why(args.why, args.than)
     # Converted before anything is written, because `to_csv` can raise an error.
-    named = [name for name in ("ends", "histograms") if getattr(args, name)]
-    tables = {getattr(args, name): to_csv(getattr(ex, name)) for name in named}
+    named = [name for name in ("list", "summary", "ends", "histograms") if getattr(args, name)]
+    tables = {getattr(args, name): _table(ex, name, getattr(args, name)) for name in named}
 
     if args.report:
-        ex.to_html(args.report)
+        page = ex._page(rows, dialect, lambda text: as_flags(text, args.parser))
+        write_whole(args.report, page.encode())
     if args.save:
-        rankwise.save(ex, args.save)
-    for path, text in tables.items():
-        write_output(text, path)
+        rankwise.save(ex, args.save, rows=args.save_rows)
+    for path, table in tables.items():
+        if isinstance(table, bytes):
+            write_whole(path, table)
+        else:
+            write_output(table, path, "CSV")
     match output_format(args):
+        case _ if args.sql:
+            write_output(ex.to_sql("top", dialect) + "\n", args.out)
         case "json":
             write_output(to_json((why or ex).to_dict()), args.out)
         case _ if why:
@@ -135,6 +161,33 @@ def run(args: Namespace) -> None:
         case _:
             write_summary(ex, args.out)
     print_notes(ex.notes)
+    if args.sql and "top" not in ex.summary["end"]:
+        text = "The top has no summary rule, so the SQL selects no row."
+        print_notes([Note(text, "sql-selects-nothing")])
+
+
+def _check_pairs_of_flags(args: Namespace) -> None:
+    if args.sql is not None and (args.why is not None or output_format(args) in ("json", "csv")):
+        raise InputError(
+            "`sql` is printed in place of the summary, so it cannot go with `why`, JSON or CSV. "
+            "Leave one out."
+        )
+    if args.report_rows is not None and not args.report:
+        raise InputError("`report_rows` is for the report. Name its file with `report`.")
+    if args.save_rows and not args.save:
+        raise InputError("`save_rows` is for a saved explanation. Name its file with `save`.")
+
+
+def _table(ex: "rankwise.Explanation", name: str, path: Path) -> str | bytes:
+    """What the flag of this name writes: a workbook, or else CSV."""
+    from rankwise.report.safety import to_csv
+
+    frame = ex.to_frame() if name == "list" else getattr(ex, name)
+    if path.suffix.lower() != ".xlsx":
+        return to_csv(frame)
+    from rankwise.report.workbook import to_xlsx
+
+    return to_xlsx(frame, name)
 
 
 def _settings(args: Namespace) -> dict[str, Any]:

@@ -1,7 +1,10 @@
 """Gather what the terminal shows and, for the report, its details. None of it holds a row."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -10,10 +13,12 @@ from rankwise.core.notes import Note
 from rankwise.explanation.content.histograms import Histogram, sharpest
 from rankwise.explanation.content.warnings import gather_notes
 from rankwise.explanation.ends.outcome import Outcome
+from rankwise.explanation.ends.rows import Cut
 from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.search.end_sizes import EndSize, rules_by_size
 from rankwise.explanation.summary.summarize import SampledTable, Shares, Summary
+from rankwise.rules.matching import widened
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.scales import Scale
@@ -22,6 +27,7 @@ from rankwise.rules.stored import StoredColumns
 
 _N_LEADING = 5
 _N_STRONGEST = 250
+_N_OTHER_COLUMNS, _N_FOR_A_COLUMN = 50, 3
 _N_SCANNED = 20_000
 _N_SLICES = 20
 
@@ -39,12 +45,24 @@ class EndContent:
     traits: tuple[Rule, ...]
     leading: tuple[Rule, ...]  # The first few of the full list, to show when the summary is empty.
     misses: tuple[Rule, ...] | None  # The nearest misses, when no rule passes the thresholds.
+    # The scores of its first and last row. None with groups, or if the row order is the ranking.
+    scores: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
 class ScorecardRule:
     rule: str
     points: int
+
+
+@dataclass(frozen=True)
+class ScorecardCut:
+    """The total that selects as many rows as the top has or, where totals tie, a few more."""
+
+    points: int
+    is_least: bool  # False if the points count against the top, so that it is the highest total.
+    n_selected: int
+    n_found: int  # Those that are in the top.
 
 
 @dataclass(frozen=True)
@@ -62,6 +80,7 @@ class Content:
     notes: tuple[Note, ...]
     stored: StoredColumns  # What SQL needs to know about the user's own table.
     scales: tuple[Scale, ...]  # Of the numbers and dates that the summary tests, for `why`.
+    scorecard_cut: ScorecardCut | None = None
 
     @property
     def summary(self) -> tuple[Rule, ...]:
@@ -78,7 +97,8 @@ class Details:
     histograms: tuple[Histogram, ...]  # Those of highest contrast,
     n_columns: int  # out of this many.
     end_sizes: tuple[EndSize, ...]
-    strongest: tuple[Rule, ...]  # Up to 250 rules of each end, in the order of the full list.
+    # Up to 250 rules of each end, and a few for each other column, in the order of the full list.
+    strongest: tuple[Rule, ...]
     settings: dict[str, str]  # Each option, with its value as text.
 
 
@@ -103,14 +123,16 @@ def describe(summary: Summary) -> Content:
         notes=(*gather_notes(summary), *on_sql),
         stored=stored,
         scales=_scales(summary),
+        scorecard_cut=_scorecard_cut(findings.cut) if lines else None,
     )
 
 
-def describe_details(summary: Summary, histograms: pl.DataFrame) -> Details:
+def describe_details(summary: Summary, histograms: pl.DataFrame, origin: dict[str, str]) -> Details:
     findings, sampled = summary.findings, summary.sampled
     table, rules = findings.cut.table, findings.rules
     named = {"id": table.roles.id, "group": table.roles.group, "target": table.roles.target}
-    strongest = rules.take(sorted(k for end in (0, 1) for k in _first(rules, end, _N_STRONGEST)))
+    first = [k for end in (0, 1) for k in _first(rules, end, _N_STRONGEST)]
+    strongest = rules.take(sorted({*first, *_for_other_columns(rules, first)}))
     return Details(
         profiles=tuple(_profile(sampled, rule) for end in summary.ends for rule in end.rules),
         histograms=sharpest(histograms),
@@ -119,7 +141,8 @@ def describe_details(summary: Summary, histograms: pl.DataFrame) -> Details:
         strongest=tuple(
             replace(rule, outcome_rate=sampled.outcome_rate(rule.conditions)) for rule in strongest
         ),
-        settings={name: value for name, value in named.items() if value}
+        settings=origin
+        | {name: value for name, value in named.items() if value}
         | table.settings.as_text(findings.binned.thresholds),
     )
 
@@ -136,12 +159,49 @@ def _scales(summary: Summary) -> tuple[Scale, ...]:
 
 
 def _columns_in_rules(summary: Summary) -> set[str]:
-    rules = summary.findings.rules
+    conditions = [c for end in summary.ends for r in end.rules + end.traits for c in r.conditions]
+    return {*rules_by_column(summary.findings.rules), *(n for c in conditions for n in c.columns)}
+
+
+def rules_by_column(rules: RuleList) -> dict[str, int]:
+    """How many of the rules name each column that any of them names."""
     known = len(rules.conditions)
     uses = np.bincount(rules.members.clip(max=known).ravel(), minlength=known)[:known]
-    conditions = [rules.conditions[k] for k in np.flatnonzero(uses).tolist()]
-    conditions += [c for end in summary.ends for r in end.rules + end.traits for c in r.conditions]
-    return {name for condition in conditions for name in condition.columns}
+    counts: Counter[str] = Counter()
+    for k in np.flatnonzero(uses).tolist():
+        counts[rules.conditions[k].column] += int(uses[k])
+    return dict(counts.most_common())
+
+
+def _for_other_columns(rules: RuleList, taken: list[int]) -> Iterator[int]:
+    """The places of the first few rules on each column that the `taken` rules do not name."""
+    named = rules_by_column(rules.take(taken))
+    for name in [name for name in rules_by_column(rules) if name not in named][:_N_OTHER_COLUMNS]:
+        own = [k for k, condition in enumerate(rules.conditions) if condition.column == name]
+        yield from np.flatnonzero(np.isin(rules.members, own).any(axis=1))[
+            :_N_FOR_A_COLUMN
+        ].tolist()
+
+
+def _scorecard_cut(cut: Cut) -> ScorecardCut | None:
+    """None for a scorecard that was fitted on other names than the table has."""
+    card, frame, top = cut.table.model.card_, cut.table.frame, cut.ends.top
+    if not card.lines or not card.columns <= set(frame.columns):
+        return None
+    totals = card.totals(frame)
+    sign = 1 if totals[top].mean() >= totals.mean() else -1
+    least = np.sort(sign * totals)[-len(top)]
+    selected = sign * totals >= least
+    return ScorecardCut(int(sign * least), sign > 0, int(selected.sum()), int(selected[top].sum()))
+
+
+def _score_range(cut: Cut, end: int) -> tuple[float, float] | None:
+    ranking = cut.table.ranking
+    if cut.table.groups is not None or ranking.kind == "position":
+        return None
+    values = widened(ranking.values.gather((cut.ends.top, cut.ends.bottom)[end]))
+    low, high = cast("tuple[float, float]", (values.min(), values.max()))
+    return (high, low) if ranking.kind == "score" else (low, high)
 
 
 def _describe_end(summary: Summary, end: int) -> EndContent:
@@ -160,6 +220,7 @@ def _describe_end(summary: Summary, end: int) -> EndContent:
         traits=chosen.traits,
         leading=tuple(rules.take(_first(rules, end, _N_LEADING))),
         misses=tuple(findings.misses[end]) if end in findings.misses else None,
+        scores=_score_range(findings.cut, end),
     )
 
 

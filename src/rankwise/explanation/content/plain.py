@@ -10,8 +10,15 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.shapes import check_shape, count, fits, number, share
-from rankwise.explanation.content.describe import Content, Details, EndContent, ScorecardRule
+from rankwise.explanation.content.describe import (
+    Content,
+    Details,
+    EndContent,
+    ScorecardCut,
+    ScorecardRule,
+)
 from rankwise.explanation.content.histograms import SCHEMA, Bar, Histogram
+from rankwise.explanation.content.listing import listing_from_state, listing_to_state
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.search.end_sizes import EndSize
 from rankwise.explanation.summary.summarize import Shares
@@ -36,6 +43,7 @@ _END = {
     "portrait": (NoneType, dict),
     "leading": [dict],
     "misses": (NoneType, [dict]),
+    "scores?": (NoneType, lambda scores: fits(scores, [number]) and len(scores) == 2),
 }
 _OUTCOME = {
     "target": str,
@@ -57,6 +65,10 @@ _CONTENT = {
     "scorecard": (NoneType, [{"rule": str, "points": lambda x: type(x) is int and number(x)}]),
     "notes": [dict],
     "scales?": [{"subject": str, "spread": lambda x: number(x) and x > 0, "is_whole": bool}],
+    "scorecard_cut?": (
+        NoneType,
+        {"points": number, "is_least": bool, "n_selected": count, "n_found": count},
+    ),
 }
 _DETAILS = {
     "profiles": [[share]],
@@ -81,18 +93,24 @@ _STATE = {
 
 def for_views(part: Content | Details) -> dict[str, Any]:
     """As `report/` takes it: rules are as in `Explanation.to_dict`, and notes stay `Note`s."""
-    return _as_dict(part, {Rule: Rule.to_dict, StoredColumns: StoredColumns.to_state})
+    return _as_dict(part, {Rule: _rule_for_views, StoredColumns: StoredColumns.to_state})
+
+
+def _rule_for_views(rule: Rule) -> dict[str, Any]:
+    """With the text of each condition, since a name or a value may itself hold " and "."""
+    return rule.to_dict() | {"texts": list(map(str, rule.conditions))}
 
 
 @dataclass(frozen=True)
 class Saved:
-    """An explanation with everything computed. It holds no row of the table."""
+    """An explanation with everything computed. It holds no row, unless `listings` was asked for."""
 
     rules: RuleList
     histograms: pl.DataFrame
     content: Content
     details: Details
     readings: Readings  # Of the columns that the summary names.
+    listings: tuple[pl.DataFrame, ...] = ()  # `to_frame` of each end.
 
     def to_state(self) -> dict[str, Any]:
         ways: dict[type, Callable[[Any], Any]] = {
@@ -108,6 +126,7 @@ class Saved:
             "readings": readings_to_state(self.readings),
             "rules": self.rules.table,
             "p_adjusted": np.array(self.rules.p_adjusted),
+            **({"listings": list(map(listing_to_state, self.listings))} if self.listings else {}),
         }
 
     @classmethod
@@ -125,7 +144,10 @@ class Saved:
         if len({len(state["histograms"][name]) for name in SCHEMA}) != 1:
             raise ValueError("its histograms are not valid")
         readings = readings_from_state(state["readings"])
-        return cls(rules, pl.DataFrame(state["histograms"], SCHEMA), content, details, readings)
+        histograms = pl.DataFrame(state["histograms"], SCHEMA)
+        listed = zip(state["listings"], sizes, strict=True) if "listings" in state else ()
+        listings = tuple(listing_from_state(one, size) for one, size in listed)
+        return cls(rules, histograms, content, details, readings, listings)
 
 
 def _as_dict(part: Any, ways: dict[type, Callable[[Any], Any]]) -> dict[str, Any]:
@@ -153,6 +175,7 @@ def _read_content(state: dict[str, Any]) -> Content:
         "bottom": _read_end(state["bottom"], sizes),
         "outcome": None if outcome is None else Outcome(**outcome),
         "scorecard": None if scorecard is None else tuple(ScorecardRule(**r) for r in scorecard),
+        "scorecard_cut": (cut := state.get("scorecard_cut")) and ScorecardCut(**cut),
         "notes": tuple(map(Note.from_state, state["notes"])),
         "scales": tuple(Scale(**scale) for scale in state.get("scales", [])),
         "stored": StoredColumns.from_state(state.get("stored", [])),
@@ -168,6 +191,7 @@ def _read_end(state: dict[str, Any], sizes: tuple[int, int]) -> EndContent:
         if state[name] is not None
     }
     parts |= {
+        "scores": (scores := state.get("scores")) and tuple(scores),
         "together": None if together is None else Shares(**together),
         "portrait": None if portrait is None else Rule.from_state(portrait, sizes),
     }

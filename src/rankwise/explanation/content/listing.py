@@ -1,0 +1,81 @@
+"""The rows of an end as a list to act on, and that list in a saved file."""
+
+import io
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Integers, Rows
+from rankwise.explanation.content.describe import Content
+from rankwise.explanation.ends.rows import Cut, group_codes
+from rankwise.rules.rule import Rule
+
+FIRST_COLUMNS = ["id", "position", "score", "reason"]
+
+
+def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> pl.DataFrame:
+    """The first `most` rows of an end: group by group, best first, and tied rows in table order."""
+    table, rows = cut.table, (cut.ends.top, cut.ends.bottom)[end]
+    groups = np.zeros(table.frame.height, np.int64)
+    if table.groups is not None:
+        groups = np.unique_inverse(group_codes(table.groups)).inverse_indices
+    positions = _positions(cut, groups, rows, end)
+    numbers = cut.streamed.numbers.gather(rows).to_numpy() if cut.streamed else rows
+    order = np.lexsort([numbers, positions, groups[rows]])[:most]
+    rows, own = rows[order], (content.top, content.bottom)[end].summary
+    names = list(dict.fromkeys(named_columns(own) + named_columns(content.summary)))
+    cells = pl.DataFrame([table.frame[name].gather(rows) for name in names])
+    reasons = np.full(len(rows), len(own))
+    for k in reversed(range(len(own))):
+        reasons[own[k].select(cells)] = k
+    listing = {
+        "id": cut.ids(rows),
+        "position": pl.Series(positions[order]),
+        "score": table.ranking.values.gather(rows),
+        "reason": pl.Series([*map(str, own), None], dtype=pl.String).gather(reasons),
+    }
+    last = {} if table.groups is None else {"group": table.groups.gather(rows)}
+    for name in names:
+        label = name
+        while label in listing or label in last or (label != name and label in names):
+            label += " (column)"
+        listing[label] = cells[name]
+    return pl.DataFrame(listing | last)
+
+
+def named_columns(rules: tuple[Rule, ...]) -> list[str]:
+    """The columns that the rules read, in the order that they first appear."""
+    names = (name for rule in rules for one in rule.conditions for name in one.columns)
+    return list(dict.fromkeys(names))
+
+
+def _positions(cut: Cut, groups: Integers, rows: Rows, end: int) -> Integers:
+    """From 1, within each group. Tied rows share the first of their positions."""
+    ranking, ends = cut.table.ranking, cut.ends
+    held = pl.DataFrame({"value": ranking.values, "group": groups})
+    position = pl.col("value").rank("min", descending=ranking.kind == "score").over("group")
+    positions: Integers = held.select(position).to_series().gather(rows).cast(pl.Int64).to_numpy()
+    if cut.streamed and end:  # Count the rows of the middle that were not kept.
+        n_held = np.bincount(groups, ranking.values.is_not_null().to_numpy()).astype(np.int64)
+        own = groups[rows]
+        return positions + (ends.between + ends.by_group.sum(axis=0))[own] - n_held[own]
+    return positions
+
+
+def listing_to_state(listing: pl.DataFrame) -> NDArray[np.uint8]:
+    """The bytes of a Parquet file, which keeps the type of each column."""
+    buffer = io.BytesIO()
+    listing.write_parquet(buffer)
+    return np.frombuffer(buffer.getvalue(), np.uint8)
+
+
+def listing_from_state(state: Any, n_rows: int) -> pl.DataFrame:
+    try:
+        listing = pl.read_parquet(state.tobytes())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise ValueError("its rows cannot be read") from error
+    if listing.height != n_rows or listing.columns[:4] != FIRST_COLUMNS:
+        raise ValueError("its rows do not match its ends")
+    return listing
