@@ -92,6 +92,7 @@ def sample():
                 "model": word,
                 "auc": 0.75,
                 "correlation": None,
+                "group": None,
                 "overall": 0.25,
                 "top": 0.8,
                 "bottom": 0.02,

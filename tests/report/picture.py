@@ -16,8 +16,8 @@ def main():
         subprocess.run([sys.executable, "-m", "rankwise", "demo", "--report", report], check=True)
         page = browser.new_page(viewport={"width": 1000, "height": 800}, device_scale_factor=1.2)
         page.goto(report.as_uri())
-        last = page.locator(".entry").nth(1).bounding_box()
-        clip = {"x": 0, "y": 0, "width": 1000, "height": last["y"] + last["height"] + 11}
+        last = page.locator(".listing tbody tr").nth(4).bounding_box()
+        clip = {"x": 0, "y": 0, "width": 1000, "height": last["y"] + last["height"] + 1}
         page.screenshot(path=PICTURE, clip=clip, full_page=True)
 
 

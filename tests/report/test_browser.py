@@ -1,9 +1,10 @@
 """The report in a real Chromium."""
 
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from rankwise.report.explanation_page import to_page
+from rankwise.report.explanation_page import Extras, to_page
 from rankwise.report.theme import framed
 
 MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"
@@ -111,3 +112,57 @@ def test_reports_in_a_notebook_keep_to_themselves(show, sample):
     expect(second.locator(RULES)).to_have_count(15)
     expect(second.locator(RULES).first).to_contain_text(MARKUP)
     expect(page.locator("body")).to_have_css("margin", "8px")
+
+
+def test_a_typed_condition_matches_only_itself(show, sample):
+    content, details = sample()
+    details["strongest"][5]["texts"] = ["R and D = yes", "size >= 5"]
+    page = show(to_page(content, details))
+    for query, count in [("SIZE>=1", 2), ("size >=", 15), ("size >= 5 and r and d = yes", 1)]:
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator(RULES)).to_have_count(count)
+    page.get_by_role("searchbox").fill("d = yes")
+    expect(page.locator(RULES)).to_have_count(0)
+
+
+def test_the_filter_counts_the_rules_that_the_table_leaves_out(show, sample):
+    page = show(to_page(*sample(), Extras(rules_by_column={"tenure": 2100, "size": 300})))
+    page.get_by_role("searchbox").fill("tenure < 5")
+    expect(page.get_by_role("status")).to_have_text(
+        "None of the 40 rules in this table matches. The full list has 2,100 rules on tenure"
+    )
+
+
+def test_after_back_the_filter_that_shows_is_the_one_applied(browser, sample, tmp_path):
+    (tmp_path / "report.html").write_text(to_page(*sample()), encoding="utf-8")
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "report.html").as_uri())
+        page.get_by_role("searchbox").fill("19")
+        page.goto("about:blank")
+        page.go_back()
+        expect(page.locator(RULES)).to_have_count(2 if page.input_value("input") else 15)
+
+
+def test_the_rows_unfold_and_download_and_the_sql_is_copied_exactly(show, sample):
+    ids, sql = [MARKUP, "=1+1", *"abcdefghij"], f"\"a\" = '{MARKUP}\t'"
+    rows = pl.DataFrame({"id": ids, "position": range(1, 13), "score": 12345.5, "reason": None})
+    permissions = ["clipboard-read", "clipboard-write"]
+    page = show(to_page(*sample(), Extras(rows, sql=sql)), permissions=permissions)
+    expect(page.locator(".listing tbody th:visible")).to_have_text(ids[:10])
+    expect(page.locator(".listing tbody tr").first).to_contain_text("12,345.5")
+    page.get_by_role("button", name="Show every row").click()
+    expect(page.locator(".listing tbody th:visible")).to_have_text(ids)
+    page.get_by_role("button", name="Copy the SQL").click()
+    expect(page.get_by_text("Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == sql
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download 12 rows as CSV").click()
+    assert pl.read_csv(download.value.path())["id"].to_list() == [MARKUP, "'=1+1", *ids[2:]]
+
+
+def test_printed_headings_are_text_which_repeats_on_each_page(show, sample):
+    page = show(to_page(*sample()))
+    page.emulate_media(media="print")
+    expect(page.locator("#rules thead button:visible")).to_have_count(0)
+    expect(page.locator("#rules thead span:visible").first).to_have_text("Rule")

@@ -51,3 +51,27 @@ def test_a_narrow_terminal_drops_the_bars_and_no_figure(halves):
         console.print(rankwise.explain(halves, top=10))
     assert "█" not in capture.get()
     assert "x = a 100% 0% 50%" in " ".join(capture.get().split())
+
+
+def test_an_end_with_a_summary_is_not_said_to_have_no_rule():
+    frame = pl.DataFrame({"plan": ["gold"] * 30 + ["basic"] * 370})
+    ex = rankwise.explain(frame, top=40, min_coverage=0.9)
+    assert ex.rules.filter(end="top").is_empty()
+    assert "plan = gold" in str(ex)
+    assert "No rule for the top" not in str(ex)
+
+
+def test_a_scorecard_states_its_cut_off_and_what_it_misses():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({name: rng.random(400) for name in "ab"})
+    frame = frame.with_columns(left=frame["a"] + frame["b"] + rng.normal(0, 0.3, 400) > 1.3)
+    ex = rankwise.explain(frame, target="left", model="scorecard", top=60)
+    points = ex.model.predict_points(frame)
+    cut = np.sort(points)[-ex.n_top]
+    found = (points[ex.to_frame()["id"]] >= cut).sum()
+    sentence = (
+        f"A cut-off of {cut} points or more selects {(points >= cut).sum()} rows. "
+        f"It finds {found} of the {ex.n_top} in the top, and misses {ex.n_top - found}."
+    )
+    assert sentence in str(ex)
+    assert sentence in ex.to_html()

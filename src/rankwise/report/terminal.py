@@ -119,7 +119,7 @@ class _Rules:
     def _add_rule(self, rule: Plain) -> None:
         cells = [_text(rule["rule"])]
         if rule.get("stability", 1) < _FRAGILE:
-            cells[0].append(f" (holds in {percent(rule['stability'])} of resamples)", "dim")
+            cells[0].append(f" (chosen again in {percent(rule['stability'])} of resamples)", "dim")
         for name, colour in _COLOURS.items():
             share = rule[f"coverage_{name}"]
             bar = (self.cell * round(share * _BAR_CELLS)).ljust(_BAR_CELLS * len(self.cell))

@@ -12,6 +12,7 @@ import pytest
 import rankwise
 from rankwise import InputError
 from rankwise.explanation.inputs import settings
+from rankwise.reading.batches import opening
 from rankwise.report.workbook import to_xlsx
 
 N = 600
@@ -38,9 +39,11 @@ def explained(data, **options):
 
 
 @pytest.mark.parametrize("group", [None, "town"])
-@pytest.mark.parametrize("end", ["top", "bottom"])
-def test_each_listed_row_has_its_position_and_the_first_rule_that_it_meets(table, end, group):
-    ex = explained(table, group=group)
+@pytest.mark.parametrize(
+    ("end", "bottom"), [("top", None), ("bottom", None), ("bottom", (150, 220))]
+)
+def test_a_listed_row_has_its_position_and_the_first_rule_that_it_meets(table, end, bottom, group):
+    ex = explained(table, group=group, bottom=bottom)
     listing, rules = ex.to_frame(end), ex.summary.filter(end=end)["rule"]
     assert listing.columns[:4] == ["id", "position", "score", "reason"]
     assert set(listing.columns[4:]) == {"reason (column)", "age"} | ({"group"} if group else set())
@@ -60,6 +63,7 @@ def test_each_listed_row_has_its_position_and_the_first_rule_that_it_meets(table
 def test_a_streamed_table_lists_the_same_rows(table, monkeypatch, group):
     whole = explained(table, group=group, id=None, exclude=["who"])
     monkeypatch.setattr(settings, "MAX_MIDDLE", 200)
+    monkeypatch.setattr(opening, "MAX_HELD_CELLS", 0)
     streamed = explained(table.lazy(), group=group, id=None, exclude=["who"])
     assert streamed._findings.cut.streamed
     for end in ("top", "bottom"):

@@ -178,9 +178,8 @@ def _for_other_columns(rules: RuleList, taken: list[int]) -> Iterator[int]:
     named = rules_by_column(rules.take(taken))
     for name in [name for name in rules_by_column(rules) if name not in named][:_N_OTHER_COLUMNS]:
         own = [k for k, condition in enumerate(rules.conditions) if condition.column == name]
-        yield from np.flatnonzero(np.isin(rules.members, own).any(axis=1))[
-            :_N_FOR_A_COLUMN
-        ].tolist()
+        places = np.flatnonzero(np.isin(rules.members, own).any(axis=1))
+        yield from places[:_N_FOR_A_COLUMN].tolist()
 
 
 def _scorecard_cut(cut: Cut) -> ScorecardCut | None:

@@ -18,9 +18,8 @@ FIRST_COLUMNS = ["id", "position", "score", "reason"]
 def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> pl.DataFrame:
     """The first `most` rows of an end: group by group, best first, and tied rows in table order."""
     table, rows = cut.table, (cut.ends.top, cut.ends.bottom)[end]
-    groups = np.zeros(table.frame.height, np.int64)
-    if table.groups is not None:
-        groups = np.unique_inverse(group_codes(table.groups)).inverse_indices
+    n_rows = table.frame.height
+    groups = np.zeros(n_rows, np.int64) if table.groups is None else group_codes(table.groups)
     positions = _positions(cut, groups, rows, end)
     numbers = cut.streamed.numbers.gather(rows).to_numpy() if cut.streamed else rows
     order = np.lexsort([numbers, positions, groups[rows]])[:most]
@@ -54,14 +53,11 @@ def named_columns(rules: tuple[Rule, ...]) -> list[str]:
 def _positions(cut: Cut, groups: Integers, rows: Rows, end: int) -> Integers:
     """From 1, within each group. Tied rows share the first of their positions."""
     ranking, ends = cut.table.ranking, cut.ends
-    held = pl.DataFrame({"value": ranking.values, "group": groups})
-    position = pl.col("value").rank("min", descending=ranking.kind == "score").over("group")
-    positions: Integers = held.select(position).to_series().gather(rows).cast(pl.Int64).to_numpy()
-    if cut.streamed and end:  # Count the rows of the middle that were not kept.
-        n_held = np.bincount(groups, ranking.values.is_not_null().to_numpy()).astype(np.int64)
-        own = groups[rows]
-        return positions + (ends.between + ends.by_group.sum(axis=0))[own] - n_held[own]
-    return positions
+    own = pl.DataFrame({"value": ranking.values.gather(rows), "group": groups[rows]})
+    rank = pl.col("value").rank("min", descending=ranking.kind == "score").over("group")
+    within: Integers = own.select(rank).to_series().cast(pl.Int64).to_numpy()
+    above = ends.by_group[0] + ends.gap  # The rows above the bottom, in each group that has ends.
+    return within + end * above[np.searchsorted(np.unique(groups[ends.top]), groups[rows])]
 
 
 def listing_to_state(listing: pl.DataFrame) -> NDArray[np.uint8]:
