@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from scipy.io import arff
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import brier_score_loss, hamming_loss, label_ranking_loss
@@ -20,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 import rankwise
 from benchmarks.predict.data import load
+from rankwise.core.notes import collect_warnings
 from rankwise.rankers.engines.forecast import Forecast
 from rankwise.rankers.engines.intervals import Bands, conformal_reach
 
@@ -30,6 +32,18 @@ LARGE += ["fried", "heat", "pendigits", "segment", "spo"]
 TIED = ["../ties/ecoli", "../ties/glass", "../ties/iris", "../ties/vowel"]
 RANKERS = {"auto": rankwise.AutoRanker, "neighbors": rankwise.MallowsNeighborsRanker}
 MISSING = 0.5
+
+SOLVERS = ["asp-potassco", "maxsat12-pms", "mip-2016", "qbf-2011", "sat11-hand", "sat11-rand"]
+CHOICES = [*SOLVERS, "authorship", "calhousing", "cold", "elevators", "vehicle", "wisconsin"]
+CHOOSERS = {
+    "scores": lambda: rankwise.ScoreRanker(best="low", n_jobs=1),
+    "auto": lambda: rankwise.AutoRanker(n_jobs=1),
+    "forest": lambda: rankwise.ForestRanker(n_jobs=1),
+    "neighbors": lambda: rankwise.MallowsNeighborsRanker(n_jobs=1),
+    "pairwise": rankwise.PairwiseRanker,
+    "constraint": rankwise.ConstraintRanker,
+    "loglinear": rankwise.LogLinearRanker,
+}
 
 
 def splits(n):
@@ -166,6 +180,70 @@ def intervals():
             row(name, *cells)
 
 
+def best_problem(name):
+    """Features, positions and splits. A large set trains on 1,000 rows and tests on 2,000."""
+    if name in SOLVERS:
+        table = pl.read_csv(
+            Path(os.environ["RANKWISE_DATA"], "scores", f"{name}.csv"), infer_schema_length=None
+        )
+        X, Y = table.drop("instance", "fold", "^par10_.*$"), table.select("^par10_.*$").to_numpy()
+        folds = table["fold"].to_numpy() % 3
+    else:
+        X, Y = load(name)
+        folds = np.random.default_rng(0).permutation(len(X))
+        if len(X) > 2000:
+            return X, Y, [(np.flatnonzero(folds < 1000), np.flatnonzero(folds >= 1000)[:2000])]
+        folds %= 3
+    return X, Y, [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(3)]
+
+
+def best_folds(name, method, missing):
+    """For each fold: the fitted ranker, the test rows, and which of their labels are best."""
+    X, Y, folds = best_problem(name)
+    seen = Y if method == "scores" else rankwise.from_scores(-Y)
+    seen = np.where(np.random.default_rng(0).random(Y.shape) < missing, np.nan, seen)
+    for train, test in folds:
+        ranker = CHOOSERS[method]().fit(X[train], seen[train])
+        yield ranker, X[test], Y[test] == Y[test].min(axis=1, keepdims=True)
+
+
+def best_figures(is_best, chances, listed, positions):
+    """Promised less actual hits, coverage, mean size, and agreement with `predict`."""
+    chosen = chances.argmax(axis=1)
+    error = chances.max(axis=1).mean() - is_best[np.arange(len(chosen)), chosen].mean()
+    agreed = np.mean(chosen == positions.argmin(axis=1))
+    return error, (listed & is_best).any(axis=1).mean(), listed.sum(axis=1).mean(), agreed
+
+
+def best_table(missing, figures_of):
+    header("Ranker", "Gap: mean", "worst", "Coverage: mean", "range", "Size", "Same first")
+    for method in CHOOSERS:
+        gaps, covered, sizes, agreed = np.transpose(
+            [figures_of(name, method, missing) for name in CHOICES]
+        )
+        cells = f"{gaps[np.abs(gaps).argmax()]:+.3f}", covered.mean()
+        span = f"{covered.min():.3f} to {covered.max():.3f}"
+        row(
+            method, np.abs(gaps).mean(), *cells, span, f"{sizes.mean():.2f}", f"{agreed.mean():.2f}"
+        )
+
+
+def best(missing=0.0):
+    def figures_of(name, method, missing):
+        with collect_warnings():  # Some test rows are far from the training rows.
+            parts = [
+                (is_best, ranker.predict_best(X), ranker.predict_shortlist(X), ranker.predict(X))
+                for ranker, X, is_best in best_folds(name, method, missing)
+            ]
+        return best_figures(*map(np.concatenate, zip(*parts, strict=True)))
+
+    best_table(missing, figures_of)
+
+
+def best_missing():
+    best(MISSING)
+
+
 def multilabel():
     tuned = LogisticRegressionCV(
         Cs=np.logspace(-3, 1, 5),
@@ -198,7 +276,10 @@ def _losses(model, X, Y):
     return label_ranking_loss(Y, scores), hamming_loss(Y, model.predict(X)), brier
 
 
-TABLES = {table.__name__: table for table in (gaps, areas, tiers, intervals, multilabel)}
+TABLES = {
+    table.__name__: table
+    for table in (best, best_missing, gaps, areas, tiers, intervals, multilabel)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -56,6 +56,19 @@ def test_the_tiers_and_the_reliability_are_the_rankers(run):
     assert "=" not in run("predict", "model.rw", "new.csv", "--confidence", "50%").out
 
 
+def test_a_shortlist_adds_three_columns_after_the_others(run):
+    run(*FIT, *BY_ORDER, "--method", "pairwise")
+    Path("new.csv").write_text("kind,length\nx,1.8\nx,-0.05\n")
+    flags = ("predict", "model.rw", "new.csv")
+    plain, longer = run(*flags).out.splitlines(), run(*flags, "--shortlist", "90%").out.splitlines()
+    assert [line.rsplit(",", 3)[0] for line in longer] == plain
+    sure, unsure = csv.DictReader(longer)
+    chances = rankwise.load("model.rw").predict_best({"kind": "x", "length": 1.8})
+    assert (sure["predicted_best"], sure["predicted_shortlist"]) == ("c", "c")
+    assert float(sure["predicted_best_probability"]) == round(chances.max(), 3)
+    assert {"a", "c"} <= set(unsure["predicted_shortlist"].split(">"))
+
+
 def test_fit_holds_out_the_groups_and_does_not_learn_from_their_column(run):
     assert run(*FIT, *BY_ORDER, "--method", "neighbors", "--group", "kind").status == 0
     ranker = rankwise.load("model.rw")
@@ -143,6 +156,7 @@ def test_evaluate_gives_the_same_figures_in_each_format(run):
         ((*FIT, *BY_ORDER, "--out", "train.csv"), "would write over"),
         (("predict", "train.csv", "new.csv"), "train.csv"),
         (("predict", "model.rw", "new.csv", "--confidence", 80), "--confidence"),
+        (("predict", "model.rw", "new.csv", "--shortlist", 90), "--shortlist"),
         ((*FIT, *BY_ORDER, "--random-state", 2**32), "--random-state"),
         ((*EVALUATE, "--missing", 30), "from 0 to 1"),
         ((*EVALUATE, "--group", "kind", "--folds", 5), "3 groups cannot fill 5 folds"),
@@ -157,6 +171,7 @@ def test_bad_input_gets_one_message(run, args, message):
 def test_the_demo_does_both_jobs(run):
     out = run("demo").out
     assert out.index("What singles out the top") < out.index("50% of labels deleted")
+    assert out.count("with probability") == out.count("shortlist: ") == out.count("Because: ") == 2
 
 
 def test_the_rankings_cannot_also_be_set_aside(run):

@@ -3,6 +3,7 @@
 from itertools import count, zip_longest
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rankwise.core.notes import Note
@@ -38,15 +39,11 @@ def prediction_columns(
 
     If a label has the name of another column, such as "order", the label keeps the name.
     """
-
-    def unused(name: str) -> str:
-        return unused(name + "_") if name in labels else name
-
     columns = {
-        unused("order"): format_orders(positions, labels),
+        _unused("order", labels): format_orders(positions, labels),
         **dict(zip(labels, positions.T, strict=True)),
-        unused("tiers"): format_orders(tiers, labels),
-        unused("reliability"): reliability.round(3) + 0.0,  # Never -0.0.
+        _unused("tiers", labels): format_orders(tiers, labels),
+        _unused("reliability", labels): reliability.round(3) + 0.0,  # Never -0.0.
     }
     for label, values in [] if scores is None else zip(labels, scores.T, strict=True):
         name = f"score_{label}"
@@ -54,6 +51,20 @@ def prediction_columns(
             name += "_"
         columns[name] = pl.Series(values).round_sig_figs(9)
     return columns
+
+
+def shortlist_columns(labels: list[str], chances: Any, listed: Any) -> dict[str, Any]:
+    """The most probable best label, its probability, and the shortlist in order of probability."""
+    places = (-chances).argsort(axis=1, kind="stable").argsort(axis=1)
+    return {
+        _unused("best", labels): [labels[j] for j in chances.argmax(axis=1)],
+        _unused("best_probability", labels): chances.max(axis=1).round(3),
+        _unused("shortlist", labels): format_orders(np.where(listed, places + 1, np.nan), labels),
+    }
+
+
+def _unused(name: str, labels: list[str]) -> str:
+    return _unused(name + "_", labels) if name in labels else name
 
 
 def with_prefix(columns: dict[str, Any], taken: list[str]) -> tuple[pl.DataFrame, list[Note]]:

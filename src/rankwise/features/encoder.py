@@ -15,7 +15,13 @@ from rankwise.core.notes import Note, warn_of
 from rankwise.core.shapes import check_shape, finite, fits, one_of
 from rankwise.core.state import Part, Sizes, State
 from rankwise.core.wording import counted, listed
-from rankwise.features.inputs import Features, array_names, is_frame, read_new_features
+from rankwise.features.inputs import (
+    Features,
+    array_names,
+    from_records,
+    is_frame,
+    read_new_features,
+)
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
@@ -129,6 +135,11 @@ class Encoder(Part):
 
     def transform(self, X: Any, *, owner: str = "the model") -> Floats:
         """Encode new rows. Frames are matched by name, in any order; other columns are ignored."""
+        return self.encode(self.select(X, owner=owner))
+
+    def select(self, X: Any, *, owner: str = "the model") -> Features:
+        """The cells of new rows, with the training columns in their order."""
+        X = from_records(X, self.readings, named=self.named)
         table = read_new_features(X, self.readings)
         if isinstance(table, pl.DataFrame) and self.named and is_frame(X):
             table = self._by_name(table)
@@ -137,7 +148,7 @@ class Encoder(Part):
                 f"X has {table.shape[1]} features, but {owner} is expecting {len(self.columns)} "
                 "features as input. Give the columns of the training rows, in the same order."
             )
-        return self.encode(table)
+        return table
 
     def encode(self, table: Features) -> Floats:
         """Encode a table whose columns are in training order: (n, width), C-contiguous, finite."""

@@ -1,6 +1,7 @@
 """Whatever is given as X becomes a matrix of floats, or else a polars frame."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import warn_of
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.hints import EVERY_COLUMN
+from rankwise.reading.layout.names import matches
 from rankwise.reading.new_rows import with_comma, with_stored_commas
 from rankwise.reading.readings import Readings, readings_of, with_readings
 
@@ -76,6 +78,80 @@ def read_new_features(X: Any, readings: Readings) -> Features:
         X = X.copy()
         X[:, commas] = np.frompyfunc(with_comma, 1, 1)(X[:, commas])
     return read_features(X, text=[EVERY_COLUMN])
+
+
+def from_records(X: Any, readings: Readings, *, named: bool) -> Any:
+    """A dict, a list of dicts or a pandas Series as a frame. Any other X is returned as it is.
+
+    `readings` has the training columns, whose names were the user's own if they are `named`.
+    """
+    if nw.dependencies.is_pandas_series(X):
+        if not named:
+            return X.to_numpy()[None]
+        if X.index.has_duplicates:
+            raise InputError("The row has two values with the same name. Keep one of them.")
+        X = dict(X.items())
+    if isinstance(X, Mapping):
+        columns = _columns_of_dict(X)
+    elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        keys = dict.fromkeys(key for row in X for key in row)
+        columns = {str(key): [row.get(key) for row in X] for key in keys}
+    else:
+        return X
+    check_polars_works()
+    if not named:  # The order of a dict's keys is too easy to get wrong.
+        if set(columns) != set(readings):
+            raise InputError(
+                "The model was fitted on an array, so it cannot match a dict by name. Give each "
+                "row as a list of values, or fit on a frame."
+            )
+        columns = {name: columns[name] for name in readings}
+    spare = [name for name in columns if name not in readings]
+    for name, reading in readings.items():
+        for found in [name] if name in columns else matches(name, spare):
+            columns[found] = _as_cells(found, columns[found], reading.decimal == ",")
+    return pl.DataFrame({name: _as_column(cells) for name, cells in columns.items()})
+
+
+def _columns_of_dict(X: Mapping[Any, Any]) -> dict[str, list[Any]]:
+    """A dict holds one row, unless it has a list of cells for every column."""
+    if not X:
+        raise InputError("The row is an empty dict. Give a value, or None, for each column.")
+    if not all(map(_holds_cells, X.values())):
+        return {str(key): [cell] for key, cell in X.items()}
+    if len({len(cells) for cells in X.values()}) > 1:
+        raise InputError("The columns of X differ in length. Write None or NaN in a gap.")
+    return {str(key): list(cells) for key, cells in X.items()}
+
+
+def _holds_cells(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | bytes)
+
+
+def _as_cells(name: str, cells: list[Any], has_commas: bool) -> list[Any]:
+    """Numbers among text become text, so they must be written with the column's decimal mark."""
+    if any(map(_holds_cells, cells)):
+        raise InputError(f"Column {name!r} holds several values in one row. Give one value.")
+    if has_commas and any(isinstance(cell, str) for cell in cells):
+        return [with_comma(float(c) if isinstance(c, np.floating | Decimal) else c) for c in cells]
+    return cells
+
+
+def _as_column(cells: Sequence[Any]) -> pl.Series:
+    """Whole numbers and booleans keep their type, so that they match categories exactly."""
+    plain = [None if _is_gap(cell) else _as_python(cell) for cell in cells]
+    kinds = {type(cell) for cell in plain if cell is not None}
+    if kinds == {bool} or (kinds == {int} and all(abs(cell or 0) < 2**63 for cell in plain)):
+        return pl.Series(plain)
+    return _as_series(np.fromiter(plain, dtype=object, count=len(plain)))
+
+
+def _as_python(cell: Any) -> Any:
+    if isinstance(cell, np.datetime64):
+        return cell.astype("M8[us]").item()
+    if isinstance(cell, Decimal):
+        return float(cell)
+    return cell.item() if isinstance(cell, np.generic) else cell
 
 
 def _dense(X: Any) -> NDArray[Any]:

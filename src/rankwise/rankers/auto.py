@@ -107,7 +107,7 @@ class AutoRanker(HoldOutRanker):
         self.slopes_ = np.pad(
             slopes if slopes.any() else slopes + 1e-3, (0, len(LEARNERS) - len(odds))
         )
-        return lambda: HeldOut(Y[held_out], self._blend(odds))
+        return lambda: HeldOut(Y[held_out], self._blend(odds), weights[held_out])
 
     def _pairwise(self, X: Floats) -> Floats:
         return self._blend(self._log_odds(X))

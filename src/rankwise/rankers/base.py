@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
+from functools import cache
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.utils import check_random_state
@@ -21,6 +23,8 @@ from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import counted, listed
 from rankwise.features.encoder import Encoder
 from rankwise.features.inputs import declared_categories, is_frame, read_features
+from rankwise.rankers.engines import influence
+from rankwise.rankers.engines.best import BestCalibration, check_shortlist_confidence
 from rankwise.rankers.engines.calibration import fit_weights
 from rankwise.rankers.engines.extent import Extent, trust_at
 from rankwise.rankers.engines.forecast import Forecast, check_confidence
@@ -41,6 +45,7 @@ _BLOCK_ROWS = 4096
 _BLOCK_PAIRS = 1 << 22  # With many labels, blocks shrink to hold this many probabilities.
 _N_FOLDS = 4  # For a ranker that holds out no rows by itself.
 _MIN_COPIES = 0.05  # If a smaller share of the rows are related, no rows are held out for them.
+_MIN_ROWS_TO_REFIT, _MAX_ROWS_TO_REFIT = 10, 20_000  # To calibrate `predict_best` after `fit`.
 _MAX_LOG_ODDS = 30.0
 
 # What every ranker saves. A model from format 1 has none of it, and so predicts as it did.
@@ -49,6 +54,7 @@ _SHARED_LAYOUT = {
     "unseen_?": UnseenCells,
     "scored_pairs_?": ScoredPairs,
     "odds_scale_?": share,
+    "best_calibration_?": BestCalibration,
 }
 
 
@@ -137,16 +143,23 @@ class Ranker(Estimator, ABC):
         self.n_features_in_ = len(encoder.columns)
         codes = training_groups(groups, used)
         rows = TrainingRows.of(features, positions, weights, codes, merge=self._merges_copies)
-        held_out = self._learn(rows)
+        self._waiting: HeldOut | tuple[Ranker, TrainingRows] | None = None
+        held_out = cache(self._learn(rows))
         if _leaves_pairs_open(rows.Y) and (scored_pairs := ScoredPairs.of(held_out())):
             self.scored_pairs_ = scored_pairs
         self.extent_, self.unseen_ = Extent.of(rows.X), UnseenCells.of(rows.X, encoder)
+        # `predict_best` is calibrated on first use, so that `fit` and `predict` do not wait for it.
+        if self._holds_out_in_fit(rows):
+            self._waiting = held_out().thinned(2 * rows.sample_size)
+        elif len(rows.X) >= _MIN_ROWS_TO_REFIT:  # The copy is safe from a later `set_params`.
+            self._waiting = copy(self), rows.copied(_MAX_ROWS_TO_REFIT)
         return self
 
     def predict(self, X: Any) -> Integers:
         """The position of each label, from 1 to n_labels: integers of shape (n_rows, n_labels).
 
         A frame is matched with the training columns by name, and its other columns are ignored.
+        So is a list of dicts. One dict, or a pandas Series, is one row.
         Each `predict` method issues a `RankwiseWarning` if rows lie far outside the training data.
         """
         return self._in_blocks(self._positions, X)
@@ -174,6 +187,117 @@ class Ranker(Estimator, ABC):
         """
         check_confidence(confidence)
         return self.map_forecast(lambda forecast: forecast.tiers(confidence), X)
+
+    def predict_best(self, X: Any) -> Floats:
+        """The probability that each label comes first: shape (n_rows, n_labels). Rows sum to 1.
+
+        If labels tie for first, the tie counts for the most probable of them. So a row's largest
+        probability is that of its label being best, alone or tied. That label is the first of
+        `predict`, unless another is clearly more likely to come first.
+
+        Examples
+        --------
+        >>> import numpy as np, rankwise
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> ranker = rankwise.PairwiseRanker().fit(X, rankwise.from_scores(X))
+        >>> ranker.predict_best([[2, 0, -1]]).round(1).tolist()
+        [[1.0, 0.0, 0.0]]
+        """
+        return self.map_forecast(self._best().probabilities, X)
+
+    def predict_shortlist(self, X: Any, confidence: float = 0.9) -> Mask:
+        """The few labels that hold a best one: booleans of shape (n_rows, n_labels).
+
+        They do so in a share `confidence` of new rows, or more. A list takes the most probable
+        labels of `predict_best`, is never empty, and only grows with the confidence.
+
+        Examples
+        --------
+        >>> import numpy as np, rankwise
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> ranker = rankwise.PairwiseRanker().fit(X, rankwise.from_scores(X))
+        >>> ranker.predict_shortlist([[2, 0, -1], [1, 1, -1]]).tolist()
+        [[True, False, False], [True, True, False]]
+        """
+        check_shortlist_confidence(confidence)
+        best = self._best()
+        return self.map_forecast(lambda forecast: best.shortlist(forecast, confidence), X)
+
+    def feature_importance(
+        self,
+        X: Any,
+        Y: Any,
+        sample_weight: Any = None,
+        *,
+        by_label: bool = False,
+        n_repeats: int = 5,
+        max_rows: int = 1_000,
+        random_state: Any = 0,
+    ) -> pl.DataFrame:
+        """How much tau is lost when each column of X is shuffled, with the most important first.
+
+        Give rows that the ranker was not fitted on. Each column is shuffled `n_repeats` times,
+        in at most `max_rows` random rows. The result has `feature`, the mean loss `importance`,
+        and its `std` over the repeats. With `by_label`, it has those for each `label`, counting
+        only the pairs that hold that label.
+
+        Examples
+        --------
+        >>> import numpy as np, polars as pl, rankwise
+        >>> X = pl.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), ["age", "noise"])
+        >>> Y = rankwise.from_scores(X.select(tea="age", juice=-pl.col("age")))
+        >>> ranker = rankwise.PairwiseRanker().fit(X[:100], Y[:100])
+        >>> ranker.feature_importance(X[100:], Y[100:])["feature"].to_list()
+        ['age', 'noise']
+        """
+        features, positions = self._encoded(X), self._aligned(Y)
+        check_lengths(len(features), len(positions))
+        weights = as_weights(sample_weight, len(features))
+        options = influence.Shuffles(n_repeats, max_rows, draw_seed(random_state))
+
+        def predict(rows: Floats) -> Integers:
+            return join_blocks([*map(self._positions, self._blocks(rows))])
+
+        losses = influence.losses(predict, features, positions, weights, self.encoder_, options)
+        labels = self.label_names_ if by_label else None
+        return influence.importance_table(losses, self.encoder_.names, labels)
+
+    def why(self, row: Any, *, label: str | None = None, most: int = 3) -> pl.DataFrame:
+        """The columns that most raise the probability that a label comes first in one row.
+
+        The label is the first of `predict`, unless one is named. The result has up to `most` rows,
+        strongest first: the `label`, a `feature`, its `value` as text, and its `effect`, which is
+        the probability that the label loses if that column alone takes typical values instead.
+
+        Examples
+        --------
+        >>> import polars as pl, rankwise
+        >>> X = pl.DataFrame({"degrees": range(40), "sky": ["rain", "sun"] * 20})
+        >>> Y = X.select(tea=1 + (pl.col("degrees") > 20), juice=2 - (pl.col("degrees") > 20))
+        >>> ranker = rankwise.PairwiseRanker().fit(X, Y)
+        >>> ranker.why({"degrees": 35, "sky": "sun"}).row(0)[:3]
+        ('juice', 'degrees', '35')
+        """
+        influence.check_count("most", most)
+        best = self._best()
+        if label is not None and label not in self.label_names_:
+            raise InputError(f"`label={label!r}` is not one of {listed(self.label_names_)}.")
+        table = self.encoder_.select(row, owner=type(self).__name__)
+        if len(table) != 1:
+            raise InputError(f"`why` explains one row, but got {len(table):,}. Give one at a time.")
+        features = self.encoder_.encode(table)
+        self._warn_of_far_rows(features)
+        label = self.label_names_[self._positions(features).argmin()] if label is None else label
+        place = self.label_names_.index(label)
+
+        def chances(rows: Floats) -> Floats:
+            scale = getattr(self, "odds_scale_", 1)
+            odds = (_log_odds(self._pairwise(block)) for block in self._blocks(rows))
+            return join_blocks([best.shares(expit(scale * one))[:, place] for one in odds])
+
+        typical = self.unseen_.typical if hasattr(self, "unseen_") else None
+        effects = influence.effects(chances, features, typical, self.encoder_)
+        return influence.reason_table(effects, table, self.encoder_.names, label).head(most)
 
     def map_forecast(
         self, function: Callable[[Forecast], Result], X: Any, rows: RowChoice = _ALL
@@ -234,21 +358,58 @@ class Ranker(Estimator, ABC):
         """
         self._fit(rows.X, rows.Y, rows.weights)
         if not self._needs_held_out_rows(rows):
-            return lambda: HeldOut(rows.Y[some := rows.sample()], self._pairwise(rows.X[some]))
 
-        tested, parts, enough = [], [], rows.sample_size
+            def in_sample() -> HeldOut:
+                forecast = self._forecast(rows.X[some := rows.sample()])
+                return HeldOut(
+                    rows.Y[some], forecast.pairwise, rows.weights[some], forecast.positions
+                )
+
+            return in_sample
+
+        found = self._cross_validated(rows)
+        odds = _log_odds(found.pairwise)
+        observed = Preferences.for_calibration(found.Y, cast(Floats, found.weights))
+        scale = fit_weights(observed.log_odds([odds]), observed.weights)[0]
+        self.odds_scale_ = float(np.clip(scale, 1e-3, 1))
+        return lambda: found._replace(pairwise=expit(self.odds_scale_ * odds))
+
+    def _cross_validated(self, rows: TrainingRows) -> HeldOut:
+        """Predict some folds of the rows, each by a copy of the ranker fitted without it."""
+        parts, enough = [], rows.sample_size
         for fold in rows.folds(_N_FOLDS, enough, rng := np.random.default_rng(0)):
             others, model = np.delete(np.arange(len(rows.X)), fold), copy(self)
             model._fit(rows.X[others], rows.Y[others], rows.weights[others])
-            tested.append(rng.permutation(fold)[:enough])
-            X = rows.X[tested[-1]]
-            extent = Extent.of(rows.X[others])
-            parts.append(extent.without_extrapolation(model._pairwise(X), X, model._pairwise))
-        some, odds = np.concatenate(tested), _log_odds(np.concatenate(parts))
-        observed = Preferences.for_calibration(rows.Y[some], rows.weights[some])
-        scale = fit_weights(observed.log_odds([odds]), observed.weights)[0]
-        self.odds_scale_ = float(np.clip(scale, 1e-3, 1))
-        return lambda: HeldOut(rows.Y[some], expit(self.odds_scale_ * odds))
+            some = rng.permutation(fold)[:enough]
+            X, extent = rows.X[some], Extent.of(rows.X[others])
+            forecast = model._forecast(X)
+            pairwise = extent.without_extrapolation(forecast.pairwise, X, model._pairwise)
+            parts.append(HeldOut(rows.Y[some], pairwise, rows.weights[some], forecast.positions))
+        return HeldOut(*join_blocks(parts))
+
+    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
+        """Whether the rows that `_learn` predicts are held out, and cost little.
+
+        If not, `fit` keeps a copy of the rows for `_held_out_after_fit`.
+        """
+        return hasattr(self, "odds_scale_")
+
+    def _held_out_after_fit(self, rows: TrainingRows) -> HeldOut:
+        """The predictions that calibrate `predict_best`, if `fit` made none."""
+        return self._cross_validated(rows)
+
+    def _best(self) -> BestCalibration:
+        """The calibration of `predict_best`. A model from format 1 gets the default one."""
+        check_is_fitted(self, "encoder_")
+        waiting = getattr(self, "_waiting", None)  # Read first, as another thread may clear it.
+        if waiting and not hasattr(self, "best_calibration_"):
+            if not isinstance(waiting, HeldOut):
+                as_fitted, rows = waiting
+                with collect_warnings():  # `fit` has issued them.
+                    waiting = as_fitted._held_out_after_fit(rows)
+            self.best_calibration_ = BestCalibration.of(waiting)
+            self._waiting = None
+        return getattr(self, "best_calibration_", BestCalibration.default(len(self.label_names_)))
 
     def _needs_held_out_rows(self, rows: TrainingRows) -> bool:
         """Whether `_fit` would overrate its evidence, so that its log odds must be scaled down."""
@@ -286,7 +447,11 @@ class Ranker(Estimator, ABC):
         """The rows that lose more than half of their reliability."""
         return trust_at(self.extent_.distances(X, self.unseen_.find(X))) < 0.5
 
-    def _warn_of_far_rows(self, X: Floats, far: Mask) -> None:
+    def _warn_of_far_rows(self, X: Floats) -> None:
+        if not hasattr(self, "extent_"):
+            return
+        if not (far := join_blocks([*map(self._far_rows, self._blocks(X))])).any():
+            return
         names = [column.name for column in self.encoder_.columns for _ in range(column.width)]
         beyond = np.flatnonzero(self.extent_.far_features(X[far]))
         columns = list(dict.fromkeys(names[feature] for feature in beyond))
@@ -307,23 +472,31 @@ class Ranker(Estimator, ABC):
         keeps_pairs: bool = False,
     ) -> Result:
         """Encode X, and join what `function` gives for each block of its rows."""
-        check_is_fitted(self, "encoder_")
-        features = self.encoder_.transform(X, owner=type(self).__name__)[rows]
+        features = self._encoded(X)[rows]
         if keeps_pairs:
             check_pairs(len(features), len(self.label_names_), "Give fewer rows at a time.")
-        size = max(1, min(_BLOCK_ROWS, _BLOCK_PAIRS // len(self.label_names_) ** 2))
         if len(features) == 0:
             raise InputError("X has no rows. Give at least one row to predict.")
-        blocks = [features[i : i + size] for i in range(0, len(features), size)]
-        if hasattr(self, "extent_") and (far := join_blocks([*map(self._far_rows, blocks)])).any():
-            self._warn_of_far_rows(features, far)
-        return join_blocks([function(block) for block in blocks])
+        self._warn_of_far_rows(features)
+        return join_blocks([function(block) for block in self._blocks(features)])
+
+    def _encoded(self, X: Any) -> Floats:
+        check_is_fitted(self, "encoder_")
+        return self.encoder_.transform(X, owner=type(self).__name__)
+
+    def _blocks(self, X: Floats) -> list[Floats]:
+        size = max(1, min(_BLOCK_ROWS, _BLOCK_PAIRS // len(self.label_names_) ** 2))
+        return [X[i : i + size] for i in range(0, len(X), size)]
 
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
         return aligned(
             self._read_target(Y)[0], label_names(Y, self.label_names_), self.label_names_
         )
+
+    def _fitted_state(self) -> State:
+        self._best()  # The file holds the calibration, and not the rows that were kept for it.
+        return super()._fitted_state()
 
     def _restore(self, fitted: State) -> None:
         """In a ranker's `_layout`, the axis m is for the labels, and d for the encoded features."""
@@ -353,6 +526,9 @@ class HoldOutRanker(Ranker):
     @abstractmethod
     def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
         """Fit, holding out each of `rows.groups` as a whole."""
+
+    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
+        return True
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         self._learn(TrainingRows.of(X, Y, weights, None, merge=True))

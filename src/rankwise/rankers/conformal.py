@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from rankwise.core.arrays import Floats, Integers, Rows
+from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import all_or_nothing
 from rankwise.core.notes import collect_warnings
@@ -149,6 +149,22 @@ class ConformalRanker(Wrapper):
     def predict_tiers(self, X: Any, confidence: float = 0.8) -> Integers:
         """The ranker's positions, with ties where it is unsure of the order."""
         return np.asarray(self._fitted().predict_tiers(X, confidence))
+
+    def predict_best(self, X: Any) -> Floats:
+        """The ranker's probability that each label is the best."""
+        return np.asarray(self._fitted().predict_best(X))
+
+    def predict_shortlist(self, X: Any, confidence: float = 0.9) -> Mask:
+        """The ranker's shortlists. They are calibrated, but lack the guarantee of the intervals."""
+        return np.asarray(self._fitted().predict_shortlist(X, confidence))
+
+    def feature_importance(self, X: Any, Y: Any, sample_weight: Any = None, **options: Any) -> Any:
+        """How much each column matters to the ranker, as in `Ranker.feature_importance`."""
+        return self._fitted().feature_importance(X, Y, sample_weight, **options)
+
+    def why(self, row: Any, **options: Any) -> Any:
+        """The reasons for the ranker's first label in one row, as in `Ranker.why`."""
+        return self._fitted().why(row, **options)
 
     @available_if(ranker_has("predict_mallows"))  # type: ignore[untyped-decorator]
     def predict_mallows(self, X: Any) -> Any:

@@ -14,6 +14,7 @@ from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes
 from rankwise.rankers.base import HoldOutRanker, draw_seed
+from rankwise.rankers.engines.copies import first_rows
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.tree_kernels import Forest
 from rankwise.rankings.kemeny.search import predicted_positions
@@ -111,14 +112,22 @@ class ForestRanker(HoldOutRanker):
         given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
         self.woods_, bags = Forest.grow(X, Y, rows.weights, *given, rows.groups)
 
-        def out_of_bag(some: Rows) -> HeldOut:
-            return HeldOut(Y[some], expit(self.woods_.log_odds(self.woods_.out_of_bag(bags, some))))
+        def out_of_bag(some: Rows) -> Floats:
+            return np.asarray(expit(self.woods_.log_odds(self.woods_.out_of_bag(bags, some))))
+
+        def held_out() -> HeldOut:
+            some = rows.sample()
+            if not self.oob_score:
+                return HeldOut(Y[some], out_of_bag(some), rows.weights[some])
+            return HeldOut(
+                Y[some], self.oob_pairwise_[first_rows(rows.places)[some]], rows.weights[some]
+            )
 
         if self.oob_score:
-            truth, self.oob_pairwise_ = out_of_bag(rows.places)
+            self.oob_pairwise_ = out_of_bag(rows.places)
             self.oob_prediction_ = predicted_positions(self.oob_pairwise_)
-            self.oob_score_ = kendall_tau(truth, self.oob_prediction_)
-        return lambda: out_of_bag(rows.sample())
+            self.oob_score_ = kendall_tau(Y[rows.places], self.oob_prediction_)
+        return held_out
 
     def _pairwise(self, X: Floats) -> Floats:
         return np.asarray(

@@ -16,6 +16,7 @@ from rankwise.rankers.engines.standardizer import Standardizer
 # With fewer rows for each feature, the fit to the training rows says little about new rows.
 _MIN_ROWS_PER_FEATURE = 3
 _MIN_ROWS_TO_HOLD_OUT = 20
+_AMPLE_ROWS_PER_FEATURE = 100  # With this many, the training rows are as hard as new ones.
 
 
 class UtilityRanker(Ranker):
@@ -47,12 +48,21 @@ class UtilityRanker(Ranker):
         is_wide = _MIN_ROWS_TO_HOLD_OUT <= n < _MIN_ROWS_PER_FEATURE * d
         return is_wide or super()._needs_held_out_rows(rows)
 
+    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
+        return is_too_long_to_overfit(rows) or super()._holds_out_in_fit(rows)
+
     def _pairwise(self, X: Floats) -> Floats:
         utilities = X @ self.coef_.T + self.intercept_
         return np.asarray(expit((utilities[:, :, None] - utilities[:, None, :]) * self.linked_))
 
     def _positions(self, X: Floats) -> Integers:
         return positions_by(X @ self.coef_.T + self.intercept_)
+
+
+def is_too_long_to_overfit(rows: TrainingRows) -> bool:
+    """Whether a linear model can be calibrated on its own training rows."""
+    ranked = np.count_nonzero(~np.isnan(rows.Y), axis=0).mean()
+    return bool(ranked >= _AMPLE_ROWS_PER_FEATURE * (rows.X.shape[1] + 1))
 
 
 def positions_by(scores: Floats) -> Integers:

@@ -145,6 +145,25 @@ class MallowsNeighborsRanker(HoldOutRanker):
         n_threads = count_threads(self.n_jobs)
         return calibrate(chosen, self.train_, self._training_rankings(), self.metric, n_threads)
 
+    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
+        return False
+
+    def _held_out_after_fit(self, rows: TrainingRows) -> HeldOut:
+        """Leave-one-out, with their share of the rows that tie all labels and so are not kept."""
+        chosen = Setting(self.n_neighbors_, self.weights_, self.inference_)
+        given = self.train_, self._training_rankings(), self.metric, count_threads(self.n_jobs)
+        found = predict_left_out(chosen, *given, TRIALS_FOR_K)
+        useful = to_tiers(rows.Y).max(axis=1) > 0
+        tied = np.flatnonzero(~useful & ((~np.isnan(rows.Y)).sum(axis=1) > 1))
+        if found.weights is None or not len(tied) or not useful.any():
+            return found
+        some = np.random.default_rng(0).permutation(tied)[: len(found.Y)]
+        weights = rows.weights[some] / rows.weights[some].sum() * found.weights.sum()
+        weights *= rows.weights[tied].sum() / rows.weights[useful].sum()
+        forecast = self._forecast(rows.X[some])
+        others = HeldOut(rows.Y[some], forecast.pairwise, weights, forecast.positions)
+        return HeldOut(*join_blocks([found, others]))
+
     def _positions(self, X: Floats) -> Integers:
         return self._on_neighbors(X, lambda found: found.centers(self.inference_))
 

@@ -18,10 +18,11 @@ from rankwise.core.limits import check_array
 from rankwise.core.shapes import fits, share
 from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker
+from rankwise.rankers.engines.holdout import TrainingRows
 from rankwise.rankers.engines.logistic import fit_logistic
 from rankwise.rankers.engines.preferences import Preferences, linked
 from rankwise.rankers.engines.standardizer import Standardizer
-from rankwise.rankers.linear import positions_by
+from rankwise.rankers.linear import is_too_long_to_overfit, positions_by
 
 _EPSILON = 1e-12  # Probabilities stay this far from 0 and 1, so that their odds are finite.
 
@@ -94,6 +95,10 @@ class PairwiseRanker(Ranker):
                 self.estimators_ = [
                     _fit_classifier(self.estimator, *problem) for problem in problems
                 ]
+
+    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
+        is_safe = self.estimator is None and is_too_long_to_overfit(rows)
+        return is_safe or super()._holds_out_in_fit(rows)
 
     def _problems(self, X: Floats, Y: Floats, weights: Floats) -> Iterator[tuple[Floats, ...]]:
         """For each pair, the rows that order it: features, +1 or -1, and weights."""

@@ -113,7 +113,9 @@ class ScoreRanker(HoldOutRanker):
 
         def out_of_bag() -> HeldOut:
             forest, some = self.trees_.forest, rows.sample()
-            return HeldOut(rows.Y[some], expit(forest.log_odds(forest.out_of_bag(bags, some))))
+            pairwise = expit(forest.log_odds(forest.out_of_bag(bags, some)))
+            positions = self.trees_.out_of_bag_positions(bags, some)
+            return HeldOut(rows.Y[some], pairwise, rows.weights[some], positions)
 
         return out_of_bag
 

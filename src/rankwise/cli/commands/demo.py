@@ -34,6 +34,7 @@ def run(args: Namespace) -> None:
     check_outputs([], report=args.report)
     _explain_diabetes(args.report)
     _predict_wine()
+    _choose_cultivar()
 
 
 def _explain_diabetes(report: Path) -> None:
@@ -51,6 +52,38 @@ def _explain_diabetes(report: Path) -> None:
     command = build_parser().parse_args(["explain", "-"]).parser  # The report advises its flags.
     write_whole(report, ex._page(advise=lambda text: as_flags(text, command)).encode())
     write_output(f"The report is in {report}: open it in a browser.\n", None)
+
+
+def _choose_cultivar() -> None:
+    import polars as pl
+    from sklearn.datasets import load_wine
+
+    data = load_wine()
+    X = pl.DataFrame(data.data, [name.replace("_", " ") for name in data.feature_names])
+    cultivars = ["Barolo", "Grignolino", "Barbera"]
+    Y = pl.DataFrame(rankwise.from_naive_bayes(data.data, data.target), cultivars)
+    is_new = pl.int_range(pl.len()) % 5 == 0
+    ranker = rankwise.PairwiseRanker().fit(X.filter(~is_new), Y.filter(~is_new))
+    new = X.filter(is_new)
+    chances, listed = ranker.predict_best(new), ranker.predict_shortlist(new, confidence=0.9)
+
+    write_output(
+        f"\nWhich cultivar comes first? Two of {len(new)} wines that were held out:\n", None
+    )
+    by_sureness = chances.max(axis=1).argsort().tolist()
+    for title, row in (
+        ("A typical wine", by_sureness[len(new) // 2]),
+        ("The hardest", by_sureness[0]),
+    ):
+        order = (-chances[row]).argsort()
+        best, shortlist = cultivars[order[0]], [cultivars[j] for j in order if listed[row, j]]
+        reasons = ranker.why(new[row], label=best).select("feature", "value").rows()
+        write_output(
+            f"\n{title}: {best}, with probability {chances[row].max():.0%}\n"
+            f"  90% shortlist: {', '.join(shortlist)}\n"
+            f"  Because: {', '.join(f'{name} = {value}' for name, value in reasons)}\n",
+            None,
+        )
 
 
 def _predict_wine() -> None:

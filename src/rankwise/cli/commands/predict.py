@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flag_values, table_flags
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from rankwise.rankers.base import Ranker
+    from rankwise.rankers.engines.forecast import Forecast
     from rankwise.reading.table import Table
 
 HELP_ORDER = 40
@@ -33,20 +34,30 @@ def add_flags(parser: ArgumentParser) -> None:
         metavar="P",
         help="in the tiers, labels tie unless their order is this probable; default 0.8",
     )
+    parser.add_argument(
+        "--shortlist",
+        metavar="P",
+        help="add the best label, its probability, and the few labels that hold the best with "
+        "probability P, such as 0.9",
+    )
     parser.add_argument("--n-jobs", metavar="N", help="cores to use; default all")
     add_format_flags(parser, about="default csv", formats=("csv", "json"))
     table_flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
-    from rankwise.cli.result_tables import prediction_columns, with_prefix
+    from rankwise.cli.result_tables import with_prefix
     from rankwise.core.progress import show_progress
+    from rankwise.rankers.engines.best import check_shortlist_confidence
     from rankwise.rankers.engines.forecast import check_confidence
     from rankwise.report.safety import check_flat, to_csv
 
     check_outputs([args.model, args.file], out=args.out)
     confidence = flag_values.number("confidence", args.confidence)
     check_confidence(confidence)
+    shortlist = flag_values.number("shortlist", args.shortlist)
+    if shortlist is not None:
+        check_shortlist_confidence(shortlist, "shortlist")
     ranker = _load_ranker(args)
     table, as_text = _read_rows(args, ranker)
     if table.frame.is_empty():
@@ -55,17 +66,34 @@ def run(args: Namespace) -> None:
     if not as_json:
         check_flat(as_text, 'Drop those columns, or give `format="json"`.')
     with show_progress(True), collect_warnings() as warnings:
-        answers = ranker.map_forecast(
-            lambda one: (one.positions, one.tiers(confidence), one.reliability()), table.frame
-        )
-    with collect_warnings():  # They would repeat those above.
-        scores = ranker.predict_scores(table.frame) if hasattr(ranker, "predict_scores") else None
-    columns = prediction_columns(ranker.label_names_, *answers, scores=scores)
+        columns = _predict(ranker, table.frame, confidence, shortlist)
     added, prefix_notes = with_prefix(columns, table.frame.columns)
 
     rows = as_text.hstack(added)
     write_output(_as_json(rows) if as_json else to_csv(rows), args.out)
     print_notes([*table.notes, *_notes_on(ranker), *warnings, *prefix_notes])
+
+
+def _predict(
+    ranker: "Ranker", rows: "pl.DataFrame", confidence: float, shortlist: float | None
+) -> dict[str, Any]:
+    """The columns to add."""
+    from rankwise.cli.result_tables import prediction_columns, shortlist_columns
+
+    def usual(one: "Forecast") -> tuple[Any, ...]:
+        return one.positions, one.tiers(confidence), one.reliability()
+
+    labels = ranker.label_names_
+    with collect_warnings():  # They would repeat those of the forecast.
+        scores = ranker.predict_scores(rows) if hasattr(ranker, "predict_scores") else None
+    if shortlist is None:
+        return prediction_columns(labels, *ranker.map_forecast(usual, rows), scores=scores)
+    best = ranker._best()
+    *answers, chances, listed = ranker.map_forecast(
+        lambda one: (*usual(one), best.probabilities(one), best.shortlist(one, shortlist)), rows
+    )
+    columns = prediction_columns(labels, *answers, scores=scores)
+    return columns | shortlist_columns(labels, chances, listed)
 
 
 def _load_ranker(args: Namespace) -> "Ranker":

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Mask, Rows
+from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.rankers.engines.copies import Copies, first_rows, number_rows
 
@@ -17,6 +17,15 @@ class HeldOut(NamedTuple):
 
     Y: Floats
     pairwise: Floats
+    weights: Floats | None = None  # None if they are equal.
+    positions: Integers | None = None  # None if the ranker predicts the Kemeny order.
+
+    def thinned(self, most: int) -> "HeldOut":
+        """At most that many of the rows, evenly spaced."""
+        step = -(-len(self.Y) // most)
+        return HeldOut._make(
+            part if part is None else np.asarray(part)[::step].copy() for part in self
+        )
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,14 @@ class TrainingRows:
     def sample(self) -> Rows:
         """That many random rows, the same each time."""
         return np.random.default_rng(0).permutation(len(self.X))[: self.sample_size]
+
+    def copied(self, most: int) -> Self:
+        """At most that many random rows, which share no memory with the user's arrays."""
+        some = np.sort(np.random.default_rng(0).permutation(len(self.X))[:most])
+        groups = None if self.groups is None else number_rows(self.groups[some])
+        return type(self)(
+            self.X[some], self.Y[some], self.weights[some], groups, np.arange(len(some))
+        )
 
     def folds(self, n_folds: int, enough: int, rng: np.random.Generator) -> list[Rows]:
         """Random folds of whole groups, but only as many as it takes to hold `enough` rows."""

@@ -60,9 +60,16 @@ class ScoreForest(Part):
 
     def positions(self, X: Floats, n_threads: int) -> Integers:
         """The labels by expected cost. Of equal ones, the better over all rows comes first."""
+        return self._ordered(lambda forest, lost: forest.means(X, lost, n_threads))
+
+    def out_of_bag_positions(self, bags: Bags, rows: Rows) -> Integers:
+        """As `positions`, for training rows, from the trees grown without each."""
+        return self._ordered(lambda forest, lost: forest.out_of_bag_means(bags, rows, lost))
+
+    def _ordered(self, means: Callable[[Forest, Floats], Floats]) -> Integers:
         lost = regrets(self.costs)
         lost = np.sqrt(lost) if self.by_root else lost
-        local = self._with_leaves(self.regret_leaf_size).means(X, lost, n_threads)
+        local = means(self._with_leaves(self.regret_leaf_size), lost)
         overall = np.einsum("r,rj->j", self.forest.weights, lost)
         order = np.lexsort((np.broadcast_to(overall, local.shape), local), axis=1)
         return np.asarray(order.argsort(axis=1) + 1, dtype=np.int64)

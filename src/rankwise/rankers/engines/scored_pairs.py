@@ -33,7 +33,7 @@ class ScoredPairs(Part):
     @classmethod
     def of(cls, held_out: HeldOut) -> Self | None:
         """None if every pair is as likely to be ordered, as with labels deleted at random."""
-        Y, pairwise = held_out
+        Y, pairwise = held_out.Y, held_out.pairwise
         ordered = np.abs(Y[:, :, None] - Y[:, None, :]) > 0
         scored, pairs = ordered.any(axis=(1, 2)), ~np.eye(Y.shape[1], dtype=bool)
         ordered, pairwise = ordered[scored], pairwise[scored]

@@ -85,13 +85,18 @@ def calibrate(
 
 
 def predict_left_out(
-    chosen: Setting, train: Floats, training: TrainingRankings, metric: Any, n_threads: int
+    chosen: Setting,
+    train: Floats,
+    training: TrainingRankings,
+    metric: Any,
+    n_threads: int,
+    most: int = _TRIALS,
 ) -> HeldOut:
     """The probabilities for a few training rows, each predicted from the others."""
     if len(train) < 3:
         return HeldOut(np.empty((0, len(training.prior))), np.empty((0, *training.prior.shape)))
-    slopes, Y, near = _calibrated(chosen, train, training, metric, n_threads, _TRIALS)
-    return HeldOut(Y, near.pairwise(slopes))
+    slopes, Y, weights, near = _calibrated(chosen, train, training, metric, n_threads, most)
+    return HeldOut(Y, near.pairwise(slopes), weights, near.centers("votes"))
 
 
 def _calibrated(
@@ -101,15 +106,15 @@ def _calibrated(
     metric: Any,
     n_threads: int,
     most: int,
-) -> tuple[Floats, Floats, Neighborhoods]:
-    """The slopes, and the positions and neighbours of the rows on which they were fitted."""
+) -> tuple[Floats, Floats, Floats, Neighborhoods]:
+    """The slopes, and the positions, weights and neighbours of the rows that they fit."""
     most = min(most, max(20, _PAIRS_TO_CALIBRATE // training.prior.size))
     trials = _LeaveOneOut(train, training, metric, [chosen.n_neighbors], most, n_threads)
     near = trials.neighborhoods(chosen.n_neighbors, chosen.weights, most)
     tiers = training.tiers[trials.rows]
-    Y = np.where(tiers == UNKNOWN, np.nan, tiers)
-    observed = Preferences.for_calibration(Y, training.weights[trials.rows])
-    return fit_weights(observed.log_odds(near.log_odds()), observed.weights), Y, near
+    Y, weights = np.where(tiers == UNKNOWN, np.nan, tiers), training.weights[trials.rows]
+    observed = Preferences.for_calibration(Y, weights)
+    return fit_weights(observed.log_odds(near.log_odds()), observed.weights), Y, weights, near
 
 
 class _LeaveOneOut:
