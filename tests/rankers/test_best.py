@@ -69,6 +69,14 @@ def test_they_hold_for_a_new_group():
     assert_calibrated(ranker, X[500:], Y[500:])
 
 
+def test_the_likeliest_winner_need_not_be_the_safest_choice():
+    X = np.random.default_rng(0).random((400, 1))
+    seconds = np.column_stack([np.where(np.arange(400) % 10 < 3, 600, 1), np.full(400, 2)])
+    ranker = rankwise.ScoreRanker("low", n_estimators=30).fit(X, seconds)
+    assert (ranker.predict(X) == [2, 1]).mean() > 0.9
+    assert ranker.predict_best(X)[:, 0].mean() == pytest.approx(0.7, abs=0.05)
+
+
 def test_heavy_rows_count_more():
     X, Y = np.arange(400.0)[:, None] // 2, np.array([[1, 2], [2, 1]] * 200)
     chances = PairwiseRanker().fit(X, Y, [1, 4] * 200).predict_best(X)

@@ -9,7 +9,7 @@ There are three steps, and each is fitted to held-out rows:
 3. A shortlist takes the labels whose probability reaches a threshold, which is the same for all
    rows. That gives the shortest lists for their coverage (Sadinle, Lei and Wasserman, 2019).
 
-A held-out row with unknown labels is used as a problem on its known labels alone.
+In a held-out row with unknown labels, only the known ones compete for first place.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, logsumexp
+from scipy.special import expit, logsumexp, softmax
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
@@ -32,8 +32,10 @@ _ABSENT = -1e3  # The utility of a label that a held-out row leaves unknown.
 _SLOPES = np.array([1.0, 0, 0])  # Without calibration, a share is that of a Plackett-Luce model...
 _STEPS = np.array([0.0, 1, 0, 0, 1, 0])  # ...and is the probability itself.
 _SLOPE_PENALTY, _BIAS_PENALTY, _STEP_PENALTY = 2.0, 10.0, 1.0  # Ridges towards those values.
-_LEAD = np.log(1.5)  # The predicted first label leads, unless another's share is 1.5 times its own.
+_HEAD_START = np.log(4)  # The predicted first label may lead with a quarter of the largest share,
+_NEAR_TIE = 0.75  # if it then has at least this part of the largest probability.
 _THRESHOLDS = np.concatenate([np.linspace(0.5, 0.05, 181), np.geomspace(0.049, 1e-4, 150), [0]])
+_MAX_LEFT_OUT = 2.0  # No label is left out that has this many times the risk allowed.
 _MIN_ROWS = 5
 
 
@@ -74,11 +76,13 @@ class BestCalibration(Part):
         n_effective = weights.sum() ** 2 / (weights**2).sum()
         weights *= n_effective / weights.sum()
 
-        summaries = _summaries(pairwise, known)
+        summaries = _summaries(pairwise)
         model = cls(*_fit_shares(summaries, known, best, weights), _STEPS, np.empty(0))
-        sequence, odds = _sequence(model._utilities(summaries, known), places)
-        hits = np.take_along_axis(best, sequence, axis=1)
-        model = replace(model, steps=_fit_steps(odds, hits, known.sum(axis=1), weights))
+        utilities = np.where(known, model._utilities(summaries), _ABSENT)
+        for _ in range(2):  # The sequence and the steps each depend on the other.
+            sequence, odds = model._sequence(utilities, places)
+            hits = np.take_along_axis(best, sequence, axis=1)
+            model = replace(model, steps=_fit_steps(odds, hits, known.sum(axis=1), weights))
 
         # The coverage that the probabilities imply, corrected by their error on the known labels.
         seen = model._in_labels(sequence, odds)
@@ -87,20 +91,18 @@ class BestCalibration(Part):
         found = _coverages(seen, np.where(best, seen, -1).max(axis=1), weights)
         if not known.all():
             found += _implied_coverages(whole, weights) - _implied_coverages(seen, weights)
-        return replace(model, coverages=_lower_bounds(found, n_effective))
+        # Unknown labels make that estimate less precise, so it gets a wider margin.
+        return replace(model, coverages=_lower_bounds(found, n_effective * known.mean() ** 2))
 
     def shares(self, pairwise: Floats) -> Floats:
         """Each label's share of first place, if labels that tie for it divide it equally."""
-        everything = np.ones(pairwise.shape[:2], dtype=bool)
-        utilities = self._utilities(_summaries(pairwise, everything), everything)
-        return np.asarray(np.exp(log_softmax(utilities, axis=1)))
+        return np.asarray(softmax(self._utilities(_summaries(pairwise)), axis=1))
 
     def probabilities(self, forecast: Forecast) -> Floats:
         """What `predict_best` gives. A row that is not trusted moves towards equal chances."""
-        n, m = forecast.positions.shape
-        everything, trust = np.ones((n, m), dtype=bool), _trust(forecast)
-        utilities = self._utilities(_summaries(forecast.pairwise, everything), everything)
-        sequence, odds = _sequence(trust * utilities, forecast.positions)
+        m, trust = forecast.positions.shape[1], _trust(forecast)
+        utilities = self._utilities(_summaries(forecast.pairwise))
+        sequence, odds = self._sequence(trust * utilities, forecast.positions)
         found = trust * self._in_labels(sequence, odds) + (1 - trust) / m
         found *= 1 - 1e-9 * sequence.argsort(axis=1) / m  # So that `argmax` follows the sequence.
         return np.asarray(found / found.sum(axis=1, keepdims=True))
@@ -109,8 +111,8 @@ class BestCalibration(Part):
         """What `predict_shortlist` gives.
 
         The threshold alone would keep the mean coverage by giving up on the hardest rows. So each
-        row's list must also hold `confidence ** 3` of its probability. For a row that is not
-        trusted, or with no calibration, it must hold `confidence` itself.
+        row's list must also hold `confidence ** 3` of its probability, and any label that is likely
+        by itself. With no trust in the row, or no calibration, it must hold `confidence`.
         """
         found = self.probabilities(forecast)
         if confidence == 1:
@@ -121,18 +123,30 @@ class BestCalibration(Part):
         ordered = np.take_along_axis(found, order, axis=1)
         listed = ordered.cumsum(axis=1) - ordered < needed
         if calibrated:
-            listed |= ordered >= _THRESHOLDS[np.searchsorted(self.coverages[:-1], confidence)]
+            threshold = _THRESHOLDS[np.searchsorted(self.coverages[:-1], confidence)]
+            listed |= ordered >= min(threshold, _MAX_LEFT_OUT * (1 - confidence))
         return np.take_along_axis(listed, order.argsort(axis=1), axis=1)
 
-    def _utilities(self, summaries: Floats, known: Mask) -> Floats:
-        return np.where(known, (summaries * self.slopes).sum(axis=2) + self.biases, _ABSENT)
+    def _utilities(self, summaries: Floats) -> Floats:
+        return np.asarray((summaries * self.slopes).sum(axis=2) + self.biases)
 
-    def _in_labels(self, sequence: Integers, odds: Floats) -> Floats:
-        """The probabilities for a sequence, by label. None is above that of the leading label."""
+    def _sequence(self, utilities: Floats, positions: Integers) -> tuple[Integers, Floats]:
+        """As `_by_share`. The predicted first label leads, unless another is clearly likelier."""
+        found = self._along(_by_share(utilities, positions, _HEAD_START)[1])
+        leads = found[:, :1] >= _NEAR_TIE * found.max(axis=1, keepdims=True)
+        return _by_share(utilities, positions, _HEAD_START * leads)
+
+    def _along(self, odds: Floats) -> Floats:
+        """For each place in a sequence, the probability that the first best label is there."""
         chances = expit((_step_features(odds) * self.steps).sum(axis=2)).clip(_TINY, 1 - _TINY)
         chances[odds > -_ABSENT / 2] = 1  # The last known label.
         found = chances.copy()
         found[:, 1:] *= (1 - chances[:, :-1]).cumprod(axis=1)
+        return np.asarray(found)
+
+    def _in_labels(self, sequence: Integers, odds: Floats) -> Floats:
+        """Those probabilities by label. Any that are above the leader's are averaged with it."""
+        found = self._along(odds)
         found[:, 1:] = -np.sort(-found[:, 1:], axis=1)
         means = found.cumsum(axis=1) / np.arange(1, found.shape[1] + 1)
         pooled = np.arange(found.shape[1]) <= means.argmax(axis=1)[:, None]
@@ -163,23 +177,23 @@ def _usual_places(pairwise: Floats) -> Integers:
     return np.argsort(-wins, axis=1, kind="stable").argsort(axis=1) + 1
 
 
-def _summaries(pairwise: Floats, known: Mask) -> Floats:
-    """Three logarithms that measure each label against its known rivals, of shape (n, m, 3).
+def _summaries(pairwise: Floats) -> Floats:
+    """Three logarithms that measure each label against its rivals, of shape (n, m, 3).
 
     The first is exactly the probability of coming first under a Plackett-Luce model (Price and
     others, 1995). The second is that against the strongest rival, and the third is their mean.
     """
     wins = pairwise.astype(np.float64).clip(_TINY, 1 - _TINY)
-    rivals = known[:, None, :] & ~np.eye(known.shape[1], dtype=bool)
+    rivals = ~np.eye(wins.shape[1], dtype=bool)
     luce = -np.log1p((1 / wins - 1).sum(axis=2, where=rivals))
     strongest = np.log(wins.min(axis=2, where=rivals, initial=1))
     return np.stack([luce, strongest, np.log(wins.mean(axis=2, where=rivals))], axis=2)
 
 
-def _sequence(utilities: Floats, positions: Integers) -> tuple[Integers, Floats]:
+def _by_share(utilities: Floats, positions: Integers, head_start: Any) -> tuple[Integers, Floats]:
     """The labels in sequence, and the log odds of each one's share against all the later ones."""
     first = np.where(utilities > _ABSENT, positions, np.inf).argmin(axis=1)
-    keys = utilities + _LEAD * (np.arange(utilities.shape[1]) == first[:, None])
+    keys = utilities + head_start * (np.arange(utilities.shape[1]) == first[:, None])
     sequence = np.lexsort((positions, -keys.round(9)), axis=1)
     ordered = np.take_along_axis(utilities, sequence, axis=1)
     later = np.full_like(ordered, 2 * _ABSENT)
