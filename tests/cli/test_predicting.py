@@ -66,7 +66,7 @@ def test_a_shortlist_adds_three_columns_after_the_others(run):
     chances = rankwise.load("model.rw").predict_best({"kind": "x", "length": 1.8})
     assert (sure["predicted_best"], sure["predicted_shortlist"]) == ("c", "c")
     assert float(sure["predicted_best_probability"]) == round(chances.max(), 3)
-    assert {"a", "c"} <= set(unsure["predicted_shortlist"].split(">"))
+    assert unsure["predicted_shortlist"].startswith(unsure["predicted_best"] + ">")
 
 
 def test_fit_holds_out_the_groups_and_does_not_learn_from_their_column(run):

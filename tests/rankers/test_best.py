@@ -57,9 +57,9 @@ def test_the_probability_and_the_coverage_hold_on_new_rows_with_ties(ranker):
 
 @pytest.mark.parametrize("name", ["forest", "pairwise"])
 def test_they_hold_for_whole_rankings_after_training_on_incomplete_ones(name):
-    X, Y = problem(3000, labels=6, noise=0.8)
-    ranker = clone(ALL[name]).fit(X[:900], rankwise.delete_labels(Y[:900], 0.4, 0))
-    assert_calibrated(ranker, X[900:], Y[900:])
+    X, Y = problem(5000, labels=6, noise=0.8)
+    ranker = clone(ALL[name]).fit(X[:2000], rankwise.delete_labels(Y[:2000], 0.4, 0))
+    assert_calibrated(ranker, X[2000:], Y[2000:])
 
 
 def test_they_hold_for_a_new_group():

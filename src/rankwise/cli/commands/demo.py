@@ -60,6 +60,7 @@ def _choose_cultivar() -> None:
 
     data = load_wine()
     X = pl.DataFrame(data.data, [name.replace("_", " ") for name in data.feature_names])
+    X = X.rename({"od280/od315 of diluted wines": "OD280/OD315"})
     cultivars = ["Barolo", "Grignolino", "Barbera"]
     Y = pl.DataFrame(rankwise.from_naive_bayes(data.data, data.target), cultivars)
     is_new = pl.int_range(pl.len()) % 5 == 0
@@ -79,7 +80,7 @@ def _choose_cultivar() -> None:
         best, shortlist = cultivars[order[0]], [cultivars[j] for j in order if listed[row, j]]
         reasons = ranker.why(new[row], label=best).select("feature", "value").rows()
         write_output(
-            f"\n{title}: {best}, with probability {chances[row].max():.0%}\n"
+            f"\n{title}: {best}, with probability {min(chances[row].max(), 0.99):.0%}\n"
             f"  90% shortlist: {', '.join(shortlist)}\n"
             f"  Because: {', '.join(f'{name} = {value}' for name, value in reasons)}\n",
             None,

@@ -35,7 +35,6 @@ _SLOPE_PENALTY, _BIAS_PENALTY, _STEP_PENALTY = 2.0, 10.0, 1.0  # Ridges towards 
 _HEAD_START = np.log(4)  # The predicted first label may lead with a quarter of the largest share,
 _NEAR_TIE = 0.75  # if it then has at least this part of the largest probability.
 _THRESHOLDS = np.concatenate([np.linspace(0.5, 0.05, 181), np.geomspace(0.049, 1e-4, 150), [0]])
-_MAX_LEFT_OUT = 2.0  # No label is left out that has this many times the risk allowed.
 _MIN_ROWS = 5
 
 
@@ -111,20 +110,19 @@ class BestCalibration(Part):
         """What `predict_shortlist` gives.
 
         The threshold alone would keep the mean coverage by giving up on the hardest rows. So each
-        row's list must also hold `confidence ** 3` of its probability, and any label that is likely
-        by itself. With no trust in the row, or no calibration, it must hold `confidence`.
+        row's list must also hold `confidence ** 2` of its probability, which allows about twice
+        the risk. With no trust in the row, or no calibration, it must hold `confidence`.
         """
         found = self.probabilities(forecast)
         if confidence == 1:
             return np.ones(found.shape, dtype=bool)
         calibrated = len(self.coverages) > 0
-        needed = confidence ** (1 + 2 * _trust(forecast) * calibrated)
+        needed = confidence ** (1 + _trust(forecast) * calibrated)
         order = np.argsort(-found, axis=1, kind="stable")
         ordered = np.take_along_axis(found, order, axis=1)
         listed = ordered.cumsum(axis=1) - ordered < needed
         if calibrated:
-            threshold = _THRESHOLDS[np.searchsorted(self.coverages[:-1], confidence)]
-            listed |= ordered >= min(threshold, _MAX_LEFT_OUT * (1 - confidence))
+            listed |= ordered >= _THRESHOLDS[np.searchsorted(self.coverages[:-1], confidence)]
         return np.take_along_axis(listed, order.argsort(axis=1), axis=1)
 
     def _utilities(self, summaries: Floats) -> Floats:
