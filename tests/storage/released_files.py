@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 import rankwise
+from rankwise.core.notes import collect_warnings
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 OUTPUTS = Path(__file__).parent / "released_outputs.json"
@@ -38,13 +39,10 @@ def outputs_of(model):
     """What a loaded file gives, as plain data."""
     if not isinstance(model, rankwise.Explanation):
         methods = [name for name in dir(model) if name.startswith(("predict", "decision_"))]
-        return {
-            "class": type(model).__name__,
-            "labels": list(getattr(model, "label_names_", [])),
-            **{
-                name: _lists(getattr(model, name)(ROWS)) for name in methods if hasattr(model, name)
-            },
-        }
+        with collect_warnings():  # The last row is far outside the training data.
+            found = {m: _lists(getattr(model, m)(ROWS)) for m in methods if hasattr(model, m)}
+        labels = list(getattr(model, "label_names_", []))
+        return {"class": type(model).__name__, "labels": labels, **found}
     page, why = model.to_html(), model.why(ROWS.row(0, named=True))
     figures = ("end", "rule", "count_top", "count_bottom", "p_adjusted")
     portraits = [model.portrait(end) for end in ("top", "bottom")]
