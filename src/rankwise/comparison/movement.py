@@ -15,7 +15,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
+from scipy.optimize import isotonic_regression
+from scipy.special import chdtri, ndtri
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.rules.columns import is_usable
@@ -25,7 +26,7 @@ _ROWS_AT_A_LEVEL = 30
 _MOST_LEVELS = 500
 _N_BINS = 8
 _MOST_ROWS = 50_000  # On which the weight is chosen.
-_MOST_SHARED = 0.3  # Of the variance of the moves: more than this between levels is not noise.
+_CHANCE_OF_CROSSING = 1e-4
 _TINY = 1e-10  # Shrinks the move of a row with no partner, so that every pair comes first.
 
 
@@ -59,17 +60,13 @@ def _at_levels(old: Floats, new: Floats, weight: float) -> pl.DataFrame:
     level, moves = weight * old + (1 - weight) * new, new - old
     level = level - level.mean()
     moves = moves - level * (np.sum(level * moves) / (np.sum(level * level) or 1))
-    n_levels = int(np.clip(len(level) // _ROWS_AT_A_LEVEL, 1, _MOST_LEVELS))
-    return pl.DataFrame({"move": moves, "level": _equal_bins(pl.Series(level), n_levels)})
+    return pl.DataFrame({"move": moves, "level": _levels(level)})
 
 
 def _choose_weight(old: Floats, new: Floats, columns: list[pl.Series]) -> float:
-    """If whole levels moved together, an uneven weight would hide that, so it is one half."""
+    if _levels_cross(old, new) or _levels_cross(new, old):  # An uneven weight would hide that.
+        return 0.5
     tried = {weight: _at_levels(old, new, weight) for weight in _WEIGHTS}
-    for rows in (tried[0], tried[1]):
-        levels = _codes(rows["level"])
-        if _association(rows["move"].to_numpy(), levels) * levels.max() > _MOST_SHARED * len(old):
-            return 0.5
     bins = [_bins(one) for one in columns if is_usable(one.dtype)]
     within_level = ((pl.col("move").rank() - 0.5) / pl.len()).over("level")
 
@@ -78,6 +75,22 @@ def _choose_weight(old: Floats, new: Floats, columns: list[pl.Series]) -> float:
         return sum(np.log1p(_association(ranks, codes)) for codes in bins)
 
     return min(_WEIGHTS, key=left_to_explain)
+
+
+def _levels_cross(scores: Floats, others: Floats) -> bool:
+    """Whether a lower level of one ranking clearly averages higher in the other. Noise cannot."""
+    levels = _codes(_levels(scores))
+    counts = np.bincount(levels)
+    means = np.bincount(levels, others) / counts
+    weights = counts**2 / np.bincount(levels, (others - means[levels]) ** 2).clip(1e-12)
+    rising = isotonic_regression(means, weights=weights).x
+    n_pooled = len(rising) - len(np.unique(rising)) + 1  # The misfit's degrees of freedom.
+    return bool(weights @ (means - rising) ** 2 > chdtri(n_pooled, _CHANCE_OF_CROSSING))
+
+
+def _levels(values: Floats) -> pl.Series:
+    n_levels = int(np.clip(len(values) // _ROWS_AT_A_LEVEL, 1, _MOST_LEVELS))
+    return _equal_bins(pl.Series(values), n_levels)
 
 
 def _equal_bins(values: pl.Series, n_bins: int) -> pl.Series:
