@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from rankwise.evaluation.scorers import regret_scorer as regret_scorer
     from rankwise.explanation.explain import explain as explain
     from rankwise.explanation.result import Explanation as Explanation
+    from rankwise.leaderboards.build import leaderboard as leaderboard
+    from rankwise.leaderboards.result import Leaderboard as Leaderboard
     from rankwise.rankers.auto import AutoRanker as AutoRanker
     from rankwise.rankers.base import Ranker as Ranker
     from rankwise.rankers.conformal import ConformalRanker as ConformalRanker
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from rankwise.rankings.metrics import kendall_distance as kendall_distance
     from rankwise.rankings.metrics import kendall_tau as kendall_tau
     from rankwise.rankings.metrics import regret as regret
+    from rankwise.rankings.plackett_luce.model import PlackettLuce as PlackettLuce
     from rankwise.reading.batches.opening import scan_table as scan_table
     from rankwise.reading.rankings.read import Rankings as Rankings
     from rankwise.reading.rankings.read import read_rankings as read_rankings
@@ -66,12 +69,14 @@ _MODULES = {
     "Evaluation": "evaluation.result",
     "Explanation": "explanation.result",
     "InputError": "core.errors",
+    "Leaderboard": "leaderboards.result",
     "LogLinearRanker": "rankers.loglinear",
     "Mallows": "rankings.mallows.model",
     "MallowsNeighborsRanker": "rankers.neighbors",
     "MultiLabelClassifier": "rankers.multilabel",
     "Note": "core.notes",
     "PairwiseRanker": "rankers.pairwise",
+    "PlackettLuce": "rankings.plackett_luce.model",
     "Ranker": "rankers.base",
     "Rankings": "reading.rankings.read",
     "RankwiseError": "core.errors",
@@ -91,6 +96,7 @@ _MODULES = {
     "hit_rate_scorer": "evaluation.scorers",
     "kendall_distance": "rankings.metrics",
     "kendall_tau": "rankings.metrics",
+    "leaderboard": "leaderboards.build",
     "load": "storage",
     "read_rankings": "reading.rankings.read",
     "read_table": "reading.read",

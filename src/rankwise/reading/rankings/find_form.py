@@ -30,6 +30,10 @@ _HOW_TO_NAME_RANKINGS = (
 )
 
 
+class UnclearRankingsError(InputError):
+    """Nothing says which columns hold the rankings."""
+
+
 @dataclass(frozen=True)
 class Form:
     kind: Literal["labels", "ranking", "choices", "long", "scores"]  # The option that names them.
@@ -311,7 +315,7 @@ def _unclear_error(doubt: str, block: Names = ()) -> InputError:
             f'Give `labels="{names}"` if each of these is a label and holds its position, or '
             f'`choices="{names}"` if they name the first label, the second and so on.'
         )
-    return InputError(f"It is not clear where the rankings are: {doubt}. {way_out}")
+    return UnclearRankingsError(f"It is not clear where the rankings are: {doubt}. {way_out}")
 
 
 def _last_permutations(frame: pl.DataFrame) -> Names:

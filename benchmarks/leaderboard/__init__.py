@@ -1,0 +1,1 @@
+"""The speed of `leaderboard` against evalica, and the coverage of its intervals."""

@@ -1,0 +1,76 @@
+"""Rank labels by votes, with the range of positions that the votes allow each."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+import rankwise
+from rankwise.cli import flag_values, table_flags
+from rankwise.cli.messages import print_notes
+from rankwise.cli.output import check_outputs, write_output, write_summary
+from rankwise.cli.output_flags import add_format_flags, output_format, to_json
+from rankwise.cli.ranking_flags import add_ranking_flags
+
+HELP_ORDER = 62
+
+_LISTS = ("pairs", "labels", "choices", "long")
+_TEXTS = ("winner", "weight", "group", "ranking", "labels_in", "unlisted", "best", "zero", "joined")
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE [--pairs LEFT,RIGHT,WINNER | --ranking COL | ...] [options]"
+    flag = parser.add_argument_group("the votes").add_argument
+    flag(
+        "--pairs",
+        metavar="LEFT,RIGHT,WINNER",
+        action="append",
+        help="the columns of votes between two labels, or WINNER,LOSER; optional for usual names",
+    )
+    flag(
+        "--winner",
+        type=str.lower,
+        choices=("label", "side"),
+        help="what the winner column holds, if a label is called a or left",
+    )
+    flag("--weight", metavar="COL", help="how many votes each row stands for")
+    flag("--group", metavar="COL", help="votes with the same value here are not independent")
+    flag("--confidence", metavar="SHARE", default="0.95", help="of each interval; default 0.95")
+    flag(
+        "--prior",
+        metavar="N",
+        default="auto",
+        help="wins and losses added to each label; by default 0.5 if needed, and else 0",
+    )
+    add_ranking_flags(parser)
+    flag = add_format_flags(parser, about="default table; json adds the table of wins")
+    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
+    flag("--save", type=Path, metavar="PATH", help="also save the leaderboard, for rankwise.load")
+    table_flags.add_file_flags(parser)
+
+
+def run(args: Namespace) -> None:
+    from rankwise.core.progress import show_progress
+    from rankwise.report.safety import to_csv
+
+    check_outputs([args.file], out=args.out, report=args.report, save=args.save)
+    given = vars(args)
+    options: dict[str, Any] = {name: given[name] for name in _TEXTS}
+    options |= {name: flag_values.names(given[name]) for name in _LISTS if given[name]}
+    options["confidence"] = flag_values.number("confidence", args.confidence)
+    if args.prior.lower() != "auto":
+        options["prior"] = flag_values.number("prior", args.prior)
+    with show_progress(True):
+        board = rankwise.leaderboard(args.file, **options, **table_flags.read_options(args))
+
+    if args.report:
+        board.to_html(args.report)
+    if args.save:
+        rankwise.save(board, args.save)
+    match output_format(args):
+        case "json":
+            write_output(to_json(board.to_dict()), args.out)
+        case "csv":
+            write_output(to_csv(board.table), args.out)
+        case _:
+            write_summary(board, args.out)
+    print_notes(board.notes)

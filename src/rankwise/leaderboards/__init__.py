@@ -1,0 +1,1 @@
+"""`leaderboard`: Plackett-Luce strengths as positions with intervals, and checks of the fit."""

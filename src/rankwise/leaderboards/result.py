@@ -1,0 +1,172 @@
+"""The result of `leaderboard`."""
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats
+from rankwise.core.forks import check_polars_works
+from rankwise.core.notes import Note
+from rankwise.core.shapes import count, finite, share
+from rankwise.core.state import Array, State, restore
+from rankwise.core.writing import write_whole
+from rankwise.rankings.plackett_luce.model import PlackettLuce
+
+if TYPE_CHECKING:
+    from rich.console import Console, ConsoleOptions, RenderResult
+
+_POSITIONS = ("position_low", "position_high")
+_STRENGTHS = ("strength", "strength_low", "strength_high")
+_RESULTS = ("wins", "losses", "ties")
+_SETTINGS = {
+    "confidence": share,
+    "prior": finite,
+    "n_rankings": finite,
+    "n_groups": (count, type(None)),
+    "is_pairs": bool,
+}
+_LAYOUT = {
+    **_SETTINGS,
+    "labels": [str],
+    "notes": [dict],
+    "positions": Array("int64", "m2"),
+    "strengths": Array("float64", "m3"),
+    "pairs": Array("int64", "p2"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Leaderboard:
+    """Labels in the order of their strength. Print it for a table. A notebook shows the report.
+
+    Attributes:
+        table: label, position, position_low, position_high, strength, strength_low, strength_high,
+            n_rankings: a row for each label, best first. `position_low` is its best possible
+            position, and `n_rankings` counts the votes or rankings that hold it.
+        wins: label, other, wins, losses, ties: a row for each two labels that met, with the one
+            that stands higher as `label`.
+        notes: What was assumed, and what looks wrong.
+        confidence: The level of the intervals.
+        prior: The prior that was used, which is 0 unless it was given or needed.
+        n_rankings: The number of votes or rankings, each counted by its weight.
+        n_groups: The number of groups, or None if the votes count as independent.
+        is_pairs: Whether every ranking is a vote between two labels.
+
+    Examples:
+        >>> import rankwise
+        >>> board = rankwise.leaderboard([[1, 2], [2, 1]], labels=["a", "b"], weight=[30, 10])
+        >>> board.wins.rows()
+        [('a', 'b', 30, 10, 0)]
+        >>> board.pairwise().round(2).tolist()
+        [[0.5, 0.75], [0.25, 0.5]]
+        >>> page = board.to_html("leaderboard.html")
+    """
+
+    table: pl.DataFrame
+    wins: pl.DataFrame
+    notes: tuple[Note, ...]
+    confidence: float
+    prior: float
+    n_rankings: float
+    n_groups: int | None
+    is_pairs: bool
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels, best first."""
+        return self.table["label"].to_list()
+
+    def pairwise(self) -> Floats:
+        """`P[i, j]`, the probability that the label in row i of `table` beats the one in row j."""
+        return PlackettLuce(self.table["strength"].to_numpy()).pairwise()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return everything as plain data that JSON can hold."""
+        return self._content(self.wins)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report, one page that works offline, and write it to `path` if given."""
+        from rankwise.report.leaderboard_page import MAX_COMPARED, to_page
+
+        check_polars_works()
+        content = self._content(self.wins.filter(pl.col("other").is_in(self.labels[:MAX_COMPARED])))
+        page = to_page(content, self.notes)
+        if path is not None:
+            write_whole(path, page.encode())
+        return page
+
+    def _content(self, wins: pl.DataFrame) -> dict[str, Any]:
+        check_polars_works()
+        return {
+            "format_version": 1,
+            **{name: getattr(self, name) for name in _SETTINGS},
+            "table": self.table.to_dicts(),
+            "wins": wins.to_dicts(),
+            "notes": list(map(str, self.notes)),
+        }
+
+    def __rich_console__(self, console: "Console", options: "ConsoleOptions") -> "RenderResult":
+        from rankwise.report.leaderboard_table import render_leaderboard
+
+        yield render_leaderboard(self._content(self.wins.clear()), options)
+
+    def __repr__(self) -> str:
+        from rankwise.report.terminal import to_text
+
+        return to_text(self)
+
+    def _repr_html_(self) -> str:
+        from rankwise.report.theme import framed
+
+        return framed(self.to_html())
+
+    def _to_state(self) -> State:
+        check_polars_works()
+        places = pl.col("label", "other").cast(pl.Enum(self.labels)).to_physical().cast(pl.Int64)
+        return {
+            **{name: getattr(self, name) for name in _SETTINGS},
+            "labels": self.labels,
+            "notes": [note.to_state() for note in self.notes],
+            "positions": self.table.select(_POSITIONS).to_numpy(),
+            "strengths": self.table.select(_STRENGTHS).to_numpy(),
+            "held": self.table["n_rankings"].to_numpy(),
+            "pairs": self.wins.select(places).to_numpy(),
+            "results": self.wins.select(_RESULTS).to_numpy(),
+        }
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        check_polars_works()
+        counts = {
+            name: Array("int64" if np.asarray(state[name]).dtype.kind == "i" else "float64", axes)
+            for name, axes in (("held", "m"), ("results", "p3"))
+        }
+        m = len(state["labels"])
+        state = restore(state, _LAYOUT | counts, {"m": m})
+        labels, positions, pairs = pl.Series(state["labels"]), state["positions"], state["pairs"]
+        if m < 2 or labels.n_unique() < m or ((positions < 1) | (positions > m)).any():
+            raise ValueError("its labels or their positions are not valid")
+        is_pair = (pairs[:, 0] >= 0) & (pairs[:, 0] < pairs[:, 1]) & (pairs[:, 1] < m)
+        if not is_pair.all() or (state["results"] < 0).any() or not state["results"].any(1).all():
+            raise ValueError("its table of wins is not valid")
+        table = {
+            "label": labels,
+            "position": np.arange(1, m + 1),
+            **dict(zip(_POSITIONS, positions.T, strict=True)),
+            **dict(zip(_STRENGTHS, state["strengths"].T, strict=True)),
+            "n_rankings": state["held"],
+        }
+        wins = {
+            "label": labels.gather(pairs[:, 0]),
+            "other": labels.gather(pairs[:, 1]),
+            **dict(zip(_RESULTS, state["results"].T, strict=True)),
+        }
+        return cls(
+            table=pl.DataFrame(table),
+            wins=pl.DataFrame(wins),
+            notes=tuple(map(Note.from_state, state["notes"])),
+            **{name: state[name] for name in _SETTINGS},
+        )

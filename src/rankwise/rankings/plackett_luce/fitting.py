@@ -1,0 +1,138 @@
+"""The most likely strengths, by Newton's method. The log-likelihood is concave."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.options import is_number
+from rankwise.rankings.plackett_luce.connections import find_connections
+from rankwise.rankings.plackett_luce.likelihood import order_terms
+from rankwise.rankings.votes import Orders, Votes
+
+MAX_LABELS = 5_000  # A fit holds about a dozen tables of all pairs, and inverts one.
+AUTO_PRIOR = 0.5
+_MAX_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Maximum:
+    strengths: Floats  # With mean 0.
+    information: Floats  # Minus the Hessian. Without a prior, a constant makes it invertible.
+
+    def covariance(self) -> Floats:
+        """The covariance of the strengths, for independent votes."""
+        inverse = np.linalg.inv(self.information)
+        inverse -= inverse.mean(axis=0)
+        inverse -= inverse.mean(axis=1, keepdims=True)
+        return inverse
+
+
+@dataclass(frozen=True)
+class Fit:
+    maximum: Maximum
+    prior: float
+    islands: Integers  # Labels have the same number if a chain of votes joins them.
+    notes: tuple[Note, ...]
+
+
+def check_prior(prior: Any) -> None:
+    is_auto = isinstance(prior, str) and prior == "auto"
+    if not is_auto and not (is_number(prior, Real) and 0 <= prior < math.inf):
+        raise InputError(f'`prior` takes "auto", or a number of 0 or more, not {prior!r}.')
+
+
+def check_labels(n_labels: int) -> None:
+    if n_labels > MAX_LABELS:
+        raise InputError(
+            f"There are {n_labels:,} labels, and strengths can be fitted for at most "
+            f"{MAX_LABELS:,}. Check that they are not identifiers, or keep those with most votes."
+        )
+
+
+def fit_votes(votes: Votes, names: Sequence[object], prior: float | str) -> Fit:
+    """Fit the strengths, with a note for each reason that they need a prior to be finite."""
+    check_labels(votes.n_labels)
+    if not 1e-100 < votes.total < 1e100 and votes.total:
+        raise InputError(
+            f"The weights sum to {votes.total:g}. A weight is a number of votes: rescale them."
+        )
+    points = votes.points
+    if not points.any():
+        raise InputError(
+            "No vote or ranking compares two labels. Give at least one that does, with a weight "
+            "above 0."
+        )
+    connections = find_connections(points, names)
+    if isinstance(prior, str):
+        prior = AUTO_PRIOR if connections.faults else 0.0
+    if connections.faults and not prior:
+        raise InputError(
+            f"The strengths have no finite estimate. {' '.join(connections.faults)} "
+            f"Give `prior={AUTO_PRIOR}`, or leave those labels out."
+        )
+    reason = f" Their strengths depend on `prior={prior:g}`, which keeps them finite."
+    notes = tuple(Note(f + reason, f.code, severity=f.severity) for f in connections.faults)
+    maximum = maximize(votes.pair_points, votes.orders, float(prior))
+    return Fit(maximum, float(prior), connections.islands, notes)
+
+
+def maximize(points: Floats, orders: Orders, prior: float) -> Maximum:
+    """Maximise the likelihood of `points[i, j]` wins of `i` over `j`, and of the `orders`.
+
+    Each label also has `prior` wins and `prior` losses against an imaginary label of strength 0.
+    """
+    m = len(points)
+    winners, losers = np.nonzero(points)
+    counts = points[winners, losers]
+    entry_weights = np.repeat(orders.weights, orders.lengths)
+    total = counts.sum() + entry_weights.sum()
+
+    def evaluate(strengths: Floats) -> tuple[float, Floats, Floats]:
+        gaps = strengths[winners] - strengths[losers]
+        upsets = counts * expit(-gaps)
+        links = np.zeros((m, m))
+        links[winners, losers] = upsets * expit(gaps)
+        terms = order_terms(orders, strengths, links)
+        value = counts @ log_expit(gaps) + orders.weights @ terms.logs
+        value += prior * (log_expit(strengths) + log_expit(-strengths)).sum()
+        gradient = -prior * np.tanh(strengths / 2)
+        gradient += np.bincount(winners, upsets, m) - np.bincount(losers, upsets, m)
+        gradient += np.bincount(orders.labels, entry_weights * terms.scores, m)
+        information = -(links + links.T)
+        diagonal = 2 * prior * expit(strengths) * expit(-strengths) - information.sum(axis=1)
+        np.fill_diagonal(information, diagonal * (1 + 1e-13))  # Rounding must not make it singular.
+        if not prior:
+            information += np.median(diagonal) / m
+        return float(value), gradient, information
+
+    strengths = np.zeros(m)
+    value, gradient, information = evaluate(strengths)
+    for _ in range(_MAX_STEPS):
+        try:
+            step = np.linalg.solve(information, gradient)
+        except np.linalg.LinAlgError:
+            break
+        if abs(step).max() < 1e-8 or (step @ gradient < 1e-20 * total and abs(step).max() < 0.01):
+            strengths += step
+            return Maximum(strengths - strengths.mean(), information)
+        # Far from the maximum, a long step can reach strengths at which the likelihood is flat.
+        step /= max(1.0, abs(step).max() / max(5.0, abs(strengths).max()))
+        floor = value - 1e-12 * abs(value)
+        for _ in range(50):
+            value, gradient, information = evaluate(strengths + step)
+            if value >= floor:
+                break
+            step /= 2
+        strengths += step
+    raise InputError(
+        "The strengths are too far apart to compute. Give a larger `prior`, or weights that "
+        "differ less."
+    )

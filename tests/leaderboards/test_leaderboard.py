@@ -1,0 +1,121 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from scipy.special import expit
+from scipy.stats import norm, t
+
+import rankwise
+from benchmarks.leaderboard.coverage import MISFIT_CODES, SETTINGS, Setting, measure, simulate
+
+
+def codes(board):
+    return {note.code for note in board.notes}
+
+
+def duels(chance, n=3000, m=6, seed=0):
+    """Votes in which the left label wins with the probability `chance(left, right)`."""
+    rng = np.random.default_rng(seed)
+    left = rng.integers(m, size=n)
+    right = (left + rng.integers(1, m, size=n)) % m
+    winner = np.where(rng.random(n) < chance(left, right), "left", "right")
+    return pl.DataFrame({"left": left, "right": right, "winner": winner, "g": np.arange(n) % 20})
+
+
+@pytest.mark.parametrize("setting", [s for s in SETTINGS if s.target], ids=lambda s: s.name)
+def test_position_intervals_cover_and_misfit_is_seldom_noted(setting):
+    found = measure(setting, runs=12)
+    assert found.coverage >= setting.target
+    assert found.noted < 0.1
+    assert found.width <= 7 or setting is not SETTINGS[0]
+
+
+def test_dependent_votes_need_their_group():
+    assert measure(Setting("", n_groups=13, group_effect=1.0), runs=12).coverage < 0.9
+
+
+@pytest.mark.parametrize("group", [None, "g"])
+def test_the_intervals_are_those_of_a_logistic_regression(group):
+    votes = duels(lambda i, j: expit((j - i) / 3), n=600).with_columns(g=pl.col("left") + pl.col("right"))
+    table = rankwise.leaderboard(votes, group=group, confidence=0.9).table.sort("label")
+    X = np.eye(6)[votes["left"]] - np.eye(6)[votes["right"]]
+    p = expit(X @ table["strength"].to_numpy())
+    scores = X * ((votes["winner"] == "left").to_numpy() - p)[:, None]
+    assert scores.sum(axis=0) == pytest.approx(0, abs=1e-8)
+    bread = np.linalg.pinv(X.T @ (X * (p * (1 - p))[:, None]), rcond=1e-9)
+    margins = norm.ppf(0.95) * np.sqrt(bread.diagonal())
+    if group:
+        members = np.eye(10)[votes["g"]].T
+        sums, sizes = members @ scores, members @ abs(X)
+        n = sizes.sum(axis=0) ** 2 / (sizes**2).sum(axis=0)
+        sandwich = (bread @ sums.T @ sums @ bread).diagonal() * n / (n - 1)
+        margins = t.ppf(0.95, n - 1) * np.sqrt(np.maximum(sandwich, bread.diagonal()))
+    assert (table["strength_high"] - table["strength"]).to_numpy() == pytest.approx(margins)
+    assert table["n_rankings"].to_list() == abs(X).sum(axis=0).tolist()
+
+
+def test_copies_of_rankings_in_one_group_add_no_certainty():
+    Y = rankwise.PlackettLuce(np.linspace(1, -1, 5)).sample(300, 0)
+    once = rankwise.leaderboard(Y).table
+    copied = rankwise.leaderboard(np.tile(Y, (9, 1)), group=np.tile(np.arange(300), 9)).table
+    widths = [(x["strength_high"] - x["strength"]).to_numpy() for x in (once, copied)]
+    assert widths[1] == pytest.approx(widths[0], rel=0.15)
+
+
+def test_labels_that_never_meet_are_not_told_apart():
+    votes = pl.DataFrame({"winner": list("abcd"), "loser": list("badc"), "n": [900, 9, 900, 9]})
+    board = rankwise.leaderboard(votes, weight="n")
+    ranges = board.table.select("label", "position_low", "position_high").rows()
+    assert ranges == [("a", 1, 3), ("c", 1, 3), ("b", 2, 4), ("d", 2, 4)]
+    assert (board.prior, "labels-never-meet" in codes(board)) == (0.5, True)
+
+
+@pytest.mark.parametrize("group", [None, "g"])
+def test_a_cycle_and_a_favoured_side_are_each_noted(group):
+    cyclic = duels(lambda i, j: np.where((j - i) % 3 == 1, 0.7, 0.3), n=600, m=3)
+    board = rankwise.leaderboard(cyclic, group=group)
+    assert codes(board) & MISFIT_CODES == {"one-order-fits-badly"}
+    assert all(f"'{j}' beats '{(j + 1) % 3}'" in board.notes[-1] for j in range(3))
+    board = rankwise.leaderboard(duels(lambda i, j: expit((j - i) / 3 - 0.4)), group=group)
+    assert codes(board) & MISFIT_CODES == {"side-preferred"}
+    assert "right side" in board.notes[-1]
+
+
+def test_a_strong_label_that_is_always_on_the_left_is_no_preference_for_that_side():
+    votes = duels(lambda i, j: expit((j - i) / 2)).filter(pl.col("left") < pl.col("right"))
+    assert not codes(rankwise.leaderboard(votes)) & MISFIT_CODES
+
+
+def test_longer_rankings_are_noted_only_if_they_form_a_cycle():
+    for seed in range(10):
+        Y = rankwise.PlackettLuce(np.linspace(1, -1, 10)).sample(200, seed)
+        assert not rankwise.leaderboard(np.minimum(Y, 2 + seed)).notes
+    board = rankwise.leaderboard([[1, 2, 3], [3, 1, 2], [2, 3, 1]], weight=[50] * 3)
+    assert codes(board) == {"one-order-fits-badly"}
+
+
+def test_doubtful_groups_and_weights_are_noted():
+    votes = pl.DataFrame({"winner": list("abac"), "loser": list("baca")})
+    board = rankwise.leaderboard(votes, group=[1, 2, 2, 2], weight=[0.5, 1, 1, 1])
+    assert codes(board) >= {"few-vote-groups", "labels-in-one-group", "weights-not-counts"}
+    assert np.isfinite(board.table.drop("label").to_numpy()).all()
+
+
+@pytest.mark.parametrize("weight", [None, np.linspace(0.5, 2, 300)])
+def test_a_saved_leaderboard_says_all_that_it_did(tmp_path, weight):
+    votes = simulate(Setting("", n_votes=300, n_groups=5), 0)
+    board = rankwise.leaderboard(votes, group="group", weight=weight)
+    rankwise.save(board, tmp_path / "board")
+    loaded = rankwise.load(tmp_path / "board")
+    assert_frame_equal(loaded.table, board.table, check_exact=True)
+    assert json.dumps(loaded.to_dict(), allow_nan=False) == json.dumps(board.to_dict())
+    assert (loaded.to_html(), str(loaded), codes(loaded)) == (board.to_html(), str(board), codes(board))
+    assert (np.triu(loaded.pairwise() - 0.5) >= -1e-9).all()
+
+
+def test_a_damaged_table_of_wins_is_refused():
+    state = rankwise.leaderboard([[1, 2], [2, 1]])._to_state()
+    with pytest.raises(ValueError, match="table of wins"):
+        rankwise.Leaderboard._from_state(state | {"pairs": state["pairs"] + 1})
