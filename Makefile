@@ -54,15 +54,22 @@ test-databases: .venv/installed-dev .venv-databases/bin/mysqld
 	micromamba create --yes --quiet --prefix $(CURDIR)/.venv-databases --channel conda-forge \
 	    postgresql mysql-server
 
-.PHONY: bench bench-explain bench-predict
+.PHONY: bench bench-explain bench-predict bench-leaderboard coverage
 
-bench: bench-explain bench-predict bench-segments
+bench: bench-explain bench-predict bench-segments bench-leaderboard
 
 bench-explain: .venv/installed .venv-pyfim/installed .venv-pysubgroup/installed
 	@$(BIN)/python -m benchmarks.explain
 
 bench-predict: .venv/installed .venv-sklr/installed
 	@$(BIN)/python -m benchmarks.predict
+
+bench-leaderboard: .venv/installed .venv-evalica/installed
+	@$(BIN)/python -m benchmarks.leaderboard
+
+# How often a leaderboard's intervals hold the truth. A light run: make coverage ARGS='--runs 20'
+coverage: .venv/installed
+	@$(BIN)/python -m benchmarks.leaderboard.coverage $(ARGS)
 
 # scikit-lr needs Python 3.13.
 PYTHON313 ?= python3.13

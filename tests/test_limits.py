@@ -56,6 +56,8 @@ STATED = {
     "Values of a column for segments": ["subgroups.columns.MAX_CATEGORIES"],
     "Rules that are extended": ["subgroups.search.MIN_BEAM", "subgroups.search.MAX_BEAM"],
     "Count of one row for segments": ["subgroups.inputs.MAX_COUNT"],
+    "Labels of a leaderboard": ["rankings.plackett_luce.fitting.MAX_LABELS"],
+    "Labels in a leaderboard report": ["report.leaderboard_page.MAX_COMPARED"],
     "Columns of a table": ["reading.limits.MAX_COLUMNS"],
     "A gzip file": ["reading.limits.MAX_GZIP_BYTES"],
     "An xlsx workbook": ["reading.limits.MAX_WORKBOOK_BYTES"],

@@ -34,7 +34,7 @@ class Setting:
 class Measured:
     coverage: float
     worst_label: float
-    width: float
+    width: float  # `position_high - position_low`.
     noted: float  # The share of runs with a note that one order fits badly.
 
 
@@ -75,7 +75,7 @@ def measure(setting: Setting, runs: int) -> Measured:
         table = board.table.with_columns(truth=pl.col("label").cast(int) + 1).sort("truth")
         low, truth, high = table.select("position_low", "truth", "position_high").to_numpy().T
         held.append((low <= truth) & (truth <= high))
-        widths.append(high - low + 1)
+        widths.append(high - low)
         noted.append(any(note.code in MISFIT_CODES for note in board.notes))
     return Measured(np.mean(held), np.mean(held, axis=0).min(), np.mean(widths), np.mean(noted))
 
@@ -84,7 +84,7 @@ def main() -> None:
     parser = ArgumentParser()
     parser.add_argument("--runs", type=int, default=500)
     runs = parser.parse_args().runs
-    print("| Votes | Covered | Target | Worst label | Positions in a range | Misfit noted |")
+    print("| Votes | Covered | Target | Worst label | Mean width | Misfit noted |")
     print("|---|---:|---|---:|---:|---:|")
     for setting in SETTINGS:
         found, target = measure(setting, runs), "none"

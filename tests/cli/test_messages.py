@@ -25,12 +25,13 @@ REACHES = {
     "evaluate": (*TRAINING, "evaluation", "core/cluster"),
     "consensus": RANKINGS,
     "segments": (*RANKINGS, "subgroups"),
+    "leaderboard": (*RANKINGS, "reading/votes", "leaderboards"),
 }
 # Functions, and arguments that no command passes on from its user.
 PYTHON_ONLY = {
     *("center", "diagnosis", "end", "estimator", "explain", "files", "incomplete", "metric", "n"),
     *("n_estimators", "n_rounds", "oob_score", "orders", "prefit", "ranker", "rankers", "scores"),
-    *("k", "read_table", "solver", "theta"),
+    *("k", "read_table", "solver", "strengths", "theta"),
 }
 # Options of a step that the command skips.
 SKIPPED = {
@@ -39,6 +40,7 @@ SKIPPED = {
     "predict": {"categorical"},
     "evaluate": {"confidence", "sample_weight", "weight"},
     "consensus": {"exclude", "id"},
+    "leaderboard": {"exclude", "id"},
 }
 
 
@@ -63,6 +65,8 @@ def test_a_command_has_every_option_that_its_messages_name(name):
     for path in SOURCE.rglob("*.py"):
         module = path.relative_to(SOURCE).as_posix()
         if module.startswith((*REACHES[name], f"cli/commands/{name}")):
+            if "plackett_luce" in module and name != "leaderboard":
+                continue
             for text in texts(path):
                 for option, value in re.findall(OPTION, text):
                     is_needed = option not in PYTHON_ONLY | SKIPPED.get(name, set())

@@ -38,7 +38,9 @@ def test_dependent_votes_need_their_group():
 
 @pytest.mark.parametrize("group", [None, "g"])
 def test_the_intervals_are_those_of_a_logistic_regression(group):
-    votes = duels(lambda i, j: expit((j - i) / 3), n=600).with_columns(g=pl.col("left") + pl.col("right"))
+    votes = duels(lambda i, j: expit((j - i) / 3), n=600).with_columns(
+        g=pl.col("left") + pl.col("right")
+    )
     table = rankwise.leaderboard(votes, group=group, confidence=0.9).table.sort("label")
     X = np.eye(6)[votes["left"]] - np.eye(6)[votes["right"]]
     p = expit(X @ table["strength"].to_numpy())
@@ -111,7 +113,11 @@ def test_a_saved_leaderboard_says_all_that_it_did(tmp_path, weight):
     loaded = rankwise.load(tmp_path / "board")
     assert_frame_equal(loaded.table, board.table, check_exact=True)
     assert json.dumps(loaded.to_dict(), allow_nan=False) == json.dumps(board.to_dict())
-    assert (loaded.to_html(), str(loaded), codes(loaded)) == (board.to_html(), str(board), codes(board))
+    assert (loaded.to_html(), str(loaded), codes(loaded)) == (
+        board.to_html(),
+        str(board),
+        codes(board),
+    )
     assert (np.triu(loaded.pairwise() - 0.5) >= -1e-9).all()
 
 

@@ -146,9 +146,9 @@ def test_labels_without_a_finite_strength_are_named(orders, code, named):
         assert model.strengths.sum() == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize("prior", [1e-6, 0.5])
-def test_one_long_ranking_that_is_often_repeated_keeps_its_order(prior):
-    model = PlackettLuce.fit([np.arange(60)], [1e6], prior=prior)
+@pytest.mark.parametrize(("prior", "weight"), [(1e-6, 1), (0.5, 1e6)])
+def test_one_long_ranking_that_is_often_repeated_keeps_its_order(prior, weight):
+    model = PlackettLuce.fit([np.arange(60)], [weight], prior=prior)
     assert (np.diff(model.strengths) < 0).all()
 
 
@@ -168,6 +168,7 @@ def test_a_saved_model_comes_back_and_matches_columns_by_name(tmp_path):
         (lambda: PlackettLuce.fit([[1, 2]], prior=-1), "`prior`"),
         (lambda: PlackettLuce.fit([[1, NAN]], prior=1), "compares two labels"),
         (lambda: PlackettLuce.fit([np.arange(5001)]), "at most 5,000"),
+        (lambda: PlackettLuce.fit([np.arange(60)], [1e6], prior=1e-6), "too far apart"),
         (lambda: TRUE.logpmf([1, 2]), "2 labels"),
         (lambda: TRUE.sample(-1), "whole number"),
     ],

@@ -18,7 +18,9 @@ def test_a_bar_covers_the_positions_of_its_interval(show):
     found = board()
     page = show(found.to_html())
     expect(page.locator(".board tbody th")).to_have_text(found.labels)
-    for row, line in zip(found.table.to_dicts(), page.locator(".board tbody tr").all(), strict=True):
+    for row, line in zip(
+        found.table.to_dicts(), page.locator(".board tbody tr").all(), strict=True
+    ):
         axis, bar, dot = (line.locator(one).bounding_box() for one in ("svg", "rect", "circle"))
         edges = np.array([bar["x"], dot["x"] + dot["width"] / 2, bar["x"] + bar["width"]])
         expected = [row["position_low"] - 1, row["position"] - 0.5, row["position_high"]]

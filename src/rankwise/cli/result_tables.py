@@ -10,13 +10,14 @@ from rankwise.core.notes import Note
 from rankwise.rankings.matrix import format_orders
 
 
-def consensus_rows(ranking: Any, positions: pl.DataFrame, weights: Any) -> list[dict[str, Any]]:
+def consensus_rows(found: Any, positions: pl.DataFrame, weights: Any) -> list[dict[str, Any]]:
     """One row for each label, in the order of the consensus.
 
     `before_next` is the weighted share of the rankings that put this label before the next one,
     among those that order the two.
     """
-    Y, order = positions.to_numpy(), ranking.argsort().tolist()
+    Y, order = positions.to_numpy(), found.ranking.argsort().tolist()
+    held = [int(n) if n.is_integer() and n < 2**53 else n for n in found.n_rankings.tolist()]
 
     def share_before(i: int, j: int) -> float | None:
         wins, losses = weights @ (Y[:, i] < Y[:, j]), weights @ (Y[:, i] > Y[:, j])
@@ -27,6 +28,7 @@ def consensus_rows(ranking: Any, positions: pl.DataFrame, weights: Any) -> list[
             "position": position,
             "label": positions.columns[i],
             "before_next": None if j is None else share_before(i, j),
+            "n_rankings": held[i],
         }
         for position, (i, j) in enumerate(zip_longest(order, order[1:]), 1)
     ]

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
@@ -17,7 +16,7 @@ from rankwise.core.wording import listed
 from rankwise.leaderboards.intervals import Grouping, find_grouping, find_intervals
 from rankwise.leaderboards.misfit import cycle_notes, side_notes
 from rankwise.leaderboards.result import Leaderboard
-from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes
+from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes, thread_pools
 from rankwise.rankings.votes import Votes
 from rankwise.reading.rankings.options import RankingOptions, split_names
 from rankwise.reading.votes.read import LabeledVotes, VoteOptions, read_votes
@@ -119,7 +118,7 @@ def leaderboard(
     }
     given = {name: value for name, value in file.items() if value is not None}
     read = read_votes(data, VoteOptions(split_names(pairs), winner, weight, group, rankings, given))
-    with threadpool_limits(1, "blas"):  # The last bits would depend on the number of threads.
+    with thread_pools().limit(limits=1):
         return _rank(read, float(confidence), prior)
 
 

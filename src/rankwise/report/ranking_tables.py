@@ -82,7 +82,12 @@ def _by_rate(tables: dict[float, list[Row]], columns: dict[str, Callable[[Row], 
 def render_consensus(consensus: dict[str, Any]) -> RenderableType:
     """The labels in order, each with the share of rankings that put it before the next."""
     rows = [
-        [str(row["position"]), row["label"], _percent_or_blank(row["before_next"])]
+        [
+            str(row["position"]),
+            row["label"],
+            _percent_or_blank(row["before_next"]),
+            f"{row['n_rankings']:,.10g}",
+        ]
         for row in consensus["ranking"]
     ]
     verdict = (
@@ -92,7 +97,7 @@ def render_consensus(consensus: dict[str, Any]) -> RenderableType:
     )
     return Group(
         Text(f"The consensus of {counted(consensus['n_rows'], 'ranking')}\n"),
-        grid(["Position", "Label", "Preferred to the next by"], rows),
+        grid(["Position", "Label", "Preferred to the next by", "Ranked by"], rows),
         Text(f"\nIt disagrees with {consensus['distance']:,.10g} of their pairs. {verdict}"),
     )
 

@@ -26,16 +26,22 @@ def run(args: Namespace) -> None:
 
     from rankwise.cli.result_tables import consensus_rows
     from rankwise.core.progress import show_progress
+    from rankwise.reading.rankings.find_form import UnclearRankingsError
     from rankwise.report.ranking_tables import render_consensus
 
     check_outputs([args.file], out=args.out)
-    rankings = read_rankings(args, features=False)
+    try:
+        rankings = read_rankings(args, features=False)
+    except UnclearRankingsError as error:
+        advice = "For votes between two labels, use rankwise leaderboard."
+        raise UnclearRankingsError(f"{error} {advice}") from None
     positions, notes = rankings.Y, list(rankings.notes)
     weights = np.ones(len(positions)) if rankings.weights is None else rankings.weights
     with show_progress(True):
         found = rankwise.consensus(positions, sample_weight=weights)
 
-    ranking = consensus_rows(found.ranking, positions, weights)
+    notes += found.notes
+    ranking = consensus_rows(found, positions, weights)
     data = {
         "format_version": 1,
         "n_rows": len(positions),
@@ -44,6 +50,7 @@ def run(args: Namespace) -> None:
         "optimal": bool(found.optimal),
         "notes": notes,
     }
-    rows = pl.DataFrame(ranking).with_columns(optimal=bool(found.optimal))
+    rows = pl.DataFrame(ranking, infer_schema_length=None).with_columns(optimal=bool(found.optimal))
+    rows = rows.drop("n_rankings")  # Programs read the CSV by its four columns.
     write_in_format(args, view=render_consensus(data), data=data, rows=rows)
     print_notes(notes)

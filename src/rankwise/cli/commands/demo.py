@@ -1,11 +1,11 @@
-"""Explain a ranked table, then predict rankings, with data that ships inside scikit-learn."""
+"""Explain a ranked table, predict rankings and make a leaderboard, with no file of your own."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
 from rankwise.cli.messages import as_flags, print_notes
-from rankwise.cli.output import check_outputs, write_output, write_summary
+from rankwise.cli.output import check_outputs, write_output, write_summary, write_view
 from rankwise.cli.parser import build_parser
 from rankwise.core.writing import write_whole
 
@@ -35,6 +35,7 @@ def run(args: Namespace) -> None:
     _explain_diabetes(args.report)
     _predict_wine()
     _choose_cultivar()
+    _rank_from_votes()
 
 
 def _explain_diabetes(report: Path) -> None:
@@ -105,3 +106,21 @@ def _predict_wine() -> None:
         rankers, X, Y, missing=(0, 0.5), repeats=1, folds=5, n_jobs=1, progress=True
     )
     write_output(f"{result}\n", None)
+
+
+def _rank_from_votes() -> None:
+    import numpy as np
+    import polars as pl
+
+    names = np.array(["Alder", "Birch", "Cedar", "Elm", "Fir", "Hazel"])
+    strengths, n_votes = np.array([1.0, 0.9, 0.2, 0.0, -0.1, -1.0]), 900
+    rng = np.random.default_rng(0)
+    left, right = rng.random((n_votes, len(names))).argsort(axis=1).T[:2]
+    left_wins = rng.logistic(size=n_votes) < strengths[left] - strengths[right]
+    winners = np.where(left_wins, left, right)
+    votes = pl.DataFrame({"left": names[left], "right": names[right], "winner": names[winners]})
+    write_output(
+        "\nSimulated votes between six made-up chatbots, whose true order is alphabetical.\n\n",
+        None,
+    )
+    write_view(rankwise.leaderboard(votes, pairs=("left", "right", "winner")))

@@ -7,7 +7,7 @@ from typing import Any
 import rankwise
 from rankwise.cli import flag_values, table_flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs, write_output, write_summary
+from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.cli.ranking_flags import add_ranking_flags
 
@@ -72,5 +72,5 @@ def run(args: Namespace) -> None:
         case "csv":
             write_output(to_csv(board.table), args.out)
         case _:
-            write_summary(board, args.out)
+            write_view(board, args.out)
     print_notes(board.notes)

@@ -9,6 +9,8 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_labels, check_pairs
+from rankwise.core.notes import Note
+from rankwise.core.wording import percent
 from rankwise.rankings.kemeny.search import kemeny_positions
 from rankwise.rankings.matrix import (
     as_float_array,
@@ -17,6 +19,9 @@ from rankwise.rankings.matrix import (
     count_preferences,
     near_one,
 )
+
+_MIN_SPARSE_LABELS = 5
+_FEW_VOTES = 10  # On one pair of labels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,10 @@ class Consensus:
     """The pairs that the rows order and `ranking` reverses, weighted and summed over the rows."""
     optimal: Any
     """Whether it is proved that no ranking has a lower distance."""
+    n_rankings: Any = None
+    """For each label, the number of rows that hold it, each counted by its weight."""
+    notes: tuple[Note, ...] = ()
+    """A warning if the rankings are too sparse for a consensus. A batch has no notes."""
 
 
 def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
@@ -60,8 +69,28 @@ def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
         raise InputError("`Y` has no rows. Give at least one ranking.")
     if values.ndim == 3:
         return _solve(*_checked_batch(values, sample_weight))
-    found = _solve(as_rank_matrix(values)[None], as_weights(sample_weight, len(values))[None])
-    return Consensus(found.ranking[0], float(found.distance[0]), bool(found.optimal[0]))
+    positions, weights = as_rank_matrix(values), as_weights(sample_weight, len(values))
+    found = _solve(positions[None], weights[None])
+    first = found.ranking[0], float(found.distance[0]), bool(found.optimal[0]), found.n_rankings[0]
+    return Consensus(*first, _sparse_notes(positions, weights))
+
+
+def _sparse_notes(Y: Floats, weights: Floats) -> tuple[Note, ...]:
+    """Warn if the rows leave many labels out, and most pairs of labels seldom meet."""
+    m, held = Y.shape[1], ~np.isnan(Y)
+    if m < _MIN_SPARSE_LABELS or 3 * np.count_nonzero(held) > 2 * held.size:
+        return ()
+    counts = np.where(weights > 0, np.clip(weights, 1, _FEW_VOTES), 0)
+    ordered = count_preferences(Y[None], counts[None])[0]
+    share = (np.count_nonzero(ordered + ordered.T < _FEW_VOTES) - m) / (m * (m - 1))
+    if share <= 0.5:
+        return ()
+    text = (
+        f"The votes are sparse: {percent(share)} of the pairs of labels have under {_FEW_VOTES} "
+        "votes, so a few votes can decide this order, even if it is optimal. A leaderboard pools "
+        "each label's votes, and says how sure its position is: run rankwise leaderboard."
+    )
+    return (Note(text, "sparse-votes", severity="warning"),)
 
 
 def _checked_batch(Y: Floats, sample_weight: Any) -> tuple[Floats, Floats]:
@@ -87,7 +116,8 @@ def _solve(Y: Floats, weights: Floats) -> Consensus:
     positions, optimal = kemeny_positions(counts)
     with np.errstate(over="ignore"):  # A distance past the largest float is infinite.
         distance = np.ldexp(_reversed_weight(counts, positions), exponents)
-    return Consensus(positions, distance, optimal)
+        held = np.ldexp(np.einsum("pr,prm->pm", weights, ~np.isnan(Y)), exponents[:, None])
+    return Consensus(positions, distance, optimal, held)
 
 
 @kernel

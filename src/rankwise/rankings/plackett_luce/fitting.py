@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit
+from threadpoolctl import ThreadpoolController
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
@@ -41,6 +43,15 @@ class Fit:
     prior: float
     islands: Integers  # Labels have the same number if a chain of votes joins them.
     notes: tuple[Note, ...]
+
+
+@cache
+def thread_pools() -> Any:
+    """A fit limits BLAS to one thread, or its last bits would depend on their number.
+
+    Finding the libraries takes longer than a small fit, so it is done once.
+    """
+    return ThreadpoolController().select(user_api="blas")
 
 
 def check_prior(prior: Any) -> None:
@@ -120,7 +131,8 @@ def maximize(points: Floats, orders: Orders, prior: float) -> Maximum:
             step = np.linalg.solve(information, gradient)
         except np.linalg.LinAlgError:
             break
-        if abs(step).max() < 1e-8 or (step @ gradient < 1e-20 * total and abs(step).max() < 0.01):
+        size = np.ptp(step)  # Adding a constant to all strengths changes no result.
+        if size < 1e-8 or (size < 0.01 and step @ gradient < 1e-20 * total):
             strengths += step
             return Maximum(strengths - strengths.mean(), information)
         # Far from the maximum, a long step can reach strengths at which the likelihood is flat.

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
@@ -15,7 +14,7 @@ from rankwise.core.notes import Note
 from rankwise.core.state import Array, State, restore
 from rankwise.core.wording import listed
 from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights, label_names
-from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes
+from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes, thread_pools
 from rankwise.rankings.plackett_luce.likelihood import order_terms
 from rankwise.rankings.votes import Orders, Votes
 
@@ -98,7 +97,7 @@ class PlackettLuce:
         if prior == 0:
             weights = weights / weights.max()  # Only their proportions count.
         votes = Votes.of_orders(Orders.of(positions, weights), m)
-        with threadpool_limits(1, "blas"):  # The last bits would depend on the number of threads.
+        with thread_pools().limit(limits=1):
             fit = fit_votes(votes, names or range(m), prior)
         return cls(fit.maximum.strengths, tuple(names) if names else None, fit.notes)
 
@@ -115,7 +114,7 @@ class PlackettLuce:
             raise InputError(f"Y has {positions.shape[1]} labels, but the model has {m}.")
         if self.labels and (names := label_names(Y, self.labels)):
             if absent := [label for label in self.labels if label not in names]:
-                raise InputError(f"Y has no column for {listed(absent)}. Name them as in `fit`.")
+                raise InputError(f"Y has no column for {listed(absent)}. Name them as in training.")
             positions = positions[:, [names.index(label) for label in self.labels]]
         orders = Orders.of(positions, np.ones(len(positions)))
         longest = int(orders.lengths.max(initial=0))
