@@ -48,7 +48,7 @@ def _explain_diabetes(report: Path) -> None:
     write_output(
         "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n\n", None
     )
-    write_summary(ex)
+    write_summary(ex._view(with_warnings=False))
     print_notes(ex.notes)
     command = build_parser().parse_args(["explain", "-"]).parser  # The report advises its flags.
     write_whole(report, ex._page(advise=lambda text: as_flags(text, command)).encode())

@@ -159,7 +159,7 @@ def run(args: Namespace) -> None:
         case "csv":
             write_output(to_csv(ex.rules), args.out)
         case _:
-            write_summary(ex, args.out)
+            write_summary(ex._view(with_warnings=False), args.out)  # They are among the notes.
     print_notes(ex.notes)
     if args.sql and "top" not in ex.summary["end"]:
         text = "The top has no summary rule, so the SQL selects no row."
