@@ -156,6 +156,8 @@ def _comparable(value: Any) -> Any:
 
 def as_type_of(value: Any, column: pl.Series) -> pl.Series:
     """`column` as numbers or as times, whichever `value` is."""
+    if column.dtype == pl.Int64 and type(value) is int and abs(value) < 2**63:
+        return column  # The usual case, which needs no cast.
     if not isinstance(value, date):
         numbers = as_numbers(apply_reading(column, ColumnReading(), []))
         if numbers.dtype.is_float() or not isinstance(value, int) or abs(value) >= 2**100:

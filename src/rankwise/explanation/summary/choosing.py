@@ -21,6 +21,7 @@ from rankwise.rules.conditions import meets_all
 
 _LONGEST = 6  # With no `max_length`.
 _N_RESTARTS = 8
+_FEW_RESTARTS, _WIDE = 3, 100  # To save time, in a table with more columns than this.
 _N_PAIRS = 32
 _RESTART_COLUMNS = 40  # The most promising of the first search.
 _HINT_COLUMNS, _HINT_PAIRED, _HINT_PAIRS = 24, 8, 8
@@ -58,7 +59,7 @@ class Chooser:
         drafts = search.extended((), 1)
         search.columns = self._promising(drafts, _RESTART_COLUMNS)
         drafts = search.extended(drafts)
-        n_restarts = _N_RESTARTS // 4 if is_the_rest else _N_RESTARTS
+        n_restarts = _FEW_RESTARTS if is_the_rest or len(rows.attributes) > _WIDE else _N_RESTARTS
         self.drafts = search.restarted(drafts, n_restarts, self.rng)
 
     def rules(self, sample: Sample, columns: SampleColumns) -> Rules:

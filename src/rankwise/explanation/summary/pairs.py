@@ -71,7 +71,9 @@ def _partners(few: Floats, columns: NDArray[np.intp], most: int) -> set[tuple[in
         known = ~np.isnan(few[columns])
         values = np.where(known, few[columns], 0)
         values = (values - values.sum(axis=1, keepdims=True) / known.sum(axis=1)[:, None]) * known
-        values = np.nan_to_num(values / np.linalg.norm(values, axis=1, keepdims=True))
+        values = np.nan_to_num(
+            values / np.linalg.norm(values, axis=1, keepdims=True), posinf=0, neginf=0
+        )
     closeness = np.abs(values @ values.T).round(6)  # Rounded, so that threads cannot change it.
     np.fill_diagonal(closeness, -1)
     closest = np.argsort(-closeness.max(axis=1), kind="stable")[: 8 * most]

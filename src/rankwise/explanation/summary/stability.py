@@ -16,7 +16,7 @@ from rankwise.explanation.summary.objective import Objective
 from rankwise.explanation.summary.scan import count_new
 from rankwise.explanation.summary.significance import DraftTest, SummaryTest
 
-N_RESAMPLES = 25
+N_RESAMPLES = 20
 
 _TIMES = 3
 _MOST_RIVALS = 200
