@@ -62,6 +62,7 @@ def make_end(name, word, n_rules):
     traits = [make_rule(f"{word} = {name}", name, 0.9, 0.3), make_rule("age >= 40", name, 0.8, 0.4)]
     return {
         "name": name,
+        "label": f"the {name}",
         "size": 50,
         "n_rules": 1200,
         "n_significant": 300,

@@ -1,7 +1,7 @@
 """What `compare` returns."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from types import NoneType
 from typing import Any, Self
@@ -100,12 +100,15 @@ class Comparison:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return the report, one page that works offline, and write it to `path` if given."""
-        from rankwise.report.comparison import to_page
-
-        page = to_page(self._content())
+        page = self._page()
         if path is not None:
             write_whole(path, page.encode())
         return page
+
+    def _page(self, advise: Callable[[str], str] = str) -> str:
+        from rankwise.report.comparison import to_page
+
+        return to_page(self._content(), advise)
 
     def _overview(self) -> dict[str, Any]:
         n_shared = self.moves["change"].count()
@@ -168,9 +171,12 @@ class Comparison:
         return to_text(self)
 
     def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
-        from rankwise.report.comparison import for_terminal
+        yield self._view(with_warnings=True)
 
-        yield for_terminal(self._content(), screen)
+    def _view(self, *, with_warnings: bool) -> Any:
+        from rankwise.report.comparison import ComparisonView
+
+        return ComparisonView(self._content(), with_warnings)
 
     def _repr_html_(self) -> str:
         from rankwise.report.theme import framed

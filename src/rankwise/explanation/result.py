@@ -311,8 +311,10 @@ class Explanation:
         return cls(Saved.from_state(state))
 
     def __repr__(self) -> str:
+        label = self._findings.cut.labels[1] if self._findings else self._parts.content.bottom.label
+        second = f"bottom {self.n_bottom:,}" if label == "the bottom" else label
         return (
-            f"<Explanation of the top {self.n_top:,} and bottom {self.n_bottom:,} of "
+            f"<Explanation of the top {self.n_top:,} and {second} of "
             f"{self.n_rows:,} rows: {counted(len(self._parts.rules), 'rule')}>"
         )
 

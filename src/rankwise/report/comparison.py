@@ -1,6 +1,9 @@
 """A comparison of two rankings, for the terminal and as one HTML file."""
 
-from rich.console import ConsoleOptions, Group, RenderableType
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -17,7 +20,21 @@ _TITLES = {
 }
 
 
-def for_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
+@dataclass(frozen=True)
+class ComparisonView:
+    """What rich prints. A command prints the warnings apart, with its notes."""
+
+    content: Plain
+    with_warnings: bool
+
+    def __rich_console__(self, console: Console, screen: ConsoleOptions) -> RenderResult:
+        yield _for_terminal(self.content, screen)
+        for note in self.content["notes"] if self.with_warnings else ():
+            if note.severity == "warning":
+                yield Text(printable(f"Warning: {note}"), "bold yellow")
+
+
+def _for_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     table = Table(box=None, show_header=False, pad_edge=False)
     table.add_column(overflow="fold")
     for _ in range(3):
@@ -38,13 +55,11 @@ def for_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
             parts.append(terminal.render(explained, screen))
         else:
             parts.append(Text("Nothing tells the risers from the fallers better than chance."))
-    for note in content["notes"]:
-        if note.severity == "warning":
-            parts.append(Text(printable(f"Warning: {note}"), "bold yellow"))
     return Group(*parts)
 
 
-def to_page(content: Plain) -> str:
+def to_page(content: Plain, advise: Callable[[str], str]) -> str:
+    """`advise` rewrites the options in a note as the reader would give them."""
     from rankwise.report.theme import render
 
     explained = content["explained"]
@@ -57,6 +72,7 @@ def to_page(content: Plain) -> str:
         ends=[explained["top"], explained["bottom"]] if explained else [],
         titles=_TITLES,
         cells=_cells,
+        advise=advise,
     )
 
 

@@ -9,6 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from rankwise.report import Plain
+from rankwise.report.phrases import end_nouns, ends_compared
 from rankwise.report.safety import to_csv
 from rankwise.report.theme import render
 
@@ -39,6 +40,8 @@ def page_values(content: Plain, details: Plain, extras: Extras | None = None) ->
         "details": details,
         "extras": extras,
         "ends": [content["top"], content["bottom"]],
+        "nouns": end_nouns(content),
+        "compared": ends_compared(content, "and"),
         "outcome": content["outcome"],
         "warnings": [note for note in content["notes"] if note.severity == "warning"],
         "reasons": {rule["rule"]: rule for rule in content["top"]["summary"]},

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from rankwise.core.wording import counted, percent
 from rankwise.report import Plain
-from rankwise.report.phrases import scorecard_finds
+from rankwise.report.phrases import end_nouns, ends_compared, scorecard_finds
 from rankwise.report.safety import printable
 
 PLAIN_WIDTH = 120
@@ -44,15 +44,14 @@ class SummaryView:
 def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
     """Lay out the fields of an explanation's `Content`."""
     top, bottom, outcome = content["top"], content["bottom"], content["outcome"]
-    heading = (
-        f"The top {top['size']:,} against the bottom {bottom['size']:,} of {content['n_rows']:,} "
-        f"rows, by {content['ranked_by']}"
-    )
+    heading = f"{ends_compared(content, 'against')}, by {content['ranked_by']}"
     parts: list[RenderableType] = [_text(heading, "bold")]
     if outcome:
-        parts.append(_text(_verdict(outcome)))
+        parts.append(_text(_verdict(outcome, bottom["label"])))
     cell = "#" if screen.ascii_only else "█"
-    rules = _Rules(outcome, cell if screen.max_width >= _NARROWEST_WITH_BARS else "")
+    rules = _Rules(
+        outcome, end_nouns(content), cell if screen.max_width >= _NARROWEST_WITH_BARS else ""
+    )
     rules.add_end(top)
     rules.add_end(bottom)
     parts += [rules.table, ""]
@@ -63,8 +62,8 @@ def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
     n_rules, n_significant = (top[key] + bottom[key] for key in ("n_rules", "n_significant"))
     footer = (
         f"The full list has {'' if content['complete'] else 'the strongest '}"
-        f"{counted(n_rules, 'rule')}: {top['n_rules']:,} for the top and {bottom['n_rules']:,} "
-        f"for the bottom, {n_significant:,} of them significant."
+        f"{counted(n_rules, 'rule')}: {top['n_rules']:,} for {top['label']} and "
+        f"{bottom['n_rules']:,} for {bottom['label']}, {n_significant:,} of them significant."
     )
     return Group(*parts, _text(footer, "dim"))
 
@@ -72,8 +71,8 @@ def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
 class _Rules:
     """One table for all the rules, so that their figures line up."""
 
-    def __init__(self, outcome: Plain | None, cell: str) -> None:
-        self.outcome, self.cell = outcome, cell
+    def __init__(self, outcome: Plain | None, nouns: dict[str, str], cell: str) -> None:
+        self.outcome, self.nouns, self.cell = outcome, nouns, cell
         self.table = Table(box=None, show_header=False, pad_edge=False)
         self.table.add_column(overflow="fold")
         self.table.add_column(no_wrap=True)
@@ -84,30 +83,34 @@ class _Rules:
 
     def add_end(self, end: Plain) -> None:
         name, together, portrait = end["name"], end["together"], end["portrait"]
+        label, them = end["label"], "it" if self.nouns[name] == name else end["label"]
         if together:
-            self._add_title(f"What singles out the {name}", end["summary"])
+            self._add_title(f"What singles out {label}", end["summary"])
             self.table.add_row(
                 _text(
                     f"{'Together they cover' if end['summary'][1:] else 'It covers'} "
-                    f"{percent(together['coverage'])} of the {name}, and "
-                    f"{percent(together['precision'])} of the rows that match are in it.",
+                    f"{percent(together['coverage'])} of {label}, and "
+                    f"{percent(together['precision'])} of the rows that match are in {them}.",
                     "dim",
                 )
             )
         if portrait:
             share, most = percent(portrait[f"coverage_{name}"]), _MOST_TRAITS[name]
-            self._add_title(f"Portrait: {share} of the {name} meet all of", end["traits"][:most])
+            self._add_title(f"Portrait: {share} of {label} meet all of", end["traits"][:most])
             if more := len(end["traits"][most:]):
                 self.table.add_row(_text(f"... and {more:,} more", "dim"))
         if end["misses"] is not None and not together:  # The summary has no thresholds.
             nearest = ". Nearest misses:" if end["misses"] else "."
-            self._add_title(f"No rule for the {name} passes the thresholds{nearest}", end["misses"])
+            self._add_title(f"No rule for {label} passes the thresholds{nearest}", end["misses"])
         elif not (together or portrait):
             caveat = "" if end["n_significant"] else ", which could be chance"
-            self._add_title(f"The strongest rules for the {name}{caveat}", end["leading"])
+            self._add_title(f"The strongest rules for {label}{caveat}", end["leading"])
 
     def _add_title(self, title: str, rules: list[Plain]) -> None:
-        headers = [_text(f"of the {name}", f"bold {colour}") for name, colour in _COLOURS.items()]
+        headers = [
+            _text(f"of the {self.nouns[name]}", f"bold {colour}")
+            for name, colour in _COLOURS.items()
+        ]
         if rules and "share_all" in rules[0]:
             headers.append(_text("of all", "bold"))
             headers += [_text(_measured(self.outcome), "bold")] if self.outcome else []
@@ -141,13 +144,13 @@ def _rate(outcome: Plain, rate: float | None) -> str:
     return f"{rate:,.4g}" if outcome["positive"] is None else percent(rate)
 
 
-def _verdict(outcome: Plain) -> str:
+def _verdict(outcome: Plain, label: str) -> str:
     auc, correlation = outcome["auc"], outcome["correlation"]
     top, bottom, overall = (_rate(outcome, outcome[k]) for k in ("top", "bottom", "overall"))
     within = f" within each {outcome['group']}" if outcome["group"] else ""
     quality = f" AUC {auc:.2f}{within}." if auc is not None else ""
     quality += f" Rank correlation {correlation:.2f}{within}." if correlation is not None else ""
-    rates = f"{top} in the top, {bottom} in the bottom, {overall} in all"
+    rates = f"{top} in the top, {bottom} in {label}, {overall} in all"
     return f"{_measured(outcome)}: {rates}.{quality}"
 
 

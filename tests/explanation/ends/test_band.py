@@ -127,3 +127,16 @@ def test_a_top_that_is_not_given_stays_above_the_band(shops, top):
 def test_a_band_that_cannot_be_cut_is_refused(shops, options, message):
     with pytest.raises(InputError, match=message):
         explained(shops, **options)
+
+
+@pytest.mark.parametrize(
+    ("bottom", "label"), [((51, 200), "positions 51 to 200"), ("rest", "rest")]
+)
+def test_no_view_calls_a_band_the_bottom(shops, bottom, label, tmp_path):
+    ex = explained(shops, bottom=bottom, target="won")
+    rankwise.save(ex, tmp_path / "saved")
+    loaded = rankwise.load(tmp_path / "saved")
+    for view in (str(loaded), repr(loaded), loaded.to_html(), str(ex.why(60))):
+        assert label in view
+        assert "the bottom" not in view.lower()
+    assert ex.to_frame("bottom")["position"].to_list() == second_end(ex)

@@ -1,15 +1,17 @@
 """Say how a ranking changed: who entered and left the top, and what marks the rows that moved."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import rankwise
 from rankwise.cli import flag_values, table_flags
-from rankwise.cli.messages import print_notes
+from rankwise.cli.messages import as_flags, print_notes
 from rankwise.cli.output import check_outputs, write_output, write_summary
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
+from rankwise.core.writing import write_whole
 
 HELP_ORDER = 15
 
@@ -65,7 +67,7 @@ def run(args: Namespace) -> None:
     files = [rankwise.scan_table(name, **table_flags.read_options(args)) for name in args.files]
     change = rankwise.compare(files[0], files[-1], id=args.id, progress=True, **options)
     if args.report:
-        change.to_html(args.report)
+        write_whole(args.report, change._page(partial(as_flags, command=args.parser)).encode())
     if args.save:
         rankwise.save(change, args.save)
     match output_format(args):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rankwise.core.options import as_names
+from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.roles import ColumnOptions
 from rankwise.reading.batches.opening import Scan
 
@@ -23,7 +24,7 @@ def describe_origin(data: Any, options: ColumnOptions) -> dict[str, str]:
     if isinstance(data, Scan):
         given |= {name: getattr(data.hints, name) for name in _READING}
         given["all_rows"] = data.hints.all_rows or None
-    if options.ranked_by is not None:
+    if options.ranked_by is not None and not isinstance(options.ranked_by, Ranking):
         is_name = isinstance(options.ranked_by, str | int)
         given[options.kind] = options.ranked_by if is_name else "one number for each row"
     if options.model is not None:
