@@ -73,11 +73,6 @@ def write_to_stdout(text: str) -> None:
         raise InputError(f"Cannot write the result: {reason}.") from error
 
 
-def write_summary(view: object, out: Path | None = None) -> None:
-    """Write the summary of an explanation. On a terminal, it has colours and fits the width."""
-    write_view(ex._view(with_warnings=False), out)  # The command prints them with its notes.
-
-
 def write_view(view: object, out: Path | None = None) -> None:
     """Write anything that rich can show. On a terminal, it fits the width."""
     from rankwise.report.terminal import to_text

@@ -8,7 +8,7 @@ from typing import Any
 import rankwise
 from rankwise.cli import flag_values, table_flags
 from rankwise.cli.messages import as_flags, print_notes
-from rankwise.cli.output import check_outputs, write_output, write_summary
+from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
 from rankwise.core.writing import write_whole
@@ -76,7 +76,7 @@ def run(args: Namespace) -> None:
         case "csv":
             write_output(to_csv(change.moves), args.out)
         case _:
-            write_summary(change, args.out)
+            write_view(change._view(with_warnings=False), args.out)  # They are among the notes.
     print_notes(change.notes)
 
 

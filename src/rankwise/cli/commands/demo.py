@@ -5,7 +5,7 @@ from pathlib import Path
 
 import rankwise
 from rankwise.cli.messages import as_flags, print_notes
-from rankwise.cli.output import check_outputs, write_output, write_summary, write_view
+from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.parser import build_parser
 from rankwise.core.writing import write_whole
 
@@ -48,7 +48,7 @@ def _explain_diabetes(report: Path) -> None:
     write_output(
         "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n\n", None
     )
-    write_summary(ex._view(with_warnings=False))
+    write_view(ex._view(with_warnings=False))
     print_notes(ex.notes)
     command = build_parser().parse_args(["explain", "-"]).parser  # The report advises its flags.
     write_whole(report, ex._page(advise=lambda text: as_flags(text, command)).encode())

@@ -8,7 +8,7 @@ from typing import Any
 import rankwise
 from rankwise.cli import flag_values, table_flags
 from rankwise.cli.messages import as_flags, print_notes
-from rankwise.cli.output import check_outputs, write_output, write_summary
+from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
@@ -159,7 +159,7 @@ def run(args: Namespace) -> None:
         case "csv":
             write_output(to_csv(ex.rules), args.out)
         case _:
-            write_summary(ex._view(with_warnings=False), args.out)  # They are among the notes.
+            write_view(ex._view(with_warnings=False), args.out)  # They are among the notes.
     print_notes(ex.notes)
     if args.sql and "top" not in ex.summary["end"]:
         text = "The top has no summary rule, so the SQL selects no row."
