@@ -18,6 +18,8 @@ from rankwise.explanation.result import Explanation
 FORMAT_VERSION = 1  # Of `to_dict`.
 N_LISTED = 100  # The most rows in each list of the report.
 
+# These notes of the explanation speak of options that `compare` lacks, or of another "top".
+_LEFT_OUT = ("no-rule-passes", "rules-cut-short", "ties-moved-cut")
 _SIZES = ("n_before", "n_after", "n_top_before", "n_top_after")
 _STATE = {
     "figures": {"ranked_by": str, "tau": (NoneType, number), **dict.fromkeys(_SIZES, count)},
@@ -85,7 +87,8 @@ class Comparison:
     @property
     def notes(self) -> list[Note]:
         """Everything that was assumed, was skipped or looks wrong, also in the `explanation`."""
-        return [*self._notes, *(self.explanation.notes if self.explanation else ())]
+        explained = self.explanation.notes if self.explanation else []
+        return [*self._notes, *(note for note in explained if note.code not in _LEFT_OUT)]
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison as plain data, which is valid JSON."""

@@ -76,6 +76,8 @@ def read_side(table: Table, id: str, kind: Kind, column: str | None, top: Size) 
     side = Side(frame, ids, ranking, positions, n_rows, int(placed.sizes[TOP, 0]), tuple(notes))
     if n_nameless or n_rows < len(ids):
         side = side.on_rows((ids.is_not_null() & is_ranked).arg_true())
+    if side.ids.is_empty():
+        raise InputError(f"No ranked row has a value in {ids.name!r}. Give another `id`.")
     if len(repeated := side.ids.filter(side.ids.is_duplicated())):
         raise InputError(
             f"{(repeated == repeated[0]).sum():,} rows have {repeated[0]!r} in {ids.name!r}, so "

@@ -312,7 +312,9 @@ class Explanation:
 
     def __repr__(self) -> str:
         label = self._findings.cut.labels[1] if self._findings else self._parts.content.bottom.label
-        second = f"bottom {self.n_bottom:,}" if label == "the bottom" else label
+        second = (
+            f"bottom {self.n_bottom:,}" if label == "the bottom" else f"{label} ({self.n_bottom:,})"
+        )
         return (
             f"<Explanation of the top {self.n_top:,} and {second} of "
             f"{self.n_rows:,} rows: {counted(len(self._parts.rules), 'rule')}>"

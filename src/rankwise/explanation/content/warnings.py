@@ -75,10 +75,10 @@ def _chance(summary: Summary) -> list[Note]:
     findings = summary.findings
     rules, alpha = findings.rules, findings.settings.alpha
     if findings.test.p_adjusted_of(0.85, 0.15) > alpha:
+        sizes = "`movers`" if findings.cut.table.ranking.labels else "`top` and `bottom`"
         text = (
             f"Ends of {rules.sizes[0]:,} and {rules.sizes[1]:,} rows are too small to tell most "
-            "rules from chance. Raise `top` and `bottom`, or describe the rows with fewer "
-            "`columns`."
+            f"rules from chance. Raise {sizes}, or describe the rows with fewer `columns`."
         )
         return [Note(text, "ends-too-small", severity="warning")]
     if any(end.rules or end.traits for end in summary.ends) or (rules.p_adjusted <= alpha).any():
