@@ -137,7 +137,7 @@ class SearchRows:
         others = [side for side in (1 - end, MIDDLE) if self.held[side]]
         totals = self.totals[others]
         weight = max(totals.sum() / self.most_rest, *(totals / self.held[others]))
-        wanted = np.ceil(self.totals / weight - 1e-6).astype(np.int64)
+        wanted: NDArray[np.int64] = np.ceil(self.totals / weight - 1e-6).astype(np.int64)
         wanted[end] = min(self.held[end], END_ROWS)
         return wanted
 

@@ -62,7 +62,7 @@ def best_pairs(
 
 
 def _spread(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+    return rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=np.intp))
 
 
 def _partners(few: Floats, columns: NDArray[np.intp], most: int) -> set[tuple[int, int]]:
@@ -99,8 +99,8 @@ def _evidence(values: Floats, n_own: int) -> float:
     if not known[0]:
         return 0.0
     bounds = own[: known[0] : max(1, known[0] // _N_BOUNDS)]
-    counts = (
+    in_own, in_rest = (
         np.concatenate([side.searchsorted(bounds, "right"), n - side.searchsorted(bounds)]) * 1.0
         for side, n in zip((own, rest), known, strict=True)
     )
-    return float(evidences(*counts, float(len(own)), float(len(rest))).max())
+    return float(evidences(in_own, in_rest, float(len(own)), float(len(rest))).max())

@@ -61,7 +61,7 @@ class Tuner:
     def _value(self, rules: Rules) -> float:
         every = [condition for rule in rules for condition in rule]
         cost = self.objective.cost(sum(map(units_of, every)), sum(map(size_of, every)))
-        return float(self.objective.f_score(*self._sums(self._meeting_any(rules)))) - cost
+        return float(self.objective.f_score(*self._sums(self._meeting_any(rules))) - cost)
 
     def _pruned(self, rules: Rules, is_significant: Callable[[list[Condition]], bool]) -> Rules:
         """Drop the rules and conditions that only made up for the coarse bins of the search."""
@@ -156,7 +156,7 @@ def _differ(rising: NDArray[Any], condition: Condition) -> Mask:
 
 def _roundest(rising: NDArray[Any], places: NDArray[np.intp], condition: Condition) -> Any:
     """The roundest bound from just below the first place to the second, and near the third."""
-    window = rising[places - [1, 0, 0]]
+    window = rising[[places[0] - 1, places[1], places[2]]]
     if rising.dtype.kind == "M":
         return roundest_date(*window)
     low, high, near = window.tolist()
