@@ -133,6 +133,12 @@ picture: .venv/installed-dev
 accuracy: .venv/installed
 	@$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
+.PHONY: scores
+
+# A light run: make scores ARGS='mip-2016 amination'
+scores: .venv/installed
+	@$(BIN)/python -m benchmarks.scores $(ARGS)
+
 .PHONY: release-check
 
 # Compares the results of the working tree with those of the release.

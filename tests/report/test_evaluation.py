@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import rankwise
 from rankwise.report.line_chart import Axis
+from tests.evaluation.test_choices import Fixed, S, evaluate
 from tests.report.test_browser import MARKUP
 
 
@@ -81,3 +82,18 @@ def test_a_notebook_shows_the_report_and_a_diagnosis_adds_the_rules(show):
     bare, full = (page.frame_locator(f"iframe >> nth={i}") for i in (0, 1))
     expect(bare.locator("#failures")).to_contain_text("result.diagnose(X)")
     expect(full.locator("#failures .rule").first).to_have_text("site = plan p")
+
+
+@pytest.mark.parametrize("best", [None, "high"])
+def test_six_rankers_are_all_compared_and_nothing_is_clipped_in_print(show, best):
+    names = [f"MallowsNeighborsRanker {i} <b>" for i in range(6)]
+    rankers = {name: Fixed(np.roll([1, 2, 3], i)) for i, name in enumerate(names)}
+    Y = pl.DataFrame(S if best else rankwise.from_scores(S), ["<i>a", "<i>b", "<i>c"])
+    result = evaluate(rankers, Y, best=best, missing=np.arange(8) / 10, folds=2)
+    page = show(result.to_html(), viewport={"width": 680, "height": 900})
+    page.emulate_media(media="print")
+    shown = page.locator("#comparison table").first.locator("tbody th").all_text_contents()
+    assert sorted(shown) == names + ["Single best label"] * bool(best)
+    assert ("<i>c" in page.locator("#finding").text_content()) == bool(best)
+    too_wide = "all => all.filter(box => box.scrollWidth > box.clientWidth + 1).length"
+    assert page.locator(".scroll, .card").evaluate_all(too_wide) == 0

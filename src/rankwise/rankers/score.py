@@ -1,6 +1,7 @@
 """A ranker that learns from a number for each label, such as a run time or a yield."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -12,6 +13,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.notes import Note, warn
 from rankwise.core.options import is_number
+from rankwise.core.state import Sizes
 from rankwise.core.wording import listed
 from rankwise.rankers.base import HoldOutRanker, draw_seed
 from rankwise.rankers.engines.copies import number_rows
@@ -91,7 +93,7 @@ class ScoreRanker(HoldOutRanker):
         """
 
         def scores(block: Floats) -> Floats:
-            costs = self.trees_.expected_costs(block, count_threads(self.n_jobs))
+            costs = self.trees_.expected_costs(partial(self._means, block))
             return sign_of(self.best_) * costs + 0.0  # The sum turns -0.0 into 0.0.
 
         return self._in_blocks(scores, X)
@@ -139,8 +141,24 @@ class ScoreRanker(HoldOutRanker):
         )
 
     def _pairwise(self, X: Floats) -> Floats:
-        forest = self.trees_.forest
-        return np.asarray(expit(forest.log_odds(forest.votes(X, count_threads(self.n_jobs)))))
+        return self.trees_.pairwise(X, count_threads(self.n_jobs))
 
     def _positions(self, X: Floats) -> Integers:
-        return self.trees_.positions(X, count_threads(self.n_jobs))
+        return self.trees_.positions(partial(self._means, X))
+
+    def _means(self, X: Floats, values: Floats, leaf_size: int) -> Floats:
+        """The mean of `values` over each row's neighbours.
+
+        A new category would follow the same few known ones down the trees. So a row with such a
+        cell gets the mean over the typical values of that column.
+        """
+        given = values, leaf_size, count_threads(self.n_jobs)
+        means, unseen = self.trees_.means(X, *given), self.unseen_.find(X)
+        if (rows := unseen.any(axis=1)).any():
+            filled = (np.where(unseen[rows], usual, X[rows]) for usual in self.unseen_.typical)
+            means[rows] = np.mean([self.trees_.means(one, *given) for one in filled], axis=0)
+        return means
+
+    def _check(self, sizes: Sizes) -> None:
+        if not hasattr(self, "unseen_"):
+            raise ValueError("its description of the training rows is missing")

@@ -2,7 +2,7 @@
 
 from rankwise.report.evaluation_content import Answers, Headline, Overview, Row
 from rankwise.report.line_chart import LineChart, Point
-from rankwise.report.standings import figure, standings, verdict
+from rankwise.report.standings import few_folds, figure, standings, verdict
 from rankwise.report.theme import render
 
 
@@ -18,6 +18,7 @@ def to_page(headline: Headline, overview: Overview, answers: Answers | None) -> 
         rankers=list(dict.fromkeys(names)),
         rates=sorted({row["missing"] for row in summary}),
         standings=standings(summary, overview["comparison"]),
+        few_folds=few_folds(overview["repeats"], overview["folds"]),
         figure=figure,
         verdict=verdict,
         by_rate=_chart(summary, "missing", "mean"),

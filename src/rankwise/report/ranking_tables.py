@@ -10,7 +10,7 @@ from rich.text import Text
 from rankwise.core.wording import counted, percent
 from rankwise.report.evaluation_content import Row
 from rankwise.report.safety import printable
-from rankwise.report.standings import figure, standings, verdict
+from rankwise.report.standings import few_folds, figure, standings, verdict
 
 _VERDICT = "Worse than the best?"
 _TEST = (
@@ -42,7 +42,7 @@ def render_evaluation(evaluation: dict[str, Any]) -> RenderableType:
     if len(evaluation["summary"]) == len(tables):
         return Group(Text(heading + size), _by_rate(tables, columns))
     table = _by_rate(tables, columns | {_VERDICT: verdict})
-    return Group(Text(heading + size), table, Text("\n" + _TEST, "dim"))
+    return Group(Text(heading + size), table, Text("\n" + _about_test(evaluation), "dim"))
 
 
 def _first_choices(
@@ -58,9 +58,17 @@ def _first_choices(
     legend = (
         "\nRegret is the mean distance from a row's best score. Gap left is the share of\n"
         "the single best label's regret that remains. That label is chosen on the\n"
-        f"training rows, and is most often '{printable(evaluation['single_best'])}'.\n{_TEST}"
+        f"training rows, and is most often '{printable(evaluation['single_best'])}'.\n"
     )
-    return [Text(heading + size), _by_rate(tables, columns), Text(legend, "dim")]
+    return [
+        Text(heading + size),
+        _by_rate(tables, columns),
+        Text(legend + _about_test(evaluation), "dim"),
+    ]
+
+
+def _about_test(evaluation: dict[str, Any]) -> str:
+    return f"{_TEST}\n{few_folds(evaluation['repeats'], evaluation['folds'])}".strip()
 
 
 def _by_rate(tables: dict[float, list[Row]], columns: dict[str, Callable[[Row], str]]) -> Table:

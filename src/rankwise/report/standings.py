@@ -2,6 +2,8 @@
 
 from rankwise.report.evaluation_content import Row
 
+_ENOUGH_FOLDS = 20
+
 
 def standings(summary: list[Row], comparison: list[Row]) -> dict[float, list[Row]]:
     """For each share of missing labels, each ranker's figures and test, with the best first.
@@ -36,6 +38,13 @@ def verdict(test: Row) -> str:
         return "no"
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
     return f"{'yes' if test['worse'] else 'not clearly'} ({shown})"
+
+
+def few_folds(repeats: int, folds: int) -> str:
+    """Advice if the test has too few results to go on, and otherwise nothing."""
+    if repeats * folds >= _ENOUGH_FOLDS:
+        return ""
+    return "With so few folds, even a large gap may not be clear. More repeats help."
 
 
 def figure(value: float) -> str:

@@ -2,6 +2,9 @@
 
 A cost is its row's *level*, the lowest cost in that row, plus its label's *regret*. Only the
 regrets decide the choice, so the two are averaged separately, each over leaves of its own size.
+
+The trees see each feature twice: as it is, and as its rank among the training values. A random cut
+of a feature that spans orders of magnitude only ever splits off its largest values.
 """
 
 from collections.abc import Callable
@@ -9,18 +12,22 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 from scipy.stats import rankdata
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.shapes import count
-from rankwise.core.state import Array, Part, Sizes
+from rankwise.core.state import Array, Part, Sizes, State
 from rankwise.rankers.engines.holdout import TrainingRows
 from rankwise.rankers.engines.tree_kernels import LEAF_SIZES, Bags, Forest
 from rankwise.rankers.engines.trees import Singles
 from rankwise.rankers.engines.untried import fill_untried
 from rankwise.rankings.metrics import regrets
 
+Average = Callable[[Floats, int], Floats]  # `ScoreForest.means` for some queries.
+
 _TUNING_ROWS = 3_000
+_MAX_KNOTS = 256
 _LEVEL_WEIGHT = 0.5  # The say of the level in a split. Regret and its logarithm have 1 each.
 _MIN_Z = 1.0  # The plain mean must beat the mean root by this many standard errors.
 
@@ -30,6 +37,7 @@ class ScoreForest(Part):
     """The trees, and the costs that are averaged in their leaves."""
 
     forest: Forest  # Its own leaf size and slope are those of the pairwise probabilities.
+    knots: Floats  # (k, d): evenly spaced quantiles of each feature.
     costs: Floats  # (n_rows, m), with estimates for the untried labels.
     level_leaf_size: int
     regret_leaf_size: int
@@ -37,6 +45,7 @@ class ScoreForest(Part):
 
     _layout: ClassVar = {
         "forest": Forest,
+        "knots": Array("float64", "kf"),
         "costs": Array("float64", "nm"),
         "level_leaf_size": lambda size: count(size) and size < 2**31,
         "regret_leaf_size": lambda size: count(size) and size < 2**31,
@@ -48,38 +57,47 @@ class ScoreForest(Part):
         """`rows.Y` holds the costs. Each row must have tried some label."""
         weights, known = rows.weights / rows.weights.mean(), ~np.isnan(rows.Y)
         ballots = _ballots(fill_untried(rows.Y, weights), known, weights)
+        knots = np.sort(rows.X, axis=0)[:: -(-len(known) // _MAX_KNOTS)].copy()
+        X = _with_ranks(rows.X, knots)
         forest, bags = Forest.grow(
-            rows.X, rows.Y, weights, n_trees, seed, n_threads, rows.groups, ballots
+            X, rows.Y, weights, n_trees, seed, n_threads, rows.groups, ballots
         )
         everyone = np.arange(len(known))
         costs = fill_untried(
             rows.Y, weights, lambda values: forest.out_of_bag_means(bags, everyone, values)
         )
         tested = np.sort(np.random.default_rng(seed).permutation(everyone)[:_TUNING_ROWS])
-        return cls(forest, costs, 1, 1, True)._tuned(bags, tested, known[tested]), bags
+        return cls(forest, knots, costs, 1, 1, True)._tuned(bags, tested, known[tested]), bags
 
-    def positions(self, X: Floats, n_threads: int) -> Integers:
+    def pairwise(self, X: Floats, n_threads: int) -> Floats:
+        """The calibrated share of the neighbours in which label i beats label j."""
+        votes = self.forest.votes(_with_ranks(X, self.knots), n_threads)
+        return np.asarray(expit(self.forest.log_odds(votes)))
+
+    def means(self, X: Floats, values: Floats, leaf_size: int, n_threads: int) -> Floats:
+        """The mean over each query's neighbours of `values`, which has a row for each of them."""
+        return self._with_leaves(leaf_size).means(_with_ranks(X, self.knots), values, n_threads)
+
+    def positions(self, average: Average) -> Integers:
         """The labels by expected cost. Of equal ones, the better over all rows comes first."""
-        return self._ordered(lambda forest, lost: forest.means(X, lost, n_threads))
-
-    def out_of_bag_positions(self, bags: Bags, rows: Rows) -> Integers:
-        """As `positions`, for training rows, from the trees grown without each."""
-        return self._ordered(lambda forest, lost: forest.out_of_bag_means(bags, rows, lost))
-
-    def _ordered(self, means: Callable[[Forest, Floats], Floats]) -> Integers:
-        lost = regrets(self.costs)
-        lost = np.sqrt(lost) if self.by_root else lost
-        local = means(self._with_leaves(self.regret_leaf_size), lost)
+        lost = np.sqrt(regrets(self.costs)) if self.by_root else regrets(self.costs)
+        local = average(lost, self.regret_leaf_size)
         overall = np.einsum("r,rj->j", self.forest.weights, lost)
         order = np.lexsort((np.broadcast_to(overall, local.shape), local), axis=1)
         return np.asarray(order.argsort(axis=1) + 1, dtype=np.int64)
 
-    def expected_costs(self, X: Floats, n_threads: int) -> Floats:
+    def out_of_bag_positions(self, bags: Bags, rows: Rows) -> Integers:
+        """As `positions`, for training rows, from the trees grown without each."""
+        return self.positions(
+            lambda values, size: self._with_leaves(size).out_of_bag_means(bags, rows, values)
+        )
+
+    def expected_costs(self, average: Average) -> Floats:
         """The mean level plus the mean regrets, which are sorted to agree with `positions`."""
         levels = self.costs.min(axis=1, keepdims=True)
-        level = self._with_leaves(self.level_leaf_size).means(X, levels, n_threads)
-        lost = self._with_leaves(self.regret_leaf_size).means(X, self.costs - levels, n_threads)
-        lost = np.take_along_axis(np.sort(lost, axis=1), self.positions(X, n_threads) - 1, axis=1)
+        level = average(levels, self.level_leaf_size)
+        lost = np.sort(average(self.costs - levels, self.regret_leaf_size), axis=1)
+        lost = np.take_along_axis(lost, self.positions(average) - 1, axis=1)
         # The leaves differ, so the level may need lowering to keep the sum within the costs seen.
         level = np.minimum(level, self.costs.max() - lost.max(axis=1, keepdims=True))
         return np.asarray((level + lost).clip(self.costs.min(), self.costs.max()))
@@ -119,9 +137,22 @@ class ScoreForest(Part):
             by_root=bool(gains.sum() <= _MIN_Z * np.sqrt((gains**2).sum())),
         )
 
+    @classmethod
+    def _from_state(cls, state: State, sizes: Sizes) -> Self:
+        return super()._from_state(state, {**sizes, "f": sizes["d"], "d": 2 * sizes["d"]})
+
     def _check(self, sizes: Sizes) -> None:
-        if len(self.costs) != len(self.forest.weights):
+        if len(self.costs) != len(self.forest.weights) or not self.costs.size:
             raise ValueError("its scores do not match its forest")
+
+
+def _with_ranks(X: Floats, knots: Floats) -> Floats:
+    """The features, and then each one's mid-rank among its knots."""
+    ranks = [
+        known.searchsorted(values, "left") + known.searchsorted(values, "right")
+        for values, known in zip(X.T, np.ascontiguousarray(knots.T), strict=True)
+    ]
+    return np.column_stack([X, *ranks])
 
 
 def _best_leaf_size(error: Callable[[int], float]) -> int:
