@@ -31,8 +31,9 @@ class Side:
     @property
     def shares(self) -> Floats:
         """`[i, j]` is how often i comes before j, or NaN if no row orders them."""
-        met = self.wins + self.wins.T
-        return np.divide(self.wins, met, out=np.full(met.shape, np.nan), where=met > 0)
+        met, shares = self.wins + self.wins.T, np.full(self.wins.shape, np.nan)
+        np.divide(self.wins, met, out=shares, where=met > 0)
+        return shares
 
     def distance(self, other: "Side") -> float:
         """The sum of the squared differences in shares, less what chance adds to it."""

@@ -190,7 +190,8 @@ class Search:
 
         def score_block(first: int) -> Floats:
             ranges = space.ranges[slice(*np.searchsorted(columns, [first, first + BLOCK]))]
-            return summands.scores(rows, self.bins[first : first + BLOCK], ranges - [first, 0, 0])
+            ranges = ranges - np.array([first, 0, 0], np.int64)
+            return summands.scores(rows, self.bins[first : first + BLOCK], ranges)
 
         scores, shares = np.hstack(list(self.each(score_block, range(0, len(self.bins), BLOCK))))
         taken = columns[list(parent)]
