@@ -39,7 +39,7 @@ def find_connections(points: Floats, names: Sequence[object]) -> Connections:
     is_unused = is_alone & ~wins & ~loses
 
     def named(chosen: Mask) -> str:
-        return listed([names[i] for i in np.flatnonzero(chosen)], _MOST_NAMED)
+        return listed([names[i] for i in np.flatnonzero(chosen).tolist()], _MOST_NAMED)
 
     def sets(numbers: Integers, chosen: Mask) -> str:
         """Each set of labels in brackets, the smallest first."""

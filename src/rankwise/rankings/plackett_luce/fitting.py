@@ -31,7 +31,7 @@ class Maximum:
 
     def covariance(self) -> Floats:
         """The covariance of the strengths, for independent votes."""
-        inverse = np.linalg.inv(self.information)
+        inverse: Floats = np.linalg.inv(self.information).astype(np.float64, copy=False)
         inverse -= inverse.mean(axis=0)
         inverse -= inverse.mean(axis=1, keepdims=True)
         return inverse
