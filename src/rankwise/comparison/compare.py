@@ -79,7 +79,7 @@ def compare(
     features, codes, on_columns = describing_columns(*pair, columns, exclude, categorical)
     frame = pl.DataFrame([shared["id"].alias(new.ids.name), *features])
     explanation = None
-    if np.array_equal(*places):
+    if np.array_equal(places[0], places[1]):
         text = "The rows that are in both rankings are in the same order, so no move is explained."
         notes.append(Note(text, "order-unchanged"))
     else:

@@ -57,7 +57,7 @@ def run(args: Namespace) -> None:
     from rankwise.report.safety import to_csv
 
     given = {name: value for name, value in vars(args).items() if value is not None}
-    options = (
+    options: dict[str, Any] = (
         _ranking(args)
         | {name: flag_values.number(name, given[name]) for name in _NUMBERS if name in given}
         | {name: flag_values.names(given[name]) for name in _NAMES if name in given}

@@ -195,7 +195,8 @@ def _read_end(state: dict[str, Any], sizes: tuple[int, int]) -> EndContent:
         "together": None if together is None else Shares(**together),
         "portrait": None if portrait is None else Rule.from_state(portrait, sizes),
     }
-    return EndContent(**{"label": f"the {state['name']}"} | state | parts)
+    parts["label"] = state.get("label", f"the {state['name']}")
+    return EndContent(**state | parts)
 
 
 def _read_details(state: dict[str, Any], sizes: tuple[int, int]) -> Details:

@@ -51,7 +51,7 @@ def _among_held(cut: Cut, ids: pl.Series, wanted: Any) -> Lookup:
     row, values, groups, kind = rows[0], table.ranking.values, table.groups, table.ranking.kind
 
     def peers(among: Any) -> pl.Series:
-        some = values[among]
+        some: pl.Series = values[among]
         return (
             some if groups is None else some.filter(groups[among].eq_missing(groups.gather([row])))
         )
