@@ -42,7 +42,7 @@ def test_a_loaded_explanation_says_all_that_the_saved_one_did(tmp_path):
     assert (loaded.to_dict(), str(loaded), loaded.to_html()) == (
         ex.to_dict(),
         str(ex),
-        ex.to_html(),
+        ex.to_html(rows=0),  # Rows are saved only on request.
     )
     for name in ("rules", "summary", "histograms"):
         assert getattr(loaded, name).equals(getattr(ex, name))

@@ -3,15 +3,11 @@
 import errno
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rankwise.cli.messages import print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.writing import check_writable, write_all, write_whole
-
-if TYPE_CHECKING:
-    pass
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _MAY_BE_WORKBOOKS = ("list", "summary")
