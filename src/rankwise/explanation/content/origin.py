@@ -15,7 +15,7 @@ _READING = ("encoding", "separator", "decimal", "date_order", "sheet", "header")
 
 def describe_origin(data: Any, options: ColumnOptions) -> dict[str, str]:
     """A file is named without its folder, which a shared report should not reveal."""
-    files = data.files if isinstance(data, Scan) else [data]
+    files = data.files if isinstance(data, Scan) else data if isinstance(data, list) else [data]
     names = [Path(file).name for file in files if isinstance(file, str | os.PathLike)]
     names = [name.encode(errors="replace").decode() for name in names]
     names = ["standard input" if name == "-" else name for name in names]

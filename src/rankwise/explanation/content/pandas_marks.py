@@ -27,10 +27,12 @@ class Marks(pd.DataFrame):  # type: ignore[misc]
 
     def filter(self, *args: Any, **options: Any) -> Any:
         is_polars = any(isinstance(arg, pl.Expr) for arg in args)
-        return (self._as_polars() if is_polars else super()).filter(*args, **options)
+        frame: Any = self._as_polars() if is_polars else super()
+        return frame.filter(*args, **options)
 
     def to_dict(self, *args: Any, **options: Any) -> Any:
-        return (self._as_polars() if "as_series" in options else super()).to_dict(*args, **options)
+        frame: Any = self._as_polars() if "as_series" in options else super()
+        return frame.to_dict(*args, **options)
 
     def _as_polars(self) -> pl.DataFrame:
         return pl.DataFrame({name: column.to_numpy() for name, column in self.items()})

@@ -26,6 +26,10 @@ class SampleColumns:
         self._rising: dict[Condition, tuple[NDArray[np.intp], NDArray[Any]]] = {}
         self._n_values: dict[tuple[str, ...], int] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An explanation can be pickled, but a cache of a function cannot."""
+        return SampleColumns, (self.table, self.rows)
+
     def get(self, name: str) -> pl.Series:
         return _gathered(self.table, self.rows, name)
 
