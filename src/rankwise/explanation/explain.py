@@ -119,7 +119,7 @@ def explain(
         >>> patients = load_diabetes(as_frame=True, scaled=False).frame
         >>> ex = rankwise.explain(patients, score="target", top=0.1)
         >>> ex.summary["rule"][0]
-        'bmi >= 31.5 and s2 < 130 and s3 < 47'
+        'bmi >= 32.8 and s5 >= 4.4'
     """
     check_polars_works()
     settings = Settings.checked(

@@ -21,6 +21,7 @@ from rankwise.rules.conditions.dates import PARTS
 from rankwise.rules.conditions.pairs import OPERATORS
 
 _N_TRIES = (1, 3, 20)  # How many independent tries a condition counts as, by its bounds.
+_MARGIN = 1.0  # The evidence that a condition needs beyond what the best of those tries has.
 
 
 class SummaryTest:
@@ -123,7 +124,7 @@ class DraftTest:
         for part in draft:
             all_own, all_rest = self._counts(self._meeting(draft, part))
             found = evidence(float(own), float(rest), float(all_own), float(all_rest))
-            if found < math.log(self._n_tries(part)):
+            if found < math.log(self._n_tries(part)) + _MARGIN:
                 return False
         return True
 
