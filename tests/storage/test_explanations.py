@@ -113,3 +113,9 @@ def test_a_rule_on_dates_prints_the_same_after_loading(tmp_path, values):
     assert (str(loaded), loaded.to_dict()) == (str(ex), ex.to_dict())
     assert str(loaded.why(record)) == str(ex.why(record))
     assert loaded.apply(frame).equals(ex.apply(frame))
+
+
+def test_format_version_1_gives_sql_and_the_new_report():
+    ex = rankwise.load(VERSION_1)
+    assert "`built` < '2005-01-01" in ex.to_sql(dialect="spark")
+    assert "Copy the SQL" in ex.to_html()
