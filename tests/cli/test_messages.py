@@ -20,6 +20,7 @@ TRAINING = (*RANKINGS, "features", "rankers", "cli/training_flags")
 REACHES = {
     "explain": (*TABLES, "reading/batches", "explanation", "rules", "features", "core/cluster"),
     "apply": (*TABLES, "rules", "storage"),
+    "compare": (*TABLES, "comparison"),
     "fit": (*TRAINING, "storage"),
     "predict": (*TABLES, "features", "rankers/engines/forecast", "storage"),
     "evaluate": (*TRAINING, "evaluation", "core/cluster"),
@@ -35,6 +36,7 @@ PYTHON_ONLY = {
 }
 # Options of a step that the command skips.
 SKIPPED = {
+    "explain": {"movers"},
     "segments": {"segment"},
     "fit": {"confidence"},
     "predict": {"categorical"},

@@ -13,7 +13,7 @@ from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
 from rankwise.core.writing import write_whole
 
-HELP_ORDER = 15
+HELP_ORDER = 25
 
 _NUMBERS = ("top", "movers", "max_length", "alpha", "n_jobs", "random_state")
 _NAMES = ("columns", "exclude", "categorical", "conditions")
