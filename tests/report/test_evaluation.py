@@ -94,6 +94,6 @@ def test_six_rankers_are_all_compared_and_nothing_is_clipped_in_print(show, best
     page.emulate_media(media="print")
     shown = page.locator("#comparison table").first.locator("tbody th").all_text_contents()
     assert sorted(shown) == names + ["Single best label"] * bool(best)
-    assert ("<i>c" in page.locator("#finding").text_content()) == bool(best)
+    assert (f"“{result.single_best}”" in page.locator("#finding").text_content()) == bool(best)
     too_wide = "all => all.filter(box => box.scrollWidth > box.clientWidth + 1).length"
     assert page.locator(".scroll, .card").evaluate_all(too_wide) == 0
