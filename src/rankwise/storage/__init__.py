@@ -33,7 +33,7 @@ def save(model: Any, path: str | os.PathLike[str], *, rows: bool = False) -> Non
             f"This {type(model).__name__} is not fitted yet. Call fit before saving it."
         )
     if rows and not hasattr(model, "_with_rows"):
-        raise InputError(f"`rows` is for an explanation, not a {type(model).__name__}. Omit it.")
+        raise InputError(f"rows=True is for an explanation, not a {type(model).__name__}.")
     stored = to_stored(model._with_rows() if rows else model)
     write_archive(path, stored.kind, stored.content)
 
