@@ -215,21 +215,15 @@ def best_figures(is_best, chances, listed, positions):
     return error, (listed & is_best).any(axis=1).mean(), listed.sum(axis=1).mean(), agreed
 
 
-def best_table(missing, figures_of):
-    header("Ranker", "Gap: mean", "worst", "Coverage: mean", "range", "Size", "Same first")
-    for method in CHOOSERS:
-        gaps, covered, sizes, agreed = np.transpose(
-            [figures_of(name, method, missing) for name in CHOICES]
-        )
-        cells = f"{gaps[np.abs(gaps).argmax()]:+.3f}", covered.mean()
-        span = f"{covered.min():.3f} to {covered.max():.3f}"
-        row(
-            method, np.abs(gaps).mean(), *cells, span, f"{sizes.mean():.2f}", f"{agreed.mean():.2f}"
-        )
+def best_row(title, figures):
+    gaps, covered, sizes, agreed = np.transpose(figures)
+    worst, span = gaps[np.abs(gaps).argmax()], f"{covered.min():.3f} to {covered.max():.3f}"
+    cells = f"{worst:+.3f}", covered.mean(), span, f"{sizes.mean():.2f}", f"{agreed.mean():.2f}"
+    row(title, np.abs(gaps).mean(), *cells)
 
 
-def best(missing=0.0):
-    def figures_of(name, method, missing):
+def best():
+    def figures(name, method, missing):
         with collect_warnings():  # Some test rows are far from the training rows.
             parts = [
                 (is_best, ranker.predict_best(X), ranker.predict_shortlist(X), ranker.predict(X))
@@ -237,11 +231,10 @@ def best(missing=0.0):
             ]
         return best_figures(*map(np.concatenate, zip(*parts, strict=True)))
 
-    best_table(missing, figures_of)
-
-
-def best_missing():
-    best(MISSING)
+    header("Ranker", "Mean gap", "Worst gap", "Coverage", "Its range", "Size", "Same first")
+    for method in CHOOSERS:
+        best_row(method, [figures(name, method, 0.0) for name in CHOICES])
+    best_row("forest, half missing", [figures(name, "forest", MISSING) for name in CHOICES])
 
 
 def multilabel():
@@ -276,10 +269,7 @@ def _losses(model, X, Y):
     return label_ranking_loss(Y, scores), hamming_loss(Y, model.predict(X)), brier
 
 
-TABLES = {
-    table.__name__: table
-    for table in (best, best_missing, gaps, areas, tiers, intervals, multilabel)
-}
+TABLES = {table.__name__: table for table in (best, gaps, areas, tiers, intervals, multilabel)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

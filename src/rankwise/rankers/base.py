@@ -385,7 +385,7 @@ class Ranker(Estimator, ABC):
             forecast = model._forecast(X)
             pairwise = extent.without_extrapolation(forecast.pairwise, X, model._pairwise)
             parts.append(HeldOut(rows.Y[some], pairwise, rows.weights[some], forecast.positions))
-        return HeldOut(*join_blocks(parts))
+        return HeldOut.joined(parts)
 
     def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
         """Whether the rows that `_learn` predicts are held out, and cost little.

@@ -162,7 +162,7 @@ class MallowsNeighborsRanker(HoldOutRanker):
         weights *= rows.weights[tied].sum() / rows.weights[useful].sum()
         forecast = self._forecast(rows.X[some])
         others = HeldOut(rows.Y[some], forecast.pairwise, weights, forecast.positions)
-        return HeldOut(*join_blocks([found, others]))
+        return HeldOut.joined([found, others])
 
     def _positions(self, X: Floats) -> Integers:
         return self._on_neighbors(X, lambda found: found.centers(self.inference_))

@@ -75,7 +75,7 @@ def _choose_cultivar() -> None:
     by_sureness = chances.max(axis=1).argsort().tolist()
     for title, row in (
         ("A typical wine", by_sureness[len(new) // 2]),
-        ("The hardest", by_sureness[0]),
+        ("The hardest wine", by_sureness[0]),
     ):
         order = (-chances[row]).argsort()
         best, shortlist = cultivars[order[0]], [cultivars[j] for j in order if listed[row, j]]

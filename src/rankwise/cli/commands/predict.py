@@ -80,7 +80,7 @@ def _predict(
     """The columns to add."""
     from rankwise.cli.result_tables import prediction_columns, shortlist_columns
 
-    def usual(one: "Forecast") -> tuple[Any, ...]:
+    def usual(one: "Forecast") -> tuple[Any, Any, Any]:
         return one.positions, one.tiers(confidence), one.reliability()
 
     labels = ranker.label_names_
@@ -89,10 +89,10 @@ def _predict(
     if shortlist is None:
         return prediction_columns(labels, *ranker.map_forecast(usual, rows), scores=scores)
     best = ranker._best()
-    *answers, chances, listed = ranker.map_forecast(
+    positions, tiers, reliability, chances, listed = ranker.map_forecast(
         lambda one: (*usual(one), best.probabilities(one), best.shortlist(one, shortlist)), rows
     )
-    columns = prediction_columns(labels, *answers, scores=scores)
+    columns = prediction_columns(labels, positions, tiers, reliability, scores=scores)
     return columns | shortlist_columns(labels, chances, listed)
 
 

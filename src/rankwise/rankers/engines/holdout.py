@@ -20,6 +20,11 @@ class HeldOut(NamedTuple):
     weights: Floats | None = None  # None if they are equal.
     positions: Integers | None = None  # None if the ranker predicts the Kemeny order.
 
+    @classmethod
+    def joined(cls, parts: list["HeldOut"]) -> "HeldOut":
+        """The rows of all the parts, which must have every field."""
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
     def thinned(self, most: int) -> "HeldOut":
         """At most that many of the rows, evenly spaced."""
         step = -(-len(self.Y) // most)
