@@ -129,12 +129,12 @@ class ScoreForest(Part):
 
         size = _best_leaf_size(regret_error)
         gains = weights * (regret_of_choice(roots, size) - regret_of_choice(lost, size))
-        gains = np.bincount(bags.groups[tested], gains)
+        by_group = np.bincount(bags.groups[tested], gains)
         return replace(
             self,
             level_leaf_size=_best_leaf_size(level_error),
             regret_leaf_size=size,
-            by_root=bool(gains.sum() <= _MIN_Z * np.sqrt((gains**2).sum())),
+            by_root=bool(gains.sum() <= _MIN_Z * np.sqrt((by_group**2).sum())),
         )
 
     @classmethod

@@ -1,5 +1,6 @@
 """A grown forest as plain arrays. The rows that share a query's leaves are its neighbourhood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -163,10 +164,9 @@ class Forest(Part):
     ) -> Floats:
         """The votes of each neighbourhood on the pairs, or its means of `values` if given."""
         queries = ((X - self.offset) * self.scale).clip(-2, 2).astype(np.float32)
-        if values is None:
-            add_up, cast, shape = _count_votes, self.tiers, self.prior.shape
-        else:
-            add_up, cast, shape = _average, np.ascontiguousarray(values, float), values.shape[1:]
+        add_up: Callable[..., None] = _count_votes if values is None else _average
+        cast: np.ndarray = self.tiers if values is None else np.ascontiguousarray(values, float)
+        shape = self.prior.shape if values is None else values.shape[1:]
         votes = np.zeros((len(X), *shape))
         forest = self.roots, self.nodes, self.cuts, self.rows, self.leaf_size
         sizes = np.bincount(groups)

@@ -70,4 +70,4 @@ def _additive_fit(
         for _ in range(_ROUNDS):
             surplus = np.where(compared, values - levels(effects) - overall, 0)
             effects = overall + local_means(surplus) / shares
-    return levels(effects) + effects
+    return np.asarray(levels(effects) + effects)
