@@ -13,7 +13,7 @@ VALUES_A_CONDITION = 3  # A set counts as one condition for every three values.
 PRICE_OF_COPY = 0.03  # For using two columns that nearly copy each other.
 _PRICE = 0.1  # Of a plain condition. It is divided by the square root of the rows in the end.
 _LEAST_PRICE = 0.003
-_PRICE_BEYOND_USUAL = 0.02
+_PRICE_BEYOND_USUAL = 0.01
 
 # Multiples of a plain condition's price.
 SECOND_BOUND = 0.5
