@@ -1,6 +1,6 @@
 """Choose one end's rules, see how stable they are, and whether other conditions would do better."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from rankwise.explanation.summary.bins import BinnedColumn, SearchRows
 from rankwise.explanation.summary.columns import SampleColumns
 from rankwise.explanation.summary.grid import Drafts, Grid, as_rows
 from rankwise.explanation.summary.local_search import Search
-from rankwise.explanation.summary.objective import MAX_RULES, Objective
+from rankwise.explanation.summary.objective import MAX_RULES, USUAL_SIZE, Objective
 from rankwise.explanation.summary.scan import SET
 from rankwise.explanation.summary.significance import DraftTest, SummaryTest, kind_of
 from rankwise.explanation.summary.stability import stabilities
@@ -22,6 +22,7 @@ from rankwise.rules.conditions import meets_all
 _LONGEST = 6  # With no `max_length`.
 _N_RESTARTS = 8
 _FEW_RESTARTS, _WIDE = 3, 100  # To save time, in a table with more columns than this.
+_ACCURATE = 0.8  # The F-score that a summary needs, to have more than the usual conditions.
 _N_PAIRS = 32
 _RESTART_COLUMNS = 40  # The most promising of the first search.
 _HINT_COLUMNS, _HINT_PAIRED, _HINT_PAIRS = 24, 8, 8
@@ -55,12 +56,19 @@ class Chooser:
             columns += pairs.best_pairs(rows, self.end, pairs.MAX_COLUMNS, _N_PAIRS)
         self.grid = self._grid(columns)
         self.objective = Objective.of(self.grid.n_own, settings.precision_weight)
-        self.search = search = self._search(self.grid, test)
-        drafts = search.extended((), 1)
-        search.columns = self._promising(drafts, _RESTART_COLUMNS)
-        drafts = search.extended(drafts)
         n_restarts = _FEW_RESTARTS if is_the_rest or len(rows.attributes) > _WIDE else _N_RESTARTS
-        self.drafts = search.restarted(drafts, n_restarts, self.rng)
+        self._find_drafts(n_restarts)
+        is_long = sum(map(self.grid.size, self.drafts)) > USUAL_SIZE
+        if is_long and self.search.f_score(self.search.meeting_any(self.drafts)) < _ACCURATE:
+            self.objective = replace(self.objective, price_beyond_usual=1.0)  # More than any gain.
+            self._find_drafts(n_restarts)
+
+    def _find_drafts(self, n_restarts: int) -> None:
+        self.search: Search = self._search(self.grid, self.test)
+        drafts = self.search.extended((), 1)
+        self.search.columns = self._promising(drafts, _RESTART_COLUMNS)
+        drafts = self.search.extended(drafts)
+        self.drafts: Drafts = self.search.restarted(drafts, n_restarts, self.rng)
 
     def rules(self, sample: Sample, columns: SampleColumns) -> Rules:
         """The drafts, tuned on these rows."""

@@ -29,6 +29,7 @@ class Objective:
     n_own: float  # The rows of the end.
     beta: float
     price: float
+    price_beyond_usual: float = _PRICE_BEYOND_USUAL
 
     @classmethod
     def of(cls, n_own: int, precision_weight: float) -> "Objective":
@@ -47,7 +48,9 @@ class Objective:
 
     def cost(self, units: Any, size: Any) -> Any:
         """The price of conditions with these sums of `units_of` and `size_of`."""
-        return self.price * units + _PRICE_BEYOND_USUAL * (size > USUAL_SIZE) * (size - USUAL_SIZE)
+        return self.price * units + self.price_beyond_usual * (size > USUAL_SIZE) * (
+            size - USUAL_SIZE
+        )
 
 
 def units_of(condition: Condition) -> float:

@@ -5,6 +5,7 @@ search considered, which include the closest rivals of those that it kept.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -70,7 +71,7 @@ class _Rivals:
     def choose(self, drawn: int, is_allowed: Callable[[Draft], bool]) -> list[int]:
         """Start from the local optimum that is best on these rows. Then replace, drop or add."""
         grid, whole = self.grid, self.search.objective
-        objective = Objective(grid.counts(drawn)[0], whole.beta, whole.price)
+        objective = replace(whole, n_own=grid.counts(drawn)[0])
 
         def value(rows: int, cost: float) -> float:
             own, rest = grid.counts(rows & drawn)
