@@ -42,7 +42,7 @@ def test_a_loaded_explanation_says_all_that_the_saved_one_did(tmp_path):
     assert (loaded.to_dict(), str(loaded), loaded.to_html()) == (
         ex.to_dict(),
         str(ex),
-        ex.to_html(rows=0),  # Rows are saved only on request.
+        ex.to_html(),
     )
     for name in ("rules", "summary", "histograms"):
         assert getattr(loaded, name).equals(getattr(ex, name))
@@ -51,9 +51,10 @@ def test_a_loaded_explanation_says_all_that_the_saved_one_did(tmp_path):
     assert loaded.why(record) == ex.why(record)
 
 
-def test_no_row_is_saved(tmp_path):
-    rankwise.save(explained(), tmp_path / "ex.zip")
+def test_no_row_is_saved_in_a_file_to_share(tmp_path):
+    rankwise.save(explained(), tmp_path / "ex.zip", rows=False)
     with zipfile.ZipFile(tmp_path / "ex.zip") as archive:
+        assert not any(b"PAR1" in archive.read(name) for name in archive.namelist())  # Parquet.
         assert not any(b"secret" in archive.read(name) for name in archive.namelist())
     loaded = rankwise.load(tmp_path / "ex.zip")
     assert loaded.ends is None
@@ -119,3 +120,5 @@ def test_format_version_1_gives_sql_and_the_new_report():
     ex = rankwise.load(VERSION_1)
     assert "`built` < '2005-01-01" in ex.to_sql(dialect="spark")
     assert "Copy the SQL" in ex.to_html()
+    with pytest.raises(InputError, match=r"holds no rows.*0\.1\.0"):
+        ex.to_frame()

@@ -12,11 +12,12 @@ from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.shapes import check_shape, count, number
 from rankwise.core.writing import write_whole
+from rankwise.explanation.content.listing import check_rows
 from rankwise.explanation.content.plain import for_views
 from rankwise.explanation.result import Explanation
 
 FORMAT_VERSION = 1  # Of `to_dict`.
-N_LISTED = 100  # The most rows in each list of the report.
+REPORT_ROWS = 100  # The most rows in each list of the report.
 
 # These notes of the explanation speak of options that `compare` lacks, or of another "top".
 _LEFT_OUT = ("no-rule-passes", "rules-cut-short", "ties-moved-cut")
@@ -101,17 +102,22 @@ class Comparison:
             "explanation": self.explanation and self.explanation.to_dict(),
         }
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Return the report, one page that works offline, and write it to `path` if given."""
-        page = self._page()
+    def to_html(
+        self, path: str | os.PathLike[str] | None = None, *, rows: int = REPORT_ROWS
+    ) -> str:
+        """Return the report, one page that works offline, and write it to `path` if given.
+
+        Each of its lists has up to `rows` rows. Give 0 for a report that lists no row.
+        """
+        page = self._page(check_rows(rows, REPORT_ROWS))
         if path is not None:
             write_whole(path, page.encode())
         return page
 
-    def _page(self, advise: Callable[[str], str] = str) -> str:
+    def _page(self, rows: int, advise: Callable[[str], str] = str) -> str:
         from rankwise.report.comparison import to_page
 
-        return to_page(self._content(), advise)
+        return to_page(self._content(rows), advise)
 
     def _overview(self) -> dict[str, Any]:
         n_shared = self.moves["change"].count()
@@ -121,7 +127,7 @@ class Comparison:
             "overlap": self.overlap,
         } | self._counts
 
-    def _content(self) -> dict[str, Any]:
+    def _content(self, most: int = REPORT_ROWS) -> dict[str, Any]:
         """As `report/` takes it."""
         check_polars_works()
         moves = self.moves
@@ -135,7 +141,7 @@ class Comparison:
         }
         return {
             **self._overview(),
-            "lists": {name: rows.head(N_LISTED).to_dicts() for name, rows in lists.items()},
+            "lists": {name: rows.head(most).to_dicts() for name, rows in lists.items()},
             "n_rose": lists["rose"].height,
             "n_fell": lists["fell"].height,
             "notes": self.notes,

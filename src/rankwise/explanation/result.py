@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 
 import polars as pl
@@ -17,7 +16,13 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.core.writing import write_whole
 from rankwise.explanation.content.describe import Content, Details, rules_by_column
-from rankwise.explanation.content.listing import list_rows, named_columns
+from rankwise.explanation.content.listing import (
+    MAX_SAVED_ROWS,
+    check_rows,
+    list_rows,
+    named_columns,
+    not_saved,
+)
 from rankwise.explanation.content.plain import Saved, for_views
 from rankwise.explanation.ends.locate import locate
 from rankwise.explanation.ends.rows import Lookup, list_ends
@@ -75,10 +80,10 @@ class Explanation:
     """
 
     def __init__(self, content: Parts, findings: Findings | None = None) -> None:
-        """A loaded explanation has no `findings`, and so no rows."""
+        """A loaded explanation has no `findings`, and no rows but those of `to_frame`."""
         parts = self._parts = content
         self._findings = findings
-        self._saves_rows = False
+        self._saves_rows = True
         self.n_rows = findings.cut.ends.n_rows if findings else parts.content.n_rows
         self.n_top, self.n_bottom = parts.rules.sizes
         self.complete = findings.complete if findings else parts.content.complete
@@ -150,7 +155,9 @@ class Explanation:
         if hasattr(row, "items"):
             return Lookup(0, self._read(as_record(row)))
         if self._findings is None:
-            raise InputError("A loaded explanation holds no rows. Give `why` a record, as a dict.")
+            raise InputError(
+                "A loaded explanation holds no rows to look up. Give `why` a record, as a dict."
+            )
         return locate(self._findings.cut, row)
 
     def to_frame(self, end: str = "top") -> pl.DataFrame:
@@ -166,11 +173,9 @@ class Explanation:
             (399, 1, 399, 'plan = gold', 'gold')
         """
         check_polars_works()
-        if (listing := self._listing(_end_number(end))) is None:
-            raise InputError(
-                "This explanation was saved without its rows. To keep them, save it with "
-                "rankwise.save(ex, path, rows=True), or with rankwise explain --save-rows."
-            )
+        number = _end_number(end)
+        if (listing := self._listing(number)) is None:
+            raise not_saved(end, self._parts.rules.sizes[number])
         return listing
 
     def to_sql(self, end: str = "top", dialect: str = "standard") -> str:
@@ -258,7 +263,8 @@ class Explanation:
     def _extras(self, rows: int, dialect: str, advise: Callable[[str], str] = str) -> "Extras":
         from rankwise.report.explanation_page import Extras
 
-        content, most, dialect = self._parts.content, check_rows(rows), check_dialect(dialect)
+        content = self._parts.content
+        most, dialect = check_rows(rows, REPORT_ROWS), check_dialect(dialect)
         listing = self._listing(0, most) if most else None
         start, stop = (4 + len(named_columns(r)) for r in (content.top.summary, content.summary))
         return Extras(
@@ -273,8 +279,8 @@ class Explanation:
     def _listing(self, end: int, most: int | None = None) -> pl.DataFrame | None:
         if self._findings is not None:
             return list_rows(self._findings.cut, self._parts.content, end, most)
-        listings = cast(Saved, self._parts).listings
-        return listings[end].slice(0, most) if listings else None
+        listing = cast(Saved, self._parts).listings[end]
+        return None if listing is None else listing.slice(0, most)
 
     def text_columns(self) -> list[str]:
         """The columns that the summary compares with text, and that must be read as text."""
@@ -293,15 +299,18 @@ class Explanation:
     def _read(self, data: Any) -> pl.DataFrame:
         return read_new_rows(data, self._readings).frame
 
-    def _with_rows(self) -> Self:
-        """A copy whose state includes the rows of both ends."""
+    def _without_rows(self) -> Self:
+        """A copy whose state holds no row."""
         other = copy.copy(self)
-        other._saves_rows = True
+        other._saves_rows = False
         return other
 
     def _to_state(self) -> dict[str, Any]:
         parts = self._parts
-        listings = tuple(map(self.to_frame, END_NAMES)) if self._saves_rows else ()
+        listings = tuple(
+            self._listing(end) if self._saves_rows and size <= MAX_SAVED_ROWS else None
+            for end, size in enumerate(parts.rules.sizes)
+        )
         return Saved(
             parts.rules, parts.histograms, parts.content, parts.details, self._readings, listings
         ).to_state()
@@ -337,13 +346,6 @@ class Explanation:
         from rankwise.report.theme import framed
 
         return framed(self.to_html())
-
-
-def check_rows(rows: Any, option: str = "rows") -> int:
-    """The number of rows that a report may list. True stands for the default."""
-    if not isinstance(rows, Integral) or rows < 0:
-        raise InputError(f"`{option}={rows!r}` is out of range: give a whole number from 0.")
-    return REPORT_ROWS if rows is True else min(int(rows), 2**31)
 
 
 def _end_number(end: Any) -> int:

@@ -12,12 +12,12 @@ from rankwise.storage.models import from_stored, to_stored
 __all__ = ["load", "save"]
 
 
-def save(model: Any, path: str | os.PathLike[str], *, rows: bool = False) -> None:
+def save(model: Any, path: str | os.PathLike[str], *, rows: bool = True) -> None:
     """Write a fitted estimator or an explanation to `path`, as a zip of JSON and plain arrays.
 
     The same model always gives the same bytes, and a failure leaves an older file as it was.
     A model that holds your own estimator, metric or subclass is refused: use joblib or skops.
-    An explanation is saved without any row, unless `rows=True` keeps those of its `to_frame`.
+    An explanation keeps the rows of its `to_frame`. For a file to share, give `rows=False`.
 
     Examples:
         >>> import pathlib, tempfile, rankwise
@@ -32,9 +32,11 @@ def save(model: Any, path: str | os.PathLike[str], *, rows: bool = False) -> Non
         raise InputError(
             f"This {type(model).__name__} is not fitted yet. Call fit before saving it."
         )
-    if rows and not hasattr(model, "_with_rows"):
-        raise InputError(f"rows=True is for an explanation, not a {type(model).__name__}.")
-    stored = to_stored(model._with_rows() if rows else model)
+    if not rows and not hasattr(model, "_without_rows"):
+        raise InputError(
+            f"Only an explanation can be saved with rows=False, not a {type(model).__name__}."
+        )
+    stored = to_stored(model if rows else model._without_rows())
     write_archive(path, stored.kind, stored.content)
 
 

@@ -91,22 +91,32 @@ def test_with_no_summary_there_is_no_reason_and_the_sql_selects_nothing():
         ex.to_frame("middle")
 
 
-def test_rows_are_saved_only_on_request(table, tmp_path):
+def test_rows_are_saved_unless_they_are_left_out(table, tmp_path):
     ex, path = explained(table), tmp_path / "saved"
-    rankwise.save(ex, path, rows=True)
+    rankwise.save(ex, path)
     loaded = rankwise.load(path)
     assert all(loaded.to_frame(end).equals(ex.to_frame(end)) for end in ("top", "bottom"))
     assert loaded.to_html() == ex.to_html()
     for again in (ex, loaded):
-        rankwise.save(again, path)
+        rankwise.save(again, path, rows=False)
+        rankwise.save(rankwise.load(path), path)
         assert rankwise.load(path).to_html() == ex.to_html(rows=0)
-        with pytest.raises(InputError, match="rows=True"):
+        with pytest.raises(InputError, match="rows=False"):
             rankwise.load(path).to_frame()
     assert "secret" not in ex.to_html(rows=0)
 
 
+def test_an_end_past_the_limit_is_saved_without_its_rows(tmp_path):
+    ex = rankwise.explain(pl.DataFrame({"odd": np.arange(100_011) % 2}), top=10, bottom="rest")
+    rankwise.save(ex, tmp_path / "saved")
+    loaded = rankwise.load(tmp_path / "saved")
+    assert loaded.to_frame().equals(ex.to_frame())
+    with pytest.raises(InputError, match=r"100,001 rows.*up to 100,000"):
+        loaded.to_frame("bottom")
+
+
 def test_damaged_rows_are_refused(table):
-    state = explained(table)._with_rows()._to_state()
+    state = explained(table)._to_state()
     for listings in ([state["listings"][0][:-9]] * 2, state["listings"][:1]):
         with pytest.raises(ValueError, match=r"rows|zip"):
             rankwise.Explanation._from_state(state | {"listings": listings})

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import rankwise
-from rankwise.cli import flag_values, table_flags
+from rankwise.cli import flag_values, row_flags, table_flags
 from rankwise.cli.messages import as_flags, print_notes
 from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
@@ -15,6 +15,7 @@ from rankwise.core.writing import write_whole
 
 HELP_ORDER = 25
 
+_REPORT_ROWS = 100
 _NUMBERS = ("top", "movers", "max_length", "alpha", "n_jobs", "random_state")
 _NAMES = ("columns", "exclude", "categorical", "conditions")
 
@@ -49,6 +50,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag = add_format_flags(parser, about="table is the summary; json and csv hold every move")
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--save", type=Path, metavar="PATH", help="also save the comparison, for rankwise.load")
+    row_flags.add_flags(flag, _REPORT_ROWS)
     table_flags.add_file_flags(parser)
 
 
@@ -62,12 +64,19 @@ def run(args: Namespace) -> None:
         | {name: flag_values.number(name, given[name]) for name in _NUMBERS if name in given}
         | {name: flag_values.names(given[name]) for name in _NAMES if name in given}
     )
+    rows = row_flags.report_rows(args, _REPORT_ROWS)
+    if args.save and not args.rows:
+        raise InputError(
+            "A saved comparison holds the id of every row, so `save` cannot go with `rows=False`. "
+            "To share it without them, write only a `report`."
+        )
     inputs = [path for name in args.files for path in find_files([name])]
     check_outputs(inputs, out=args.out, report=args.report, save=args.save)
     files = [rankwise.scan_table(name, **table_flags.read_options(args)) for name in args.files]
     change = rankwise.compare(files[0], files[-1], id=args.id, progress=True, **options)
     if args.report:
-        write_whole(args.report, change._page(partial(as_flags, command=args.parser)).encode())
+        page = change._page(rows, partial(as_flags, command=args.parser))
+        write_whole(args.report, page.encode())
     if args.save:
         rankwise.save(change, args.save)
     match output_format(args):
@@ -77,7 +86,8 @@ def run(args: Namespace) -> None:
             write_output(to_csv(change.moves), args.out)
         case _:
             write_view(change._view(with_warnings=False), args.out)  # They are among the notes.
-    print_notes(change.notes)
+    with_rows = [rows and args.report, args.save]
+    print_notes([*change.notes, *row_flags.rows_written(list(filter(None, with_rows)))])
 
 
 def _ranking(args: Namespace) -> dict[str, Any]:

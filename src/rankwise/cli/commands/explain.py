@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import rankwise
-from rankwise.cli import flag_values, table_flags
+from rankwise.cli import flag_values, row_flags, table_flags
 from rankwise.cli.messages import as_flags, print_notes
 from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
@@ -16,6 +16,7 @@ from rankwise.core.writing import write_whole
 
 HELP_ORDER = 10
 
+_REPORT_ROWS = 1000
 _OUTPUTS = ("out", "report", "save", "list", "summary", "ends", "histograms")
 _TEXTS = ("score", "rank", "model", "target", "positive", "id", "group", "measure", "scheduler")
 _SIZES = ("top", "bottom")
@@ -107,30 +108,23 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--list", type=Path, metavar="PATH", help=about)
     flag("--summary", type=Path, metavar="PATH", help="also write the summary, as .csv or .xlsx")
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
-    flag("--report-rows", metavar="N", help="the top rows that it lists; default 1000, 0 for none")
     flag("--save", type=Path, metavar="PATH", help="also save the explanation, for rankwise apply")
-    flag("--save-rows", action="store_true", help="keep the rows of both ends in that file")
+    row_flags.add_flags(flag, _REPORT_ROWS)
     flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
     flag("--histograms", type=Path, metavar="PATH", help="also write the histograms, as CSV")
     table_flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
-    from rankwise.explanation.result import REPORT_ROWS, check_rows
+    from rankwise.explanation.content.listing import MAX_SAVED_ROWS
     from rankwise.reading.batches.paths import find_files
     from rankwise.report.safety import to_csv
     from rankwise.rules.sql import check_dialect
 
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
-    if args.why is not None and output_format(args) == "csv":
-        raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
-    if args.than is not None and args.why is None:
-        raise InputError("`than` names the second of two rows. Name the first with `why`.")
     _check_pairs_of_flags(args)
     dialect = "standard" if args.sql is None else check_dialect(args.sql, "sql")
-    rows = REPORT_ROWS
-    if args.report_rows is not None:
-        rows = check_rows(flag_values.number("report_rows", args.report_rows), "report_rows")
+    rows = row_flags.report_rows(args, _REPORT_ROWS)
     settings = _settings(args)
     files = rankwise.scan_table(args.files, **table_flags.read_options(args))
     ex = rankwise.explain(files, progress=True, **settings)
@@ -143,7 +137,7 @@ def run(args: Namespace) -> None:
         page = ex._page(rows, dialect, lambda text: as_flags(text, args.parser))
         write_whole(args.report, page.encode())
     if args.save:
-        rankwise.save(ex, args.save, rows=args.save_rows)
+        rankwise.save(ex, args.save, rows=args.rows)
     for path, table in tables.items():
         if isinstance(table, bytes):
             write_whole(path, table)
@@ -160,7 +154,9 @@ def run(args: Namespace) -> None:
             write_output(to_csv(ex.rules), args.out)
         case _:
             write_view(ex._view(with_warnings=False), args.out)  # They are among the notes.
-    print_notes(ex.notes)
+    saves_rows = args.rows and min(ex.n_top, ex.n_bottom) <= MAX_SAVED_ROWS
+    with_rows = [rows and args.report, saves_rows and args.save]
+    print_notes([*ex.notes, *row_flags.rows_written(list(filter(None, with_rows)))])
     if args.sql and "top" not in ex.summary["end"]:
         text = "The top has no summary rule, so the SQL selects no row."
         print_notes([Note(text, "sql-selects-nothing")])
@@ -172,10 +168,10 @@ def _check_pairs_of_flags(args: Namespace) -> None:
             "`sql` is printed in place of the summary, so it cannot go with `why`, JSON or CSV. "
             "Leave one out."
         )
-    if args.report_rows is not None and not args.report:
-        raise InputError("`report_rows` is for the report. Name its file with `report`.")
-    if args.save_rows and not args.save:
-        raise InputError("`save_rows` is for a saved explanation. Name its file with `save`.")
+    if args.why is not None and output_format(args) == "csv":
+        raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
+    if args.than is not None and args.why is None:
+        raise InputError("`than` names the second of two rows. Name the first with `why`.")
 
 
 def _table(ex: "rankwise.Explanation", name: str, path: Path) -> str | bytes:

@@ -1,18 +1,29 @@
 """The rows of an end as a list to act on, and that list in a saved file."""
 
 import io
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Integers, Rows
+from rankwise.core.errors import InputError
 from rankwise.explanation.content.describe import Content
 from rankwise.explanation.ends.rows import Cut, group_codes
 from rankwise.rules.rule import Rule
 
 FIRST_COLUMNS = ["id", "position", "score", "reason"]
+MAX_SAVED_ROWS = 100_000  # A larger end is saved without its rows.
+
+
+def check_rows(rows: Any, default: int, option: str = "rows") -> int:
+    """The number of rows that a report may list. True stands for the default."""
+    if not isinstance(rows, Integral) or rows < 0:
+        raise InputError(f"`{option}={rows!r}` is out of range: give a whole number from 0.")
+    return default if rows is True else min(int(rows), 2**31)
 
 
 def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> pl.DataFrame:
@@ -60,8 +71,24 @@ def _positions(cut: Cut, groups: Integers, rows: Rows, end: int) -> Integers:
     return within + end * above[np.searchsorted(np.unique(groups[ends.top]), groups[rows])]
 
 
+def not_saved(end: str, n_rows: int) -> InputError:
+    """Why a loaded explanation cannot list an end."""
+    if n_rows > MAX_SAVED_ROWS:
+        return InputError(
+            f"The {end} has {n_rows:,} rows, and a saved file keeps those of an end only up to "
+            f"{MAX_SAVED_ROWS:,}. Explain the table again, and write to_frame() to its own file."
+        )
+    return InputError(
+        "This file holds no rows: it was saved with rows=False, or by rankwise 0.1.0. To list "
+        "them, explain the table again."
+    )
+
+
 def listing_to_state(listing: pl.DataFrame) -> NDArray[np.uint8]:
     """The bytes of a Parquet file, which keeps the type of each column."""
+    for column in listing.select(cs.object()):  # Such as UUIDs as ids, which Parquet cannot hold.
+        texts = [None if value is None else str(value) for value in column]
+        listing = listing.with_columns(pl.Series(column.name, texts, pl.String))
     buffer = io.BytesIO()
     listing.write_parquet(buffer)
     return np.frombuffer(buffer.getvalue(), np.uint8)

@@ -103,14 +103,14 @@ def _rule_for_views(rule: Rule) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Saved:
-    """An explanation with everything computed. It holds no row, unless `listings` was asked for."""
+    """An explanation with everything computed. Its only rows are in `listings`."""
 
     rules: RuleList
     histograms: pl.DataFrame
     content: Content
     details: Details
     readings: Readings  # Of the columns that the summary names.
-    listings: tuple[pl.DataFrame, ...] = ()  # `to_frame` of each end.
+    listings: tuple[pl.DataFrame | None, ...]  # `to_frame` of each end, unless it was left out.
 
     def to_state(self) -> dict[str, Any]:
         ways: dict[type, Callable[[Any], Any]] = {
@@ -126,7 +126,7 @@ class Saved:
             "readings": readings_to_state(self.readings),
             "rules": self.rules.table,
             "p_adjusted": np.array(self.rules.p_adjusted),
-            **({"listings": list(map(listing_to_state, self.listings))} if self.listings else {}),
+            "listings": [None if one is None else listing_to_state(one) for one in self.listings],
         }
 
     @classmethod
@@ -145,8 +145,10 @@ class Saved:
             raise ValueError("its histograms are not valid")
         readings = readings_from_state(state["readings"])
         histograms = pl.DataFrame(state["histograms"], SCHEMA)
-        listed = zip(state["listings"], sizes, strict=True) if "listings" in state else ()
-        listings = tuple(listing_from_state(one, size) for one, size in listed)
+        listings = tuple(
+            None if one is None else listing_from_state(one, size)
+            for one, size in zip(state.get("listings", (None, None)), sizes, strict=True)
+        )
         return cls(rules, histograms, content, details, readings, listings)
 
 
