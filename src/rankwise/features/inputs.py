@@ -91,7 +91,7 @@ def from_records(X: Any, readings: Readings, *, named: bool) -> Any:
         if X.index.has_duplicates:
             raise InputError("The row has two values with the same name. Keep one of them.")
         X = dict(X.items())
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not sparse.issparse(X):  # SciPy's DOK format is a dict.
         columns = _columns_of_dict(X)
     elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         keys = dict.fromkeys(key for row in X for key in row)
