@@ -16,6 +16,8 @@ SENSITIVITY_LEDE = "A change of this size in the share of wins would be found ab
 
 def headline(found: Plain) -> str:
     n = len(found["summary"])
+    if not found["searched"]["n_conditions"]:
+        return "There are no kinds of row to compare"
     if not n:
         return "No kind of row ranks differently, beyond chance"
     return f"{counted(n, 'segment')} {'ranks' if n == 1 else 'rank'} differently from everyone else"

@@ -15,7 +15,7 @@ from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_array
 from rankwise.rankings.matrix import preference_counts
-from rankwise.subgroups.inputs import Votes
+from rankwise.subgroups.inputs import WeightedRankings
 
 MAX_PAIRS = 190
 
@@ -40,7 +40,7 @@ class Contrasts:
         return int(self.values.shape[1]) - self.n_labels
 
 
-def contrasts_of(votes: Votes) -> Contrasts:
+def contrasts_of(votes: WeightedRankings) -> Contrasts:
     n_rows, m = votes.Y.shape
     weights, squared = votes.weights, votes.weights**2 / votes.copies
     wins = preference_counts(votes.Y, weights)

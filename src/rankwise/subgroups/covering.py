@@ -15,12 +15,12 @@ from rankwise.subgroups.search import Found, Search, Space
 from rankwise.subgroups.significance import log_p_value
 
 _SAME_ROWS = 0.7  # Two rules with this Jaccard index describe one segment.
-_RELATED_ROWS = 0.3
-_CLEARLY_LARGER = 1.2
+_RELATED_ROWS = 0.3  # With this Jaccard index, a rule that is chosen again replaces the old one.
+_CLEARLY_LARGER = 1.2  # Times the rows in no segment.
 _ALIKE = 0.1  # Of the largest distance between two parts.
 _LEVEL_TO_DIVIDE = 0.01  # Of `alpha`.
 _DISTANCE_TO_DIVIDE = 0.02  # Of the distance from the rows in no segment.
-_MOST_OF = 0.85
+_MIN_COVERED = 0.85  # The share of the unusual rows that a second search must cover.
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Covering:
         # If they were taken for a segment, search again for rules that leave them out.
         if found and (ordinary := self._ordinary_rows(found)) is not None:
             again, is_complete = self._cover(ordinary)
-            if self._size(self._rows(again) & ~ordinary) >= _MOST_OF * self._size(~ordinary):
+            if self._size(self._rows(again) & ~ordinary) >= _MIN_COVERED * self._size(~ordinary):
                 found, complete, avoided = again, is_complete, ordinary
         found = self._divided(self._chosen_again(found, avoided))
         distinct: list[Found] = []

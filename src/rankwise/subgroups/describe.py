@@ -10,7 +10,7 @@ from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.matrix import near_one, preference_counts
 from rankwise.subgroups.content import Change, Sensitivity
 from rankwise.subgroups.contrasts import contrasts_of
-from rankwise.subgroups.inputs import Settings, Votes
+from rankwise.subgroups.inputs import Settings, WeightedRankings
 from rankwise.subgroups.search import Space
 from rankwise.subgroups.significance import z_needed
 
@@ -22,7 +22,7 @@ _Z_OF_POWER = 0.8416  # The normal quantile of 80%.
 class Side:
     """The rankings of some rows, as the weight and the number of votes for each pair's winner."""
 
-    def __init__(self, votes: Votes, rows: Mask) -> None:
+    def __init__(self, votes: WeightedRankings, rows: Mask) -> None:
         own = votes.take(rows)
         self.wins = preference_counts(own.Y, own.weights)
         counts = preference_counts(own.Y, own.copies)

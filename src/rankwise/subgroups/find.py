@@ -80,7 +80,7 @@ def segments(
         )
     codes |= {find_column(name, names, option="categorical") for name in categorical}
     left_out = {find_column(name, names, option="exclude") for name in as_names(exclude)}
-    votes, on_votes = inputs.read_votes(Y, sample_weight, groups, frame.height)
+    votes, on_votes = inputs.read_weighted_rankings(Y, sample_weight, groups, frame.height)
     labels = inputs.read_labels(Y, votes.Y.shape[1])
 
     used = votes.are_informative
@@ -106,7 +106,14 @@ def segments(
 
     in_rules = [name for name in names if any(c.column == name for rule in rules for c in rule)]
     stored, on_sql = stored_columns(in_rules, table.originals, table.notes)
-    notes = [*table.notes, *on_votes, *on_columns, *on_sql]
+    # An identifier is skipped here, so the reader's warning that it is a feature would be wrong.
+    skipped = set(names) - {column.name for column in columns}
+    on_table = [
+        note
+        for note in table.notes
+        if note.code != "feature-numbers-rows" or not skipped.issuperset(note.columns)
+    ]
+    notes = [*on_table, *on_votes, *on_columns, *on_sql]
     if not complete:
         text = (
             f"The search stopped at {counted(settings.max_segments, 'segment')}, and the other "

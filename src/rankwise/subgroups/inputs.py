@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.options import is_number
@@ -48,7 +48,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Votes:
+class WeightedRankings:
     """Rankings, and how much each counts."""
 
     Y: Floats
@@ -56,16 +56,15 @@ class Votes:
     copies: Floats  # How many observations a row stands for: its weight if that is a count, else 1.
     groups: Integers | None
 
-    def take(self, rows: Any) -> "Votes":
+    def take(self, rows: Any) -> "WeightedRankings":
         groups = None if self.groups is None else self.groups[rows]
-        return Votes(self.Y[rows], self.weights[rows], self.copies[rows], groups)
+        return WeightedRankings(self.Y[rows], self.weights[rows], self.copies[rows], groups)
 
     @property
-    def are_informative(self) -> Any:
+    def are_informative(self) -> Mask:
         """Which rows have a weight, and put some label before another."""
-        return (np.fmin.reduce(self.Y, axis=1) < np.fmax.reduce(self.Y, axis=1)) & (
-            self.weights > 0
-        )
+        orders_a_pair: Mask = np.fmin.reduce(self.Y, axis=1) < np.fmax.reduce(self.Y, axis=1)
+        return orders_a_pair & (self.weights > 0)
 
 
 def read_features_table(X: Any, categorical: list[str]) -> tuple[Table, set[str]]:
@@ -109,7 +108,9 @@ def read_labels(Y: Any, n_labels: int) -> tuple[str, ...]:
     return labels
 
 
-def read_votes(Y: Any, sample_weight: Any, groups: Any, n_rows: int) -> tuple[Votes, list[Note]]:
+def read_weighted_rankings(
+    Y: Any, sample_weight: Any, groups: Any, n_rows: int
+) -> tuple[WeightedRankings, list[Note]]:
     positions = as_rank_matrix(Y)
     if len(positions) != n_rows:
         raise InputError(
@@ -123,7 +124,7 @@ def read_votes(Y: Any, sample_weight: Any, groups: Any, n_rows: int) -> tuple[Vo
         )
     check_orders_a_pair(positions, "`Y`")
     weights, copies, notes = _read_weights(sample_weight, n_rows)
-    votes = Votes(positions, weights, copies, _read_groups(groups, n_rows))
+    votes = WeightedRankings(positions, weights, copies, _read_groups(groups, n_rows))
     used = votes.are_informative
     check_orders_a_pair(positions[used], "`Y` with a weight above 0")
     if n_unused := n_rows - int(used.sum()):
@@ -167,6 +168,11 @@ def _read_groups(groups: Any, n_rows: int) -> Integers | None:
     """Number the groups in the order of their names. The rows without one form one group."""
     if groups is None:
         return None
+    if isinstance(groups, str):
+        raise InputError(
+            f"`groups` takes a value for each row, not a name. Give X[{groups!r}], and leave that "
+            "column out with `exclude`."
+        )
     values = np.asarray(groups)
     if values.shape != (n_rows,):
         raise InputError(

@@ -15,7 +15,7 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.kernels import Map
 from rankwise.subgroups.columns import Column, Term
 from rankwise.subgroups.contrasts import contrasts_of
-from rankwise.subgroups.inputs import Settings, Votes
+from rankwise.subgroups.inputs import Settings, WeightedRankings
 from rankwise.subgroups.scan import BLOCK, Bins, Summands
 from rankwise.subgroups.significance import log_p_value
 
@@ -42,14 +42,14 @@ class Space:
     """Every condition on the grid. The rows are in an order that depends only on their content."""
 
     columns: Sequence[Column]
-    votes: Votes
+    votes: WeightedRankings
     bins: Bins  # (columns, rows)
     ranges: Integers  # For each condition: its column, first bin and stop bin.
     costs: Floats  # The log of how many conditions each counts as, within its column.
     between_groups: Floats  # The share of each column's variation that lies between groups.
 
     @classmethod
-    def of(cls, columns: Sequence[Column], votes: Votes) -> "Space":
+    def of(cls, columns: Sequence[Column], votes: WeightedRankings) -> "Space":
         keys = [*votes.Y.T, votes.weights, *(column.ranks for column in columns)]
         order = np.lexsort(keys if votes.groups is None else [*keys, votes.groups])
         columns, votes = [replace(c, ranks=c.ranks[order]) for c in columns], votes.take(order)

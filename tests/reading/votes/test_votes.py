@@ -181,3 +181,43 @@ def test_sparse_rankings_never_become_rows_by_labels():
 def test_bad_options_are_refused(data, options, message):
     with pytest.raises(InputError, match=message):
         rankwise.leaderboard(data, **options)
+
+
+def test_a_winner_may_be_a_name_in_another_letter_case():
+    votes = frame("Ash,Elm,ash;Ash,Elm,ELM;Elm,Ash,Ash")
+    assert results(rankwise.leaderboard(votes)) == {"Ash>Elm": 2, "Elm>Ash": 1}
+    with pytest.raises(InputError, match="'ASH' in row 2"):
+        rankwise.leaderboard(frame("Ash,ash,ash;Ash,ash,ASH"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "warns"),
+    [
+        (("model_a", "model_b", "judge"), True),
+        (("loser", "winner", "judge"), True),
+        (("winner", "loser", "draw"), True),
+        (("one", "other", "winner"), True),
+        (("chosen", "rejected", "judge"), False),
+    ],
+)
+def test_two_columns_that_seem_not_to_be_the_winner_and_the_loser_get_a_warning(columns, warns):
+    board = rankwise.leaderboard(frame("p,q,q;q,p,q", columns), pairs=columns[:2])
+    assert ("first-column-wins" in codes(board)) == warns
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]"])
+@pytest.mark.parametrize("shared", [True, False])
+def test_python_strings_in_pandas_give_the_same_table_as_polars(dtype, shared):
+    rng = np.random.default_rng(0)
+    sides = rng.random((6000, 4)).argsort(axis=1)
+    names = np.array(["ash", "elm", "fir", "oak"], object if shared else str)
+    cells = {"left": names[sides[:, 0]], "right": names[sides[:, 1]]}
+    cells |= {"winner": names[sides[:, :2].min(axis=1)], "n": (sides[:, 2] + 1).astype(str)}
+    cells = {name: column.tolist() for name, column in cells.items()}
+    given = pd.DataFrame(cells, dtype=dtype).set_axis(np.zeros(6000))
+    expected = rankwise.leaderboard(pl.DataFrame(cells), weight="n")
+    assert_frame_equal(rankwise.leaderboard(given, weight="n").wins, expected.wins)
+    assert given["left"].dtype == dtype
+    given.iloc[4, 1] = None
+    with pytest.raises(InputError, match="'right' is empty in row 5"):
+        rankwise.leaderboard(given)

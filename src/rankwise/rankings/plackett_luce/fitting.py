@@ -60,17 +60,13 @@ def check_prior(prior: Any) -> None:
         raise InputError(f'`prior` takes "auto", or a number of 0 or more, not {prior!r}.')
 
 
-def check_labels(n_labels: int) -> None:
-    if n_labels > MAX_LABELS:
-        raise InputError(
-            f"There are {n_labels:,} labels, and strengths can be fitted for at most "
-            f"{MAX_LABELS:,}. Check that they are not identifiers, or keep those with most votes."
-        )
-
-
 def fit_votes(votes: Votes, names: Sequence[object], prior: float | str) -> Fit:
     """Fit the strengths, with a note for each reason that they need a prior to be finite."""
-    check_labels(votes.n_labels)
+    if votes.n_labels > MAX_LABELS:
+        raise InputError(
+            f"There are {votes.n_labels:,} labels, and strengths can be fitted for at most "
+            f"{MAX_LABELS:,}. Check that they are not identifiers, or keep those with most votes."
+        )
     if not 1e-100 < votes.total < 1e100 and votes.total:
         raise InputError(
             f"The weights sum to {votes.total:g}. A weight is a number of votes: rescale them."

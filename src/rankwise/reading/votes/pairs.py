@@ -24,6 +24,7 @@ _USUAL_SIDES = (
     *((f"{noun}{one}", f"{noun}{other}") for noun in _NOUNS for one, other in ("ab", "12")),
 )
 _COUNTS = ("count", "counts", "n", "votes", "nvotes", "weight", "times", "frequency", "freq")
+_OUTCOMES = ("winner", "result", "outcome", "tie", "ties", "istie", "draw", "draws", "isdraw")
 
 
 def _key(name: str) -> str:
@@ -51,6 +52,25 @@ def unused_count_notes(unused: Sequence[str]) -> list[Note]:
         for name in unused
         if _key(name) in _COUNTS
     ]
+
+
+def first_wins_notes(names: Sequence[str], unused: Sequence[str]) -> list[Note]:
+    """Warn if the names of the columns suggest that the first of two is not always the winner."""
+    first, second = keys = tuple(map(_key, names))
+    outcomes = [name for name in unused if _key(name) in _OUTCOMES]
+    if "loser" in first or "winner" in second:
+        advice = "If it holds the losers, name the two columns in the other order in `pairs`."
+    elif outcomes:
+        advice = (
+            f"{outcomes[0]!r} is not used. If some rows ended otherwise, name a third column in "
+            "`pairs` that holds each winner, or 'tie'."
+        )
+    elif keys in _USUAL_SIDES:
+        advice = "If another column says who won, name it third in `pairs`."
+    else:
+        return []
+    text = f"Every row is read as a win for the label in {names[0]!r}. {advice}"
+    return [Note(text, "first-column-wins", severity="warning", columns=names)]
 
 
 def read_pairs(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -26,8 +26,13 @@ from rankwise.reading.rankings.read import Found, Rankings, find_rankings, read_
 from rankwise.reading.rankings.roles import read_weights
 from rankwise.reading.read import read_table
 from rankwise.reading.table import Table
-from rankwise.reading.votes.codes import Coded
-from rankwise.reading.votes.pairs import read_pairs, unused_count_notes, usual_columns
+from rankwise.reading.votes.codes import Coded, as_categories
+from rankwise.reading.votes.pairs import (
+    first_wins_notes,
+    read_pairs,
+    unused_count_notes,
+    usual_columns,
+)
 
 _ABOUT_RANKINGS = (*FORMS, "unlisted", "best", "zero", "joined", "id")
 # These notes are about values that a vote never uses.
@@ -137,6 +142,8 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
         notes += unused_count_notes([name for name in columns if name not in used])
     if len(names) == 2 and options.winner:
         raise InputError("`winner` is about the third column of `pairs`. Drop it.")
+    if len(names) == 2:
+        notes += first_wins_notes(names, [name for name in columns if name not in used])
 
     labels, *votes = read_pairs([frame[name] for name in names], options.winner, notes)
     weights = read_weights(frame[roles["weight"]]) if "weight" in roles else options.weight
@@ -163,13 +170,16 @@ def _table_of_pairs(source: Any, options: VoteOptions, names: Names) -> Table:
 
 def _frame_of_pairs(source: Any, options: VoteOptions) -> tuple[Table, list[str]]:
     """The frame as it is stored, and all its names. Only pandas' useful columns are converted."""
-    if not hasattr(source, "iloc") or not hasattr(source, "columns") or hasattr(source, "dask"):
+    if not hasattr(source, "isetitem"):  # Only a pandas frame has it.
         frame = to_polars(source, [])
         return Table(frame), frame.columns
     names = [str(name).strip() for name in source.columns]
     wanted = [*(options.pairs or usual_columns(names) or ()), *options.columns.values()]
     useful = {name for one in wanted for name in matches(one, names)}
-    frame = to_polars(source.loc[:, [name in useful for name in names]], [])
+    chosen = source.loc[:, [name in useful for name in names]].copy(deep=False)
+    for place in range(chosen.shape[1]):
+        chosen.isetitem(place, as_categories(chosen.iloc[:, place]))
+    frame = to_polars(chosen, [])
     return Table(frame), list(dict.fromkeys([*names, *frame.columns]))
 
 
@@ -204,10 +214,13 @@ def _from_matrix(data: Any, options: VoteOptions) -> Found:
 
 
 def _refuse_reading_options(options: VoteOptions, what: str, allowed: Sequence[str] = ()) -> None:
-    given = [field.name for field in fields(options)[:2] if getattr(options, field.name)]
+    given = [name for name in ("pairs", "winner") if getattr(options, name)]
     for name in (*given, *options.about_rankings, *options.file):
         if name not in allowed:
-            raise InputError(f"`{name}` is about a file or a frame, but this is {what}. Drop it.")
+            raise InputError(
+                f"`{name}` is about a file or a frame, but `data` is read as {what}. Give a frame, "
+                "or drop the option."
+            )
 
 
 def _of_rankings(found: Found, options: VoteOptions) -> LabeledVotes:

@@ -5,6 +5,7 @@ read, and a cell that could still mean two things is an error.
 """
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -28,7 +29,8 @@ _SIDES = (
 _NOUN = r"(?:model|response|answer|output|assistant|system|option|item|player|team|side)"
 _SIDE = re.compile(rf"(?:winner )?(?:{_NOUN} ?)?(\w+)(?: wins?| won|(?: is)? better| ?vote)?")
 _TIE_WORDS = re.compile(
-    r"(?:(?:winner )?tie[ds]?|draw[ns]?|equal|even|same|neither|none|no (?:winner|preference)|=+"
+    r"(?:(?:winner )?tie[ds]?|draw[ns]?|equal|even|(?:about the )?same|neither|none|=+"
+    r"|no (?:winner|preference|difference)|indifferent"
     r"|(?:tie )?(?:both|equally)(?: are)?(?: ?(?:bad|good))?)(?: ?vote)?"
 )
 
@@ -47,6 +49,8 @@ def read_outcomes(
     """
     meanings = {cell: _meaning(cell, sides[0].name, sides[1].name) for cell in winner.cells}
     by_word = winner.looked_up(meanings)
+    no_words = [cell for cell in winner.cells if reading == "label" or meanings[cell] == _UNKNOWN]
+    index = _in_other_case(no_words, index) | index
     if reading == "side" or (reading is None and index.keys().isdisjoint(winner.cells)):
         _check_known(by_word, winner, sides, reading)
         return by_word / 2
@@ -83,12 +87,19 @@ def read_outcomes(
     return outcomes / 2
 
 
+def _in_other_case(cells: list[str], index: dict[str, int]) -> dict[str, int]:
+    """The number of the label that each cell spells in any letter case, if there is just one."""
+    counts = Counter(label.casefold() for label in index)
+    folded = {label.casefold(): j for label, j in index.items()}
+    return {cell: folded[cell.casefold()] for cell in cells if counts[cell.casefold()] == 1}
+
+
 def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|=+", text.casefold()))
 
 
 def _side_word(text: str) -> str:
-    """'a' for 'Model_A', and '' if the text is not one word with the usual trimmings."""
+    """'a' for 'Model_A wins'. It is '' unless one word is left without such nouns and verbs."""
     match = _SIDE.fullmatch(_words(text))
     return re.sub("vote$", "", match[1]) if match else ""
 
