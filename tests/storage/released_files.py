@@ -37,6 +37,13 @@ ROWS = pl.DataFrame(
 
 def outputs_of(model):
     """What a loaded file gives, as plain data."""
+    match type(model).__name__:  # By name, because the release lacks these classes.
+        case "PlackettLuce":
+            return {"labels": list(model.labels), "pairwise": _lists(model.pairwise())}
+        case "Leaderboard":
+            return model.to_dict()
+        case "Segments":
+            return model.to_dict() | {"apply": model.apply(ROWS).to_dict(as_series=False)}
     if not isinstance(model, rankwise.Explanation):
         methods = [name for name in dir(model) if name.startswith(("predict", "decision_"))]
         with collect_warnings():  # The last row is far outside the training data.

@@ -44,6 +44,13 @@ def build_all():
     options = {"rank": "risk", "target": "left", "columns": ["town", "age"]}
     yield "explanation_warning", rankwise.explain(table, **options, **small)
 
+    in_bath = (X["town"] == "Bath").fill_null(False).to_numpy()
+    scores = np.column_stack([risk, np.full(300, np.median(risk)), 8 * in_bath + risk[::-1]])
+    Y = pl.DataFrame(rankwise.from_scores(scores), ["tea", "ale", "milk"])
+    yield "plackett_luce", rankwise.PlackettLuce.fit(Y.with_columns(water=4), prior=0.5)
+    yield "leaderboard", rankwise.leaderboard(Y, group=np.arange(300) % 8)
+    yield "segments", rankwise.segments(X, Y, max_segments=3, n_jobs=1)
+
 
 if __name__ == "__main__":
     FORMAT_2.mkdir(exist_ok=True)
