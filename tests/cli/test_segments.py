@@ -51,3 +51,12 @@ def test_a_bad_option_is_named_as_a_flag(survey):
     done = survey("--max-length", "9")
     assert done.status == 2
     assert "--max-length takes a whole number from 1 to 4" in done.err
+
+
+def test_a_column_that_numbers_the_rows_is_only_said_to_be_skipped(run):
+    Path("numbered.csv").write_text(
+        "id,kind,order\n" + "".join(f"{k},{'pq'[k % 2]},a>b\n" for k in range(1, 300))
+    )
+    done = run("segments", "numbered.csv", "--ranking", "order")
+    assert "Skipped as identifiers: 'id'" in done.err
+    assert "used as a feature" not in done.err

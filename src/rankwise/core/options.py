@@ -26,3 +26,16 @@ def check_seed(random_state: Any) -> None:
         raise InputError(
             f"`random_state` takes a whole number from 0 to 2**32 - 1, not {random_state!r}."
         )
+
+
+def check_aligned(data: Any, **arrays: Any) -> None:
+    """Arrays are matched by position. Refuse a pandas Series whose index says otherwise."""
+    for option, array in arrays.items():
+        ours, theirs = getattr(data, "index", None), getattr(array, "index", None)
+        if not (hasattr(ours, "isin") and hasattr(theirs, "isin")):
+            continue
+        if not ours.equals(theirs) and len(ours) == len(theirs) and ours.isin(theirs).all():  # type: ignore[union-attr, arg-type]
+            raise InputError(
+                f"`{option}` has the frame's index in another order. To match rows by label, give "
+                "its .reindex(frame.index); by position, its .reset_index(drop=True)."
+            )

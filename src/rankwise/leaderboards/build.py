@@ -11,7 +11,7 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
-from rankwise.core.options import is_number
+from rankwise.core.options import check_aligned, is_number
 from rankwise.core.wording import listed
 from rankwise.leaderboards.intervals import Grouping, find_grouping, find_intervals
 from rankwise.leaderboards.misfit import cycle_notes, side_notes
@@ -90,6 +90,7 @@ def leaderboard(
     """
     check_polars_works()
     check_prior(prior)
+    check_aligned(data, weight=weight, group=group)
     if not (is_number(confidence, Real) and 0 < confidence < 1):
         raise InputError(
             f"`confidence` takes a share between 0 and 1, such as 0.95, not {confidence!r}."

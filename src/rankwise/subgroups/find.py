@@ -10,7 +10,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.notes import Note
-from rankwise.core.options import as_names
+from rankwise.core.options import as_names, check_aligned
 from rankwise.core.wording import counted
 from rankwise.features.inputs import array_names
 from rankwise.reading.layout.names import find_column
@@ -69,7 +69,7 @@ def segments(
     check_polars_works()
     settings = inputs.Settings(max_length, alpha, min_rows, max_segments)
     n_threads = count_threads(n_jobs)
-    inputs.check_same_index(X, Y=Y, sample_weight=sample_weight, groups=groups)
+    check_aligned(X, Y=Y, sample_weight=sample_weight, groups=groups)
     categorical = list(map(str, as_names(categorical)))
     table, codes = inputs.read_features_table(X, categorical)
     frame, names = table.frame, table.frame.columns

@@ -88,18 +88,6 @@ def as_frame(features: Floats | pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(array_names(features.shape[1]), features.T, strict=True)))
 
 
-def check_same_index(X: Any, **others: Any) -> None:
-    """Rows are matched by position. Refuse pandas objects whose indexes say otherwise."""
-    for name, other in others.items():
-        if hasattr(X, "iloc") and hasattr(other, "iloc") and len(X) == len(other):
-            ours, theirs = X.index, other.index
-            if not ours.equals(theirs) and ours.isin(theirs).all():
-                raise InputError(
-                    f"`{name}` has the index of `X` in another order. To match rows by label, "
-                    "give its .reindex(X.index); by position, its .reset_index(drop=True)."
-                )
-
-
 def read_labels(Y: Any, n_labels: int) -> tuple[str, ...]:
     """The names of the columns of Y, or else their numbers from 0."""
     labels = tuple(label_names(Y) or map(str, range(n_labels)))

@@ -221,3 +221,15 @@ def test_python_strings_in_pandas_give_the_same_table_as_polars(dtype, shared):
     given.iloc[4, 1] = None
     with pytest.raises(InputError, match="'right' is empty in row 5"):
         rankwise.leaderboard(given)
+
+
+def test_the_labels_may_be_in_the_index_of_a_pandas_frame():
+    votes = frame("p,q,p;p,q,tie").to_pandas().set_index(["left", "right"])
+    assert results(rankwise.leaderboard(votes)) == {"p>q": 1, "p=q": 1}
+
+
+@pytest.mark.parametrize("option", ["weight", "group"])
+def test_a_series_whose_index_is_in_another_order_is_refused(option):
+    votes = frame("p,q,p;p,q,q").to_pandas()
+    with pytest.raises(InputError, match=f"`{option}` has the frame's index in another order"):
+        rankwise.leaderboard(votes[::-1], **{option: pd.Series([9, 1])})

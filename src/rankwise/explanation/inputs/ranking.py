@@ -70,19 +70,6 @@ def ranking_numbers(column: pl.Series, kind: Kind) -> pl.Series:
     return values.fill_nan(None) if values.dtype.is_float() else values
 
 
-def check_aligned(data: Any, **arrays: Any) -> None:
-    """Arrays are matched by position. Refuse a pandas Series whose index says otherwise."""
-    for option, array in arrays.items():
-        ours, theirs = getattr(data, "index", None), getattr(array, "index", None)
-        if not (hasattr(ours, "isin") and hasattr(theirs, "isin")):
-            continue
-        if not ours.equals(theirs) and len(ours) == len(theirs) and ours.isin(theirs).all():  # type: ignore[union-attr, arg-type]
-            raise InputError(
-                f"`{option}` has the frame's index in another order. To match rows by label, give "
-                "series.reindex(frame.index); by position, series.to_numpy()."
-            )
-
-
 def _from_array(given: Any, option: str, n_rows: int) -> pl.Series:
     try:
         array = np.asarray(given)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.core.options import as_names
+from rankwise.core.options import as_names, check_aligned
 from rankwise.explanation.inputs import settings as limits
-from rankwise.explanation.inputs.ranking import check_aligned, read_ranking
+from rankwise.explanation.inputs.ranking import read_ranking
 from rankwise.explanation.inputs.roles import ColumnOptions
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.table import LargeTable, ModelRequest, RankedTable

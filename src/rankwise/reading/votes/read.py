@@ -17,6 +17,7 @@ from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.votes import Orders, Pairs, Votes
 from rankwise.reading.formats.content import Content, as_folder, load
 from rankwise.reading.formats.frames import to_polars
+from rankwise.reading.formats.pandas_frames import index_levels
 from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.rankings.find_form import UnclearRankingsError
@@ -174,7 +175,8 @@ def _frame_of_pairs(source: Any, options: VoteOptions) -> tuple[Table, list[str]
         frame = to_polars(source, [])
         return Table(frame), frame.columns
     names = [str(name).strip() for name in source.columns]
-    wanted = [*(options.pairs or usual_columns(names) or ()), *options.columns.values()]
+    levels = [str(name).strip() for name in index_levels(source).values()]
+    wanted = [*(options.pairs or usual_columns(levels + names) or ()), *options.columns.values()]
     useful = {name for one in wanted for name in matches(one, names)}
     chosen = source.loc[:, [name in useful for name in names]].copy(deep=False)
     for place in range(chosen.shape[1]):
