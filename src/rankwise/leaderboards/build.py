@@ -22,6 +22,7 @@ from rankwise.reading.rankings.options import RankingOptions, split_names
 from rankwise.reading.votes.read import LabeledVotes, VoteOptions, read_votes
 
 FEW_GROUPS = 10
+_FEW_EFFECTIVE_GROUPS = 3  # Below this, Student's t more than doubles a 95% interval.
 
 
 def leaderboard(
@@ -181,14 +182,23 @@ def _table_of_wins(votes: Votes, order: Integers, labels: pl.Series) -> pl.DataF
 
 
 def _group_notes(grouping: Grouping | None, labels: list[str]) -> list[Note]:
+    if grouping is None:
+        return []
     notes = []
-    if grouping and grouping.n_groups < FEW_GROUPS:
+    is_concentrated = (grouping.held_by > 1) & (grouping.effective < _FEW_EFFECTIVE_GROUPS)
+    if grouping.n_groups < FEW_GROUPS:
         text = (
             f"There are only {grouping.n_groups} groups, so the intervals are wide. More groups "
             "narrow them far more than more votes in the same groups do."
         )
         notes.append(Note(text, "few-vote-groups"))
-    if grouping and (alone := [labels[j] for j in np.flatnonzero(grouping.held_by == 1)]):
+    elif concentrated := [labels[j] for j in np.flatnonzero(is_concentrated)]:
+        text = (
+            "These labels have most of their votes in a few groups, so their intervals are wide "
+            f"however many votes they have: {listed(concentrated)}."
+        )
+        notes.append(Note(text, "labels-in-few-groups"))
+    if alone := [labels[j] for j in np.flatnonzero(grouping.held_by == 1)]:
         text = (
             f"These labels have votes in only one group: {listed(alone)}. How they vary between "
             "groups is unknown, so their intervals are a wide guess."

@@ -17,7 +17,7 @@ SENSITIVITY_LEDE = "A change of this size in the share of wins would be found ab
 def headline(found: Plain) -> str:
     n = len(found["summary"])
     if not found["searched"]["n_conditions"]:
-        return "There are no kinds of row to compare"
+        return "No kind of row could be compared with the others"
     if not n:
         return "No kind of row ranks differently, beyond chance"
     return f"{counted(n, 'segment')} {'ranks' if n == 1 else 'rank'} differently from everyone else"
@@ -28,7 +28,7 @@ def scope(found: Plain) -> str:
     searched, columns = found["searched"], found["searched"]["columns"]
     data = f"{counted(found['n_rows'], 'ranking')} of {counted(len(found['labels']), 'label')}"
     if not searched["n_conditions"]:
-        return f"Nothing was searched in these {data}: no column splits off enough of them."
+        return f"Nothing was searched in the {data}: no column splits off enough rows."
     length = min(searched["max_length"], len(columns))
     return (
         f"Searched {data}, with {counted(searched['n_conditions'], 'condition')} on "

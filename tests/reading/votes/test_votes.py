@@ -233,3 +233,10 @@ def test_a_series_whose_index_is_in_another_order_is_refused(option):
     votes = frame("p,q,p;p,q,q").to_pandas()
     with pytest.raises(InputError, match=f"`{option}` has the frame's index in another order"):
         rankwise.leaderboard(votes[::-1], **{option: pd.Series([9, 1])})
+
+
+def test_a_label_with_most_of_its_votes_in_one_group_is_named():
+    votes = frame(";".join(["p,q,tie"] * 12 + ["p,r,tie"] * 2))
+    board = rankwise.leaderboard(votes, group=[*range(12), 0, 1], weight=[50] * 12 + [9, 1])
+    [note] = [note for note in board.notes if note.code == "labels-in-few-groups"]
+    assert note.endswith(": 'r'.")
