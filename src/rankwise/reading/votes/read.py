@@ -220,7 +220,7 @@ def _refuse_reading_options(options: VoteOptions, what: str, allowed: Sequence[s
     for name in (*given, *options.about_rankings, *options.file):
         if name not in allowed:
             raise InputError(
-                f"`{name}` is about a file or a frame, but `data` is read as {what}. Give a frame, "
+                f"`{name}` is about a file or a frame, but this is read as {what}. Give a frame, "
                 "or drop the option."
             )
 
