@@ -160,3 +160,16 @@ def test_ids_stay_text_in_both_views():
 def test_bad_input_is_refused(after, options, message):
     with pytest.raises(InputError, match=message):
         compared(ranking([*"abc"]), after, **options)
+
+
+def test_a_cause_that_moved_few_rows_gets_a_narrow_rule():
+    rng = np.random.default_rng(0)
+    x, first, second = rng.normal(size=(3, 2000))
+    table = pl.DataFrame(
+        {"id": range(2000), "area": rng.choice([*"abcde"], 2000), "age": rng.integers(0, 100, 2000)}
+    )
+    moved = ((table["area"] == "a") & (table["age"] < 40)).to_numpy()
+    table = table.with_columns(old=x + 0.3 * first, new=x + 0.3 * second + 0.8 * moved)
+    ex = rankwise.compare(table, table, id="id", score=("old", "new")).explanation
+    found = ex.apply(table).to_series(0).to_numpy()
+    assert (found & moved).sum() / (found | moved).sum() > 0.8

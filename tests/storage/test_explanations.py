@@ -120,5 +120,7 @@ def test_format_version_1_gives_sql_and_the_new_report():
     ex = rankwise.load(VERSION_1)
     assert "`built` < '2005-01-01" in ex.to_sql(dialect="spark")
     assert "Copy the SQL" in ex.to_html()
+    assert "resamples still find it significant" in ex.to_html()
+    assert "resamples choose it again" in explained().to_html()
     with pytest.raises(InputError, match=r"holds no rows.*0\.1\.0"):
         ex.to_frame()

@@ -22,6 +22,9 @@ from rankwise.explanation.inputs.ranking import Kind, Ranking
 from rankwise.explanation.inputs.settings import Size, check_size
 
 _NAMES = ("first", "second")
+# The ends are equal in size, so selecting every row would already reach an F1 score of 2/3. With
+# the usual weight of 1, a cause that moved few rows would lose to a far wider rule.
+_PRECISION_WEIGHT = 2
 
 
 def compare(
@@ -96,6 +99,7 @@ def compare(
                 categorical=codes,
                 conditions=conditions,
                 max_length=max_length,
+                precision_weight=_PRECISION_WEIGHT,
                 alpha=alpha,
                 n_jobs=n_jobs,
                 random_state=random_state,

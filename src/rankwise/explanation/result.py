@@ -19,6 +19,7 @@ from rankwise.explanation.content.describe import Content, Details, rules_by_col
 from rankwise.explanation.content.listing import (
     MAX_SAVED_ROWS,
     check_rows,
+    find_listed,
     list_rows,
     named_columns,
     not_saved,
@@ -143,8 +144,8 @@ class Explanation:
         """The summary rules that a row meets, and the smallest change that would meet a top rule.
 
         `row` is an id (or a row's number, if there is no id column), which also gives its place in
-        the ranking. Or it is any record, as a dict or a pandas Series. With another row as `than`,
-        the answer says what tells the two apart.
+        the ranking. Or it is any record, as a dict, a pandas Series or a frame of one row. With
+        another row as `than`, the answer says what tells the two apart.
         """
         check_polars_works()
         if than is None:
@@ -152,12 +153,14 @@ class Explanation:
         return contrast(self._look_up(row), self._look_up(than), self._parts.content)
 
     def _look_up(self, row: Any) -> Lookup:
+        if isinstance(row, pl.DataFrame) or is_pandas_dataframe(row):
+            if len(row) != 1:
+                raise InputError(f"`why` explains one row, but this frame has {len(row):,}.")
+            return Lookup(0, self._read(row))
         if hasattr(row, "items"):
             return Lookup(0, self._read(as_record(row)))
         if self._findings is None:
-            raise InputError(
-                "A loaded explanation holds no rows to look up. Give `why` a record, as a dict."
-            )
+            return find_listed(cast(Saved, self._parts).listings, self._parts.content, row)
         return locate(self._findings.cut, row)
 
     def to_frame(self, end: str = "top") -> pl.DataFrame:

@@ -28,7 +28,7 @@ OTHER_CATEGORY = 2.0
 class Place:
     id: Any
     position: int | None  # From 1, within its group. Tied rows share the first. None if unranked.
-    out_of: int
+    out_of: int | None  # None for a row of a group, in a loaded explanation.
     end: str | None  # "top", "bottom", or None for the middle.
 
 
@@ -111,7 +111,8 @@ class Why:
         top, bottom = self.labels.values()
         middle = "between the ends" if bottom == "the bottom" else f"in neither {top} nor {bottom}"
         where = f"in {self.labels[place.end]}" if place.end else middle
-        return [f"Row {place.id} is number {place.position:,} of {place.out_of:,}, {where}."]
+        out_of = "its group" if place.out_of is None else f"{place.out_of:,}"
+        return [f"Row {place.id} is number {place.position:,} of {out_of}, {where}."]
 
     def _alone(self) -> list[str]:
         labels, change, lines = self.labels, self.change, self._standing()
@@ -142,7 +143,7 @@ class Why:
             lines.append(f"They are tied, at {_shown(than.scores[0])}.")
         elif than.order and self.place and other.place:
             gap = counted(abs((self.place.position or 0) - (other.place.position or 0)), "position")
-            scores = " against ".join(map(_shown, than.scores))
+            scores = _side_by_side(*than.scores)
             lines.append(f"{_capital(first)} is {gap} {than.order} {second} ({scores}).")
         elif self.place and other.place and self.place.position and other.place.position:
             lines.append("They are in different groups, so their positions cannot be compared.")
@@ -166,9 +167,7 @@ class Why:
             lines.append("The summary favours the lower row, so it does not explain their order.")
         if than.values:
             lines.append(f"Where they differ in what the summary tests ({first}, then {second}):")
-            lines += [
-                f"  {k}: {_shown(a)} against {_shown(b)}" for k, (a, b) in than.values.items()
-            ]
+            lines += [f"  {name}: {_side_by_side(*pair)}" for name, pair in than.values.items()]
         return lines
 
 
@@ -243,10 +242,18 @@ def _value(condition: Condition, row: Lookup) -> Any:
     return value if value == value else None
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Any, digits: int = 12) -> str:
     if value is None:
         return "missing"
-    return to_text(float(f"{value:.12g}") if isinstance(value, float) else value)
+    if isinstance(value, float) and math.isfinite(value):  # Only decimals are rounded off.
+        value = float(f"{value:.{max(digits, len(str(int(abs(value)))))}g}")
+    return to_text(value)
+
+
+def _side_by_side(first: Any, second: Any) -> str:
+    """With more digits only where the two would look the same."""
+    digits = next((k for k in (6, 12) if _shown(first, k) != _shown(second, k)), 17)
+    return f"{_shown(first, digits)} against {_shown(second, digits)}"
 
 
 def _capital(text: str) -> str:

@@ -49,9 +49,7 @@ def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
     if outcome:
         parts.append(_text(_verdict(outcome, bottom["label"])))
     cell = "#" if screen.ascii_only else "█"
-    rules = _Rules(
-        outcome, end_nouns(content), cell if screen.max_width >= _NARROWEST_WITH_BARS else ""
-    )
+    rules = _Rules(content, cell if screen.max_width >= _NARROWEST_WITH_BARS else "")
     rules.add_end(top)
     rules.add_end(bottom)
     parts += [rules.table, ""]
@@ -71,14 +69,15 @@ def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
 class _Rules:
     """One table for all the rules, so that their figures line up."""
 
-    def __init__(self, outcome: Plain | None, nouns: dict[str, str], cell: str) -> None:
-        self.outcome, self.nouns, self.cell = outcome, nouns, cell
+    def __init__(self, content: Plain, cell: str) -> None:
+        self.outcome, self.nouns, self.cell = content["outcome"], end_nouns(content), cell
+        self.stable = "chosen again" if content["resamples_choose_again"] else "holds"
         self.table = Table(box=None, show_header=False, pad_edge=False)
         self.table.add_column(overflow="fold")
         self.table.add_column(no_wrap=True)
         self.table.add_column(no_wrap=True)
         self.table.add_column(no_wrap=True, justify="right")
-        if outcome:
+        if self.outcome:
             self.table.add_column(justify="right", max_width=14, overflow="fold")
 
     def add_end(self, end: Plain) -> None:
@@ -122,7 +121,7 @@ class _Rules:
     def _add_rule(self, rule: Plain) -> None:
         cells = [_text(rule["rule"])]
         if rule.get("stability", 1) < _FRAGILE:
-            cells[0].append(f" (chosen again in {percent(rule['stability'])} of resamples)", "dim")
+            cells[0].append(f" ({self.stable} in {percent(rule['stability'])} of resamples)", "dim")
         for name, colour in _COLOURS.items():
             share = rule[f"coverage_{name}"]
             bar = (self.cell * round(share * _BAR_CELLS)).ljust(_BAR_CELLS * len(self.cell))

@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from datetime import date
 
@@ -106,6 +107,28 @@ def test_rows_are_saved_unless_they_are_left_out(table, tmp_path):
     assert "secret" not in ex.to_html(rows=0)
 
 
+@pytest.mark.parametrize("group", [None, "town"])
+def test_a_loaded_explanation_says_why_for_the_rows_that_it_lists(table, tmp_path, group):
+    ex = explained(table, group=group)
+    rankwise.save(ex, tmp_path / "saved")
+    loaded = rankwise.load(tmp_path / "saved")
+    for k in (0, -1):
+        first, last = ex.to_frame()["id"][k], ex.to_frame("bottom")["id"][0]
+        expected = str(ex.why(first, than=last))
+        expected = re.sub(r"(number \d+ of) \d+", r"\1 its group", expected) if group else expected
+        assert str(loaded.why(first, than=last)) == expected
+    with pytest.raises(InputError, match="not among them"):
+        loaded.why("nobody")
+
+
+def test_why_takes_a_frame_of_one_row_as_a_record(table):
+    ex = explained(table)
+    for frame in (table, table.to_pandas()):
+        assert ex.why(frame[3:4]) == ex.why(table.row(3, named=True))
+        with pytest.raises(InputError, match="one row, but this frame has 2"):
+            ex.why(frame[3:5])
+
+
 def test_an_end_past_the_limit_is_saved_without_its_rows(tmp_path):
     ex = rankwise.explain(pl.DataFrame({"odd": np.arange(100_011) % 2}), top=10, bottom="rest")
     rankwise.save(ex, tmp_path / "saved")
@@ -130,6 +153,7 @@ def test_apply_keeps_a_pandas_index_and_the_polars_methods(table):
     assert len(frame[marks.any(axis=1)]) == (expected.sum_horizontal() > 0).sum()
     assert marks.equals(expected)
     assert marks.rows() == expected.rows()
+    assert marks[:, 0].equals(expected[:, 0])
     assert marks.to_pandas().equals(expected.to_pandas())
     assert marks.to_dict(as_series=False) == expected.to_dict(as_series=False)
     assert marks.filter(pl.nth(0)).equals(expected.filter(pl.nth(0)))

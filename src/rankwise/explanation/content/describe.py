@@ -81,6 +81,8 @@ class Content:
     stored: StoredColumns  # What SQL needs to know about the user's own table.
     scales: tuple[Scale, ...]  # Of the numbers and dates that the summary tests, for `why`.
     scorecard_cut: ScorecardCut | None = None
+    # False for a file of format 1, whose `stability` only says how often a rule stays significant.
+    resamples_choose_again: bool = True
 
     @property
     def summary(self) -> tuple[Rule, ...]:

@@ -1,6 +1,7 @@
 """The rows of an end as a list to act on, and that list in a saved file."""
 
 import io
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.explanation.content.describe import Content
-from rankwise.explanation.ends.rows import Cut, group_codes
+from rankwise.explanation.ends.ids import has_id
+from rankwise.explanation.ends.rows import Cut, Lookup, group_codes
 from rankwise.rules.rule import Rule
 
 FIRST_COLUMNS = ["id", "position", "score", "reason"]
@@ -35,7 +37,7 @@ def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> 
     numbers = cut.streamed.numbers.gather(rows).to_numpy() if cut.streamed else rows
     order = np.lexsort([numbers, positions, groups[rows]])[:most]
     rows, own = rows[order], (content.top, content.bottom)[end].summary
-    names = list(dict.fromkeys(named_columns(own) + named_columns(content.summary)))
+    names = _listed_columns(content, end)
     cells = pl.DataFrame([table.frame[name].gather(rows) for name in names])
     reasons = np.full(len(rows), len(own))
     for k in reversed(range(len(own))):
@@ -53,6 +55,34 @@ def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> 
             label += " (column)"
         listing[label] = cells[name]
     return pl.DataFrame(listing | last)
+
+
+def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wanted: Any) -> Lookup:
+    """The row with this id, among those that a saved file lists."""
+    found = [
+        (end, row)
+        for end, listing in enumerate(listings)
+        if listing is not None
+        for row in listing.filter(has_id(listing["id"], wanted)).iter_slices(1)
+    ]
+    if not found:
+        raise InputError(
+            "A loaded explanation holds no rows but those of its ends, if they were saved, and "
+            f"{wanted!r} is not among them. Give `why` a record, as a dict."
+        )
+    if len(found) > 1:
+        raise InputError(f"{len(found):,} rows have the id {wanted!r}. Give `why` a record.")
+    (end, row), start = found[0], len(FIRST_COLUMNS)
+    names = _listed_columns(content, end)
+    cells = pl.DataFrame([row.to_series(start + k).alias(name) for k, name in enumerate(names)])
+    id, position, score = row.row(0)[:3]
+    if row.width > start + len(names):  # The file does not hold the sizes of the groups.
+        return Lookup(1, cells, id, position, None, end, score, row["group"].item())
+    return Lookup(1, cells, id, position, content.n_rows, end, score)
+
+
+def _listed_columns(content: Content, end: int) -> list[str]:
+    return named_columns((content.top, content.bottom)[end].summary + content.summary)
 
 
 def named_columns(rules: tuple[Rule, ...]) -> list[str]:
@@ -94,11 +124,17 @@ def listing_to_state(listing: pl.DataFrame) -> NDArray[np.uint8]:
     return np.frombuffer(buffer.getvalue(), np.uint8)
 
 
-def listing_from_state(state: Any, n_rows: int) -> pl.DataFrame:
+def listing_from_state(state: Any, content: Content, end: int) -> pl.DataFrame:
     try:
         listing = pl.read_parquet(state.tobytes())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise ValueError("its rows cannot be read") from error
-    if listing.height != n_rows or listing.columns[:4] != FIRST_COLUMNS:
+    width = len(FIRST_COLUMNS) + len(_listed_columns(content, end))
+    if (
+        listing.height != (content.top, content.bottom)[end].size
+        or listing.columns[:4] != FIRST_COLUMNS
+        or listing.width < width
+        or listing.columns[width:] not in ([], ["group"])
+    ):
         raise ValueError("its rows do not match its ends")
     return listing

@@ -21,6 +21,12 @@ class Marks(pd.DataFrame):  # type: ignore[misc]
             return super().__getattr__(name)
         return getattr(self._as_polars(), name)
 
+    def __getitem__(self, key: Any) -> Any:
+        is_polars = isinstance(key, int | tuple) and not isinstance(self.columns, pd.MultiIndex)
+        if is_polars and all(isinstance(name, str) for name in self.columns):
+            return self._as_polars()[key]  # Such as marks[:, 0], which pandas would refuse.
+        return super().__getitem__(key)
+
     def equals(self, other: Any) -> Any:
         is_polars = isinstance(other, pl.DataFrame)
         return self._as_polars().equals(other) if is_polars else super().equals(other)

@@ -65,6 +65,7 @@ _CONTENT = {
     "scorecard": (NoneType, [{"rule": str, "points": lambda x: type(x) is int and number(x)}]),
     "notes": [dict],
     "scales?": [{"subject": str, "spread": lambda x: number(x) and x > 0, "is_whole": bool}],
+    "resamples_choose_again?": bool,
     "scorecard_cut?": (
         NoneType,
         {"points": number, "is_least": bool, "n_selected": count, "n_found": count},
@@ -146,8 +147,8 @@ class Saved:
         readings = readings_from_state(state["readings"])
         histograms = pl.DataFrame(state["histograms"], SCHEMA)
         listings = tuple(
-            None if one is None else listing_from_state(one, size)
-            for one, size in zip(state.get("listings", (None, None)), sizes, strict=True)
+            None if one is None else listing_from_state(one, content, end)
+            for one, end in zip(state.get("listings", (None, None)), (0, 1), strict=True)
         )
         return cls(rules, histograms, content, details, readings, listings)
 

@@ -56,7 +56,7 @@ class Lookup:
     record: pl.DataFrame | None = None
     id: Any = None
     position: int | None = None
-    out_of: int = 0
+    out_of: int | None = None
     side: int | None = None
     score: Any = None
     group: Any = None

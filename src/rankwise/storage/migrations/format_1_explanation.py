@@ -45,6 +45,7 @@ def migrate_explanation(old: State) -> State:
         "bottom": end(story["bottom"]),
         "outcome": story["outcome"] and story["outcome"] | {"z": None},
         "notes": list(map(_note, story["notes"])),
+        "resamples_choose_again": False,
     }
     new_details = details | {
         "profiles": [details["profiles"][one["rule"]] for one in summary],
