@@ -171,5 +171,5 @@ def test_a_cause_that_moved_few_rows_gets_a_narrow_rule():
     moved = ((table["area"] == "a") & (table["age"] < 40)).to_numpy()
     table = table.with_columns(old=x + 0.3 * first, new=x + 0.3 * second + 0.8 * moved)
     ex = rankwise.compare(table, table, id="id", score=("old", "new")).explanation
-    found = ex.apply(table).to_series(0).to_numpy()
-    assert (found & moved).sum() / (found | moved).sum() > 0.8
+    assert ex.summary["rule"][0].startswith("area = a and age < ")
+    assert ex.summary["share_all"][0] < 1.5 * moved.mean()

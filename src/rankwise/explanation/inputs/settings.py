@@ -137,8 +137,8 @@ def _check_bottom(given: Any) -> Size | Band:
         )
     if first < 2:
         raise InputError(
-            f"The ends overlap: the band of `bottom` starts at {first:,}, but positions count from "
-            "1, which is in the top. Start the band after the top."
+            f"The ends overlap: positions count from 1, so a `bottom` that starts at {first:,} "
+            "includes the top. Start the band after the top."
         )
     return Band(first, last)
 
