@@ -122,6 +122,7 @@ def test_a_loaded_explanation_says_why_for_the_rows_that_it_lists(table, tmp_pat
 
 
 def test_why_takes_a_frame_of_one_row_as_a_record(table):
+    table = table.cast({"age": pl.Float64})  # A dict has no 32-bit floats.
     ex = explained(table)
     for frame in (table, table.to_pandas()):
         assert ex.why(frame[3:4]) == ex.why(table.row(3, named=True))
