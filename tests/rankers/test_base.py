@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from rankwise import InputError, PairwiseRanker, from_scores
-from rankwise.rankers import base
+from rankwise.rankers import forecaster
 from rankwise.rankings.metrics import kendall_tau
 from tests.rankers.shared import RANKERS, problem, table
 
@@ -167,7 +167,7 @@ def test_the_units_of_the_features_do_not_matter(ranker):
 def test_blocks_give_the_result_of_one_pass(ranker, monkeypatch):
     X, Y = problem(50)
     whole = ranker.fit(X, Y).predict_pairwise(X)
-    monkeypatch.setattr(base, "_BLOCK_ROWS", 7)
+    monkeypatch.setattr(forecaster, "_BLOCK_ROWS", 7)
     assert_allclose(ranker.predict_pairwise(X), whole)
     first, sizes = ranker._in_blocks(lambda X: (X[:, 0], np.full(len(X), len(X))), X)
     assert (first.tolist(), sizes.max()) == (X[:, 0].tolist(), 7)

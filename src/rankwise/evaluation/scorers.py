@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from rankwise.core.notes import collect_warnings
-from rankwise.rankers.base import aligned
+from rankwise.rankers.inputs import aligned
 from rankwise.rankings.matrix import as_weights, from_scores, label_names
 from rankwise.rankings.metrics import check_k, hit_rate, regret
 from rankwise.rankings.scores import Best, as_costs, sign_of

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from rankwise.core.arrays import Floats
 from rankwise.core.kernels import count_threads
 from rankwise.core.state import Array
-from rankwise.rankers.base import HoldOutRanker, draw_seed
+from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.engines.boosting import Boosted
 from rankwise.rankers.engines.calibration import fit_weights
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
@@ -18,6 +18,7 @@ from rankwise.rankers.engines.learners import Utilities, fit_kernel, fit_polynom
 from rankwise.rankers.engines.preferences import Preferences, linked
 from rankwise.rankers.engines.splits import TrainingSplits
 from rankwise.rankers.engines.tree_kernels import Forest, check_size
+from rankwise.rankers.inputs import draw_seed
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
 

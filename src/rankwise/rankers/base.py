@@ -1,52 +1,59 @@
-"""What all rankers share: checking, encoding, predicting in blocks, and scoring."""
+"""What all rankers share: fitting, calibrating on held-out rows, and their public methods."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from copy import copy
 from functools import cache
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import expit, logit
-from sklearn.utils import check_random_state
+from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
-from rankwise.core.estimator import Estimator, all_or_nothing
-from rankwise.core.limits import check_labels, check_pairs
-from rankwise.core.notes import Note, collect_warnings, warn, warn_of
+from rankwise.core.estimator import all_or_nothing
+from rankwise.core.limits import check_labels
+from rankwise.core.notes import Note, collect_warnings, warn_of
 from rankwise.core.shapes import check_shape, share
 from rankwise.core.state import Sizes, State, restore
-from rankwise.core.wording import counted, listed
+from rankwise.core.wording import listed
 from rankwise.features.encoder import Encoder
 from rankwise.features.inputs import declared_categories, is_frame, read_features
 from rankwise.rankers.engines import influence
 from rankwise.rankers.engines.best import BestCalibration, check_shortlist_confidence
 from rankwise.rankers.engines.calibration import fit_weights
-from rankwise.rankers.engines.extent import Extent, trust_at
+from rankwise.rankers.engines.extent import Extent
 from rankwise.rankers.engines.forecast import Forecast, check_confidence
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows, training_groups
 from rankwise.rankers.engines.preferences import Preferences
 from rankwise.rankers.engines.scored_pairs import ScoredPairs
 from rankwise.rankers.engines.unseen import UnseenCells
-from rankwise.rankings.kemeny.search import predicted_positions
+from rankwise.rankers.forecaster import (
+    ALL_ROWS,
+    Forecaster,
+    Result,
+    RowChoice,
+    bounded_log_odds,
+    join_blocks,
+)
+from rankwise.rankers.inputs import (
+    aligned,
+    check_lengths,
+    draw_seed,
+    numbered,
+    ranking_tags,
+    require_target,
+)
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import scores_notes
 
-Result = TypeVar("Result", bound=NDArray[Any] | tuple[NDArray[Any], ...])
-RowChoice = NDArray[np.intp] | slice
-
-_ALL = slice(None)
-_BLOCK_ROWS = 4096
-_BLOCK_PAIRS = 1 << 22  # With many labels, blocks shrink to hold this many probabilities.
 _N_FOLDS = 4  # For a ranker that holds out no rows by itself.
 _MIN_COPIES = 0.05  # If a smaller share of the rows are related, no rows are held out for them.
 _MIN_ROWS_TO_REFIT, _MAX_ROWS_TO_REFIT = 10, 20_000  # To calibrate `predict_best` after `fit`.
-_MAX_LOG_ODDS = 30.0
 
 # What every ranker saves. A model from format 1 has none of it, and so predicts as it did.
 _SHARED_LAYOUT = {
@@ -58,7 +65,7 @@ _SHARED_LAYOUT = {
 }
 
 
-class Ranker(Estimator, ABC):
+class Ranker(Forecaster):
     """A scikit-learn estimator that predicts a ranking of the labels for each row.
 
     This is the base of all the rankers, and of your own. A subclass writes two methods:
@@ -292,7 +299,7 @@ class Ranker(Estimator, ABC):
 
         def chances(rows: Floats) -> Floats:
             scale = getattr(self, "odds_scale_", 1)
-            odds = (_log_odds(self._pairwise(block)) for block in self._blocks(rows))
+            odds = (bounded_log_odds(self._pairwise(block)) for block in self._blocks(rows))
             return join_blocks([best.shares(expit(scale * one))[:, place] for one in odds])
 
         typical = self.unseen_.typical if hasattr(self, "unseen_") else None
@@ -300,7 +307,7 @@ class Ranker(Estimator, ABC):
         return influence.reason_table(effects, table, self.encoder_.names, label).head(most)
 
     def map_forecast(
-        self, function: Callable[[Forecast], Result], X: Any, rows: RowChoice = _ALL
+        self, function: Callable[[Forecast], Result], X: Any, rows: RowChoice = ALL_ROWS
     ) -> Result:
         """Join the arrays that `function` makes of the `Forecast` for each block of `rows` of X.
 
@@ -337,20 +344,6 @@ class Ranker(Estimator, ABC):
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         """Learn from positions Y, with NaN for unknown, and weights above 0."""
 
-    @abstractmethod
-    def _pairwise(self, X: Floats) -> Floats:
-        """The probability that label i comes before label j: (n_rows, n_labels, n_labels)."""
-
-    def _positions(self, X: Floats) -> Integers:
-        """The ranking of highest expected tau."""
-        return predicted_positions(self._pairwise(X))
-
-    def _forecast(self, X: Floats) -> Forecast:
-        pairwise = self._pairwise(X)
-        if type(self)._positions is Ranker._positions:  # Avoid computing `pairwise` twice.
-            return Forecast(pairwise, predicted_positions(pairwise))
-        return Forecast(pairwise, self._positions(X))
-
     def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
         """Fit, and return a function that predicts some training rows, held out if possible.
 
@@ -368,7 +361,7 @@ class Ranker(Estimator, ABC):
             return in_sample
 
         found = self._cross_validated(rows)
-        odds = _log_odds(found.pairwise)
+        odds = bounded_log_odds(found.pairwise)
         observed = Preferences.for_calibration(found.Y, cast(Floats, found.weights))
         scale = fit_weights(observed.log_odds([odds]), observed.weights)[0]
         self.odds_scale_ = float(np.clip(scale, 1e-3, 1))
@@ -414,79 +407,6 @@ class Ranker(Estimator, ABC):
     def _needs_held_out_rows(self, rows: TrainingRows) -> bool:
         """Whether `_fit` would overrate its evidence, so that its log odds must be scaled down."""
         return rows.n_groups <= (1 - _MIN_COPIES) * len(rows.X)
-
-    def _probabilities(self, X: Floats) -> Floats:
-        """What `predict_pairwise` gives for a block."""
-        return self._adjusted(self._pairwise(X), X)[0]
-
-    def _adjusted_forecast(self, X: Floats) -> Forecast:
-        raw = self._forecast(X)
-        pairwise, trust = self._adjusted(raw.pairwise, X)
-        weights = self.scored_pairs_.weights(pairwise) if hasattr(self, "scored_pairs_") else None
-        return Forecast(pairwise, raw.positions, trust, weights)
-
-    def _adjusted(self, pairwise: Floats, X: Floats) -> tuple[Floats, Floats]:
-        """The probabilities that the training rows support, and the trust in each row.
-
-        Each step moves a probability towards 0.5 and never past it, so `predict` needs none.
-        """
-        if not hasattr(self, "extent_"):
-            return pairwise, np.ones(len(X))
-        unseen = self.unseen_.find(X)
-        pairwise = self.extent_.without_extrapolation(pairwise, X, self._pairwise)
-        pairwise = self.unseen_.averaged(pairwise, X, unseen, self._pairwise)
-        if getattr(self, "odds_scale_", 1) < 1:
-            pairwise = expit(self.odds_scale_ * _log_odds(pairwise))
-        trust = trust_at(self.extent_.distances(X, unseen))
-        if (far := trust < 1).any():
-            pairwise = pairwise.astype(np.float64)
-            pairwise[far] = 0.5 + trust[far, None, None] * (pairwise[far] - 0.5)
-        return pairwise, trust
-
-    def _far_rows(self, X: Floats) -> Mask:
-        """The rows that lose more than half of their reliability."""
-        return trust_at(self.extent_.distances(X, self.unseen_.find(X))) < 0.5
-
-    def _warn_of_far_rows(self, X: Floats) -> None:
-        if not hasattr(self, "extent_"):
-            return
-        if not (far := join_blocks([*map(self._far_rows, self._blocks(X))])).any():
-            return
-        names = [column.name for column in self.encoder_.columns for _ in range(column.width)]
-        beyond = np.flatnonzero(self.extent_.far_features(X[far]))
-        columns = list(dict.fromkeys(names[feature] for feature in beyond))
-        cause = f"values of {listed(columns)}" if columns else "combination of values"
-        text = (
-            f"Far outside the training data: {far.sum():,} of {counted(len(X), 'row')}, starting "
-            f"with row {far.argmax() + 1:,}. The order predicted for such a row may be wrong, so "
-            f"its reliability is lowered. Check the {cause}, or train on rows like these."
-        )
-        warn(Note(text, "rows-outside-training", severity="warning", columns=columns))
-
-    def _in_blocks(
-        self,
-        function: Callable[[Floats], Result],
-        X: Any,
-        rows: RowChoice = _ALL,
-        *,
-        keeps_pairs: bool = False,
-    ) -> Result:
-        """Encode X, and join what `function` gives for each block of its rows."""
-        features = self._encoded(X)[rows]
-        if keeps_pairs:
-            check_pairs(len(features), len(self.label_names_), "Give fewer rows at a time.")
-        if len(features) == 0:
-            raise InputError("X has no rows. Give at least one row to predict.")
-        self._warn_of_far_rows(features)
-        return join_blocks([function(block) for block in self._blocks(features)])
-
-    def _encoded(self, X: Any) -> Floats:
-        check_is_fitted(self, "encoder_")
-        return self.encoder_.transform(X, owner=type(self).__name__)
-
-    def _blocks(self, X: Floats) -> list[Floats]:
-        size = max(1, min(_BLOCK_ROWS, _BLOCK_PAIRS // len(self.label_names_) ** 2))
-        return [X[i : i + size] for i in range(0, len(X), size)]
 
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
@@ -537,69 +457,3 @@ class HoldOutRanker(Ranker):
 def _leaves_pairs_open(Y: Floats) -> bool:
     """Whether some row ties two labels, or leaves one unknown."""
     return not (np.diff(np.sort(Y, axis=1), axis=1) > 0).all()
-
-
-def _log_odds(pairwise: Floats) -> Floats:
-    odds = logit(pairwise).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
-    return np.asarray((odds - odds.transpose(0, 2, 1)) / 2)
-
-
-def join_blocks(parts: list[Result]) -> Result:
-    """Join the results for blocks of rows, each of which is an array or a tuple of arrays."""
-    if isinstance(parts[0], tuple):
-        return cast(Result, tuple(map(np.concatenate, zip(*parts, strict=True))))
-    return cast(Result, np.concatenate(parts))
-
-
-def ranking_tags(tags: Any) -> Any:
-    """Tell scikit-learn that X may be sparse or hold text and gaps, and that Y is a matrix."""
-    tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-    tags.target_tags.required = tags.target_tags.multi_output = True
-    tags.target_tags.single_output = False
-    return tags
-
-
-def aligned(Y: Floats, given: list[str] | None, known: list[str]) -> Floats:
-    """The columns of Y, whose names are `given` if it was a frame, in the order of `known`."""
-    if given and sorted(given) == sorted(known):
-        return Y[:, [given.index(name) for name in known]]
-    if Y.shape[1] != len(known) or (given and known != numbered(len(known))):
-        raise InputError(
-            f"Y has {counted(Y.shape[1], 'label')}"
-            + (f" ({listed(given)})" if given else "")
-            + f", but the ranker knows {len(known)} ({listed(known)}). Give a column for each."
-        )
-    return Y
-
-
-def require_target(estimator: Any, Y: Any) -> None:
-    if Y is None:
-        raise InputError(
-            f"{type(estimator).__name__} requires y to be passed, but the target y is None. "
-            "Give a row of Y for each row of X."
-        )
-
-
-def numbered(n_labels: int) -> list[str]:
-    """The names of labels that were given none."""
-    return [f"L{j + 1}" for j in range(n_labels)]
-
-
-def check_lengths(n_rows: int, n_rankings: int) -> None:
-    if n_rows != n_rankings:
-        raise InputError(
-            f"X has {counted(n_rows, 'row')}, but Y has {n_rankings:,}. "
-            "Give one ranking for each row."
-        )
-    if n_rows == 0:
-        raise InputError("X and Y have no rows. Give at least one row and its ranking.")
-
-
-def draw_seed(random_state: Any) -> int:
-    """A seed for NumPy's generators, from any `random_state` that scikit-learn accepts."""
-    try:
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    except ValueError as error:
-        raise InputError(
-            f"`random_state={random_state!r}` is not a valid seed. Give a whole number, 0 or more."
-        ) from error

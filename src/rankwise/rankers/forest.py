@@ -13,10 +13,11 @@ from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes
-from rankwise.rankers.base import HoldOutRanker, draw_seed
+from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.engines.copies import first_rows
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.tree_kernels import Forest
+from rankwise.rankers.inputs import draw_seed
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows.spread import theta_for_votes
 from rankwise.rankings.metrics import kendall_tau

@@ -13,13 +13,14 @@ from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import one_of
 from rankwise.core.state import Array, Sizes
-from rankwise.rankers.base import HoldOutRanker, Result, join_blocks
+from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.engines.copies import number_rows
 from rankwise.rankers.engines.forecast import Forecast
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.nearest import find_nearest
 from rankwise.rankers.engines.neighborhood import TUNING_ADVICE, Neighborhoods, TrainingRankings
 from rankwise.rankers.engines.tuning import TRIALS_FOR_K, Setting, calibrate, predict_left_out, tune
+from rankwise.rankers.forecaster import Result, join_blocks
 from rankwise.rankings.mallows import likelihood
 from rankwise.rankings.mallows.marginal import UNKNOWN, to_tiers
 from rankwise.rankings.matrix import near_one, preference_counts

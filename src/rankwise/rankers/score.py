@@ -15,11 +15,12 @@ from rankwise.core.notes import Note, warn
 from rankwise.core.options import is_number
 from rankwise.core.state import Sizes
 from rankwise.core.wording import listed
-from rankwise.rankers.base import HoldOutRanker, draw_seed
+from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.engines.copies import number_rows
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.score_forest import ScoreForest
 from rankwise.rankers.forest import MAX_TREES
+from rankwise.rankers.inputs import draw_seed
 from rankwise.rankings.scores import Best, as_costs, finite_costs, sign_of
 
 

@@ -7,7 +7,7 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.estimator import Estimator
-from rankwise.rankers.base import ranking_tags
+from rankwise.rankers.inputs import ranking_tags
 
 
 class Wrapper(MetaEstimatorMixin, Estimator):  # type: ignore[misc]
