@@ -163,3 +163,26 @@ def test_threads_and_saving_change_nothing(tmp_path):
 def test_bad_input_is_named(options, S, message):
     with pytest.raises(InputError, match=message):
         ScoreRanker(**options).fit([[0]], S)
+
+
+@pytest.mark.parametrize(
+    ("patterns", "named"),
+    [([[1, 0, 0], [0, 1, 0], [0, 0, 1]], "'L2', 'L3'"), ([[1, 0, 0], [0, 1, 1]], "'L1'")],
+)
+def test_labels_that_no_row_compares_with_the_others_get_a_warning(patterns, named):
+    X, S = problem(60)
+    with pytest.warns(RankwiseWarning, match=f"compares {named} with"):
+        ranker().fit(X, np.where(np.resize(patterns, S.shape), S, np.nan))
+
+
+@pytest.mark.filterwarnings("error")
+def test_labels_that_a_chain_of_rows_links_get_no_warning():
+    X, S = problem(60)
+    ranker().fit(X, np.where(np.resize([[1, 1, 0], [0, 1, 1]], S.shape), S, np.nan))
+
+
+@pytest.mark.parametrize("best", ["high", "low"])
+def test_a_multi_label_classifier_learns_the_same_in_either_direction(best):
+    X, _ = problem(100)
+    classifier = rankwise.MultiLabelClassifier(ranker(best)).fit(X, X > 0.5)
+    assert classifier.predict([[0.9, 0.1, 0.9, 0.1]]).tolist() == [[1, 0, 1, 0]]

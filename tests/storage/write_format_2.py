@@ -26,6 +26,8 @@ def build_all():
     relevant = pl.DataFrame({"tea": risk > np.median(risk), "milk": in_bath})
     yield "auto", rankwise.AutoRanker(n_jobs=1).fit(X[:10], Y[:10])
     yield "forest", rankwise.ForestRanker(3, n_jobs=1).fit(X, Y)
+    tried = pl.DataFrame(np.where(np.eye(40, 3), np.nan, scores), Y.columns)
+    yield "scores", rankwise.ScoreRanker(n_estimators=3, n_jobs=1).fit(X, tried)
     yield "neighbors", rankwise.MallowsNeighborsRanker(n_jobs=1).fit(X, Y)
     yield "pairwise", rankwise.PairwiseRanker().fit(X, Y)
     yield "constraint", rankwise.ConstraintRanker().fit(X, Y)

@@ -20,7 +20,7 @@ from rankwise.evaluation.fit_fold import Sureness, fit_and_predict
 from rankwise.evaluation.folds import make_folds
 from rankwise.evaluation.measures import HeldOutPredictions, Measures
 from rankwise.evaluation.result import Evaluation
-from rankwise.evaluation.scorers import best_of
+from rankwise.rankers.wrapper import best_of
 from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, from_scores, label_names
 from rankwise.rankings.scores import Best, as_costs, finite_costs, scores_notes, sign_of
 

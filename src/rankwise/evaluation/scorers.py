@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from rankwise.core.notes import collect_warnings
 from rankwise.rankers.inputs import aligned
+from rankwise.rankers.wrapper import best_of, inner_ranker
 from rankwise.rankings.matrix import as_weights, from_scores, label_names
 from rankwise.rankings.metrics import check_k, hit_rate, regret
 from rankwise.rankings.scores import Best, as_costs, sign_of
@@ -69,20 +69,3 @@ class Scorer:
         weights = as_weights(sample_weight, len(values))
         used = (weights > 0) & ~np.isnan(values)
         return float(np.average(values[used], weights=weights[used])) if used.any() else np.nan
-
-
-def inner_ranker(model: Any) -> Any:
-    """The ranker inside any pipelines and searches, fitted or not."""
-    if isinstance(model, Pipeline):
-        return inner_ranker(model[-1])
-    if hasattr(model, "refit") and hasattr(model, "estimator"):
-        return inner_ranker(getattr(model, "best_estimator_", model.estimator))
-    return model
-
-
-def best_of(model: Any) -> Best | None:
-    """Which scores the model takes as best, or None if it learns from positions."""
-    ranker = inner_ranker(model)
-    if hasattr(ranker, "predict_scores"):
-        return getattr(ranker, "best_", getattr(ranker, "best", None))
-    return best_of(ranker.ranker) if hasattr(ranker, "ranker") else None

@@ -14,7 +14,7 @@ from rankwise.core.state import State, is_fitted
 from rankwise.rankers.auto import AutoRanker
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.inputs import aligned, check_lengths, numbered, require_target
-from rankwise.rankers.wrapper import Wrapper
+from rankwise.rankers.wrapper import Wrapper, best_of
 from rankwise.rankings.matrix import as_float_array, as_weights, label_names
 
 
@@ -71,7 +71,9 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         relevant = _as_indicators(Y)
         positions = np.column_stack([3 - 2 * relevant, np.full(len(relevant), 2)])
         given = {} if groups is None else {"groups": groups}
-        self.ranker_ = unfitted_copy(ranker).fit(X, positions, sample_weight, **given)
+        fresh = unfitted_copy(ranker)
+        targets = -positions if best_of(fresh) == "high" else positions
+        self.ranker_ = fresh.fit(X, targets, sample_weight, **given)
         self.label_names_ = label_names(Y) or numbered(relevant.shape[1])
         return self
 

@@ -6,12 +6,13 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
-from rankwise.core.notes import Note, warn
+from rankwise.core.notes import Note, warn_of
 from rankwise.core.options import is_number
 from rankwise.core.state import Sizes
 from rankwise.core.wording import listed
@@ -123,16 +124,11 @@ class ScoreRanker(HoldOutRanker):
         return out_of_bag
 
     def _rows_with_scores(self, rows: TrainingRows) -> TrainingRows:
-        """Leave out the rows that tried no label, and warn of labels that no row tried."""
+        """Leave out the rows that tried no label, and warn of labels that cannot be compared."""
         tried = ~np.isnan(rows.Y)
         if not tried.any():
             raise InputError("Y holds no score: every cell is missing. Give at least one score.")
-        if never := [self.label_names_[j] for j in np.flatnonzero(~tried.any(axis=0))]:
-            text = (
-                f"No training row has a score for {listed(never)}, so such a label is predicted "
-                "to be average. Add scores for it, or leave it out."
-            )
-            warn(Note(text, "labels-never-tried", severity="warning", columns=never))
+        warn_of(_notes_on_untried(tried, self.label_names_))
         if (kept := tried.any(axis=1)).all():
             return rows
         groups = None if rows.groups is None else number_rows(rows.groups[kept])
@@ -163,3 +159,23 @@ class ScoreRanker(HoldOutRanker):
     def _check(self, sizes: Sizes) -> None:
         if not hasattr(self, "unseen_"):
             raise ValueError("its description of the training rows is missing")
+
+
+def _notes_on_untried(tried: Mask, labels: list[str]) -> list[Note]:
+    """Labels are compared within rows, so two are comparable only if a chain of rows links them."""
+    notes, ever, names = [], tried.any(axis=0), np.array(labels, dtype=object)
+    if never := names[~ever].tolist():
+        text = (
+            f"No training row has a score for {listed(never)}, so such a label is predicted "
+            "to be average. Add scores for it, or leave it out."
+        )
+        notes.append(Note(text, "labels-never-tried", severity="warning", columns=never))
+    _, sets = connected_components(tried.T.astype(np.float32) @ tried, directed=False)
+    if apart := names[ever & (sets != np.bincount(sets[ever]).argmax())].tolist():
+        text = (
+            f"No training row compares {listed(apart)} with the remaining labels. Scores are "
+            "compared only within a row, so the order between the two sets is a guess. Add rows "
+            "that have scores for both."
+        )
+        notes.append(Note(text, "labels-never-compared", severity="warning", columns=apart))
+    return notes

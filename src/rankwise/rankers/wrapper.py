@@ -1,13 +1,15 @@
-"""The base of the estimators that wrap a ranker."""
+"""The base of the estimators that wrap a ranker, and how to find the ranker inside one."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 from sklearn.base import MetaEstimatorMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.estimator import Estimator
 from rankwise.rankers.inputs import ranking_tags
+from rankwise.rankings.scores import Best
 
 
 class Wrapper(MetaEstimatorMixin, Estimator):  # type: ignore[misc]
@@ -38,3 +40,20 @@ class Wrapper(MetaEstimatorMixin, Estimator):  # type: ignore[misc]
 def ranker_has(method: str) -> Callable[[Any], bool]:
     """For `available_if`: whether a wrapper's ranker offers `method`."""
     return lambda wrapper: hasattr(getattr(wrapper, "ranker_", wrapper.ranker), method)
+
+
+def inner_ranker(model: Any) -> Any:
+    """The ranker inside any pipelines and searches, fitted or not."""
+    if isinstance(model, Pipeline):
+        return inner_ranker(model[-1])
+    if hasattr(model, "refit") and hasattr(model, "estimator"):
+        return inner_ranker(getattr(model, "best_estimator_", model.estimator))
+    return model
+
+
+def best_of(model: Any) -> Best | None:
+    """Which scores the model takes as best, or None if it learns from positions."""
+    ranker = inner_ranker(model)
+    if hasattr(ranker, "predict_scores"):
+        return getattr(ranker, "best_", getattr(ranker, "best", None))
+    return best_of(ranker.ranker) if hasattr(ranker, "ranker") else None
