@@ -127,6 +127,7 @@ def test_an_infinite_score_counts_as_a_penalty():
     assert_allclose(model.predict_scores([[0]]), [[-40, 0]])
 
 
+@pytest.mark.filterwarnings("ignore:No training row compares")
 @pytest.mark.parametrize("S", [[[3, 3]], [[0, 0], [0, 0]], [[1, np.nan], [np.nan, 2]]])
 def test_scores_with_no_preference_give_even_odds(S):
     model = ranker().fit(np.arange(len(S))[:, None], S)
