@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -118,3 +120,21 @@ def test_far_more_features_than_rows():
     X, Y = problem(80, noise=0)
     wide = np.repeat(X, 400, axis=1) + np.random.default_rng(0).normal(size=(80, 1200))
     assert AutoRanker().fit(wide[:50], Y[:50]).score(wide[50:], Y[50:]) > 0.8
+
+
+def test_the_kernel_learns_from_features_of_many_magnitudes_among_noise():
+    X = np.random.default_rng(0).normal(size=(700, 10))
+    Y = rankwise.from_scores(np.c_[X[:, 0] * X[:, 1], X[:, 0], -X[:, 1]])
+    skewed = np.exp(4 * X)
+    ranker = AutoRanker().fit(skewed[:300], Y[:300])
+    assert ranker.woods_.relevance()[:2].min() > ranker.woods_.relevance()[2:].max()
+    odds = ranker.kernel_.log_odds(ranker.quantiles_(skewed[300:]))
+    assert (odds[Y[300:, :, None] < Y[300:, None, :]] > 0).mean() > 0.85
+
+
+def test_on_random_orders_the_curvature_equals_the_variance_of_the_gradient():
+    orders = np.array(list(permutations(range(5))), float)
+    pairs = Preferences.for_utilities(orders, np.ones(len(orders)))
+    signs = (pairs.winners == 0) * 1.0 - (pairs.losers == 0)
+    gradients = np.bincount(pairs.rows, pairs.weights * signs / 2)
+    assert (gradients**2).sum() == pytest.approx(pairs.weights @ signs**2 / 4)

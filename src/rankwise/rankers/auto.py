@@ -1,6 +1,7 @@
 """A blend of different learners, weighted by how well they predict held-out rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from rankwise.rankers.engines.calibration import fit_weights
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.learners import Utilities, fit_kernel, fit_polynomial
 from rankwise.rankers.engines.preferences import Preferences, linked
+from rankwise.rankers.engines.quantiles import Quantiles
 from rankwise.rankers.engines.splits import TrainingSplits
 from rankwise.rankers.engines.tree_kernels import Forest, check_size
 from rankwise.rankers.inputs import draw_seed
@@ -65,6 +67,7 @@ class AutoRanker(HoldOutRanker):
         "linear_": Utilities,
         "quadratic_": Utilities,
         "kernel_": Utilities,
+        "quantiles_?": Quantiles,  # The kernel of a model from format 1 reads X itself.
         "woods_": Forest,
         "boosted_": Boosted,
         "slopes_": Array("float64", str(len(LEARNERS))),
@@ -91,9 +94,11 @@ class AutoRanker(HoldOutRanker):
         with threadpool_limits(1):  # The sums of a threaded BLAS depend on its threads.
             self.linear_, linear = fit_polynomial(splits, 1)
             self.quadratic_, quadratic = fit_polynomial(splits, 2)
-            self.kernel_, kernel = fit_kernel(splits, rng)
             self.woods_, bags = Forest.grow(X, Y, weights, _N_TREES, seed, n_threads, rows.groups)
             forest = self.woods_.log_odds(self.woods_.out_of_bag(bags, held_out))
+            self.quantiles_ = Quantiles.of(X)
+            on_quantiles = replace(splits, X=self.quantiles_(X))
+            self.kernel_, kernel = fit_kernel(on_quantiles, self.woods_.relevance(), rng)
             odds = [linear, quadratic, kernel, forest]
             self.boosted_ = Boosted.empty(X.shape[1])
             if n >= _MIN_ROWS_TO_BOOST and m <= _MAX_LABELS_TO_BOOST:
@@ -119,7 +124,9 @@ class AutoRanker(HoldOutRanker):
         return np.asarray(expit(odds * self.linked_))
 
     def _log_odds(self, X: Floats) -> list[Floats]:
+        shares = self.quantiles_(X) if hasattr(self, "quantiles_") else X
         with threadpool_limits(1):
-            odds = [model.log_odds(X) for model in (self.linear_, self.quadratic_, self.kernel_)]
+            odds = [self.linear_.log_odds(X), self.quadratic_.log_odds(X)]
+            odds.append(self.kernel_.log_odds(shares))
         forest = self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs)))
         return [*odds, forest, self.boosted_.log_odds(X, len(self.label_names_))]

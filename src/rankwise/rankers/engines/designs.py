@@ -53,18 +53,25 @@ class Design(Part):
         )
 
     @classmethod
-    def kernel(cls, X: Floats, weights: Floats, width: float, rng: np.random.Generator) -> Self:
-        """Nyström's approximation of a Gaussian kernel, beside the linear terms."""
+    def kernel(
+        cls, X: Floats, weights: Floats, relevance: Floats, width: float, rng: np.random.Generator
+    ) -> Self:
+        """Nyström's approximation of a Gaussian kernel, beside the linear terms.
+
+        Distances along each feature are multiplied by its `relevance`, above 0 and at most 1.
+        """
         standard, d = Standardizer.of(X, weights), X.shape[1]
         chosen = X[rng.permutation(len(X))[:_LANDMARKS]]
-        landmarks = _compressed((chosen - standard.mean) * standard.factor)
+        factor = standard.factor * relevance
+        landmarks = _compressed((chosen - standard.mean) * factor)
         squares = cdist(landmarks, landmarks, "sqeuclidean")
         width *= float(squares.mean()) or 1.0
         values, vectors = np.linalg.eigh(np.exp(-squares / width))
         kept = values > 1e-6 * values[-1]
-        blocks = sparse.eye_array(d) / np.sqrt(d), vectors[:, kept] / np.sqrt(values[kept])
+        linear = sparse.diags_array(1 / relevance / np.sqrt(d))
+        blocks = linear, vectors[:, kept] / np.sqrt(values[kept])
         basis = sparse.block_diag(blocks, format="csr")
-        unprojected = cls(standard.mean, standard.factor, 1, landmarks, width, X[0], X[:0])
+        unprojected = cls(standard.mean, factor, 1, landmarks, width, X[0], X[:0])
         return unprojected._projected(unprojected._terms(X), basis, basis.shape[1])
 
     def __call__(self, X: Floats) -> Floats:

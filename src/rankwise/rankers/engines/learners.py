@@ -54,9 +54,11 @@ def fit_polynomial(splits: TrainingSplits, degree: int) -> tuple[Utilities, Floa
     return Utilities(design, coef), differences(np.concatenate(held_out))
 
 
-def fit_kernel(splits: TrainingSplits, rng: np.random.Generator) -> tuple[Utilities, Floats]:
+def fit_kernel(
+    splits: TrainingSplits, relevance: Floats, rng: np.random.Generator
+) -> tuple[Utilities, Floats]:
     """Kernel utilities. The penalty is lowered until the held-out loss stops falling."""
-    design = Design.kernel(splits.X, splits.weights, _WIDTH, rng)
+    design = Design.kernel(splits.X, splits.weights, relevance, _WIDTH, rng)
     Z = design(splits.X).astype(np.float32)
     training = [splits.preferences_without(rows) for rows in splits.held_out]
     testing = splits.preferences(splits.held_out_rows)

@@ -42,6 +42,15 @@ class Preferences:
         return cls.of(Y, weights * 2 / np.count_nonzero(~np.isnan(Y), axis=1).clip(2))
 
     @classmethod
+    def for_utilities(cls, Y: Floats, weights: Floats) -> Self:
+        """Weight each pair by 3 / (k + 1), where k is the number of labels that its row ranks.
+
+        At equal utilities, the curvature of the loss then equals the variance of its gradient, as
+        it does in a true likelihood. An estimate of the ridge penalty relies on that.
+        """
+        return cls.of(Y, weights * 3 / (np.count_nonzero(~np.isnan(Y), axis=1) + 1))
+
+    @classmethod
     def for_calibration(cls, Y: Floats, weights: Floats) -> Self:
         """As `discounted`, with the weights of the rows first scaled to a mean of 1."""
         return cls.discounted(Y, weights / weights.mean())

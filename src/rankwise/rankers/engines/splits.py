@@ -24,10 +24,10 @@ class TrainingSplits:
 
     def preferences(self, rows: Rows | slice = slice(None)) -> Preferences:
         """The preferences of `rows`, which are numbered from 0 in the order given."""
-        return Preferences.discounted(self.Y[rows], self.weights[rows])
+        return Preferences.for_utilities(self.Y[rows], self.weights[rows])
 
     def preferences_without(self, rows: Rows) -> Preferences:
         """The preferences of all the other rows, which keep their numbers."""
         Y = self.Y.copy()
         Y[rows] = np.nan
-        return Preferences.discounted(Y, self.weights)
+        return Preferences.for_utilities(Y, self.weights)

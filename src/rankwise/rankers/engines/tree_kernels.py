@@ -128,6 +128,13 @@ class Forest(Part):
         odds: Floats = self.slope * (logs - logs.transpose(0, 2, 1))
         return odds
 
+    def relevance(self) -> Floats:
+        """How many rows the splits on each feature divide, as a share of the most: in (0, 1]."""
+        splits = self.nodes[self.nodes[:, CHILD] > 0]
+        sizes = splits[:, STOP] - splits[:, FIRST]
+        divided: Floats = 1.0 + np.bincount(splits[:, FEATURE], sizes, len(self.scale))
+        return divided / float(divided.max())
+
     def out_of_bag(self, bags: "Bags", rows: NDArray[np.intp]) -> Floats:
         """The votes on training rows, from the trees grown without each. Its group has no vote."""
         return self._votes(bags.X[rows], rows, bags.in_bag, bags.groups, bags.n_threads)
