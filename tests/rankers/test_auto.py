@@ -11,7 +11,7 @@ from rankwise import AutoRanker
 from rankwise.rankers.engines import boosting
 from rankwise.rankers.engines.calibration import fit_weights
 from rankwise.rankers.engines.preferences import Preferences
-from rankwise.rankers.engines.utilities import Newton, descend
+from rankwise.rankers.engines.utilities import Newton, _objective, descend
 from tests.rankers.shared import problem
 
 
@@ -37,6 +37,14 @@ def test_both_solvers_reach_the_minimum_of_the_stated_loss(seed, m, missing):
     least, start = minimize(loss, np.zeros(4 * m)).fun, np.zeros((4, m))
     assert loss(Newton(Z, held).solve(start, 0.5, adapt=False)[0]) == pytest.approx(least, abs=0.01)
     assert loss(descend(Z, held, start, 0.5)) == pytest.approx(least, abs=0.05)
+
+
+def test_the_loss_is_the_weighted_sum_over_pairs_in_long_and_short_runs_of_one_weight():
+    X, Y = problem(400, labels=5, noise=1)
+    pairs = Preferences.of(Y, np.r_[np.ones(350), np.linspace(0.1, 3, 50)])
+    W = np.random.default_rng(0).normal(size=(X.shape[1], 5))
+    expected = pairs.weights @ np.logaddexp(0, -pairs.margins(X @ W))
+    assert _objective(X, pairs, W, np.zeros((1, 1)))[0] == pytest.approx(expected, rel=1e-10)
 
 
 @settings(max_examples=25)

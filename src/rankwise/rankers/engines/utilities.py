@@ -55,18 +55,23 @@ def _losses(
     slopes: Floats,
     curvatures: Floats,
 ) -> float:
-    loss = 0.0
+    # Logarithms are slow, so a run of pairs of equal weight takes one, of their product.
+    loss, product, run_weight = 0.0, 1.0, 0.0
     for k in range(len(rows)):
+        if weights[k] != run_weight or product > 1e100:
+            loss += run_weight * math.log(product)
+            product, run_weight = 1.0, weights[k]
         margin = utilities[rows[k], winners[k]] - utilities[rows[k], losers[k]]
         curvatures[k] = 0.0
         if margin < 30:
             small = math.exp(-abs(margin))
             wrong = (small if margin > 0 else 1.0) / (1 + small)
-            loss += weights[k] * (math.log(1 + small) - min(margin, 0.0))
+            product *= 1 + small
+            loss -= weights[k] * min(margin, 0.0)
             slopes[rows[k], winners[k]] -= weights[k] * wrong
             slopes[rows[k], losers[k]] += weights[k] * wrong
             curvatures[k] = weights[k] * wrong * (1 - wrong)
-    return loss
+    return loss + run_weight * math.log(product)
 
 
 class Newton:
