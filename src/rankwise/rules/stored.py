@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import NoneType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -78,8 +78,9 @@ class StoredColumn:
 
     def sql_equals(self, value: Value) -> str:
         """Text that is stored only as it is spelled needs none of the steps."""
-        if self.is_float32 and fits_float32(value) and float(np.float32(value)) != value:
-            above = float(str(np.nextafter(np.float32(value), np.float32("inf"))))
+        number = cast(float, value)  # It is used only if it fits.
+        if self.is_float32 and fits_float32(value) and float(np.float32(number)) != value:
+            above = float(str(np.nextafter(np.float32(number), np.float32("inf"))))
             low, high = self.sql_bound(value), self.sql_bound(above)
             return f"{self.sql()} >= {low} AND {self.sql()} < {high}"
         is_changed = self.trim or self.replacements or any(value in pair for pair in self.spellings)

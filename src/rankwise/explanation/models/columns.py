@@ -68,7 +68,7 @@ def _found(name: str, columns: list[str]) -> list[str]:
 
 def _as_pandas(X: pl.DataFrame, as_categories: bool) -> Any:
     """With NaN for each gap, as `pandas.read_csv` gives it."""
-    import pandas as pd  # type: ignore[import-untyped]
+    import pandas as pd
 
     columns = {}
     for column in X:
