@@ -18,7 +18,8 @@ def test_a_click_sorts_by_value_and_another_reverses(show, sample):
     expect(page.locator(RULES)).to_have_text([f"plan = bottom and size >= {i}" for i in range(15)])
     heading.click()
     expect(page.locator(RULES).first).to_have_text("plan = top and size >= 0")
-    expect(page.locator("th[aria-sort=ascending]")).to_have_text("Of the bottom")
+    sorted_by = page.locator("th[aria-sort=ascending]")  # It also holds a hidden copy for print.
+    expect(sorted_by).to_have_text("Of the bottom", use_inner_text=True)
 
 
 def test_values_that_print_alike_still_sort(show, sample):
