@@ -87,7 +87,7 @@ def run(args: Namespace) -> None:
         case _:
             write_view(change._view(with_warnings=False), args.out)  # They are among the notes.
     with_rows = [rows and args.report, args.save]
-    print_notes([*change.notes, *row_flags.rows_written(list(filter(None, with_rows)))])
+    print_notes([*change.notes, *row_flags.rows_written([path for path in with_rows if path])])
 
 
 def _ranking(args: Namespace) -> dict[str, Any]:

@@ -156,7 +156,7 @@ def run(args: Namespace) -> None:
             write_view(ex._view(with_warnings=False), args.out)  # They are among the notes.
     saves_rows = args.rows and min(ex.n_top, ex.n_bottom) <= MAX_SAVED_ROWS
     with_rows = [rows and args.report, saves_rows and args.save]
-    print_notes([*ex.notes, *row_flags.rows_written(list(filter(None, with_rows)))])
+    print_notes([*ex.notes, *row_flags.rows_written([path for path in with_rows if path])])
     if args.sql and "top" not in ex.summary["end"]:
         text = "The top has no summary rule, so the SQL selects no row."
         print_notes([Note(text, "sql-selects-nothing")])

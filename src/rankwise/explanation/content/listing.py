@@ -98,7 +98,8 @@ def _positions(cut: Cut, groups: Integers, rows: Rows, end: int) -> Integers:
     rank = pl.col("value").rank("min", descending=ranking.kind == "score").over("group")
     within: Integers = own.select(rank).to_series().cast(pl.Int64).to_numpy()
     above = ends.by_group[0] + ends.gap  # The rows above the bottom, in each group that has ends.
-    return within + end * above[np.searchsorted(np.unique(groups[ends.top]), groups[rows])]
+    offsets: Integers = end * above[np.searchsorted(np.unique(groups[ends.top]), groups[rows])]
+    return within + offsets
 
 
 def not_saved(end: str, n_rows: int) -> InputError:

@@ -125,8 +125,7 @@ class Forest(Part):
 
     def log_odds(self, votes: Floats) -> Floats:
         logs = np.log(votes + _PRIOR_WEIGHT * self.prior)
-        odds: Floats = self.slope * (logs - logs.transpose(0, 2, 1))
-        return odds
+        return np.asarray(self.slope * (logs - logs.transpose(0, 2, 1)), np.float64)
 
     def relevance(self) -> Floats:
         """How many rows the splits on each feature divide, as a share of the most: in (0, 1]."""

@@ -81,10 +81,11 @@ class MallowsFitter:
         centers, thetas = starts.copy(), np.empty(n_sets)
         space = Workspace.of(m, None if m <= MAX_LABELS else 1)
         slots = np.full(len(self.tiers), -1)
-        scratch = slots, np.empty((size, m), np.int16), np.empty(size), np.empty((3, m), np.int64)
-        search = self._grid, (reach if self._grid is None else None)
+        patterns, ints = np.empty((size, m), np.int16), np.empty((3, m), np.int64)
+        scratch = slots, patterns, np.empty(size), ints
         sets = self.tiers, self._first_equal, members, weights
-        _fit_each(*sets, keep_unranked, want_theta, *search, space, *scratch, centers, thetas)
+        search = keep_unranked, want_theta, self._grid, (reach if self._grid is None else None)
+        _fit_each(*sets, *search, space, *scratch, centers, thetas)
         return centers, thetas
 
     def fit_locally(self, start: Integers, weights: Floats) -> tuple[Integers, float]:
@@ -96,7 +97,8 @@ class MallowsFitter:
         patterns = np.ascontiguousarray(self.tiers[distinct][:, labels])
         if _all_agree(patterns):
             return start, -math.inf
-        totals, order = np.bincount(self._first_equal, weights)[distinct], np.empty(m, np.int64)
+        totals = np.bincount(self._first_equal, weights)[distinct].astype(np.float64)
+        order = np.empty(m, np.int64)
         space = Workspace.of(m, None if m <= MAX_LABELS else 1)
         theta = improve_center(patterns, totals, m, m, True, space, order)
         return labels[order].argsort() + 1, theta
