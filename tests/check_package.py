@@ -86,10 +86,10 @@ def test_the_demo_runs_from_a_read_only_install_with_no_home(environment, tmp_pa
         run_demo(environment, tmp_path, home)
     finally:
         call("chmod", "-R", "u+w", environment)
-    assert list(environment.rglob("*.nbi")) == []
+    assert list(environment.rglob("*.nbc")) == []
 
 
 def test_the_demo_runs_from_a_git_url_and_keeps_what_it_compiled(environment, tmp_path):
     install(environment, "--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
     run_demo(environment, tmp_path, environment / "absent")
-    assert list(environment.rglob("*.nbi"))
+    assert list(environment.rglob("*.nbc"))

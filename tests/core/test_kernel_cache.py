@@ -84,18 +84,18 @@ def test_a_kernel_is_compiled_again_exactly_when_something_that_it_uses_changes(
 
 
 def test_a_damaged_cache_is_replaced_without_a_message(package):
-    def file(name, suffix):
-        return next(package.glob(f"__pycache__/top.{name}-*.{suffix}"))
+    def file(name):
+        return next(package.glob(f"__pycache__/top.{name}-*.nbc"))
 
     run(package)
-    file("nested", "nbi").write_bytes(b"")
-    file("attribute", "nbi").write_bytes(file("attribute", "nbi").read_bytes()[:40])
-    file("number", "nbc").write_bytes(b"")
-    content = bytearray(file("table", "nbc").read_bytes())
+    file("nested").write_bytes(b"")
+    file("attribute").write_bytes(file("attribute").read_bytes()[:40])
+    file("number").write_bytes(file("number").read_bytes()[:-1])
+    content = bytearray(file("table").read_bytes())
     content[len(content) // 2] ^= 1
-    file("table", "nbc").write_bytes(content)
-    file("intrinsic", "nbc").write_bytes(file("alone", "nbc").read_bytes())
-    file("field", "nbc").unlink()
+    file("table").write_bytes(content)
+    file("intrinsic").write_bytes(file("alone").read_bytes())
+    file("field").unlink()
     assert run(package) == (ONES, KERNELS[:-1])
     assert run(package) == (ONES, [])
 

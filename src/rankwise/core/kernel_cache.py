@@ -1,12 +1,16 @@
 """Keep compiled kernels on disk, and use one only if it is intact and up to date.
 
-A compiled kernel contains the kernels, intrinsics and constants that it uses, but numba checks
-only the kernel's own file. So numba still chooses the folder and stores the code, and this module
-decides whether that code is valid.
+numba's own cache does not fit, for three reasons. It checks only a kernel's own file, although the
+code contains the kernels, intrinsics and constants that it uses. It ignores a folder that it cannot
+write to, such as one in a container image. And before it loads a kernel it imports its whole
+compiler and scipy.linalg, which takes longer than a small job.
 """
 
 import hashlib
 import pickle
+import sys
+import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -17,55 +21,94 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """The cache of one kernel. Any failure to read or write it only means compiling again."""
+    """The cache of one kernel. Any failure to read or write it only means compiling again.
+
+    Each signature and kind of CPU has one file, which holds a checksum and then the code. The
+    checksum also covers everything that the code was compiled from.
+    """
 
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(Exception):  # Unpickling a damaged file can raise any error.
-            return self._open().load_overload(signature, context)
+        with suppress(Exception):
+            if content := self.read(signature):
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(content))
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):
-            self._open().save_overload(signature, compiled)
+            self.write(signature, compiled)
 
-    def _open(self) -> Any:
-        """Open the cache on first use, when the kernels further down the file are defined too."""
-        opened = caching.FunctionCache(self._dispatcher.py_func)
-        stamp = fingerprint(self._dispatcher)
-        opened._cache_file = _CheckedFiles(opened.cache_path, opened._impl.filename_base, stamp)
-        return opened
+    def read(self, signature: Any) -> bytes | None:
+        """The valid code in the first writable folder, or in a read-only one before it."""
+        for folder in self.folders():
+            with suppress(OSError):
+                stored = (folder / self._file_name(signature)).read_bytes()
+                checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+                if checksum == self._checksum(signature, content):
+                    return content
+            if can_write(folder):
+                break
+        return None
 
+    def write(self, signature: Any, compiled: Any) -> None:
+        """Store the code in the first writable folder. A reader never sees half of a file."""
+        folder = next(filter(can_write, self.folders()), None)
+        if folder is None or compiled.library.has_dynamic_globals:  # They are memory addresses.
+            return
+        content = _serialize(compiled)
+        draft = folder / f"{uuid.uuid4().hex}.tmp"
+        try:
+            draft.write_bytes(self._checksum(signature, content) + content)
+            draft.replace(folder / self._file_name(signature))
+        finally:
+            draft.unlink(missing_ok=True)
 
-class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
-    """numba's index and data files, with a checksum on the data.
+    def folders(self) -> Iterator[Path]:
+        """numba's choices, in order: NUMBA_CACHE_DIR, `__pycache__`, and the user's cache."""
+        function = self._dispatcher.py_func
+        source = function.__code__.co_filename
+        if numba.config.CACHE_DIR:
+            yield Path(caching.UserProvidedCacheLocator(function, source).get_cache_path())
+        yield Path(source).with_name("__pycache__")
+        yield Path(caching.UserWideCacheLocator(function, source).get_cache_path())
 
-    The checksum also covers the fingerprint and the signature. numba writes the index first and
-    takes no lock, so after a full disk or a race the index can point to other code.
-    """
+    def _file_name(self, signature: Any) -> str:
+        function = self._dispatcher.py_func
+        machine = self._dispatcher.targetctx.codegen().magic_tuple()
+        variant = repr((signature, machine, sys.implementation.cache_tag))
+        digest = hashlib.sha256(variant.encode()).hexdigest()[:16]
+        return f"{Path(function.__code__.co_filename).stem}.{function.__name__}-{digest}.nbc"
 
-    def save(self, key: Any, data: Any) -> None:
-        content = serialize.dumps(data)
-        super().save(key, (self._checksum(key, content), content))
-
-    def load(self, key: Any) -> Any:
-        checksum, content = super().load(key) or (None, b"")
-        return pickle.loads(content) if checksum == self._checksum(key, content) else None
-
-    def _load_index(self) -> Any:
-        with suppress(Exception):  # A damaged index counts as empty, so `save` replaces it.
-            return super()._load_index()
-        return {}
-
-    def _checksum(self, key: Any, content: bytes) -> bytes:
-        signature, machine, _ = key
-        about = self._source_stamp, signature, list(_field_names(signature)), machine
+    def _checksum(self, signature: Any, content: bytes) -> bytes:
+        fields = list(_field_names(signature))
+        about = fingerprint(self._dispatcher), self._file_name(signature), fields
         return hashlib.sha256(repr(about).encode() + content).digest()
+
+
+def can_write(folder: Path) -> bool:
+    """Make `folder` if it is missing, and try to write a file in it."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return True
+    return False
+
+
+def _serialize(compiled: Any) -> bytes:
+    """Leave out the environments that hold nothing, because loading one imports its module."""
+    *parts, environments = compiled._reduce()
+    content: bytes = serialize.dumps((*parts, [one for one in environments if one.consts]))
+    return content
 
 
 def _field_names(types: Any) -> Iterator[Any]:
@@ -81,7 +124,8 @@ def fingerprint(dispatcher: Any) -> str:
     packages = {_package(dispatcher.py_func.__module__), _package(__name__)}
     parts = list(_describe(dispatcher, (), packages, set()))
     options = sorted(dispatcher.targetoptions.items()), numba.config.BOUNDSCHECK
-    return hashlib.sha256(repr((parts, options, np.__version__)).encode()).hexdigest()
+    versions = numba.__version__, np.__version__
+    return hashlib.sha256(repr((parts, options, versions)).encode()).hexdigest()
 
 
 def _describe(

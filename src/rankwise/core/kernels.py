@@ -32,6 +32,9 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
                 cause = cause.__cause__
             raise cause from None
 
+    def _compilation_chain_init_hook(self) -> None:
+        """Kernels use no extension of numba, so do not search the installed packages for one."""
+
     def compile(self, signature: Any) -> Any:
         """Python only prints a Ctrl-C that arrives in a callback from LLVM, so raise it again."""
         if threading.current_thread() is not threading.main_thread():
