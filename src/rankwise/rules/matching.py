@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rankwise.core.arrays import Mask
 from rankwise.core.errors import InputError
@@ -17,6 +18,11 @@ from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
 from rankwise.reading.readings import ColumnReading
 from rankwise.rules.values import Bound, Value
+
+_PLAIN_NUMBERS = {
+    *(pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64),
+    *(pl.Float32, pl.Float64),
+}
 
 
 def column_named(name: str, frame: pl.DataFrame) -> pl.Series:
@@ -36,7 +42,10 @@ def is_missing(column: pl.Series) -> Mask:
 
 def equal_to(column: pl.Series, value: Value) -> Mask:
     """Which rows hold `value`."""
-    column = _nan_as_null(widened(column))
+    column = widened(column)
+    if _compares_exactly(column, value):
+        return _unless_null(_numbers(column) == value, column)
+    column = _nan_as_null(column)
     if not has_values(column):
         return np.zeros(len(column), bool)
     if isinstance(value, str) and column.dtype not in (pl.Date, pl.Datetime):
@@ -53,6 +62,11 @@ def between(column: pl.Series, low: Bound | None, high: Bound | None) -> Mask:
         low, high = as_float32(low), as_float32(high)  # Far faster than widening the column.
     else:
         column = widened(column)
+    bounds = [bound for bound in (low, high) if bound is not None]
+    if bounds and all(_compares_exactly(column, bound) for bound in bounds):
+        numbers = _numbers(column)
+        inside = numbers < high if low is None else numbers >= low
+        return _unless_null(inside & (numbers < high) if len(bounds) == 2 else inside, column)
     column = _nan_as_null(column)
     if not has_values(column):
         return np.zeros(len(column), bool)
@@ -62,6 +76,30 @@ def between(column: pl.Series, low: Bound | None, high: Bound | None) -> Mask:
     if high is not None:
         mask = mask & _filled(as_type_of(high, column) < _comparable(high))
     return mask
+
+
+def is_plain_number(dtype: pl.DataType) -> bool:
+    """Whether NumPy has this type of number too."""
+    return type(dtype) in _PLAIN_NUMBERS
+
+
+def _compares_exactly(column: pl.Series, value: Value) -> bool:
+    """Whether NumPy can compare them as they are, which is several times as fast as polars."""
+    dtype = column.dtype
+    if dtype == pl.Float64:
+        return type(value) is float or (type(value) is int and abs(value) < 2**53)
+    if dtype == pl.Float32:
+        return type(value) is float and fits_float32(value) and float(np.float32(value)) == value
+    return is_plain_number(dtype) and type(value) is int and abs(value) < 2**63
+
+
+def _numbers(column: pl.Series) -> NDArray[Any]:
+    """Whole numbers stay whole. What stands in the place of a null means nothing."""
+    return (column.fill_null(0) if column.has_nulls() else column).to_numpy()
+
+
+def _unless_null(mask: Mask, column: pl.Series) -> Mask:
+    return mask & column.is_not_null().to_numpy() if column.has_nulls() else mask
 
 
 def range_if_off_scale(column: pl.Series, bounds: Sequence[float]) -> tuple[float, float] | None:
@@ -145,7 +183,7 @@ def _as_time(text: str, column: pl.Series) -> datetime:
 
 
 def _filled(found: pl.Series) -> Mask:
-    return found.fill_null(False).to_numpy()
+    return (found.fill_null(False) if found.has_nulls() else found).to_numpy()
 
 
 def _comparable(value: Any) -> Any:

@@ -1,5 +1,7 @@
 """How widely numbers spread, so that changes to different columns can be compared."""
 
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
@@ -29,19 +31,38 @@ class Scale:
         if not values.dtype.is_numeric():
             return None
         numbers = values.cast(pl.Float64).to_numpy()
-        order = np.argsort(numbers)  # So that the order of the rows changes no digit.
-        order = order[np.isfinite(numbers[order])]
-        numbers, weights = numbers[order], weights[order]
-        if len(numbers) == 0 or numbers[0] == numbers[-1]:
+        finite = np.isfinite(numbers)
+        # A sample has few distinct weights. Sorting means that the order of rows changes no digit.
+        distinct = np.unique(weights[np.diff(weights, prepend=np.nan) != 0]).tolist()
+        parts = {weight: np.sort(numbers[finite & (weights == weight)]) for weight in distinct}
+        parts = {weight: part for weight, part in parts.items() if len(part)}
+        extremes = [part[k] for part in parts.values() for k in (0, -1)]
+        if len(set(extremes)) < 2:
             return None
-        size = max(-numbers[0], numbers[-1])  # Dividing by it keeps the squares finite.
-        scaled = numbers / size
-        deviations = scaled - np.average(scaled, weights=weights)
-        deviation = np.average(deviations**2, weights=weights) ** 0.5
-        low, high = np.quantile(scaled, [0.25, 0.75], weights=weights, method="inverted_cdf")
-        spread = size * min(deviation, (high - low) / _QUARTILES_APART or deviation)
-        is_whole = bool((numbers == numbers.round()).all())
+        is_whole = all((part == part.round()).all() for part in parts.values())
+        size = max(map(abs, extremes))  # Dividing by it keeps the squares finite.
+        parts = {weight: part / size for weight, part in parts.items()}
+        mean = _mean(parts, lambda part: part.sum())
+        deviation = _mean(parts, lambda part: ((part - mean) ** 2).sum()) ** 0.5
+        between_quartiles = _quantile(parts, 0.75) - _quantile(parts, 0.25)
+        spread = size * min(deviation, between_quartiles / _QUARTILES_APART or deviation)
         return cls(subject, float(f"{spread:.6g}"), is_whole) if spread else None
+
+
+def _mean(parts: dict[float, Floats], total: Callable[[Floats], Any]) -> float:
+    """The weighted mean of what `total` adds up. `parts` has the rising numbers of each weight."""
+    whole = sum(weight * len(part) for weight, part in parts.items())
+    return float(sum(weight * total(part) for weight, part in parts.items()) / whole)
+
+
+def _quantile(parts: dict[float, Floats], share: float) -> float:
+    """The lowest number with at least this share of the weight at or below it."""
+
+    def share_up_to(number: float) -> float:
+        return _mean(parts, lambda part: part.searchsorted(number, "right"))
+
+    places = ((part, bisect_left(part, share, key=share_up_to)) for part in parts.values())
+    return float(min(part[k] for part, k in places if k < len(part)))
 
 
 def on_scale(value: Any) -> float:

@@ -66,8 +66,10 @@ def _from_text(
     plain: StoredColumn, cells: pl.Series, values: pl.Series, is_text_file: bool
 ) -> StoredColumn | None:
     """The fewest steps that give the `values`, or None if too many cells need their own."""
-    pairs = pl.DataFrame({"cell": cells.cast(pl.String), "value": values})
-    pairs = pairs.drop_nulls("cell").unique("cell")
+    cells = cells if isinstance(cells.dtype, pl.Enum) else cells.cast(pl.String)
+    firsts = cells.arg_unique()
+    pairs = pl.DataFrame({"cell": cells[firsts].cast(pl.String), "value": values[firsts]})
+    pairs = pairs.drop_nulls("cell")
     cells, values, dtype = pairs["cell"], pairs["value"], values.dtype
     if dtype.is_float():
         values = values.fill_nan(None)

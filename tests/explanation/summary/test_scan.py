@@ -5,7 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from rankwise.explanation.summary import scan
+from rankwise.explanation.summary import bin_counts, scan
+from rankwise.explanation.summary.bin_counts import BinCounter
 from rankwise.explanation.summary.objective import FURTHER_VALUE, NEGATION, SECOND_BOUND
 from rankwise.rules import bitsets
 
@@ -45,12 +46,25 @@ def test_a_pass_finds_the_best_bins(choice):
             expected[key] = max(score, expected.get(key, -1))
         scores, chosen = np.empty(1), np.empty(1, np.uint64)
         column = np.zeros(1, np.int64), np.array([[choice, N_BINS, 1]]), np.ones(1)
-        words = bitsets.pack(rows[None])[0]
-        scan.best_bins(codes.reshape(-1, 1), words, N_OWN, *column, terms, 12, scores, chosen)
+        counts = BinCounter(codes[:, None], N_OWN).count(bitsets.pack(rows[None])[0])
+        scan.best_bins(counts, *column, terms, 12, scores, chosen)
         assert scores[0] == pytest.approx(expected[int(chosen[0])])
         # The search for a set is a heuristic, which may lose a little.
         slack = price if choice == scan.SET else 1e-12
         assert scores[0] >= max(expected.values()) - slack
+
+
+@pytest.mark.parametrize("most_sets", [1, 3, 64])
+def test_counts_from_a_close_set_equal_counts_from_scratch(most_sets, monkeypatch):
+    monkeypatch.setattr(bin_counts, "_MOST_SETS", most_sets)
+    rng = np.random.default_rng(most_sets)
+    codes = rng.integers(scan.N_BINS, size=(N_ROWS, 5), dtype=np.uint8)
+    counter, rows = BinCounter(codes, N_OWN), np.zeros(N_ROWS, bool)
+    for share_changed in rng.choice([0, 0.02, 0.5, 1], 80):
+        rows ^= rng.random(N_ROWS) < share_changed
+        in_bin = (codes[:, :, None] == np.arange(scan.N_BINS)) & rows[:, None, None]
+        counts = counter.count(bitsets.pack(rows[None])[0])[:, :, : scan.N_BINS]
+        assert np.array_equal(counts, [side.sum(axis=0) for side in np.split(in_bin, [N_OWN])])
 
 
 def test_new_rows_are_counted_on_each_side():

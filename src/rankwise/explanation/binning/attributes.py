@@ -121,14 +121,16 @@ def _tally_all(frame: pl.DataFrame, ends: Ends, roles: Roles, n_threads: int) ->
 
     def tallied(column: pl.Series) -> Attribute:
         """Copy one column at a time, to save memory."""
-        return attribute_of(column.rechunk().gather(rows), n_top, roles)
+        return attribute_of(column.rechunk()[rows], n_top, roles)
 
     with thread_map(n_threads) as each:
         return list(each(tallied, frame.get_columns()))
 
 
 def gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
-    """`frame[rows]` by columns. Filtering first reads memory in order, and is far faster."""
+    """`frame[rows]` by columns. If they are in several chunks, filtering first is far faster."""
+    if max(frame.n_chunks("all"), default=1) == 1:
+        return frame[rows].get_columns()
     wanted = np.zeros(frame.height, bool)
     wanted[rows] = True
     places: NDArray[np.intp] = np.cumsum(wanted)[rows] - 1

@@ -172,6 +172,17 @@ class Binned:
         """Every condition, however rare."""
         return [c for one in self.attributes for c in candidates(one, self.thresholds.sizes)]
 
+    def common(self, end: int) -> list[Candidate]:
+        """The conditions that a rule for this end may use, and that over half of it meets."""
+        size = self.thresholds.sizes[end]
+        are_all_here = 2 * _fewest_rows(self.thresholds) <= size
+        every = self.candidates if are_all_here else self.all_candidates
+        return [c for c in every if c.usable[end] and 2 * c.counts[end] > size]
+
+
+def _fewest_rows(thresholds: Thresholds) -> int:
+    return min(thresholds.min_count(0), thresholds.min_count(1))
+
 
 def bin_columns(cut: Cut) -> Binned:
     table, sizes = cut.table, cut.ends.sizes
@@ -180,6 +191,6 @@ def bin_columns(cut: Cut) -> Binned:
         table.frame, cut.n_rows, cut.ends, table.roles, settings.n_threads
     )
     thresholds = Thresholds.of(sizes, settings.min_coverage, settings.min_leverage)
-    fewest = min(thresholds.min_count(0), thresholds.min_count(1))
+    fewest = _fewest_rows(thresholds)
     found = [c for attribute in attributes for c in candidates(attribute, sizes, fewest)]
     return Binned(cut, attributes, thresholds, found, tuple(notes))

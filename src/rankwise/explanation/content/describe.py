@@ -150,10 +150,10 @@ def describe_details(summary: Summary, histograms: pl.DataFrame, origin: dict[st
 
 
 def _scales(summary: Summary) -> tuple[Scale, ...]:
-    table, sample = summary.findings.cut.table, summary.sampled.sample
+    table, sampled = summary.findings.cut.table, summary.sampled
     tested = {c.subject: c for end in summary.ends for rule in end.rules for c in rule.conditions}
     scales = (
-        Scale.of(name, one.subject_values(table.frame[sample.rows, one.columns]), sample.weights)
+        Scale.of(name, one.subject_values(sampled.columns.frame(one)), sampled.sample.weights)
         for name, one in tested.items()
         if one.column not in table.roles.categorical
     )

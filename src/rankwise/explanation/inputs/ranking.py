@@ -26,10 +26,16 @@ class Ranking:
     labels: tuple[str, str] | None = None  # What to call its ends, if not the top and the bottom.
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
-        """Return the ranked rows from first to last, with ties in any order, and their values."""
-        rows = self.values.arg_sort(descending=self.kind == "score", nulls_last=True).to_numpy()
-        rows = rows[: self.values.count()].astype(np.intp)
-        return rows, self.values.fill_null(0).to_numpy()[rows]
+        """Return the ranked rows from first to last, with ties in row order, and their values."""
+        rows = np.flatnonzero(self.values.is_not_null().to_numpy())
+        values = self.values.drop_nulls().to_numpy()
+        order = np.argsort(values)[:: -1 if self.kind == "score" else 1]
+        values = values[order]
+        if not (changes := values[1:] != values[:-1]).all():
+            # NumPy's stable sort is several times slower than its other sort run twice.
+            tie_offsets = len(order) * np.append(0, changes.cumsum())
+            order = np.sort(order + tie_offsets) - tie_offsets
+        return rows[order], values
 
     def merit(self) -> Floats:
         """One number a row: higher is nearer the top, and NaN is not ranked."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.explanation.search.p_values import log_factorials
+from rankwise.explanation.summary.bin_counts import BinCounter
 from rankwise.explanation.summary.bins import BinnedColumn, SearchRows, bin_table
 from rankwise.explanation.summary.objective import size_of, units_of
 from rankwise.explanation.summary.scan import MISSING, best_bins
@@ -41,13 +42,13 @@ class Grid(dict[Part, Known]):
         names, self.groups = np.unique_inverse(rows.groups[self.index])
         self.n_groups = len(names)
         self._by_column = np.array([column.codes for column in columns]).take(self.index, axis=1)
-        self._by_row = np.ascontiguousarray(self._by_column.T)
         self._layout = np.array([(c.choice, c.n_bins, not c.is_derived) for c in columns], np.int64)
         self._units = np.array([units_of(column.template) for column in columns])
         self.log_factorials = log_factorials(3 * len(self.index))  # Enough for a resample.
         self._n_copies: dict[frozenset[int], int] = {}
         self._ranks: dict[int, Floats] = {}
         self._n_bytes = -(-len(self.index) // 64) * 8
+        self._counted: tuple[Integers, BinCounter] | None = None  # For the columns last scanned.
 
     def __missing__(self, part: Part) -> Known:
         column, bins = part
@@ -96,8 +97,10 @@ class Grid(dict[Part, Known]):
     ) -> tuple[Floats, Bits]:
         """As `best_bins`: for each of the `columns`, a score and the bins that reach it."""
         scores, chosen = np.empty(len(columns)), np.empty(len(columns), np.uint64)
-        fixed = self.n_own, columns, self._layout, self._units
-        best_bins(self._by_row, self.as_words(rows), *fixed, terms, most_values, scores, chosen)
+        if self._counted is None or self._counted[0] is not columns:
+            self._counted = columns, BinCounter(self._by_column[columns].T, self.n_own)
+        counts = self._counted[1].count(self.as_words(rows))
+        best_bins(counts, columns, self._layout, self._units, terms, most_values, scores, chosen)
         return scores, chosen
 
 

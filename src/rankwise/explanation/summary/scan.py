@@ -1,9 +1,8 @@
-"""The kernel of the search: one pass over some rows finds the best condition on each column."""
+"""The kernel of the search: from the counts in its bins, the best condition on each column."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Int32s, Integers
 from rankwise.core.kernels import kernel
 from rankwise.explanation.summary.objective import FURTHER_VALUE, NEGATION, SECOND_BOUND
 from rankwise.rules.bitsets import Bits, count_bits
@@ -16,9 +15,7 @@ RANGE, ONE_VALUE, SET = 0, 1, 2
 
 @kernel
 def best_bins(
-    codes: NDArray[np.uint8],
-    rows: Bits,
-    n_own: int,
+    counts: Int32s,
     columns: Integers,
     layout: Integers,
     units: Floats,
@@ -27,25 +24,14 @@ def best_bins(
     scores: Floats,
     chosen: Bits,
 ) -> None:
-    """For each of the `columns`, choose the bins that score best as a filter of the `rows`.
+    """For each of the `columns`, choose the bins that score best as a filter of some rows.
 
-    The first `n_own` rows of `codes` are in the end. `layout[column]` holds what may be chosen,
-    the number of bins, and whether "is missing" is allowed. With `terms` of (a, b, scale, weight,
-    price), bins that hold `own` and `rest` rows score
-    `scale * (a + own) / (b + own + weight * rest) - price * units`.
+    `counts[:, j]` has those rows in each bin of `columns[j]`: in the end, and then outside it.
+    `layout[column]` holds what may be chosen, the number of bins, and whether "is missing" is
+    allowed. With `terms` of (a, b, scale, weight, price), bins that hold `own` and `rest` rows
+    score `scale * (a + own) / (b + own + weight * rest) - price * units`.
     """
     a, b, scale, weight, price = terms
-    # The extra bin keeps the columns from competing for the same cache lines.
-    counts = np.zeros((2, len(columns), N_BINS + 1), np.int32)
-    for w in range(len(rows)):
-        word = rows[w]
-        while word:
-            row = 64 * w + count_bits(~word & word - np.uint64(1))
-            word &= word - np.uint64(1)
-            cells, side = codes[row], counts[np.int64(row >= n_own)]
-            for j in range(len(columns)):
-                side[np.uint64(j), cells[np.uint64(columns[j])]] += 1
-
     own, size, lead = np.empty(N_BINS), np.empty(N_BINS), np.empty(N_BINS)
     for j in range(len(columns)):
         kind, n = layout[columns[j], 0], layout[columns[j], 1]

@@ -152,8 +152,7 @@ def _portrait(
     """An end's portrait and its traits. Its `p_adjusted` is that of its weakest condition."""
     test, sizes = findings.test, sampled.sizes
     size, other = sizes[end], sizes[1 - end]
-    every = findings.binned.all_candidates
-    common = [c for c in every if c.usable[end] and 2 * c.counts[end] > size]
+    common = findings.binned.common(end)
     common.sort(key=lambda c: c.counts[1 - end] * size - c.counts[end] * other)
     conditions, p_values, sets, in_both = [], [], [], []
     for candidate in common:

@@ -26,6 +26,8 @@ def _only_value(column: pl.Series, low: float | None, high: float) -> int | None
     is_narrow, is_zero = high - first <= 1, low is None and first == 0
     if not (is_narrow or is_zero) or not abs(first) < 2**24:  # Above, a float32 is not exact.
         return None
+    if column.dtype.is_integer() and is_narrow:
+        return math.ceil(first) if math.ceil(first) < high else None
     values, only = column.drop_nulls().to_numpy(), math.ceil(first)
     values = values[~np.isnan(values)]
     is_alone = (values[(values >= first) & (values < high)] == only).all() and only < high
