@@ -19,6 +19,7 @@ from rankwise.reading.readings import ColumnReading, with_readings
 _ALMOST_ALL = 0.95
 _SAMPLE = 1000
 _HAS_DIGIT = r"(?i)\d|^[+-]?inf$"
+_MORE_THAN_CASE = r"[^ -~]|  |^ |[.,; ]$"
 
 
 def type_columns(
@@ -150,18 +151,23 @@ def spelling_notes(column: pl.Series) -> list[Note]:
     if column.dtype != pl.String:
         return []
     values = column.drop_nulls().unique()
-    key = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    key = key.str.strip_chars(" \u200b\ufeff").str.replace(r"([^.,; ])[.,;\u3002 ]+$", "${1}")
-    keys = values.to_frame().select(key).to_series()
-    similar = keys.filter(keys.is_duplicated())
-    if similar.is_empty():
+    keys = _without_small_differences(values)
+    if keys.n_unique() == len(keys):
         return []
+    similar = keys.filter(keys.is_duplicated())
     text = (
         f"Column {column.name!r} has values that differ only in letter case or spaces, in the "
         "width of letters or in a final full stop, such as "
         f"{listed(sorted(values.filter(keys == similar.min())))}. They are kept apart."
     )
     return [Note(text, "similar-categories", columns=[column.name])]
+
+
+def _without_small_differences(values: pl.Series) -> pl.Series:
+    if not values.str.contains(_MORE_THAN_CASE).any():  # As in a long column of identifiers.
+        return values.str.to_lowercase()
+    keys = normalized(values, "NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    return keys.str.strip_chars(" \u200b\ufeff").str.replace(r"([^.,; ])[.,;\u3002 ]+$", "${1}")
 
 
 def zone_note(name: str) -> Note:
@@ -286,7 +292,8 @@ def _accept(column: pl.Series, values: pl.Series, kind: str, notes: list[Note]) 
 
 
 def _booleans(column: pl.Series, cells: pl.Series) -> pl.Series:
-    if cells.count() and cells.str.contains("(?i)^(true|false)$").all():
+    some_then_all = (cells.head(_SAMPLE), cells)
+    if cells.count() and all(c.str.contains("(?i)^(true|false)$").all() for c in some_then_all):
         return cells.str.to_lowercase() == "true"
     return column
 

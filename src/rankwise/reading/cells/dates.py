@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection
 from datetime import date, timedelta
+from functools import partial
 
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.reading.cells.text import first
+from rankwise.reading.cells.text import by_value, first
 from rankwise.reading.messages import AmbiguousColumnsError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -24,6 +25,15 @@ _DATE_TIME = (
     r"\s*(?<half>[ap]m)?\s*"
     r"(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?|(?:UTC|GMT) ?[+-]\d\d?(?::?\d\d)?)?)?$"
 )
+# The spellings that programs write. Polars parses them directly, and they have no zone.
+_ISO_DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_ISO_TIME = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,6})?"
+_ISO_FORMATS = {
+    rf"^{_ISO_DAY}$": "%Y-%m-%d",
+    rf"^{_ISO_DAY} {_ISO_TIME}$": "%Y-%m-%d %H:%M:%S%.f",
+    rf"^{_ISO_DAY}T{_ISO_TIME}$": "%Y-%m-%dT%H:%M:%S%.f",
+}
+_MAY_HAVE_ZONE = r"(?i):.*(?:[-+z]|utc|gmt)"
 _DATE_NAME = re.compile(
     r"(?i:(?<![a-z])(?:dat(?:e|um|a\b)|fecha|day\b|dob\b|birth|born|timestamp|deadline|due\b"
     r"|created|updated|modified|joined|hired|opened|closed|signup|since|expir)"
@@ -41,6 +51,8 @@ def look_like_dates(cells: pl.Series) -> pl.Series:
 def proved_order(cells: pl.Series) -> str | None:
     """Return the date order if the cells show it: `13/02/2024` does, `01/02/2024` does not."""
     days = _days(cells.filter(cells.str.contains(f"^(?:{_EITHER_ORDER})")))
+    if days.is_empty():
+        return None
     dmy, mdy = (_dates(days, order).count() for order in ("dmy", "mdy"))
     return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
 
@@ -52,6 +64,8 @@ def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
     """
     if len(elsewhere) == 1:
         return next(iter(elsewhere))
+    if _iso_format(cells):
+        return "dmy"
     days = _days(cells)
     if (ambiguous := _dates(days, "dmy").ne_missing(_dates(days, "mdy"))).any():
         raise AmbiguousColumnsError(
@@ -66,6 +80,22 @@ def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
 
 def parse_dates(cells: pl.Series, order: str) -> pl.Series:
     """Parse as Date, or as local Datetime if any cell has a time. Other cells become null."""
+    spelling = _iso_format(cells)
+    if spelling is None:
+        return by_value(partial(_parse_any, order=order), cells)
+    dtype = pl.Datetime("us") if "%H" in spelling else pl.Date()
+    return cells.str.strptime(dtype, spelling, strict=False, cache=False)
+
+
+def _iso_format(cells: pl.Series) -> str | None:
+    """The format of the cells, if all have the same one of the `_ISO_FORMATS`."""
+    for shape, spelling in _ISO_FORMATS.items() if cells.count() else ():
+        if all(some.str.contains(shape).all() for some in (cells.head(10), cells)):
+            return spelling
+    return None
+
+
+def _parse_any(cells: pl.Series, order: str) -> pl.Series:
     dates = _dates(_days(cells), order)
     parts = cells.str.extract_groups(_DATE_TIME).struct.unnest()
     if not parts["hour"].count():
@@ -80,7 +110,7 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
 
 def have_zones(cells: pl.Series) -> bool:
     """Whether any time names its zone."""
-    return _zones(cells).count() > 0
+    return any(_zones(some).count() for some in (cells.head(10), cells))
 
 
 def mixed_zone_notes(cells: pl.Series) -> list[Note]:
@@ -98,7 +128,9 @@ def mixed_zone_notes(cells: pl.Series) -> list[Note]:
 
 
 def _zones(cells: pl.Series) -> pl.Series:
-    return cells.str.extract_groups(_DATE_TIME).struct.field("zone")
+    """The zones of the cells that may have one, in their order."""
+    zoned = cells.filter(cells.str.contains(_MAY_HAVE_ZONE))
+    return zoned.str.extract_groups(_DATE_TIME).struct.field("zone")
 
 
 def century_notes(cells: pl.Series, values: pl.Series) -> list[Note]:
@@ -135,9 +167,12 @@ def serial_notes(frame: pl.DataFrame, keep: Collection[str]) -> list[Note]:
 
 def _days(cells: pl.Series) -> pl.Series:
     """Rewrite the date of each cell in a uniform way, such as `2024-1-31` or `31-jan-24`."""
+    return by_value(_uniform, by_value(lambda some: some.str.extract(_DATE_TIME), cells))
+
+
+def _uniform(days: pl.Series) -> pl.Series:
     return (
-        cells.str.extract(_DATE_TIME)
-        .str.to_lowercase()
+        days.str.to_lowercase()
         .str.replace(rf"({_MONTH})[a-z]*", "${1}")
         .str.replace(r"(\d)(?:st|nd|rd|th)", "${1}")
         .str.replace_all(r"[-/., ]+", "-")
@@ -145,6 +180,10 @@ def _days(cells: pl.Series) -> pl.Series:
 
 
 def _dates(days: pl.Series, order: str) -> pl.Series:
+    return by_value(partial(_parse_days, order=order), days)
+
+
+def _parse_days(days: pl.Series, order: str) -> pl.Series:
     day = pl.first()
     starts = ("%d-%m" if order == "dmy" else "%m-%d", "%d-%b", "%b-%d")
     spellings = {r"^\d{4}-": ["%Y-%m-%d"]} | {

@@ -176,7 +176,9 @@ def with_plain_integers(frame: pl.DataFrame) -> pl.DataFrame:
     """Convert each text column to Int64 if its cells are spelled exactly as integers print."""
     if pl.String not in frame.dtypes:
         return frame
-    texts = frame.select(pl.col(pl.String))
+    heads = frame.head(_HEAD_ROWS).select(pl.col(pl.String))
+    parsed = heads.cast(pl.Int64, strict=False)
+    texts = frame[[c.name for c in parsed if c.null_count() == heads[c.name].null_count()]]
     whole = texts.cast(pl.Int64, strict=False)
     return frame.with_columns(
         column

@@ -1,5 +1,6 @@
 """Text cells: find those that are blank or mean "missing", and point at a cell in a message."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import polars as pl
@@ -9,6 +10,7 @@ from rankwise.reading.messages import Cell
 # A column with more distinct values than this is not treated as a set of categories.
 MANY = 20
 _LONGEST_SHOWN = 60
+_SAMPLE = 2_000
 
 _MISSING = (
     r"(?i)^(n/?a|n\.a\.?|<na>|nan|nat|null|none|nil|missing|\\N|\?|[-\u2013\u2014\u2212]+|\.+"
@@ -38,7 +40,26 @@ def normalized(cells: pl.Series, form: Literal["NFC", "NFKC"] = "NFC") -> pl.Ser
 
 def without_markers(cells: pl.Series) -> pl.Series:
     """Replace markers for a missing value, such as `NA`, `?` and `-`, with null."""
+    if _repeat(cells) and not cells.unique().str.contains(_MISSING).any():
+        return cells
     return cells.set(cells.str.contains(_MISSING).fill_null(False), None)
+
+
+def by_value(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
+    """Return `convert(cells)`. If many cells are the same, each value is converted only once."""
+    if not _repeat(cells):
+        return convert(cells)
+    values = cells.drop_nulls().unique()
+    places = cells.cast(pl.Enum(values)).to_physical()
+    return convert(values).gather(places)
+
+
+def _repeat(cells: pl.Series) -> bool:
+    """Whether a long column seems to have at most about 10,000 distinct values."""
+    if len(cells) <= _SAMPLE:
+        return False
+    sample = cells.gather_every(len(cells) // _SAMPLE).drop_nulls()
+    return sample.n_unique() < 0.9 * len(sample)
 
 
 def unread(cells: pl.Series, values: pl.Series) -> pl.Series:
