@@ -1,7 +1,7 @@
 """The options that tell the reader how a file is written."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rankwise.core.errors import InputError
@@ -11,18 +11,24 @@ EVERY_COLUMN = "\0"  # In `Hints.text`, this stands for all the names.
 
 
 @dataclass(frozen=True)
+class Sums:
+    """The sum of each numeric column in some rows, and the number of values in it."""
+
+    sums: Mapping[str, float] = field(default_factory=dict)
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Block:
     """Where a block of rows stands in its file. By default it is the whole file.
 
     Attributes:
-        sums: The sum of each numeric column in the earlier blocks, for checking a total.
-        counts: The number of values in each of those sums.
+        earlier: Waits for the earlier blocks and gives their sums, for checking a total.
     """
 
     is_first: bool = True
     is_last: bool = True
-    sums: Mapping[str, float] = field(default_factory=dict)
-    counts: Mapping[str, int] = field(default_factory=dict)
+    earlier: Callable[[], Sums] = Sums
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Cut the top and the bottom from a ranking: in memory here, and in passes in `streaming/`."""
 
+from contextlib import closing
+
 import numpy as np
 
 from rankwise.core.arrays import Rows
@@ -16,9 +18,8 @@ def cut_ends(table: RankedTable | LargeTable, progress: Progress = no_progress) 
         return Cut(table, _ends_in_memory(table))
     from rankwise.explanation.ends.streaming.passes import stream  # Small tables skip this import.
 
-    return table.source.attempt(
-        lambda source: stream(source, table.roles, table.settings, progress)
-    )
+    with closing(table.source) as opened:
+        return opened.attempt(lambda source: stream(source, table.roles, table.settings, progress))
 
 
 def _ends_in_memory(table: RankedTable) -> Ends:

@@ -1,24 +1,29 @@
 """Read a long CSV file as a series of short ones, each with a copy of the header."""
 
 import gzip
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
 from io import BufferedIOBase, BytesIO
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from rankwise.reading.batches.joining import renumbered, renumbering_errors
 from rankwise.reading.cells.numbers import as_floats
 from rankwise.reading.formats.content import is_gzip, reading
 from rankwise.reading.formats.detection import delimited_head, read_bytes
-from rankwise.reading.hints import EVERY_COLUMN, Block, Hints
+from rankwise.reading.hints import EVERY_COLUMN, Block, Hints, Sums
+from rankwise.reading.originals import Originals
 from rankwise.reading.read import read_hinted
 from rankwise.reading.table import Table
 
-BLOCK_BYTES = 2**25
+BLOCK_BYTES = 2**24
+_MOST_THREADS = 4  # Each holds a block, and polars parses a block on all cores anyway.
 _LONGEST_QUOTE = 2**22
 
 
@@ -51,32 +56,76 @@ def separator_of(path: Path, hints: Hints) -> str | None:
 def _next_block(file: BufferedIOBase) -> bytes:
     """Read whole lines, and continue until an open quote is closed, up to a limit."""
     pieces = [file.read(BLOCK_BYTES), file.readline(BLOCK_BYTES)]
-    n_quotes, extra = sum(piece.count(b'"') for piece in pieces if b'"' in piece), 0
+    n_quotes, extra = sum(_count(b'"', piece) for piece in pieces), 0
     while n_quotes % 2 and extra < _LONGEST_QUOTE and (line := file.readline(BLOCK_BYTES)):
         pieces.append(line)
         n_quotes, extra = n_quotes + line.count(b'"'), extra + len(line)
     return b"".join(pieces)
 
 
+def _count(byte: bytes, data: bytes) -> int:
+    """As `data.count(byte)`, but several times faster, and other threads run meanwhile."""
+    if byte not in data:
+        return 0
+    pieces = np.array_split(np.frombuffer(data, np.uint8), len(data) // 2**18 + 1)
+    return sum(int(np.count_nonzero(piece == ord(byte))) for piece in pieces)
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    table: Table
+    n_lines: int
+    so_far: Sums  # Of this block and the earlier ones.
+
+
 def _tables(
     header: bytes, blocks: Iterator[bytes], hints: Hints, has_header: bool
 ) -> Iterator[Table]:
     n_lines = n_rows = 0
-    sums: dict[str, float] = {}
-    counts: dict[str, int] = {}
-    for block, following in pairwise(chain(blocks, [b""])):
-        place = Block(not n_lines, not following.strip(), dict(sums), dict(counts))
+    for coming in _parsing(header, blocks, hints, has_header):
         with renumbering_errors(row=n_rows.__add__, lines_before=n_lines):
-            table = read_bytes(header + block, replace(hints, block=place))
-        frame = table.frame
+            parsed = coming.result()
+        table = parsed.table
         notes = [renumbered(note, row=n_rows.__add__, lines_before=n_lines) for note in table.notes]
-        summed = frame.select(pl.selectors.numeric()).get_columns()
-        if EVERY_COLUMN in hints.text:
-            summed += map(as_floats, frame.select(pl.col(pl.String)))
-        for column in summed:
-            sums[column.name] = sums.get(column.name, 0) + float(column.sum())
-            counts[column.name] = counts.get(column.name, 0) + column.count()
-        yield Table(frame, tuple(notes), readings=table.readings)
-        n_lines, n_rows = n_lines + block.count(b"\n"), n_rows + frame.height
-        if not has_header:  # The first block has settled this. Its titles become empty lines.
-            header, hints = b"\n" * header.count(b"\n"), replace(hints, header=False)
+        originals = Originals() if n_lines else table.originals
+        yield Table(table.frame, tuple(notes), readings=table.readings, originals=originals)
+        n_lines, n_rows = n_lines + parsed.n_lines, n_rows + table.frame.height
+
+
+def _parsing(
+    header: bytes, blocks: Iterator[bytes], hints: Hints, has_header: bool
+) -> Iterator[Future[_Parsed]]:
+    """Parse a few blocks at a time, because much of the typing runs on one thread."""
+    n_threads = min(pl.thread_pool_size(), _MOST_THREADS)
+    pool = ThreadPoolExecutor(n_threads)
+    started: deque[Future[_Parsed]] = deque()
+    try:
+        for block, following in pairwise(chain(blocks, [b""])):
+            is_last = not following or following.isspace()
+            earlier = partial(_sums_after, started[-1]) if started else Sums
+            placed = replace(hints, block=Block(not started, is_last, earlier))
+            started.append(pool.submit(_parse, header, block, placed))
+            if not has_header:  # The first block has settled this. Its titles become empty lines.
+                header, hints = b"\n" * header.count(b"\n"), replace(hints, header=False)
+            if len(started) > n_threads:
+                yield started.popleft()
+        yield from started
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _sums_after(block: Future[_Parsed]) -> Sums:
+    return block.result().so_far
+
+
+def _parse(header: bytes, block: bytes, hints: Hints) -> _Parsed:
+    table, n_lines = read_bytes(header + block, hints), _count(b"\n", block)
+    summed = [column for column in table.frame if column.dtype.is_numeric()]
+    if EVERY_COLUMN in hints.text:
+        summed += map(as_floats, table.frame.select(pl.col(pl.String)))
+    earlier = hints.block.earlier()
+    sums, counts = dict(earlier.sums), dict(earlier.counts)
+    for column in summed:
+        sums[column.name] = sums.get(column.name, 0) + float(column.sum())
+        counts[column.name] = counts.get(column.name, 0) + column.count()
+    return _Parsed(table, n_lines, Sums(sums, counts))

@@ -15,6 +15,7 @@ from rankwise.reading.batches.csv_blocks import read_in_blocks, separator_of
 from rankwise.reading.batches.folding import Part, RowFilter
 from rankwise.reading.batches.joining import with_column_names, with_file_name
 from rankwise.reading.batches.lazy_frames import lazy_batches
+from rankwise.reading.batches.parsed_files import ParsedFiles
 from rankwise.reading.batches.paths import total_size
 from rankwise.reading.batches.settling import Settled, Typing
 from rankwise.reading.batches.source import Source, engine_errors
@@ -34,6 +35,7 @@ class _Reader:
 
     Attributes:
         keys: For each file, the columns that the names of its folders hold.
+        parsed: The blocks of the text files that have been read so far.
         is_untyped: Whether text files hand over their cells as text. At first each block types its
             own, which is faster, and is right as long as the blocks agree.
         settled: What is then applied to that text, once it has been decided.
@@ -44,6 +46,7 @@ class _Reader:
     hints: Hints
     is_several: bool
     keys: Mapping[Path, pl.DataFrame | None]
+    parsed: ParsedFiles
     is_untyped: bool = False
     settled: Settled | None = None
     late: frozenset[str] = frozenset()
@@ -70,11 +73,11 @@ class _Reader:
 
     def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
         hints = replace(self.hints, text=[EVERY_COLUMN]) if self.is_untyped else self.hints
-        for block in read_in_blocks(path, hints):
-            frame, notes, readings = block.frame, block.notes, block.readings
+        for parsed in self.parsed.blocks(path, partial(read_in_blocks, path, hints)):
+            block = parsed.table
+            own, notes, readings = block.frame.columns, block.notes, block.readings
+            frame = parsed.load(self._spelled(columns, own, path) if self.names else own)
             if self.names:
-                own = frame.columns
-                frame = frame[self._spelled(columns, own, path)]
                 frame.columns = columns
                 names = dict(
                     zip(self._spelled(list(self.names), own, path), self.names, strict=True)
@@ -118,16 +121,18 @@ def _as_text(column: pl.Series) -> pl.Series:
         return column.cast(pl.String)
 
 
-def open_files(paths: list[Path], root: Path, hints: Hints, cluster: Cluster | None) -> Source:
+def open_files(
+    paths: list[Path], root: Path, hints: Hints, cluster: Cluster | None, *, is_read_once: bool
+) -> Source:
     """Return a source for the files. The first batch is read, to find the columns."""
     if cluster is not None:
         paths = [path.absolute() for path in paths]
     with reading(paths[0]):
         is_parquet = holds_parquet(paths[0])
     keys = partition_keys(paths, root) if is_parquet else [None] * len(paths)
-    return _open(
-        paths, _Reader(hints, len(paths) > 1, dict(zip(paths, keys, strict=True))), cluster
-    )
+    parsed = ParsedFiles(is_keeping=cluster is None and not is_read_once)
+    reader = _Reader(hints, len(paths) > 1, dict(zip(paths, keys, strict=True)), parsed)
+    return _open(paths, reader, cluster)
 
 
 def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source:
@@ -143,6 +148,7 @@ def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source
         Typing(reader.hints, categories),
         cluster,
         recover=partial(_settled, paths, reader, cluster),
+        close=reader.parsed.close,
         n_bytes=total_size(paths),
         notes=first.notes,
         originals=first.originals,
@@ -164,6 +170,8 @@ def _settled(
     late = reader.late.union(error.columns)
     if reader.is_untyped and late == reader.late:
         raise error
+    if not reader.is_untyped:
+        reader.parsed.clear()
     reader = replace(reader, is_untyped=True, late=late, names=())
     source = _open(paths, reader, cluster)
     if source.typed.settled:  # Opening has had to do it already.

@@ -134,7 +134,9 @@ def _open_files(
 
     notes: list[Note] = []
     cluster = Cluster(scheduler) if scheduler else None if is_one else running_cluster(notes)
-    source = open_files(paths, root_folder(files, paths), hints, cluster)
+    source = open_files(
+        paths, root_folder(files, paths), hints, cluster, is_read_once=bool(whole_for)
+    )
     source.notes += tuple(notes)
     return source if source.columns else read_hinted(paths[0], hints)
 

@@ -1,8 +1,8 @@
 """A table that can be read in batches as often as needed, on this machine or on a cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
@@ -39,6 +39,10 @@ class ChangedError(InputError):
         )
 
 
+def _keep_nothing() -> None:
+    pass
+
+
 @dataclass
 class Source:
     """The parts of a table, in order.
@@ -48,6 +52,7 @@ class Source:
         typed: Gives joined batches their final types, as `read_table` would.
         cluster: The cluster whose workers do the reading, if any.
         recover: Returns a new source that avoids the cause of an error, or raises that error.
+        close: Frees what is kept to make later passes faster. The source can still be read.
         is_query: Whether an engine computes the rows, and so may give other rows next time.
         is_graph: Whether the parts are tasks of Dask, which needs no cluster to run them.
         n_bytes: The size of its files, if it has any.
@@ -63,6 +68,7 @@ class Source:
     typed: Typing
     cluster: Cluster | None = None
     recover: Callable[[InputError], "Source"] | None = None
+    close: Callable[[], None] = _keep_nothing
     is_query: bool = False
     is_graph: bool = False
     n_bytes: int = 0
@@ -70,6 +76,7 @@ class Source:
     heights: list[int] = field(default_factory=list)
     seen: Readings = field(default_factory=dict)
     types_batches: bool = False
+    originals: Originals = field(default_factory=Originals)
 
     @property
     def readings(self) -> Readings:
@@ -97,8 +104,6 @@ class Source:
             raise unsettled([])
         return self.settle(self.typed).typed(rows)
 
-    originals: Originals = field(default_factory=Originals)
-
     def attempt(self, work: Callable[["Source"], T]) -> T:
         """Run `work`, and run it again on a new source each time that `recover` provides one."""
         try:
@@ -116,7 +121,8 @@ class Source:
             result, notes, seen = self._fold_on_workers(job)
         else:
             batches = self._batches(job, lambda share: progress(doing, share))
-            result, notes, seen = folding.finish(job, [folding.keep(job, _read_ahead(batches))])
+            with closing(_read_ahead(batches)) as ahead:
+                result, notes, seen = folding.finish(job, [folding.keep(job, ahead)])
         self.notes = distinct_notes([*self.notes, *notes])
         self.seen = {**self.seen, **seen}
         return result
@@ -219,7 +225,7 @@ def engine_errors(fault: str = "The frame cannot be read") -> Iterator[None]:
         raise InputError(f"{fault}: {reason}") from error
 
 
-def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+def _read_ahead(batches: Iterator[Batch]) -> Generator[Batch, None, None]:
     """Read the next batch in a thread while the caller works on the current one."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, batches, None)

@@ -3,9 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice, zip_longest
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -31,12 +33,17 @@ from rankwise.reading.messages import Line, LocatedError, detailed_note
 from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.table import Table
 
+if TYPE_CHECKING:
+    from rankwise.reading.formats.csv_fields import Fields
+
 Schema = dict[str, type[pl.DataType]]
 
 _NO_SEPARATOR = "\x1f"  # The unit separator, which text does not have.
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA)?\n)*+")
 _DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|NA)?\n)*+")
+_LEADING_ZERO = re.compile(rb"(?<![\d.])0\d")
+_SHORT_BYTES = 100_000
 _CERTAIN_POINT = re.compile(r"\.(?!\d{3}\n)|\b0\.|\d{4}\.")
 
 
@@ -117,7 +124,8 @@ def read_delimited(data: bytes, hints: Hints) -> Table:
         stored = frame
     frame = type_columns(frame, hints, notes)
     originals = Originals.of(tidied(labels or header), stored, frame, is_text_file=True)
-    originals = _with_written_gaps(originals, frame, data, separator)
+    if hints.block.is_first:
+        originals = _with_written_gaps(originals, frame, data, separator)
     if frame.width == 1 and frame.dtypes == [pl.String] and _has_spaces(head):
         text = (
             "The file is read as one column. If it has more, name the `separator`, which may be "
@@ -169,54 +177,63 @@ def _parse(
     data: bytes, separator: str, start: int, schema: Schema, notes: list[Note]
 ) -> pl.DataFrame:
     """Parse the rows after `start` lines with the `schema`, or as text if the file breaks it."""
-    texts: Schema = dict.fromkeys(schema, pl.String)
-    if not _has_stray_quotes(data, separator):
-        for attempt in (schema, texts):
-            try:
-                frame = _read_csv(data, separator, start, attempt)
-            except pl.exceptions.PolarsError:
-                continue
-            if _may_have_short_rows(frame, data, separator):
-                break
-            if not _may_have_lost_zeros(frame, data, separator):
-                return frame
-    return _read_csv(_as_regular_csv(data, separator, start, len(schema), notes), ",", 0, texts)
+    frame = _parse_regular(data, separator, start, schema)
+    if frame is None:
+        regular = _as_regular_csv(data, separator, start, len(schema), notes)
+        return _read_csv(regular, ",", 0, dict.fromkeys(schema, pl.String))
+    return frame
+
+
+def _parse_regular(data: bytes, separator: str, start: int, schema: Schema) -> pl.DataFrame | None:
+    """Parse with polars alone, or return None if it would refuse or misread the rows."""
+
+    @cache
+    def fields() -> "Fields":  # A short and clean file needs no check, and so loads no numpy.
+        from rankwise.reading.formats.csv_fields import Fields
+
+        return Fields(data, sum(map(len, islice(io.BytesIO(data), start))), separator)
+
+    if b'"' in data and fields().have_stray_quotes():
+        return None
+    if pl.Int64 in schema.values() and (len(data) > _SHORT_BYTES or _LEADING_ZERO.search(data)):
+        codes = fields().columns_with_leading_zeros()  # As an integer, 02134 would lose its zero.
+        schema = {
+            name: pl.String if k in codes and dtype == pl.Int64 else dtype
+            for k, (name, dtype) in enumerate(schema.items())
+        }
+    for attempt in _ever_more_text(schema):
+        try:
+            frame = _read_csv(data, separator, start, attempt)
+        except pl.exceptions.PolarsError:
+            continue
+        is_filled_in = frame.to_series(-1).has_nulls() and fields().have_short_records(frame.width)
+        return None if is_filled_in else frame
+    return None
+
+
+def _ever_more_text(schema: Schema) -> Iterator[Schema]:
+    """The schemas to try in turn. Integers go first, since a late fraction is the usual fault."""
+    yield schema
+    for guess in (pl.Int64, pl.Float64):
+        if guess in schema.values():
+            schema = {name: pl.String if one == guess else one for name, one in schema.items()}
+            yield schema
 
 
 def _read_csv(data: bytes, separator: str, start: int, schema: Schema) -> pl.DataFrame:
+    """Polars is faster if it need not look for quotes or for `NA`."""
+    numeric = [name for name, dtype in schema.items() if dtype != pl.String]
+    has_na = numeric and b"N" in data and b"NA" in data  # One byte is found far faster than two.
     return pl.read_csv(
         data,
         has_header=False,
         separator=separator,
+        quote_char='"' if b'"' in data else None,
         skip_lines=start,
         schema=schema,
-        null_values={name: "NA" for name, dtype in schema.items() if dtype != pl.String} or None,
+        null_values=dict.fromkeys(numeric, "NA") if has_na else None,
         raise_if_empty=False,
     )
-
-
-def _has_stray_quotes(data: bytes, separator: str) -> bool:
-    """Whether there is a quote inside an unquoted field, as in `5" disk`, or after a space."""
-    ends = rf"\x{ord(separator):02x}\n"
-    field = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
-    return b'"' in data and not _contains(data, rf"\A(?:{field}[{ends}])*{field}\z")
-
-
-def _may_have_short_rows(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
-    """Whether some rows may have too few fields, which polars would fill in silently."""
-    if not frame.to_series(-1).has_nulls():
-        return False
-    empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-    needed = (frame.height - empty + 1) * (frame.width - 1)
-    quoted = _contains(data, rf'"[^"\n]*\x{ord(separator):02x}[^"\n]*"') if b'"' in data else False
-    return quoted or data.count(separator.encode()) != needed
-
-
-def _may_have_lost_zeros(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
-    """Whether a code such as 02134 may have gone into a column of integers."""
-    edge = rf'[\x{ord(separator):02x}\n" ]'
-    quick, exact = rf"{edge}0[0-9]", rf"{edge}0[0-9]+({edge}|$)"
-    return pl.Int64 in frame.dtypes and _contains(data, quick) and _contains(data, exact)
 
 
 def _contains(data: bytes, pattern: str) -> bool:

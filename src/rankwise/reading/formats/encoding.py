@@ -33,7 +33,8 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
                 "name its `encoding`."
             )
             notes.append(Note(text, "encoding-assumed"))
-        data = str(match).encode()
+        if match.encoding != "utf_8":
+            data = str(match).encode()
     if b"\0" in data:
         raise InputError(
             "It is binary or damaged. If it is text, name its `encoding`, such as utf-16-le."

@@ -110,8 +110,8 @@ def _match_sums(frame: pl.DataFrame, labelled: pl.DataFrame, block: Block) -> "M
         with np.errstate(all="ignore"):
             running = (np.r_[0, x.cumsum()] for x in (np.where(known, values, 0), known))
             sums, counts = (x[stops] - x[starts] for x in running)
-            sums[-1] += block.sums.get(column.name, 0)
-            counts[-1] += block.counts.get(column.name, 0)
+            sums[-1] += block.earlier().sums.get(column.name, 0)
+            counts[-1] += block.earlier().counts.get(column.name, 0)
             is_sum = abs(sums / stated - 1) <= _TOLERANCE
             is_mean = (abs(sums / counts - stated) <= _rounding(stated)) & (stated != 0)
         n_sums, n_means, n_agree = n_sums + is_sum, n_means + is_mean, n_agree + (is_sum | is_mean)
@@ -161,8 +161,10 @@ def _spans(labelled: pl.DataFrame, height: int) -> "tuple[NDArray[np.intp], NDAr
 
 def _unlabelled_total_notes(frame: pl.DataFrame, block: Block) -> list[Note]:
     """Warn of a last row that holds the sums of its columns, but is not called a total."""
-    height = frame.height + max(block.counts.values(), default=0)
-    if not block.is_last or frame.is_empty() or height < 4:
+    if not block.is_last or frame.is_empty():
+        return []
+    height = frame.height + max(block.earlier().counts.values(), default=0)
+    if height < 4:
         return []
     row = ["" if cell is None else str(cell) for cell in frame.row(-1)]
     numeric = islice((i for i, cell in enumerate(row) if is_number(cell)), _SUMMED_COLUMNS)
@@ -182,5 +184,5 @@ def _ends_with_sum(column: pl.Series, block: Block) -> bool:
         return False
     if abs(last) <= max(map(abs, above), default=0):
         return False
-    total = float(as_floats(column).head(-1).sum()) + block.sums.get(column.name, 0)
+    total = float(as_floats(column).head(-1).sum()) + block.earlier().sums.get(column.name, 0)
     return bool(abs(total / last - 1) <= _TOLERANCE)

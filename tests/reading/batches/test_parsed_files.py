@@ -1,0 +1,145 @@
+"""A long CSV is parsed once, and gives the rules of the same file read whole."""
+
+import errno
+import pickle
+import shutil
+import tempfile
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import rankwise
+from rankwise import InputError
+from rankwise.explanation.ends.streaming import passes
+from rankwise.reading.batches import csv_blocks, opening, parsed_files
+
+N = 150
+# How the cells of a column are written, and what a late row may hold instead.
+USUAL = [
+    str,
+    lambda k: str(k % 4),
+    lambda k: f"{k}.25",
+    lambda k: f"{k % 9 + 1}.{k:03}",
+    lambda k: f"{k}%",
+    lambda k: f"2024-{k // 28 + 1:02}-{k % 28 + 1:02}",
+    lambda k: f"{k % 12 + 1}/{k // 13 + 1}/2024",
+    lambda k: ["low", 'so "so",\nreally', "high"][k // 50],
+    lambda k: str(k > 70),
+    lambda k: None if k < 90 else str(k),
+]
+LATE = [None, "NA", "?", "007", "1.5", "1,5", "-3", "lots", "$4", "true", "9" * 20, "1:30:00"]
+LATE += ["13/2/2024", "2024-03-01 10:30:00", "11-20"]
+
+
+@pytest.fixture(autouse=True)
+def spills(monkeypatch, tmp_path, always_stream):
+    """Makes every file long, and lists the temporary files that are opened."""
+    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 800)
+    monkeypatch.setattr(opening, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(parsed_files, "HELD_BYTES", 2_000)
+    monkeypatch.setattr(parsed_files, "_SPARE_BYTES", 1)
+    monkeypatch.setattr(parsed_files, "_SECTIONS", 3)
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    opened, open_one = [], tempfile.TemporaryFile
+
+    def recording(**options):
+        file = open_one(**options)
+        if options.get("prefix") == "rankwise-":  # Numba opens some too.
+            opened.append(file)
+        return file
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", recording)
+    return opened
+
+
+@pytest.fixture
+def parsed_bytes(monkeypatch):
+    sizes, parse = [], csv_blocks._parse
+
+    def recording(header, block, hints):
+        sizes.append(len(block))
+        return parse(header, block, hints)
+
+    monkeypatch.setattr(csv_blocks, "_parse", recording)
+    return sizes
+
+
+@pytest.fixture
+def path(tmp_path):
+    columns = {f"x{k}": list(map(USUAL[k], range(N))) for k in (1, 2, 5, 7)}
+    pl.DataFrame({"s": range(N), **columns}).write_csv(tmp_path / "t.csv")
+    return tmp_path / "t.csv"
+
+
+def outcome(path, *, is_whole=False, score="s"):
+    try:
+        data = rankwise.read_table(path, strict=[score]) if is_whole else path
+        ex = rankwise.explain(data, score=score, top=30)
+    except InputError:
+        return "refused"
+    assert (ex._findings.cut.streamed is None) == is_whole
+    return ex.ends.rows(), ex.rules.rows()
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    usual=st.sampled_from(USUAL),
+    late=st.sampled_from(LATE),
+    start=st.integers(70, N - 1),
+    length=st.sampled_from([1, 1, 3, N]),
+    score=st.sampled_from(["s", "s", "x"]),
+)
+def test_a_late_row_changes_the_rules_as_in_memory(tmp_path, usual, late, start, length, score):
+    cells = [late if start <= k < start + length else usual(k) for k in range(N)]
+    table = pl.DataFrame({"s": range(N), "x": cells, "half": ["early"] * 75 + ["late"] * 75})
+    table.write_csv(path := tmp_path / "t.csv", separator="\t")
+    assert outcome(path, score=score) == outcome(path, is_whole=True, score=score)
+
+
+def test_each_byte_is_parsed_once(path, parsed_bytes, spills):
+    assert outcome(path) == outcome(path, is_whole=True)
+    assert sum(parsed_bytes) == len(path.read_bytes().partition(b"\n")[2])
+    assert [file.closed for file in spills] == [True]
+
+
+def test_a_row_is_found_after_the_blocks_are_freed(path, spills):
+    ex = rankwise.explain(path, score="s")
+    held = rankwise.explain(rankwise.read_table(path), score="s")
+    assert ex.why(70).place == pickle.loads(pickle.dumps(ex)).why(70).place == held.why(70).place
+    assert len(spills) == 1
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError, InputError])
+def test_nothing_is_left_however_the_run_ends(path, tmp_path, spills, monkeypatch, error):
+    def fail(*_):
+        assert not spills[0].closed
+        assert not list((tmp_path / "temporary").iterdir())  # So a killed process leaves nothing.
+        raise error("Stopped.")
+
+    monkeypatch.setattr(passes, "find_bounds", fail)
+    with pytest.raises(error, match="Stopped"):
+        rankwise.explain(path, score="s")
+    assert spills[0].closed
+
+
+@pytest.mark.parametrize("fault", ["almost full", "fills up", "no folder"])
+def test_without_a_temporary_disk_the_file_is_parsed_again(path, parsed_bytes, monkeypatch, fault):
+    write = parsed_files._Spill._write
+
+    def write_a_little(spill, frame):
+        if spill._file.tell() > 3_000:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(spill, frame)
+
+    if fault == "almost full":
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    elif fault == "fills up":
+        monkeypatch.setattr(parsed_files._Spill, "_write", write_a_little)
+    else:
+        monkeypatch.setattr(tempfile, "tempdir", str(path.with_name("absent")))
+    assert outcome(path) == outcome(path, is_whole=True)
+    assert sum(parsed_bytes) > 2 * path.stat().st_size
