@@ -7,6 +7,7 @@ compiler and scipy.linalg, which takes longer than a small job.
 """
 
 import hashlib
+import os
 import pickle
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -25,6 +26,11 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+class Stored(NamedTuple):
+    folder: Path
+    content: bytes
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -39,26 +45,31 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):
-            if content := self.read(signature):
+            if stored := self.read(signature):
                 rtsys.initialize(context)
-                return CompileResult._rebuild(context, *pickle.loads(content))
+                return CompileResult._rebuild(context, *pickle.loads(stored.content))
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):
             self.write(signature, compiled)
 
-    def read(self, signature: Any) -> bytes | None:
+    def read(self, signature: Any) -> Stored | None:
         """The valid code in the first writable folder, or in a read-only one before it."""
         for folder in self.folders():
             with suppress(OSError):
                 stored = (folder / self._file_name(signature)).read_bytes()
                 checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
                 if checksum == self._checksum(signature, content):
-                    return content
+                    return Stored(folder, content)
             if can_write(folder):
                 break
         return None
+
+    def has_file(self, signature: Any) -> bool:
+        """A quick look, which does not tell whether the code is valid."""
+        name = self._file_name(signature)
+        return any(os.access(folder / name, os.R_OK) for folder in self.folders())
 
     def write(self, signature: Any, compiled: Any) -> None:
         """Store the code in the first writable folder. A reader never sees half of a file."""

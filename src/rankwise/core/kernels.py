@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
@@ -16,12 +17,15 @@ from numba.core.registry import CPUDispatcher
 from rankwise.core.errors import InputError
 from rankwise.core.interrupts import stop_events, stop_on
 from rankwise.core.kernel_cache import KernelCache
+from rankwise.core.signatures import Converted, MisfitError, Signature, read_signature, widens_to
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Map = Callable[..., Iterable[Any]]
 
+imported_kernels: list["Kernel"] = []
 
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
+
+class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """numba turns Ctrl-C into a SystemError in a kernel that returns a tuple of arrays."""
         try:
@@ -57,13 +61,61 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
                 raise lost[0]
 
 
+class Kernel(_Dispatcher):
+    """A numba function that is compiled for one signature, which its annotations give.
+
+    A call that does not fit them still works, because numba then compiles for its types. The tests
+    fail if that happens (`tests/signatures.py`).
+    """
+
+    @cached_property
+    def signature(self) -> Signature:
+        return read_signature(self.py_func)
+
+    def _compile_for_args(self, *args: Any) -> Any:
+        """numba asks for a function to call, if no loaded code has exactly the types of `args`."""
+        try:
+            converted = Converted(args, self.signature)
+        except MisfitError:
+            return super()._compile_for_args(*args)
+        loaded = self.overloads.get(self.signature)
+        compiled = loaded.entry_point if loaded else self.compile(self.signature)
+        return lambda *_: converted.pass_to(compiled)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """numba asks how another kernel, which it is compiling, can call this one."""
+        _, given = self.fold_argument_types(args, kws)
+        with suppress(MisfitError):
+            if widens_to(given, self.signature, self.typingctx):
+                args, kws = self.signature, {}
+        return super().get_call_template(args, kws)
+
+
 def kernel(function: Function) -> Function:
-    """Compile `function` on first use, for this CPU, to run without the GIL."""
+    """Compile `function` on first use, for this CPU, to run without the GIL.
+
+    It is compiled once, for the types in its annotations (see `core/signatures.py`).
+    """
+    compiled = _compile_on_first_use(function, Kernel)
+    if isinstance(compiled, Kernel):
+        imported_kernels.append(compiled)
+    return cast(Function, compiled)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A part of the kernels that call it, compiled with them for the types that they pass.
+
+    Python code must not call it, because each new type would compile it again.
+    """
+    return cast(Function, _compile_on_first_use(function, _Dispatcher))
+
+
+def _compile_on_first_use(function: Callable[..., Any], kind: type[_Dispatcher]) -> Any:
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     if isinstance(compiled, CPUDispatcher):  # It is not with NUMBA_DISABLE_JIT.
-        compiled.__class__ = _Kernel
+        compiled.__class__ = kind
         compiled._cache = KernelCache(compiled)
-    return cast(Function, compiled)
+    return compiled
 
 
 def count_threads(n_jobs: int | None) -> int:

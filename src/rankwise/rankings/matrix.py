@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, ThreeD, TwoD
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.interrupts import check_interrupt
@@ -164,7 +164,7 @@ def preference_counts(Y: Floats, weights: Floats) -> Floats:
 
 
 @kernel
-def count_preferences(Y: Floats, weights: Floats) -> Floats:
+def count_preferences(Y: ThreeD[Floats], weights: TwoD[Floats]) -> Floats:
     """`preference_counts` for a batch: (problems, rows, m) and (problems, rows)."""
     n_problems, n_rows, m = Y.shape
     counts = np.zeros((n_problems, m, m))

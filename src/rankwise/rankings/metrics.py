@@ -5,7 +5,7 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from rankwise.core.arrays import Floats
+from rankwise.core.arrays import Floats, TwoD
 from rankwise.core.errors import InputError
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
@@ -176,7 +176,7 @@ def _matched(true: Floats, Y_true: Any, Y_pred: Any, name: str) -> Floats:
 
 
 @kernel
-def _count_pairs(true: Floats, predicted: Floats) -> tuple[Floats, Floats]:
+def _count_pairs(true: TwoD[Floats], predicted: TwoD[Floats]) -> tuple[Floats, Floats]:
     """Count each row's ordered pairs (NaN for none), and its concordant minus discordant ones."""
     n, m = true.shape
     pairs, net = np.empty(n), np.empty(n)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, ThreeD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 
@@ -144,7 +144,7 @@ class Votes:
 
 @kernel
 def _count_pairs(
-    starts: Integers, labels: Integers, tied: Mask, weights: Floats, counts: Floats
+    starts: Integers, labels: Integers, tied: Mask, weights: Floats, counts: ThreeD[Floats]
 ) -> None:
     for row in range(len(weights)):
         check_interrupt()

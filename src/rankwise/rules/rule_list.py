@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Rows
+from rankwise.core.arrays import Floats, Int32s, Integers, Rows, Strided, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import MEASURES, gain
@@ -133,12 +133,12 @@ class RuleList:
 
 @kernel
 def _spread(
-    table: Int32s,
+    table: TwoD[Int32s],
     n_top: int,
     n_bottom: int,
     ends: NDArray[np.uint32],
-    whole: Integers,
-    shares: Floats,
+    whole: TwoD[Integers],
+    shares: TwoD[Floats],
 ) -> None:
     """Fill the numeric columns in one pass: counts and length, then coverages and leverages."""
     scale = (n_top + n_bottom) * (n_top + n_bottom)
@@ -175,13 +175,13 @@ def _words(buffer: NDArray[np.uint8]) -> NDArray[np.uint64]:
 
 @kernel
 def _join(
-    table: Int32s,
+    table: TwoD[Int32s],
     first: int,
     lengths: Integers,
-    source: NDArray[np.uint64],
+    source: Strided[NDArray[np.uint64]],
     starts: Integers,
     write: bool,
-    out: NDArray[np.uint64],
+    out: Strided[NDArray[np.uint64]],
     offsets: Integers,
 ) -> None:
     """Fill `offsets` and, if asked, `out`.

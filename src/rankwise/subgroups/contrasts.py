@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_array
@@ -84,7 +84,7 @@ def _pair_slots(information: Floats) -> Integers:
 
 
 @kernel
-def _both_known(Y: Floats, weights: Floats) -> Floats:
+def _both_known(Y: TwoD[Floats], weights: Floats) -> Floats:
     """(m, m): the weight of the rows that hold both labels, tied or not."""
     n_rows, m = Y.shape
     both = np.zeros((m, m))
@@ -98,13 +98,13 @@ def _both_known(Y: Floats, weights: Floats) -> Floats:
 
 @kernel
 def _fill(
-    Y: Floats,
+    Y: TwoD[Floats],
     weights: Floats,
-    means: Floats,
-    deviations: Floats,
-    slots: Integers,
-    values: Singles,
-    variances: Singles,
+    means: TwoD[Floats],
+    deviations: TwoD[Floats],
+    slots: TwoD[Integers],
+    values: TwoD[Singles],
+    variances: TwoD[Singles],
 ) -> None:
     """A label's variance assumes one correlation between any two of its votes in a row.
 

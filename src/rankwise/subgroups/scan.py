@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.subgroups.contrasts import Contrasts, Singles
@@ -57,16 +57,16 @@ class Summands:
 
 @kernel
 def _scan(
-    table: Singles,
+    table: TwoD[Singles],
     totals: Floats,
     rows: Integers,
-    bins: Bins,
-    ranges: Integers,
+    bins: TwoD[Bins],
+    ranges: TwoD[Integers],
     n_labels: int,
     scale: float,
     min_rows: float,
     max_avoided: float,
-    found: Floats,
+    found: TwoD[Floats],
 ) -> None:
     """A contrast's squared z is sum² / (V * (1 - V / all V)), for the variance V of the range."""
     check_interrupt()

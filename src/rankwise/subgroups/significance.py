@@ -14,7 +14,7 @@ import math
 import numpy as np
 from scipy.special import chdtrc, log_ndtr, ndtri_exp
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.subgroups.contrasts import Contrasts, Singles
@@ -69,15 +69,15 @@ def _largest_eigenvalue(products: Floats) -> float:
 
 @kernel
 def _z_scores(
-    values: Singles,
-    variances: Singles,
+    values: TwoD[Singles],
+    variances: TwoD[Singles],
     weights: Floats,
     squared_weights: Floats,
     unit_starts: Integers,
     correlations: Floats,
     inside: Mask,
     z: Floats,
-    products: Floats,
+    products: TwoD[Floats],
 ) -> None:
     """The sum is of (inside - share) * weight * value, where share is the inside's of the variance.
 

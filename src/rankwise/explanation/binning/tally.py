@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rules.edges import place_edges, ranks_consulted
 from rankwise.rules.matching import widened
@@ -36,7 +36,6 @@ def tally(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], Integers]:
     """
     if values.dtype.kind in "iu":
         whole = values.astype(np.int64, copy=False).view(np.uint64)
-        whole.flags.writeable = False  # One array type, so that the kernel compiles once.
         table = np.zeros((3, _SMALL + 1), np.int64)
         if n := _tally_small(whole, n_top, table):
             return table[2, :n].astype(values.dtype, copy=False), table[:2, : n + 1]
@@ -53,7 +52,7 @@ def tally(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], Integers]:
 
 
 @kernel
-def _tally_small(values: NDArray[np.uint64], n_top: int, table: Integers) -> int:
+def _tally_small(values: NDArray[np.uint64], n_top: int, table: TwoD[Integers]) -> int:
     """Fill rows 0 and 1 of a zeroed `table` with the running counts, and row 2 with the values.
 
     Return the number of distinct values, or 0 if one is not small.
@@ -110,9 +109,7 @@ class _Buckets:
         padded[: len(splitters)] = splitters
         self.numbers = np.empty(len(values), np.uint16)
         self.counts = np.zeros((2, len(splitters) + 1), np.int64)
-        floats = _as_floats(values).view()
-        floats.flags.writeable = False  # One array type, so that the kernel compiles once.
-        _assign_buckets(floats, n_top, padded, self.numbers, self.counts)
+        _assign_buckets(_as_floats(values), n_top, padded, self.numbers, self.counts)
 
     def of(self, values: NDArray[Any]) -> NDArray[np.intp]:
         return np.searchsorted(
@@ -172,7 +169,13 @@ def _by_hashing(values: NDArray[Any], n_top: int) -> LongTally:
 
 
 @kernel
-def _assign_buckets(values: Any, n_top: int, splitters: Any, numbers: Any, counts: Any) -> None:
+def _assign_buckets(
+    values: Floats,
+    n_top: int,
+    splitters: Floats,
+    numbers: NDArray[np.uint16],
+    counts: TwoD[Integers],
+) -> None:
     """A binary search with no branch. A value's bucket is the number of splitters up to it."""
     at = np.empty(_LANES, np.uint64)
     for start in range(0, len(values), _LANES):
@@ -188,7 +191,7 @@ def _assign_buckets(values: Any, n_top: int, splitters: Any, numbers: Any, count
 
 
 @kernel
-def _rows_in_buckets(numbers: Any, is_chosen: Any, rows: Any) -> int:
+def _rows_in_buckets(numbers: NDArray[np.uint16], is_chosen: Mask, rows: Integers) -> int:
     """List the rows of the chosen buckets, and count them. `rows` needs one extra entry."""
     n = 0
     for row in range(len(numbers)):

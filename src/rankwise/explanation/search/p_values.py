@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Int32s
+from rankwise.core.arrays import Floats, Int32s, TwoD
 from rankwise.core.kernels import kernel
 
 _LOG_UNDERFLOW = -760  # A chance with a lower logarithm is 0 as a float.
@@ -39,7 +39,7 @@ def fisher(a: int, b: int, n_own: int, n_other: int, logs: Floats) -> float:
 
 
 @kernel
-def each_fisher(table: Int32s, n_top: int, n_bottom: int, logs: Floats, out: Floats) -> None:
+def each_fisher(table: TwoD[Int32s], n_top: int, n_bottom: int, logs: Floats, out: Floats) -> None:
     """`fisher` for rows of (top count, bottom count, end, ...). Repeated counts are cached."""
     keys, values = np.full(4096, -1, np.int64), np.empty(4096)
     for r in range(len(table)):

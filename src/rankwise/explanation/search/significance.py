@@ -20,7 +20,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Int32s, Integers, Mask, TwoD
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import is_categorical
@@ -137,7 +137,7 @@ class RuleTest:
 
 
 @kernel
-def _adjust(table: np.ndarray, first: int, factors: Floats, base: float, p: Floats) -> None:
+def _adjust(table: TwoD[Int32s], first: int, factors: Floats, base: float, p: Floats) -> None:
     """Multiply each p-value by its correction, up to 1. The conditions start at column `first`."""
     for r in range(len(table)):
         correction, orders = base, 1.0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rankwise.core.arrays import Int32s, Integers
+from rankwise.core.arrays import Int32s, Integers, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.explanation.search.strongest import Batch
 from rankwise.explanation.search.walk import CONDITIONS, OTHER, OWN
@@ -40,7 +40,9 @@ def sort_rules(
 
 
 @kernel
-def _place(records: Int32s, end: int, keys: Integers, free: Integers, table: Int32s) -> None:
+def _place(
+    records: TwoD[Int32s], end: int, keys: Integers, free: Integers, table: TwoD[Int32s]
+) -> None:
     """A counting sort: write each record to the next free row of its key, with rising members."""
     length = records.shape[1] - CONDITIONS
     for r in range(len(records)):

@@ -19,8 +19,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers
-from rankwise.core.kernels import kernel
+from rankwise.core.arrays import Floats, Int32s, Integers, TwoD
+from rankwise.core.kernels import inner_kernel, kernel
 
 _LOG_UNDERFLOW = -760  # A chance with a lower logarithm is 0 as a float.
 _NEGLIGIBLE = 1e-12  # A chance that is this share of a distribution's highest is left out.
@@ -30,7 +30,7 @@ _FAR, _WIDE = 7.0, 3.0  # From this z-score and spread, the bound on q is within
 class Strata(NamedTuple):
     """The groups of a test."""
 
-    sizes: Integers  # (2, n_groups): the rows on each side.
+    sizes: TwoD[Integers]  # (2, n_groups): the rows on each side.
     slots: Integers  # Groups of equal sizes share a slot, which is followed by one for each row.
     logs: Floats  # Log factorials.
 
@@ -53,7 +53,9 @@ class Strata(NamedTuple):
 
 
 @kernel
-def tail(counts: Integers, side: int, strata: Strata, scratch: Integers, most: float) -> float:
+def tail(
+    counts: TwoD[Integers], side: int, strata: Strata, scratch: Integers, most: float
+) -> float:
     """P(S >= s). Far in the tail, it is an upper bound that is within 5%.
 
     It gives 1 if s is not above its mean by more than a half, or if the answer is far above `most`.
@@ -89,7 +91,7 @@ def tail(counts: Integers, side: int, strata: Strata, scratch: Integers, most: f
     return min(1.0, scale * _discounted_tail(kinds, s, theta, variance, terms))
 
 
-@kernel
+@inner_kernel
 def _merged(
     counts: Integers, side: int, strata: Strata, scratch: Integers
 ) -> tuple[Integers, int, float, float]:
@@ -118,14 +120,14 @@ def _merged(
     return kinds[:n_kinds], s, for_own, for_other
 
 
-@kernel
+@inner_kernel
 def _log_chance(kind: Integers, x: int, logs: Floats) -> float:
     own, other, k = kind[0], kind[1], kind[2]
     ways = logs[own] - logs[x] - logs[own - x] + logs[other] - logs[k - x] - logs[other - k + x]
     return float(ways - logs[own + other] + logs[k] + logs[own + other - k])
 
 
-@kernel
+@inner_kernel
 def _tilt(kind: Integers, odds: float, terms: Floats) -> tuple[int, int, int]:
     """Fill `terms[first:last + 1]` with tilted chances over that of the mode. Return all three."""
     own, other, k = kind[0], kind[1], kind[2]
@@ -149,7 +151,7 @@ def _tilt(kind: Integers, odds: float, terms: Floats) -> tuple[int, int, int]:
     return first, mode, last
 
 
-@kernel
+@inner_kernel
 def _tilted_sum(
     kinds: Integers, s: int, theta: float, logs: Floats, terms: Floats
 ) -> tuple[float, float, float]:
@@ -170,7 +172,7 @@ def _tilted_sum(
     return log_scale + theta * modes, modes + mean, variance
 
 
-@kernel
+@inner_kernel
 def _discounted_tail(
     kinds: Integers, s: int, theta: float, variance: float, terms: Floats
 ) -> float:
@@ -207,10 +209,10 @@ def _discounted_tail(
 
 @kernel
 def each_tail(
-    members: Int32s,
+    members: TwoD[Int32s],
     ends: Int32s,
-    top: NDArray[np.uint64],
-    bottom: NDArray[np.uint64],
+    top: TwoD[NDArray[np.uint64]],
+    bottom: TwoD[NDArray[np.uint64]],
     strata: Strata,
     scratch: Integers,
     p: Floats,
@@ -223,7 +225,7 @@ def each_tail(
         p[r] = tail(counts, np.int64(ends[r]), strata, scratch, p[r])  # type: ignore[arg-type]
 
 
-@kernel
+@inner_kernel
 def _count_by_group(
     members: Int32s, sets: NDArray[np.uint64], sizes: Integers, counts: Integers
 ) -> None:

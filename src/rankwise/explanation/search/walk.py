@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.arrays import Int32s
+from rankwise.core.arrays import Int32s, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rules.bitsets import LANES, Bits, count_common, empty_sets
 
@@ -19,8 +19,8 @@ OWN, OTHER, CONDITIONS = 0, 1, 2
 class WalkConditions(NamedTuple):
     """The conditions that a walk combines. The first axis of each array is the condition."""
 
-    own: Bits  # The rows that meet it in the own end.
-    other: Bits  # The rows that meet it in the other end.
+    own: TwoD[Bits]  # The rows that meet it in the own end.
+    other: TwoD[Bits]  # The rows that meet it in the other end.
     numbers: Int32s  # What a record calls it.
     groups: Int32s  # A rule has at most one condition from each group.
     n_own: int  # The sizes of the two ends.
@@ -46,9 +46,9 @@ class _Stack(NamedTuple):
 
     at: Int32s
     n_siblings: Int32s
-    siblings: Int32s
-    own_rows: Bits
-    other_rows: Bits
+    siblings: TwoD[Int32s]
+    own_rows: TwoD[Bits]
+    other_rows: TwoD[Bits]
 
 
 class Walk:
@@ -107,8 +107,8 @@ def _advance(
     limits: Round,
     depth: int,
     stop_root: int,
-    counts: Int32s,
-    records: Int32s,
+    counts: TwoD[Int32s],
+    records: TwoD[Int32s],
 ) -> tuple[int, int, int, int]:
     """Record each rule with `a >= min_count` and `a * n_other - b * n_own >= min_gain`.
 

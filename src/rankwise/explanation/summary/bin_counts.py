@@ -7,7 +7,7 @@ ago. The counts of the closest one are corrected for the rows that differ.
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Int32s
+from rankwise.core.arrays import Int32s, ThreeD, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.explanation.summary.scan import N_BINS
 from rankwise.rules.bitsets import Bits, count_bits
@@ -36,7 +36,12 @@ class BinCounter:
 
 @kernel
 def _recount(
-    codes: NDArray[np.uint8], rows: Bits, n_own: int, sets: Bits, counts: Int32s, new: int
+    codes: TwoD[NDArray[np.uint8]],
+    rows: Bits,
+    n_own: int,
+    sets: TwoD[Bits],
+    counts: ThreeD[Int32s],
+    new: int,
 ) -> None:
     """Put the `rows` in `sets[new]`. For every k, `counts[k]` holds the counts of `sets[k]`."""
     closest, fewest = 0, len(codes) + 1

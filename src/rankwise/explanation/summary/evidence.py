@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.core.kernels import kernel
+from rankwise.core.arrays import Floats
+from rankwise.core.kernels import inner_kernel, kernel
 
 
 @kernel
@@ -25,7 +26,7 @@ def evidence(own: float, rest: float, all_own: float, all_rest: float) -> float:
     )
 
 
-@kernel
+@inner_kernel
 def _log_likelihood(x: float, y: float) -> float:
     if x < 1e-6 or y < 1e-6:
         return 0.0
@@ -33,7 +34,7 @@ def _log_likelihood(x: float, y: float) -> float:
 
 
 @kernel
-def evidences(own: Any, rest: Any, all_own: float, all_rest: float) -> Any:
+def evidences(own: Floats, rest: Floats, all_own: float, all_rest: float) -> Any:
     """`evidence` for arrays of `own` and `rest`."""
     found = np.empty(len(own))
     for k in range(len(own)):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Int32s, Integers
-from rankwise.core.kernels import kernel
+from rankwise.core.arrays import Floats, Int32s, Integers, ThreeD, TwoD
+from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.explanation.summary.objective import FURTHER_VALUE, NEGATION, SECOND_BOUND
 from rankwise.rules.bitsets import Bits, count_bits
 
@@ -15,9 +15,9 @@ RANGE, ONE_VALUE, SET = 0, 1, 2
 
 @kernel
 def best_bins(
-    counts: Int32s,
+    counts: ThreeD[Int32s],
     columns: Integers,
-    layout: Integers,
+    layout: TwoD[Integers],
     units: Floats,
     terms: tuple[float, float, float, float, float],
     most_values: int,
@@ -55,12 +55,12 @@ def best_bins(
         scores[j], chosen[j] = scale * best - price * units[columns[j]], bins
 
 
-@kernel
+@inner_kernel
 def _span(first: int, stop: int) -> np.uint64:
     return ~np.uint64(0) >> np.uint64(N_BINS - stop + first) << np.uint64(first)
 
 
-@kernel
+@inner_kernel
 def _best_range(
     own: Floats, size: Floats, n: int, a: float, b: float, price: float
 ) -> tuple[float, np.uint64]:
@@ -99,7 +99,7 @@ def _best_range(
         goal, best, bins = ratio, ratio - SECOND_BOUND * price, _span(first, stop)
 
 
-@kernel
+@inner_kernel
 def _best_values(
     own: Floats, size: Floats, lead: Floats, n: int, a: float, b: float, price: float, most: int
 ) -> tuple[float, np.uint64]:
@@ -141,7 +141,7 @@ def _best_values(
 
 
 @kernel
-def count_new(sets: Bits, rows: Bits, own: Bits, counts: Integers) -> None:
+def count_new(sets: TwoD[Bits], rows: Bits, own: Bits, counts: TwoD[Integers]) -> None:
     """For each set, how many of the `rows` it holds that are among `own`, and that are not."""
     for k in range(len(sets)):
         n_own = n_all = 0

@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers
+from rankwise.core.arrays import Floats, Int32s, Integers, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel, thread_map
+from rankwise.core.kernels import inner_kernel, kernel, thread_map
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.engines.splits import TrainingSplits
 
@@ -100,7 +100,7 @@ def _binned(X: Floats, edges: Floats) -> Bins:
     return np.ascontiguousarray(np.column_stack(columns), np.uint8)
 
 
-@kernel
+@inner_kernel
 def _leaf(bins: Bins, row: int, features: Int32s, cuts: Bins, tree: int) -> int:
     node = 1
     for _ in range(_DEPTH):
@@ -110,12 +110,12 @@ def _leaf(bins: Bins, row: int, features: Int32s, cuts: Bins, tree: int) -> int:
 
 @kernel
 def _add_trees(
-    bins: Bins,
-    pairs: Integers,
-    features: Int32s,
-    cuts: Bins,
-    leaves: Floats,
-    odds: Floats,
+    bins: TwoD[Bins],
+    pairs: TwoD[Integers],
+    features: TwoD[Int32s],
+    cuts: TwoD[Bins],
+    leaves: TwoD[Floats],
+    odds: ThreeD[Floats],
 ) -> None:
     for tree in range(len(pairs)):
         if tree % 64 == 0:
@@ -127,14 +127,14 @@ def _add_trees(
 
 @kernel
 def _boost(
-    bins: Bins,
+    bins: TwoD[Bins],
     signs: Floats,
     weights: Floats,
     n_train: int,
     rng: np.random.Generator,
-    features: Int32s,
-    cuts: Bins,
-    leaves: Floats,
+    features: TwoD[Int32s],
+    cuts: TwoD[Bins],
+    leaves: TwoD[Floats],
 ) -> int:
     """Newton boosting on the first `n_train` rows. Return the best number of trees for the rest."""
     n, d = bins.shape
@@ -176,7 +176,7 @@ def _boost(
     return best_rounds
 
 
-@kernel
+@inner_kernel
 def _grow(
     bins: Bins,
     rows: Integers,

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.rankers.engines.calibration import log_loss
@@ -67,7 +67,7 @@ def solve_online(
 
 @kernel
 def _epoch(
-    Z: Floats,
+    Z: TwoD[Floats],
     norms: Floats,
     rows: NDArray[np.intp],
     starts: NDArray[np.intp],
@@ -75,8 +75,8 @@ def _epoch(
     losers: NDArray[np.intp],
     steps: Floats,
     budgets: Integers,
-    W: Floats,
-    timed_moves: Floats,
+    W: TwoD[Floats],
+    timed_moves: TwoD[Floats],
     visits: int,
 ) -> int:
     """Visit `rows` and count the updates.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats
+from rankwise.core.arrays import Floats, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rankers.engines.preferences import Preferences
 
@@ -40,7 +40,7 @@ def boost(Z: Floats, preferences: Preferences, n_rounds: int) -> Floats:
 
 @kernel
 def _gradients(
-    utilities: Floats,
+    utilities: TwoD[Floats],
     rows: NDArray[np.intp],
     winners: NDArray[np.intp],
     losers: NDArray[np.intp],

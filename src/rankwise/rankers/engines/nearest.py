@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.errors import InputError
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 
 _TILE = 512  # Training rows that stay in the cache while the queries pass over them.
 _DISTANCES_AT_ONCE = 1 << 20
@@ -78,7 +78,7 @@ def _by_sorting(train: Floats, queries: Floats, k: int) -> Nearest:
 
 
 @kernel
-def _all_squares(columns: Floats, queries: Floats, squares: Floats) -> None:
+def _all_squares(columns: TwoD[Floats], queries: TwoD[Floats], squares: TwoD[Floats]) -> None:
     for q in range(len(queries)):
         check_interrupt()
         for j in range(len(columns)):
@@ -88,7 +88,9 @@ def _all_squares(columns: Floats, queries: Floats, squares: Floats) -> None:
 
 
 @kernel
-def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) -> None:
+def _euclidean(
+    train: TwoD[Floats], queries: TwoD[Floats], rows: TwoD[Integers], squares: TwoD[Floats]
+) -> None:
     """Filter a tile of rows at once by `|x|^2 - 2 q.x` in 32 bits, with room for its rounding.
 
     Only the few that pass get their squared differences summed in 64 bits, which gives exactly 0
@@ -141,14 +143,14 @@ def _euclidean(train: Floats, queries: Floats, rows: Integers, squares: Floats) 
                         threshold = _threshold(squares[q, 0] * (1 + slack), own_lengths[q])
 
 
-@kernel
+@inner_kernel
 def _threshold(worst: float, own_length: float) -> np.float32:
     """Rows whose 32-bit estimate is above this are skipped. If the query is too large, none are."""
     return np.float32(worst - own_length + 1e-30 if own_length < 1e30 else np.inf)
 
 
 @kernel
-def _push_nearer(found: Floats, rows: Integers, distances: Floats, q: int) -> None:
+def _push_nearer(found: Floats, rows: TwoD[Integers], distances: TwoD[Floats], q: int) -> None:
     """Add the near ones of `found`, the distance of each training row, to heap `q`."""
     worst = distances[q, 0]
     for i in range(len(found)):
@@ -157,7 +159,7 @@ def _push_nearer(found: Floats, rows: Integers, distances: Floats, q: int) -> No
             worst = distances[q, 0]
 
 
-@kernel
+@inner_kernel
 def _replace_worst(
     row: int, distance: float, size: int, rows: Integers, distances: Floats, q: int
 ) -> None:
@@ -176,7 +178,7 @@ def _replace_worst(
 
 
 @kernel
-def _sort_heaps(rows: Integers, distances: Floats) -> None:
+def _sort_heaps(rows: TwoD[Integers], distances: TwoD[Floats]) -> None:
     for q in range(len(rows)):
         for last in range(rows.shape[1] - 1, 0, -1):
             row, distance = rows[q, last], distances[q, last]

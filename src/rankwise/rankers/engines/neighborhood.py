@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_pairs
@@ -102,7 +102,9 @@ class Neighborhoods:
 
 
 @kernel
-def _count_votes(tiers: Tiers, rows: Integers, weights: Floats, votes: Floats) -> None:
+def _count_votes(
+    tiers: TwoD[Tiers], rows: TwoD[Integers], weights: TwoD[Floats], votes: ThreeD[Floats]
+) -> None:
     m = tiers.shape[1]
     for q in range(len(rows)):
         if m > 32:

@@ -7,9 +7,9 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows
+from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel, thread_map
+from rankwise.core.kernels import inner_kernel, kernel, thread_map
 from rankwise.core.limits import check_array, check_pairs
 from rankwise.core.shapes import count, finite
 from rankwise.core.state import Array, Part, Sizes
@@ -226,17 +226,17 @@ class Bags:
 
 @kernel
 def _find_leaves(
-    queries: Singles,
+    queries: TwoD[Singles],
     own_rows: NDArray[np.intp],
-    in_bag: Mask,
+    in_bag: TwoD[Mask],
     groups: Rows,
     group_sizes: Rows,
     roots: Integers,
-    nodes: Int32s,
+    nodes: TwoD[Int32s],
     cuts: Singles,
-    rows: Int32s,
+    rows: TwoD[Int32s],
     leaf_size: int,
-    spans: Int32s,
+    spans: ThreeD[Int32s],
 ) -> None:
     """Set `spans[q, t]` to the range of `rows[t]` that is in the leaf of query q in tree t.
 
@@ -264,7 +264,7 @@ def _find_leaves(
             spans[q, t, 0], spans[q, t, 1] = nodes[node, FIRST], nodes[node, STOP]
 
 
-@kernel
+@inner_kernel
 def _has_more_others(rows: Int32s, groups: Rows, group: int, most: int) -> bool:
     """Whether more than `most` of the rows are outside `group`."""
     for row in rows:
@@ -276,13 +276,13 @@ def _has_more_others(rows: Int32s, groups: Rows, group: int, most: int) -> bool:
 
 @kernel
 def _count_votes(
-    spans: Int32s,
+    spans: ThreeD[Int32s],
     own_rows: NDArray[np.intp],
     groups: Rows,
-    rows: Int32s,
-    tiers: Tiers,
+    rows: TwoD[Int32s],
+    tiers: TwoD[Tiers],
     weights: Floats,
-    votes: Floats,
+    votes: ThreeD[Floats],
 ) -> None:
     """Add up the votes of each query's neighbours. A tie gives half a vote each way."""
     shares, neighbors = np.zeros(len(tiers)), np.empty(len(tiers) + 1, np.int32)
@@ -301,13 +301,13 @@ def _count_votes(
 
 @kernel
 def _average(
-    spans: Int32s,
+    spans: ThreeD[Int32s],
     own_rows: NDArray[np.intp],
     groups: Rows,
-    rows: Int32s,
-    values: Floats,
+    rows: TwoD[Int32s],
+    values: TwoD[Floats],
     weights: Floats,
-    means: Floats,
+    means: TwoD[Floats],
 ) -> None:
     """Average the values of each query's neighbours. A query that has none keeps its zeros."""
     shares, neighbors = np.zeros(len(values)), np.empty(len(values) + 1, np.int32)
@@ -319,7 +319,7 @@ def _average(
                 means[q, k] += share * values[row, k]
 
 
-@kernel
+@inner_kernel
 def _share(
     spans: Int32s,
     own_row: int,

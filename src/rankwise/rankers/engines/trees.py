@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Mask, Rows
+from rankwise.core.arrays import Floats, Int32s, Mask, Rows, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 
 Singles = NDArray[np.float32]
 
@@ -61,7 +61,7 @@ def grow_tree(
     return Tree(nodes[:n_nodes].copy(), cuts[:n_nodes].copy(), rows, in_bag)
 
 
-@kernel
+@inner_kernel
 def _random(state: NDArray[np.uint64]) -> float:
     """Uniform on [0, 1), from a linear congruential generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
@@ -70,12 +70,12 @@ def _random(state: NDArray[np.uint64]) -> float:
 
 @kernel
 def _grow(
-    columns: Singles,
-    votes: Singles,
+    columns: TwoD[Singles],
+    votes: TwoD[Singles],
     rows: NDArray[np.intp],
     n_tries: int,
     seed: int,
-    nodes: Int32s,
+    nodes: TwoD[Int32s],
     cuts: Singles,
 ) -> int:
     """Grow a tree into `nodes` and `cuts`, and return the number of nodes.
@@ -143,7 +143,7 @@ def _grow(
     return n_nodes
 
 
-@kernel
+@inner_kernel
 def _add_up(votes: Singles, rows: NDArray[np.intp], total: Singles) -> None:
     for p in range(len(total)):
         total[p] = 0
@@ -156,7 +156,7 @@ def _add_up(votes: Singles, rows: NDArray[np.intp], total: Singles) -> None:
             total[p] += votes[rows[k], p]
 
 
-@kernel
+@inner_kernel
 def _partition(columns: Singles, nodes: Int32s, cuts: Singles, node: int, rows: np.ndarray) -> None:
     """Partition the rows of `node` between its children."""
     column, child = columns[nodes[node, FEATURE]], nodes[node, CHILD]
@@ -170,7 +170,7 @@ def _partition(columns: Singles, nodes: Int32s, cuts: Singles, node: int, rows: 
 
 
 @kernel
-def _assign_rows(columns: Singles, nodes: Int32s, cuts: Singles, rows: Int32s) -> None:
+def _assign_rows(columns: TwoD[Singles], nodes: TwoD[Int32s], cuts: Singles, rows: Int32s) -> None:
     """Send all rows down the tree, also those that did not choose its splits."""
     nodes[0, STOP] = len(rows)
     for node in range(len(nodes)):

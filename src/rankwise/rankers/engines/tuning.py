@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.rankers.engines.calibration import fit_weights
 from rankwise.rankers.engines.holdout import HeldOut
@@ -176,7 +176,7 @@ class _LeaveOneOut:
 
 
 @kernel
-def _agreement(tiers: Tiers, rows: Integers, centers: Integers) -> Floats:
+def _agreement(tiers: TwoD[Tiers], rows: Integers, centers: TwoD[Integers]) -> Floats:
     """For each row, the pairs that its centre orders as it does, less those that it reverses."""
     found = np.zeros(len(rows))
     for r, row in enumerate(rows):

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
 
-from rankwise.core.arrays import Floats
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rankers.engines.preferences import Preferences
 
@@ -47,12 +47,12 @@ def _objective(
 
 @kernel
 def _losses(
-    utilities: Floats,
-    rows: np.ndarray,
-    winners: np.ndarray,
-    losers: np.ndarray,
+    utilities: TwoD[Floats],
+    rows: Integers,
+    winners: Integers,
+    losers: Integers,
     weights: Floats,
-    slopes: Floats,
+    slopes: TwoD[Floats],
     curvatures: Floats,
 ) -> float:
     # Logarithms are slow, so a run of pairs of equal weight takes one, of their product.

@@ -6,11 +6,20 @@ of the positive margins that it reverses. Of `margin` and `order`, only the firs
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 
-Scratch = tuple[Floats, Floats, Floats, Integers, Integers, Floats, Integers, Floats]
+Scratch = tuple[
+    TwoD[Floats],
+    TwoD[Floats],
+    TwoD[Floats],
+    TwoD[Integers],
+    TwoD[Integers],
+    TwoD[Floats],
+    Integers,
+    Floats,
+]
 
 # Margins are scaled so that the largest weight is 1. Sums this close are equal.
 TOLERANCE = 1e-10
@@ -21,7 +30,7 @@ CLEAR_GAIN = 1e-6
 MAX_LABELS = 62
 
 
-@kernel
+@inner_kernel
 def make_scratch(m: int) -> Scratch:
     """The working memory of `branch_and_bound`, for any group of up to `m` labels."""
     k = min(m, MAX_LABELS)
@@ -38,7 +47,7 @@ def make_scratch(m: int) -> Scratch:
 
 
 @kernel
-def improve(margin: Floats, order: Integers, k: int) -> float:
+def improve(margin: TwoD[Floats], order: Integers, k: int) -> float:
     """Move one label at a time to its best place, until no move helps. Return the cost."""
     moved = True
     while moved:
@@ -66,7 +75,9 @@ def improve(margin: Floats, order: Integers, k: int) -> float:
 
 
 @kernel
-def branch_and_bound(margin: Floats, order: Integers, k: int, limit: int, scratch: Scratch) -> bool:
+def branch_and_bound(
+    margin: TwoD[Floats], order: Integers, k: int, limit: int, scratch: Scratch
+) -> bool:
     """Replace `order` by the lexicographically first of least cost, within `limit` prefixes.
 
     Return whether that was proved. If not, `order` is the best one found.
@@ -154,7 +165,7 @@ def branch_and_bound(margin: Floats, order: Integers, k: int, limit: int, scratc
     return True
 
 
-@kernel
+@inner_kernel
 def _pack_cycles(spare: Floats, k: int, cycles: Integers, shares: Floats) -> float:
     """Share the margins `spare` out among the cycles of three labels, and return the total.
 

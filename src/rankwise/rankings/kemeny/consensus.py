@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, ThreeD, TwoD
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_labels, check_pairs
@@ -121,7 +121,7 @@ def _solve(Y: Floats, weights: Floats) -> Consensus:
 
 
 @kernel
-def _reversed_weight(counts: Floats, positions: Integers) -> Floats:
+def _reversed_weight(counts: ThreeD[Floats], positions: TwoD[Integers]) -> Floats:
     n, m = positions.shape
     total = np.zeros(n)
     for p in range(n):

@@ -9,9 +9,9 @@ lexicographically first optimal order, and the groups are merged by the same rul
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.rankings.kemeny.branch_and_bound import TOLERANCE, branch_and_bound, make_scratch
 
 # The prefixes that branch and bound may try in one group, before the integer program takes over.
@@ -68,7 +68,12 @@ def _finish(W: Floats, positions: Integers, groups: Integers) -> bool:
 
 @kernel
 def _solve_from(
-    first: int, W: Floats, positions: Integers, groups: Integers, optimal: Mask, limit: int
+    first: int,
+    W: ThreeD[Floats],
+    positions: TwoD[Integers],
+    groups: TwoD[Integers],
+    optimal: Mask,
+    limit: int,
 ) -> int:
     """Solve problems from `first` on, and return the index of the next one to solve.
 
@@ -109,7 +114,7 @@ def _solve_from(
 
 
 @kernel
-def _renumber(W: Floats, labels: Integers, margin: Floats, votes: Floats) -> None:
+def _renumber(W: TwoD[Floats], labels: Integers, margin: TwoD[Floats], votes: Floats) -> None:
     """Sort `labels` by net votes, and fill `margin` in that order, scaled by the largest weight."""
     m, largest = len(W), 0.0
     for i in range(m):
@@ -133,7 +138,7 @@ def _renumber(W: Floats, labels: Integers, margin: Floats, votes: Floats) -> Non
             margin[j, i] = -margin[i, j]
 
 
-@kernel
+@inner_kernel
 def _find_groups(margin: Floats, reach: Mask, groups: Integers) -> None:
     """Name each label's strongly connected component by its first label (Warshall's closure)."""
     m = len(margin)
@@ -154,7 +159,7 @@ def _find_groups(margin: Floats, reach: Mask, groups: Integers) -> None:
 
 
 @kernel
-def _impose(margin: Floats, members: Integers, order: Integers, k: int) -> None:
+def _impose(margin: TwoD[Floats], members: Integers, order: Integers, k: int) -> None:
     """Make the majorities among `k` members follow `order`, which removes their cycles."""
     for i in range(k):
         for j in range(i):
@@ -163,7 +168,7 @@ def _impose(margin: Floats, members: Integers, order: Integers, k: int) -> None:
 
 
 @kernel
-def _merge(margin: Floats, labels: Integers, positions: Integers, waiting: Integers) -> bool:
+def _merge(margin: TwoD[Floats], labels: Integers, positions: Integers, waiting: Integers) -> bool:
     """Give each position to the first label that no remaining label beats.
 
     Return False if a cycle makes that impossible.

@@ -20,9 +20,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers, Workspace, log_marginals, tier_sizes
 from rankwise.rankings.mallows.spread import best_theta, log_normalizer
 
@@ -38,16 +38,21 @@ class LikelihoodGrid(NamedTuple):
     """The log-probability of every pattern at each theta of the grid, and a list of all centres."""
 
     codes: Integers  # (n_patterns,), in increasing order
-    swapped: NDArray[np.uint32]  # (m - 1, n_patterns): the result of swapping p and p + 1
-    logs: NDArray[np.float32]  # (n_patterns, n_thetas)
+    swapped: TwoD[NDArray[np.uint32]]  # (m - 1, n_patterns): the result of swapping p and p + 1
+    logs: TwoD[NDArray[np.float32]]  # (n_patterns, n_thetas)
     slack: Floats  # (n_thetas,): the most that a unit of weight can gain near each grid point
-    orders: NDArray[np.int8]  # (m!, m): the first j! of them move only the first j labels
-    parents: NDArray[np.uint32]  # (m!, 2): an earlier order, and the swap that leads here
+    orders: TwoD[NDArray[np.int8]]  # (m!, m): the first j! of them move only the first j labels
+    parents: TwoD[NDArray[np.uint32]]  # (m!, 2): an earlier order, and the swap that leads here
 
 
 def grid_for(tiers: Tiers) -> LikelihoodGrid:
-    """Return a grid that holds the patterns of these rankings, for every possible centre."""
+    """Return a grid that holds the patterns of these rankings, for every possible centre.
+
+    With too many labels to try every centre, it is the smallest grid, and is never read.
+    """
     m = tiers.shape[1]
+    if m > MAX_LABELS:
+        return _build_grid(2, frozenset({(1, 1)}))
     shapes = {(1,) * known + (0,) * (m - known) for known in range(2, m + 1)}
     tied = tiers[(tiers != UNKNOWN).sum(axis=1) > tiers.max(axis=1) + 1]
     if len(tied):
@@ -96,7 +101,7 @@ def _build_grid(m: int, shapes: frozenset[tuple[int, ...]]) -> LikelihoodGrid:
     )
 
 
-@kernel
+@inner_kernel
 def search_all(
     patterns: Tiers,
     weights: Floats,
@@ -171,7 +176,7 @@ def search_all(
 
 @kernel
 def _sum_on_grid(
-    patterns: Tiers, weights: Floats, n_centers: int, grid: LikelihoodGrid
+    patterns: TwoD[Tiers], weights: Floats, n_centers: int, grid: LikelihoodGrid
 ) -> NDArray[np.float32]:
     """(n_centers, n_thetas): the log-likelihood of each centre at each theta of the grid."""
     codes, swapped, logs, _, _, parents = grid

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.errors import InputError
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.rankings.mallows import exhaustive
 from rankwise.rankings.mallows.local_search import improve_center
 from rankwise.rankings.mallows.marginal import (
@@ -53,8 +53,7 @@ class MallowsFitter:
         as_bytes = tiers.view(f"V{tiers.shape[1] * tiers.itemsize}").ravel()
         _, first, kind = np.unique(as_bytes, return_index=True, return_inverse=True)
         self._first_equal = first[kind]
-        is_small = tiers.shape[1] <= exhaustive.MAX_LABELS
-        self._grid = exhaustive.grid_for(tiers) if is_small else None
+        self._grid = exhaustive.grid_for(tiers)
 
     def fit(
         self,
@@ -84,7 +83,7 @@ class MallowsFitter:
         patterns, ints = np.empty((size, m), np.int16), np.empty((3, m), np.int64)
         scratch = slots, patterns, np.empty(size), ints
         sets = self.tiers, self._first_equal, members, weights
-        search = keep_unranked, want_theta, self._grid, (reach if self._grid is None else None)
+        search = keep_unranked, want_theta, self._grid, reach
         _fit_each(*sets, *search, space, *scratch, centers, thetas)
         return centers, thetas
 
@@ -106,26 +105,23 @@ class MallowsFitter:
 
 @kernel
 def _fit_each(
-    tiers: Tiers,
+    tiers: TwoD[Tiers],
     first_equal: Integers,
-    members: Integers,
-    weights: Floats,
+    members: TwoD[Integers],
+    weights: TwoD[Floats],
     keep_unranked: bool,
     want_theta: bool,
-    grid: exhaustive.LikelihoodGrid | None,
-    reach: int | None,
+    grid: exhaustive.LikelihoodGrid,
+    reach: int,
     space: Workspace,
     slots: Integers,
-    patterns: Tiers,
+    patterns: TwoD[Tiers],
     totals: Floats,
-    ints: Integers,
-    centers: Integers,
+    ints: TwoD[Integers],
+    centers: TwoD[Integers],
     thetas: Floats,
 ) -> None:
-    """Fit each set, by exhaustive search if `grid` is given and by local search if `reach` is.
-
-    numba drops the branch whose argument is None, so only the search in use is compiled.
-    """
+    """Fit each set, by exhaustive search if there are few labels, and otherwise by local search."""
     m = tiers.shape[1]
     labels, places, order = ints[0], ints[1], ints[2]
     for s in range(len(members)):
@@ -147,11 +143,11 @@ def _fit_each(
         if n == 0 or _all_agree(patterns[:n]):
             thetas[s] = -math.inf if n else 0.0
             continue
-        if grid is not None:
+        if m <= exhaustive.MAX_LABELS:
             thetas[s] = exhaustive.search_all(
                 patterns[:n], totals[:n], n_free, want_theta, grid, space, order
             )
-        if reach is not None:
+        else:
             thetas[s] = improve_center(
                 patterns[:n], totals[:n], n_free, reach, want_theta, space, order
             )
@@ -159,7 +155,7 @@ def _fit_each(
             centers[s, labels[order[p]]] = places[p]
 
 
-@kernel
+@inner_kernel
 def _orders_a_pair(tiers: Tiers) -> bool:
     found = False
     for tier in tiers:
@@ -167,7 +163,7 @@ def _orders_a_pair(tiers: Tiers) -> bool:
     return found
 
 
-@kernel
+@inner_kernel
 def _to_patterns(
     patterns: Tiers,
     center: Integers,
@@ -201,7 +197,7 @@ def _to_patterns(
 
 
 @kernel
-def _all_agree(patterns: Tiers) -> bool:
+def _all_agree(patterns: TwoD[Tiers]) -> bool:
     """Whether no pattern contradicts the centre, so that theta = -inf makes them all certain."""
     for v in range(len(patterns)):
         highest = 0

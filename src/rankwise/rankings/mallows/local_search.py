@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.rankings.mallows.marginal import (
     UNKNOWN,
     Tiers,
@@ -22,7 +22,7 @@ _MIN_GAIN = 1e-9  # A move must raise the log-likelihood by this share.
 
 @kernel
 def improve_center(
-    patterns: Tiers,
+    patterns: TwoD[Tiers],
     weights: Floats,
     n_free: int,
     reach: int,
@@ -73,7 +73,7 @@ def improve_center(
     return math.nan
 
 
-@kernel
+@inner_kernel
 def _swap(
     patterns: Tiers,
     weights: Floats,
@@ -105,7 +105,7 @@ def _swap(
     return total
 
 
-@kernel
+@inner_kernel
 def _slide(patterns: Tiers, order: Integers, start: int, stop: int, update_order: bool) -> None:
     """Move entry `start` of each pattern to `stop`. With `update_order`, do so in `order` too."""
     direction = 1 if stop > start else -1

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.core.limits import check_labels
 
 Tiers = NDArray[np.int16]  # Rows of tiers, or patterns.
@@ -35,9 +35,9 @@ _ORDER, _TIER, _GAP, _LEFT, _BEFORE, _FULL, _DIGIT, _STRIDE, _NEXT_STRIDE = rang
 class Workspace(NamedTuple):
     """Scratch arrays for one thread."""
 
-    terms: Floats  # q^c, [c] and 1/[c], for the theta last set
-    mass: Floats  # The probability of each state, at this step and at the next.
-    ints: Integers  # Counters, in the rows that are named above.
+    terms: TwoD[Floats]  # q^c, [c] and 1/[c], for the theta last set
+    mass: TwoD[Floats]  # The probability of each state, at this step and at the next.
+    ints: TwoD[Integers]  # Counters, in the rows that are named above.
 
     @classmethod
     def of(cls, n_labels: int, n_states: int | None = None) -> "Workspace":
@@ -82,7 +82,7 @@ def has_too_many_ties(tiers: Tiers) -> Mask:
     return too_many
 
 
-@kernel
+@inner_kernel
 def set_theta(theta: float, terms: Floats) -> None:
     """Fill `terms` with q^c, [c] and 1/[c] for each c, and with their logarithms."""
     q = math.exp(theta)
@@ -95,7 +95,7 @@ def set_theta(theta: float, terms: Floats) -> None:
         terms[_INVERSE, c], terms[_LOGS + _INVERSE, c] = 1 / q_integer, -log_q_integer
 
 
-@kernel
+@inner_kernel
 def log_marginal(pattern: Tiers, terms: Floats, mass: Floats, ints: Integers) -> float:
     """The log-probability of `pattern`, at the theta that `terms` was set to."""
     n = n_gaps = last_tier = unknown = 0
@@ -142,7 +142,7 @@ def log_marginal(pattern: Tiers, terms: Floats, mass: Floats, ints: Integers) ->
     return total
 
 
-@kernel
+@inner_kernel
 def _add(x: float, y: float, in_logs: bool) -> float:
     if not in_logs:
         return x + y
@@ -150,7 +150,7 @@ def _add(x: float, y: float, in_logs: bool) -> float:
     return high if low == -math.inf else high + math.log1p(math.exp(low - high))
 
 
-@kernel
+@inner_kernel
 def _order_probability(
     n: int, n_steps: int, in_logs: bool, terms: Floats, mass: Floats, ints: Integers
 ) -> float:
@@ -244,7 +244,7 @@ def _order_probability(
     return total
 
 
-@kernel
+@inner_kernel
 def _next_tie_order(n: int, ints: Integers) -> bool:
     """Step `ints[_ORDER, :n]` to the next way to break its ties. Return False after the last."""
     order, tier = ints[_ORDER], ints[_TIER]
@@ -268,7 +268,12 @@ def _next_tie_order(n: int, ints: Integers) -> bool:
 
 @kernel
 def log_marginals(
-    patterns: Tiers, theta: float, terms: Floats, mass: Floats, ints: Integers, out: Floats
+    patterns: TwoD[Tiers],
+    theta: float,
+    terms: TwoD[Floats],
+    mass: TwoD[Floats],
+    ints: TwoD[Integers],
+    out: Floats,
 ) -> None:
     """Write the log-probability of each pattern at `theta` to `out`."""
     set_theta(theta, terms)

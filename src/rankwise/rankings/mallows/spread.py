@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel
 from rankwise.rankings.mallows.marginal import Tiers, log_marginals
 
 LOWEST_THETA = -60.0
@@ -71,7 +71,7 @@ def theta_for_votes(votes: Floats, centers: Integers) -> Floats:
     return theta_for_distance(share * m * (m - 1) / 2, m)
 
 
-@kernel
+@inner_kernel
 def best_theta(
     patterns: Tiers,
     weights: Floats,

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.rankings.votes import Orders
 
 _NEGLIGIBLE = 37.0  # A term that is exp(-37) of the largest does not change a sum of floats.
@@ -53,7 +53,7 @@ def _evaluate(
     strengths: Floats,
     logs: Floats,
     scores: Floats,
-    links: Floats,
+    links: TwoD[Floats],
 ) -> None:
     """Every worth is held as a share of a sum that includes it, so nothing overflows.
 
@@ -110,7 +110,7 @@ def _evaluate(
             slope, bend, first = slope * left + new_slope, bend * left * left + new_bend, end
 
 
-@kernel
+@inner_kernel
 def _tied_tier(log_ratios: Floats, gradient: Floats, hessian: Floats) -> float:
     """Return the log of the module's integral, and write its derivatives by `log_ratios`.
 
