@@ -100,6 +100,7 @@ MEASURES = {
     "rows": rows,
     "compile": compilation,
     "streaming": streaming.measure,
+    "csv": streaming.measure_csv,
     "scorecard": scorecard.measure,
 }
 
