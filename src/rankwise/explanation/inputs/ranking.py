@@ -73,7 +73,7 @@ def ranking_numbers(column: pl.Series, kind: Kind) -> pl.Series:
     """Null where a row is not ranked."""
     advice = "If it is the outcome, name it as `target` instead."
     values = as_numbers(column, advice) if kind == "score" else as_ranks(column)
-    return values.fill_nan(None) if values.dtype.is_float() else values
+    return values.fill_nan(None) if values.dtype.is_float() and values.is_nan().any() else values
 
 
 def _from_array(given: Any, option: str, n_rows: int) -> pl.Series:

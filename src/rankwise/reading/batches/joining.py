@@ -9,7 +9,7 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.cells.text import is_text, stripped, without_markers
+from rankwise.reading.cells.text import is_text, is_word, stripped, without_markers
 from rankwise.reading.messages import (
     AmbiguousColumnsError,
     Cell,
@@ -46,7 +46,7 @@ def readings_in(batch: Table) -> Readings:
 
 def has_words(column: pl.Series) -> bool:
     """Whether a column of text has any cell that is neither a gap nor a marker such as `NA`."""
-    return not (_only_markers(column.head(5)) and _only_markers(column))
+    return any(map(is_word, column.head(5).to_list())) or not _only_markers(column)
 
 
 def agreed(all_seen: Iterable[Readings]) -> Readings:

@@ -19,7 +19,7 @@ import polars as pl
 
 from rankwise.reading.table import Table
 
-HELD_BYTES = 250_000_000
+HELD_BYTES = 500_000_000
 _SPARE_BYTES = 500_000_000  # This much of the temporary disk is left free for other programs.
 _SECTIONS = 32  # A block is stored in so many sections of columns at most, which are read apart.
 

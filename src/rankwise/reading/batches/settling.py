@@ -15,7 +15,7 @@ from rankwise.core.notes import Note
 from rankwise.reading.batches.folding import NUMBER, Fold, unchanged
 from rankwise.reading.cells import dates, numbers
 from rankwise.reading.cells.applying import apply_reading
-from rankwise.reading.cells.text import is_text, stripped, unread, without_markers
+from rankwise.reading.cells.text import by_value, is_text, stripped, unread, without_markers
 from rankwise.reading.formats.frames import are_few_codes, read_frame
 from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import all_matches
@@ -100,8 +100,23 @@ def _telling_rows(n_rows: int, frame: pl.DataFrame) -> pl.DataFrame:
         return frame
     rows = [frame[NUMBER].hash(0).arg_sort().head(n_rows)]
     for column in frame.select(pl.col(pl.String)):
-        rows.append(_spellings(column).arg_unique().head(_MOST_SPELLINGS))
+        rows.append(_first_of_each_spelling(column).head(_MOST_SPELLINGS))
     return frame[pl.concat(rows).unique().sort()]
+
+
+def _first_of_each_spelling(column: pl.Series) -> pl.Series:
+    """The rows, in order. Plain numbers are the most cells, and their shape is quick to find."""
+    is_plain = column.str.contains(r"^-?[0-9]+(?:\.[0-9]+)?$").fill_null(False)
+    plain, others = column.filter(is_plain), column.filter(~is_plain)
+    shapes = plain.str.len_bytes().cast(pl.Int64) * 2**32
+    shapes += plain.str.find(".", literal=True).fill_null(0) * 8
+    for bit, start in ((1, "0"), (2, "-"), (4, "-0")):
+        shapes += plain.str.starts_with(start).cast(pl.Int64) * bit
+    firsts = (
+        is_plain.arg_true().gather(shapes.arg_unique()),
+        (~is_plain).arg_true().gather(by_value(_spellings, others).arg_unique()),
+    )
+    return pl.concat(firsts).sort()
 
 
 def _spellings(column: pl.Series) -> pl.Series:

@@ -19,6 +19,7 @@ from rankwise.reading.readings import ColumnReading, with_readings
 _ALMOST_ALL = 0.95
 _SAMPLE = 1000
 _HAS_DIGIT = r"(?i)\d|^[+-]?inf$"
+_QUANTITY = r"^([-\u2212]?\d[\d.,]*)\s([\pL°][\pL/²³]*)$"
 _MORE_THAN_CASE = r"[^ -~]|  |^ |[.,; ]$"
 
 
@@ -43,11 +44,14 @@ def type_columns(
     cells = {name: without_markers(frame[name]) for name in quick if name not in plain}
     units: dict[str, str] = {}
     # A column that has few digits holds categories or booleans, so the checks below can skip it.
-    digits = [name for name in cells if _mostly(_sample(cells[name]).str.contains(_HAS_DIGIT))]
-    cells |= {name: _without_unit(cells[name], units, notes) for name in digits}
-    dated = [name for name in digits if _mostly(dates.look_like_dates(_sample(cells[name])))]
-    timed = [name for name in digits if name not in dated and _are_durations(cells[name])]
-    numeric = [n for n in digits if n not in dated + timed and _may_be_numbers(cells[n])]
+    samples = {name: _sample(column) for name, column in cells.items()}
+    digits = [name for name in cells if _mostly(samples[name].str.contains(_HAS_DIGIT))]
+    for name in [name for name in digits if samples[name].str.contains(_QUANTITY).all()]:
+        cells[name] = _without_unit(cells[name], units, notes)
+        samples[name] = _sample(cells[name])
+    dated = [name for name in digits if _mostly(dates.look_like_dates(samples[name]))]
+    timed = [n for n in digits if n not in dated and _are_durations(cells[n], samples[n])]
+    numeric = [n for n in digits if n not in dated + timed and _may_be_numbers(samples[n])]
 
     own = own_marks or {}
     marks = {n: hints.decimal or numbers.decimal_mark(cells[n]) for n in numeric if n not in own}
@@ -111,10 +115,11 @@ def type_columns(
 
     for name in [name for name in cells if name not in dated + timed + numeric]:
         column = _booleans(frame[name], cells[name])
-        values = column.unique()
-        composed = normalized(values)
-        typed.append(column if composed.equals(values) else normalized(column))
-        notes += spelling_notes(composed)
+        values = column.drop_nulls().unique()
+        if not (composed := normalized(values)).equals(values):
+            column, values = normalized(column), composed.unique()
+        typed.append(column)
+        notes += _similar_value_notes(values)
     notes += _marker_notes(frame, cells | plain, typed)
     frame = frame.with_columns(typed) if typed else frame
     notes += dates.serial_notes(frame, keep)
@@ -148,24 +153,28 @@ def _unit_sign(cells: pl.Series, values: pl.Series) -> str | None:
 
 def spelling_notes(column: pl.Series) -> list[Note]:
     """Return a note if some categories differ only in letter case, width, spaces or a last dot."""
-    if column.dtype != pl.String:
+    return _similar_value_notes(column.drop_nulls().unique())
+
+
+def _similar_value_notes(values: pl.Series) -> list[Note]:
+    if values.dtype != pl.String:
         return []
-    values = column.drop_nulls().unique()
-    keys = _without_small_differences(values)
+    is_plain = not values.str.contains(_MORE_THAN_CASE).any()
+    if is_plain and not all(values.str.contains(case).any() for case in ("[a-z]", "[A-Z]")):
+        return []  # As in most columns of identifiers, which are long.
+    keys = values.str.to_lowercase() if is_plain else _without_small_differences(values)
     if keys.n_unique() == len(keys):
         return []
     similar = keys.filter(keys.is_duplicated())
     text = (
-        f"Column {column.name!r} has values that differ only in letter case or spaces, in the "
+        f"Column {values.name!r} has values that differ only in letter case or spaces, in the "
         "width of letters or in a final full stop, such as "
         f"{listed(sorted(values.filter(keys == similar.min())))}. They are kept apart."
     )
-    return [Note(text, "similar-categories", columns=[column.name])]
+    return [Note(text, "similar-categories", columns=[values.name])]
 
 
 def _without_small_differences(values: pl.Series) -> pl.Series:
-    if not values.str.contains(_MORE_THAN_CASE).any():  # As in a long column of identifiers.
-        return values.str.to_lowercase()
     keys = normalized(values, "NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
     return keys.str.strip_chars(" \u200b\ufeff").str.replace(r"([^.,; ])[.,;\u3002 ]+$", "${1}")
 
@@ -203,17 +212,16 @@ def _without_unit(cells: pl.Series, dropped: dict[str, str], notes: list[Note]) 
 
     The unit is added to `dropped`, under the name of the column.
     """
-    quantity = r"^([-\u2212]?\d[\d.,]*)\s([\pL°][\pL/²³]*)$"
-    if not _sample(cells).str.contains(quantity).all() or cells.n_unique() <= MANY:
+    if cells.n_unique() <= MANY:
         return cells
-    units = cells.drop_nulls().str.extract(quantity, 2).unique()
+    units = cells.drop_nulls().str.extract(_QUANTITY, 2).unique()
     if len(units) > 1:
         notes.append(_mixed_units_note(cells.name))
         return cells
     text = f"Column {cells.name!r} is read without its unit, {units[0]!r}."
     notes.append(detailed_note(text, code="unit-dropped", columns=[cells.name], variant=units))
     dropped[cells.name] = units[0]
-    return cells.str.extract(quantity)
+    return cells.str.extract(_QUANTITY)
 
 
 def _mixed_units_note(name: str) -> Note:
@@ -298,13 +306,13 @@ def _booleans(column: pl.Series, cells: pl.Series) -> pl.Series:
     return column
 
 
-def _are_durations(cells: pl.Series) -> bool:
-    has_digits = _mostly(_sample(cells).str.contains(r"^(?:[-+\u2212]|PT?)?[0-9]"))
+def _are_durations(cells: pl.Series, sample: pl.Series) -> bool:
+    has_digits = _mostly(sample.str.contains(r"^(?:[-+\u2212]|PT?)?[0-9]"))
     return has_digits and durations.are_durations(cells)
 
 
-def _may_be_numbers(cells: pl.Series) -> bool:
-    return _mostly(_sample(cells).str.contains(r"(?i)^[^\pL]*\d([^\pL]|e[+-]?\d)*$|^[+-]?inf$"))
+def _may_be_numbers(sample: pl.Series) -> bool:
+    return _mostly(sample.str.contains(r"(?i)^[^\pL]*\d([^\pL]|e[+-]?\d)*$|^[+-]?inf$"))
 
 
 def _sample(cells: pl.Series) -> pl.Series:

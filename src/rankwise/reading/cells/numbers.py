@@ -1,10 +1,12 @@
 """Numbers as people write them: `1,234.5`, `1.234,5`, `25%`, `$12`, `(3)`."""
 
+from functools import partial
+
 import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.reading.cells.durations import as_seconds
-from rankwise.reading.cells.text import MANY, first, stripped, unread, without_markers
+from rankwise.reading.cells.text import MANY, by_value, first, stripped, unread, without_markers
 from rankwise.reading.messages import AmbiguousColumnsError, LocatedError
 
 UNIT = r"[%\p{Sc}]"
@@ -81,9 +83,11 @@ def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
 
 def as_floats(column: pl.Series) -> pl.Series:
     """Return the numbers in a column that is not yet typed. Other cells become null."""
-    if column.dtype == pl.String:
-        column = parse_numbers(column, decimal_mark(column) or ".")
-    return column.cast(pl.Float64)
+    values = column.cast(pl.Float64, strict=column.dtype != pl.String)
+    if values.null_count() == column.null_count():
+        return values
+    parse = partial(parse_numbers, mark=decimal_mark(column) or ".")
+    return by_value(parse, column).cast(pl.Float64)
 
 
 def decimal_mark(cells: pl.Series) -> str | None:

@@ -1,5 +1,6 @@
 """Text cells: find those that are blank or mean "missing", and point at a cell in a message."""
 
+import re
 from collections.abc import Callable
 from typing import Literal
 
@@ -43,6 +44,12 @@ def without_markers(cells: pl.Series) -> pl.Series:
     if _repeat(cells) and not cells.unique().str.contains(_MISSING).any():
         return cells
     return cells.set(cells.str.contains(_MISSING).fill_null(False), None)
+
+
+def is_word(cell: str | None) -> bool:
+    """Whether a cell is surely neither blank nor a marker. For one cell, polars would be slower."""
+    bare = (cell or "").strip()
+    return bool(bare) and bare.isascii() and not re.match(_MISSING, bare)
 
 
 def by_value(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:

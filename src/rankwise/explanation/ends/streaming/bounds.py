@@ -89,8 +89,12 @@ def _outermost(lowest: pl.Series, highest: pl.Series, frame: pl.DataFrame) -> pl
         return frame
     score = pl.col(SCORE)
     if len(lowest) == 1:  # Selection takes linear time.
-        extremes = score.bottom_k(lowest[0]).max().alias("low"), score.top_k(highest[0]).min()
-        low, high = (pl.lit(one).first() for one in frame.select(extremes))
+        values, last = frame[SCORE].to_numpy(writable=True), frame.height - 1
+        extremes = []
+        for place in (min(lowest[0] - 1, last), max(frame.height - highest[0], 0)):
+            values.partition(place)  # NumPy's vector code takes only one place at a time.
+            extremes.append(pl.lit(values[place].item(), frame[SCORE].dtype))
+        low, high = extremes
     else:
         frame = frame.sort(GROUP, SCORE)
         groups = frame[GROUP].rle().struct.unnest()
