@@ -62,6 +62,14 @@ def test_they_hold_for_whole_rankings_after_training_on_incomplete_ones(name):
     assert_calibrated(ranker, X[2000:], Y[2000:])
 
 
+@pytest.mark.parametrize("name", ["forest", "pairwise"])
+def test_they_hold_when_the_known_labels_may_all_tie_behind_an_unknown_winner(name):
+    X, Y = problem(6000, labels=6, noise=0.8)
+    Y = np.minimum(Y, 2)
+    ranker = clone(ALL[name]).fit(X[:3000], rankwise.delete_labels(Y[:3000], 0.5, 0))
+    assert_calibrated(ranker, X[3000:], Y[3000:])
+
+
 def test_they_hold_for_a_new_group():
     X, Y = problem(2500, labels=6, noise=0.8)
     near_copies = X[:500].repeat(2, axis=0) + np.random.default_rng(0).normal(0, 1e-3, (1000, 3))

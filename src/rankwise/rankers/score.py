@@ -79,7 +79,7 @@ class ScoreRanker(HoldOutRanker):
         self,
         best: Best = "high",
         *,
-        n_estimators: int = 200,
+        n_estimators: int = 400,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:

@@ -9,7 +9,8 @@ There are three steps, and each is fitted to held-out rows:
 3. A shortlist takes the labels whose probability reaches a threshold, which is the same for all
    rows. That gives the shortest lists for their coverage (Sadinle, Lei and Wasserman, 2019).
 
-In a held-out row with unknown labels, only the known ones compete for first place.
+In a held-out row with unknown labels, only the known ones compete for first place. If the best one
+is unknown, they may all tie behind it, which is no hit in the whole row. See `_allow_for_ties`.
 """
 
 from collections.abc import Callable
@@ -35,6 +36,7 @@ _SLOPE_PENALTY, _BIAS_PENALTY, _STEP_PENALTY = 2.0, 10.0, 1.0  # Ridges towards 
 _HEAD_START = np.log(4)  # The predicted first label may lead with a quarter of the largest share,
 _NEAR_TIE = 0.75  # if it then has at least this part of the largest probability.
 _THRESHOLDS = np.concatenate([np.linspace(0.5, 0.05, 181), np.geomspace(0.049, 1e-4, 150), [0]])
+_PARTS_OF_TIES = [0.0, 0.25, 0.5, 0.75, 1.0]
 _MIN_ROWS = 5
 
 
@@ -77,11 +79,15 @@ class BestCalibration(Part):
 
         summaries = _summaries(pairwise)
         model = cls(*_fit_shares(summaries, known, best, weights), _STEPS, np.empty(0))
-        utilities = np.where(known, model._utilities(summaries), _ABSENT)
+        utilities = model._utilities(summaries)
+        parts = _PARTS_OF_TIES if not known.all() and best.sum(axis=1).max() > 1 else [0.0]
         for _ in range(2):  # The sequence and the steps each depend on the other.
-            sequence, odds = model._sequence(utilities, places)
+            sequence, odds = model._sequence(np.where(known, utilities, _ABSENT), places)
             hits = np.take_along_axis(best, sequence, axis=1)
-            model = replace(model, steps=_fit_steps(odds, hits, known.sum(axis=1), weights))
+            tried = [_allow_for_ties(odds, sequence, utilities, known, part) for part in parts]
+            fits = [_fit_steps(one, hits, known.sum(axis=1), weights) for one in tried]
+            chosen = int(np.argmin([loss for loss, _ in fits]))
+            model, odds = replace(model, steps=fits[chosen][1]), tried[chosen]
 
         # The coverage that the probabilities imply, corrected by their error on the known labels.
         seen = model._in_labels(sequence, odds)
@@ -199,6 +205,19 @@ def _by_share(utilities: Floats, positions: Integers, head_start: Any) -> tuple[
     return sequence, ordered - later
 
 
+def _allow_for_ties(
+    odds: Floats, sequence: Integers, utilities: Floats, known: Mask, part: float
+) -> Floats:
+    """Raise the odds of the leading known label, by a `part` of what ties can give it.
+
+    If all labels but the best one tie, the leader is also unbeaten whenever the best is unknown.
+    So with `part=1`, it takes the shares of the unknown labels. Strict rankings have `part=0`.
+    """
+    leader = np.take_along_axis(utilities, sequence[:, :1], axis=1)
+    unknown = logsumexp(np.where(known, _ABSENT, utilities - leader), axis=1)
+    return np.column_stack([odds[:, 0] + part * np.logaddexp(0, unknown), odds[:, 1:]])
+
+
 def _step_features(odds: Floats) -> Floats:
     """The last of the three lets very sure odds count for less than moderate ones."""
     odds = odds.clip(-15, 15)
@@ -227,8 +246,13 @@ def _fit_shares(
     return w[:3], w[3:]
 
 
-def _fit_steps(odds: Floats, hits: Mask, n_known: Integers, weights: Floats) -> Floats:
-    """Each label up to a row's first best one is a case, unless it is the last that is known."""
+def _fit_steps(
+    odds: Floats, hits: Mask, n_known: Integers, weights: Floats
+) -> tuple[float, Floats]:
+    """The loss and the coefficients.
+
+    Each label up to a row's first best one is a case, unless it is the last that is known.
+    """
     places = np.arange(odds.shape[1])
     cases = (places <= hits.argmax(axis=1)[:, None]) & (places < n_known[:, None] - 1)
     signed = _step_features(odds)[cases] * np.where(hits[cases], 1, -1)[:, None]
@@ -240,7 +264,8 @@ def _fit_steps(odds: Floats, hits: Mask, n_known: Integers, weights: Floats) -> 
         return float((weights * np.logaddexp(0, -margins)).sum()), gradient
 
     lowest = np.array([-np.inf, 0, 0] * 2)  # A larger share never gives a lower probability.
-    return _minimize(loss, _STEPS, np.full(len(_STEPS), _STEP_PENALTY), lowest)
+    steps = _minimize(loss, _STEPS, np.full(len(_STEPS), _STEP_PENALTY), lowest)
+    return loss(steps)[0], steps
 
 
 def _minimize(

@@ -28,6 +28,7 @@ Average = Callable[[Floats, int], Floats]  # `ScoreForest.means` for some querie
 
 _TUNING_ROWS = 3_000
 _MAX_KNOTS = 256
+_MOST_TRIES = (32, 10)  # Greedy trees suit some problems, and more random ones suit others.
 _LEVEL_WEIGHT = 0.5  # The say of the level in a split. Regret and its logarithm have 1 each.
 _MIN_Z = 1.0  # The plain mean must beat the mean root by this many standard errors.
 
@@ -60,7 +61,7 @@ class ScoreForest(Part):
         knots = np.sort(rows.X, axis=0)[:: -(-len(known) // _MAX_KNOTS)].copy()
         X = _with_ranks(rows.X, knots)
         forest, bags = Forest.grow(
-            X, rows.Y, weights, n_trees, seed, n_threads, rows.groups, ballots
+            X, rows.Y, weights, n_trees, seed, n_threads, rows.groups, ballots, _MOST_TRIES
         )
         everyone = np.arange(len(known))
         costs = fill_untried(

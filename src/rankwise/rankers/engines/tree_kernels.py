@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import ClassVar, Self
 
 import numpy as np
@@ -77,10 +78,12 @@ class Forest(Part):
         n_threads: int,
         groups: Rows | None = None,
         ballots: Singles | None = None,
+        most_tries: tuple[int, ...] = (32,),
     ) -> tuple[Self, "Bags"]:
         """Grow the trees. Then choose the leaf size and the slope on out-of-bag rows.
 
-        The trees split on the pairs of labels in Y, unless other `ballots` are given.
+        The trees split on the pairs of labels in Y, unless other `ballots` are given. A split is the
+        best of a few random ones, and the trees take the limits in `most_tries` in turn.
         """
         check_size(Y, n_trees)
         codes = np.arange(len(X)) if groups is None else groups
@@ -93,14 +96,14 @@ class Forest(Part):
         *rngs, rng = np.random.default_rng(seed).spawn(n_trees + 1)
         if ballots is None and not trees.is_sampled(Y.shape[1]):
             ballots = trees.ballots(Y, weights, rng)
-        n_tries = int(np.clip(X.shape[1], 12, 32))
+        tries = cycle(min(max(X.shape[1], 12), most) for most in most_tries)
 
-        def grow_one(rng: np.random.Generator) -> trees.Tree:
+        def grow_one(rng: np.random.Generator, n_tries: int) -> trees.Tree:
             votes = trees.ballots(Y, weights, rng) if ballots is None else ballots
             return trees.grow_tree(columns, votes, codes, n_tries, rng)
 
         with thread_map(n_threads) as run:
-            nodes, cuts, rows, in_bag = zip(*run(grow_one, rngs), strict=True)
+            nodes, cuts, rows, in_bag = zip(*run(grow_one, rngs, tries), strict=True)
         counts = preference_counts(Y, weights) + 1
         grown = np.cumsum([0, *map(len, nodes)]), np.concatenate(nodes), np.concatenate(cuts)
         forest = cls(
@@ -125,13 +128,14 @@ class Forest(Part):
 
     def log_odds(self, votes: Floats) -> Floats:
         logs = np.log(votes + _PRIOR_WEIGHT * self.prior)
-        return np.asarray(self.slope * (logs - logs.transpose(0, 2, 1)), np.float64)
+        odds: Floats = self.slope * (logs - logs.transpose(0, 2, 1))
+        return odds
 
     def relevance(self) -> Floats:
         """How many rows the splits on each feature divide, as a share of the most: in (0, 1]."""
         splits = self.nodes[self.nodes[:, CHILD] > 0]
         sizes = splits[:, STOP] - splits[:, FIRST]
-        divided: Floats = 1.0 + np.bincount(splits[:, FEATURE], sizes, len(self.scale))
+        divided = np.bincount(splits[:, FEATURE], sizes, len(self.scale)).astype(np.float64) + 1
         return divided / float(divided.max())
 
     def out_of_bag(self, bags: "Bags", rows: NDArray[np.intp]) -> Floats:
