@@ -9,6 +9,7 @@ meets. Converting the arguments in its place means that no input can cause a sec
 | `NDArray[np.int32]`, or an alias such as `Int32s` | A contiguous array with one dimension. |
 | `TwoD[Int32s]`, `ThreeD[Int32s]` | The same with more dimensions, in C order. |
 | `Strided[Int32s]` | The same with any strides. |
+| `ReadOnly[Int32s]` | The same, which takes a read-only array without the delay of converting. |
 | `tuple[...]`, a `NamedTuple` | A tuple of these. |
 | `np.random.Generator` | A generator. |
 """

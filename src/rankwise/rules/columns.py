@@ -8,6 +8,7 @@ from rankwise.reading.cells.text import is_text
 
 _ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
 _ORDER_WORDS = {"rank", "position", "place", "year", "age", "score"}
+_OTHER_USABLE = pl.String, pl.Enum, pl.Boolean, pl.Date, pl.Datetime
 _FEWEST_ROWS_IN_A_RUN = 20
 _RUN_SEEN = 0.99  # A large sample of consecutive numbers spans at least this share of them.
 
@@ -41,6 +42,4 @@ def is_constant(column: pl.Series) -> bool:
 
 def is_usable(dtype: pl.DataType) -> bool:
     """Whether conditions can be made on a column of this type."""
-    return dtype.is_numeric() or isinstance(
-        dtype, pl.String | pl.Enum | pl.Boolean | pl.Date | pl.Datetime
-    )
+    return dtype.is_numeric() or isinstance(dtype, _OTHER_USABLE)

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Rows, Strided, TwoD
+from rankwise.core.arrays import Floats, Int32s, Integers, Rows, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import MEASURES, gain
+from rankwise.rules.memory import CHUNK_BYTES, copy_chunk
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.stored import AS_READ, Stored
 
@@ -23,7 +24,7 @@ END, LENGTH, MEMBERS = 2, 3, 4
 
 _JOINER = b" and "
 _JOINER_SIZE = len(_JOINER)
-_WORD = 8
+_ROWS_AT_ONCE = 512  # So that they stay in the cache between two loops.
 
 
 @dataclass(frozen=True)
@@ -97,14 +98,14 @@ class RuleList:
         return MEASURES[measure](own, other, sizes[self.ends], sizes[1 - self.ends])
 
     def to_frame(self) -> pl.DataFrame:
-        whole, shares = np.empty((3, len(self)), np.int64), np.empty((4, len(self)))
+        figures = np.empty((7, len(self)))  # The system maps one large array faster than seven.
+        whole, shares = figures[:3].view(np.int64), figures[3:]
         ends = np.empty(len(self), np.uint32)
         _spread(self.table, *self.sizes, ends, whole, shares)
-        texts = [str(condition) for condition in self.conditions]
         return pl.DataFrame(
             {
-                "end": pl.Series(END_NAMES).gather(ends),
-                "rule": join_conditions(self.table, MEMBERS, whole[2], texts),
+                "end": pl.Series(END_NAMES)[pl.Series(ends)],
+                "rule": _rule_texts(self.table, [str(one) for one in self.conditions]),
                 "length": whole[2],
                 "count_top": whole[0],
                 "coverage_top": shares[0],
@@ -140,64 +141,62 @@ def _spread(
     whole: TwoD[Integers],
     shares: TwoD[Floats],
 ) -> None:
-    """Fill the numeric columns in one pass: counts and length, then coverages and leverages."""
+    """Fill the numeric columns: counts and length, then coverages and leverages."""
     scale = (n_top + n_bottom) * (n_top + n_bottom)
-    for r in range(len(table)):
-        top, bottom = table[r, 0], table[r, 1]
-        for_top = top * n_bottom - bottom * n_top
-        ends[r] = table[r, END]
-        whole[0, r], whole[1, r], whole[2, r] = top, bottom, table[r, LENGTH]
-        shares[0, r], shares[1, r] = top / n_top, bottom / n_bottom
-        shares[2, r], shares[3, r] = for_top / scale, -for_top / scale
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        rows = range(np.uint64(start), np.uint64(min(start + _ROWS_AT_ONCE, len(table))))
+        for r in rows:
+            ends[r] = table[r, END]
+            whole[0, r], whole[1, r], whole[2, r] = table[r, 0], table[r, 1], table[r, LENGTH]
+        for r in rows:  # Without the table, this loop is vectorised.
+            top, bottom = whole[0, r], whole[1, r]
+            leverage = (top * n_bottom - bottom * n_top) / scale
+            shares[0, r], shares[1, r] = top / n_top, bottom / n_bottom
+            shares[2, r], shares[3, r] = leverage, 0.0 - leverage
 
 
-def join_conditions(table: Int32s, first: int, lengths: Integers, texts: list[str]) -> pl.Series:
-    """Join, for each row r, the `texts` that `table[r, first:first + lengths[r]]` picks."""
+def _rule_texts(table: TwoD[Int32s], texts: list[str]) -> pl.Series:
+    """Join the `texts` of each rule's conditions."""
     pieces = [text.encode() + _JOINER for text in texts]
     starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
-    source = np.frombuffer(bytearray().join([*pieces, bytes(_WORD)]), np.uint8)
-    offsets = np.zeros(len(table) + 1, np.int64)
-
-    def join(out: NDArray[np.uint8], write: bool) -> None:
-        _join(table, first, lengths, _words(source), starts, write, _words(out), offsets)
-
-    join(source, write=False)
-    out = np.empty(offsets[-1] + _JOINER_SIZE + _WORD, np.uint8)
-    join(out, write=True)
+    source = np.frombuffer(bytearray().join([*pieces, bytes(CHUNK_BYTES)]), np.uint8)
+    offsets = np.empty(len(table) + 1, np.int64)
+    _place_texts(table, starts, offsets)
+    out = np.empty(offsets[-1] + _JOINER_SIZE + CHUNK_BYTES, np.uint8)
+    _copy_texts(table, starts, source, out)
     buffers = [None, offsets, out]
     return pl.Series(nanoarrow.c_array_from_buffers(nanoarrow.large_string(), len(table), buffers))
 
 
-def _words(buffer: NDArray[np.uint8]) -> NDArray[np.uint64]:
-    """A view in which item k is the eight bytes from byte k on."""
-    return np.ndarray(len(buffer) - _WORD + 1, np.uint64, buffer, strides=(1,))
+@kernel
+def _place_texts(table: TwoD[Int32s], starts: Integers, offsets: Integers) -> None:
+    """Fill in where each rule's text starts. The text of condition k starts at `starts[k]`."""
+    at = offsets[0] = 0
+    for r in range(len(table)):
+        k = 0
+        while k < table[r, LENGTH]:  # LLVM would slow a `for` loop down by vectorising it.
+            # Unsigned, so that numba does not test for a negative index.
+            piece = np.uint32(table[r, np.uint64(MEMBERS + k)])
+            at += starts[piece + np.uint32(1)] - starts[piece]
+            k += 1
+        at -= _JOINER_SIZE
+        offsets[r + 1] = at
 
 
 @kernel
-def _join(
-    table: TwoD[Int32s],
-    first: int,
-    lengths: Integers,
-    source: Strided[NDArray[np.uint64]],
-    starts: Integers,
-    write: bool,
-    out: Strided[NDArray[np.uint64]],
-    offsets: Integers,
+def _copy_texts(
+    table: TwoD[Int32s], starts: Integers, source: NDArray[np.uint8], out: NDArray[np.uint8]
 ) -> None:
-    """Fill `offsets` and, if asked, `out`.
-
-    It copies eight bytes at a time. The next piece overwrites any that were too many.
-    """
+    """It copies whole chunks. The next piece overwrites any bytes that were too many."""
     at = 0
     for r in range(len(table)):
-        for k in range(first, first + lengths[r]):
-            piece = np.uint32(
-                table[r, k]
-            )  # Unsigned, so that numba does not test for a negative index.
-            start, size = starts[piece], starts[piece + 1] - starts[piece]
-            if write:
-                for byte in range(0, size, _WORD):
-                    out[np.uint64(at + byte)] = source[np.uint64(start + byte)]
+        for k in range(table[r, LENGTH]):
+            piece = np.uint32(table[r, np.uint64(MEMBERS + k)])
+            start, size = starts[piece], starts[piece + np.uint32(1)] - starts[piece]
+            copy_chunk(source, start, out, at)
+            copied = CHUNK_BYTES
+            while copied < size:
+                copy_chunk(source, start + copied, out, at + copied)
+                copied += CHUNK_BYTES
             at += size
         at -= _JOINER_SIZE
-        offsets[r + 1] = at

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import rankwise
-from rankwise.explanation.binning import attributes
+from rankwise.explanation.binning import attributes, tally
 from rankwise.explanation.summary import summarize
 from rankwise.rules.conditions import Interval
 from rankwise.rules.matching import widened
@@ -82,3 +82,27 @@ def test_a_summary_chosen_on_part_of_the_ends_is_counted_on_all(monkeypatch):
     assert rule["rule"] == "a >= 0.7 and b < 0.4"
     assert (rule["count_top"], rule["count_bottom"]) == (ex.n_top, 0)
     assert rule["share_all"] == pytest.approx(frame.select(cause).to_series().mean())
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (3, 9), (0, 64), (0, 65), (-1, 4), (256, 259)])
+def test_small_numbers_are_tallied_in_place_as_sorting_tallies_them(low, high):
+    rng = np.random.default_rng(high)
+    column, rows = rng.integers(low, high, 2_000), rng.permutation(2_000)[:900]
+    small = tally.tally_small(column, rows, 400)
+    assert (small is not None) == (low >= 0 and high <= 64)
+    expected = column[rows], *tally.tally(column[rows].astype(float), 400)
+    assert small is None or all(map(np.array_equal, small, expected))
+
+
+@pytest.mark.parametrize("bins", [None, 3, {"small": [2.5, 300], "two": [-1, 1]}], ids=str)
+def test_a_table_in_one_piece_gives_the_rules_of_a_table_in_chunks(bins):
+    x = np.random.default_rng(0).normal(size=(300, 5)) + np.linspace(1, -1, 300)[:, None]
+    whole = (4 * x + 20).astype(int).T
+    columns = {"small": whole[0], "two": whole[1] // 21, "signed": whole[2] - 20, "real": x[:, 3]}
+    frame = pl.DataFrame(columns | {"code": whole[4] // 8})
+    chunked = pl.concat([frame[:100], frame[100:]], rechunk=False)
+    options = {"top": 60, "bins": bins, "categorical": ["code"], "min_leverage": 0.02}
+    one, other = (rankwise.explain(table, **options) for table in (frame, chunked))
+    assert one.rules.height > 5
+    assert one.to_dict() == other.to_dict()
+    assert one.histograms.equals(other.histograms)

@@ -55,7 +55,7 @@ def test_overlapping_conditions_on_one_column_never_share_a_rule(
         find_condition_rows(candidates, SIZES), thresholds, max_length=None, max_rules=None
     )
     found = [
-        (batch.end, tuple(sorted(record[CONDITIONS:])), record[OWN], record[OTHER])
+        (batch.end, tuple(record[CONDITIONS:]), record[OWN], record[OTHER])
         for batch in result.batches
         for record in batch.records.tolist()
     ]

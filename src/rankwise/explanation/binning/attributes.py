@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Integers, Mask
+from rankwise.core.arrays import Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import thread_map
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.explanation.binning.tally import LongTally, tally, tally_long
+from rankwise.explanation.binning.tally import LongTally, tally, tally_long, tally_small
 from rankwise.explanation.ends.rows import Ends
 from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Bins
@@ -74,15 +74,16 @@ def read_attributes(
 
     The frame holds some or all of a table's `n_rows`.
     """
-    schema = frame.schema
-    unusable = [name for name in roles.attributes if not is_usable(schema[name])]
-    names = [name for name in roles.attributes if is_usable(schema[name])]
-    found = _tally_all(frame[names], ends, roles, n_threads) if names else []
+    columns = {column.name: column for column in frame.get_columns()}
+    usable = {name: is_usable(columns[name].dtype) for name in roles.attributes}
+    unusable = [name for name, is_so in usable.items() if not is_so]
+    found = _tally_all([columns[name] for name in usable if usable[name]], ends, roles, n_threads)
     attributes, identifiers, constant = [], [], []
     for attribute in found:
         name, below = attribute.name, attribute.below
         has_many_values = attribute.long and attribute.long.edges
-        hardly_repeats = has_many_values or attribute.n_values >= 0.9 * below[:, -1].sum()
+        n_known = below.item(0, -1) + below.item(1, -1)
+        hardly_repeats = has_many_values or attribute.n_values >= 0.9 * n_known
         if hardly_repeats and name not in roles.wanted and identifies_rows(frame[name], n_rows):
             identifiers.append(name)
         elif attribute.n_values <= 1 and is_constant(frame[name]):
@@ -113,10 +114,12 @@ def read_attributes(
     return attributes, notes
 
 
-def _tally_all(frame: pl.DataFrame, ends: Ends, roles: Roles, n_threads: int) -> list[Attribute]:
+def _tally_all(
+    columns: list[pl.Series], ends: Ends, roles: Roles, n_threads: int
+) -> list[Attribute]:
     n_top = len(ends.top)
     if sum(ends.sizes) < LONG:
-        return [attribute_of(column, n_top, roles) for column in gather(frame, ends.rows)]
+        return _tally_short(columns, ends.rows, n_top, roles)
     rows = pl.Series(ends.rows).cast(pl.get_index_type())
 
     def tallied(column: pl.Series) -> Attribute:
@@ -124,7 +127,26 @@ def _tally_all(frame: pl.DataFrame, ends: Ends, roles: Roles, n_threads: int) ->
         return attribute_of(column.rechunk()[rows], n_top, roles)
 
     with thread_map(n_threads) as each:
-        return list(each(tallied, frame.get_columns()))
+        return list(each(tallied, columns))
+
+
+def _tally_short(columns: list[pl.Series], rows: Rows, n_top: int, roles: Roles) -> list[Attribute]:
+    """Small whole numbers are counted where they lie. The other columns are gathered together."""
+
+    def in_place(column: pl.Series) -> Attribute | None:
+        name = column.name
+        is_array = (
+            type(column.dtype) is pl.Int64 and column.n_chunks() == 1 and not column.has_nulls()
+        )
+        if not is_array or name in roles.categorical:
+            return None
+        small = tally_small(column.to_numpy(), rows, n_top)
+        return small and Attribute(name, small[0], None, *small[1:], None, roles.bins[name])
+
+    found = list(map(in_place, columns))
+    others = [column for column, one in zip(columns, found, strict=True) if one is None]
+    gathered = iter(gather(pl.DataFrame(others), rows) if others else [])
+    return [one or attribute_of(next(gathered), n_top, roles) for one in found]
 
 
 def gather(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[pl.Series]:
@@ -183,7 +205,10 @@ def encode(
             if column.is_infinite().any():
                 column = column.cast(pl.String)  # JSON and SQL have no infinite number.
         categories = column.drop_nulls().unique().sort().to_list()
-        column = column.rank("dense") - 1
+        if dtype == pl.String:  # Ranking would sort every row's text.
+            column = column.cast(pl.Enum(categories)).to_physical()
+        else:
+            column = column.rank("dense") - 1
 
     missing: Mask | None = None
     if not column.dtype.is_integer():

@@ -73,11 +73,11 @@ def _one_per_value(attribute: Attribute, most: int) -> bool:
 
 def _values(attribute: Attribute, fewest: int) -> list[Candidate]:
     values = attribute.categories or attribute.levels.tolist()
-    top, bottom = (attribute.below[:, 1:] - attribute.below[:, :-1]).tolist()
+    top, bottom = attribute.below.tolist()
     return [
-        Candidate(Equals(attribute.name, value), attribute, range(k, k + 1), (top[k], bottom[k]))
+        Candidate(Equals(attribute.name, value), attribute, range(k, k + 1), counts)
         for k, value in enumerate(values)
-        if top[k] >= fewest or bottom[k] >= fewest
+        if max(counts := (top[k + 1] - top[k], bottom[k + 1] - bottom[k])) >= fewest
     ]
 
 

@@ -14,12 +14,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Integers, Mask, TwoD
+from rankwise.core.arrays import Floats, Integers, Mask, ReadOnly, Rows, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rules.edges import place_edges, ranks_consulted
 from rankwise.rules.matching import widened
+from rankwise.rules.memory import prefetch
 
 _SMALL = 64  # Whole numbers from 0 up to this are counted in one pass, with no sort.
+_ROWS_AHEAD = 64  # Scattered rows are asked for early, so that many come from memory at once.
 
 Counts = Integers
 
@@ -35,10 +37,10 @@ def tally(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], Integers]:
     The first `n_top` values are the top's.
     """
     if values.dtype.kind in "iu":
-        whole = values.astype(np.int64, copy=False).view(np.uint64)
-        table = np.zeros((3, _SMALL + 1), np.int64)
-        if n := _tally_small(whole, n_top, table):
-            return table[2, :n].astype(values.dtype, copy=False), table[:2, : n + 1]
+        whole = np.ascontiguousarray(values, np.int64).view()
+        whole.setflags(write=False)
+        if small := tally_small(whole, np.arange(len(whole)), n_top):
+            return small[1].astype(values.dtype), small[2]
 
     top, bottom = np.sort(values[:n_top]), np.sort(values[n_top:])
     both = np.concatenate([top, bottom])
@@ -51,21 +53,41 @@ def tally(values: NDArray[Any], n_top: int) -> tuple[NDArray[Any], Integers]:
     return both[starts[:-1]], np.array([in_top, starts - in_top])
 
 
+def tally_small(
+    column: Integers, rows: Rows, n_top: int
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8], Integers] | None:
+    """`column[rows]` as bytes, and then its `tally`. None unless every value is small."""
+    values, levels = np.empty(len(rows), np.uint8), np.empty(_SMALL, np.uint8)
+    below = np.zeros((2, _SMALL + 1), np.int64)
+    n = _tally_small(column, rows, n_top, values, levels, below)
+    return (values, levels[:n], below[:, : n + 1]) if n else None
+
+
 @kernel
-def _tally_small(values: NDArray[np.uint64], n_top: int, table: TwoD[Integers]) -> int:
-    """Fill rows 0 and 1 of a zeroed `table` with the running counts, and row 2 with the values.
+def _tally_small(
+    column: ReadOnly[Integers],
+    rows: Rows,
+    n_top: int,
+    values: NDArray[np.uint8],
+    levels: NDArray[np.uint8],
+    table: TwoD[Integers],
+) -> int:
+    """Fill `values`, `levels`, and a zeroed `table` with the running counts.
 
     Return the number of distinct values, or 0 if one is not small.
     """
-    for row in range(len(values)):
-        if values[row] >= _SMALL:
+    for k in range(len(rows)):
+        prefetch(column, rows[np.uint64(min(k + _ROWS_AHEAD, len(rows) - 1))])
+        value = np.uint64(column[np.uint64(rows[k])])  # A negative number becomes large.
+        if value >= _SMALL:
             return 0
-        table[0 if row < n_top else 1, values[row]] += 1
+        values[k] = value
+        table[np.uint64(k >= n_top), value] += 1
     n = under_top = under_bottom = 0
     for value in range(_SMALL):
         top, bottom = table[0, value], table[1, value]
         if top + bottom:
-            table[0, n], table[1, n], table[2, n] = under_top, under_bottom, value
+            table[0, n], table[1, n], levels[n] = under_top, under_bottom, value
             under_top, under_bottom, n = under_top + top, under_bottom + bottom, n + 1
     table[0, n], table[1, n] = under_top, under_bottom
     return n

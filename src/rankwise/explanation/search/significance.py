@@ -29,9 +29,10 @@ from rankwise.explanation.search.condition_rows import ConditionRows
 from rankwise.explanation.search.stratified import Strata, each_tail
 from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import GRID_EDGES
-from rankwise.rules.rule_list import RuleList
+from rankwise.rules.rule_list import LENGTH, MEMBERS, RuleList
 
 _RULES_AT_ONCE = 1000  # With groups. Between two such pieces, Ctrl-C can act.
+_PLAIN_RULES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -88,13 +89,22 @@ class RuleTest:
         """The same rules, found among the `searched` conditions, with their `p_adjusted`."""
         factors = 2.0 * len(self.attributes) * np.array([*map(self.choices, rules.conditions)])
         if self.contrast.sizes.shape[1] == 1:
-            p, (n_top, n_bottom) = np.empty(len(rules)), rules.sizes
-            p_values.each_fisher(rules.table, n_top, n_bottom, self.contrast.logs, p)
+            p = self._between_ends(rules, n_threads)
         else:
             p = self._inside_groups(rules, searched, factors, n_threads)
-        first = rules.table.shape[1] - rules.members.shape[1]
-        _adjust(rules.table, first, factors, float(self.correction([])), p)
+        _adjust(rules.table, factors, float(self.correction([])), p)
         return replace(rules, p_adjusted=p)
+
+    def _between_ends(self, rules: RuleList, n_threads: int) -> Floats:
+        p, logs = np.empty(len(rules)), self.contrast.logs
+
+        def test(start: int) -> None:
+            some = slice(start, start + _PLAIN_RULES_AT_ONCE)
+            p_values.each_fisher(rules.table[some], *rules.sizes, logs, p[some])
+
+        with thread_map(n_threads if len(p) > _PLAIN_RULES_AT_ONCE else 1) as each:
+            list(each(test, range(0, len(p), _PLAIN_RULES_AT_ONCE)))
+        return p
 
     def _inside_groups(
         self, rules: RuleList, searched: ConditionRows, factors: Floats, n_threads: int
@@ -137,13 +147,14 @@ class RuleTest:
 
 
 @kernel
-def _adjust(table: TwoD[Int32s], first: int, factors: Floats, base: float, p: Floats) -> None:
-    """Multiply each p-value by its correction, up to 1. The conditions start at column `first`."""
+def _adjust(table: TwoD[Int32s], factors: Floats, base: float, p: Floats) -> None:
+    """Multiply the p-value of each row of a `RuleList.table` by its correction, up to 1."""
     for r in range(len(table)):
         correction, orders = base, 1.0
-        for k in range(table.shape[1] - first):
-            member = np.uint32(table[r, first + k])
-            if member < len(factors):
-                correction, orders = correction * factors[member], orders * (k + 1)
+        for k in range(table.shape[1] - MEMBERS):
+            is_used = k < table[r, LENGTH]
+            member = np.uint32(table[r, np.uint64(MEMBERS + k)] if is_used else 0)
+            correction *= factors[member] if is_used else 1.0
+            orders *= k + 1 if is_used else 1
         adjusted = p[r] * correction / orders
         p[r] = adjusted if adjusted < 1 else 1.0

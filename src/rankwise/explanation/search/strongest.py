@@ -46,10 +46,9 @@ class Batch:
     def end(self) -> int:
         return self.place[1]
 
-    def gains(self, sizes: tuple[int, int], unit: int = 1) -> Integers:
-        """Each rule's gain, counted in a `unit` that divides both sizes."""
+    def gains(self, sizes: tuple[int, int]) -> Integers:
         own, other = self.records[:, OWN], self.records[:, OTHER]
-        return gain(own, other, sizes[self.end] // unit, sizes[1 - self.end] // unit)
+        return gain(own, other, sizes[self.end], sizes[1 - self.end])
 
 
 @dataclass(frozen=True)

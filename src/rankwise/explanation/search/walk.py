@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.arrays import Int32s, TwoD
+from rankwise.core.arrays import Int32s, ThreeD, TwoD
 from rankwise.core.kernels import kernel
-from rankwise.rules.bitsets import LANES, Bits, count_common, empty_sets
+from rankwise.explanation.search.sifting import EARLIER, LANES, LAST, PICK, intersect, sift
+from rankwise.rules.bitsets import Bits, empty_sets
 
 # The columns of a record, which is one rule: how many rows meet it in its own end and in the other
-# end, and then the numbers of its conditions.
+# end, and then the numbers of its conditions, in rising order.
 OWN, OTHER, CONDITIONS = 0, 1, 2
 
 
@@ -39,14 +40,16 @@ class Round(NamedTuple):
 class _Stack(NamedTuple):
     """Where a walk stands. The first axis of each array is the depth, d.
 
-    The rule so far is `siblings[k, at[k]]` for k < d, and its rows are `own_rows[d]` and
-    `other_rows[d]`. `siblings[d, :n_siblings[d]]` lists every later condition that is from a new
-    group and keeps `min_count` of the own rows.
+    The rule so far is `siblings[k, PICK, at[k]]` for k < d, and its rows are `own_rows[d]` and
+    `other_rows[d]`. `siblings[d, PICK, :n_siblings[d]]` lists every later condition that is from a
+    new group and keeps `min_count` of the own rows. `members[d, :d]` has the numbers of the rule's
+    conditions, in rising order.
     """
 
     at: Int32s
     n_siblings: Int32s
-    siblings: TwoD[Int32s]
+    siblings: ThreeD[Int32s]
+    members: TwoD[Int32s]
     own_rows: TwoD[Bits]
     other_rows: TwoD[Bits]
 
@@ -62,15 +65,15 @@ class Walk:
         self._conditions = conditions
         self._depth = 0
         n = len(conditions.own)
-        self._counts = np.empty((2, n + LANES), np.int32)
         self._stack = stack = _Stack(
             at=np.full(length, roots.start, np.int32),
             n_siblings=np.full(length, n, np.int32),
-            siblings=np.zeros((length, n + LANES), np.int32),
+            siblings=np.zeros((length, 3, n + LANES), np.int32),
+            members=np.zeros((length, length), np.int32),
             own_rows=empty_sets(length, conditions.own.shape[1]),
             other_rows=empty_sets(length, conditions.other.shape[1]),
         )
-        stack.siblings[0, :n] = np.arange(n)
+        stack.siblings[0, PICK, :n] = np.arange(n)
         stack.own_rows[0] = stack.other_rows[0] = np.iinfo(np.uint64).max
 
     @property
@@ -83,7 +86,7 @@ class Walk:
 
     def advance(self, limits: Round) -> Int32s:
         """Go on until about `max_tests` rules are tested or `max_found` pass, and return those."""
-        shape = limits.max_found + self._counts.shape[1], CONDITIONS + self.length
+        shape = limits.max_found + len(self._conditions.own), CONDITIONS + self.length
         records = np.empty(shape, np.int32)
         self._depth, n_found, n_tested, n_extendable = _advance(
             self._conditions,
@@ -91,7 +94,6 @@ class Walk:
             limits,
             self._depth,
             self.roots.stop,
-            self._counts,
             records,
         )
         self.n_tested += n_tested
@@ -107,17 +109,15 @@ def _advance(
     limits: Round,
     depth: int,
     stop_root: int,
-    counts: TwoD[Int32s],
     records: TwoD[Int32s],
 ) -> tuple[int, int, int, int]:
     """Record each rule with `a >= min_count` and `a * n_other - b * n_own >= min_gain`.
 
-    `a` and `b` count the rule's rows in its own end and in the other. `counts` is scratch space.
+    `a` and `b` count the rule's rows in its own end and in the other.
     """
     own, other, numbers, groups, n_own, n_other = conditions
-    at, n_siblings, siblings, own_rows, other_rows = stack
+    at, n_siblings, siblings, members, own_rows, other_rows = stack
     min_count, min_gain, max_tests, max_found = limits
-    own_counts, other_counts = counts[0], counts[1]
     length = len(at)
     n_found = n_tested = n_extendable = 0
     while depth >= 0 and n_tested < max_tests and n_found < max_found:
@@ -127,47 +127,41 @@ def _advance(
             at[max(depth, 0)] += 1
             continue
 
-        child, chosen = depth + 1, siblings[depth, i]
-        for w in range(own.shape[1]):
-            own_rows[child, w] = own_rows[depth, w] & own[chosen, w]
-        for w in range(other.shape[1]):
-            other_rows[child, w] = other_rows[depth, w] & other[chosen, w]
-
-        # To avoid a branch, the filters below write every candidate, and move on only if it
-        # passes. Indices are unsigned so that numba does not test for a negative one.
-        later, survivors = siblings[depth, i + 1 :], siblings[child]
-        count_common(own_rows[child], own, later, n - i - 1, own_counts)
-        kept = np.uint64(0)
-        for j in range(n - i - 1):
-            a = own_counts[j]
-            survivors[kept], own_counts[kept] = later[j], a
-            kept += np.uint64(a >= min_count)
-        n_kept = int(np.int64(kept))
+        # Indices are unsigned so that numba does not test for a negative one.
+        child, chosen = depth + 1, np.uint32(siblings[depth, PICK, i])
+        intersect(own_rows, depth, own, chosen)
+        intersect(other_rows, depth, other, chosen)
+        _insert(members, depth, numbers[chosen], members, child, 0)
+        n_kept = sift(own_rows, child, own, siblings, (depth, i + 1, n), (0, 1, min_count))
         n_tested += n - i + 4  # Entering a node costs about as much as five tests.
         if child < length - 1:
             kept = np.uint64(0)
             for j in range(n_kept):
-                survivors[kept] = survivors[j]
-                kept += np.uint64(groups[np.uint32(survivors[j])] != groups[chosen])
+                siblings[child, PICK, kept] = pick = siblings[child, PICK, j]
+                kept += np.uint64(groups[np.uint32(pick)] != groups[chosen])
             at[child], n_siblings[child] = 0, kept
             depth = child
             continue
 
-        count_common(other_rows[child], other, survivors, n_kept, other_counts)
-        kept = np.uint64(0)
-        for j in range(n_kept):
-            a, b = own_counts[j], other_counts[j]
-            survivors[kept], own_counts[kept], other_counts[kept] = survivors[j], a, b
-            kept += np.uint64(a * n_other - b * n_own >= min_gain)
-        for j in range(np.int64(kept)):
-            if groups[survivors[j]] == groups[chosen]:  # Tested last, when the fewest are left.
-                continue
-            records[n_found, OWN], records[n_found, OTHER] = own_counts[j], other_counts[j]
-            for d in range(child):
-                records[n_found, CONDITIONS + d] = numbers[siblings[d, at[d]]]
-            records[n_found, CONDITIONS + child] = numbers[survivors[j]]
-            n_found += 1
+        gain_test = n_other, -n_own, min_gain
+        for j in range(sift(other_rows, child, other, siblings, (child, 0, n_kept), gain_test)):
+            pick = np.uint32(siblings[child, PICK, j])
+            records[n_found, OWN] = siblings[child, EARLIER, j]
+            records[n_found, OTHER] = siblings[child, LAST, j]
+            _insert(members, child, numbers[pick], records, n_found, CONDITIONS)
+            n_found += groups[pick] != groups[chosen]  # Tested last, when the fewest are left.
         n_tested += n_kept
         n_extendable += n_kept
         at[depth] += 1
     return depth, n_found, n_tested, n_extendable
+
+
+@kernel
+def _insert(
+    members: TwoD[Int32s], depth: int, number: int, out: TwoD[Int32s], row: int, first: int
+) -> None:
+    """Write `members[depth, :depth]` and `number` in rising order, from `out[row, first]` on."""
+    for k in range(depth):
+        member = members[np.uint64(depth), k]
+        out[np.uint64(row), np.uint64(first + k)], number = min(member, number), max(member, number)
+    out[np.uint64(row), np.uint64(first + depth)] = number

@@ -1,0 +1,42 @@
+"""Two ways for a kernel to move memory faster than its own loops would."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+CHUNK_BYTES = 32
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In a kernel: start loading `array.flat[index]` into the cache. It may be out of bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        number = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        address = _address(context, builder, signature.args[0], *args)
+        builder.call(function, [address, *map(number, (0, 2, 1))])  # To read, into L2, as data.
+
+    return types.none(array, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_chunk(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
+    """In a kernel: copy `CHUNK_BYTES` from `source[start]` on to `target[at]` on, in one step."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        source, target = (
+            _address(context, builder, signature.args[k], *args[k : k + 2]) for k in (0, 2)
+        )
+        cgutils.raw_memcpy(builder, target, source, cgutils.intp_t(CHUNK_BYTES), 1)
+
+    return types.none(source, types.int64, target, types.int64), generate
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
