@@ -54,12 +54,23 @@ test-databases: .venv/installed-dev .venv-databases/bin/mysqld
 	micromamba create --yes --quiet --prefix $(CURDIR)/.venv-databases --channel conda-forge \
 	    postgresql mysql-server
 
-.PHONY: bench bench-explain bench-predict bench-leaderboard coverage
+.PHONY: bench bench-explain bench-streaming bench-scorecard bench-pysubgroup
+.PHONY: bench-predict bench-leaderboard coverage
 
-bench: bench-explain bench-predict bench-segments bench-leaderboard
+bench: bench-explain bench-streaming bench-scorecard bench-predict bench-segments bench-leaderboard
 
-bench-explain: .venv/installed .venv-pyfim/installed .venv-pysubgroup/installed
+bench-explain: .venv/installed .venv-rusket/installed .venv-pyfim/installed
 	@$(BIN)/python -m benchmarks.explain
+
+bench-streaming: .venv/installed
+	@$(BIN)/python -m benchmarks.explain streaming csv
+
+bench-scorecard: .venv/installed
+	@$(BIN)/python -m benchmarks.explain scorecard
+
+# It is far slower than the other peers, so `make bench` leaves it out.
+bench-pysubgroup: .venv/installed .venv-pysubgroup/installed
+	@$(BIN)/python -m benchmarks.explain apriori
 
 bench-predict: .venv/installed .venv-sklr/installed
 	@$(BIN)/python -m benchmarks.predict

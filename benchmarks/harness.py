@@ -133,11 +133,15 @@ def machine(packages: Iterable[str]) -> str:
     )
 
 
-def main(measures: dict[str, Callable[[], Iterator[Row]]], packages: Iterable[str]) -> None:
-    """Take the measures named on the command line, or all of them, and print their table."""
+Measures = dict[str, Callable[[], Iterator[Row]]]
+
+
+def main(measures: Measures, packages: Iterable[str], optional: Measures | None = None) -> None:
+    """Take the measures named on the command line, or all but the optional, and print a table."""
+    usual, measures = list(measures), measures | (optional or {})
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", metavar="MEASURE", help=", ".join(measures))
-    names = parser.parse_args().names or list(measures)
+    names = parser.parse_args().names or usual
     if unknown := [name for name in names if name not in measures]:
         parser.error(f"no measure is named {unknown[0]}. Choose from {', '.join(measures)}.")
     rows = []

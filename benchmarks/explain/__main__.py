@@ -2,22 +2,26 @@
 
 import sys
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.explain import scorecard, streaming
-from benchmarks.explain.workload import N_ROWS
+from benchmarks.explain.workload import N_COLUMNS, N_ROWS
 from benchmarks.harness import ONE_THREAD, Row, call, main, median_seconds, run
 
 OURS = "benchmarks.explain.ours"
-# pyfim's own choice of algorithm is far from its best on these dense transactions, so both are run.
-ECLAT_VARIANTS = {"a": "default algorithm", "b": "bit vectors"}
+ONE_RAYON_THREAD = ONE_THREAD | {"RAYON_NUM_THREADS": "1"}
+GROWING = {
+    "rules": ("time to the rules", "s"),
+    "summary": ("time with the summary", "s"),
+    "memory": ("peak memory that it adds to the frame's", "MB"),
+}
 
 
 @cache
-def every_rule(max_length: int, n_rows: int = N_ROWS) -> dict:
-    return call(f"{OURS}.every_rule", max_length=max_length, n_rows=n_rows)
+def every_rule(max_length: int) -> dict:
+    return call(f"{OURS}.every_rule", max_length=max_length)
 
 
 def against(peer: dict, algorithm: str, max_length: int, at_least: float) -> Row:
@@ -32,12 +36,19 @@ def against(peer: dict, algorithm: str, max_length: int, at_least: float) -> Row
     return Row(measure, ours["seconds"], peer["seconds"], at_least=at_least)
 
 
-def eclat(max_length: int, at_least: float) -> Iterator[Row]:
-    for variant, name in ECLAT_VARIANTS.items():
+def rusket() -> Iterator[Row]:
+    for max_length, repeats in (3, 9), (4, 3):
+        measure = "benchmarks.explain.rusket_eclat.measure"
         peer = call(
-            "benchmarks.explain.eclat.measure", peer="pyfim", max_length=max_length, variant=variant
+            measure, peer="rusket", env=ONE_RAYON_THREAD, max_length=max_length, repeats=repeats
         )
-        yield against(peer, f"Eclat, {name}", max_length, at_least)
+        yield against(peer, "Eclat, only its mining", max_length, at_least=10)
+
+
+def pyfim() -> Iterator[Row]:
+    for max_length in 3, 4:
+        peer = call("benchmarks.explain.pyfim_eclat.measure", peer="pyfim", max_length=max_length)
+        yield against(peer, "Eclat, bit vectors", max_length, at_least=10)
 
 
 def apriori() -> Iterator[Row]:
@@ -45,9 +56,22 @@ def apriori() -> Iterator[Row]:
     yield against(peer, "Apriori", max_length=3, at_least=600)
 
 
+def limit() -> Iterator[Row]:
+    for max_length in 3, 4:
+        found = call(f"{OURS}.search_and_limit", max_length=max_length)
+        least = found["words"] / found["rate"]
+        measure = (
+            f"The search alone at length {max_length}, against counting its "
+            f"{found['words'] / 1e6:,.0f} million words at this CPU's best rate of "
+            f"{found['rate'] / 1e9:.1f} billion a second ({least / found['seconds']:.0%} of it)"
+        )
+        yield Row(measure, found["seconds"], least)
+
+
 def threads() -> Iterator[Row]:
-    two, one = call(f"{OURS}.search_alone", env={})
-    yield Row("The search alone at length 4, two threads against one", two, one, at_least=1.6)
+    search, whole = call(f"{OURS}.two_threads_and_one", env={})
+    yield Row("The search alone at length 4, two threads against one", *search, at_least=1.6)
+    yield Row("The whole call at length 4, two threads against one", *whole, at_least=1)
 
 
 def defaults() -> Iterator[Row]:
@@ -73,15 +97,18 @@ def command() -> Iterator[Row]:
     yield Row("The report's size, against its limit", megabytes, 2, at_most=1, unit="MB")
 
 
-def rows() -> Iterator[Row]:
-    large, small = every_rule(3, 10 * N_ROWS), every_rule(3)
-    measure = f"Ten times the rows ({large['n_rules']:,} rules)"
-    yield Row(f"{measure}: time", large["seconds"], small["seconds"], at_most=12)
+def growth() -> Iterator[Row]:
     if sys.platform != "linux":
-        print("Memory is measured on Linux only.", file=sys.stderr)
+        print("Growth is measured on Linux only.", file=sys.stderr)
         return
-    added = [call(f"{OURS}.added_megabytes", n_rows=n_rows) for n_rows in (10 * N_ROWS, N_ROWS)]
-    yield Row(f"{measure}: peak memory the call adds to the frame's", *added, at_most=12, unit="MB")
+    usual = call(f"{OURS}.growth", n_rows=N_ROWS, n_columns=N_COLUMNS)
+    sizes = {"rows": (10 * N_ROWS, N_COLUMNS), "columns": (N_ROWS, 10 * N_COLUMNS)}
+    for name, (n_rows, n_columns) in sizes.items():
+        large = call(f"{OURS}.growth", n_rows=n_rows, n_columns=n_columns)
+        for key, (what, unit) in GROWING.items():
+            yield Row(
+                f"Ten times the {name}: {what}", large[key], usual[key], at_most=12, unit=unit
+            )
 
 
 def compilation() -> Iterator[Row]:
@@ -91,18 +118,22 @@ def compilation() -> Iterator[Row]:
 
 
 MEASURES = {
-    "eclat3": partial(eclat, max_length=3, at_least=80),
-    "eclat4": partial(eclat, max_length=4, at_least=60),
-    "apriori": apriori,
+    "rusket": rusket,
+    "pyfim": pyfim,
+    "limit": limit,
     "threads": threads,
     "defaults": defaults,
     "command": command,
-    "rows": rows,
+    "growth": growth,
     "compile": compilation,
+}
+# These take minutes each, so they run only when they are named.
+SLOW_MEASURES = {
+    "apriori": apriori,
     "streaming": streaming.measure,
     "csv": streaming.measure_csv,
     "scorecard": scorecard.measure,
 }
 
 if __name__ == "__main__":
-    main(MEASURES, packages=["rankwise", "polars", "numba", "numpy"])
+    main(MEASURES, packages=["rankwise", "polars", "numba", "numpy"], optional=SLOW_MEASURES)

@@ -13,27 +13,27 @@ import numpy as np
 from benchmarks.explain.workload import make_ends, min_gap
 from benchmarks.harness import timed
 
+BIT_VECTORS = "b"  # On these dense transactions, it is five times as fast as pyfim's own choice.
 CHUNK = 4096  # itemsets counted at once, so that their bitsets stay in the cache
 
 
-def measure(max_length: int, variant: str) -> dict:
-    """Time one run. `variant` is pyfim's `algo`."""
+def measure(max_length: int) -> dict:
     both = make_ends()
     gc.disable()  # Eclat returns millions of tuples, which the collector would scan many times.
     seconds, n_rules = timed(
-        lambda: sum(count_rules(*ends, max_length, variant) for ends in permutations(both))
+        lambda: sum(count_rules(*ends, max_length) for ends in permutations(both))
     )
     return {"seconds": seconds, "n_rules": n_rules, "tool": f"pyfim {version('pyfim')}"}
 
 
-def count_rules(end: np.ndarray, other: np.ndarray, max_length: int, variant: str) -> int:
+def count_rules(end: np.ndarray, other: np.ndarray, max_length: int) -> int:
     n_levels = max(end.max(), other.max()) + 1
     first_items = n_levels * np.arange(end.shape[1])
     gap = min_gap(len(end))
     # pyfim leaves out the itemsets that are in every transaction, so one transaction is empty.
     transactions = [*(end + first_items).tolist(), []]
     # A negative support is a number of rows, so no float is rounded.
-    found = fim.eclat(transactions, supp=-gap, zmax=max_length, algo=variant)
+    found = fim.eclat(transactions, supp=-gap, zmax=max_length, algo=BIT_VECTORS)
     bitsets = to_bitsets(other + first_items, n_items=n_levels * end.shape[1])
     n_rules = 0
     for start in range(0, len(found), CHUNK):
