@@ -3,12 +3,11 @@
 import sys
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.explain import scorecard, streaming
+from benchmarks.explain import command, scorecard, streaming
 from benchmarks.explain.workload import N_COLUMNS, N_ROWS
-from benchmarks.harness import ONE_THREAD, Row, call, main, median_seconds, run
+from benchmarks.harness import ONE_THREAD, Row, call, main
 
 OURS = "benchmarks.explain.ours"
 ONE_RAYON_THREAD = ONE_THREAD | {"RAYON_NUM_THREADS": "1"}
@@ -79,24 +78,6 @@ def defaults() -> Iterator[Row]:
     yield Row("Default settings on continuous columns, against length 3", *seconds, at_most=10)
 
 
-def command() -> Iterator[Row]:
-    rankwise = Path(sys.executable).with_name("rankwise")
-    with TemporaryDirectory() as folder:
-        path, report = f"{folder}/table.csv", Path(folder, "report.html")
-        call(f"{OURS}.write_csv", path=path)
-        plain, reported, baseline = median_seconds(
-            lambda: run(rankwise, "explain", path, "--score", "score"),
-            lambda: run(rankwise, "explain", path, "--score", "score", "--report", report),
-            lambda: run(sys.executable, "-c", f"import polars, numba; polars.read_csv({path!r})"),
-            repeats=7,
-        )
-        megabytes = report.stat().st_size / 1e6
-    measure = "The whole default command, against importing polars and numba and reading the CSV"
-    yield Row(measure, plain, baseline, at_most=3)
-    yield Row("The same with the report", reported, baseline, at_most=5)
-    yield Row("The report's size, against its limit", megabytes, 2, at_most=1, unit="MB")
-
-
 def growth() -> Iterator[Row]:
     if sys.platform != "linux":
         print("Growth is measured on Linux only.", file=sys.stderr)
@@ -123,7 +104,7 @@ MEASURES = {
     "limit": limit,
     "threads": threads,
     "defaults": defaults,
-    "command": command,
+    "command": command.measure,
     "growth": growth,
     "compile": compilation,
 }

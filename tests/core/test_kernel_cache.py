@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from tests.check_package import BOUND_BY_PERMISSIONS
+
 # Each kernel of `top` reaches another file in its own way.
 FILES = {
     "__init__": "",
@@ -60,10 +62,10 @@ def package(tmp_path):
     return tmp_path / "small"
 
 
-def run(package, **variables):
+def run(package, *prefix, **variables):
     """The value of each kernel in a new process, and the kernels that it had to compile."""
     env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    command = [sys.executable, "-B", "-c", REPORT]
+    command = [*prefix, sys.executable, "-B", "-c", REPORT]
     done = subprocess.run(
         command, cwd=package.parent, env=env | variables, capture_output=True, timeout=120
     )
@@ -104,3 +106,18 @@ def test_kernels_run_when_no_cache_folder_can_be_written(package):
     blocked = package / "__pycache__"
     blocked.touch()  # A file in the folder's place stops root too.
     assert run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == (ONES, KERNELS)
+
+
+def test_a_read_only_cache_is_used(package):
+    run(package)
+    (package / "__pycache__").chmod(0o555)
+    try:
+        assert run(package, *BOUND_BY_PERMISSIONS, XDG_CACHE_HOME=str(package)) == (ONES, [])
+    finally:
+        (package / "__pycache__").chmod(0o755)
+
+
+def test_another_cpu_compiles_its_own_code_beside_the_first(package):
+    run(package)
+    assert run(package, NUMBA_CPU_NAME="generic") == (ONES, KERNELS)
+    assert run(package) == (ONES, [])

@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from rankwise.cli.compiling import compile_the_rest
 from rankwise.cli.messages import advising_for, as_flags, print_message
 from rankwise.cli.parser import build_parser
 from rankwise.core.errors import RankwiseError
@@ -16,11 +17,12 @@ def run(argv: list[str]) -> int:
     """Run one command and return its exit status."""
     command = None
     try:
-        args = build_parser().parse_args(argv)
+        args = build_parser(*argv[:1]).parse_args(argv)
         command = args.parser
         with advising_for(command):
             args.run(args)
         sys.stdout.flush()
+        compile_the_rest(args.kernels)
     except RankwiseError as error:
         status, message = 2, f"Error: {as_flags(str(error), command)}"
     except KeyboardInterrupt:

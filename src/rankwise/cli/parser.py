@@ -1,8 +1,8 @@
 """Build the argument parser from the modules in `commands/`."""
 
-import pkgutil
 from argparse import ArgumentParser
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -21,21 +21,25 @@ class _Parser(ArgumentParser):
         write_to_stdout(message)
 
 
-def find_commands() -> dict[str, ModuleType]:
-    """The module of each command by its name, in the order in which --help lists them."""
-    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+def find_commands(only: str | None = None) -> dict[str, ModuleType]:
+    """The module of each command by its name, in the order in which --help lists them.
+
+    If `only` names a command, the others are not imported.
+    """
+    names = [path.stem for folder in commands.__path__ for path in Path(folder).glob("[a-z]*.py")]
+    names = [only] if only in names else names
     modules = {name: import_module(f"{commands.__name__}.{name}") for name in names}
     return dict(sorted(modules.items(), key=lambda item: item[1].HELP_ORDER))
 
 
-def build_parser() -> ArgumentParser:
+def build_parser(only: str | None = None) -> ArgumentParser:
     parser = _Parser("rankwise", description=rankwise.__doc__)
     parser.add_argument("--version", action="version", version=f"rankwise {rankwise.__version__}")
-    parser.set_defaults(run=lambda _: parser.print_help(), parser=parser)
+    parser.set_defaults(run=lambda _: parser.print_help(), parser=parser, kernels=())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, module in find_commands().items():
+    for name, module in find_commands(only).items():
         about = module.__doc__
         command = subparsers.add_parser(name, help=about, description=about, allow_abbrev=False)
-        command.set_defaults(run=module.run, parser=command)
+        command.set_defaults(run=module.run, parser=command, kernels=getattr(module, "KERNELS", ()))
         module.add_flags(command)
     return parser

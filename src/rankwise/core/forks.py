@@ -2,17 +2,19 @@
 
 A fork copies a pool but not its threads. Our own pools last for one call, so they are safe. Those
 of polars, joblib and OpenMP last as long as the process, and polars cannot work without its pool.
+
+`import rankwise` runs this module, so it does without pathlib, re and threading.
 """
 
+# ruff: noqa: PTH123, PTH208
+
 import os
-import re
-import threading
+import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
-from pathlib import Path
 
 from rankwise.core.errors import RankwiseError
 
-_POLARS_THREAD = re.compile(rb"polars-\d|async-executor-")
+_POLARS_THREADS = (*(b"polars-%d" % digit for digit in range(10)), b"async-executor-")
 _JOBLIB_THREAD = "ExecutorManagerThread"
 
 _at_last_fork: set[str] = set()
@@ -45,11 +47,13 @@ def openmp_after_fork() -> AbstractContextManager[object]:
 
 def _note_running_pools() -> None:
     """polars does not say whether its pool has started, but Linux lists the threads by name."""
-    running = {"joblib" for thread in threading.enumerate() if thread.name == _JOBLIB_THREAD}
+    threads = sys.modules["threading"].enumerate() if "threading" in sys.modules else ()
+    running = {"joblib" for thread in threads if thread.name == _JOBLIB_THREAD}
     with suppress(OSError):
-        for task in Path("/proc/self/task").iterdir():
-            with suppress(OSError):  # The thread has just ended.
-                if _POLARS_THREAD.match((task / "comm").read_bytes()):
+        for task in os.listdir("/proc/self/task"):
+            # The thread may have just ended.
+            with suppress(OSError), open(f"/proc/self/task/{task}/comm", "rb") as name:
+                if name.read().startswith(_POLARS_THREADS):
                     running.add("polars")
                     break
     global _at_last_fork

@@ -7,7 +7,6 @@ compiler and scipy.linalg, which takes longer than a small job.
 """
 
 import hashlib
-import os
 import pickle
 import sys
 import tempfile
@@ -23,6 +22,7 @@ import numba
 import numpy as np
 from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -62,18 +62,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
                 checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
                 if checksum == self._checksum(signature, content):
                     return Stored(folder, content)
-            if can_write(folder):
+            if _can_write(folder):
                 break
         return None
 
-    def has_file(self, signature: Any) -> bool:
-        """A quick look, which does not tell whether the code is valid."""
-        name = self._file_name(signature)
-        return any(os.access(folder / name, os.R_OK) for folder in self.folders())
-
     def write(self, signature: Any, compiled: Any) -> None:
         """Store the code in the first writable folder. A reader never sees half of a file."""
-        folder = next(filter(can_write, self.folders()), None)
+        folder = self.folder_to_write()
         if folder is None or compiled.library.has_dynamic_globals:  # They are memory addresses.
             return
         content = _serialize(compiled)
@@ -84,18 +79,21 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         finally:
             draft.unlink(missing_ok=True)
 
+    def folder_to_write(self) -> Path | None:
+        return next(filter(_can_write, self.folders()), None)
+
     def folders(self) -> Iterator[Path]:
         """numba's choices, in order: NUMBA_CACHE_DIR, `__pycache__`, and the user's cache."""
         function = self._dispatcher.py_func
         source = function.__code__.co_filename
-        if numba.config.CACHE_DIR:
+        if chosen_folder():
             yield Path(caching.UserProvidedCacheLocator(function, source).get_cache_path())
         yield Path(source).with_name("__pycache__")
         yield Path(caching.UserWideCacheLocator(function, source).get_cache_path())
 
     def _file_name(self, signature: Any) -> str:
         function = self._dispatcher.py_func
-        machine = self._dispatcher.targetctx.codegen().magic_tuple()
+        machine = cpu_target.target_context.codegen().magic_tuple()
         variant = repr((signature, machine, sys.implementation.cache_tag))
         digest = hashlib.sha256(variant.encode()).hexdigest()[:16]
         return f"{Path(function.__code__.co_filename).stem}.{function.__name__}-{digest}.nbc"
@@ -106,7 +104,17 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         return hashlib.sha256(repr(about).encode() + content).digest()
 
 
-def can_write(folder: Path) -> bool:
+def chosen_folder() -> str:
+    """The value of NUMBA_CACHE_DIR, which is empty if it is not set."""
+    return str(numba.config.CACHE_DIR or "")
+
+
+def cpu_name() -> str:
+    """The model of CPU that kernels are compiled for."""
+    return str(cpu_target.target_context.codegen().magic_tuple()[1])
+
+
+def _can_write(folder: Path) -> bool:
     """Make `folder` if it is missing, and try to write a file in it."""
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,12 +6,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.registry import CPUDispatcher
 
 from rankwise.core.errors import InputError
@@ -72,6 +73,10 @@ class Kernel(_Dispatcher):
     def signature(self) -> Signature:
         return read_signature(self.py_func)
 
+    @property
+    def cache(self) -> KernelCache:
+        return cast(KernelCache, self._cache)
+
     def _compile_for_args(self, *args: Any) -> Any:
         """numba asks for a function to call, if no loaded code has exactly the types of `args`."""
         try:
@@ -116,6 +121,25 @@ def _compile_on_first_use(function: Callable[..., Any], kind: type[_Dispatcher])
         compiled.__class__ = kind
         compiled._cache = KernelCache(compiled)
     return compiled
+
+
+def announce_compiling() -> AbstractContextManager[None]:
+    """Inside this block, say on standard error that a kernel is being compiled."""
+    listening: AbstractContextManager[None] = event.install_listener("numba:compile", _Notice())
+    return listening
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    printed = False  # The notice is printed once for each process.
+
+    def on_start(self, _: Any) -> None:
+        if not self.printed:
+            type(self).printed = True
+            with suppress(OSError):
+                sys.stderr.write("Compiling for this machine. Only a first run waits for this.\n")
+
+    def on_end(self, _: Any) -> None:
+        """Print nothing when compiling ends."""
 
 
 def count_threads(n_jobs: int | None) -> int:

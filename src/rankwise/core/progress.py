@@ -3,10 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
-
-from numba.core import event
+from contextlib import ExitStack, contextmanager
 
 Progress = Callable[[str, float], None]  # Takes a description of the step, and the share done.
 
@@ -23,22 +20,11 @@ def show_progress(enabled: bool) -> Iterator[Progress]:
     if not enabled or sys.stderr is None:
         yield no_progress
         return
+    from rankwise.core.kernels import announce_compiling  # Reading a file needs no numba.
+
     with ExitStack() as stack:
-        stack.enter_context(event.install_listener("numba:compile", _CompileNotice()))
+        stack.enter_context(announce_compiling())
         yield _Bar(stack)
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    printed = False  # The notice is printed once for each process.
-
-    def on_start(self, _: Any) -> None:
-        if not self.printed:
-            type(self).printed = True
-            with suppress(OSError):
-                sys.stderr.write("Compiling for this machine. Only a first run waits for this.\n")
-
-    def on_end(self, _: Any) -> None:
-        """Print nothing when compiling ends."""
 
 
 class _Bar:

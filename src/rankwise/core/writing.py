@@ -8,7 +8,6 @@ import shutil
 import signal
 import sys
 import threading
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -107,7 +106,7 @@ def _temporary_beside(target: Path) -> Iterator[Path]:
     A signal that the program handles or ignores is left alone. The others are caught only inside
     this block, because a permanent handler would make `kill` wait for compiled code to return.
     """
-    temporary = target.with_name(f".rankwise-{uuid.uuid4().hex}")
+    temporary = target.with_name(f".rankwise-{os.urandom(16).hex()}")
 
     def remove_and_exit(number: int, _: object) -> None:
         temporary.unlink(missing_ok=True)

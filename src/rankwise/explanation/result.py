@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 
 import polars as pl
-from narwhals.dependencies import is_pandas_dataframe
 
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
@@ -153,6 +152,8 @@ class Explanation:
         return contrast(self._look_up(row), self._look_up(than), self._parts.content)
 
     def _look_up(self, row: Any) -> Lookup:
+        from narwhals.dependencies import is_pandas_dataframe
+
         if isinstance(row, pl.DataFrame) or is_pandas_dataframe(row):
             if len(row) != 1:
                 raise InputError(f"`why` explains one row, but this frame has {len(row):,}.")
@@ -202,6 +203,8 @@ class Explanation:
 
         A pandas frame gives a pandas frame with the same index. Anything else gives a polars frame.
         """
+        from narwhals.dependencies import is_pandas_dataframe
+
         check_polars_works()
         frame = self._read(new_data)
         found = {str(rule): rule.select(frame) for rule in self._parts.content.summary}

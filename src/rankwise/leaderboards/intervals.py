@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import expit, ndtri, stdtrit
 
 from rankwise.core.arrays import Floats, Integers
@@ -50,6 +49,8 @@ def find_grouping(votes: Votes, strengths: Floats, covariance: Floats) -> Groupi
             "All votes are in one `group`, so the differences between groups cannot be measured. "
             "Name another column, or drop the option."
         )
+    from scipy.sparse import csr_array
+
     surprise = pairs.outcomes - expit(strengths[pairs.left] - strengths[pairs.right])
     scores = np.concatenate([surprise, -surprise, order_terms(orders, strengths).scores])
     shape = int(groups.max()) + 1, votes.n_labels

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import nanoarrow
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -157,6 +156,8 @@ def _spread(
 
 def _rule_texts(table: TwoD[Int32s], texts: list[str]) -> pl.Series:
     """Join the `texts` of each rule's conditions."""
+    import nanoarrow
+
     pieces = [text.encode() + _JOINER for text in texts]
     starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
     source = np.frombuffer(bytearray().join([*pieces, bytes(CHUNK_BYTES)]), np.uint8)

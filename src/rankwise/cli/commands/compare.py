@@ -14,6 +14,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.writing import write_whole
 
 HELP_ORDER = 25
+KERNELS = ("explanation", "rules")
 
 _REPORT_ROWS = 100
 _NUMBERS = ("top", "movers", "max_length", "alpha", "n_jobs", "random_state")

@@ -10,6 +10,7 @@ from rankwise.cli.output_flags import add_format_flags, write_in_format
 from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP, add_ranking_flags, read_rankings
 
 HELP_ORDER = 60
+KERNELS = ("rankings.kemeny", "rankings.matrix")
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import rankwise
 from rankwise.cli import flag_values, table_flags
+from rankwise.cli.compiling import RANKER_KERNELS
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import check_outputs, write_output
 from rankwise.cli.output_flags import add_format_flags, write_in_format
@@ -15,6 +16,7 @@ from rankwise.cli.training_flags import add_training_flags, make_rankers, read_t
 from rankwise.core.notes import Note, collect_warnings
 
 HELP_ORDER = 50
+KERNELS = RANKER_KERNELS
 
 _NUMBERS = ("repeats", "folds", "random_state", "n_jobs")
 

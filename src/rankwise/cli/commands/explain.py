@@ -3,7 +3,7 @@
 import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flag_values, row_flags, table_flags
@@ -14,7 +14,11 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.writing import write_whole
 
+if TYPE_CHECKING:
+    from rankwise.reading.batches.opening import Scan
+
 HELP_ORDER = 10
+KERNELS = ("explanation", "rules")
 
 _REPORT_ROWS = 1000
 _OUTPUTS = ("out", "report", "save", "list", "summary", "ends", "histograms")
@@ -116,7 +120,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rankwise.explanation.content.listing import MAX_SAVED_ROWS
     from rankwise.reading.batches.paths import find_files
     from rankwise.report.safety import to_csv
     from rankwise.rules.sql import check_dialect
@@ -127,7 +130,7 @@ def run(args: Namespace) -> None:
     rows = row_flags.report_rows(args, _REPORT_ROWS)
     settings = _settings(args)
     files = rankwise.scan_table(args.files, **table_flags.read_options(args))
-    ex = rankwise.explain(files, progress=True, **settings)
+    ex = _explain(files, settings)
     why = None if args.why is None else ex.why(args.why, args.than)
     # Converted before anything is written, because `to_csv` can raise an error.
     named = [name for name in ("list", "summary", "ends", "histograms") if getattr(args, name)]
@@ -154,12 +157,29 @@ def run(args: Namespace) -> None:
             write_output(to_csv(ex.rules), args.out)
         case _:
             write_view(ex._view(with_warnings=False), args.out)  # They are among the notes.
-    saves_rows = args.rows and min(ex.n_top, ex.n_bottom) <= MAX_SAVED_ROWS
+    saves_rows = args.rows and _has_rows_to_save(ex)
     with_rows = [rows and args.report, saves_rows and args.save]
     print_notes([*ex.notes, *row_flags.rows_written([path for path in with_rows if path])])
     if args.sql and "top" not in ex.summary["end"]:
         text = "The top has no summary rule, so the SQL selects no row."
         print_notes([Note(text, "sql-selects-nothing")])
+
+
+def _explain(files: "Scan", settings: dict[str, Any]) -> "rankwise.Explanation":
+    """polars reads a small file while this thread imports numba and the stages of `explain`."""
+    from rankwise.reading.batches.opening import read_ahead
+
+    if "scheduler" not in settings:
+        text = [settings["id"]] if "id" in settings else []
+        strict = [settings[name] for name in ("score", "rank") if name in settings]
+        files = read_ahead(files, text=text, strict=strict)
+    return rankwise.explain(files, progress=True, **settings)
+
+
+def _has_rows_to_save(ex: "rankwise.Explanation") -> bool:
+    from rankwise.explanation.content.listing import MAX_SAVED_ROWS
+
+    return min(ex.n_top, ex.n_bottom) <= MAX_SAVED_ROWS
 
 
 def _check_pairs_of_flags(args: Namespace) -> None:

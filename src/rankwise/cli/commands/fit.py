@@ -5,6 +5,7 @@ from pathlib import Path
 
 import rankwise
 from rankwise.cli import flag_values, table_flags
+from rankwise.cli.compiling import RANKER_KERNELS
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import check_outputs, write_output
 from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP
@@ -15,6 +16,7 @@ from rankwise.core.wording import counted, listed
 from rankwise.core.writing import is_standard_output
 
 HELP_ORDER = 30
+KERNELS = RANKER_KERNELS
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -12,6 +12,7 @@ from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.cli.ranking_flags import add_ranking_flags
 
 HELP_ORDER = 62
+KERNELS = ("rankings.plackett_luce", "rankings.votes")
 
 _LISTS = ("pairs", "labels", "choices", "long")
 _TEXTS = ("winner", "weight", "group", "ranking", "labels_in", "unlisted", "best", "zero", "joined")

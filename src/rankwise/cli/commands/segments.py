@@ -12,6 +12,7 @@ from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP, add_ranking_flags, re
 from rankwise.cli.training_flags import add_feature_flags
 
 HELP_ORDER = 68
+KERNELS = ("subgroups", "rankings.kemeny", "rankings.matrix")
 
 _NUMBERS = ("max_length", "alpha", "min_rows", "max_segments", "n_jobs")
 

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.notes import Note
@@ -27,10 +25,13 @@ class Connections:
 def find_connections(points: Floats, names: Sequence[object]) -> Connections:
     """`points[i, j]` is above 0 if label `i` has beaten `j`, or drawn with it."""
     beats = points > 0
+    if _first_reaches_all(beats) and _first_reaches_all(beats.T):
+        return Connections(np.zeros(len(beats), np.int64), ())
+    from scipy.sparse import csr_array  # Importing these takes longer than most fits.
+    from scipy.sparse.csgraph import connected_components
+
     graph = csr_array(beats)
-    n_parts, parts = connected_components(graph, connection="strong")
-    if n_parts == 1:
-        return Connections(parts, ())
+    parts = connected_components(graph, connection="strong")[1]
     islands = connected_components(graph, connection="weak")[1]
     across = beats & (parts[:, None] != parts)
     wins = np.bincount(parts, across.any(axis=1))[parts] > 0
@@ -73,3 +74,12 @@ def find_connections(points: Floats, names: Sequence[object]) -> Connections:
         text = f"These sets of labels never beat a label outside the set: {sets(parts, below)}."
         faults.append(Note(text, "labels-never-win", severity="warning"))
     return Connections(islands, tuple(faults))
+
+
+def _first_reaches_all(beats: Mask) -> bool:
+    """Whether a chain of wins leads from the first label to every other."""
+    reached = newest = np.arange(len(beats)) == 0
+    while newest.any():
+        newest = beats[newest].any(axis=0) & ~reached
+        reached = reached | newest
+    return bool(reached.all())

@@ -1,13 +1,14 @@
 """Decide whether to read a table whole or in batches."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from rankwise.core.background import in_background
 from rankwise.core.cluster import Cluster, open_client, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
@@ -30,6 +31,7 @@ class Scan:
 
     files: tuple[str | os.PathLike[str], ...]
     hints: Hints
+    started: Callable[[], Table] | None = None  # Waits for the table, after `read_ahead`.
 
 
 def scan_table(
@@ -67,6 +69,18 @@ def scan_table(
     return Scan(named, hints)
 
 
+def read_ahead(scan: Scan, *, text: Sequence[str], strict: Sequence[str]) -> Scan:
+    """If `scan` is one small file, start to read it on another thread.
+
+    `open_table` takes that table, or raises its error, if it is given the same columns.
+    """
+    [path, *others] = scan.files
+    if others or not (_is_readable(path) and _is_small(Path(path))):
+        return scan
+    hints = replace(scan.hints, text=text, strict=strict)
+    return Scan(scan.files, hints, in_background(lambda: read_hinted(Path(path), hints)))
+
+
 def open_table(
     data: Any,
     *,
@@ -85,6 +99,8 @@ def open_table(
         data = scan_table(data)
     if isinstance(data, Scan):
         hints = replace(data.hints, text=text, strict=strict)
+        if data.started and hints == data.hints and scheduler is None:
+            return data.started()
         found = _open_files(data.files, hints, scheduler, whole_for)
     else:
         found = _open_frame(data, Hints(text, strict), scheduler)
@@ -120,16 +136,14 @@ def _open_files(
 ) -> Table | Source:
     paths = find_files(files)
     is_one = len(paths) == 1 and paths[0] == Path(os.path.expanduser(files[0]))  # noqa: PTH111
-    if is_one and not (os.path.isfile(paths[0]) and os.access(paths[0], os.R_OK)):  # noqa: PTH113
+    if is_one and not _is_readable(paths[0]):
         if scheduler is not None and os.path.exists(paths[0]):  # noqa: PTH110
             raise _not_for_workers()
         return read_hinted(files[0], hints)  # A pipe, or a bad path that the reader will report.
     if whole_for:
         _check_fits(total_size(paths), whole_for)
-    if is_one and scheduler is None:
-        size = paths[0].stat().st_size * (_GZIP_RATIO if paths[0].suffix.lower() == ".gz" else 1)
-        if whole_for or (size <= _SMALL_BYTES and not holds_parquet(paths[0])):
-            return read_hinted(paths[0], hints)
+    if is_one and scheduler is None and (whole_for or _is_small(paths[0])):
+        return read_hinted(paths[0], hints)
     from rankwise.reading.batches.files import open_files
 
     notes: list[Note] = []
@@ -139,6 +153,15 @@ def _open_files(
     )
     source.notes += tuple(notes)
     return source if source.columns else read_hinted(paths[0], hints)
+
+
+def _is_readable(path: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
+
+
+def _is_small(path: Path) -> bool:
+    size = path.stat().st_size * (_GZIP_RATIO if path.suffix.lower() == ".gz" else 1)
+    return size <= _SMALL_BYTES and not holds_parquet(path)
 
 
 def _check_fits(size: int, whole_for: str) -> None:
