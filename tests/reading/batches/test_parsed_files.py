@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import rankwise
@@ -93,6 +93,7 @@ def outcome(path, *, is_whole=False, score="s"):
     length=st.sampled_from([1, 1, 3, N]),
     score=st.sampled_from(["s", "s", "x"]),
 )
+@example(usual=USUAL[1], late="1:30:00", start=70, length=N, score="x")  # Most are times of day.
 def test_a_late_row_changes_the_rules_as_in_memory(tmp_path, usual, late, start, length, score):
     cells = [late if start <= k < start + length else usual(k) for k in range(N)]
     table = pl.DataFrame({"s": range(N), "x": cells, "half": ["early"] * 75 + ["late"] * 75})

@@ -126,7 +126,8 @@ class _Spill:
         return section
 
     def _load(self, sections: list[_Section], names: list[str]) -> pl.DataFrame:
-        wanted, columns = set(names), {}
+        wanted = set(names)
+        columns: dict[str, pl.Series] = {}
         for section in sections:
             if not wanted.isdisjoint(section.schema):
                 self._file.seek(section.start)

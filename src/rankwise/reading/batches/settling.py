@@ -13,7 +13,7 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.reading.batches.folding import NUMBER, Fold, unchanged
-from rankwise.reading.cells import dates, numbers
+from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import by_value, is_text, stripped, unread, without_markers
 from rankwise.reading.formats.frames import are_few_codes, read_frame
@@ -29,16 +29,31 @@ _MOST_SPELLINGS, _SPELLING_LENGTH = 1_000, 32
 
 @dataclass(frozen=True)
 class Settled:
-    """What was decided for the whole table: a reading and a type for each column of text."""
+    """What was decided for the whole table: a reading and a type for each column of text.
+
+    Attributes:
+        times: The columns that must hold numbers but stay text, and are mostly times of day.
+    """
 
     readings: Readings = field(default_factory=dict)
     dtypes: Mapping[str, pl.DataType] = field(default_factory=dict)
+    times: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, sample: pl.DataFrame, typed: Table) -> "Settled":
+    def of(cls, sample: pl.DataFrame, typed: Table, strict: Sequence[str]) -> "Settled":
         names = [name for name, dtype in sample.schema.items() if is_text(dtype)]
-        schema = typed.frame.schema
-        return cls(readings_for(typed.frame, names, typed.readings), {n: schema[n] for n in names})
+        frame = typed.frame
+        texts = (frame[n] for n in all_matches(strict, names) if frame[n].dtype == pl.String)
+        times = frozenset(c.name for c in texts if durations.as_seconds(_cells(c)) is not None)
+        dtypes = {name: frame[name].dtype for name in names}
+        return cls(readings_for(frame, names, typed.readings), dtypes, times)
+
+    def ranking(self, column: pl.Series) -> pl.Series:
+        """Apply what was decided to the score or the rank. What cannot be read stays text."""
+        if column.name not in self.times:
+            return self.applied(column.to_frame(), []).to_series()
+        seconds = durations.parse_durations(cells := _cells(column))
+        return column if unread(cells, seconds).any() else seconds
 
     def applied(self, frame: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
         """Give the text columns of any rows the types that were decided."""
@@ -136,7 +151,7 @@ def _read(
     """Apply the reading. As in a table that is read whole, a cell that it cannot read is null."""
     column = column.cast(pl.String)
     if reading.kind == "date":
-        cells = without_markers(stripped(column))
+        cells = _cells(column)
         values = dates.parse_dates(cells, reading.date_order or "dmy")
         has_typos = unread(cells, values).any()
     else:
@@ -151,6 +166,10 @@ def _read(
         notes.append(Note(text, "unreadable-cells", severity="warning", columns=[column.name]))
     is_narrower = values.dtype.is_integer() or values.dtype == pl.Date
     return (values.cast(dtype) if is_narrower else values).alias(column.name)
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    return without_markers(stripped(column.cast(pl.String)))
 
 
 def _without_other_mark(column: pl.Series, mark: str) -> pl.Series:

@@ -17,7 +17,13 @@ from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
 from rankwise.reading.batches import folding
 from rankwise.reading.batches.folding import NUMBER, Fold, Part, numbered, unchanged
-from rankwise.reading.batches.joining import Batch, distinct_notes, join, renumbered
+from rankwise.reading.batches.joining import (
+    Batch,
+    distinct_notes,
+    join,
+    renumbered,
+    renumbering_errors,
+)
 from rankwise.reading.batches.settling import Settled, Typing, decides_text, sampling
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.originals import Originals
@@ -86,13 +92,19 @@ class Source:
     def settle(self, decide: Callable[[pl.DataFrame], Table]) -> "Source":
         """Make a pass to `decide` how the text is read. From then on, `typed` applies that."""
         sample = self.fold(sampling(self.columns))
-        typed = decide(sample.drop(NUMBER))
-        notes = (renumbered(n, row=lambda k: sample[NUMBER][k - 1] + 1) for n in typed.notes)
+
+        def in_table(row: int) -> int:
+            return int(sample[NUMBER][row - 1]) + 1
+
+        with renumbering_errors(row=in_table):
+            typed = decide(sample.drop(NUMBER))
+            settled = Settled.of(sample.drop(NUMBER), typed, self.typed.hints.strict)
+        notes = (renumbered(note, row=in_table) for note in typed.notes)
         self.notes = distinct_notes([*self.notes, *notes])
         if self.originals.is_text_file:  # The sample has more spellings than the first batch.
             texts = Originals.of({}, sample, typed.frame).texts
             self.originals = replace(self.originals, texts=texts)
-        self.typed = replace(self.typed, settled=Settled.of(sample.drop(NUMBER), typed))
+        self.typed = replace(self.typed, settled=settled)
         return self
 
     def typed_as_whole(self, rows: pl.DataFrame) -> Table:

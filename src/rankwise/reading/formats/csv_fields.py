@@ -103,13 +103,15 @@ class Fields:
 
 def _moved_on(bits: Bits, first: int = 0) -> Bits:
     """The bytes that follow those in `bits`."""
-    return bits << 1 | np.append(np.uint64(first), bits[:-1] >> 63)
+    moved: Bits = bits << 1 | np.append(np.uint64(first), bits[:-1] >> 63)
+    return moved
 
 
 def _places(bits: Bits) -> Places:
     words = np.flatnonzero(bits)
     found = np.flatnonzero(np.unpackbits(bits[words].view(np.uint8), bitorder="little").view(bool))
-    return words[found >> 6] * 64 + (found & 63)
+    places: Places = words[found >> 6] * 64 + (found & 63)
+    return places
 
 
 def _count_before(bits: Bits, places: Places) -> Places:

@@ -48,7 +48,7 @@ class Keys:
         if is_text(column.dtype) and has_words(column):
             if self.settled is None:
                 raise unsettled([self.score])
-            column = self.settled.applied(column.to_frame(), []).to_series()
+            column = self.settled.ranking(column)
         with renumbering_errors(row=lambda k: batch[NUMBER][k - 1] + 1):
             return ranking_numbers(plain(column), self.kind).alias(SCORE)
 
