@@ -13,17 +13,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from imodels import FIGSClassifier
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import datasets
 from sklearn.metrics import f1_score
-from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_val_predict
+from sklearn.model_selection import (
+    KFold,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+    cross_val_predict,
+)
 from sklearn.tree import DecisionTreeClassifier
 
 import rankwise
 from benchmarks.harness import ROOT
 from benchmarks.papers.page import Section, table, write_section
+from benchmarks.predict.data import load
 
-N_SPLITS = 3
+N_SPLITS, N_SMALL_SPLITS, SMALL = 3, 12, 1_500  # One split of a small table says little.
 N_GUIDING = 6  # The first tables, on which the search's constants were chosen.
 
 
@@ -56,6 +62,14 @@ def ranked(name: str, rank: str, unused: tuple[str, ...]) -> tuple:
     return frame, -frame.pop(rank).to_numpy(float)
 
 
+def by_first_label(name: str) -> tuple:
+    """Rank the rows of a label ranking set by the predicted position of its first label."""
+    X, Y = load(name)
+    folds = KFold(5, shuffle=True, random_state=0)
+    places = cross_val_predict(LGBMRegressor(n_jobs=1, verbose=-1), X, Y[:, 0], cv=folds)
+    return pd.DataFrame(X).add_prefix("x"), -places
+
+
 def digit_eight() -> tuple:
     X, y = datasets.load_digits(return_X_y=True, as_frame=True)
     return by_boosting(X, y == 8)
@@ -67,6 +81,7 @@ def friedman() -> tuple:
 
 
 AI4I_UNUSED = ("UDI", "Product ID", "TWF", "HDF", "PWF", "OSF", "RNF")
+LABEL_RANKING_SETS = "calhousing", "cpu-small", "elevators", "segment", "stock", "vehicle"
 TABLES = {
     "telco_churn": partial(classified, "telco_churn", "Churn", ("customerID",)),
     "ai4i": partial(classified, "ai4i", "Machine failure", AI4I_UNUSED),
@@ -82,6 +97,7 @@ TABLES = {
     ),
     "digits": digit_eight,
     "friedman": friedman,
+    **{name: partial(by_first_label, name) for name in LABEL_RANKING_SETS},
 }
 
 
@@ -119,7 +135,8 @@ METHODS = {
 def measure(X: pd.DataFrame, score: np.ndarray) -> np.ndarray:
     """Each method's mean F1 and number of conditions."""
     is_top = score >= np.quantile(score, 0.9)
-    halves = StratifiedShuffleSplit(N_SPLITS, test_size=0.5, random_state=0).split(X, is_top)
+    n_splits = N_SMALL_SPLITS if len(X) < SMALL else N_SPLITS
+    halves = StratifiedShuffleSplit(n_splits, test_size=0.5, random_state=0).split(X, is_top)
     found = []
     for seen, unseen in halves:
         results = [method(X, score, is_top, seen, unseen) for method in METHODS.values()]
@@ -145,7 +162,10 @@ def main(argv: list[str]) -> None:
     if is_whole := names == list(TABLES):
         lines.insert(N_GUIDING, line("**Mean**", np.mean(figures[:N_GUIDING], axis=0)))
         lines.append(line("**Mean of the others**", np.mean(figures[N_GUIDING:], axis=0)))
-    text = f"F1 on the unseen rows, and the number of conditions. Means of {N_SPLITS} splits.\n\n"
+    text = (
+        f"F1 on the unseen rows, and the number of conditions. Means of {N_SPLITS} splits, or of "
+        f"{N_SMALL_SPLITS} under {SMALL:,} rows.\n\n"
+    )
     text += table(["Table", *METHODS], lines)
     print(text)
     if is_whole:
