@@ -60,7 +60,7 @@ STATED = {
     "Labels in a leaderboard report": ["report.leaderboard_page.MAX_COMPARED"],
     "Columns of a table": ["reading.limits.MAX_COLUMNS"],
     "A gzip file": ["reading.limits.MAX_GZIP_BYTES"],
-    "An xlsx workbook": ["reading.limits.MAX_WORKBOOK_BYTES"],
+    "An xlsx, xlsb or ods workbook": ["reading.limits.MAX_WORKBOOK_BYTES"],
     "Cells that a sheet": [
         "reading.limits.MAX_SHEET_CELLS",
         "reading.limits.MAX_SPARSE_SHEET_CELLS",

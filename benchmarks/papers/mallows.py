@@ -117,7 +117,8 @@ def _spread(mean: float, deviation: float) -> str:
 
 def trend(curve: dict[float, float]) -> str:
     """How tau goes from the surest quarter of the rows to a half, three quarters and all."""
-    steps = np.diff([curve[share] for share in (0.25, 0.5, 0.75, 1.0)]).round(12)
+    steps = np.diff([curve[share] for share in (0.25, 0.5, 0.75, 1.0)])
+    steps[np.abs(steps) < 0.002] = 0  # A single row of a small set can move tau this much.
     return "rises" if (steps > 0).any() else "falls" if steps.any() else "flat"
 
 

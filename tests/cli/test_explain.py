@@ -108,7 +108,7 @@ def test_csv_text_is_never_a_formula(run):
         (["--score", "nope"], "'nope'"),
         (["--score", "kind"], "'kind'"),
         (["--top", "60%"], "The ends overlap"),
-        (["--top", "many"], "--top takes a number"),
+        (["--top", "many"], "--top many is neither a whole number"),
         (["--min-coverage", "20"], "--min-coverage 0.2"),
         (["--bins", "3", "--bins", "size=4"], "cannot mix"),
         (["--format", "xml"], "--format"),

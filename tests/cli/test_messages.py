@@ -32,15 +32,15 @@ REACHES = {
 PYTHON_ONLY = {
     *("center", "diagnosis", "end", "estimator", "explain", "files", "incomplete", "metric", "n"),
     *("n_estimators", "n_rounds", "oob_score", "orders", "prefit", "ranker", "rankers", "scores"),
-    *("k", "read_table", "solver", "strengths", "theta"),
+    *("k", "read_table", "solver", "strengths", "theta", "why"),
 }
 # Options of a step that the command skips.
 SKIPPED = {
     "explain": {"movers"},
     "segments": {"segment"},
-    "fit": {"confidence"},
+    "fit": {"confidence", "label"},
     "predict": {"categorical"},
-    "evaluate": {"confidence", "sample_weight", "weight"},
+    "evaluate": {"confidence", "label", "sample_weight", "weight"},
     "consensus": {"exclude", "id"},
     "leaderboard": {"exclude", "id"},
 }

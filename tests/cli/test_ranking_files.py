@@ -43,6 +43,7 @@ def test_preflib_counts_are_weights_and_there_is_nothing_to_fit(run):
         "position": 1,
         "label": "Ben",
         "before_next": 0.75,
+        "n_rankings": 4,
     }
     assert "4 in all" in done.err
     assert "rankwise consensus" in run("fit", "votes.soc", *FIT).err

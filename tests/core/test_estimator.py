@@ -21,6 +21,7 @@ OTHER_X = OTHER_X[:, :2]
 CASES = {
     "auto": (RANKERS["auto"], "random_state", np.asarray),
     "forest": (RANKERS["forest"], "n_estimators", np.asarray),
+    "scores": (rankwise.ScoreRanker("low", n_estimators=10), "n_estimators", np.asarray),
     "pairwise": (RANKERS["pairwise"], "estimator", np.asarray),
     "constraint": (RANKERS["perceptron"], "solver", np.asarray),
     "loglinear": (RANKERS["loglinear"], "n_rounds", np.asarray),

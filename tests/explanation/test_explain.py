@@ -141,7 +141,8 @@ def test_no_rule_is_no_error_and_the_note_names_thresholds_that_admit_one(people
     ex = rankwise.explain(people, **given, **options)
     assert ex.rules.is_empty()
     assert ex.rules.schema == rankwise.explain(people, **given).rules.schema
-    assert "Nearest misses" in str(ex)
+    assert "No rule" not in str(ex)  # It would stand under the summary's rules.
+    assert "Nearest misses" in str(rankwise.explain(people, **given, **options, alpha=1e-30))
     advice = {k: float(v) for k, v in re.findall(r"`(\w+)=([\d.]+)`", ex.notes[0])}
     assert advice.keys() == options.keys()
     admitted = rankwise.explain(people, **given, **advice).rules.filter(end="top")

@@ -132,6 +132,7 @@ def test_a_far_row_has_equal_chances_and_a_full_shortlist(ranker):
 @pytest.mark.parametrize(
     "Y", [[[2, 1, 3]], [[1, 1, 1]] * 12, np.where(np.eye(3), 1, np.nan).repeat(4, 0)]
 )
+@pytest.mark.filterwarnings("ignore:No training row compares")
 def test_rows_that_teach_little_still_give_probabilities(ranker, Y):
     X = np.arange(len(Y))[:, None]
     assert_allclose(ranker.fit(X, Y).predict_best(X).sum(axis=1), 1)

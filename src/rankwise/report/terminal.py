@@ -71,7 +71,7 @@ class _Rules:
 
     def __init__(self, content: Plain, cell: str) -> None:
         self.outcome, self.nouns, self.cell = content["outcome"], end_nouns(content), cell
-        self.stable = "chosen again" if content["resamples_choose_again"] else "holds"
+        self.stable = "Chosen again" if content["resamples_choose_again"] else "Still significant"
         self.table = Table(box=None, show_header=False, pad_edge=False)
         self.table.add_column(overflow="fold")
         self.table.add_column(no_wrap=True)
@@ -93,6 +93,7 @@ class _Rules:
                     "dim",
                 )
             )
+            self._add_stability([rule.get("stability", 1) for rule in end["summary"]])
         if portrait:
             share, most = percent(portrait[f"coverage_{name}"]), _MOST_TRAITS[name]
             self._add_title(f"Portrait: {share} of {label} meet all of", end["traits"][:most])
@@ -104,6 +105,13 @@ class _Rules:
         elif not (together or portrait):
             caveat = "" if end["n_significant"] else ", which could be chance"
             self._add_title(f"The strongest rules for {label}{caveat}", end["leading"])
+
+    def _add_stability(self, shares: list[float]) -> None:
+        if min(shares) < _FRAGILE:
+            *others, last = map(percent, shares)
+            each = f"{', '.join(others)} and {last}" if others else last
+            text = f"{self.stable} in {each} of resamples, so other rules may do as well."
+            self.table.add_row(_text(text, "dim"))
 
     def _add_title(self, title: str, rules: list[Plain]) -> None:
         headers = [
@@ -120,8 +128,6 @@ class _Rules:
 
     def _add_rule(self, rule: Plain) -> None:
         cells = [_text(rule["rule"])]
-        if rule.get("stability", 1) < _FRAGILE:
-            cells[0].append(f" ({self.stable} in {percent(rule['stability'])} of resamples)", "dim")
         for name, colour in _COLOURS.items():
             share = rule[f"coverage_{name}"]
             bar = (self.cell * round(share * _BAR_CELLS)).ljust(_BAR_CELLS * len(self.cell))

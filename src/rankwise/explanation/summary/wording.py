@@ -21,10 +21,15 @@ def simplest(condition: Condition, table: pl.DataFrame) -> Condition:
 
 
 def _only_value(column: pl.Series, low: float | None, high: float) -> int | None:
-    """The one whole number that the interval allows, or 0 if the column has no other below it."""
+    """The whole number at the start of the interval, if the column has no other value in it.
+
+    Without a lower bound, that is only said of 0, or of the one whole number below `high`.
+    """
     first: Any = column.min() if low is None else low
     is_narrow, is_zero = high - first <= 1, low is None and first == 0
-    if not (is_narrow or is_zero) or not abs(first) < 2**24:  # Above, a float32 is not exact.
+    if low is None and not (is_narrow or is_zero):
+        return None
+    if not abs(first) < 2**24:  # Above, a float32 is not exact.
         return None
     if column.dtype.is_integer() and is_narrow:
         return math.ceil(first) if math.ceil(first) < high else None

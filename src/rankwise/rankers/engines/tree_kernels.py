@@ -82,8 +82,8 @@ class Forest(Part):
     ) -> tuple[Self, "Bags"]:
         """Grow the trees. Then choose the leaf size and the slope on out-of-bag rows.
 
-        The trees split on the pairs of labels in Y, unless other `ballots` are given. A split is the
-        best of a few random ones, and the trees take the limits in `most_tries` in turn.
+        The trees split on the pairs of labels in Y, unless other `ballots` are given. A split is
+        the best of a few random ones, and the trees take the limits in `most_tries` in turn.
         """
         check_size(Y, n_trees)
         codes = np.arange(len(X)) if groups is None else groups
