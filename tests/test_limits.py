@@ -34,8 +34,8 @@ STATED = {
     "Labels": ["core.limits.MAX_LABELS"],
     "One array": ["core.limits.MAX_BYTES"],
     "Categories of a ranker": [
-        "features.encoder.MAX_CATEGORIES",
-        "features.encoder.MAX_DECLARED_CATEGORIES",
+        "features.columns.MAX_CATEGORIES",
+        "features.columns.MAX_DECLARED_CATEGORIES",
     ],
     "A sparse": ["features.inputs.MAX_SPARSE_CELLS"],
     "Trees": ["rankers.forest.MAX_TREES"],

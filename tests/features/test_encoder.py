@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from rankwise import InputError
-from rankwise.features.encoder import MAX_CATEGORIES, Encoder
+from rankwise.features.columns import MAX_CATEGORIES
+from rankwise.features.encoder import Encoder
 from rankwise.features.inputs import is_frame, read_features
 
 FRAME = pl.DataFrame(

@@ -10,8 +10,9 @@ import rankwise
 from rankwise import AutoRanker
 from rankwise.rankers.engines import boosting
 from rankwise.rankers.engines.calibration import fit_weights
-from rankwise.rankers.engines.preferences import Preferences
-from rankwise.rankers.engines.utilities import Newton, _objective, descend
+from rankwise.rankers.engines.pair_losses import ListedPairs
+from rankwise.rankers.engines.preferences import Preferences, utility_weights
+from rankwise.rankers.engines.utilities import descend, newton
 from tests.rankers.shared import problem
 
 
@@ -26,7 +27,7 @@ def steps(n, seed=0):
 @given(st.integers(0, 10**6), st.integers(2, 5), st.sampled_from([0, 0.4]))
 def test_both_solvers_reach_the_minimum_of_the_stated_loss(seed, m, missing):
     X, Y = problem(40, labels=m, missing=missing, noise=1, seed=seed)
-    Z, held = np.c_[X, np.ones(40)], Preferences.of(Y, np.ones(40))
+    Z, held = np.c_[X, np.ones(40)], ListedPairs(Preferences.of(Y, np.ones(40)))
 
     def loss(flat):
         W = flat.reshape(4, m)
@@ -35,7 +36,7 @@ def test_both_solvers_reach_the_minimum_of_the_stated_loss(seed, m, missing):
         return pairs.sum() + 0.25 * (W[:-1] ** 2).sum() + 0.005 * (W[-1] ** 2).sum()
 
     least, start = minimize(loss, np.zeros(4 * m)).fun, np.zeros((4, m))
-    assert loss(Newton(Z, held).solve(start, 0.5, adapt=False)[0]) == pytest.approx(least, abs=0.01)
+    assert loss(newton(Z, held, start, 0.5, adapt=False)[0]) == pytest.approx(least, abs=0.01)
     assert loss(descend(Z, held, start, 0.5)) == pytest.approx(least, abs=0.05)
 
 
@@ -44,7 +45,7 @@ def test_the_loss_is_the_weighted_sum_over_pairs_in_long_and_short_runs_of_one_w
     pairs = Preferences.of(Y, np.r_[np.ones(350), np.linspace(0.1, 3, 50)])
     W = np.random.default_rng(0).normal(size=(X.shape[1], 5))
     expected = pairs.weights @ np.logaddexp(0, -pairs.margins(X @ W))
-    assert _objective(X, pairs, W, np.zeros((1, 1)))[0] == pytest.approx(expected, rel=1e-10)
+    assert ListedPairs(pairs).loss(X @ W)[0] == pytest.approx(expected, rel=1e-10)
 
 
 @settings(max_examples=25)
@@ -142,7 +143,7 @@ def test_the_kernel_learns_from_features_of_many_magnitudes_among_noise():
 
 def test_on_random_orders_the_curvature_equals_the_variance_of_the_gradient():
     orders = np.array(list(permutations(range(5))), float)
-    pairs = Preferences.for_utilities(orders, np.ones(len(orders)))
+    pairs = Preferences.of(orders, utility_weights(orders, np.ones(len(orders))))
     signs = (pairs.winners == 0) * 1.0 - (pairs.losers == 0)
     gradients = np.bincount(pairs.rows, pairs.weights * signs / 2)
     assert (gradients**2).sum() == pytest.approx(pairs.weights @ signs**2 / 4)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -107,3 +109,36 @@ def test_long_cycles_of_labels_still_give_rankings_that_follow_the_probabilities
     assert (
         forest.predict_pairwise(X[:20])[positions[:, :, None] < positions[:, None, :]].mean() > 0.5
     )
+
+
+def test_votes_on_some_labels_are_those_among_the_votes_on_all():
+    X, Y = problem(70, labels=6, missing=0.3, noise=1)
+    woods, bags = Forest.grow(X, Y, np.ones(70), 20, 0, 1)
+    rows, labels = np.array([3, 9]), np.array([[5, 0, 2], [1, 4, 3]])
+    found = woods.log_odds(woods.out_of_bag(bags, rows, labels), labels)
+    whole = woods.log_odds(woods.out_of_bag(bags, rows))
+    assert np.array_equal(
+        found, [odds[np.ix_(k, k)] for odds, k in zip(whole, labels, strict=True)]
+    )
+
+
+@pytest.mark.parametrize("leaf_size", [1, 4, 36, 108])
+def test_a_stored_forest_keeps_only_the_nodes_that_a_query_reaches(leaf_size):
+    X, Y = problem(70, noise=1)
+    woods = replace(Forest.grow(X, Y, np.ones(70), 20, 0, 1)[0], leaf_size=leaf_size)
+    loaded = Forest._from_state(woods._to_state(), {"d": 3, "m": 4})
+    sizes = woods.nodes[:, trees.STOP] - woods.nodes[:, trees.FIRST]
+    n_splits = np.count_nonzero((sizes > leaf_size) & (woods.nodes[:, trees.CHILD] > 0))
+    assert len(loaded.nodes) == 20 + 2 * n_splits
+    assert np.array_equal(loaded.votes(X + 0.1), woods.votes(X + 0.1))
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(130) // 5])
+def test_out_of_bag_probabilities_are_not_saved_but_come_back(groups, tmp_path):
+    X, Y = (np.vstack([part, part[:10]]) for part in problem(noise=1))
+    forest = ForestRanker(20).fit(X, Y, groups=groups)
+    rankwise.save(forest, tmp_path / "model")
+    loaded = rankwise.load(tmp_path / "model")
+    assert "oob_pairwise_" not in vars(loaded)
+    assert np.array_equal(loaded.oob_pairwise_, forest.oob_pairwise_)
+    assert not hasattr(forest.set_params(oob_score=False).fit(X, Y), "oob_pairwise_")

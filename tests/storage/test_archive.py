@@ -85,3 +85,32 @@ def test_the_unpacked_size_is_capped(path, monkeypatch):
         load(path)
     with pytest.raises(InputError, match="over the limit"):
         write_archive(path, "test", CONTENT)
+
+
+@pytest.mark.parametrize(
+    ("values", "stored"),
+    [
+        ([0, 255], "uint8"),
+        ([-1, 127], "int8"),
+        ([-1, 128], "int16"),
+        ([0, 2**32], "int64"),
+        ([-0.0, 0.5, np.inf], "float32"),
+        ([0.5, 0.1], "float64"),
+        ([1e300], "float64"),
+    ],
+)
+def test_an_array_is_stored_in_the_narrowest_type_that_loses_nothing(path, values, stored):
+    write_archive(path, "test", {"a": np.array(values)})
+    with np.load(path) as members:
+        assert members["arrays/0"].dtype == stored
+    found = read_archive(path).content["a"]
+    assert (found.dtype, found.tobytes()) == (np.array(values).dtype, np.array(values).tobytes())
+
+
+def test_the_cap_counts_arrays_in_their_wide_type(path, monkeypatch):
+    write_archive(path, "test", {"a": np.zeros(1000, np.int64)})
+    monkeypatch.setattr(archive, "MAX_BYTES", 4000)
+    with pytest.raises(InputError, match="over the limit"):
+        read_archive(path)
+    with pytest.raises(InputError, match="over the limit"):
+        write_archive(path, "test", {"a": np.zeros(1000, np.int64)})

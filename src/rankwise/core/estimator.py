@@ -5,10 +5,10 @@ from functools import cached_property, wraps
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
 
 from rankwise.core.errors import InputError
 from rankwise.core.shapes import check_shape
+from rankwise.core.sklearn_base import SklearnBase
 from rankwise.core.state import SAVE_ELSEWHERE, Layout, State, parts_to_state, restore
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -38,7 +38,7 @@ def all_or_nothing(fit: Method) -> Method:
     return cast(Method, guarded)
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class Estimator(SklearnBase):  # type: ignore[misc]
     """An estimator whose state is its parameters and its fitted attributes, which end in `_`.
 
     A subclass decorates `fit` with `all_or_nothing`, and declares its fitted attributes in
@@ -51,6 +51,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(map(_is_fitted_name, vars(self)))
+
+    def _require_fitted(self, attribute: str) -> None:
+        """Raise scikit-learn's `NotFittedError` unless `fit` has set the attribute."""
+        if attribute not in vars(self):
+            from sklearn.utils.validation import check_is_fitted
+
+            check_is_fitted(self, attribute)
 
     def _fitted_state(self) -> State:
         """The fitted attributes, as a state."""
@@ -97,6 +104,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 def unfitted_copy(estimator: Any) -> Any:
     """As scikit-learn's `clone`, but an estimator with `prefit=True` keeps the one it was given."""
+    from sklearn.base import clone
+
     if isinstance(estimator, Estimator) and getattr(estimator, "prefit", False):
         return type(estimator)(**estimator.get_params(deep=False))
     return clone(estimator)

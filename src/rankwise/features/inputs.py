@@ -1,5 +1,6 @@
 """Whatever is given as X becomes a matrix of floats, or else a polars frame."""
 
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
@@ -8,13 +9,14 @@ from typing import Any, TypeAlias
 import narwhals as nw
 import numpy as np
 import polars as pl
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import warn_of
+from rankwise.features.one_row import is_gap
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.hints import EVERY_COLUMN
 from rankwise.reading.layout.names import matches
@@ -28,7 +30,7 @@ MAX_SPARSE_CELLS = 1 << 27  # As floats that is 1 GiB, and a fit holds several c
 
 def is_frame(X: Any) -> bool:
     """Whether the columns of X have names."""
-    if isinstance(X, np.ndarray) or sparse.issparse(X):
+    if isinstance(X, np.ndarray) or _is_sparse(X):
         return False
     return nw.dependencies.is_pandas_dataframe(X) or isinstance(
         nw.from_native(X, pass_through=True), nw.DataFrame | nw.LazyFrame
@@ -91,7 +93,7 @@ def from_records(X: Any, readings: Readings, *, named: bool) -> Any:
         if X.index.has_duplicates:
             raise InputError("The row has two values with the same name. Keep one of them.")
         X = dict(X.items())
-    if isinstance(X, Mapping) and not sparse.issparse(X):  # SciPy's DOK format is a dict.
+    if isinstance(X, Mapping) and not _is_sparse(X):  # SciPy's DOK format is a dict.
         columns = _columns_of_dict(X)
     elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         keys = dict.fromkeys(key for row in X for key in row)
@@ -139,7 +141,7 @@ def _as_cells(name: str, cells: list[Any], has_commas: bool) -> list[Any]:
 
 def _as_column(cells: Sequence[Any]) -> pl.Series:
     """Whole numbers and booleans keep their type, so that they match categories exactly."""
-    plain = [None if _is_gap(cell) else _as_python(cell) for cell in cells]
+    plain = [None if is_gap(cell) else _as_python(cell) for cell in cells]
     kinds = {type(cell) for cell in plain if cell is not None}
     if kinds == {bool} or (kinds == {int} and all(abs(cell or 0) < 2**63 for cell in plain)):
         return pl.Series(plain)
@@ -166,7 +168,7 @@ def _dense(X: Any) -> NDArray[Any]:
 
 
 def _as_array(X: Any) -> NDArray[Any]:
-    if sparse.issparse(X):
+    if _is_sparse(X):
         X = _dense(X)
     try:
         array = np.asarray(X)
@@ -189,7 +191,7 @@ def _as_array(X: Any) -> NDArray[Any]:
 def _as_series(values: NDArray[Any]) -> pl.Series:
     if values.dtype.kind in "mM":
         return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
-    cells = [None if _is_gap(cell) else cell for cell in values]
+    cells = [None if is_gap(cell) else cell for cell in values]
     kinds = {type(cell) for cell in cells if cell is not None}
     if all(issubclass(kind, Real | np.bool_) for kind in kinds):
         return pl.Series(np.array(cells, dtype=np.float64))
@@ -198,8 +200,6 @@ def _as_series(values: NDArray[Any]) -> pl.Series:
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
-def _is_gap(cell: Any) -> bool:
-    """None, NaN, or one of pandas' two markers."""
-    if isinstance(cell, float | np.floating):
-        return bool(np.isnan(cell))
-    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
+def _is_sparse(X: Any) -> bool:
+    """There is no sparse matrix unless its module has been imported, which is slow."""
+    return "scipy.sparse" in sys.modules and bool(scipy.sparse.issparse(X))

@@ -5,22 +5,23 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
-from rankwise.core.arrays import Floats
-from rankwise.core.kernels import count_threads
+from rankwise.core.arrays import Floats, Rows
+from rankwise.core.blas import one_blas_thread
+from rankwise.core.kernels import count_threads, thread_map
+from rankwise.core.odds import expit
 from rankwise.core.state import Array
 from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.engines.boosting import Boosted
 from rankwise.rankers.engines.calibration import fit_weights
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
-from rankwise.rankers.engines.learners import Utilities, fit_kernel, fit_polynomial
-from rankwise.rankers.engines.preferences import Preferences, linked
+from rankwise.rankers.engines.learners import Utilities, differences, fit_kernel, fit_polynomial
+from rankwise.rankers.engines.preferences import Preferences, all_labels, calibration_labels, linked
 from rankwise.rankers.engines.quantiles import Quantiles
 from rankwise.rankers.engines.splits import TrainingSplits
 from rankwise.rankers.engines.tree_kernels import Forest, check_size
 from rankwise.rankers.inputs import draw_seed
+from rankwise.rankings.matrix import preference_counts
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
 
@@ -91,29 +92,41 @@ class AutoRanker(HoldOutRanker):
         folds = rows.folds(max(_N_FOLDS, n // _HELD_OUT_ROWS), _HELD_OUT_ROWS, rng)
         splits = TrainingSplits(X, Y, weights, folds)
         held_out = splits.held_out_rows
-        with threadpool_limits(1):  # The sums of a threaded BLAS depend on its threads.
-            self.linear_, linear = fit_polynomial(splits, 1)
-            self.quadratic_, quadratic = fit_polynomial(splits, 2)
+        with one_blas_thread(), thread_map(n_threads) as run:
+            self.linear_, linear = fit_polynomial(splits, 1, run)
+            self.quadratic_, quadratic = fit_polynomial(splits, 2, run)
             self.woods_, bags = Forest.grow(X, Y, weights, _N_TREES, seed, n_threads, rows.groups)
-            forest = self.woods_.log_odds(self.woods_.out_of_bag(bags, held_out))
             self.quantiles_ = Quantiles.of(X)
             on_quantiles = replace(splits, X=self.quantiles_(X))
-            self.kernel_, kernel = fit_kernel(on_quantiles, self.woods_.relevance(), rng)
-            odds = [linear, quadratic, kernel, forest]
+            self.kernel_, kernel = fit_kernel(on_quantiles, self.woods_.relevance(), rng, run)
+
+            def held_out_odds(some: slice, labels: Rows) -> list[Floats]:
+                votes = self.woods_.out_of_bag(bags, held_out[some], labels)
+                chosen = (
+                    np.take_along_axis(u[some], labels, 1) for u in (linear, quadratic, kernel)
+                )
+                return [*map(differences, chosen), self.woods_.log_odds(votes, labels)]
+
+            labels = calibration_labels(Y[held_out])
+            odds = held_out_odds(slice(None), labels)
             self.boosted_ = Boosted.empty(X.shape[1])
             if n >= _MIN_ROWS_TO_BOOST and m <= _MAX_LABELS_TO_BOOST:
                 self.boosted_, boosting = Boosted.fit(splits, seed, n_threads)
                 odds.append(boosting)
-            observed = Preferences.for_calibration(Y[held_out], weights[held_out])
+            observed = Preferences.for_calibration(Y[held_out[:, None], labels], weights[held_out])
             slopes = fit_weights(
                 observed.log_odds(odds).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS), observed.weights
             )
-        self.linked_ = linked(splits.preferences().compared())
+        self.linked_ = linked(preference_counts(Y, weights) > 0)
         # If no learner shows any skill, small equal weights still give the labels an order.
         self.slopes_ = np.pad(
             slopes if slopes.any() else slopes + 1e-3, (0, len(LEARNERS) - len(odds))
         )
-        return lambda: HeldOut(Y[held_out], self._blend(odds), weights[held_out])
+        if labels.shape[1] == m:
+            return lambda: HeldOut(Y[held_out], self._blend(odds), weights[held_out])
+        some = slice(None, None, -(-len(held_out) // (2 * rows.sample_size)))
+        whole = held_out_odds(some, all_labels(len(kept := held_out[some]), m))
+        return lambda: HeldOut(Y[kept], self._blend(whole), weights[kept])
 
     def _pairwise(self, X: Floats) -> Floats:
         return self._blend(self._log_odds(X))
@@ -125,8 +138,10 @@ class AutoRanker(HoldOutRanker):
 
     def _log_odds(self, X: Floats) -> list[Floats]:
         shares = self.quantiles_(X) if hasattr(self, "quantiles_") else X
-        with threadpool_limits(1):
-            odds = [self.linear_.log_odds(X), self.quadratic_.log_odds(X)]
-            odds.append(self.kernel_.log_odds(shares))
+        odds = [
+            self.linear_.log_odds(X),
+            self.quadratic_.log_odds(X),
+            self.kernel_.log_odds(shares),
+        ]
         forest = self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs)))
         return [*odds, forest, self.boosted_.log_odds(X, len(self.label_names_))]

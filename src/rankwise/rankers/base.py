@@ -4,24 +4,21 @@ from abc import abstractmethod
 from collections.abc import Callable
 from copy import copy
 from functools import cache
-from typing import Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
-from scipy.special import expit
-from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import all_or_nothing
 from rankwise.core.limits import check_labels
 from rankwise.core.notes import Note, collect_warnings, warn_of
+from rankwise.core.odds import expit
 from rankwise.core.shapes import check_shape, share
 from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import listed
 from rankwise.features.encoder import Encoder
-from rankwise.features.inputs import declared_categories, is_frame, read_features
 from rankwise.rankers.engines import influence
 from rankwise.rankers.engines.best import BestCalibration, check_shortlist_confidence
 from rankwise.rankers.engines.calibration import fit_weights
@@ -50,6 +47,9 @@ from rankwise.rankers.inputs import (
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import scores_notes
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _N_FOLDS = 4  # For a ranker that holds out no rows by itself.
 _MIN_COPIES = 0.05  # If a smaller share of the rows are related, no rows are held out for them.
@@ -132,6 +132,8 @@ class Ranker(Forecaster):
             Rows that share a value, such as those of one person, are held out together, so that
             the probabilities hold for a new group. Without it, copies of a row form a group.
         """
+        from rankwise.features.inputs import declared_categories, is_frame, read_features
+
         require_target(self, Y)
         table, (positions, notes) = read_features(X), self._read_target(Y)
         check_lengths(len(table), len(positions))
@@ -240,7 +242,7 @@ class Ranker(Forecaster):
         n_repeats: int = 5,
         max_rows: int = 1_000,
         random_state: Any = 0,
-    ) -> pl.DataFrame:
+    ) -> "pl.DataFrame":
         """How much tau is lost when each column of X is shuffled, with the most important first.
 
         Give rows that the ranker was not fitted on. Each column is shuffled `n_repeats` times,
@@ -269,7 +271,7 @@ class Ranker(Forecaster):
         labels = self.label_names_ if by_label else None
         return influence.importance_table(losses, self.encoder_.names, labels)
 
-    def why(self, row: Any, *, label: str | None = None, most: int = 3) -> pl.DataFrame:
+    def why(self, row: Any, *, label: str | None = None, most: int = 3) -> "pl.DataFrame":
         """The columns that most raise the probability that a label comes first in one row.
 
         The label is the first of `predict`, unless one is named. The result has up to `most` rows,
@@ -393,7 +395,7 @@ class Ranker(Forecaster):
 
     def _best(self) -> BestCalibration:
         """The calibration of `predict_best`. A model from format 1 gets the default one."""
-        check_is_fitted(self, "encoder_")
+        self._require_fitted("encoder_")
         waiting = getattr(self, "_waiting", None)  # Read first, as another thread may clear it.
         if waiting and not hasattr(self, "best_calibration_"):
             if not isinstance(waiting, HeldOut):
@@ -402,7 +404,9 @@ class Ranker(Forecaster):
                     waiting = as_fitted._held_out_after_fit(rows)
             self.best_calibration_ = BestCalibration.of(waiting)
             self._waiting = None
-        return getattr(self, "best_calibration_", BestCalibration.default(len(self.label_names_)))
+        return vars(self).get("best_calibration_") or BestCalibration.default(
+            len(self.label_names_)
+        )
 
     def _needs_held_out_rows(self, rows: TrainingRows) -> bool:
         """Whether `_fit` would overrate its evidence, so that its log odds must be scaled down."""

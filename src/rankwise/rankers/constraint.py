@@ -3,8 +3,6 @@
 from numbers import Integral
 from typing import Any
 
-from sklearn.utils import check_random_state
-
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.rankers.engines.constraint_solvers import solve_batch, solve_online
@@ -65,6 +63,8 @@ class ConstraintRanker(UtilityRanker):
         self.random_state = random_state
 
     def _solve(self, Z: Floats, preferences: Preferences) -> Floats:
+        from sklearn.utils import check_random_state
+
         if self.solver == "batch":
             return solve_batch(Z, preferences)
         if self.solver != "perceptron":

@@ -6,17 +6,16 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
-from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator
 from rankwise.core.limits import check_pairs
 from rankwise.core.notes import Note, warn
+from rankwise.core.odds import expit, logit
 from rankwise.core.wording import counted, listed
 from rankwise.features.encoder import Encoder
-from rankwise.rankers.engines.extent import Extent, trust_at
+from rankwise.rankers.engines.extent import HALF_TRUST, Extent, trust_at
 from rankwise.rankers.engines.forecast import Forecast
 from rankwise.rankers.engines.scored_pairs import ScoredPairs
 from rankwise.rankers.engines.unseen import UnseenCells
@@ -88,7 +87,7 @@ class Forecaster(Estimator, ABC):
 
     def _far_rows(self, X: Floats) -> Mask:
         """The rows that lose more than half of their reliability."""
-        return trust_at(self.extent_.distances(X, self.unseen_.find(X))) < 0.5
+        return self.extent_.distances(X, self.unseen_.find(X)) > HALF_TRUST
 
     def _warn_of_far_rows(self, X: Floats) -> None:
         if not hasattr(self, "extent_"):
@@ -124,7 +123,7 @@ class Forecaster(Estimator, ABC):
         return join_blocks([function(block) for block in self._blocks(features)])
 
     def _encoded(self, X: Any) -> Floats:
-        check_is_fitted(self, "encoder_")
+        self._require_fitted("encoder_")
         return self.encoder_.transform(X, owner=type(self).__name__)
 
     def _blocks(self, X: Floats) -> list[Floats]:

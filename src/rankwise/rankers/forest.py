@@ -1,22 +1,23 @@
 """A forest of randomised trees in which the rows that share a query's leaves vote."""
 
 from collections.abc import Callable
+from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
+from rankwise.core.odds import expit
 from rankwise.core.shapes import number
-from rankwise.core.state import Array, Sizes
+from rankwise.core.state import Array, Sizes, State
 from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.engines.copies import first_rows
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
-from rankwise.rankers.engines.tree_kernels import Forest
+from rankwise.rankers.engines.tree_kernels import Bags, Forest
 from rankwise.rankers.inputs import draw_seed
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows.spread import theta_for_votes
@@ -68,7 +69,10 @@ class ForestRanker(HoldOutRanker):
 
     _layout: ClassVar = {
         "woods_": Forest,
-        "oob_pairwise_?": Array("float64", "nmm"),
+        "oob_pairwise_?": Array("float64", "nmm"),  # Only a model from format 1 stores these.
+        "in_bag_?": Array("bool", "rb"),  # For the others, they follow from these three.
+        "groups_?": Array("int64", "r"),
+        "places_?": Array("int64", "n"),
         "oob_prediction_?": Array("int64", "nm"),
         "oob_score_?": number,
     }
@@ -85,6 +89,12 @@ class ForestRanker(HoldOutRanker):
         self.oob_score = oob_score
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    @cached_property
+    def oob_pairwise_(self) -> Floats:
+        """They are too many to save, so a loaded ranker counts the votes again on first use."""
+        bags = Bags(self.woods_.rows, self.in_bag_, self.groups_, count_threads(self.n_jobs))
+        return self._out_of_bag(bags, self.places_)
 
     def predict_mallows(self, X: Any) -> tuple[Integers, Floats]:
         """Each row's centre, as `predict` gives it, and theta, which is lower if neighbours agree.
@@ -113,29 +123,43 @@ class ForestRanker(HoldOutRanker):
         given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
         self.woods_, bags = Forest.grow(X, Y, rows.weights, *given, rows.groups)
 
-        def out_of_bag(some: Rows) -> Floats:
-            return np.asarray(expit(self.woods_.log_odds(self.woods_.out_of_bag(bags, some))))
-
         def held_out() -> HeldOut:
             some = rows.sample()
             if not self.oob_score:
-                return HeldOut(Y[some], out_of_bag(some), rows.weights[some])
+                return HeldOut(Y[some], self._out_of_bag(bags, some), rows.weights[some])
             return HeldOut(
                 Y[some], self.oob_pairwise_[first_rows(rows.places)[some]], rows.weights[some]
             )
 
         if self.oob_score:
-            self.oob_pairwise_ = out_of_bag(rows.places)
+            self.in_bag_, self.groups_, self.places_ = bags.in_bag, bags.groups, rows.places
+            self.oob_pairwise_ = self._out_of_bag(bags, rows.places)
             self.oob_prediction_ = predicted_positions(self.oob_pairwise_)
             self.oob_score_ = kendall_tau(Y[rows.places], self.oob_prediction_)
         return held_out
+
+    def _out_of_bag(self, bags: Bags, rows: Rows) -> Floats:
+        return np.asarray(expit(self.woods_.log_odds(self.woods_.out_of_bag(bags, rows))))
 
     def _pairwise(self, X: Floats) -> Floats:
         return np.asarray(
             expit(self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs))))
         )
 
+    def _fitted_state(self) -> State:
+        fitted = super()._fitted_state()
+        if "in_bag_" in fitted:
+            fitted.pop("oob_pairwise_", None)
+        return fitted
+
     def _check(self, sizes: Sizes) -> None:
-        names = "oob_pairwise_", "oob_prediction_", "oob_score_"
-        if len({hasattr(self, name) for name in names}) > 1:
+        """The kernels use the groups and the places as indices."""
+        results, sources = {"oob_prediction_", "oob_score_"}, {"in_bag_", "groups_", "places_"}
+        found = {*results, *sources, "oob_pairwise_"} & set(vars(self))
+        if found not in (set(), results | sources, results | {"oob_pairwise_"}):
             raise ValueError("some of its out-of-bag results are missing")
+        if "in_bag_" in found:
+            rows = np.concatenate([self.groups_, self.places_])
+            fits = self.in_bag_.T.shape == self.woods_.rows.shape and sizes["n"] > 0
+            if not fits or rows.min() < 0 or rows.max() >= sizes["r"]:
+                raise ValueError("its out-of-bag rows are not valid")

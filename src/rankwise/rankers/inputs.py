@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from sklearn.utils import check_random_state
-
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.wording import counted, listed
@@ -55,6 +53,8 @@ def check_lengths(n_rows: int, n_rankings: int) -> None:
 
 def draw_seed(random_state: Any) -> int:
     """A seed for NumPy's generators, from any `random_state` that scikit-learn accepts."""
+    from sklearn.utils import check_random_state
+
     try:
         return int(check_random_state(random_state).randint(2**31 - 1))
     except ValueError as error:

@@ -3,9 +3,9 @@
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers
+from rankwise.core.odds import expit
 from rankwise.core.state import Array
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.engines.calibration import platt_slope

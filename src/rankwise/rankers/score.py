@@ -6,13 +6,13 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
-from scipy.special import expit
+import scipy
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.notes import Note, warn_of
+from rankwise.core.odds import expit
 from rankwise.core.options import is_number
 from rankwise.core.state import Sizes
 from rankwise.core.wording import listed
@@ -170,7 +170,8 @@ def _notes_on_untried(tried: Mask, labels: list[str]) -> list[Note]:
             "to be average. Add scores for it, or leave it out."
         )
         notes.append(Note(text, "labels-never-tried", severity="warning", columns=never))
-    _, sets = connected_components(tried.T.astype(np.float32) @ tried, directed=False)
+    together = tried.T.astype(np.float32) @ tried
+    _, sets = scipy.sparse.csgraph.connected_components(together, directed=False)
     if apart := names[ever & (sets != np.bincount(sets[ever]).argmax())].tolist():
         text = (
             f"No training row compares {listed(apart)} with the remaining labels. Scores are "

@@ -6,12 +6,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from types import NoneType
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
-
-import polars as pl
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_args
 
 from rankwise.core.shapes import fits, one_of
 from rankwise.core.state import Part
+
+if TYPE_CHECKING:  # Loading a model needs `ColumnReading`, but no polars.
+    import polars as pl
 
 ReadingKind = Literal[
     "number", "rank", "duration", "date", "boolean", "text", "any-number", "unknown"
@@ -60,7 +61,7 @@ class ColumnReading(Part):
 Readings: TypeAlias = Mapping[str, ColumnReading]
 
 
-def with_readings(frame: pl.DataFrame, readings: Readings) -> pl.DataFrame:
+def with_readings(frame: "pl.DataFrame", readings: Readings) -> "pl.DataFrame":
     """A frame of the same columns, which tells a model that is fitted on it how they were read.
 
     polars has no place for such data, so it is an attribute. A frame made from this one lacks it.
@@ -73,15 +74,19 @@ def with_readings(frame: pl.DataFrame, readings: Readings) -> pl.DataFrame:
 
 def readings_of(frame: object) -> Readings:
     """The readings that `with_readings` gave this frame. Anything else has none."""
+    import polars as pl
+
     return getattr(frame, _ATTRIBUTE, {}) if isinstance(frame, pl.DataFrame) else {}
 
 
-def readings_for(frame: pl.DataFrame, names: Iterable[str], known: Readings) -> Readings:
+def readings_for(frame: "pl.DataFrame", names: Iterable[str], known: Readings) -> Readings:
     """A reading for each of the `names`: the `known` one, or else one that fits its type."""
     return {name: _fitting(known.get(name), frame[name]) for name in names}
 
 
-def _fitting(known: ColumnReading | None, column: pl.Series) -> ColumnReading:
+def _fitting(known: ColumnReading | None, column: "pl.Series") -> ColumnReading:
+    import polars as pl
+
     dtype = column.dtype
     if dtype.is_numeric():
         if not known or known.kind not in ("number", "rank", "duration"):
@@ -96,7 +101,7 @@ def _fitting(known: ColumnReading | None, column: pl.Series) -> ColumnReading:
     return ColumnReading("boolean" if dtype == pl.Boolean else "text")
 
 
-def _spaced(cells: pl.Series) -> tuple[str, ...]:
+def _spaced(cells: "pl.Series") -> tuple[str, ...]:
     bare = cells.str.strip_chars()
     if not (is_spaced := cells != bare).any():
         return ()

@@ -1,7 +1,7 @@
 """The file format: a zip archive of `rankwise.json` and one `.npy` member for each array.
 
 The content is a tree of None, booleans, numbers, text, lists, tuples, dicts, arrays and stored
-models. What JSON has no form for is written as an object whose only key starts with `$`.
+models. What JSON has no form for is written as an object whose keys start with `$`.
 """
 
 import io
@@ -28,6 +28,7 @@ UPGRADE = "Upgrade with: pip install --upgrade rankwise"
 MAX_BYTES = 4 << 30  # Unpacked.
 MANIFEST = "rankwise.json"
 _PLAIN = "biufU"  # Booleans, integers, floats and text.
+_WIDE_TYPES = {"int16": np.int16, "int32": np.int32, "int64": np.int64, "float64": np.float64}
 _DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -60,15 +61,21 @@ class Archive(NamedTuple):
     version: int
 
 
+class _Packed(NamedTuple):
+    member: bytes
+    n_bytes: int  # Those of the member, plus those that its narrower type saves.
+
+
 def write_archive(
     path: str | os.PathLike[str], kind: str, content: dict[str, Any], version: int = FORMAT_VERSION
 ) -> None:
     """Write `content`. The bytes depend on nothing else: no clock, and no path."""
-    members: dict[str, bytes] = {}
-    manifest = {"format_version": version, "kind": kind, "content": _pack(content, members)}
-    members = {MANIFEST: json.dumps(manifest, indent=1, allow_nan=False).encode(), **members}
-    if sum(map(len, members.values())) > MAX_BYTES:
+    arrays: dict[str, _Packed] = {}
+    manifest = {"format_version": version, "kind": kind, "content": _pack(content, arrays)}
+    text = json.dumps(manifest, indent=1, allow_nan=False).encode()
+    if len(text) + sum(array.n_bytes for array in arrays.values()) > MAX_BYTES:
         raise InputError(f"The model is over the limit of {MAX_BYTES:,} bytes. Use joblib.")
+    members = {MANIFEST: text} | {name: array.member for name, array in arrays.items()}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, member in members.items():
@@ -101,7 +108,7 @@ def read_archive(path: str | os.PathLike[str]) -> Archive:
                 f"{path} was saved by a newer rankwise, in format {version}. This one reads up to "
                 f"format {FORMAT_VERSION}. {UPGRADE}"
             )
-        return Archive(manifest["kind"], _unpack(manifest["content"], archive, set()), version)
+        return Archive(manifest["kind"], _unpack(manifest["content"], archive, {}), version)
 
 
 @contextmanager
@@ -122,15 +129,16 @@ def _foreign(path: str | os.PathLike[str]) -> InputError:
     return InputError(f"{path} is not a rankwise model. Give a file that rankwise saved.")
 
 
-def _pack(value: Any, members: dict[str, bytes]) -> Any:
+def _pack(value: Any, members: dict[str, _Packed]) -> Any:
     """The JSON form of `value`, whose arrays are added to `members`."""
     match value:
         case np.ndarray() if value.dtype.kind in _PLAIN:
             name, buffer = f"arrays/{len(members)}.npy", io.BytesIO()
-            array = value.astype(value.dtype.newbyteorder("<"), order="C", copy=False)
+            narrow = _narrowest_type(value)
+            array = value.astype(narrow.newbyteorder("<"), order="C", copy=False)
             np.lib.format.write_array(buffer, array, version=(1, 0), allow_pickle=False)
-            members[name] = buffer.getvalue()
-            return {"$array": name}
+            members[name] = _Packed(buffer.getvalue(), buffer.tell() + value.nbytes - array.nbytes)
+            return {"$array": name} | ({} if narrow == value.dtype else {"$type": value.dtype.name})
         case np.generic() if value.dtype.kind in _PLAIN:
             return _pack(value.item(), members)
         case float() if not math.isfinite(value):
@@ -152,14 +160,31 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
     )
 
 
-def _unpack(value: Any, archive: zipfile.ZipFile, used: set[str]) -> Any:
-    """The inverse of `_pack`. Each array is `used` only once, so `MAX_BYTES` bounds the result."""
+def _narrowest_type(array: NDArray[Any]) -> np.dtype[Any]:
+    """The smallest type that holds every value exactly."""
+    if array.size and array.dtype.kind == "i":
+        ends = int(array.min()), int(array.max())
+        narrow = np.min_scalar_type(ends[1] if ends[0] >= 0 else min(ends[0], -ends[1] - 1))
+        return narrow if narrow.itemsize < array.itemsize else array.dtype
+    if array.size and array.dtype == np.float64:
+        with np.errstate(over="ignore"):
+            if (array.astype(np.float32) == array).all():
+                return np.dtype(np.float32)
+    return array.dtype
+
+
+def _unpack(value: Any, archive: zipfile.ZipFile, used: dict[str, int]) -> Any:
+    """The inverse of `_pack`. `used` holds each array's size, so `MAX_BYTES` bounds the result."""
     match value:
         case {"$array": name}:
             if name in used:
                 raise ValueError(f"{name} is used twice")
-            used.add(name)
-            return _array(_member(archive, name))
+            array = _array(_member(archive, name))
+            dtype = np.dtype(_WIDE_TYPES[value["$type"]]) if "$type" in value else array.dtype
+            used[name] = array.size * dtype.itemsize
+            if dtype != array.dtype and sum(used.values()) > MAX_BYTES:
+                raise ValueError(f"its arrays are over the limit of {MAX_BYTES:,} bytes")
+            return array.astype(dtype.newbyteorder("="), order="C", casting="safe")
         case {"$float": text}:
             return float(text)
         case {"$tuple": items}:
@@ -194,5 +219,4 @@ def _array(member: bytes) -> NDArray[Any]:
     if dtype.kind not in _PLAIN:
         raise ValueError(f"an array holds {dtype} values, which are not plain data")
     flat = np.frombuffer(member, dtype, offset=buffer.tell())
-    array = flat.reshape(shape, order="F" if fortran else "C")
-    return array.astype(dtype.newbyteorder("="), order="C")
+    return flat.reshape(shape, order="F" if fortran else "C")

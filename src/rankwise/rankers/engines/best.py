@@ -19,11 +19,11 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logsumexp, softmax
+import scipy
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
+from rankwise.core.odds import expit
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.engines.forecast import Forecast
 from rankwise.rankers.engines.holdout import HeldOut
@@ -101,7 +101,7 @@ class BestCalibration(Part):
 
     def shares(self, pairwise: Floats) -> Floats:
         """Each label's share of first place, if labels that tie for it divide it equally."""
-        return np.asarray(softmax(self._utilities(_summaries(pairwise)), axis=1))
+        return np.asarray(scipy.special.softmax(self._utilities(_summaries(pairwise)), axis=1))
 
     def probabilities(self, forecast: Forecast) -> Floats:
         """What `predict_best` gives. A row that is not trusted moves towards equal chances."""
@@ -214,7 +214,7 @@ def _allow_for_ties(
     So with `part=1`, it takes the shares of the unknown labels. Strict rankings have `part=0`.
     """
     leader = np.take_along_axis(utilities, sequence[:, :1], axis=1)
-    unknown = logsumexp(np.where(known, _ABSENT, utilities - leader), axis=1)
+    unknown = scipy.special.logsumexp(np.where(known, _ABSENT, utilities - leader), axis=1)
     return np.column_stack([odds[:, 0] + part * np.logaddexp(0, unknown), odds[:, 1:]])
 
 
@@ -235,7 +235,7 @@ def _fit_shares(
 
     def loss(w: Floats) -> tuple[float, Floats]:
         utilities = np.where(known, np.einsum("nmk,k->nm", summaries, w[:3]) + w[3:], _ABSENT)
-        logs = utilities - logsumexp(utilities, axis=1, keepdims=True)
+        logs = utilities - scipy.special.logsumexp(utilities, axis=1, keepdims=True)
         errors = weights[:, None] * (np.exp(logs) - targets)
         gradient = np.append(np.einsum("nm,nmk->k", errors, summaries), errors.sum(axis=0))
         return -float((weights[:, None] * targets * logs).sum()), gradient
@@ -279,7 +279,8 @@ def _minimize(
 
     bounds = [(low, np.inf) for low in lowest]
     options = {"ftol": 1e-6, "maxiter": 60}
-    return np.asarray(minimize(penalized, start, jac=True, bounds=bounds, options=options).x)
+    found = scipy.optimize.minimize(penalized, start, jac=True, bounds=bounds, options=options)
+    return np.asarray(found.x)
 
 
 def _coverages(found: Floats, of_best: Floats, weights: Floats) -> Floats:

@@ -23,6 +23,7 @@ _LEARNING_RATE = 0.1
 _MAX_ROUNDS, _PATIENCE = 400, 15
 _MAX_FEATURES = 12  # Each tree sees this many random features, and a random half of the rows.
 _RIDGE, _MIN_CURVATURE = 1.0, 0.05
+_TREES_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Boosted(Part):
     pairs: Integers  # (n_trees, 2): the labels whose log odds a tree adds to.
     features: Int32s  # (n_trees, _LEAVES)
     cuts: Bins  # (n_trees, _LEAVES): a row goes to the second child if its bin is above this.
-    leaves: Floats  # (n_trees, _LEAVES)
+    leaves: Floats  # (n_trees, _LEAVES): rounded to 32 bits, which halves them in a file.
 
     _layout: ClassVar = {
         "edges": Array("float64", "de"),
@@ -46,9 +47,10 @@ class Boosted(Part):
     @classmethod
     def fit(cls, splits: TrainingSplits, seed: int, n_threads: int) -> tuple[Self, Floats]:
         """Return the model, and the log odds that it gives to the held-out rows."""
-        (n, m), n_folds = splits.Y.shape, len(splits.held_out)
+        m, n_folds = splits.Y.shape[1], len(splits.held_out)
         edges = np.quantile(splits.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower").T.copy()
-        bins, odds = _binned(splits.X, edges), np.zeros((n, m, m))
+        bins = _binned(splits.X, edges)
+        odds = [np.zeros((len(rows), m, m)) for rows in splits.held_out]
 
         def boost(task: tuple[int, list[int]]) -> tuple[np.ndarray, ...]:
             fold, (i, j) = task
@@ -62,13 +64,14 @@ class Boosted(Part):
             features, cuts, leaves = trees[0][:n_trees], trees[1][:n_trees], trees[2][:n_trees]
             pairs, found = np.tile(np.array([i, j]), (n_trees, 1)), np.zeros((len(held_out), 1, 1))
             _add_trees(bins[held_out], 0 * pairs, features, cuts, leaves, found)
-            odds[held_out, i, j] = found[:, 0, 0]
-            return pairs, features, cuts, leaves / n_folds
+            odds[fold][:, i, j] = found[:, 0, 0]
+            return pairs, features, cuts, (leaves / n_folds).astype(np.float32).astype(np.float64)
 
         tasks = product(range(n_folds), np.column_stack(np.triu_indices(m, 1)).tolist())
         with thread_map(n_threads) as run:
             arrays = map(np.concatenate, zip(*run(boost, tasks), strict=True))
-        return cls(edges, *arrays), (odds - odds.transpose(0, 2, 1))[splits.held_out_rows]
+        joined = np.concatenate(odds)
+        return cls(edges, *arrays), joined - joined.transpose(0, 2, 1)
 
     @classmethod
     def empty(cls, n_features: int) -> Self:
@@ -84,8 +87,8 @@ class Boosted(Part):
         """The kernels use the pairs and the features as indices."""
         if not (
             sizes["k"] == _LEAVES
-            and np.isin(self.pairs, range(sizes["m"])).all()
-            and np.isin(self.features, range(sizes["d"])).all()
+            and ((self.pairs >= 0) & (self.pairs < sizes["m"])).all()
+            and ((self.features >= 0) & (self.features < sizes["d"])).all()
         ):
             raise ValueError("its boosted trees are not valid")
 
@@ -95,9 +98,17 @@ def _no_trees(n: int) -> tuple[Int32s, Bins, Floats]:
     return np.zeros(shape, np.int32), np.full(shape, _BINS, np.uint8), np.zeros(shape)
 
 
-def _binned(X: Floats, edges: Floats) -> Bins:
-    columns = [np.searchsorted(some, column) for some, column in zip(edges, X.T, strict=True)]
-    return np.ascontiguousarray(np.column_stack(columns), np.uint8)
+@kernel
+def _binned(X: TwoD[Floats], edges: TwoD[Floats]) -> Bins:
+    """How many of its feature's edges each value is above."""
+    bins = np.empty(X.shape, np.uint8)
+    for row in range(len(X)):
+        for j in range(len(edges)):
+            above = 0
+            for edge in range(edges.shape[1]):
+                above += edges[j, edge] < X[row, j]
+            bins[row, j] = above
+    return bins
 
 
 @inner_kernel
@@ -117,12 +128,21 @@ def _add_trees(
     leaves: TwoD[Floats],
     odds: ThreeD[Floats],
 ) -> None:
-    for tree in range(len(pairs)):
-        if tree % 64 == 0:
-            check_interrupt()
-        i, j = pairs[tree, 0], pairs[tree, 1]
+    """Several trees advance together, so that their waits for memory overlap."""
+    nodes = np.empty(_TREES_AT_ONCE, np.int64)
+    for start in range(0, len(pairs), _TREES_AT_ONCE):
+        check_interrupt()
+        n_trees = min(_TREES_AT_ONCE, len(pairs) - start)
         for row in range(len(bins)):
-            odds[row, i, j] += leaves[tree, _leaf(bins, row, features, cuts, tree)]
+            for k in range(n_trees):
+                nodes[k] = 1
+            for _ in range(_DEPTH):
+                for k in range(n_trees):
+                    tree, node = start + k, nodes[k]
+                    nodes[k] = 2 * node + (bins[row, features[tree, node]] > cuts[tree, node])
+            for k in range(n_trees):
+                tree = start + k
+                odds[row, pairs[tree, 0], pairs[tree, 1]] += leaves[tree, nodes[k] - _LEAVES]
 
 
 @kernel

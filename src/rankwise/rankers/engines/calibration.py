@@ -1,10 +1,10 @@
 """Turn scores into calibrated probabilities, by scaling them to fit observed preferences."""
 
 import numpy as np
-from scipy.optimize import brentq, nnls
-from scipy.special import expit
+import scipy
 
 from rankwise.core.arrays import Floats
+from rankwise.core.odds import expit
 
 _MIN_SLOPE = 1e-6  # A slope above 0 keeps the order of the utilities in the probabilities.
 
@@ -32,7 +32,7 @@ def fit_weights(margins: Floats, weights: Floats, penalty: float = 2.0) -> Float
         descent = (weights * wrong) @ margins - penalty * (w - even)
         hessian = (margins.T * (weights * wrong * (1 - wrong))) @ margins + penalty * np.eye(k)
         root = np.linalg.cholesky(hessian)
-        step = nnls(root.T, np.linalg.solve(root, hessian @ w + descent))[0] - w
+        step = scipy.optimize.nnls(root.T, np.linalg.solve(root, hessian @ w + descent))[0] - w
         while (reached := loss(w + step)) > current + 1e-9:
             step /= 2
         w, gain, current = w + step, current - reached, reached
@@ -58,4 +58,5 @@ def platt_slope(margins: Floats, weights: Floats) -> float:
     low, high = np.log(_MIN_SLOPE), -np.log(_MIN_SLOPE)
     if gradient(low) >= 0:
         return _MIN_SLOPE / unit
-    return float(np.exp(brentq(gradient, low, high) if gradient(high) > 0 else high)) / unit
+    log_slope = scipy.optimize.brentq(gradient, low, high) if gradient(high) > 0 else high
+    return float(np.exp(log_slope)) / unit

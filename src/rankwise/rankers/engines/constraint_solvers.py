@@ -1,9 +1,8 @@
 """The two solvers of `ConstraintRanker`: logistic regression, and the averaged perceptron."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.interrupts import check_interrupt
@@ -31,13 +30,15 @@ def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
         V = flat.reshape(m, -1)
         utilities = (rotated @ V.T).ravel()
         margins = utilities[winners] - utilities[losers]
-        residuals = preferences.weights * expit(-margins)
+        residuals = preferences.weights * scipy.special.expit(-margins)
         slopes = np.bincount(losers, residuals, n * m) - np.bincount(winners, residuals, n * m)
         gradient = slopes.reshape(n, m).T @ rotated + ridge * V
         return log_loss(margins, preferences.weights) + (ridge * V**2).sum() / 2, gradient.ravel()
 
     start = np.zeros(m * len(axes))
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12})
+    best = scipy.optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12}
+    )
     return np.asarray(best.x.reshape(m, -1) @ axes)
 
 

@@ -1,23 +1,20 @@
 """The features on which `AutoRanker` fits its utilities. Each ends with a feature of ones."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial.distance import cdist
+import scipy
 
 from rankwise.core.arrays import Floats
-from rankwise.core.shapes import count, finite
-from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.engines.standardizer import Standardizer
 
 _LANDMARKS = 300
-_MAX_DEVIATIONS = 1e6  # Standardised features are clipped to this many standard deviations.
+MAX_DEVIATIONS = 1e6  # Standardised features are clipped to this many standard deviations.
 
 
 @dataclass(frozen=True)
-class Design(Part):
+class Design:
     """Turns a row x into the features `(terms(x) - center) @ projection`.
 
     The terms are the standardised features, their squares if `degree` is 2, and the Gaussian kernel
@@ -32,16 +29,6 @@ class Design(Part):
     center: Floats
     projection: Floats
 
-    _layout: ClassVar = {
-        "mean": Array("float64", "d"),
-        "factor": Array("float64", "d"),
-        "degree": count,
-        "landmarks": Array("float64", "kd"),
-        "width": finite,
-        "center": Array("float64", "t"),
-        "projection": Array("float64", "tf"),
-    }
-
     @classmethod
     def polynomial(cls, X: Floats, weights: Floats, degree: int, most: int) -> Self:
         """Polynomial terms, reduced to at most `most` principal components."""
@@ -49,7 +36,7 @@ class Design(Part):
         unprojected = cls(standard.mean, standard.factor, degree, X[:0], 1.0, X[0], X[:0])
         terms = unprojected._terms(X)
         return unprojected._projected(
-            terms, sparse.diags_array(1 / terms.std(axis=0).clip(1)), most
+            terms, scipy.sparse.diags_array(1 / terms.std(axis=0).clip(1)), most
         )
 
     @classmethod
@@ -64,31 +51,25 @@ class Design(Part):
         chosen = X[rng.permutation(len(X))[:_LANDMARKS]]
         factor = standard.factor * relevance
         landmarks = _compressed((chosen - standard.mean) * factor)
-        squares = cdist(landmarks, landmarks, "sqeuclidean")
+        squares = _squared_distances(landmarks, landmarks)
         width *= float(squares.mean()) or 1.0
         values, vectors = np.linalg.eigh(np.exp(-squares / width))
         kept = values > 1e-6 * values[-1]
-        linear = sparse.diags_array(1 / relevance / np.sqrt(d))
+        linear = scipy.sparse.diags_array(1 / relevance / np.sqrt(d))
         blocks = linear, vectors[:, kept] / np.sqrt(values[kept])
-        basis = sparse.block_diag(blocks, format="csr")
+        basis = scipy.sparse.block_diag(blocks, format="csr")
         unprojected = cls(standard.mean, factor, 1, landmarks, width, X[0], X[:0])
         return unprojected._projected(unprojected._terms(X), basis, basis.shape[1])
 
     def __call__(self, X: Floats) -> Floats:
         return np.column_stack([(self._terms(X) - self.center) @ self.projection, np.ones(len(X))])
 
-    def _check(self, sizes: Sizes) -> None:
-        n_terms = self.degree * sizes["d"] + sizes["k"]
-        if n_terms != sizes["t"] or self.degree < 1 or self.width <= 0:
-            raise ValueError("the features of its utilities are not valid")
-
     def _terms(self, X: Floats) -> Floats:
-        standard = ((X - self.mean) * self.factor).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        standard = ((X - self.mean) * self.factor).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
         terms = [standard**power for power in range(1, self.degree + 1)]
         if len(self.landmarks):
-            terms.append(
-                np.exp(-cdist(_compressed(standard), self.landmarks, "sqeuclidean") / self.width)
-            )
+            squares = _squared_distances(_compressed(standard), self.landmarks)
+            terms.append(np.exp(-squares / self.width))
         return np.hstack(terms)
 
     def _projected(self, terms: Floats, basis: Any, most: int) -> Self:
@@ -101,6 +82,10 @@ class Design(Part):
             values, vectors = np.linalg.eigh(features.T @ features)
         kept = np.flatnonzero(values > 1e-12 * max(values[-1], 1))[::-1][:most]
         return replace(self, center=center, projection=basis @ vectors[:, kept])
+
+
+def _squared_distances(rows: Floats, others: Floats) -> Floats:
+    return np.asarray(scipy.spatial.distance.cdist(rows, others, "sqeuclidean"))
 
 
 def _compressed(standard: Floats) -> Floats:

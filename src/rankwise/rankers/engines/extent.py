@@ -6,7 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, TwoD
+from rankwise.core.kernels import kernel
 from rankwise.core.state import Array, Part, Sizes
 
 _SAMPLE_ROWS = 4_000  # The tails and the correlations are estimated from this many rows.
@@ -16,6 +17,7 @@ _MARGIN = 0.25  # Confidence may grow for this share of a feature's range beyond
 _MAX_JOINT = 100  # The most features whose combinations are checked.
 _RIDGE = 1e-3  # Lets a row depart a little from a relation that is exact in training.
 _HUGE = 1e100
+HALF_TRUST = 2**0.5  # The distance at which `trust_at` gives 0.5.
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,8 @@ class Extent(Part):
 
     def distances(self, X: Floats, unseen: Mask) -> Floats:
         """Rows with `unseen` cells hold filled-in values, so their combinations say nothing."""
-        X = X.clip(-_HUGE, _HUGE)
-        offsets = X - self.center
-        single = np.maximum(-offsets * self.per_limit[0], offsets * self.per_limit[1]).max(axis=1)
-        white = ((X[:, self.joint] - self.joint_mean) @ self.whitening).clip(-2, 2)
-        return np.asarray(np.maximum(single, np.linalg.norm(white, axis=1) * ~unseen.any(axis=1)))
+        joint = self.joint, self.joint_mean, self.whitening
+        return _distances(X, ~unseen.any(axis=1), self.center, self.per_limit, *joint)
 
     def far_features(self, X: Floats) -> Mask:
         """The features that are beyond their own limit in some row."""
@@ -94,6 +93,35 @@ class Extent(Part):
     def _check(self, sizes: Sizes) -> None:
         if ((self.joint < 0) | (self.joint >= sizes["d"])).any():
             raise ValueError("the extent of its training rows is not valid")
+
+
+@kernel
+def _distances(
+    X: TwoD[Floats],
+    is_whole: Mask,
+    center: Floats,
+    per_limit: TwoD[Floats],
+    joint: Integers,
+    joint_mean: Floats,
+    whitening: TwoD[Floats],
+) -> Floats:
+    """The largest ratio to a limit in each row. The joint limit holds only for whole rows."""
+    distances, white = np.zeros(len(X)), np.zeros(len(joint))
+    for row in range(len(X)):
+        for j in range(len(center)):
+            offset = min(max(X[row, j], -_HUGE), _HUGE) - center[j]
+            ratio = max(-offset * per_limit[0, j], offset * per_limit[1, j])
+            distances[row] = max(distances[row], ratio)
+        if is_whole[row]:
+            for i in range(len(joint)):
+                offset = min(max(X[row, joint[i]], -_HUGE), _HUGE) - joint_mean[i]
+                for j in range(len(joint)):
+                    white[j] += offset * whitening[i, j]
+            squares = 0.0
+            for j in range(len(joint)):
+                squares, white[j] = squares + min(abs(white[j]), 2.0) ** 2, 0.0
+            distances[row] = max(distances[row], squares**0.5)
+    return distances
 
 
 def trust_at(distances: Floats) -> Floats:
@@ -135,4 +163,5 @@ def _whitening(X: Floats) -> tuple[Floats, Floats]:
     squares = (np.einsum("ni,ij->nj", standard, root) ** 2).sum(axis=1)
     left_out = np.sqrt(squares / (1 - (squares + 1) / n).clip(_RIDGE))  # As if each row were new.
     largest = np.sort(left_out)[::-1][: int(np.sqrt(n)) + 1, None]
-    return mean, root / scale[:, None] / (largest[0] * _limit_ratio(largest, n, 4))
+    whitening = root / scale[:, None] / (largest[0] * _limit_ratio(largest, n, 4))
+    return mean, np.ascontiguousarray(whitening)

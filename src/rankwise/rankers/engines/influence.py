@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.options import is_number
-from rankwise.features.encoder import Column, Encoder
-from rankwise.features.inputs import Features
+from rankwise.features.columns import Column
+from rankwise.features.encoder import Encoder
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from rankwise.features.inputs import Features
 
 _CELLS_AT_ONCE = 1 << 22
 _N_STAND_INS = 12
@@ -76,8 +80,12 @@ def losses(
     return np.array([one.importances for one in found.values()])
 
 
-def importance_table(losses: Floats, columns: list[str], labels: list[str] | None) -> pl.DataFrame:
+def importance_table(
+    losses: Floats, columns: list[str], labels: list[str] | None
+) -> "pl.DataFrame":
     """The result of `losses`, most important first: for each label, or else for all."""
+    import polars as pl
+
     tables = [
         pl.DataFrame(
             {"feature": columns, "importance": one.mean(axis=1), "std": one.std(axis=1, ddof=1)},
@@ -109,8 +117,10 @@ def effects(
     return np.asarray(chances(row) - np.concatenate(found).reshape(n_columns, -1).mean(axis=1))
 
 
-def reason_table(found: Floats, row: Features, columns: list[str], label: str) -> pl.DataFrame:
+def reason_table(found: Floats, row: "Features", columns: list[str], label: str) -> "pl.DataFrame":
     """The columns whose effect is above 0, strongest first, with the row's own cells."""
+    import polars as pl
+
     cells = row.row(0) if isinstance(row, pl.DataFrame) else row[0].tolist()
     values = pl.Series(map(_as_text, cells), dtype=pl.String)
     table = pl.DataFrame({"label": label, "feature": columns, "value": values, "effect": found})

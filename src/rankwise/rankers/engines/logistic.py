@@ -1,7 +1,7 @@
 """Ridge logistic regression by Newton's method, with a penalty that is estimated from the data."""
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from rankwise.core.arrays import Floats
 from rankwise.rankers.engines.calibration import log_loss
@@ -29,7 +29,7 @@ def fit_logistic(Z: Floats, signs: Floats, weights: Floats) -> tuple[Floats, flo
     w, penalty = np.zeros(d), 1.0
     for _ in range(_ROUNDS):
         ridge = np.append(np.full(d - 1, penalty), INTERCEPT_PENALTY)
-        wrong = expit(-(Z @ w))
+        wrong = scipy.special.expit(-(Z @ w))
         rooted = Z * np.sqrt(weights * wrong * (1 - wrong))[:, None]
         covariance = np.linalg.inv(rooted.T @ rooted + np.diag(ridge))
         descent = (weights * wrong) @ Z - ridge * w

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_pairs
+from rankwise.core.odds import expit
 from rankwise.rankers.engines.nearest import Nearest
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows import spread

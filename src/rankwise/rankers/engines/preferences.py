@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isqrt
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
-from rankwise.core.arrays import Floats, Mask
+from rankwise.core.arrays import Floats, Mask, Rows
 from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
 from rankwise.rankings.matrix import from_scores
 
+MANY_LABELS = 20  # With more, a calibration may look at only some labels of each row.
+_CALIBRATION_PAIRS = 1 << 20
 _BYTES_PER_PAIR = 32
 
 
@@ -42,15 +45,6 @@ class Preferences:
         return cls.of(Y, weights * 2 / np.count_nonzero(~np.isnan(Y), axis=1).clip(2))
 
     @classmethod
-    def for_utilities(cls, Y: Floats, weights: Floats) -> Self:
-        """Weight each pair by 3 / (k + 1), where k is the number of labels that its row ranks.
-
-        At equal utilities, the curvature of the loss then equals the variance of its gradient, as
-        it does in a true likelihood. An estimate of the ridge penalty relies on that.
-        """
-        return cls.of(Y, weights * 3 / (np.count_nonzero(~np.isnan(Y), axis=1) + 1))
-
-    @classmethod
     def for_calibration(cls, Y: Floats, weights: Floats) -> Self:
         """As `discounted`, with the weights of the rows first scaled to a mean of 1."""
         return cls.discounted(Y, weights / weights.mean())
@@ -70,16 +64,44 @@ class Preferences:
         return seen | seen.T
 
 
+def utility_weights(Y: Floats, weights: Floats) -> Floats:
+    """Weight each pair of a row by 3 / (k + 1), where k is the number of labels that it ranks.
+
+    At equal utilities, the curvature of the loss then equals the variance of its gradient, as it
+    does in a true likelihood. An estimate of the ridge penalty relies on that.
+    """
+    return np.asarray(weights * 3 / (np.count_nonzero(~np.isnan(Y), axis=1) + 1))
+
+
+def count_pairs(Y: Floats) -> Floats:
+    """How many pairs of labels each row orders."""
+    return np.asarray(np.nansum(from_scores(Y) - 1, axis=1))
+
+
+def calibration_labels(Y: Floats) -> Rows:
+    """For each row, the labels on which to fit a few slopes: all, or a sample of its known ones."""
+    n, m = Y.shape
+    if m <= (most := max(MANY_LABELS, isqrt(_CALIBRATION_PAIRS // n))):
+        return all_labels(n, m)
+    keys = np.random.default_rng(0).random((n, m)) + np.isnan(Y)
+    return np.ascontiguousarray(keys.argsort(axis=1)[:, :most])
+
+
+def all_labels(n_rows: int, n_labels: int) -> Rows:
+    """Every label, for each row."""
+    return np.arange(n_labels)[None].repeat(n_rows, axis=0)
+
+
 def _check_size(Y: Floats) -> None:
     (n, m), way_out = Y.shape, "Fit on fewer rows or labels."
     check_pairs(n, m, way_out, item_bytes=1)
     if n * m * m // 2 * _BYTES_PER_PAIR > MAX_BYTES:  # Count only if it may be too many.
-        n_pairs = int(np.nansum(from_scores(Y) - 1))
+        n_pairs = int(count_pairs(Y).sum())
         what = f"The {n_pairs:,} pairs of labels that the rankings order"
         check_array(what, (n_pairs,), way_out, item_bytes=_BYTES_PER_PAIR)
 
 
 def linked(compared: Mask) -> Mask:
     """Which pairs of labels a chain of comparisons joins. Nothing is known about the others."""
-    groups = connected_components(compared, directed=False)[1]
+    groups = scipy.sparse.csgraph.connected_components(compared, directed=False)[1]
     return np.asarray(groups[:, None] == groups)

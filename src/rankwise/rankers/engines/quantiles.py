@@ -5,7 +5,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from rankwise.core.arrays import Floats
+from rankwise.core.arrays import Floats, TwoD
+from rankwise.core.kernels import kernel
 from rankwise.core.state import Array, Part, Sizes
 
 _N_KNOTS = 17
@@ -40,9 +41,28 @@ class Quantiles(Part):
         return cls(np.ascontiguousarray(knots), np.ascontiguousarray(shares))
 
     def __call__(self, X: Floats) -> Floats:
-        shares = np.column_stack(list(map(np.interp, X.T, self.knots, self.shares)))
-        return shares.clip(0, 1)  # The slope between two very close knots can overflow.
+        shares = np.empty(X.shape)
+        _interpolate(X, self.knots, self.shares, shares)
+        return shares
 
     def _check(self, sizes: Sizes) -> None:
         if sizes["q"] < 1 or (self.knots[:, 1:] < self.knots[:, :-1]).any():
             raise ValueError("its quantiles are not valid")
+
+
+@kernel
+def _interpolate(
+    X: TwoD[Floats], knots: TwoD[Floats], shares: TwoD[Floats], found: TwoD[Floats]
+) -> None:
+    """`np.interp` for each column, up to 1: the slope between very close knots can overflow."""
+    last = knots.shape[1] - 1
+    for row in range(len(X)):
+        for j in range(len(knots)):
+            x, k = X[row, j], 0
+            for knot in range(1, last + 1):
+                k += knots[j, knot] <= x
+            share = shares[j, k]
+            if k < last and x > knots[j, k]:
+                slope = (shares[j, k + 1] - share) / (knots[j, k + 1] - knots[j, k])
+                share += slope * (x - knots[j, k])
+            found[row, j] = min(share, 1.0)

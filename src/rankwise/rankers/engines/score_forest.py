@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
-from scipy.stats import rankdata
+import scipy
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
+from rankwise.core.odds import expit
 from rankwise.core.shapes import count
 from rankwise.core.state import Array, Part, Sizes, State
 from rankwise.rankers.engines.holdout import TrainingRows
@@ -138,6 +138,10 @@ class ScoreForest(Part):
             by_root=bool(gains.sum() <= _MIN_Z * np.sqrt((by_group**2).sum())),
         )
 
+    def _to_state(self) -> State:
+        smallest_leaf = min(self.level_leaf_size, self.regret_leaf_size)
+        return super()._to_state() | {"forest": self.forest._to_state(smallest_leaf)}
+
     @classmethod
     def _from_state(cls, state: State, sizes: Sizes) -> Self:
         return super()._from_state(state, {**sizes, "f": sizes["d"], "d": 2 * sizes["d"]})
@@ -174,7 +178,8 @@ def _ballots(costs: Floats, known: Mask, weights: Floats) -> Singles:
     """
     lost = regrets(costs)
     small = np.quantile(lost[lost > 0], 0.25) if lost.any() else 1.0
-    level = np.sqrt(_LEVEL_WEIGHT) * _standardized(rankdata(costs.min(axis=1))[:, None])
+    ranks = scipy.stats.rankdata(costs.min(axis=1))
+    level = np.sqrt(_LEVEL_WEIGHT) * _standardized(ranks[:, None])
     values = np.hstack([_standardized(lost), _standardized(np.log(lost + small)), level])
     values /= 2 * np.abs(values).max() or 1  # A tree takes rows that are all at 1 or -1 to agree.
     compared = known & (known.sum(axis=1, keepdims=True) > 1)

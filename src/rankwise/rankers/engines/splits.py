@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.core.arrays import Floats, Rows
-from rankwise.rankers.engines.preferences import Preferences
+from rankwise.rankers.engines.pair_losses import PairLoss, pair_loss
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class TrainingSplits:
         """The rows of all the parts, part by part."""
         return np.concatenate(self.held_out)
 
-    def preferences(self, rows: Rows | slice = slice(None)) -> Preferences:
-        """The preferences of `rows`, which are numbered from 0 in the order given."""
-        return Preferences.for_utilities(self.Y[rows], self.weights[rows])
+    def pairs(self, rows: Rows | slice = slice(None)) -> PairLoss:
+        """The loss on `rows`, which are numbered from 0 in the order given."""
+        return pair_loss(self.Y[rows], self.weights[rows])
 
-    def preferences_without(self, rows: Rows) -> Preferences:
-        """The preferences of all the other rows, which keep their numbers."""
+    def pairs_without(self, rows: Rows) -> PairLoss:
+        """The loss on all the other rows, which keep their numbers."""
         Y = self.Y.copy()
         Y[rows] = np.nan
-        return Preferences.for_utilities(Y, self.weights)
+        return pair_loss(Y, self.weights)

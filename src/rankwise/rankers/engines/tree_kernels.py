@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import cycle
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import inner_kernel, kernel, thread_map
 from rankwise.core.limits import check_array, check_pairs
 from rankwise.core.shapes import count, finite
-from rankwise.core.state import Array, Part, Sizes
-from rankwise.rankers.engines import trees
+from rankwise.core.state import Array, Part, Sizes, State, restore
+from rankwise.rankers.engines import tree_packing, trees
 from rankwise.rankers.engines.calibration import fit_weights, log_loss
-from rankwise.rankers.engines.preferences import Preferences
+from rankwise.rankers.engines.preferences import Preferences, all_labels, calibration_labels
 from rankwise.rankers.engines.trees import CHILD, FEATURE, FIRST, STOP, Singles
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers, to_tiers
 from rankwise.rankings.matrix import preference_counts
@@ -24,6 +24,7 @@ from rankwise.rankings.matrix import preference_counts
 LEAF_SIZES = (1, 4, 12, 36, 108)
 _TUNING_ROWS = 3_000  # Training rows on which the leaf size and the slope are chosen.
 _QUERIES_AT_ONCE = 512
+_WALKS_AT_ONCE = 32
 _PRIOR_WEIGHT = 0.007  # The weight of the whole training set. A neighbourhood has the weight 1.
 
 
@@ -56,9 +57,7 @@ class Forest(Part):
     _layout: ClassVar = {
         "offset": Array("float64", "d"),
         "scale": Array("float64", "d"),
-        "roots": Array("int64", "r"),
-        "nodes": Array("int32", "k4"),
-        "cuts": Array("float32", "k"),
+        **tree_packing.LAYOUT,
         "rows": Array("int32", "tn"),
         "tiers": Array("int16", "nm"),
         "weights": Array("float64", "n"),
@@ -117,17 +116,17 @@ class Forest(Part):
             1,
             1.0,
         )
-        bags = Bags(X, np.array(in_bag).T.copy(), codes, n_threads)
+        bags = Bags(forest.rows, np.array(in_bag).T.copy(), codes, n_threads)
         return forest._tuned(bags, np.sort(rng.permutation(len(X))[:_TUNING_ROWS]), Y), bags
 
     def votes(self, X: Floats, n_threads: int = 1) -> Floats:
         """(n, m, m): the weight of each query's neighbourhood that puts i before j."""
-        return self._votes(
-            X, np.full(len(X), -1), np.zeros((1, 1), bool), np.zeros(1, np.intp), n_threads
-        )
+        return self._votes(self._new_rows(X, n_threads), all_labels(len(X), len(self.prior)))
 
-    def log_odds(self, votes: Floats) -> Floats:
-        logs = np.log(votes + _PRIOR_WEIGHT * self.prior)
+    def log_odds(self, votes: Floats, labels: Rows | None = None) -> Floats:
+        """The calibrated log odds of `votes`, which may be on only some `labels` of each row."""
+        prior = self.prior if labels is None else self.prior[labels[:, :, None], labels[:, None]]
+        logs = np.log(votes + _PRIOR_WEIGHT * prior)
         odds: Floats = self.slope * (logs - logs.transpose(0, 2, 1))
         return odds
 
@@ -138,24 +137,26 @@ class Forest(Part):
         divided = np.bincount(splits[:, FEATURE], sizes, len(self.scale)).astype(np.float64) + 1
         return divided / float(divided.max())
 
-    def out_of_bag(self, bags: "Bags", rows: NDArray[np.intp]) -> Floats:
+    def out_of_bag(self, bags: "Bags", rows: Rows, labels: Rows | None = None) -> Floats:
         """The votes on training rows, from the trees grown without each. Its group has no vote."""
-        return self._votes(bags.X[rows], rows, bags.in_bag, bags.groups, bags.n_threads)
+        labels = all_labels(len(rows), len(self.prior)) if labels is None else labels
+        return self._votes(self._own_rows(bags, rows), labels)
 
     def means(self, X: Floats, values: Floats, n_threads: int = 1) -> Floats:
         """(n, k): the mean over each query's neighbourhood of `values`, k for each training row."""
-        no_bags = np.zeros((1, 1), bool), np.zeros(1, np.intp)
-        return self._votes(X, np.full(len(X), -1), *no_bags, n_threads, values)
+        return self._means(self._new_rows(X, n_threads), values)
 
     def out_of_bag_means(self, bags: "Bags", rows: Rows, values: Floats) -> Floats:
         """As `means`, for training rows, with the neighbourhoods of `out_of_bag`."""
-        return self._votes(bags.X[rows], rows, bags.in_bag, bags.groups, bags.n_threads, values)
+        return self._means(self._own_rows(bags, rows), values)
 
-    def _tuned(self, bags: "Bags", rows: NDArray[np.intp], Y: Floats) -> Self:
-        observed, tried = Preferences.for_calibration(Y[rows], self.weights[rows]), []
+    def _tuned(self, bags: "Bags", rows: Rows, Y: Floats) -> Self:
+        labels, tried = calibration_labels(Y[rows]), []
+        observed = Preferences.for_calibration(Y[rows[:, None], labels], self.weights[rows])
         for leaf_size in LEAF_SIZES:
             forest = replace(self, leaf_size=leaf_size)
-            odds = observed.log_odds([forest.log_odds(forest.out_of_bag(bags, rows))])
+            votes = forest.out_of_bag(bags, rows, labels)
+            odds = observed.log_odds([forest.log_odds(votes, labels)])
             slope = fit_weights(odds, observed.weights)
             tried.append((log_loss(odds @ slope, observed.weights), leaf_size, float(slope[0])))
             if tried[-1] != min(tried):
@@ -163,98 +164,155 @@ class Forest(Part):
         _, leaf_size, best_slope = min(tried)
         return replace(self, leaf_size=leaf_size, slope=max(best_slope, 1e-3))
 
-    def _votes(
-        self,
-        X: Floats,
-        own_rows: NDArray[np.intp],
-        in_bag: Mask,
-        groups: Rows,
-        n_threads: int,
-        values: Floats | None = None,
-    ) -> Floats:
-        """The votes of each neighbourhood on the pairs, or its means of `values` if given."""
-        queries = ((X - self.offset) * self.scale).clip(-2, 2).astype(np.float32)
-        add_up: Callable[..., None] = _count_votes if values is None else _average
-        cast: np.ndarray = self.tiers if values is None else np.ascontiguousarray(values, float)
-        shape = self.prior.shape if values is None else values.shape[1:]
-        votes = np.zeros((len(X), *shape))
-        forest = self.roots, self.nodes, self.cuts, self.rows, self.leaf_size
-        sizes = np.bincount(groups)
+    def _new_rows(self, X: Floats, n_threads: int) -> "_Queries":
+        scaled = ((X - self.offset) * self.scale).clip(-2, 2).astype(np.float32, order="C")
+        forest = self.roots, self.nodes, self.cuts, self.leaf_size
+        return _Queries(
+            lambda some: _find_leaves(scaled[some], *forest),
+            np.full(len(X), -1, np.intp),
+            np.empty(0, np.intp),
+            n_threads,
+        )
 
-        def vote(start: int) -> None:
-            some = slice(start, start + _QUERIES_AT_ONCE)
-            spans = np.zeros((len(queries[some]), len(self.rows), 2), np.int32)
-            _find_leaves(queries[some], own_rows[some], in_bag, groups, sizes, *forest, spans)
-            add_up(spans, own_rows[some], groups, self.rows, cast, self.weights, votes[some])
+    def _own_rows(self, bags: "Bags", rows: Rows) -> "_Queries":
+        rows, sizes = np.array(rows, np.intp), np.bincount(bags.groups)
+        given = bags.places, bags.groups, sizes, self.roots, self.nodes, self.rows, self.leaf_size
+        return _Queries(
+            lambda some: _find_own_leaves(rows[some], *given),
+            bags.groups[rows],
+            bags.groups,
+            bags.n_threads,
+        )
 
-        starts = range(0, len(X), _QUERIES_AT_ONCE)
-        with thread_map(min(n_threads, len(starts))) as run:
-            list(run(vote, starts))
+    def _votes(self, queries: "_Queries", labels: Rows) -> Floats:
+        votes = np.zeros((*labels.shape, labels.shape[1]))
+        queries.add_up(_count_votes, (self.rows, self.tiers, self.weights), labels, votes)
         return votes
 
-    def _check(self, sizes: Sizes) -> None:
-        if not self._is_valid(sizes["d"]):
-            raise ValueError("its forest is not valid")
+    def _means(self, queries: "_Queries", values: Floats) -> Floats:
+        means = np.zeros((len(queries.own_groups), values.shape[1]))
+        given = self.rows, np.ascontiguousarray(values, np.float64), self.weights
+        queries.add_up(_average, given, means)
+        return means
 
-    def _is_valid(self, n_features: int) -> bool:
-        """Whether every index that the kernels follow is in bounds, and every path ends."""
-        sizes, (n_trees, n_rows) = np.diff(self.roots), self.rows.shape
-        if (
-            len(sizes) != n_trees
-            or self.roots[0]
-            or (sizes < 1).any()
-            or sizes.sum() != len(self.nodes)
-        ):
-            return False
-        feature, child, first, stop = self.nodes.T
-        local = np.arange(len(self.nodes)) - np.repeat(self.roots[:-1], sizes)
-        return bool(
-            ((child == 0) | ((local < child) & (child < np.repeat(sizes, sizes) - 1))).all()
-            and ((feature >= 0) & (feature < n_features)).all()
-            and ((first >= 0) & (first <= stop) & (stop <= n_rows)).all()
-            and ((self.rows >= 0) & (self.rows < n_rows)).all()
-            and (self.weights > 0).all()
-            and (self.prior > 0).all()
-        )
+    def _to_state(self, smallest_leaf: int | None = None) -> State:
+        """The nodes that no query reaches are left out. Give any smaller leaf size that is used."""
+        state = super()._to_state()
+        grown = state.pop("roots"), state.pop("nodes"), state.pop("cuts")
+        return state | tree_packing.pack(*grown, min(self.leaf_size, smallest_leaf or 2**31))
+
+    @classmethod
+    def _from_state(cls, state: State, sizes: Sizes) -> Self:
+        """Check that every index which the kernels follow is in bounds."""
+        sizes = {name: sizes[name] for name in "dm"}
+        state = restore(state, cls._layout, sizes)
+        packed = {name: state.pop(name) for name in tree_packing.LAYOUT}
+        forest = cls(**state, **tree_packing.unpack(packed, sizes["t"], sizes["n"], sizes["d"]))
+        in_bounds = forest.rows.min() >= 0 and forest.rows.max() < sizes["n"]
+        if not (in_bounds and (forest.weights > 0).all() and (forest.prior > 0).all()):
+            raise ValueError("its forest is not valid")
+        return forest
 
 
 @dataclass(frozen=True)
 class Bags:
-    """What out-of-bag votes need, beyond the forest. It is not kept after fitting."""
+    """What out-of-bag votes need, beyond the forest."""
 
-    X: Floats
+    rows: Int32s  # Those of the forest.
     in_bag: Mask  # (n_rows, n_trees)
     groups: Rows  # (n_rows,)
     n_threads: int
 
+    @cached_property
+    def places(self) -> Int32s:
+        """(n_trees, n_rows): where each row stands in `rows`, or -1 if it is in the tree's bag."""
+        places = np.zeros_like(self.rows)
+        for found, rows, in_bag in zip(places, self.rows, self.in_bag.T, strict=True):
+            found[rows] = np.arange(len(rows))
+            found[in_bag] = -1
+        return places
+
+
+class _Queries(NamedTuple):
+    """Rows whose neighbourhoods are wanted."""
+
+    find_leaves: Callable[[slice], Int32s]
+    own_groups: Rows  # The group that has no vote on each query, or -1.
+    groups: Rows  # The group of each training row, if some query has its own.
+    n_threads: int
+
+    def add_up(
+        self, function: Callable[..., None], shared: tuple[np.ndarray, ...], *by_query: np.ndarray
+    ) -> None:
+        """Call a kernel with the leaves of each block of queries, and their part of `by_query`."""
+
+        def on_block(start: int) -> None:
+            some = slice(start, start + _QUERIES_AT_ONCE)
+            leaves = self.find_leaves(some), self.own_groups[some], self.groups
+            function(*leaves, *shared, *(array[some] for array in by_query))
+
+        starts = range(0, len(self.own_groups), _QUERIES_AT_ONCE)
+        with thread_map(min(self.n_threads, len(starts))) as run:
+            list(run(on_block, starts))
+
 
 @kernel
 def _find_leaves(
-    queries: TwoD[Singles],
-    own_rows: NDArray[np.intp],
-    in_bag: TwoD[Mask],
+    queries: TwoD[Singles], roots: Integers, nodes: TwoD[Int32s], cuts: Singles, leaf_size: int
+) -> Int32s:
+    """Set `spans[q, t]` to the range of `rows[t]` that is in the leaf of query q in tree t.
+
+    Several walks advance together, so that their waits for memory overlap. They are taken tree by
+    tree, so that one tree stays in the processor's cache for many queries.
+    """
+    n_queries, n_trees = len(queries), len(roots) - 1
+    spans = np.empty((n_queries, n_trees, 2), np.int32)
+    walks = np.empty((_WALKS_AT_ONCE, 3), np.int64)  # The query, the tree and the node.
+    for start in range(0, n_trees * n_queries, _WALKS_AT_ONCE):
+        n_walks = min(_WALKS_AT_ONCE, n_trees * n_queries - start)
+        for w in range(n_walks):
+            t, q = divmod(start + w, n_queries)
+            walks[w, 0], walks[w, 1], walks[w, 2] = q, t, roots[t]
+        is_moving = True
+        while is_moving:
+            is_moving = False
+            for w in range(n_walks):
+                q, t, node = walks[w, 0], walks[w, 1], walks[w, 2]
+                size, child = nodes[node, STOP] - nodes[node, FIRST], nodes[node, CHILD]
+                child += queries[q, nodes[node, FEATURE]] > cuts[node]
+                moves = (nodes[node, CHILD] > 0) & (size > leaf_size)
+                walks[w, 2] = node + moves * (roots[t] + child - node)
+                is_moving |= moves
+        for w in range(n_walks):
+            q, t, node = walks[w, 0], walks[w, 1], walks[w, 2]
+            spans[q, t, 0], spans[q, t, 1] = nodes[node, FIRST], nodes[node, STOP]
+    return spans
+
+
+@kernel
+def _find_own_leaves(
+    own_rows: Rows,
+    places: TwoD[Int32s],
     groups: Rows,
     group_sizes: Rows,
     roots: Integers,
     nodes: TwoD[Int32s],
-    cuts: Singles,
     rows: TwoD[Int32s],
     leaf_size: int,
-    spans: ThreeD[Int32s],
-) -> None:
-    """Set `spans[q, t]` to the range of `rows[t]` that is in the leaf of query q in tree t.
+) -> Int32s:
+    """As `_find_leaves`, for training rows, each of which goes to the child that holds it.
 
-    It is empty if the query is a training row that chose the tree's splits. The rows of that row's
-    own group do not count towards `leaf_size`. The outer loop is over trees,
-    so that one tree stays in the processor's cache.
+    A span is empty if the row chose the tree's splits. The rows of its own group do not count
+    towards `leaf_size`.
     """
+    spans = np.zeros((len(own_rows), len(rows), 2), np.int32)
     for t in range(len(rows)):
-        for q in range(len(queries)):
-            is_own = own_rows[q] >= 0
-            if is_own and in_bag[own_rows[q], t]:
+        for q in range(len(own_rows)):
+            place = places[t, own_rows[q]]
+            if place < 0:
                 continue
-            node, group = roots[t], groups[own_rows[q]] if is_own else -1
-            n_own = group_sizes[group] if is_own else 0
+            node, group = roots[t], groups[own_rows[q]]
+            n_own = group_sizes[group]
             while nodes[node, CHILD]:
                 first, stop = nodes[node, FIRST], nodes[node, STOP]
                 if stop - first <= leaf_size + n_own and (
@@ -262,10 +320,10 @@ def _find_leaves(
                     or not _has_more_others(rows[t, first:stop], groups, group, leaf_size)
                 ):
                     break
-                node = (
-                    roots[t] + nodes[node, CHILD] + (queries[q, nodes[node, FEATURE]] > cuts[node])
-                )
+                child = roots[t] + nodes[node, CHILD]
+                node = child + (place >= nodes[child, STOP])
             spans[q, t, 0], spans[q, t, 1] = nodes[node, FIRST], nodes[node, STOP]
+    return spans
 
 
 @inner_kernel
@@ -281,32 +339,36 @@ def _has_more_others(rows: Int32s, groups: Rows, group: int, most: int) -> bool:
 @kernel
 def _count_votes(
     spans: ThreeD[Int32s],
-    own_rows: NDArray[np.intp],
+    own_groups: Rows,
     groups: Rows,
     rows: TwoD[Int32s],
     tiers: TwoD[Tiers],
     weights: Floats,
+    labels: TwoD[Rows],
     votes: ThreeD[Floats],
 ) -> None:
-    """Add up the votes of each query's neighbours. A tie gives half a vote each way."""
+    """Add up the votes of each query's neighbours on its labels. A tie is half a vote each way."""
     shares, neighbors = np.zeros(len(tiers)), np.empty(len(tiers) + 1, np.int32)
-    m = tiers.shape[1]
+    m = labels.shape[1]
+    ballot = np.empty(m, np.int16)
     for q in range(len(spans)):
-        n_neighbors, total = _share(spans[q], own_rows[q], groups, rows, weights, shares, neighbors)
-        for row in neighbors[:n_neighbors]:
+        n_voters, total = _share(spans[q], own_groups[q], groups, rows, weights, shares, neighbors)
+        for row in neighbors[:n_voters]:
             share, shares[row] = shares[row] / total, 0.0
             for i in range(m):
-                tier = tiers[row, i]
+                ballot[i] = tiers[row, labels[q, i]]
+            for i in range(m):
+                tier = ballot[i]
                 if tier != UNKNOWN:
                     for j in range(m):
-                        half = (tier < tiers[row, j]) + (tier <= tiers[row, j])
+                        half = (tier < ballot[j]) + (tier <= ballot[j])
                         votes[q, i, j] += 0.5 * share * half
 
 
 @kernel
 def _average(
     spans: ThreeD[Int32s],
-    own_rows: NDArray[np.intp],
+    own_groups: Rows,
     groups: Rows,
     rows: TwoD[Int32s],
     values: TwoD[Floats],
@@ -316,8 +378,8 @@ def _average(
     """Average the values of each query's neighbours. A query that has none keeps its zeros."""
     shares, neighbors = np.zeros(len(values)), np.empty(len(values) + 1, np.int32)
     for q in range(len(spans)):
-        n_neighbors, total = _share(spans[q], own_rows[q], groups, rows, weights, shares, neighbors)
-        for row in neighbors[:n_neighbors]:
+        n_voters, total = _share(spans[q], own_groups[q], groups, rows, weights, shares, neighbors)
+        for row in neighbors[:n_voters]:
             share, shares[row] = shares[row] / total, 0.0
             for k in range(values.shape[1]):
                 means[q, k] += share * values[row, k]
@@ -326,7 +388,7 @@ def _average(
 @inner_kernel
 def _share(
     spans: Int32s,
-    own_row: int,
+    group: int,
     groups: Rows,
     rows: Int32s,
     weights: Floats,
@@ -339,7 +401,6 @@ def _share(
     """
     check_interrupt()
     n_neighbors, total = 0, 0.0
-    group = groups[own_row] if own_row >= 0 else -1
     for t in range(len(rows)):
         leaf = rows[t, spans[t, 0] : spans[t, 1]]
         leaf_weight = 0.0

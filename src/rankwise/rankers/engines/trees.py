@@ -33,9 +33,7 @@ def ballots(Y: Floats, weights: Floats, rng: np.random.Generator) -> Singles:
     """The ballot of each row, of shape (n_rows, 2 * n_pairs)."""
     first, second = np.triu_indices(Y.shape[1], 1)
     pairs = rng.permutation(len(first))[:_MAX_PAIRS] if len(first) > _MAX_PAIRS else slice(None)
-    signs = np.sign(Y[:, second[pairs]] - Y[:, first[pairs]])
-    halves = np.hstack([np.nan_to_num(signs), ~np.isnan(signs)]) * weights[:, None]
-    return np.ascontiguousarray(halves, np.float32)
+    return _ballots(Y, weights, first[pairs], second[pairs])
 
 
 def is_sampled(n_labels: int) -> bool:
@@ -59,6 +57,18 @@ def grow_tree(
     rows = np.arange(n, dtype=np.int32)
     _assign_rows(columns, nodes[:n_nodes], cuts, rows)
     return Tree(nodes[:n_nodes].copy(), cuts[:n_nodes].copy(), rows, in_bag)
+
+
+@kernel
+def _ballots(Y: TwoD[Floats], weights: Floats, first: Rows, second: Rows) -> Singles:
+    n_pairs = len(first)
+    votes = np.empty((len(Y), 2 * n_pairs), np.float32)
+    for row in range(len(Y)):
+        for p in range(n_pairs):
+            lead = Y[row, second[p]] - Y[row, first[p]]
+            votes[row, p] = weights[row] * (np.int64(lead > 0) - np.int64(lead < 0))
+            votes[row, n_pairs + p] = weights[row] * (lead == lead)
+    return votes
 
 
 @inner_kernel

@@ -4,16 +4,18 @@ This package is the only place that knows an old layout. A migration needs to ch
 model checks the result, and any error on the way is reported as damage to the file.
 """
 
-from rankwise.storage.archive import FORMAT_VERSION, Archive, Stored
-from rankwise.storage.migrations import format_1
+from importlib import import_module
 
-# Each function takes a model in the format of that number, and gives it in the next format.
-_STEPS = {1: format_1.to_format_2}
+from rankwise.storage.archive import FORMAT_VERSION, Archive, Stored
+
+# The module that takes a model in the format of that number, and gives it in the next format. It
+# is imported only for such a file, as it may need polars.
+_STEPS = {1: "format_1"}
 
 
 def migrate(archive: Archive) -> Stored:
     """The model in `archive`, as the present version would have stored it."""
     stored = Stored(archive.kind, archive.content)
     for version in range(archive.version, FORMAT_VERSION):
-        stored = _STEPS[version](stored)
+        stored = import_module(f"{__name__}.{_STEPS[version]}").to_next_format(stored)
     return stored

@@ -9,10 +9,11 @@ from copy import deepcopy
 from rankwise.core.state import State
 from rankwise.storage.archive import Stored
 from rankwise.storage.migrations.format_1_explanation import migrate_explanation
+from rankwise.storage.migrations.format_1_rankers import migrate_fitted
 from rankwise.storage.migrations.format_1_readings import encoder_with_readings, readings_of_rules
 
 
-def to_format_2(stored: Stored) -> Stored:
+def to_next_format(stored: Stored) -> Stored:
     if stored.kind not in _KINDS:
         raise ValueError(f"format 1 has no model of the kind {stored.kind!r}")
     return _KINDS[stored.kind](stored.content)
@@ -20,7 +21,8 @@ def to_format_2(stored: Stored) -> Stored:
 
 def _ranker(content: State) -> Stored:
     """The encoder stood beside the other fitted attributes. Now it is one of them."""
-    fitted = {**content["state"], "encoder_": encoder_with_readings(content["encoder"])}
+    encoder = encoder_with_readings(content["encoder"])
+    fitted = {**migrate_fitted(content["state"]), "encoder_": encoder}
     return Stored(content["class"], {"parameters": content["parameters"], "fitted": fitted})
 
 

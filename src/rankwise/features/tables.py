@@ -1,0 +1,210 @@
+"""Learn and apply the encoding of a table's columns, with polars."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note, warn_of
+from rankwise.core.wording import counted, listed
+from rankwise.features.columns import (
+    DAYS_PER_MILLISECOND,
+    MAX_CATEGORIES,
+    MAX_DECLARED_CATEGORIES,
+    Column,
+    Kind,
+)
+from rankwise.features.inputs import Features, array_names
+from rankwise.reading.cells.applying import apply_reading
+from rankwise.reading.cells.text import normalized
+from rankwise.reading.layout.names import matches
+from rankwise.reading.readings import LARGE, ColumnReading, readings_for, readings_of
+
+
+def learn_columns(
+    table: Features, weights: Floats, declared: Collection[str]
+) -> tuple[Column, ...]:
+    if isinstance(table, np.ndarray) and np.isfinite(table).all():
+        means = zip(array_names(table.shape[1]), weights / weights.sum() @ table, strict=True)
+        return tuple(_plain_column(name, float(mean)) for name, mean in means)
+    frame = _as_frame(table)
+    readings = readings_for(frame, frame.columns, readings_of(frame))
+    limits = dict.fromkeys(declared, MAX_DECLARED_CATEGORIES)
+    return tuple(
+        _learn_column(c, weights, readings[c.name], limits.get(c.name, MAX_CATEGORIES))
+        for c in frame
+    )
+
+
+def notes_on_columns(table: Features, columns: Sequence[Column]) -> list[Note]:
+    full = [column for column in columns if len(column.categories) >= MAX_CATEGORIES]
+    return [note for c in full for note in _left_out_notes(c, _as_frame(table)[c.name])]
+
+
+def encode_columns(table: Features, columns: Sequence[Column]) -> Floats:
+    pairs = zip(columns, _as_frame(table), strict=True)
+    notes: list[Note] = []
+    blocks = [_encode_column(column, cells, notes) for column, cells in pairs if column.width]
+    warn_of(notes)
+    return np.ascontiguousarray(np.hstack(blocks))
+
+
+def by_name(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """The columns of these names, in this order."""
+    given, wanted = set(frame.columns), set(names)
+    spare = [name for name in frame.columns if name not in wanted]
+    found = {name: [name] if name in given else matches(name, spare) for name in names}
+    if missing := [name for name, columns in found.items() if len(columns) != 1]:
+        raise InputError(
+            f"The rows lack {counted(len(missing), 'column')} that the model was trained on: "
+            f"{listed(missing)}. Their columns are {listed(frame.columns, most=20)}. "
+            "Add what is missing, with empty cells where a value is unknown."
+        )
+    return pl.DataFrame({name: frame[columns[0]] for name, columns in found.items()})
+
+
+def _as_frame(table: Features) -> pl.DataFrame:
+    if isinstance(table, pl.DataFrame):
+        return table
+    return pl.DataFrame(dict(zip(array_names(table.shape[1]), table.T, strict=True)))
+
+
+def _kind(cells: pl.Series) -> Kind:
+    if (cells.fill_nan(None) if cells.dtype.is_float() else cells).count() == 0:
+        return "empty"
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Time):
+        return "number"
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if cells.dtype == pl.String:
+        return "text"
+    raise InputError(
+        f"Column {cells.name!r} holds {cells.dtype} values, which cannot be features. "
+        "Drop it, or turn it into numbers or text."
+    )
+
+
+def _plain_column(name: str, mean: float) -> Column:
+    return Column(name, "number", fill=mean, reading=ColumnReading(is_large=mean >= LARGE))
+
+
+def _learn_column(cells: pl.Series, weights: Floats, reading: ColumnReading, most: int) -> Column:
+    used = weights > 0
+    kind = _kind(cells.filter(used))
+    if kind == "empty":
+        return Column(cells.name, kind, reading=ColumnReading("text"))
+    if kind == "text":
+        cells, plain = cells.filter(used), ColumnReading("text")  # The categories are stripped.
+        categories = _categories(_as_categories(cells), weights[used], most)
+        return Column(cells.name, kind, cells.has_nulls(), categories=categories, reading=plain)
+    if reading.kind in ("boolean", "text"):  # Booleans and times of day are numbers here.
+        reading = ColumnReading()
+    values = _values(cells, kind)
+    known = used & ~np.isnan(values)
+    mean = weights[known] / weights[known].sum() @ values[known]
+    return Column(cells.name, kind, bool((known != used).any()), float(mean), reading=reading)
+
+
+def _as_categories(cells: pl.Series) -> pl.Series:
+    return normalized(cells.str.strip_chars())
+
+
+def _categories(cells: pl.Series, weights: Floats, most: int) -> tuple[str, ...]:
+    rows = pl.DataFrame({"value": cells, "weight": weights}).drop_nulls()
+    tally = rows.group_by("value").agg(pl.col("weight").sum(), pl.len())
+    if len(tally) > max(MAX_CATEGORIES, min(most, len(rows) // 2)):
+        tally = tally.filter(pl.col("len") > 1).sort(-pl.col("weight"), "value")
+    return tuple(sorted(tally["value"].head(most)))
+
+
+def _left_out_notes(column: Column, cells: pl.Series) -> list[Note]:
+    """Warn if a column lost categories that had rows enough to learn from."""
+    counts = _as_categories(cells).drop_nulls().alias("value").value_counts()
+    lost = counts.filter(pl.col("count") > 1, ~pl.col("value").is_in(column.categories))
+    if lost.is_empty():
+        return []
+    way_out = (
+        f"Name it in `categorical`, or give it a categorical type, to keep up to "
+        f"{MAX_DECLARED_CATEGORIES:,}."
+        if len(column.categories) < MAX_DECLARED_CATEGORIES
+        else "Merge the rare ones, or encode the column yourself."
+    )
+    text = (
+        f"Column {column.name!r} has {len(counts):,} categories, and only the "
+        f"{len(column.categories):,} most common are told apart. {way_out}"
+    )
+    return [Note(text, "categories-left-out", severity="warning", columns=[column.name])]
+
+
+def _encode_column(column: Column, cells: pl.Series, notes: list[Note]) -> Floats:
+    cells = cells.alias(column.name)
+    block = np.zeros((len(cells), column.width))
+    if column.kind == "text":
+        codes = _category_codes(cells, column)
+        seen = np.flatnonzero(codes >= 0)
+        block[seen, codes[seen].astype(np.intp)] = 1
+        gaps = np.isnan(codes)
+    else:
+        values = _values(apply_reading(cells, column.reading, notes), column.kind)
+        gaps = np.isnan(values)
+        block[:, 0] = np.where(gaps, column.fill, values)
+    if column.has_gaps:
+        block[:, -1] = gaps
+    return block
+
+
+def _category_codes(cells: pl.Series, column: Column) -> Floats:
+    """Each cell's index among the categories: -1 if it is none of them, and NaN in a gap.
+
+    A few rows of a text column may all look like numbers or booleans, and arrive as such.
+    They are matched with the categories that read as the same value.
+    """
+    kind = _kind(cells)
+    if kind == "empty":
+        return np.full(len(cells), np.nan)
+    if kind == "date":
+        raise _kind_changed_error(cells, "text")
+    places: dict[Any, int] = column.places
+    if kind == "text":
+        cells = _as_categories(cells)
+    else:
+        cells = cells.cast(pl.Float64).fill_nan(None)
+        keys = pl.Series(column.categories, dtype=pl.String)
+        keys = _booleans_as_digits(keys).cast(pl.Float64, strict=False)
+        if cells.is_in(keys.filter(keys.is_duplicated()).drop_nulls().to_list()).any():
+            raise _kind_changed_error(cells, "text")
+        places = {key: place for place, key in enumerate(keys) if key is not None}
+    codes = cells.replace_strict(places, default=-1, return_dtype=pl.Float64)
+    return np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
+
+
+def _values(cells: pl.Series, wanted: Kind) -> Floats:
+    """Numbers, or days since 1970, with NaN in a gap."""
+    kind = _kind(cells)
+    if kind == "empty":
+        return np.full(len(cells), np.nan)
+    if kind != wanted:
+        raise _kind_changed_error(cells, f"{wanted}s")
+    if kind == "date":
+        cells = cells.cast(pl.Datetime("ms")).cast(pl.Int64) * DAYS_PER_MILLISECOND
+    values: Floats = cells.to_physical().cast(pl.Float64).to_numpy()
+    if (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"Column {cells.name!r} is infinite in row {infinite.argmax() + 1:,}. "
+            "Give a finite number, or leave a gap."
+        )
+    return values
+
+
+def _booleans_as_digits(cells: pl.Series) -> pl.Series:
+    return cells.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
+
+
+def _kind_changed_error(cells: pl.Series, wanted: str) -> InputError:
+    return InputError(
+        f"Column {cells.name!r} held {wanted} in training, but now holds {_kind(cells)}s. "
+        f"Give it as {wanted}."
+    )
