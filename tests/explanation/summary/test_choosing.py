@@ -158,6 +158,8 @@ def test_the_rest_gets_one_rule_that_leaves_out_the_top():
         ([-1, 0, 1], None, 1, "x < 1"),
         ([-np.inf, 0, 1], None, 0.0, "x < 0"),
         ([1, 2, 3], 3, None, "x >= 3"),
+        ([0, 1, 6], 1, 5, "x = 1"),
+        ([0, 1, 2, 6], 1, 5, "1 <= x < 5"),
     ],
 )
 def test_an_interval_of_one_whole_number_is_written_as_that_number(values, low, high, text):
