@@ -1,13 +1,30 @@
-"""Two ways for a kernel to move memory faster than its own loops would."""
+"""Ways to get and move memory faster than NumPy and plain loops do."""
 
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
 
 CHUNK_BYTES = 32
+_HUGE_PAGE = 2**21
+
+
+def large_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """`np.empty`, but a large array starts and ends inside huge pages.
+
+    NumPy asks Linux for those, which are several times faster to map than ordinary pages. It gets
+    them only for the aligned part of an array. The padding is never touched.
+    """
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    if n_bytes < _HUGE_PAGE // 2:
+        return np.empty(shape, dtype)
+    padded = np.empty(n_bytes + 2 * _HUGE_PAGE, np.uint8)
+    return np.ndarray(shape, dtype, padded, -padded.ctypes.data % _HUGE_PAGE)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -12,7 +12,7 @@ from rankwise.core.arrays import Floats, Int32s, Integers, Rows, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import MEASURES, gain
-from rankwise.rules.memory import CHUNK_BYTES, copy_chunk
+from rankwise.rules.memory import CHUNK_BYTES, copy_chunk, large_empty
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.stored import AS_READ, Stored
 
@@ -97,7 +97,7 @@ class RuleList:
         return MEASURES[measure](own, other, sizes[self.ends], sizes[1 - self.ends])
 
     def to_frame(self) -> pl.DataFrame:
-        figures = np.empty((7, len(self)))  # The system maps one large array faster than seven.
+        figures = large_empty((7, len(self)), np.float64)
         whole, shares = figures[:3].view(np.int64), figures[3:]
         ends = np.empty(len(self), np.uint32)
         _spread(self.table, *self.sizes, ends, whole, shares)
@@ -161,9 +161,9 @@ def _rule_texts(table: TwoD[Int32s], texts: list[str]) -> pl.Series:
     pieces = [text.encode() + _JOINER for text in texts]
     starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
     source = np.frombuffer(bytearray().join([*pieces, bytes(CHUNK_BYTES)]), np.uint8)
-    offsets = np.empty(len(table) + 1, np.int64)
+    offsets = large_empty((len(table) + 1,), np.int64)
     _place_texts(table, starts, offsets)
-    out = np.empty(offsets[-1] + _JOINER_SIZE + CHUNK_BYTES, np.uint8)
+    out = large_empty((offsets[-1] + _JOINER_SIZE + CHUNK_BYTES,), np.uint8)
     _copy_texts(table, starts, source, out)
     buffers = [None, offsets, out]
     return pl.Series(nanoarrow.c_array_from_buffers(nanoarrow.large_string(), len(table), buffers))

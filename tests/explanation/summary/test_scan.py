@@ -54,13 +54,13 @@ def test_a_pass_finds_the_best_bins(choice):
         assert scores[0] >= max(expected.values()) - slack
 
 
-@pytest.mark.parametrize("most_sets", [1, 3, 64])
+@pytest.mark.parametrize("most_sets", [1, 3, 20])
 def test_counts_from_a_close_set_equal_counts_from_scratch(most_sets, monkeypatch):
     monkeypatch.setattr(bin_counts, "_MOST_SETS", most_sets)
     rng = np.random.default_rng(most_sets)
-    codes = rng.integers(scan.N_BINS, size=(N_ROWS, 5), dtype=np.uint8)
+    codes = rng.integers(scan.N_BINS, size=(N_ROWS, 130), dtype=np.uint8)
     counter, rows = BinCounter(codes, N_OWN), np.zeros(N_ROWS, bool)
-    for share_changed in rng.choice([0, 0.02, 0.5, 1], 80):
+    for share_changed in rng.choice([0, 0.02, 0.5, 1], 12 + most_sets):
         rows ^= rng.random(N_ROWS) < share_changed
         in_bin = (codes[:, :, None] == np.arange(scan.N_BINS)) & rows[:, None, None]
         counts = counter.count(bitsets.pack(rows[None])[0])[:, :, : scan.N_BINS]

@@ -78,11 +78,11 @@ def _tally_small(
     """
     for k in range(len(rows)):
         prefetch(column, rows[np.uint64(min(k + _ROWS_AHEAD, len(rows) - 1))])
-        value = np.uint64(column[np.uint64(rows[k])])  # A negative number becomes large.
-        if value >= _SMALL:
+        cell = np.uint64(column[np.uint64(rows[k])])  # A negative number becomes large.
+        if cell >= _SMALL:
             return 0
-        values[k] = value
-        table[np.uint64(k >= n_top), value] += 1
+        values[k] = cell
+        table[np.uint64(k >= n_top), cell] += 1
     n = under_top = under_bottom = 0
     for value in range(_SMALL):
         top, bottom = table[0, value], table[1, value]

@@ -27,8 +27,10 @@ class Ranking:
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
         """Return the ranked rows from first to last, with ties in row order, and their values."""
-        rows = np.flatnonzero(self.values.is_not_null().to_numpy())
-        values = self.values.drop_nulls().to_numpy()
+        rows, known = np.arange(len(self.values)), self.values
+        if known.has_nulls():
+            rows, known = rows[known.is_not_null().to_numpy()], known.drop_nulls()
+        values = known.to_numpy()
         order = np.argsort(values)[:: -1 if self.kind == "score" else 1]
         values = values[order]
         if not (changes := values[1:] != values[:-1]).all():

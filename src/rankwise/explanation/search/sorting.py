@@ -10,7 +10,7 @@ from rankwise.core.kernels import kernel
 from rankwise.explanation.search.strongest import Batch
 from rankwise.explanation.search.walk import CONDITIONS, OTHER, OWN
 from rankwise.rules.conditions import Condition
-from rankwise.rules.memory import prefetch
+from rankwise.rules.memory import large_empty, prefetch
 from rankwise.rules.rule_list import END, LENGTH, MEMBERS, NO_CONDITION, RuleList
 
 _ROWS_AHEAD = 4
@@ -25,7 +25,7 @@ def sort_rules(
     """Sort by `measure`, and then by leverage. Equal rules keep their order."""
     n = sum(len(batch.records) for batch in batches)
     longest = max((batch.records.shape[1] - CONDITIONS for batch in batches), default=1)
-    table = np.empty((n, MEMBERS + longest), np.int32)
+    table = large_empty((n, MEMBERS + longest), np.int32)
     rules = RuleList(conditions, sizes, table, np.broadcast_to(1.0, n))
     if not n:
         return rules

@@ -13,7 +13,8 @@ from rankwise.explanation.summary.scan import N_BINS
 from rankwise.rules.bitsets import Bits, count_bits
 
 _SLOTS = N_BINS + 1  # The extra one keeps the columns from competing for the same cache lines.
-_MOST_SETS, _MOST_BYTES = 64, 8_000_000  # To remember.
+_MOST_SETS, _MOST_BYTES = 64, 32_000_000  # To remember.
+_COLUMNS_AT_ONCE = 128  # So that their counts stay in the fastest cache.
 
 
 class BinCounter:
@@ -31,7 +32,8 @@ class BinCounter:
         """Return (2, n_columns, bins), for the end and the rest. A later call overwrites it."""
         self._newest = self._newest % (len(self._sets) - 1) + 1
         _recount(self._codes, rows, self._n_own, self._sets, self._counts, self._newest)
-        return self._counts[self._newest].reshape(2, -1, _SLOTS)
+        counts: Int32s = self._counts[self._newest].reshape(2, -1, _SLOTS)
+        return counts
 
 
 @kernel
@@ -54,14 +56,17 @@ def _recount(
     for side in range(2):
         for slot in range(counts.shape[2]):
             counts[new, side, slot] = counts[closest, side, slot]
+    for first in range(0, codes.shape[1], _COLUMNS_AT_ONCE):
+        columns = range(first, min(first + _COLUMNS_AT_ONCE, codes.shape[1]))
+        for w in range(sets.shape[1]):
+            different = sets[closest, w] ^ rows[w]
+            while different:
+                lowest = different & -different
+                different ^= lowest
+                row = 64 * w + count_bits(lowest - np.uint64(1))
+                side, change = int(row >= n_own), 1 if rows[w] & lowest else -1
+                for j in columns:  # Unsigned, so that numba does not test for a negative index.
+                    slot = np.uint64(j * _SLOTS) + codes[np.uint64(row), np.uint64(j)]
+                    counts[new, side, slot] += change
     for w in range(sets.shape[1]):
-        different = sets[closest, w] ^ rows[w]
         sets[new, w] = rows[w]
-        while different:
-            lowest = different & -different
-            different ^= lowest
-            row = 64 * w + count_bits(lowest - np.uint64(1))
-            side, change = int(row >= n_own), 1 if rows[w] & lowest else -1
-            for j in range(codes.shape[1]):
-                # Unsigned, so that numba does not test for a negative index.
-                counts[new, side, np.uint64(j * _SLOTS) + codes[np.uint64(row), j]] += change

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankwise.core.arrays import Mask
+from rankwise.core.arrays import Integers, Mask, TwoD
+from rankwise.core.kernels import kernel
 from rankwise.explanation.summary.scan import count_new
-from rankwise.rules.bitsets import Bits
+from rankwise.rules.bitsets import Bits, count_bits
 
 _WIDE, _NARROW = 40, 3  # Beam widths. The beam narrows for the long rules that near-copies give.
 _WIDE_LEVELS = 12
@@ -19,12 +20,25 @@ def without_copies(sets: Bits, n_rows: int, everywhere: Callable[[int], Mask]) -
     `sets` holds the `n_rows` of both ends. Different facts may agree there, so a copy must also
     agree `everywhere`: on the rows of the whole list.
     """
-    kept: list[int] = []
-    for k, rows in enumerate(sets):
-        alike = np.bitwise_count(sets[kept] ^ rows).sum(axis=1) <= _COPY * n_rows
-        if not any(_agree(everywhere(k), everywhere(kept[j])) for j in np.flatnonzero(alike)):
-            kept.append(k)
-    return kept
+    is_kept, alike = np.zeros(len(sets), bool), np.empty(len(sets), np.int64)
+    for k in range(len(sets)):
+        earlier = alike[: _find_alike(sets, k, is_kept, int(_COPY * n_rows), alike)]
+        is_kept[k] = not any(_agree(everywhere(k), everywhere(j)) for j in earlier.tolist())
+    return np.flatnonzero(is_kept).tolist()
+
+
+@kernel
+def _find_alike(sets: TwoD[Bits], k: int, is_kept: Mask, most: int, found: Integers) -> int:
+    """List and count the earlier kept sets that differ from set k in at `most` so many rows."""
+    n_found = 0
+    for j in range(k):
+        w = n_different = 0
+        while w < sets.shape[1] and n_different <= most:  # Most sets differ early on.
+            n_different += count_bits(sets[j, w] ^ sets[k, w])
+            w += 1
+        found[n_found] = j
+        n_found += is_kept[j] and n_different <= most
+    return n_found
 
 
 def _agree(mask: Mask, other: Mask) -> bool:
