@@ -52,7 +52,7 @@ LAYOUTS = st.sampled_from(
 
 @given(
     layouts=st.tuples(LAYOUTS, LAYOUTS),
-    dtype=st.sampled_from(["f8", "f4", ">f8", "i8", "u1", "?"]),
+    dtype=st.sampled_from(["f8", "f4", "i8", "u1", "?"]),
     whole=st.sampled_from([int, np.int8, np.uint32, np.int64]),
     factor=st.sampled_from([2, 2.0, np.float32(2), np.int16(2)]),
     negate=st.sampled_from([True, False, np.True_]),

@@ -24,6 +24,7 @@ from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
+from numba.misc.appdirs import AppDirs
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -84,12 +85,12 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def folders(self) -> Iterator[Path]:
         """numba's choices, in order: NUMBA_CACHE_DIR, `__pycache__`, and the user's cache."""
-        function = self._dispatcher.py_func
-        source = function.__code__.co_filename
+        source = Path(self._dispatcher.py_func.__code__.co_filename).absolute().parent
+        own = f"{source.name}_{hashlib.sha256(bytes(source)).hexdigest()[:16]}"
         if chosen_folder():
-            yield Path(caching.UserProvidedCacheLocator(function, source).get_cache_path())
-        yield Path(source).with_name("__pycache__")
-        yield Path(caching.UserWideCacheLocator(function, source).get_cache_path())
+            yield Path(chosen_folder(), own)
+        yield source / "__pycache__"
+        yield Path(AppDirs("numba", appauthor=False).user_cache_dir, own)
 
     def _file_name(self, signature: Any) -> str:
         function = self._dispatcher.py_func
