@@ -58,6 +58,13 @@ def peak_megabytes() -> float:
     return int(kibibytes) * 1024 / 1e6
 
 
+def seconds_and_megabytes(job: Callable[[], Any]) -> list[float]:
+    """Time one run, and find the peak memory that it adds to the process. Linux only."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present level.
+    before = peak_megabytes()
+    return [timed(job)[0], peak_megabytes() - before]
+
+
 def run(*command: str | Path, env: dict[str, str] | None = None) -> str:
     """Return the output of a command, or stop with its errors."""
     done = subprocess.run(
