@@ -22,7 +22,7 @@ from rankwise.reading.originals import Originals
 from rankwise.reading.read import read_hinted
 from rankwise.reading.table import Table
 
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 30_000_000  # From 32 MiB on, the C library would map fresh memory for each copy.
 _MOST_THREADS = 4  # Each holds a block, and polars parses a block on all cores anyway.
 _LONGEST_QUOTE = 2**22
 

@@ -41,7 +41,8 @@ def type_columns(
     quick = {name: plain_numbers(frame[name], hints.decimal) for name in texts if name not in keep}
     plain = {name: values for name, values in quick.items() if values is not None}
     typed = list(plain.values())
-    cells = {name: without_markers(frame[name]) for name in quick if name not in plain}
+    distinct = {name: frame[name].unique().drop_nulls() for name in quick if name not in plain}
+    cells = {name: without_markers(frame[name], distinct[name]) for name in distinct}
     units: dict[str, str] = {}
     # A column that has few digits holds categories or booleans, so the checks below can skip it.
     samples = {name: _sample(column) for name, column in cells.items()}
@@ -115,7 +116,7 @@ def type_columns(
 
     for name in [name for name in cells if name not in dated + timed + numeric]:
         column = _booleans(frame[name], cells[name])
-        values = column.drop_nulls().unique()
+        values = distinct[name] if column.dtype == pl.String else column.clear()
         if not (composed := normalized(values)).equals(values):
             column, values = normalized(column), composed.unique()
         typed.append(column)

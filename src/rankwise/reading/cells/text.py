@@ -39,9 +39,12 @@ def normalized(cells: pl.Series, form: Literal["NFC", "NFKC"] = "NFC") -> pl.Ser
     return cells.str.normalize(form)
 
 
-def without_markers(cells: pl.Series) -> pl.Series:
-    """Replace markers for a missing value, such as `NA`, `?` and `-`, with null."""
-    if _repeat(cells) and not cells.unique().str.contains(_MISSING).any():
+def without_markers(cells: pl.Series, distinct: pl.Series | None = None) -> pl.Series:
+    """Replace markers for a missing value, such as `NA`, `?` and `-`, with null.
+
+    If the `distinct` cells are known, they show more quickly that there is no marker.
+    """
+    if distinct is not None and not distinct.str.contains(_MISSING).any():
         return cells
     return cells.set(cells.str.contains(_MISSING).fill_null(False), None)
 

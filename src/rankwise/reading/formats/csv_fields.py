@@ -14,7 +14,7 @@ Bits = NDArray[np.uint64]
 Places = NDArray[np.intp]
 Bytes = NDArray[np.uint8]
 
-_PIECE_BYTES = 2**17  # So many bytes are compared at a time, which fit in the CPU's cache.
+_PIECE_BYTES = 2**18  # So many bytes are compared at a time, which fit in the CPU's cache.
 _QUOTE, _NEWLINE, _ZERO = b'"\n0'
 
 
