@@ -72,7 +72,7 @@ bench-scorecard: .venv/installed
 bench-pysubgroup: .venv/installed .venv-pysubgroup/installed
 	@$(BIN)/python -m benchmarks.explain apriori
 
-bench-predict: .venv/installed .venv-sklr/installed
+bench-predict: .venv/installed-dev .venv-sklr/installed
 	@$(BIN)/python -m benchmarks.predict
 
 bench-leaderboard: .venv/installed .venv-evalica/installed

@@ -5,7 +5,7 @@ from itertools import product
 
 from benchmarks.accuracy import PUBLISHED
 from benchmarks.harness import Row, call, main
-from benchmarks.predict import consensus
+from benchmarks.predict import consensus, growth, serving
 from rankwise.rankers.engines.tuning import K_VALUES
 
 FORESTS = "benchmarks.predict.forests"
@@ -89,6 +89,9 @@ MEASURES = {
     "memory": memory,
     "forest": forest,
     "auto": blend,
+    "serving": serving.measure,
+    "labels": growth.many_labels,
+    "growth": growth.ten_times,
 }
 
 if __name__ == "__main__":

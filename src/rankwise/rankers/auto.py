@@ -1,14 +1,14 @@
 """A blend of different learners, weighted by how well they predict held-out rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Rows
+from rankwise.core.arrays import Floats, Mask, Rows, ThreeD, TwoD
 from rankwise.core.blas import one_blas_thread
-from rankwise.core.kernels import count_threads, thread_map
+from rankwise.core.kernels import count_threads, kernel, thread_map
 from rankwise.core.odds import expit
 from rankwise.core.state import Array
 from rankwise.rankers.base import HoldOutRanker
@@ -98,12 +98,12 @@ class AutoRanker(HoldOutRanker):
             self.woods_, bags = Forest.grow(X, Y, weights, _N_TREES, seed, n_threads, rows.groups)
             self.quantiles_ = Quantiles.of(X)
             on_quantiles = replace(splits, X=self.quantiles_(X))
-            self.kernel_, kernel = fit_kernel(on_quantiles, self.woods_.relevance(), rng, run)
+            self.kernel_, curved = fit_kernel(on_quantiles, self.woods_.relevance(), rng, run)
 
             def held_out_odds(some: slice, labels: Rows) -> list[Floats]:
                 votes = self.woods_.out_of_bag(bags, held_out[some], labels)
                 chosen = (
-                    np.take_along_axis(u[some], labels, 1) for u in (linear, quadratic, kernel)
+                    np.take_along_axis(u[some], labels, 1) for u in (linear, quadratic, curved)
                 )
                 return [*map(differences, chosen), self.woods_.log_odds(votes, labels)]
 
@@ -123,25 +123,37 @@ class AutoRanker(HoldOutRanker):
             slopes if slopes.any() else slopes + 1e-3, (0, len(LEARNERS) - len(odds))
         )
         if labels.shape[1] == m:
-            return lambda: HeldOut(Y[held_out], self._blend(odds), weights[held_out])
+            return lambda: HeldOut(Y[held_out], self._blend(odds, len(held_out)), weights[held_out])
         some = slice(None, None, -(-len(held_out) // (2 * rows.sample_size)))
         whole = held_out_odds(some, all_labels(len(kept := held_out[some]), m))
-        return lambda: HeldOut(Y[kept], self._blend(whole), weights[kept])
+        return lambda: HeldOut(Y[kept], self._blend(whole, len(kept)), weights[kept])
 
     def _pairwise(self, X: Floats) -> Floats:
-        return self._blend(self._log_odds(X))
+        return self._blend(self._log_odds(X), len(X))
 
-    def _blend(self, log_odds: list[Floats]) -> Floats:
-        pairs = zip(self.slopes_[: len(log_odds)], log_odds, strict=True)
-        odds = sum(slope * one.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) for slope, one in pairs)
-        return np.asarray(expit(odds * self.linked_))
+    def _blend(self, log_odds: Iterable[Floats], n_rows: int) -> Floats:
+        """The learners are added one at a time, so that only one is held in memory."""
+        total = np.zeros((n_rows, *self.linked_.shape))
+        for slope, odds in zip(self.slopes_.tolist(), log_odds, strict=False):
+            _add_clipped(odds, slope, self.linked_, total)
+        return expit(total)
 
-    def _log_odds(self, X: Floats) -> list[Floats]:
-        shares = self.quantiles_(X) if hasattr(self, "quantiles_") else X
-        odds = [
-            self.linear_.log_odds(X),
-            self.quadratic_.log_odds(X),
-            self.kernel_.log_odds(shares),
-        ]
-        forest = self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs)))
-        return [*odds, forest, self.boosted_.log_odds(X, len(self.label_names_))]
+    def _log_odds(self, X: Floats) -> Iterator[Floats]:
+        yield self.linear_.log_odds(X)
+        yield self.quadratic_.log_odds(X)
+        yield self.kernel_.log_odds(self.quantiles_(X) if hasattr(self, "quantiles_") else X)
+        yield self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs)))
+        if len(self.boosted_.pairs):
+            yield self.boosted_.log_odds(X, len(self.label_names_))
+
+
+@kernel
+def _add_clipped(
+    odds: ThreeD[Floats], slope: float, linked: TwoD[Mask], total: ThreeD[Floats]
+) -> None:
+    """Add `slope` times the clipped log odds of each pair that is linked."""
+    for row in range(len(odds)):
+        for i in range(len(linked)):
+            for j in range(len(linked)):
+                clipped = min(max(odds[row, i, j], -_MAX_LOG_ODDS), _MAX_LOG_ODDS)
+                total[row, i, j] += slope * clipped * linked[i, j]

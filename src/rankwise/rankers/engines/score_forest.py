@@ -9,6 +9,7 @@ of a feature that spans orders of magnitude only ever splits off its largest val
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -81,9 +82,8 @@ class ScoreForest(Part):
 
     def positions(self, average: Average) -> Integers:
         """The labels by expected cost. Of equal ones, the better over all rows comes first."""
-        lost = np.sqrt(regrets(self.costs)) if self.by_root else regrets(self.costs)
+        lost, overall = self._losses
         local = average(lost, self.regret_leaf_size)
-        overall = np.einsum("r,rj->j", self.forest.weights, lost)
         order = np.lexsort((np.broadcast_to(overall, local.shape), local), axis=1)
         return np.asarray(order.argsort(axis=1) + 1, dtype=np.int64)
 
@@ -102,6 +102,12 @@ class ScoreForest(Part):
         # The leaves differ, so the level may need lowering to keep the sum within the costs seen.
         level = np.minimum(level, self.costs.max() - lost.max(axis=1, keepdims=True))
         return np.asarray((level + lost).clip(self.costs.min(), self.costs.max()))
+
+    @cached_property
+    def _losses(self) -> tuple[Floats, Floats]:
+        """What `positions` averages, for each training row and summed over them."""
+        lost = np.sqrt(regrets(self.costs)) if self.by_root else regrets(self.costs)
+        return lost, np.einsum("r,rj->j", self.forest.weights, lost)
 
     def _with_leaves(self, leaf_size: int) -> Forest:
         return replace(self.forest, leaf_size=leaf_size)

@@ -165,7 +165,7 @@ class Forest(Part):
         return replace(self, leaf_size=leaf_size, slope=max(best_slope, 1e-3))
 
     def _new_rows(self, X: Floats, n_threads: int) -> "_Queries":
-        scaled = ((X - self.offset) * self.scale).clip(-2, 2).astype(np.float32, order="C")
+        scaled = _scaled(X, self.offset, self.scale)
         forest = self.roots, self.nodes, self.cuts, self.leaf_size
         return _Queries(
             lambda some: _find_leaves(scaled[some], *forest),
@@ -252,8 +252,21 @@ class _Queries(NamedTuple):
             function(*leaves, *shared, *(array[some] for array in by_query))
 
         starts = range(0, len(self.own_groups), _QUERIES_AT_ONCE)
-        with thread_map(min(self.n_threads, len(starts))) as run:
-            list(run(on_block, starts))
+        if len(starts) == 1:
+            on_block(0)
+        else:
+            with thread_map(min(self.n_threads, len(starts))) as run:
+                list(run(on_block, starts))
+
+
+@kernel
+def _scaled(X: TwoD[Floats], offset: Floats, scale: Floats) -> Singles:
+    """New rows on the scale of the cuts, all of which lie between -1 and 1."""
+    scaled = np.empty(X.shape, np.float32)
+    for row in range(len(X)):
+        for j in range(len(scale)):
+            scaled[row, j] = min(max((X[row, j] - offset[j]) * scale[j], -2.0), 2.0)
+    return scaled
 
 
 @kernel
