@@ -43,7 +43,7 @@ def is_gap(cell: Any) -> bool:
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")
 
 
-def _cells_by_name(X: Any, columns: Sequence[Column]) -> list[Any] | None:
+def _cells_by_name(X: Any, columns: Sequence[Column]) -> Sequence[Any] | None:
     if type(X) is list and len(X) == 1 and type(X[0]) is dict:
         X = X[0]
     if type(X) is dict:

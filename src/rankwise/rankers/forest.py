@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Rows
+from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
@@ -66,6 +66,9 @@ class ForestRanker(HoldOutRanker):
     """
 
     woods_: Forest
+    in_bag_: Mask
+    groups_: Rows
+    places_: Rows
 
     _layout: ClassVar = {
         "woods_": Forest,

@@ -69,7 +69,8 @@ class Extent(Part):
     def distances(self, X: Floats, unseen: Mask) -> Floats:
         """Rows with `unseen` cells hold filled-in values, so their combinations say nothing."""
         joint = self.joint, self.joint_mean, self.whitening
-        return _distances(X, ~unseen.any(axis=1), self.center, self.per_limit, *joint)
+        is_whole = np.asarray(~unseen.any(axis=1))
+        return _distances(X, is_whole, self.center, self.per_limit, *joint)
 
     def far_features(self, X: Floats) -> Mask:
         """The features that are beyond their own limit in some row."""

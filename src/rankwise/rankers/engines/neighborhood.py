@@ -92,7 +92,7 @@ class Neighborhoods:
     def pairwise(self, slopes: Floats) -> Floats:
         """Each pair's probability, from a weighted sum of `log_odds`."""
         terms = zip(slopes, self.log_odds(), strict=True)
-        return np.asarray(expit(sum(slope * odds for slope, odds in terms)))
+        return expit(np.asarray(sum(slope * odds for slope, odds in terms)))
 
     def _fit(self, reach: int, want_theta: bool) -> tuple[Integers, Floats]:
         rankings = self.training.rankings
