@@ -55,9 +55,10 @@ test-databases: .venv/installed-dev .venv-databases/bin/mysqld
 	    postgresql mysql-server
 
 .PHONY: bench bench-explain bench-streaming bench-scorecard bench-pysubgroup
-.PHONY: bench-predict bench-leaderboard coverage
+.PHONY: bench-predict bench-leaderboard bench-growth coverage
 
-bench: bench-explain bench-streaming bench-scorecard bench-predict bench-segments bench-leaderboard
+bench: bench-explain bench-streaming bench-scorecard bench-predict
+bench: bench-segments bench-leaderboard bench-growth
 
 bench-explain: .venv/installed .venv-rusket/installed .venv-pyfim/installed
 	@$(BIN)/python -m benchmarks.explain
@@ -77,6 +78,9 @@ bench-predict: .venv/installed-dev .venv-sklr/installed
 
 bench-leaderboard: .venv/installed .venv-evalica/installed
 	@$(BIN)/python -m benchmarks.leaderboard
+
+bench-growth: .venv/installed
+	@$(BIN)/python -m benchmarks.growth
 
 # How often a leaderboard's intervals hold the truth. A light run: make coverage ARGS='--runs 20'
 coverage: .venv/installed
