@@ -146,6 +146,18 @@ def test_a_first_run_also_compiles_what_another_input_needs(folder, tmp_path):
     assert not list(tmp_path.glob("kemeny*/*.nbc"))
 
 
+def test_a_full_disk_stops_the_compiling_for_other_inputs(folder, tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    report = subprocess.check_output(
+        [sys.executable, "-B", "-c", full + RUN_ALL, "leaderboard votes.csv"],
+        cwd=folder,
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        stderr=subprocess.DEVNULL,
+    )
+    used = json.loads(report.splitlines()[-1])["kernels"]
+    assert len(used) == 1 < len(find_kernels(find_commands()["leaderboard"].KERNELS))
+
+
 def test_compile_refuses_a_cache_folder_that_it_cannot_write(run, tmp_path, monkeypatch):
     (tmp_path / "file").touch()  # A file in the folder's place stops root too.
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "file"))

@@ -35,11 +35,14 @@ def compile_the_rest(parts: Sequence[str]) -> None:
     from rankwise.core.progress import show_progress
 
     missing = [kernel for kernel in find_kernels(parts) if not kernel.cache.read(kernel.signature)]
+    if any(kernel.overloads or not kernel.cache.folder_to_write() for kernel in missing):
+        return  # The cache cannot be written, so no later run would gain.
     with show_progress(True) as progress:
         for done, kernel in enumerate(missing):
             progress("Compiling for other inputs", done / len(missing))
-            if kernel.cache.folder_to_write():  # Otherwise no later run would gain.
-                kernel.compile(kernel.signature)
+            kernel.compile(kernel.signature)
+            if not kernel.cache.read(kernel.signature):  # Such as on a full disk.
+                break
 
 
 def _was_cached(kernel: "Kernel") -> bool:

@@ -16,7 +16,13 @@ from rankwise.rankers.engines.boosting import Boosted
 from rankwise.rankers.engines.calibration import fit_weights
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
 from rankwise.rankers.engines.learners import Utilities, differences, fit_kernel, fit_polynomial
-from rankwise.rankers.engines.preferences import Preferences, all_labels, calibration_labels, linked
+from rankwise.rankers.engines.preferences import (
+    MANY_LABELS,
+    Preferences,
+    all_labels,
+    calibration_labels,
+    linked,
+)
 from rankwise.rankers.engines.quantiles import Quantiles
 from rankwise.rankers.engines.splits import TrainingSplits
 from rankwise.rankers.engines.tree_kernels import Forest, check_size
@@ -28,7 +34,7 @@ LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
 _N_FOLDS = 5
 _HELD_OUT_ROWS = 1_500  # These are enough to set the weights, however large the table is.
 _N_TREES = 200
-_MIN_ROWS_TO_BOOST, _MAX_LABELS_TO_BOOST = 1_500, 20
+_MIN_ROWS_TO_BOOST = 1_500
 _MAX_LOG_ODDS = 30.0  # Each learner's log odds are clipped to this size.
 
 
@@ -110,7 +116,7 @@ class AutoRanker(HoldOutRanker):
             labels = calibration_labels(Y[held_out])
             odds = held_out_odds(slice(None), labels)
             self.boosted_ = Boosted.empty(X.shape[1])
-            if n >= _MIN_ROWS_TO_BOOST and m <= _MAX_LABELS_TO_BOOST:
+            if n >= _MIN_ROWS_TO_BOOST and m <= MANY_LABELS:
                 self.boosted_, boosting = Boosted.fit(splits, seed, n_threads)
                 odds.append(boosting)
             observed = Preferences.for_calibration(Y[held_out[:, None], labels], weights[held_out])

@@ -22,6 +22,13 @@ def test_dates_are_read_in_common_spellings(read_column, cell):
     assert read_column([cell, "NA"])[0] == [date(2024, 1, 31), None]
 
 
+@pytest.mark.parametrize("spelling", ["{}-01-31", "31 January {}"])
+def test_the_year_zero_is_no_date(read_column, spelling):
+    years = range(1900, 2100)
+    cells = [spelling.format(year) for year in (*years, "0000")]
+    assert read_column(cells)[0] == [*(date(year, 1, 31) for year in years), None]
+
+
 def test_times_are_read_on_the_wall_clock(read_column):
     values, notes = read_column(["2024-01-31T13:05:09.5+02:00", "1/31/2024 12:05 AM", "2024-01-31"])
     day = datetime(2024, 1, 31)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flag_values, table_flags
+from rankwise.cli.compiling import RANKER_KERNELS
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import check_outputs, write_output
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from rankwise.reading.table import Table
 
 HELP_ORDER = 40
+KERNELS = RANKER_KERNELS
 
 _ROWS_TO_TELL_A_HEADER = 200
 

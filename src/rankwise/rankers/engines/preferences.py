@@ -13,7 +13,7 @@ from rankwise.core.arrays import Floats, Mask, Rows
 from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
 from rankwise.rankings.matrix import from_scores
 
-MANY_LABELS = 20  # With more, a calibration may look at only some labels of each row.
+MANY_LABELS = 20  # With more, a calibration may see only some labels, and nothing is boosted.
 _CALIBRATION_PAIRS = 1 << 20
 _BYTES_PER_PAIR = 32
 

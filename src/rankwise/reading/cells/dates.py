@@ -79,12 +79,16 @@ def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
 
 
 def parse_dates(cells: pl.Series, order: str) -> pl.Series:
-    """Parse as Date, or as local Datetime if any cell has a time. Other cells become null."""
-    spelling = _iso_format(cells)
-    if spelling is None:
-        return by_value(partial(_parse_any, order=order), cells)
-    dtype = pl.Datetime("us") if "%H" in spelling else pl.Date()
-    return cells.str.strptime(dtype, spelling, strict=False, cache=False)
+    """Parse as Date, or as local Datetime if any cell has a time. Other cells become null.
+
+    So does the year 0, which Python cannot hold, and which some databases write for "no date".
+    """
+    if spelling := _iso_format(cells):
+        dtype = pl.Datetime("us") if "%H" in spelling else pl.Date()
+        values = cells.str.strptime(dtype, spelling, strict=False, cache=False)
+    else:
+        values = by_value(partial(_parse_any, order=order), cells)
+    return pl.select(pl.when(values.cast(pl.Date) >= date.min).then(values)).to_series()
 
 
 def _iso_format(cells: pl.Series) -> str | None:
