@@ -33,7 +33,8 @@ def test_it_passes_the_checks_of_scikit_learn():
     results = check_estimator(Checked(n_estimators=10, n_jobs=1), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     # As in any forest, a repeated row takes two places in the bags.
-    failed.pop("check_sample_weight_equivalence_on_dense_data", None)
+    for kind in ("dense", "sparse"):
+        failed.pop(f"check_sample_weight_equivalence_on_{kind}_data", None)
     assert failed == {}
 
 

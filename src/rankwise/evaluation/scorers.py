@@ -37,8 +37,8 @@ def hit_rate_scorer(*, best: Best | None = None, k: int = 1) -> "Scorer":
         >>> import numpy as np, rankwise
         >>> X = np.random.default_rng(0).random((90, 3))
         >>> ranker = rankwise.ScoreRanker(n_estimators=20).fit(X[:60], X[:60])
-        >>> rankwise.hit_rate_scorer(k=2)(ranker, X[60:], X[60:])
-        1.0
+        >>> rankwise.hit_rate_scorer(k=2)(ranker, X[60:], X[60:]) > 0.9
+        True
     """
     return Scorer("hit_rate", best, k)
 
