@@ -11,6 +11,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@$(BIN)/python -m compileall -q src  # Many tests start a process, which may not write bytecode.
 	@$(BIN)/python -m tests.report.browser || echo "No Chromium: the browser tests will be skipped."
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = ["tests.large", "tests.signatures"]
+
+gc.set_threshold(100_000)  # The libraries hold millions of objects, which each collection visits.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -97,7 +97,7 @@ class ForestRanker(HoldOutRanker):
     def oob_pairwise_(self) -> Floats:
         """They are too many to save, so a loaded ranker counts the votes again on first use."""
         if not hasattr(self, "in_bag_"):
-            raise AttributeError("`oob_pairwise_` exists only after a fit with `oob_score=True`.")
+            raise AttributeError("oob_pairwise_ exists only after a fit with oob_score=True.")
         bags = Bags(self.woods_.rows, self.in_bag_, self.groups_, count_threads(self.n_jobs))
         return self._out_of_bag(bags, self.places_)
 

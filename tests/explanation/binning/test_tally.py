@@ -50,7 +50,8 @@ def test_the_tally_by_buckets_gives_the_same_edges_and_counts(seed, bins, monkey
     rng = np.random.default_rng(seed)
     x = rng.standard_normal(N)
     frame = pl.DataFrame(columns_of_every_kind(rng, x) | {"s": x + rng.standard_normal(N)})
-    options = {"score": "s", "top": 0.3, "bottom": 0.45, "bins": bins, "max_length": 2}
+    options = {"score": "s", "top": 0.3, "bottom": 0.45, "bins": bins}
+    options["max_length"] = 1 if bins == 1_000 else 2  # So many edges make too many pairs.
     options |= {"min_coverage": 0, "min_leverage": 0, "max_rules": 20_000}
     full = rankwise.explain(frame, **options)
     monkeypatch.setattr(attributes, "LONG", 15_000)
