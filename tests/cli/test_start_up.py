@@ -166,6 +166,18 @@ def test_compile_refuses_a_cache_folder_that_it_cannot_write(run, tmp_path, monk
     assert f"Cannot write to the cache in {tmp_path / 'file'}. Set NUMBA_CACHE_DIR" in done.err
 
 
+def test_explain_starts_to_read_its_file_before_it_imports_numba(folder):
+    program = """
+import sys
+from rankwise import cli
+from rankwise.reading.batches import opening
+opening.read_ahead = lambda *_, **__: sys.exit(f"numba: {'numba' in sys.modules}")
+cli.run("explain table.csv --score score --report early.html".split())
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=folder, capture_output=True)
+    assert done.stderr == b"numba: False\n"
+
+
 @pytest.mark.parametrize("flags", ["--score score", "--rank score --id x", ""])
 def test_explain_reads_a_small_file_once_on_another_thread(run, folder, monkeypatch, flags):
     def read(*args, read_hinted=opening.read_hinted):

@@ -18,14 +18,14 @@ def add_flags(flag: Callable[..., Any], default: int) -> None:
 
 def report_rows(args: Namespace, default: int) -> int:
     """The most rows that the report may list."""
-    from rankwise.explanation.content.listing import check_rows
-
     if not (args.rows or args.report or args.save):
         raise InputError("`rows=False` is for a file to share. Name it with `report` or `save`.")
     if args.report_rows is None:
         return default if args.rows else 0
     if not args.report:
         raise InputError("`report_rows` is for the report. Name its file with `report`.")
+    from rankwise.explanation.content.listing import check_rows  # It imports numba.
+
     rows = check_rows(flag_values.number("report_rows", args.report_rows), default, "report_rows")
     if rows and not args.rows:
         raise InputError("`report_rows` lists rows that `rows=False` leaves out. Give only one.")
