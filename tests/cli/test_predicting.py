@@ -56,6 +56,16 @@ def test_the_tiers_and_the_reliability_are_the_rankers(run):
     assert "=" not in run("predict", "model.rw", "new.csv", "--confidence", "50%").out
 
 
+def test_it_warns_where_the_likeliest_label_is_not_the_one_to_choose(run):
+    rows = [f"{k % 7},{600 if k % 5 == 0 else 1},2" for k in range(200)]
+    Path("times.csv").write_text("\n".join(["size,risky,safe", *rows]))
+    run("fit", "times.csv", "--scores", "risky,safe", "--best", "low", "--out", "model.rw")
+    done = run("predict", "model.rw", "times.csv", "--shortlist", 0.9)
+    row = next(csv.DictReader(done.out.splitlines()))
+    assert (row["predicted_order"], row["predicted_best"]) == ("safe>risky", "risky")
+    assert "In 200 rows, the label most likely to be best is not the first" in done.err
+
+
 def test_a_shortlist_adds_three_columns_after_the_others(run):
     run(*FIT, *BY_ORDER, "--method", "pairwise")
     Path("new.csv").write_text("kind,length\nx,1.8\nx,-0.05\n")

@@ -89,6 +89,15 @@ def test_every_kind_of_condition_has_a_smallest_change(ex, condition, by, words)
     json.dumps(why.to_dict(), allow_nan=False)
 
 
+@pytest.mark.parametrize(("value", "near"), [(80, True), (197, False)])
+def test_a_value_is_near_a_narrow_band_only_within_its_width(ex, value, near):
+    scale = Scale.of("x", pl.Series(range(0, 8_000, 80)), np.ones(100))
+    content = with_rules(ex, [[Interval("x", 60, 75)]], [scale])
+    [miss] = account_for(Lookup(1, pl.DataFrame({"x": [value]})), content).missed
+    assert miss.distance < 0.2
+    assert miss.near == near
+
+
 def test_an_outlier_does_not_make_every_value_near():
     values = pl.Series([*range(100), 10**9, None])
     assert Scale.of("x", values, np.ones(102)).spread == pytest.approx(37, abs=1)

@@ -23,10 +23,12 @@ def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"`{option}` needs a file in a folder that exists, not {path}.")
         kinds = [".csv", ".xlsx"] if option in _MAY_BE_WORKBOOKS else [".csv"]
+        kinds = [".html"] if option == "report" else kinds
         if path.suffix.lower() in {".parquet", ".xlsx", ".xls", ".ods"}.difference(kinds):
-            raise InputError(
-                f"`{option}` cannot write {path.suffix} files. Name a {' or '.join(kinds)} file."
-            )
+            advice = f"Name a {' or '.join(kinds)} file."
+            if option == "out" and "list" in outputs:
+                advice += " For a workbook of the top rows, give `list`."
+            raise InputError(f"`{option}` cannot write {path.suffix} files. {advice}")
         check_writable(path)
         if any(_same_file(path, other) for other in taken):
             raise InputError(f"`{option}` would write over {path}, which is in use. Name another.")

@@ -16,6 +16,18 @@ class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
 
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """argparse would blame an unknown flag on the program, whose help lists no flags."""
+        found, unknown = self.parse_known_args(args, namespace)
+        if unknown:
+            from difflib import get_close_matches
+
+            flags = found.parser._option_string_actions
+            close = get_close_matches(unknown[0].partition("=")[0], flags, n=1, cutoff=0.75)
+            hint = "".join(f" (did you mean {flag}?)" for flag in close)
+            found.parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+        return found
+
     def _print_message(self, message: str, file: Any = None) -> None:
         """Print --help or --version. argparse's own method ignores a failure to write."""
         write_to_stdout(message)

@@ -14,7 +14,7 @@ from rankwise.explanation.content.describe import Content
 from rankwise.explanation.ends.rows import Lookup
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.report.safety import printable
-from rankwise.rules.conditions import Condition
+from rankwise.rules.conditions import Condition, Interval
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.values import to_text
 
@@ -232,9 +232,18 @@ def _failed(rule: Rule, row: Lookup, content: Content) -> list[Miss]:
         miss = Miss(END_NAMES[rule.end], str(rule), str(one), one.column, value, one.subject)
         if scale and value is not None and (by := one.shortfall(row.cells, scale)) is not None:
             distance = abs(by) / scale.spread
-            miss = replace(miss, by=by, distance=distance, near=distance <= NEAR)
+            is_near = distance <= NEAR and abs(by) <= _width(one)
+            miss = replace(miss, by=by, distance=distance, near=is_near)
         misses.append(miss)
     return misses
+
+
+def _width(condition: Condition) -> float:
+    """The width of a band of numbers. A value farther away than that is not near it."""
+    match condition:
+        case Interval(low=int() | float() as low, high=int() | float() as high):
+            return high - low
+    return math.inf
 
 
 def _value(condition: Condition, row: Lookup) -> Any:

@@ -22,7 +22,7 @@ from rankwise.reading.rankings.options import RankingOptions, split_names
 from rankwise.reading.votes.read import LabeledVotes, VoteOptions, read_votes
 
 FEW_GROUPS = 10
-_FEW_EFFECTIVE_GROUPS = 3  # Below this, Student's t more than doubles a 95% interval.
+_FEW_EFFECTIVE_GROUPS = 4  # Below this, a 95% interval is about twice as wide as with many.
 
 
 def leaderboard(
@@ -186,16 +186,17 @@ def _group_notes(grouping: Grouping | None, labels: list[str]) -> list[Note]:
         return []
     notes = []
     is_concentrated = (grouping.held_by > 1) & (grouping.effective < _FEW_EFFECTIVE_GROUPS)
+    fewest_first = np.argsort(grouping.effective, kind="stable")
     if grouping.n_groups < FEW_GROUPS:
         text = (
             f"There are only {grouping.n_groups} groups, so the intervals are wide. More groups "
             "narrow them far more than more votes in the same groups do."
         )
         notes.append(Note(text, "few-vote-groups"))
-    elif concentrated := [labels[j] for j in np.flatnonzero(is_concentrated)]:
+    elif concentrated := [labels[j] for j in fewest_first if is_concentrated[j]]:
         text = (
             "These labels have most of their votes in a few groups, so their intervals are wide "
-            f"however many votes they have: {listed(concentrated)}."
+            f"however many votes they have: {listed(concentrated, most=20)}."
         )
         notes.append(Note(text, "labels-in-few-groups"))
     if alone := [labels[j] for j in np.flatnonzero(grouping.held_by == 1)]:

@@ -173,3 +173,24 @@ def test_text_in_a_workbook_stays_text():
     assert content == to_xlsx(frame, "list")
     with pytest.raises(InputError, match="32,767"):
         to_xlsx(pl.DataFrame({"a": ["x" * 40_000]}), "list")
+
+
+@pytest.mark.parametrize("name", ["left", "score", "group"])
+@pytest.mark.parametrize("group", [None, "town"])
+def test_the_list_ends_with_the_target_also_when_streamed_or_loaded(
+    table, name, group, tmp_path, always_stream
+):
+    left = pl.Series(name, ["yes", "no", None] * (N // 3))
+    data, options = table.with_columns(left), {"target": name, "group": group}
+    ex = explained(data, **options)
+    listing = ex.to_frame()
+    known = dict(zip(data["who"], left, strict=True))
+    assert listing.columns[-1] == ("left" if name == "left" else f"{name} (column)")
+    assert listing[:, -1].to_list() == [known[who] for who in listing["id"]]
+    assert explained(data.lazy(), **options).to_frame().equals(listing)
+    rankwise.save(ex, tmp_path / "ex")
+    loaded = rankwise.load(tmp_path / "ex")
+    assert loaded.to_frame().equals(listing)
+    assert loaded.why(listing["id"][0]).place.out_of == (
+        None if group else ex.why(listing["id"][0]).place.out_of
+    )

@@ -11,11 +11,13 @@ from rankwise.cli.messages import print_notes
 from rankwise.cli.output import check_outputs, write_output
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
-from rankwise.core.notes import Note, collect_warnings
+from rankwise.core.notes import Note, collect_warnings, warn_of
+from rankwise.core.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from rankwise.core.arrays import Mask
     from rankwise.rankers.base import Ranker
     from rankwise.rankers.engines.forecast import Forecast
     from rankwise.reading.table import Table
@@ -95,7 +97,18 @@ def _predict(
         lambda one: (*usual(one), best.probabilities(one), best.shortlist(one, shortlist)), rows
     )
     columns = prediction_columns(labels, positions, tiers, reliability, scores=scores)
+    if hasattr(ranker, "predict_scores"):
+        warn_of(_notes_on_choices(positions.argmin(axis=1) != chances.argmax(axis=1)))
     return columns | shortlist_columns(labels, chances, listed)
+
+
+def _notes_on_choices(differs: "Mask") -> list[Note]:
+    text = (
+        f"In {counted(int(differs.sum()), 'row')}, the label most likely to be best is not the "
+        "first of the order, which has the best expected score. If you can try only one label, "
+        "take the first of the order: the likelier one may fail badly."
+    )
+    return [Note(text, "likeliest-is-not-first", severity="warning")] if differs.any() else []
 
 
 def _load_ranker(args: Namespace) -> "Ranker":

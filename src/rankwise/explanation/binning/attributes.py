@@ -93,10 +93,10 @@ def read_attributes(
 
     notes = []
     if identifiers:
-        text = (
-            f"Skipped as identifiers: {listed(identifiers)}. To use one, name it in `categorical` "
-            "or `columns`."
-        )
+        text = f"Skipped as identifiers: {listed(identifiers)}. "
+        if roles.id is None:
+            text += "To name the rows by one, and not by their number from 0, give it as `id`. "
+        text += "To use one in rules, name it in `categorical` or `columns`."
         notes.append(Note(text, "identifiers-skipped", columns=identifiers))
     if constant:
         names = [attribute.name for attribute in constant]

@@ -49,11 +49,18 @@ def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> 
         "reason": pl.Series([*map(str, own), None], dtype=pl.String).gather(reasons),
     }
     last = {} if table.groups is None else {"group": table.groups.gather(rows)}
-    for name in names:
+
+    def unused(name: str) -> str:
         label = name
         while label in listing or label in last or (label != name and label in names):
             label += " (column)"
-        listing[label] = cells[name]
+        return label
+
+    for name in names:
+        listing[unused(name)] = cells[name]
+    if (target := table.roles.target) is not None and target not in names:
+        label = unused(target + " (column)" * (target == "group"))  # That name marks the groups.
+        last[label] = table.frame[target].gather(rows)
     return pl.DataFrame(listing | last)
 
 
@@ -76,7 +83,7 @@ def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wante
     names = _listed_columns(content, end)
     cells = pl.DataFrame([row.to_series(start + k).alias(name) for k, name in enumerate(names)])
     id, position, score = row.row(0)[:3]
-    if row.width > start + len(names):  # The file does not hold the sizes of the groups.
+    if "group" in row.columns[start + len(names) :]:  # The file does not hold the groups' sizes.
         return Lookup(1, cells, id, position, None, end, score, row["group"].item())
     return Lookup(1, cells, id, position, content.n_rows, end, score)
 
@@ -135,7 +142,7 @@ def listing_from_state(state: Any, content: Content, end: int) -> pl.DataFrame:
         listing.height != (content.top, content.bottom)[end].size
         or listing.columns[:4] != FIRST_COLUMNS
         or listing.width < width
-        or listing.columns[width:] not in ([], ["group"])
+        or listing.columns[width:-1] not in ([], ["group"])  # The last may be the target.
     ):
         raise ValueError("its rows do not match its ends")
     return listing

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _CELLS_AT_ONCE = 1 << 22
 _N_STAND_INS = 12
-_MIN_EFFECT = 1e-9  # Anything smaller is a rounding error.
+_MIN_EFFECT = 1e-4  # A smaller change in a probability is no reason.
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def effects(
 
 
 def reason_table(found: Floats, row: "Features", columns: list[str], label: str) -> "pl.DataFrame":
-    """The columns whose effect is above 0, strongest first, with the row's own cells."""
+    """The columns that have an effect, strongest first, with the row's own cells."""
     import polars as pl
 
     cells = row.row(0) if isinstance(row, pl.DataFrame) else row[0].tolist()
