@@ -14,6 +14,7 @@ from benchmarks import segments
 from benchmarks.explain.workload import make_table
 from benchmarks.harness import Row, call, main, seconds_and_megabytes
 from benchmarks.leaderboard.workload import arena
+from benchmarks.predict.workload import rankings
 
 
 def _leaderboard(rows: int, labels: int) -> Callable:
@@ -39,12 +40,19 @@ def _compare(rows: int, columns: int) -> Callable:
     return lambda: rankwise.compare(before, after, id="id", score="score", n_jobs=1).to_dict()
 
 
+def _evaluate(rows: int, columns: int, labels: int) -> Callable:
+    X, Y = rankings(rows, columns, labels)
+    ranker = rankwise.PairwiseRanker()
+    return partial(rankwise.evaluate, ranker, X, Y, repeats=1, folds=3, n_jobs=1)
+
+
 # Each job's usual size, and how much more work ten times as many of each would need.
 JOBS = {
     "leaderboard": (_leaderboard, {"rows": (1_000_000, 10), "labels": (130, 100)}),
     "segments": (_segments, {"rows": (20_000, 10), "columns": (20, 10), "labels": (10, 100)}),
     "consensus": (_consensus, {"rows": (100_000, 10), "labels": (10, 100)}),
     "compare": (_compare, {"rows": (30_000, 10), "columns": (30, 10)}),
+    "evaluate": (_evaluate, {"rows": (3_000, 10), "columns": (10, 10), "labels": (5, 100)}),
 }
 
 
