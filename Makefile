@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+# Many tests start a new process, which is far slower without bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-slow
 
 demo: .venv/installed
 	@$(BIN)/rankwise demo
@@ -11,9 +14,11 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	@$(BIN)/python -m compileall -q src  # Many tests start a process, which may not write bytecode.
 	@$(BIN)/python -m tests.report.browser || echo "No Chromium: the browser tests will be skipped."
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -23,7 +28,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	@touch $@ .venv/installed
 
 .PHONY: test-package test-lowest test-highest

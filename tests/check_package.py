@@ -89,7 +89,10 @@ def test_the_demo_runs_from_a_read_only_install_with_no_home(environment, tmp_pa
     assert list(environment.rglob("*.nbc")) == []
 
 
-def test_the_demo_runs_from_a_git_url_and_keeps_what_it_compiled(environment, tmp_path):
+def test_a_command_runs_from_a_git_url_and_keeps_what_it_compiled(environment, tmp_path):
     install(environment, "--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
-    run_demo(environment, tmp_path, environment / "absent")
+    (tmp_path / "votes.csv").write_text("winner,loser\nAsh,Birch\nBirch,Ash\nAsh,Birch\n")
+    command = environment / "bin" / "rankwise", "leaderboard", "votes.csv"
+    done = call(*command, cwd=tmp_path, env={"HOME": str(environment / "absent")})
+    assert "2 labels, from 3 votes" in done.stdout
     assert list(environment.rglob("*.nbc"))

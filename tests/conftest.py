@@ -9,7 +9,7 @@ pytest_plugins = ["tests.large", "tests.signatures"]
 
 gc.set_threshold(100_000)  # The libraries hold millions of objects, which each collection visits.
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("seeded", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 

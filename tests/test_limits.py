@@ -183,20 +183,29 @@ def run_capped(code, folder):
 
 
 @pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
+def outcomes(request, tmp_path_factory):
     """What each call raises. They share one process, to pay only once for its imports."""
-    code = f"for code in {list(REFUSALS)!r}: print(json.dumps([code, outcome(code)]), flush=True)"
+    tests = [one for one in request.session.items if "outcomes" in getattr(one, "fixturenames", ())]
+    chosen = [test.callspec.params["code"] for test in tests]
+    code = f"for code in {chosen!r}: print(json.dumps([code, outcome(code)]), flush=True)"
     done = run_capped(code, tmp_path_factory.mktemp("limits"))
     return dict(map(json.loads, done.stdout.splitlines()))
 
 
-@pytest.mark.parametrize("code", REFUSALS)
+def marked(code):
+    """These calls take seconds, to make their input or to reach a limit on the work."""
+    signs = "near_copies", "categories(", "X(99, 100_000)", "90_000, 2", "gzip_bomb"
+    return pytest.param(code, marks=[pytest.mark.slow] * any(sign in code for sign in signs))
+
+
+@pytest.mark.parametrize("code", list(map(marked, REFUSALS)))
 def test_past_a_limit_the_refusal_needs_little_memory_and_time(outcomes, code):
     error = outcomes.get(code, "killed").splitlines()[-1]
     assert error.startswith("rankwise.core.errors.InputError")
     assert REFUSALS[code] in error
 
 
+@pytest.mark.slow
 def test_a_command_that_runs_out_of_memory_says_so(tmp_path):
     code = """
 from rankwise import cli

@@ -166,6 +166,7 @@ def test_stulong_shows_the_findings_of_the_paper(run, data):
         assert finding in top
 
 
+@pytest.mark.slow
 def test_a_long_first_run_says_it_compiles_shows_progress_and_stops_on_ctrl_c(tmp_path):
     base = np.linspace(1, -1, 4000) + np.random.default_rng(0).normal(size=4000) > 0
     flips = np.random.default_rng(1).random((4000, 80)) < 0.002

@@ -54,6 +54,7 @@ def pipe_in(monkeypatch, data):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "flags", "condition", "note"), PUBLIC)
 def test_each_public_table_is_explained_as_it_stands(run, data, name, flags, condition, note):
     result = run("explain", data / "tables" / name, *shlex.split(flags), "--format", "json")

@@ -56,6 +56,7 @@ def test_tau_counts_the_pairs_of_shared_rows():
     assert tau == pytest.approx(a @ b / np.sqrt((a @ a) * (b @ b)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", NOISES)
 def test_noise_rarely_gives_a_finding_and_a_planted_cause_is_found(noise):
     assert sum(has_finding(explained(noise, seed, n_rows=1_000)) for seed in range(6)) <= 1

@@ -117,6 +117,7 @@ def test_a_read_only_cache_is_used(package):
         (package / "__pycache__").chmod(0o755)
 
 
+@pytest.mark.slow
 def test_another_cpu_compiles_its_own_code_beside_the_first(package):
     run(package)
     assert run(package, NUMBA_CPU_NAME="generic") == (ONES, KERNELS)

@@ -108,6 +108,7 @@ def test_noise_gets_probabilities_near_a_half():
     assert np.abs(ranker.predict_pairwise(rng.random((200, 10))) - 0.5).mean() < 0.05
 
 
+@pytest.mark.slow
 def test_a_large_table_is_boosted_alike_on_any_threads_and_saved_whole(tmp_path):
     X, Y = steps(1700)
     one, three = (AutoRanker(n_jobs=n).fit(X[:1500], Y[:1500]) for n in (1, 3))

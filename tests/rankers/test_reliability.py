@@ -61,6 +61,7 @@ def test_groups_keep_near_copies_from_inflating_reliability(ranker):
     assert ranker.predict_reliability(rng.uniform(-1.5, 1.5, (100, 3))).mean() < 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rest", [3, np.nan])
 def test_reliability_matches_the_score_on_the_first_two_labels(ranker, rest):
     X, Y = problem(2400, labels=6, noise=0.7)

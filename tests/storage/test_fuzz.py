@@ -10,6 +10,7 @@ FORMAT_1 = FIXTURES[0].parent
 ZONED = "2005-01-01 00:00+01:00"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_damaged_file_is_refused_or_works(fixture, tmp_path):
     loaded = [survives(fixture, seed, tmp_path / "model") for seed in range(25)]

@@ -49,6 +49,7 @@ def test_a_copy_of_the_score_is_judged_inside_groups():
     assert named(ex, "score-copied") == ["copy"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("RANKWISE_DATA" not in os.environ, reason="needs the public data")
 @pytest.mark.parametrize(
     ("name", "target", "leaks"),

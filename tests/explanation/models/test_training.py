@@ -46,6 +46,7 @@ def score(data, features=("x", "kind", "gappy"), *, target="y", codes=(), group=
 MODELS = [None, "boosting", "scorecard", RandomForestClassifier(10), ScorecardClassifier(3)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_a_trained_model_ranks_well_whatever_the_order_of_the_rows(model):
     frame = pl.concat([table(), table()[:9], table(20, 1).with_columns(y=pl.lit(None, pl.String))])

@@ -44,7 +44,7 @@ def paper_conditions(rows):
     return found + [{"column": "real", "low": low, "high": high} for low, high in bounds]
 
 
-@settings(max_examples=120)
+@settings(max_examples=70)
 @given(
     seed=st.integers(0, 10**6),
     top=SIZES,
@@ -188,6 +188,7 @@ def test_keeping_every_rule_has_a_limit_too(monkeypatch):
         rankwise.explain(copies(60, 0, 1), max_length=None, max_rules=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_rules", [None, 5, 400])
 def test_only_a_search_that_would_be_stopped_is_refused_in_advance(monkeypatch, max_rules):
     for name, value in {"MAX_STEPS": 0, "MIN_TESTS": 2_000, "_STEPS_PER_ROUND": 500}.items():

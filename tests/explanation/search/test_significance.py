@@ -97,6 +97,7 @@ def test_with_groups_each_rule_is_counted_within_them(wide, size):
         assert rule["p_adjusted"] == pytest.approx(min(1, p * correction))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"group": "g"}, {"top": "auto"}])
 def test_random_rankings_rarely_give_a_significant_rule(options):
     rng = np.random.default_rng(0)

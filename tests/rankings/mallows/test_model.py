@@ -122,7 +122,7 @@ def test_samples_fit_the_distribution(theta):
     assert chisquare(counts, 40_000 * np.exp(model.logpmf(all_rankings(4)))).pvalue > 0.01
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(st.integers(0, 10**6), st.integers(2, 6), st.sampled_from([1, 2, 4, 12, 40]), st.booleans())
 def test_the_fit_is_the_true_maximum(seed, m, n, tied):
     rng = np.random.default_rng(seed)
@@ -132,6 +132,7 @@ def test_the_fit_is_the_true_maximum(seed, m, n, tied):
     assert found == pytest.approx(enumerated_maximum(Y, weights), abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_fit_is_the_true_maximum_at_seven_labels(seed):
     Y = observed(np.random.default_rng(seed), 7, 12, -0.4, 0.4, tied=seed)

@@ -89,6 +89,7 @@ def test_workers_find_the_same_rules_and_send_only_ends_and_sample(
     assert MAX_MIDDLE <= sum(received) - ex.n_top - ex.n_bottom < 1.06 * MAX_MIDDLE
 
 
+@pytest.mark.slow
 def test_a_cluster_and_one_machine_draw_the_same_sample(cluster, parts, monkeypatch):
     options = {"score": "risk", "group": "region", "target": "left", "id": "name"}
     remote = rankwise.explain(parts, scheduler=cluster.scheduler_address, **options)
@@ -123,6 +124,7 @@ def _sent_by_value():
     cloudpickle.unregister_pickle_by_value(sys.modules[__name__])
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_mid_run_changes_nothing(
     client, table, parts, held, tmp_path, monkeypatch
 ):
@@ -159,6 +161,7 @@ class Witness(rankwise.LogLinearRanker):
         return super().fit(X, Y)
 
 
+@pytest.mark.slow
 def test_evaluate_spreads_its_folds_over_the_workers(client, tmp_path):
     X = np.random.default_rng(0).normal(size=(120, 3))
     Y = rankwise.from_scores(X + np.random.default_rng(1).normal(size=X.shape))

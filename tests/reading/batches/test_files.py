@@ -102,6 +102,7 @@ def test_later_blocks_settle_what_the_first_cannot(table, spelling):
     as_in_memory("t.csv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cells", [["True", "False"], ["1.50", "2.00"], ["$12", "$9"]])
 @pytest.mark.parametrize("group", [None, "code"])
 def test_a_late_word_keeps_the_spelling_of_the_cells_before_it(table, cells, group):

@@ -35,7 +35,7 @@ def outcome(data, options):
     return ex.ends.rows(), ex.rules.rows(), whys, kinds.get("x", "text").replace("boolean", "text")
 
 
-@pytest.mark.parametrize("role", ["attribute", "rank"])
+@pytest.mark.parametrize("role", ["attribute", pytest.param("rank", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_a_split_table_is_read_as_the_whole(spelling, role, tmp_path, monkeypatch, always_stream):
     rng = np.random.default_rng([list(SPELLINGS).index(spelling), len(role)])

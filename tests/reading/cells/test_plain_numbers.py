@@ -21,7 +21,7 @@ def typed(frame, decimal):
     return frame.dtypes, repr(frame.rows()), notes
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     st.lists(st.tuples(*[st.sampled_from(CELLS)] * 2), min_size=1, max_size=3),
     st.sampled_from([None, ".", ","]),

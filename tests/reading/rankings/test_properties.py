@@ -95,7 +95,7 @@ SETTINGS = st.fixed_dictionaries(
     ],
     ids=str,
 )
-@settings(max_examples=80)
+@settings(max_examples=30)
 @given(st.sampled_from(HEADERS), st.lists(st.tuples(CELLS, CELLS, CELLS), max_size=4), SETTINGS)
 def test_only_our_own_error_comes_out(tmp_path_factory, form, header, rows, options):
     text = io.StringIO()

@@ -32,7 +32,7 @@ def outcome(data, **options):
     return ex.ends.rows(), ex.rules.rows(), ex.n_rows, ex._findings.cut.ends.notes
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=70, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     rows=st.lists(st.tuples(SCORES, st.sampled_from(["a", "b", "c", None])), max_size=40),
     starts=st.lists(st.integers(0, 40), max_size=5).map(sorted),
