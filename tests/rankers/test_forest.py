@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import rankwise
 from rankwise import ForestRanker, InputError
-from rankwise.rankers.engines import trees
+from rankwise.rankers.engines import tree_kernels, trees
 from rankwise.rankers.engines.tree_kernels import Forest
 from tests.rankers.shared import problem
 
@@ -42,6 +42,21 @@ def test_votes_equal_a_walk_down_each_tree(seed, missing, m):
     for row, votes in enumerate(woods.out_of_bag(bags, np.arange(4))):
         unseen = np.flatnonzero(~bags.in_bag[row])
         assert votes == pytest.approx(slow_votes(woods, X[row], Y, unseen, own=row))
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_queries_that_are_sorted_into_blocks_get_their_own_answers(n_threads, monkeypatch):
+    X, Y = problem(70, noise=1)
+    woods, bags = Forest.grow(X, Y, np.ones(70), 20, 0, n_threads)
+    rows = np.random.default_rng(0).integers(70, size=50)
+
+    def answers():
+        new = woods.votes(X + 0.1, n_threads), woods.means(X + 0.1, Y, n_threads)
+        return *new, woods.out_of_bag(bags, rows), woods.out_of_bag_means(bags, rows, Y)
+
+    in_one_block = answers()
+    monkeypatch.setattr(tree_kernels, "_QUERIES_AT_ONCE", 8)
+    assert all(map(np.array_equal, answers(), in_one_block))
 
 
 def test_an_unknown_pair_is_not_a_tie():

@@ -110,7 +110,8 @@ def _count_votes(
         if m > 32:
             check_interrupt()
         for k in range(rows.shape[1]):
-            row, weight = rows[q, k], weights[q, k]
+            # Unsigned, so that numba does not test for a negative index.
+            row, weight = np.uint64(rows[q, k]), weights[q, k]
             for i in range(m):
                 tier = tiers[row, i]
                 cast = weight * (tier != UNKNOWN)

@@ -166,9 +166,10 @@ class Forest(Part):
 
     def _new_rows(self, X: Floats, n_threads: int) -> "_Queries":
         scaled = _scaled(X, self.offset, self.scale)
-        forest = self.roots, self.nodes, self.cuts, self.leaf_size
+        forest = self.nodes, self.cuts, self.leaf_size
         return _Queries(
-            lambda some: _find_leaves(scaled[some], *forest),
+            lambda some: _find_leaves(scaled[some], self.roots, *forest),
+            lambda: _find_leaves(scaled, self.roots[:2], *forest)[:, 0, 0],
             np.full(len(X), -1, np.intp),
             np.empty(0, np.intp),
             n_threads,
@@ -179,6 +180,7 @@ class Forest(Part):
         given = bags.places, bags.groups, sizes, self.roots, self.nodes, self.rows, self.leaf_size
         return _Queries(
             lambda some: _find_own_leaves(rows[some], *given),
+            lambda: self.rows[0].argsort()[rows],
             bags.groups[rows],
             bags.groups,
             bags.n_threads,
@@ -236,7 +238,8 @@ class Bags:
 class _Queries(NamedTuple):
     """Rows whose neighbourhoods are wanted."""
 
-    find_leaves: Callable[[slice], Int32s]
+    find_leaves: Callable[[Rows | slice], Int32s]
+    find_places: Callable[[], np.ndarray]  # Where each query falls among the first tree's rows.
     own_groups: Rows  # The group that has no vote on each query, or -1.
     groups: Rows  # The group of each training row, if some query has its own.
     n_threads: int
@@ -244,19 +247,23 @@ class _Queries(NamedTuple):
     def add_up(
         self, function: Callable[..., None], shared: tuple[np.ndarray, ...], *by_query: np.ndarray
     ) -> None:
-        """Call a kernel with the leaves of each block of queries, and their part of `by_query`."""
+        """Call a kernel with the leaves of each block of queries, and their part of `by_query`.
 
-        def on_block(start: int) -> None:
-            some = slice(start, start + _QUERIES_AT_ONCE)
-            leaves = self.find_leaves(some), self.own_groups[some], self.groups
-            function(*leaves, *shared, *(array[some] for array in by_query))
+        The kernel fills the last of those arrays. A block holds queries that are alike, because
+        they visit the same nodes, which then stay in the processor's cache.
+        """
 
-        starts = range(0, len(self.own_groups), _QUERIES_AT_ONCE)
-        if len(starts) == 1:
-            on_block(0)
-        else:
-            with thread_map(min(self.n_threads, len(starts))) as run:
-                list(run(on_block, starts))
+        def on_block(some: Rows | slice) -> None:
+            parts = [array[some] for array in by_query]
+            function(self.find_leaves(some), self.own_groups[some], self.groups, *shared, *parts)
+            by_query[-1][some] = parts[-1]
+
+        if (n := len(self.own_groups)) <= _QUERIES_AT_ONCE:
+            on_block(slice(None))
+            return
+        blocks = np.array_split(self.find_places().argsort(), -(-n // _QUERIES_AT_ONCE))
+        with thread_map(min(self.n_threads, len(blocks))) as run:
+            list(run(on_block, blocks))
 
 
 @kernel
