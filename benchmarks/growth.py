@@ -57,9 +57,13 @@ JOBS = {
 
 
 def measure(job: str, **sizes: int) -> list[float]:
-    """It is called in a fresh process. A small run first loads the libraries and the kernels."""
+    """It is called in a fresh process. A first run loads the libraries and the kernels.
+
+    That run is small, because the measured one would reuse its memory without counting it.
+    """
     make, usual = JOBS[job]
-    make(**{name: size for name, (size, _) in usual.items()} | {"rows": 2_000})()
+    first = {name: size for name, (size, _) in usual.items()}
+    make(**first | {"rows": min(2_000, first["rows"] // 20)})()
     return seconds_and_megabytes(make(**sizes))
 
 

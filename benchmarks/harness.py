@@ -59,10 +59,11 @@ def peak_megabytes() -> float:
 
 
 def seconds_and_megabytes(job: Callable[[], Any]) -> list[float]:
-    """Time one run, and find the peak memory that it adds to the process. Linux only."""
+    """The median time of three runs, and the peak memory that the first adds. Linux only."""
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present level.
     before = peak_megabytes()
-    return [timed(job)[0], peak_megabytes() - before]
+    first, added = timed(job)[0], peak_megabytes() - before
+    return [statistics.median([first, timed(job)[0], timed(job)[0]]), added]
 
 
 def run(*command: str | Path, env: dict[str, str] | None = None) -> str:
