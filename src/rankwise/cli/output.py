@@ -11,6 +11,7 @@ from rankwise.core.writing import check_writable, write_all, write_whole
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _MAY_BE_WORKBOOKS = ("list", "summary")
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".pptx", ".png", ".md")
 _JSON = (".json", ".jsonl", ".ndjson")
 
 
@@ -33,6 +34,12 @@ def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
         if any(_same_file(path, other) for other in taken):
             raise InputError(f"`{option}` would write over {path}, which is in use. Name another.")
         taken.append(path)
+    if (report := outputs.get("report")) and report.suffix.lower() in _DOCUMENTS:
+        message = (
+            f"{report} will be a web page, despite its name. Name a .html file, so that a browser "
+            "opens it. The browser can print it as a PDF."
+        )
+        print_notes([Note(message, "report-is-html")])
 
 
 def _same_file(one: Path, other: Path) -> bool:
