@@ -29,6 +29,13 @@ def test_planted_causes_are_found(n_causes, shared):
     assert len(found) <= n_causes + 1
 
 
+@pytest.mark.parametrize(("seed", "n_causes"), [(138, 4), (179, 5)])
+def test_a_cause_of_a_few_dozen_rows_is_found_after_the_larger_ones(seed, n_causes):
+    frame, score, causes = planted(seed, n_causes, n=4_000)
+    found = top_masks(rankwise.explain(frame, score=score), frame)
+    assert all(max(jaccard(mask, cause) for mask in found) >= 0.8 for cause in causes)
+
+
 def test_near_copies_of_two_causes_give_two_rules():
     rng = np.random.default_rng(0)
     hidden = rng.standard_normal((6000, 2))

@@ -18,6 +18,7 @@ from rankwise.explanation.summary.objective import (
 _N_TRIED = 3  # Of a pass's best columns.
 _MOST_VALUES = 4 * VALUES_A_CONDITION  # In a set.
 _WIDTHS = (1.0, 0.2, 4.0)  # How wide a new rule is grown. See `_grown`.
+_WIDEST = 30.0  # A last try. When few rows are left, the others grow from a chance cluster.
 _TINY = 1e-9
 
 
@@ -72,11 +73,11 @@ class Search:
             rows |= self.meeting(draft)
         return rows
 
-    def extended(self, drafts: Drafts, n_tries: int = len(_WIDTHS)) -> Drafts:
+    def extended(self, drafts: Drafts, n_tries: int | None = None) -> Drafts:
         """Add rules for as long as that raises the value."""
-        drafts = self.improved(drafts)
+        drafts, widths = self.improved(drafts), (*_WIDTHS, _WIDEST)[:n_tries]
         while True:
-            tries = (self._with_new_rule(drafts, width, 0) for width in _WIDTHS[:n_tries])
+            tries = (self._with_new_rule(drafts, width, 0) for width in widths)
             floor = self.value(drafts) + _TINY
             better = next((one for one in tries if self.value(one) > floor), None)
             if better is None:
@@ -173,6 +174,8 @@ class Search:
         if len(drafts) >= self.most_rules:
             return drafts
         grown = list(self._grown((), self.grid.every & ~self.meeting_any(drafts), width, skipped))
+        if width == _WIDEST and grown:
+            grown.append(self._refitted(drafts, grown[-1]))
         shorter = [some for draft in grown[1:] for some in combinations(draft, len(draft) - 1)]
         options = sorted(
             dict.fromkeys(grown + shorter), key=lambda new: -self.value((*drafts, new))
@@ -180,6 +183,20 @@ class Search:
         new = next(filter(self.is_allowed, options), None)
         # The search starts from the last rule, so the new one is fitted before it is judged.
         return drafts if new is None else self.improved((new, *drafts))
+
+    def _refitted(self, others: Drafts, draft: Draft) -> Draft:
+        """Replace one condition at a time while the value rises, even if the rule is not allowed.
+
+        A rule that was grown very wide has the right columns sooner than it is significant.
+        """
+        covered = self.meeting_any(others)
+        while True:
+            changes = self._changes(others, covered, draft)
+            options = [draft, *(new for _, new in changes if len(new) == len(draft))]
+            best = max(options, key=lambda new: self.value((*others, new)))
+            if best == draft:
+                return draft
+            draft = best
 
     def _narrowed(self, draft: Draft, others: Drafts) -> Drafts:
         left = self.meeting(draft) & ~self.meeting_any(others)
