@@ -188,13 +188,13 @@ class Forest(Part):
 
     def _votes(self, queries: "_Queries", labels: Rows) -> Floats:
         votes = np.zeros((*labels.shape, labels.shape[1]))
-        queries.add_up(_count_votes, (self.rows, self.tiers, self.weights), labels, votes)
+        queries.add_up(_count_votes, (self.rows, self.tiers, self.weights), labels, out=votes)
         return votes
 
     def _means(self, queries: "_Queries", values: Floats) -> Floats:
         means = np.zeros((len(queries.own_groups), values.shape[1]))
         given = self.rows, np.ascontiguousarray(values, np.float64), self.weights
-        queries.add_up(_average, given, means)
+        queries.add_up(_average, given, out=means)
         return means
 
     def _to_state(self, smallest_leaf: int | None = None) -> State:
@@ -245,18 +245,22 @@ class _Queries(NamedTuple):
     n_threads: int
 
     def add_up(
-        self, function: Callable[..., None], shared: tuple[np.ndarray, ...], *by_query: np.ndarray
+        self,
+        function: Callable[..., None],
+        shared: tuple[np.ndarray, ...],
+        *by_query: np.ndarray,
+        out: Floats,
     ) -> None:
         """Call a kernel with the leaves of each block of queries, and their part of `by_query`.
 
-        The kernel fills the last of those arrays. A block holds queries that are alike, because
+        The kernel fills their part of `out`. A block holds queries that are alike, because
         they visit the same nodes, which then stay in the processor's cache.
         """
 
         def on_block(some: Rows | slice) -> None:
-            parts = [array[some] for array in by_query]
-            function(self.find_leaves(some), self.own_groups[some], self.groups, *shared, *parts)
-            by_query[-1][some] = parts[-1]
+            leaves, found = (self.find_leaves(some), self.own_groups[some], self.groups), out[some]
+            function(*leaves, *shared, *(array[some] for array in by_query), found)
+            out[some] = found
 
         if (n := len(self.own_groups)) <= _QUERIES_AT_ONCE:
             on_block(slice(None))
