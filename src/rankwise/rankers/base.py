@@ -1,10 +1,8 @@
-"""What all rankers share: fitting, calibrating on held-out rows, and their public methods."""
+"""The estimator interface that all rankers share: their public methods, and saving."""
 
 from abc import abstractmethod
 from collections.abc import Callable
-from copy import copy
-from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +17,16 @@ from rankwise.core.shapes import check_shape, share
 from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import listed
 from rankwise.features.encoder import Encoder
+from rankwise.rankers.calibrated import CalibratedForecaster
 from rankwise.rankers.engines import influence
 from rankwise.rankers.engines.best import BestCalibration, check_shortlist_confidence
-from rankwise.rankers.engines.calibration import fit_weights
 from rankwise.rankers.engines.extent import Extent
 from rankwise.rankers.engines.forecast import Forecast, check_confidence
 from rankwise.rankers.engines.holdout import HeldOut, TrainingRows, training_groups
-from rankwise.rankers.engines.preferences import Preferences
 from rankwise.rankers.engines.scored_pairs import ScoredPairs
 from rankwise.rankers.engines.unseen import UnseenCells
 from rankwise.rankers.forecaster import (
     ALL_ROWS,
-    Forecaster,
     Result,
     RowChoice,
     bounded_log_odds,
@@ -51,10 +47,6 @@ from rankwise.rankings.scores import scores_notes
 if TYPE_CHECKING:
     import polars as pl
 
-_N_FOLDS = 4  # For a ranker that holds out no rows by itself.
-_MIN_COPIES = 0.05  # If a smaller share of the rows are related, no rows are held out for them.
-_MIN_ROWS_TO_REFIT, _MAX_ROWS_TO_REFIT = 10, 20_000  # To calibrate `predict_best` after `fit`.
-
 # What every ranker saves. A model from format 1 has none of it, and so predicts as it did.
 _SHARED_LAYOUT = {
     "extent_?": Extent,
@@ -65,7 +57,7 @@ _SHARED_LAYOUT = {
 }
 
 
-class Ranker(Forecaster):
+class Ranker(CalibratedForecaster):
     """A scikit-learn estimator that predicts a ranking of the labels for each row.
 
     This is the base of all the rankers, and of your own. A subclass writes two methods:
@@ -152,16 +144,7 @@ class Ranker(Forecaster):
         self.n_features_in_ = len(encoder.columns)
         codes = training_groups(groups, used)
         rows = TrainingRows.of(features, positions, weights, codes, merge=self._merges_copies)
-        self._waiting: HeldOut | tuple[Ranker, TrainingRows] | None = None
-        held_out = cache(self._learn(rows))
-        if _leaves_pairs_open(rows.Y) and (scored_pairs := ScoredPairs.of(held_out())):
-            self.scored_pairs_ = scored_pairs
-        self.extent_, self.unseen_ = Extent.of(rows.X), UnseenCells.of(rows.X, encoder)
-        # `predict_best` is calibrated on first use, so that `fit` and `predict` do not wait for it.
-        if self._holds_out_in_fit(rows):
-            self._waiting = held_out().thinned(2 * rows.sample_size)
-        elif len(rows.X) >= _MIN_ROWS_TO_REFIT:  # The copy is safe from a later `set_params`.
-            self._waiting = copy(self), rows.copied(_MAX_ROWS_TO_REFIT)
+        self._learn_and_calibrate(rows)
         return self
 
     def predict(self, X: Any) -> Integers:
@@ -342,76 +325,6 @@ class Ranker(Forecaster):
         positions = as_rank_matrix(Y, "Y")
         return positions, scores_notes(positions)
 
-    @abstractmethod
-    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
-        """Learn from positions Y, with NaN for unknown, and weights above 0."""
-
-    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
-        """Fit, and return a function that predicts some training rows, held out if possible.
-
-        A ranker that holds out rows by itself overrides this, and keeps `rows.groups` together.
-        """
-        self._fit(rows.X, rows.Y, rows.weights)
-        if not self._needs_held_out_rows(rows):
-
-            def in_sample() -> HeldOut:
-                forecast = self._forecast(rows.X[some := rows.sample()])
-                return HeldOut(
-                    rows.Y[some], forecast.pairwise, rows.weights[some], forecast.positions
-                )
-
-            return in_sample
-
-        found = self._cross_validated(rows)
-        odds = bounded_log_odds(found.pairwise)
-        observed = Preferences.for_calibration(found.Y, cast(Floats, found.weights))
-        scale = fit_weights(observed.log_odds([odds]), observed.weights)[0]
-        self.odds_scale_ = float(np.clip(scale, 1e-3, 1))
-        return lambda: found._replace(pairwise=expit(self.odds_scale_ * odds))
-
-    def _cross_validated(self, rows: TrainingRows) -> HeldOut:
-        """Predict some folds of the rows, each by a copy of the ranker fitted without it."""
-        parts, enough = [], rows.sample_size
-        for fold in rows.folds(_N_FOLDS, enough, rng := np.random.default_rng(0)):
-            others, model = np.delete(np.arange(len(rows.X)), fold), copy(self)
-            model._fit(rows.X[others], rows.Y[others], rows.weights[others])
-            some = rng.permutation(fold)[:enough]
-            X, extent = rows.X[some], Extent.of(rows.X[others])
-            forecast = model._forecast(X)
-            pairwise = extent.without_extrapolation(forecast.pairwise, X, model._pairwise)
-            parts.append(HeldOut(rows.Y[some], pairwise, rows.weights[some], forecast.positions))
-        return HeldOut.joined(parts)
-
-    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
-        """Whether the rows that `_learn` predicts are held out, and cost little.
-
-        If not, `fit` keeps a copy of the rows for `_held_out_after_fit`.
-        """
-        return hasattr(self, "odds_scale_")
-
-    def _held_out_after_fit(self, rows: TrainingRows) -> HeldOut:
-        """The predictions that calibrate `predict_best`, if `fit` made none."""
-        return self._cross_validated(rows)
-
-    def _best(self) -> BestCalibration:
-        """The calibration of `predict_best`. A model from format 1 gets the default one."""
-        self._require_fitted("encoder_")
-        waiting = getattr(self, "_waiting", None)  # Read first, as another thread may clear it.
-        if waiting and not hasattr(self, "best_calibration_"):
-            if not isinstance(waiting, HeldOut):
-                as_fitted, rows = waiting
-                with collect_warnings():  # `fit` has issued them.
-                    waiting = as_fitted._held_out_after_fit(rows)
-            self.best_calibration_ = BestCalibration.of(waiting)
-            self._waiting = None
-        return vars(self).get("best_calibration_") or BestCalibration.default(
-            len(self.label_names_)
-        )
-
-    def _needs_held_out_rows(self, rows: TrainingRows) -> bool:
-        """Whether `_fit` would overrate its evidence, so that its log odds must be scaled down."""
-        return rows.n_groups <= (1 - _MIN_COPIES) * len(rows.X)
-
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
         return aligned(
@@ -456,8 +369,3 @@ class HoldOutRanker(Ranker):
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         self._learn(TrainingRows.of(X, Y, weights, None, merge=True))
-
-
-def _leaves_pairs_open(Y: Floats) -> bool:
-    """Whether some row ties two labels, or leaves one unknown."""
-    return not (np.diff(np.sort(Y, axis=1), axis=1) > 0).all()

@@ -31,7 +31,7 @@ _MAX_LOG_ODDS = 30.0
 
 
 class Forecaster(Estimator, ABC):
-    """The private half of `Ranker` that turns `_pairwise` into a `Forecast` for any rows.
+    """The private part of `Ranker` that turns `_pairwise` into a `Forecast` for any rows.
 
     `Ranker.fit` sets the attributes. Only the first two are in every fitted model.
     """
