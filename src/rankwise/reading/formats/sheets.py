@@ -52,6 +52,7 @@ class Sheet:
 
     name: str
     cells: CalamineSheet
+    merges: list[Merge]
     survey: Survey
 
     def filled_rows(self) -> Iterator[tuple[int, list[Any]]]:
@@ -63,21 +64,14 @@ class Sheet:
             if row.count("") < len(row):
                 yield place, margin + row
 
-    def merges(self) -> list[Merge]:
-        """The merged cells."""
-        return [
-            Merge(range(top, bottom + 1), range(left, right + 1))
-            for (top, left), (bottom, right) in self.cells.merged_cell_ranges or ()
-        ]
 
-
-def read_sheet(sheet: Sheet, rows: SheetRows, merges: list[Merge], hints: Hints) -> Table:
+def read_sheet(sheet: Sheet, rows: SheetRows, hints: Hints) -> Table:
     """Find the table among the rows, in the same way as in a CSV."""
     notes: list[Note] = []
     if not any(any(map(spell, row)) for row in rows.values()):
         raise InputError(f"The sheet {sheet.name!r} is empty. Choose another with `sheet`.")
     width = len(next(iter(rows.values())))
-    merges = [m for m in merges if m.rows[:1] and m.columns[:1]]
+    merges = [m for m in sheet.merges if m.rows[:1] and m.columns[:1]]
     merges = [m for m in merges if m.rows[0] in rows and m.columns[0] < width]
     _fill_down(rows, merges)
     at, header = _header(rows, merges, hints, notes)

@@ -23,7 +23,7 @@ from rankwise.core.wording import listed
 from rankwise.reading import limits
 from rankwise.reading.cells.mixed_types import spell
 from rankwise.reading.formats.ods_survey import survey_ods
-from rankwise.reading.formats.sheets import Sheet, read_sheet
+from rankwise.reading.formats.sheets import Merge, Sheet, read_sheet
 from rankwise.reading.formats.survey import Survey, open_archive
 from rankwise.reading.formats.xlsb_survey import survey_xlsb
 from rankwise.reading.formats.xlsx_survey import survey_xlsx
@@ -48,8 +48,8 @@ def read_workbook(data: bytes, hints: Hints) -> Table:
     with _opening():
         book = _Book(data)
         chosen = _choose(book, notes) if sheet is None else book.load(_find(sheet, book.names))
-        rows, merges = dict(chosen.filled_rows()), chosen.merges()
-    table = read_sheet(chosen, rows, merges, hints)
+        rows = dict(chosen.filled_rows())
+    table = read_sheet(chosen, rows, hints)
     return replace(table, notes=(*notes, *table.notes))
 
 
@@ -70,10 +70,15 @@ class _Book:
         """Load a sheet's cells. Its size is checked as early as its format allows."""
         survey = self._survey(name)
         _check_surveys({name: survey})
-        cells = self._book.get_sheet_by_name(name)
+        has_merges = not self._surveys  # calamine cannot read those of an ods file.
+        cells = self._book.get_sheet_by_name(name, load_merged_cells=has_merges)
         last_row, last_column = cells.end or (-1, -1)
         _check_size(name, last_row + 1, last_column + 1, limits.MAX_SHEET_CELLS)
-        return Sheet(name, cells, survey)
+        merges = [
+            Merge(range(top, bottom + 1), range(left, right + 1))
+            for (top, left), (bottom, right) in (cells.merged_cell_ranges if has_merges else ())
+        ]
+        return Sheet(name, cells, merges, survey)
 
     def _survey(self, name: str) -> Survey:
         if self._archive is None:
