@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from rankwise.core.errors import InputError
 from rankwise.core.writing import write_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 UPGRADE = "Upgrade with: pip install --upgrade rankwise"
 MAX_BYTES = 4 << 30  # Unpacked.
 MANIFEST = "rankwise.json"

@@ -10,7 +10,7 @@ from rankwise.storage.archive import FORMAT_VERSION, Archive, Stored
 
 # The module that takes a model in the format of that number, and gives it in the next format. It
 # is imported only for such a file, as it may need polars.
-_STEPS = {1: "format_1"}
+_STEPS = {1: "format_1", 2: "format_2"}
 
 
 def migrate(archive: Archive) -> Stored:
