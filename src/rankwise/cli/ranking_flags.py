@@ -25,6 +25,7 @@ _TEXT_OPTIONS = (
     "weight",
     "id",
     "group",
+    "status",
 )
 
 
@@ -53,8 +54,8 @@ def add_ranking_flags(parser: ArgumentParser, *, scores: bool = False) -> None:
     )
     flag(
         "--labels-in",
-        metavar="COL",
-        help="the column that names each row's label; every other column is one ranking",
+        metavar="A,B",
+        help="the column or columns that name each row's label; every other column is one ranking",
     )
     if scores:
         flag(
@@ -75,6 +76,18 @@ def add_ranking_flags(parser: ArgumentParser, *, scores: bool = False) -> None:
         type=str.lower,
         choices=("low", "high"),
         help="which numbers come first: low for ranks (the default) and costs, high for gains",
+    )
+    flag(
+        "--status",
+        metavar="COL",
+        help="how each run of --long ended, so that failures come last; COL=ok,done names the "
+        "successes; optional for usual names",
+    )
+    flag(
+        "--exclude",
+        metavar="A,B",
+        action="append",
+        help="leave these columns out; or a pattern, as '*_stderr'",
     )
     flag("--zero", type=str.lower, choices=("first", "unlisted"), help="what a position of 0 means")
     flag(

@@ -28,7 +28,6 @@ _NEIGHBOR_OPTIONS = ("n_neighbors", "weights", "inference")
 def add_feature_flags(parser: ArgumentParser) -> None:
     flag = parser.add_argument_group("the features (by default, every other column)").add_argument
     flag("--id", metavar="COL", help="the column that names a row")
-    flag("--exclude", metavar="A,B", action="append", help="leave these columns out")
     flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
 
 

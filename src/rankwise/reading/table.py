@@ -30,6 +30,7 @@ class Table:
             each of them is a column of positions.
         ranking: The column that holds orders of the `labels`, in such a format.
         weight: The column that says how much each row counts, in such a format.
+        weights_are_counts: Whether the format says that `weight` counts equal ballots.
         unlisted: "last" if such a format puts the labels that a row leaves out after the others.
         readings: How the text of each column became numbers or dates. The `frame` carries them
             too, so a model that is fitted on it reads new text in the same way.
@@ -42,6 +43,7 @@ class Table:
     labels: tuple[str, ...] = ()
     ranking: str | None = None
     weight: str | None = None
+    weights_are_counts: bool = field(default=False, kw_only=True)
     unlisted: str | None = field(default=None, kw_only=True)
     readings: Readings = field(default_factory=dict, repr=False, compare=False)
     header_is_given: bool = field(default=False, repr=False, compare=False)

@@ -66,6 +66,7 @@ def read_ballots(data: bytes, hints: Hints) -> Table:
         labels=labels,
         ranking="ballot",
         weight=None if counts is None else "count",
+        weights_are_counts=counts is not None,
         unlisted="last" if is_implicit else None,
     )
 

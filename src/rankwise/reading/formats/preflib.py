@@ -58,7 +58,7 @@ def read_preflib(data: bytes, _: Hints) -> Table:
     weight = tidy_names([*labels, "voters"], [])[-1]
     frame = pl.from_numpy(positions, labels, orient="row").fill_nan(None)
     frame = frame.insert_column(0, pl.Series(weight, voters, pl.Int64))
-    return Table(frame, tuple(notes), labels=tuple(labels), weight=weight)
+    return Table(frame, tuple(notes), labels=tuple(labels), weight=weight, weights_are_counts=True)
 
 
 def _alternatives(header: dict[str, str]) -> dict[int, str]:

@@ -25,7 +25,7 @@ class RankingOptions:
     ranking: str | None = None
     choices: Names | None = None
     long: Names | None = None
-    labels_in: str | None = None
+    labels_in: str | Iterable[str] | None = None
     unlisted: str | None = None
     best: str | None = None
     zero: str | None = None
@@ -39,6 +39,7 @@ class RankingOptions:
     packed: bool = False  # Whether the positions may be packed, as in `LabeledPositions`.
     scores: Names | None = None
     numbers_are_scores: bool = False  # Whether those of `labels` or `long` are kept as scores.
+    status: str | None = None
 
     def __post_init__(self) -> None:
         given = [form for form in FORMS if getattr(self, form) is not None]
@@ -86,10 +87,15 @@ class RankingOptions:
         return self.scores is not None or self.numbers_are_scores
 
     @property
+    def label_columns(self) -> Names:
+        """The names in `labels_in`."""
+        return split_names(self.labels_in) or ()
+
+    @property
     def text(self) -> list[str]:
         """The columns whose spelling must be kept."""
         names = (self.ranking, self.id, self.group, *(self.long or ())[:2], *self.categorical)
-        return [name for name in (*names, self.labels_in) if name]
+        return [name for name in (*names, *self.label_columns) if name]
 
     @property
     def strict(self) -> list[str]:

@@ -75,6 +75,10 @@ class Rankings:
     """With `scores`, the numbers behind `Y`, for a `ScoreRanker`. NaN is untried."""
     originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
     """The names and the text as the table stores them, for writing SQL."""
+    weight_name: str | None = field(default=None, kw_only=True)
+    """The column that the `weights` came from."""
+    weights_are_counts: bool = field(default=False, kw_only=True)
+    """Whether the format says that the `weights` count equal ballots, as PrefLib does."""
 
     @property
     def labels(self) -> list[str]:
@@ -89,7 +93,7 @@ def read_rankings(
     ranking: str | None = None,
     choices: str | Iterable[str] | None = None,
     long: str | Iterable[str] | None = None,
-    labels_in: str | None = None,
+    labels_in: str | Iterable[str] | None = None,
     unlisted: Literal["unknown", "last"] | None = None,
     best: Literal["low", "high"] | None = None,
     zero: Literal["first", "unlisted"] | None = None,
@@ -108,6 +112,7 @@ def read_rankings(
     header: bool | None = None,
     all_rows: bool = False,
     scores: str | Iterable[str] | bool = False,
+    status: str | None = None,
 ) -> Rankings:
     """Read the features and the rankings of a file or a data frame.
 
@@ -164,6 +169,7 @@ def read_rankings(
         features=features,
         scores=None if isinstance(scores, bool) else split_names(scores),
         numbers_are_scores=scores is True,
+        status=status,
     )
     if isinstance(source, str | os.PathLike):
         path = os.path.expanduser(source)  # noqa: PTH111 (`Path` raises for an unknown user)
@@ -210,6 +216,8 @@ class Found:
     groups: pl.Series | None = None
     notes: tuple[Note, ...] = ()
     S: pl.DataFrame | None = None
+    weight_name: str | None = None
+    weights_are_counts: bool = False
 
 
 def rankings_in(table: Table, options: RankingOptions) -> Rankings:
@@ -218,7 +226,12 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     matrix = found.matrix.unpacked()
     Y = pl.DataFrame(matrix.Y, matrix.labels, orient="row")
     parts = found.X, Y, found.weights, found.ids, found.groups, found.notes, found.S
-    return Rankings(*parts, originals=table.originals)
+    return Rankings(
+        *parts,
+        originals=table.originals,
+        weight_name=found.weight_name,
+        weights_are_counts=found.weights_are_counts,
+    )
 
 
 def find_rankings(table: Table, options: RankingOptions) -> Found:
@@ -226,7 +239,7 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     if is_bare(table.frame, [*options.text, *options.strict, *options.exclude]):
         table = unheaded(table)
     if options.labels_in is not None:
-        return _with_labels_as_rows(table, options.labels_in, options)
+        return _with_labels_as_rows(table, options.label_columns[0], options)
     table = with_first_ballot(table, options)
     frame, notes = table.frame, list(table.notes)
     if frame.is_empty():
@@ -287,6 +300,12 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
         groups=frame[roles.group] if roles.group else groups,
         notes=(*notes, *feature_notes(X, matrix.Y)),
         S=S,
+        weight_name=roles.weight,
+        weights_are_counts=(
+            table.weights_are_counts and roles.weight == table.weight
+            if roles.weight
+            else counts is not None
+        ),
     )
 
 
