@@ -12,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 
 from rankwise.rules.conditions import Condition
-from rankwise.rules.stored import Stored
+from rankwise.rules.stored import INEXACT, Stored
 from rankwise.rules.values import to_json
 
 # In these templates, x stands for an expression. Each is in its own database's SQL.
@@ -46,7 +46,9 @@ def translate(condition: Condition, stored: Stored, dialect: str) -> str:
         _take_part(part, target)
     if target == "tsql":
         _for_sql_server(tree)
-    return str(tree.this.sql(target))
+    text = str(tree.this.sql(target, comments=False))
+    is_inexact = any(stored[name].is_inexact for name in condition.columns)
+    return f"{text} {INEXACT}" if is_inexact else text
 
 
 def _comparisons_with_text(tree: exp.Expr) -> Iterator[tuple[exp.Expr, list[exp.Expr]]]:

@@ -3,7 +3,7 @@
 The steps are tried on every distinct cell, so they do not depend on how the reader works.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -11,7 +11,8 @@ import polars as pl
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.originals import Originals
-from rankwise.rules.stored import StoredColumn, StoredColumns
+from rankwise.rules import date_layouts
+from rankwise.rules.stored import StoredColumn, StoredColumns, is_common
 
 MAX_SPELLINGS = 200
 
@@ -40,6 +41,7 @@ def stored_columns(
     found, doubtful = StoredColumns(), []
     for name in used:
         plain = StoredColumn(originals.names.get(name, name))
+        column: StoredColumn | None
         if name in originals.texts:
             column = _from_text(plain, *originals.texts[name], originals.is_text_file)
             is_partly_seen = originals.is_partial and (column != plain or name in changed)
@@ -48,9 +50,10 @@ def stored_columns(
                 is_float32 = values.dtype == pl.Float32
                 plain = replace(plain, has_nan=values.is_nan().any(), is_float32=is_float32)
             column, is_partly_seen = None if name in changed else plain, False
-        if column is None or is_partly_seen or name in beyond:
+        if column is None or column.is_inexact or is_partly_seen or name in beyond:
             doubtful.append(name)
-        if (column := column or plain) != StoredColumn(name):
+            column = replace(column or plain, is_inexact=True)
+        if column != StoredColumn(name):
             found[name] = column
     if not doubtful:
         return found, []
@@ -64,8 +67,8 @@ def stored_columns(
 
 def _from_text(
     plain: StoredColumn, cells: pl.Series, values: pl.Series, is_text_file: bool
-) -> StoredColumn | None:
-    """The fewest steps that give the `values`, or None if too many cells need their own."""
+) -> StoredColumn:
+    """The steps that give the `values` with the fewest cells listed, and then the simplest."""
     cells = cells if isinstance(cells.dtype, pl.Enum) else cells.cast(pl.String)
     firsts = cells.arg_unique()
     pairs = pl.DataFrame({"cell": cells[firsts].cast(pl.String), "value": values[firsts]})
@@ -74,57 +77,86 @@ def _from_text(
     if dtype.is_float():
         values = values.fill_nan(None)
     if is_text_file and dtype != pl.String:  # A database can load such a column with its type.
-        is_gap = cells == ""
-        if (is_gap | (_agree(cells.str.strip_chars(" "), values) & values.is_not_null())).all():
+        bare = cells.str.strip_chars(" ") if dtype.is_numeric() else cells
+        if ((cells == "") | _agree(bare, values)).all():
             return plain
     kind = "integer" if dtype.is_integer() else "number" if dtype.is_numeric() else "text"
     kind = "boolean" if dtype == pl.Boolean else kind
-    may_trim = not cells.str.contains(_ODD_SPACE).any()
+    has_spaces = cells.str.contains("^ | $").any()
+    may_trim = has_spaces and not cells.str.contains(_ODD_SPACE).any()
     options = []
     for trim in (False, True) if may_trim else (False,):
         keys = cells.str.strip_chars(" ") if trim else cells
         listing = pl.DataFrame([keys, values]).unique()
         if listing["cell"].is_duplicated().any():  # The spaces are part of the values.
             continue
-        for replacements in _replacements(keys, dtype):
-            text = listing["cell"]
-            for old, new in replacements:
-                text = text.str.replace_all(old, new, literal=True)
-            wrong = listing.filter(~_agree(text, listing["value"]) | listing["value"].is_null())
-            options.append((wrong.height + len(replacements), trim, replacements, wrong))
-    _, trim, replacements, wrong = min(options, key=lambda option: option[0])
-    if wrong.height > MAX_SPELLINGS:
-        return None
-    if kind == "text" and not (trim or replacements or wrong.height):
+        for steps in _candidates(replace(plain, kind=kind, trim=trim), listing):
+            wrong = listing.filter(~_gives(steps, listing["cell"], listing["value"]))
+            n_private = sum(not is_common(cell) for cell in wrong["cell"].head(MAX_SPELLINGS + 1))
+            size = wrong.height + len(steps.replacements) + len(steps.layouts)
+            options.append(((n_private, steps.only_numbers, size), steps, wrong))
+            if not wrong.height:
+                break
+    _, steps, wrong = min(options, key=lambda option: option[0])
+    spellings = tuple(
+        (cell, None if value is None else str(value))
+        for cell, value in wrong.sort(pl.col("cell").str.len_chars(), "cell")
+        .head(MAX_SPELLINGS + 1)
+        .iter_rows()
+    )
+    steps = replace(steps, spellings=spellings)
+    if steps == replace(plain, kind="text"):
         return plain
-    spellings = tuple((cell, _spelled(value)) for cell, value in wrong.sort("cell").iter_rows())
-    return replace(plain, kind=kind, trim=trim, replacements=replacements, spellings=spellings)
+    return steps.without_cells() if len(spellings) > MAX_SPELLINGS else steps
 
 
-def _replacements(cells: pl.Series, dtype: pl.DataType) -> list[Replacements]:
-    """Ways to make plain numbers or times of the cells, the simplest first."""
+def _candidates(simplest: StoredColumn, listing: pl.DataFrame) -> Iterator[StoredColumn]:
+    """Ways to make plain numbers or ISO dates of the cells, the simplest first."""
+    yield simplest
+    dtype = listing["value"].dtype
+    read = listing.drop_nulls("value")["cell"]  # No step may be learned from a free remark.
     if dtype == pl.Datetime:
-        return [(), (("T", " "),)]
-    if not dtype.is_numeric():
-        return [()]
+        yield replace(simplest, replacements=(("T", " "),))
+    if dtype in (pl.Date, pl.Datetime):
+        kind = "date" if dtype == pl.Date else "time"
+        for layouts in date_layouts.candidates(read):
+            yield replace(simplest, kind=kind, layouts=layouts)
+    if dtype.is_numeric():
+        for only_numbers in (False, True) if listing["value"].has_nulls() else (False,):
+            for replacements in _replacements(read):
+                yield replace(simplest, replacements=replacements, only_numbers=only_numbers)
+
+
+def _replacements(cells: pl.Series) -> list[Replacements]:
+    """Ways to drop the units of numbers, and to write them with a decimal point."""
     numbers = cells.filter(cells.str.contains(r"\d"))
     signs = numbers.str.extract_all(r"[^\d.,+\-eE]+").explode().drop_nulls()
     counts = signs.alias("sign").value_counts().sort("count", "sign", descending=True).head(5)
-    common = sorted(counts.filter(pl.col("count") > 1)["sign"], key=len, reverse=True)
+    common = sorted(counts["sign"], key=len, reverse=True)
     marks: list[Replacements] = [(), ((",", ""),), ((",", "."),), ((".", ""), (",", "."))]
     options = list(marks)
     for percent in ("", "e-2") if common else ():
-        meanings = {"%": percent, "\u2212": "-"}
+        meanings = {"%": percent, "\u2212": "-", "(": "-"}
         dropped = tuple((sign, meanings.get(sign.strip(), "")) for sign in common)
         options += [dropped + one for one in marks]
     return options
 
 
+def _gives(steps: StoredColumn, cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Whether the SQL of the steps turns each trimmed cell into its value."""
+    for old, new in steps.replacements:
+        cells = cells.str.replace_all(old, new, literal=True)
+    if steps.only_numbers:
+        cells = cells.set(~cells.str.contains(r"^[+-]*[0-9]*\.?[0-9]*$") | (cells == ""), None)
+    if steps.kind in date_layouts.ISO:
+        cells = date_layouts.iso_text(cells, steps.layouts, steps.kind)
+    return _agree(cells, values) | (cells.is_null() & values.is_null())
+
+
 def _agree(text: pl.Series, values: pl.Series) -> pl.Series:
     """Whether SQL reads each text as its value."""
     if values.dtype.is_numeric():
-        read = text.cast(values.dtype, strict=False)
-        same = (read == values) & read.is_finite()
+        same = text.cast(values.dtype, strict=False) == values
     elif values.dtype == pl.Boolean:
         same = text.str.to_lowercase() == values.cast(pl.String)
     elif values.dtype == pl.Datetime:
@@ -132,9 +164,3 @@ def _agree(text: pl.Series, values: pl.Series) -> pl.Series:
     else:
         same = text == values.cast(pl.String)
     return same.fill_null(False)
-
-
-def _spelled(value: object) -> str | None:
-    if isinstance(value, float):
-        return repr(value).replace("inf", "9e999")  # SQLite has no word for infinity.
-    return None if value is None else str(value)

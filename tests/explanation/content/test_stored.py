@@ -81,10 +81,11 @@ def test_options_take_a_reserved_name():
 
 
 def test_a_note_says_when_sql_cannot_repeat_the_reading(tmp_path):
-    days = pl.Series(np.arange(400).astype("datetime64[D]")).dt.strftime("%d/%m/%Y")
-    pl.DataFrame({"day": days, "s": range(400)}).write_csv(path := tmp_path / "t.csv")
-    notes = rankwise.explain(path, score="s").notes
-    assert [list(note.columns) for note in notes if note.code == "sql-inexact"] == [["day"]]
+    laps = [f"1:{k // 60:02}:{k % 60:02}" for k in range(400)]
+    pl.DataFrame({"lap": laps, "s": range(400)}).write_csv(path := tmp_path / "t.csv")
+    ex = rankwise.explain(path, score="s")
+    assert [list(note.columns) for note in ex.notes if note.code == "sql-inexact"] == [["lap"]]
+    assert all("/* inexact" in ex.to_sql(dialect=name) for name in ("standard", "spark"))
 
 
 @pytest.mark.parametrize("gap", [" ", "NA"])

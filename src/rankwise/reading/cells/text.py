@@ -13,7 +13,7 @@ MANY = 20
 _LONGEST_SHOWN = 60
 _SAMPLE = 2_000
 
-_MISSING = (
+MISSING = (
     r"(?i)^(n/?a|n\.a\.?|<na>|nan|nat|null|none|nil|missing|\\N|\?|[-\u2013\u2014\u2212]+|\.+"
     r"|#(n/a|div/0!|value!|ref!|num!|null!|name\?))$"
 )
@@ -44,15 +44,15 @@ def without_markers(cells: pl.Series, distinct: pl.Series | None = None) -> pl.S
 
     If the `distinct` cells are known, they show more quickly that there is no marker.
     """
-    if distinct is not None and not distinct.str.contains(_MISSING).any():
+    if distinct is not None and not distinct.str.contains(MISSING).any():
         return cells
-    return cells.set(cells.str.contains(_MISSING).fill_null(False), None)
+    return cells.set(cells.str.contains(MISSING).fill_null(False), None)
 
 
 def is_word(cell: str | None) -> bool:
     """Whether a cell is surely neither blank nor a marker. For one cell, polars would be slower."""
     bare = (cell or "").strip()
-    return bool(bare) and bare.isascii() and not re.match(_MISSING, bare)
+    return bool(bare) and bare.isascii() and not re.match(MISSING, bare)
 
 
 def by_value(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
