@@ -95,10 +95,12 @@ def test_a_rank_by_score_is_a_rank(read):
 
 def test_columns_of_scores_become_positions(read):
     text = "a,b,c,d\n70,90,70,0\n10,,30,20\n"
-    assert 'best="high"' in said(read(text, labels="*", zero="unlisted"))
+    with pytest.raises(InputError, match='best="high"'):
+        read(text, labels="*", zero="unlisted")
     assert 'zero="unlisted"' in said(read(text, labels="*", best="high"))
     found = read(text, labels="*", best="high", zero="unlisted", unlisted="last")
-    assert (found.Y.rows(), found.notes) == ([(2, 1, 2, 3), (3, 4, 1, 2)], ())
+    assert found.Y.rows() == [(2, 1, 2, 3), (3, 4, 1, 2)]
+    assert [note.code for note in found.notes] == ["numbers-read-as-scores"]
     assert 'best="high"' in said(read("score_a,score_b\n1,2\n"))
 
 
@@ -109,7 +111,7 @@ def test_best_is_refused_where_it_has_no_meaning(read, text, options):
 
 
 def test_a_negative_mark_for_unranked_is_noted(read):
-    found = read("a,b,c\n1,2,-1\n-1,1,2\n", labels="a,b,c")
+    found = read("a,b,c\n1,2,-1\n-1,1,2\n", labels="a,b,c", best="low")
     assert '-1 counts as the first place. If it means "unranked", empty' in said(found)
 
 

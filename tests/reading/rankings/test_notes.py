@@ -5,6 +5,8 @@ import pytest
 PAGE = (Path(__file__).parents[3] / "docs" / "notes.md").read_text()
 AB, CHOICES, LONG = {"labels": "a,b"}, {"choices": "p,q"}, {"long": "u,i,r"}
 ORDER = {"ranking": "o"}
+RUNS = {**LONG, "best": "low"}
+FAILED = "u,i,r,status\nx,a,1,crash\nx,b,2,ok\n"
 COUNTED = "n,o\n" + "".join(f"{n},a>b\n" for n in range(30))
 PREFLIB = (
     "# DATA TYPE: soc\n# NUMBER ALTERNATIVES: 2\n# ALTERNATIVE NAME 1: a\n"
@@ -18,11 +20,15 @@ CASES = {
     "few-cells-hold-orders": ("o\na>b\na\nb\n", {}, "o"),
     "labels-named-like-scores": ("a_score,b_score\n2,1\n", {}, "a_score b_score"),
     "labels-named-like-choices": ("O1,O2\n2,1\n", {"labels": "O*"}, "O1 O2"),
-    "numbers-not-positions": ("a,b\n1,70\n", AB, "b"),
+    "numbers-read-as-scores": ("a,b\n1,70\n", {**AB, "best": "low"}, "a b"),
+    "repeated-runs-averaged": ("u,i,r\nx,a,1\nx,b,2\nx,b,9\n", RUNS, "u i r"),
+    "status-read": (FAILED, RUNS, "status"),
+    "failed-runs-last": (FAILED, RUNS, ""),
+    "status-unused": (FAILED, {**RUNS, "exclude": "status"}, "status"),
     "zero-read-as-first": ("u,i,r\nx,a,0\nx,b,1\n", LONG, "r"),
     "zero-read-as-score": ("a,b\n0,7\n", {**AB, "best": "high"}, "a b"),
     "zero-read-as-label": ("p,q\n1,0\n2,1\n", CHOICES, "q"),
-    "negative-read-as-number": ("a,b\n-1,2\n", AB, "a b"),
+    "negative-read-as-number": ("a,b\n-1,2\n", {**AB, "best": "low"}, "a b"),
     "empty-choice-markers": ("p,q\na,b\nb,-\n", CHOICES, "q"),
     "marker-read-as-label": ("p,q\nNA,b\nb,a\n", CHOICES, "p"),
     "arrows-read-as-order": ("o\na -> b\n", ORDER, "o"),

@@ -8,7 +8,8 @@ _PLACE = re.compile(rf"(?<![a-z])({_ORDINALS})(?![a-z])|([0-9]{{1,5}})(st|nd|rd|
 _CHOICE = r"(choice|pref|preference|pick|place|rank|favou?rite)"
 _SCORE = (
     r"(score|rating|point|pt|star|grade|mark|vote|like|count|weight|value|utility|relevance"
-    r"|prob|probability)s?"
+    r"|prob|probability|accuracy|acc|auc|precision|recall|yield|reward|correct|win|chosen|selected"
+    r"|time|runtime|seconds|latency|cost|loss|error)s?"
 )
 _LONG = (
     r"((row|query|voter|respondent|user|judge|instance)[ _]?(id)?|q?id)",
@@ -71,8 +72,19 @@ def long_columns(names: Sequence[str]) -> list[str | None]:
 
 
 def is_score(name: str) -> bool:
-    """Whether a name says that more is better: `rating` or `userScore`, but not `score_rank`."""
-    return _has_word(name, _SCORE) and not _has_word(name, _LONG[2])
+    """Whether a name is that of a measure: `rating` or `runTime`, but not `score_rank`."""
+    return _has_word(name, _SCORE) and not is_rank(name)
+
+
+def is_rank(name: str) -> bool:
+    """Whether a name is such as `rank` or `score_rank`, but not `rank_score`."""
+    words = words_in(name)
+    return _has_word(name, _LONG[2]) and not re.fullmatch(_SCORE, words[-1])
+
+
+def is_choice(name: str) -> bool:
+    """Whether a name is such as `first choice` or `pref_1`."""
+    return _has_word(name, "choice|pref|preference")
 
 
 def is_identifier(name: str) -> bool:
@@ -80,6 +92,10 @@ def is_identifier(name: str) -> bool:
     return _has_word(name, "id|uuid|identifier")
 
 
+def words_in(name: str) -> list[str]:
+    """The words and numbers of a name such as `runStatus_2`, in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def _has_word(name: str, pattern: str) -> bool:
-    words = re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    return any(re.fullmatch(pattern, word.lower()) for word in words)
+    return any(re.fullmatch(pattern, word) for word in words_in(name))

@@ -15,7 +15,7 @@ from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.layout.survey_header import questions_in
 from rankwise.reading.rankings import column_names, grids
 from rankwise.reading.rankings.headerless import check_choices_have_names
-from rankwise.reading.rankings.lists import find_lists
+from rankwise.reading.rankings.lists import holds_lists
 from rankwise.reading.rankings.options import Names, RankingOptions
 from rankwise.reading.rankings.orders import mostly_orders, share_of_orders, without_arrows
 from rankwise.reading.rankings.positions import holds_positions
@@ -262,7 +262,7 @@ def _by_cells(
     """Take the only column of orders, or else all the columns if they all hold positions."""
     orders = [column.name for column in frame if share_of_orders(column)]
     orders = orders or [column.name for column in frame if mostly_orders(without_arrows(column))]
-    lists = [] if orders else [c.name for c in frame if find_lists(c, is_chosen=False)]
+    lists = [] if orders else [c.name for c in frame if holds_lists(c)]
     orders = orders or lists
     if len(orders) == 1:
         if not lists and not mostly_orders(without_arrows(frame[orders[0]])):

@@ -15,7 +15,7 @@ from rankwise.reading.cells.text import is_text, stripped, without_markers
 from rankwise.reading.limits import check_labels
 from rankwise.reading.rankings.labels import LabeledPositions, as_labels, similar_spelling_notes
 from rankwise.reading.rankings.options import RankingOptions
-from rankwise.reading.rankings.positions import checked_positions, holds_positions
+from rankwise.reading.rankings.positions import checked_positions
 
 _SUMMARY = re.compile(r"(?i)(?<![a-z])(average|avg|mean|median|overall|total|sum)(?![a-z])")
 _PLACE = re.compile(r"(?i)#|no\.?|rank(ing)?|position|place|index|id|column_1|unnamed: 0")
@@ -29,7 +29,7 @@ _NO_VALUE = r"(?i)^(oom|dnf|dns|dsq|tbd|timeout|failed|error|n/r|x)$"
 
 
 def from_label_rows(
-    names: pl.Series, others: pl.DataFrame, options: RankingOptions, notes: list[Note]
+    names: pl.DataFrame, others: pl.DataFrame, options: RankingOptions, notes: list[Note]
 ) -> tuple[LabeledPositions, pl.Series]:
     """Return a ranking for each of the `others` that holds numbers, and those columns' names."""
     labels = _labels(names, notes)
@@ -43,15 +43,9 @@ def from_label_rows(
         text = f"Column {name!r} only sums up or numbers the other columns, and is left out."
         notes.append(Note(text, "summary-column-unused", columns=[name]))
     if not results:
-        raise InputError(f"`labels_in` needs a column of numbers beside {names.name!r}.")
+        raise InputError(f"`labels_in` needs a column of numbers beside {listed(names.columns)}.")
 
     columns = list(results)
-    are_positions = (holds_positions(pl.Series(v), len(labels)) for v in results.values())
-    if options.best is None and not all(are_positions):
-        raise InputError(
-            f"The numbers in {listed(columns)} are not all positions from 1 to {len(labels)}. Give "
-            '`best="high"` if the highest comes first, or `best="low"` if the lowest does.'
-        )
     text = f"Each row is a label, and each column is one ranking: {listed(columns, most=20)}."
     notes += [Note(text, "columns-read-as-rankings", columns=columns), *_doubts(columns, options)]
     ids = pl.Series("column", columns)
@@ -59,23 +53,29 @@ def from_label_rows(
     return checked_positions(matrix, columns, options, notes, ids), ids
 
 
-def _labels(column: pl.Series, notes: list[Note]) -> list[str]:
-    check_labels(len(column), "Keep the rows that matter.")
-    names = as_labels(column)
+def _labels(columns: pl.DataFrame, notes: list[Note]) -> list[str]:
+    """Each row's label. Several columns are joined, as in `Llama / 7B`."""
+    check_labels(len(columns), "Keep the rows that matter.")
+    parts = zip(*map(as_labels, columns), strict=True)
+    joined = [" / ".join(filter(None, row)) or None for row in parts]
+    names = pl.Series(" / ".join(columns.columns), joined, pl.String)
     if names.has_nulls():
         row = names.is_null().arg_true()[0] + 1
         raise InputError(f"Column {names.name!r} is empty in row {row:,}. Name each row's label.")
     if len(repeated := names.filter(names.is_duplicated())):
         raise InputError(
             f"Column {names.name!r} has {repeated[0]!r} in more than one row. Name each row "
-            "differently. If the table has a line for each label of each ranking, use `long`."
+            "differently, or list in `labels_in` the columns that together name it. If the table "
+            "has a line for each label of each ranking, use `long`."
         )
     if len(names) < 2:
         raise InputError("A ranking needs two or more labels, but `labels_in` finds 1.")
-    notes += similar_spelling_notes(names, [names.name])
+    notes += similar_spelling_notes(names, columns.columns)
     if summaries := list(filter(_SUMMARY.fullmatch, names)):
         text = f"{summaries[0]!r} is read as a label. If it sums up the others, remove its row."
-        notes.append(Note(text, "summary-read-as-label", severity="warning", columns=[names.name]))
+        notes.append(
+            Note(text, "summary-read-as-label", severity="warning", columns=columns.columns)
+        )
     return [f"({x})" if x == "*" or x[:1] + x[-1:] == "^$" else x for x in names]
 
 

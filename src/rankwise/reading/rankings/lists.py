@@ -1,8 +1,15 @@
-"""One column of lists, best first, such as the `Tea;Coffee;Juice;` of a form's ranking question."""
+"""One column of lists, best first, such as the `Tea;Coffee;Juice;` of a form's ranking question.
 
+A column may also hold real lists, or their JSON text. A list inside such a list is a tie.
+"""
+
+import json
 import re
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
+from numbers import Real
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -10,6 +17,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
+from rankwise.core.wording import value_text
 from rankwise.reading.cells.text import stripped, without_markers
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells
 from rankwise.reading.rankings.labels import (
@@ -20,11 +28,82 @@ from rankwise.reading.rankings.labels import (
 )
 
 Lists = dict[str, list[str]]  # The labels of each distinct cell.
+Tiers = list[list[str]]  # The labels of one cell, in groups that tie.
 
+_SAMPLE_CELLS = 1_000
 # With the first, a semicolon before a space is part of an option's text.
 _SEPARATORS = (r";(?!\s)", ";", r"\n", r"\|", ",")
 _ORDER = re.compile(r"\S\s*>\s*\S")
 _WITH_NUMBER = re.compile(r"(?s).*[:=(]\s*\d+\)?|\d+\s*[:=].*|\[.*|.*\]")
+
+
+def holds_lists(column: pl.Series) -> bool:
+    """Whether a column that no option names lists the same labels in different orders."""
+    try:
+        stored = _stored_lists(column.drop_nulls().head(_SAMPLE_CELLS))
+    except InputError:
+        return False
+    if stored is None:
+        return find_lists(column, is_chosen=False) is not None
+    return _are_permutations({c: _flat(tiers) for c, tiers in stored[1].items() if tiers})
+
+
+def from_lists(
+    column: pl.Series, notes: list[Note], packed: bool = False
+) -> LabeledPositions | None:
+    """The positions in a column of lists, or None if it holds something else."""
+    if stored := _stored_lists(column):
+        return _positions(*stored, notes, packed)
+    if lists := find_lists(column, is_chosen=True):
+        tiers = {cell: [[label] for label in found] for cell, found in lists.items()}
+        return _positions(_cells(column), tiers, notes, packed)
+    return None
+
+
+def _stored_lists(column: pl.Series) -> tuple[pl.Series, dict[str, Tiers]] | None:
+    """If every filled cell is a list, return the cells as text, and the tiers of each text."""
+    if column.dtype == pl.String:
+        if not column.str.contains(r"^\s*(?:\[|$)").all():
+            return None
+        cells = _cells(column)
+        try:
+            lists = {
+                cell: json.loads(cell) for cell in cells.drop_nulls().unique(maintain_order=True)
+            }
+        except (ValueError, RecursionError):
+            return None
+    elif column.dtype in (pl.List, pl.Array, pl.Object):
+        values = [x.tolist() if isinstance(x, np.ndarray) else x for x in column.to_list()]
+        if not all(x is None or isinstance(x, list | tuple) for x in values):
+            return None
+        cells = pl.Series(column.name, [None if x is None else repr(x) for x in values], pl.String)
+        lists = {cell: x for cell, x in zip(cells, values, strict=True) if cell}
+    else:
+        return None
+    tiers = {cell: _tiers(items, column.name) for cell, items in lists.items()}
+    return (cells, tiers) if tiers else None
+
+
+def _tiers(items: Iterable[Any], name: str) -> Tiers:
+    """An empty item, such as the padding of an array, takes no place."""
+    groups = (x if isinstance(x, list | tuple | set | frozenset) else [x] for x in items)
+    tiers = (sorted(filter(None, (_label(x, name) for x in group))) for group in groups)
+    return list(filter(None, tiers))
+
+
+def _label(item: Any, name: str) -> str:
+    if item is None or (isinstance(item, float) and np.isnan(item)):
+        return ""
+    if not (isinstance(item, str) or (isinstance(item, Real) and item % 1 == 0)):
+        raise InputError(
+            f"The lists in {name!r} must hold labels, best first, but one holds {item!r:.60}. For "
+            "scores, give each label a column, and name those in `labels`."
+        )
+    return normalize("NFC", value_text(item).strip())
+
+
+def _flat(tiers: Tiers) -> list[str]:
+    return [label for tier in tiers for label in tier]
 
 
 def find_lists(column: pl.Series, *, is_chosen: bool) -> Lists | None:
@@ -63,28 +142,30 @@ def find_lists(column: pl.Series, *, is_chosen: bool) -> Lists | None:
     return lists if is_proved or not any(map(_WITH_NUMBER.fullmatch, items)) else None
 
 
-def from_lists(
-    column: pl.Series, lists: Lists, notes: list[Note], packed: bool = False
+def _positions(
+    cells: pl.Series, tiers: dict[str, Tiers], notes: list[Note], packed: bool
 ) -> LabeledPositions:
-    """The positions of the `lists` that `find_lists` found in the column."""
-    mentions = pl.Series(column.name, [x for found in lists.values() for x in found], pl.String)
-    check_found_labels(mentions, len(column), "ranking", packed)
-    labels, cells = natural_order(mentions), _cells(column)
+    """The positions of each of the `cells`, from the tiers of the distinct ones."""
+    name, lists = cells.name, {cell: _flat(found) for cell, found in tiers.items()}
+    mentions = pl.Series(name, [x for found in lists.values() for x in found], pl.String)
+    check_found_labels(mentions, len(cells), "ranking", packed)
+    labels = natural_order(mentions)
     for cell, found in lists.items():
         if len(set(found)) < len(found):
             raise InputError(
-                f"Row {(cells == cell).arg_true()[0] + 1:,} of {column.name!r} repeats the label "
+                f"Row {(cells == cell).arg_true()[0] + 1:,} of {name!r} repeats the label "
                 f"{max(found, key=found.count)!r}. List it once."
             )
     index = {label: j for j, label in enumerate(labels)}
     lengths = np.array([*map(len, lists.values()), 0])  # The last list is for empty cells.
     owners = np.repeat(np.arange(len(lengths)), lengths)
-    positions = np.arange(1.0, len(owners) + 1) - np.searchsorted(owners, owners)
+    sizes = np.array([len(tier) for found in tiers.values() for tier in found])
+    positions = np.repeat(sizes.cumsum() - sizes, sizes) + 1.0 - np.searchsorted(owners, owners)
     places = np.array([index[label] for label in mentions])
     distinct = LabeledPositions.of_cells(owners, places, positions, len(lengths), labels, packed)
     rows = cells.cast(pl.Enum(list(lists))).to_physical().cast(pl.Int64).fill_null(len(lists))
-    notes += _list_notes(column.name, lists, labels)
-    notes += similar_spelling_notes(mentions, [column.name])
+    notes += _list_notes(name, lists, labels)
+    notes += similar_spelling_notes(mentions, [name])
     check_cells(len(rows), distinct.Y.shape[1], MAX_RANKING_CELLS, "Keep the rows that matter.")
     indices = None if distinct.places is None else distinct.places[rows.to_numpy()]
     return LabeledPositions(distinct.Y[rows.to_numpy()], labels, indices)

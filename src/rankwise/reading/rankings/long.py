@@ -1,15 +1,16 @@
-"""Long tables: a line for each label of each row, with its rank and the row's features."""
+"""Long tables: a line for each label of each row, with its rank or score and the row's features."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells.ranks import as_ranks
+from rankwise.reading.rankings.column_names import is_rank
 from rankwise.reading.rankings.labels import (
     LabeledPositions,
     as_labels,
@@ -17,19 +18,25 @@ from rankwise.reading.rankings.labels import (
     natural_order,
     similar_spelling_notes,
 )
+from rankwise.reading.rankings.options import RankingOptions
+from rankwise.reading.rankings.roles import ColumnRoles
 from rankwise.reading.rankings.scores import as_scores
+from rankwise.reading.rankings.statuses import (
+    failures_in_lines,
+    unused_status_notes,
+    with_penalty,
+    without_failed_text,
+)
 
 
 def from_long_table(
     frame: pl.DataFrame,
     columns: Sequence[str],
-    kept: Sequence[str],
+    roles: ColumnRoles,
+    options: RankingOptions,
     notes: list[Note],
-    packed: bool = False,
-    *,
-    are_scores: bool = False,
 ) -> tuple[pl.DataFrame, LabeledPositions]:
-    """Return the `kept` columns and the ranks or scores, with one row for each ranking.
+    """Return the columns that describe a row, and the ranks or scores, with a row for each ranking.
 
     The rows are in the order in which they first appear.
     """
@@ -41,26 +48,46 @@ def from_long_table(
             f"No two lines have the same {row!r}, so nothing is ranked. `long` names the row, the "
             "label and the rank, in that order."
         )
-    check_found_labels(named, len(distinct), "long", packed)
+    check_found_labels(named, len(distinct), "long", options.packed)
     notes += similar_spelling_notes(named, [label]) + similar_spelling_notes(distinct, [row])
     labels = natural_order(named)
     rows, places = _codes(ids, distinct.to_list()), _codes(named, labels)
-    ranks = as_scores(frame[rank]) if are_scores else as_ranks(frame[rank]).cast(float).to_numpy()
-    if not are_scores and np.isinf(ranks).any():
-        raise InputError(
-            f"Column {rank!r} holds an infinite rank. Leave it empty if it is unknown."
-        )
-
     cells = rows * len(labels) + places
+
+    are_scores = options.keeps_scores or bool(options.best and not is_rank(rank))
+    others = frame.drop({*columns, *roles.set_aside})
+    failures = {}
+    if options.status:
+        failures = failures_in_lines(frame.drop(columns), (ids, named), options, notes)
+    elif are_scores:
+        failures = failures_in_lines(
+            others.drop(roles.categorical, strict=False), (ids, named), options, notes
+        )
+    notes += unused_status_notes(frame.drop({*columns, *failures}))
+    failed = np.any([np.zeros(len(frame), bool), *failures.values()], axis=0)
+    ranks = with_penalty(_numbers(frame[rank], failed, options), failed, options.best, notes)
+
+    features = [c for c in others if c.name not in failures] if options.features else []
     first = _first_filled(cells, ~np.isnan(ranks))
+    once = first == np.arange(len(first))
     if (clash := ~np.isnan(ranks) & (ranks != ranks[first])).any():
         at = int(clash.argmax())
-        kind, way_out = ("scores", "their mean") if are_scores else ("ranks", "one of them")
-        raise InputError(
-            f"The {row} {ids[at]!r} gives {named[at]!r} two {kind}: {ranks[first[at]]:g} in row "
-            f"{first[at] + 1:,} and {ranks[at]:g} in row {at + 1:,}. Keep {way_out}."
+        if not are_scores:
+            raise InputError(
+                f"The {row} {ids[at]!r} gives {named[at]!r} two ranks: {ranks[first[at]]:g} in row "
+                f"{first[at] + 1:,} and {ranks[at]:g} in row {at + 1:,}. Keep one of them."
+                + ("" if is_rank(rank) else " If they are scores of repeated runs, give `best`.")
+            )
+        ranks = _means(ranks, first)
+        text = (
+            f"Repeated runs are averaged, such as the {(first == first[at]).sum():,} of "
+            f"{named[at]!r} for the {row} {ids[at]!r}."
         )
-    if len(again := np.flatnonzero(first != np.arange(len(first)))):
+        if varying := [c.name for c in features if (c != c[first]).any()]:
+            text += f" They differ in {listed(varying)}, which cannot be a feature."
+            features = [column for column in features if column.name not in varying]
+        notes.append(Note(text, "repeated-runs-averaged", columns=columns))
+    elif len(again := np.flatnonzero(~once)):
         at = int(again[0])
         notes.append(
             Note(
@@ -70,15 +97,13 @@ def from_long_table(
                 columns=columns,
             )
         )
-    once = first == np.arange(len(first))
     matrix = LabeledPositions.of_cells(
-        rows[once], places[once], ranks[once], len(distinct), labels, packed
+        rows[once], places[once], ranks[once], len(distinct), labels, options.packed
     )
 
     starts = np.unique(rows, return_index=True)[1]
-    constant = [
-        _value_of_row(frame[name], rows, ids)[starts] for name in dict.fromkeys([row, *kept])
-    ]
+    kept = [row, *(column.name for column in features), *filter(None, (roles.weight, roles.group))]
+    constant = [_value_of_row(frame[name], rows, ids)[starts] for name in dict.fromkeys(kept)]
     if filled := [c.name for c in constant if c.is_not_null()[rows].sum() > frame[c.name].count()]:
         notes.append(
             Note(
@@ -88,6 +113,31 @@ def from_long_table(
             )
         )
     return pl.DataFrame(constant), matrix
+
+
+def _numbers(column: pl.Series, failed: Mask, options: RankingOptions) -> Floats:
+    """The rank or score of each line, with NaN for none."""
+    column = without_failed_text(column, failed)
+    if options.keeps_scores:
+        numbers = as_scores(column)
+    else:
+        numbers = as_ranks(column).cast(float).to_numpy()
+        if np.isinf(numbers[~failed]).any():
+            raise InputError(
+                f"Column {column.name!r} holds an infinite rank. Leave it empty if it is unknown."
+            )
+    return np.where(numbers == 0, np.nan, numbers) if options.zero == "unlisted" else numbers
+
+
+def _means(scores: Floats, keys: Integers) -> Floats:
+    """Give each line the mean of the scores with its key.
+
+    A mean keeps 12 digits, so that the order of the lines and rounding errors break no tie.
+    """
+    score = pl.col("score").fill_nan(None)
+    mean = score.sort().mean().over("key").round_sig_figs(12)
+    lines = pl.DataFrame({"score": scores, "key": keys})
+    return lines.select(mean).to_series().to_numpy()
 
 
 def _required_labels(column: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from rankwise.core.errors import InputError
 
@@ -50,7 +51,7 @@ class RankingOptions:
                 '`long` names three columns: the row, the label and its rank, as in `long="user,'
                 'item,rank"`.'
             )
-        for option in ("weight", "id", "group", "categorical") if self.labels_in else ():
+        for option in ("weight", "id", "group", "categorical", "status") if self.labels_in else ():
             if getattr(self, option):
                 raise InputError(
                     f"With `labels_in`, each row is a label, so `{option}` does not apply. Drop it."
@@ -61,6 +62,15 @@ class RankingOptions:
         if self.best == "high" and self.zero == "first":
             raise InputError(
                 '`zero="first"` is about positions, and `best="high"` about scores. Give one.'
+            )
+        if self.status is not None and not isinstance(self.status, str):
+            raise InputError(
+                '`status` takes the name of a column, or text such as "state=ok,done" that also '
+                f"lists the successes, not {self.status!r:.60}."
+            )
+        if self.status and self.best is None:
+            raise InputError(
+                '`status` needs `best`: "low", as for run times, or "high", as for accuracies.'
             )
         if self.keeps_scores:
             self._check_scores()
@@ -95,7 +105,9 @@ class RankingOptions:
     def text(self) -> list[str]:
         """The columns whose spelling must be kept."""
         names = (self.ranking, self.id, self.group, *(self.long or ())[:2], *self.categorical)
-        return [name for name in (*names, *self.label_columns) if name]
+        return [
+            name for name in (*names, *self.label_columns, ",".join(self.label_columns)) if name
+        ]
 
     @property
     def strict(self) -> list[str]:
@@ -105,11 +117,19 @@ class RankingOptions:
 
     def leaves_unused(self, column: str) -> bool:
         """Whether the options alone show that nothing is read from a column."""
+        if any(fits(column, name) for name in self.exclude):
+            return True
         if self.features or not (self.ranking or self.labels or self.choices or self.long):
             return False
         # A pattern may match in several ways, so only its plain start is compared.
         starts = (re.split(r"[*?\[]", name)[0].strip().casefold() for name in self.strict)
         return not column.casefold().startswith(tuple(starts))
+
+
+def fits(column: str, pattern: str) -> bool:
+    """Whether a pattern matches a name, in any letter case. Brackets may be plain text."""
+    forms = (pattern, pattern.replace("[", "[[]"))
+    return any(fnmatchcase(column.casefold(), form.strip().casefold()) for form in forms)
 
 
 def split_names(given: str | Iterable[str] | None) -> Names | None:

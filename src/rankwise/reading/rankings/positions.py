@@ -1,4 +1,4 @@
-"""A column for each label, holding its position or its score."""
+"""Decide whether a table's numbers are positions or scores, and which of them come first."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,45 +10,12 @@ from rankwise.core.arrays import Floats, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.rankings.matrix import as_rank_matrix
-from rankwise.reading.cells.ranks import as_ranks
-from rankwise.reading.cells.text import is_text
-from rankwise.reading.limits import check_labels
-from rankwise.reading.rankings.grids import worded_positions
+from rankwise.rankings.matrix import from_scores
+from rankwise.reading.rankings.column_names import is_rank, is_score
 from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.options import RankingOptions
 
-
-def from_positions(
-    cells: pl.DataFrame, options: RankingOptions, notes: list[Note]
-) -> LabeledPositions:
-    """The positions in a column for each label."""
-    check_labels(cells.width, "Name fewer columns in `labels`.")
-    worded: list[str] = []
-    numbers = [_numbers(column, cells.width, options.best, worded) for column in cells]
-    if worded:
-        text = (
-            f"Words such as 'First choice' in {listed(worded)} are read as their numbers, and "
-            "marks such as 'Not ranked' as no position."
-        )
-        notes.append(Note(text, "positions-in-words", columns=worded))
-    matrix = LabeledPositions(as_rank_matrix(np.column_stack(numbers), "labels"), cells.columns)
-    return checked_positions(matrix, cells.columns, options, notes)
-
-
-def _numbers(column: pl.Series, n_labels: int, best: str | None, worded: list[str]) -> Floats:
-    """The column's numbers. Its name is added to `worded` if they are written with words."""
-    try:
-        return as_ranks(column).cast(pl.Float64).to_numpy()
-    except InputError as error:
-        numbers = worded_positions(column, n_labels, best) if is_text(column.dtype) else None
-        if numbers is None:
-            raise InputError(
-                f"{error} For columns that name the first label, the second and so on, use "
-                "`choices`."
-            ) from None
-    worded.append(column.name)
-    return numbers.to_numpy()
+_SAMPLE_ROWS = 100
 
 
 def checked_positions(
@@ -60,72 +27,70 @@ def checked_positions(
 ) -> LabeledPositions:
     """Apply the options `best` and `zero` to the numbers that were read from `columns`.
 
-    A long table gives `ids`, by which messages then name a row.
+    They are positions or scores as a whole, and scores need `best`. A long table gives `ids`, by
+    which messages then name a row.
     """
     Y = np.where(matrix.Y == 0, np.nan, matrix.Y) if options.zero == "unlisted" else matrix.Y
-    if options.best == "high":
-        if (Y == 0).any():
-            notes.append(
-                Note(
-                    '0 counts as a score. If it means "unranked", give `zero="unlisted"`.',
-                    "zero-read-as-score",
-                    severity="warning",
-                    columns=columns,
-                )
-            )
-        notes += negative_notes(Y, columns, "a score")
-        return replace(matrix, Y=_highest_first(Y))
-    if options.zero is None:
-        _check_zeros(matrix, columns, ids, notes)
-    labels = matrix.labels
-    odd = [labels[j] for j in np.unique(matrix.label_indices[_is_no_position(Y, len(labels))])]
-    if odd and options.best is None:
-        notes.append(
-            Note(
-                f"The numbers in {listed(odd)} are not all positions from 1 to {len(labels)}. "
-                "Only their order within a row counts, and the lowest comes first. "
-                'If the highest does, give `best="high"`.',
-                "numbers-not-positions",
-                severity="warning",
-                columns=odd if ids is None else columns,
-            )
+    sign = _sign_of_scores(Y, len(matrix.labels), are_named_ranks=all(map(is_rank, columns)))
+    if sign and options.best is None:
+        raise InputError(
+            f"The numbers in {listed(columns)} are not all positions from 1 to "
+            f'{len(matrix.labels)}: {sign}. Give `best="high"` if the highest comes first, or '
+            '`best="low"` if the lowest does.'
         )
-    notes += negative_notes(Y, columns, "the first place")
-    return replace(matrix, Y=Y)
+    if not (sign or options.best == "high" or (options.best and all(map(is_score, columns)))):
+        if options.zero is None:
+            _check_zeros(matrix, columns, ids, notes)
+        return replace(matrix, Y=Y)
+
+    text = f"The numbers in {listed(columns)} are scores, and the {options.best}est comes first."
+    notes.append(Note(text, "numbers-read-as-scores", columns=columns))
+    if options.zero is None and (Y == 0).any() and not (Y % 1 > 0).any():
+        text = '0 counts as a score. If it means "unranked", give `zero="unlisted"`.'
+        notes.append(Note(text, "zero-read-as-score", severity="warning", columns=columns))
+    warn_of_negative(Y, columns, "a score" if options.best == "high" else "the first place", notes)
+    return replace(matrix, Y=np.asarray(from_scores(Y if options.best == "high" else -Y)))
 
 
-def _highest_first(scores: Floats) -> Floats:
-    """Scores as positions. Ties go 1, 2, 2, 4."""
-    from scipy.stats import rankdata
+def _sign_of_scores(Y: Floats, n_labels: int, *, are_named_ranks: bool) -> str | None:
+    """What shows that the numbers are not positions, if anything does.
 
-    unknown = np.isnan(scores)
-    positions = rankdata(np.where(unknown, np.inf, -scores), method="min", axis=1)
-    return np.where(unknown, np.nan, positions)
+    Under a name such as `rank` they may be means, or places in a larger field.
+    """
+    odd = Y[(Y < 1) & (Y != 0) if are_named_ranks else _is_no_position(Y, n_labels)]
+    if len(odd):
+        return f"one is {odd[0]:g}"
+    if are_named_ranks or Y.shape[1] < n_labels:
+        return None
+    # Ratings from 1 to 5 are in range too, but do not fill the places of a complete row.
+    rows = [row for row in Y[:: len(Y) // _SAMPLE_ROWS + 1] if not np.isnan(row).any()]
+    unlike = [row for row in rows if not _fills_places(row)]
+    if 2 * len(unlike) <= len(rows):
+        return None
+    return f"one ranking has {listed([float(x) if x % 1 else int(x) for x in unlike[0]])}"
 
 
-def negative_notes(Y: Floats, columns: Sequence[str], meaning: str) -> list[Note]:
+def _fills_places(row: Floats) -> bool:
+    """Whether a row counts from 0 or 1, with ties as in 1, 2, 2, 3 or 1, 2, 2, 4 or 1, 3, 3, 4."""
+    values, counts = np.unique(row + (row.min() == 0), return_counts=True)
+    last = counts.cumsum()
+    is_dense = (values == np.arange(1, len(values) + 1)).all()
+    return bool(is_dense or ((last - counts < values) & (values <= last)).all())
+
+
+def warn_of_negative(Y: Floats, columns: Sequence[str], meaning: str, notes: list[Note]) -> None:
     """Warn if there is just one negative number, as when -1 or -99 stands for a missing value."""
     negative = np.unique(Y[Y < 0])
-    if len(negative) != 1:
-        return []
-    return [
-        Note(
-            f'{negative[0]:g} counts as {meaning}. If it means "unranked", empty those cells.',
-            "negative-read-as-number",
-            severity="warning",
-            columns=columns,
-        )
-    ]
+    is_penalty = any(note.code == "failed-runs-last" for note in notes)
+    if len(negative) == 1 and not is_penalty:
+        text = f'{negative[0]:g} counts as {meaning}. If it means "unranked", empty those cells.'
+        notes.append(Note(text, "negative-read-as-number", severity="warning", columns=columns))
 
 
 def holds_positions(column: pl.Series, n_labels: int) -> bool:
     """Whether every number is a place among that many labels. A tie may share one, as 2.5."""
     is_numeric = column.dtype.is_numeric()
-    return is_numeric and _are_positions(column.cast(pl.Float64).to_numpy(), n_labels)
-
-
-def _are_positions(values: Floats, n_labels: int) -> bool:
-    return not _is_no_position(values, n_labels).any()
+    return is_numeric and not _is_no_position(column.cast(pl.Float64).to_numpy(), n_labels).any()
 
 
 def _is_no_position(values: Floats, n_labels: int) -> Mask:
@@ -140,7 +105,7 @@ def _check_zeros(
     """A 0 is the first place if each row has exactly one. Otherwise the user must say."""
     values = matrix.Y
     zeros = (values == 0).sum(axis=1)
-    if not zeros.any() or (values < 0).any():
+    if not zeros.any():
         return
     unusual = (zeros != 1) & ~np.isnan(values).all(axis=1)
     if unusual.any():
@@ -149,7 +114,8 @@ def _check_zeros(
         label = matrix.labels[matrix.label_indices[row, (values[row] == 0).argmax()]]
         raise InputError(
             f"{where} has 0 for {label!r}, which "
-            'may mean the first place or "unranked". Give `zero="first"` or `zero="unlisted"`.'
+            'may mean the first place or "unranked". Give `zero="first"` or `zero="unlisted"`. '
+            'If the numbers are scores, and the highest comes first, give `best="high"`.'
         )
     notes.append(
         Note(

@@ -18,14 +18,13 @@ from rankwise.rankings.matrix import check_orders_a_pair
 from rankwise.reading.formats.ballots import split_counts
 from rankwise.reading.formats.content import load
 from rankwise.reading.formats.frames import stays_text
-from rankwise.reading.layout.names import find_column
-from rankwise.reading.layout.survey_header import questions_in
+from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.originals import Originals
 from rankwise.reading.rankings.choices import from_choices
+from rankwise.reading.rankings.column_names import is_choice
 from rankwise.reading.rankings.feature_warnings import feature_notes
 from rankwise.reading.rankings.find_form import Form, find_form
-from rankwise.reading.rankings.grids import label_names
 from rankwise.reading.rankings.headerless import (
     is_bare,
     order_header_notes,
@@ -34,13 +33,14 @@ from rankwise.reading.rankings.headerless import (
 )
 from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.labels_as_rows import from_label_rows
-from rankwise.reading.rankings.lists import find_lists, from_lists
+from rankwise.reading.rankings.lists import from_lists
 from rankwise.reading.rankings.long import from_long_table
 from rankwise.reading.rankings.options import Names, RankingOptions, split_names
 from rankwise.reading.rankings.orders import from_order_column, split_chains
-from rankwise.reading.rankings.positions import checked_positions, from_positions
+from rankwise.reading.rankings.positions import checked_positions
 from rankwise.reading.rankings.roles import find_roles, read_weights
-from rankwise.reading.rankings.scores import from_score_columns, with_orders
+from rankwise.reading.rankings.scores import with_orders
+from rankwise.reading.rankings.wide import from_wide_table
 from rankwise.reading.read import read_table
 from rankwise.reading.readings import with_readings
 from rankwise.reading.table import Table
@@ -125,20 +125,25 @@ def read_rankings(
         ranking: One column of orders, such as "b>a=c", or of lists, such as "b;a;c".
         choices: The columns that name the first label, the second and so on, or a pattern.
         long: The row, label and rank columns of a table with a line for each label of each row.
-        labels_in: The column that names each row's label. Every other column is one ranking.
+        labels_in: The column that names each row's label, or several that do so together. Every
+            other column is one ranking.
         unlisted: The place of a label that a row leaves out. By default unknown, with a note.
-        best: Which numbers come first: "low" for ranks, "high" for scores.
+        best: Which numbers come first: "low", as for run times, or "high", as for accuracies.
+            It is needed unless the numbers are positions.
         zero: Whether 0 is the first position, or marks what is not ranked.
         joined: Whether `bc` in the order "a>bc", or the choice "b|c", is a tie or one label.
         weight: The column that says how much each row counts.
         id: The column that names a row.
         group: The column whose equal values belong in one fold.
-        exclude: Columns that are not features. By default, every unused column is one.
+        exclude: Columns to leave out, or patterns such as "*_stderr". By default, every unused
+            column is a feature.
         categorical: Features whose numbers are codes.
         features: False reads the rankings alone, as for a consensus.
         encoding, separator, decimal, date_order, sheet, header, all_rows: As for `read_table`.
         scores: A column for each label, holding its score, or a pattern. Or True, if the numbers
             in `long` are scores. They are returned as `S`, and need `best`.
+        status: The column that says how each run ended. Failed runs tie for last. It is found by
+            its name or its words. "state=ok,done" also lists the values that mean a success.
 
     Raises:
         InputError: If the rankings cannot be read, or can be read in two ways.
@@ -239,40 +244,36 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     if is_bare(table.frame, [*options.text, *options.strict, *options.exclude]):
         table = unheaded(table)
     if options.labels_in is not None:
-        return _with_labels_as_rows(table, options.label_columns[0], options)
+        return _with_labels_as_rows(table, options)
     table = with_first_ballot(table, options)
     frame, notes = table.frame, list(table.notes)
     if frame.is_empty():
         raise InputError("The table has no rows. Give at least one ranking.")
     roles = find_roles(table, options)
     form = find_form(table, roles, options, notes)
-    features = frame.drop({*roles.set_aside, *form.columns}).columns if options.features else []
 
     unlisted, counts, groups = options.unlisted or table.unlisted, None, None
     S = None
-    if form.kind == "long":
-        roles = replace(roles, id=form.columns[0])
-        kept = [*features, *filter(None, (roles.weight, roles.group))]
-        are_scores, columns = options.keeps_scores, form.columns[2:]
-        frame, numbers = from_long_table(
-            frame, form.columns, kept, notes, options.packed, are_scores=are_scores
-        )
-        if are_scores:
-            S, matrix = with_orders(numbers, columns, options, notes)
-        else:
-            matrix = checked_positions(numbers, columns, options, notes, frame[form.columns[0]])
-    elif form.kind == "scores":
-        numbers = from_score_columns(frame.select(form.columns))
-        S, matrix = with_orders(numbers, form.columns, options, notes)
-    elif form.kind == "ranking":
+    if form.kind == "ranking":
         frame, groups = _with_a_row_per_chain(frame, form, unlisted, notes)
         matrix, counts = _orders(frame[form.columns[0]], form, options, notes)
     elif form.kind == "choices":
         matrix = from_choices(frame.select(form.columns), options, notes)
     else:
-        matrix = _grid(table, form, options, notes)
+        if form.kind == "long":
+            frame, matrix = from_long_table(frame, form.columns, roles, options, notes)
+            roles = replace(roles, id=form.columns[0])
+            columns, ids = form.columns[2:], frame[form.columns[0]]
+        else:
+            frame, matrix = from_wide_table(table, form.columns, roles, options, notes)
+            columns, ids = form.columns, None
+        if options.keeps_scores:
+            S, matrix = with_orders(matrix, columns, options, notes)
+        else:
+            matrix = checked_positions(matrix, columns, options, notes, ids)
     if S is None:
-        matrix = _with_unlisted(matrix, form.columns, unlisted, notes)
+        may_be_ballots = form.kind != "long" and options.best is None
+        matrix = _with_unlisted(matrix, form.columns, unlisted, notes, may_be_ballots)
     check_orders_a_pair(matrix.Y, listed(form.columns))
 
     weights = None
@@ -288,6 +289,8 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
             )
     if counts is not None:
         weights = counts if weights is None else weights * counts
+    used = {*roles.set_aside, *form.columns}
+    features = [name for name in frame.columns if name not in used] if options.features else []
     codes = [name for name in roles.categorical if name in features]
     X = frame.cast(dict.fromkeys(codes, pl.String))
     X = X.cast({name: pl.Categorical for name in codes if not stays_text(X[name])})
@@ -309,32 +312,21 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     )
 
 
-def _with_labels_as_rows(table: Table, name: str, options: RankingOptions) -> Found:
+def _with_labels_as_rows(table: Table, options: RankingOptions) -> Found:
     # The numbers in a column of text are read below, so the table's note on them does not apply.
     frame, notes = table.frame, [note for note in table.notes if note.code != "kept-as-text"]
-    name = find_column(name, frame.columns, option="labels_in")
+    whole = ",".join(options.label_columns)  # One name may hold a comma.
+    wanted = matches(whole, frame.columns)[:1] or options.label_columns or [whole]
+    names = list(dict.fromkeys(find_column(x, frame.columns, option="labels_in") for x in wanted))
     if options.joined:
         raise InputError("`joined` is about orders and choices. Drop it.")
     if frame.is_empty():
         raise InputError("The table has no rows. Give a row for each label.")
-    others = frame.drop({name, *find_roles(table, options).excluded})
-    matrix, ids = from_label_rows(frame[name], others, options, notes)
-    matrix = _with_unlisted(matrix, tuple(ids), options.unlisted, notes)
+    others = frame.drop({*names, *find_roles(table, options).excluded})
+    matrix, ids = from_label_rows(frame[names], others, options, notes)
+    matrix = _with_unlisted(matrix, tuple(ids), options.unlisted, notes, may_be_ballots=False)
     check_orders_a_pair(matrix.Y, "the rankings")
     return Found(pl.DataFrame(), matrix, ids=ids, notes=tuple(notes))
-
-
-def _grid(table: Table, form: Form, options: RankingOptions, notes: list[Note]) -> LabeledPositions:
-    """The positions in a column for each label. A form's options give the labels their names."""
-    matrix = from_positions(table.frame.select(form.columns), options, notes)
-    if table.labels:
-        return matrix
-    is_worded = any(note.code == "positions-in-words" for note in notes)
-    first = table.frame.to_series()  # A form's export starts with the time of each answer.
-    is_timed = first.name.casefold() == "timestamp" or first.dtype == pl.Datetime
-    is_form = is_worded or (is_timed and all(name.endswith("]") for name in form.columns))
-    labels = label_names(matrix.labels, questions_in(table.notes), is_form, notes)
-    return LabeledPositions(matrix.Y, labels)
 
 
 def _orders(
@@ -342,10 +334,11 @@ def _orders(
 ) -> tuple[LabeledPositions, Floats | None]:
     """The positions in one column, and the ballots' counts if its cells have them."""
     counts = None
+    if not form.labels and (matrix := from_lists(column, notes, options.packed)):
+        outdated = ("one-column", "lists-kept-as-text")
+        notes[:] = [n for n in notes if n.code not in outdated or set(n.columns) - {column.name}]
+        return matrix, None
     if not form.labels and column.dtype == pl.String:
-        if lists := find_lists(column, is_chosen=True):
-            notes[:] = [note for note in notes if note.code != "one-column"]
-            return from_lists(column, lists, notes, options.packed), None
         column, counts = split_counts(column, notes)
     matrix = from_order_column(column, form.labels, options.joined, notes, options.packed)
     if not form.labels:
@@ -385,20 +378,27 @@ def _with_a_row_per_chain(
 
 
 def _with_unlisted(
-    matrix: LabeledPositions, columns: Names, unlisted: str | None, notes: list[Note]
+    matrix: LabeledPositions,
+    columns: Names,
+    unlisted: str | None,
+    notes: list[Note],
+    may_be_ballots: bool,
 ) -> LabeledPositions:
+    """Put the labels that a row leaves out last, or say that their place is unknown.
+
+    In a race or a benchmark they did not take part. So "last" is suggested only on a sign of
+    ballots: columns of choices, or a row that names just one label.
+    """
     if unlisted == "last":
         Y = matrix.unpacked().Y
         Y = np.where(np.isnan(Y), np.fmax.reduce(Y, axis=1, keepdims=True) + 1, Y)
         return LabeledPositions(Y, matrix.labels)
-    n_short = int(((~np.isnan(matrix.Y)).sum(axis=1) < len(matrix.labels)).sum())
-    if n_short and unlisted is None:
-        notes.append(
-            Note(
-                f"Labels are left out in {counted(n_short, 'row')}, and their place counts as "
-                'unknown. If they come after those listed, give `unlisted="last"`.',
-                "labels-left-out",
-                columns=columns,
-            )
+    lengths = (~np.isnan(matrix.Y)).sum(axis=1)
+    if unlisted is None and (n_short := int((lengths < len(matrix.labels)).sum())):
+        text = (
+            f"Labels are left out in {counted(n_short, 'row')}, and their place counts as unknown."
         )
+        if may_be_ballots and ((lengths == 1).any() or all(map(is_choice, columns))):
+            text += ' If they come after those listed, give `unlisted="last"`.'
+        notes.append(Note(text, "labels-left-out", columns=columns))
     return matrix

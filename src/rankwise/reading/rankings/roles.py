@@ -1,5 +1,6 @@
 """The columns beside the rankings: weights, ids, groups, and excluded or categorical features."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,8 @@ import polars as pl
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.layout.names import find_column
-from rankwise.reading.rankings.options import Names, RankingOptions
+from rankwise.reading.layout.names import find_column, matches
+from rankwise.reading.rankings.options import Names, RankingOptions, fits
 from rankwise.reading.table import Table
 
 
@@ -38,7 +39,7 @@ def find_roles(table: Table, options: RankingOptions) -> ColumnRoles:
     def find_all(option: str, names: Names) -> Names:
         return tuple(find_column(name, table.frame.columns, option=option) for name in names)
 
-    excluded = find_all("exclude", options.exclude)
+    excluded = excluded_columns(options.exclude, table.frame.columns)
     declared = None if table.weight in excluded else table.weight
     return ColumnRoles(
         weight=find("weight", options.weight) or declared,
@@ -47,6 +48,20 @@ def find_roles(table: Table, options: RankingOptions) -> ColumnRoles:
         excluded=(*excluded, *filter(None, [table.weight])),
         categorical=find_all("categorical", options.categorical),
     )
+
+
+def excluded_columns(names: Iterable[str], columns: Sequence[str]) -> Names:
+    """The columns that `exclude` names."""
+    return matching_columns(names, columns, option="exclude")
+
+
+def matching_columns(names: Iterable[str], columns: Sequence[str], *, option: str) -> Names:
+    """Expand names and patterns such as `*_stderr`. Each must match some column."""
+    found = []
+    for name in names:
+        fitting = [] if matches(name, columns) else [c for c in columns if fits(c, name)]
+        found += fitting or [find_column(name, columns, option=option)]
+    return tuple(dict.fromkeys(found))
 
 
 def read_weights(column: pl.Series) -> Floats:

@@ -12,10 +12,9 @@ from rankwise.core.wording import counted
 from rankwise.rankings.matrix import from_scores
 from rankwise.rankings.scores import as_costs
 from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.limits import check_labels
 from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.options import RankingOptions
-from rankwise.reading.rankings.positions import negative_notes
+from rankwise.reading.rankings.positions import warn_of_negative
 
 
 def as_scores(column: pl.Series) -> Floats:
@@ -28,18 +27,12 @@ def as_scores(column: pl.Series) -> Floats:
         ) from None
 
 
-def from_score_columns(cells: pl.DataFrame) -> LabeledPositions:
-    """The scores in a column for each label."""
-    check_labels(cells.width, "Name fewer columns in `scores`.")
-    return LabeledPositions(np.column_stack([as_scores(column) for column in cells]), cells.columns)
-
-
 def with_orders(
     scores: LabeledPositions, columns: Sequence[str], options: RankingOptions, notes: list[Note]
 ) -> tuple[pl.DataFrame, LabeledPositions]:
     """Return the scores as a frame, and the positions that they give."""
     S = np.where(scores.Y == 0, np.nan, scores.Y) if options.zero == "unlisted" else scores.Y
-    notes += negative_notes(np.where(np.isinf(S), np.nan, S), columns, "a score")
+    warn_of_negative(np.where(np.isinf(S), np.nan, S), columns, "a score", notes)
     if n_short := int(np.isnan(S).any(axis=1).sum()):
         text = (
             f"Some labels have no score in {counted(n_short, 'row')}, and count as untried there. "
