@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 # Many tests start a new process, which is far slower without bytecode.
 unexport PYTHONDONTWRITEBYTECODE
@@ -23,15 +24,15 @@ test-slow: .venv/installed-dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --no-compile --editable '.[dev]'
 	@touch $@ .venv/installed
 
-.PHONY: test-package test-lowest test-highest
+.PHONY: test-package test-lowest test-highest constraints
 
 # Builds the package, installs it with no extras, and runs the demo from another folder.
 test-package: .venv/installed-dev
@@ -48,12 +49,17 @@ test-lowest test-highest: test-%:
 	    --refresh-package rankwise '.[dev]'
 	.venv-$*/bin/pytest $(ARGS)
 
+# Once `make test-highest` passes, this makes its versions the ones that we install and test.
+constraints:
+	.venv-highest/bin/uv pip freeze --quiet --python .venv-highest \
+	    | grep -Ev '^(pip|rankwise|setuptools|uv)[ =]' > constraints.txt
+
 .PHONY: test-databases
 
 # Runs the rules' SQL on PostgreSQL and MySQL, which micromamba installs, and on MariaDB if
 # mariadbd is on the PATH. Each server is started for the test, and listens on a socket file only.
 test-databases: .venv/installed-dev .venv-databases/bin/mysqld
-	$(BIN)/python -m pip install --quiet --editable '.[databases]'
+	$(INSTALL) --editable '.[databases]'
 	PATH="$$PATH:$(CURDIR)/.venv-databases/bin" $(BIN)/pytest tests/rules/check_databases.py
 
 .venv-databases/bin/mysqld:
@@ -108,8 +114,8 @@ PYTHON313 ?= python3.13
 papers: .venv/installed-papers
 	@$(BIN)/python -m benchmarks.papers $(ARGS)
 
-.venv/installed-papers: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[papers]'
+.venv/installed-papers: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[papers]'
 	@touch $@ .venv/installed
 
 .PHONY: trust
@@ -124,8 +130,8 @@ trust: .venv/installed
 summaries: .venv/installed-summaries
 	@$(BIN)/python -m benchmarks.summaries $(ARGS)
 
-.venv/installed-summaries: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[summaries]'
+.venv/installed-summaries: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[summaries]'
 	@touch $@ .venv/installed
 
 .PHONY: uncertainty

@@ -32,7 +32,8 @@ def tracked(*paths):
 
 
 def install(environment, *what):
-    call(sys.executable, "-m", "pip", "--python", environment, "install", "--no-compile", *what)
+    options = "--no-compile", "--constraint", ROOT / "constraints.txt"
+    call(sys.executable, "-m", "pip", "--python", environment, "install", *options, *what)
 
 
 @pytest.fixture(scope="module")
