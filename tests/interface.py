@@ -3,7 +3,9 @@
 A description maps each name to its parameters, or to None if it is not called. What a call returns
 is named after that call, as in `read_table().frame`, since its class may move. After a release:
 
-    python -m tests.interface > tests/released_interface.json
+    python -m tests.interface
+
+adds the names that the docs show to `released_interface.json`.
 """
 
 import inspect
@@ -12,12 +14,14 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import rankwise
 
+RELEASED = Path(__file__).with_name("released_interface.json")
 DISPLAYS = ("_repr_html_", "__rich__", "__rich_console__")
 
 
@@ -50,7 +54,9 @@ def examples():
         rankwise.LogLinearRanker(),
         rankwise.MallowsNeighborsRanker(n_jobs=1),
         rankwise.PairwiseRanker(),
+        rankwise.ScoreRanker(n_estimators=20, n_jobs=1),
     ]
+    scored = X.with_row_index("id").with_columns(later=rng.random(120))
     public = [
         *(ranker.fit(X, Y) for ranker in rankers),
         rankwise.MultiLabelClassifier(rankwise.PairwiseRanker()).fit(X, Y - 1),
@@ -58,6 +64,11 @@ def examples():
         rankwise.Mallows.fit(Y),
         rankwise.consensus(Y),
         rankwise.read_rankings(X.hstack(Y), labels=Y.columns),
+        rankwise.PlackettLuce.fit(Y),
+        rankwise.leaderboard(Y),
+        rankwise.segments(X, Y, n_jobs=1),
+        rankwise.compare(scored, scored, id="id", score=("age", "later"), n_jobs=1),
+        ex.notes[0],
         ex,
         result,
     ]
@@ -74,7 +85,10 @@ def examples():
 def members(instance):
     """Methods, properties, fields and fitted attributes. scikit-learn's methods count by name."""
     for name in dir(instance):
-        if (name.startswith("_") and name not in DISPLAYS) or not hasattr(instance, name):
+        is_hidden = (name.startswith("_") and name not in DISPLAYS) or (
+            hasattr(str, name) and isinstance(instance, str)
+        )
+        if is_hidden or not hasattr(instance, name):
             continue
         member = getattr(instance, name)
         is_ours = inspect.ismethod(member) and member.__module__.startswith("rankwise")
@@ -161,7 +175,17 @@ def _required(written):
     return [word for word in written if "=" not in word and word[0] not in "*/"]
 
 
+def documented(described, docs):
+    """Leave out the members that no page shows as code."""
+    code = " ".join(re.findall(r"`+([^`]+)`+", docs))
+    words = {*re.findall(r"\w+", code), *DISPLAYS}
+    return {k: v for k, v in described.items() if "." not in k or k.rpartition(".")[2] in words}
+
+
 if __name__ == "__main__":
-    described = sorted((describe_library() | describe_commands()).items())
+    docs = " ".join(page.read_text("utf-8") for page in RELEASED.parents[1].glob("docs/*.md"))
+    earlier, now = json.loads(RELEASED.read_text()), describe_library() | describe_commands()
+    kept = {name: now.get(name, value) for name, value in earlier.items()}
+    described = sorted((kept | documented(now, docs)).items())
     lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in described)
-    print("{", ",\n".join(lines), "}", sep="\n")
+    RELEASED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -18,7 +18,7 @@ from benchmarks.release.compare import Differences
 from benchmarks.release.record import PARTS, find_cases, read
 
 ROOT = Path(__file__).resolve().parents[2]
-RELEASE = "7cd1097"
+RELEASE = "a0d3007"
 
 
 def parse_options() -> argparse.Namespace:

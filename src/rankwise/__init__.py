@@ -57,7 +57,7 @@ if TYPE_CHECKING:
     from rankwise.subgroups.find import segments as segments
     from rankwise.subgroups.result import Segments as Segments
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The module of each public name. It is imported on first use, so that a program loads only the
 # libraries that it needs. The imports above repeat this table for type checkers and editors.

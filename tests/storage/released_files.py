@@ -42,6 +42,11 @@ def outputs_of(model):
             return {"labels": list(model.labels), "pairwise": _lists(model.pairwise())}
         case "Leaderboard":
             return model.to_dict()
+        case "Comparison":
+            figures = {"tau": model.tau, "overlap": model.overlap, "notes": model.notes}
+            moves = model.moves.select("id", "before", "after", "change", "status")
+            top = model.explanation.to_frame()
+            return figures | {"moves": _lists(moves.rows()), "risers": _lists(top.rows())}
         case "Segments":
             return model.to_dict() | {"apply": model.apply(ROWS).to_dict(as_series=False)}
     if not isinstance(model, rankwise.Explanation):

@@ -64,7 +64,7 @@ def test_missing_and_foreign_files_are_named(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "newer rankwise, in format 3"),
+        ({"format_version": 4}, "newer rankwise, in format 4"),
         ({"format_version": "one"}, "damaged"),
         ({"kind": "oracle"}, "'oracle'"),
         ({"content": {"$array": "arrays/0.npy"}}, r"missing.*arrays/0\.npy"),

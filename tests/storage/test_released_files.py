@@ -6,10 +6,12 @@ import pytest
 
 import rankwise
 from tests.storage.released_files import FORMAT_1, OUTPUTS, outputs_of
-from tests.storage.write_format_2 import FORMAT_2
-from tests.storage.write_format_2 import OUTPUTS as OUTPUTS_2
 
-RECORDED_2 = json.loads(OUTPUTS_2.read_text("utf-8"))
+RECORDED = {
+    f"{path.name.removesuffix('_outputs.json')}/{name}": outputs
+    for path in sorted(FORMAT_1.parent.glob("format_*_outputs.json"))
+    for name, outputs in json.loads(path.read_text("utf-8")).items()
+}
 RELEASED = json.loads(OUTPUTS.read_text("utf-8"))
 
 
@@ -35,7 +37,7 @@ def test_a_released_file_gives_the_released_outputs(name):
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_released_file_loses_nothing_when_it_is_saved_again(name, tmp_path):
-    rankwise.save(rankwise.load(FORMAT_1 / f"{name}.rankwise"), tmp_path / "copy")
+    rankwise.save(rankwise.load(FORMAT_1 / f"{name}.rankwise"), tmp_path / "copy", rows=True)
     assert_as_released(rankwise.load(tmp_path / "copy"), name)
 
 
@@ -56,7 +58,10 @@ def test_the_files_hold_each_kind_of_caution(name, words, is_warning):
     assert released["warnings"] == [number] * is_warning
 
 
-@pytest.mark.parametrize("name", RECORDED_2)
-def test_a_file_of_format_2_gives_the_outputs_of_the_model_that_was_saved(name):
-    outputs = outputs_of(rankwise.load(FORMAT_2 / f"{name}.rankwise"))
-    assert outputs == close_to(RECORDED_2[name])
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_file_of_a_later_format_gives_the_outputs_of_the_model_that_was_saved(name, tmp_path):
+    model = rankwise.load(FORMAT_1.parent / f"{name}.rankwise")
+    rankwise.save(model, tmp_path / "copy", rows=True)
+    for one in (model, rankwise.load(tmp_path / "copy")):
+        outputs = outputs_of(one)
+        assert {key: outputs[key] for key in RECORDED[name]} == close_to(RECORDED[name])

@@ -1,21 +1,20 @@
-"""Write small files in format 2 from synthetic data, and record the outputs that their models gave.
+"""Write small files in the present format from synthetic data, and record what their models give.
 
-    python -m tests.storage.write_format_2
+    python -m tests.storage.write_files
 
-Once a release writes format 2, these stand for files that users hold: never write them again.
+Once a release writes a format, its files stand for those that users hold: never write them again.
 """
 
 import json
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import rankwise
+from rankwise.storage.archive import FORMAT_VERSION
 from tests.storage.released_files import customers, outputs_of
-
-FORMAT_2 = Path(__file__).parent / "format_2"
-OUTPUTS = Path(__file__).parent / "format_2_outputs.json"
 
 
 def build_all():
@@ -53,11 +52,25 @@ def build_all():
     yield "leaderboard", rankwise.leaderboard(Y, group=np.arange(300) % 8)
     yield "segments", rankwise.segments(X, Y, max_segments=3, n_jobs=1)
 
+    messy = X.select(
+        "town",
+        pl.col("built").dt.offset_by("20d").dt.strftime("%d/%m/%Y"),
+        age=pl.when(pl.int_range(300) == 7).then(pl.lit("n/a")).otherwise(pl.col("age").cast(str)),
+        id=pl.format("c{}", pl.int_range(300)),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        messy.with_columns(risk=risk).write_csv(path := Path(folder, "messy.csv"))
+        yield "explanation_messy", rankwise.explain(path, score="risk", id="id", **small)
+    both = X.select("town", "age", id=pl.int_range(300), old=risk, new=risk + 9 * in_bath)
+    yield "comparison", rankwise.compare(both, both, id="id", score=("old", "new"), n_jobs=1)
+
 
 if __name__ == "__main__":
-    FORMAT_2.mkdir(exist_ok=True)
+    folder = Path(__file__).with_name(f"format_{FORMAT_VERSION}")
+    folder.mkdir(exist_ok=True)
     lines = []
     for name, model in build_all():
-        rankwise.save(model, FORMAT_2 / f"{name}.rankwise")
+        rankwise.save(model, folder / f"{name}.rankwise", rows=True)
         lines.append(f'"{name}": {json.dumps(outputs_of(model))}')
-    OUTPUTS.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+    outputs = folder.with_name(f"{folder.name}_outputs.json")
+    outputs.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
