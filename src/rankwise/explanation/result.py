@@ -1,11 +1,10 @@
 """What `explain` returns."""
 
-import copy
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, Self, cast
+from typing import Any, Protocol, Self, cast
 
 import polars as pl
 
@@ -20,10 +19,16 @@ from rankwise.explanation.content.listing import (
     check_rows,
     find_listed,
     list_rows,
-    named_columns,
     not_saved,
 )
 from rankwise.explanation.content.plain import Saved, for_views
+from rankwise.explanation.content.sharing import (
+    find_rare_values,
+    shared_content,
+    shared_details,
+    shared_histograms,
+    shared_rules,
+)
 from rankwise.explanation.ends.locate import locate
 from rankwise.explanation.ends.rows import Lookup, list_ends
 from rankwise.explanation.search.findings import Findings
@@ -32,15 +37,14 @@ from rankwise.reading.new_rows import read_new_rows, read_untyped, with_types
 from rankwise.reading.readings import Readings, readings_for
 from rankwise.reading.table import Table
 from rankwise.rules.conditions import scale_notes
+from rankwise.rules.privacy import RareValues, shared_readings
 from rankwise.rules.rule import END_NAMES
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.sql import check_dialect, where_clause
 
-if TYPE_CHECKING:
-    from rankwise.report.explanation_page import Extras
-
 FORMAT_VERSION = 1  # Of `to_dict`.
 REPORT_ROWS = 1_000
+_NOTEBOOK_ROWS = 10  # Those that the report shows at first. A notebook keeps all that it is given.
 
 
 class Parts(Protocol):
@@ -83,7 +87,6 @@ class Explanation:
         """A loaded explanation has no `findings`, and no rows but those of `to_frame`."""
         parts = self._parts = content
         self._findings = findings
-        self._saves_rows = True
         self.n_rows = findings.cut.ends.n_rows if findings else parts.content.n_rows
         self.n_top, self.n_bottom = parts.rules.sizes
         self.complete = findings.complete if findings else parts.content.complete
@@ -135,7 +138,7 @@ class Explanation:
 
     def portrait(self, end: str = "top") -> dict[str, Any] | None:
         """The longest rule of significant conditions that most of an end meet, if there is one."""
-        content = self._parts.content
+        content = self._shared_content() if self._findings else self._parts.content
         portrait = (content.top, content.bottom)[_end_number(end)].portrait
         return portrait.to_dict(content.stored) if portrait else None
 
@@ -224,8 +227,13 @@ class Explanation:
         return [*table.notes, *scale_notes(conditions, table.frame)]
 
     def to_dict(self) -> dict[str, Any]:
-        """The explanation as plain data, which is valid JSON."""
-        content = self._parts.content
+        """The explanation as plain data, which is valid JSON.
+
+        It holds no single row's cell, unless it was loaded from a file that does.
+        """
+        content, rules = self._parts.content, self._parts.rules
+        if self._findings:
+            content, rules = self._shared_content(), shared_rules(rules, self._rare)
         ends = content.top, content.bottom
         return {
             "format_version": FORMAT_VERSION,
@@ -238,7 +246,7 @@ class Explanation:
             "summary": [rule.to_dict(content.stored) for rule in content.summary],
             "together": {end.name: end.together and asdict(end.together) for end in ends},
             "portraits": {end.name: self.portrait(end.name) for end in ends},
-            "rules": self._parts.rules.to_dicts(content.stored),
+            "rules": rules.to_dicts(content.stored),
         }
 
     def to_html(
@@ -261,26 +269,22 @@ class Explanation:
     def _page(
         self, rows: int = REPORT_ROWS, dialect: str = "standard", advise: Callable[[str], str] = str
     ) -> str:
-        from rankwise.report.explanation_page import to_page
+        from rankwise.report.explanation_page import Extras, to_page
 
-        extras = self._extras(rows, dialect, advise)
-        return to_page(for_views(self._parts.content), for_views(self._parts.details), extras)
-
-    def _extras(self, rows: int, dialect: str, advise: Callable[[str], str] = str) -> "Extras":
-        from rankwise.report.explanation_page import Extras
-
-        content = self._parts.content
+        parts = self._parts
         most, dialect = check_rows(rows, REPORT_ROWS), check_dialect(dialect)
         listing = self._listing(0, most) if most else None
-        start, stop = (4 + len(named_columns(r)) for r in (content.top.summary, content.summary))
-        return Extras(
+        content = self._shared_content(scores=listing is not None)
+        rules = [rule.conditions for rule in content.top.summary]
+        extras = Extras(
             rows=listing,
-            other_columns=frozenset([] if listing is None else listing.columns[start:stop]),
-            sql=self.to_sql("top", dialect) if content.top.summary else None,
+            sql=where_clause(rules, content.stored, dialect) if rules else None,
             dialect=dialect,
-            rules_by_column=rules_by_column(self._parts.rules),
+            rules_by_column=rules_by_column(parts.rules),
             advise=advise,
         )
+        details = shared_details(parts.details, parts.histograms, self._rare)
+        return to_page(for_views(content), for_views(details), extras)
 
     def _listing(self, end: int, most: int | None = None) -> pl.DataFrame | None:
         if self._findings is not None:
@@ -305,20 +309,43 @@ class Explanation:
     def _read(self, data: Any) -> pl.DataFrame:
         return read_new_rows(data, self._readings).frame
 
+    @cached_property
+    def _rare(self) -> RareValues:
+        if self._findings is None:
+            return cast(Saved, self._parts).rare
+        return find_rare_values(self._findings.binned)
+
+    def _shared_content(self, *, scores: bool = False) -> Content:
+        return shared_content(self._parts.content, self._rare, scores=scores)
+
     def _without_rows(self) -> Self:
-        """A copy whose state holds no row."""
-        other = copy.copy(self)
-        other._saves_rows = False
-        return other
+        parts, rare = self._parts, self._rare
+        conditions = [one for rule in parts.content.summary for one in rule.conditions]
+        saved = Saved(
+            shared_rules(parts.rules, rare),
+            shared_histograms(parts.histograms, rare),
+            self._shared_content(),
+            shared_details(parts.details, parts.histograms, rare),
+            shared_readings(self._readings, conditions),
+            listings=(None, None),
+            rare={},
+        )
+        return type(self)(saved)
 
     def _to_state(self) -> dict[str, Any]:
         parts = self._parts
         listings = tuple(
-            self._listing(end) if self._saves_rows and size <= MAX_SAVED_ROWS else None
+            self._listing(end) if size <= MAX_SAVED_ROWS else None
             for end, size in enumerate(parts.rules.sizes)
         )
         return Saved(
-            parts.rules, parts.histograms, parts.content, parts.details, self._readings, listings
+            parts.rules,
+            parts.histograms,
+            parts.content,
+            parts.details,
+            self._readings,
+            listings,
+            self._rare,
         ).to_state()
 
     @classmethod
@@ -351,7 +378,7 @@ class Explanation:
     def _repr_html_(self) -> str:
         from rankwise.report.theme import framed
 
-        return framed(self.to_html())
+        return framed(self.to_html(rows=_NOTEBOOK_ROWS))
 
 
 def _end_number(end: Any) -> int:

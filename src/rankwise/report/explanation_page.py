@@ -19,7 +19,6 @@ class Extras:
     """What a page shows beside an explanation's content. None of it is in a saved file."""
 
     rows: pl.DataFrame | None = None  # The first rows of the top, as `to_frame` gives them.
-    other_columns: frozenset[str] = frozenset()  # Those of `rows` to download but not to show.
     sql: str | None = None  # Selects the rows that meet a summary rule of the top.
     dialect: str = "standard"
     rules_by_column: Mapping[str, int] = field(default_factory=dict)  # In the full list.
@@ -45,15 +44,14 @@ def page_values(content: Plain, details: Plain, extras: Extras | None = None) ->
         "outcome": content["outcome"],
         "warnings": [note for note in content["notes"] if note.severity == "warning"],
         "reasons": {rule["rule"]: rule for rule in content["top"]["summary"]},
-        "listing": None if extras.rows is None else _listing(extras.rows, extras.other_columns),
+        "listing": None if extras.rows is None else _listing(extras.rows),
     }
 
 
-def _listing(rows: pl.DataFrame, hidden: frozenset[str]) -> Plain:
+def _listing(rows: pl.DataFrame) -> Plain:
     for column in rows.select(cs.nested() | cs.binary() | cs.object()):  # An id can be anything.
         rows = rows.with_columns(pl.Series(column.name, list(map(str, column.to_list()))))
-    shown = pl.DataFrame([column for column in rows if column.name not in hidden])
-    shown = shown.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+    shown = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
     return {
         "columns": shown.columns[4:],
         "rows": shown.fill_nan(None).rows(),

@@ -12,12 +12,15 @@ from rankwise.storage.models import from_stored, to_stored
 __all__ = ["load", "save"]
 
 
-def save(model: Any, path: str | os.PathLike[str], *, rows: bool = True) -> None:
-    """Write a fitted estimator or an explanation to `path`, as a zip of JSON and plain arrays.
+def save(model: Any, path: str | os.PathLike[str], *, rows: bool | None = None) -> None:
+    """Write a fitted estimator or a result to `path`, as a zip of JSON and plain arrays.
 
     The same model always gives the same bytes, and a failure leaves an older file as it was.
     A model that holds your own estimator, metric or subclass is refused: use joblib or skops.
-    An explanation keeps the rows of its `to_frame`. For a file to share, give `rows=False`.
+
+    The file holds no row of your data, unless you give `rows=True`. Then an explanation keeps its
+    lists, and a comparison its moves. Nearest neighbours cannot predict without their rows: they
+    are saved with a warning, or refused if you give `rows=False`.
 
     Examples:
         >>> import pathlib, tempfile, rankwise
@@ -32,11 +35,9 @@ def save(model: Any, path: str | os.PathLike[str], *, rows: bool = True) -> None
         raise InputError(
             f"This {type(model).__name__} is not fitted yet. Call fit before saving it."
         )
-    if not rows and not hasattr(model, "_without_rows"):
-        raise InputError(
-            f"Only an explanation can be saved with rows=False, not a {type(model).__name__}."
-        )
-    stored = to_stored(model if rows else model._without_rows())
+    if not rows and hasattr(model, "_without_rows"):
+        model = model._without_rows()
+    stored = to_stored(model)
     write_archive(path, stored.kind, stored.content)
 
 

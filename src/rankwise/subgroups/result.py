@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from rankwise.reading.new_rows import read_new_rows, read_untyped, with_types
 from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
 from rankwise.rules.conditions import meets_all, scale_notes
+from rankwise.rules.privacy import shared_notes, shared_readings
 from rankwise.rules.sql import where_clause
 from rankwise.subgroups.content import Content
 from rankwise.subgroups.inputs import as_frame
@@ -56,8 +57,9 @@ class Segments:
         [False, False, False, True]
     """
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: Content, *, is_loaded: bool = False) -> None:
         self._content = content
+        self._is_loaded = is_loaded  # Then `to_dict` gives all that its file holds.
         self.n_rows = content.n_rows
         self.labels = list(content.labels)
 
@@ -121,7 +123,7 @@ class Segments:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, which is valid JSON. Each segment has conditions and SQL."""
-        content = self._content
+        content = (self if self._is_loaded else self._without_rows())._content
         return {
             "format_version": FORMAT_VERSION,
             "n_rows": content.n_rows,
@@ -136,7 +138,8 @@ class Segments:
         """Return the report, one page that works offline, and write it to `path` if given."""
         from rankwise.report.segments_page import to_page
 
-        page = to_page(self.to_dict(), self._content.notes)
+        shared = self._without_rows()
+        page = to_page(shared.to_dict(), shared.notes)
         if path is not None:
             write_whole(path, page.encode())
         return page
@@ -160,12 +163,23 @@ class Segments:
             )
         return frame
 
+    def _without_rows(self) -> Self:
+        content = self._content
+        conditions = [one for segment in content.segments for one in segment.conditions]
+        shared = replace(
+            content,
+            notes=shared_notes(content.notes),
+            stored=content.stored.without_cells(),
+            readings=shared_readings(content.readings, conditions),
+        )
+        return type(self)(shared)
+
     def _to_state(self) -> dict[str, Any]:
         return self._content.to_state()
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(Content.from_state(state))
+        return cls(Content.from_state(state), is_loaded=True)
 
     def __repr__(self) -> str:
         found = counted(len(self._content.segments), "segment")

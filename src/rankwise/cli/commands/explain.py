@@ -140,7 +140,7 @@ def run(args: Namespace) -> None:
         page = ex._page(rows, dialect, lambda text: as_flags(text, args.parser))
         write_whole(args.report, page.encode())
     if args.save:
-        rankwise.save(ex, args.save, rows=args.rows)
+        rankwise.save(ex, args.save, rows=args.save_rows)
     for path, table in tables.items():
         if isinstance(table, bytes):
             write_whole(path, table)
@@ -157,9 +157,7 @@ def run(args: Namespace) -> None:
             write_output(to_csv(ex.rules), args.out)
         case _:
             write_view(ex._view(with_warnings=False), args.out)  # They are among the notes.
-    saves_rows = args.rows and _has_rows_to_save(ex)
-    with_rows = [rows and args.report, saves_rows and args.save]
-    print_notes([*ex.notes, *row_flags.rows_written([path for path in with_rows if path])])
+    print_notes([*ex.notes, *row_flags.rows_written(args, rows)])
     if args.sql and "top" not in ex.summary["end"]:
         text = "The top has no summary rule, so the SQL selects no row."
         print_notes([Note(text, "sql-selects-nothing")])
@@ -174,12 +172,6 @@ def _explain(files: "Scan", settings: dict[str, Any]) -> "rankwise.Explanation":
         strict = [settings[name] for name in ("score", "rank") if name in settings]
         files = read_ahead(files, text=text, strict=strict)
     return rankwise.explain(files, progress=True, **settings)
-
-
-def _has_rows_to_save(ex: "rankwise.Explanation") -> bool:
-    from rankwise.explanation.content.listing import MAX_SAVED_ROWS
-
-    return min(ex.n_top, ex.n_bottom) <= MAX_SAVED_ROWS
 
 
 def _check_pairs_of_flags(args: Namespace) -> None:

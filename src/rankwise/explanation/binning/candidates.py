@@ -52,11 +52,17 @@ def partition(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> 
     bins = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
     if not isinstance(bins, int):
         found = _intervals(attribute, _given_edges(attribute, bins), fewest)
-    elif _one_per_value(attribute, bins):
+    elif names_values(attribute):
         found = _values(attribute, fewest)
     else:
         found = _intervals(attribute, attribute.edges(bins), fewest)
     return found + _missing(attribute, sizes)
+
+
+def names_values(attribute: Attribute) -> bool:
+    """Whether `partition` gives a condition for each value, and not intervals."""
+    bins = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
+    return isinstance(bins, int) and _one_per_value(attribute, bins)
 
 
 def is_categorical(attribute: Attribute) -> bool:

@@ -24,6 +24,7 @@ from rankwise.explanation.search.end_sizes import EndSize
 from rankwise.explanation.summary.summarize import Shares
 from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition
+from rankwise.rules.privacy import RareValues
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.scales import Scale
@@ -89,6 +90,9 @@ _STATE = {
         "coverage_bottom": [share],
     },
     "conditions": [dict],
+    "rare": lambda rare: (
+        type(rare) is dict and fits([*rare], [str]) and fits([*rare.values()], [[str]])
+    ),
 }
 
 
@@ -112,6 +116,7 @@ class Saved:
     details: Details
     readings: Readings  # Of the columns that the summary names.
     listings: tuple[pl.DataFrame | None, ...]  # `to_frame` of each end, unless it was left out.
+    rare: RareValues  # The values that only a file with rows may name.
 
     def to_state(self) -> dict[str, Any]:
         ways: dict[type, Callable[[Any], Any]] = {
@@ -128,6 +133,7 @@ class Saved:
             "rules": self.rules.table,
             "p_adjusted": np.array(self.rules.p_adjusted),
             "listings": [None if one is None else listing_to_state(one) for one in self.listings],
+            "rare": {name: sorted(values) for name, values in self.rare.items()},
         }
 
     @classmethod
@@ -150,7 +156,8 @@ class Saved:
             None if one is None else listing_from_state(one, content, end)
             for one, end in zip(state.get("listings", (None, None)), (0, 1), strict=True)
         )
-        return cls(rules, histograms, content, details, readings, listings)
+        rare = {name: frozenset(values) for name, values in state["rare"].items()}
+        return cls(rules, histograms, content, details, readings, listings, rare)
 
 
 def _as_dict(part: Any, ways: dict[type, Callable[[Any], Any]]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from rankwise.rules.conditions import (
     PartOneOf,
 )
 from rankwise.rules.conditions.dates import PARTS, part_codes
+from rankwise.rules.privacy import FEWEST_ROWS
 
 END_ROWS = 3_000  # The most rows of an end that its search sees.
 
@@ -66,7 +67,7 @@ class BinnedColumn:
         named = [level for level in levels if level not in taken] if negated else taken
         if isinstance(template, PartOneOf):
             return replace(template, values=tuple(named), negated=negated)
-        if len(taken) == 1 and (not negated or self.n_values <= RARE):
+        if len(taken) == 1 and not (negated and RARE in self.codes):
             return Equals(template.column, taken[0])
         return OneOf(template.column, tuple(named), negated)
 
@@ -107,7 +108,7 @@ class SearchRows:
     def columns(self, kinds: Collection[str]) -> list[BinnedColumn]:
         """The table's columns and, if `kinds` has "dates", the parts of its dates."""
         plain = [
-            replace(column, choice=SET) if "sets" in kinds and allows_sets(attribute) else column
+            _for_sets(column) if "sets" in kinds and allows_sets(attribute) else column
             for column, attribute in zip(self._plain, self.attributes, strict=True)
         ]
         return plain + (self._date_parts if "dates" in kinds else [])
@@ -186,6 +187,16 @@ class SearchRows:
 
 def allows_sets(attribute: Attribute) -> bool:
     return attribute.categories is not None
+
+
+def _for_sets(column: BinnedColumn) -> BinnedColumn:
+    """A set never names a value that hardly any row has, as that could identify them."""
+    counts = np.bincount(column.codes, minlength=N_BINS)[: len(column.levels)]
+    kept = np.flatnonzero(counts >= FEWEST_ROWS)
+    bins = np.full(N_BINS, RARE, np.uint8)
+    bins[kept], bins[MISSING] = np.arange(len(kept)), MISSING
+    levels = [column.levels[k] for k in kept]
+    return replace(column, choice=SET, levels=levels, codes=bins[column.codes])
 
 
 def bin_table(bins: int) -> Mask:

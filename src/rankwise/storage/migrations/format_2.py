@@ -3,13 +3,13 @@
 The kinds are the same. A step takes the content of one model, after the models inside it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 from rankwise.core.state import State
+from rankwise.rules.conditions import Condition
 from rankwise.storage.archive import Stored
-
-_STEPS: dict[str, Callable[[State], State]] = {}
 
 
 def to_next_format(tree: Any) -> Any:
@@ -20,3 +20,25 @@ def to_next_format(tree: Any) -> Any:
         case dict():
             return {key: to_next_format(item) for key, item in tree.items()}
     return tree
+
+
+def _explanation(content: State) -> State:
+    """A file that is saved again must hide its rare values, which only the histograms can show.
+
+    They count the rows of the ends alone, so a value is taken for rare if it is rare there. Rules
+    keep their values.
+    """
+    bars, rare = content["histograms"], defaultdict(list)
+    n_top, n_bottom = (content["content"][end]["size"] for end in ("top", "bottom"))
+    in_rules = {
+        (one.column, one.label()) for one in map(Condition.from_state, content["conditions"])
+    }
+    columns = (bars[name] for name in ("column", "value", "coverage_top", "coverage_bottom"))
+    for name, value, top, bottom in zip(*columns, strict=True):
+        is_value = not value.startswith(("< ", ">= ", "[", "(")) and (name, value) not in in_rules
+        if is_value and round(top * n_top + bottom * n_bottom) < 3:
+            rare[name].append(value)
+    return {**content, "rare": dict(rare)}
+
+
+_STEPS: dict[str, Callable[[State], State]] = {"Explanation": _explanation}
