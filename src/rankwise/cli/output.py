@@ -3,11 +3,16 @@
 import errno
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rankwise.cli.messages import print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
+from rankwise.core.wording import counted, shown
 from rankwise.core.writing import check_writable, write_all, write_whole
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _MAY_BE_WORKBOOKS = ("list", "summary")
@@ -46,6 +51,21 @@ def _same_file(one: Path, other: Path) -> bool:
     if one.exists() and other.exists():
         return one.samefile(other)
     return one.resolve() == other.resolve()
+
+
+def to_csv(frame: "pl.DataFrame", keeps_them: str = "`format=json`") -> str:
+    """CSV for a command to write. If cells are guarded, a note names what `keeps_them` whole."""
+    from rankwise.report import safety
+
+    text = safety.to_csv(frame)
+    if len(guarded := safety.guarded_cells(frame)):
+        message = (
+            f"The CSV has an apostrophe before {counted(len(guarded), 'cell')} that a spreadsheet "
+            f"would run as a formula, such as {shown([guarded[0]])}, so a join on them would fail. "
+            f"To keep them as they are, use {keeps_them}."
+        )
+        print_notes([Note(message, "csv-cells-guarded", severity="warning")])
+    return text
 
 
 def write_output(text: str, path: Path | None, form: str = "text") -> None:

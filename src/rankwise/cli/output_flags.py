@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rankwise.cli.output import write_output
+from rankwise.cli.output import to_csv, write_output
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,10 +32,21 @@ def to_json(data: dict[str, Any]) -> str:
     return json.dumps(data, allow_nan=False, default=str) + "\n"
 
 
+def write_rows(args: Namespace, rows: "pl.DataFrame") -> None:
+    """Write a table as CSV, unless JSON is asked for."""
+    import polars.selectors as cs
+
+    if output_format(args) != "json":
+        write_output(to_csv(rows), args.out, "CSV")
+        return
+    finite = cs.float().replace([float("inf"), -float("inf")], None).fill_nan(None)
+    data = {"format_version": 1, "rows": rows.with_columns(finite).to_dicts()}
+    write_output(to_json(data), args.out)
+
+
 def write_in_format(
     args: Namespace, *, view: object, data: dict[str, Any], rows: "pl.DataFrame"
 ) -> None:
-    from rankwise.report.safety import to_csv
     from rankwise.report.terminal import to_text
 
     match output_format(args):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 import numpy as np
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.shapes import check_shape
 from rankwise.core.sklearn_base import SklearnBase
 from rankwise.core.state import SAVE_ELSEWHERE, Layout, State, parts_to_state, restore
@@ -48,6 +49,18 @@ class Estimator(SklearnBase):  # type: ignore[misc]
 
     _layout: ClassVar[Layout] = {}
     _parameter_shapes: ClassVar[dict[str, Any]] = {}
+    _holds_training_rows: ClassVar[bool] = False
+
+    def _notes_on_saving(self) -> list[Note]:
+        """A warning if this model, or one inside it, predicts from the training rows themselves."""
+        if self._holds_training_rows and self.__sklearn_is_fitted__():
+            text = (
+                f"The file holds every training row, because a {type(self).__name__} predicts "
+                "from them. Share it only with those who may see the data, or fit another ranker."
+            )
+            return [Note(text, "training-rows-saved", severity="warning")]
+        inner = (value for value in vars(self).values() if isinstance(value, Estimator))
+        return [note for model in inner for note in model._notes_on_saving()][:1]
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(map(_is_fitted_name, vars(self)))

@@ -5,6 +5,17 @@ from collections.abc import Sequence
 # Matches the user's own text in a message, which is always quoted with `repr`.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
 
+_LONGEST_SHOWN = 1_000
+_KEPT_AT_EACH_END = 120
+
+
+def shortened(text: str) -> str:
+    """Text for display. If it is very long, its middle is left out, and a mark says how much."""
+    if len(text) <= _LONGEST_SHOWN:
+        return text
+    start, end = text[:_KEPT_AT_EACH_END], text[-_KEPT_AT_EACH_END:]
+    return f"{start}[... {len(text) - len(start + end):,} characters ...]{end}"
+
 
 def counted(n: int, noun: str) -> str:
     """A number with its noun, such as '1 row' or '1,417 rows'."""

@@ -109,6 +109,8 @@ def _encode_cell(column: Column, cell: Any) -> list[float] | None:
         features = [0.0] * len(column.categories)
         if cell in column.places:
             features[column.places[cell]] = 1.0
+        elif column.reading.respelled(cell) != cell:
+            return None
     elif kind == "date" and (days := _days(cell)) is not None:
         features = [days]
     elif kind == "empty" and type(cell) in (str, *_NUMBERS):

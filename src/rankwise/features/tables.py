@@ -21,7 +21,8 @@ from rankwise.features.inputs import Features, array_names
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
-from rankwise.reading.readings import LARGE, ColumnReading, readings_for, readings_of
+from rankwise.reading.new_rows import respelled
+from rankwise.reading.readings import LARGE, ColumnReading, readings_for, readings_of, spellings_of
 
 
 def learn_columns(
@@ -97,8 +98,10 @@ def _learn_column(cells: pl.Series, weights: Floats, reading: ColumnReading, mos
     if kind == "empty":
         return Column(cells.name, kind, reading=ColumnReading("text"))
     if kind == "text":
-        cells, plain = cells.filter(used), ColumnReading("text")  # The categories are stripped.
-        categories = _categories(_as_categories(cells), weights[used], most)
+        cells = _as_categories(cells.filter(used))
+        categories = _categories(cells, weights[used], most)
+        spellings = spellings_of(categories, cells.drop_nulls().unique())
+        plain = ColumnReading("text", categories=spellings)
         return Column(cells.name, kind, cells.has_nulls(), categories=categories, reading=plain)
     if reading.kind in ("boolean", "text"):  # Booleans and times of day are numbers here.
         reading = ColumnReading()
@@ -143,7 +146,7 @@ def _encode_column(column: Column, cells: pl.Series, notes: list[Note]) -> Float
     cells = cells.alias(column.name)
     block = np.zeros((len(cells), column.width))
     if column.kind == "text":
-        codes = _category_codes(cells, column)
+        codes = _category_codes(cells, column, notes)
         seen = np.flatnonzero(codes >= 0)
         block[seen, codes[seen].astype(np.intp)] = 1
         gaps = np.isnan(codes)
@@ -156,7 +159,7 @@ def _encode_column(column: Column, cells: pl.Series, notes: list[Note]) -> Float
     return block
 
 
-def _category_codes(cells: pl.Series, column: Column) -> Floats:
+def _category_codes(cells: pl.Series, column: Column, notes: list[Note]) -> Floats:
     """Each cell's index among the categories: -1 if it is none of them, and NaN in a gap.
 
     A few rows of a text column may all look like numbers or booleans, and arrive as such.
@@ -169,7 +172,7 @@ def _category_codes(cells: pl.Series, column: Column) -> Floats:
         raise _kind_changed_error(cells, "text")
     places: dict[Any, int] = column.places
     if kind == "text":
-        cells = _as_categories(cells)
+        cells = respelled(_as_categories(cells), column.reading, notes)
     else:
         cells = cells.cast(pl.Float64).fill_nan(None)
         keys = pl.Series(column.categories, dtype=pl.String)

@@ -82,6 +82,7 @@ class MallowsNeighborsRanker(HoldOutRanker):
         "weights_": one_of(*_CHOICES["weights"]),
         "inference_": one_of(*_CHOICES["inference"]),
     }
+    _holds_training_rows: ClassVar = True
     _parameter_shapes: ClassVar = {"metric?": str}
 
     def __init__(

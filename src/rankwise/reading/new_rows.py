@@ -7,23 +7,32 @@ from typing import Any
 
 import polars as pl
 
-from rankwise.core.notes import Note
-from rankwise.core.wording import counted, shown
+from rankwise.core.notes import Note, warn_of
+from rankwise.core.wording import counted, listed, percent, shown
 from rankwise.reading.cells.applying import apply_reading
-from rankwise.reading.cells.text import without_markers
+from rankwise.reading.cells.text import normalized, without_markers
 from rankwise.reading.formats.content import Content, as_folder, load
 from rankwise.reading.hints import EVERY_COLUMN, Hints
 from rankwise.reading.layout.names import all_matches, matches
 from rankwise.reading.read import read_hinted
-from rankwise.reading.readings import Readings
+from rankwise.reading.readings import ColumnReading, Readings
 from rankwise.reading.table import Table
 
 _NOT_GIVEN = Hints()
+_FEWEST_TO_MISS = 20  # In a table of fewer rows, any category may be absent.
+_CHANCE_TO_MISS = 0.001  # A category is missed if chance would leave it out less often than this.
 
 
 def read_new_rows(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
     """Read a file or a frame, and apply the `readings` to the columns that they name."""
     return with_types(read_untyped(source, readings, hints), readings, hints)
+
+
+def read_for_rules(source: Any, readings: Readings) -> pl.DataFrame:
+    """As `read_new_rows`, with a warning if the rules' categories are respelled or absent."""
+    table = read_new_rows(source, readings)
+    warn_of(note for note in table.notes if note.code in ("category-respelled", "category-absent"))
+    return table.frame
 
 
 def read_untyped(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
@@ -63,9 +72,41 @@ def with_types(table: Table, readings: Readings, hints: Hints = _NOT_GIVEN) -> T
                 decimal=(stored and stored.decimal) or hints.decimal or reading.decimal,
                 date_order=hints.date_order or reading.date_order,
             )
-            typed.append(apply_reading(table.frame[found[0]], chosen, notes))
+            cells = respelled(apply_reading(table.frame[found[0]], chosen, notes), chosen, notes)
+            notes += _absent_notes(cells, chosen)
+            typed.append(cells)
     distinct = {column.name: column for column in typed}.values()
     return Table(table.frame.with_columns(distinct) if typed else table.frame, tuple(notes))
+
+
+def respelled(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
+    """Spell each category as the first table did, if only its letter case or spaces differ."""
+    if not reading.categories or cells.dtype != pl.String:
+        return cells
+    composed = normalized(cells)
+    found = {cell: reading.respelled(cell) for cell in composed.drop_nulls().unique().sort()}
+    if not (changes := {cell: known for cell, known in found.items() if cell != known}):
+        return cells
+    text = (
+        f"Column {cells.name!r} has other letter case or spaces than the first table had, so "
+        f"{listed(list(changes))} is read as {listed(list(changes.values()))}."
+    )
+    notes.append(Note(text, "category-respelled", severity="warning", columns=[cells.name]))
+    return composed.replace(changes)
+
+
+def _absent_notes(cells: pl.Series, reading: ColumnReading) -> list[Note]:
+    """Warn of a rule's category that no row holds, unless the table is too small to expect it."""
+    if cells.dtype != pl.String or len(cells) < _FEWEST_TO_MISS:
+        return []
+    composed = normalized(cells)
+    texts = (
+        f"No row has {category!r} in column {cells.name!r}, though a rule names it and "
+        f"{percent(share)} of the first table had it. Check whether it was renamed."
+        for category, share in zip(reading.categories, reading.shares, strict=False)
+        if (1 - share) ** len(cells) < _CHANCE_TO_MISS and not (composed == category).any()
+    )
+    return [Note(t, "category-absent", severity="warning", columns=[cells.name]) for t in texts]
 
 
 def with_stored_commas(source: Any, readings: Readings) -> Any:

@@ -3,12 +3,15 @@
 `cells/columns.py` decides a reading from a whole column. `cells/applying.py` applies one.
 """
 
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_args
 
-from rankwise.core.shapes import fits, one_of
+from rankwise.core.shapes import fits, one_of, share
 from rankwise.core.state import Part
 
 if TYPE_CHECKING:  # Loading a model needs `ColumnReading`, but no polars.
@@ -37,6 +40,10 @@ class ColumnReading(Part):
             A new `1.900` may then mean 1900.
         spaced: A frame's categories that have outer spaces, and those that differ from them only
             in such spaces. All other text is stripped, as it is in a file.
+        categories: Those that a model or a rule names, and their other spellings in the first
+            table. A new cell that differs from just one of them in case or spaces is read as it.
+        shares: The share of the first table's rows that held each of the `categories`, or 0 if no
+            rule names it. Empty for a model that has no rules.
     """
 
     kind: ReadingKind = "number"
@@ -46,6 +53,8 @@ class ColumnReading(Part):
     has_typos: bool = False
     is_large: bool = False
     spaced: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()
 
     _layout: ClassVar = {
         "kind": one_of(*get_args(ReadingKind)),
@@ -55,7 +64,29 @@ class ColumnReading(Part):
         "has_typos": bool,
         "is_large?": bool,
         "spaced?": lambda value: type(value) is tuple and fits(list(value), [str]),
+        "categories?": lambda value: type(value) is tuple and fits(list(value), [str]),
+        "shares?": lambda value: type(value) is tuple and fits(list(value), [share]),
     }
+
+    def respelled(self, cell: str) -> str:
+        """The category that `cell` spells in another way, or else the cell itself."""
+        return self._by_folded.get(_folded(cell), cell)
+
+    @cached_property
+    def _by_folded(self) -> dict[str, str]:
+        keys = list(map(_folded, self.categories))
+        counts = Counter(keys)
+        return {k: one for k, one in zip(keys, self.categories, strict=True) if counts[k] == 1}
+
+
+def spellings_of(values: Collection[str], cells: Iterable[str]) -> tuple[str, ...]:
+    """The distinct `cells` that equal one of the `values`, apart from letter case and spaces."""
+    keys = set(map(_folded, values))
+    return tuple(sorted(cell for cell in cells if _folded(cell) in keys)) if keys else ()
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 Readings: TypeAlias = Mapping[str, ColumnReading]

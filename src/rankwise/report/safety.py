@@ -14,6 +14,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 # Spreadsheets in East Asian languages also take the full-width signs.
 _FORMULA = r"^([\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
 _NUMBER = r"^[-+]?\p{Sc}?[\d.,]+([ '\u00a0\u202f]\d[\d.,]*)*([eE][-+]?\d+)?( ?[%\p{Sc}])?$"
+_TEXT = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
 
 
 def printable(text: str) -> str:
@@ -35,11 +36,22 @@ def to_csv(frame: pl.DataFrame) -> str:
     """Write CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
 
     def defused(text: pl.Expr) -> pl.Expr:
-        marked = text.str.replace(_FORMULA, "'$1")
-        return pl.when(text.str.contains(_NUMBER)).then(text).otherwise(marked).name.keep()
+        return (
+            pl.when(_is_formula(text)).then(text.str.replace("^", "'")).otherwise(text).name.keep()
+        )
 
     check_flat(frame)
     frame = frame.with_columns(cs.duration().dt.to_string("iso"))
     header = pl.DataFrame([frame.columns], orient="row").select(defused(pl.all()))
-    body = frame.with_columns(defused(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)))
+    body = frame.with_columns(defused(_TEXT))
     return header.write_csv(include_header=False) + body.write_csv(include_header=False)
+
+
+def guarded_cells(frame: pl.DataFrame) -> pl.Series:
+    """The cells and the column names before which `to_csv` puts an apostrophe."""
+    texts = pl.concat([*frame.select(_TEXT), pl.Series(frame.columns, dtype=pl.String)])
+    return texts.to_frame("text").filter(_is_formula(pl.col("text"))).to_series()
+
+
+def _is_formula(text: pl.Expr) -> pl.Expr:
+    return text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)

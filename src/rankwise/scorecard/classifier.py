@@ -36,12 +36,12 @@ from rankwise.reading.new_rows import with_types
 from rankwise.reading.readings import (
     ColumnReading,
     Readings,
-    readings_for,
     readings_from_state,
     readings_of,
     readings_to_state,
 )
 from rankwise.reading.table import Table
+from rankwise.rules.new_tables import readings_for_rules
 from rankwise.scorecard.card import LOG_ODDS_PER_POINT, Card, ScorecardLine, make_card
 from rankwise.scorecard.grid import make_grid
 from rankwise.scorecard.selection import select_rules
@@ -117,7 +117,8 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         with threadpool_limits(1):  # More threads would change the order of the sums.
             card = make_card(grid, select_rules(grid, int(self.max_rules)))
         self.card_, self.classes_, self.columns_, self.named_ = card, classes, names, is_frame(X)
-        self.readings_ = readings_for(frame, sorted(card.columns), readings_of(frame))
+        conditions = [condition for line in card.lines for condition in line.conditions]
+        self.readings_ = readings_for_rules(frame, conditions, readings_of(frame))
         return self
 
     def predict_points(self, X: Any) -> Integers:

@@ -6,8 +6,10 @@ from pathlib import Path
 import rankwise
 from rankwise.cli import table_flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs, write_output
+from rankwise.cli.output import check_outputs
+from rankwise.cli.output_flags import add_format_flags, write_rows
 from rankwise.core.errors import InputError
+from rankwise.core.notes import collect_warnings
 
 HELP_ORDER = 20
 
@@ -16,13 +18,11 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s SAVED FILE [--out CSV] [options]"
     parser.add_argument("saved", type=Path, metavar="SAVED", help="a file written by --save")
     parser.add_argument("file", type=Path, metavar="FILE", help=table_flags.FILE_HELP)
-    parser.add_argument("--out", type=Path, metavar="CSV", help="write here")
+    add_format_flags(parser, about="default csv", formats=("csv", "json"))
     table_flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
-    from rankwise.report.safety import to_csv
-
     check_outputs([args.saved, args.file], out=args.out)
     ex = rankwise.load(args.saved)
     if not isinstance(ex, rankwise.Explanation | rankwise.Segments):
@@ -33,8 +33,9 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.saved} has no significant rule, so there is nothing to apply.")
     as_text = table_flags.read_untyped(args, ex._readings)
     table = table_flags.with_types(args, as_text, ex._readings)
-    marks = ex.apply(table)
+    with collect_warnings():  # They are among the notes.
+        marks = ex.apply(table)
     if isinstance(ex, rankwise.Explanation):
         marks.columns = [f"{end}: {rule}" for end, rule in ex.summary.select("end", "rule").rows()]
-    write_output(to_csv(as_text.frame.with_columns(marks)), args.out, "CSV")
-    print_notes([*table.notes, *ex.notes_on(table)])
+    write_rows(args, as_text.frame.with_columns(marks))
+    print_notes(dict.fromkeys([*table.notes, *ex.notes_on(table)]))

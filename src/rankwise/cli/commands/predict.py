@@ -8,8 +8,8 @@ import rankwise
 from rankwise.cli import flag_values, table_flags
 from rankwise.cli.compiling import RANKER_KERNELS
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs, write_output
-from rankwise.cli.output_flags import add_format_flags, output_format, to_json
+from rankwise.cli.output import check_outputs
+from rankwise.cli.output_flags import add_format_flags, output_format, write_rows
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note, collect_warnings, warn_of
 from rankwise.core.wording import counted
@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
     from rankwise.rankers.engines.best import check_shortlist_confidence
     from rankwise.rankers.engines.forecast import check_confidence
-    from rankwise.report.safety import check_flat, to_csv
+    from rankwise.report.safety import check_flat
 
     check_outputs([args.model, args.file], out=args.out)
     confidence = flag_values.number("confidence", args.confidence)
@@ -66,15 +66,13 @@ def run(args: Namespace) -> None:
     table, as_text = _read_rows(args, ranker)
     if table.frame.is_empty():
         raise InputError(f"{args.file} has no rows. Give at least one to predict.")
-    as_json = output_format(args) == "json"
-    if not as_json:
+    if output_format(args) != "json":
         check_flat(as_text, 'Drop those columns, or give `format="json"`.')
     with show_progress(True), collect_warnings() as warnings:
         columns = _predict(ranker, table.frame, confidence, shortlist)
     added, prefix_notes = with_prefix(columns, table.frame.columns)
 
-    rows = as_text.hstack(added)
-    write_output(_as_json(rows) if as_json else to_csv(rows), args.out)
+    write_rows(args, as_text.hstack(added))
     print_notes([*table.notes, *_notes_on(ranker), *warnings, *prefix_notes])
 
 
@@ -155,12 +153,3 @@ def _notes_on(ranker: "Ranker") -> list[Note]:
         )
         notes.append(Note(message, "order-text-ambiguous", severity="warning"))
     return notes
-
-
-def _as_json(rows: "pl.DataFrame") -> str:
-    import polars.selectors as cs
-
-    finite = rows.with_columns(
-        cs.float().replace([float("inf"), -float("inf")], None).fill_nan(None)
-    )
-    return to_json({"format_version": 1, "rows": finite.to_dicts()})
