@@ -176,7 +176,7 @@ def test_the_command_saves_rows_only_when_it_is_asked(table):
     assert cli.run(command) == 0
     assert rows_in(Path("saved"), table) == set()
     assert cli.run([*command, "--save-rows"]) == 0
-    assert rankwise.load("saved").to_frame().height == 20
+    assert rankwise.load("saved").to_frame().height == 30
 
 
 def test_a_file_of_an_earlier_release_loses_its_cells_when_it_is_saved_again(tmp_path):

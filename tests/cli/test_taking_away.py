@@ -23,7 +23,7 @@ def test_the_list_the_summary_and_the_sql_are_those_of_the_library(run, ex):
     assert result.out == ex.to_sql(dialect="mysql") + "\n"
     assert list(openpyxl.load_workbook("top.xlsx").active.values)[1:] == ex.to_frame().rows()
     assert pl.read_csv("s.csv")["rule"].equals(ex.summary["rule"])
-    run(*EXPLAIN, "--list", "top.csv", "--save", "saved")
+    run(*EXPLAIN, "--list", "top.csv", "--save", "saved", "--save-rows")
     assert pl.read_csv("top.csv").equals(rankwise.load("saved").to_frame())
 
 
@@ -48,13 +48,6 @@ def test_a_note_says_that_a_report_lists_rows_and_how_to_leave_them_out(run, ex,
     assert "secret" not in Path("r.html").read_text(encoding="utf-8")
 
 
-def test_the_saved_file_can_leave_its_rows_out(run, ex):
-    assert "'saved' lists rows" in run(*EXPLAIN, "--save", "saved").err
-    assert "lists rows" not in run(*EXPLAIN, "--save", "saved", "--no-rows").err
-    with pytest.raises(rankwise.InputError, match="holds no rows"):
-        rankwise.load("saved").to_frame()
-
-
 def test_a_warning_is_printed_once_by_the_command_and_by_print(run, ex):
     result = run(*EXPLAIN)
     assert (result.out + result.err).count("almost a copy") == str(ex).count("almost a copy") == 1
@@ -62,10 +55,18 @@ def test_a_warning_is_printed_once_by_the_command_and_by_print(run, ex):
 
 @pytest.mark.parametrize(
     "flags",
-    ["--sql oracle", "--sql mysql --why 1", "--no-rows", "--report r --report-rows=-1"],
+    [
+        "--sql oracle",
+        "--sql mysql --why 1",
+        "--no-rows",
+        "--save-rows",
+        "--report r --report-rows=-1",
+    ],
 )
 def test_flags_that_cannot_work_are_refused_before_the_file_is_read(run, flags):
     Path("shops.csv").touch()
     result = run(*EXPLAIN, *flags.split())
     assert result.status == 2
-    assert any(flag in result.err for flag in ("--sql", "--no-rows", "--report-rows"))
+    assert any(
+        flag in result.err for flag in ("--sql", "--no-rows", "--save-rows", "--report-rows")
+    )

@@ -36,7 +36,7 @@ def explained():
 
 def test_a_loaded_explanation_says_all_that_the_saved_one_did(tmp_path):
     ex = explained()
-    rankwise.save(ex, tmp_path / "ex.zip")
+    rankwise.save(ex, tmp_path / "ex.zip", rows=True)
     loaded = rankwise.load(tmp_path / "ex.zip")
     assert ex.summary.height
     assert (loaded.to_dict(), str(loaded), loaded.to_html()) == (

@@ -33,11 +33,12 @@ from rankwise.explanation.ends.locate import locate
 from rankwise.explanation.ends.rows import Lookup, list_ends
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.why import Why, account_for, as_record, contrast
-from rankwise.reading.new_rows import read_new_rows, read_untyped, with_types
-from rankwise.reading.readings import Readings, readings_for
+from rankwise.reading.new_rows import read_for_rules, read_new_rows, read_untyped, with_types
+from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
 from rankwise.rules.conditions import scale_notes
-from rankwise.rules.privacy import RareValues, shared_readings
+from rankwise.rules.new_tables import readings_for_rules
+from rankwise.rules.privacy import RareValues
 from rankwise.rules.rule import END_NAMES
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.sql import check_dialect, where_clause
@@ -170,6 +171,7 @@ class Explanation:
     def to_frame(self, end: str = "top") -> pl.DataFrame:
         """An end's rows, best first: id, position, score, reason, and the summary's columns.
 
+        With no `id`, the first is the table's identifier if it has one, and `row` counts from 0.
         The reason is the first of that end's summary rules that the row meets, or null. With
         `group`, the rows come group by group, and a last column names the group.
 
@@ -209,7 +211,7 @@ class Explanation:
         from narwhals.dependencies import is_pandas_dataframe
 
         check_polars_works()
-        frame = self._read(new_data)
+        frame = read_for_rules(new_data, self._readings)
         found = {str(rule): rule.select(frame) for rule in self._parts.content.summary}
         marks = pl.DataFrame(found) if found else frame.drop(frame.columns)
         if not is_pandas_dataframe(new_data):
@@ -303,8 +305,8 @@ class Explanation:
         if self._findings is None:
             return cast(Saved, self._parts).readings
         table, summary = self._findings.cut.table, self._parts.content.summary
-        names = {name for rule in summary for one in rule.conditions for name in one.columns}
-        return readings_for(table.frame, sorted(names), table.readings)
+        conditions = [one for rule in summary for one in rule.conditions]
+        return readings_for_rules(table.frame, conditions, table.readings)
 
     def _read(self, data: Any) -> pl.DataFrame:
         return read_new_rows(data, self._readings).frame
@@ -320,13 +322,12 @@ class Explanation:
 
     def _without_rows(self) -> Self:
         parts, rare = self._parts, self._rare
-        conditions = [one for rule in parts.content.summary for one in rule.conditions]
         saved = Saved(
             shared_rules(parts.rules, rare),
             shared_histograms(parts.histograms, rare),
             self._shared_content(),
             shared_details(parts.details, parts.histograms, rare),
-            shared_readings(self._readings, conditions),
+            self._readings,
             listings=(None, None),
             rare={},
         )

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from rankwise.core.wording import shortened
 from rankwise.report import Plain
 from rankwise.report.phrases import end_nouns, ends_compared
 from rankwise.report.safety import to_csv
@@ -51,8 +52,11 @@ def page_values(content: Plain, details: Plain, extras: Extras | None = None) ->
 def _listing(rows: pl.DataFrame) -> Plain:
     for column in rows.select(cs.nested() | cs.binary() | cs.object()):  # An id can be anything.
         rows = rows.with_columns(pl.Series(column.name, list(map(str, column.to_list()))))
+    texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+    rows = rows.with_columns(texts.map_elements(shortened, pl.String))
     shown = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
     return {
+        "identifier": rows.columns[0] if rows.columns[-1] == "row" else "Row",
         "columns": shown.columns[4:],
         "rows": shown.fill_nan(None).rows(),
         # The byte order mark tells Excel that the file is UTF-8.

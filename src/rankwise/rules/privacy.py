@@ -6,13 +6,11 @@ everything else passes through here, so that it holds no single row's cell.
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import QUOTED
-from rankwise.reading.readings import Readings
 from rankwise.rules.conditions import Condition, Equals
 from rankwise.rules.matching import equal_to
 
@@ -28,7 +26,7 @@ _QUOTE_CELLS = frozenset(
         *("unreadable-cells", "kept-as-text", "codes-kept-as-text", "ambiguous-text"),
         *("other-decimal-mark", "number-lists", "possible-number-lists", "similar-categories"),
         *("two-digit-years", "possible-day-numbers", "point-may-mark-thousands"),
-        *("repeated-lines", "zero-read-as-first", "ids-written-differently"),
+        *("repeated-lines", "zero-read-as-first", "few-rows-shared", "ids-written-differently"),
     }
 )
 
@@ -78,12 +76,3 @@ def shared_notes(notes: Iterable[Note], named: Iterable[tuple[str, str]] = ()) -
 def _unless_cell(quote: re.Match[str], names: set[str]) -> str:
     is_option = quote.string.endswith("=", 0, quote.start())  # Such as `decimal=","`.
     return quote[0] if is_option or quote[0] in names else HIDDEN
-
-
-def shared_readings(readings: Readings, conditions: Iterable[Condition]) -> Readings:
-    """Of the spellings that a reading keeps, only those of the values that `conditions` name."""
-    named = {(one.column, str(value).strip()) for one in conditions for value in one.operands()}
-    return {
-        name: replace(one, spaced=tuple(x for x in one.spaced if (name, x.strip()) in named))
-        for name, one in readings.items()
-    }

@@ -4,6 +4,8 @@ import os
 from typing import Any
 
 from rankwise.core.errors import InputError
+from rankwise.core.estimator import Estimator
+from rankwise.core.notes import warn_of
 from rankwise.core.state import is_fitted
 from rankwise.storage.archive import read_archive, reporting_damage, write_archive
 from rankwise.storage.migrations import migrate
@@ -38,7 +40,14 @@ def save(model: Any, path: str | os.PathLike[str], *, rows: bool | None = None) 
     if not rows and hasattr(model, "_without_rows"):
         model = model._without_rows()
     stored = to_stored(model)
+    on_rows = model._notes_on_saving() if isinstance(model, Estimator) and not rows else []
+    if on_rows and rows is not None:
+        raise InputError(
+            "Nearest neighbours predict from their training rows, so they cannot be saved with "
+            "`rows=False`. Give `rows=True`, or fit another ranker."
+        )
     write_archive(path, stored.kind, stored.content)
+    warn_of(on_rows)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -15,11 +15,11 @@ from rankwise.core.options import is_number
 from rankwise.core.wording import counted
 from rankwise.core.writing import write_whole
 from rankwise.features.inputs import is_frame, read_new_features
-from rankwise.reading.new_rows import read_new_rows, read_untyped, with_types
+from rankwise.reading.new_rows import read_for_rules, read_untyped, with_types
 from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
 from rankwise.rules.conditions import meets_all, scale_notes
-from rankwise.rules.privacy import shared_notes, shared_readings
+from rankwise.rules.privacy import shared_notes
 from rankwise.rules.sql import where_clause
 from rankwise.subgroups.content import Content
 from rankwise.subgroups.inputs import as_frame
@@ -93,7 +93,7 @@ class Segments:
     def apply(self, new_data: Any) -> pl.DataFrame:
         """Which rows of a file, frame or array are in each segment: a boolean column for each."""
         check_polars_works()
-        frame = read_new_rows(self._with_names(new_data), self._readings).frame
+        frame = read_for_rules(self._with_names(new_data), self._readings)
         found = {str(one): meets_all(one.conditions, frame) for one in self._content.segments}
         return pl.DataFrame(found) if found else frame.drop(frame.columns)
 
@@ -165,14 +165,8 @@ class Segments:
 
     def _without_rows(self) -> Self:
         content = self._content
-        conditions = [one for segment in content.segments for one in segment.conditions]
-        shared = replace(
-            content,
-            notes=shared_notes(content.notes),
-            stored=content.stored.without_cells(),
-            readings=shared_readings(content.readings, conditions),
-        )
-        return type(self)(shared)
+        notes, stored = shared_notes(content.notes), content.stored.without_cells()
+        return type(self)(replace(content, notes=notes, stored=stored))
 
     def _to_state(self) -> dict[str, Any]:
         return self._content.to_state()

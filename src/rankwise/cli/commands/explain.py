@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import rankwise
 from rankwise.cli import flag_values, row_flags, table_flags
 from rankwise.cli.messages import as_flags, print_notes
-from rankwise.cli.output import check_outputs, write_output, write_view
+from rankwise.cli.output import check_outputs, to_csv, write_output, write_view
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
@@ -121,7 +121,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from rankwise.reading.batches.paths import find_files
-    from rankwise.report.safety import to_csv
     from rankwise.rules.sql import check_dialect
 
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
@@ -188,11 +187,9 @@ def _check_pairs_of_flags(args: Namespace) -> None:
 
 def _table(ex: "rankwise.Explanation", name: str, path: Path) -> str | bytes:
     """What the flag of this name writes: a workbook, or else CSV."""
-    from rankwise.report.safety import to_csv
-
     frame = ex.to_frame() if name == "list" else getattr(ex, name)
     if path.suffix.lower() != ".xlsx":
-        return to_csv(frame)
+        return to_csv(frame, "a name that ends in .xlsx")
     from rankwise.report.workbook import to_xlsx
 
     return to_xlsx(frame, name)

@@ -48,14 +48,14 @@ def shared_histograms(histograms: pl.DataFrame, rare: RareValues) -> pl.DataFram
 
 
 def shared_content(content: Content, rare: RareValues, *, scores: bool = False) -> Content:
-    """The first and the last score of an end are those of single rows, so they need `scores`."""
+    """The first and the last score of an end are single rows', so only `scores` keeps them exact."""
 
     def shared_end(end: EndContent) -> EndContent:
         return replace(
             end,
             leading=_shared(end.leading, rare),
             misses=end.misses and _shared(end.misses, rare),
-            scores=end.scores if scores else None,
+            scores=end.scores if scores or not end.scores else _rounded(*end.scores),
         )
 
     nearest = [end.misses[0] for end in (content.top, content.bottom) if end.misses]
@@ -74,6 +74,10 @@ def shared_details(details: Details, histograms: pl.DataFrame, rare: RareValues)
         return details
     bars = sharpest(shared_histograms(histograms, rare))
     return replace(details, histograms=bars, strongest=_shared(details.strongest, rare))
+
+
+def _rounded(first: float, last: float) -> tuple[float, float]:
+    return float(f"{first:.3g}"), float(f"{last:.3g}")
 
 
 def _shared(rules: tuple[Rule, ...], rare: RareValues) -> tuple[Rule, ...]:
