@@ -193,3 +193,14 @@ def test_putting_unlisted_labels_last_is_suggested_only_for_ballots(
 ):
     [note] = [note for note in read(text, **options).notes if note.code == "labels-left-out"]
     assert ("unlisted" in note) == is_advised
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("problem,solver,seconds\np,a,inf\np,b,0\np,c,inf\n", LONG),
+        ("a,b,c\ninf,0,inf\n", {"labels": "*", "best": "low"}),
+    ],
+)
+def test_infinite_times_tie_for_last(text, options, read):
+    assert read(text, **options).Y.rows() == [(2, 1, 2)]

@@ -58,8 +58,9 @@ FORMATS = (  # The first match wins.
     Format(
         "preflib",
         "read_preflib",
-        rb"(?i)\s*+(?:#[^\n]*+\n\s*+)*?# *(?:NUMBER ALTERNATIVES *:|ALTERNATIVE NAME \d+ *:"
-        rb"|(?:DATA TYPE *: *|FILE NAME *:[^\n]*\.)(?:[st]o[ci]|cat|wmd)\b)",
+        rb"(?i)\s*+(?:#[^\n]*+\n\s*+)*?#\s*"
+        rb"(?:NUMBER\s+ALTERNATIVES\s*:|ALTERNATIVE\s+NAME\s+\d+\s*:"
+        rb"|(?:DATA\s+TYPE\s*:\s*|FILE\s+NAME\s*:[^\n]*\.)(?:[st]o[ci]|cat|wmd)\b)",
     ),
     Format(
         "jsonlines",
@@ -69,11 +70,11 @@ FORMATS = (  # The first match wins.
     Format(
         "svmlight",
         "read_svmlight",
-        rb"(?:[ \t]*+(?:[-+.\d]++[ \t]*+)?(?:#.*)?\n)*+"  # Comments, and rows with no feature.
+        rb"(?i)(?:[ \t]*+(?:[-+.\d]++[ \t]*+)?(?:#.*)?\n)*+"  # Comments, and rows with no feature.
         rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))"
         # Or multi-label: lines with any number of labels, up to one that has several.
         rb"|(?:[\d \t,]*+(?:\d*+:[-+.\deE \t:]++)?(?:#.*)?\n)*?"
-        rb"[ \t]*\d+(?:, ?\d+)++[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))",
+        rb"[ \t]*\d+(?: *, *\d+)++[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))",
         may_be_delimited=True,
     ),
     Format(
@@ -138,6 +139,6 @@ def binary_format(data: bytes) -> Format | None:
 
 def text_format(text: bytes, separator: str | None = None) -> Format | None:
     """Return the format of a UTF-8 text, or None for delimited text."""
-    head = text[:_HEAD_BYTES]
+    head = text[:_HEAD_BYTES].replace("\xa0".encode(), b" ")
     possible = (f for f in FORMATS if not f.is_binary and not (separator and f.may_be_delimited))
     return next((f for f in possible if re.match(f.signature, head)), None)

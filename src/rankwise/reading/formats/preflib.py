@@ -19,13 +19,13 @@ MAX_VOTERS = 10**15  # On one line. Up to here, a float holds every whole number
 _FIELD = re.compile(r"#\s*([^:]*):(.*)")
 _NAME = re.compile(r"ALTERNATIVE NAME ([0-9]{1,18})")
 _TIER = r"(?:[0-9]{1,18}|\{ *[0-9]{1,18}(?: *, *[0-9]{1,18})*+ *\})"
-_BALLOT = re.compile(rf"([0-9]{{1,99}}) *: *((?:{_TIER}(?: *, *{_TIER})*+)?)")
+_BALLOT = re.compile(rf"([0-9]{{1,99}}) *: *((?:{_TIER}(?: *, *{_TIER})*+)?)[ ,]*")
 _FEWER = "Keep the alternatives and the orders that matter."
 
 
 def read_preflib(data: bytes, _: Hints) -> Table:
     """Make a row for each order, with its number of voters and a position for each alternative."""
-    lines = [line.strip().replace("\t", " ") for line in data.decode(errors="replace").split("\n")]
+    lines = [" ".join(line.split()) for line in data.decode(errors="replace").split("\n")]
     header = {
         " ".join(field[1].upper().split()): field[2].strip()
         for field in map(_FIELD.fullmatch, lines)

@@ -18,7 +18,8 @@ from rankwise.reading.table import Table
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|inf))"
 _LABELS = r"[0-9]{1,9}(?:,[0-9]{1,9})*"
-_REST = rf"(?:\s+qid:[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
+_QID = ("qid", "Qid", "QID", "qID")
+_REST = rf"(?:\s+(?:{'|'.join(_QID)}):[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
 _BLOCK_ROWS = 20_000
 
 
@@ -31,7 +32,7 @@ def read_svmlight(data: bytes, _: Hints) -> Table:
     blocks = [_features(block) for block in lines.iter_slices(_BLOCK_ROWS)]
     features = _dense(pl.concat(blocks), lines)
     label, body = pl.col("body").str.extract(r"^(\S+)"), pl.col("body")
-    ends = lines.select(label=label, qid=body.str.extract(r"qid:(\S+)"), comment="comment")
+    ends = lines.select(label=label, qid=body.str.extract(r"(?i)qid:(\S+)"), comment="comment")
     if 0 < ends["qid"].null_count() < ends.height:
         line = lines["line"].filter(ends["qid"].is_null())[0]
         raise InputError(f"Line {line:,} has no qid, though other lines have one.")
@@ -71,6 +72,8 @@ def _indicators(cells: pl.Series) -> list[pl.Series]:
 
 def _lines(data: bytes) -> tuple[pl.DataFrame, bool]:
     """Each line of data with its row, number, body and comment, and whether it is multi-label."""
+    if not data.isascii():  # Files that were joined may each start with a byte-order mark.
+        data = data.replace("\n\ufeff".encode(), b"\n")
     text = pl.Series("text", data.split(b"\n"), pl.Binary).cast(pl.String)
     lines = (
         text.str.splitn("#", 2)
@@ -83,12 +86,12 @@ def _lines(data: bytes) -> tuple[pl.DataFrame, bool]:
     )
     body = pl.col("body")
     bad = lines.filter(~body.str.contains(f"^{_NUMBER}{_REST}"))
-    is_multilabel = bad["body"].str.contains(r"^[0-9]+, ?[0-9]").any()
+    is_multilabel = bad["body"].str.contains(r"^[0-9]+\s*,\s*[0-9]").any()
     if is_multilabel:
         if re.fullmatch(rf"{lines.height - 1} [0-9]+ [0-9]+", lines["body"][0]):
             lines = lines[1:].with_columns(pl.col("row") - 1)  # The rows, features and labels.
         # A line with no label starts with a feature. It gets "-" as a placeholder.
-        marked = body.str.replace(r"^(\w+:)", "- ${1}").str.replace_all(", ", ",", literal=True)
+        marked = body.str.replace(r"^(\w+:)", "- ${1}").str.replace_all(r"\s+,\s*|,\s+", ",")
         lines = lines.with_columns(marked)
         bad = lines.filter(~body.str.contains(f"^(?:-|{_LABELS}){_REST}"))
     if bad.height:
@@ -107,7 +110,7 @@ def _features(lines: pl.DataFrame) -> pl.DataFrame:
         lines.select("row", pair)
         .explode("body")
         .select("row", parts.struct.unnest())
-        .filter(pl.col("value").is_not_null() & (pl.col("index") != "qid"))
+        .filter(pl.col("value").is_not_null() & ~pl.col("index").is_in(_QID))
         .cast({"index": pl.Int64, "value": pl.Float64})
     )
 

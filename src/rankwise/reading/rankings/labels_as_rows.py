@@ -103,7 +103,10 @@ def _numbers(column: pl.Series, notes: list[Note]) -> Floats | None:
         return None
     values = column.cast(pl.Float64).to_numpy()
     if np.isinf(values).any():
-        raise InputError(f"Column {column.name!r} holds an infinite number. Leave it empty.")
+        raise InputError(
+            f"Column {column.name!r} holds an infinite number. Give a failure a bad score, and "
+            "leave an untried label empty."
+        )
     return None if np.isnan(values).all() else values
 
 

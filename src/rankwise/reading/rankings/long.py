@@ -65,7 +65,9 @@ def from_long_table(
         )
     notes += unused_status_notes(frame.drop({*columns, *failures}))
     failed = np.any([np.zeros(len(frame), bool), *failures.values()], axis=0)
-    ranks = with_penalty(_numbers(frame[rank], failed, options), failed, options.best, notes)
+    ranks = with_penalty(
+        _numbers(frame[rank], failed, options, are_scores), failed, options.best, notes
+    )
 
     features = [c for c in others if c.name not in failures] if options.features else []
     first = _first_filled(cells, ~np.isnan(ranks))
@@ -115,17 +117,21 @@ def from_long_table(
     return pl.DataFrame(constant), matrix
 
 
-def _numbers(column: pl.Series, failed: Mask, options: RankingOptions) -> Floats:
+def _numbers(column: pl.Series, failed: Mask, options: RankingOptions, are_scores: bool) -> Floats:
     """The rank or score of each line, with NaN for none."""
     column = without_failed_text(column, failed)
-    if options.keeps_scores:
+    try:
+        numbers = (
+            as_scores(column) if options.keeps_scores else as_ranks(column).cast(float).to_numpy()
+        )
+    except InputError:
+        if not are_scores:
+            raise
         numbers = as_scores(column)
-    else:
-        numbers = as_ranks(column).cast(float).to_numpy()
-        if np.isinf(numbers[~failed]).any():
-            raise InputError(
-                f"Column {column.name!r} holds an infinite rank. Leave it empty if it is unknown."
-            )
+    if not are_scores and np.isinf(numbers[~failed]).any():
+        raise InputError(
+            f"Column {column.name!r} holds an infinite rank. Leave it empty if it is unknown."
+        )
     return np.where(numbers == 0, np.nan, numbers) if options.zero == "unlisted" else numbers
 
 

@@ -45,7 +45,7 @@ def checked_positions(
 
     text = f"The numbers in {listed(columns)} are scores, and the {options.best}est comes first."
     notes.append(Note(text, "numbers-read-as-scores", columns=columns))
-    if options.zero is None and (Y == 0).any() and not (Y % 1 > 0).any():
+    if options.zero is None and (Y == 0).any() and not (np.floor(Y) < Y).any():
         text = '0 counts as a score. If it means "unranked", give `zero="unlisted"`.'
         notes.append(Note(text, "zero-read-as-score", severity="warning", columns=columns))
     warn_of_negative(Y, columns, "a score" if options.best == "high" else "the first place", notes)
@@ -57,7 +57,7 @@ def _sign_of_scores(Y: Floats, n_labels: int, *, are_named_ranks: bool) -> str |
 
     Under a name such as `rank` they may be means, or places in a larger field.
     """
-    odd = Y[(Y < 1) & (Y != 0) if are_named_ranks else _is_no_position(Y, n_labels)]
+    odd = Y[(Y < 1) & (Y != 0) | np.isinf(Y) if are_named_ranks else _is_no_position(Y, n_labels)]
     if len(odd):
         return f"one is {odd[0]:g}"
     if are_named_ranks or Y.shape[1] < n_labels:
@@ -80,7 +80,7 @@ def _fills_places(row: Floats) -> bool:
 
 def warn_of_negative(Y: Floats, columns: Sequence[str], meaning: str, notes: list[Note]) -> None:
     """Warn if there is just one negative number, as when -1 or -99 stands for a missing value."""
-    negative = np.unique(Y[Y < 0])
+    negative = np.unique(Y[(Y < 0) & np.isfinite(Y)])
     is_penalty = any(note.code == "failed-runs-last" for note in notes)
     if len(negative) == 1 and not is_penalty:
         text = f'{negative[0]:g} counts as {meaning}. If it means "unranked", empty those cells.'

@@ -32,7 +32,7 @@ def with_orders(
 ) -> tuple[pl.DataFrame, LabeledPositions]:
     """Return the scores as a frame, and the positions that they give."""
     S = np.where(scores.Y == 0, np.nan, scores.Y) if options.zero == "unlisted" else scores.Y
-    warn_of_negative(np.where(np.isinf(S), np.nan, S), columns, "a score", notes)
+    warn_of_negative(S, columns, "a score", notes)
     if n_short := int(np.isnan(S).any(axis=1).sum()):
         text = (
             f"Some labels have no score in {counted(n_short, 'row')}, and count as untried there. "

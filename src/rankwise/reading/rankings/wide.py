@@ -76,7 +76,8 @@ def _positions(cells: pl.DataFrame, options: RankingOptions, notes: list[Note]) 
             "marks such as 'Not ranked' as no position."
         )
         notes.append(Note(text, "positions-in-words", columns=worded))
-    return as_rank_matrix(np.column_stack(numbers), "labels")
+    matrix = np.column_stack(numbers)
+    return matrix if options.best else as_rank_matrix(matrix, "labels")  # A score may be infinite.
 
 
 def _numbers(column: pl.Series, n_labels: int, best: str | None, worded: list[str]) -> Floats:
