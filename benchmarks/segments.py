@@ -81,7 +81,11 @@ def _missing_by_feature(rng, X, Y):
 def _weighted(draw):
     def make(rng):
         case = noise()(rng)
-        return Case(case.X, case.Y, options={"sample_weight": draw(rng, len(case.Y))})
+        return Case(
+            case.X,
+            case.Y,
+            options={"sample_weight": draw(rng, len(case.Y)), "weight_kind": "survey"},
+        )
 
     return make
 
@@ -107,6 +111,8 @@ NOISE: dict[str, Callable] = {
     "200 columns, 300 rows": noise(n=300, n_columns=200),
     "Missing labels depend on the features": noise(m=8, change=_missing_by_feature),
     "Skewed survey weights": _weighted(lambda rng, n: rng.lognormal(0, 1, n)),
+    "Very skewed survey weights": _weighted(lambda rng, n: rng.lognormal(0, 2.5, n)),
+    "Whole survey weights from 20 to 199": _weighted(lambda rng, n: rng.integers(20, 200, n)),
     "Repeated answers, with `groups`": repeated_answers,
     "The same, lopsided": lambda rng: repeated_answers(rng, gap=5),
 }

@@ -28,6 +28,7 @@ class Setting:
     copies: int = 1  # How many times each vote is repeated. Its copies are then its group.
     grouped: bool = False
     target: float | None = None
+    skew: float = 0.0  # The deviation of the logarithm of the survey weights, if there are any.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ SETTINGS = [
     Setting("4 groups, close race", 0.15, 6000, 4, 0.7, grouped=True, target=0.93),
     Setting("200 groups", n_groups=200, group_effect=0.7, grouped=True, target=0.93),
     Setting("Each vote 4 times, close race", 0.15, 1500, copies=4, grouped=True, target=0.93),
+    Setting("Survey weights, close race", spread=0.15, skew=1.0, target=0.94),
+    Setting("Very skewed survey weights", skew=2.5, target=0.94),
+    Setting("Survey weights, 13 groups", 1.0, 6000, 13, 0.7, grouped=True, skew=1.0, target=0.93),
 ]
 
 
@@ -71,7 +75,10 @@ def measure(setting: Setting, runs: int) -> Measured:
     held, widths, noted = [], [], []
     for seed in range(runs):
         votes = simulate(setting, seed)
-        board = rankwise.leaderboard(votes, group="group" if setting.grouped else None)
+        weights = np.random.default_rng([seed, 1]).lognormal(0, setting.skew, len(votes))
+        board = rankwise.leaderboard(
+            votes, group="group" if setting.grouped else None, weight=weights
+        )
         table = board.table.with_columns(truth=pl.col("label").cast(int) + 1).sort("truth")
         low, truth, high = table.select("position_low", "truth", "position_high").to_numpy().T
         held.append((low <= truth) & (truth <= high))

@@ -16,7 +16,8 @@ def votes(run):
 
 def test_it_writes_a_table_json_csv_a_report_and_a_saved_file(run):
     done = run(*COMMAND, "--report", "out.html", "--save", "board")
-    assert (done.status, done.err) == (0, "")
+    assert done.status == 0
+    assert "'left' = 'x' wins (1), 'tie' = tie (1), 'right' = 'y' wins (1)" in done.err
     assert "2 labels, from 37 votes" in done.out
     assert "\x1b" not in done.out
     board = rankwise.load("board")
@@ -31,6 +32,17 @@ def test_the_flags_reach_the_fit(run):
     flags = "--group", "judge", "--confidence", "80%", "--prior", "2", "--format", "json"
     found = json.loads(run(*COMMAND, *flags).out)
     assert (found["n_groups"], found["confidence"], found["prior"]) == (2, 0.8, 2)
+
+
+def test_an_error_shows_the_flag_that_settles_it(run):
+    Path("odd.csv").write_text("left,right,winner,w\np,q,up,3\np,q,a=b,2\n")
+    command = ["leaderboard", "odd.csv", "--weight", "w"]
+    assert "--outcomes 'a=b=?,up=?'" in run(*command).err
+    command += ["--outcomes", "a=b=tie,up=left"]
+    assert "--weight-kind counts" in run(*command).err
+    assert "from 5 votes" in run(*command, "--weight-kind", "counts").out
+    assert "from 2 votes" in run(*command, "--weight-kind", "survey").out
+    assert "--exclude does not apply" in run(*command, "--exclude", "w").err
 
 
 @pytest.mark.parametrize("flag", ["--prior", "--confidence", "--group", "--ranking"])

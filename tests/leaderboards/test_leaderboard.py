@@ -94,14 +94,14 @@ def test_longer_rankings_are_noted_only_if_they_form_a_cycle():
     for seed in range(10):
         Y = rankwise.PlackettLuce(np.linspace(1, -1, 10)).sample(200, seed)
         assert not rankwise.leaderboard(np.minimum(Y, 2 + seed)).notes
-    board = rankwise.leaderboard([[1, 2, 3], [3, 1, 2], [2, 3, 1]], weight=[50] * 3)
-    assert codes(board) == {"one-order-fits-badly"}
+    board = rankwise.leaderboard([[1, 2, 3], [3, 1, 2], [2, 3, 1]], weight=pl.Series("n", [50] * 3))
+    assert codes(board) == {"weights-as-counts", "one-order-fits-badly"}
 
 
 def test_doubtful_groups_and_weights_are_noted():
     votes = pl.DataFrame({"winner": list("abac"), "loser": list("baca")})
     board = rankwise.leaderboard(votes, group=[1, 2, 2, 2], weight=[0.5, 1, 1, 1])
-    assert codes(board) >= {"few-vote-groups", "labels-in-one-group", "weights-not-counts"}
+    assert codes(board) >= {"few-vote-groups", "labels-in-one-group", "weights-as-survey-weights"}
     assert np.isfinite(board.table.drop("label").to_numpy()).all()
 
 

@@ -23,7 +23,7 @@ def make_space(seed, n=150, columns=("region", "plan", "age", "income"), grouped
     ] *= -3
     Y = hide(rng, np.minimum(rank(rng, worths), 3), 0.2)
     groups = rng.integers(0, 50, n) if grouped else None
-    votes, _ = read_weighted_rankings(Y, rng.integers(1, 3, n), groups, n)
+    votes, _ = read_weighted_rankings(Y, rng.integers(1, 3, n), "counts", groups, n)
     used = votes.are_informative
     return X.filter(used), Space.of(read_columns(X, used, (), 1)[0], votes.take(used))
 
@@ -137,7 +137,9 @@ def test_each_condition_selects_the_rows_that_were_counted():
         flag=pl.Series([True, False, None, True] * 50),
     )
     columns = read_columns(X, np.ones(200, bool), (), 5)[0]
-    space = Space.of(columns, read_weighted_rankings(rank(rng, usual(200)), None, None, 200)[0])
+    space = Space.of(
+        columns, read_weighted_rankings(rank(rng, usual(200)), None, None, None, 200)[0]
+    )
     assert len(columns) == X.width
     for term in map(space.term, range(len(space.ranges))):
         column = columns[term.column]

@@ -113,7 +113,9 @@ def test_counts_are_the_same_as_repeated_rows():
     X = pl.DataFrame({"region": ["north", "north", "south", "south"]})
     Y, counts = np.array([[1, 2, 3], [2, 1, 3]] * 2), np.array([15, 45, 90, 30])
     rows = np.repeat(np.arange(4), counts)
-    short = rankwise.segments(X, Y, sample_weight=counts).summary.row(0, named=True)
+    short = rankwise.segments(X, Y, sample_weight=counts, weight_kind="counts").summary.row(
+        0, named=True
+    )
     long = rankwise.segments(X[rows], Y[rows]).summary.row(0, named=True)
     assert np.log(short.pop("p_adjusted") / long.pop("p_adjusted")) == pytest.approx(0, abs=0.05)
     assert short == long | {"n_rows": 2}

@@ -1,6 +1,6 @@
 """`leaderboard`: read the votes, fit the strengths, and find how sure each position is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.options import check_aligned, is_number
 from rankwise.core.wording import listed
-from rankwise.leaderboards.intervals import Grouping, find_grouping, find_intervals
+from rankwise.leaderboards.intervals import Grouping, find_errors, find_intervals
 from rankwise.leaderboards.misfit import cycle_notes, side_notes
 from rankwise.leaderboards.result import Leaderboard
 from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes, thread_pools
@@ -33,16 +33,19 @@ def leaderboard(
     confidence: float = 0.95,
     prior: float | Literal["auto"] = "auto",
     weight: Any = None,
+    weight_kind: Literal["counts", "survey"] | None = None,
+    outcomes: Mapping[Any, str] | str | None = None,
     winner: Literal["label", "side"] | None = None,
     labels: str | Iterable[str] | None = None,
     ranking: str | None = None,
     choices: str | Iterable[str] | None = None,
     long: str | Iterable[str] | None = None,
-    labels_in: str | None = None,
+    labels_in: str | Iterable[str] | None = None,
     unlisted: Literal["unknown", "last"] | None = None,
     best: Literal["low", "high"] | None = None,
     zero: Literal["first", "unlisted"] | None = None,
     joined: Literal["tie", "label"] | None = None,
+    status: str | None = None,
     id: str | None = None,
     exclude: str | Iterable[str] = (),
     encoding: str | None = None,
@@ -59,20 +62,25 @@ def leaderboard(
 
     Args:
         data: A file or a frame of votes or rankings, `Rankings`, or a rank matrix.
-        pairs: The columns of the left label, the right label and the winner, or of the winner and
-            the loser. A winner is a label, a side such as "left" or "model_a", or a tie. Columns
-            with the usual names are found without this option.
+        pairs: The columns of the left label, the right label and the result, which is a label or
+            a code such as 1/X/2. Or those of the winner and the loser. Or the two labels and a
+            number for each, of which the higher wins unless `best` is "low". Columns with the
+            usual names are found without this option.
         group: The column whose equal values mark votes that are not independent, such as those on
             one prompt or by one voter. Or a value for each row.
         confidence: The level of the intervals, each of which is about one label.
         prior: Each label gets this many wins, and as many losses, against an imaginary average
             label. "auto" is 0 if the strengths are then finite, and else 0.5.
-        weight: The column that says how many votes each row stands for. Or a number for each row.
+        weight: The column that says how much each row counts. Or a number for each row.
+        weight_kind: "counts" if a row stands for that many votes, or "survey" if it is one answer.
+            Unequal whole numbers need it, unless their name or the file's format says "counts".
+        outcomes: What each result means: "left", "right", "tie" or "skip". It is a dict, or text
+            such as "H=left,D=tie,A=right". The usual codes are read without it.
         winner: Whether the winners are labels or sides, if a label is called "a" or "left".
         labels: As for `read_rankings`. With a rank matrix, the names of its columns, which are
             "0", "1" and so on by default.
-        ranking, choices, long, labels_in, unlisted, best, zero, joined, id, exclude: As for
-            `read_rankings`.
+        ranking, choices, long, labels_in, unlisted, best, zero, joined, status, id, exclude: As
+            for `read_rankings`.
         encoding, separator, decimal, date_order, sheet, header, all_rows: As for `read_table`.
 
     Raises:
@@ -106,6 +114,7 @@ def leaderboard(
         best=best,
         zero=zero,
         joined=joined,
+        status=status,
         id=id,
         exclude=split_names(exclude) or (),
     )
@@ -119,21 +128,28 @@ def leaderboard(
         "all_rows": all_rows or None,
     }
     given = {name: value for name, value in file.items() if value is not None}
-    read = read_votes(data, VoteOptions(split_names(pairs), winner, weight, group, rankings, given))
+    options = VoteOptions(
+        split_names(pairs), winner, outcomes, weight, weight_kind, group, rankings, given
+    )
+    read = read_votes(data, options)
     with thread_pools().limit(limits=1):
         return _rank(read, float(confidence), prior)
 
 
 def _rank(read: LabeledVotes, confidence: float, prior: float | str) -> Leaderboard:
-    votes, labels = read.votes, read.labels
+    votes, observed, labels = read.votes, read.votes, read.labels
+    if read.is_survey:
+        observed = votes.reweighted(np.sign)
+        votes = _with_mean_weight_one(votes, observed.total)
     fit = fit_votes(votes, labels, prior)
-    strengths, covariance = fit.maximum.strengths, fit.maximum.covariance()
-    grouping = find_grouping(votes, strengths, covariance)
-    intervals = find_intervals(strengths, covariance, grouping, fit.islands, confidence)
+    strengths = fit.maximum.strengths
+    errors = find_errors(votes, fit, read.is_survey and observed.total > 1)
+    grouping = None if votes.pairs.groups is None else errors.grouping
+    intervals = find_intervals(strengths, errors, fit.islands, confidence)
     notes = [*read.notes, *fit.notes, *_group_notes(grouping, labels)]
     if read.has_sides:
-        notes += side_notes(votes, strengths, covariance, grouping)
-    notes += cycle_notes(votes, labels, fit, covariance, grouping)
+        notes += side_notes(votes, strengths, errors)
+    notes += cycle_notes(votes, labels, fit, errors)
 
     order = np.argsort(-strengths.round(10), kind="stable")  # Equal ones keep the labels' order.
     table = pl.DataFrame(
@@ -145,7 +161,7 @@ def _rank(read: LabeledVotes, confidence: float, prior: float | str) -> Leaderbo
             "strength": strengths[order],
             "strength_low": (strengths - intervals.margins)[order],
             "strength_high": (strengths + intervals.margins)[order],
-            "n_rankings": _counts(votes.n_rankings[order]),
+            "n_rankings": _counts(observed.n_rankings[order]),
         }
     )
     return Leaderboard(
@@ -154,10 +170,15 @@ def _rank(read: LabeledVotes, confidence: float, prior: float | str) -> Leaderbo
         notes=tuple(notes),
         confidence=confidence,
         prior=fit.prior,
-        n_rankings=_counts(np.array([votes.total]))[0].item(),
+        n_rankings=_counts(np.array([observed.total]))[0].item(),
         n_groups=grouping.n_groups if grouping else None,
         is_pairs=not len(votes.orders.weights),
     )
+
+
+def _with_mean_weight_one(votes: Votes, n_rows: float) -> Votes:
+    """So neither the prior nor the table of wins depends on the scale of survey weights."""
+    return votes.reweighted(lambda weights: weights / (votes.total or 1) * n_rows)
 
 
 def _counts(weights: Floats) -> Floats | Integers:

@@ -7,6 +7,7 @@ from scipy.special import expit, ndtri, stdtrit
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
+from rankwise.rankings.plackett_luce.fitting import Fit, log_likelihood
 from rankwise.rankings.plackett_luce.likelihood import order_terms
 from rankwise.rankings.votes import Votes
 
@@ -27,13 +28,38 @@ class Grouping:
 
 
 @dataclass(frozen=True)
+class Errors:
+    """How the strengths would vary from one sample of votes to another."""
+
+    inverse: Floats  # Of the information.
+    covariance: Floats  # If the model holds, and the rows are independent.
+    grouping: Grouping | None
+    squared: Votes | None  # With survey weights, the votes with the squares of those.
+
+
+@dataclass(frozen=True)
 class Intervals:
     margins: Floats  # Half the width of each strength's interval.
     position_low: Integers
     position_high: Integers
 
 
-def find_grouping(votes: Votes, strengths: Floats, covariance: Floats) -> Grouping | None:
+def find_errors(votes: Votes, fit: Fit, is_survey: bool) -> Errors:
+    """A row adds its count to the variance of the gradient, but the square of its survey weight.
+
+    Survey weights may also depend on the answers, so the rows then serve as groups if none do.
+    """
+    strengths, inverse = fit.maximum.strengths, fit.maximum.covariance()
+    if not is_survey:
+        return Errors(inverse, inverse, _find_grouping(votes, strengths, inverse), None)
+    squared = votes.reweighted(np.square)
+    of_gradient = log_likelihood(squared.pair_points, squared.orders, fit.prior)(strengths)[2]
+    grouped = votes.each_in_a_group() if votes.pairs.groups is None else votes
+    grouping = _find_grouping(grouped, strengths, inverse)
+    return Errors(inverse, fit.maximum.covariance(of_gradient), grouping, squared)
+
+
+def _find_grouping(votes: Votes, strengths: Floats, covariance: Floats) -> Grouping | None:
     """Sum the likelihood's gradient within each group. None if the votes have no groups."""
     pairs, orders = votes.pairs, votes.orders
     if pairs.groups is None or orders.groups is None:
@@ -68,18 +94,14 @@ def find_grouping(votes: Votes, strengths: Floats, covariance: Floats) -> Groupi
 
 
 def find_intervals(
-    strengths: Floats,
-    covariance: Floats,
-    grouping: Grouping | None,
-    islands: Integers,
-    confidence: float,
+    strengths: Floats, errors: Errors, islands: Integers, confidence: float
 ) -> Intervals:
     """A label's position lies between the labels that are clearly better and those clearly worse.
 
     With groups, a variance is the larger of the sandwich's and that of independent votes, and the
     quantile is Student's. A pair of labels goes by the one that fewer groups hold.
     """
-    tail = (1 - confidence) / 2
+    tail, covariance, grouping = (1 - confidence) / 2, errors.covariance, errors.grouping
     variances, gap_variances = covariance.diagonal(), _of_gaps(covariance)
     quantiles = np.full(len(strengths), -ndtri(tail))
     if grouping:

@@ -6,7 +6,7 @@ from scipy.special import chdtrc, expit, fdtrc, ndtr, stdtr
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.notes import Note
 from rankwise.core.wording import percent
-from rankwise.leaderboards.intervals import Grouping
+from rankwise.leaderboards.intervals import Errors
 from rankwise.rankings.plackett_luce.fitting import Fit, maximize
 from rankwise.rankings.votes import Votes
 
@@ -14,9 +14,7 @@ ALPHA = 0.002  # Of each test, so that data that fits seldom gets a note.
 MIN_GAP = 0.01  # With many votes, a smaller gap between two shares of wins is real but harmless.
 
 
-def side_notes(
-    votes: Votes, strengths: Floats, covariance: Floats, grouping: Grouping | None
-) -> list[Note]:
+def side_notes(votes: Votes, strengths: Floats, errors: Errors) -> list[Note]:
     """The score test for an advantage of the left side, given the labels' strengths."""
     met, expected = votes.by_side.sum(axis=2), expit(strengths[:, None] - strengths)
     won = votes.by_side[:, :, 2].sum() + votes.by_side[:, :, 1].sum() / 2
@@ -24,17 +22,22 @@ def side_notes(
     spread = met * expected * (1 - expected)
     # A label that is mostly on one side takes up part of that side's advantage in its strength.
     imbalance = spread.sum(axis=1) - spread.sum(axis=0)
-    absorbed = covariance @ imbalance
+    absorbed = errors.inverse @ imbalance
     variance = spread.sum() - imbalance @ absorbed
     if variance < max(1.0, 1e-6 * spread.sum()):
         return []
     advantage = excess / variance  # In units of strength, by one step of Newton's method.
+    if errors.squared:
+        levers = (1 - absorbed[:, None] + absorbed) ** 2 * expected * (1 - expected)
+        variance = (errors.squared.by_side.sum(axis=2) * levers).sum()
     p = 2 * ndtr(-abs(excess) / np.sqrt(variance))
-    if grouping and (pairs := votes.pairs).groups is not None:
+    if errors.grouping:
+        pairs = votes.pairs
+        groups = np.arange(len(pairs.left)) if pairs.groups is None else pairs.groups
         surprise = pairs.weights * (pairs.outcomes - expected[pairs.left, pairs.right])
         scores = surprise * (1 - absorbed[pairs.left] + absorbed[pairs.right])
-        sizes = np.bincount(pairs.groups, pairs.weights)
-        sums = np.bincount(pairs.groups, scores) - excess * sizes / sizes.sum()
+        sizes = np.bincount(groups, pairs.weights)
+        sums = np.bincount(groups, scores) - excess * sizes / sizes.sum()
         n = max(sizes.sum() ** 2 / (sizes @ sizes), 2)
         variance = max(variance, sums @ sums * n / (n - 1))
         p = 2 * stdtr(n - 1, -abs(excess) / np.sqrt(variance))
@@ -49,20 +52,23 @@ def side_notes(
     return [Note(text, "side-preferred", severity="warning")]
 
 
-def cycle_notes(
-    votes: Votes, labels: list[str], fit: Fit, covariance: Floats, grouping: Grouping | None
-) -> list[Note]:
+def cycle_notes(votes: Votes, labels: list[str], fit: Fit, errors: Errors) -> list[Note]:
     """Pearson's test of the table of wins against the shares that one set of strengths predicts.
 
     Pairs with too few votes for that test are left out. With groups, the statistic is divided by
-    the factor by which they raise the strengths' variances (Rao and Scott, 1981).
+    the factor by which they raise the strengths' variances (Rao and Scott, 1981). With survey
+    weights, each pair counts as the number of equal votes that would say as much (Kish, 1965).
     """
     points, strengths, n_rankings = votes.points, fit.maximum.strengths, votes.n_rankings
+    covariance, grouping = errors.covariance, errors.grouping
     design_effect, variances = 1.0, covariance.diagonal()
     if grouping:
         ratios = grouping.correction * grouping.covariance.diagonal() / variances
         design_effect = max(1.0, float(np.average(ratios, weights=n_rankings)))
-    if len(votes.orders.weights):
+    if errors.squared:
+        squares = errors.squared.points + errors.squared.points.T
+        points = points * (points + points.T) / np.where(squares > 0, squares, 1)
+    if len(votes.orders.weights) or errors.squared:
         # Pairs from one ranking are dependent. What a fit to the pairs themselves leaves over is
         # the cyclic part of the table, which such dependence makes smaller and not larger.
         no_orders = votes.orders.where(np.zeros(len(votes.orders.weights), bool))
@@ -103,7 +109,7 @@ def cycle_notes(
         f"One order fits the votes badly. For example, {example}. A position then depends on "
         "which labels were compared, so read the table of wins too."
     )
-    if not grouping:
+    if votes.pairs.groups is None:
         text += " Votes that depend on each other can also cause this: if they do, give `group`."
     return [Note(text, "one-order-fits-badly", severity="warning")]
 

@@ -47,17 +47,18 @@ class Leaderboard:
             n_rankings: a row for each label, best first. `position_low` is its best possible
             position, and `n_rankings` counts the votes or rankings that hold it.
         wins: label, other, wins, losses, ties: a row for each two labels that met, with the one
-            that stands higher as `label`.
+            that stands higher as `label`. Survey weights are scaled to a mean of 1 here.
         notes: What was assumed, and what looks wrong.
         confidence: The level of the intervals.
         prior: The prior that was used, which is 0 unless it was given or needed.
-        n_rankings: The number of votes or rankings, each counted by its weight.
+        n_rankings: The number of votes or rankings, by their counts if they have any.
         n_groups: The number of groups, or None if the votes count as independent.
         is_pairs: Whether every ranking is a vote between two labels.
 
     Examples:
         >>> import rankwise
-        >>> board = rankwise.leaderboard([[1, 2], [2, 1]], labels=["a", "b"], weight=[30, 10])
+        >>> board = rankwise.leaderboard([[1, 2], [2, 1]], labels=["a", "b"], weight=[30, 10],
+        ...                              weight_kind="counts")
         >>> board.wins.rows()
         [('a', 'b', 30, 10, 0)]
         >>> board.pairwise().round(2).tolist()

@@ -1,6 +1,7 @@
 """Rankings that hold only the labels they rank, so that their size follows the votes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -82,6 +83,20 @@ class Votes:
         outcomes = np.where(two.tied[1::2], 0.5, 1.0)
         pairs = Pairs(two.labels[::2], two.labels[1::2], outcomes, two.weights, two.groups)
         return cls(n_labels, pairs, orders.where(counts & (orders.lengths > 2)))
+
+    def reweighted(self, change: Callable[[Floats], Floats]) -> "Votes":
+        pairs, orders = self.pairs, self.orders
+        return Votes(
+            self.n_labels,
+            replace(pairs, weights=change(pairs.weights)),
+            replace(orders, weights=change(orders.weights)),
+        )
+
+    def each_in_a_group(self) -> "Votes":
+        """The same votes, each in a group of its own."""
+        n, more = len(self.pairs.weights), len(self.orders.weights)
+        pairs = replace(self.pairs, groups=np.arange(n))
+        return Votes(self.n_labels, pairs, replace(self.orders, groups=n + np.arange(more)))
 
     @property
     def total(self) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -33,6 +33,7 @@ def segments(
     max_length: int = 2,
     alpha: float = 0.05,
     sample_weight: Any = None,
+    weight_kind: Literal["counts", "survey"] | None = None,
     groups: Any = None,
     exclude: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
@@ -49,7 +50,9 @@ def segments(
             labels of an array are called 0, 1 and so on.
         max_length: The most conditions in a rule, from 1 to 4.
         alpha: If no kind of row differs, the chance of finding any segment is at most this.
-        sample_weight: Whole numbers count identical rows. Other numbers are survey weights.
+        sample_weight: How much each row counts.
+        weight_kind: "counts" if a row stands for that many rankings, or "survey" if it is one
+            answer. Unequal whole numbers need it, unless they are a series named like a count.
         groups: A value for each row. Rows with the same value, such as one person's answers, need
             not be independent.
         exclude: Columns that rules may not use.
@@ -80,7 +83,9 @@ def segments(
         )
     codes |= {find_column(name, names, option="categorical") for name in categorical}
     left_out = {find_column(name, names, option="exclude") for name in as_names(exclude)}
-    votes, on_votes = inputs.read_weighted_rankings(Y, sample_weight, groups, frame.height)
+    votes, on_votes = inputs.read_weighted_rankings(
+        Y, sample_weight, weight_kind, groups, frame.height
+    )
     labels = inputs.read_labels(Y, votes.Y.shape[1])
 
     used = votes.are_informative

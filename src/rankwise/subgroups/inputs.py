@@ -14,7 +14,8 @@ from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
 from rankwise.features.inputs import array_names, declared_categories, is_frame, read_features
-from rankwise.rankings.matrix import as_rank_matrix, as_weights, check_orders_a_pair, label_names
+from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
+from rankwise.rankings.weights import classify_weights
 from rankwise.reading.read import read_table
 from rankwise.reading.readings import readings_of
 from rankwise.reading.table import Table
@@ -97,7 +98,7 @@ def read_labels(Y: Any, n_labels: int) -> tuple[str, ...]:
 
 
 def read_weighted_rankings(
-    Y: Any, sample_weight: Any, groups: Any, n_rows: int
+    Y: Any, sample_weight: Any, weight_kind: str | None, groups: Any, n_rows: int
 ) -> tuple[WeightedRankings, list[Note]]:
     positions = as_rank_matrix(Y)
     if len(positions) != n_rows:
@@ -111,7 +112,7 @@ def read_weighted_rankings(
             "Keep only the labels that matter."
         )
     check_orders_a_pair(positions, "`Y`")
-    weights, copies, notes = _read_weights(sample_weight, n_rows)
+    weights, copies, notes = _read_weights(sample_weight, weight_kind, n_rows)
     votes = WeightedRankings(positions, weights, copies, _read_groups(groups, n_rows))
     used = votes.are_informative
     check_orders_a_pair(positions[used], "`Y` with a weight above 0")
@@ -130,26 +131,17 @@ def read_weighted_rankings(
     return votes, notes
 
 
-def _read_weights(sample_weight: Any, n_rows: int) -> tuple[Floats, Floats, list[Note]]:
-    weights = as_weights(sample_weight, n_rows)
-    if (weights != np.floor(weights)).any():
-        text = (
-            "The weights are not all whole numbers, so they are taken as survey weights: they "
-            "weight the shares, and each row is still one observation."
-        )
-        return weights / weights.max(), np.ones(n_rows), [Note(text, "weights-as-survey-weights")]
+def _read_weights(given: Any, kind: str | None, n_rows: int) -> tuple[Floats, Floats, list[Note]]:
+    notes: list[Note] = []
+    weights, is_survey = classify_weights(given, kind, np.ones(n_rows, bool), notes)
+    if is_survey:
+        return weights, np.ones(n_rows), notes
     if weights.max() > MAX_COUNT:
         raise InputError(
-            f"`sample_weight` is {weights.max():g} in row {weights.argmax() + 1:,}. Whole numbers "
-            f"are counts of rankings, and the limit is {MAX_COUNT:,}."
+            f"`sample_weight` is {weights.max():g} in row {weights.argmax() + 1:,}. The limit for "
+            f"counts of rankings is {MAX_COUNT:,}."
         )
-    if weights.max() == 1:
-        return weights, weights, []
-    text = (
-        f"The weights are taken as counts, of {weights.sum():,.0f} independent rankings in all. If "
-        "they are survey weights, the p-values are too small: divide the weights by their sum."
-    )
-    return weights, weights, [Note(text, "weights-as-counts")]
+    return weights, weights, notes
 
 
 def _read_groups(groups: Any, n_rows: int) -> Integers | None:

@@ -58,18 +58,13 @@ def test_a_side_follows_its_column_in_whatever_order_they_are_named():
     ("text", "option", "expected", "code"),
     [
         ("b,a,a;c,a,c;b,c,tie", None, {"a>b": 1, "c>a": 1, "b=c": 1}, None),
-        ("b,a,a;c,d,b", None, {"b>a": 1, "d>c": 1}, "winner-read-as-side"),
+        ("b,a,a;c,d,b", None, {"b>a": 1, "d>c": 1}, None),
         ("b,a,a", None, {"a>b": 1}, "winner-read-as-label"),
         ("b,a,a", "side", {"b>a": 1}, None),
         ("b,a,a", "label", {"a>b": 1}, None),
         ("p,left,left;p,q,q", None, {"left>p": 1, "q>p": 1}, None),
-        (
-            "p,tie,tie;p,q,q;p,tie,draw",
-            None,
-            {"tie>p": 1, "q>p": 1, "p=tie": 1},
-            "winner-read-as-label",
-        ),
-        ("p,tie,tie;p,q,left", None, {"p=tie": 1, "p>q": 1}, "winner-read-as-side"),
+        ("p,tie,tie;p,q,q;p,tie,draw", None, {"tie>p": 1, "q>p": 1, "p=tie": 1}, None),
+        ("p,tie,tie;p,q,left", None, {"p=tie": 1, "p>q": 1}, None),
     ],
 )
 def test_a_label_may_be_called_like_a_side_or_a_tie(text, option, expected, code):
@@ -83,13 +78,10 @@ def test_a_label_may_be_called_like_a_side_or_a_tie(text, option, expected, code
     [
         "p,q,p;p,q,pq",
         "p,q,p;p,q,s;p,s,s",
-        "p,q,1;p,q,-1",
-        "p,q,1;p,q,0",
-        "p,q,p;p, p,left",
-        "p,q,p;p,q, ",
+        "p,q,p;p,q,X",
         "p,q,p;,q,q",
         "a,c,c;b,c,a",
-        "p,q,p;p,tie,tie;p,q,tie",
+        "p,tie,tie;p,q,tie;p,q,p",
     ],
 )
 def test_a_vote_that_cannot_be_read_is_refused_with_its_row(text):
@@ -171,6 +163,15 @@ def test_sparse_rankings_never_become_rows_by_labels():
         (frame("p,q,p;p,q,q"), {"group": ["x", None]}, "row 2"),
         (frame("p,q,p"), {"weight": [-1]}, "`weight` is -1 in row 1"),
         (frame("p,q,p"), {"prior": 0}, "never lose: 'p'"),
+        (frame("p,q,p"), {"exclude": "left"}, "`exclude` does not apply"),
+        (frame("p,q,p"), {"pairs": COLUMNS, "status": "left"}, "`status` does not apply"),
+        (frame("p,q,p"), {"best": "low"}, "`best` does not apply"),
+        (frame("p,q,p"), {"outcomes": {"p": "home"}}, "`outcomes` says"),
+        (frame("p,q,p"), {"outcomes": "p"}, "`outcomes` says"),
+        (frame("p,q,p"), {"pairs": "left,right", "outcomes": "p=left"}, "2 columns"),
+        (frame("p,q,;p,p,p"), {}, "No row has a result"),
+        (frame("p,q,A>B;q,p,B>A", ["old", "new", "verdict"]), {}, "`pairs`"),
+        ([[1, 2]], {"exclude": "a"}, "rank matrix"),
         (frame("p,q,p").clear(), {}, "no rows"),
         (frame("p,q,p", ["u", "v", "w"]), {}, "`pairs`"),
         ([[1, 2]], {"pairs": COLUMNS}, "rank matrix"),
@@ -194,7 +195,6 @@ def test_a_winner_may_be_a_name_in_another_letter_case():
     ("columns", "warns"),
     [
         (("model_a", "model_b", "judge"), True),
-        (("loser", "winner", "judge"), True),
         (("winner", "loser", "draw"), True),
         (("one", "other", "winner"), True),
         (("chosen", "rejected", "judge"), False),
@@ -237,6 +237,8 @@ def test_a_series_whose_index_is_in_another_order_is_refused(option):
 
 def test_a_label_with_most_of_its_votes_in_one_group_is_named():
     votes = frame(";".join(["p,q,tie"] * 12 + ["p,r,tie"] * 2))
-    board = rankwise.leaderboard(votes, group=[*range(12), 0, 1], weight=[50] * 12 + [9, 1])
+    board = rankwise.leaderboard(
+        votes, group=[*range(12), 0, 1], weight=pl.Series("n", [50] * 12 + [9, 1])
+    )
     [note] = [note for note in board.notes if note.code == "labels-in-few-groups"]
     assert note.endswith(": 'r'.")

@@ -14,8 +14,21 @@ from rankwise.cli.ranking_flags import add_ranking_flags
 HELP_ORDER = 62
 KERNELS = ("rankings.plackett_luce", "rankings.votes")
 
-_LISTS = ("pairs", "labels", "choices", "long")
-_TEXTS = ("winner", "weight", "group", "ranking", "labels_in", "unlisted", "best", "zero", "joined")
+_LISTS = ("pairs", "labels", "choices", "long", "exclude")
+_TEXTS = (
+    "winner",
+    "outcomes",
+    "weight",
+    "weight_kind",
+    "status",
+    "group",
+    "ranking",
+    "labels_in",
+    "unlisted",
+    "best",
+    "zero",
+    "joined",
+)
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -25,7 +38,13 @@ def add_flags(parser: ArgumentParser) -> None:
         "--pairs",
         metavar="LEFT,RIGHT,WINNER",
         action="append",
-        help="the columns of votes between two labels, or WINNER,LOSER; optional for usual names",
+        help="the columns of votes between two labels, or WINNER,LOSER, or two labels and their "
+        "two scores; optional for usual names",
+    )
+    flag(
+        "--outcomes",
+        metavar="H=left,D=tie",
+        help="what each result means: left, right, tie or skip; optional for usual codes",
     )
     flag(
         "--winner",
@@ -33,7 +52,13 @@ def add_flags(parser: ArgumentParser) -> None:
         choices=("label", "side"),
         help="what the winner column holds, if a label is called a or left",
     )
-    flag("--weight", metavar="COL", help="how many votes each row stands for")
+    flag("--weight", metavar="COL", help="how much each row counts")
+    flag(
+        "--weight-kind",
+        type=str.lower,
+        choices=("counts", "survey"),
+        help="whether a row stands for that many votes, or is one answer",
+    )
     flag("--group", metavar="COL", help="votes with the same value here are not independent")
     flag("--confidence", metavar="SHARE", default="0.95", help="of each interval; default 0.95")
     flag(

@@ -20,6 +20,12 @@ _NUMBERS = ("max_length", "alpha", "min_rows", "max_segments", "n_jobs")
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} [options]"
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
+    parser.add_argument(
+        "--weight-kind",
+        type=str.lower,
+        choices=("counts", "survey"),
+        help="whether a row stands for that many votes, or is one answer",
+    )
     add_ranking_flags(parser)
     add_feature_flags(parser)
 
@@ -38,6 +44,8 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    import polars as pl
+
     from rankwise.core.progress import show_progress
     from rankwise.reading.table import Table
 
@@ -46,10 +54,10 @@ def run(args: Namespace) -> None:
     options = {name: flag_values.number(name, text) for name, text in given.items()}
     data = read_rankings(args, features=True)
     X = Table(data.X, data.notes, originals=data.originals)
+    weights = None if data.weights is None else pl.Series(data.weight_name, data.weights)
+    options["weight_kind"] = args.weight_kind or ("counts" if data.weights_are_counts else None)
     with show_progress(True):
-        found = rankwise.segments(
-            X, data.Y, sample_weight=data.weights, groups=data.groups, **options
-        )
+        found = rankwise.segments(X, data.Y, sample_weight=weights, groups=data.groups, **options)
     if args.report:
         found.to_html(args.report)
     if args.save:

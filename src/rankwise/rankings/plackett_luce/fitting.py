@@ -1,7 +1,7 @@
 """The most likely strengths, by Newton's method. The log-likelihood is concave."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
@@ -29,9 +29,14 @@ class Maximum:
     strengths: Floats  # With mean 0.
     information: Floats  # Minus the Hessian. Without a prior, a constant makes it invertible.
 
-    def covariance(self) -> Floats:
-        """The covariance of the strengths, for independent votes."""
+    def covariance(self, of_gradient: Floats | None = None) -> Floats:
+        """The covariance of the strengths, for independent votes.
+
+        That of the likelihood's gradient is the information, unless `of_gradient` gives another.
+        """
         inverse: Floats = np.linalg.inv(self.information).astype(np.float64, copy=False)
+        if of_gradient is not None:
+            inverse = inverse @ of_gradient @ inverse
         inverse -= inverse.mean(axis=0)
         inverse -= inverse.mean(axis=1, keepdims=True)
         return inverse
@@ -91,16 +96,18 @@ def fit_votes(votes: Votes, names: Sequence[object], prior: float | str) -> Fit:
     return Fit(maximum, float(prior), connections.islands, notes)
 
 
-def maximize(points: Floats, orders: Orders, prior: float) -> Maximum:
-    """Maximise the likelihood of `points[i, j]` wins of `i` over `j`, and of the `orders`.
+def log_likelihood(
+    points: Floats, orders: Orders, prior: float
+) -> Callable[[Floats], tuple[float, Floats, Floats]]:
+    """A function from strengths to the log-likelihood, its gradient and the information.
 
-    Each label also has `prior` wins and `prior` losses against an imaginary label of strength 0.
+    The data are `points[i, j]` wins of `i` over `j`, and the `orders`. Each label also has `prior`
+    wins and `prior` losses against an imaginary label of strength 0.
     """
     m = len(points)
     winners, losers = np.nonzero(points)
     counts = points[winners, losers]
     entry_weights = np.repeat(orders.weights, orders.lengths)
-    total = counts.sum() + entry_weights.sum()
 
     def evaluate(strengths: Floats) -> tuple[float, Floats, Floats]:
         gaps = strengths[winners] - strengths[losers]
@@ -120,7 +127,14 @@ def maximize(points: Floats, orders: Orders, prior: float) -> Maximum:
             information += np.median(diagonal) / m
         return float(value), gradient, information
 
-    strengths = np.zeros(m)
+    return evaluate
+
+
+def maximize(points: Floats, orders: Orders, prior: float) -> Maximum:
+    """Maximise `log_likelihood`."""
+    evaluate = log_likelihood(points, orders, prior)
+    total = points.sum() + orders.weights @ orders.lengths
+    strengths = np.zeros(len(points))
     value, gradient, information = evaluate(strengths)
     for _ in range(_MAX_STEPS):
         try:

@@ -5,8 +5,10 @@ become `pl.Categorical`. Neither pandas nor pyarrow is imported for a stored fra
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from rankwise.core.notes import Note
 from rankwise.reading.cells.columns import zone_note
 from rankwise.reading.formats.stored_types import from_decimals
 
+_SAMPLE = 10_000
 _UNNAMED = (None, "__null_dask_index__")
 _PERIODS = {"period[D]": "D", "period[M]": "M", "period[Y-DEC]": "Y", "period[A-DEC]": "Y"}
 
@@ -34,6 +37,42 @@ def pandas_columns(source: Any, levels: Sequence[int]) -> list[Any]:
     """These `levels` of the index, and then the columns, each as a pandas series."""
     index = [source.index.get_level_values(level).to_series() for level in levels]
     return [*index, *(column for _, column in source.items())]
+
+
+def with_categories(source: Any, columns: Sequence[bool]) -> Any:
+    """Some `columns` of a frame, in which text is expected to repeat, with that as categories."""
+    chosen = source.loc[:, columns].copy(deep=False)
+    for place in range(chosen.shape[1]):
+        chosen.isetitem(place, _as_categories(chosen.iloc[:, place]))
+    return chosen
+
+
+def _as_categories(column: Any) -> Any:
+    """A pandas column of Python strings as categories. Any other column is returned as it is.
+
+    That is several times faster than converting each string to polars.
+    """
+    import pandas as pd
+
+    holds_objects = column.dtype == object or getattr(column.dtype, "storage", None) == "python"
+    if column.empty or not holds_objects:
+        return column
+    cells, rows = np.asarray(column), slice(None)
+    # Equal cells are often one object, as after read_csv. Its address is then quickest to compare.
+    addresses = np.frombuffer(cells.tobytes(), np.intp)
+    if len(pd.unique(addresses[:_SAMPLE])) < _SAMPLE // 2:
+        rows = pd.factorize(addresses, size_hint=_SAMPLE)[0]
+        examples = np.empty(rows.max() + 1, np.int64)
+        examples[rows] = np.arange(len(rows))
+        cells = cells[examples]
+    numbers: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.fromiter(map(numbers.__getitem__, cells), np.int32, len(cells))
+    except TypeError:  # A cell such as a list cannot be hashed.
+        return column
+    if set(map(type, numbers)) != {str}:
+        return column
+    return pd.Categorical.from_codes(codes[rows], pd.Index(list(numbers), dtype=object))
 
 
 def from_pandas(columns: Sequence[Any], names: Sequence[str], notes: list[Note]) -> pl.DataFrame:

@@ -9,35 +9,33 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
-from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
+from rankwise.rankings.matrix import as_rank_matrix, label_names
 from rankwise.rankings.votes import Orders, Pairs, Votes
+from rankwise.rankings.weights import classify_weights, names_a_count
+from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.formats.content import Content, as_folder, load
 from rankwise.reading.formats.frames import to_polars
-from rankwise.reading.formats.pandas_frames import index_levels
+from rankwise.reading.formats.pandas_frames import index_levels, with_categories
 from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.rankings.find_form import UnclearRankingsError
 from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.options import FORMS, Names, RankingOptions
+from rankwise.reading.rankings.positions import checked_positions
 from rankwise.reading.rankings.read import Found, Rankings, find_rankings, read_for
 from rankwise.reading.rankings.roles import read_weights
 from rankwise.reading.read import read_table
 from rankwise.reading.table import Table
-from rankwise.reading.votes.codes import Coded, as_categories
-from rankwise.reading.votes.pairs import (
-    first_wins_notes,
-    read_pairs,
-    unused_count_notes,
-    usual_columns,
-)
+from rankwise.reading.votes.codes import Coded
+from rankwise.reading.votes.outcomes import SKIP, words_of
+from rankwise.reading.votes.pairs import read_pairs, usual_columns
 
-_ABOUT_RANKINGS = (*FORMS, "unlisted", "best", "zero", "joined", "id")
-# These notes are about values that a vote never uses.
-_UNUSED_CODES = {"similar-categories"}
+_ABOUT_RANKINGS = (*FORMS, "unlisted", "zero", "joined", "id", "status", "exclude", "best")
+_RESULT_WORDS = [{w} for w in ("winner", "result", "outcome", "tie", "ties", "draw", "draws")]
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,9 @@ class VoteOptions:
 
     pairs: Names | None
     winner: str | None
+    outcomes: Any
     weight: Any
+    weight_kind: str | None
     group: Any
     rankings: RankingOptions
     file: Mapping[str, Any]  # The options of `read_table` that were given.
@@ -57,18 +57,20 @@ class VoteOptions:
                 f'`winner` must be "label" or "side", not {self.winner!r}. To name the columns, '
                 "give `pairs`."
             )
-        if self.pairs is not None and len(self.pairs) not in (2, 3):
+        if self.pairs is not None and len(self.pairs) not in (2, 3, 4):
             raise InputError(
-                '`pairs` names three columns, as in `pairs="left,right,winner"`, or two, as in '
-                '`pairs="winner,loser"`.'
+                '`pairs` names three columns, as in `pairs="left,right,winner"`, or two for the '
+                "winner and the loser, or four for the two labels and a number for each."
             )
-        if self.pairs and self.about_rankings:
-            raise InputError(f"`{self.about_rankings[0]}` does not apply to `pairs`. Give one.")
 
-    @property
-    def about_rankings(self) -> list[str]:
-        """The options that were given, and that apply only to rankings."""
-        return [name for name in _ABOUT_RANKINGS if getattr(self.rankings, name) is not None]
+    def given(self, *names: str) -> list[str]:
+        """Those of the named options that were given."""
+        values = vars(self.rankings) | vars(self) | dict(self.file)
+        return [name for name in names if values[name] not in (None, ())]
+
+    def refuse(self, what: str, *names: str) -> None:
+        for name in self.given(*names):
+            raise InputError(f"`{name}` does not apply to {what}. Drop it.")
 
     @property
     def columns(self) -> dict[str, str]:
@@ -82,44 +84,44 @@ class LabeledVotes:
     votes: Votes
     labels: list[str]
     notes: tuple[Note, ...]
+    is_survey: bool  # Whether each row is one observation, whatever its weight.
     has_sides: bool = False  # Whether left and right are the sides on which the labels were shown.
 
 
 def read_votes(source: Any, options: VoteOptions) -> LabeledVotes:
     if isinstance(source, Rankings):
-        return _of_rankings(_from_rankings(source, options), options)
+        return _from_rankings(source, options)
     if isinstance(source, np.ndarray | list | tuple):
-        return _of_rankings(_from_matrix(source, options), options)
+        return _from_matrix(source, options)
     if isinstance(source, str | os.PathLike) and not as_folder(source):
         source = load(source)  # It may be read twice, and a pipe can be read only once.
-    if not options.about_rankings and (read := _of_pairs(source, options)):
+    may_be_pairs = options.pairs or not options.given(*FORMS, "unlisted", "zero", "joined", "id")
+    if may_be_pairs and (read := _of_pairs(source, options)):
         return read
-    if options.winner:
-        raise InputError("`winner` is about votes between two labels. Name theirs in `pairs`.")
+    for name in options.given("winner", "outcomes"):
+        raise InputError(f"`{name}` is about votes between two labels. Name theirs in `pairs`.")
     request = replace(options.rankings, features=False, packed=True, **options.columns)  # type: ignore[arg-type]
+    advice = "For votes between two labels, name the columns of both and of the result in `pairs`."
     try:
-        found = find_rankings(
-            read_for(request, partial(read_table, source, **options.file)), request
-        )
+        table = read_for(request, partial(read_table, source, **options.file))
+        found = find_rankings(table, request)
     except UnclearRankingsError as error:
-        raise InputError(
-            f"{error} For votes between two labels, name the columns of the left label, the right "
-            "one and the winner in `pairs`."
-        ) from None
-    return _of_rankings(found, options)
+        raise InputError(f"{error} {advice}") from None
+    is_verdict = sorted(map(str.casefold, found.matrix.labels)) == ["a", "b"]
+    if is_verdict and not options.given(*FORMS) and table.frame.dtypes.count(pl.String) > 2:
+        raise InputError(f"A and B may be sides. {advice} If they are labels, give `ranking`.")
+    return _of_rankings(found.matrix, found, options)
 
 
 def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     """None if `pairs` is not given, and no columns have the usual names."""
-    notes: list[Note] = []
     if isinstance(source, Content | Table | str | os.PathLike):
         table = _table_of_pairs(source, options, options.pairs or ())
         columns = table.frame.columns
         if not options.pairs and (usual := usual_columns(columns)):
             table = _table_of_pairs(source, options, usual)
     else:
-        if options.file:
-            raise InputError(f"`{next(iter(options.file))}` is about files, not frames. Drop it.")
+        options.refuse("frames", *options.file)
         table, columns = _frame_of_pairs(source, options)
     wanted = options.pairs or usual_columns(columns)
     if not wanted:
@@ -128,37 +130,62 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     roles = {key: find_column(name, columns, option=key) for key, name in options.columns.items()}
     if len(set(names)) < len(names):
         raise InputError(f"`pairs` names a column twice: {listed(names)}. Name each once.")
+    options.refuse("votes in `pairs`", *_ABOUT_RANKINGS[: None if len(names) < 4 else -1])
+    if len(names) != 3:
+        options.refuse(f"{len(names)} columns in `pairs`", "winner", "outcomes")
     frame, used = table.frame, {*names, *roles.values()}
     if frame.is_empty():
         raise InputError("The table has no rows. Give at least one vote.")
-    notes += [
+    notes = [
         note
         for note in table.notes
-        if note.code not in _UNUSED_CODES and (not note.columns or used & set(note.columns))
+        if note.code != "similar-categories" and (not note.columns or used & set(note.columns))
     ]
     if not options.pairs:
         text = f"Each row is read as a vote between two labels, from {listed(names)}."
         notes.append(Note(text, "read-as-pairs", columns=names))
-    if options.weight is None:
-        notes += unused_count_notes([name for name in columns if name not in used])
-    if len(names) == 2 and options.winner:
-        raise InputError("`winner` is about the third column of `pairs`. Drop it.")
-    if len(names) == 2:
-        notes += first_wins_notes(names, [name for name in columns if name not in used])
+    notes += _unused_notes(names, [name for name in columns if name not in used], options)
 
-    labels, *votes = read_pairs([frame[name] for name in names], options.winner, notes)
-    weights = read_weights(frame[roles["weight"]]) if "weight" in roles else options.weight
-    groups = frame[roles["group"]] if "group" in roles else options.group
-    weights, groups = _weights(weights, frame.height, notes), _groups(groups, frame.height)
-    pairs = Pairs(*votes, weights, groups)  # type: ignore[call-arg, arg-type]
-    return LabeledVotes(Votes.of_pairs(pairs, len(labels)), labels, tuple(notes), len(names) == 3)
+    reading = options.winner, options.outcomes, options.rankings.best
+    labels, left, right, outcomes = read_pairs([frame[name] for name in names], *reading, notes)
+    kept = outcomes != SKIP
+    if not kept.any():
+        raise InputError("No row has a result between two labels. Give at least one vote.")
+    beside = vars(options) | {option: frame[name] for option, name in roles.items()}
+    if "weight" in roles:  # A row that is left out needs none.
+        numbers = as_numbers(beside["weight"]).set(pl.Series(~kept), 0)
+        beside["weight"] = pl.Series(numbers.name, read_weights(numbers))
+    weights, is_survey = classify_weights(
+        beside["weight"], options.weight_kind, kept, notes, "weight"
+    )
+    groups = _groups(beside["group"], kept)
+    if not kept.all():  # A label that is only in such rows, as "TBD" may be, is left out too.
+        held, places = np.unique([left[kept], right[kept]], return_inverse=True)
+        labels, (left, right) = [labels[j] for j in held], places.reshape(2, -1)
+        outcomes = outcomes[kept]
+    votes = Votes.of_pairs(Pairs(left, right, outcomes / 2, weights, groups), len(labels))
+    return LabeledVotes(votes, labels, tuple(notes), is_survey, has_sides=len(names) > 2)
+
+
+def _unused_notes(names: Sequence[str], unused: Sequence[str], options: VoteOptions) -> list[Note]:
+    """Warn of a column of counts or of results that seems to have been forgotten."""
+    notes = []
+    for name in unused:
+        if options.weight is None and (names_a_count(name) or name.casefold() == "weight"):
+            text = f"Each row counts as one vote. If {name!r} counts votes, give it as `weight`."
+            notes.append(Note(text, "counts-unused", severity="warning", columns=[name]))
+    has_result = any(words_of(name) - {"is"} in _RESULT_WORDS for name in unused)
+    if len(names) == 2 and (has_result or usual_columns([*names, "result"]) == (*names, "result")):
+        text = "One column wins in every row. If another says who won, name it third in `pairs`."
+        notes.append(Note(text, "first-column-wins", severity="warning", columns=names))
+    return notes
 
 
 def _table_of_pairs(source: Any, options: VoteOptions, names: Names) -> Table:
     """Read a file. The labels keep their spelling, and no unused column can stop the reading."""
     columns = options.columns
-    text = [*names, *filter(None, [columns.get("group")])]
-    strict = [*filter(None, [columns.get("weight")])]
+    text = [*names[: 2 if len(names) == 4 else 3], *filter(None, [columns.get("group")])]
+    strict = [*(name for name in names if name not in text), *filter(None, [columns.get("weight")])]
     while True:
         try:
             return read_table(source, text=text, strict=strict, **options.file)
@@ -178,32 +205,26 @@ def _frame_of_pairs(source: Any, options: VoteOptions) -> tuple[Table, list[str]
     levels = [str(name).strip() for name in index_levels(source).values()]
     wanted = [*(options.pairs or usual_columns(levels + names) or ()), *options.columns.values()]
     useful = {name for one in wanted for name in matches(one, names)}
-    chosen = source.loc[:, [name in useful for name in names]].copy(deep=False)
-    for place in range(chosen.shape[1]):
-        chosen.isetitem(place, as_categories(chosen.iloc[:, place]))
-    frame = to_polars(chosen, [])
+    frame = to_polars(with_categories(source, [name in useful for name in names]), [])
     return Table(frame), list(dict.fromkeys([*names, *frame.columns]))
 
 
-def _from_rankings(data: Rankings, options: VoteOptions) -> Found:
+def _from_rankings(data: Rankings, options: VoteOptions) -> LabeledVotes:
     """`weight` and `group` may name a feature. By default they are those that were read."""
-    _refuse_reading_options(options, "`Rankings`")
+    options.refuse("`Rankings`", "pairs", "winner", "outcomes", *_ABOUT_RANKINGS, *options.file)
     beside = {one.name: one for one in (*data.X, data.ids, data.groups) if one is not None}
     named = {
-        option: beside[find_column(name, list(beside), option=option)]
-        for option, name in options.columns.items()
+        k: beside[find_column(name, [*beside], option=k)] for k, name in options.columns.items()
     }
-    weights = read_weights(named["weight"]) if "weight" in named else data.weights
     matrix = LabeledPositions(as_rank_matrix(data.Y, "data"), data.labels)
-    return Found(data.X, matrix, weights, None, named.get("group", data.groups), data.notes)
+    return _of_rankings(matrix, data, replace(options, **named))
 
 
-def _from_matrix(data: Any, options: VoteOptions) -> Found:
-    _refuse_reading_options(options, "a rank matrix", allowed=["labels"])
+def _from_matrix(data: Any, options: VoteOptions) -> LabeledVotes:
+    unused = (name for name in _ABOUT_RANKINGS if name not in ("labels", "best", "zero"))
+    options.refuse("a rank matrix", "pairs", "winner", "outcomes", *unused, *options.file)
     for option in options.columns:
-        raise InputError(
-            f"A rank matrix has no named columns. Give `{option}` a value for each row."
-        )
+        raise InputError(f"A rank matrix has no names. Give `{option}` a value for each row.")
     Y = as_rank_matrix(data, "data")
     if not len(Y):
         raise InputError("The rank matrix has no rows. Give at least one ranking.")
@@ -212,46 +233,27 @@ def _from_matrix(data: Any, options: VoteOptions) -> Found:
         raise InputError(
             f"The rank matrix has {Y.shape[1]:,} columns. Give `labels` a different name for each."
         )
-    return Found(pl.DataFrame(), LabeledPositions(Y, labels))
+    notes: list[Note] = []
+    matrix = checked_positions(LabeledPositions(Y, labels), labels, options.rankings, notes)
+    return _of_rankings(matrix, Found(pl.DataFrame(), matrix, notes=tuple(notes)), options)
 
 
-def _refuse_reading_options(options: VoteOptions, what: str, allowed: Sequence[str] = ()) -> None:
-    given = [name for name in ("pairs", "winner") if getattr(options, name)]
-    for name in (*given, *options.about_rankings, *options.file):
-        if name not in allowed:
-            raise InputError(
-                f"`{name}` is about a file or a frame, but this is read as {what}. Give a frame, "
-                "or drop the option."
-            )
+def _of_rankings(
+    matrix: LabeledPositions, found: Found | Rankings, options: VoteOptions
+) -> LabeledVotes:
+    notes, kept = list(found.notes), np.ones(len(matrix.Y), bool)
+    weights, kind = options.weight, options.weight_kind
+    if found.weights is not None and isinstance(weights, str | None):
+        weights = pl.Series(found.weight_name, found.weights)
+        kind = kind or ("counts" if found.weights_are_counts else None)
+    weights, is_survey = classify_weights(weights, kind, kept, notes, "weight")
+    groups = _groups(found.groups if isinstance(options.group, str | None) else options.group, kept)
+    votes = Votes.of_orders(Orders.of(matrix.Y, weights, groups, matrix.places), len(matrix.labels))
+    return LabeledVotes(votes, matrix.labels, tuple(notes), is_survey)
 
 
-def _of_rankings(found: Found, options: VoteOptions) -> LabeledVotes:
-    matrix, notes = found.matrix, list(found.notes)
-    weights, groups = (
-        read if given is None or isinstance(given, str) else given
-        for given, read in ((options.weight, found.weights), (options.group, found.groups))
-    )
-    n = len(matrix.Y)
-    orders = Orders.of(matrix.Y, _weights(weights, n, notes), _groups(groups, n), matrix.places)
-    return LabeledVotes(Votes.of_orders(orders, len(matrix.labels)), matrix.labels, tuple(notes))
-
-
-def _weights(given: Any, n_rows: int, notes: list[Note]) -> Floats:
-    try:
-        weights = as_weights(given, n_rows)
-    except InputError as error:
-        raise InputError(str(error).replace("`sample_weight`", "`weight`")) from None
-    if given is not None and (weights != np.rint(weights)).any():
-        text = (
-            "Some weights are not whole numbers. The intervals take each weight as a number of "
-            f"votes, {weights.sum():,.6g} in all, so other units make them too narrow or too wide."
-        )
-        notes.append(Note(text, "weights-not-counts", severity="warning"))
-    return weights
-
-
-def _groups(given: Any, n_rows: int) -> Integers | None:
-    """Each row's group, numbered from 0 in the order of the groups' names."""
+def _groups(given: Any, kept: Mask) -> Integers | None:
+    """The group of each `kept` row, numbered from 0 in the order of the groups' names."""
     if given is None:
         return None
     if not isinstance(given, pl.Series):
@@ -260,10 +262,9 @@ def _groups(given: Any, n_rows: int) -> Integers | None:
             raise InputError("`group` takes the name of a column, or a value for each row.")
         cells = values.tolist() if values.dtype == object else values
         given = pl.Series("group", cells, strict=False, nan_to_null=True)
-    if len(given) != n_rows:
-        raise InputError(
-            f"`group` has {counted(len(given), 'value')}, for {counted(n_rows, 'row')}. Give the "
-            "name of one column, or a value for each row."
-        )
-    groups = Coded.of(given, "Give every row a `group`.")
-    return groups.looked_up({cell: j for j, cell in enumerate(sorted(set(groups.cells)))})
+    if len(given) != len(kept):
+        sizes = f"{counted(len(given), 'value')}, for {counted(len(kept), 'row')}"
+        raise InputError(f"`group` has {sizes}. Name one column, or give a value for each row.")
+    groups = Coded.of(given)
+    groups.check_filled("Give every row a `group`.", kept)
+    return groups.looked_up({cell: j for j, cell in enumerate(sorted(set(groups.cells)))})[kept]

@@ -1,0 +1,186 @@
+"""Who won each vote. A whole column holds the rows' own labels, or one code of a short table."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.arrays import Integers
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.wording import listed
+from rankwise.reading.votes.codes import Coded
+
+RIGHT, TIE, LEFT, SKIP, _UNKNOWN = range(5)  # The first three are twice the left label's share.
+_MEANINGS = {"left": LEFT, "tie": TIE, "right": RIGHT, "skip": SKIP}
+
+# Words in the names of the two columns that mark the first side, and the second.
+_HOME = "home host h/away visitor visiting road guest"
+_OWN, _WHITE, _DIGITS, _LETTERS, _HANDS = "/opponent opp", "white/black", "/2", "a/b", "left/right"
+# The cells for "first side wins/tie/second side wins", the marks that say which column is the
+# first side, and its place if none does. With None, the code then cannot be read.
+_CODES = (
+    ("left l//right r", [_HANDS], LEFT),
+    ("a a>b b<a/a=b b=a a~b/b b>a a<b", [_LETTERS], LEFT),
+    ("first >//second <", ["first/second"], LEFT),
+    ("x//y", ["x/y"], LEFT),
+    ("1/1.5/2", [_DIGITS], LEFT),
+    ("1/x/2", [_DIGITS, _HOME], LEFT),
+    ("1-0/0.5-0.5/0-1", [_WHITE], LEFT),
+    ("home host h/d t x/away visitor visitors road guest a v", [_HOME], None),
+    ("white w/d/black b", [_WHITE], None),
+    ("0/0.5/1", ["0/"], None),
+)
+_NOUN = r"(?:model|response|answer|output|assistant|system|option|item|player|team|side)"
+_SIDE = rf"^(?:winner)?{_NOUN}?(.+?){_NOUN}?(?:wins?|won|(?:is)?better|vote)?$"
+_TIE = (
+    r"(?:(?:winner)?tie[ds]?|draw[ns]?|equal|even|(?:aboutthe)?same|neither|none|=+|indifferent"
+    r"|no(?:winner|preference|difference)|(?:tie)?(?:both|equally)(?:are)?(?:bad|good)?)(?:vote)?"
+)
+_UNPLAYED = r"[-*?]*|n/?a|nan|null|tb[ad]|postponed|cancell?ed|abandoned|(?:not|un)played|noresult"
+_LOSSES = {"loser", "losers", "losing", "lost", "loss", "loses", "worse", "worst", "rejected"}
+
+
+def words_of(name: str) -> set[str]:
+    """'home', 'team' and '1' for 'HomeTeam_1'."""
+    spaced = re.sub(f"(?<=[a-z])(?=[A-Z])|(?i:(?={_NOUN}))", " ", name)
+    return set(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+
+
+def names_the_loser(name: str) -> bool:
+    return bool(words_of(name) & _LOSSES) and not words_of(name) & {"win", "won", "winner"}
+
+
+def side_named(name: str, sides: Sequence[str]) -> int | None:
+    """The side whose column shares more words with `name`, as 'home' does with 'home_win'."""
+    left, right = (len(words_of(name) & words_of(side)) for side in sides)
+    return None if left == right else LEFT if left > right else RIGHT
+
+
+def read_outcomes(
+    column: Coded, sides: Sequence[Coded], holds: str | None, given: Any, notes: list[Note]
+) -> tuple[Integers, dict[int, str]]:
+    """Each row's outcome, and the cells that stand for each. `holds` is the option `winner`."""
+    keys, names = {cell: _key(cell) for cell in column.cells}, [side.name for side in sides]
+    plain = {cell: SKIP for cell, key in keys.items() if re.fullmatch(_UNPLAYED, key)}
+    if given is None:
+        plain |= {cell: TIE for cell, key in keys.items() if re.fullmatch(_TIE, key)}
+        code = _code({c: key for c, key in keys.items() if c not in plain}, column.name, names)
+        if not code:  # Only these two words may stand among labels.
+            plain |= _code(
+                {c: k for c, k in keys.items() if k in ("left", "right")}, column.name, names
+            )
+        words = plain | code
+    else:
+        words = plain = plain | _given(given, keys)
+    outcomes, is_code = column.looked_up(words, _UNKNOWN), len(words) == len(keys)
+    may_be_labels = holds != "side" and not (is_code and given is not None)
+    if may_be_labels and (by_name := _by_name(column, sides, plain, holds == "label")) is not None:
+        unknown = by_name == _UNKNOWN
+        # A column of sides names a row's own label only by chance.
+        if not is_code or holds or unknown.mean() < 0.1:
+            if unknown.any():
+                raise _not_understood(column, sides, unknown, are_labels=True)
+            if is_code and not holds and (by_name != outcomes).any():
+                text = (
+                    f'{column.name!r} is read as labels. If it holds sides, give `winner="side"`.'
+                )
+                notes.append(Note(text, "winner-read-as-label", severity="warning"))
+            return by_name, {}
+    if not is_code:
+        raise _not_understood(column, sides, outcomes != SKIP, are_labels=False)
+    return outcomes, {k: listed(sorted(c for c in words if words[c] == k)) for k in range(3)}
+
+
+def _key(cell: str) -> str:
+    """One spelling for 'A >> B' and '[[a>b]]', for '1,0' and '1', or for '½:½' and '1/2-1/2'."""
+    key = re.sub(r"[\s_()\[\]]|(?<=[^\W\d])-(?=\w)|[.!]$", "", cell.casefold().replace(",", "."))
+    key = re.sub("[\u2010-\u2015\u2212:]", "-", re.sub(r"½|1/2|^\.5", "0.5", key))
+    return re.sub(r"([<>])\1+|(?<=\d)\.0+$|(?<=\.5)0+$", r"\1", key)
+
+
+def _first(names: Sequence[str], marks: Sequence[str], otherwise: int | None) -> int | None:
+    """The place of the first side, by the first of the `marks` that tells the columns apart."""
+    for mark in marks:
+        first, second = (set(words.split()) for words in mark.split("/"))
+        left, right = (bool(own & first) - bool(own & second) for own in map(words_of, names))
+        if left != right:
+            return LEFT if left > right else RIGHT
+    return otherwise
+
+
+def _code(keys: dict[str, str], column: str, names: Sequence[str]) -> dict[str, int]:
+    """The meaning of each cell, if some codes hold them all and agree. Otherwise it is empty."""
+    codes = [(cells, _first(names, marks, place)) for cells, marks, place in _CODES]
+    codes.append(("//".join(_key(name).replace("/", "") for name in names), LEFT))
+    # Two codes speak of one side. With no 0.5, though, a 1 could as well name the second side.
+    whose = side_named(column, names)
+    is_score = whose is not None or "0.5" in keys.values() or words_of(column) & {"win", "won"}
+    if whose is None:
+        is_reversed = _first(names, [_HOME, _DIGITS, _LETTERS, _HANDS], LEFT) == RIGHT
+        whose = _first(names, [_OWN, _WHITE], None if is_reversed else LEFT)
+    codes.append(("w win won/d t/l loss lose lost", whose))
+    codes.append(("1 true yes/0.5/0 false no", whose if is_score else None))
+    bare = {key: re.sub(_SIDE, r"\1", key) for key in keys.values()}
+    fits = []
+    for cells, place in codes:
+        if place is not None:
+            order = (LEFT, TIE, RIGHT)[:: 1 if (place == LEFT) != names_the_loser(column) else -1]
+            code = {w: k for k, ws in zip(order, cells.split("/"), strict=True) for w in ws.split()}
+            if all(key in code or bare[key] in code for key in bare):
+                fits.append({c: code[key if key in code else bare[key]] for c, key in keys.items()})
+    return fits[0] if fits and all(fit == fits[0] for fit in fits) else {}
+
+
+def _given(outcomes: Any, keys: dict[str, str]) -> dict[str, int]:
+    """What the option `outcomes` says of each cell, as it is spelled or else in another way."""
+    entry = rf"\s*(.*?)\s*=\s*({'|'.join(_MEANINGS)})\s*(?:,|$)"
+    if isinstance(outcomes, str) and not re.sub(entry, "", outcomes):
+        outcomes = dict(re.findall(entry, outcomes))
+    if not isinstance(outcomes, Mapping) or {*map(str, outcomes.values())} - _MEANINGS.keys():
+        raise InputError(
+            "`outcomes` says whether each value means left, right, tie or skip, as in "
+            f"`outcomes='H=left,D=tie,A=right'`. It cannot be {outcomes!r:.80}."
+        )
+    exact = {"" if value is None else str(value): _MEANINGS[to] for value, to in outcomes.items()}
+    known = {_key(value): meaning for value, meaning in exact.items()} | exact
+    return {c: known[c if c in known else k] for c, k in keys.items() if c in known or k in known}
+
+
+def _by_name(
+    column: Coded, sides: Sequence[Coded], plain: dict[str, int], is_sure: bool
+) -> Integers | None:
+    """None if no cell is a label. Unless `is_sure`, a label of one row is no tie in another."""
+    index = {label: j for j, label in enumerate({*sides[0].cells, *sides[1].cells} - {""})}
+    counts = Counter(map(_key, index))
+    loose = {_key(label): j for label, j in index.items() if counts[_key(label)] == 1}
+    index |= {c: loose[_key(c)] for c in column.cells if c and c not in index and _key(c) in loose}
+    if index.keys().isdisjoint(column.cells) and not is_sure:
+        return None
+    plain = {cell: k for cell, k in plain.items() if is_sure or k == SKIP or cell not in index}
+    named, outcomes = column.looked_up(index, -2), column.looked_up(plain, _UNKNOWN)
+    for side, wins in zip(
+        sides[:: -1 if names_the_loser(column.name) else 1], (LEFT, RIGHT), strict=True
+    ):
+        outcomes = np.where(named == side.looked_up(index), wins, outcomes)
+    return outcomes
+
+
+def _not_understood(
+    column: Coded, sides: Sequence[Coded], rows: Any, are_labels: bool
+) -> InputError:
+    values = sorted({column.cells[code][:40] for code in np.unique(column.codes[rows])})
+    fault, row = f"holds {listed(values, 12)}, which does not tell who won.", int(rows.argmax())
+    if are_labels:
+        fault = (
+            f"has {column.at(row)!r:.60} in row {row + 1:,}, a vote between "
+            f"{sides[0].at(row)!r:.60} and {sides[1].at(row)!r:.60}. Correct the cell, or give "
+            "`winner` if a label is called like a side or a tie."
+        )
+    example = ",".join(f"{value}=?" for value in values[:12])
+    return InputError(
+        f"Column {column.name!r} {fault} To say what each value means, give `outcomes={example!r}`"
+        f" with left ({sides[0].name!r} wins), right ({sides[1].name!r} wins), tie or skip for ?."
+    )
