@@ -1,7 +1,7 @@
 """The result of `leaderboard`."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from rankwise.core.shapes import count, finite, share
 from rankwise.core.state import Array, State, restore
 from rankwise.core.writing import write_whole
 from rankwise.rankings.plackett_luce.model import PlackettLuce
+from rankwise.rules.privacy import shared_notes
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderResult
@@ -74,6 +75,7 @@ class Leaderboard:
     n_rankings: float
     n_groups: int | None
     is_pairs: bool
+    _is_loaded: bool = False  # What a saved file holds has left already.
 
     @property
     def labels(self) -> list[str]:
@@ -86,7 +88,7 @@ class Leaderboard:
 
     def to_dict(self) -> dict[str, Any]:
         """Return everything as plain data that JSON can hold."""
-        return self._content(self.wins)
+        return (self if self._is_loaded else self._without_rows())._content(self.wins)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return the report, one page that works offline, and write it to `path` if given."""
@@ -94,7 +96,7 @@ class Leaderboard:
 
         check_polars_works()
         content = self._content(self.wins.filter(pl.col("other").is_in(self.labels[:MAX_COMPARED])))
-        page = to_page(content, self.notes)
+        page = to_page(content, shared_notes(self.notes))
         if path is not None:
             write_whole(path, page.encode())
         return page
@@ -123,6 +125,9 @@ class Leaderboard:
         from rankwise.report.theme import framed
 
         return framed(self.to_html())
+
+    def _without_rows(self) -> Self:
+        return replace(self, notes=tuple(shared_notes(self.notes)))
 
     def _to_state(self) -> State:
         check_polars_works()
@@ -169,5 +174,6 @@ class Leaderboard:
             table=pl.DataFrame(table),
             wins=pl.DataFrame(wins),
             notes=tuple(map(Note.from_state, state["notes"])),
+            _is_loaded=True,
             **{name: state[name] for name in _SETTINGS},
         )

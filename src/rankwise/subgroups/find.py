@@ -14,8 +14,8 @@ from rankwise.core.options import as_names, check_aligned
 from rankwise.core.wording import counted
 from rankwise.features.inputs import array_names
 from rankwise.reading.layout.names import find_column
-from rankwise.reading.readings import readings_for
 from rankwise.rules.conditions import in_reading_order, meets_all
+from rankwise.rules.new_tables import readings_for_rules
 from rankwise.rules.sql_steps import stored_columns
 from rankwise.subgroups import inputs
 from rankwise.subgroups.columns import read_columns
@@ -141,7 +141,7 @@ def segments(
         searched=searched,
         notes=notes,
         stored=stored,
-        readings=readings_for(frame, in_rules, table.readings),
+        readings=readings_for_rules(frame, [c for rule in rules for c in rule], table.readings),
         array_width=frame.width if names == array_names(frame.width) else None,
     )
     return Segments(content)

@@ -164,7 +164,7 @@ def test_sparse_rankings_never_become_rows_by_labels():
         (frame("p,q,p"), {"weight": [-1]}, "`weight` is -1 in row 1"),
         (frame("p,q,p"), {"prior": 0}, "never lose: 'p'"),
         (frame("p,q,p"), {"exclude": "left"}, "`exclude` does not apply"),
-        (frame("p,q,p"), {"pairs": COLUMNS, "status": "left"}, "`status` does not apply"),
+        (frame("p,q,p"), {"status": "left", "best": "low"}, "`status` does not apply"),
         (frame("p,q,p"), {"best": "low"}, "`best` does not apply"),
         (frame("p,q,p"), {"outcomes": {"p": "home"}}, "`outcomes` says"),
         (frame("p,q,p"), {"outcomes": "p"}, "`outcomes` says"),

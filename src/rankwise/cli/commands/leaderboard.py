@@ -7,7 +7,7 @@ from typing import Any
 import rankwise
 from rankwise.cli import flag_values, table_flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs, write_output, write_view
+from rankwise.cli.output import check_outputs, to_csv, write_output, write_view
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.cli.ranking_flags import add_ranking_flags
 
@@ -76,7 +76,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
-    from rankwise.report.safety import to_csv
 
     check_outputs([args.file], out=args.out, report=args.report, save=args.save)
     given = vars(args)
