@@ -75,8 +75,10 @@ def test_a_zero_is_never_a_silent_first_place(consensus):
     assert consensus(text, "--zero", "unlisted", "--unlisted", "last").order == "cba"
 
 
-def test_scores_given_as_positions_are_noted(consensus):
-    done = consensus("a,b\n0.3,7.2\n0.1,9\n", "--labels", "a,b")
+def test_scores_need_a_direction(consensus):
+    text = "a,b\n0.3,7.2\n0.1,9\n"
+    assert "--best high" in consensus(text, "--labels", "a,b").err
+    done = consensus(text, "--labels", "a,b", "--best", "low")
     assert done.order == "ab"
     assert "lowest comes first" in done.err
 

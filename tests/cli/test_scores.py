@@ -77,3 +77,17 @@ def test_reading_keeps_infinite_negative_and_tied_scores():
     np.testing.assert_array_equal(data.Y, [[3, 1, 2], [1, 1, np.nan]])
     long = rankwise.read_rankings("long.csv", long="job,solver,time", scores=True, best="low")
     assert long.S.row(29) == (600, 20)
+
+
+def test_a_model_learns_that_a_quick_crash_is_no_win(run):
+    lines = [
+        f"j{i},{i},{seed},a,{0.02 if i > 14 else seed},{'crash' if i > 14 else 'ok'}\n"
+        f"j{i},{i},{seed},b,20,ok"
+        for i in range(30)
+        for seed in (1, 2)
+    ]
+    Path("long.csv").write_text("\n".join(["job,size,seed,solver,time,runstatus", *lines]))
+    done = run("fit", *LONG, "--best", "low", "--method", "scores", "--out", "model.rw")
+    assert "1 feature: 'size'" in done.out
+    rows = pl.read_csv(io.StringIO(run("predict", "model.rw", "new.csv").out))
+    assert rows["predicted_a"].to_list() == [1, 2]

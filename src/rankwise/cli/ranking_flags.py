@@ -75,12 +75,12 @@ def add_ranking_flags(parser: ArgumentParser, *, scores: bool = False) -> None:
         "--best",
         type=str.lower,
         choices=("low", "high"),
-        help="which numbers come first: low for ranks (the default) and costs, high for gains",
+        help="which numbers come first: low for costs, high for gains; not needed for positions",
     )
     flag(
         "--status",
         metavar="COL",
-        help="how each run of --long ended, so that failures come last; COL=ok,done names the "
+        help="how each run ended, so that failures come last; COL=ok,done names the "
         "successes; optional for usual names",
     )
     flag(

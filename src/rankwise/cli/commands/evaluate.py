@@ -9,7 +9,7 @@ import rankwise
 from rankwise.cli import flag_values, table_flags
 from rankwise.cli.compiling import RANKER_KERNELS
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs, write_output
+from rankwise.cli.output import check_outputs, to_csv, write_output
 from rankwise.cli.output_flags import add_format_flags, write_in_format
 from rankwise.cli.ranking_flags import USAGE
 from rankwise.cli.training_flags import add_training_flags, make_rankers, read_training_data
@@ -51,8 +51,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rankwise.report.safety import to_csv
-
     check_outputs([args.file], out=args.out, report=args.report, curves=args.curves)
     given = {name: value for name, value in vars(args).items() if value is not None}
     settings: dict[str, Any] = {

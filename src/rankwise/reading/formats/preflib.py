@@ -25,7 +25,8 @@ _FEWER = "Keep the alternatives and the orders that matter."
 
 def read_preflib(data: bytes, _: Hints) -> Table:
     """Make a row for each order, with its number of voters and a position for each alternative."""
-    lines = [" ".join(line.split()) for line in data.decode(errors="replace").split("\n")]
+    text = data.decode(errors="replace").replace("\t", " ").replace("\xa0", " ")
+    lines = [line.strip() for line in text.split("\n")]
     header = {
         " ".join(field[1].upper().split()): field[2].strip()
         for field in map(_FIELD.fullmatch, lines)

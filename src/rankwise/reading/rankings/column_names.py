@@ -82,9 +82,9 @@ def is_rank(name: str) -> bool:
     return _has_word(name, _LONG[2]) and not re.fullmatch(_SCORE, words[-1])
 
 
-def is_choice(name: str) -> bool:
-    """Whether a name is such as `first choice` or `pref_1`."""
-    return _has_word(name, "choice|pref|preference")
+def is_ballot(name: str) -> bool:
+    """Whether a name is such as `ballot`, `first choice` or `pref_1`."""
+    return _has_word(name, "(ballot|vote|choice|pref|preference)s?")
 
 
 def is_identifier(name: str) -> bool:

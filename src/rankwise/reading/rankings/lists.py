@@ -15,6 +15,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
+from rankwise.core.arrays import Integers
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import value_text
@@ -53,10 +54,13 @@ def from_lists(
 ) -> LabeledPositions | None:
     """The positions in a column of lists, or None if it holds something else."""
     if stored := _stored_lists(column):
-        return _positions(*stored, notes, packed)
-    if lists := find_lists(column, is_chosen=True):
-        tiers = {cell: [[label] for label in found] for cell, found in lists.items()}
-        return _positions(_cells(column), tiers, notes, packed)
+        cells, tiers = stored
+        lists = {cell: _flat(found) for cell, found in tiers.items()}
+        sizes = np.array([len(tier) for found in tiers.values() for tier in found])
+        return _positions(cells, lists, sizes, notes, packed)
+    if split := find_lists(column, is_chosen=True):
+        sizes = np.ones(sum(map(len, split.values())), int)
+        return _positions(_cells(column), split, sizes, notes, packed)
     return None
 
 
@@ -143,10 +147,10 @@ def find_lists(column: pl.Series, *, is_chosen: bool) -> Lists | None:
 
 
 def _positions(
-    cells: pl.Series, tiers: dict[str, Tiers], notes: list[Note], packed: bool
+    cells: pl.Series, lists: Lists, sizes: Integers, notes: list[Note], packed: bool
 ) -> LabeledPositions:
-    """The positions of each of the `cells`, from the tiers of the distinct ones."""
-    name, lists = cells.name, {cell: _flat(found) for cell, found in tiers.items()}
+    """The positions in the `cells`. `sizes` cuts the labels of all the `lists` into ties."""
+    name = cells.name
     mentions = pl.Series(name, [x for found in lists.values() for x in found], pl.String)
     check_found_labels(mentions, len(cells), "ranking", packed)
     labels = natural_order(mentions)
@@ -159,7 +163,6 @@ def _positions(
     index = {label: j for j, label in enumerate(labels)}
     lengths = np.array([*map(len, lists.values()), 0])  # The last list is for empty cells.
     owners = np.repeat(np.arange(len(lengths)), lengths)
-    sizes = np.array([len(tier) for found in tiers.values() for tier in found])
     positions = np.repeat(sizes.cumsum() - sizes, sizes) + 1.0 - np.searchsorted(owners, owners)
     places = np.array([index[label] for label in mentions])
     distinct = LabeledPositions.of_cells(owners, places, positions, len(lengths), labels, packed)

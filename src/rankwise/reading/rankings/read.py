@@ -22,7 +22,7 @@ from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.originals import Originals
 from rankwise.reading.rankings.choices import from_choices
-from rankwise.reading.rankings.column_names import is_choice
+from rankwise.reading.rankings.column_names import is_ballot
 from rankwise.reading.rankings.feature_warnings import feature_notes
 from rankwise.reading.rankings.find_form import Form, find_form
 from rankwise.reading.rankings.headerless import (
@@ -387,7 +387,7 @@ def _with_unlisted(
     """Put the labels that a row leaves out last, or say that their place is unknown.
 
     In a race or a benchmark they did not take part. So "last" is suggested only on a sign of
-    ballots: columns of choices, or a row that names just one label.
+    ballots: the names of the columns, or a row that names just one label.
     """
     if unlisted == "last":
         Y = matrix.unpacked().Y
@@ -398,7 +398,7 @@ def _with_unlisted(
         text = (
             f"Labels are left out in {counted(n_short, 'row')}, and their place counts as unknown."
         )
-        if may_be_ballots and ((lengths == 1).any() or all(map(is_choice, columns))):
+        if may_be_ballots and ((lengths == 1).any() or all(map(is_ballot, columns))):
             text += ' If they come after those listed, give `unlisted="last"`.'
         notes.append(Note(text, "labels-left-out", columns=columns))
     return matrix
