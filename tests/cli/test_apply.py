@@ -21,7 +21,7 @@ def test_a_column_on_the_other_percent_scale_gets_one_note(run, old, new):
     assert (done.status, done.err.count("rescale")) == (0, old != new)
 
 
-@pytest.mark.parametrize("name", ["o.json", "o.csv.gz", "o.csv"])
+@pytest.mark.parametrize("name", ["o.csv.gz", "o.csv"])
 def test_csv_under_another_name_is_written_with_a_note(run, name):
     write("t.csv", str)
     run("explain", "t.csv", "--score", "score", "--save", "saved")

@@ -32,7 +32,7 @@ def coded(n_codes, copies=8):
 def test_declared_codes_decide_the_order_also_after_saving(ranker, tmp_path):
     table, Y = coded(40)
     data = rankwise.read_rankings(table, labels="L*", categorical="code")
-    rankwise.save(ranker.fit(data.X[40:], data.Y[40:]), tmp_path / "model")
+    rankwise.save(ranker.fit(data.X[40:], data.Y[40:]), tmp_path / "model", rows=True)
     assert rankwise.load(tmp_path / "model").score(table[:40], Y[:40]) > 0.9
 
 

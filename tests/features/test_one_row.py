@@ -26,7 +26,8 @@ TRAINING = pl.DataFrame(
     }
 )
 NAMED, UNNAMED = (
-    Encoder.learn(read_features(TRAINING), np.ones(4), named=named) for named in (True, False)
+    Encoder.learn(read_features(pl.concat([TRAINING] * 2)), np.ones(8), named=named)
+    for named in (True, False)
 )
 GAPS = [None, np.nan, pd.NA, pd.NaT]
 NUMBERS = [7, -1.234, True, np.float32(0.1), np.int8(-128), np.uint64(5), np.False_]

@@ -20,7 +20,7 @@ def ranker(request):
 
 def test_a_far_row_is_counted_and_unsure_also_after_saving(ranker, tmp_path):
     X, Y = problem()
-    rankwise.save(ConformalRanker(ranker).fit(X, Y), tmp_path / "m")
+    rankwise.save(ConformalRanker(ranker).fit(X, Y), tmp_path / "m", rows=True)
     model, rows = rankwise.load(tmp_path / "m"), [X[0], [0, 0, 100]]
     with pytest.warns(RankwiseWarning) as caught:
         found, (low, high) = model.predict_reliability(rows), model.predict_interval(rows)

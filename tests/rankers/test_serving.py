@@ -51,6 +51,8 @@ def test_the_type_and_the_layout_of_an_array_change_no_prediction(tmp_path):
     for ranker in map(clone, ALL.values()):
         expected = ranker.fit(X, Y).predict_pairwise(X)
         for form in (read_only, np.asfortranarray, np.float32):
-            rankwise.save(ranker.fit(form(X), form(Y), form(np.ones(24))), tmp_path / "model")
+            rankwise.save(
+                ranker.fit(form(X), form(Y), form(np.ones(24))), tmp_path / "model", rows=True
+            )
             for model in (ranker, rankwise.load(tmp_path / "model")):
                 assert_allclose(model.predict_pairwise(form(X)[::2]), expected[::2], atol=1e-12)

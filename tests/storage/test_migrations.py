@@ -17,8 +17,8 @@ def migrated(name):
 def test_a_migration_gives_plain_data_that_loads_as_the_present_format(path, tmp_path):
     stored = migrate(read_archive(path))
     write_archive(tmp_path / "migrated", stored.kind, stored.content)
-    rankwise.save(rankwise.load(tmp_path / "migrated"), tmp_path / "a")
-    rankwise.save(rankwise.load(path), tmp_path / "b")
+    rankwise.save(rankwise.load(tmp_path / "migrated"), tmp_path / "a", rows=True)
+    rankwise.save(rankwise.load(path), tmp_path / "b", rows=True)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert read_archive(tmp_path / "a").version == FORMAT_VERSION
 

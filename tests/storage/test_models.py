@@ -48,9 +48,9 @@ def plain_parameters(model):
 
 
 def assert_survives_saving(model, folder):
-    save(model, folder / "a")
+    save(model, folder / "a", rows=True)
     loaded = load(folder / "a")
-    save(loaded, folder / "b")
+    save(loaded, folder / "b", rows=True)
     assert (folder / "a").read_bytes() == (folder / "b").read_bytes()
     assert plain_parameters(loaded) == plain_parameters(model)
     for name in dir(model):

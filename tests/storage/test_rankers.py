@@ -19,9 +19,9 @@ FORMAT_1 = Path(__file__).parent / "format_1"
 @pytest.mark.parametrize("rows", [table(), problem(missing=0.3)], ids=["frame", "array"])
 def test_a_loaded_ranker_predicts_the_same_and_saves_the_same_bytes(name, rows, tmp_path):
     ranker = clone(RANKERS[name]).fit(*rows)
-    save(ranker, tmp_path / "a")
+    save(ranker, tmp_path / "a", rows=True)
     loaded = load(tmp_path / "a")
-    save(loaded, tmp_path / "b")
+    save(loaded, tmp_path / "b", rows=True)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert (loaded.get_params(), loaded.encoder_) == (ranker.get_params(), ranker.encoder_)
     assert_array_equal(loaded.predict_pairwise(rows[0]), ranker.predict_pairwise(rows[0]))

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from rankwise.cli.compiling import compile_the_rest
+from rankwise.cli.memory import supervise_if_limited
 from rankwise.cli.messages import advising_for, as_flags, print_message
 from rankwise.cli.parser import build_parser
 from rankwise.core.errors import RankwiseError
@@ -50,6 +51,7 @@ def main() -> NoReturn:
     gc.set_threshold(1_000_000)
     logging.disable(logging.ERROR)  # Dask logs tracebacks for errors that we report in one line.
     _replace_closed_streams()
+    supervise_if_limited()
     status = run(sys.argv[1:])
     gc.freeze()
     for stream in (sys.stdout, sys.stderr):

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from rankwise.core.wording import QUOTED
+from rankwise.core.wording import QUOTED, shortened
 
 OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
 
@@ -63,9 +63,9 @@ def flag_for(command: ArgumentParser, option: str, value: str | None) -> str | N
 
 
 def print_message(message: str) -> None:
-    from rankwise.report.safety import printable
+    from rankwise.report.safety import escaped
 
-    print(printable(message), file=sys.stderr)
+    print(escaped(re.sub(QUOTED, lambda name: shortened(name[0]), message)), file=sys.stderr)
 
 
 def print_notes(notes: Iterable[str]) -> None:

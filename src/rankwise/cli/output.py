@@ -73,10 +73,10 @@ def write_output(text: str, path: Path | None, form: str = "text") -> None:
 
     `form` names the format of `text`. A note is printed if the file's name suggests another.
     """
-    from rankwise.report.safety import printable
+    from rankwise.report.safety import escaped
 
     if sys.stdout.isatty() if path is None else path.is_char_device():
-        text = "\n".join(map(printable, text.split("\n")))
+        text = "\n".join(map(escaped, text.split("\n")))
     if path is not None:
         write_whole(path, text.encode())
         if path.suffix.lower() in _COMPRESSED:

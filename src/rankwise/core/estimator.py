@@ -106,22 +106,15 @@ class Estimator(SklearnBase):  # type: ignore[misc]
 
     def _saved_parameter(self, name: str, value: Any) -> Any:
         if isinstance(value, Estimator):
-            return value if getattr(self, "prefit", False) else unfitted_copy(value)
+            from sklearn.base import clone
+
+            return clone(value)
         if callable(value) or hasattr(value, "fit") or isinstance(value, np.random.RandomState):
             raise InputError(
                 f"This {type(self).__name__} cannot be saved, as its `{name}` is an object of your "
                 f"own, and a saved model holds only plain data. {SAVE_ELSEWHERE}"
             )
         return value
-
-
-def unfitted_copy(estimator: Any) -> Any:
-    """As scikit-learn's `clone`, but an estimator with `prefit=True` keeps the one it was given."""
-    from sklearn.base import clone
-
-    if isinstance(estimator, Estimator) and getattr(estimator, "prefit", False):
-        return type(estimator)(**estimator.get_params(deep=False))
-    return clone(estimator)
 
 
 def _is_fitted_name(name: str) -> bool:

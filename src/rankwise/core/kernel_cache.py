@@ -9,7 +9,6 @@ compiler and scipy.linalg, which takes longer than a small job.
 import hashlib
 import pickle
 import sys
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -119,7 +118,9 @@ def _can_write(folder: Path) -> bool:
     """Make `folder` if it is missing, and try to write a file in it."""
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        probe = folder / f"{uuid.uuid4().hex}.probe"  # tempfile would retry if Windows denies it.
+        probe.touch(exist_ok=False)
+        probe.unlink()
         return True
     return False
 

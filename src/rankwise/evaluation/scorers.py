@@ -1,9 +1,10 @@
 """Regret and hit rate as scorers, for scikit-learn's cross-validation and searches."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from rankwise.core.notes import collect_warnings
 from rankwise.rankers.inputs import aligned
@@ -43,17 +44,33 @@ def hit_rate_scorer(*, best: Best | None = None, k: int = 1) -> "Scorer":
     return Scorer("hit_rate", best, k)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scorer:
     """What `scoring=` takes: a function of a fitted ranker and its test rows."""
 
     measure: Literal["regret", "hit_rate"]
     best: Best | None
     k: int
+    weight_request: bool | str | None = True
 
     def __post_init__(self) -> None:
         check_k(self.k)
         sign_of("low" if self.best is None else self.best)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Under metadata routing, say whether to take `sample_weight`, or under which name."""
+        self.weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Ask scikit-learn for the weights of the test rows. By default they are used if given."""
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=self.weight_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, a search asks this of each scorer in a dict."""
+        return True
 
     def __call__(self, estimator: Any, X: Any, Y: Any, sample_weight: Any = None) -> float:
         with collect_warnings():  # The score itself shows how unusual rows fared.

@@ -30,8 +30,8 @@ class Encoder(Part):
     """Turns any table into numbers in the same way as it did the training rows.
 
     Numbers stay as they are, booleans are 0 and 1, and dates are days since 1970. Text is one-hot,
-    and an unseen value is all zeros. Past `MAX_CATEGORIES` values, only the most frequent of those
-    that repeat are kept. So an identifier gives no feature, and neither does an empty column.
+    and an unseen value is all zeros. Only values that repeat are kept, up to `MAX_CATEGORIES` of
+    the most frequent. So an identifier gives no feature, and neither does an empty column.
 
     New text in a column of numbers or dates is read cell by cell, as the training text was read.
     """

@@ -118,8 +118,8 @@ def _as_categories(cells: pl.Series) -> pl.Series:
 def _categories(cells: pl.Series, weights: Floats, most: int) -> tuple[str, ...]:
     rows = pl.DataFrame({"value": cells, "weight": weights}).drop_nulls()
     tally = rows.group_by("value").agg(pl.col("weight").sum(), pl.len())
-    if len(tally) > max(MAX_CATEGORIES, min(most, len(rows) // 2)):
-        tally = tally.filter(pl.col("len") > 1).sort(-pl.col("weight"), "value")
+    # A value of a single row may be an id or a remark, which a saved model must not hold.
+    tally = tally.filter(pl.col("len") > 1).sort(-pl.col("weight"), "value")
     return tuple(sorted(tally["value"].head(most)))
 
 

@@ -129,9 +129,11 @@ class AutoRanker(HoldOutRanker):
             slopes if slopes.any() else slopes + 1e-3, (0, len(LEARNERS) - len(odds))
         )
         if labels.shape[1] == m:
-            return lambda: HeldOut(Y[held_out], self._blend(odds, len(held_out)), weights[held_out])
-        some = slice(None, None, -(-len(held_out) // (2 * rows.sample_size)))
-        whole = held_out_odds(some, all_labels(len(kept := held_out[some]), m))
+            kept, whole = held_out, odds
+        else:
+            some = slice(None, None, -(-len(held_out) // (2 * rows.sample_size)))
+            whole = held_out_odds(some, all_labels(len(kept := held_out[some]), m))
+        self.woods_ = self.woods_.unlinked()
         return lambda: HeldOut(Y[kept], self._blend(whole, len(kept)), weights[kept])
 
     def _pairwise(self, X: Floats) -> Floats:

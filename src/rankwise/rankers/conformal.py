@@ -1,12 +1,13 @@
 """Position intervals with a finite-sample guarantee, by split conformal prediction."""
 
 import math
-from copy import deepcopy
+from copy import copy, deepcopy
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
@@ -43,7 +44,7 @@ class ConformalRanker(Wrapper):
         The share of the rows, or of the groups, that `fit` holds out from the ranker, rounded down.
     prefit : bool
         Whether the ranker is already fitted, on other rows. If so, `fit` uses all its rows for
-        calibration.
+        calibration, and a clone keeps the fitted ranker. A `FrozenEstimator` implies it.
     incomplete : "widen" or "skip"
         "widen" counts a calibration row with unknown labels as its worst completion, which is
         valid whatever the reason for the gaps. "skip" calibrates on complete rows only. Its
@@ -114,9 +115,9 @@ class ConformalRanker(Wrapper):
         weights = as_weights(sample_weight, len(positions))
         codes = self._group_of_each_row(X, positions, weights, groups)
         rows = self._calibration_rows(positions, codes)
-        if self.prefit:
+        if self._is_prefit:
             # A copy keeps the intervals valid even if the user fits the original again.
-            ranker = deepcopy(self.ranker)
+            ranker = deepcopy(self._given)
         else:
             training = weights.copy()
             training[np.isin(codes, codes[rows])] = 0
@@ -182,12 +183,33 @@ class ConformalRanker(Wrapper):
         """The ranker's labels."""
         return list(self.ranker_.label_names_)
 
+    @property
+    def _given(self) -> Any:
+        """The ranker, out of any `FrozenEstimator`."""
+        return self.ranker.estimator if isinstance(self.ranker, FrozenEstimator) else self.ranker
+
+    @property
+    def _is_prefit(self) -> bool:
+        return bool(self.prefit) or isinstance(self.ranker, FrozenEstimator)
+
+    def __sklearn_clone__(self) -> Any:
+        cloned = super().__sklearn_clone__()
+        if self.prefit:
+            cloned.ranker = copy(self.ranker)
+        return cloned
+
+    def _saved_parameter(self, name: str, value: Any) -> Any:
+        """A frozen ranker is saved as a fitted one with `prefit=True`, which means the same."""
+        if self._is_prefit and name in ("ranker", "prefit"):
+            return self._given if name == "ranker" else True
+        return super()._saved_parameter(name, value)
+
     def _group_of_each_row(self, X: Any, Y: Floats, weights: Floats, groups: Any) -> Rows:
         """The given groups, or else the sets of copies. A row of weight 0 gets -1."""
         used, codes = weights > 0, np.full(len(Y), -1)
         found = training_groups(groups, used)
-        if found is None and self.prefit:
-            found = Copies.find(self.ranker.encoder_.transform(X)[used], Y[used], None).related
+        if found is None and self._is_prefit:
+            found = Copies.find(self._given.encoder_.transform(X)[used], Y[used], None).related
         elif found is None:
             table, declared = read_features(X), declared_categories(X)
             with collect_warnings():  # The ranker's own fit will issue them.
@@ -201,22 +223,22 @@ class ConformalRanker(Wrapper):
         usable = groups >= 0
         if self.incomplete == "skip":
             usable &= ~np.isnan(Y).any(axis=1)
-        if not self.prefit:
+        if not self._is_prefit:
             rng = np.random.default_rng(draw_seed(self.random_state))
             shuffled = rng.permutation(np.unique(groups[usable]))
             usable &= np.isin(groups, shuffled[: int(len(shuffled) * self.calibration_size)])
         return np.flatnonzero(usable)
 
     def _check_options(self) -> None:
-        if not isinstance(self.ranker, Ranker):
+        if not isinstance(self._given, Ranker):
             raise InputError(
-                f"`ranker` is a {type(self.ranker).__name__}, but must be one of rankwise's "
+                f"`ranker` is a {type(self._given).__name__}, but must be one of rankwise's "
                 "rankers, such as AutoRanker(). In a pipeline, wrap only the last step."
             )
-        if self.prefit and not hasattr(self.ranker, "encoder_"):
+        if self._is_prefit and not hasattr(self._given, "encoder_"):
             raise InputError(
-                "`prefit=True` needs a fitted ranker, and a clone is not. Fit it on other rows "
-                "first, or give `prefit=False`."
+                "`prefit=True` needs a fitted ranker. Fit it on other rows first, "
+                "or give `prefit=False`."
             )
         for option in ("alpha", "calibration_size"):
             if not isinstance(value := getattr(self, option), Real) or not 0 < float(value) < 1:

@@ -4,11 +4,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
-from rankwise.core.estimator import all_or_nothing, unfitted_copy
+from rankwise.core.estimator import all_or_nothing
 from rankwise.core.notes import collect_warnings
 from rankwise.core.state import State, is_fitted
 from rankwise.rankers.auto import AutoRanker
@@ -71,7 +71,7 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         relevant = _as_indicators(Y)
         positions = np.column_stack([3 - 2 * relevant, np.full(len(relevant), 2)])
         given = {} if groups is None else {"groups": groups}
-        fresh = unfitted_copy(ranker)
+        fresh = clone(ranker)
         targets = -positions if best_of(fresh) == "high" else positions
         self.ranker_ = fresh.fit(X, targets, sample_weight, **given)
         self.label_names_ = label_names(Y) or numbered(relevant.shape[1])

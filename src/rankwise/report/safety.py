@@ -6,7 +6,7 @@ import polars as pl
 import polars.selectors as cs
 
 from rankwise.core.errors import InputError
-from rankwise.core.wording import listed
+from rankwise.core.wording import listed, shortened
 
 # Control characters, those that turn the direction of the text around them, and the stand-ins for
 # the bytes of a file name that are no text.
@@ -18,6 +18,11 @@ _TEXT = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
 
 
 def printable(text: str) -> str:
+    """Text for a person to read: `escaped`, and cut short if it is very long."""
+    return escaped(shortened(text))
+
+
+def escaped(text: str) -> str:
     """Spell control characters as escapes, such as `\\x1b`."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 

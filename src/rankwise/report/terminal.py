@@ -48,6 +48,9 @@ def render(content: Plain, screen: ConsoleOptions) -> RenderableType:
     parts: list[RenderableType] = [_text(heading, "bold")]
     if outcome:
         parts.append(_text(_verdict(outcome, bottom["label"])))
+        if any(note.code == "model-already-fitted" for note in content["notes"]):
+            caveat = "If the model was trained on these rows, that is too high."
+            parts.append(_text(caveat, "bold yellow"))
     cell = "#" if screen.ascii_only else "█"
     rules = _Rules(content, cell if screen.max_width >= _NARROWEST_WITH_BARS else "")
     rules.add_end(top)
@@ -102,7 +105,7 @@ class _Rules:
         if end["misses"] is not None and not together:  # The summary has no thresholds.
             nearest = ". Nearest misses:" if end["misses"] else "."
             self._add_title(f"No rule for {label} passes the thresholds{nearest}", end["misses"])
-        elif not (together or portrait):
+        elif not (together or portrait) and end["leading"]:
             caveat = "" if end["n_significant"] else ", which could be chance"
             self._add_title(f"The strongest rules for {label}{caveat}", end["leading"])
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from rankwise.core.arrays import Integers
 from rankwise.core.shapes import check_shape, number
 from rankwise.core.state import State
-from rankwise.core.wording import counted, percent
+from rankwise.core.wording import counted, percent, shortened
 from rankwise.rules.conditions import Condition, meets_all
 from rankwise.scorecard.grid import Grid
 from rankwise.scorecard.selection import Fit
@@ -97,7 +97,7 @@ class Card:
                 "Add the points of each rule that a row meets.",
                 "",
                 "Points  Rule",
-                *(f"{line.points:+6}  {line}" for line in self.lines),
+                *(f"{line.points:+6}  {shortened(str(line))}" for line in self.lines),
                 "",
                 " Total" + "".join(f"{total:6}" for total in totals),
                 "Chance" + "".join(f"{percent(chance):>6}" for chance in chances),

@@ -6,7 +6,7 @@ from rankwise.rankers.engines.quantiles import Quantiles
 
 
 def test_at_its_knots_it_is_the_stated_mean_of_rank_and_range():
-    X = np.random.default_rng(0).integers(0, 9, (17, 3)) ** 3.0
+    X = np.random.default_rng(0).integers(0, 9, (17, 3)).repeat(3, axis=0) ** 3.0  # Each is common.
     of_values = (rankdata(X, axis=0) - 0.5) / len(X)
     of_range = (X - X.min(axis=0)) / np.ptp(X, axis=0)
     assert Quantiles.of(X)(X) == pytest.approx((of_values + 2 * of_range) / 3)

@@ -12,6 +12,7 @@ from rankwise.core.arrays import Floats, Int32s, Integers, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import inner_kernel, kernel, thread_map
 from rankwise.core.state import Array, Part, Sizes
+from rankwise.rankers.engines.pooling import sorted_and_pooled
 from rankwise.rankers.engines.splits import TrainingSplits
 
 Bins = NDArray[np.uint8]
@@ -48,7 +49,9 @@ class Boosted(Part):
     def fit(cls, splits: TrainingSplits, seed: int, n_threads: int) -> tuple[Self, Floats]:
         """Return the model, and the log odds that it gives to the held-out rows."""
         m, n_folds = splits.Y.shape[1], len(splits.held_out)
-        edges = np.quantile(splits.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower").T.copy()
+        edges = sorted_and_pooled(splits.X)[
+            np.arange(1, _BINS) * (len(splits.X) - 1) // _BINS
+        ].T.copy()
         bins = _binned(splits.X, edges)
         odds = [np.zeros((len(rows), m, m)) for rows in splits.held_out]
 

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from rankwise.core.arrays import Floats
+from rankwise.rankers.engines.pooling import centers
 from rankwise.rankers.engines.standardizer import Standardizer
 
 _LANDMARKS = 300
@@ -48,13 +49,12 @@ class Design:
         Distances along each feature are multiplied by its `relevance`, above 0 and at most 1.
         """
         standard, d = Standardizer.of(X, weights), X.shape[1]
-        chosen = X[rng.permutation(len(X))[:_LANDMARKS]]
         factor = standard.factor * relevance
-        landmarks = _compressed((chosen - standard.mean) * factor)
+        landmarks = centers(_compressed((X - standard.mean) * factor), _LANDMARKS, rng)
         squares = _squared_distances(landmarks, landmarks)
-        width *= float(squares.mean()) or 1.0
+        width *= float(squares.mean()) if squares.any() else 1.0
         values, vectors = np.linalg.eigh(np.exp(-squares / width))
-        kept = values > 1e-6 * values[-1]
+        kept = values > 1e-6 * values.max(initial=0)
         linear = scipy.sparse.diags_array(1 / relevance / np.sqrt(d))
         blocks = linear, vectors[:, kept] / np.sqrt(values[kept])
         basis = scipy.sparse.block_diag(blocks, format="csr")

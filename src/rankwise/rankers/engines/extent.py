@@ -9,6 +9,7 @@ import numpy as np
 from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.core.state import Array, Part, Sizes
+from rankwise.rankers.engines.pooling import rounded_range, sorted_and_pooled
 
 _SAMPLE_ROWS = 4_000  # The tails and the correlations are estimated from this many rows.
 _FALSE_ALARMS = 0.001  # The share of ordinary rows that the limits aim to leave outside.
@@ -47,10 +48,10 @@ class Extent(Part):
     @classmethod
     def of(cls, X: Floats) -> Self:
         n, d = X.shape
-        low, high = X.min(axis=0).clip(-_HUGE, _HUGE), X.max(axis=0).clip(-_HUGE, _HUGE)
+        low, high = rounded_range(np.array([X.min(axis=0), X.max(axis=0)]).clip(-_HUGE, _HUGE))
         sample = X[:: -(-n // _SAMPLE_ROWS)].clip(-_HUGE, _HUGE)
         ordered = np.sort(sample, axis=0)
-        center, varies = ordered[len(ordered) // 2], high - low > 1 / _HUGE
+        center, varies = sorted_and_pooled(sample)[len(sample) // 2], high - low > 1 / _HUGE
         reach = np.array([center - low, high - center])
         reach = np.maximum(reach, 0.1 * reach[::-1])  # The median may be at one end.
         k = int(np.sqrt(len(sample))) + 1

@@ -8,6 +8,7 @@ import numpy as np
 from rankwise.core.arrays import Floats, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.core.state import Array, Part, Sizes
+from rankwise.rankers.engines.pooling import sorted_and_pooled
 
 _N_KNOTS = 17
 _RANK_WEIGHT = 1 / 3
@@ -29,7 +30,7 @@ class Quantiles(Part):
 
     @classmethod
     def of(cls, X: Floats) -> Self:
-        columns = np.sort(X.T, axis=1)
+        columns = np.ascontiguousarray(sorted_and_pooled(X).T)
         knots = columns[:, np.linspace(0, len(X) - 1, _N_KNOTS).round().astype(int)]
         twice_below = [
             column.searchsorted(some, "left") + column.searchsorted(some, "right")

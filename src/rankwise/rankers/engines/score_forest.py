@@ -20,6 +20,7 @@ from rankwise.core.odds import expit
 from rankwise.core.shapes import count
 from rankwise.core.state import Array, Part, Sizes, State
 from rankwise.rankers.engines.holdout import TrainingRows
+from rankwise.rankers.engines.pooling import sorted_and_pooled
 from rankwise.rankers.engines.tree_kernels import LEAF_SIZES, Bags, Forest
 from rankwise.rankers.engines.trees import Singles
 from rankwise.rankers.engines.untried import fill_untried
@@ -59,7 +60,7 @@ class ScoreForest(Part):
         """`rows.Y` holds the costs. Each row must have tried some label."""
         weights, known = rows.weights / rows.weights.mean(), ~np.isnan(rows.Y)
         ballots = _ballots(fill_untried(rows.Y, weights), known, weights)
-        knots = np.sort(rows.X, axis=0)[:: -(-len(known) // _MAX_KNOTS)].copy()
+        knots = sorted_and_pooled(rows.X)[:: -(-len(known) // _MAX_KNOTS)].copy()
         X = _with_ranks(rows.X, knots)
         forest, bags = Forest.grow(
             X, rows.Y, weights, n_trees, seed, n_threads, rows.groups, ballots, _MOST_TRIES

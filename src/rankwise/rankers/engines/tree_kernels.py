@@ -16,11 +16,14 @@ from rankwise.core.shapes import count, finite
 from rankwise.core.state import Array, Part, Sizes, State, restore
 from rankwise.rankers.engines import tree_packing, trees
 from rankwise.rankers.engines.calibration import fit_weights, log_loss
+from rankwise.rankers.engines.copies import first_rows, number_rows
+from rankwise.rankers.engines.pooling import rounded_range, sorted_and_pooled
 from rankwise.rankers.engines.preferences import Preferences, all_labels, calibration_labels
 from rankwise.rankers.engines.trees import CHILD, FEATURE, FIRST, STOP, Singles
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers, to_tiers
 from rankwise.rankings.matrix import preference_counts
 
+_OFFSET_ROWS = 1_000
 LEAF_SIZES = (1, 4, 12, 36, 108)
 _TUNING_ROWS = 3_000  # Training rows on which the leaf size and the slope are chosen.
 _QUERIES_AT_ONCE = 512
@@ -86,9 +89,9 @@ class Forest(Part):
         """
         check_size(Y, n_trees)
         codes = np.arange(len(X)) if groups is None else groups
-        span, weights = np.ptp(X, axis=0), weights / weights.mean()
+        span, weights = np.ptp(rounded_range(X), axis=0), weights / weights.mean()
         offset, scale = (
-            np.median(X, axis=0),
+            np.median(sorted_and_pooled(X[:: -(-len(X) // _OFFSET_ROWS)]), axis=0),
             np.divide(1, span, out=np.zeros_like(span), where=span > 1e-300),
         )
         columns = np.ascontiguousarray(((X - offset) * scale).T, np.float32)
@@ -196,6 +199,15 @@ class Forest(Part):
         given = self.rows, np.ascontiguousarray(values, np.float64), self.weights
         queries.add_up(_average, given, out=means)
         return means
+
+    def unlinked(self) -> Self:
+        """The same votes, from leaves that name a ranking and no longer the row that gave it.
+
+        Following one row through the leaves of all the trees would narrow down its features.
+        The result cannot give out-of-bag votes.
+        """
+        kinds = number_rows(self.tiers, self.weights)
+        return replace(self, rows=first_rows(kinds)[kinds].astype(np.int32)[self.rows])
 
     def _to_state(self, smallest_leaf: int | None = None) -> State:
         """The nodes that no query reaches are left out. Give any smaller leaf size that is used."""

@@ -10,6 +10,7 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.features.encoder import Encoder
 from rankwise.rankers.engines.extent import no_surer_than
+from rankwise.rankers.engines.pooling import sorted_and_pooled
 
 _N_TYPICAL = 12
 _SAMPLE_ROWS = 1_000
@@ -48,6 +49,10 @@ class UnseenCells(Part):
                 blank[features.start] = column.fill
                 rows = np.lexsort(sample[:, features].T)[rng.permutation(quantiles)]
                 typical[:, features] = sample[rows, features]
+                if column.kind != "text":
+                    values = sample[:, features.start]
+                    pooled = sorted_and_pooled(values[:, None])[:, 0]
+                    typical[:, features.start] = pooled[np.sort(values).searchsorted(values[rows])]
         watched = ~_all_in_column(blank == X, columns).any(axis=0) & (np.ptp(X, axis=0) > 0)
         return cls(blank, columns, watched, typical)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from rankwise.core.errors import InputError
 from rankwise.core.sorting import natural_key
 from rankwise.reading.formats.content import as_folder
-from rankwise.reading.formats.parquet import folder_parts
+from rankwise.reading.formats.parquet import check_outside_tables, folder_parts
 
 # What Spark, Hadoop and Dask write beside the parts of a table.
 _MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|\..*\.crc")
@@ -25,6 +25,8 @@ def find_files(given: Sequence[str | os.PathLike[str]]) -> list[Path]:
             found.append(Path(os.path.expanduser(name)))  # noqa: PTH111
         else:
             found += _matches(name)
+    if len(given) > 1:
+        check_outside_tables(found)
     return [path for path in found if not _MARKER.fullmatch(path.name)] or found
 
 
@@ -45,6 +47,7 @@ def _matches(pattern: str) -> list[Path]:
     files = files or [part for path in paths if "=" in path.name for part in folder_parts(path)]
     if not files:
         raise InputError(f"Cannot read {pattern}. There is no such file, nor any that matches.")
+    check_outside_tables(files)
     return files
 
 

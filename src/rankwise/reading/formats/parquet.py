@@ -79,16 +79,32 @@ def holds_parquet(path: Path) -> bool:
         return is_parquet(file.read(1_000))
 
 
+def check_outside_tables(paths: Sequence[Path]) -> None:
+    """Refuse files or folders inside a table whose log says which of its files are current."""
+    above: dict[Path, Path] = {}
+    for path in {path.parent: path for path in paths}.values():
+        above |= dict.fromkeys(path.resolve().parents, path)
+    for folder, path in above.items():
+        with reading(path):
+            _refuse_logged(folder, f"It is inside {folder},")
+
+
+def _refuse_logged(folder: Path, subject: str) -> None:
+    for log, kind in _TABLE_LOGS.items():
+        if os.path.isdir(folder / log):  # noqa: PTH112
+            raise InputError(
+                f"{subject} a {kind} table, whose files may hold rows that were deleted. Give a "
+                "frame from a reader of that format, or export the table to plain Parquet."
+            )
+
+
 def folder_parts(folder: Path) -> list[Path]:
     """List the Parquet files under a folder. As in Spark, names that start with _ or . are not."""
     parts = []
+    check_outside_tables([folder])
     with reading(folder):
         for parent, folders, files in os.walk(folder, onerror=_raise):
-            if logs := [_TABLE_LOGS[name] for name in folders if name in _TABLE_LOGS]:
-                raise InputError(
-                    f"It is a {logs[0]} table, whose files may hold rows that were deleted. Give a "
-                    "frame from a reader of that format, or export the table to plain Parquet."
-                )
+            _refuse_logged(Path(parent), "It is")
             folders[:] = [name for name in folders if name[0] not in "_." or "=" in name]
             paths = (Path(parent, name) for name in files if name[0] not in "_.")
             parts += [path for path in paths if path.is_file() and path.stat().st_size]
