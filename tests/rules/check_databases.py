@@ -8,11 +8,14 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import psycopg
 import pymysql
 import pytest
+from pyspark.sql import SparkSession
 
+from tests.rules import messy_files
 from tests.rules.sql_cases import STORED_TABLE, check_every_rule
 
 AS_USER = {"user": "nobody"} if os.geteuid() == 0 else {}  # The servers refuse to run as root.
@@ -110,3 +113,43 @@ def test_mysql_and_mariadb_select_the_counted_rows(folder, server, create):
         cursor.execute("CREATE DATABASE shop CHARACTER SET utf8mb4")
         cursor.execute("USE shop")
         load_and_check(cursor, STORED_TABLE.fill_nan(None), "mysql", "`")  # They hold no NaN.
+
+
+@pytest.fixture(scope="module")
+def spark_session(tmp_path_factory):
+    settings = {
+        "spark.master": "local[1]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.sql.session.timeZone": "America/New_York",
+    }
+    with SparkSession.builder.config(map=settings).getOrCreate() as session:
+        yield session
+
+
+@pytest.fixture(params=["true", "false"], ids=["ansi", "legacy"])
+def spark(request, spark_session):
+    spark_session.conf.set("spark.sql.ansi.enabled", request.param)
+    return spark_session
+
+
+def test_spark_selects_the_counted_rows_of_a_parquet_file(spark, tmp_path):
+    STORED_TABLE.write_parquet(path := tmp_path / "t.parquet")
+    spark.read.parquet(str(path)).createOrReplaceTempView("t")
+    check_every_rule("spark", lambda query: spark.sql(query).collect())
+
+
+@pytest.mark.parametrize("way", ["text", "inferred", "pandas"])
+def test_spark_selects_the_counted_rows_of_a_messy_file(spark, tmp_path, way):
+    path = messy_files.write(tmp_path, seed=0)
+    if way == "pandas":  # It stores integers with gaps as DOUBLE.
+        pd.read_csv(path).to_parquet(parquet := tmp_path / "t.parquet")
+        table = spark.read.parquet(str(parquet))
+    else:
+        table = spark.read.csv(str(path), header=True, inferSchema=way == "inferred")
+    table.createOrReplaceTempView("t")
+    # Spark moves a time in the skipped hour as it infers the type, and no query can undo that.
+    moved = ["skipped_hour"] if way == "inferred" else []
+    messy_files.check(path, "spark", lambda query: spark.sql(query).collect(), moved)

@@ -20,8 +20,9 @@ from rankwise.rules.sql import where_clause
 from rankwise.rules.stored import StoredColumn, StoredColumns
 
 N = 120
-ODD_NAME = 'it\'s "a" `b` [c] and d'
-WORDS = ["gold", "Gold", "gold ", "göld", "O'B", "a\\", "a\\'b", "a\\\nb", "50%", "", "金", "--"]
+ODD_NAME = 'it\'s "a" `b` [c] and ${d}'
+WORDS = ["gold", "Gold", "gold ", "göld", "O'B", "a\\", "a\\'b", "a\\\nb", "50%", "金", "--"]
+WORDS += ["${name}", "\\${spark.app.name}"]
 _rng = np.random.default_rng(0)
 
 
@@ -30,6 +31,7 @@ def _drawn(values, dtype=None):
 
 
 TIMES = [datetime(2024, 1 + k % 12, 1 + k, k) for k in range(20)]
+TIMES += [datetime(2024, 3, 10, 2, 30)]  # New York's clocks skip this hour.
 TIMES += [datetime(2024, 1, 1, 0, 0, 0, 250_000), datetime(2024, 1, 1, 0, 0, 0, 250_100)]
 STORED_TABLE = pl.DataFrame(
     {
@@ -46,6 +48,8 @@ STORED_TABLE = pl.DataFrame(
         "money": _drawn(["$1,200.5", " $3 ", "NA", ""]),
         "answer": _drawn(["TRUE", "false", "?"]),
         "code": _drawn(["NA", "na", "x" * 40]),
+        "fee": _drawn(["12.5", "-3", "10-15", "waived", ""]),
+        "seen": _drawn(["31/01/2024 9:05 PM", "2 Feb 69", "never"]),
     }
 )
 STORED = StoredColumns(
@@ -54,16 +58,23 @@ STORED = StoredColumns(
     money=StoredColumn("money", "number", True, (("$", ""), (",", "")), (("NA", None), ("", None))),
     answer=StoredColumn("answer", "boolean", spellings=(("?", None),)),
     code=StoredColumn("code", "text", spellings=(("NA", None),)),
+    fee=StoredColumn("fee", "number", only_numbers=True),
+    seen=StoredColumn("seen", "time", layouts=("DD/MM/YYYY h:mm p_", "D bbb YY")),
 )
 AS_COUNTED = STORED_TABLE.with_columns(
     pl.col("money").replace_strict({"$1,200.5": 1200.5, " $3 ": 3.0}, default=None),
     pl.col("answer").replace_strict({"TRUE": True, "false": False}, default=None),
     pl.col("code").replace("NA", None),
+    pl.col("fee").cast(pl.Float64, strict=False),
+    pl.col("seen").replace_strict(
+        {"31/01/2024 9:05 PM": datetime(2024, 1, 31, 21, 5), "2 Feb 69": datetime(2069, 2, 2)},
+        default=None,
+    ),
 )
 CONDITIONS = [
     *(Equals(ODD_NAME, word) for word in WORDS),
     *(Equals(name, value) for name in ("flag", "answer") for value in (True, False)),
-    *(Missing(name) for name in (ODD_NAME, "x", "money", "code", "day")),
+    *(Missing(name) for name in (ODD_NAME, "x", "money", "code", "day", "fee", "seen")),
     *(OneOf(ODD_NAME, some, no) for some in [("gold",), ("O'B", "a\\")] for no in (False, True)),
     *(Interval(name, low, None) for name in ("x", "narrow", "price") for low in (0.1, 0.7)),
     Interval("x", 0.1 + 0.2, None),
@@ -72,6 +83,9 @@ CONDITIONS = [
     Interval("a", -7, 3),
     Interval("narrow", None, 0.9),
     Interval("money", 3, 1200.5),
+    Interval("fee", None, 12.5),
+    Interval("seen", datetime(2024, 1, 31, 21, 6), None),
+    PartInterval("seen", 21, 22),
     Equals("narrow", 0.7),
     Equals("price", 19.99),
     Equals("code", "x" * 40),
@@ -86,7 +100,7 @@ CONDITIONS = [
     Interval("time", TIMES[-1], None),
     *(PartOneOf(name, ("Sun", "Mon"), False, "weekday") for name in ("day", "time")),
     PartOneOf("time", ("Jan", "Dec"), True, "month"),
-    PartOneOf("time", (0, 13), False, "hour"),
+    PartOneOf("time", (0, 2, 13), False, "hour"),
     PartInterval("time", 9, 17),
     Pair("a", 0.4, 3.4, "/", "b"),
     Pair("a", 9, None, "*", "b"),

@@ -1,17 +1,21 @@
-"""`make test-databases` also runs these cases on PostgreSQL and MariaDB."""
+"""`make test-databases` also runs these cases on PostgreSQL, MySQL and Spark."""
 
+import csv
+import json
 import sqlite3
 from contextlib import closing
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pytest
 import sqlglot
 
 from rankwise import InputError
-from rankwise.rules.conditions import Equals, Pair, PartOneOf
+from rankwise.rules.conditions import Equals, Interval, Pair, PartOneOf
 from rankwise.rules.sql import DIALECTS, where_clause
 from rankwise.rules.stored import StoredColumn, StoredColumns
+from tests.rules import messy_files
 from tests.rules.sql_cases import RULES, STORED, STORED_TABLE, check_every_rule
 
 
@@ -34,12 +38,70 @@ def test_sqlite_selects_the_counted_rows_however_times_are_written(time_format):
         check_every_rule("sqlite", lambda query: database.execute(query).fetchall())
 
 
+def import_as_text(path, database):
+    """As `.import --csv` does in SQLite's shell."""
+    with path.open(newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    database.execute(f"CREATE TABLE t ({', '.join(f'[{name}] TEXT' for name in header)})")
+    database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(header))})", rows)
+
+
+def import_with_pandas(path, database):
+    pd.read_csv(path).to_sql("t", database, index=False)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("load", [import_as_text, import_with_pandas])
+def test_sqlite_selects_the_counted_rows_of_a_messy_file(tmp_path, load, seed):
+    path = messy_files.write(tmp_path, seed)
+    with closing(sqlite3.connect(":memory:")) as database:
+        load(path, database)
+        messy_files.check(path, "sqlite", lambda query: database.execute(query).fetchall())
+
+
+@pytest.mark.parametrize(("dialect", "seed"), [("standard", 0), ("duckdb", 1)])
+def test_duckdb_selects_the_counted_rows_of_a_messy_file(tmp_path, dialect, seed):
+    path = messy_files.write(tmp_path, seed)
+    with duckdb.connect() as database:
+        database.execute("CREATE TABLE t AS FROM read_csv(?)", [str(path)])
+        messy_files.check(path, dialect, lambda query: database.execute(query).fetchall())
+
+
+def test_dates_and_remarks_are_read_without_listing_a_cell(tmp_path):
+    _, stored = messy_files.read(messy_files.write(tmp_path, seed=0))
+    assert stored.without_cells() == stored
+    assert "Anna" not in json.dumps(stored.to_state())
+    assert StoredColumns.from_state(json.loads(json.dumps(stored.to_state()))) == stored
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_sql_that_needed_a_cell_says_that_it_is_inexact_without_it(dialect):
+    spellings = (("601-610", "601"), ("NA", None))
+    stored = StoredColumns(rank=StoredColumn("rank", "integer", spellings=spellings))
+    shared = StoredColumns.from_state(stored.without_cells().to_state())
+    whole, bare = (
+        where_clause([[Interval("rank", 5, None)]], s, dialect) for s in (stored, shared)
+    )
+    assert ("601" in whole, "/* inexact" in whole) == (True, False)
+    assert ("601" in bare, "/* inexact" in bare, "'NA'" in bare) == (False, True, True)
+
+
+def test_sql_server_keeps_every_digit_of_a_float():
+    stored = StoredColumns(fee=StoredColumn("fee", "number", spellings=(("NA", None),)))
+    clause = where_clause([[Interval("fee", 0.1234567, None)]], stored, "sqlserver")
+    assert "CONVERT(NVARCHAR(MAX), [fee], 3)" in clause
+    assert clause.endswith("ELSE CAST([fee] AS FLOAT) END >= 0.1234567")
+
+
 @pytest.mark.parametrize("dialect", DIALECTS[1:])
 def test_each_dialect_reads_back_with_the_same_columns(dialect):
     for rules in RULES:
         clause = where_clause(rules, STORED, dialect)
         tree = sqlglot.parse_one(clause, dialect=dialect.replace("sqlserver", "tsql"))
         names = {name for rule in rules for one in rule for name in one.columns}
+        if dialect == "spark" and "IDENTIFIER(" in clause:
+            assert "${" not in clause
+            continue
         assert {column.name for column in tree.find_all(sqlglot.exp.Column)} == names, clause
 
 

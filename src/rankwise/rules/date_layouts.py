@@ -65,7 +65,8 @@ def iso_sql(text: str, layouts: Sequence[str], kind: str) -> str:
         + " || ".join(_field_sql(text, layout, field) for field in ISO[kind])
         for layout in layouts
     ]
-    return f"CASE {' '.join(cases)} WHEN {text} LIKE '{_IS_ISO}%' THEN {text} END"
+    iso = f"SUBSTR({text}, 1, {len(_IS_ISO)})" if kind == "date" else text
+    return f"CASE {' '.join(cases)} WHEN {text} LIKE '{_IS_ISO}%' THEN {iso} END"
 
 
 def _field_sql(text: str, layout: str, field: str) -> str:
@@ -97,7 +98,7 @@ def iso_text(cells: pl.Series, layouts: Sequence[str], kind: str) -> pl.Series:
     def like(pattern: str) -> pl.Expr:
         return cell.str.contains(f"(?s)^{re.sub(_FIELDS, '.', pattern.replace('.', '[.]'))}")
 
-    text = pl.when(like(_IS_ISO)).then(cell)
+    text = pl.when(like(_IS_ISO)).then(cell.str.head(len(_IS_ISO)) if kind == "date" else cell)
     for layout in reversed(layouts):
         fields = pl.concat_str(_field_text(cell, layout, field) for field in ISO[kind])
         text = pl.when(like(f"{layout}$")).then(fields).otherwise(text)  # type: ignore[assignment]

@@ -1,18 +1,20 @@
 """Translate a condition's standard SQL for one database, so that it selects the same rows.
 
 sqlglot quotes the names and the text, and spells the types. It does not know that we need exact
-comparisons of text, or how a database holds dates. The steps here add that.
+comparisons of text, how a database holds dates, or that it may hold a whole file as text. The steps
+here add that.
 """
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, datetime
 
 import sqlglot
 from sqlglot import exp
 
-from rankwise.rules.conditions import Condition
-from rankwise.rules.stored import INEXACT, Stored
+from rankwise.rules.conditions import Condition, OneOf, Pair
+from rankwise.rules.stored import INEXACT, Stored, StoredColumn, StoredColumns
 from rankwise.rules.values import to_json
 
 # In these templates, x stands for an expression. Each is in its own database's SQL.
@@ -31,11 +33,23 @@ _SQLITE_PARTS = {
 # By default, these two ignore case and trailing spaces, and MySQL also ignores accents.
 _BYTES = {"mysql": "HEX(x)", "tsql": "CAST(x AS VARBINARY(MAX))"}
 _TEXT = {"mysql": "CAST(x AS CHAR)", "tsql": "CAST(x AS NVARCHAR(MAX))"}
+# These two load a CSV file as text unless they are told otherwise. Each template reads a number
+# that is stored as either, and gives NULL for a gap. SQLite alone would take `inf` and '' for 0.
+_NUMBER = {
+    "sqlite": "CASE WHEN x GLOB '*[0-9]*' THEN x + 0 "
+    "WHEN x LIKE '%-inf%' THEN -9e999 WHEN x LIKE '%inf%' THEN 9e999 END",
+    "spark": "NANVL(TRY_CAST(x AS DOUBLE), NULL)",
+}
 
 
 def translate(condition: Condition, stored: Stored, dialect: str) -> str:
     target = "tsql" if dialect == "sqlserver" else dialect
-    tree = exp.paren(sqlglot.parse_one(condition.sql(stored)))  # So that its root can be replaced.
+    holds = _held(condition)
+    columns = {name: _for_target(stored[name], holds, target) for name in condition.columns}
+    # The brackets are there so that the root can be replaced.
+    tree = exp.paren(sqlglot.parse_one(condition.sql(StoredColumns(columns))))
+    if target in _NUMBER:
+        _read_text_cells(tree, condition, list(columns.values()), target)
     times = {to_json(value): value for value in condition.operands() if isinstance(value, date)}
     for subject, literals in list(_comparisons_with_text(tree)):
         if isinstance(subject.parent, exp.Case) or literals[0].name not in times:
@@ -45,10 +59,64 @@ def translate(condition: Condition, stored: Stored, dialect: str) -> str:
     for part in list(tree.find_all(exp.Extract)):
         _take_part(part, target)
     if target == "tsql":
-        _for_sql_server(tree)
-    text = str(tree.this.sql(target, comments=False))
-    is_inexact = any(stored[name].is_inexact for name in condition.columns)
-    return f"{text} {INEXACT}" if is_inexact else text
+        has_dates = holds == "date" or any(column.layouts for column in columns.values())
+        _for_sql_server(tree, has_dates)
+    elif target == "mysql":
+        _for_mysql(tree)
+    text = _spark_text(tree) if target == "spark" else tree.this.sql(target, comments=False)
+    is_inexact = any(column.is_inexact for column in columns.values())
+    return f"{text} {INEXACT}" if is_inexact else str(text)
+
+
+def _held(condition: Condition) -> str | None:
+    """What the condition takes its columns to hold, or None if it only looks for gaps."""
+    if isinstance(condition, Pair):
+        return "number"
+    if condition.subject != condition.column:
+        return "date"
+    match condition.operands():
+        case [bool(), *_]:
+            return "boolean"
+        case [str(), *_]:
+            return "text"
+        case [date(), *_]:
+            return "date"
+        case [_, *_]:
+            return "number"
+    return None
+
+
+def _for_target(column: StoredColumn, holds: str | None, target: str) -> StoredColumn:
+    if target == "sqlite" and holds == "boolean" and column.kind == "plain":
+        return replace(column, kind="boolean")
+    if target in _NUMBER and holds == "number" and not column.is_float32:
+        return replace(column, has_nan=False)  # The template sees to NaN.
+    return column
+
+
+def _read_text_cells(
+    tree: exp.Expr, condition: Condition, columns: list[StoredColumn], target: str
+) -> None:
+    """Make the test hold whether the table has its types, or is all text."""
+    holds = _held(condition)
+    plain = {one.name for one in columns if one.kind == "plain" and not one.is_float32}
+    number = _NUMBER[target]
+    if target == "spark" and any(type(v) is int and abs(v) >= 2**53 for v in condition.operands()):
+        number = "TRY_CAST(x AS DECIMAL(38, 0))"  # A float would lose the last digits.
+    for cast in list(tree.find_all(exp.Cast)):
+        if cast.this.is_string and "inf" in cast.this.name:
+            _wrap(cast.this, number, target)
+    for cell in list(tree.find_all(exp.Column)):
+        is_cast = isinstance(cell.parent, exp.Cast) and cell.parent.to.is_type("double", "bigint")
+        if is_cast or (holds == "number" and cell.name in plain):
+            _wrap(cell, number, target)
+        elif target == "spark":  # It loads an empty cell as NULL.
+            continue
+        elif holds != "text" or cell.name not in plain:
+            _wrap(cell, "NULLIF(x, '')", target)
+        elif isinstance(condition, OneOf) and condition.negated:
+            # Only a bare column converts the text beside it, as a code that became a number needs.
+            tree.set("this", exp.and_(tree.this, cell.neq(""), copy=False))
 
 
 def _comparisons_with_text(tree: exp.Expr) -> Iterator[tuple[exp.Expr, list[exp.Expr]]]:
@@ -75,6 +143,8 @@ def _compare_times(
     if target == "tsql":  # For its DATETIME type, the order of day and month is a setting.
         for literal in literals:
             _wrap(literal, "CAST(x AS DATETIME2)", target)
+    elif target == "spark" and isinstance(times[0], datetime):
+        _wrap(subject, "CAST(x AS TIMESTAMP_NTZ)", target)
     elif target == "sqlite" and any(isinstance(t, datetime) and t.microsecond for t in times):
         # Its time functions stop at milliseconds. Without final zeros, the text sorts as time.
         for side in (subject, *literals):
@@ -89,14 +159,37 @@ def _take_part(part: exp.Extract, target: str) -> None:
     template = _WEEKDAY.get(target) if field == "ISODOW" else None
     if target == "sqlite":  # It has no type to cast to.
         template, time = template or _SQLITE_PARTS[field], time.this
+    elif target == "spark":  # Its TIMESTAMP lacks the hour that the session's clocks skip.
+        time.set("to", exp.DataType.build("TIMESTAMP_NTZ", dialect=target))
     if template:
         _wrap(part.replace(time), template, target)
 
 
-def _for_sql_server(tree: exp.Expr) -> None:
-    for cast in list(tree.find_all(exp.Cast)):
-        if cast.to.is_type("varchar"):  # Without a length, it would keep 30 characters.
-            cast.set("to", exp.DataType.build("NVARCHAR(MAX)", dialect="tsql"))
+def _spark_text(tree: exp.Expr) -> str:
+    """Spark fills in `${name}` before it parses a query, even inside quotes."""
+    for column in list(tree.find_all(exp.Column)):
+        if "${" in column.name:  # Only text can be escaped, so the name is given as text.
+            name = exp.Literal.string(column.sql("spark", comments=False))
+            column.replace(exp.Anonymous(this="IDENTIFIER", expressions=[name]))
+    return str(tree.this.sql("spark", comments=False)).replace("${", r"$\{")
+
+
+def _for_mysql(tree: exp.Expr) -> None:
+    """Its TRIM removes a whole word, where the others remove any of the characters."""
+    for trim in reversed(list(tree.find_all(exp.Trim))):
+        if trim.expression:
+            run = f"[{trim.expression.name}]+"
+            pattern = f"^{run}" if trim.args.get("position") else f"^{run}|{run}$"
+            _wrap(trim.replace(trim.this), f"REGEXP_REPLACE(x, '{pattern}', '')", "mysql")
+
+
+def _for_sql_server(tree: exp.Expr, has_dates: bool) -> None:
+    # A plain cast keeps 30 characters, and 6 digits of a FLOAT. Style 3 keeps all the digits, and
+    # style 121 writes a date in ISO order. Neither changes text.
+    as_text = f"CONVERT(NVARCHAR(MAX), x, {121 if has_dates else 3})"
+    for cast in reversed(list(tree.find_all(exp.Cast))):
+        if cast.to.is_type("varchar"):
+            _wrap(cast.replace(cast.this), as_text, "tsql")
     for test in list(tree.find_all(exp.In)):
         if test.parent is not tree and isinstance(test.parent, exp.Paren):  # A test is no value.
             test.replace(exp.case().when(test.copy(), "1").when(exp.not_(test.copy()), "0"))
@@ -112,7 +205,9 @@ def _for_sql_server(tree: exp.Expr) -> None:
 def _wrap(node: exp.Expr, template: str, target: str) -> exp.Expr:
     """Put the template in the place of `node`, with `node` as its x."""
     outer = sqlglot.parse_one(template, dialect=target)
-    (slot,) = outer.find_all(exp.Column)
+    first, *others = outer.find_all(exp.Column)
     node.replace(outer)
-    slot.replace(node)
+    first.replace(node)
+    for slot in others:
+        slot.replace(node.copy())
     return outer

@@ -41,18 +41,17 @@ def stored_columns(
     found, doubtful = StoredColumns(), []
     for name in used:
         plain = StoredColumn(originals.names.get(name, name))
-        column: StoredColumn | None
+        if frame is not None and (values := frame[name]).dtype.is_float():
+            is_float32 = values.dtype == pl.Float32
+            plain = replace(plain, has_nan=values.is_nan().any(), is_float32=is_float32)
         if name in originals.texts:
             column = _from_text(plain, *originals.texts[name], originals.is_text_file)
-            is_partly_seen = originals.is_partial and (column != plain or name in changed)
+            is_unseen = originals.is_partial and (column != plain or name in changed)
         else:
-            if frame is not None and (values := frame[name]).dtype.is_float():
-                is_float32 = values.dtype == pl.Float32
-                plain = replace(plain, has_nan=values.is_nan().any(), is_float32=is_float32)
-            column, is_partly_seen = None if name in changed else plain, False
-        if column is None or column.is_inexact or is_partly_seen or name in beyond:
+            column, is_unseen = plain, name in changed
+        if column.is_inexact or is_unseen or name in beyond:
             doubtful.append(name)
-            column = replace(column or plain, is_inexact=True)
+            column = replace(column, is_inexact=True)
         if column != StoredColumn(name):
             found[name] = column
     if not doubtful:
@@ -77,9 +76,11 @@ def _from_text(
     if dtype.is_float():
         values = values.fill_nan(None)
     if is_text_file and dtype != pl.String:  # A database can load such a column with its type.
-        bare = cells.str.strip_chars(" ") if dtype.is_numeric() else cells
-        if ((cells == "") | _agree(bare, values)).all():
+        may_stay_text = dtype.is_numeric() and cells.str.contains(r"^(\+|-?0\d)").any()
+        if not may_stay_text and ((cells == "") | _agree(cells, values)).all():
             return plain
+    if dtype.is_numeric() and cells.str.contains("(?i)^ *[+-]?nan *$").any():
+        plain = replace(plain, has_nan=True)  # A database may load it as NaN, and spell it anew.
     kind = "integer" if dtype.is_integer() else "number" if dtype.is_numeric() else "text"
     kind = "boolean" if dtype == pl.Boolean else kind
     has_spaces = cells.str.contains("^ | $").any()

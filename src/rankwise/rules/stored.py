@@ -60,15 +60,14 @@ class StoredColumn:
 
     def sql(self) -> str:
         """An expression for the column's values, which is NULL where they are missing."""
-        return f"{self._values()} {INEXACT}" if self.is_inexact else self._values()
-
-    def _values(self) -> str:
         name = sql_name(self.name)
         cell = f"CAST({name} AS VARCHAR)"  # A database may have given a file's column a type.
+        value = name if self.kind == "plain" else self._converted(name, cell)
         if self.has_nan:  # A database without NaN could not read it as a number.
-            return f"CASE WHEN LOWER({cell}) NOT LIKE '%nan' THEN {name} END"
-        if self.kind == "plain":
-            return name
+            value = f"CASE WHEN LOWER({cell}) NOT LIKE '%nan' THEN {value} END"
+        return f"{value} {INEXACT}" if self.is_inexact else value
+
+    def _converted(self, name: str, cell: str) -> str:
         text = cell = f"TRIM({cell})" if self.trim else cell
         for old, new in self.replacements:
             text = f"REPLACE({text}, {to_sql(old)}, {to_sql(new)})"

@@ -110,7 +110,7 @@ def segments(
         described.append(Segment(rule, int(rows.sum()), share, *figures))
 
     in_rules = [name for name in names if any(c.column == name for rule in rules for c in rule)]
-    stored, on_sql = stored_columns(in_rules, table.originals, table.notes)
+    stored, on_sql = stored_columns(in_rules, table.originals, table.notes, table.frame)
     # An identifier is skipped here, so the reader's warning that it is a feature would be wrong.
     skipped = set(names) - {column.name for column in columns}
     on_table = [
