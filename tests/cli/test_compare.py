@@ -30,6 +30,7 @@ def test_both_forms_give_the_same_moves(shops, capsys):
                 "sales",
                 "--out",
                 "a.csv",
+                "--save-rows",
                 "--save",
                 "s",
             ]

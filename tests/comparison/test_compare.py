@@ -8,7 +8,17 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rankwise
-from benchmarks.trust.comparing import NOISES, explained, finds_the_north, has_finding, tables
+from benchmarks.trust.comparing import (
+    CHANGES,
+    NOISES,
+    WRITINGS,
+    explained,
+    explains_no_cause,
+    finds_the_north,
+    has_finding,
+    partly_changed,
+    tables,
+)
 from rankwise import InputError
 
 
@@ -129,11 +139,111 @@ def test_any_kind_of_table_in_any_order_gives_the_same_result(pair, change, tmp_
 
 
 def test_a_comparison_is_saved_whole(change, tmp_path):
-    rankwise.save(change, tmp_path / "saved")
+    rankwise.save(change, tmp_path / "saved", rows=True)
     loaded = rankwise.load(tmp_path / "saved")
     assert_frame_equal(loaded.moves, change.moves)
     assert (loaded.to_html(), str(loaded)) == (change.to_html(), str(change))
     assert json.loads(json.dumps(change.to_dict(), allow_nan=False)) == loaded.to_dict()
+
+
+def test_a_comparison_is_saved_without_rows_by_default(change, tmp_path):
+    rankwise.save(change, tmp_path / "saved")
+    loaded = rankwise.load(tmp_path / "saved")
+    assert (loaded.tau, loaded.overlap) == (change.tau, change.overlap)
+    assert loaded.to_html() == change.to_html(rows=0)
+    assert loaded.to_dict()["moves"] == []
+    with pytest.raises(InputError, match="rows=True"):
+        _ = loaded.moves
+
+
+@pytest.mark.parametrize("writing", WRITINGS)
+@pytest.mark.parametrize("way", ["fall", "rise"])
+def test_displaced_rows_are_counted_and_get_no_rule(way, writing):
+    old, new, is_hit = partly_changed(way, writing, 0, n_rows=800)
+    change = compared(old, new)
+    ex, end = change.explanation, "top" if way == "rise" else "bottom"
+    assert ex.summary["end", "rule"].row(0) == (end, "z is missing")
+    assert set(ex.rules["end"]) == set(ex.ends["end"]) == {end}
+    assert is_hit[ex.ends["id"]].all()
+    moved = change.moves.filter(pl.col("change") != 0)["id"]
+    assert change.n_displaced == pytest.approx((~is_hit[moved]).sum(), abs=3)
+    assert "displaced" in str(change)
+    assert "displaced" in change.to_html()
+
+
+@pytest.mark.parametrize("way", CHANGES)
+def test_a_change_to_random_rows_gives_no_finding(way):
+    assert not explains_no_cause(way, "same", 0, n_rows=800)
+
+
+def test_two_causes_are_found_among_rows_that_stood_still():
+    old = tables("fresh", 0, n_rows=800)[0]
+    lift = pl.col("region").replace_strict({"north": 1, "south": -1}, default=0)
+    ex = compared(old, old.with_columns(pl.col("score") + lift)).explanation
+    assert ex.summary["end", "rule"].rows() == [
+        ("top", "region = north"),
+        ("bottom", "region = south"),
+    ]
+
+
+def test_tiny_noise_is_no_move():
+    old = tables("fresh", 0, n_rows=800)[0]
+    change = compared(old, old.with_columns(pl.col("score") + 1e-3 * pl.col("z")))
+    assert change.explanation is None
+    assert change.n_displaced > 0
+
+
+def test_positions_alone_cannot_tell_displaced_rows_apart(pair):
+    old, new = (t.with_columns(pl.col("score").rank(descending=True)) for t in pair)
+    change = compared(old, new, score=None, rank="score")
+    assert change.n_displaced is None
+    assert "cannot be told apart" in " ".join(str(change).split())
+
+
+def test_columns_that_restate_the_rankings_are_left_out():
+    old, new = tables("fresh", 0, n_rows=600, boost=3)
+    place = pl.col("score").rank(descending=True)
+    old, new = (t.with_columns(local=place.over("region")) for t in (old, new))
+    last = old.select(place).to_series()
+    moves = {
+        "gained": last - place,
+        "size": (last - place).abs(),
+        "sign": (last - place).sign(),
+        "arrow": pl.when(last > place).then(pl.lit("up")).otherwise(pl.lit("down")),
+        "delta": (pl.col("score") - old["score"]).round(2),
+    }
+    change = compared(old, new.with_columns(last=last, **moves))
+    skipped = {note.code: set(note.columns) for note in change.notes}
+    assert skipped["move-column-skipped"] == set(moves)
+    assert skipped["ranking-column-skipped"] == {"local", "last"}
+    assert change.explanation.summary["rule"][0] == "region = north"
+
+
+@pytest.mark.parametrize("noise", ["fresh", "coarse"])
+def test_no_row_that_fell_enters_the_top_and_none_that_stayed_is_a_mover(noise):
+    old, new = tables(noise, 0, n_rows=1_000)
+    change = compared(old.top_k(100, by="score"), new)
+    assert not (change.moves.filter(status="entered")["change"] <= 0).any()
+    assert not (change.moves.filter(status="left")["change"] >= 0).any()
+    assert change.moves.join(change.explanation.ends, on="id")["change"].abs().min() > 0
+
+
+@pytest.mark.parametrize("noise", ["fresh", "coarse"])
+def test_the_spelling_of_ids_changes_nothing(noise):
+    old, new = tables(noise, 0, n_rows=600, boost=2)
+    name = pl.format("Shop {}", 999 - pl.col("id")).alias("id")
+    renamed = compared(old.with_columns(name), new.with_columns(name.str.to_uppercase()).reverse())
+    plain = compared(old, new).explanation
+    assert_frame_equal(renamed.explanation.rules, plain.rules)
+    assert set(renamed.explanation.ends["id"]) == {f"SHOP {999 - k}" for k in plain.ends["id"]}
+
+
+def test_rows_match_on_several_columns():
+    old = pl.DataFrame({"model": [*"aabbcc"], "size": [224, 384] * 3, "score": [1, 2, 3, 4, 5, 6]})
+    new = old.with_columns(pl.col("size").cast(float), score=pl.Series([1, 2, 3, 4, 6, 5]))
+    change = compared(old, new, id=["model", "size"])
+    assert change.tau == pytest.approx(13 / 15)
+    assert change.moves.row(0)[:3] == ("c, 224", 2, 1)
 
 
 def test_ids_stay_text_in_both_views():

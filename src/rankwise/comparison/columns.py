@@ -3,13 +3,12 @@
 import numpy as np
 import polars as pl
 
+from rankwise.comparison.echoes import find_echoes
 from rankwise.comparison.sides import Side
 from rankwise.core.notes import Note
 from rankwise.core.options import as_names
 from rankwise.core.wording import listed
 from rankwise.reading.layout.names import find_column
-
-_COPY_CORRELATION = 0.999
 
 
 def describing_columns(
@@ -20,7 +19,7 @@ def describing_columns(
     A column has its later values, unless only the earlier table has it. The options may name a
     column of either table, which then stands for its change too, or the change alone.
     """
-    roles = {name for side in (before, after) for name in (side.ids.name, side.ranking.column)}
+    roles = {name for side in (before, after) for name in (*side.id_columns, side.ranking.column)}
     known = {one.name: one for one in (*before.frame, *after.frame)}
     spelled = [*known, *(name for one in known for name in _change_names(one))]
     chosen, left_out, codes = (
@@ -31,23 +30,22 @@ def describing_columns(
             ("categorical", categorical),
         ]
     )
-    found, changed, copies = [], [], []
+    offered = [name for name in known if name not in roles | left_out]
+    notes = find_echoes(offered if columns is None else [], before, after)
+    left_out |= {name for note in notes for name in note.columns}
+    found, changed = [], []
     for name, later in known.items():
         if name in roles | left_out:
             continue
         change = None
         if name in before.frame.columns and name in after.frame.columns:
             change = _change(before.frame[name], later, is_code=name in codes)
-        if change is not None and name not in chosen and _copies_both_scores(name, before, after):
-            copies.append(name)
-            continue
         is_wanted = columns is None or name in chosen
         found += [later] * is_wanted
         is_new = change is not None and change.name not in left_out | set(known)
         if change is not None and is_new and (is_wanted or change.name in chosen):
             found.append(change)
             changed.append((name, change.name))
-    notes = []
     if changed:
         names, added = zip(*changed, strict=True)
         text = (
@@ -55,12 +53,6 @@ def describing_columns(
             f"{listed(added)}."
         )
         notes.append(Note(text, "columns-changed", columns=names))
-    if copies:
-        text = (
-            f"Left out {listed(copies)}, whose order is that of the ranking in both tables. Name "
-            "it in `columns` to keep it."
-        )
-        notes.append(Note(text, "ranking-column-skipped", columns=copies))
     return found, [one.name for one in found if one.name in codes], notes
 
 
@@ -89,15 +81,3 @@ def _change(earlier: pl.Series, later: pl.Series, *, is_code: bool) -> pl.Series
     else:
         change = later.cast(pl.String).ne_missing(earlier.cast(pl.String)).alias(by_kind)
     return change if change.n_unique() > 1 else None
-
-
-def _copies_both_scores(name: str, *sides: Side) -> bool:
-    """As a column of ranks does beside the score. Its change would only restate each move."""
-    for side in sides:
-        if not side.frame[name].dtype.is_numeric():
-            return False
-        pair = pl.DataFrame({"a": side.frame[name], "b": side.ranking.values}).drop_nulls()
-        correlation = pair.select(pl.corr("a", "b", method="spearman")).item()
-        if not abs(correlation or 0) >= _COPY_CORRELATION:
-            return False
-    return True

@@ -8,20 +8,25 @@ import numpy as np
 import polars as pl
 
 from rankwise.comparison.columns import describing_columns
-from rankwise.comparison.movement import movement
-from rankwise.comparison.result import Comparison, Figures
-from rankwise.comparison.sides import Side, match_rows, read_side, read_whole
+from rankwise.comparison.displacement import gives_only_positions, score_changes
+from rankwise.comparison.movement import MANY_STILL, Movement, movement
+from rankwise.comparison.result import Comparison, Figures, count_moves, rows_passed
+from rankwise.comparison.sides import Side, match_rows, read_side, read_whole, size_tops
+from rankwise.core.arrays import Floats, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
+from rankwise.core.options import as_names
 from rankwise.core.wording import counted
 from rankwise.explanation.binning.attributes import NoColumnsError
 from rankwise.explanation.ends.sizes import RowCounts
 from rankwise.explanation.explain import explain
 from rankwise.explanation.inputs.ranking import Kind, Ranking
 from rankwise.explanation.inputs.settings import Size, check_size
+from rankwise.rules.columns import identifies_rows, is_usable
 
 _NAMES = ("first", "second")
+_LABELS = ("the risers", "the fallers")
 # The ends are equal in size, so selecting every row would already reach an F1 score of 2/3. With
 # the usual weight of 1, a cause that moved few rows would lose to a far wider rule.
 _PRECISION_WEIGHT = 2
@@ -31,7 +36,7 @@ def compare(
     before: Any,
     after: Any,
     *,
-    id: str,
+    id: str | Sequence[str],
     score: str | Sequence[str] | None = None,
     rank: str | Sequence[str] | None = None,
     top: int | float | None = None,
@@ -50,11 +55,12 @@ def compare(
 
     Args:
         before, after: Two tables or files, as for `explain`. They may be the same one.
-        id: The column that names a row in both.
+        id: The column that names a row in both, or a list of columns that do so together.
         score: The column that ranks the rows, where high is the top. Or a pair of names, one for
             each table.
         rank: The same, but low is the top. With neither, the row order is the ranking.
-        top: The size of each ranking's top, as a share or a number of rows. By default 5%.
+        top: The size of each ranking's top, as a share or a number of rows. By default, both
+            have 5% of the shorter one.
         movers: How many risers, and how many fallers, to explain. By default 5% of the shared rows.
         columns, exclude, categorical, conditions, max_length, alpha, n_jobs, random_state,
             progress: As for `explain`.
@@ -72,29 +78,37 @@ def compare(
     """
     check_polars_works()
     top, movers = check_size("top", top, auto=False), check_size("movers", movers, auto=False)
-    old, new = _read_sides(before, after, id, *_ranked_by(score, rank), top)
+    old, new = _read_sides(before, after, as_names(id), *_ranked_by(score, rank))
+    n_tops = size_tops((old, new), top)
     rows, on_ids = match_rows(old, new)
-    shared = rows.drop_nulls()
+    shared = _in_own_order(rows.drop_nulls(), old, new)
     pair = old.on_rows(shared["old"]), new.on_rows(shared["new"])
-    places = [(-pl.Series(side.ranking.merit())).rank().to_numpy() for side in pair]
+    places = [side.positions.rank().to_numpy() for side in pair]
+    rise, is_still = _real_moves(*pair)
+    n_displaced = int((pair[0].positions != pair[1].positions).filter(is_still).sum())
     notes = [*_on_tables(old, new), *on_ids, *_on_turnover(rows)]
 
     features, codes, on_columns = describing_columns(*pair, columns, exclude, categorical)
-    frame = pl.DataFrame([shared["id"].alias(new.ids.name), *features])
-    explanation = None
+    explanation, size = None, _n_movers(shared.height, movers)
+    moved = movement(places[0], places[1], rise, is_still, features, size) if rise.any() else None
     if np.array_equal(places[0], places[1]):
         text = "The rows that are in both rankings are in the same order, so no move is explained."
         notes.append(Note(text, "order-unchanged"))
+    elif moved is None or not moved.scores.max() > 0 > moved.scores.min():
+        text = "Too few rows moved by a change in their own score, so no move is explained."
+        notes += [
+            *_on_displaced(pair, n_displaced, None, rise),
+            Note(text, "moves-not-described"),
+        ]
     else:
-        moved, size = movement(places[0], places[1], features), _n_movers(frame.height, movers)
-        source, labels = "their move against rows at a like level", ("the risers", "the fallers")
+        notes += _on_displaced(pair, n_displaced, moved.control, rise)
         try:
             explanation = explain(
-                frame,
-                score=Ranking(pl.Series("move", moved), "score", source=source, labels=labels),
+                pl.DataFrame([shared["id"].alias(new.ids.name), *features]),
+                score=_as_ranking(moved),
                 id=new.ids.name,
-                top=min(size, int((moved > 0).sum())),
-                bottom=min(size, int((moved < 0).sum())),
+                top=min(size, int((moved.scores > 0).sum())),
+                bottom=min(size, int((moved.scores < 0).sum())),
                 columns=None if columns is None else [one.name for one in features],
                 categorical=codes,
                 conditions=conditions,
@@ -109,15 +123,85 @@ def compare(
             text = "The tables have no other column that could describe the rows that moved."
             notes.append(Note(text, "moves-not-described"))
         notes += on_columns
+    is_passive = pl.col("id").is_in(shared["id"].filter(rise == 0).implode())
+    positions = rows.select("id", *_positions(rows, old, new), displaced=is_passive)
     figures = Figures(
         ranked_by=" and then ".join(dict.fromkeys(str(side.ranking) for side in pair)),
         n_before=old.n_rows,
         n_after=new.n_rows,
-        n_top_before=old.n_top,
-        n_top_after=new.n_top,
+        n_top_before=n_tops[0],
+        n_top_after=n_tops[1],
         tau=_tau(*places),
+        n_displaced=None if _has_only_positions(pair) else n_displaced,
+        **count_moves(positions, *n_tops),
     )
-    return Comparison(figures, rows.select("id", *_positions(rows, old, new)), explanation, notes)
+    return Comparison(figures, positions, explanation, notes)
+
+
+def _in_own_order(shared: pl.DataFrame, old: Side, new: Side) -> pl.DataFrame:
+    """Sorted by positions and cells, so that neither ids nor the tables' order sway the result."""
+    keys = [old.positions.gather(shared["old"]), new.positions.gather(shared["new"])]
+    if pl.DataFrame({"old": keys[0], "new": keys[1]}).is_duplicated().any():
+        keys += [
+            column.gather(rows)
+            for side, rows in [(new, shared["new"]), (old, shared["old"])]
+            for column in side.frame.drop(side.id_columns)
+            if is_usable(column.dtype) and not identifies_rows(column, len(column))
+        ]
+    named = [key.alias(str(k)) for k, key in enumerate(keys)]
+    return shared.sort([pl.lit(key) for key in named], maintain_order=True)
+
+
+def _has_only_positions(pair: tuple[Side, Side]) -> bool:
+    return any(gives_only_positions(side.ranking) for side in pair)
+
+
+def _real_moves(before: Side, after: Side) -> tuple[Floats, Mask]:
+    """How many rows each one passed by its own doing, and whether its score stood still."""
+    rise = rows_passed(before.positions, after.positions).to_numpy()
+    if _has_only_positions((before, after)):
+        return rise, np.zeros(len(rise), bool)
+    changes = score_changes(before.ranking, after.ranking)
+    is_still = changes == 0
+    # Unless many stood still, the scale itself may have moved, and a change's sign means little.
+    is_real = changes * rise > 0 if is_still.mean() >= MANY_STILL else ~is_still
+    return rise * is_real, is_still
+
+
+def _as_ranking(moved: Movement) -> Ranking:
+    top, bottom = (
+        "the unchanged rows" if end == moved.control else label for end, label in enumerate(_LABELS)
+    )
+    source = "their move against rows at a like level"
+    values = pl.Series("move", moved.scores)
+    return Ranking(values, "score", source=source, labels=(top, bottom), control=moved.control)
+
+
+def _on_displaced(
+    pair: tuple[Side, Side], n_displaced: int, control: int | None, rise: Floats
+) -> Iterator[Note]:
+    if _has_only_positions(pair):
+        text = (
+            "Only positions are given, so rows that were merely displaced by others cannot be told "
+            "apart from rows that changed, and a rule may describe either. If there are scores, "
+            "give them as `score`."
+        )
+        yield Note(text, "positions-only")
+    if n_displaced:
+        text = (
+            f"{counted(n_displaced, 'row')} changed position only because others moved: against "
+            "the rest, the score stood still. No rule explains such displaced rows."
+        )
+        yield Note(text, "rows-displaced")
+    if control is not None:
+        n_others = int((rise < 0).sum() if control else (rise > 0).sum())
+        verb = "fell" if control else "rose"
+        text = (
+            f"{_LABELS[1 - control].capitalize()} are compared with unchanged rows at a like level."
+        )
+        if n_others:
+            text += f" No rule is sought for the {counted(n_others, 'row')} whose score {verb}."
+        yield Note(text, "moves-one-sided")
 
 
 def _ranked_by(score: Any, rank: Any) -> tuple[Kind, list[Any]]:
@@ -135,17 +219,19 @@ def _ranked_by(score: Any, rank: Any) -> tuple[Kind, list[Any]]:
 
 
 def _read_sides(
-    before: Any, after: Any, id: str, kind: Kind, names: list[Any], top: Size
+    before: Any, after: Any, id: list[str], kind: Kind, names: list[Any]
 ) -> tuple[Side, Side]:
-    if not isinstance(id, str):
-        raise InputError(f"`id` takes the name of the column that matches the rows, not {id!r}.")
+    if not id or not all(isinstance(name, str) for name in id):
+        raise InputError(
+            "`id` takes the name of the column that matches the rows, or a list of names."
+        )
     strict = [list(filter(None, names if after is before else [name])) for name in names]
     with _naming(_NAMES[0]):
         table = read_whole(before, id, strict[0])
-        old = read_side(table, id, kind, names[0], top)
+        old = read_side(table, id, kind, names[0])
     with _naming(_NAMES[1]):
         table = table if after is before else read_whole(after, id, strict[1])
-        return old, read_side(table, id, kind, names[1], top)
+        return old, read_side(table, id, kind, names[1])
 
 
 @contextmanager

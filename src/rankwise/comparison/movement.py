@@ -9,16 +9,20 @@ A row's level is a weighted mean of its two positions. The right weight depends 
 half if both rankings are equally noisy, and all on the first if the second is the first plus noise.
 With a wrong weight, every column that drives the score seems to drive the moves too. So the weight
 is the one that leaves the columns the least to explain.
+
+Rows whose score stood still are never risers or fallers. Where there are many, perhaps only one
+direction holds real moves. Its rows are then paired with still rows of their level: the *control*.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
 from scipy.special import chdtri, ndtri
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.rules.columns import is_usable
 
 _WEIGHTS = (0.5, 0.75, 0.25, 1.0, 0.0)  # Of the earlier position.
@@ -28,24 +32,95 @@ _N_BINS = 8
 _MOST_ROWS = 50_000  # On which the weight is chosen.
 _CHANCE_OF_CROSSING = 1e-4
 _TINY = 1e-10  # Shrinks the move of a row with no partner, so that every pair comes first.
+_SMALLEST_PAIR = 0.25
+MANY_STILL = 0.2  # With a smaller share of still rows, some levels would have no control.
+_FEWEST_PAIRS = 15
+_CLEARLY_BETTER = 0.2
 
 
-def movement(before: Floats, after: Floats, columns: Sequence[pl.Series]) -> Floats:
-    """Above 0 for a row that rose, and below 0 for one that fell. A pair's rows are opposites.
+@dataclass(frozen=True)
+class Movement:
+    scores: Floats  # Above 0 for the risers' end, and below 0 for the fallers'. The largest lead.
+    control: int | None = None  # The end whose place is taken by rows that stood still, if any.
+
+
+def movement(
+    before: Floats,
+    after: Floats,
+    rise: Floats,
+    is_still: Mask,
+    columns: Sequence[pl.Series],
+    size: int,
+) -> Movement:
+    """Choose the rows to contrast, about `size` on each side.
 
     `before` and `after` are positions among the same rows, where tied rows have their mean one.
+    `rise` is their difference, or 0 for a row that is neither a riser nor a faller.
     """
     lot = np.random.default_rng(0).permutation(len(before))
+    rows, scores = np.flatnonzero(~is_still), np.zeros(len(before))
+    scores[rows] = _paired(
+        before[rows], after[rows], rise[rows], lot[rows], [one[rows] for one in columns]
+    )
+    is_two_sided = scores.max() > 0 > scores.min()
+    if is_still.mean() < MANY_STILL and (is_two_sided or not is_still.any()):
+        return Movement(scores)
+
+    scores[np.abs(scores) < _SMALLEST_PAIR] = 0
+    bins = [_bins(one) for one in columns if is_usable(one.dtype)]
+    sign = 1 if rise.sum() > 0 else -1
+    movers = np.lexsort([lot, -sign * rise])[: min(size, (sign * rise > 0).sum(), is_still.sum())]
+    old, new = _normal_scores(before, lot), _normal_scores(after, lot)
+    controls = (_matched(movers, is_still, w * old + (1 - w) * new) for w in _WEIGHTS)
+    control = min(controls, key=lambda others: _told_apart(movers, others, bins))
+
+    n_pairs, order = min(size, int((scores > 0).sum())), np.argsort(scores, kind="stable")
+    if n_pairs >= min(_FEWEST_PAIRS, len(movers)):
+        in_pairs = _told_apart(order[:n_pairs], order[-n_pairs:], bins)
+        if _told_apart(movers, control, bins) < in_pairs + _CLEARLY_BETTER:
+            return Movement(scores)
+    scores = np.zeros(len(before))
+    scores[movers], scores[control] = rise[movers], -rise[movers]
+    return Movement(scores, control=int(sign > 0))
+
+
+def _paired(
+    before: Floats, after: Floats, rise: Floats, lot: Integers, columns: Sequence[pl.Series]
+) -> Floats:
+    """Above 0 for a row that rose, and below 0 for one that fell. A pair's rows are opposites."""
     old, new = _normal_scores(before, lot), _normal_scores(after, lot)
     some = slice(None, None, len(old) // _MOST_ROWS + 1)
     weight = _choose_weight(old[some], new[some], [one[some] for one in columns])
-    rows = _at_levels(old, new, weight).with_columns(rise=before - after, lot=lot)
-    rise, partner = pl.col("rise"), pl.col("rise").reverse().over("level")
+    rows = _at_levels(old, new, weight).with_columns(rise=rise, lot=lot)
+    own, partner = pl.col("rise"), pl.col("rise").reverse().over("level")
     side = (pl.col("move") - pl.col("move").reverse().over("level")).sign()
-    is_pair = (side * rise > 0) & (side * partner < 0)
-    score = pl.when(is_pair).then((rise - partner) / 2).otherwise(_TINY * rise)
+    is_pair = (side * own > 0) & (side * partner < 0)
+    score = pl.when(is_pair).then((own - partner) / 2).otherwise(_TINY * own)
     ordered = rows.with_row_index().sort("level", "move", "lot").with_columns(score=score)
     return ordered.sort("index")["score"].to_numpy()
+
+
+def _matched(movers: Rows, is_still: Mask, levels: Floats) -> Rows:
+    """For each mover, a row of its own that stood still at about the same level."""
+    still = np.flatnonzero(is_still)
+    still, order = still[np.argsort(levels[still])], np.argsort(levels[movers])
+    steps = np.arange(len(movers))
+    wanted = np.searchsorted(levels[still], levels[movers[order]]) - steps
+    # Where several want one row, they spread out to both sides of it.
+    up, down = np.maximum.accumulate(wanted), np.minimum.accumulate(wanted[::-1])[::-1]
+    places = ((up + down) // 2).clip(0, len(still) - len(movers)) + steps
+    matched: Rows = still[places][np.argsort(order)]
+    return matched
+
+
+def _told_apart(some: Rows, others: Rows, bins: list[Integers]) -> float:
+    """The share of the difference between two sets of rows that the best column accounts for."""
+    rows = np.concatenate([some, others])
+    sides = (np.arange(len(rows)) < len(some)).astype(float)
+    shares = [0.0]
+    for codes in (np.unique_inverse(one[rows]).inverse_indices for one in bins):
+        shares.append((_association(sides, codes) - 1) * codes.max() / len(rows))
+    return max(shares)
 
 
 def _normal_scores(positions: Floats, lot: Integers) -> Floats:

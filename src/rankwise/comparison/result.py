@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.shapes import check_shape, count, number
@@ -15,18 +16,28 @@ from rankwise.core.writing import write_whole
 from rankwise.explanation.content.listing import check_rows
 from rankwise.explanation.content.plain import for_views
 from rankwise.explanation.result import Explanation
+from rankwise.rules.privacy import shared_notes
 
 FORMAT_VERSION = 1  # Of `to_dict`.
 REPORT_ROWS = 100  # The most rows in each list of the report.
+_NOTEBOOK_ROWS = 10  # The page shows this many before it folds a list.
 
 # These notes of the explanation speak of options that `compare` lacks, or of another "top".
 _LEFT_OUT = ("no-rule-passes", "rules-cut-short", "ties-moved-cut")
 _SIZES = ("n_before", "n_after", "n_top_before", "n_top_after")
+_COUNTS = ("n_shared", "n_stayed", "n_entered", "n_left", "n_rose", "n_fell")
+_COLUMNS = {"before": pl.Int64, "after": pl.Int64, "displaced": pl.Boolean}
 _STATE = {
-    "figures": {"ranked_by": str, "tau": (NoneType, number), **dict.fromkeys(_SIZES, count)},
+    "figures": {
+        "ranked_by": str,
+        "tau": (NoneType, number),
+        "n_displaced": (NoneType, count),
+        **dict.fromkeys(_SIZES + _COUNTS, count),
+    },
     "id": ([str], [lambda id: type(id) is int and -(2**63) <= id < 2**63]),
     "before": [(NoneType, count)],
     "after": [(NoneType, count)],
+    "displaced": [bool],
     "explanation": (NoneType, Explanation),
     "notes": [dict],
 }
@@ -34,12 +45,60 @@ _STATE = {
 
 @dataclass(frozen=True)
 class Figures:
+    """All that is known without a row."""
+
     ranked_by: str  # Such as "sales, highest first".
     n_before: int  # The ranked rows of each table,
     n_after: int
     n_top_before: int  # and those of its top.
     n_top_after: int
     tau: float | None
+    n_displaced: int | None  # None if that cannot be told.
+    n_shared: int
+    n_stayed: int
+    n_entered: int
+    n_left: int
+    n_rose: int
+    n_fell: int
+
+
+def rows_passed(before: pl.Series, after: pl.Series) -> pl.Series:
+    """From the positions of the rows in both rankings. 0 for a row that kept its position.
+
+    Rows that join or leave do not count, and neither does a tie that only forms or dissolves.
+    """
+    passed = before.rank() - after.rank()
+    first = before.rank("min").cast(pl.Int64) - after.rank("min")
+    return passed * ((passed * first > 0) & (before != after))
+
+
+def count_moves(positions: pl.DataFrame, n_top_before: int, n_top_after: int) -> dict[str, int]:
+    moves = _with_status(positions, n_top_before, n_top_after)
+    counts = {f"n_{name}": rows.height for name, rows in _lists(moves).items()}
+    n_stayed = moves.filter(status="stayed").height
+    return counts | {"n_shared": moves["change"].count(), "n_stayed": n_stayed}
+
+
+def _with_status(positions: pl.DataFrame, n_top_before: int, n_top_after: int) -> pl.DataFrame:
+    was_in = (pl.col("before") <= n_top_before).fill_null(False)
+    is_in = (pl.col("after") <= n_top_after).fill_null(False)
+    status = pl.when(was_in & is_in).then(pl.lit("stayed")).when(is_in).then(pl.lit("entered"))
+    return positions.with_columns(
+        change=pl.col("before") - pl.col("after"),
+        status=status.when(was_in).then(pl.lit("left")),
+    ).sort("after", "before", "id", nulls_last=True)
+
+
+def _lists(moves: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    shared = moves.drop_nulls("change")
+    passed = rows_passed(shared["before"], shared["after"])
+    moved = shared.with_columns(passed=passed).filter(~pl.col("displaced"))
+    return {
+        "entered": moves.filter(status="entered"),
+        "left": moves.filter(status="left").sort("before", "id"),
+        "rose": moved.filter(pl.col("passed") > 0).sort(-pl.col("passed"), "after", "id"),
+        "fell": moved.filter(pl.col("passed") < 0).sort("passed", "after", "id"),
+    }
 
 
 class Comparison:
@@ -51,6 +110,8 @@ class Comparison:
         moves: For each id, in the new order: its positions `before` and `after` (null if it is
             absent), their `change` (above 0 is a rise), and a `status` if it "entered", "left" or
             "stayed" in the top.
+        n_displaced: The rows that changed position while their own score stood still. None if only
+            positions were given.
         explanation: An `Explanation` whose top is the risers and whose bottom is the fallers. None
             if no row moved, or no column describes the rows.
 
@@ -71,19 +132,18 @@ class Comparison:
     ) -> None:
         self._figures, self._notes, self.explanation = figures, notes, explanation
         self.tau = float("nan") if figures.tau is None else figures.tau
-        was_in = (pl.col("before") <= figures.n_top_before).fill_null(False)
-        is_in = (pl.col("after") <= figures.n_top_after).fill_null(False)
-        status = pl.when(was_in & is_in).then(pl.lit("stayed")).when(is_in).then(pl.lit("entered"))
-        self.moves = positions.with_columns(
-            change=pl.col("before") - pl.col("after"),
-            status=status.when(was_in).then(pl.lit("left")),
-        ).sort("after", "before", "id", nulls_last=True)
-        self._counts = {
-            f"n_{name}": int((self.moves["status"] == name).sum())
-            for name in ("stayed", "entered", "left")
-        }
-        n_stayed = self._counts["n_stayed"]
-        self.overlap = n_stayed / max(1, n_stayed + self._counts["n_left"])
+        self.overlap = figures.n_stayed / max(1, figures.n_stayed + figures.n_left)
+        self.n_displaced = figures.n_displaced
+        self._moves = _with_status(positions, figures.n_top_before, figures.n_top_after)
+
+    @property
+    def moves(self) -> pl.DataFrame:
+        if self._moves.is_empty():
+            raise InputError(
+                "This comparison was saved without its rows. To keep its `moves`, compare the "
+                "tables again, and save it with `rows=True`."
+            )
+        return self._moves.drop("displaced")
 
     @property
     def notes(self) -> list[Note]:
@@ -98,7 +158,7 @@ class Comparison:
             "format_version": FORMAT_VERSION,
             **self._overview(),
             "notes": list(map(str, self.notes)),
-            "moves": self.moves.to_dicts(),
+            "moves": self._moves.drop("displaced").to_dicts(),
             "explanation": self.explanation and self.explanation.to_dict(),
         }
 
@@ -120,38 +180,29 @@ class Comparison:
         return to_page(self._content(rows), advise)
 
     def _overview(self) -> dict[str, Any]:
-        n_shared = self.moves["change"].count()
-        return {
-            **asdict(self._figures),
-            "n_shared": n_shared,
-            "overlap": self.overlap,
-        } | self._counts
+        return {**asdict(self._figures), "overlap": self.overlap}
 
     def _content(self, most: int = REPORT_ROWS) -> dict[str, Any]:
         """As `report/` takes it."""
         check_polars_works()
-        moves = self.moves
-        passed = pl.col("before").rank() - pl.col("after").rank()  # Rows that join do not count.
-        shared = moves.drop_nulls("change").with_columns(passed=passed)
-        lists = {
-            "entered": moves.filter(status="entered"),
-            "left": moves.filter(status="left").sort("before", "id"),
-            "rose": shared.filter(pl.col("passed") > 0).sort(-pl.col("passed"), "after", "id"),
-            "fell": shared.filter(pl.col("passed") < 0).sort("passed", "after", "id"),
-        }
         return {
             **self._overview(),
-            "lists": {name: rows.head(most).to_dicts() for name, rows in lists.items()},
-            "n_rose": lists["rose"].height,
-            "n_fell": lists["fell"].height,
-            "notes": self.notes,
-            "explained": self.explanation and for_views(self.explanation._parts.content),
+            "lists": {name: r.head(most).to_dicts() for name, r in _lists(self._moves).items()},
+            "notes": self.notes if most and self._moves.height else shared_notes(self.notes),
+            "explained": self.explanation and for_views(self.explanation._shared_content()),
         }
+
+    def _without_rows(self) -> Self:
+        """A copy that holds no id, position or cell of any row."""
+        explanation = self.explanation and self.explanation._without_rows()
+        return type(self)(
+            self._figures, self._moves.clear(), explanation, list(shared_notes(self._notes))
+        )
 
     def _to_state(self) -> dict[str, Any]:
         return {
             "figures": asdict(self._figures),
-            **self.moves["id", "before", "after"].to_dict(as_series=False),
+            **self._moves.select("id", *_COLUMNS).to_dict(as_series=False),
             "explanation": self.explanation,
             "notes": [note.to_state() for note in self._notes],
         }
@@ -159,12 +210,10 @@ class Comparison:
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
         check_shape(state, _STATE)
-        if not 0 < len(state["id"]) == len(state["before"]) == len(state["after"]):
+        columns = {name: state[name] for name in ("id", *_COLUMNS)}
+        if len(set(map(len, columns.values()))) > 1:
             raise ValueError("its moves are not valid")
-        positions = pl.DataFrame(
-            {name: state[name] for name in ("id", "before", "after")},
-            schema_overrides={"before": pl.Int64, "after": pl.Int64},
-        )
+        positions = pl.DataFrame(columns, schema_overrides=_COLUMNS)
         notes = list(map(Note.from_state, state["notes"]))
         return cls(Figures(**state["figures"]), positions, state["explanation"], notes)
 
@@ -190,4 +239,4 @@ class Comparison:
     def _repr_html_(self) -> str:
         from rankwise.report.theme import framed
 
-        return framed(self.to_html())
+        return framed(self.to_html(rows=_NOTEBOOK_ROWS))

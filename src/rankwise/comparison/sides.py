@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.explanation.content.warnings import upside_down
 from rankwise.explanation.ends.band import BandCuts
+from rankwise.explanation.ends.ids import joined_ids
 from rankwise.explanation.ends.sizes import TOP, RowCounts, score_changes
 from rankwise.explanation.inputs.ranking import Kind, Ranking, read_ranking
 from rankwise.explanation.inputs.settings import Band, Size
@@ -26,12 +28,16 @@ class Side:
     """One of the two rankings, without its rows that have no id or no score."""
 
     frame: pl.DataFrame
+    id_columns: list[str]
     ids: pl.Series
     ranking: Ranking
     positions: pl.Series  # From 1, among all the ranked rows. Tied rows share the first.
-    n_rows: int
-    n_top: int
+    all_scores: NDArray[Any]  # Of all the ranked rows, from first to last.
     notes: tuple[Note, ...]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.all_scores)
 
     def on_rows(self, rows: pl.Series) -> "Side":
         return replace(
@@ -43,27 +49,28 @@ class Side:
         )
 
 
-def read_whole(data: Any, id: str, ranked_by: list[str]) -> Table:
+def read_whole(data: Any, id: list[str], ranked_by: list[str]) -> Table:
     """Every row gets a move, so even a large or lazy table is held."""
     table = open_table(
-        data, text=[id], strict=ranked_by, scheduler=None, few_rows=0, whole_for="Comparing"
+        data, text=id, strict=ranked_by, scheduler=None, few_rows=0, whole_for="Comparing"
     )
     assert isinstance(table, Table)
     return table
 
 
-def read_side(table: Table, id: str, kind: Kind, column: str | None, top: Size) -> Side:
+def read_side(table: Table, id: list[str], kind: Kind, column: str | None) -> Side:
     frame = table.frame
-    ids = _plain_ids(frame[find_column(id, frame.columns, option="id")])
+    id = list(dict.fromkeys(find_column(name, frame.columns, option="id") for name in id))
+    ids = joined_ids([_plain_ids(frame[name]) for name in id])
     column = None if column is None else find_column(column, frame.columns, option=kind)
     ranking = read_ranking(frame, kind, column, None)
-    _, scores = ranking.order()
-    n_rows, starts = len(scores), np.array([0])
+    n_rows = ranking.values.count()
     if n_rows < 2:
         raise InputError(f"A ranking needs at least 2 rows with a {kind}, and it has {n_rows}.")
-    cuts = BandCuts(RowCounts(kind, None, starts + n_rows, len(ids) - n_rows, False), top, Band())
-    placed = cuts.settle(score_changes(scores, starts), starts, starts + n_rows, scores[0])
-    notes = [*table.notes, *ranking.notes, *upside_down(ranking, table.notes), *placed.notes]
+    counts = RowCounts(kind, None, np.array([n_rows]), len(ids) - n_rows, False)
+    if ranking.values.drop_nulls().n_unique() == 1:
+        raise counts.all_tied(ranking.values.drop_nulls()[0])
+    notes = [*table.notes, *ranking.notes, *upside_down(ranking, table.notes), *counts.notes]
 
     is_ranked = ranking.values.is_not_null()
     if n_nameless := (ids.is_null() & is_ranked).sum():
@@ -71,9 +78,9 @@ def read_side(table: Table, id: str, kind: Kind, column: str | None, top: Size) 
             f"{ids.name!r} is missing in {counted(int(n_nameless), 'row')}. Such rows keep their "
             "positions, but cannot be matched, so they have no move."
         )
-        notes.append(Note(text, "id-missing", severity="warning", columns=[ids.name]))
+        notes.append(Note(text, "id-missing", severity="warning", columns=id))
     positions = ranking.values.rank("min", descending=kind == "score").cast(pl.Int64)
-    side = Side(frame, ids, ranking, positions, n_rows, int(placed.sizes[TOP, 0]), tuple(notes))
+    side = Side(frame, id, ids, ranking, positions, ranking.order()[1], tuple(notes))
     if n_nameless or n_rows < len(ids):
         side = side.on_rows((ids.is_not_null() & is_ranked).arg_true())
     if side.ids.is_empty():
@@ -81,28 +88,55 @@ def read_side(table: Table, id: str, kind: Kind, column: str | None, top: Size) 
     if len(repeated := side.ids.filter(side.ids.is_duplicated())):
         raise InputError(
             f"{(repeated == repeated[0]).sum():,} rows have {repeated[0]!r} in {ids.name!r}, so "
-            "they cannot be matched. Give `id` a unique column, or keep one row for each id."
+            "they cannot be matched. Give `id` a column, or a list of columns, that tells the "
+            "rows apart."
         )
     return side
 
 
+def size_tops(sides: tuple[Side, Side], top: Size) -> list[int]:
+    """The rows in each top. Both end at one position, unless `top` is a share of each table."""
+    scores = [side.all_scores for side in sides]
+    counts = [RowCounts("score", None, np.array([len(one)]), 0, False) for one in scores]
+    if top is None:
+        top = min(int(one.of_end("top", None)[0]) for one in counts)
+    start, cuts = np.array([0]), []
+    for one, count in zip(scores, counts, strict=True):
+        changes = score_changes(one, start)
+        placed = BandCuts(count, top, Band()).settle(changes, start, count.ranked, one[0])
+        cuts.append(int(placed.sizes[TOP, 0]))
+    if isinstance(top, int) or len(scores[0]) == len(scores[1]):
+        cuts = [min(cuts)] * 2
+    return [
+        int((one == one[cut - 1]).nonzero()[0][-1]) + 1
+        for one, cut in zip(scores, cuts, strict=True)
+    ]
+
+
 def match_rows(before: Side, after: Side) -> tuple[pl.DataFrame, list[Note]]:
-    """Each id of either ranking, with its row in `old` and in `new`, or null. Sorted by id."""
+    """Each id of either ranking, with its row in `old` and in `new`, or null."""
     ids, notes, name = [before.ids, after.ids], [], after.ids.name
     if ids[0].dtype != ids[1].dtype:
         ids = [one.cast(pl.String) for one in ids]
     rows, n_shared = _joined(ids, ids)
-    if n_shared < min(map(len, ids)) and ids[0].dtype == pl.String:
-        keys = [_without_padding(one) for one in ids]
+    n_exact, spellings = n_shared, list[str]()
+    parts = [
+        [_plain_ids(side.frame[one]).cast(pl.String) for one in side.id_columns]
+        for side in (before, after)
+    ]
+    for what, simplified in _SPELLINGS.items() if n_shared < min(map(len, ids)) else ():
+        simpler = [list(map(simplified, columns)) for columns in parts]
+        keys = list(map(joined_ids, simpler))
         if all(key.n_unique() == len(key) for key in keys):
-            loosely, n_loosely = _joined(ids, keys)
+            parts, (loosely, n_loosely) = simpler, _joined(ids, keys)
             if n_loosely > n_shared:
-                text = (
-                    f"The tables write {name!r} differently. Ignoring leading zeros, a final .0 "
-                    f"and a time of midnight matched {counted(n_loosely - n_shared, 'more row')}."
-                )
-                notes.append(Note(text, "ids-written-differently", columns=[name]))
-                rows, n_shared = loosely, n_loosely
+                rows, n_shared, spellings = loosely, n_loosely, [*spellings, what]
+    if spellings:
+        text = (
+            f"The tables write {name!r} differently. Ignoring {', and '.join(spellings)} matched "
+            f"{counted(n_shared - n_exact, 'more row')}."
+        )
+        notes.append(Note(text, "ids-written-differently", columns=after.id_columns))
     if n_shared < max(2, _LEAST_SHARED * min(map(len, ids))):
         lone = (rows.filter(pl.col(other).is_null())["id"].first() for other in ("new", "old"))
         text = (
@@ -112,7 +146,7 @@ def match_rows(before: Side, after: Side) -> tuple[pl.DataFrame, list[Note]]:
         )
         if n_shared < 2:
             raise InputError(text)
-        notes.append(Note(text, "few-rows-shared", severity="warning", columns=[name]))
+        notes.append(Note(text, "few-rows-shared", severity="warning", columns=after.id_columns))
     return rows, notes
 
 
@@ -130,6 +164,17 @@ def _plain_ids(ids: pl.Series) -> pl.Series:
 
 def _without_padding(ids: pl.Series) -> pl.Series:
     return ids.str.replace(r"^0*(\d+)(\.0*)?$", "$1").str.replace(r"[ T]00:00:00(\.0+)?$", "")
+
+
+def _without_case(ids: pl.Series) -> pl.Series:
+    return ids.str.normalize("NFKC").str.to_uppercase().str.replace_all(r"\s+", " ")
+
+
+# Each is ignored only if that confuses no two rows of one table.
+_SPELLINGS = {
+    "leading zeros, a final .0 and a time of midnight": _without_padding,
+    "letter case and extra spaces": _without_case,
+}
 
 
 def _joined(ids: list[pl.Series], keys: list[pl.Series]) -> tuple[pl.DataFrame, int]:

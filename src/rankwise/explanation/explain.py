@@ -46,7 +46,7 @@ def explain(
     model: Any = None,
     target: str | None = None,
     positive: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     group: str | None = None,
     top: int | float | str | None = None,
     bottom: int | float | str | tuple[int, int] | None = None,
@@ -80,7 +80,7 @@ def explain(
         target: The outcome column. Alone, it trains a model. Beside a score, a rank or a fitted
             model, it judges that ranking.
         positive: The value of `target` that should come first.
-        id: The column that names a row in `ends`.
+        id: The column that names a row, or a list of columns that do so together.
         group: A column such as query or year. Ends are cut inside each group, then pooled.
         top: A share (float) or a number of rows (int). By default 5%, raised to 30 rows where a
             third of the table allows. Tied rows go in or out together. "auto" searches for the

@@ -30,6 +30,10 @@ class Place:
     position: int | None  # From 1, within its group. Tied rows share the first. None if unranked.
     out_of: int | None  # None for a row of a group, in a loaded explanation.
     end: str | None  # "top", "bottom", or None for the middle.
+    identifier: str | None = None  # Such as "UDI 5910", if the `id` is the row's number.
+
+    def __str__(self) -> str:
+        return f"row {self.id}" + (f" ({self.identifier})" if self.identifier else "")
 
 
 @dataclass(frozen=True)
@@ -107,12 +111,12 @@ class Why:
         if not (place := self.place):
             return []
         if not place.position:
-            return [f"Row {place.id} is not ranked."]
+            return [f"{_capital(str(place))} is not ranked."]
         top, bottom = self.labels.values()
         middle = "between the ends" if bottom == "the bottom" else f"in neither {top} nor {bottom}"
         where = f"in {self.labels[place.end]}" if place.end else middle
         out_of = "its group" if place.out_of is None else f"{place.out_of:,}"
-        return [f"Row {place.id} is number {place.position:,} of {out_of}, {where}."]
+        return [f"{_capital(str(place))} is number {place.position:,} of {out_of}, {where}."]
 
     def _alone(self) -> list[str]:
         labels, change, lines = self.labels, self.change, self._standing()
@@ -176,7 +180,7 @@ def account_for(row: Lookup, content: Content) -> Why:
     place = None
     if row.n_rows:
         end = END_NAMES[row.side] if row.side in (TOP, BOTTOM) else None
-        place = Place(row.id, row.position, row.out_of, end)
+        place = Place(row.id, row.position, row.out_of, end, row.identifier)
     met, missed, changes = [], [], []
     for rule in content.summary:
         failed = _failed(rule, row, content)

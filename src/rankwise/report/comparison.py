@@ -48,13 +48,15 @@ def _for_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
             if name in ("entered", "left") and (more := content[f"n_{name}"] - len(rows)):
                 table.add_row(f"... and {more:,} more", style="dim")
     parts: list[RenderableType] = [Text(printable(_heading(content)), "bold")]
-    parts += [Text(_on_top(content)), Text(_on_order(content)), table]
+    parts += [Text(_on_top(content)), Text(_on_order(content))]
+    parts += [*map(Text, _on_movers(content)), table]
     if explained := content["explained"]:
         parts.append("")
+        top, bottom = explained["top"]["label"], explained["bottom"]["label"]
         if _has_finding(explained):
             parts.append(terminal.render(explained, screen))
         else:
-            parts.append(Text("Nothing tells the risers from the fallers better than chance."))
+            parts.append(Text(f"Nothing tells {top} from {bottom} better than chance."))
     return Group(*parts)
 
 
@@ -69,6 +71,7 @@ def to_page(content: Plain, advise: Callable[[str], str]) -> str:
         heading=_heading(content),
         on_top=_on_top(content),
         on_order=_on_order(content),
+        on_movers=_on_movers(content),
         ends=[explained["top"], explained["bottom"]] if explained else [],
         titles=_TITLES,
         cells=_cells,
@@ -104,6 +107,12 @@ def _on_order(content: Plain) -> str:
     tau = content["tau"]
     shown = "above 0.99" if 0.995 <= tau < 1 else f"{tau:.2f}"
     return f"Kendall's tau is {shown}, where 1 is the same order and 0 an unrelated one."
+
+
+def _on_movers(content: Plain) -> list[str]:
+    """The notes without which the rules would be misread. Advice on options is left to the list."""
+    codes = ("positions-only", "rows-displaced", "moves-one-sided")
+    return [note.partition(" If there")[0] for note in content["notes"] if note.code in codes]
 
 
 def _cells(row: Plain) -> list[str]:

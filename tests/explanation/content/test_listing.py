@@ -92,9 +92,9 @@ def test_with_no_summary_there_is_no_reason_and_the_sql_selects_nothing():
         ex.to_frame("middle")
 
 
-def test_rows_are_saved_unless_they_are_left_out(table, tmp_path):
+def test_rows_are_saved_only_if_they_are_asked_for(table, tmp_path):
     ex, path = explained(table), tmp_path / "saved"
-    rankwise.save(ex, path)
+    rankwise.save(ex, path, rows=True)
     loaded = rankwise.load(path)
     assert all(loaded.to_frame(end).equals(ex.to_frame(end)) for end in ("top", "bottom"))
     assert loaded.to_html() == ex.to_html()
@@ -102,7 +102,7 @@ def test_rows_are_saved_unless_they_are_left_out(table, tmp_path):
         rankwise.save(again, path, rows=False)
         rankwise.save(rankwise.load(path), path)
         assert rankwise.load(path).to_html() == ex.to_html(rows=0)
-        with pytest.raises(InputError, match="rows=False"):
+        with pytest.raises(InputError, match="rows=True"):
             rankwise.load(path).to_frame()
     assert "secret" not in ex.to_html(rows=0)
 
@@ -110,7 +110,7 @@ def test_rows_are_saved_unless_they_are_left_out(table, tmp_path):
 @pytest.mark.parametrize("group", [None, "town"])
 def test_a_loaded_explanation_says_why_for_the_rows_that_it_lists(table, tmp_path, group):
     ex = explained(table, group=group)
-    rankwise.save(ex, tmp_path / "saved")
+    rankwise.save(ex, tmp_path / "saved", rows=True)
     loaded = rankwise.load(tmp_path / "saved")
     for k in (0, -1):
         first, last = ex.to_frame()["id"][k], ex.to_frame("bottom")["id"][0]
@@ -132,7 +132,7 @@ def test_why_takes_a_frame_of_one_row_as_a_record(table):
 
 def test_an_end_past_the_limit_is_saved_without_its_rows(tmp_path):
     ex = rankwise.explain(pl.DataFrame({"odd": np.arange(100_011) % 2}), top=10, bottom="rest")
-    rankwise.save(ex, tmp_path / "saved")
+    rankwise.save(ex, tmp_path / "saved", rows=True)
     loaded = rankwise.load(tmp_path / "saved")
     assert loaded.to_frame().equals(ex.to_frame())
     with pytest.raises(InputError, match=r"100,001 rows.*up to 100,000"):
@@ -188,7 +188,7 @@ def test_the_list_ends_with_the_target_also_when_streamed_or_loaded(
     assert listing.columns[-1] == ("left" if name == "left" else f"{name} (column)")
     assert listing[:, -1].to_list() == [known[who] for who in listing["id"]]
     assert explained(data.lazy(), **options).to_frame().equals(listing)
-    rankwise.save(ex, tmp_path / "ex")
+    rankwise.save(ex, tmp_path / "ex", rows=True)
     loaded = rankwise.load(tmp_path / "ex")
     assert loaded.to_frame().equals(listing)
     assert loaded.why(listing["id"][0]).place.out_of == (

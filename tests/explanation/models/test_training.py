@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 from rankwise import InputError, ScorecardClassifier, explain
 from rankwise.core.progress import no_progress
@@ -176,3 +177,13 @@ def test_a_model_that_did_not_converge_gives_a_note_and_no_warning():
 def test_what_cannot_be_trained_is_refused(frame, options, message):
     with pytest.raises(InputError, match=message):
         score(frame, **options)
+
+
+def test_a_fitted_model_that_is_judged_gets_a_warning():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"x": rng.random(200), "left": rng.integers(0, 2, 200)})
+    model = DecisionTreeClassifier().fit(table.select("x"), table["left"])
+    ex = rankwise.explain(table, model=model, target="left")
+    assert ex.auc == 1
+    assert all("The AUC may be too high" in view for view in (str(ex), ex.to_html()))
+    assert "AUC" not in str(rankwise.explain(table.drop("left"), model=model))

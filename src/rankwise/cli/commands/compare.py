@@ -8,7 +8,7 @@ from typing import Any
 import rankwise
 from rankwise.cli import flag_values, row_flags, table_flags
 from rankwise.cli.messages import as_flags, print_notes
-from rankwise.cli.output import check_outputs, write_output, write_view
+from rankwise.cli.output import check_outputs, to_csv, write_output, write_view
 from rankwise.cli.output_flags import add_format_flags, output_format, to_json
 from rankwise.core.errors import InputError
 from rankwise.core.writing import write_whole
@@ -18,7 +18,7 @@ KERNELS = ("explanation", "rules")
 
 _REPORT_ROWS = 100
 _NUMBERS = ("top", "movers", "max_length", "alpha", "n_jobs", "random_state")
-_NAMES = ("columns", "exclude", "categorical", "conditions")
+_NAMES = ("id", "columns", "exclude", "categorical", "conditions")
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -29,7 +29,8 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help=table_flags.FILE_HELP)
 
     flag = parser.add_argument_group("the rankings (by default, the row order)").add_argument
-    flag("--id", metavar="COL", required=True, help="the column that names a row in both")
+    about = "the column that names a row in both, or several that do so together"
+    flag("--id", metavar="A,B", action="append", required=True, help=about)
     flag("--score", metavar="COL", help="rank both files by this column; high is the top")
     flag("--rank", metavar="COL", help="rank both files by this column; low is the top")
     flag("--before", metavar="COL", help="the first ranking's column; high is the top")
@@ -57,7 +58,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from rankwise.reading.batches.paths import find_files
-    from rankwise.report.safety import to_csv
 
     given = {name: value for name, value in vars(args).items() if value is not None}
     options: dict[str, Any] = (
@@ -66,20 +66,15 @@ def run(args: Namespace) -> None:
         | {name: flag_values.names(given[name]) for name in _NAMES if name in given}
     )
     rows = row_flags.report_rows(args, _REPORT_ROWS)
-    if args.save and not args.rows:
-        raise InputError(
-            "A saved comparison holds the id of every row, so `save` cannot go with `rows=False`. "
-            "To share it without them, write only a `report`."
-        )
     inputs = [path for name in args.files for path in find_files([name])]
     check_outputs(inputs, out=args.out, report=args.report, save=args.save)
     files = [rankwise.scan_table(name, **table_flags.read_options(args)) for name in args.files]
-    change = rankwise.compare(files[0], files[-1], id=args.id, progress=True, **options)
+    change = rankwise.compare(files[0], files[-1], progress=True, **options)
     if args.report:
         page = change._page(rows, partial(as_flags, command=args.parser))
         write_whole(args.report, page.encode())
     if args.save:
-        rankwise.save(change, args.save)
+        rankwise.save(change, args.save, rows=args.save_rows)
     match output_format(args):
         case "json":
             write_output(to_json(change.to_dict()), args.out)
@@ -87,8 +82,7 @@ def run(args: Namespace) -> None:
             write_output(to_csv(change.moves), args.out)
         case _:
             write_view(change._view(with_warnings=False), args.out)  # They are among the notes.
-    with_rows = [rows and args.report, args.save]
-    print_notes([*change.notes, *row_flags.rows_written([path for path in with_rows if path])])
+    print_notes([*change.notes, *row_flags.rows_written(args, rows)])
 
 
 def _ranking(args: Namespace) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def read_attributes(
     notes = []
     if identifiers:
         text = f"Skipped as identifiers: {listed(identifiers)}. "
-        if roles.id is None:
+        if not roles.id:
             text += "To name the rows by one, and not by their number from 0, give it as `id`. "
         text += "To use one in rules, name it in `categorical` or `columns`."
         notes.append(Note(text, "identifiers-skipped", columns=identifiers))

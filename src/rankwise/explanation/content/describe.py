@@ -132,7 +132,11 @@ def describe(summary: Summary) -> Content:
 def describe_details(summary: Summary, histograms: pl.DataFrame, origin: dict[str, str]) -> Details:
     findings, sampled = summary.findings, summary.sampled
     table, rules = findings.cut.table, findings.rules
-    named = {"id": table.roles.id, "group": table.roles.group, "target": table.roles.target}
+    named = {
+        "id": ", ".join(table.roles.id),
+        "group": table.roles.group,
+        "target": table.roles.target,
+    }
     first = [k for end in (0, 1) for k in _first(rules, end, _N_STRONGEST)]
     strongest = rules.take(sorted({*first, *_for_other_columns(rules, first)}))
     return Details(

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -13,11 +14,11 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.explanation.content.describe import Content
-from rankwise.explanation.ends.ids import has_id
+from rankwise.explanation.ends.ids import as_id, has_id, is_row_number
 from rankwise.explanation.ends.rows import Cut, Lookup, group_codes
 from rankwise.rules.rule import Rule
 
-FIRST_COLUMNS = ["id", "position", "score", "reason"]
+FIRST_COLUMNS = ["id", "position", "score", "reason"]  # With no `id`, the first has another name.
 MAX_SAVED_ROWS = 100_000  # A larger end is saved without its rows.
 
 
@@ -30,7 +31,7 @@ def check_rows(rows: Any, default: int, option: str = "rows") -> int:
 
 def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> pl.DataFrame:
     """The first `most` rows of an end: group by group, best first, and tied rows in table order."""
-    table, rows = cut.table, (cut.ends.top, cut.ends.bottom)[end]
+    table, rows = cut.table, cut.listed(end)
     n_rows = table.frame.height
     groups = np.zeros(n_rows, np.int64) if table.groups is None else group_codes(table.groups)
     positions = _positions(cut, groups, rows, end)
@@ -42,26 +43,29 @@ def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> 
     reasons = np.full(len(rows), len(own))
     for k in reversed(range(len(own))):
         reasons[own[k].select(cells)] = k
+    ids = cut.ids(rows).alias("id" if table.roles.id else "row")
+    first = cut.identifiers(rows) if cut.identifier else ids
     listing = {
-        "id": cut.ids(rows),
+        first.name: first,
         "position": pl.Series(positions[order]),
         "score": table.ranking.values.gather(rows),
         "reason": pl.Series([*map(str, own), None], dtype=pl.String).gather(reasons),
     }
     last = {} if table.groups is None else {"group": table.groups.gather(rows)}
+    numbered = {"row": ids} if cut.identifier else {}
 
     def unused(name: str) -> str:
         label = name
-        while label in listing or label in last or (label != name and label in names):
+        while label in {*listing, *last, "row"} or (label != name and label in names):
             label += " (column)"
         return label
 
     for name in names:
         listing[unused(name)] = cells[name]
     if (target := table.roles.target) is not None and target not in names:
-        label = unused(target + " (column)" * (target == "group"))  # That name marks the groups.
+        label = unused(target + " (column)" * (target in ("group", "row")))  # Those are ours.
         last[label] = table.frame[target].gather(rows)
-    return pl.DataFrame(listing | last)
+    return pl.DataFrame(listing | last | numbered)
 
 
 def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wanted: Any) -> Lookup:
@@ -70,7 +74,7 @@ def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wante
         (end, row)
         for end, listing in enumerate(listings)
         if listing is not None
-        for row in listing.filter(has_id(listing["id"], wanted)).iter_slices(1)
+        for row in listing.filter(_is_wanted(listing, content, wanted)).iter_slices(1)
     ]
     if not found:
         raise InputError(
@@ -83,16 +87,33 @@ def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wante
     names = _listed_columns(content, end)
     cells = pl.DataFrame([row.to_series(start + k).alias(name) for k, name in enumerate(names)])
     id, position, score = row.row(0)[:3]
+    own = Lookup(1, cells, id, position, content.n_rows, end, score)
+    if _by_number(row, content, wanted):
+        own = replace(own, id=row["row"].item(), identifier=f"{row.columns[0]} {id}")
     if "group" in row.columns[start + len(names) :]:  # The file does not hold the groups' sizes.
-        return Lookup(1, cells, id, position, None, end, score, row["group"].item())
-    return Lookup(1, cells, id, position, content.n_rows, end, score)
+        return replace(own, out_of=None, group=row["group"].item())
+    return own
+
+
+def _is_wanted(listing: pl.DataFrame, content: Content, wanted: Any) -> pl.Series:
+    if _by_number(listing, content, wanted):
+        return has_id(listing["row"], wanted)
+    ids = listing.to_series()
+    is_exact = has_id(ids, wanted)  # The file does not say how many columns made an id.
+    return is_exact if is_exact.any() else has_id(ids, as_id(wanted, 2))
+
+
+def _by_number(listing: pl.DataFrame, content: Content, wanted: Any) -> bool:
+    """Whether the list begins with an identifier that we detected, and a number is asked for."""
+    added = listing.columns[len(FIRST_COLUMNS) + len(_named_columns(content.summary)) :]
+    return "row" in added and is_row_number(wanted)
 
 
 def _listed_columns(content: Content, end: int) -> list[str]:
-    return named_columns((content.top, content.bottom)[end].summary + content.summary)
+    return _named_columns((content.top, content.bottom)[end].summary + content.summary)
 
 
-def named_columns(rules: tuple[Rule, ...]) -> list[str]:
+def _named_columns(rules: tuple[Rule, ...]) -> list[str]:
     """The columns that the rules read, in the order that they first appear."""
     names = (name for rule in rules for one in rule.conditions for name in one.columns)
     return list(dict.fromkeys(names))
@@ -117,8 +138,8 @@ def not_saved(end: str, n_rows: int) -> InputError:
             f"{MAX_SAVED_ROWS:,}. Explain the table again, and write to_frame() to its own file."
         )
     return InputError(
-        "This file holds no rows: it was saved with rows=False, or by rankwise 0.1.0. To list "
-        "them, explain the table again."
+        "This file holds no rows. To list them, explain the table again, and save it with "
+        "`rows=True`."
     )
 
 
@@ -139,10 +160,10 @@ def listing_from_state(state: Any, content: Content, end: int) -> pl.DataFrame:
         raise ValueError("its rows cannot be read") from error
     width = len(FIRST_COLUMNS) + len(_listed_columns(content, end))
     if (
-        listing.height != (content.top, content.bottom)[end].size
-        or listing.columns[:4] != FIRST_COLUMNS
+        listing.height not in (0, (content.top, content.bottom)[end].size)
+        or listing.columns[1:4] != FIRST_COLUMNS[1:]
         or listing.width < width
-        or listing.columns[width:-1] not in ([], ["group"])  # The last may be the target.
+        or len(set(listing.columns[width:]) - {"group", "row"}) > 1  # That one is the target.
     ):
         raise ValueError("its rows do not match its ends")
     return listing

@@ -1,5 +1,7 @@
-"""Match the id that a user gives with a column of ids, or find those that are spelled like it."""
+"""What names a row: its id, the rows that have a given one, and the ids that are like it."""
 
+import csv
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any
@@ -7,19 +9,76 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.reading.cells.text import is_text
+from rankwise.rules.columns import identifies_rows
 
 _N_SHORTLISTED = 200
 _N_SUGGESTED = 3
 _LEAST_LIKENESS = 0.6
 _MOST_CHARACTERS = 40
+_FIRST_ROWS = 1_000
+
+
+def joined_ids(columns: Sequence[pl.Series]) -> pl.Series:
+    """One id a row. Several columns give text such as `a, 224`, quoted as in CSV where needed."""
+    if len(columns) == 1:
+        return columns[0]
+    texts = [check_plain(one).cast(pl.String).alias(str(k)) for k, one in enumerate(columns)]
+    parts = pl.all().str.replace_all('"', '""').str.replace(r'(?s)^(.*[,"].*)$', '"${1}"')
+    joined = pl.concat_str(parts.fill_null(""), separator=", ")
+    ids = pl.DataFrame(texts).select(
+        pl.when(pl.any_horizontal(pl.all().is_not_null())).then(joined)
+    )
+    return ids.to_series().alias(", ".join(one.name for one in columns))
+
+
+def as_id(given: Any, n_columns: int) -> Any:
+    """What `joined_ids` makes of a value for each column, given as a tuple or as one text."""
+    if n_columns > 1 and isinstance(given, str):
+        given = [
+            part.strip()
+            for part in next(csv.reader([given.replace("\n", " ")], skipinitialspace=True))
+        ]
+    if not isinstance(given, tuple | list) or not given:
+        return given
+    parts = [pl.Series([part]) for part in given]
+    return joined_ids(parts).item()
+
+
+def is_row_number(given: Any) -> bool:
+    return str(given).strip().isdecimal()
+
+
+def find_identifier(columns: Iterable[pl.Series], n_rows: int) -> str | None:
+    """The first of the columns that tell the most rows apart, unless it holds long text.
+
+    They hold all of a table's `n_rows`, or a large sample of them.
+    """
+
+    def names_rows(column: pl.Series) -> bool:
+        first = column.head(_FIRST_ROWS)  # These rule out most columns at little cost.
+        if is_text(column.dtype):
+            lengths = first.cast(pl.String).str.len_chars()
+            if lengths.sum() > _MOST_CHARACTERS * len(first):
+                return False
+        elif not column.dtype.is_integer():
+            return False
+        return 2 * first.n_unique() > len(first) and identifies_rows(column, n_rows)
+
+    found = {one.name: one.drop_nulls().n_unique() for one in columns if names_rows(one)}
+    return max(found, key=found.__getitem__, default=None)
+
+
+def check_plain(ids: pl.Series) -> pl.Series:
+    if ids.dtype.is_nested() or ids.dtype.is_object():
+        raise InputError(f"`id` needs one plain value a row, which {ids.name!r} does not hold.")
+    return ids
 
 
 def has_id(ids: pl.Series, wanted: Any) -> pl.Series:
     """Which of the `ids` are the one wanted, as it is or as text."""
-    if ids.dtype.is_nested() or ids.dtype.is_object():
-        raise InputError(f"`id` needs one plain value a row, which {ids.name!r} does not hold.")
     text = str(wanted).strip()
-    if ids.dtype == pl.Binary:
+    if check_plain(ids).dtype == pl.Binary:
         return ids == pl.Series([wanted if isinstance(wanted, bytes) else text.encode()])
     return ids.cast(pl.String).is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])
 

@@ -7,28 +7,37 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.explanation.ends.ids import has_id, most_alike, suggestions
+from rankwise.explanation.ends.ids import as_id, has_id, is_row_number, most_alike, suggestions
 from rankwise.explanation.ends.rows import Cut, Lookup, group_codes
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.inputs.ranking import count_ahead
 
 
 def locate(cut: Cut, wanted: Any) -> Lookup:
-    """The one row with this id. With no id column, the row of this number.
+    """The one row with this id. With no `id`, the row of this number, or of this identifier.
 
     Of a table that was streamed, only a row of the ends is known without another scan.
     """
-    ids = cut.ids(np.arange(cut.table.frame.height))
+    frame, names = cut.table.frame, cut.table.roles.id
+    wanted, ids = as_id(wanted, len(names)), cut.ids(np.arange(frame.height))
+    if (
+        cut.identifier
+        and frame[cut.identifier].dtype in (pl.String, pl.Enum)
+        and not is_row_number(wanted)
+    ):
+        names, ids = (cut.identifier,), frame[cut.identifier]
     found = _among_held(cut, ids, wanted)
     if cut.streamed and found.n_rows < 2 and found.side not in (TOP, BOTTOM):
-        found = cut.streamed.look_up(wanted)
-    elif not found.n_rows and cut.table.roles.id is not None:
+        found = cut.streamed.look_up(names, wanted)
+    elif not found.n_rows and names:
         found = replace(found, alike=suggestions(most_alike(ids, wanted), wanted))
     if found.record is not None:
+        if cut.identifier and not names:
+            return replace(found, identifier=f"{cut.identifier} {found.cells[cut.identifier][0]}")
         return found
 
-    name = cut.table.roles.id
-    if name is None:
+    name = ids.name
+    if not names:
         raise InputError(
             f"There is no row {wanted!r}. Rows are numbered from 0 to {cut.n_rows - 1:,}, unless "
             "`id` names a column."

@@ -10,6 +10,7 @@ import polars as pl
 
 from rankwise.core.arrays import Integers, Rows
 from rankwise.core.notes import Note
+from rankwise.explanation.ends.ids import find_identifier, joined_ids
 from rankwise.explanation.ends.outcome import Outcome, judge
 from rankwise.explanation.ends.sizes import TOP, Counts, Placed, RowCounts
 from rankwise.explanation.inputs.settings import Band
@@ -61,6 +62,7 @@ class Lookup:
     score: Any = None
     group: Any = None
     alike: tuple[str, ...] = ()  # If no row has the id: those that are spelled like it.
+    identifier: str | None = None  # Such as "UDI 5910", if the `id` is a row's number.
 
     @property
     def cells(self) -> pl.DataFrame:
@@ -74,7 +76,7 @@ class Streamed:
     numbers: pl.Series  # The number that each kept row has in the whole table.
     n_rows: int  # Of the whole table, ranked or not.
     outcome: Outcome | None  # Measured on the whole table.
-    look_up: Callable[[Any], Lookup]  # Scans the table again for an id.
+    look_up: Callable[[tuple[str, ...], Any], Lookup]  # Scans these columns again for an id.
 
 
 @dataclass(frozen=True)
@@ -124,10 +126,30 @@ class Cut:
         return judge(target, ranking.merit(), ends.top, ends.bottom, ranking.trained, groups)
 
     def ids(self, rows: Rows) -> pl.Series:
-        """What names these rows: the id column, or else their numbers in the whole table."""
-        if self.table.roles.id is not None:
-            return self.table.frame[self.table.roles.id].gather(rows)
+        """What names these rows: their ids, or else their numbers in the whole table."""
+        if self.table.roles.id:
+            return joined_ids([self.table.frame[name].gather(rows) for name in self.table.roles.id])
         return self.streamed.numbers.gather(rows) if self.streamed else pl.Series(rows)
+
+    @cached_property
+    def identifier(self) -> str | None:
+        """With no `id`, the column that seems to name the rows. Lists show it beside `row`."""
+        table = self.table
+        names = [name for name in table.roles.attributes if name not in table.roles.wanted]
+        columns = (table.frame[name] for name in names)
+        return None if table.roles.id else find_identifier(columns, self.n_rows)
+
+    def identifiers(self, rows: Rows) -> pl.Series:
+        """Their cells in the `identifier`, under a heading that no list has another use for."""
+        cells = self.table.frame[str(self.identifier)].gather(rows)
+        is_taken = cells.name in ("row", "position", "score", "reason", "end", "group")
+        cells = cells.alias(cells.name + " (column)" * is_taken)
+        return cells.cast(pl.String) if cells.dtype == pl.Enum else cells
+
+    def listed(self, end: int) -> Rows:
+        """The rows of an end. One that is only there to be compared with lists none."""
+        rows = (self.ends.top, self.ends.bottom)[end]
+        return rows[:0] if end == self.table.ranking.control else rows
 
 
 def group_codes(groups: pl.Series) -> Integers:
@@ -137,14 +159,19 @@ def group_codes(groups: pl.Series) -> Integers:
 
 
 def list_ends(cut: Cut) -> pl.DataFrame:
-    table, ends, rows = cut.table, cut.ends, cut.ends.rows
+    table, ends = cut.table, [cut.listed(end) for end in (0, 1)]
+    rows = np.concatenate(ends)
+    named = [cut.identifiers(rows)] if cut.identifier else []
+    # Under the heading `id`, a row's number would be taken for such an identifier.
+    key = "row" if any(one.dtype.is_integer() or one.name == "id" for one in named) else "id"
     listing = {
-        "id": cut.ids(rows),
+        key: cut.ids(rows),
         "score": table.ranking.values.gather(rows),
-        "end": pl.Series(END_NAMES).gather(np.repeat([0, 1], ends.sizes)),
+        "end": pl.Series(END_NAMES).gather(np.repeat([0, 1], list(map(len, ends)))),
     }
     if table.groups is not None:
         listing["group"] = table.groups.gather(rows)
-    descending = {"end": True, "group": False, "score": table.ranking.kind == "score", "id": False}
-    keys = [key for key in descending if key in listing]
-    return pl.DataFrame(listing).sort(keys, descending=[descending[key] for key in keys])
+    descending = {"end": True, "group": False, "score": table.ranking.kind == "score", key: False}
+    keys = [name for name in descending if name in listing]
+    frame = pl.DataFrame(listing).hstack(named)
+    return frame.sort(keys, descending=[descending[name] for name in keys])

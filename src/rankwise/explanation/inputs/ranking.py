@@ -24,6 +24,7 @@ class Ranking:
     source: str | None = None  # In words, for a model's scores.
     trained: str | None = None  # The model, if it was trained here and scored out of fold.
     labels: tuple[str, str] | None = None  # What to call its ends, if not the top and the bottom.
+    control: int | None = None  # An end that is only compared with: it gets no rule and no list.
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
         """Return the ranked rows from first to last, with ties in row order, and their values."""

@@ -23,7 +23,7 @@ class Roles:
     ranked_by: str | None  # None if an array, a model or the order of the rows is the ranking.
     target: str | None
     positive: Any  # The value of the target that should come first, as the caller gave it.
-    id: str | None
+    id: tuple[str, ...]  # Empty if the rows are known by their numbers.
     group: str | None
     attributes: list[str]  # The columns that may describe a row.
     categorical: set[str]
@@ -50,7 +50,7 @@ class ColumnOptions:
     model: Any
     target: str | None
     positive: Any
-    id: str | None
+    id: Any
     group: str | None
     columns: Any
     exclude: Any
@@ -94,10 +94,10 @@ class ColumnOptions:
 
         ranked_by = find_one(self.kind, self.ranked_by if np.isscalar(self.ranked_by) else None)
         target = find_one("target", self.target)
-        id, group = find_one("id", self.id), find_one("group", self.group)
+        id, group = tuple(dict.fromkeys(find_all("id", self.id))), find_one("group", self.group)
         chosen = set(find_all("columns", self.columns))
         categorical = set(find_all("categorical", self.categorical))
-        left_out = {ranked_by, target, id, group, *find_all("exclude", self.exclude)}
+        left_out = {ranked_by, target, *id, group, *find_all("exclude", self.exclude)}
         allowed = (exact if self.columns is None else chosen) - left_out
         attributes = [name for name in names if name in allowed]
         binned: dict[str, Bins] = {}

@@ -122,11 +122,13 @@ def _apply(
     with _running(label, "score", names), threadpool_limits(1):
         scores = choose_scale(_scales_of_any_form(model, X, place))
     if target is not None:
+        figure = "rank correlation" if target.positive is None else "AUC"
         text = (
-            f"The {label} was already fitted. If it was trained on these rows, it will predict "
-            f"{target.name!r} less well on new ones."
+            f"The {figure} may be too high: the {label} was already fitted, and we cannot tell on "
+            f"which rows. If it was trained on these, it will predict {target.name!r} less well on "
+            "new ones. For a fair figure, explain rows that it has not seen, or give it unfitted."
         )
-        notes.append(Note(text, "model-already-fitted", columns=[target.name]))
+        notes.append(Note(text, "model-already-fitted", severity="warning", columns=[target.name]))
     return Scored(scores, model, label, False, tuple(notes))
 
 

@@ -49,7 +49,9 @@ class Findings:
         return {
             end: nearest_misses(self.binned.all_candidates, end, sizes, max_length, self.test)
             for end in (0, 1)
-            if self.complete and end not in self.rules.ends
+            if self.complete
+            and end not in self.rules.ends
+            and end != self.cut.table.ranking.control
         }
 
     @property
@@ -95,6 +97,8 @@ def search_rules(binned: Binned, progress: Progress = no_progress) -> Findings:
     attributes = {attribute.name: attribute for attribute in binned.attributes}
     test = RuleTest(attributes, Contrast(ends.by_group), settings.n_sizes_tried)
     tested = test.with_p_values(rules, searched, settings.n_threads)
+    if (control := binned.cut.table.ranking.control) is not None:
+        tested = tested.take((tested.ends != control).nonzero()[0])
     return Findings(binned, test, tested, found.complete)
 
 

@@ -126,6 +126,8 @@ def summarize(findings: Findings) -> Summary:
     search_rows = SearchRows(few, features, attributes, rng)
 
     def summarize_end(end: int) -> EndSummary:
+        if end == table.ranking.control:
+            return EndSummary((), None, None, ())
         test = SummaryTest(sample, columns, findings, end)
         chooser = Chooser(search_rows, test, settings)
         chosen = chooser.rules(few, chosen_on)

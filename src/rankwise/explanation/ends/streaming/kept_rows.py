@@ -50,14 +50,14 @@ def keep_rows(
     bounds: Bounds,
     draw: Draw,
     columns: list[str],
-    id: str | None,
+    id: tuple[str, ...],
     progress: Progress,
 ) -> Table:
     """The rows of the ends and of the sample, in the table's order.
 
     Beside the `columns` and the `id`, they have their score, group, side and number in the table.
     """
-    named = list(dict.fromkeys([*columns, *filter(None, [id])]))
+    named = list(dict.fromkeys([*columns, *id]))
     take = partial(_take, keys, bounds, draw, named, id)
     row_filter = (
         RowFilter(keys.score, partial(_may_be_kept, keys.score, bounds, draw))
@@ -91,14 +91,19 @@ def _may_be_kept(score: str, bounds: Bounds, draw: Draw, numbers: pl.Expr) -> pl
 
 
 def _take(
-    keys: Keys, bounds: Bounds, draw: Draw, columns: list[str], id: str | None, batch: pl.DataFrame
+    keys: Keys,
+    bounds: Bounds,
+    draw: Draw,
+    columns: list[str],
+    id: tuple[str, ...],
+    batch: pl.DataFrame,
 ) -> pl.DataFrame:
     keyed = keys.of(batch)
     rows = batch[[*columns, NUMBER]].hstack([*keyed, bounds.sides(keyed)])
     is_kept = rows.select(draw.keeps(pl.col(NUMBER), pl.col(SIDE)))
     if not is_kept.to_series().all():  # After the row filter, they often are.
         rows = rows.filter(is_kept.to_series())
-    return pl.DataFrame(_compact(c) if c.name in columns and c.name != id else c for c in rows)
+    return pl.DataFrame(_compact(c) if c.name in columns and c.name not in id else c for c in rows)
 
 
 def _compact(column: pl.Series) -> pl.Series:
@@ -118,11 +123,11 @@ def _with_sample_drawn(frame: pl.DataFrame, draw: Draw) -> pl.DataFrame:
     return replaced(frame, frame[SCORE].rechunk().scatter(spare.sort(), None))
 
 
-def _typed(frame: pl.DataFrame, columns: list[str], id: str | None, source: Source) -> Table:
+def _typed(frame: pl.DataFrame, columns: list[str], id: tuple[str, ...], source: Source) -> Table:
     """Text is typed on a sample that has each of its values, and stays as codes."""
     texts = [name for name in columns if is_text(frame[name].dtype)]
     rest = [read_frame(frame[name].to_frame(), ()) for name in columns if name not in texts]
-    firsts = {name: frame[name].arg_unique().to_numpy() for name in texts if name != id}
+    firsts = {name: frame[name].arg_unique().to_numpy() for name in texts if name not in id}
     is_typed = np.zeros(frame.height, bool)
     is_typed[:: frame.height // _TYPED_ROWS + 1] = True
     for rows in firsts.values():
@@ -131,8 +136,8 @@ def _typed(frame: pl.DataFrame, columns: list[str], id: str | None, source: Sour
     typed = source.typed_as_whole(some[columns].cast(dict.fromkeys(texts, pl.String)))
 
     spread = [_spread(frame[name], some[name], typed.frame[name]) for name in firsts]
-    if id in texts:
-        spread.append(source.typed(frame[[id]].cast(pl.String)).frame.to_series())
+    if text_ids := [name for name in id if name in texts]:
+        spread += source.typed(frame[text_ids].cast(pl.String)).frame.get_columns()
     in_table = partial(renumbered, row=lambda row: some[NUMBER][row - 1] + 1)
     notes = (*(note for one in rest for note in one.notes), *map(in_table, typed.notes))
     return Table(

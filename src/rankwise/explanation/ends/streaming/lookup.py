@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.explanation.ends.ids import has_id, most_alike, suggestions
+from rankwise.explanation.ends.ids import has_id, joined_ids, most_alike, suggestions
 from rankwise.explanation.ends.rows import Lookup
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys, plain
@@ -23,10 +23,10 @@ class Finder:
     source: Source | None  # None if it was a query, and the explanation has been pickled since.
     keys: Keys
     bounds: Bounds
-    id: str | None
     columns: list[str]
 
-    def __call__(self, wanted: Any) -> Lookup:
+    def __call__(self, id: tuple[str, ...], wanted: Any) -> Lookup:
+        """With no `id` columns, `wanted` is the number of a row."""
         source, keys = self.source, self.keys
         if source is None:
             raise InputError(
@@ -35,12 +35,12 @@ class Finder:
             )
         if source.cluster is not None:
             source = replace(source, cluster=source.cluster.for_new_call())
-        take = partial(_matching, keys, self.bounds, self.id, wanted)
-        columns = keys.columns(source, *self.columns, *filter(None, [self.id]))
+        take = partial(_matching, keys, self.bounds, id, wanted)
+        columns = keys.columns(source, *self.columns, *id)
         rows = source.fold(Fold(columns, take, unchanged))
-        if rows.height == 0 and self.id is not None:
-            take, merge = (partial(_most_alike, name, wanted) for name in (self.id, "id"))
-            shortlist = source.fold(Fold([self.id], take, unchanged, merge))
+        if rows.height == 0 and id:
+            take, merge = (partial(_most_alike, names, wanted) for names in (id, ("id",)))
+            shortlist = source.fold(Fold(list(id), take, unchanged, merge))
             return Lookup(0, alike=suggestions(shortlist, wanted))
         if rows.height != 1:
             return Lookup(rows.height)
@@ -49,9 +49,9 @@ class Finder:
         counts = source.fold(Fold(keys.columns(source), take, unchanged, pl.DataFrame.sum))
         position = None if own[SCORE] is None else counts[SCORE].item() + 1
         record = source.typed(rows[columns]).frame
-        id = own[NUMBER] if self.id is None else record[self.id].item()
+        name = _ids(record, id).item() if id else own[NUMBER]
         group = None if keys.groups is None or not position else keys.groups.values[own[GROUP]]
-        return Lookup(1, record, id, position, counts[ROWS].item(), own[SIDE], own[SCORE], group)
+        return Lookup(1, record, name, position, counts[ROWS].item(), own[SIDE], own[SCORE], group)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """Neither a connection nor a client can be pickled."""
@@ -61,19 +61,23 @@ class Finder:
             if source is None or source.is_query
             else replace(source, cluster=None, recover=None)
         )
-        return Finder, (files, self.keys, self.bounds, self.id, self.columns)
+        return Finder, (files, self.keys, self.bounds, self.columns)
 
 
 def _matching(
-    keys: Keys, bounds: Bounds, id: str | None, wanted: Any, batch: pl.DataFrame
+    keys: Keys, bounds: Bounds, id: tuple[str, ...], wanted: Any, batch: pl.DataFrame
 ) -> pl.DataFrame:
     keyed = keys.of(batch)
     rows = batch.hstack([*keyed, bounds.sides(keyed)])
-    return rows.filter(has_id(batch[NUMBER] if id is None else plain(batch[id]), wanted))
+    return rows.filter(has_id(_ids(batch, id) if id else batch[NUMBER], wanted))
 
 
-def _most_alike(name: str, wanted: Any, batch: pl.DataFrame) -> pl.DataFrame:
-    return most_alike(plain(batch[name]), wanted)
+def _ids(batch: pl.DataFrame, id: tuple[str, ...]) -> pl.Series:
+    return joined_ids([plain(batch[name]) for name in id])
+
+
+def _most_alike(id: tuple[str, ...], wanted: Any, batch: pl.DataFrame) -> pl.DataFrame:
+    return most_alike(_ids(batch, id), wanted)
 
 
 def _count_ahead(keys: Keys, group: Any, own: Any, batch: pl.DataFrame) -> pl.DataFrame:

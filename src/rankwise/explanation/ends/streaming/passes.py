@@ -52,7 +52,7 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
     ranking = Ranking(frame[SCORE], roles.kind, roles.ranked_by)
     # A single row that is looked up later must not decide how its own text is read.
     typing = replace(source.typed, settled=source.typed.settled or Settled())
-    finder = Finder(replace(source, typed=typing), keys, bounds, roles.id, roles.attributes)
+    finder = Finder(replace(source, typed=typing), keys, bounds, roles.attributes)
     return Cut(
         RankedTable(
             frame,

@@ -1,0 +1,149 @@
+"""Find the columns that only restate the two rankings. A rule on one would explain nothing."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from rankwise.comparison.displacement import holds_positions
+from rankwise.comparison.sides import Side
+from rankwise.core.notes import Note
+from rankwise.core.wording import listed
+from rankwise.rules.columns import is_usable
+
+_MOST_ROWS = 3_000
+_COPY_CORRELATION, _MOVE_CORRELATION, _LEAST_CORRELATION = 0.999, 0.99, 0.1
+_FEW_VALUES = 5
+_FEWEST_STEPS = 8  # With fewer, a column could follow the ranking by chance.
+_EXCEPTIONS = 0.02
+_DIRECTIONS = re.compile(
+    r"(?<![a-z])(move[dr]?|movement|trend|direction|riser?|rising|rose|faller|falling|fall|fell"
+    r"|climbed|improved|up|down)(?![a-z])|[▲▼↑↓]",
+    re.IGNORECASE,
+)
+
+
+def find_echoes(names: Iterable[str], before: Side, after: Side) -> list[Note]:
+    """A note for each kind of such columns among the `names`. Both sides hold the same rows."""
+    rows = pl.Series(np.arange(0, len(before.ids), len(before.ids) // _MOST_ROWS + 1))
+    passed = before.positions.rank("min").cast(pl.Int64) - after.positions.rank("min")
+    sides = before.on_rows(rows), after.on_rows(rows)
+    old, new = (side.ranking.values.cast(pl.Float64) for side in sides)
+    places = [sides[0].positions - sides[1].positions, passed.gather(rows)]
+    scores = [new - old, new / old, new / old - 1, 100 * (new / old - 1)]
+
+    held = {name: [side for side in sides if name in side.frame.columns] for name in names}
+    cells = {name: [side.frame[name] for side in held[name]] for name in held}
+    cells = {name: own for name, own in cells.items() if all(is_usable(c.dtype) for c in own)}
+    # A column that is the same in both tables may well be what the scores are computed from.
+    fixed = {name for name, own in cells.items() if own[1:] and own[0].equals(own[1])}
+    copies = [
+        name
+        for name in cells
+        if all(_is_order(s.frame[name], sides, s, is_fixed=name in fixed) for s in held[name])
+    ]
+    for name in copies:  # A published move is a difference of published ranks.
+        if len(cells[name]) == 2 and name not in fixed:
+            places.append(cells[name][0].cast(pl.Float64) - cells[name][1].cast(pl.Float64))
+    moves = [
+        name
+        for name, own in cells.items()
+        if name not in copies and _is_move(own[-1], places, scores, is_fixed=name in fixed)
+    ]
+    kinds = [
+        (moves, "holds the move itself", "move-column-skipped"),
+        (copies, "repeats a ranking, as a whole or within groups", "ranking-column-skipped"),
+    ]
+    return [
+        Note(
+            f"Left out {listed(found)}: {'each' if found[1:] else 'it'} {what}. To keep a column, "
+            "name it in `columns`.",
+            code,
+            columns=found,
+        )
+        for found, what, code in kinds
+        if found
+    ]
+
+
+def _is_move(
+    column: pl.Series, places: list[pl.Series], scores: list[pl.Series], *, is_fixed: bool
+) -> bool:
+    """Whether it gives the change of position or of score: as a number, in size or in a word."""
+    if column.n_unique() <= _FEW_VALUES:
+        words = " ".join([column.name, *column.drop_nulls().unique().cast(pl.String)])
+        signs = [move.sign() for move in (*places, scores[0])]
+        if _DIRECTIONS.search(words):
+            signs += [sign > 0 for sign in signs] + [sign < 0 for sign in signs]
+            return any(_tells(column, sign) for sign in signs)
+        if column.dtype.is_numeric() and {-1, 1} <= set(column.unique()) <= {-1, 0, 1, None}:
+            return any(_tells(column, sign) for sign in signs[:-1])
+        return column.dtype.is_numeric() and any(_equal_in_size(column, one) for one in places)
+    if not column.dtype.is_numeric():  # Such as "▲ 3", or "up 3".
+        column = column.cast(pl.String).str.extract(r"^\D{0,6}(\d+)\D{0,8}$").cast(pl.Float64)
+    follows = places if is_fixed else places + scores
+    least = _COPY_CORRELATION if is_fixed else _MOVE_CORRELATION
+    return any(_equal_in_size(column, move) for move in places + scores) or any(
+        _correlation(column, move) >= least for move in follows
+    )
+
+
+def _tells(column: pl.Series, sign: pl.Series) -> bool:
+    """Whether each of its values goes with one sign."""
+    counts = pl.DataFrame({"value": column, "sign": sign}).group_by("value", "sign").len()
+    n_told = counts.group_by("value").agg(pl.col("len").max())["len"].sum()
+    n_unusual = len(sign) - sign.unique_counts().sort()[-1]
+    return bool(len(sign) - n_told < _EXCEPTIONS * n_unusual)
+
+
+def _equal_in_size(column: pl.Series, move: pl.Series) -> bool:
+    """On nearly all rows that moved, up to a rounding that is small beside the usual move."""
+    own, size = (one.cast(pl.Float64).abs().to_numpy() for one in (column, move))
+    moved = np.isfinite(size) & (size > 0)
+    if moved.sum() < _FEWEST_STEPS:
+        return False
+    return bool(np.mean(np.abs(own - size)[moved] <= 0.1 * np.median(size[moved])) >= 0.9)
+
+
+def _is_order(column: pl.Series, sides: tuple[Side, Side], own: Side, *, is_fixed: bool) -> bool:
+    """Whether it has the order of either ranking. Positions may also have it within groups."""
+    if not column.dtype.is_numeric():
+        return False
+    likeness = [_correlation(column, side.positions) for side in sides]
+    if not holds_positions(column):
+        return not is_fixed and max(likeness) >= _COPY_CORRELATION
+    return any(
+        correlation >= _COPY_CORRELATION or _follows(column, side.positions, group)
+        for side, correlation in zip(sides, likeness, strict=True)
+        if correlation >= _LEAST_CORRELATION
+        for group in _groups(own.frame.drop(column.name))
+    )
+
+
+def _groups(frame: pl.DataFrame) -> Iterator[pl.Series]:
+    """All rows as one group, and then each column whose values repeat."""
+    yield pl.zeros(frame.height, eager=True)
+    for column in frame:
+        if is_usable(column.dtype) and 1 < column.n_unique() <= frame.height / 2:
+            yield column
+
+
+def _follows(column: pl.Series, positions: pl.Series, group: pl.Series) -> bool:
+    """Whether, down each group, the column steps in only one direction."""
+    rows = pl.DataFrame({"value": column.cast(pl.Float64), "at": positions, "group": group})
+    means = rows.group_by("group", "at").agg(pl.col("value").mean()).sort("group", "at")
+    steps = means["value"].diff().filter(means["group"].eq_missing(means["group"].shift()))
+    fewer, more = sorted([(steps > 1e-9).sum(), (steps < -1e-9).sum()])
+    variance = pl.col("value").var().fill_null(0)
+    # Rows that tie in the ranking must have like values too.
+    is_told = rows.select(variance.over("group", "at").mean() <= _EXCEPTIONS * variance).item()
+    return bool(more >= _FEWEST_STEPS and fewer <= _EXCEPTIONS * more and is_told)
+
+
+def _correlation(column: pl.Series, other: pl.Series) -> float:
+    """The size of the rank correlation, or 0 if there is too little to tell."""
+    pair = pl.DataFrame({"a": column, "b": other}).cast(pl.Float64).fill_nan(None).drop_nulls()
+    if pair.height < max(3, len(column) / 2):
+        return 0.0
+    return float(np.nan_to_num(abs(pair.select(pl.corr("a", "b", method="spearman")).item())))
