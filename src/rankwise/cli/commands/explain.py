@@ -22,7 +22,7 @@ KERNELS = ("explanation", "rules")
 
 _REPORT_ROWS = 1000
 _OUTPUTS = ("out", "report", "save", "list", "summary", "ends", "histograms")
-_TEXTS = ("score", "rank", "model", "target", "positive", "id", "group", "measure", "scheduler")
+_TEXTS = ("score", "rank", "model", "target", "positive", "group", "measure", "scheduler")
 _SIZES = ("top", "bottom")
 _NUMBERS = (
     "min_coverage",
@@ -34,7 +34,7 @@ _NUMBERS = (
     "n_jobs",
     "random_state",
 )
-_NAMES = ("columns", "exclude", "categorical", "conditions")
+_NAMES = ("id", "columns", "exclude", "categorical", "conditions")
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -57,7 +57,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--group", metavar="COL", help="take the ends within each group, such as a query")
 
     flag = parser.add_argument_group("columns").add_argument
-    flag("--id", metavar="COL", help="the column that names a row")
+    flag("--id", metavar="A,B", action="append", help="the column or columns that name a row")
     flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
     flag("--exclude", metavar="A,B", action="append", help="leave these columns out of rules")
     flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
@@ -167,7 +167,7 @@ def _explain(files: "Scan", settings: dict[str, Any]) -> "rankwise.Explanation":
     from rankwise.reading.batches.opening import read_ahead
 
     if "scheduler" not in settings:
-        text = [settings["id"]] if "id" in settings else []
+        text = settings.get("id", [])
         strict = [settings[name] for name in ("score", "rank") if name in settings]
         files = read_ahead(files, text=text, strict=strict)
     return rankwise.explain(files, progress=True, **settings)

@@ -48,7 +48,7 @@ def shared_histograms(histograms: pl.DataFrame, rare: RareValues) -> pl.DataFram
 
 
 def shared_content(content: Content, rare: RareValues, *, scores: bool = False) -> Content:
-    """The first and the last score of an end are single rows', so only `scores` keeps them exact."""
+    """An end's first and last score are cells of two rows. Only `scores` keeps them exact."""
 
     def shared_end(end: EndContent) -> EndContent:
         return replace(

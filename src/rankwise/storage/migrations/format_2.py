@@ -41,4 +41,25 @@ def _explanation(content: State) -> State:
     return {**content, "rare": dict(rare)}
 
 
-_STEPS: dict[str, Callable[[State], State]] = {"Explanation": _explanation}
+def _comparison(content: State) -> State:
+    """It did not tell displaced rows apart, and counted its moves when it was loaded."""
+    import polars as pl
+
+    from rankwise.comparison.result import count_moves
+
+    figures, displaced = content["figures"], [False] * len(content["id"])
+    positions = pl.DataFrame({name: content[name] for name in ("id", "before", "after")})
+    counts = count_moves(
+        positions.with_columns(displaced=False), figures["n_top_before"], figures["n_top_after"]
+    )
+    return {
+        **content,
+        "displaced": displaced,
+        "figures": {**figures, **counts, "n_displaced": None},
+    }
+
+
+_STEPS: dict[str, Callable[[State], State]] = {
+    "Explanation": _explanation,
+    "Comparison": _comparison,
+}
