@@ -44,8 +44,8 @@ def run(args: Namespace) -> None:
     X, Y = rankings.X, rankings.S if method == "scores" and rankings.S is not None else rankings.Y
     with show_progress(True), collect_warnings() as notes:
         ranker.fit(X, Y, sample_weight=rankings.weights, groups=rankings.groups)
+        rankwise.save(ranker, args.out)
     print_notes(notes)
-    rankwise.save(ranker, args.out)
     if is_standard_output(args.out):  # Any text would become a part of the model.
         return
 

@@ -18,8 +18,7 @@ from rankwise.reading.table import Table
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|inf))"
 _LABELS = r"[0-9]{1,9}(?:,[0-9]{1,9})*"
-_QID = ("qid", "Qid", "QID", "qID")
-_REST = rf"(?:\s+(?:{'|'.join(_QID)}):[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
+_REST = rf"(?:\s+qid:[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
 _BLOCK_ROWS = 20_000
 
 
@@ -32,7 +31,7 @@ def read_svmlight(data: bytes, _: Hints) -> Table:
     blocks = [_features(block) for block in lines.iter_slices(_BLOCK_ROWS)]
     features = _dense(pl.concat(blocks), lines)
     label, body = pl.col("body").str.extract(r"^(\S+)"), pl.col("body")
-    ends = lines.select(label=label, qid=body.str.extract(r"(?i)qid:(\S+)"), comment="comment")
+    ends = lines.select(label=label, qid=body.str.extract(r"qid:(\S+)"), comment="comment")
     if 0 < ends["qid"].null_count() < ends.height:
         line = lines["line"].filter(ends["qid"].is_null())[0]
         raise InputError(f"Line {line:,} has no qid, though other lines have one.")
@@ -85,7 +84,10 @@ def _lines(data: bytes) -> tuple[pl.DataFrame, bool]:
         .with_row_index("row")
     )
     body = pl.col("body")
-    bad = lines.filter(~body.str.contains(f"^{_NUMBER}{_REST}"))
+    is_bad = ~body.str.contains(f"^{_NUMBER}{_REST}")
+    if (bad := lines.filter(is_bad)).height:
+        lines = lines.with_columns(body.str.replace("(?i)qid:", "qid:"))
+        bad = lines.filter(is_bad)
     is_multilabel = bad["body"].str.contains(r"^[0-9]+\s*,\s*[0-9]").any()
     if is_multilabel:
         if re.fullmatch(rf"{lines.height - 1} [0-9]+ [0-9]+", lines["body"][0]):
@@ -110,7 +112,7 @@ def _features(lines: pl.DataFrame) -> pl.DataFrame:
         lines.select("row", pair)
         .explode("body")
         .select("row", parts.struct.unnest())
-        .filter(pl.col("value").is_not_null() & ~pl.col("index").is_in(_QID))
+        .filter(pl.col("value").is_not_null() & (pl.col("index") != "qid"))
         .cast({"index": pl.Int64, "value": pl.Float64})
     )
 

@@ -45,7 +45,8 @@ def checked_positions(
 
     text = f"The numbers in {listed(columns)} are scores, and the {options.best}est comes first."
     notes.append(Note(text, "numbers-read-as-scores", columns=columns))
-    if options.zero is None and (Y == 0).any() and not (np.floor(Y) < Y).any():
+    may_be_ratings = (Y > 1).any() and not (np.floor(Y) < Y).any()
+    if options.zero is None and may_be_ratings and (Y == 0).any():
         text = '0 counts as a score. If it means "unranked", give `zero="unlisted"`.'
         notes.append(Note(text, "zero-read-as-score", severity="warning", columns=columns))
     warn_of_negative(Y, columns, "a score" if options.best == "high" else "the first place", notes)
