@@ -81,7 +81,7 @@ def test_options_take_a_reserved_name():
 
 
 def test_a_note_says_when_sql_cannot_repeat_the_reading(tmp_path):
-    laps = [f"1:{k // 10:02}:30" for k in range(400)]
+    laps = [f"{k // 10 + 1}h 30m" for k in range(400)]
     pl.DataFrame({"lap": laps, "s": range(400)}).write_csv(path := tmp_path / "t.csv")
     ex = rankwise.explain(path, score="s")
     assert [list(note.columns) for note in ex.notes if note.code == "sql-inexact"] == [["lap"]]
