@@ -1,4 +1,4 @@
-"""Run the SQL on database servers. `make test-databases` installs them and runs this file."""
+"""Run the SQL on database servers and Spark. `make test-databases` installs and runs it all."""
 
 import os
 import shutil
@@ -132,6 +132,7 @@ def spark_session(tmp_path_factory):
 @pytest.fixture(params=["true", "false"], ids=["ansi", "legacy"])
 def spark(request, spark_session):
     spark_session.conf.set("spark.sql.ansi.enabled", request.param)
+    spark_session.conf.unset("spark.sql.timestampType")
     return spark_session
 
 
@@ -141,14 +142,16 @@ def test_spark_selects_the_counted_rows_of_a_parquet_file(spark, tmp_path):
     check_every_rule("spark", lambda query: spark.sql(query).collect())
 
 
-@pytest.mark.parametrize("way", ["text", "inferred", "pandas"])
+@pytest.mark.parametrize("way", ["text", "inferred", "inferred-without-zone", "pandas"])
 def test_spark_selects_the_counted_rows_of_a_messy_file(spark, tmp_path, way):
     path = messy_files.write(tmp_path, seed=0)
+    if way == "inferred-without-zone":
+        spark.conf.set("spark.sql.timestampType", "TIMESTAMP_NTZ")
     if way == "pandas":  # It stores integers with gaps as DOUBLE.
         pd.read_csv(path).to_parquet(parquet := tmp_path / "t.parquet")
         table = spark.read.parquet(str(parquet))
     else:
-        table = spark.read.csv(str(path), header=True, inferSchema=way == "inferred")
+        table = spark.read.csv(str(path), header=True, inferSchema=way != "text")
     table.createOrReplaceTempView("t")
     # Spark moves a time in the skipped hour as it infers the type, and no query can undo that.
     moved = ["skipped_hour"] if way == "inferred" else []
