@@ -58,6 +58,7 @@ constraints:
 
 # Runs the rules' SQL on PostgreSQL and MySQL, which micromamba installs, and on MariaDB if
 # mariadbd is on the PATH. Each server is started for the test, and listens on a socket file only.
+# It also runs them on a local Spark, which needs Java 17 or later.
 test-databases: .venv/installed-dev .venv-databases/bin/mysqld
 	$(INSTALL) --editable '.[databases]'
 	PATH="$$PATH:$(CURDIR)/.venv-databases/bin" $(BIN)/pytest tests/rules/check_databases.py

@@ -2,6 +2,8 @@
 
 import json
 
+import duckdb
+import polars as pl
 import pytest
 
 import rankwise
@@ -65,3 +67,16 @@ def test_a_file_of_a_later_format_gives_the_outputs_of_the_model_that_was_saved(
     for one in (model, rankwise.load(tmp_path / "copy")):
         outputs = outputs_of(one)
         assert {key: outputs[key] for key in RECORDED[name]} == close_to(RECORDED[name])
+
+
+def test_the_spellings_that_format_2_listed_still_select_the_right_rows():
+    ex = rankwise.load(FORMAT_1.parent / "format_2" / "explanation_messy.rankwise")
+    days = pl.DataFrame({"built": [f"21/01/{year}" for year in range(2000, 2021, 5)]})
+    table = days.join(pl.DataFrame({"age": ["20", "n/a", "40", "80"]}), how="cross")
+    selected = duckdb.from_arrow(table.to_arrow()).filter(ex.to_sql()).fetchall()
+    assert sorted(selected) == [
+        ("21/01/2010", "80"),
+        ("21/01/2015", "80"),
+        ("21/01/2020", "40"),
+        ("21/01/2020", "80"),
+    ]
