@@ -134,7 +134,7 @@ def _follows(column: pl.Series, positions: pl.Series, group: pl.Series) -> bool:
     rows = pl.DataFrame({"value": column.cast(pl.Float64), "at": positions, "group": group})
     means = rows.group_by("group", "at").agg(pl.col("value").mean()).sort("group", "at")
     steps = means["value"].diff().filter(means["group"].eq_missing(means["group"].shift()))
-    fewer, more = sorted([(steps > 1e-9).sum(), (steps < -1e-9).sum()])
+    fewer, more = sorted([len(steps.filter(steps > 1e-9)), len(steps.filter(steps < -1e-9))])
     variance = pl.col("value").var().fill_null(0)
     # Rows that tie in the ranking must have like values too.
     is_told = rows.select(variance.over("group", "at").mean() <= _EXCEPTIONS * variance).item()

@@ -183,7 +183,7 @@ def test_a_fitted_model_that_is_judged_gets_a_warning():
     rng = np.random.default_rng(0)
     table = pl.DataFrame({"x": rng.random(200), "left": rng.integers(0, 2, 200)})
     model = DecisionTreeClassifier().fit(table.select("x"), table["left"])
-    ex = rankwise.explain(table, model=model, target="left")
+    ex = explain(table, model=model, target="left")
     assert ex.auc == 1
     assert all("The AUC may be too high" in view for view in (str(ex), ex.to_html()))
-    assert "AUC" not in str(rankwise.explain(table.drop("left"), model=model))
+    assert "AUC" not in str(explain(table.drop("left"), model=model))

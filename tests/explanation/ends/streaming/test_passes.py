@@ -157,7 +157,7 @@ def test_the_source_is_not_needed_again(long, small_sample, split, tmp_path):
     (folder := tmp_path / "parts").mkdir()
     ex = rankwise.explain(split(long, folder, [9_000]), score="risk")
     shutil.rmtree(folder)
-    rankwise.save(ex, tmp_path / "saved")
+    rankwise.save(ex, tmp_path / "saved", rows=True)
     assert rankwise.load(tmp_path / "saved").to_html() == ex.to_html()
     assert ex.why(ex.ends["id"][-1]).place.end == "bottom"
     with pytest.raises(InputError, match="no such file"):
