@@ -51,5 +51,5 @@ def test_a_very_long_category_is_cut_for_display_and_whole_in_data(run):
     assert len(done.out.splitlines()) < 60
     assert Path("page.html").stat().st_size < 400_000
     assert LONG in Path("top.csv").read_text()
-    assert LONG in run(*explain, "--sql").out
+    assert LONG in run(*explain, "--sql", "sqlite").out
     assert LONG in run(*explain, "--format", "json").out

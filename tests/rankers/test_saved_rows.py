@@ -26,6 +26,7 @@ def marked_table(n_rows):
     numbers = rng.normal(50, 10, (n_rows, 3))
     numbers[0] *= 1_000  # An outlier in every column.
     table = pl.DataFrame(numbers, ["a", "b", "c"]).with_columns(
+        lone=pl.Series([numbers[1, 0], *[None] * (n_rows - 1)]),
         patient=pl.Series([f"MARK-{i}" for i in range(n_rows)]),
         remark=pl.Series([f" MARK said {i} " if i < 3 else "ab"[i % 2] for i in range(n_rows)]),
     )

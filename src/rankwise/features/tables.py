@@ -107,6 +107,8 @@ def _learn_column(cells: pl.Series, weights: Floats, reading: ColumnReading, mos
         reading = ColumnReading()
     values = _values(cells, kind)
     known = used & ~np.isnan(values)
+    if known.sum() == 1 < used.sum():  # The mean would be that row's own cell.
+        return Column(cells.name, "empty", reading=ColumnReading("text"))
     mean = weights[known] / weights[known].sum() @ values[known]
     return Column(cells.name, kind, bool((known != used).any()), float(mean), reading=reading)
 
