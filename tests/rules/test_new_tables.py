@@ -42,3 +42,11 @@ def test_an_absent_category_is_a_warning_unless_the_table_is_tiny():
     model.predict(renamed.head(10))
     with pytest.warns(rankwise.RankwiseWarning, match="No row has 'Fiber optic'"):
         model.predict(renamed)
+
+
+def test_segments_mark_the_same_rows_under_another_spelling():
+    found = rankwise.segments(LINES, np.column_stack([2 - IS_FIBER, 1 + IS_FIBER]))
+    with pytest.warns(rankwise.RankwiseWarning, match="is read as"):
+        marks = found.apply(LINES.select(pl.col("line").str.to_uppercase()))
+    assert marks.equals(found.apply(LINES))
+    assert marks.to_numpy().any()
