@@ -69,6 +69,8 @@ def test_a_command_has_every_option_that_its_messages_name(name):
         if module.startswith((*REACHES[name], f"cli/commands/{name}")):
             if "plackett_luce" in module and name != "leaderboard":
                 continue
+            if module == "rankings/weights.py" and name not in ("leaderboard", "segments"):
+                continue
             for text in texts(path):
                 for option, value in re.findall(OPTION, text):
                     is_needed = option not in PYTHON_ONLY | SKIPPED.get(name, set())

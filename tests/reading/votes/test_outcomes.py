@@ -139,6 +139,6 @@ def test_unplayed_fixtures_and_a_label_against_itself_are_left_out_and_counted(t
     board = rankwise.leaderboard(tmp_path / "games.csv", weight="n", group="g")
     assert (board.labels, board.wins.rows()) == (["p", "q"], EXPECTED)
     assert [note for note in board.notes if note.code == "votes-left-out"] == [
-        "Left out: 2 rows without a result. The first is row 4.",
-        "Left out: 1 row with a label against itself. The first is row 6.",
+        "Left out: 2 rows without a result, first in row 4.",
+        "Left out: 1 row with a label against itself, first in row 6.",
     ]

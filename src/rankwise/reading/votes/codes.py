@@ -1,7 +1,7 @@
 """A long column as its few distinct cells and a code for each row, so text is handled only once."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -34,13 +34,11 @@ class Coded:
 
     def check_filled(self, advice: str, rows: Mask | bool = True) -> None:
         if "" in self.cells and (empty := (self.looked_up({"": 0}) == 0) & rows).any():
-            raise InputError(
-                f"Column {self.name!r} is empty in row {empty.argmax() + 1:,}. {advice}"
-            )
+            raise InputError(f"{self.name!r} is empty in row {empty.argmax() + 1:,}. {advice}")
 
-    def looked_up(self, numbers: dict[str, int], otherwise: int = -1) -> Integers:
+    def looked_up(self, numbers: dict[str, int], absent: int = -1, dtype: type = np.int64) -> Any:
         """The number of each row's cell."""
-        return np.array([numbers.get(cell, otherwise) for cell in self.cells], np.int64)[self.codes]
+        return np.array([numbers.get(cell, absent) for cell in self.cells], dtype).take(self.codes)
 
     def at(self, row: int) -> str:
         return self.cells[self.codes[row]]  # type: ignore[no-any-return]

@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from rankwise.core.arrays import Integers
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
+from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.votes.codes import Coded
 
 RIGHT, TIE, LEFT, SKIP, _UNKNOWN = range(5)  # The first three are twice the left label's share.
@@ -40,6 +42,7 @@ _TIE = (
     r"|no(?:winner|preference|difference)|(?:tie)?(?:both|equally)(?:are)?(?:bad|good)?)(?:vote)?"
 )
 _UNPLAYED = r"[-*?]*|n/?a|nan|null|tb[ad]|postponed|cancell?ed|abandoned|(?:not|un)played|noresult"
+_LOW_IS_GOOD = {"rank", "position", "place", "time", "seconds", "error", "errors", "loss", "cost"}
 _LOSSES = {"loser", "losers", "losing", "lost", "loss", "loses", "worse", "worst", "rejected"}
 
 
@@ -49,17 +52,17 @@ def words_of(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 
-def names_the_loser(name: str) -> bool:
+def _names_the_loser(name: str) -> bool:
     return bool(words_of(name) & _LOSSES) and not words_of(name) & {"win", "won", "winner"}
 
 
-def side_named(name: str, sides: Sequence[str]) -> int | None:
+def _side_named(name: str, sides: Sequence[str]) -> int | None:
     """The side whose column shares more words with `name`, as 'home' does with 'home_win'."""
     left, right = (len(words_of(name) & words_of(side)) for side in sides)
     return None if left == right else LEFT if left > right else RIGHT
 
 
-def read_outcomes(
+def by_cells(
     column: Coded, sides: Sequence[Coded], holds: str | None, given: Any, notes: list[Note]
 ) -> tuple[Integers, dict[int, str]]:
     """Each row's outcome, and the cells that stand for each. `holds` is the option `winner`."""
@@ -69,13 +72,12 @@ def read_outcomes(
         plain |= {cell: TIE for cell, key in keys.items() if re.fullmatch(_TIE, key)}
         code = _code({c: key for c, key in keys.items() if c not in plain}, column.name, names)
         if not code:  # Only these two words may stand among labels.
-            plain |= _code(
-                {c: k for c, k in keys.items() if k in ("left", "right")}, column.name, names
-            )
+            hands = {cell: key for cell, key in keys.items() if key in ("left", "right")}
+            plain |= _code(hands, column.name, names)
         words = plain | code
     else:
         words = plain = plain | _given(given, keys)
-    outcomes, is_code = column.looked_up(words, _UNKNOWN), len(words) == len(keys)
+    outcomes, is_code = column.looked_up(words, _UNKNOWN, np.int8), len(words) == len(keys)
     may_be_labels = holds != "side" and not (is_code and given is not None)
     if may_be_labels and (by_name := _by_name(column, sides, plain, holds == "label")) is not None:
         unknown = by_name == _UNKNOWN
@@ -84,14 +86,32 @@ def read_outcomes(
             if unknown.any():
                 raise _not_understood(column, sides, unknown, are_labels=True)
             if is_code and not holds and (by_name != outcomes).any():
-                text = (
-                    f'{column.name!r} is read as labels. If it holds sides, give `winner="side"`.'
-                )
+                text = f'{column.name!r} is read as labels. For sides, give `winner="side"`.'
                 notes.append(Note(text, "winner-read-as-label", severity="warning"))
             return by_name, {}
     if not is_code:
         raise _not_understood(column, sides, outcomes != SKIP, are_labels=False)
     return outcomes, {k: listed(sorted(c for c in words if words[c] == k)) for k in range(3)}
+
+
+def by_columns(columns: Sequence[pl.Series], best: str | None) -> Integers:
+    """The outcomes of a winner and a loser, or of two labels and a number for each."""
+    sides, names = ([column.name for column in part] for part in (columns[:2], columns[2:]))
+    if not names:
+        is_reversed = _names_the_loser(sides[0]) or words_of(sides[1]) == {"winner"}
+        return np.full(len(columns[0]), RIGHT if is_reversed else LEFT, np.int8)
+    if [_side_named(name, sides) for name in names] == [RIGHT, LEFT]:
+        raise InputError(f"{names[1]!r} seems to belong to {sides[0]!r}. Name it third in `pairs`.")
+    if best is None and (words := words_of(names[0])) & _LOW_IS_GOOD and "goals" not in words:
+        raise InputError(f'Say which {names[0]!r} wins, with `best="low"` or `best="high"`.')
+    left, right = (as_numbers(column).cast(pl.Float64).to_numpy() for column in columns[2:])
+    if (half := np.isnan(left) != np.isnan(right)).any():
+        raise InputError(
+            f"Row {half.argmax() + 1:,} has a number in only one of {names[0]!r} and {names[1]!r}. "
+            "Give both, or neither to leave the row out."
+        )
+    signs = (left > right).astype(np.int64) - (left < right)
+    return np.where(np.isnan(left), SKIP, TIE + (-signs if best == "low" else signs))
 
 
 def _key(cell: str) -> str:
@@ -116,7 +136,7 @@ def _code(keys: dict[str, str], column: str, names: Sequence[str]) -> dict[str, 
     codes = [(cells, _first(names, marks, place)) for cells, marks, place in _CODES]
     codes.append(("//".join(_key(name).replace("/", "") for name in names), LEFT))
     # Two codes speak of one side. With no 0.5, though, a 1 could as well name the second side.
-    whose = side_named(column, names)
+    whose = _side_named(column, names)
     is_score = whose is not None or "0.5" in keys.values() or words_of(column) & {"win", "won"}
     if whose is None:
         is_reversed = _first(names, [_HOME, _DIGITS, _LETTERS, _HANDS], LEFT) == RIGHT
@@ -127,7 +147,7 @@ def _code(keys: dict[str, str], column: str, names: Sequence[str]) -> dict[str, 
     fits = []
     for cells, place in codes:
         if place is not None:
-            order = (LEFT, TIE, RIGHT)[:: 1 if (place == LEFT) != names_the_loser(column) else -1]
+            order = (LEFT, TIE, RIGHT)[:: 1 if (place == LEFT) != _names_the_loser(column) else -1]
             code = {w: k for k, ws in zip(order, cells.split("/"), strict=True) for w in ws.split()}
             if all(key in code or bare[key] in code for key in bare):
                 fits.append({c: code[key if key in code else bare[key]] for c, key in keys.items()})
@@ -160,11 +180,13 @@ def _by_name(
     if index.keys().isdisjoint(column.cells) and not is_sure:
         return None
     plain = {cell: k for cell, k in plain.items() if is_sure or k == SKIP or cell not in index}
-    named, outcomes = column.looked_up(index, -2), column.looked_up(plain, _UNKNOWN)
-    for side, wins in zip(
-        sides[:: -1 if names_the_loser(column.name) else 1], (LEFT, RIGHT), strict=True
-    ):
-        outcomes = np.where(named == side.looked_up(index), wins, outcomes)
+    named, outcomes = (
+        column.looked_up(index, -2, np.int32),
+        column.looked_up(plain, _UNKNOWN, np.int8),
+    )
+    left, right = sides[::-1] if _names_the_loser(column.name) else sides
+    for side, wins in ((left, LEFT), (right, RIGHT)):
+        outcomes += (named == side.looked_up(index, -1, np.int32)) * (wins - outcomes)
     return outcomes
 
 

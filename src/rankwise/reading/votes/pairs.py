@@ -8,29 +8,17 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Integers
-from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.sorting import natural_key
-from rankwise.core.wording import counted
-from rankwise.reading.cells.numbers import as_numbers
+from rankwise.core.wording import counted, listed
 from rankwise.reading.rankings.labels import similar_spelling_notes
 from rankwise.reading.rankings.options import Names
 from rankwise.reading.votes.codes import Coded
-from rankwise.reading.votes.outcomes import (
-    LEFT,
-    RIGHT,
-    SKIP,
-    TIE,
-    names_the_loser,
-    read_outcomes,
-    side_named,
-    words_of,
-)
+from rankwise.reading.votes.outcomes import LEFT, RIGHT, SKIP, TIE, by_cells, by_columns
 
 _NOUNS = "|model|player|team|item|option|system|generator"
 _SIDES = ("left right", "a b", "1 2", "home away", "home visitor", "white black")
 _RESULTS = ("winner", "loser", "result", "outcome", "ftr", "verdict", "preference", "score")
-_LOW_IS_GOOD = {"rank", "position", "place", "time", "seconds", "error", "errors", "loss", "cost"}
 
 
 def usual_columns(columns: Sequence[str]) -> Names | None:
@@ -48,8 +36,9 @@ def usual_columns(columns: Sequence[str]) -> Names | None:
     found = []
     for sides in _SIDES:
         for pair in named(sides, _NOUNS):
-            # Columns called A and B may well hold the positions of two labels, beside a score.
-            usual = _RESULTS[: 2 if len(pair[0]) == 1 else None]
+            # These columns may as well be the labels of rankings, beside a score.
+            is_unclear = len(pair[0]) == 1 or named("a b c", _NOUNS) or named("1 2 3", _NOUNS)
+            usual = _RESULTS[: 2 if is_unclear else None]
             results = [(by_key[key],) for key in usual if key in by_key]
             if results and "home" in sides:  # The left side is the one that stands there.
                 pair = tuple(sorted(pair, key=columns.index))
@@ -61,60 +50,31 @@ def usual_columns(columns: Sequence[str]) -> Names | None:
 def read_pairs(
     columns: Sequence[pl.Series], holds: str | None, given: Any, best: str | None, notes: list[Note]
 ) -> tuple[list[str], Integers, Integers, Integers]:
-    """The labels, and each row's left label, right label and outcome, which is SKIP if no vote.
-
-    The `columns` are the two labels, and then the result, a number for each, or nothing.
-    """
+    """The labels, and each row's left label, right label and outcome, which may be SKIP."""
     sides, names = [Coded.of(column) for column in columns[:2]], [one.name for one in columns]
-    shown: dict[int, str] = {}
     if len(columns) == 3:
-        outcomes, shown = read_outcomes(Coded.of(columns[2]), sides, holds, given, notes)
-        source = f"{names[2]!r}{'' if shown else ', which holds labels'}"
-    elif len(columns) == 4:
-        outcomes = _by_numbers(columns, best)
-        source = f"the {'lower' if best == 'low' else 'higher'} of {names[2]!r} and {names[3]!r}"
+        outcomes, shown = by_cells(Coded.of(columns[2]), sides, holds, given, notes)
     else:
-        is_reversed = names_the_loser(names[0]) or "winner" in words_of(names[1])
-        outcomes, source = np.full(len(columns[0]), RIGHT if is_reversed else LEFT), "the columns"
+        outcomes, shown = by_columns(columns, best), {}
     labels = sorted({*sides[0].cells, *sides[1].cells} - {""}, key=natural_key)
     left, right = (side.looked_up({x: j for j, x in enumerate(labels)}) for side in sides)
     is_same = (left == right) & (left >= 0)
-    is_open = ((outcomes == SKIP) | (left == right)) & ~is_same
+    is_open = ((outcomes == SKIP) | (left == right)) & ~is_same  # Or both labels are empty.
     for rows, reason in ((is_open, "without a result"), (is_same, "with a label against itself")):
-        if n := int(rows.sum()):
-            text = (
-                f"Left out: {counted(n, 'row')} {reason}. The first is row {rows.argmax() + 1:,}."
-            )
+        if n := int(np.count_nonzero(rows)):
+            text = f"Left out: {counted(n, 'row')} {reason}, first in row {rows.argmax() + 1:,}."
             if rows is is_open and len(columns) == 3 and TIE not in outcomes:
                 text += " If such rows are ties, say so in `outcomes`."
             notes.append(Note(text, "votes-left-out"))
             outcomes[rows] = SKIP
     for side in sides:
         side.check_filled("Each vote names two labels.", outcomes != SKIP)
-    counts = np.bincount(outcomes, minlength=4)
     results = {LEFT: f"{names[0]!r} wins", TIE: "tie", RIGHT: f"{names[1]!r} wins"}
-    parts = (
-        f"{shown[k] + ' = ' if shown else ''}{result} ({counts[k]:,})"
-        for k, result in results.items()
-        if counts[k]
-    )
-    text = f"The outcomes are read from {source}: {', '.join(parts)}."
+    results |= {k: f"{cells} = {results[k]}" for k, cells in shown.items()}
+    counts = {text: np.count_nonzero(outcomes == k) for k, text in results.items()}
+    parts = ", ".join(f"{text} ({n:,})" for text, n in counts.items() if n)
+    rule = f", of which the {best or 'high'}er wins" if len(names) == 4 else ""
+    text = f"The outcomes are read from {listed(names[2:] or names)}{rule}: {parts}."
     notes.append(Note(text, "outcomes-read", columns=names))
     notes += similar_spelling_notes(pl.Series(labels, dtype=pl.String), names[:2])
     return labels, left, right, outcomes
-
-
-def _by_numbers(columns: Sequence[pl.Series], best: str | None) -> Integers:
-    names, words = [column.name for column in columns], words_of(columns[2].name)
-    if (side_named(names[2], names[:2]), side_named(names[3], names[:2])) == (RIGHT, LEFT):
-        raise InputError(f"{names[3]!r} seems to belong to {names[0]!r}. Name it third in `pairs`.")
-    if best is None and words & _LOW_IS_GOOD and not words & {"goals", "score"}:
-        raise InputError(f'Say which {names[2]!r} wins, with `best="low"` or `best="high"`.')
-    left, right = (as_numbers(column).cast(pl.Float64).to_numpy() for column in columns[2:])
-    if (half := np.isnan(left) != np.isnan(right)).any():
-        raise InputError(
-            f"Row {half.argmax() + 1:,} has a number in only one of {names[2]!r} and {names[3]!r}. "
-            "Give both, or neither to leave the row out."
-        )
-    signs = (left > right).astype(np.int64) - (left < right)
-    return np.where(np.isnan(left), SKIP, TIE + (-signs if best == "low" else signs))

@@ -53,10 +53,7 @@ class VoteOptions:
 
     def __post_init__(self) -> None:
         if self.winner not in (None, "label", "side"):
-            raise InputError(
-                f'`winner` must be "label" or "side", not {self.winner!r}. To name the columns, '
-                "give `pairs`."
-            )
+            raise InputError(f'`winner` must be "label" or "side", not {self.winner!r}.')
         if self.pairs is not None and len(self.pairs) not in (2, 3, 4):
             raise InputError(
                 '`pairs` names three columns, as in `pairs="left,right,winner"`, or two for the '
@@ -136,11 +133,8 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     frame, used = table.frame, {*names, *roles.values()}
     if frame.is_empty():
         raise InputError("The table has no rows. Give at least one vote.")
-    notes = [
-        note
-        for note in table.notes
-        if note.code != "similar-categories" and (not note.columns or used & set(note.columns))
-    ]
+    notes = [note for note in table.notes if not note.columns or used & set(note.columns)]
+    notes = [note for note in notes if note.code != "similar-categories"]
     if not options.pairs:
         text = f"Each row is read as a vote between two labels, from {listed(names)}."
         notes.append(Note(text, "read-as-pairs", columns=names))
