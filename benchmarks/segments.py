@@ -112,6 +112,7 @@ NOISE: dict[str, Callable] = {
     "Missing labels depend on the features": noise(m=8, change=_missing_by_feature),
     "Skewed survey weights": _weighted(lambda rng, n: rng.lognormal(0, 1, n)),
     "Very skewed survey weights": _weighted(lambda rng, n: rng.lognormal(0, 2.5, n)),
+    "A few rows hold most of the weight": _weighted(lambda rng, n: 1 + rng.pareto(0.7, n)),
     "Whole survey weights from 20 to 199": _weighted(lambda rng, n: rng.integers(20, 200, n)),
     "Repeated answers, with `groups`": repeated_answers,
     "The same, lopsided": lambda rng: repeated_answers(rng, gap=5),

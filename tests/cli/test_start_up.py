@@ -126,8 +126,8 @@ def test_other_inputs_and_options_need_only_kernels_that_a_first_run_compiles(fo
         "explain table.csv table.csv --rank g --target y --bins 3",
         "apply e.rankwise types.parquet",
         "consensus gaps.csv --labels L* --weight w",
-        "leaderboard gaps.csv --labels L* --weight w --group g",
-        "segments gaps.csv --labels L* --weight w",
+        "leaderboard gaps.csv --labels L* --weight w --weight-kind survey --group g",
+        "segments gaps.csv --labels L* --weight w --weight-kind counts",
         "fit ranks.csv --labels L* --weight w --group g --out m.rankwise",
         "predict m.rankwise gaps.csv --shortlist 0.9",
     )
@@ -142,7 +142,7 @@ def test_a_first_run_also_compiles_what_another_input_needs(folder, tmp_path):
         return in_new_process(folder, command, NUMBA_CACHE_DIR=str(tmp_path))["compiled"]
 
     assert compiles("leaderboard votes.csv")  # Pairs themselves need no kernel.
-    assert not compiles("leaderboard gaps.csv --labels L* --weight w")
+    assert not compiles("leaderboard gaps.csv --labels L* --weight w --weight-kind counts")
     assert not list(tmp_path.glob("kemeny*/*.nbc"))
 
 

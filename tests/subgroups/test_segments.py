@@ -211,3 +211,8 @@ def test_degenerate_input_gives_an_empty_result(X, Y):
 def test_bad_input_is_refused(options, message):
     with pytest.raises(rankwise.InputError, match=re.escape(message)):
         rankwise.segments(**{"X": pd.DataFrame({"a": [1, 2]}), "Y": [[1, 2], [2, 1]]} | options)
+
+
+def test_a_few_heavy_survey_weights_make_no_segment():
+    make = NOISE["A few rows hold most of the weight"]
+    assert not any(rules(make(np.random.default_rng(seed)).run()) for seed in range(40))

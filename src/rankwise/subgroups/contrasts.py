@@ -54,6 +54,9 @@ def contrasts_of(votes: WeightedRankings) -> Contrasts:
     deviations = np.sqrt((1 - means**2) * np.divide(met, both, out=np.zeros((m, m)), where=met > 0))
     _fill(votes.Y, weights, means, deviations, slots, values, variances)
     if votes.groups is None:
+        # A heavy survey weight pulls the mean vote towards its row, which then seems to vary less.
+        pull = np.maximum(weights / votes.copies - weights.mean(), 0) / weights.sum()
+        squared = squared / (1 - pull) ** 2
         return Contrasts(m, values, variances, weights, squared, np.arange(n_rows + 1), None, 1.0)
 
     starts = np.flatnonzero(np.diff(votes.groups, prepend=-1))

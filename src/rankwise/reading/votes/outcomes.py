@@ -187,7 +187,7 @@ def _by_name(
     left, right = sides[::-1] if _names_the_loser(column.name) else sides
     for side, wins in ((left, LEFT), (right, RIGHT)):
         outcomes += (named == side.looked_up(index, -1, np.int32)) * (wins - outcomes)
-    return outcomes
+    return np.asarray(outcomes)
 
 
 def _not_understood(

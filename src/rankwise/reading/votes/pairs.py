@@ -39,7 +39,7 @@ def usual_columns(columns: Sequence[str]) -> Names | None:
             # These columns may as well be the labels of rankings, beside a score.
             is_unclear = len(pair[0]) == 1 or named("a b c", _NOUNS) or named("1 2 3", _NOUNS)
             usual = _RESULTS[: 2 if is_unclear else None]
-            results = [(by_key[key],) for key in usual if key in by_key]
+            results: list[Names] = [(by_key[key],) for key in usual if key in by_key]
             if results and "home" in sides:  # The left side is the one that stands there.
                 pair = tuple(sorted(pair, key=columns.index))
             results += named(sides, "score|goals|points|teamscore|winnermodel")

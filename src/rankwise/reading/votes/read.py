@@ -105,7 +105,7 @@ def read_votes(source: Any, options: VoteOptions) -> LabeledVotes:
     except UnclearRankingsError as error:
         raise InputError(f"{error} {advice}") from None
     is_verdict = sorted(map(str.casefold, found.matrix.labels)) == ["a", "b"]
-    if is_verdict and not options.given(*FORMS) and table.frame.dtypes.count(pl.String) > 2:
+    if is_verdict and not options.given(*FORMS) and table.frame.dtypes.count(pl.String()) > 2:
         raise InputError(f"A and B may be sides. {advice} If they are labels, give `ranking`.")
     return _of_rankings(found.matrix, found, options)
 
@@ -211,7 +211,7 @@ def _from_rankings(data: Rankings, options: VoteOptions) -> LabeledVotes:
         k: beside[find_column(name, [*beside], option=k)] for k, name in options.columns.items()
     }
     matrix = LabeledPositions(as_rank_matrix(data.Y, "data"), data.labels)
-    return _of_rankings(matrix, data, replace(options, **named))
+    return _of_rankings(matrix, data, replace(options, **named))  # type: ignore[arg-type]
 
 
 def _from_matrix(data: Any, options: VoteOptions) -> LabeledVotes:
@@ -261,4 +261,5 @@ def _groups(given: Any, kept: Mask) -> Integers | None:
         raise InputError(f"`group` has {sizes}. Name one column, or give a value for each row.")
     groups = Coded.of(given)
     groups.check_filled("Give every row a `group`.", kept)
-    return groups.looked_up({cell: j for j, cell in enumerate(sorted(set(groups.cells)))})[kept]
+    numbers = {cell: j for j, cell in enumerate(sorted(set(groups.cells)))}
+    return np.asarray(groups.looked_up(numbers)[kept])
