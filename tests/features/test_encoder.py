@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_array_equal
 
 from rankwise import InputError
 from rankwise.features.columns import MAX_CATEGORIES
@@ -19,8 +19,8 @@ FRAME = pl.DataFrame(
         "day": [date(1970, 1, 2), date(1970, 1, 3), date(1970, 1, 7)],
         "blank": [None, None, None],
     }
-)[[0, 1, 2] * 2]  # Only a category that repeats is kept.
-ENCODED = [[1, 0, 1, 0, 0, 1, 1], [3, 1, 0, 1, 0, 0, 2], [5, 0, 0, 0, 1, 1, 6]] * 2
+)
+ENCODED = [[1, 0, 1, 0, 0, 1, 1], [3, 1, 0, 1, 0, 0, 2], [5, 0, 0, 0, 1, 1, 6]]
 
 
 def learn(X):
@@ -34,8 +34,8 @@ def row(**cells):
 @pytest.mark.parametrize("convert", ["clone", "to_pandas", "to_arrow", "rows"])
 def test_every_kind_of_table_gives_the_same_numbers(convert):
     X = getattr(FRAME, convert)()
-    assert_allclose(learn(X).transform(X), ENCODED)
-    assert_allclose(learn(FRAME).transform(X), ENCODED)
+    assert_array_equal(learn(X).transform(X), ENCODED)
+    assert_array_equal(learn(FRAME).transform(X), ENCODED)
     assert learn(FRAME).text_columns == ["code"]
 
 
@@ -50,7 +50,7 @@ def test_a_gap_that_training_never_had_is_filled_with_no_indicator():
 
 def test_columns_come_in_any_order_and_letter_case_among_others():
     X = FRAME.select(reversed(FRAME.columns)).rename({"size": " Size"}).with_columns(extra=1)
-    assert_allclose(learn(FRAME).transform(X), ENCODED)
+    assert_array_equal(learn(FRAME).transform(X), ENCODED)
 
 
 def test_a_missing_column_is_named():
@@ -88,7 +88,7 @@ def test_a_column_that_cannot_be_read_as_in_training_is_named(cells):
 
 def test_a_number_that_could_be_either_of_two_categories_is_an_error():
     with pytest.raises(InputError, match="'code' held text"):
-        learn(pl.DataFrame({"code": ["07", "7"] * 2})).transform(pl.DataFrame({"code": [7]}))
+        learn(pl.DataFrame({"code": ["07", "7"]})).transform(pl.DataFrame({"code": [7]}))
 
 
 @pytest.mark.parametrize("value", ["y", 8])

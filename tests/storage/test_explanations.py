@@ -122,5 +122,5 @@ def test_format_version_1_gives_sql_and_the_new_report():
     assert "Copy the SQL" in ex.to_html()
     assert "resamples still find it significant" in ex.to_html()
     assert "resamples choose it again" in explained().to_html()
-    with pytest.raises(InputError, match=r"holds no rows.*0\.1\.0"):
+    with pytest.raises(InputError, match=r"holds no rows.*rows=True"):
         ex.to_frame()

@@ -24,6 +24,8 @@ from rankwise.reading.layout.names import matches
 from rankwise.reading.new_rows import respelled
 from rankwise.reading.readings import LARGE, ColumnReading, readings_for, readings_of, spellings_of
 
+_TINY_TABLE = 12  # Rows.
+
 
 def learn_columns(
     table: Features, weights: Floats, declared: Collection[str]
@@ -120,8 +122,10 @@ def _as_categories(cells: pl.Series) -> pl.Series:
 def _categories(cells: pl.Series, weights: Floats, most: int) -> tuple[str, ...]:
     rows = pl.DataFrame({"value": cells, "weight": weights}).drop_nulls()
     tally = rows.group_by("value").agg(pl.col("weight").sum(), pl.len())
-    # A value of a single row may be an id or a remark, which a saved model must not hold.
-    tally = tally.filter(pl.col("len") > 1).sort(-pl.col("weight"), "value")
+    # A value of a single row may be an id or a remark, which a saved model must not hold. But a
+    # tiny table, or a short one with weights, has a row for each kind of case and not each person.
+    if len(cells) > (MAX_CATEGORIES if np.ptp(weights) else _TINY_TABLE):
+        tally = tally.filter(pl.col("len") > 1).sort(-pl.col("weight"), "value")
     return tuple(sorted(tally["value"].head(most)))
 
 

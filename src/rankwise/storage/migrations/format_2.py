@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 from rankwise.core.state import State
-from rankwise.rules.conditions import Condition
 from rankwise.storage.archive import Stored
 
 
@@ -28,6 +27,8 @@ def _explanation(content: State) -> State:
     They count the rows of the ends alone, so a value is taken for rare if it is rare there. Rules
     keep their values.
     """
+    from rankwise.rules.conditions import Condition
+
     bars, rare = content["histograms"], defaultdict(list)
     n_top, n_bottom = (content["content"][end]["size"] for end in ("top", "bottom"))
     in_rules = {
