@@ -32,7 +32,7 @@ REACHES = {
 PYTHON_ONLY = {
     *("center", "diagnosis", "end", "estimator", "explain", "files", "incomplete", "metric", "n"),
     *("n_estimators", "n_rounds", "oob_score", "orders", "prefit", "ranker", "rankers", "scores"),
-    *("k", "read_table", "rows", "solver", "strengths", "theta", "why"),
+    *("k", "moves", "read_table", "rows", "solver", "strengths", "theta", "why"),
 }
 # Options of a step that the command skips.
 SKIPPED = {

@@ -24,7 +24,7 @@ from rankwise.reading.layout.names import matches
 from rankwise.reading.new_rows import respelled
 from rankwise.reading.readings import LARGE, ColumnReading, readings_for, readings_of, spellings_of
 
-_TINY_TABLE = 12  # Rows.
+_TINY_TABLE = 5  # So few rows cannot be hidden among each other.
 
 
 def learn_columns(
