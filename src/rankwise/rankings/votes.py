@@ -110,7 +110,9 @@ class Votes:
         The last axis is a win for the right label, a draw, and a win for the left label.
         """
         m, pairs = self.n_labels, self.pairs
-        cells = (pairs.left * m + pairs.right) * 3 + (2 * pairs.outcomes).astype(np.int64)
+        cells = (pairs.left * m + pairs.right) * 3
+        cells += pairs.outcomes > 0
+        cells += pairs.outcomes == 1
         counts = np.bincount(cells, pairs.weights, 3 * m * m)
         return counts.astype(float, copy=False).reshape(m, m, 3)
 

@@ -8,6 +8,7 @@ import numpy as np
 from rankwise.core.arrays import Floats, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
+from rankwise.core.wording import counted
 from rankwise.rankings.matrix import as_weights
 
 _COUNT_NAME = re.compile(
@@ -54,9 +55,10 @@ def classify_weights(
             'observed votes, or `weight_kind="survey"` if each row is one answer.'
         )
     weights = weights / used.max()
+    n_equal = round(weights.sum() ** 2 / np.square(weights).sum())  # Kish (1965).
     text = (
         f"{subject} are read as survey weights, so each row is one observation. Together they say "
-        f"as much as {weights.sum() ** 2 / np.square(weights).sum():,.0f} rows of equal weight."
+        f"as much as {counted(n_equal, 'row')} of equal weight."
     )
     advice = "" if kind else ' If they count votes, give `weight_kind="counts"`.'
     notes.append(Note(text + advice, "weights-as-survey-weights", columns=columns))

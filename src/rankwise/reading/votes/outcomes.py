@@ -174,8 +174,8 @@ def _by_name(
 ) -> Integers | None:
     """None if no cell is a label. Unless `is_sure`, a label of one row is no tie in another."""
     index = {label: j for j, label in enumerate({*sides[0].cells, *sides[1].cells} - {""})}
-    counts = Counter(map(_key, index))
-    loose = {_key(label): j for label, j in index.items() if counts[_key(label)] == 1}
+    counts = Counter(keys := list(map(_key, index)))
+    loose = {key: j for j, key in enumerate(keys) if counts[key] == 1}
     index |= {c: loose[_key(c)] for c in column.cells if c and c not in index and _key(c) in loose}
     if index.keys().isdisjoint(column.cells) and not is_sure:
         return None

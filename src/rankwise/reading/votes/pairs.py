@@ -58,8 +58,10 @@ def read_pairs(
         outcomes, shown = by_columns(columns, best), {}
     labels = sorted({*sides[0].cells, *sides[1].cells} - {""}, key=natural_key)
     left, right = (side.looked_up({x: j for j, x in enumerate(labels)}) for side in sides)
-    is_same = (left == right) & (left >= 0)
-    is_open = ((outcomes == SKIP) | (left == right)) & ~is_same  # Or both labels are empty.
+    is_same = left == right
+    is_open = (outcomes == SKIP) & ~is_same
+    if is_same.any():  # Two empty cells are no label against itself.
+        is_same, is_open = is_same & (left >= 0), is_open | is_same & (left < 0)
     for rows, reason in ((is_open, "without a result"), (is_same, "with a label against itself")):
         if n := int(np.count_nonzero(rows)):
             text = f"Left out: {counted(n, 'row')} {reason}, first in row {rows.argmax() + 1:,}."
