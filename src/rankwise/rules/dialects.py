@@ -63,9 +63,12 @@ def translate(condition: Condition, stored: Stored, dialect: str) -> str:
         _for_sql_server(tree, has_dates)
     elif target == "mysql":
         _for_mysql(tree)
-    text = _spark_text(tree) if target == "spark" else tree.this.sql(target, comments=False)
-    is_inexact = any(column.is_inexact for column in columns.values())
-    return f"{text} {INEXACT}" if is_inexact else str(text)
+    elif target == "spark":
+        _for_spark(tree)
+    text = str(tree.this.sql(target, comments=False))
+    if target == "spark":  # It fills in `${name}` before it parses a query, even inside quotes.
+        text = text.replace("${", r"$\{")
+    return f"{text} {INEXACT}" if any(one.is_inexact for one in columns.values()) else text
 
 
 def _held(condition: Condition) -> str | None:
@@ -165,13 +168,15 @@ def _take_part(part: exp.Extract, target: str) -> None:
         _wrap(part.replace(time), template, target)
 
 
-def _spark_text(tree: exp.Expr) -> str:
-    """Spark fills in `${name}` before it parses a query, even inside quotes."""
+def _for_spark(tree: exp.Expr) -> None:
+    for test in list(tree.find_all(exp.In)):
+        # Without ANSI mode, a code that was loaded as 7 is equal to '007', but is not in ('007').
+        if any(one.is_string and one.name.isdigit() for one in test.expressions):
+            test.replace(exp.paren(exp.or_(*(test.this.eq(one) for one in test.expressions))))
     for column in list(tree.find_all(exp.Column)):
         if "${" in column.name:  # Only text can be escaped, so the name is given as text.
             name = exp.Literal.string(column.sql("spark", comments=False))
             column.replace(exp.Anonymous(this="IDENTIFIER", expressions=[name]))
-    return str(tree.this.sql("spark", comments=False)).replace("${", r"$\{")
 
 
 def _for_mysql(tree: exp.Expr) -> None:
