@@ -133,6 +133,25 @@ def test_a_file_without_rows_still_marks_the_same_rows(table):
         loaded.to_frame()
 
 
+@pytest.mark.parametrize(
+    ("name", "cells", "code", "secret"),
+    [
+        ("pay", [f"${76_543 + 7 * k:,}.25" for k in range(N_ROWS)], "unit-dropped", "76,?543"),
+        ("date", list(range(41_234, 41_234 + N_ROWS)), "possible-day-numbers", "41234|2012-11-21"),
+        ("day", [f"25/03/{k % 60:02}" for k in range(N_ROWS)], "two-digit-years", "in 2059"),
+    ],
+)
+def test_a_note_leaves_without_the_cell_that_was_its_example(tmp_path, name, cells, code, secret):
+    path, risk = tmp_path / "table.csv", np.random.default_rng(0).permutation(N_ROWS)
+    pl.DataFrame({name: cells, "risk": risk, "level": risk // 100}).write_csv(path)
+    ex = rankwise.explain(path, score="risk")
+    rankwise.save(ex, tmp_path / "saved")
+    for notes, is_own in [(ex.notes, True), (rankwise.load(tmp_path / "saved").notes, False)]:
+        (note,) = (one for one in notes if one.code == code)
+        assert bool(re.search(secret, note)) == is_own
+    assert not re.search(secret, " ".join([*ex.to_dict()["notes"], ex.to_html(rows=0)]))
+
+
 def test_categories_with_stray_spaces_are_not_kept(table):
     frame = table.select("risk", ward=pl.col("ward") + " ")
     ex = rankwise.explain(frame, score="risk", top=100)
@@ -145,6 +164,8 @@ def test_a_comparison_holds_no_cell_unless_it_lists_the_row(table):
     change = rankwise.compare("patients.csv", "patients.csv", **options)
     assert rows_in(saved(change), table) == set()
     assert rows_in(change.to_html(rows=0), table) == set()
+    for content in (change.to_html(), change.to_dict()):  # Ids are listed, but no other cell.
+        assert not re.search("QZ(?!id)", all_text(content))
     assert len(rows_in(saved(change, rows=True), table)) == N_ROWS
 
 

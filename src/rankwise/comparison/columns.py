@@ -8,6 +8,7 @@ from rankwise.comparison.sides import Side
 from rankwise.core.notes import Note
 from rankwise.core.options import as_names
 from rankwise.core.wording import listed
+from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import find_column
 
 
@@ -56,6 +57,12 @@ def describing_columns(
     return found, [one.name for one in found if one.name in codes], notes
 
 
+def _folded(column: pl.Series) -> pl.Series:
+    """Text in another letter case, or with other spaces, has not changed."""
+    text = normalized(column.cast(pl.String)).str.to_lowercase()
+    return text.str.replace_all(r"\s+", " ").str.strip_chars()
+
+
 def _change_names(name: str) -> tuple[str, str]:
     return f"change in {name}", f"{name} changed"
 
@@ -79,5 +86,6 @@ def _change(earlier: pl.Series, later: pl.Series, *, is_code: bool) -> pl.Series
     elif all(one.dtype in (pl.Date, pl.Datetime) for one in pair):
         change = later.dt.epoch("ms").ne_missing(earlier.dt.epoch("ms")).alias(by_kind)
     else:
-        change = later.cast(pl.String).ne_missing(earlier.cast(pl.String)).alias(by_kind)
+        old, new = (_folded(one) for one in pair)
+        change = new.ne_missing(old).alias(by_kind)
     return change if change.n_unique() > 1 else None

@@ -21,20 +21,29 @@ _MANY = 0.2  # If this share of the scores is the same as before, the scale has 
 _FEWEST_ROWS = 10  # To tell a change of scale from changes to single rows.
 _N_LINES, _N_JUDGES = 64, 1_000
 _FAR_OFF = 10  # From a curve, in distinct scores.
-_POSITION_NAME = re.compile("rank|position|place|percentile|quantile|decile", re.IGNORECASE)
+_POSITION_NAME = re.compile(  # At the start of a word, so not in "replacement" or "composition".
+    r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:rank|position|place|percentile|quantile|decile)"
+)
 
 
-def holds_positions(values: pl.Series) -> bool:
-    """Whether a column is named as positions, or counts from the first row as they do."""
+def holds_positions(values: pl.Series, n_rows: int | pl.Series) -> bool:
+    """Whether a column is named as positions, or counts from the first of `n_rows` as they do.
+
+    For positions within groups, `n_rows` gives the size of each row's group.
+    """
     known = values.cast(pl.Float64).drop_nans().drop_nulls().to_numpy()
     if not len(known) or not np.isfinite(known).all():
         return False
-    counts_rows = 0 <= known.min() <= 1 and known.max() <= 2 * len(known)
+    counts_rows = (
+        0 <= known.min() <= 1 and np.mean((values <= 2 * n_rows).drop_nulls().to_numpy()) >= 0.9
+    )
     return bool(_POSITION_NAME.search(values.name) or (counts_rows and not (known % 0.5).any()))
 
 
 def gives_only_positions(ranking: Ranking) -> bool:
-    return ranking.kind != "score" and (ranking.column is None or holds_positions(ranking.values))
+    if ranking.kind == "score":
+        return False
+    return ranking.column is None or holds_positions(ranking.values, len(ranking.values))
 
 
 def score_changes(before: Ranking, after: Ranking) -> Floats:

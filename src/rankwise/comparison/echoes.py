@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
-from rankwise.comparison.displacement import holds_positions
+from rankwise.comparison.displacement import gives_only_positions, holds_positions, score_changes
 from rankwise.comparison.sides import Side
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
@@ -17,6 +17,7 @@ _COPY_CORRELATION, _MOVE_CORRELATION, _LEAST_CORRELATION = 0.999, 0.99, 0.1
 _FEW_VALUES = 5
 _FEWEST_STEPS = 8  # With fewer, a column could follow the ranking by chance.
 _EXCEPTIONS = 0.02
+_WIDEST_GAP = 0.4  # Of the range of the middle half of the moves.
 _DIRECTIONS = re.compile(
     r"(?<![a-z])(move[dr]?|movement|trend|direction|riser?|rising|rose|faller|falling|fall|fell"
     r"|climbed|improved|up|down)(?![a-z])|[▲▼↑↓]",
@@ -26,12 +27,16 @@ _DIRECTIONS = re.compile(
 
 def find_echoes(names: Iterable[str], before: Side, after: Side) -> list[Note]:
     """A note for each kind of such columns among the `names`. Both sides hold the same rows."""
-    rows = pl.Series(np.arange(0, len(before.ids), len(before.ids) // _MOST_ROWS + 1))
+    step = len(before.ids) // _MOST_ROWS + 1
+    rows = pl.Series(np.arange(0, len(before.ids), step))
     passed = before.positions.rank("min").cast(pl.Int64) - after.positions.rank("min")
     sides = before.on_rows(rows), after.on_rows(rows)
     old, new = (side.ranking.values.cast(pl.Float64) for side in sides)
     places = [sides[0].positions - sides[1].positions, passed.gather(rows)]
     scores = [new - old, new / old, new / old - 1, 100 * (new / old - 1)]
+    changed = pl.Series(score_changes(sides[0].ranking, sides[1].ranking) != 0)
+    changed &= not any(gives_only_positions(side.ranking) for side in sides)
+    own_moves = [move.filter(changed) for move in scores[:2]]
 
     held = {name: [side for side in sides if name in side.frame.columns] for name in names}
     cells = {name: [side.frame[name] for side in held[name]] for name in held}
@@ -41,7 +46,7 @@ def find_echoes(names: Iterable[str], before: Side, after: Side) -> list[Note]:
     copies = [
         name
         for name in cells
-        if all(_is_order(s.frame[name], sides, s, is_fixed=name in fixed) for s in held[name])
+        if all(_is_order(s.frame[name], sides, s, step, is_fixed=name in fixed) for s in held[name])
     ]
     for name in copies:  # A published move is a difference of published ranks.
         if len(cells[name]) == 2 and name not in fixed:
@@ -49,7 +54,11 @@ def find_echoes(names: Iterable[str], before: Side, after: Side) -> list[Note]:
     moves = [
         name
         for name, own in cells.items()
-        if name not in copies and _is_move(own[-1], places, scores, is_fixed=name in fixed)
+        if name not in copies
+        and (
+            _is_move(own[-1], places, scores, is_fixed=name in fixed)
+            or _cuts_moves(own[-1].filter(changed), own_moves)
+        )
     ]
     kinds = [
         (moves, "holds the move itself", "move-column-skipped"),
@@ -89,6 +98,22 @@ def _is_move(
     )
 
 
+def _cuts_moves(column: pl.Series, moves: list[pl.Series]) -> bool:
+    """Whether its values name ranges of the move that adjoin, as "better" and "worse" do.
+
+    The rows of a real cause overlap with the others, or else a gap lies between them.
+    """
+    n_cuts, adjoin = column.n_unique() - 1, []
+    for move in moves if 0 < n_cuts < _FEW_VALUES else []:
+        order = move.arg_sort()
+        starts = np.flatnonzero(np.diff(column.gather(order).rle_id().to_numpy())) + 1
+        if len(starts) == n_cuts and np.isfinite(sizes := move.gather(order).to_numpy()).all():
+            gaps = sizes.take(starts + _FEWEST_STEPS, mode="clip")
+            gaps -= sizes.take(starts - _FEWEST_STEPS, mode="clip")
+            adjoin.append((gaps < _WIDEST_GAP * np.ptp(np.percentile(sizes, [25, 75]))).all())
+    return bool(adjoin) and all(adjoin)
+
+
 def _tells(column: pl.Series, sign: pl.Series) -> bool:
     """Whether each of its values goes with one sign."""
     counts = pl.DataFrame({"value": column, "sign": sign}).group_by("value", "sign").len()
@@ -106,18 +131,24 @@ def _equal_in_size(column: pl.Series, move: pl.Series) -> bool:
     return bool(np.mean(np.abs(own - size)[moved] <= 0.1 * np.median(size[moved])) >= 0.9)
 
 
-def _is_order(column: pl.Series, sides: tuple[Side, Side], own: Side, *, is_fixed: bool) -> bool:
-    """Whether it has the order of either ranking. Positions may also have it within groups."""
+def _is_order(
+    column: pl.Series, sides: tuple[Side, Side], own: Side, step: int, *, is_fixed: bool
+) -> bool:
+    """Whether it has the order of either ranking. Positions may also have it within groups.
+
+    Each row stands for `step` rows of its table.
+    """
     if not column.dtype.is_numeric():
         return False
     likeness = [_correlation(column, side.positions) for side in sides]
-    if not holds_positions(column):
+    if not holds_positions(column, step * len(column)):
         return not is_fixed and max(likeness) >= _COPY_CORRELATION
     return any(
         correlation >= _COPY_CORRELATION or _follows(column, side.positions, group)
         for side, correlation in zip(sides, likeness, strict=True)
         if correlation >= _LEAST_CORRELATION
         for group in _groups(own.frame.drop(column.name))
+        if holds_positions(column, step * _sizes(group))
     )
 
 
@@ -127,6 +158,10 @@ def _groups(frame: pl.DataFrame) -> Iterator[pl.Series]:
     for column in frame:
         if is_usable(column.dtype) and 1 < column.n_unique() <= frame.height / 2:
             yield column
+
+
+def _sizes(group: pl.Series) -> pl.Series:
+    return pl.DataFrame({"group": group}).select(pl.len().over("group")).to_series()
 
 
 def _follows(column: pl.Series, positions: pl.Series, group: pl.Series) -> bool:

@@ -157,7 +157,7 @@ class Comparison:
         return {
             "format_version": FORMAT_VERSION,
             **self._overview(),
-            "notes": list(map(str, self.notes)),
+            "notes": list(map(str, shared_notes(self.notes))),
             "moves": self._moves.drop("displaced").to_dicts(),
             "explanation": self.explanation and self.explanation.to_dict(),
         }
@@ -177,7 +177,7 @@ class Comparison:
     def _page(self, rows: int, advise: Callable[[str], str] = str) -> str:
         from rankwise.report.comparison import to_page
 
-        return to_page(self._content(rows), advise)
+        return to_page(self._content(rows) | {"notes": shared_notes(self.notes)}, advise)
 
     def _overview(self) -> dict[str, Any]:
         return {**asdict(self._figures), "overlap": self.overlap}
@@ -188,7 +188,7 @@ class Comparison:
         return {
             **self._overview(),
             "lists": {name: r.head(most).to_dicts() for name, r in _lists(self._moves).items()},
-            "notes": self.notes if most and self._moves.height else shared_notes(self.notes),
+            "notes": self.notes,
             "explained": self.explanation and for_views(self.explanation._shared_content()),
         }
 
@@ -196,7 +196,7 @@ class Comparison:
         """A copy that holds no id, position or cell of any row."""
         explanation = self.explanation and self.explanation._without_rows()
         return type(self)(
-            self._figures, self._moves.clear(), explanation, list(shared_notes(self._notes))
+            self._figures, self._moves.clear(), explanation, shared_notes(self._notes)
         )
 
     def _to_state(self) -> dict[str, Any]:

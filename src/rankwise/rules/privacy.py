@@ -29,6 +29,8 @@ _QUOTE_CELLS = frozenset(
         *("repeated-lines", "zero-read-as-first", "few-rows-shared", "ids-written-differently"),
     }
 )
+# A note may end a sentence with one cell and how it is read: "...: '$1,250' is 1250."
+_EXAMPLE = re.compile(rf": (?:{QUOTED}|[\d.]+) is (?:in )?-?\d[\d.e+-]*(?=\.(?: |$))")
 
 RareValues = Mapping[str, frozenset[str]]  # By column, as a rule would show them.
 
@@ -63,7 +65,7 @@ def shared_notes(notes: Iterable[Note], named: Iterable[tuple[str, str]] = ()) -
     phrases = list(named)
 
     def shared(note: Note) -> Note:
-        text, names = str(note), set(map(repr, note.columns))
+        text, names = _EXAMPLE.sub("", note), set(map(repr, note.columns))
         if note.code in _QUOTE_CELLS:
             text = re.sub(QUOTED, lambda quote: _unless_cell(quote, names), text)
         for old, new in phrases:
