@@ -38,6 +38,9 @@ CODES = [
     ("generator_1 generator_2 preference", "1.0|1,5|2.0"),
     ("player1 player2 result", "W|D|L"),
     ("player1 player2 score", "1|0.5|0"),
+    ("Home Away Res", "10-9|2:2|0 \u2013 3"),
+    ("white_id black_id winner", "white|draw|black"),
+    ("model_a model_b choice", "Response A|Both are bad|Response B"),
     ("left right loser", "q|tie|p"),
     ("home away loser", "away|draw|home"),
 ]
@@ -47,6 +50,7 @@ NAMED_CODES = [
     ("home away away_win", "0|0.5|1"),
     ("home away home_lost", "false|tie|true"),
     ("answer_0 answer_1 choice", "0|tie|1"),
+    ("answer_0 answer_1 label", "0|0.5|1"),
     ("baseline candidate better", "baseline|same|Candidate"),
 ]
 
@@ -74,7 +78,9 @@ def test_the_usual_columns_of_a_file_need_no_option(tmp_path, columns, cells):
         ("one other result", "left|X|2"),
         ("away home result", "W|D|L"),
         ("away home result", "1|tie|2"),
-        ("answer_0 answer_1 label", "0|0.5|1"),
+        ("away home score", "3-1|1-1|0-2"),
+        ("model_a model_b preference", "0|0.5|1"),
+        ("answer_0 answer_1 score", "0|0.5|1"),
     ],
 )
 def test_values_that_do_not_tell_are_listed_and_read_by_outcomes(columns, cells):
@@ -119,6 +125,23 @@ def test_the_higher_number_wins_unless_the_lower_is_best():
         wins(times, pairs=times.columns)
     with pytest.raises(InputError, match="Row 7 has a number in only one"):
         wins(table("home away home_goals away_goals", [1, 0], [0, 0], [None, 2]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("AwayTeam HomeTeam FTHG FTAG", "'FTAG' seems to belong"),
+        ("a b latency_a latency_b", "best"),
+    ],
+)
+def test_numbers_whose_names_speak_against_the_usual_reading_are_refused(columns, message):
+    with pytest.raises(InputError, match=message):
+        wins(table(columns, [2, 1], [0, 0], [1, 2]), pairs=columns.split())
+
+
+@pytest.mark.parametrize("columns", ["loser_name winner_name", "rejected_model chosen_model"])
+def test_columns_of_winners_and_losers_need_no_option(columns):
+    assert wins(pl.DataFrame([("q", "p")], columns.split(), orient="row")) == [("p", "q", 1, 0, 0)]
 
 
 def test_a_column_named_loser_holds_the_loser_wherever_it_stands():

@@ -19,7 +19,7 @@ RIGHT, TIE, LEFT, SKIP, _UNKNOWN = range(5)  # The first three are twice the lef
 _MEANINGS = {"left": LEFT, "tie": TIE, "right": RIGHT, "skip": SKIP}
 
 # Words in the names of the two columns that mark the first side, and the second.
-_HOME = "home host h/away visitor visiting road guest"
+_HOME = "home host h hg fthg hthg/away visitor visiting road guest ag ftag htag"
 _OWN, _WHITE, _DIGITS, _LETTERS, _HANDS = "/opponent opp", "white/black", "/2", "a/b", "left/right"
 # The cells for "first side wins/tie/second side wins", the marks that say which column is the
 # first side, and its place if none does. With None, the code then cannot be read.
@@ -30,7 +30,8 @@ _CODES = (
     ("x//y", ["x/y"], LEFT),
     ("1/1.5/2", [_DIGITS], LEFT),
     ("1/x/2", [_DIGITS, _HOME], LEFT),
-    ("1-0/0.5-0.5/0-1", [_WHITE], LEFT),
+    ("1-0/0-0/0-1", [_WHITE], LEFT),
+    ("1-0/0-0/0-1", [_WHITE, _HOME], LEFT),  # Some sports give the home side's score first.
     ("home host h/d t x/away visitor visitors road guest a v", [_HOME], None),
     ("white w/d/black b", [_WHITE], None),
     ("0/0.5/1", ["0/"], None),
@@ -41,8 +42,14 @@ _TIE = (
     r"(?:(?:winner)?tie[ds]?|draw[ns]?|equal|even|(?:aboutthe)?same|neither|none|=+|indifferent"
     r"|no(?:winner|preference|difference)|(?:tie)?(?:both|equally)(?:are)?(?:bad|good)?)(?:vote)?"
 )
-_UNPLAYED = r"[-*?]*|n/?a|nan|null|tb[ad]|postponed|cancell?ed|abandoned|(?:not|un)played|noresult"
-_LOW_IS_GOOD = {"rank", "position", "place", "time", "seconds", "error", "errors", "loss", "cost"}
+_UNPLAYED = (
+    r"[-*?]*|n/?a|nan|null|tb[ad]|postponed|ppd?|cancell?ed|abandoned|(?:not|un)played|noresult"
+)
+_MAY_BE_LOW = re.compile(
+    r"(rank|pos|position|place|(run)?time|sec|second|ms|latency|duration|error|fault|loss|cost"
+    r"|price|stroke|r?mse|mae|wer|perplexity|ppl)s?"
+)
+_CHOICES = {"preference", "preferred", "label", "choice", "chosen"}  # Their 0 may be the first.
 _LOSSES = {"loser", "losers", "losing", "lost", "loss", "loses", "worse", "worst", "rejected"}
 
 
@@ -100,9 +107,11 @@ def by_columns(columns: Sequence[pl.Series], best: str | None) -> Integers:
     if not names:
         is_reversed = _names_the_loser(sides[0]) or words_of(sides[1]) == {"winner"}
         return np.full(len(columns[0]), RIGHT if is_reversed else LEFT, np.int8)
-    if [_side_named(name, sides) for name in names] == [RIGHT, LEFT]:
+    homes = {_first(pair, [_HOME], None) for pair in (sides, names)}
+    if [_side_named(name, sides) for name in names] == [RIGHT, LEFT] or homes == {LEFT, RIGHT}:
         raise InputError(f"{names[1]!r} seems to belong to {sides[0]!r}. Name it third in `pairs`.")
-    if best is None and (words := words_of(names[0])) & _LOW_IS_GOOD and "goals" not in words:
+    words = words_of(names[0])
+    if best is None and any(map(_MAY_BE_LOW.fullmatch, words)) and "goals" not in words:
         raise InputError(f'Say which {names[0]!r} wins, with `best="low"` or `best="high"`.')
     left, right = (as_numbers(column).cast(pl.Float64).to_numpy() for column in columns[2:])
     if (half := np.isnan(left) != np.isnan(right)).any():
@@ -137,13 +146,14 @@ def _code(keys: dict[str, str], column: str, names: Sequence[str]) -> dict[str, 
     codes.append(("//".join(_key(name).replace("/", "") for name in names), LEFT))
     # Two codes speak of one side. With no 0.5, though, a 1 could as well name the second side.
     whose = _side_named(column, names)
-    is_score = whose is not None or "0.5" in keys.values() or words_of(column) & {"win", "won"}
+    has_halves = "0.5" in keys.values() and not words_of(column) & _CHOICES
+    is_score = whose is not None or has_halves or words_of(column) & {"win", "won"}
     if whose is None:
         is_reversed = _first(names, [_HOME, _DIGITS, _LETTERS, _HANDS], LEFT) == RIGHT
         whose = _first(names, [_OWN, _WHITE], None if is_reversed else LEFT)
     codes.append(("w win won/d t/l loss lose lost", whose))
     codes.append(("1 true yes/0.5/0 false no", whose if is_score else None))
-    bare = {key: re.sub(_SIDE, r"\1", key) for key in keys.values()}
+    bare = {key: _bare(key) for key in keys.values()}
     fits = []
     for cells, place in codes:
         if place is not None:
@@ -152,6 +162,14 @@ def _code(keys: dict[str, str], column: str, names: Sequence[str]) -> dict[str, 
             if all(key in code or bare[key] in code for key in bare):
                 fits.append({c: code[key if key in code else bare[key]] for c, key in keys.items()})
     return fits[0] if fits and all(fit == fits[0] for fit in fits) else {}
+
+
+def _bare(key: str) -> str:
+    """'a' for 'modelawins', '1-0' for the score '3-1', and '0-0' for '0.5-0.5'."""
+    if score := re.fullmatch(r"(\d{1,3}(?:\.5)?)-(\d{1,3}(?:\.5)?)", key):
+        first, second = map(float, score.groups())
+        return f"{first > second:d}-{second > first:d}"
+    return re.sub(_SIDE, r"\1", key)
 
 
 def _given(outcomes: Any, keys: dict[str, str]) -> dict[str, int]:

@@ -17,8 +17,8 @@ from rankwise.reading.votes.codes import Coded
 from rankwise.reading.votes.outcomes import LEFT, RIGHT, SKIP, TIE, by_cells, by_columns
 
 _NOUNS = "|model|player|team|item|option|system|generator"
-_SIDES = ("left right", "a b", "1 2", "home away", "home visitor", "white black")
-_RESULTS = ("winner", "loser", "result", "outcome", "ftr", "verdict", "preference", "score")
+_SIDES = "left right,a b,1 2,home away,home visitor,white black"
+_RESULTS = "winner loser result outcome ftr res verdict preference choice homewin score"
 
 
 def usual_columns(columns: Sequence[str]) -> Names | None:
@@ -34,16 +34,18 @@ def usual_columns(columns: Sequence[str]) -> Names | None:
     if {"winner", "loser"} <= by_key.keys():
         return by_key["winner"], by_key["loser"]
     found = []
-    for sides in _SIDES:
-        for pair in named(sides, _NOUNS):
+    for sides in _SIDES.split(","):
+        for pair in named(sides, _NOUNS) or named(sides, "name") or named(sides, "id"):
             # These columns may as well be the labels of rankings, beside a score.
             is_unclear = len(pair[0]) == 1 or named("a b c", _NOUNS) or named("1 2 3", _NOUNS)
-            usual = _RESULTS[: 2 if is_unclear else None]
+            usual = _RESULTS.split()[: 2 if is_unclear else None]
             results: list[Names] = [(by_key[key],) for key in usual if key in by_key]
             if results and "home" in sides:  # The left side is the one that stands there.
                 pair = tuple(sorted(pair, key=columns.index))
             results += named(sides, "score|goals|points|teamscore|winnermodel")
             found += [(*pair, *result) for result in results[:1]]
+    decided = named("winner loser", f"name{_NOUNS}|id") + named("chosen rejected", "model")
+    found = found or decided[:1]
     return found[0] if len(found) == 1 else None
 
 
