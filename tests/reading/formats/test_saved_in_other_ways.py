@@ -49,3 +49,8 @@ def test_joined_svmlight_files_may_each_have_a_byte_order_mark(tmp_path):
 def test_a_spreadsheet_may_pad_preflib_orders_with_commas(tmp_path):
     padded = FILES["preflib"].replace("3,1\n", "3,1,,\n")
     assert rows_of(padded.encode(), tmp_path) == rows_of(FILES["preflib"].encode(), tmp_path)
+
+
+def test_semicolons_may_separate_the_labels_of_an_svmlight_line(tmp_path):
+    (tmp_path / "tags.txt").write_text("1;3 1:0.5 2:1\n2 1:1\n")
+    assert rankwise.read_table(tmp_path / "tags.txt").frame.row(0) == (1, 0, 1, 0.5, 1)

@@ -288,10 +288,31 @@ RESULTS = """#,model,maker,maths,code,chat,Average
 
 def test_rows_may_be_labels_and_columns_rankings(read):
     found = read(RESULTS, labels_in="Model", best="high")
-    assert orders(found) == ["big>tiny>mid", "big>tiny", "mid>big"]
+    assert orders(found) == ["big>tiny>mid", "big>tiny", "mid>big>tiny"]
     assert found.ids.to_list() == ["maths", "code", "chat"]
     assert codes(found).count("summary-column-unused") == 2
     assert not warnings(found)
+
+
+@pytest.mark.parametrize(("best", "order"), [("low", "b>c>a"), ("high", "c>b>a")])
+@pytest.mark.parametrize("word", ["OOM", "Time-out", "T/O", "DNF"])
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("m,t\na,{}\nb,1.5\nc,7\n", {"labels_in": "m"}),
+        ("a,b,c\n{},1.5,7\n", {"labels": "a,b,c"}),
+        ("a,b,c\n{},1.5,7\n", {"scores": "a,b,c"}),
+        ("p,m,t\nx,a,{}\nx,b,1.5\nx,c,7\n", {"long": "p,m,t"}),
+    ],
+)
+def test_a_failure_in_place_of_a_score_comes_last(read, text, options, word, best, order):
+    assert orders(read(text.format(word), best=best, header=True, **options)) == [order]
+
+
+def test_the_spread_of_a_result_is_no_ranking(read):
+    text = "m,quiz,quiz_stderr,code_mean,code_std,en_de,en_se\nx,9,1,5,1,9,9\ny,8,2,8,2,8,8\n"
+    found = read(text, labels_in="m", best="high")
+    assert found.ids.to_list() == ["quiz", "code_mean", "en_de", "en_se"]
 
 
 def test_a_column_that_is_not_proved_a_summary_is_kept_with_a_warning(read):

@@ -74,7 +74,8 @@ FORMATS = (  # The first match wins.
         rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))"
         # Or multi-label: lines with any number of labels, up to one that has several.
         rb"|(?:[\d \t,]*+(?:\d*+:[-+.\deE \t:]++)?(?:#.*)?\n)*?"
-        rb"[ \t]*\d+(?: *, *\d+)++[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))",
+        rb"[ \t]*\d+(?: *[,;] *\d+)++[ \t]+"
+        rb"(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))",
         may_be_delimited=True,
     ),
     Format(

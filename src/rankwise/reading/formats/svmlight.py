@@ -88,12 +88,12 @@ def _lines(data: bytes) -> tuple[pl.DataFrame, bool]:
     if (bad := lines.filter(is_bad)).height:
         lines = lines.with_columns(body.str.replace("(?i)qid:", "qid:"))
         bad = lines.filter(is_bad)
-    is_multilabel = bad["body"].str.contains(r"^[0-9]+\s*,\s*[0-9]").any()
+    is_multilabel = bad["body"].str.contains(r"^[0-9]+\s*[,;]\s*[0-9]").any()
     if is_multilabel:
         if re.fullmatch(rf"{lines.height - 1} [0-9]+ [0-9]+", lines["body"][0]):
             lines = lines[1:].with_columns(pl.col("row") - 1)  # The rows, features and labels.
         # A line with no label starts with a feature. It gets "-" as a placeholder.
-        marked = body.str.replace(r"^(\w+:)", "- ${1}").str.replace_all(r"\s+,\s*|,\s+", ",")
+        marked = body.str.replace(r"^(\w+:)", "- ${1}").str.replace_all(r"\s*[,;]\s*", ",")
         lines = lines.with_columns(marked)
         bad = lines.filter(~body.str.contains(f"^(?:-|{_LABELS}){_REST}"))
     if bad.height:

@@ -16,6 +16,7 @@ from rankwise.reading.limits import check_labels
 from rankwise.reading.rankings.labels import LabeledPositions, as_labels, similar_spelling_notes
 from rankwise.reading.rankings.options import RankingOptions
 from rankwise.reading.rankings.positions import checked_positions
+from rankwise.reading.rankings.statuses import split_failures, with_penalty
 
 _SUMMARY = re.compile(r"(?i)(?<![a-z])(average|avg|mean|median|overall|total|sum)(?![a-z])")
 _PLACE = re.compile(r"(?i)#|no\.?|rank(ing)?|position|place|index|id|column_1|unnamed: 0")
@@ -23,6 +24,7 @@ _NO_RESULT = re.compile(
     r"(?i)(?<![a-z])(param(eter)?s?|size|year|cost|price|latency|tokens|context|votes|likes"
     r"|downloads|flops|std|stderr)(?![a-z])"
 )
+_SPREAD = re.compile(r"(?i)[\W_]+(std(err|dev)?|stdev|sd|sem?|ci(95)?)(?![a-z\d])\)?")
 # What stands around the number in 71.2 ± 0.3, 71.2 (0.3), **71.2** and 71.2†.
 _DECORATION = r"\s*(?:\(?\u00b1|\+/-).*$|\s\([\d.,%]+\)$|^\*+|[*\u2020\u2021]+$"
 _NO_VALUE = r"(?i)^(oom|dnf|dns|dsq|tbd|timeout|failed|error|n/r|x)$"
@@ -33,15 +35,20 @@ def from_label_rows(
 ) -> tuple[LabeledPositions, pl.Series]:
     """Return a ranking for each of the `others` that holds numbers, and those columns' names."""
     labels = _labels(names, notes)
-    read = {column.name: _numbers(column, notes) for column in others}
+    cells = {c.name: split_failures(c) if options.best else (c, False) for c in others}
+    read = {name: _numbers(column, notes) for name, (column, _) in cells.items()}
     results = {name: values for name, values in read.items() if values is not None}
     if skipped := [name for name in read if name not in results]:
         text = f"Columns without numbers are no rankings, and are left out: {listed(skipped)}."
         notes.append(Note(text, "text-columns-unused", columns=skipped))
-    for name in [name for name in results if _is_summary(name, results)]:
-        del results[name]
-        text = f"Column {name!r} only sums up or numbers the other columns, and is left out."
-        notes.append(Note(text, "summary-column-unused", columns=[name]))
+    for is_unused, what in (
+        (_is_spread, "gives the spread of"),
+        (_is_summary, "sums up or numbers"),
+    ):
+        for name in [name for name in results if is_unused(name, results)]:
+            del results[name]
+            text = f"Column {name!r} only {what} other columns, and is left out."
+            notes.append(Note(text, "summary-column-unused", columns=[name]))
     if not results:
         raise InputError(f"`labels_in` needs a column of numbers beside {listed(names.columns)}.")
 
@@ -49,7 +56,8 @@ def from_label_rows(
     text = f"Each row is a label, and each column is one ranking: {listed(columns, most=20)}."
     notes += [Note(text, "columns-read-as-rankings", columns=columns), *_doubts(columns, options)]
     ids = pl.Series("column", columns)
-    matrix = LabeledPositions(np.array(list(results.values())), labels)
+    numbers, failed = np.array(list(results.values())), np.array([cells[c][1] for c in columns])
+    matrix = LabeledPositions(with_penalty(numbers, failed, options.best, notes), labels)
     return checked_positions(matrix, columns, options, notes, ids), ids
 
 
@@ -108,6 +116,12 @@ def _numbers(column: pl.Series, notes: list[Note]) -> Floats | None:
             "leave an untried label empty."
         )
     return None if np.isnan(values).all() else values
+
+
+def _is_spread(name: str, results: dict[str, Floats]) -> bool:
+    """Whether it is named as `quiz_stderr` is, beside `quiz` or `quiz_mean`."""
+    stem = _SPREAD.sub("", name)
+    return stem != name and not results.keys().isdisjoint([stem, f"{stem}_mean", f"{stem} mean"])
 
 
 def _is_summary(name: str, results: dict[str, Floats]) -> bool:

@@ -23,9 +23,9 @@ from rankwise.reading.rankings.roles import ColumnRoles
 from rankwise.reading.rankings.scores import as_scores
 from rankwise.reading.rankings.statuses import (
     failures_in_lines,
+    split_failures,
     unused_status_notes,
     with_penalty,
-    without_failed_text,
 )
 
 
@@ -65,9 +65,8 @@ def from_long_table(
         )
     notes += unused_status_notes(frame.drop({*columns, *failures}))
     failed = np.any([np.zeros(len(frame), bool), *failures.values()], axis=0)
-    ranks = with_penalty(
-        _numbers(frame[rank], failed, options, are_scores), failed, options.best, notes
-    )
+    column, failed = split_failures(frame[rank], failed) if options.best else (frame[rank], failed)
+    ranks = with_penalty(_numbers(column, failed, options, are_scores), failed, options.best, notes)
 
     features = [c for c in others if c.name not in failures] if options.features else []
     first = _first_filled(cells, ~np.isnan(ranks))
@@ -119,7 +118,6 @@ def from_long_table(
 
 def _numbers(column: pl.Series, failed: Mask, options: RankingOptions, are_scores: bool) -> Floats:
     """The rank or score of each line, with NaN for none."""
-    column = without_failed_text(column, failed)
     try:
         numbers = (
             as_scores(column) if options.keeps_scores else as_ranks(column).cast(float).to_numpy()

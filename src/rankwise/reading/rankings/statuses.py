@@ -28,7 +28,7 @@ _SUCCESS = re.compile(
     r"|(un)?sat(isfiable)?"
 )
 _FAILURE = re.compile(
-    r"timed?out|(time|mem|memory)limit(exceeded)?|tle|mle|memout|oom|outof(memory|time)|segfault"
+    r"timed?out|(time|mem|memory)limit(exceeded)?|tle|mle|memout|oo[mt]|outof(memory|time)|segfault"
     r"|crash(ed)?|(runtime)?error|fail(ed|ure)?|killed|aborted|unsolved|diverged|dnf|dsq"
 )
 _NO_ANSWER = re.compile(r"other|unknown|notapplicable")  # Failures too, but no sign of a status.
@@ -120,9 +120,18 @@ def with_penalty(scores: Floats, failed: Mask, best: str | None, notes: list[Not
     return np.where(failed, penalty, scores)
 
 
-def without_failed_text(column: pl.Series, failed: Mask) -> pl.Series:
-    """Empty the cells of failed runs in a column of text, since they may hold a word."""
-    return column.cast(pl.String).set(pl.Series(failed), None) if is_text(column.dtype) else column
+def split_failures(column: pl.Series, failed: Mask | bool = False) -> tuple[pl.Series, Mask]:
+    """A column of scores without the text of failed runs, and which runs those are.
+
+    They are the ones known to have `failed`, and those with a word such as OOM for a score.
+    """
+    rows = np.zeros(len(column), bool) | failed
+    if not is_text(column.dtype):
+        return column, rows
+    cells = column.cast(pl.String)
+    keys = cells.str.to_lowercase().str.replace_all(r"[\W_]+", "")
+    rows |= keys.str.contains(f"^({_FAILURE.pattern}|to|mo)$").fill_null(False).to_numpy()
+    return cells.set(pl.Series(rows), None), rows
 
 
 def _named(others: pl.DataFrame, status: str, notes: list[Note]) -> dict[str, Mask]:

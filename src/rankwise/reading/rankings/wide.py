@@ -21,9 +21,9 @@ from rankwise.reading.rankings.roles import ColumnRoles
 from rankwise.reading.rankings.scores import as_scores
 from rankwise.reading.rankings.statuses import (
     failures_in_columns,
+    split_failures,
     unused_status_notes,
     with_penalty,
-    without_failed_text,
 )
 from rankwise.reading.table import Table
 
@@ -43,7 +43,8 @@ def from_wide_table(
         failures = failures_in_columns(frame.drop({*columns, *aside}), columns, options, notes)
         for j, rows in failures.values():
             failed[:, j] |= rows
-            cells[j] = without_failed_text(cells[j], rows)
+        for j, column in enumerate(cells):
+            cells[j], failed[:, j] = split_failures(column, failed[:, j])
         notes += unused_status_notes(frame.drop({*columns, *failures}))
         frame = frame.drop(failures.keys() - {roles.weight, roles.id, roles.group})
 
