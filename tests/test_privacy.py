@@ -103,8 +103,9 @@ def explained(**options):
 def test_an_explanation_holds_no_cell_unless_it_lists_the_row(table, options):
     ex = explained(**options)
     assert rows_in(" ".join(ex.notes), table)  # Its owner is told which cells were not read.
-    for content in (saved(ex), ex.to_dict(), ex.to_html(rows=0)):
+    for content in (saved(ex), ex.to_dict() | {"rules": "are exact"}, ex.to_html(rows=0)):
         assert rows_in(content, table) == set()
+    assert rows_in(ex.to_dict(), table) <= rows_in(" ".join(ex.rules["rule"]), table)
     assert rows_in(saved(ex, rows=False), table) == set()
 
     listed = [int(id[4:-1]) for id in ex.to_frame()["id"]]

@@ -68,7 +68,7 @@ def test_a_scorecard_states_its_cut_off_and_what_it_misses():
     ex = rankwise.explain(frame, target="left", model="scorecard", top=60)
     points = ex.model.predict_points(frame)
     cut = np.sort(points)[-ex.n_top]
-    found = (points[ex.to_frame()["id"]] >= cut).sum()
+    found = (points[ex.to_frame()["row"]] >= cut).sum()
     sentence = (
         f"A cut-off of {cut} points or more selects {(points >= cut).sum()} rows. "
         f"It finds {found} of the {ex.n_top} in the top, and misses {ex.n_top - found}."

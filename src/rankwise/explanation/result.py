@@ -231,11 +231,10 @@ class Explanation:
     def to_dict(self) -> dict[str, Any]:
         """The explanation as plain data, which is valid JSON.
 
-        It holds no single row's cell, unless it was loaded from a file that does.
+        Its rules are exact, so one may name a value that a single row has. Its notes and SQL hold
+        no cell, unless it was loaded from a file that does.
         """
-        content, rules = self._parts.content, self._parts.rules
-        if self._findings:
-            content, rules = self._shared_content(), shared_rules(rules, self._rare)
+        content = self._shared_content() if self._findings else self._parts.content
         ends = content.top, content.bottom
         return {
             "format_version": FORMAT_VERSION,
@@ -248,7 +247,7 @@ class Explanation:
             "summary": [rule.to_dict(content.stored) for rule in content.summary],
             "together": {end.name: end.together and asdict(end.together) for end in ends},
             "portraits": {end.name: self.portrait(end.name) for end in ends},
-            "rules": rules.to_dicts(content.stored),
+            "rules": self._parts.rules.to_dicts(content.stored),
         }
 
     def to_html(

@@ -175,8 +175,9 @@ def test_evaluate_spreads_its_folds_over_the_workers(client, tmp_path):
 def test_the_commands_take_a_scheduler(cluster, table, split, tmp_path, capsys):
     table = table.sample(3_000, seed=0).with_columns(L1="age", L2="risk", L3=pl.lit(30))
     csv = split(table, tmp_path, [1_000], "csv")
-    evaluate = ["evaluate", str(tmp_path / "part-0.csv"), "--labels", "L*", "--repeats", "1"]
-    for command in (["explain", csv, "--score", "risk"], [*evaluate, "--method", "loglinear"]):
+    evaluate = ["evaluate", str(tmp_path / "part-0.csv"), "--labels", "L*", "--best", "low"]
+    evaluate += ["--repeats", "1", "--method", "loglinear"]
+    for command in (["explain", csv, "--score", "risk"], evaluate):
         outputs = []
         for more in ([], ["--scheduler", cluster.scheduler_address]):
             assert cli.run([*command, *more]) == 0
