@@ -16,8 +16,7 @@ from rankwise.rules.conditions import (
     PartInterval,
     PartOneOf,
 )
-from rankwise.rules.sql import where_clause
-from rankwise.rules.sql_steps import stored_columns
+from rankwise.rules.sql import stored_columns, where_clause
 
 N = 300
 

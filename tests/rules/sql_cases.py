@@ -17,7 +17,7 @@ from rankwise.rules.conditions import (
     meets_all,
 )
 from rankwise.rules.sql import where_clause
-from rankwise.rules.stored import StoredColumn, StoredColumns
+from rankwise.rules.stored_columns import StoredColumn, StoredColumns
 
 N = 120
 ODD_NAME = 'it\'s "a" `b` [c] and ${d}'

@@ -14,7 +14,7 @@ import sqlglot
 from rankwise import InputError
 from rankwise.rules.conditions import Equals, Interval, Pair, PartOneOf
 from rankwise.rules.sql import DIALECTS, where_clause
-from rankwise.rules.stored import StoredColumn, StoredColumns
+from rankwise.rules.stored_columns import StoredColumn, StoredColumns
 from tests.rules import messy_files
 from tests.rules.sql_cases import RULES, STORED, STORED_TABLE, check_every_rule
 

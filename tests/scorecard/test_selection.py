@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from rankwise.scorecard.grid import make_grid
-from rankwise.scorecard.selection import _RIDGE, gains, refit
+from rankwise.scorecard.selection import _RIDGE, gains, make_grid, refit
 
 
 def problem(seed, n=200):

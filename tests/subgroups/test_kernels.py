@@ -8,11 +8,10 @@ import polars as pl
 import pytest
 
 from benchmarks.segments import hide, people, rank, usual
-from rankwise.subgroups.columns import read_columns
-from rankwise.subgroups.contrasts import contrasts_of
+from rankwise.subgroups.contrasts import contrasts_of, z_scores
 from rankwise.subgroups.inputs import Settings, read_weighted_rankings
 from rankwise.subgroups.search import Search, Space
-from rankwise.subgroups.significance import z_scores
+from rankwise.subgroups.space import read_columns
 
 
 def make_space(seed, n=150, columns=("region", "plan", "age", "income"), grouped=False):

@@ -23,7 +23,7 @@ from rankwise.explanation.ends.sizes import RowCounts
 from rankwise.explanation.explain import explain
 from rankwise.explanation.inputs.ranking import Kind, Ranking
 from rankwise.explanation.inputs.settings import Size, check_size
-from rankwise.rules.columns import identifies_rows, is_usable
+from rankwise.rules.usable_columns import identifies_rows, is_usable
 
 _NAMES = ("first", "second")
 _LABELS = ("the risers", "the fallers")

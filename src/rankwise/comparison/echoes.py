@@ -10,7 +10,7 @@ from rankwise.comparison.displacement import gives_only_positions, holds_positio
 from rankwise.comparison.sides import Side
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.rules.columns import is_usable
+from rankwise.rules.usable_columns import is_usable
 
 _MOST_ROWS = 3_000
 _COPY_CORRELATION, _MOVE_CORRELATION, _LEAST_CORRELATION = 0.999, 0.99, 0.1

@@ -23,7 +23,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import chdtri, ndtri
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
-from rankwise.rules.columns import is_usable
+from rankwise.rules.usable_columns import is_usable
 
 _WEIGHTS = (0.5, 0.75, 0.25, 1.0, 0.0)  # Of the earlier position.
 _ROWS_AT_A_LEVEL = 30

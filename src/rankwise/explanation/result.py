@@ -37,7 +37,7 @@ from rankwise.reading.new_rows import read_for_rules, read_new_rows, read_untype
 from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
 from rankwise.rules.conditions import scale_notes
-from rankwise.rules.new_tables import readings_for_rules
+from rankwise.rules.conditions.base import readings_for_rules
 from rankwise.rules.privacy import RareValues
 from rankwise.rules.rule import END_NAMES
 from rankwise.rules.rule_list import RuleList

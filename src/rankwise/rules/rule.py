@@ -9,7 +9,7 @@ import polars as pl
 from rankwise.core.arrays import Mask
 from rankwise.core.shapes import check_shape, count, number, share
 from rankwise.rules.conditions import Condition, meets_all
-from rankwise.rules.stored import AS_READ, Stored
+from rankwise.rules.stored_columns import AS_READ, Stored
 
 END_NAMES = ("top", "bottom")
 

@@ -14,7 +14,7 @@ from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import MEASURES, gain
 from rankwise.rules.memory import CHUNK_BYTES, copy_chunk, large_empty
 from rankwise.rules.rule import END_NAMES, Rule
-from rankwise.rules.stored import AS_READ, Stored
+from rankwise.rules.stored_columns import AS_READ, Stored
 
 NO_CONDITION = 2**31 - 1  # Pads the members of a short rule.
 

@@ -13,8 +13,7 @@ from rankwise.core.shapes import check_shape, number
 from rankwise.core.state import State
 from rankwise.core.wording import counted, percent, shortened
 from rankwise.rules.conditions import Condition, meets_all
-from rankwise.scorecard.grid import Grid
-from rankwise.scorecard.selection import Fit
+from rankwise.scorecard.selection import Fit, Grid
 
 POINTS_TO_DOUBLE = 10
 LOG_ODDS_PER_POINT = math.log(2) / POINTS_TO_DOUBLE

@@ -41,10 +41,9 @@ from rankwise.reading.readings import (
     readings_to_state,
 )
 from rankwise.reading.table import Table
-from rankwise.rules.new_tables import readings_for_rules
+from rankwise.rules.conditions.base import readings_for_rules
 from rankwise.scorecard.card import LOG_ODDS_PER_POINT, Card, ScorecardLine, make_card
-from rankwise.scorecard.grid import make_grid
-from rankwise.scorecard.selection import select_rules
+from rankwise.scorecard.selection import make_grid, select_rules
 
 
 class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]

@@ -8,7 +8,7 @@ from rankwise.core.notes import Note
 from rankwise.core.shapes import check_shape, count, finite, share
 from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition
-from rankwise.rules.stored import Stored, StoredColumns
+from rankwise.rules.stored_columns import Stored, StoredColumns
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ import numpy as np
 
 from rankwise.core.arrays import Mask
 from rankwise.core.kernels import Map
-from rankwise.subgroups.contrasts import contrasts_of
-from rankwise.subgroups.describe import Side
+from rankwise.subgroups.contrasts import contrasts_of, log_p_value
 from rankwise.subgroups.inputs import Settings
 from rankwise.subgroups.search import Found, Search, Space
-from rankwise.subgroups.significance import log_p_value
+from rankwise.subgroups.sides import Side
 
 _SAME_ROWS = 0.7  # Two rules with this Jaccard index describe one segment.
 _RELATED_ROWS = 0.3  # With this Jaccard index, a rule that is chosen again replaces the old one.

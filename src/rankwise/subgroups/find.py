@@ -15,15 +15,15 @@ from rankwise.core.wording import counted
 from rankwise.features.inputs import array_names
 from rankwise.reading.layout.names import find_column
 from rankwise.rules.conditions import in_reading_order, meets_all
-from rankwise.rules.new_tables import readings_for_rules
-from rankwise.rules.sql_steps import stored_columns
+from rankwise.rules.conditions.base import readings_for_rules
+from rankwise.rules.sql import stored_columns
 from rankwise.subgroups import inputs
-from rankwise.subgroups.columns import read_columns
 from rankwise.subgroups.content import Content, Searched, Segment
 from rankwise.subgroups.covering import Covering
-from rankwise.subgroups.describe import Side, sensitivity
 from rankwise.subgroups.result import Segments
 from rankwise.subgroups.search import Space
+from rankwise.subgroups.sides import Side, sensitivity
+from rankwise.subgroups.space import read_columns
 
 
 def segments(

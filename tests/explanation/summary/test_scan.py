@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from rankwise.explanation.summary import bin_counts, scan
-from rankwise.explanation.summary.bin_counts import BinCounter
-from rankwise.explanation.summary.objective import FURTHER_VALUE, NEGATION, SECOND_BOUND
+from rankwise.explanation.summary import scoring as bin_counts
+from rankwise.explanation.summary import scoring as scan
+from rankwise.explanation.summary.scoring import FURTHER_VALUE, NEGATION, SECOND_BOUND, BinCounter
 from rankwise.rules import bitsets
 
 N_ROWS, N_OWN, N_BINS = 300, 70, 7

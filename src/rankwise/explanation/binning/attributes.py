@@ -16,9 +16,9 @@ from rankwise.explanation.binning.tally import LongTally, tally, tally_long, tal
 from rankwise.explanation.ends.rows import Ends
 from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Bins
-from rankwise.rules.columns import identifies_rows, is_constant, is_usable
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
 from rankwise.rules.matching import widened
+from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable
 
 LONG = 100_000  # With this many rows in the ends, threads and `tally_long` are faster.
 

@@ -22,8 +22,8 @@ from rankwise.rules.matching import widened
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.scales import Scale
-from rankwise.rules.sql_steps import stored_columns
-from rankwise.rules.stored import StoredColumns
+from rankwise.rules.sql import stored_columns
+from rankwise.rules.stored_columns import StoredColumns
 
 _N_LEADING = 5
 _N_STRONGEST = 250

@@ -15,7 +15,7 @@ from rankwise.explanation.ends.outcome import centered_ranks
 from rankwise.explanation.ends.rows import group_codes
 from rankwise.explanation.ends.sample import MAX_END
 from rankwise.explanation.summary.summarize import Summary
-from rankwise.rules.columns import is_usable
+from rankwise.rules.usable_columns import is_usable
 
 _COPY_CORRELATION = 0.95
 _LEAK_CORRELATION = 0.98  # With a numeric target.

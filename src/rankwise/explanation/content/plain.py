@@ -28,7 +28,7 @@ from rankwise.rules.privacy import RareValues
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.scales import Scale
-from rankwise.rules.stored import StoredColumns
+from rankwise.rules.stored_columns import StoredColumns
 
 
 def _is_point(value: Any) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.reading.cells.text import is_text
-from rankwise.rules.columns import identifies_rows
+from rankwise.rules.usable_columns import identifies_rows
 
 _N_SHORTLISTED = 200
 _N_SUGGESTED = 3

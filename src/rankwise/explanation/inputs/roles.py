@@ -12,7 +12,7 @@ from rankwise.core.options import as_names
 from rankwise.explanation.inputs.ranking import Kind
 from rankwise.explanation.inputs.settings import Bins
 from rankwise.reading.layout.names import find_column
-from rankwise.rules.columns import identifies_rows, is_usable
+from rankwise.rules.usable_columns import identifies_rows, is_usable
 
 
 @dataclass(frozen=True)

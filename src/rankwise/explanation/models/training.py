@@ -26,7 +26,7 @@ from rankwise.explanation.models.columns import columns_for, fitted_names, forms
 from rankwise.explanation.models.estimators import Recipe, choose_recipe, label_of, unfrozen
 from rankwise.explanation.models.folds import Folds, make_folds
 from rankwise.explanation.models.scores import choose_scale, find_class, read_scales
-from rankwise.rules.columns import is_constant
+from rankwise.rules.usable_columns import is_constant
 
 _REFUSALS = (ValueError, TypeError, LookupError, AttributeError, pl.exceptions.PolarsError)
 

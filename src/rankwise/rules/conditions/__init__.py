@@ -5,10 +5,16 @@ and propose it where candidates are made.
 """
 
 from rankwise.rules.conditions.base import Condition, in_reading_order, meets_all, scale_notes
-from rankwise.rules.conditions.basic import Bounded, Equals, Interval, Missing
-from rankwise.rules.conditions.dates import PartInterval, PartOneOf
-from rankwise.rules.conditions.pairs import Pair
-from rankwise.rules.conditions.sets import OneOf
+from rankwise.rules.conditions.kinds import (
+    Bounded,
+    Equals,
+    Interval,
+    Missing,
+    OneOf,
+    Pair,
+    PartInterval,
+    PartOneOf,
+)
 
 __all__ = [
     "Bounded",

@@ -1,8 +1,11 @@
-"""What every kind of condition can do, and functions on several conditions."""
+"""What every kind of condition can do, and functions on several conditions.
+
+What rules remember of the table that they were found in, to read other tables in its way.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,9 +13,12 @@ import polars as pl
 
 from rankwise.core.arrays import Mask
 from rankwise.core.notes import Note
+from rankwise.reading.cells.text import is_text, normalized
+from rankwise.reading.readings import ColumnReading, Readings, readings_for, spellings_of
 from rankwise.rules import matching, values
+from rankwise.rules.conditions import Condition
 from rankwise.rules.scales import Scale
-from rankwise.rules.stored import AS_READ, Stored
+from rankwise.rules.stored_columns import AS_READ, Stored
 from rankwise.rules.values import Bound, Value
 
 _KINDS: dict[frozenset[str], type["Condition"]] = {}  # By the keys of their JSON.
@@ -152,3 +158,31 @@ def scale_notes(conditions: Iterable[Condition], frame: pl.DataFrame) -> list[No
         if condition.columns not in notes and (note := condition.scale_note(frame)):
             notes[condition.columns] = note
     return list(notes.values())
+
+
+def readings_for_rules(
+    frame: pl.DataFrame, conditions: Iterable[Condition], known: Readings
+) -> Readings:
+    """A reading for each column of the conditions. It holds only the categories that they name."""
+    named: dict[str, set[str]] = {}
+    for condition in conditions:
+        for name in condition.columns:
+            named.setdefault(name, set()).update(
+                value for value in condition.operands() if isinstance(value, str)
+            )
+    return {
+        name: _with_categories(reading, frame[name], named[name])
+        for name, reading in readings_for(frame, sorted(named), known).items()
+    }
+
+
+def _with_categories(reading: ColumnReading, column: pl.Series, named: set[str]) -> ColumnReading:
+    if not is_text(column.dtype):
+        return reading
+    cells = normalized(column.cast(pl.String)).drop_nulls().alias("cell")
+    counts = dict(cells.value_counts().rows()) if named else {}
+    named = set(normalized(pl.Series(list(named), dtype=pl.String)))
+    categories = spellings_of(named, {*counts, *named})
+    shares = tuple(counts.get(one, 0) / len(column) * (one in named) for one in categories)
+    spaced = spellings_of(named, reading.spaced)
+    return replace(reading, spaced=spaced, categories=categories, shares=shares)

@@ -12,13 +12,11 @@ from rankwise.explanation.ends.sizes import MIDDLE
 from rankwise.explanation.search import p_values
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.search.significance import Contrast
-from rankwise.explanation.summary.bins import allows_sets
-from rankwise.explanation.summary.columns import SampleColumns
-from rankwise.explanation.summary.evidence import evidence
-from rankwise.explanation.summary.grid import Draft, Grid, Part
+from rankwise.explanation.summary.scoring import evidence
+from rankwise.explanation.summary.search_rows import Draft, Grid, Part, allows_sets
+from rankwise.explanation.summary.tuning import SampleColumns
 from rankwise.rules.conditions import Condition, OneOf, Pair, PartInterval, PartOneOf
-from rankwise.rules.conditions.dates import PARTS
-from rankwise.rules.conditions.pairs import OPERATORS
+from rankwise.rules.conditions.kinds import OPERATORS, PARTS
 
 _N_TRIES = (1, 3, 20)  # How many independent tries a condition counts as, by its bounds.
 _MARGIN = 1.0  # The evidence that a condition needs beyond what the best of those tries has.

@@ -14,7 +14,7 @@ import sqlglot
 from sqlglot import exp
 
 from rankwise.rules.conditions import Condition, OneOf, Pair
-from rankwise.rules.stored import INEXACT, Stored, StoredColumn, StoredColumns
+from rankwise.rules.stored_columns import INEXACT, Stored, StoredColumn, StoredColumns
 from rankwise.rules.values import to_json
 
 # In these templates, x stands for an expression. Each is in its own database's SQL.

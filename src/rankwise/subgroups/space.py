@@ -14,10 +14,10 @@ from rankwise.core.arrays import Int32s, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.rules.columns import identifies_rows, is_constant, is_usable
 from rankwise.rules.conditions import Condition, Equals, Interval, Missing
 from rankwise.rules.edges import place_edges, roundest, roundest_date
 from rankwise.rules.matching import widened
+from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable
 
 MAX_CATEGORIES = 250  # A row's bin must fit in a byte.
 _MOST_CUTS_OF_A_BAND = 16
