@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_limits
 import rankwise
 from benchmarks.predict.data import load
 from rankwise.core.notes import collect_warnings
-from rankwise.rankers.engines.forecast import Forecast
-from rankwise.rankers.engines.intervals import Bands, conformal_reach
+from rankwise.rankers.uncertainty.forecast import Forecast
+from rankwise.rankers.uncertainty.intervals import Bands, conformal_reach
 
 SMALL = ["authorship", "bodyfat", "glass", "housing", "iris"]
 SMALL += ["stock", "vehicle", "vowel", "wine", "wisconsin"]

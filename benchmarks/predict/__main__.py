@@ -6,7 +6,7 @@ from itertools import product
 from benchmarks.accuracy import PUBLISHED
 from benchmarks.harness import Row, call, main
 from benchmarks.predict import consensus, growth, serving
-from rankwise.rankers.engines.tuning import K_VALUES
+from rankwise.rankers.neighbors.tuning import K_VALUES
 
 FORESTS = "benchmarks.predict.forests"
 

@@ -27,13 +27,13 @@ if TYPE_CHECKING:
     from rankwise.rankers.auto import AutoRanker as AutoRanker
     from rankwise.rankers.base import Ranker as Ranker
     from rankwise.rankers.conformal import ConformalRanker as ConformalRanker
-    from rankwise.rankers.constraint import ConstraintRanker as ConstraintRanker
     from rankwise.rankers.forest import ForestRanker as ForestRanker
-    from rankwise.rankers.loglinear import LogLinearRanker as LogLinearRanker
+    from rankwise.rankers.mallows_neighbors import MallowsNeighborsRanker as MallowsNeighborsRanker
     from rankwise.rankers.multilabel import MultiLabelClassifier as MultiLabelClassifier
-    from rankwise.rankers.neighbors import MallowsNeighborsRanker as MallowsNeighborsRanker
     from rankwise.rankers.pairwise import PairwiseRanker as PairwiseRanker
     from rankwise.rankers.score import ScoreRanker as ScoreRanker
+    from rankwise.rankers.utility import ConstraintRanker as ConstraintRanker
+    from rankwise.rankers.utility import LogLinearRanker as LogLinearRanker
     from rankwise.rankings.kemeny.consensus import Consensus as Consensus
     from rankwise.rankings.kemeny.consensus import consensus as consensus
     from rankwise.rankings.mallows.model import Mallows as Mallows
@@ -67,14 +67,14 @@ _MODULES = {
     "Comparison": "comparison.result",
     "ConformalRanker": "rankers.conformal",
     "Consensus": "rankings.kemeny.consensus",
-    "ConstraintRanker": "rankers.constraint",
+    "ConstraintRanker": "rankers.utility",
     "Evaluation": "evaluation.result",
     "Explanation": "explanation.result",
     "InputError": "core.errors",
     "Leaderboard": "leaderboards.result",
-    "LogLinearRanker": "rankers.loglinear",
+    "LogLinearRanker": "rankers.utility",
     "Mallows": "rankings.mallows.model",
-    "MallowsNeighborsRanker": "rankers.neighbors",
+    "MallowsNeighborsRanker": "rankers.mallows_neighbors",
     "MultiLabelClassifier": "rankers.multilabel",
     "Note": "core.notes",
     "PairwiseRanker": "rankers.pairwise",

@@ -22,7 +22,7 @@ REACHES = {
     "apply": (*TABLES, "rules", "storage"),
     "compare": (*TABLES, "comparison"),
     "fit": (*TRAINING, "storage"),
-    "predict": (*TABLES, "features", "rankers/engines/forecast", "storage"),
+    "predict": (*TABLES, "features", "rankers/uncertainty/forecast", "storage"),
     "evaluate": (*TRAINING, "evaluation", "core/cluster"),
     "consensus": RANKINGS,
     "segments": (*RANKINGS, "subgroups"),

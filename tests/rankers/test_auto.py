@@ -8,11 +8,10 @@ from scipy.optimize import minimize
 
 import rankwise
 from rankwise import AutoRanker
-from rankwise.rankers.engines import boosting
-from rankwise.rankers.engines.calibration import fit_weights
-from rankwise.rankers.engines.pair_losses import ListedPairs
-from rankwise.rankers.engines.preferences import Preferences, utility_weights
-from rankwise.rankers.engines.utilities import descend, newton
+from rankwise.rankers.linear.logistic import descend, newton
+from rankwise.rankers.linear.pair_losses import ListedPairs
+from rankwise.rankers.training.preferences import Preferences, fit_weights, utility_weights
+from rankwise.rankers.trees import boosting
 from tests.rankers.shared import problem
 
 

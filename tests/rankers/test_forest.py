@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import rankwise
 from rankwise import ForestRanker, InputError
-from rankwise.rankers.engines import tree_kernels, trees
-from rankwise.rankers.engines.tree_kernels import Forest
+from rankwise.rankers.trees import growing as trees
+from rankwise.rankers.trees import leaves
+from rankwise.rankers.trees.grown_forest import Forest
 from tests.rankers.shared import problem
 
 NAN = np.nan
@@ -55,7 +56,7 @@ def test_queries_that_are_sorted_into_blocks_get_their_own_answers(n_threads, mo
         return *new, woods.out_of_bag(bags, rows), woods.out_of_bag_means(bags, rows, Y)
 
     in_one_block = answers()
-    monkeypatch.setattr(tree_kernels, "_QUERIES_AT_ONCE", 8)
+    monkeypatch.setattr(leaves, "_QUERIES_AT_ONCE", 8)
     assert all(map(np.array_equal, answers(), in_one_block))
 
 
@@ -67,7 +68,7 @@ def test_an_unknown_pair_is_not_a_tie():
     roots = []
     for unsaid in (NAN, 1.5):
         Y = np.where(X[:, :1], np.c_[2.0 - first, 1.0 + first], unsaid)
-        ballots = trees.ballots(Y, np.ones(400), rng)
+        ballots = trees.pair_ballots(Y, np.ones(400), rng)
         tree = trees.grow_tree(X.T.astype(np.float32, order="C"), ballots, np.arange(400), 2, rng)
         roots.append(tree.nodes[0, trees.FEATURE])
     assert roots == [1, 0]

@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from rankwise import InputError, PairwiseRanker
-from rankwise.rankers.engines.logistic import INTERCEPT_PENALTY, fit_logistic
+from rankwise.rankers.linear.logistic import INTERCEPT_PENALTY, fit_logistic
 from tests.rankers.shared import problem
 
 

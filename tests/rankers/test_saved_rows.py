@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.rankers.engines.pooling import centers, rounded_range, sorted_and_pooled
+from rankwise.rankers.training.pooling import centers, rounded_range, sorted_and_pooled
 
 MODELS = {
     "auto": rankwise.AutoRanker,

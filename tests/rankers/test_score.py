@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import rankwise
 from rankwise import InputError, RankwiseWarning, ScoreRanker
-from rankwise.rankers.engines.trees import CHILD, FEATURE, FIRST, STOP
+from rankwise.rankers.trees.growing import CHILD, FEATURE, FIRST, STOP
 from tests.rankers.test_base import FromTargets
 
 pytestmark = pytest.mark.filterwarnings("ignore:Far outside")

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import rankwise
 from rankwise.core.notes import collect_warnings
-from rankwise.rankers.engines import preferences
+from rankwise.rankers.training import preferences
 from tests.rankers.shared import RANKERS, problem, table
 
 ALL = {**RANKERS, "scores": rankwise.ScoreRanker(n_estimators=20)}

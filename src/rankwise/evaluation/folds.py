@@ -11,7 +11,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array
 from rankwise.core.options import check_seed
 from rankwise.core.wording import counted
-from rankwise.rankers.engines.holdout import group_codes
+from rankwise.rankers.training.holdout import group_codes
 
 MAX_FOLDS = 1_000_000  # Over all the repeats.
 

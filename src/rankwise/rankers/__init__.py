@@ -1,1 +1,1 @@
-"""scikit-learn estimators that predict rankings, one to a file, on one small base."""
+"""scikit-learn estimators that predict rankings, on one base. The folders hold their methods."""

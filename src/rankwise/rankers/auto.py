@@ -12,21 +12,20 @@ from rankwise.core.kernels import count_threads, kernel, thread_map
 from rankwise.core.odds import expit
 from rankwise.core.state import Array
 from rankwise.rankers.base import HoldOutRanker
-from rankwise.rankers.engines.boosting import Boosted
-from rankwise.rankers.engines.calibration import fit_weights
-from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
-from rankwise.rankers.engines.learners import Utilities, differences, fit_kernel, fit_polynomial
-from rankwise.rankers.engines.preferences import (
+from rankwise.rankers.inputs import draw_seed
+from rankwise.rankers.linear.designs import Quantiles
+from rankwise.rankers.linear.learners import Utilities, differences, fit_kernel, fit_polynomial
+from rankwise.rankers.training.holdout import HeldOut, TrainingRows, TrainingSplits
+from rankwise.rankers.training.preferences import (
     MANY_LABELS,
     Preferences,
     all_labels,
     calibration_labels,
+    fit_weights,
     linked,
 )
-from rankwise.rankers.engines.quantiles import Quantiles
-from rankwise.rankers.engines.splits import TrainingSplits
-from rankwise.rankers.engines.tree_kernels import Forest, check_size
-from rankwise.rankers.inputs import draw_seed
+from rankwise.rankers.trees.boosting import Boosted
+from rankwise.rankers.trees.grown_forest import Forest, check_size
 from rankwise.rankings.matrix import preference_counts
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")

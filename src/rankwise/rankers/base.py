@@ -17,14 +17,8 @@ from rankwise.core.shapes import check_shape, share
 from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import listed
 from rankwise.features.encoder import Encoder
+from rankwise.rankers import influence
 from rankwise.rankers.calibrated import CalibratedForecaster
-from rankwise.rankers.engines import influence
-from rankwise.rankers.engines.best import BestCalibration, check_shortlist_confidence
-from rankwise.rankers.engines.extent import Extent
-from rankwise.rankers.engines.forecast import Forecast, check_confidence
-from rankwise.rankers.engines.holdout import HeldOut, TrainingRows, training_groups
-from rankwise.rankers.engines.scored_pairs import ScoredPairs
-from rankwise.rankers.engines.unseen import UnseenCells
 from rankwise.rankers.forecaster import (
     ALL_ROWS,
     Result,
@@ -40,6 +34,10 @@ from rankwise.rankers.inputs import (
     ranking_tags,
     require_target,
 )
+from rankwise.rankers.training.holdout import HeldOut, TrainingRows, training_groups
+from rankwise.rankers.uncertainty.best_label import BestCalibration, check_shortlist_confidence
+from rankwise.rankers.uncertainty.forecast import Forecast, ScoredPairs, check_confidence
+from rankwise.rankers.uncertainty.training_range import Extent, UnseenCells
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import scores_notes

@@ -11,14 +11,12 @@ import numpy as np
 from rankwise.core.arrays import Floats
 from rankwise.core.notes import collect_warnings
 from rankwise.core.odds import expit
-from rankwise.rankers.engines.best import BestCalibration
-from rankwise.rankers.engines.calibration import fit_weights
-from rankwise.rankers.engines.extent import Extent
-from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
-from rankwise.rankers.engines.preferences import Preferences
-from rankwise.rankers.engines.scored_pairs import ScoredPairs
-from rankwise.rankers.engines.unseen import UnseenCells
 from rankwise.rankers.forecaster import Forecaster, bounded_log_odds
+from rankwise.rankers.training.holdout import HeldOut, TrainingRows
+from rankwise.rankers.training.preferences import Preferences, fit_weights
+from rankwise.rankers.uncertainty.best_label import BestCalibration
+from rankwise.rankers.uncertainty.forecast import ScoredPairs
+from rankwise.rankers.uncertainty.training_range import Extent, UnseenCells
 
 _N_FOLDS = 4  # For a ranker that holds out no rows by itself.
 _MIN_COPIES = 0.05  # If a smaller share of the rows are related, no rows are held out for them.

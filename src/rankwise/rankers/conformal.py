@@ -19,11 +19,11 @@ from rankwise.core.state import is_fitted
 from rankwise.features.encoder import Encoder
 from rankwise.features.inputs import declared_categories, is_frame, read_features
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.engines.copies import Copies
-from rankwise.rankers.engines.holdout import training_groups
-from rankwise.rankers.engines.intervals import Bands, grouped_reach
 from rankwise.rankers.forecaster import RowChoice
 from rankwise.rankers.inputs import check_lengths, draw_seed, require_target
+from rankwise.rankers.training.copies import Copies
+from rankwise.rankers.training.holdout import training_groups
+from rankwise.rankers.uncertainty.intervals import Bands, grouped_reach
 from rankwise.rankers.wrapper import Wrapper, ranker_has
 from rankwise.rankings.matrix import as_rank_matrix, as_weights
 

@@ -15,10 +15,8 @@ from rankwise.core.notes import Note, warn
 from rankwise.core.odds import expit, logit
 from rankwise.core.wording import counted, listed
 from rankwise.features.encoder import Encoder
-from rankwise.rankers.engines.extent import HALF_TRUST, Extent, trust_at
-from rankwise.rankers.engines.forecast import Forecast
-from rankwise.rankers.engines.scored_pairs import ScoredPairs
-from rankwise.rankers.engines.unseen import UnseenCells
+from rankwise.rankers.uncertainty.forecast import Forecast, ScoredPairs
+from rankwise.rankers.uncertainty.training_range import HALF_TRUST, Extent, UnseenCells, trust_at
 from rankwise.rankings.kemeny.search import predicted_positions
 
 Result = TypeVar("Result", bound=NDArray[Any] | tuple[NDArray[Any], ...])

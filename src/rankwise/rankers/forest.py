@@ -15,10 +15,10 @@ from rankwise.core.odds import expit
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes, State
 from rankwise.rankers.base import HoldOutRanker
-from rankwise.rankers.engines.copies import first_rows
-from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
-from rankwise.rankers.engines.tree_kernels import Bags, Forest
 from rankwise.rankers.inputs import draw_seed
+from rankwise.rankers.training.copies import first_rows
+from rankwise.rankers.training.holdout import HeldOut, TrainingRows
+from rankwise.rankers.trees.grown_forest import Bags, Forest
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows.spread import theta_for_votes
 from rankwise.rankings.metrics import kendall_tau

@@ -1,26 +1,28 @@
-"""Ranking by pairwise comparison: one binary classifier for each pair of labels.
-
-Only an `estimator` needs scikit-learn, so `engines/classifiers.py` is imported late.
-"""
+"""Ranking by pairwise comparison: one binary classifier for each pair of labels."""
 
 from collections.abc import Iterator
 from types import NoneType
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.utils.validation import has_fit_parameter
 
 from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator
 from rankwise.core.forks import openmp_after_fork
 from rankwise.core.limits import check_array
-from rankwise.core.odds import expit
-from rankwise.core.state import Array, State
+from rankwise.core.odds import expit, logit
+from rankwise.core.shapes import fits, share
+from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.engines.holdout import TrainingRows
-from rankwise.rankers.engines.logistic import fit_logistic
-from rankwise.rankers.engines.preferences import Preferences, linked
-from rankwise.rankers.engines.standardizer import Standardizer
-from rankwise.rankers.linear import is_too_long_to_overfit, positions_by
+from rankwise.rankers.linear.designs import Standardizer
+from rankwise.rankers.linear.logistic import fit_logistic
+from rankwise.rankers.training.holdout import TrainingRows
+from rankwise.rankers.training.preferences import Preferences, linked
+from rankwise.rankers.utility import is_too_long_to_overfit, positions_by
 
 
 class PairwiseRanker(Ranker):
@@ -85,8 +87,6 @@ class PairwiseRanker(Ranker):
                 np.reshape(solutions, (-1, Z.shape[1]))
             )
         else:
-            from rankwise.rankers.engines.classifiers import check_classifier, fit_classifier
-
             check_classifier(self.estimator, weights)
             problems = self._problems(X, Y, weights)
             with openmp_after_fork():
@@ -111,8 +111,6 @@ class PairwiseRanker(Ranker):
         if hasattr(self, "coef_"):
             odds[:, first, second] = X @ self.coef_.T + self.intercept_
         else:
-            from rankwise.rankers.engines.classifiers import log_odds
-
             with openmp_after_fork():
                 for i, j, classifier in zip(first, second, self.estimators_, strict=True):
                     odds[:, i, j] = log_odds(classifier, X)
@@ -126,8 +124,6 @@ class PairwiseRanker(Ranker):
     def _fitted_state(self) -> State:
         fitted = super()._fitted_state()
         if "estimators_" in fitted:
-            from rankwise.rankers.engines.classifiers import classifier_to_state
-
             fitted["estimators_"] = list(map(classifier_to_state, self.estimators_))
         return fitted
 
@@ -136,8 +132,6 @@ class PairwiseRanker(Ranker):
         if hasattr(self, "coef_"):
             n_models = len(self.intercept_)
         else:
-            from rankwise.rankers.engines.classifiers import restore_classifier
-
             width = self.encoder_.width
             self.estimators_ = [restore_classifier(one, width) for one in fitted["estimators_"]]
             n_models = len(self.estimators_)
@@ -153,3 +147,57 @@ def _with_implied_pairs(odds: Floats, compared: Mask) -> Floats:
     utilities = odds.sum(axis=2) @ np.linalg.pinv(laplacian, rtol=1e-10, hermitian=True)
     implied = (utilities[:, :, None] - utilities[:, None, :]) * linked(compared)
     return np.where(compared, odds, implied)
+
+
+_EPSILON = 1e-12  # Probabilities stay this far from 0 and 1, so that their odds are finite.
+
+
+def classifier_to_state(classifier: Any) -> Any:
+    """A pair that always had the same order is stored as its two probabilities."""
+    return classifier.class_prior_.tolist() if type(classifier) is DummyClassifier else classifier
+
+
+def restore_classifier(saved: Any, n_features: int) -> Any:
+    """One of `estimators_`, from what `classifier_to_state` gave for it."""
+    if fits(saved, [share]) and len(saved) == 2:
+        constant = DummyClassifier().fit(np.zeros((2, n_features)), [0, 1])
+        constant.class_prior_ = np.array(saved, dtype=np.float64)
+        return constant
+    valid = isinstance(saved, Estimator) and is_classifier(saved) and is_fitted(saved)
+    if not valid or saved.__sklearn_tags__().target_tags.multi_output:
+        raise ValueError("the model of a pair is not a fitted binary classifier")
+    if saved.n_features_in_ != n_features:
+        raise ValueError("the model of a pair has another number of features")
+    return saved
+
+
+def check_classifier(estimator: Any, weights: Floats) -> None:
+    name = type(estimator).__name__
+    scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+    if isinstance(estimator, type) or not (scores and is_classifier(estimator)):
+        raise InputError(
+            f"`estimator` must be a classifier with predict_proba or decision_function, such as "
+            f"LogisticRegression(), but it is {estimator!r}."
+        )
+    if np.ptp(weights) > 0 and not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(
+            f"{name} takes no sample weights. Leave `sample_weight` out, or choose an `estimator` "
+            "that takes them."
+        )
+
+
+def fit_classifier(estimator: Any, X: Floats, signs: Floats, weights: Floats) -> Any:
+    if np.ptp(signs) == 0:  # Few classifiers take one class, so use Laplace's rule of succession.
+        counts = [1 + weights @ (signs < 0), 1 + weights @ (signs > 0)]
+        return DummyClassifier().fit(X[[0, 0]], [0, 1], sample_weight=counts)
+    weighted = (weights != 1).any() and has_fit_parameter(estimator, "sample_weight")
+    options = {"sample_weight": weights} if weighted else {}
+    return clone(estimator).fit(X, (signs > 0).astype(int), **options)
+
+
+def log_odds(classifier: Any, X: Floats) -> Any:
+    if hasattr(classifier, "predict_proba"):
+        return logit(
+            np.clip(classifier.predict_proba(X)[:, 1].astype(float), _EPSILON, 1 - _EPSILON)
+        )
+    return classifier.decision_function(X)

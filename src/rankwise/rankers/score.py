@@ -17,11 +17,11 @@ from rankwise.core.options import is_number
 from rankwise.core.state import Sizes
 from rankwise.core.wording import listed
 from rankwise.rankers.base import HoldOutRanker
-from rankwise.rankers.engines.copies import number_rows
-from rankwise.rankers.engines.holdout import HeldOut, TrainingRows
-from rankwise.rankers.engines.score_forest import ScoreForest
 from rankwise.rankers.forest import MAX_TREES
 from rankwise.rankers.inputs import draw_seed
+from rankwise.rankers.training.copies import number_rows
+from rankwise.rankers.training.holdout import HeldOut, TrainingRows
+from rankwise.rankers.trees.score_forest import ScoreForest
 from rankwise.rankings.scores import Best, as_costs, finite_costs, sign_of
 
 

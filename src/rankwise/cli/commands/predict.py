@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from rankwise.core.arrays import Mask
     from rankwise.rankers.base import Ranker
-    from rankwise.rankers.engines.forecast import Forecast
+    from rankwise.rankers.uncertainty.forecast import Forecast
     from rankwise.reading.table import Table
 
 HELP_ORDER = 40
@@ -52,8 +52,8 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from rankwise.cli.result_tables import with_prefix
     from rankwise.core.progress import show_progress
-    from rankwise.rankers.engines.best import check_shortlist_confidence
-    from rankwise.rankers.engines.forecast import check_confidence
+    from rankwise.rankers.uncertainty.best_label import check_shortlist_confidence
+    from rankwise.rankers.uncertainty.forecast import check_confidence
     from rankwise.report.safety import check_flat
 
     check_outputs([args.model, args.file], out=args.out)

@@ -1,1 +1,0 @@
-"""The trees, boosting, solvers and neighbour search behind the public rankers."""

@@ -1,0 +1,174 @@
+"""The solvers of `ConstraintRanker` and `LogLinearRanker`.
+
+They are logistic regression, the averaged perceptron, and the boosting-style updates of Dekel,
+Manning and Singer.
+"""
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats, Integers, TwoD
+from rankwise.core.interrupts import check_interrupt
+from rankwise.core.kernels import kernel
+from rankwise.rankers.training.preferences import Preferences, log_loss
+
+BATCH_PENALTY = 1.0
+
+
+def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
+    """The W that minimises `sum(weight * log(1 + exp(-margin))) + BATCH_PENALTY * |W|^2 / 2`.
+
+    The search runs on the principal axes of Z, scaled to even out the curvature.
+    """
+    n, m = len(Z), preferences.n_labels
+    _, lengths, axes = np.linalg.svd(Z, full_matrices=False)
+    total = preferences.weights.sum()
+    scales = (lengths**2 * total / (4 * n * m) + BATCH_PENALTY) ** -0.5
+    axes = axes * scales[:, None]
+    rotated, ridge = Z @ axes.T, BATCH_PENALTY * scales**2
+    winners, losers = (preferences.rows * m + x for x in (preferences.winners, preferences.losers))
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        V = flat.reshape(m, -1)
+        utilities = (rotated @ V.T).ravel()
+        margins = utilities[winners] - utilities[losers]
+        residuals = preferences.weights * scipy.special.expit(-margins)
+        slopes = np.bincount(losers, residuals, n * m) - np.bincount(winners, residuals, n * m)
+        gradient = slopes.reshape(n, m).T @ rotated + ridge * V
+        return log_loss(margins, preferences.weights) + (ridge * V**2).sum() / 2, gradient.ravel()
+
+    start = np.zeros(m * len(axes))
+    best = scipy.optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12}
+    )
+    return np.asarray(best.x.reshape(m, -1) @ axes)
+
+
+def solve_online(
+    Z: Floats, preferences: Preferences, alpha: int, max_epochs: int, random: np.random.RandomState
+) -> Floats:
+    """The perceptron's weights, summed over every visit to a row."""
+    starts = np.searchsorted(preferences.rows, np.arange(len(Z) + 1))
+    rows, norms = np.flatnonzero(np.diff(starts)), (Z**2).sum(axis=1)
+    constraints = (starts, preferences.winners, preferences.losers, preferences.weights)
+    budgets = np.full(len(preferences.rows), alpha, dtype=np.int64)
+    W, timed_moves = (
+        np.zeros((preferences.n_labels, Z.shape[1])),
+        np.zeros((len(Z), preferences.n_labels)),
+    )
+    visits = 0
+    for _ in range(max_epochs):
+        updates = _epoch(
+            Z, norms, random.permutation(rows), *constraints, budgets, W, timed_moves, visits
+        )
+        visits += len(rows)
+        if not updates:
+            break
+    # A move made at visit t counts in the `visits - t` visits that follow.
+    return visits * W - timed_moves.T @ Z
+
+
+@kernel
+def _epoch(
+    Z: TwoD[Floats],
+    norms: Floats,
+    rows: NDArray[np.intp],
+    starts: NDArray[np.intp],
+    winners: NDArray[np.intp],
+    losers: NDArray[np.intp],
+    steps: Floats,
+    budgets: Integers,
+    W: TwoD[Floats],
+    timed_moves: TwoD[Floats],
+    visits: int,
+) -> int:
+    """Visit `rows` and count the updates.
+
+    `timed_moves` sums each move times the number of its visit, for the average of the weights.
+    A violated constraint with budget left adds the row to its winner's weights, and takes it from
+    its loser's. That moves their utilities by `norms[row]`, so W need change only once a visit.
+    """
+    m, d = W.shape
+    utilities, moves = np.empty(m), np.empty(m)
+    updates = 0
+    for visit in range(len(rows)):
+        if visit % 1024 == 1023:
+            check_interrupt()
+        row = rows[visit]
+        for label in range(0, m, 2):  # The processor can run two independent sums at once.
+            other = min(label + 1, m - 1)
+            one = two = 0.0
+            for k in range(d):
+                one += W[label, k] * Z[row, k]
+                two += W[other, k] * Z[row, k]
+            utilities[label], utilities[other] = one, two
+            moves[label] = moves[other] = 0.0
+        for c in range(starts[row], starts[row + 1]):
+            winner, loser = winners[c], losers[c]
+            violated = (budgets[c] > 0) & (utilities[winner] <= utilities[loser])
+            budgets[c] -= violated  # A branch here would be slow on noisy rankings.
+            updates += violated
+            step = violated * steps[c]
+            moves[winner] += step
+            moves[loser] -= step
+            utilities[winner] += step * norms[row]
+            utilities[loser] -= step * norms[row]
+        for label in range(m):
+            if moves[label] != 0:
+                move = moves[label]
+                timed_moves[row, label] += move * (visits + visit)
+                for k in range(d):
+                    W[label, k] += move * Z[row, k]
+    return updates
+
+
+SMOOTHING = 0.5  # Keeps a step finite when a coefficient has gradients of only one sign.
+_MAX_RATIO = 1 - 1e-12  # Does the same where weights are too large for smoothing to help.
+
+
+def boost(Z: Floats, preferences: Preferences, n_rounds: int) -> Floats:
+    """Each round adds `log(up / down) / (2 * rho)` to every coefficient, which lowers the loss.
+
+    `up` and `down` sum the gradients of the preferences that would raise and lower it. A gradient
+    is the probability that the preference is violated, times the size of the feature. `rho` is
+    twice the largest 1-norm of a row, as each preference moves two labels.
+
+    The constant feature is made as long as all the others together. So the labels' usual order is
+    learned first, and stopping early shrinks towards it.
+    """
+    m = preferences.n_labels
+    W = np.zeros((m, Z.shape[1]))
+    used, rows = np.unique(preferences.rows, return_inverse=True)
+    if len(used) == 0:
+        return W
+    Z, pairs = Z[used], (rows, preferences.winners, preferences.losers, preferences.weights)
+    Z[:, -1] = constant = np.sqrt(Z.shape[1] - 1)
+    sizes = np.abs(Z)
+    rho = 2 * sizes.sum(axis=1).max()
+    for _ in range(n_rounds):
+        net, gross = _gradients(Z @ W.T, *pairs)
+        difference, both = net.T @ Z, gross.T @ sizes  # up - down, and up + down
+        W += np.arctanh(np.clip(difference / (both + 2 * SMOOTHING), -_MAX_RATIO, _MAX_RATIO)) / rho
+    W[:, -1] *= constant
+    return W
+
+
+@kernel
+def _gradients(
+    utilities: TwoD[Floats],
+    rows: NDArray[np.intp],
+    winners: NDArray[np.intp],
+    losers: NDArray[np.intp],
+    weights: Floats,
+) -> tuple[Floats, Floats]:
+    """For each row and label, the gradient of its wins less that of its losses, and their sum."""
+    net, gross = np.zeros(utilities.shape), np.zeros(utilities.shape)
+    for c in range(len(rows)):
+        row, winner, loser = rows[c], winners[c], losers[c]
+        gradient = weights[c] / (1 + np.exp(utilities[row, winner] - utilities[row, loser]))
+        net[row, winner] += gradient
+        net[row, loser] -= gradient
+        gross[row, winner] += gradient
+        gross[row, loser] += gradient
+    return net, gross

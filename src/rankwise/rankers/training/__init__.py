@@ -1,0 +1,1 @@
+"""What every ranker needs of its training rows: folds, copies, preferences and summaries."""

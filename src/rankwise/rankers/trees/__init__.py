@@ -1,0 +1,1 @@
+"""Randomised forests and boosted trees."""

@@ -1,0 +1,200 @@
+"""Expected costs from a forest that splits on regret.
+
+A cost is its row's *level*, the lowest cost in that row, plus its label's *regret*. Only the
+regrets decide the choice, so the two are averaged separately, each over leaves of its own size.
+
+The trees see each feature twice: as it is, and as its rank among the training values. A random cut
+of a feature that spans orders of magnitude only ever splits off its largest values.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import scipy
+
+from rankwise.core.arrays import Floats, Integers, Mask, Rows
+from rankwise.core.odds import expit
+from rankwise.core.shapes import count
+from rankwise.core.state import Array, Part, Sizes, State
+from rankwise.rankers.training.holdout import TrainingRows
+from rankwise.rankers.training.pooling import sorted_and_pooled
+from rankwise.rankers.trees.growing import Singles
+from rankwise.rankers.trees.grown_forest import LEAF_SIZES, Bags, Forest
+from rankwise.rankers.trees.missing_scores import fill_untried
+from rankwise.rankings.metrics import regrets
+
+Average = Callable[[Floats, int], Floats]  # `ScoreForest.means` for some queries.
+
+_TUNING_ROWS = 3_000
+_MAX_KNOTS = 256
+_MOST_TRIES = (32, 10)  # Greedy trees suit some problems, and more random ones suit others.
+_LEVEL_WEIGHT = 0.5  # The say of the level in a split. Regret and its logarithm have 1 each.
+_MIN_Z = 1.0  # The plain mean must beat the mean root by this many standard errors.
+
+
+@dataclass(frozen=True)
+class ScoreForest(Part):
+    """The trees, and the costs that are averaged in their leaves."""
+
+    forest: Forest  # Its own leaf size and slope are those of the pairwise probabilities.
+    knots: Floats  # (k, d): evenly spaced quantiles of each feature.
+    costs: Floats  # (n_rows, m), with estimates for the untried labels.
+    level_leaf_size: int
+    regret_leaf_size: int
+    by_root: bool  # Whether labels are ordered by the mean square root of their regret.
+
+    _layout: ClassVar = {
+        "forest": Forest,
+        "knots": Array("float64", "kf"),
+        "costs": Array("float64", "nm"),
+        "level_leaf_size": lambda size: count(size) and size < 2**31,
+        "regret_leaf_size": lambda size: count(size) and size < 2**31,
+        "by_root": bool,
+    }
+
+    @classmethod
+    def grow(cls, rows: TrainingRows, n_trees: int, seed: int, n_threads: int) -> tuple[Self, Bags]:
+        """`rows.Y` holds the costs. Each row must have tried some label."""
+        weights, known = rows.weights / rows.weights.mean(), ~np.isnan(rows.Y)
+        ballots = _ballots(fill_untried(rows.Y, weights), known, weights)
+        knots = sorted_and_pooled(rows.X)[:: -(-len(known) // _MAX_KNOTS)].copy()
+        X = _with_ranks(rows.X, knots)
+        forest, bags = Forest.grow(
+            X, rows.Y, weights, n_trees, seed, n_threads, rows.groups, ballots, _MOST_TRIES
+        )
+        everyone = np.arange(len(known))
+        costs = fill_untried(
+            rows.Y, weights, lambda values: forest.out_of_bag_means(bags, everyone, values)
+        )
+        tested = np.sort(np.random.default_rng(seed).permutation(everyone)[:_TUNING_ROWS])
+        return cls(forest, knots, costs, 1, 1, True)._tuned(bags, tested, known[tested]), bags
+
+    def pairwise(self, X: Floats, n_threads: int) -> Floats:
+        """The calibrated share of the neighbours in which label i beats label j."""
+        votes = self.forest.votes(_with_ranks(X, self.knots), n_threads)
+        return np.asarray(expit(self.forest.log_odds(votes)))
+
+    def means(self, X: Floats, values: Floats, leaf_size: int, n_threads: int) -> Floats:
+        """The mean over each query's neighbours of `values`, which has a row for each of them."""
+        return self._with_leaves(leaf_size).means(_with_ranks(X, self.knots), values, n_threads)
+
+    def positions(self, average: Average) -> Integers:
+        """The labels by expected cost. Of equal ones, the better over all rows comes first."""
+        lost, overall = self._losses
+        local = average(lost, self.regret_leaf_size)
+        order = np.lexsort((np.broadcast_to(overall, local.shape), local), axis=1)
+        return np.asarray(order.argsort(axis=1) + 1, dtype=np.int64)
+
+    def out_of_bag_positions(self, bags: Bags, rows: Rows) -> Integers:
+        """As `positions`, for training rows, from the trees grown without each."""
+        return self.positions(
+            lambda values, size: self._with_leaves(size).out_of_bag_means(bags, rows, values)
+        )
+
+    def expected_costs(self, average: Average) -> Floats:
+        """The mean level plus the mean regrets, which are sorted to agree with `positions`."""
+        levels = self.costs.min(axis=1, keepdims=True)
+        level = average(levels, self.level_leaf_size)
+        lost = np.sort(average(self.costs - levels, self.regret_leaf_size), axis=1)
+        lost = np.take_along_axis(lost, self.positions(average) - 1, axis=1)
+        # The leaves differ, so the level may need lowering to keep the sum within the costs seen.
+        level = np.minimum(level, self.costs.max() - lost.max(axis=1, keepdims=True))
+        return np.asarray((level + lost).clip(self.costs.min(), self.costs.max()))
+
+    @cached_property
+    def _losses(self) -> tuple[Floats, Floats]:
+        """What `positions` averages, for each training row and summed over them."""
+        lost = np.sqrt(regrets(self.costs)) if self.by_root else regrets(self.costs)
+        return lost, np.einsum("r,rj->j", self.forest.weights, lost)
+
+    def _with_leaves(self, leaf_size: int) -> Forest:
+        return replace(self.forest, leaf_size=leaf_size)
+
+    def _tuned(self, bags: Bags, tested: Rows, known: Mask) -> Self:
+        """Choose the leaf sizes, and the kind of mean, on out-of-bag rows."""
+        unit, weights = np.ptp(self.costs) or 1.0, self.forest.weights[tested]
+        levels = (self.costs.min(axis=1, keepdims=True) - self.costs.min()) / unit
+        lost = regrets(self.costs) / unit
+        roots = np.sqrt(lost)
+
+        def held_out(values: Floats, leaf_size: int) -> Floats:
+            return self._with_leaves(leaf_size).out_of_bag_means(bags, tested, values)
+
+        def level_error(leaf_size: int) -> float:
+            return float((weights * np.abs(held_out(levels, leaf_size) - levels[tested]).T).sum())
+
+        def regret_error(leaf_size: int) -> float:
+            errors = held_out(roots, leaf_size) - roots[tested]
+            errors -= errors.mean(axis=1, where=known, keepdims=True)
+            return float((weights * (errors**2).sum(axis=1, where=known)).sum())
+
+        def regret_of_choice(values: Floats, leaf_size: int) -> Floats:
+            chosen = np.where(known, held_out(values, leaf_size), np.inf).argmin(axis=1)
+            return np.asarray(lost[tested, chosen])
+
+        size = _best_leaf_size(regret_error)
+        gains = weights * (regret_of_choice(roots, size) - regret_of_choice(lost, size))
+        by_group = np.bincount(bags.groups[tested], gains)
+        return replace(
+            self,
+            level_leaf_size=_best_leaf_size(level_error),
+            regret_leaf_size=size,
+            by_root=bool(gains.sum() <= _MIN_Z * np.sqrt((by_group**2).sum())),
+        )
+
+    def _to_state(self) -> State:
+        smallest_leaf = min(self.level_leaf_size, self.regret_leaf_size)
+        return super()._to_state() | {"forest": self.forest._to_state(smallest_leaf)}
+
+    @classmethod
+    def _from_state(cls, state: State, sizes: Sizes) -> Self:
+        return super()._from_state(state, {**sizes, "f": sizes["d"], "d": 2 * sizes["d"]})
+
+    def _check(self, sizes: Sizes) -> None:
+        if len(self.costs) != len(self.forest.weights) or not self.costs.size:
+            raise ValueError("its scores do not match its forest")
+
+
+def _with_ranks(X: Floats, knots: Floats) -> Floats:
+    """The features, and then each one's mid-rank among its knots."""
+    ranks = [
+        known.searchsorted(values, "left") + known.searchsorted(values, "right")
+        for values, known in zip(X.T, np.ascontiguousarray(knots.T), strict=True)
+    ]
+    return np.column_stack([X, *ranks])
+
+
+def _best_leaf_size(error: Callable[[int], float]) -> int:
+    """Try larger leaves for as long as the error falls."""
+    best, least = LEAF_SIZES[0], error(LEAF_SIZES[0])
+    for leaf_size in LEAF_SIZES[1:]:
+        if (found := error(leaf_size)) >= least:
+            break
+        best, least = leaf_size, found
+    return best
+
+
+def _ballots(costs: Floats, known: Mask, weights: Floats) -> Singles:
+    """What the trees split on, in the form of `pair_ballots`: weighted values, then weights.
+
+    Regret finds the costly mistakes, its logarithm also the small ones, and the rank of the level
+    tells easy rows from hard ones.
+    """
+    lost = regrets(costs)
+    small = np.quantile(lost[lost > 0], 0.25) if lost.any() else 1.0
+    ranks = scipy.stats.rankdata(costs.min(axis=1))
+    level = np.sqrt(_LEVEL_WEIGHT) * _standardized(ranks[:, None])
+    values = np.hstack([_standardized(lost), _standardized(np.log(lost + small)), level])
+    values /= 2 * np.abs(values).max() or 1  # A tree takes rows that are all at 1 or -1 to agree.
+    compared = known & (known.sum(axis=1, keepdims=True) > 1)
+    counted = np.hstack([compared, compared, np.ones((len(known), 1))]) * weights[:, None]
+    return np.ascontiguousarray(np.hstack([values * counted, counted]), np.float32)
+
+
+def _standardized(values: Floats) -> Floats:
+    """Centre the columns, and scale them together so that their variances add up to 1."""
+    values = (values - values[0]) / (np.ptp(values, axis=0).max() or 1)
+    return np.asarray((values - values.mean(axis=0)) / (np.sqrt(values.var(axis=0).sum()) or 1))

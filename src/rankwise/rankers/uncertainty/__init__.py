@@ -1,0 +1,1 @@
+"""How sure a prediction is, worked out from the pairwise probabilities of any ranker."""

@@ -1,0 +1,125 @@
+"""How sure a prediction is: the tau to expect of it, and its tiers."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.errors import InputError
+from rankwise.core.state import Array, Part, Sizes
+from rankwise.rankers.training.holdout import HeldOut
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """A ranker's probabilities and predicted rankings for some rows."""
+
+    pairwise: Floats  # (n, m, m): the probability that label i comes before label j.
+    positions: Integers  # (n, m): the ranking that it predicts.
+    trust: Floats | None = None  # (n,): 1, but down to 0 for a row far outside the training data.
+    pair_weights: Floats | None = None  # (n, m, m): how likely tau is to count each pair.
+
+    def reliability(self) -> Floats:
+        """The expected tau: the mean of `2 P[i, j] - 1` over the pairs with i predicted first."""
+        m = self.positions.shape[1]
+        ahead = self.positions[:, :, None] < self.positions[:, None, :]
+        if self.pair_weights is not None:
+            weights = self.pair_weights * ahead
+            expected = ((2 * self.pairwise - 1) * weights).sum(axis=(1, 2))
+            return np.asarray(expected / weights.sum(axis=(1, 2)))
+        right: Floats = (self.pairwise * ahead).sum(axis=(1, 2)) / (m * (m - 1) / 2)
+        return 2 * right - 1
+
+    def tiers(self, confidence: float) -> Integers:
+        """The finest positions with ties in which i is before j only if `P[i, j] >= confidence`.
+
+        Where `P[j, i]` falls short, i can be no later than j. Labels on a cycle of such bounds tie
+        in every valid answer, and no others need to, so these tiers order the most pairs. Their
+        order is forced too, except for even odds at confidence 0.5, where the prediction decides.
+        """
+        m = self.positions.shape[1]
+        no_later = (self.pairwise.transpose(0, 2, 1) < confidence) | np.eye(m, dtype=bool)
+        for k in range(m):  # Warshall's transitive closure.
+            no_later |= no_later[:, :, k, None] & no_later[:, None, k, :]
+        # Along a bound, the first part of this key never falls and the second grows, except within
+        # a tier. The third, a tier's first label, separates tiers that no bound joins.
+        latest = (no_later * self.positions[:, :, None]).max(axis=1)
+        first_label = (no_later & no_later.transpose(0, 2, 1)).argmax(axis=1)
+        key = (latest * (m + 1) + no_later.sum(axis=1)) * m + first_label
+        return np.asarray(1 + (key[:, :, None] < key[:, None, :]).sum(axis=1), dtype=np.int64)
+
+
+def check_confidence(confidence: Any) -> None:
+    if not isinstance(confidence, Real) or not 0.5 <= float(confidence) <= 1:
+        raise InputError(
+            f"`confidence={confidence!r}` is out of range: give a probability from 0.5 to 1."
+        )
+
+
+_LEVELS = 6  # The steps of confidence, from a probability of 0.5 to one of 1.
+_MIN_Z = 4.0  # Smaller departures from an even share are taken as chance.
+_PRIOR_PAIRS = 2.0  # Keeps every weight above 0.
+
+
+@dataclass(frozen=True)
+class ScoredPairs(Part):
+    """A pair's weight is a factor for its two predicted places, times one for its confidence.
+
+    Tau counts only the pairs that the true ranking orders. If rankings give only their first few
+    labels, those pairs are easier than the others when the rest are tied last, and harder when the
+    rest are unknown.
+    """
+
+    by_places: Floats
+    by_confidence: Floats
+
+    _layout: ClassVar = {
+        "by_places": Array("float64", "mm"),
+        "by_confidence": Array("float64", "c"),
+    }
+
+    @classmethod
+    def of(cls, held_out: HeldOut) -> Self | None:
+        """None if every pair is as likely to be ordered, as with labels deleted at random."""
+        Y, pairwise = held_out.Y, held_out.pairwise
+        ordered = np.abs(Y[:, :, None] - Y[:, None, :]) > 0
+        scored, pairs = ordered.any(axis=(1, 2)), ~np.eye(Y.shape[1], dtype=bool)
+        ordered, pairwise = ordered[scored], pairwise[scored]
+        if ordered[:, pairs].all():
+            return None
+        (n, m, _), share = ordered.shape, ordered[:, pairs].mean()
+        places = _places(pairwise)
+        counts = np.bincount(places.ravel(), ordered.ravel(), m * m).reshape(m, m)
+        by_places = (counts + _PRIOR_PAIRS * share) / (n + _PRIOR_PAIRS)
+
+        confidence = np.abs(2 * pairwise - 1)[:, pairs]
+        surplus = ordered[:, pairs] - ordered[:, pairs].mean(axis=1, keepdims=True)
+        trend = (surplus * confidence).sum(axis=1)  # Above 0 if a row's sure pairs count more.
+        uneven = np.abs(counts - n * share)[pairs].max() > _MIN_Z * np.sqrt(n * share * (1 - share))
+        if not uneven and abs(trend.sum()) <= _MIN_Z * np.sqrt(trend @ trend) + 1e-9:
+            return None
+        levels = np.rint(confidence * (_LEVELS - 1)).astype(np.intp).ravel()
+        found, expected = (
+            np.bincount(levels, values[:, pairs].ravel(), _LEVELS) + _PRIOR_PAIRS
+            for values in (ordered, by_places.ravel()[places])
+        )
+        return cls(by_places, found / expected)
+
+    def weights(self, pairwise: Floats) -> Floats:
+        """The weight of each pair in each row, of shape (n, m, m)."""
+        steps = np.linspace(0, 1, len(self.by_confidence))
+        factors = np.interp(np.abs(2 * pairwise - 1), steps, self.by_confidence)
+        return np.asarray(self.by_places.ravel()[_places(pairwise)] * factors)
+
+    def _check(self, sizes: Sizes) -> None:
+        if not sizes["c"] or min(self.by_places.min(), self.by_confidence.min()) <= 0:
+            raise ValueError("the weights of its pairs are not valid")
+
+
+def _places(pairwise: Floats) -> Integers:
+    """For each pair, an index into an (m, m) table of the places that its labels should take."""
+    expected = pairwise.sum(axis=1).round(9)  # So that rounding errors break no ties.
+    places = expected.argsort(axis=1, kind="stable").argsort(axis=1)
+    return np.asarray(places[:, :, None] * places.shape[1] + places[:, None, :])
