@@ -8,10 +8,11 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from rankwise.core.shapes import check_shape
+from rankwise.core.shapes import check_shape, one_of
 
 Severity = Literal["info", "warning"]
 
+_RECORD = {"text": str, "code": str, "severity": one_of(*get_args(Severity)), "columns": [str]}
 _PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]  # The folder, with its closing separator.
 _collected: ContextVar["list[Note] | None"] = ContextVar("collected", default=None)
 
@@ -77,6 +78,25 @@ class RankwiseWarning(UserWarning):
     def __init__(self, note: Note) -> None:
         super().__init__(note)
         self.note = note
+
+
+def note_records(notes: Iterable[Note]) -> list[dict[str, Any]]:
+    """The notes as plain data, for `to_dict` and for a saved file."""
+    return [
+        {"text": str(one), "code": one.code, "severity": one.severity, "columns": [*one.columns]}
+        for one in notes
+    ]
+
+
+def notes_from_records(records: Iterable[dict[str, Any]]) -> tuple[Note, ...]:
+    """The inverse of `note_records`. Data of another shape raises a ValueError."""
+    notes = []
+    for one in records:
+        check_shape(one, _RECORD)
+        notes.append(
+            Note(one["text"], one["code"], severity=one["severity"], columns=one["columns"])
+        )
+    return tuple(notes)
 
 
 def warn(note: Note) -> None:
