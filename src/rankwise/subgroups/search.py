@@ -34,6 +34,10 @@ _ROUNDING_LOSS = 3.0  # The score that a threshold may lose to become rounder.
 
 Terms = tuple[Term, ...]
 
+Bins = NDArray[np.uint8]
+
+BLOCK = 8  # The columns that are summed in one pass over the rows. Their sums stay in the cache.
+
 
 @dataclass(frozen=True)
 class Found:
@@ -240,11 +244,6 @@ class Search:
             if high - low < _ZOOM_CUTS or 2 * (closer[1] - closer[0]) > high - low:
                 return column.rank_of(column.round_bound(cuts[good[0]], cuts[good[-1]], cut))
             low, high = closer
-
-
-Bins = NDArray[np.uint8]
-
-BLOCK = 8  # The columns that are summed in one pass over the rows. Their sums stay in the cache.
 
 
 @dataclass(frozen=True)

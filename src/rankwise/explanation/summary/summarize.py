@@ -99,6 +99,15 @@ class SampledTable:
 
 
 @dataclass(frozen=True)
+class Hint:
+    """Kinds of condition that were not asked for, and would describe the end clearly better."""
+
+    kinds: tuple[str, ...]
+    subjects: tuple[str, ...]
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class EndSummary:
     rules: tuple[Rule, ...]  # At most ten, the one that covers most of the end first.
     together: Shares | None  # Of the rows that meet any of them. None if there is no rule.
@@ -200,15 +209,6 @@ _N_PAIRS = 32
 _RESTART_COLUMNS = 40  # The most promising of the first search.
 _HINT_COLUMNS, _HINT_PAIRED, _HINT_PAIRS = 24, 8, 8
 _HINT_GAIN, _HINT_PRICES = 0.05, 5  # A hint needs this gain in F, and that of so many conditions.
-
-
-@dataclass(frozen=True)
-class Hint:
-    """Kinds of condition that were not asked for, and would describe the end clearly better."""
-
-    kinds: tuple[str, ...]
-    subjects: tuple[str, ...]
-    columns: tuple[str, ...]
 
 
 class Chooser:

@@ -16,7 +16,6 @@ from rankwise.core.notes import Note
 from rankwise.reading.cells.text import is_text, normalized
 from rankwise.reading.readings import ColumnReading, Readings, readings_for, spellings_of
 from rankwise.rules import matching, values
-from rankwise.rules.conditions import Condition
 from rankwise.rules.scales import Scale
 from rankwise.rules.stored_columns import AS_READ, Stored
 from rankwise.rules.values import Bound, Value
