@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rankwise.reading.batches import folding, source
+from rankwise.reading.stream import batches as folding
+from rankwise.reading.stream import source
 
 
 @pytest.fixture

@@ -168,7 +168,7 @@ def bytes_sent(files: list[str]) -> list[float]:
 
     import rankwise
     from rankwise.explanation.inputs.settings import MAX_MIDDLE
-    from rankwise.reading.batches.source import Source
+    from rankwise.reading.stream.source import Source
 
     sizes, compute = [], Source._compute
 

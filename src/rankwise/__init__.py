@@ -45,10 +45,10 @@ if TYPE_CHECKING:
     from rankwise.rankings.metrics import kendall_tau as kendall_tau
     from rankwise.rankings.metrics import regret as regret
     from rankwise.rankings.plackett_luce.model import PlackettLuce as PlackettLuce
-    from rankwise.reading.batches.opening import scan_table as scan_table
-    from rankwise.reading.rankings.read import Rankings as Rankings
-    from rankwise.reading.rankings.read import read_rankings as read_rankings
-    from rankwise.reading.read import read_table as read_table
+    from rankwise.reading.opening import read_table as read_table
+    from rankwise.reading.opening import scan_table as scan_table
+    from rankwise.reading.rankings.read_rankings import Rankings as Rankings
+    from rankwise.reading.rankings.read_rankings import read_rankings as read_rankings
     from rankwise.scorecard.classifier import (
         ScorecardClassifier as ScorecardClassifier,
     )
@@ -80,7 +80,7 @@ _MODULES = {
     "PairwiseRanker": "rankers.pairwise",
     "PlackettLuce": "rankings.plackett_luce.model",
     "Ranker": "rankers.base",
-    "Rankings": "reading.rankings.read",
+    "Rankings": "reading.rankings.read_rankings",
     "RankwiseError": "core.errors",
     "RankwiseWarning": "core.notes",
     "ScoreRanker": "rankers.score",
@@ -100,12 +100,12 @@ _MODULES = {
     "kendall_tau": "rankings.metrics",
     "leaderboard": "leaderboards.build",
     "load": "storage",
-    "read_rankings": "reading.rankings.read",
-    "read_table": "reading.read",
+    "read_rankings": "reading.rankings.read_rankings",
+    "read_table": "reading.opening",
     "regret": "rankings.metrics",
     "regret_scorer": "evaluation.scorers",
     "save": "storage",
-    "scan_table": "reading.batches.opening",
+    "scan_table": "reading.opening",
     "segments": "subgroups.find",
     "to_orders": "rankings.matrix",
 }

@@ -15,7 +15,7 @@ import pytest
 import rankwise
 from rankwise.cli.compiling import find_kernels
 from rankwise.cli.parser import find_commands
-from rankwise.reading.batches import opening
+from rankwise.reading import opening
 
 RUN_ALL = """
 import json, sys
@@ -85,7 +85,7 @@ def test_importing_the_package_imports_almost_nothing():
 
 
 def test_reading_a_file_needs_no_numba():
-    assert "numba" not in imported_by("import rankwise.reading.batches.opening")
+    assert "numba" not in imported_by("import rankwise.reading.opening")
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankwise.core.errors import InputError
-from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.cells.ranks import as_ranks
-from rankwise.reading.formats.content import Content
-from rankwise.reading.read import read_table
+from rankwise.reading.cells.numbers import as_numbers, as_ranks
+from rankwise.reading.formats.file_bytes import Content
+from rankwise.reading.opening import read_table
 from tests.reading.books import TABLE, merged, xlsx, zipped
 
 PIECES = [*"019.,-+=#%$()eT \u2212\u0663", "234", "9" * 20, "inf", "nan", "NA", "rd", "to", "1/2/"]

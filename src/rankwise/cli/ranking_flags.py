@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rankwise.cli import flag_values, table_flags
 
 if TYPE_CHECKING:
-    from rankwise.reading.rankings.read import Rankings
+    from rankwise.reading.rankings.read_rankings import Rankings
 
 USAGE = "[--labels 'L*' | --ranking COL | --choices A,B | --long ROW,LABEL,RANK]"
 FILE_HELP = "a table, such as CSV, a workbook, xarff or PrefLib; - is standard input"
@@ -101,7 +101,7 @@ def add_ranking_flags(parser: ArgumentParser, *, scores: bool = False) -> None:
 def read_rankings(args: Namespace, *, features: bool, scores: bool = False) -> "Rankings":
     """`rankwise.read_rankings` on `args.file`, with those of its options that the command has."""
     from rankwise.reading.rankings.options import RankingOptions
-    from rankwise.reading.rankings.read import rankings_in, read_for
+    from rankwise.reading.rankings.read_rankings import rankings_in, read_for
 
     given: dict[str, Any] = {name: value for name, value in vars(args).items() if value is not None}
     options = {name: given[name] for name in _TEXT_OPTIONS if name in given}

@@ -30,7 +30,7 @@ def read_options(args: Namespace) -> dict[str, Any]:
 
 def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
     """Read `args.file` as the flags above say."""
-    from rankwise.reading.read import read_table
+    from rankwise.reading.opening import read_table
 
     return read_table(_source(args), text=text, strict=strict, **read_options(args))
 
@@ -38,7 +38,7 @@ def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
 def read_untyped(args: Namespace, readings: "Readings") -> "Table":
     """The rows that a model is asked about, as text, so that 007 and 1.50 are copied unchanged."""
     from rankwise.reading import new_rows
-    from rankwise.reading.hints import Hints
+    from rankwise.reading.file_options import Hints
 
     return new_rows.read_untyped(_source(args), readings, Hints(**read_options(args)))
 
@@ -46,14 +46,14 @@ def read_untyped(args: Namespace, readings: "Readings") -> "Table":
 def with_types(args: Namespace, table: "Table", readings: "Readings") -> "Table":
     """Read the text as the model's `readings` say, except where a flag says otherwise."""
     from rankwise.reading import new_rows
-    from rankwise.reading.hints import Hints
+    from rankwise.reading.file_options import Hints
 
     return new_rows.with_types(table, readings, Hints(**read_options(args)))
 
 
 def _source(args: Namespace) -> Any:
     """Piped input is kept, so it can be read twice."""
-    from rankwise.reading.formats import content
+    from rankwise.reading.formats import file_bytes as content
 
     is_pipe = str(args.file) == content.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
     is_pipe = is_pipe and not content.as_folder(args.file)

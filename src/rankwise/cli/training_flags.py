@@ -10,7 +10,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.wording import listed
 
 if TYPE_CHECKING:
-    from rankwise.reading.rankings.read import Rankings
+    from rankwise.reading.rankings.read_rankings import Rankings
 
 METHODS = {
     "auto": "AutoRanker",

@@ -16,8 +16,8 @@ from rankwise.explanation.ends.ids import joined_ids
 from rankwise.explanation.ends.sizes import TOP, RowCounts, score_changes
 from rankwise.explanation.inputs.ranking import Kind, Ranking, read_ranking
 from rankwise.explanation.inputs.settings import Band, Size
-from rankwise.reading.batches.opening import open_table
 from rankwise.reading.layout.names import find_column
+from rankwise.reading.opening import open_table
 from rankwise.reading.table import Table
 
 _LEAST_SHARED = 0.5  # Of the shorter ranking. With fewer, the ids may be spelled differently.

@@ -17,8 +17,8 @@ from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import warn_of
 from rankwise.features.one_row import is_gap
+from rankwise.reading.file_options import EVERY_COLUMN
 from rankwise.reading.formats.frames import read_frame
-from rankwise.reading.hints import EVERY_COLUMN
 from rankwise.reading.layout.names import matches
 from rankwise.reading.new_rows import with_comma, with_stored_commas
 from rankwise.reading.readings import Readings, readings_of, with_readings

@@ -15,7 +15,7 @@ from rankwise.core.arrays import Floats
 from rankwise.core.estimator import all_or_nothing
 from rankwise.features.encoder import Encoder
 from rankwise.features.inputs import read_features
-from rankwise.reading.hints import EVERY_COLUMN
+from rankwise.reading.file_options import EVERY_COLUMN
 from rankwise.reading.readings import readings_of, with_readings
 
 

@@ -19,7 +19,7 @@ from rankwise.leaderboards.result import Leaderboard
 from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes, thread_pools
 from rankwise.rankings.votes import Votes
 from rankwise.reading.rankings.options import RankingOptions, split_names
-from rankwise.reading.votes.read import LabeledVotes, VoteOptions, read_votes
+from rankwise.reading.votes.read_votes import LabeledVotes, VoteOptions, read_votes
 
 FEW_GROUPS = 10
 _FEW_EFFECTIVE_GROUPS = 4  # Below this, a 95% interval is about twice as wide as with many.

@@ -1,7 +1,7 @@
 """Notes and errors that point at a cell or a line.
 
 A large table is read in batches, and a reader knows only its own batch. So a message keeps its
-places as data, beside its text, and `batches/notes.py` can move them to their place in the table.
+places as data, beside its text, and `stream/batches.py` can move them to their place in the table.
 """
 
 from collections.abc import Iterable, Sequence

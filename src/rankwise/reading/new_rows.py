@@ -11,10 +11,10 @@ from rankwise.core.notes import Note, warn_of
 from rankwise.core.wording import counted, listed, percent, shown
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import normalized, without_markers
-from rankwise.reading.formats.content import Content, as_folder, load
-from rankwise.reading.hints import EVERY_COLUMN, Hints
+from rankwise.reading.file_options import EVERY_COLUMN, Hints
+from rankwise.reading.formats.detection import read_hinted
+from rankwise.reading.formats.file_bytes import Content, as_folder, load
 from rankwise.reading.layout.names import all_matches, matches
-from rankwise.reading.read import read_hinted
 from rankwise.reading.readings import ColumnReading, Readings
 from rankwise.reading.table import Table
 

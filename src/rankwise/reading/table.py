@@ -1,11 +1,11 @@
-"""The result of reading: typed columns, and notes on how they were read."""
+"""The result of reading: typed columns, notes on how they were read, and their own spelling."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.reading.originals import Originals
 from rankwise.reading.readings import Readings, readings_of, with_readings
 
 # The codes of the notes on what was done because a row was taken for the header.
@@ -17,6 +17,40 @@ _ROWS_CHANGED = {
     "short-rows",
     "survey-header",
 }
+
+
+@dataclass(frozen=True)
+class Originals:
+    """What reading changed. Each mapping is by the name that a column has after reading."""
+
+    names: Mapping[str, str] = field(default_factory=dict)  # Only those that were tidied.
+    # The columns that were stored as text: their cells, and row by row the values that they gave.
+    texts: Mapping[str, tuple[pl.Series, pl.Series]] = field(default_factory=dict)
+    is_text_file: bool = False  # Then a database chooses the types when it loads the file.
+    is_partial: bool = False  # Whether `texts` has only some of the rows.
+
+    @classmethod
+    def of(
+        cls,
+        names: Mapping[str, str],
+        stored: pl.DataFrame,
+        typed: pl.DataFrame,
+        *,
+        is_text_file: bool = False,
+    ) -> "Originals":
+        """No data is copied or compared yet."""
+        kept = set(typed.columns) if stored.height == typed.height else set()
+        texts = {
+            name: (stored[name], typed[name])
+            for name, dtype in zip(stored.columns, stored.dtypes, strict=True)
+            if isinstance(dtype, pl.String | pl.Categorical | pl.Enum) and name in kept
+        }
+        return cls(names, texts, is_text_file)
+
+    def completed(self, joined: "Originals") -> "Originals":
+        """Those of a first batch, with those that typing the `joined` batches gave."""
+        texts = {**joined.texts, **self.texts}
+        return Originals(self.names, texts, self.is_text_file, is_partial=bool(self.texts))
 
 
 @dataclass(frozen=True)
@@ -66,3 +100,17 @@ class Table:
         """Whether the choice of header changed rows or names in a way that cannot be undone."""
         codes = _ROWS_CHANGED if self.header_doubts else _ROWS_CHANGED | _RENAMED
         return any(note.code in codes for note in self.notes)
+
+
+def tidied(labels: Iterable[object]) -> dict[str, str]:
+    """The labels that `tidy_names` strips or brackets, by their new names."""
+    found: dict[str, str] = {}
+    for label in map(str, labels):
+        if label.strip():
+            found.setdefault(unreserved(label.strip()), label)
+    return {name: label for name, label in found.items() if name != label}
+
+
+def unreserved(name: str) -> str:
+    """polars reads `*` and `^...$` as patterns, so such a name is put in brackets."""
+    return f"({name})" if name == "*" or (name[:1] == "^" and name[-1] == "$") else name

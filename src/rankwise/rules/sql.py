@@ -13,7 +13,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.originals import Originals
+from rankwise.reading.table import Originals
 from rankwise.rules import date_layouts
 from rankwise.rules.conditions import Condition
 from rankwise.rules.stored_columns import AS_READ, Stored, StoredColumn, StoredColumns, is_common

@@ -16,7 +16,7 @@ from rankwise.core.wording import counted
 from rankwise.features.inputs import array_names, declared_categories, is_frame, read_features
 from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
 from rankwise.rankings.weights import classify_weights
-from rankwise.reading.read import read_table
+from rankwise.reading.opening import read_table
 from rankwise.reading.readings import readings_of
 from rankwise.reading.table import Table
 

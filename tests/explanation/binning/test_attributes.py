@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.reading.batches import opening
+from rankwise.reading import opening
 
 
 @pytest.mark.parametrize("way", ["score", "model", "streamed"])

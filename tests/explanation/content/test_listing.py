@@ -13,7 +13,7 @@ import pytest
 import rankwise
 from rankwise import InputError
 from rankwise.explanation.inputs import settings
-from rankwise.reading.batches import opening
+from rankwise.reading import opening
 from rankwise.report.workbook import to_xlsx
 
 N = 600

@@ -9,7 +9,7 @@ from rankwise.explanation.ends.streaming import passes
 from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.inputs.read import read_inputs
 from rankwise.explanation.inputs.roles import ColumnOptions
-from rankwise.reading.batches import opening
+from rankwise.reading import opening
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from scipy.stats import spearmanr
 import rankwise
 from rankwise.explanation.ends.outcome import judge
 from rankwise.explanation.inputs.target import Target
-from rankwise.reading.batches import opening
+from rankwise.reading import opening
 
 
 def judged(values, merit, groups, positive):

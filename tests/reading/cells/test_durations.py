@@ -4,8 +4,7 @@ import pytest
 import rankwise
 from rankwise.core.errors import InputError
 from rankwise.reading.cells.applying import apply_reading
-from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.cells.ranks import as_ranks
+from rankwise.reading.cells.numbers import as_numbers, as_ranks
 
 
 @pytest.mark.parametrize(

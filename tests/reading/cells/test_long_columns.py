@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rankwise.core.errors import InputError
-from rankwise.reading.cells import columns, dates, text
-from rankwise.reading.hints import Hints
+from rankwise.reading.cells import dates, text
+from rankwise.reading.cells import inferring as columns
+from rankwise.reading.file_options import Hints
 
 DAYS = ["2024-01-31", "2024-02-30", "0000-01-01", "9999-12-31", "1969-12-31"]
 TIMES = ["00:00:00", "23:59:59.999999", "12:30:01.25", "24:00:00", "10:00:60", "01:02:03.1234567"]

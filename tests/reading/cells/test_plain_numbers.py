@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rankwise.core.errors import InputError
-from rankwise.reading.cells import columns
-from rankwise.reading.hints import Hints
+from rankwise.reading.cells import inferring as columns
+from rankwise.reading.file_options import Hints
 
 CELLS = ["1", "0", "-7", "+3", "007", "1.5", "1.234", "0.125", "1e3", "1,5", "9" * 20, "inf", "nan"]
 CELLS += ["-nan", "?", "NA", "-", "x", None]

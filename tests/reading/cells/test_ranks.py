@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from rankwise.core.errors import InputError
-from rankwise.reading.cells.ranks import as_ranks
+from rankwise.reading.cells.numbers import as_ranks
 
 
 def test_ranks_are_read_as_published():

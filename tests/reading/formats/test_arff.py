@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.io.arff import loadarff
 
 from rankwise import InputError
+from rankwise.reading.file_options import Hints
 from rankwise.reading.formats.arff import read_arff
 from rankwise.reading.formats.detection import text_format
-from rankwise.reading.hints import Hints
 
 HEAD = "@relation r\n@attribute x numeric\n@attribute c {red, 'dark blue'}\n@data\n"
 

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rankwise.core.errors import InputError
-from rankwise.reading.formats import csv_fields, delimited
-from rankwise.reading.hints import Hints
+from rankwise.reading.file_options import Hints
+from rankwise.reading.formats import csv as delimited
+from rankwise.reading.formats import csv_fields
 
 FIELD = r'(?:"(?:[^"]|"")*"|[^",\n]*)'
 REGULAR = ["", "1", "0", "07", "0.05", "10", "a 01", '"07"', '""', '"a,\n""b"', "x" * 61]

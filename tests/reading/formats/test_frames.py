@@ -10,8 +10,8 @@ import pytest
 
 import rankwise
 from rankwise.core.errors import InputError
-from rankwise.reading.formats import remote_frames
-from rankwise.reading.read import read_table
+from rankwise.reading.formats import frames as remote_frames
+from rankwise.reading.opening import read_table
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])

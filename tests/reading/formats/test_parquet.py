@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 
 import rankwise
 from rankwise import InputError, cli, read_table
-from rankwise.reading.batches.opening import open_table
+from rankwise.reading.opening import open_table
 
 N = 40
 

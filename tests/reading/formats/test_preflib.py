@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import rankwise
 from rankwise import InputError
+from rankwise.reading.file_options import Hints
 from rankwise.reading.formats.detection import text_format
 from rankwise.reading.formats.preflib import read_preflib
-from rankwise.reading.hints import Hints
 
 HEAD = "# DATA TYPE: toi\n# NUMBER ALTERNATIVES: 3\n"
 NAMED = HEAD + "".join(f"# ALTERNATIVE NAME {n}: {x}\n" for n, x in enumerate("abc", 1))

@@ -4,7 +4,7 @@ import pytest
 
 from rankwise.core.errors import InputError
 from rankwise.reading import limits
-from rankwise.reading.formats import xlsx_survey
+from rankwise.reading.formats import workbook_scan as xlsx_survey
 from rankwise.reading.new_rows import read_new_rows
 from rankwise.reading.readings import ColumnReading
 from tests.reading.books import (
@@ -76,7 +76,7 @@ def test_errors_formulas_percentages_and_durations_are_noted(read, monkeypatch):
     def as_percent(book):
         book.active["C2"].number_format = "0.0%"
 
-    monkeypatch.setattr(xlsx_survey, "_BLOCK_BYTES", 50)
+    monkeypatch.setattr(xlsx_survey, "_XML_BLOCK_BYTES", 50)
     rows = [["a", "b", "c", "d"], ["#DIV/0!", "=1+1", 0.25, timedelta(hours=30)], [1, 2, 0.5]]
     table = read(xlsx({"S": rows}, as_percent))
     assert table.frame.row(0) == (None, None, 25, 108_000)

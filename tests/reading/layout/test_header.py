@@ -2,8 +2,8 @@ import pytest
 
 import rankwise
 from rankwise.core.errors import InputError
-from rankwise.reading.batches import csv_blocks
-from rankwise.reading.hints import Hints
+from rankwise.reading.file_options import Hints
+from rankwise.reading.stream import csv_blocks
 
 RUN = [(7, "Q0", "d-1", 1, 2.5, "bm25"), (7, "Q0", "d,2", 2, -1.5, "bm25")]
 JUDGEMENTS = [(7, 0, "d-1", 1), (8, 0, "d-2", 0)]

@@ -15,7 +15,7 @@ from rankwise.core.notes import Note
 from rankwise.core.writing import write_whole
 
 if TYPE_CHECKING:
-    from rankwise.reading.batches.opening import Scan
+    from rankwise.reading.opening import Scan
 
 HELP_ORDER = 10
 KERNELS = ("explanation", "rules")
@@ -120,7 +120,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rankwise.reading.batches.paths import find_files
+    from rankwise.reading.stream.files import find_files
     from rankwise.rules.sql import check_dialect
 
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
@@ -164,7 +164,7 @@ def run(args: Namespace) -> None:
 
 def _explain(files: "Scan", settings: dict[str, Any]) -> "rankwise.Explanation":
     """polars reads a small file while this thread imports numba and the stages of `explain`."""
-    from rankwise.reading.batches.opening import read_ahead
+    from rankwise.reading.opening import read_ahead
 
     if "scheduler" not in settings:
         text = settings.get("id", [])

@@ -7,7 +7,7 @@ from typing import Any
 from rankwise.core.options import as_names
 from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.roles import ColumnOptions
-from rankwise.reading.batches.opening import Scan
+from rankwise.reading.opening import Scan
 
 _MOST_FILES = 3
 _READING = ("encoding", "separator", "decimal", "date_order", "sheet", "header")

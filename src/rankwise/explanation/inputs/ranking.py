@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.cells.ranks import as_ranks
+from rankwise.reading.cells.numbers import as_numbers, as_ranks
 
 Kind = Literal["score", "rank", "position"]
 

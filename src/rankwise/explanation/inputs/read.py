@@ -11,7 +11,7 @@ from rankwise.explanation.inputs.roles import ColumnOptions
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.table import LargeTable, ModelRequest, RankedTable
 from rankwise.explanation.inputs.target import read_target
-from rankwise.reading.batches.opening import open_table
+from rankwise.reading.opening import open_table
 from rankwise.reading.table import Table
 
 

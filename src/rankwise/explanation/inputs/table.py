@@ -11,9 +11,9 @@ from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.target import Target
-from rankwise.reading.batches.source import Source
-from rankwise.reading.originals import Originals
 from rankwise.reading.readings import Readings
+from rankwise.reading.stream.source import Source
+from rankwise.reading.table import Originals
 
 
 @dataclass(frozen=True)

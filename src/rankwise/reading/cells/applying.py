@@ -10,7 +10,7 @@ import polars as pl
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.reading.cells import dates, durations, numbers
-from rankwise.reading.cells.ranks import parse_ranks
+from rankwise.reading.cells.numbers import parse_ranks
 from rankwise.reading.cells.text import (
     first,
     is_text,

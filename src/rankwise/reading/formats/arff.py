@@ -17,11 +17,10 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, shown
 from rankwise.reading.cells.text import unread
-from rankwise.reading.hints import Hints
+from rankwise.reading.file_options import Hints
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
-from rankwise.reading.originals import Originals, tidied
-from rankwise.reading.table import Table
+from rankwise.reading.table import Originals, Table, tidied
 
 Lines = Iterator[tuple[int, str]]
 

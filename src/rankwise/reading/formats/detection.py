@@ -4,16 +4,19 @@ To add a format, write a module in this folder with a function `(data: bytes, hi
 Table`, and add an entry to `FORMATS`. Text that matches no entry is read as delimited text.
 """
 
+import os
 import re
 from dataclasses import dataclass, replace
 from importlib import import_module
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.reading.formats.delimited import Head, read_delimited, read_head
-from rankwise.reading.formats.encoding import to_utf8
-from rankwise.reading.formats.other_ballots import refuse_other_ballots
-from rankwise.reading.hints import Hints
+from rankwise.reading.file_options import Hints
+from rankwise.reading.formats.ballots import refuse_other_ballots
+from rankwise.reading.formats.csv import Head, read_delimited, read_head
+from rankwise.reading.formats.file_bytes import Content, as_folder, load, reading, to_utf8
+from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.formats.parquet import read_folder
 from rankwise.reading.table import Table
 
 _HEAD_BYTES = 64_000
@@ -97,6 +100,18 @@ _UNSUPPORTED = {
         "HTML or XML. Save the table as CSV, xlsx or Parquet"
     ),
 }
+
+
+def read_hinted(source: object, hints: Hints) -> Table:
+    """Do what `read_table` does, with the options given as `Hints`."""
+    if not isinstance(source, str | os.PathLike | Content):
+        hints.refuse_sheet()
+        return read_frame(source, hints.text, hints)
+    if not isinstance(source, Content) and (folder := as_folder(source)):
+        return read_folder(folder, hints)
+    content = source if isinstance(source, Content) else load(source)
+    with reading(content.name):
+        return read_bytes(content.data, hints)
 
 
 def read_bytes(data: bytes, hints: Hints) -> Table:

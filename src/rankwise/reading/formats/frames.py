@@ -1,6 +1,7 @@
 """Convert any data frame to polars. Its text is read as the same text in a file would be.
 
 The exception is a few distinct whole numbers, because `astype(str)` is how people mark codes.
+A lazy frame that cannot be read in batches, such as Spark's, is collected only if it is small.
 """
 
 from collections.abc import Sequence
@@ -12,20 +13,28 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
-from rankwise.reading.cells.columns import spelling_notes, type_columns
+from rankwise.core.wording import counted
+from rankwise.reading.cells.inferring import spelling_notes, type_columns
 from rankwise.reading.cells.text import MANY, is_text, normalized, stripped, without_markers
+from rankwise.reading.file_options import Hints
 from rankwise.reading.formats import stored_types
-from rankwise.reading.formats.remote_frames import collected_if_remote
-from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
 from rankwise.reading.messages import AmbiguousColumnsError, detailed_note
-from rankwise.reading.originals import Originals, tidied
 from rankwise.reading.readings import ColumnReading, Readings, readings_of
-from rankwise.reading.table import Table
+from rankwise.reading.table import Originals, Table, tidied
 
 _NO_HINTS = Hints()
 _SAMPLE = 1_000
 _POINT = " point"  # No other name starts with a space.
+
+MAX_COLLECTED_CELLS = 20_000_000
+_BATCHED_ENGINES = ("POLARS", "DUCKDB")
+_WRITING_PARQUET = {
+    "pyspark": 'frame.write.parquet("folder")',
+    "sqlframe": 'frame.write.parquet("folder")',
+    "ibis": 'table.to_parquet("file")',
+    "daft": 'frame.write_parquet("folder")',
+}
 
 
 def read_frame(
@@ -198,4 +207,39 @@ def _ambiguous_note(error: AmbiguousColumnsError) -> Note:
     advice = " In Python, that is an option of `read_table`. For now, the column stays text."
     return detailed_note(
         *error.message, advice, code="ambiguous-text", severity="warning", columns=error.columns
+    )
+
+
+def collected_if_remote(source: Any, notes: list[Note]) -> Any:
+    """Return the rows of such a frame. Anything else is returned as it is."""
+    import narwhals as nw
+
+    if nw.dependencies.is_dask_dataframe(source):  # narwhals warns if it is given one.
+        return source
+    packages = [kind.__module__.partition(".")[0] for kind in type(source).__mro__]
+    engine = next((name for name in packages if name in _WRITING_PARQUET), packages[0])
+    frame = nw.from_native(source, pass_through=True)
+    if not isinstance(frame, nw.LazyFrame):
+        if engine in _WRITING_PARQUET:
+            raise _refusal(engine, "may be too large to collect")
+        return source
+    if frame.implementation.name in _BATCHED_ENGINES:
+        return source
+    most = MAX_COLLECTED_CELLS // max(len(frame.collect_schema()), 1)
+    rows = frame.head(most + 1).collect()
+    if len(rows) > most:
+        raise _refusal(engine, f"has more than the {most:,} rows that are collected")
+    text = (
+        f"The {engine} frame cannot be read in batches, so it is collected whole on this machine "
+        f"({counted(len(rows), 'row')}). For a large table, write Parquet and give the path."
+    )
+    notes.append(Note(text, "frame-collected", severity="warning"))
+    return rows.to_native()
+
+
+def _refusal(engine: str, reason: str) -> InputError:
+    how = f", with {_WRITING_PARQUET[engine]}," if engine in _WRITING_PARQUET else ""
+    return InputError(
+        f"A {engine} frame cannot be read in batches, and {reason}. Write it to Parquet{how} and "
+        "give the path, or collect it yourself as a pandas or Arrow table."
     )

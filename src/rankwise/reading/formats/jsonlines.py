@@ -8,12 +8,11 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed, shown
 from rankwise.reading import limits
-from rankwise.reading.cells.columns import type_columns
+from rankwise.reading.cells.inferring import type_columns
 from rankwise.reading.cells.mixed_types import spell_columns
-from rankwise.reading.hints import Hints
+from rankwise.reading.file_options import Hints
 from rankwise.reading.layout.names import tidy_names, with_exact_names
-from rankwise.reading.originals import Originals, tidied
-from rankwise.reading.table import Table
+from rankwise.reading.table import Originals, Table, tidied
 
 Record = dict[str, Any]
 

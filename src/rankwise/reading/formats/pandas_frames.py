@@ -16,7 +16,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.reading.cells.columns import zone_note
+from rankwise.reading.cells.inferring import zone_note
 from rankwise.reading.formats.stored_types import from_decimals
 
 _SAMPLE = 10_000

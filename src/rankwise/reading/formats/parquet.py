@@ -15,12 +15,12 @@ from rankwise.core.notes import Note
 from rankwise.core.sorting import natural_key
 from rankwise.core.wording import listed
 from rankwise.reading.cells.numbers import with_plain_integers
-from rankwise.reading.formats.content import is_parquet, reading
+from rankwise.reading.file_options import Hints
+from rankwise.reading.formats.file_bytes import is_parquet, reading
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.formats.pandas_frames import as_pandas_had_it
 from rankwise.reading.formats.parquet_footer import MAX_DIGITS, with_plain_footer
 from rankwise.reading.formats.stored_types import from_decimals, is_known_zone, local_times
-from rankwise.reading.hints import Hints
 from rankwise.reading.table import Table
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"

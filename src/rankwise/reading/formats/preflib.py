@@ -8,7 +8,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, shown
-from rankwise.reading.hints import Hints
+from rankwise.reading.file_options import Hints
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.reading.messages import detailed_note

@@ -1,41 +1,41 @@
-"""Turn the cells of one sheet into a table."""
+"""Turn the cells of one sheet into a table.
+
+A cell that is shown as 25% is read like the text `25%`, although it stores 0.25.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from decimal import Decimal
+from typing import Any, TypeGuard
 
 import polars as pl
 from python_calamine import CalamineSheet
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.reading.cells.columns import duration_note, type_columns
+from rankwise.core.wording import listed
+from rankwise.reading.cells.inferring import duration_note, type_columns
 from rankwise.reading.cells.mixed_types import spell, spell_columns
-from rankwise.reading.formats.percent_cells import (
-    Columns,
-    percent_columns,
-    times_100,
-    with_percent_signs,
-)
-from rankwise.reading.formats.survey import Survey
-from rankwise.reading.hints import Hints
+from rankwise.reading.file_options import Hints
+from rankwise.reading.formats.workbook_scan import SheetFacts
 from rankwise.reading.layout.extra_rows import drop_extra_rows
 from rankwise.reading.layout.header import (
     HEAD_ROWS,
     find_header,
+    find_survey_header,
     header_notes,
     is_number,
     numbered_names,
 )
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
-from rankwise.reading.layout.survey_header import find_survey_header
 from rankwise.reading.messages import Line
-from rankwise.reading.originals import Originals, tidied
-from rankwise.reading.table import Table
+from rankwise.reading.table import Originals, Table, tidied
 
 SheetRows = dict[int, list[Any]]  # The rows that are not empty, by their index from 0.
+
+Columns = Mapping[str, Sequence[object]]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Sheet:
     name: str
     cells: CalamineSheet
     merges: list[Merge]
-    survey: Survey
+    facts: SheetFacts
 
     def filled_rows(self) -> Iterator[tuple[int, list[Any]]]:
         """Yield the index and the cells of each row that is not empty, starting at column A."""
@@ -88,21 +88,21 @@ def read_sheet(sheet: Sheet, rows: SheetRows, hints: Hints) -> Table:
     notes += [
         duration_note(name) for name, column in cells.items() if timedelta in map(type, column)
     ]
-    frame, marks = _spelled(cells, used, sheet.survey, hints, notes)
+    frame, marks = _spelled(cells, used, sheet.facts, hints, notes)
     hints = with_exact_names(hints, frame.columns)
     frame = type_columns(drop_extra_rows(frame, header, hints, notes), hints, notes, marks)
     labels = (cell for cell in rows.get(at, ()) if isinstance(cell, str))
     originals = Originals(tidied(labels))
-    return Table(frame, (*notes, *_lost_cell_notes(sheet.survey)), originals=originals)
+    return Table(frame, (*notes, *_lost_cell_notes(sheet.facts)), originals=originals)
 
 
 def _spelled(
-    cells: Columns, places: list[int], survey: Survey, hints: Hints, notes: list[Note]
+    cells: Columns, places: list[int], facts: SheetFacts, hints: Hints, notes: list[Note]
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     """Do what `spell_columns` does, with percentages as they are shown in the sheet."""
     counts = None
-    if survey.percents is not None:
-        counts = {name: survey.percents.get(i, 0) for name, i in zip(cells, places, strict=True)}
+    if facts.percents is not None:
+        counts = {name: facts.percents.get(i, 0) for name, i in zip(cells, places, strict=True)}
         counts |= dict.fromkeys(all_matches(hints.stored_percents, list(cells)), 0)
     scaled = {name: times_100(cells[name]) for name in percent_columns(cells, counts, notes)}
     frame, marks = spell_columns({**cells, **scaled}, hints.decimal)
@@ -110,10 +110,10 @@ def _spelled(
     return frame.with_columns(signed), marks
 
 
-def _lost_cell_notes(survey: Survey) -> Iterator[Note]:
-    if survey.has_errors:
+def _lost_cell_notes(facts: SheetFacts) -> Iterator[Note]:
+    if facts.has_errors:
         yield Note("Cells with an error, such as #N/A, count as missing.", "error-cells")
-    if survey.has_uncomputed:
+    if facts.has_uncomputed:
         text = (
             "Formulas that were saved without their result count as missing. To compute them, "
             "open the workbook in a spreadsheet and save it."
@@ -172,3 +172,54 @@ def _has_names_below(place: int, below: list[str], titles: list[Merge]) -> bool:
     spans = [merge.columns for merge in titles if merge.rows[-1] == place]
     named = all(all(below[span.start : span.stop]) for span in spans)
     return bool(spans) and named and not any(map(is_number, below))
+
+
+def percent_columns(
+    columns: Columns, counts: Mapping[str, int] | None, notes: list[Note]
+) -> list[str]:
+    """Name the columns whose numbers are mostly percentages, given the `counts` of such cells.
+
+    The stored numbers of a column are on one scale, so they are converted all together or not at
+    all. `counts` is None if the workbook's number formats are unknown.
+    """
+    if counts is None:
+        if shares := [name for name, cells in columns.items() if _may_be_shares(cells)]:
+            text = (
+                f"The number formats of an xls workbook are not read. If {listed(shares)} is shown "
+                "in percent, 25% is read as 0.25. To read it as 25, save the workbook as xlsx."
+            )
+            notes.append(Note(text, "percent-cells-as-stored", columns=shares))
+        return []
+    stored = {name: sum(map(_is_stored, columns[name])) for name, n in counts.items() if n}
+    names = [name for name, n in stored.items() if 0 < n <= 2 * counts[name]]
+    if names:
+        text = f"The percentages in {listed(names)} are read as they are shown: 25% is 25."
+        notes.append(Note(text, "percent-cells", columns=names))
+    if others := [name for name, n in stored.items() if n > 2 * counts[name]]:
+        text = (
+            f"Only some cells of {listed(others)} are shown as percentages, so they are read as "
+            "they are stored: 25% is 0.25. To read it as 25, format the whole column as percent."
+        )
+        notes.append(Note(text, "percent-cells-as-stored", columns=others))
+    return names
+
+
+def times_100(cells: Sequence[object]) -> list[object]:
+    """Move the decimal point of the stored numbers, so that 0.07 becomes exactly 7."""
+    return [
+        float(Decimal(f"{cell:.15g}").scaleb(2)) if _is_stored(cell) else cell for cell in cells
+    ]
+
+
+def with_percent_signs(spelled: pl.Series, cells: Sequence[object]) -> pl.Series:
+    """Add the sign to those of the `spelled` cells that the sheet stores as numbers."""
+    return (spelled + "%").zip_with(pl.Series(map(_is_stored, cells), dtype=pl.Boolean), spelled)
+
+
+def _is_stored(cell: object) -> TypeGuard[float]:
+    return type(cell) in (float, int)
+
+
+def _may_be_shares(cells: Sequence[object]) -> bool:
+    numbers = list(filter(_is_stored, cells))
+    return all(abs(number) <= 1 for number in numbers) and any(number % 1 for number in numbers)

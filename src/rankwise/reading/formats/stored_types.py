@@ -10,7 +10,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.reading.cells.columns import duration_note, zone_note
+from rankwise.reading.cells.inferring import duration_note, zone_note
 
 _EXACT_IN_A_FLOAT = 2**53
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}

@@ -22,12 +22,15 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading import limits
 from rankwise.reading.cells.mixed_types import spell
-from rankwise.reading.formats.ods_survey import survey_ods
+from rankwise.reading.file_options import Hints
 from rankwise.reading.formats.sheets import Merge, Sheet, read_sheet
-from rankwise.reading.formats.survey import Survey, open_archive
-from rankwise.reading.formats.xlsb_survey import survey_xlsb
-from rankwise.reading.formats.xlsx_survey import survey_xlsx
-from rankwise.reading.hints import Hints
+from rankwise.reading.formats.workbook_scan import (
+    SheetFacts,
+    open_archive,
+    scan_ods,
+    scan_xlsb,
+    scan_xlsx,
+)
 from rankwise.reading.layout.header import is_number
 from rankwise.reading.layout.names import matches
 from rankwise.reading.messages import detailed_note
@@ -37,7 +40,7 @@ _DAMAGE = (
     *(CalamineError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, SyntaxError),
     *(EOFError, LookupError, OSError, OverflowError, RuntimeError, ValueError),
 )
-_HEAD_ROWS = 100
+_SCORED_ROWS = 100
 _MOST_NOTE_ROWS = 20
 
 
@@ -56,10 +59,10 @@ def read_workbook(data: bytes, hints: Hints) -> Table:
 class _Book:
     def __init__(self, data: bytes) -> None:
         self._archive = open_archive(data) if data.startswith(b"PK") else None
-        self._surveys: dict[str, Survey] = {}
+        self._scanned: dict[str, SheetFacts] = {}
         if self._archive and "content.xml" in self._archive.namelist():
-            self._surveys = survey_ods(self._archive)
-            _check_surveys(self._surveys)
+            self._scanned = scan_ods(self._archive)
+            _check_sizes(self._scanned)
         self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [s for s in self._book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         self.names: list[str] = self._book.sheet_names
@@ -68,9 +71,9 @@ class _Book:
 
     def load(self, name: str) -> Sheet:
         """Load a sheet's cells. Its size is checked as early as its format allows."""
-        survey = self._survey(name)
-        _check_surveys({name: survey})
-        has_merges = not self._surveys  # calamine cannot read those of an ods file.
+        facts = self._scan(name)
+        _check_sizes({name: facts})
+        has_merges = not self._scanned  # calamine cannot read those of an ods file.
         cells = self._book.get_sheet_by_name(name, load_merged_cells=has_merges)
         last_row, last_column = cells.end or (-1, -1)
         _check_size(name, last_row + 1, last_column + 1, limits.MAX_SHEET_CELLS)
@@ -78,15 +81,15 @@ class _Book:
             Merge(range(top, bottom + 1), range(left, right + 1))
             for (top, left), (bottom, right) in (cells.merged_cell_ranges if has_merges else ())
         ]
-        return Sheet(name, cells, merges, survey)
+        return Sheet(name, cells, merges, facts)
 
-    def _survey(self, name: str) -> Survey:
+    def _scan(self, name: str) -> SheetFacts:
         if self._archive is None:
-            return Survey()
-        if self._surveys:
-            return self._surveys[name]
+            return SheetFacts()
+        if self._scanned:
+            return self._scanned[name]
         is_binary = "xl/workbook.bin" in self._archive.namelist()
-        return (survey_xlsb if is_binary else survey_xlsx)(self._archive, name)
+        return (scan_xlsb if is_binary else scan_xlsx)(self._archive, name)
 
 
 @contextmanager
@@ -104,13 +107,13 @@ def _opening() -> Iterator[None]:
         raise InputError(f"It is a damaged workbook, or not a workbook at all: {error}.") from error
 
 
-def _check_surveys(surveys: dict[str, Survey]) -> None:
+def _check_sizes(scanned: dict[str, SheetFacts]) -> None:
     """Check the size of sheets that are about to be loaded together."""
-    for name, survey in surveys.items():
-        is_sparse = 100 * survey.n_filled < survey.n_rows * survey.n_columns
+    for name, facts in scanned.items():
+        is_sparse = 100 * facts.n_filled < facts.n_rows * facts.n_columns
         limit = limits.MAX_SPARSE_SHEET_CELLS if is_sparse else limits.MAX_SHEET_CELLS
-        _check_size(name, survey.n_rows, survey.n_columns, limit)
-    n_cells = sum(survey.n_rows * survey.n_columns for survey in surveys.values())
+        _check_size(name, facts.n_rows, facts.n_columns, limit)
+    n_cells = sum(facts.n_rows * facts.n_columns for facts in scanned.values())
     if n_cells > limits.MAX_SHEET_CELLS:
         raise InputError(
             f"Its sheets span {n_cells:,} cells, and the limit is {limits.MAX_SHEET_CELLS:,} "
@@ -167,7 +170,7 @@ def _choose(book: _Book, notes: list[Note]) -> Sheet:
 def _table_score(sheet: Sheet) -> int:
     """Score a sheet: 0 if empty, 1 for a few lines of notes or of `key, value`, 2 for a table."""
     rows = [
-        list(filter(None, map(spell, row))) for _, row in islice(sheet.filled_rows(), _HEAD_ROWS)
+        list(filter(None, map(spell, row))) for _, row in islice(sheet.filled_rows(), _SCORED_ROWS)
     ]
     if not rows:
         return 0

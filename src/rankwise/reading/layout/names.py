@@ -7,9 +7,9 @@ from dataclasses import replace
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.hints import EVERY_COLUMN, Hints
+from rankwise.reading.file_options import EVERY_COLUMN, Hints
 from rankwise.reading.limits import check_width
-from rankwise.reading.originals import unreserved
+from rankwise.reading.table import unreserved
 
 
 def find_column(name: str, columns: Sequence[str], *, option: str) -> str:

@@ -15,10 +15,12 @@ from rankwise.reading.rankings.labels import (
     as_labels,
     check_found_labels,
     check_labels_repeat,
+    is_mark,
+    is_write_in,
+    may_be_mark,
     natural_order,
     similar_spelling_notes,
 )
-from rankwise.reading.rankings.marks import is_mark, is_write_in, may_be_mark
 from rankwise.reading.rankings.options import RankingOptions
 
 Ties = dict[str, list[str]]  # The labels of each cell that names several.

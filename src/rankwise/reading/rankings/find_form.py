@@ -11,15 +11,15 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
+from rankwise.reading.layout.header import questions_in
 from rankwise.reading.layout.names import find_column, matches
-from rankwise.reading.layout.survey_header import questions_in
-from rankwise.reading.rankings import column_names, grids
+from rankwise.reading.rankings import column_names
 from rankwise.reading.rankings.headerless import check_choices_have_names
 from rankwise.reading.rankings.lists import holds_lists
-from rankwise.reading.rankings.options import Names, RankingOptions
+from rankwise.reading.rankings.options import ColumnRoles, Names, RankingOptions
 from rankwise.reading.rankings.orders import mostly_orders, share_of_orders, without_arrows
 from rankwise.reading.rankings.positions import holds_positions
-from rankwise.reading.rankings.roles import ColumnRoles
+from rankwise.reading.rankings.wide import question_of, ranking_questions
 from rankwise.reading.table import Table
 
 _HOW_TO_NAME_RANKINGS = (
@@ -131,7 +131,7 @@ def _fitting(pattern: str, columns: list[str], questions: dict[str, str]) -> lis
         found = found or [column for column in columns if fnmatchcase(column.casefold(), form)]
     texts = {column: questions.get(column, column).casefold() for column in columns}
     found = found or [column for column in columns if fnmatchcase(texts[column], folded)]
-    found = found or [column for column in columns if grids.question_of(texts[column]) == folded]
+    found = found or [column for column in columns if question_of(texts[column]) == folded]
     if questions:  # `Q1*` means neither Q10, nor free text, nor the order in which Q1 was shown.
         stem = re.escape(folded.removesuffix("*"))
         other = rf"{stem}(?<=\d)\d.*|.*_(text|do|do_.*)"
@@ -144,7 +144,7 @@ def _grid_of_places(table: Table, columns: Names, notes: list[Note]) -> Form | N
     questions = questions_in(table.notes)
     texts = {questions.get(column, column): column for column in columns}
     places = column_names.choice_columns(list(texts))
-    if len(places) < len(columns) or not all(map(grids.question_of, places)):
+    if len(places) < len(columns) or not all(map(question_of, places)):
         return None
     first = table.frame[texts[places[0]]]
     if first.dtype != pl.String or all(map(column_names.places_in, first.drop_nulls().unique())):
@@ -154,7 +154,7 @@ def _grid_of_places(table: Table, columns: Names, notes: list[Note]) -> Form | N
 
 def _by_question(table: Table, frame: pl.DataFrame, notes: list[Note]) -> Form | None:
     """Take the columns of the only question that asks for a ranking, as `Rank these [Tea]` does."""
-    groups = grids.ranking_questions(frame.columns, questions_in(table.notes))
+    groups = ranking_questions(frame.columns, questions_in(table.notes))
     if not groups or any(map(mostly_orders, frame)):
         return None
     if len(groups) > 1:

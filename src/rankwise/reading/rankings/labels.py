@@ -1,7 +1,9 @@
-"""Labels that are found in cells: their spelling, their order and their number."""
+"""Labels that are found in cells, and the marks with which forms say that a rank has none."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,17 @@ from rankwise.reading.cells.text import stripped
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 
 MAX_ROWS_WITHOUT_SHARED_LABEL = 100
+
+_CERTAIN = re.compile(
+    r"(under|over) ?vot(e|es|ed)|skipped( (rank|ranking|choice))?|spoil(t|ed)|invalid"
+    r"|(no|not|un) ?(selection|selected|rank|ranking|ranked|choice|vote|voted|answer|answered"
+    r"|response|mark|marked|candidate)|(blank|empty|default) (vote|rank|ranking|choice|ballot)"
+    r"|left blank|did not (rank|vote)"
+)
+_POSSIBLE = re.compile(
+    r"under|over|uv|ov|skip|blank|empty|void|abstain(ed)?|abstention|exhausted|no preference"
+)
+_WRITE_IN = re.compile(r"((un)?(declared|qualified|resolved|certified) )?write ?ins?( \d+)?|uwi")
 
 
 @dataclass(frozen=True)
@@ -128,3 +141,23 @@ def check_labels_repeat(mentions: pl.Series, n_rows: int, option: str) -> None:
 
 def _advice(mentions: pl.Series, option: str) -> str:
     return f"If {mentions.name!r} holds identifiers, and not labels, correct `{option}`."
+
+
+def is_mark(cell: str) -> bool:
+    """Whether a cell is such as `undervote`, `$OVERVOTE` or `(blank)`, which is never a label."""
+    in_brackets = cell[:1] + cell[-1:] in ("()", "[]", "<>")
+    return bool(_CERTAIN.fullmatch(_words(cell))) or (in_brackets and may_be_mark(cell))
+
+
+def may_be_mark(cell: str) -> bool:
+    """Whether a cell is such as `skip` or `blank`, which may also be a name."""
+    return bool(_POSSIBLE.fullmatch(_words(cell)))
+
+
+def is_write_in(cell: str) -> bool:
+    """Whether a cell stands for any candidate whose name the voter wrote in."""
+    return bool(_WRITE_IN.fullmatch(_words(cell)))
+
+
+def _words(cell: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", normalize("NFKC", cell).casefold()))

@@ -9,8 +9,7 @@ from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
-from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.cells.ranks import as_ranks
+from rankwise.reading.cells.numbers import as_numbers, as_ranks
 from rankwise.reading.cells.text import is_text, stripped, without_markers
 from rankwise.reading.limits import check_labels
 from rankwise.reading.rankings.labels import LabeledPositions, as_labels, similar_spelling_notes

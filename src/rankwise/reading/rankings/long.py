@@ -9,7 +9,7 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
-from rankwise.reading.cells.ranks import as_ranks
+from rankwise.reading.cells.numbers import as_ranks
 from rankwise.reading.rankings.column_names import is_rank
 from rankwise.reading.rankings.labels import (
     LabeledPositions,
@@ -18,9 +18,8 @@ from rankwise.reading.rankings.labels import (
     natural_order,
     similar_spelling_notes,
 )
-from rankwise.reading.rankings.options import RankingOptions
-from rankwise.reading.rankings.roles import ColumnRoles
-from rankwise.reading.rankings.scores import as_scores
+from rankwise.reading.rankings.options import ColumnRoles, RankingOptions
+from rankwise.reading.rankings.positions import as_scores
 from rankwise.reading.rankings.statuses import (
     failures_in_lines,
     split_failures,

@@ -1,4 +1,4 @@
-"""Decide whether a table's numbers are positions or scores, and which of them come first."""
+"""Decide whether numbers are positions or scores, and which come first. Scores may be kept."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,8 +9,10 @@ import polars as pl
 from rankwise.core.arrays import Floats, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.core.wording import listed
+from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import from_scores
+from rankwise.rankings.scores import as_costs
+from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.rankings.column_names import is_rank, is_score
 from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.options import RankingOptions
@@ -126,3 +128,29 @@ def _check_zeros(
             columns=columns,
         )
     )
+
+
+def as_scores(column: pl.Series) -> Floats:
+    """The column's numbers, with NaN for an empty cell."""
+    try:
+        return as_numbers(column).cast(pl.Float64).to_numpy()
+    except InputError as error:
+        raise InputError(
+            f"{error} Give a failure or a time-out a bad score, and leave an untried label empty."
+        ) from None
+
+
+def with_orders(
+    scores: LabeledPositions, columns: Sequence[str], options: RankingOptions, notes: list[Note]
+) -> tuple[pl.DataFrame, LabeledPositions]:
+    """Return the scores as a frame, and the positions that they give."""
+    S = np.where(scores.Y == 0, np.nan, scores.Y) if options.zero == "unlisted" else scores.Y
+    warn_of_negative(S, columns, "a score", notes)
+    if n_short := int(np.isnan(S).any(axis=1).sum()):
+        text = (
+            f"Some labels have no score in {counted(n_short, 'row')}, and count as untried there. "
+            "If they failed, give them a bad score."
+        )
+        notes.append(Note(text, "scores-untried", columns=columns))
+    positions = from_scores(-as_costs(S, options.best, "scores"))
+    return pl.DataFrame(S, scores.labels, orient="row"), LabeledPositions(positions, scores.labels)

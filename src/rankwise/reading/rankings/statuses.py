@@ -19,8 +19,7 @@ from rankwise.reading.cells.text import is_text
 from rankwise.reading.layout.names import matches
 from rankwise.reading.rankings.column_names import words_in
 from rankwise.reading.rankings.labels import as_labels
-from rankwise.reading.rankings.options import RankingOptions
-from rankwise.reading.rankings.roles import matching_columns
+from rankwise.reading.rankings.options import RankingOptions, matching_columns
 
 # Each is matched with the lower-case letters and digits of a cell, or of a name's last words.
 _SUCCESS = re.compile(

@@ -1,6 +1,11 @@
-"""Wide tables: a column for each label, holding its position or its score."""
+"""Wide tables: a column for each label, holding its position or its score.
 
-from collections.abc import Sequence
+In the grid of a form, that column is called `Question [Option]`, and holds `1st choice`.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 
 import numpy as np
 import polars as pl
@@ -10,15 +15,14 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.rankings.matrix import as_rank_matrix
-from rankwise.reading.cells.ranks import as_ranks
-from rankwise.reading.cells.text import is_text
-from rankwise.reading.layout.survey_header import questions_in
+from rankwise.reading.cells.numbers import as_ranks
+from rankwise.reading.cells.text import is_text, stripped, without_markers
+from rankwise.reading.layout.header import questions_in
 from rankwise.reading.limits import check_labels
-from rankwise.reading.rankings.grids import label_names, worded_positions
-from rankwise.reading.rankings.labels import LabeledPositions
-from rankwise.reading.rankings.options import RankingOptions
-from rankwise.reading.rankings.roles import ColumnRoles
-from rankwise.reading.rankings.scores import as_scores
+from rankwise.reading.rankings.column_names import is_ordinal, places_in
+from rankwise.reading.rankings.labels import LabeledPositions, is_mark, may_be_mark
+from rankwise.reading.rankings.options import ColumnRoles, RankingOptions
+from rankwise.reading.rankings.positions import as_scores
 from rankwise.reading.rankings.statuses import (
     failures_in_columns,
     split_failures,
@@ -26,6 +30,17 @@ from rankwise.reading.rankings.statuses import (
     with_penalty,
 )
 from rankwise.reading.table import Table
+
+_RANK_WORD = re.compile(
+    r"(?i)(?<![a-z])(rank\w*|order|choices?|pref\w*|priorit\w+|place|position|pick|favou?rites?"
+    r"|wahl|platz|rang|choix|keuze|scelta|opci[oó]n|opção|lugar)(?![a-z])"
+)
+_BEST = re.compile(r"(?i)\b(best|most|top|highest)\b")
+_WORST = re.compile(r"(?i)\b(worst|least|last|lowest|bottom)\b")
+_END = re.compile(r"(?i)(top|last)( (choice|place|preference|pick))?")
+_IN_BRACKETS = re.compile(r"(?s)(.*?)\s*\[(.+)\]")
+_STEM = re.compile(r"(?s).*[-_./]")
+_CLEAR_STEM = re.compile(r"(?s).*(?:\s[-\u2013\u2014]\s|[:?]\s|\[)")
 
 
 def from_wide_table(
@@ -94,3 +109,101 @@ def _numbers(column: pl.Series, n_labels: int, best: str | None, worded: list[st
             ) from None
     worded.append(column.name)
     return numbers.to_numpy()
+
+
+def worded_positions(column: pl.Series, n_labels: int, best: str | None) -> pl.Series | None:
+    """The numbers in cells such as `First choice` or `Rank 2`, or None if a cell has none."""
+    cells = without_markers(stripped(column.cast(pl.String)))
+    places: dict[str, float | None] = {}
+    for cell in cells.drop_nulls().unique(maintain_order=True):
+        numbers = places_in(cell)
+        if is_mark(cell) or may_be_mark(cell):
+            places[cell] = None
+        elif _END.fullmatch(cell):
+            places[cell] = n_labels if _WORST.match(cell) else 1
+        elif len(numbers) != 1 or re.search(r"-\d", cell[:2]) or not _has_words(cell):
+            return None
+        elif best or _is_position(cell, numbers[0]):
+            places[cell] = numbers[0]
+        else:
+            raise InputError(
+                f"Column {column.name!r} has {cell!r:.60}, which may be a position or a score. "
+                'Give `best="low"` if the lowest comes first, or `best="high"` if the highest '
+                "does. For columns that name the first label, the second and so on, use `choices`."
+            )
+    return cells.replace_strict(places, default=None, return_dtype=pl.Float64)
+
+
+def _has_words(cell: str) -> bool:
+    """Whether the number stands alone or beside whole words. `L1` and `2x` are not positions."""
+    return not re.search(r"(?i)(?<![a-z])[a-z]{1,3}\d|\d(?!st|nd|rd|th|er|e\b)[a-z]", cell)
+
+
+def _is_position(cell: str, number: int) -> bool:
+    """Whether the words show that 1 is the best, as in `2nd`, `Rank 2` or `1 (most important)`."""
+    if cell.isdecimal() or is_ordinal(cell):
+        return True
+    if _BEST.search(cell) or _WORST.search(cell):
+        return (number == 1) != bool(_WORST.search(cell))
+    return bool(_RANK_WORD.search(cell))
+
+
+def question_of(name: str) -> str | None:
+    """The question in a name such as `Question [Option]` or `Question - Option`."""
+    if parts := _IN_BRACKETS.fullmatch(name):
+        return parts[1]
+    question, dash, _ = name.rpartition(" - ")
+    return question if dash else None
+
+
+def ranking_questions(names: Sequence[str], questions: Mapping[str, str]) -> list[list[str]]:
+    """The columns of each question that asks for a ranking."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        question = question_of(questions.get(name, name))
+        if question and re.search(r"(?i)\brank(ing)?\b", question):
+            groups.setdefault(question, []).append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def label_names(
+    names: list[str], questions: Mapping[str, str], is_form: bool, notes: list[Note]
+) -> list[str]:
+    """Name the labels of a question by the part of their columns' text that differs.
+
+    Names such as `L1` or `Llama [7B]` are kept: the shared part must read as a question, unless
+    `is_form` says that the table is known to come from a form.
+    """
+    texts = [questions.get(name) or name for name in names]
+    labels = _options(texts, is_form or bool(questions))
+    if labels is None and texts != names and any(map(question_of, texts)):
+        text = f"{listed(names)} seem to belong to different questions. Name only one in `labels`."
+        notes.append(Note(text, "several-questions", severity="warning", columns=names))
+        return names
+    labels = labels or texts
+    if labels == names or not all(labels) or len(set(labels)) < len(labels):
+        return names
+    text = (
+        f"The labels are named by the part of their columns' text that differs: {listed(labels)}."
+    )
+    notes.append(Note(text, "labels-named-from-question", columns=names))
+    return labels
+
+
+def _options(texts: list[str], is_form: bool) -> list[str] | None:
+    shared = commonprefix(texts)  # noqa: RUF071 (these are not paths)
+    stem = _CLEAR_STEM.match(shared)
+    if all(text.endswith(")") for text in texts):
+        stem = re.match(r"(?s).*\s\(", shared) or stem
+    if stem is None and is_form and _RANK_WORD.search(shared):
+        stem = _STEM.match(shared)
+    if stem is None:
+        return None
+    is_question = len(stem[0].split()) > 1 and (_RANK_WORD.search(stem[0]) or "?" in stem[0])
+    if not (is_form or is_question):
+        return None
+    closing = {"[": "]", "(": ")"}.get(stem[0][-1], "")
+    options = [text[stem.end() :].removesuffix(closing).strip() for text in texts]
+    if all(map(str.isdecimal, options)) or any(" - " in x and "?" in x for x in options):
+        return None
+    return [f"({x})" if x == "*" or x[:1] + x[-1:] == "^$" else x for x in options]

@@ -18,7 +18,7 @@ import rankwise
 from rankwise import InputError
 from rankwise.explanation.ends.streaming import passes
 from rankwise.explanation.inputs import settings as limits
-from rankwise.reading.batches import opening
+from rankwise.reading import opening
 
 SCORES = st.sampled_from([None, np.nan, -np.inf, -1.5, -0.0, 0.0, 1.0, 2.0, 3.0, 7.5, np.inf])
 SIZES = st.sampled_from([None, 1, 2, 5, 0.1, 0.3, 0.5])

@@ -25,8 +25,8 @@ from rankwise.explanation.ends.sizes import (
 )
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys
 from rankwise.explanation.inputs.ranking import Ranking
-from rankwise.reading.batches.folding import Fold
-from rankwise.reading.batches.source import ChangedError, Source
+from rankwise.reading.stream.batches import Fold
+from rankwise.reading.stream.source import ChangedError, Source
 
 
 @dataclass(frozen=True)

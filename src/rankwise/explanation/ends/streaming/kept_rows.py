@@ -12,11 +12,10 @@ from rankwise.core.progress import Progress
 from rankwise.explanation.ends.sizes import MIDDLE, OUTSIDE
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import GROUP, SCORE, SIDE, Keys
-from rankwise.reading.batches.folding import NUMBER, Fold, RowFilter, unchanged
-from rankwise.reading.batches.joining import renumbered
-from rankwise.reading.batches.source import ChangedError, Source
 from rankwise.reading.cells.text import is_text
 from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.stream.batches import NUMBER, Fold, RowFilter, renumbered, unchanged
+from rankwise.reading.stream.source import ChangedError, Source
 from rankwise.reading.table import Table
 
 _TYPED_ROWS = 50_000

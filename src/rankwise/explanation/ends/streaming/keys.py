@@ -7,12 +7,11 @@ import polars as pl
 from rankwise.core.notes import Note
 from rankwise.explanation.inputs.ranking import Kind, ranking_numbers
 from rankwise.explanation.inputs.roles import check_group
-from rankwise.reading.batches.folding import NUMBER
-from rankwise.reading.batches.joining import has_words, renumbering_errors
-from rankwise.reading.batches.settling import Settled
-from rankwise.reading.batches.source import Source, unsettled
 from rankwise.reading.cells.text import is_text
 from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.stream.batches import NUMBER, has_words, renumbering_errors
+from rankwise.reading.stream.column_types import Settled
+from rankwise.reading.stream.source import Source, unsettled
 
 SCORE, GROUP, ROWS, SIDE = " score", " group", " rows", " side"  # Spelled as `NUMBER` is.
 

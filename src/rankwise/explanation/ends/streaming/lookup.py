@@ -12,8 +12,8 @@ from rankwise.explanation.ends.rows import Lookup
 from rankwise.explanation.ends.streaming.bounds import Bounds
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, SIDE, Keys, plain
 from rankwise.explanation.inputs.ranking import count_ahead
-from rankwise.reading.batches.folding import NUMBER, Fold, unchanged
-from rankwise.reading.batches.source import Source
+from rankwise.reading.stream.batches import NUMBER, Fold, unchanged
+from rankwise.reading.stream.source import Source
 
 
 @dataclass(frozen=True)

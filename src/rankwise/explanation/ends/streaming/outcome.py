@@ -17,9 +17,9 @@ from rankwise.explanation.ends.streaming.keys import GROUP, SCORE, SIDE, Keys
 from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.target import Target, outcomes, read_target
-from rankwise.reading.batches.folding import Fold
-from rankwise.reading.batches.source import Source
 from rankwise.reading.cells.text import is_text
+from rankwise.reading.stream.batches import Fold
+from rankwise.reading.stream.source import Source
 from rankwise.reading.table import Table
 
 

@@ -17,10 +17,9 @@ from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.roles import Roles
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.table import RankedTable
-from rankwise.reading.batches.folding import NUMBER
-from rankwise.reading.batches.joining import distinct_notes
-from rankwise.reading.batches.settling import Settled
-from rankwise.reading.batches.source import Source
+from rankwise.reading.stream.batches import NUMBER, distinct_notes
+from rankwise.reading.stream.column_types import Settled
+from rankwise.reading.stream.source import Source
 
 MAX_REST_CELLS = 250_000_000
 

@@ -11,8 +11,8 @@ from rankwise.core.progress import Progress
 from rankwise.explanation.ends.rows import group_codes
 from rankwise.explanation.ends.sizes import RowCounts
 from rankwise.explanation.ends.streaming.keys import GROUP, ROWS, SCORE, Groups, Keys
-from rankwise.reading.batches.folding import Fold, unchanged
-from rankwise.reading.batches.source import ChangedError, Source
+from rankwise.reading.stream.batches import Fold, unchanged
+from rankwise.reading.stream.source import ChangedError, Source
 
 _CHECKSUM = " checksum"
 

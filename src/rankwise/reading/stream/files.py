@@ -1,6 +1,9 @@
-"""Read a glob, a list of files or one large file in batches. Each file is one part."""
+"""Find the files of a glob, a folder or a list, and read them in batches. Each is one part."""
 
-from collections.abc import Callable, Iterator, Mapping
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,23 +13,30 @@ import polars as pl
 from rankwise.core.cluster import Cluster
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
+from rankwise.core.sorting import natural_key
 from rankwise.core.wording import listed
-from rankwise.reading.batches.csv_blocks import read_in_blocks, separator_of
-from rankwise.reading.batches.folding import Part, RowFilter
-from rankwise.reading.batches.joining import with_column_names, with_file_name
-from rankwise.reading.batches.lazy_frames import lazy_batches
-from rankwise.reading.batches.parsed_files import ParsedFiles
-from rankwise.reading.batches.paths import total_size
-from rankwise.reading.batches.settling import Settled, Typing
-from rankwise.reading.batches.source import Source, engine_errors
-from rankwise.reading.cells.columns import type_columns
-from rankwise.reading.formats.content import reading
-from rankwise.reading.formats.parquet import holds_parquet, partition_keys, scan_parquet
-from rankwise.reading.hints import EVERY_COLUMN, Hints
+from rankwise.reading.cells.inferring import type_columns
+from rankwise.reading.file_options import EVERY_COLUMN, Hints
+from rankwise.reading.formats.file_bytes import as_folder, reading
+from rankwise.reading.formats.parquet import (
+    check_outside_tables,
+    folder_parts,
+    holds_parquet,
+    partition_keys,
+    scan_parquet,
+)
 from rankwise.reading.layout.names import all_matches, matches, tidy_names, with_exact_names
 from rankwise.reading.messages import AmbiguousColumnsError
-from rankwise.reading.originals import Originals, tidied
-from rankwise.reading.table import Table
+from rankwise.reading.stream.batches import Part, RowFilter, with_column_names, with_file_name
+from rankwise.reading.stream.block_cache import ParsedFiles
+from rankwise.reading.stream.column_types import Settled, Typing
+from rankwise.reading.stream.csv_blocks import read_in_blocks, separator_of
+from rankwise.reading.stream.lazy_frames import lazy_batches
+from rankwise.reading.stream.source import Source, engine_errors
+from rankwise.reading.table import Originals, Table, tidied
+
+# What Spark, Hadoop and Dask write beside the parts of a table.
+_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|\..*\.crc")
 
 
 @dataclass(frozen=True)
@@ -193,3 +203,43 @@ def _settled(
 def _typed_cells(hints: Hints, cells: pl.DataFrame) -> Table:
     notes: list[Note] = []
     return Table(type_columns(cells, hints, notes), tuple(notes))
+
+
+def find_files(given: Sequence[str | os.PathLike[str]]) -> list[Path]:
+    """List the files. A name that exists is not a glob. Matches are sorted with 2 before 10."""
+    found = []
+    for name in map(os.fsdecode, given):
+        if folder := as_folder(name):
+            found += folder_parts(folder)
+        elif not re.search(r"[*?[]", name) or "://" in name or os.path.lexists(name):
+            found.append(Path(os.path.expanduser(name)))  # noqa: PTH111
+        else:
+            found += _matches(name)
+    if len(given) > 1:
+        check_outside_tables(found)
+    return [path for path in found if not _MARKER.fullmatch(path.name)] or found
+
+
+def root_folder(given: Sequence[str | os.PathLike[str]], paths: list[Path]) -> Path:
+    """The folder that holds the table. The names of folders under it may hold columns."""
+    folders = [as_folder(name) for name in given]
+    inside = [*filter(None, folders), *(path.parent for path in paths)]
+    try:
+        return Path(os.path.commonpath([folder.absolute() for folder in inside]))
+    except ValueError:  # They are on several drives.
+        return Path()
+
+
+def _matches(pattern: str) -> list[Path]:
+    named = glob.glob(os.path.expanduser(pattern), recursive=True)  # noqa: PTH111, PTH207
+    paths = [Path(one) for one in sorted(named, key=natural_key)]
+    files = [path for path in paths if path.is_file() and not _MARKER.fullmatch(path.name)]
+    files = files or [part for path in paths if "=" in path.name for part in folder_parts(path)]
+    if not files:
+        raise InputError(f"Cannot read {pattern}. There is no such file, nor any that matches.")
+    check_outside_tables(files)
+    return files
+
+
+def total_size(paths: list[Path]) -> int:
+    return sum(path.stat().st_size for path in paths if path.is_file())

@@ -17,18 +17,17 @@ from rankwise.rankings.matrix import as_rank_matrix, label_names
 from rankwise.rankings.votes import Orders, Pairs, Votes
 from rankwise.rankings.weights import classify_weights, names_a_count
 from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.formats.content import Content, as_folder, load
+from rankwise.reading.formats.file_bytes import Content, as_folder, load
 from rankwise.reading.formats.frames import to_polars
 from rankwise.reading.formats.pandas_frames import index_levels, with_categories
 from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.messages import AmbiguousColumnsError
+from rankwise.reading.opening import read_table
 from rankwise.reading.rankings.find_form import UnclearRankingsError
 from rankwise.reading.rankings.labels import LabeledPositions
-from rankwise.reading.rankings.options import FORMS, Names, RankingOptions
+from rankwise.reading.rankings.options import FORMS, Names, RankingOptions, read_weights
 from rankwise.reading.rankings.positions import checked_positions
-from rankwise.reading.rankings.read import Found, Rankings, find_rankings, read_for
-from rankwise.reading.rankings.roles import read_weights
-from rankwise.reading.read import read_table
+from rankwise.reading.rankings.read_rankings import Found, Rankings, find_rankings, read_for
 from rankwise.reading.table import Table
 from rankwise.reading.votes.codes import Coded
 from rankwise.reading.votes.outcomes import SKIP, words_of

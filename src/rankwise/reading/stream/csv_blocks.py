@@ -13,14 +13,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from rankwise.reading.batches.joining import renumbered, renumbering_errors
 from rankwise.reading.cells.numbers import as_floats
-from rankwise.reading.formats.content import is_gzip, reading
-from rankwise.reading.formats.detection import delimited_head, read_bytes
-from rankwise.reading.hints import EVERY_COLUMN, Block, Hints, Sums
-from rankwise.reading.originals import Originals
-from rankwise.reading.read import read_hinted
-from rankwise.reading.table import Table
+from rankwise.reading.file_options import EVERY_COLUMN, Block, Hints, Sums
+from rankwise.reading.formats.detection import delimited_head, read_bytes, read_hinted
+from rankwise.reading.formats.file_bytes import is_gzip, reading
+from rankwise.reading.stream.batches import renumbered, renumbering_errors
+from rankwise.reading.table import Originals, Table
 
 BLOCK_BYTES = 30_000_000  # From 32 MiB on, the C library would map fresh memory for each copy.
 _MOST_THREADS = 4  # Each holds a block, and polars parses a block on all cores anyway.

@@ -6,7 +6,9 @@ import pytest
 
 import rankwise
 from rankwise import InputError
-from rankwise.reading.batches import csv_blocks, opening, settling
+from rankwise.reading import opening
+from rankwise.reading.stream import column_types as settling
+from rankwise.reading.stream import csv_blocks
 
 N = 120
 # How most cells are written, and how the few are that decide the reading.
@@ -54,7 +56,7 @@ def test_a_split_table_is_read_as_the_whole(spelling, role, tmp_path, monkeypatc
         table[edges[k] : edges[k + 1]].write_parquet(tmp_path / f"part-{k}.parquet")
     assert outcome(tmp_path / "part-*.csv", options) == expected
     assert outcome(tmp_path / "part-*.parquet", options) == expected
-    monkeypatch.setattr(opening, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(opening, "MAX_WHOLE_BYTES", 0)
     monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", int(rng.integers(300, 700)))
     assert outcome(whole, options) == expected
 

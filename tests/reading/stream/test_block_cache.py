@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 import rankwise
 from rankwise import InputError
 from rankwise.explanation.ends.streaming import passes
-from rankwise.reading.batches import csv_blocks, opening, parsed_files
+from rankwise.reading import opening
+from rankwise.reading.stream import block_cache as parsed_files
+from rankwise.reading.stream import csv_blocks
 
 N = 150
 # How the cells of a column are written, and what a late row may hold instead.
@@ -38,7 +40,7 @@ LATE += ["13/2/2024", "2024-03-01 10:30:00", "11-20"]
 def spills(monkeypatch, tmp_path, always_stream):
     """Makes every file long, and lists the temporary files that are opened."""
     monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 800)
-    monkeypatch.setattr(opening, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(opening, "MAX_WHOLE_BYTES", 0)
     monkeypatch.setattr(parsed_files, "HELD_BYTES", 2_000)
     monkeypatch.setattr(parsed_files, "_SPARE_BYTES", 1)
     monkeypatch.setattr(parsed_files, "_SECTIONS", 3)

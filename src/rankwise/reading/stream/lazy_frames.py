@@ -18,15 +18,14 @@ from rankwise.core.cluster import Cluster, checked
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.batches.folding import NUMBER, Part, RowFilter
-from rankwise.reading.batches.settling import Typing
-from rankwise.reading.batches.source import ChangedError, Source, engine_errors
+from rankwise.reading.file_options import Hints
 from rankwise.reading.formats.pandas_frames import from_pandas, index_levels, pandas_columns
-from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import check_width
-from rankwise.reading.originals import Originals, tidied
-from rankwise.reading.table import Table
+from rankwise.reading.stream.batches import NUMBER, Part, RowFilter
+from rankwise.reading.stream.column_types import Typing
+from rankwise.reading.stream.source import ChangedError, Source, engine_errors
+from rankwise.reading.table import Originals, Table, tidied
 
 _BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # The most in one batch.
 

@@ -10,15 +10,16 @@ from polars.testing import assert_frame_equal
 
 import rankwise
 from rankwise import InputError, cli
-from rankwise.reading.batches import csv_blocks, opening
-from rankwise.reading.batches.paths import find_files
+from rankwise.reading import opening
+from rankwise.reading.stream import csv_blocks
+from rankwise.reading.stream.files import find_files
 
 
 @pytest.fixture(autouse=True)
 def _in_small_blocks(monkeypatch, tmp_path, always_stream):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 20_000)
-    monkeypatch.setattr(opening, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(opening, "MAX_WHOLE_BYTES", 0)
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,9 @@ import polars as pl
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, durations, numbers
-from rankwise.reading.cells.number_lists import find_lists
-from rankwise.reading.cells.numbers import plain_numbers, with_plain_integers
-from rankwise.reading.cells.ranks import published_ranks
+from rankwise.reading.cells.numbers import plain_numbers, published_ranks, with_plain_integers
 from rankwise.reading.cells.text import MANY, first, normalized, unread, without_markers
-from rankwise.reading.hints import Hints
+from rankwise.reading.file_options import Hints
 from rankwise.reading.messages import detailed_note
 from rankwise.reading.readings import ColumnReading, with_readings
 
@@ -21,6 +19,9 @@ _SAMPLE = 1000
 _HAS_DIGIT = r"(?i)\d|^[+-]?inf$"
 _QUANTITY = r"^([-\u2212]?\d[\d.,]*)\s([\pL°][\pL/²³]*)$"
 _MORE_THAN_CASE = r"[^ -~]|  |^ |[.,; ]$"
+
+_LIST_CODE = r"(?:0|[1-9]\d?)"
+_LIST = rf"^{_LIST_CODE}(?:,{_LIST_CODE})*$"
 
 
 def type_columns(
@@ -323,3 +324,58 @@ def _sample(cells: pl.Series) -> pl.Series:
 
 def _mostly(flags: pl.Series) -> bool:
     return 2 * int(flags.sum()) >= len(flags) > 0
+
+
+def find_lists(
+    columns: Mapping[str, pl.Series],
+    marks: Mapping[str, str | None],
+    has_points: bool,
+    hints: Hints,
+    notes: list[Note],
+) -> list[str]:
+    """Name the columns that hold lists, and warn of those that may.
+
+    `marks` has the decimal mark that each column seems to use, and `has_points` says whether the
+    file uses decimal points.
+    """
+    codes = {name: parts for name in marks if (parts := _list_parts(columns[name])) is not None}
+    has_commas = any(mark == "," for name, mark in marks.items() if name not in codes)
+    lists = []
+    for name, parts in codes.items():
+        is_distinct = (parts.list.n_unique() == parts.list.len()).all()
+        example = ",".join(map(str, parts[0]))
+        if is_distinct and (parts.list.len() > 2).any():
+            lists.append(name)
+            text = f"Column {name!r} is kept as text, since it holds lists such as {example!r}."
+            notes.append(Note(text, "number-lists", columns=[name]))
+        elif hints.decimal == "," or (has_commas and not hints.decimal):
+            continue
+        elif has_points and (is_distinct or hints.separator != ";"):
+            lists.append(name)
+            text = (
+                f"Column {name!r} is kept as text: the file uses decimal points, so {example!r} is "
+                'taken for a list. It would be a number with `decimal=","`.'
+            )
+            notes.append(Note(text, "other-decimal-mark", severity="warning", columns=[name]))
+        elif is_distinct and not hints.decimal and _may_be_ticked(parts, hints):
+            text = (
+                f"Column {name!r} is read as numbers with a decimal comma, but {example!r} may be "
+                'a list. To keep it as text, give `decimal="."`.'
+            )
+            notes.append(Note(text, "possible-number-lists", severity="warning", columns=[name]))
+    return lists
+
+
+def _list_parts(cells: pl.Series) -> pl.Series | None:
+    """The codes in each distinct cell with a comma, or None unless every cell could be a list."""
+    if not cells.head(100).str.contains(_LIST).all() or not cells.str.contains(_LIST).all():
+        return None
+    lists = cells.filter(cells.str.contains(",", literal=True)).unique(maintain_order=True)
+    return lists.str.split(",").cast(pl.List(pl.Int8)) if len(lists) else None
+
+
+def _may_be_ticked(parts: pl.Series, hints: Hints) -> bool:
+    """Whether the codes rise, as forms write them. Halves between semicolons are numbers."""
+    if hints.separator == ";" and (parts.list.last() == 5).all():
+        return False
+    return (parts.list.first() < parts.list.last()).all()

@@ -12,16 +12,15 @@ from functools import partial
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.reading.batches.folding import NUMBER, Fold, unchanged
 from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import by_value, is_text, stripped, unread, without_markers
+from rankwise.reading.file_options import Hints
 from rankwise.reading.formats.frames import are_few_codes, read_frame
-from rankwise.reading.hints import Hints
 from rankwise.reading.layout.names import all_matches
-from rankwise.reading.originals import Originals
 from rankwise.reading.readings import ColumnReading, Readings, readings_for
-from rankwise.reading.table import Table
+from rankwise.reading.stream.batches import NUMBER, Fold, unchanged
+from rankwise.reading.table import Originals, Table
 
 SAMPLE_CELLS = 4_000_000
 _MOST_SPELLINGS, _SPELLING_LENGTH = 1_000, 32

@@ -21,8 +21,8 @@ import rankwise
 from rankwise import InputError, cli
 from rankwise.core import cluster as reaching
 from rankwise.explanation.inputs.settings import MAX_MIDDLE
-from rankwise.reading.batches import source
-from rankwise.reading.batches.paths import find_files
+from rankwise.reading.stream import source
+from rankwise.reading.stream.files import find_files
 from rankwise.reading.table import Table
 
 N_ROWS = 150_000
@@ -93,7 +93,7 @@ def test_workers_find_the_same_rules_and_send_only_ends_and_sample(
 def test_a_cluster_and_one_machine_draw_the_same_sample(cluster, parts, monkeypatch):
     options = {"score": "risk", "group": "region", "target": "left", "id": "name"}
     remote = rankwise.explain(parts, scheduler=cluster.scheduler_address, **options)
-    monkeypatch.setattr("rankwise.reading.batches.opening.MAX_HELD_CELLS", 0)
+    monkeypatch.setattr("rankwise.reading.opening.MAX_HELD_CELLS", 0)
     local = rankwise.explain(parts, **options)
     assert remote.to_dict() == local.to_dict()
     assert remote.why("C000007") == local.why("C000007")
@@ -229,7 +229,7 @@ def test_each_task_refuses_a_worker_with_other_code(client, parts, way, monkeypa
             case "frame":
                 rankwise.explain(dd.read_parquet(parts), score="risk")
             case "configured":
-                monkeypatch.setattr("rankwise.reading.batches.opening.open_client", lambda: None)
+                monkeypatch.setattr("rankwise.reading.opening.open_client", lambda: None)
                 rankwise.explain(dd.read_parquet(parts), score="risk")
             case "evaluate":
                 evaluate_briefly()

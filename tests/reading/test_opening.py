@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rankwise.core.errors import InputError
-from rankwise.reading.cells.ranks import as_ranks
-from rankwise.reading.read import read_table
+from rankwise.reading.cells.numbers import as_ranks
+from rankwise.reading.opening import read_table
 
 
 def test_parquet_keeps_its_types_and_its_path_is_literal(tmp_path):

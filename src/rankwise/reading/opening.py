@@ -1,4 +1,4 @@
-"""Decide whether to read a table whole or in batches."""
+"""Open a source: `read_table` reads it whole, and `open_table` streams it if it is large."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -13,16 +13,75 @@ from rankwise.core.cluster import Cluster, open_client, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
-from rankwise.reading.batches.paths import find_files, root_folder, total_size
-from rankwise.reading.batches.source import Source
+from rankwise.reading.file_options import Hints
+from rankwise.reading.formats.detection import read_hinted
 from rankwise.reading.formats.parquet import holds_parquet
-from rankwise.reading.hints import Hints
-from rankwise.reading.read import read_hinted
+from rankwise.reading.stream.files import find_files, open_files, root_folder, total_size
+from rankwise.reading.stream.lazy_frames import open_frame
+from rankwise.reading.stream.source import Source
 from rankwise.reading.table import Table
 
 MAX_HELD_CELLS = 20_000_000
-_SMALL_BYTES = 250_000_000  # A file up to this size on disk is read whole.
+MAX_WHOLE_BYTES = 250_000_000  # A file up to this size on disk is read whole.
 _GZIP_RATIO = 5  # How many times smaller gzip is assumed to make a file.
+
+
+def read_table(
+    source: object,
+    *,
+    text: Sequence[str] = (),
+    strict: Sequence[str] = (),
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | int | None = None,
+    header: bool | None = None,
+    all_rows: bool = False,
+) -> Table:
+    r"""Read a file or a data frame into typed columns.
+
+    A file's format is recognised by its content. It may be delimited text, a workbook, Parquet,
+    JSON Lines, SVMLight, ARFF or PrefLib, and it may be gzipped.
+
+    Args:
+        source: The path of a file or of a folder of Parquet parts, "-" for standard input, a
+            frame that narwhals takes, or a `Table`, which is returned as it is.
+        text: The columns whose spelling must be kept, such as identifiers.
+        strict: The columns in which a typo must not become a missing number, such as the score.
+            If one of them has a typo, it stays text.
+        encoding: The encoding of a text file. UTF-8, UTF-16 and Windows-1252 are detected.
+        separator: The character between fields. Comma, semicolon, tab and bar are detected.
+            "whitespace" stands for any run of spaces and tabs.
+        decimal: "." or ",", for a file that does not show what `1,234` means.
+        date_order: "dmy" or "mdy", for a file that does not show what `01/02/2024` means.
+        sheet: The name of a workbook's sheet, or its number from 1, if several hold a table.
+        header: Whether delimited text or a sheet has a row of column names. Without one, the
+            columns are called "column_1", "column_2" and so on.
+        all_rows: True keeps the rows under the header that would be skipped as totals, units,
+            repeated headers or footnotes. With `header=True`, no title is skipped either.
+
+    Returns:
+        A `Table`, with the polars `frame` and the `notes` on how it was read.
+
+    Raises:
+        InputError: If the source cannot be read, or can be read in two ways.
+
+    Examples:
+        >>> import pathlib, rankwise
+        >>> _ = pathlib.Path("sales.csv").write_text("Sales\n\nshop;sales\nAsh;1.200,5\nElm;900\n")
+        >>> table = rankwise.read_table("sales.csv")
+        >>> table.frame.rows()
+        [('Ash', 1200.5), ('Elm', 900.0)]
+        >>> [note.code for note in table.notes]
+        ['title-skipped']
+    """
+    check_polars_works()
+    if isinstance(source, Table):
+        return source
+    text, strict = ([names] if isinstance(names, str) else names for names in (text, strict))
+    hints = Hints(text, strict, encoding, separator, decimal, date_order, sheet, header, all_rows)
+    return read_hinted(source, hints)
 
 
 @dataclass(frozen=True)
@@ -106,7 +165,7 @@ def open_table(
         found = _open_frame(data, Hints(text, strict), scheduler)
     if isinstance(found, Table):
         return found
-    if found.cluster is None and found.n_bytes > _SMALL_BYTES and not whole_for:
+    if found.cluster is None and found.n_bytes > MAX_WHOLE_BYTES and not whole_for:
         return found
     most = few_rows if found.cluster else max(few_rows, MAX_HELD_CELLS // len(found.columns))
     return found.attempt(lambda source: source.whole(None if whole_for else most) or source)
@@ -120,8 +179,6 @@ def _is_list_of_paths(data: Any) -> bool:
 def _open_frame(data: Any, hints: Hints, scheduler: Any) -> Table | Source:
     source = None
     if not isinstance(data, Table | pl.DataFrame):
-        from rankwise.reading.batches.lazy_frames import open_frame
-
         chosen = scheduler or open_client()  # A Dask frame's rows may be on that client's workers.
         source = open_frame(data, hints, Cluster(chosen) if chosen else None)
     if scheduler is not None and not (source and source.is_graph):
@@ -144,8 +201,6 @@ def _open_files(
         _check_fits(total_size(paths), whole_for)
     if is_one and scheduler is None and (whole_for or _is_small(paths[0])):
         return read_hinted(paths[0], hints)
-    from rankwise.reading.batches.files import open_files
-
     notes: list[Note] = []
     cluster = Cluster(scheduler) if scheduler else None if is_one else running_cluster(notes)
     source = open_files(
@@ -161,7 +216,7 @@ def _is_readable(path: str | os.PathLike[str]) -> bool:
 
 def _is_small(path: Path) -> bool:
     size = path.stat().st_size * (_GZIP_RATIO if path.suffix.lower() == ".gz" else 1)
-    return size <= _SMALL_BYTES and not holds_parquet(path)
+    return size <= MAX_WHOLE_BYTES and not holds_parquet(path)
 
 
 def _check_fits(size: int, whole_for: str) -> None:

@@ -15,20 +15,27 @@ from rankwise.core.cluster import Cluster, checked, connect
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
-from rankwise.reading.batches import folding
-from rankwise.reading.batches.folding import NUMBER, Fold, Part, numbered, unchanged
-from rankwise.reading.batches.joining import (
+from rankwise.reading.messages import AmbiguousColumnsError
+from rankwise.reading.readings import Readings
+from rankwise.reading.stream.batches import (
+    NUMBER,
     Batch,
+    Fold,
+    Part,
     distinct_notes,
+    finish,
+    height,
     join,
+    keep,
+    keep_of_part,
+    merge,
+    numbered,
     renumbered,
     renumbering_errors,
+    unchanged,
 )
-from rankwise.reading.batches.settling import Settled, Typing, decides_text, sampling
-from rankwise.reading.messages import AmbiguousColumnsError
-from rankwise.reading.originals import Originals
-from rankwise.reading.readings import Readings
-from rankwise.reading.table import Table
+from rankwise.reading.stream.column_types import Settled, Typing, decides_text, sampling
+from rankwise.reading.table import Originals, Table
 
 T = TypeVar("T")
 
@@ -134,7 +141,7 @@ class Source:
         else:
             batches = self._batches(job, lambda share: progress(doing, share))
             with closing(_read_ahead(batches)) as ahead:
-                result, notes, seen = folding.finish(job, [folding.keep(job, ahead)])
+                result, notes, seen = finish(job, [keep(job, ahead)])
         self.notes = distinct_notes([*self.notes, *notes])
         self.seen = {**self.seen, **seen}
         return result
@@ -185,28 +192,27 @@ class Source:
 
     def _count_on_workers(self) -> list[int]:
         if not self.heights:
-            height, parts = _remote(folding.height), self.parts(self.columns[:1])
-            self.heights = self._compute([height(_as_one_task(part)) for part in parts])
+            count, parts = _remote(height), self.parts(self.columns[:1])
+            self.heights = self._compute([count(_as_one_task(part)) for part in parts])
         return self.heights
 
     def _fold_on_workers(self, job: Fold[T]) -> tuple[T, tuple[Note, ...], Readings]:
         """Run a task for each part, and then a tree of tasks that merge their results."""
         firsts = accumulate(self._count_on_workers()[:-1], initial=0)
-        keep, merge, finish = (
-            _remote(partial(step, job))
-            for step in (folding.keep_of_part, folding.merge, folding.finish)
+        keeping, merging, finishing = (
+            _remote(partial(step, job)) for step in (keep_of_part, merge, finish)
         )
         tasks = [
-            keep(_as_one_task(part), first)
+            keeping(_as_one_task(part), first)
             for part, first in zip(self.parts(job.columns), firsts, strict=True)
         ]
         if job.finish is unchanged and job.merge is None:  # Then no worker has to hold it all.
-            return folding.finish(job, self._compute(tasks))
+            return finish(job, self._compute(tasks))
         while len(tasks) > _FAN_IN:
             starts = range(0, len(tasks), _FAN_IN)
-            tasks = [merge(tasks[k : k + _FAN_IN]) for k in starts]
+            tasks = [merging(tasks[k : k + _FAN_IN]) for k in starts]
         finished: list[tuple[T, tuple[Note, ...], Readings]]
-        finished = self._compute([finish(tasks)])
+        finished = self._compute([finishing(tasks)])
         return finished[0]
 
     def _compute(self, tasks: list[Any]) -> list[Any]:

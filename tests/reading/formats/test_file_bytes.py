@@ -6,8 +6,8 @@ import pytest
 
 from rankwise.core.errors import InputError
 from rankwise.reading import limits
-from rankwise.reading.formats import content
-from rankwise.reading.read import read_table
+from rankwise.reading.formats import file_bytes as content
+from rankwise.reading.opening import read_table
 
 TABLES = ["a,b\n1,0.5\n", '{"a": 1, "b": 0.5}\n', "1 1:0.5\n"]
 

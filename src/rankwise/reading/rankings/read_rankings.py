@@ -16,11 +16,11 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import check_orders_a_pair
 from rankwise.reading.formats.ballots import split_counts
-from rankwise.reading.formats.content import load
+from rankwise.reading.formats.file_bytes import load
 from rankwise.reading.formats.frames import stays_text
 from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.messages import AmbiguousColumnsError
-from rankwise.reading.originals import Originals
+from rankwise.reading.opening import read_table
 from rankwise.reading.rankings.choices import from_choices
 from rankwise.reading.rankings.column_names import is_ballot
 from rankwise.reading.rankings.feature_warnings import feature_notes
@@ -35,15 +35,18 @@ from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.labels_as_rows import from_label_rows
 from rankwise.reading.rankings.lists import from_lists
 from rankwise.reading.rankings.long import from_long_table
-from rankwise.reading.rankings.options import Names, RankingOptions, split_names
+from rankwise.reading.rankings.options import (
+    Names,
+    RankingOptions,
+    find_roles,
+    read_weights,
+    split_names,
+)
 from rankwise.reading.rankings.orders import from_order_column, split_chains
-from rankwise.reading.rankings.positions import checked_positions
-from rankwise.reading.rankings.roles import find_roles, read_weights
-from rankwise.reading.rankings.scores import with_orders
+from rankwise.reading.rankings.positions import checked_positions, with_orders
 from rankwise.reading.rankings.wide import from_wide_table
-from rankwise.reading.read import read_table
 from rankwise.reading.readings import with_readings
-from rankwise.reading.table import Table
+from rankwise.reading.table import Originals, Table
 
 
 @dataclass(frozen=True)
