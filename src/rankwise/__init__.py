@@ -8,6 +8,10 @@ TYPE_CHECKING = False  # Importing typing would take longer than all the rest.
 if TYPE_CHECKING:
     from typing import Any
 
+    from rankwise.aggregation.consensus import Consensus as Consensus
+    from rankwise.aggregation.consensus import consensus as consensus
+    from rankwise.aggregation.mallows import Mallows as Mallows
+    from rankwise.aggregation.plackett_luce import PlackettLuce as PlackettLuce
     from rankwise.comparison.compare import compare as compare
     from rankwise.comparison.result import Comparison as Comparison
     from rankwise.core.errors import InputError as InputError
@@ -34,9 +38,6 @@ if TYPE_CHECKING:
     from rankwise.rankers.score import ScoreRanker as ScoreRanker
     from rankwise.rankers.utility import ConstraintRanker as ConstraintRanker
     from rankwise.rankers.utility import LogLinearRanker as LogLinearRanker
-    from rankwise.rankings.kemeny.consensus import Consensus as Consensus
-    from rankwise.rankings.kemeny.consensus import consensus as consensus
-    from rankwise.rankings.mallows.model import Mallows as Mallows
     from rankwise.rankings.matrix import from_orders as from_orders
     from rankwise.rankings.matrix import from_scores as from_scores
     from rankwise.rankings.matrix import to_orders as to_orders
@@ -44,7 +45,6 @@ if TYPE_CHECKING:
     from rankwise.rankings.metrics import kendall_distance as kendall_distance
     from rankwise.rankings.metrics import kendall_tau as kendall_tau
     from rankwise.rankings.metrics import regret as regret
-    from rankwise.rankings.plackett_luce.model import PlackettLuce as PlackettLuce
     from rankwise.reading.opening import read_table as read_table
     from rankwise.reading.opening import scan_table as scan_table
     from rankwise.reading.rankings.read_rankings import Rankings as Rankings
@@ -66,19 +66,19 @@ _MODULES = {
     "ForestRanker": "rankers.forest",
     "Comparison": "comparison.result",
     "ConformalRanker": "rankers.conformal",
-    "Consensus": "rankings.kemeny.consensus",
+    "Consensus": "aggregation.consensus",
     "ConstraintRanker": "rankers.utility",
     "Evaluation": "evaluation.result",
     "Explanation": "explanation.result",
     "InputError": "core.errors",
     "Leaderboard": "leaderboards.result",
     "LogLinearRanker": "rankers.utility",
-    "Mallows": "rankings.mallows.model",
+    "Mallows": "aggregation.mallows",
     "MallowsNeighborsRanker": "rankers.mallows_neighbors",
     "MultiLabelClassifier": "rankers.multilabel",
     "Note": "core.notes",
     "PairwiseRanker": "rankers.pairwise",
-    "PlackettLuce": "rankings.plackett_luce.model",
+    "PlackettLuce": "aggregation.plackett_luce",
     "Ranker": "rankers.base",
     "Rankings": "reading.rankings.read_rankings",
     "RankwiseError": "core.errors",
@@ -87,7 +87,7 @@ _MODULES = {
     "ScorecardClassifier": "scorecard.classifier",
     "Segments": "subgroups.result",
     "compare": "comparison.compare",
-    "consensus": "rankings.kemeny.consensus",
+    "consensus": "aggregation.consensus",
     "delete_labels": "evaluation.benchmark_data",
     "evaluate": "evaluation.evaluate",
     "explain": "explanation.explain",

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rankwise
-from rankwise.cli.training_flags import METHODS
+from rankwise.cli.ranking_flags import METHODS
 
 FIT = ("fit", "train.csv", "--id", "id", "--out", "model.rw")
 BY_ORDER = ("--ranking", "order", "--exclude", "La,Lb,Lc")

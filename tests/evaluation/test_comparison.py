@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from rankwise.evaluation.comparison import compare, p_value
 from rankwise.evaluation.folds import make_folds
+from rankwise.evaluation.paired_test import compare, p_value
 
 
 def compared(taus, n_folds):

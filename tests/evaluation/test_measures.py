@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise
-from rankwise.evaluation.fit_fold import FoldPredictions, promised_tau
+from rankwise.evaluation.folds import FoldPredictions, promised_tau
 from rankwise.evaluation.measures import HeldOutPredictions, mean_by_fifth, rejection_curve
 
 

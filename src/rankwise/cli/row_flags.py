@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from rankwise.cli import flag_values
+from rankwise.cli import flags
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 
@@ -30,7 +30,7 @@ def report_rows(args: Namespace, default: int) -> int:
         raise InputError("`report_rows` is for the report. Name its file with `report`.")
     from rankwise.explanation.content.listing import check_rows  # It imports numba.
 
-    rows = check_rows(flag_values.number("report_rows", args.report_rows), default, "report_rows")
+    rows = check_rows(flags.number("report_rows", args.report_rows), default, "report_rows")
     if rows and not args.rows:
         raise InputError("`report_rows` lists rows that `rows=False` leaves out. Give only one.")
     return rows

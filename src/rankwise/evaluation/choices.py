@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Floats
-from rankwise.evaluation.fit_fold import FoldPredictions
-from rankwise.evaluation.folds import TrainTestSplit
+from rankwise.evaluation.folds import FoldPredictions, TrainTestSplit
 from rankwise.rankers.trees.missing_scores import fill_untried
 from rankwise.rankings.matrix import from_scores
 from rankwise.rankings.metrics import hit_rate, regret

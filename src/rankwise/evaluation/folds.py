@@ -1,17 +1,31 @@
-"""The folds of a repeated cross-validation. They depend on the rows and the seed alone."""
+"""The folds of a repeated cross-validation. They depend on the rows and the seed alone.
+
+Fit one ranker on one fold, predict the held-out rows, and record how sure it is.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
+from sklearn import get_config
+from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
 
+from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array
+from rankwise.core.notes import Note, collect_warnings
 from rankwise.core.options import check_seed
 from rankwise.core.wording import counted
+from rankwise.evaluation.benchmark_data import delete_labels
 from rankwise.rankers.training.holdout import group_codes
+from rankwise.rankings.metrics import kendall_tau
 
 MAX_FOLDS = 1_000_000  # Over all the repeats.
 
@@ -64,3 +78,106 @@ def make_folds(
             for i, (train, test) in enumerate(splits)
         ]
     return made
+
+
+Sureness = Literal["reliability", "theta"]
+
+
+@dataclass(frozen=True)
+class FoldPredictions:
+    """The results of one fold. Each field has an entry for each held-out row."""
+
+    rows: NDArray[np.intp]
+    positions: Floats  # From 1. Labels that are predicted to tie share their mean position.
+    taus: Floats  # NaN where the truth orders no pair.
+    reliability: Floats | None  # The tau that the ranker expects. None if it gives none.
+    sureness: Floats | None  # Orders the accuracy-rejection curve: higher is surer.
+    notes: tuple[Note, ...] = ()  # The warnings of the fit.
+
+
+@collect_warnings()  # The measured taus show how unusual rows fared.
+def fit_and_predict(
+    ranker: Any,
+    X: Any,
+    Y: Floats,
+    fold: TrainTestSplit,
+    rate: float,
+    by: Sureness,
+    scores: Floats | None = None,
+) -> FoldPredictions:
+    """Delete a share `rate` of the training labels, fit a copy of the ranker, and score it.
+
+    The ranker learns from `scores` if they are given, and otherwise from the positions Y.
+    """
+    model = _fresh_copy(ranker, fold.seed)
+    seen, given = delete_labels(Y[fold.train], rate, fold.seed), {}
+    if scores is not None:
+        seen = np.where(np.isnan(seen), np.nan, scores[fold.train])
+    if fold.groups is not None and np.ptp(groups := fold.groups[fold.train]) > 0:
+        given = dict.fromkeys(_groups_keywords(model), groups)
+    with collect_warnings() as notes:
+        model.fit(_safe_indexing(X, fold.train), seen, **given)
+    model, held_out = _innermost(model, _safe_indexing(X, fold.test))
+    predicted = np.asarray(model.predict(held_out))
+    taus = kendall_tau(Y[fold.test], predicted, average=False)
+    sureness = reliability = _reliability(model, held_out, predicted)
+    if hasattr(model, "predict_mallows") and (by == "theta" or reliability is None):
+        sureness = -model.predict_mallows(held_out)[1]
+    positions = rankdata(predicted, axis=1, nan_policy="omit")
+    return FoldPredictions(fold.test, positions, taus, reliability, sureness, tuple(notes))
+
+
+def promised_tau(positions: NDArray[Any], pairwise: Floats) -> Floats:
+    """The tau to expect of each row: the mean of 2 P(i before j) - 1 over its pairs i before j."""
+    m = positions.shape[1]
+    before = positions[:, :, None] < positions[:, None, :]
+    return np.asarray(np.sum(2 * pairwise - 1, axis=(1, 2), where=before) / (m * (m - 1) / 2))
+
+
+def _fresh_copy(ranker: Any, seed: int) -> Any:
+    """Return an unfitted copy, with defaults for the options that are None.
+
+    `random_state` becomes `seed`. A ranker's `n_jobs` becomes 1, since the folds run in parallel.
+    """
+    model = clone(ranker, safe=False)
+    if not hasattr(model, "get_params"):
+        return model
+    params = model.get_params()
+    for key in [key for key, value in params.items() if value is None]:
+        owner, _, name = key.rpartition("__")
+        if name == "random_state":
+            model.set_params(**{key: seed})
+        elif name == "n_jobs" and hasattr(params.get(owner, model), "predict_pairwise"):
+            model.set_params(**{key: 1})
+    return model
+
+
+def _groups_keywords(model: Any) -> list[str]:
+    """The keywords by which `model.fit` takes groups, for itself or for the ranker inside it."""
+    if has_fit_parameter(model, "groups"):
+        return ["groups"]
+    if get_config()["enable_metadata_routing"]:
+        return list(get_routing_for_object(model).consumes("fit", ["groups"]))
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return [f"{name}__{keyword}" for keyword in _groups_keywords(last)]
+    return []
+
+
+def _innermost(model: Any, X: Any) -> tuple[Any, Any]:
+    """The ranker inside any pipelines and searches, and X as it reaches that ranker."""
+    if hasattr(model, "best_estimator_"):
+        return _innermost(model.best_estimator_, X)
+    if isinstance(model, Pipeline):
+        for _, step in model.steps[:-1]:
+            X = X if step in (None, "passthrough") else step.transform(X)
+        return _innermost(model[-1], X)
+    return model, X
+
+
+def _reliability(model: Any, X: Any, positions: NDArray[Any]) -> Floats | None:
+    if hasattr(model, "predict_reliability"):
+        return np.asarray(model.predict_reliability(X), dtype=np.float64)
+    if hasattr(model, "predict_pairwise"):
+        return promised_tau(positions, model.predict_pairwise(X))
+    return None

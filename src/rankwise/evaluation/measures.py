@@ -8,8 +8,7 @@ import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.evaluation.choices import Choices
-from rankwise.evaluation.fit_fold import FoldPredictions
-from rankwise.evaluation.folds import TrainTestSplit
+from rankwise.evaluation.folds import FoldPredictions, TrainTestSplit
 
 SHARES = np.arange(1, 21) / 20  # The points of an accuracy-rejection curve.
 _FIFTHS = np.arange(1, 6) / 5

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from rankwise.rankings.kemeny.consensus import consensus
+from rankwise.aggregation.consensus import consensus
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.report.evaluation_content import Answers, Headline, Overview, Rival
 

@@ -15,10 +15,10 @@ from rankwise.core.progress import show_progress
 from rankwise.core.wording import listed
 from rankwise.core.writing import write_whole
 from rankwise.evaluation.choices import pooled_means, with_gap_left
-from rankwise.evaluation.comparison import compare, leader
 from rankwise.evaluation.diagnosis import Diagnosis
 from rankwise.evaluation.diagnosis_rules import find_rules
-from rankwise.evaluation.fit_fold import Sureness
+from rankwise.evaluation.folds import Sureness
+from rankwise.evaluation.paired_test import compare, leader
 from rankwise.evaluation.report_content import make_overview, make_page
 from rankwise.rankings.scores import Best
 from rankwise.report.ranking_tables import render_evaluation

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import polars as pl
 
+from rankwise.aggregation.plackett_luce import PlackettLuce
 from rankwise.core.arrays import Floats
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.shapes import count, finite, share
 from rankwise.core.state import Array, State, restore
 from rankwise.core.writing import write_whole
-from rankwise.rankings.plackett_luce.model import PlackettLuce
 from rankwise.rules.privacy import shared_notes
 
 if TYPE_CHECKING:

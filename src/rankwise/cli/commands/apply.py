@@ -4,10 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
-from rankwise.cli import table_flags
+from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs
-from rankwise.cli.output_flags import add_format_flags, write_rows
+from rankwise.cli.output import add_format_flags, check_outputs, write_rows
 from rankwise.core.errors import InputError
 from rankwise.core.notes import collect_warnings
 
@@ -17,9 +16,9 @@ HELP_ORDER = 20
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s SAVED FILE [--out CSV] [options]"
     parser.add_argument("saved", type=Path, metavar="SAVED", help="a file written by --save")
-    parser.add_argument("file", type=Path, metavar="FILE", help=table_flags.FILE_HELP)
+    parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)
     add_format_flags(parser, about="default csv", formats=("csv", "json"))
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -31,8 +30,8 @@ def run(args: Namespace) -> None:
         )
     if ex.summary.is_empty():
         raise InputError(f"{args.saved} has no significant rule, so there is nothing to apply.")
-    as_text = table_flags.read_untyped(args, ex._readings)
-    table = table_flags.with_types(args, as_text, ex._readings)
+    as_text = flags.read_untyped(args, ex._readings)
+    table = flags.with_types(args, as_text, ex._readings)
     with collect_warnings():  # They are among the notes.
         marks = ex.apply(table)
     if isinstance(ex, rankwise.Explanation):

@@ -6,15 +6,21 @@ from pathlib import Path
 from typing import Any
 
 import rankwise
-from rankwise.cli import flag_values, row_flags, table_flags
+from rankwise.cli import flags, row_flags
 from rankwise.cli.messages import as_flags, print_notes
-from rankwise.cli.output import check_outputs, to_csv, write_output, write_view
-from rankwise.cli.output_flags import add_format_flags, output_format, to_json
+from rankwise.cli.output import (
+    add_format_flags,
+    check_outputs,
+    output_format,
+    to_csv,
+    to_json,
+    write_output,
+    write_view,
+)
 from rankwise.core.errors import InputError
 from rankwise.core.writing import write_whole
 
 HELP_ORDER = 25
-KERNELS = ("explanation", "rules")
 
 _REPORT_ROWS = 100
 _NUMBERS = ("top", "movers", "max_length", "alpha", "n_jobs", "random_state")
@@ -26,7 +32,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "%(prog)s OLD NEW --id COL [--score COL | --rank COL] [options]\n"
         "       %(prog)s FILE --id COL --before COL --after COL [options]"
     )
-    parser.add_argument("files", nargs="+", metavar="FILE", help=table_flags.FILE_HELP)
+    parser.add_argument("files", nargs="+", metavar="FILE", help=flags.FILE_HELP)
 
     flag = parser.add_argument_group("the rankings (by default, the row order)").add_argument
     about = "the column that names a row in both, or several that do so together"
@@ -53,7 +59,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--save", type=Path, metavar="PATH", help="also save the comparison, for rankwise.load")
     row_flags.add_flags(flag, _REPORT_ROWS)
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -62,13 +68,13 @@ def run(args: Namespace) -> None:
     given = {name: value for name, value in vars(args).items() if value is not None}
     options: dict[str, Any] = (
         _ranking(args)
-        | {name: flag_values.number(name, given[name]) for name in _NUMBERS if name in given}
-        | {name: flag_values.names(given[name]) for name in _NAMES if name in given}
+        | {name: flags.number(name, given[name]) for name in _NUMBERS if name in given}
+        | {name: flags.names(given[name]) for name in _NAMES if name in given}
     )
     rows = row_flags.report_rows(args, _REPORT_ROWS)
     inputs = [path for name in args.files for path in find_files([name])]
     check_outputs(inputs, out=args.out, report=args.report, save=args.save)
-    files = [rankwise.scan_table(name, **table_flags.read_options(args)) for name in args.files]
+    files = [rankwise.scan_table(name, **flags.read_options(args)) for name in args.files]
     change = rankwise.compare(files[0], files[-1], progress=True, **options)
     if args.report:
         page = change._page(rows, partial(as_flags, command=args.parser))

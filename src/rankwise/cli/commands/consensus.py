@@ -3,14 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 import rankwise
-from rankwise.cli import table_flags
+from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs
-from rankwise.cli.output_flags import add_format_flags, write_in_format
+from rankwise.cli.output import add_format_flags, check_outputs, write_in_format
 from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP, add_ranking_flags, read_rankings
 
 HELP_ORDER = 60
-KERNELS = ("rankings.kemeny", "rankings.matrix")
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -18,7 +16,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
     add_ranking_flags(parser)
     add_format_flags(parser, about="default table")
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:

@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import rankwise
-from rankwise.cli import flag_values, table_flags
-from rankwise.cli.compiling import RANKER_KERNELS
+from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs, to_csv, write_output
-from rankwise.cli.output_flags import add_format_flags, write_in_format
-from rankwise.cli.ranking_flags import USAGE
-from rankwise.cli.training_flags import add_training_flags, make_rankers, read_training_data
+from rankwise.cli.output import (
+    add_format_flags,
+    check_outputs,
+    to_csv,
+    write_in_format,
+    write_output,
+)
+from rankwise.cli.ranking_flags import USAGE, add_training_flags, make_rankers, read_training_data
 from rankwise.core.notes import Note, collect_warnings
 
 HELP_ORDER = 50
-KERNELS = RANKER_KERNELS
 
 _NUMBERS = ("repeats", "folds", "random_state", "n_jobs")
 
@@ -47,18 +49,18 @@ def add_flags(parser: ArgumentParser) -> None:
     flag = add_format_flags(parser, about="csv is the summary; json holds every fold")
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--curves", type=Path, metavar="PATH", help="also write accuracy-rejection curves, as CSV")
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
     check_outputs([args.file], out=args.out, report=args.report, curves=args.curves)
     given = {name: value for name, value in vars(args).items() if value is not None}
     settings: dict[str, Any] = {
-        name: flag_values.number(name, given[name]) for name in _NUMBERS if name in given
+        name: flags.number(name, given[name]) for name in _NUMBERS if name in given
     }
     settings |= {"sureness": args.sureness, "scheduler": args.scheduler}
-    if rates := flag_values.names(args.missing):
-        settings["missing"] = [flag_values.number("missing", rate) for rate in rates]
+    if rates := flags.names(args.missing):
+        settings["missing"] = [flags.number("missing", rate) for rate in rates]
     rankers = make_rankers(args)
     rankings = read_training_data(args)
     print_notes(rankings.notes)  # Printed early, so the user can stop and change a flag.

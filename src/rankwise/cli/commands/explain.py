@@ -3,22 +3,25 @@
 import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import rankwise
-from rankwise.cli import flag_values, row_flags, table_flags
+from rankwise.cli import flags, row_flags
 from rankwise.cli.messages import as_flags, print_notes
-from rankwise.cli.output import check_outputs, to_csv, write_output, write_view
-from rankwise.cli.output_flags import add_format_flags, output_format, to_json
+from rankwise.cli.output import (
+    add_format_flags,
+    check_outputs,
+    output_format,
+    to_csv,
+    to_json,
+    write_output,
+    write_view,
+)
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.writing import write_whole
 
-if TYPE_CHECKING:
-    from rankwise.reading.opening import Scan
-
 HELP_ORDER = 10
-KERNELS = ("explanation", "rules")
 
 _REPORT_ROWS = 1000
 _OUTPUTS = ("out", "report", "save", "list", "summary", "ends", "histograms")
@@ -39,7 +42,7 @@ _NAMES = ("id", "columns", "exclude", "categorical", "conditions")
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE [--score COL | --rank COL] [--target COL] [options]"
-    about = f"{table_flags.FILE_HELP}. Several files, or a glob, are one table"
+    about = f"{flags.FILE_HELP}. Several files, or a glob, are one table"
     parser.add_argument("files", nargs="+", metavar="FILE", help=about)
 
     flag = parser.add_argument_group("the ranking (by default, the order of the rows)").add_argument
@@ -116,7 +119,7 @@ def add_flags(parser: ArgumentParser) -> None:
     row_flags.add_flags(flag, _REPORT_ROWS)
     flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
     flag("--histograms", type=Path, metavar="PATH", help="also write the histograms, as CSV")
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -128,8 +131,8 @@ def run(args: Namespace) -> None:
     dialect = "standard" if args.sql is None else check_dialect(args.sql, "sql")
     rows = row_flags.report_rows(args, _REPORT_ROWS)
     settings = _settings(args)
-    files = rankwise.scan_table(args.files, **table_flags.read_options(args))
-    ex = _explain(files, settings)
+    files = rankwise.scan_table(args.files, **flags.read_options(args))
+    ex = rankwise.explain(files, progress=True, **settings)
     why = None if args.why is None else ex.why(args.why, args.than)
     # Converted before anything is written, because `to_csv` can raise an error.
     named = [name for name in ("list", "summary", "ends", "histograms") if getattr(args, name)]
@@ -162,17 +165,6 @@ def run(args: Namespace) -> None:
         print_notes([Note(text, "sql-selects-nothing")])
 
 
-def _explain(files: "Scan", settings: dict[str, Any]) -> "rankwise.Explanation":
-    """polars reads a small file while this thread imports numba and the stages of `explain`."""
-    from rankwise.reading.opening import read_ahead
-
-    if "scheduler" not in settings:
-        text = settings.get("id", [])
-        strict = [settings[name] for name in ("score", "rank") if name in settings]
-        files = read_ahead(files, text=text, strict=strict)
-    return rankwise.explain(files, progress=True, **settings)
-
-
 def _check_pairs_of_flags(args: Namespace) -> None:
     if args.sql is not None and (args.why is not None or output_format(args) in ("json", "csv")):
         raise InputError(
@@ -200,18 +192,14 @@ def _settings(args: Namespace) -> dict[str, Any]:
     given = {name: value for name, value in vars(args).items() if value is not None}
     return (
         {name: given[name] for name in _TEXTS if name in given}
-        | {name: flag_values.number(name, given[name]) for name in _NUMBERS if name in given}
+        | {name: flags.number(name, given[name]) for name in _NUMBERS if name in given}
         | {name: _size(name, given[name]) for name in _SIZES if name in given}
-        | {name: flag_values.names(given[name]) for name in _NAMES if name in given}
-        | {"bins": flag_values.bins(args.bins)}
+        | {name: flags.names(given[name]) for name in _NAMES if name in given}
+        | {"bins": flags.bins(args.bins)}
     )
 
 
 def _size(name: str, text: str) -> Any:
     if name == "bottom" and (band := re.fullmatch(r"\s*(\d+)\s*-\s*(\d+)\s*", text)):
         return int(band[1]), int(band[2])
-    return (
-        text
-        if text.strip().isalpha() and text.lower() != "none"
-        else flag_values.number(name, text)
-    )
+    return text if text.strip().isalpha() and text.lower() != "none" else flags.number(name, text)

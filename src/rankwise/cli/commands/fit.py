@@ -4,19 +4,22 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
-from rankwise.cli import flag_values, table_flags
-from rankwise.cli.compiling import RANKER_KERNELS
+from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import check_outputs, write_output
-from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP
-from rankwise.cli.training_flags import add_training_flags, make_rankers, read_training_data
+from rankwise.cli.ranking_flags import (
+    USAGE,
+    WEIGHT_HELP,
+    add_training_flags,
+    make_rankers,
+    read_training_data,
+)
 from rankwise.core.errors import InputError
 from rankwise.core.notes import collect_warnings
 from rankwise.core.wording import counted, listed
 from rankwise.core.writing import is_standard_output
 
 HELP_ORDER = 30
-KERNELS = RANKER_KERNELS
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -25,7 +28,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
     parser.add_argument("--group", metavar="COL", help="hold out rows with one value here together")
     add_training_flags(parser, method_help="one of")
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -33,7 +36,7 @@ def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
 
     check_outputs([args.file], out=args.out)
-    n_jobs = flag_values.number("n_jobs", args.n_jobs)
+    n_jobs = flags.number("n_jobs", args.n_jobs)
     rankers = make_rankers(args, n_jobs=n_jobs)
     count_threads(n_jobs)  # Refuses a bad value, even for a method that uses no threads.
     if len(rankers) > 1:

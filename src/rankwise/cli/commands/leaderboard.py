@@ -5,14 +5,20 @@ from pathlib import Path
 from typing import Any
 
 import rankwise
-from rankwise.cli import flag_values, table_flags
+from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs, to_csv, write_output, write_view
-from rankwise.cli.output_flags import add_format_flags, output_format, to_json
+from rankwise.cli.output import (
+    add_format_flags,
+    check_outputs,
+    output_format,
+    to_csv,
+    to_json,
+    write_output,
+    write_view,
+)
 from rankwise.cli.ranking_flags import add_ranking_flags
 
 HELP_ORDER = 62
-KERNELS = ("rankings.plackett_luce", "rankings.votes")
 
 _LISTS = ("pairs", "labels", "choices", "long", "exclude")
 _TEXTS = (
@@ -71,7 +77,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag = add_format_flags(parser, about="default table; json adds the table of wins")
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--save", type=Path, metavar="PATH", help="also save the leaderboard, for rankwise.load")
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -80,12 +86,12 @@ def run(args: Namespace) -> None:
     check_outputs([args.file], out=args.out, report=args.report, save=args.save)
     given = vars(args)
     options: dict[str, Any] = {name: given[name] for name in _TEXTS}
-    options |= {name: flag_values.names(given[name]) for name in _LISTS if given[name]}
-    options["confidence"] = flag_values.number("confidence", args.confidence)
+    options |= {name: flags.names(given[name]) for name in _LISTS if given[name]}
+    options["confidence"] = flags.number("confidence", args.confidence)
     if args.prior.lower() != "auto":
-        options["prior"] = flag_values.number("prior", args.prior)
+        options["prior"] = flags.number("prior", args.prior)
     with show_progress(True):
-        board = rankwise.leaderboard(args.file, **options, **table_flags.read_options(args))
+        board = rankwise.leaderboard(args.file, **options, **flags.read_options(args))
 
     if args.report:
         board.to_html(args.report)

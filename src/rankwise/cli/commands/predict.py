@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rankwise
-from rankwise.cli import flag_values, table_flags
-from rankwise.cli.compiling import RANKER_KERNELS
+from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs
-from rankwise.cli.output_flags import add_format_flags, output_format, write_rows
+from rankwise.cli.output import add_format_flags, check_outputs, output_format, write_rows
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note, collect_warnings, warn_of
 from rankwise.core.wording import counted
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
     from rankwise.reading.table import Table
 
 HELP_ORDER = 40
-KERNELS = RANKER_KERNELS
 
 _ROWS_TO_TELL_A_HEADER = 200
 
@@ -31,7 +28,7 @@ _ROWS_TO_TELL_A_HEADER = 200
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s MODEL FILE [--out CSV] [options]"
     parser.add_argument("model", type=Path, metavar="MODEL", help="a file saved by rankwise fit")
-    parser.add_argument("file", type=Path, metavar="FILE", help=table_flags.FILE_HELP)
+    parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)
     parser.add_argument(
         "--confidence",
         default="0.8",
@@ -46,7 +43,7 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--n-jobs", metavar="N", help="cores to use; default all")
     add_format_flags(parser, about="default csv", formats=("csv", "json"))
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -57,9 +54,9 @@ def run(args: Namespace) -> None:
     from rankwise.report.safety import check_flat
 
     check_outputs([args.model, args.file], out=args.out)
-    confidence = flag_values.number("confidence", args.confidence)
+    confidence = flags.number("confidence", args.confidence)
     check_confidence(confidence)
-    shortlist = flag_values.number("shortlist", args.shortlist)
+    shortlist = flags.number("shortlist", args.shortlist)
     if shortlist is not None:
         check_shortlist_confidence(shortlist, "shortlist")
     ranker = _load_ranker(args)
@@ -117,7 +114,7 @@ def _load_ranker(args: Namespace) -> "Ranker":
     if not isinstance(ranker, Ranker):
         raise InputError(f"{args.model} holds no ranker. Make one with rankwise fit.")
     if "n_jobs" in ranker.get_params():  # Ignore the `n_jobs` saved with the model.
-        ranker.set_params(n_jobs=flag_values.number("n_jobs", args.n_jobs))
+        ranker.set_params(n_jobs=flags.number("n_jobs", args.n_jobs))
     return ranker
 
 
@@ -129,7 +126,7 @@ def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFram
     from rankwise.reading.rankings.headerless import is_bare, unheaded
 
     encoder = ranker.encoder_
-    as_text, readings = table_flags.read_untyped(args, encoder.readings), encoder.readings
+    as_text, readings = flags.read_untyped(args, encoder.readings), encoder.readings
     head = as_text.frame.head(_ROWS_TO_TELL_A_HEADER)
     numbers = (plain_numbers(column, None) for column in head if column.dtype == pl.String)
     head = head.with_columns(column for column in numbers if column is not None)
@@ -137,7 +134,7 @@ def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFram
         as_text = unheaded(as_text)
     if not encoder.named:
         readings = dict(zip(as_text.frame.columns, readings.values(), strict=False))
-    return table_flags.with_types(args, as_text, readings), as_text.frame
+    return flags.with_types(args, as_text, readings), as_text.frame
 
 
 def _notes_on(ranker: "Ranker") -> list[Note]:

@@ -4,15 +4,18 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
-from rankwise.cli import flag_values, table_flags
+from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs
-from rankwise.cli.output_flags import add_format_flags, write_in_format
-from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP, add_ranking_flags, read_rankings
-from rankwise.cli.training_flags import add_feature_flags
+from rankwise.cli.output import add_format_flags, check_outputs, write_in_format
+from rankwise.cli.ranking_flags import (
+    USAGE,
+    WEIGHT_HELP,
+    add_feature_flags,
+    add_ranking_flags,
+    read_rankings,
+)
 
 HELP_ORDER = 68
-KERNELS = ("subgroups", "rankings.kemeny", "rankings.matrix")
 
 _NUMBERS = ("max_length", "alpha", "min_rows", "max_segments", "n_jobs")
 
@@ -40,7 +43,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag = add_format_flags(parser, about="csv is the summary; json also has conditions and SQL")
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--save", type=Path, metavar="PATH", help="also save the rules, for rankwise apply")
-    table_flags.add_file_flags(parser)
+    flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
@@ -51,7 +54,7 @@ def run(args: Namespace) -> None:
 
     check_outputs([args.file], out=args.out, report=args.report, save=args.save)
     given = {name: text for name in _NUMBERS if (text := getattr(args, name)) is not None}
-    options = {name: flag_values.number(name, text) for name, text in given.items()}
+    options = {name: flags.number(name, text) for name, text in given.items()}
     data = read_rankings(args, features=True)
     X = Table(data.X, data.notes, originals=data.originals)
     weights = None if data.weights is None else pl.Series(data.weight_name, data.weights)
