@@ -13,7 +13,7 @@ import pytest
 PAGE = Path(__file__).parent.parent / "docs" / "limits.md"
 # The start of each row of the table, with the constants whose values it states.
 STATED = {
-    "Columns to explain": ["reading.limits.MAX_COLUMNS", "explanation.search.work_limit.WIDE"],
+    "Columns to explain": ["reading.limits.MAX_COLUMNS", "explanation.search.findings.WIDE"],
     "Bins of a column": ["explanation.inputs.settings.MAX_BINS"],
     "Edges in `bins`": ["explanation.inputs.settings.MAX_EDGES"],
     "Rows of an end": ["explanation.ends.sample.MAX_END"],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.papers.page import table
-from rankwise.explanation.search.significance import Contrast
+from rankwise.explanation.search.p_adjusted import Contrast
 
 N_GROUPS = 60
 LEVELS = (0.05, 0.01, 0.001, 0.0001)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from rankwise.cli.compiling import compile_the_rest
-from rankwise.cli.memory import supervise_if_limited
+from rankwise.cli.memory_limit import supervise_if_limited
 from rankwise.cli.messages import advising_for, as_flags, print_message
 from rankwise.cli.parser import build_parser
 from rankwise.core.errors import RankwiseError

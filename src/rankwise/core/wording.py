@@ -1,5 +1,6 @@
-"""Small helpers for the sentences of notes, errors and reports."""
+"""Helpers for the sentences of notes, errors and reports, and the natural order of names."""
 
+import re
 from collections.abc import Sequence
 
 # Matches the user's own text in a message, which is always quoted with `repr`.
@@ -48,3 +49,17 @@ def shown(row: Sequence[str]) -> str:
     """The first 60 characters of a row's cells, quoted for use in a note."""
     text = ", ".join(filter(None, row))
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def natural_key(name: str) -> tuple[str, str]:
+    """A sort key that compares runs of digits by their value, so that `L2` comes before `L10`.
+
+    Names that differ only in leading zeros are put in plain text order.
+    """
+    return re.sub("[0-9]+", _with_length, name), name
+
+
+def _with_length(digits: re.Match[str]) -> str:
+    """Put a number's length in front of it, so that a longer number sorts later."""
+    number = digits[0].lstrip("0")
+    return f"{len(number):09}{number}"

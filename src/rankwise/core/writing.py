@@ -5,9 +5,7 @@ import os
 import re
 import select
 import shutil
-import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +13,6 @@ from typing import Any
 
 from rankwise.core.errors import InputError
 
-_FATAL = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGTERM")]
 _DESCRIPTOR = re.compile(r"(?:/dev|(/proc/\d+)(?:/task/\d+)?)/fd/(\d{1,9})")
 _MAX_LINKS = 40
 
@@ -35,7 +32,8 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
                 write_all(opened, content)
             return
         target = target.resolve()
-        with _temporary_beside(target) as temporary:
+        temporary = target.with_name(f".rankwise-{os.urandom(16).hex()}")
+        try:
             temporary.touch(0o600 if target.exists() else 0o666)  # The old file may be private.
             temporary.write_bytes(content)
             with temporary.open("ab") as file:
@@ -43,6 +41,8 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
             if target.exists():
                 shutil.copymode(target, temporary)
             temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
 
 
 def check_writable(path: Path) -> None:
@@ -97,29 +97,3 @@ def _refusing(path: str | os.PathLike[str]) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
-
-
-@contextmanager
-def _temporary_beside(target: Path) -> Iterator[Path]:
-    """Yield a temporary path. Its file is removed afterwards, even if a signal ends the process.
-
-    A signal that the program handles or ignores is left alone. The others are caught only inside
-    this block, because a permanent handler would make `kill` wait for compiled code to return.
-    """
-    temporary = target.with_name(f".rankwise-{os.urandom(16).hex()}")
-
-    def remove_and_exit(number: int, _: object) -> None:
-        temporary.unlink(missing_ok=True)
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-
-    may_catch = threading.current_thread() is threading.main_thread()
-    caught = [n for n in _FATAL if may_catch and signal.getsignal(n) is signal.SIG_DFL]
-    try:
-        for number in caught:
-            signal.signal(number, remove_and_exit)
-        yield temporary
-    finally:
-        for number in caught:
-            signal.signal(number, signal.SIG_DFL)
-        temporary.unlink(missing_ok=True)

@@ -31,8 +31,7 @@ from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.models.ranking import rank_by_model
 from rankwise.explanation.result import Explanation
 from rankwise.explanation.search.end_sizes import choose_end_sizes
-from rankwise.explanation.search.findings import Findings, search_rules
-from rankwise.explanation.search.work_limit import check_width
+from rankwise.explanation.search.findings import Findings, check_width, search_rules
 from rankwise.explanation.summary.summarize import Summary, summarize
 from rankwise.rules.measures import Measure
 from rankwise.rules.rule_list import RuleList

@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rankwise.core.arrays import Floats, Mask, Rows, ThreeD, TwoD
-from rankwise.core.blas import one_blas_thread
 from rankwise.core.kernels import count_threads, kernel, thread_map
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit, one_blas_thread
 from rankwise.core.state import Array
 from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.inputs import draw_seed

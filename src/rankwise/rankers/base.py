@@ -12,7 +12,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.estimator import all_or_nothing
 from rankwise.core.limits import check_labels
 from rankwise.core.notes import Note, collect_warnings, warn_of
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.core.shapes import check_shape, share
 from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import listed

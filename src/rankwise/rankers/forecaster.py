@@ -12,7 +12,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator
 from rankwise.core.limits import check_pairs
 from rankwise.core.notes import Note, warn
-from rankwise.core.odds import expit, logit
+from rankwise.core.numerics import expit, logit
 from rankwise.core.wording import counted, listed
 from rankwise.features.encoder import Encoder
 from rankwise.rankers.uncertainty.forecast import Forecast, ScoredPairs

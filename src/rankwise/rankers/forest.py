@@ -11,7 +11,7 @@ from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes, State
 from rankwise.rankers.base import HoldOutRanker

@@ -12,7 +12,7 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.notes import Note, warn_of
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.core.options import is_number
 from rankwise.core.state import Sizes
 from rankwise.core.wording import listed

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankwise
+from rankwise.explanation.search import findings as work_limit
 from rankwise.explanation.search import strongest as search
-from rankwise.explanation.search import work_limit
 from tests.explanation import oracle
 
 EDGES = [-0.5, 0.75]

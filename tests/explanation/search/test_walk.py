@@ -8,8 +8,7 @@ from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import Candidate
 from rankwise.explanation.binning.tally import tally
 from rankwise.explanation.search import strongest
-from rankwise.explanation.search.condition_rows import find_condition_rows
-from rankwise.explanation.search.walk import CONDITIONS, OTHER, OWN
+from rankwise.explanation.search.walk import CONDITIONS, OTHER, OWN, find_condition_rows
 from rankwise.rules.conditions import Interval, meets_all
 from rankwise.rules.measures import Thresholds
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import LinearConstraint, linprog, milp
 from scipy.sparse import csr_array
 
-from rankwise.rankings.kemeny.highs import solve_integer, solve_linear
+from rankwise.rankings.kemeny.integer_program import solve_integer, solve_linear
 
 
 def packing(n, seed):

@@ -16,7 +16,8 @@ from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.ends.rows import Cut
 from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.inputs.table import RankedTable
-from rankwise.explanation.search.end_sizes import EndSize, rules_by_size
+from rankwise.explanation.search.end_sizes import rules_by_size
+from rankwise.explanation.search.findings import EndSize
 from rankwise.explanation.summary.summarize import SampledTable, Shares, Summary
 from rankwise.rules.matching import widened
 from rankwise.rules.rule import END_NAMES, Rule

@@ -20,7 +20,7 @@ from rankwise.explanation.content.describe import (
 from rankwise.explanation.content.histograms import SCHEMA, Bar, Histogram
 from rankwise.explanation.content.listing import listing_from_state, listing_to_state
 from rankwise.explanation.ends.outcome import Outcome
-from rankwise.explanation.search.end_sizes import EndSize
+from rankwise.explanation.search.findings import EndSize
 from rankwise.explanation.summary.summarize import Shares
 from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition

@@ -18,23 +18,13 @@ from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.ends.cut import cut_ends
 from rankwise.explanation.inputs.settings import Band, Size
 from rankwise.explanation.inputs.table import LargeTable, RankedTable
-from rankwise.explanation.search.findings import search_rules
-from rankwise.explanation.search.work_limit import check_width
+from rankwise.explanation.search.findings import EndSize, check_width, search_rules
 
 AUTO_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 1 / 3)
 SHARES_ABOVE_BAND = (0.1, 0.2, 0.35, 0.5, 0.75, 1)
 CURVE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
 _LONGEST = 2  # As in the paper's comparison of sizes.
 _MOST_RULES = 2_000_000
-
-
-@dataclass(frozen=True)
-class EndSize:
-    """What equal ends of some size give, with rules of up to two conditions."""
-
-    share: float  # Of the rows, in each end.
-    n_rules: int
-    n_significant: int
 
 
 @dataclass(frozen=True, order=True)

@@ -1,22 +1,28 @@
-"""Search for the rules, sort and test them, and say what the thresholds and limits did."""
+"""Search for the rules, sort and test them, and say what the thresholds and limits did.
+
+A search that is too large is refused as early as that can be known.
+"""
 
 import heapq
+import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
 from functools import cached_property
 
+import numpy as np
+
+from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
 from rankwise.core.wording import counted, percent
-from rankwise.explanation.binning.candidates import Binned, Candidate
+from rankwise.explanation.binning.candidates import Binned, Candidate, bin_columns
 from rankwise.explanation.ends.rows import Cut
 from rankwise.explanation.inputs.settings import Settings
-from rankwise.explanation.search.condition_rows import find_condition_rows, searchable
-from rankwise.explanation.search.significance import Contrast, RuleTest
-from rankwise.explanation.search.sorting import sort_rules
-from rankwise.explanation.search.strongest import search
-from rankwise.explanation.search.work_limit import check_pairs, past_limit
+from rankwise.explanation.search.p_adjusted import Contrast, RuleTest
+from rankwise.explanation.search.strongest import Limit, expected_limit, search, sort_rules
+from rankwise.explanation.search.walk import ConditionCounts, find_condition_rows, searchable
 from rankwise.rules.measures import Thresholds, leverage_cap
 from rankwise.rules.rule_list import RuleList
 
@@ -75,6 +81,15 @@ class Findings:
         return notes + [
             describe_misses(m, end, thresholds, labels) for end, m in self.misses.items()
         ]
+
+
+@dataclass(frozen=True)
+class EndSize:
+    """What equal ends of some size give, with rules of up to two conditions."""
+
+    share: float  # Of the rows, in each end.
+    n_rules: int
+    n_significant: int
 
 
 def search_rules(binned: Binned, progress: Progress = no_progress) -> Findings:
@@ -150,3 +165,65 @@ def describe_misses(
 
 def _round_down(value: float) -> float:
     return float(Context(prec=2, rounding=ROUND_FLOOR).create_decimal(repr(value)))
+
+
+WIDE = 20_000  # Past this many columns, a sample of them is tried first.
+_SAMPLED_COLUMNS = 2_000
+_FEWEST_RULES = 100  # With fewer, a sample cannot tell how far `max_rules` prunes the search.
+_TYPICAL_CONDITIONS = 20  # A column with more conditions than this is unlike the others.
+
+
+def check_width(cut: Cut) -> None:
+    """Refuse a very wide table if a sample of its columns suggests twice the work limit.
+
+    Binning every column is slow, and would be wasted on a search that is then refused.
+    """
+    table = cut.table
+    names, settings = table.roles.attributes, table.settings
+    if len(names) <= WIDE or settings.max_length == 1:
+        return
+    share = _SAMPLED_COLUMNS / len(names)
+    if settings.max_rules is not None:
+        settings = replace(settings, max_rules=int(share * settings.max_rules))
+    if settings.max_rules is not None and settings.max_rules < _FEWEST_RULES:
+        return
+    places = np.random.default_rng(0).choice(len(names), _SAMPLED_COLUMNS, replace=False)
+    roles = replace(table.roles, attributes=[names[k] for k in places])
+    try:
+        binned = bin_columns(replace(cut, table=replace(table, roles=roles)))
+    except InputError:  # None of these columns can describe a row, but others may.
+        return
+    frequent = searchable(binned.candidates, binned.thresholds)
+    seen = Counter(c.attribute.name for c in frequent)
+    typical = [c for c in frequent if seen[c.attribute.name] <= _TYPICAL_CONDITIONS]
+    check_pairs(typical, binned.thresholds, settings, 1 / share / math.sqrt(2))
+
+
+def check_pairs(
+    frequent: list[Candidate], thresholds: Thresholds, settings: Settings, scale: float = 1
+) -> None:
+    """Refuse if `scale` times as many conditions would pass the work limit with their pairs."""
+    if settings.max_length != 1 and (
+        limit := expected_limit(ConditionCounts.of(frequent), thresholds, settings.max_rules, scale)
+    ):
+        raise InputError(
+            f"So many columns and categories pass the thresholds that their pairs alone are over "
+            f"the work limit of {limit.size:,} candidates. Give `max_length=1`, or raise "
+            "`min_coverage` or `min_leverage`, or `exclude` columns."
+        )
+
+
+def past_limit(limit: Limit) -> InputError:
+    """The error for a search that stopped at a limit."""
+    shorter = f"`max_length={limit.length - 1}`"
+    stricter = "raise `min_coverage` or `min_leverage`"
+    if limit.kind == "rules":
+        return InputError(
+            f"More than {limit.size:,} rules pass, which is the limit. Give `max_rules=100000` to "
+            f"keep the strongest. Or give {shorter}, or {stricter}."
+        )
+    return InputError(
+        f"The search stopped at its work limit of {limit.size:,} candidates, among the rules of "
+        f"{limit.length} conditions. Give {shorter}, which finishes. Or {stricter}, or `exclude` "
+        "columns that are near-copies of others."
+    )

@@ -1,4 +1,4 @@
-"""Find every rule that passes the thresholds, or the strongest `max_rules` of them.
+"""Find every rule that passes the thresholds, or the strongest `max_rules`, and sort them.
 
 The search takes one rule length at a time. Each length is split into a fixed number of walks, which
 advance in rounds of a fixed amount of work. Once `max_rules` rules are held, the weakest of them
@@ -9,20 +9,32 @@ Rules of equal leverage are ranked shorter first, then top first, then in the or
 So a smaller `max_rules` always gives a prefix of a larger one.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from rankwise.core.arrays import Int32s, Integers
-from rankwise.core.kernels import Map, thread_map
+from rankwise.core.arrays import Int32s, Integers, TwoD
+from rankwise.core.kernels import Map, kernel, thread_map
 from rankwise.core.progress import Progress, no_progress
-from rankwise.explanation.search.condition_rows import ConditionCounts, ConditionRows
-from rankwise.explanation.search.walk import OTHER, OWN, Round, Walk, WalkConditions
+from rankwise.explanation.search.walk import (
+    CONDITIONS,
+    OTHER,
+    OWN,
+    ConditionCounts,
+    ConditionRows,
+    Round,
+    Walk,
+    WalkConditions,
+)
 from rankwise.rules import bitsets
+from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import Thresholds, gain
+from rankwise.rules.memory import large_empty, prefetch
+from rankwise.rules.rule_list import END, LENGTH, MEMBERS, NO_CONDITION, RuleList
 
 MAX_RULES = 20_000_000
 MAX_STEPS = 5_000_000_000  # Testing a rule takes a step for each 512 rows of an end, and 4 more.
@@ -209,3 +221,59 @@ def search(
             if limit or not any(walk.n_extendable for walk in walks.values()):
                 break
     return SearchResult(state.held.batches, state.held.weakest is None, limit)
+
+
+_ROWS_AHEAD = 4
+
+
+def sort_rules(
+    batches: Sequence[Batch],
+    conditions: Sequence[Condition],
+    sizes: tuple[int, int],
+    measure: str = "leverage",
+) -> RuleList:
+    """Sort by `measure`, and then by leverage. Equal rules keep their order."""
+    n = sum(len(batch.records) for batch in batches)
+    longest = max((batch.records.shape[1] - CONDITIONS for batch in batches), default=1)
+    table = large_empty((n, MEMBERS + longest), np.int32)
+    rules = RuleList(conditions, sizes, table, np.broadcast_to(1.0, n))
+    if not n:
+        return rules
+    keys, starts = np.empty(n, np.int64), np.cumsum([0, *(len(b.records) for b in batches)])
+    units = [size // math.gcd(*sizes) for size in sizes]
+    for batch, start in zip(batches, starts, strict=False):
+        _gains(batch.records, units[batch.end], units[1 - batch.end], keys[start:])
+    if keys.max() > 16 * n:  # The keys are too sparse for a counting sort, so number them.
+        keys = np.unique(keys, return_inverse=True)[1]
+    free = n - np.cumsum(np.bincount(keys))
+    for batch, start in zip(batches, starts, strict=False):
+        _place(batch.records, batch.end, keys[start:], free, table)
+    if measure == "leverage":
+        return rules
+    return rules.take(np.argsort(-rules.strengths(measure), kind="stable"))
+
+
+@kernel
+def _gains(records: TwoD[Int32s], n_own: int, n_other: int, out: Integers) -> None:
+    for r in range(len(records)):
+        out[r] = records[r, OWN] * n_other - records[r, OTHER] * n_own
+
+
+@kernel
+def _place(
+    records: TwoD[Int32s], end: int, keys: Integers, free: Integers, table: TwoD[Int32s]
+) -> None:
+    """A counting sort: write each record to the next free row of its key."""
+    length = records.shape[1] - CONDITIONS
+    for r in range(len(records)):
+        # Indices are unsigned so that numba does not test for a negative one.
+        key = np.uint64(keys[r])
+        row = np.uint64(free[key])
+        free[key] += 1
+        prefetch(table, table.shape[1] * (free[key] + _ROWS_AHEAD))
+        table[row, np.uint64(end)] = records[r, OWN]
+        table[row, np.uint64(1 - end)] = records[r, OTHER]
+        table[row, END], table[row, LENGTH] = end, length
+        for k in range(table.shape[1] - MEMBERS):
+            member = records[r, np.uint64(CONDITIONS + min(k, length - 1))]
+            table[row, np.uint64(MEMBERS + k)] = member if k < length else NO_CONDITION

@@ -16,7 +16,7 @@ import numpy as np
 import scipy
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.core.shapes import count
 from rankwise.core.state import Array, Part, Sizes, State
 from rankwise.rankers.training.holdout import TrainingRows

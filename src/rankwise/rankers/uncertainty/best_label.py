@@ -23,7 +23,7 @@ import scipy
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.training.holdout import HeldOut
 from rankwise.rankers.uncertainty.forecast import Forecast

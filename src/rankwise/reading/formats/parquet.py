@@ -12,8 +12,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.core.sorting import natural_key
-from rankwise.core.wording import listed
+from rankwise.core.wording import listed, natural_key
 from rankwise.reading.cells.numbers import with_plain_integers
 from rankwise.reading.file_options import Hints
 from rankwise.reading.formats.file_bytes import is_parquet, reading

@@ -11,8 +11,7 @@ import polars as pl
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.core.sorting import natural_key
-from rankwise.core.wording import listed
+from rankwise.core.wording import listed, natural_key
 from rankwise.reading.cells.text import stripped
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 

@@ -9,8 +9,7 @@ import polars as pl
 
 from rankwise.core.arrays import Integers
 from rankwise.core.notes import Note
-from rankwise.core.sorting import natural_key
-from rankwise.core.wording import counted, listed
+from rankwise.core.wording import counted, listed, natural_key
 from rankwise.reading.rankings.labels import similar_spelling_notes
 from rankwise.reading.rankings.options import Names
 from rankwise.reading.votes.codes import Coded

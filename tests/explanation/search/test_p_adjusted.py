@@ -11,7 +11,7 @@ from scipy.stats import hypergeom
 import rankwise
 from benchmarks.trust.small_groups import small_group_p_values
 from rankwise.explanation.search import p_values
-from rankwise.explanation.search.significance import Contrast
+from rankwise.explanation.search.p_adjusted import Contrast
 from rankwise.rules.conditions import Condition, Interval, Missing, meets_all
 
 

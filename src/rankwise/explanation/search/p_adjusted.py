@@ -25,8 +25,8 @@ from rankwise.core.kernels import kernel, thread_map
 from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import is_categorical
 from rankwise.explanation.search import p_values
-from rankwise.explanation.search.condition_rows import ConditionRows
-from rankwise.explanation.search.stratified import Strata, each_tail
+from rankwise.explanation.search.p_values import Strata, each_tail
+from rankwise.explanation.search.walk import ConditionRows
 from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import GRID_EDGES
 from rankwise.rules.rule_list import LENGTH, MEMBERS, RuleList

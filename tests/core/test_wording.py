@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from rankwise.core.sorting import natural_key
+from rankwise.core.wording import natural_key
 
 
 @pytest.mark.parametrize(
