@@ -10,7 +10,7 @@ import numpy as np
 
 from rankwise.core.arrays import Floats
 from rankwise.core.notes import collect_warnings
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.rankers.forecaster import Forecaster, bounded_log_odds
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.training.preferences import Preferences, fit_weights

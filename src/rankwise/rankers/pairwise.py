@@ -14,7 +14,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator
 from rankwise.core.forks import openmp_after_fork
 from rankwise.core.limits import check_array
-from rankwise.core.odds import expit, logit
+from rankwise.core.numerics import expit, logit
 from rankwise.core.shapes import fits, share
 from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.core.state import Array
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.linear.designs import Standardizer

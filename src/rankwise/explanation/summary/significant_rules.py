@@ -11,7 +11,7 @@ from rankwise.explanation.ends.sample import Sample
 from rankwise.explanation.ends.sizes import MIDDLE
 from rankwise.explanation.search import p_values
 from rankwise.explanation.search.findings import Findings
-from rankwise.explanation.search.significance import Contrast
+from rankwise.explanation.search.p_adjusted import Contrast
 from rankwise.explanation.summary.scoring import evidence
 from rankwise.explanation.summary.search_rows import Draft, Grid, Part, allows_sets
 from rankwise.explanation.summary.tuning import SampleColumns

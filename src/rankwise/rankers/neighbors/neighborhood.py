@@ -9,7 +9,7 @@ from rankwise.core.arrays import Floats, Integers, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_pairs
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.rankers.neighbors.nearest import Nearest
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows import spread

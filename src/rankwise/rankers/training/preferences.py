@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Mask, Rows
 from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
-from rankwise.core.odds import expit
+from rankwise.core.numerics import expit
 from rankwise.rankings.matrix import from_scores
 
 MANY_LABELS = 20  # With more, a calibration may see only some labels, and nothing is boosted.

@@ -13,8 +13,7 @@ import polars as pl
 from rankwise.core.cluster import Cluster
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.core.sorting import natural_key
-from rankwise.core.wording import listed
+from rankwise.core.wording import listed, natural_key
 from rankwise.reading.cells.inferring import type_columns
 from rankwise.reading.file_options import EVERY_COLUMN, Hints
 from rankwise.reading.formats.file_bytes import as_folder, reading
