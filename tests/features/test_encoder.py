@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from rankwise import InputError
-from rankwise.features.columns import MAX_CATEGORIES
+from rankwise.features.conversion import is_frame, read_features
+from rankwise.features.encoded_column import MAX_CATEGORIES
 from rankwise.features.encoder import Encoder
-from rankwise.features.inputs import is_frame, read_features
 
 FRAME = pl.DataFrame(
     {

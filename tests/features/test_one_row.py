@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rankwise.core.notes import collect_warnings
+from rankwise.features.conversion import read_features
 from rankwise.features.encoder import Encoder
-from rankwise.features.inputs import read_features
 from rankwise.features.one_row import encode_one_row
 
 TRAINING = pl.DataFrame(

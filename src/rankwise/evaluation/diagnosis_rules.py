@@ -15,7 +15,7 @@ import polars as pl
 from rankwise.core.arrays import Floats, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.progress import Progress
-from rankwise.features.inputs import array_names, is_frame, read_features
+from rankwise.features.conversion import array_names, is_frame, read_features
 from rankwise.report.evaluation_content import Answer, Answers, Failures, First, Row
 
 ALPHA = 0.05

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from rankwise.core.notes import collect_warnings
-from rankwise.rankers.inputs import aligned
+from rankwise.rankers.arguments import aligned
 from rankwise.rankers.wrapper import best_of, inner_ranker
 from rankwise.rankings.matrix import as_weights, from_scores, label_names
 from rankwise.rankings.metrics import check_k, hit_rate, regret

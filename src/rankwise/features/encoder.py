@@ -1,28 +1,47 @@
-"""Columns of numbers, booleans, dates and text, with gaps, become a matrix of finite floats.
+"""Columns of numbers, booleans, dates and text, with gaps, become a matrix of finite floats."""
 
-A matrix of numbers and a single row need no polars, so the modules that use it are imported late.
-"""
-
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array
-from rankwise.core.notes import Note
+from rankwise.core.notes import Note, warn_of
 from rankwise.core.shapes import check_shape
 from rankwise.core.state import Part, Sizes, State
-from rankwise.core.wording import listed
-from rankwise.features.columns import Column
+from rankwise.core.wording import counted, listed
+from rankwise.features.conversion import (
+    Features,
+    array_names,
+    from_records,
+    is_frame,
+    read_new_features,
+)
+from rankwise.features.encoded_column import (
+    DAYS_PER_MILLISECOND,
+    MAX_CATEGORIES,
+    MAX_DECLARED_CATEGORIES,
+    Column,
+    Kind,
+)
 from rankwise.features.one_row import encode_one_row
-from rankwise.reading.readings import Readings
-
-if TYPE_CHECKING:
-    from rankwise.features.inputs import Features
+from rankwise.reading.cells.applying import apply_reading
+from rankwise.reading.cells.text import normalized
+from rankwise.reading.layout.names import matches
+from rankwise.reading.new_rows import respelled
+from rankwise.reading.readings import (
+    LARGE,
+    ColumnReading,
+    Readings,
+    readings_for,
+    readings_of,
+    spellings_of,
+)
 
 
 @dataclass(frozen=True)
@@ -41,19 +60,17 @@ class Encoder(Part):
 
     @classmethod
     def learn(
-        cls, table: "Features", weights: Floats, *, named: bool, declared: Collection[str] = ()
+        cls, table: Features, weights: Floats, *, named: bool, declared: Collection[str] = ()
     ) -> Self:
         """Learn from what `read_features` gave. Rows of weight 0 are ignored.
 
         The `declared` columns may have up to `MAX_DECLARED_CATEGORIES` values.
         """
-        from rankwise.features.tables import learn_columns
-
         if table.shape[1] == 0:
             raise InputError(
                 f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
             )
-        encoder = cls(learn_columns(table, weights, declared), named)
+        encoder = cls(_learn_columns(table, weights, declared), named)
         if encoder.width == 0:
             raise InputError(
                 f"X has nothing to learn from: its columns ({listed(encoder.names)}) are empty or "
@@ -76,11 +93,10 @@ class Encoder(Part):
         """How new text is read, for each training column in order."""
         return {column.name: column.reading for column in self.columns}
 
-    def notes_on(self, table: "Features") -> list[Note]:
+    def notes_on(self, table: Features) -> list[Note]:
         """What was lost in encoding these training rows."""
-        from rankwise.features.tables import notes_on_columns
-
-        return notes_on_columns(table, self.columns)
+        full = [column for column in self.columns if len(column.categories) >= MAX_CATEGORIES]
+        return [note for c in full for note in _left_out_notes(c, _as_frame(table)[c.name])]
 
     @property
     def width(self) -> int:
@@ -94,15 +110,12 @@ class Encoder(Part):
         row = encode_one_row(X, self.columns, named=self.named)
         return self.encode(self.select(X, owner=owner)) if row is None else row
 
-    def select(self, X: Any, *, owner: str = "the model") -> "Features":
+    def select(self, X: Any, *, owner: str = "the model") -> Features:
         """The cells of new rows, with the training columns in their order."""
-        from rankwise.features.inputs import from_records, is_frame, read_new_features
-        from rankwise.features.tables import by_name
-
         X = from_records(X, self.readings, named=self.named)
         table = read_new_features(X, self.readings)
         if not isinstance(table, np.ndarray) and self.named and is_frame(X):
-            table = by_name(table, self.names)
+            table = _by_name(table, self.names)
         elif table.shape[1] != len(self.columns):
             raise InputError(
                 f"X has {table.shape[1]} features, but {owner} is expecting {len(self.columns)} "
@@ -110,10 +123,8 @@ class Encoder(Part):
             )
         return table
 
-    def encode(self, table: "Features") -> Floats:
+    def encode(self, table: Features) -> Floats:
         """Encode a table whose columns are in training order: (n, width), C-contiguous, finite."""
-        from rankwise.features.tables import encode_columns
-
         if self._needs_no_encoding(table):
             return np.ascontiguousarray(table, np.float64)
         n_categories = sum(len(column.categories) for column in self.columns)
@@ -122,7 +133,11 @@ class Encoder(Part):
             (len(table), n_categories),
             "Give fewer rows, or fewer text columns.",
         )
-        return encode_columns(table, self.columns)
+        pairs = zip(self.columns, _as_frame(table), strict=True)
+        notes: list[Note] = []
+        blocks = [_encode_column(column, cells, notes) for column, cells in pairs if column.width]
+        warn_of(notes)
+        return np.ascontiguousarray(np.hstack(blocks))
 
     def _needs_no_encoding(self, X: Any) -> bool:
         """Whether X is an array of finite numbers, each of which is a feature as it stands."""
@@ -144,3 +159,185 @@ class Encoder(Part):
         if not encoder.width or len(set(encoder.names)) != len(columns):
             raise ValueError("its columns give no feature, or share a name")
         return encoder
+
+
+_TINY_TABLE = 5  # So few rows cannot be hidden among each other.
+
+
+def _learn_columns(
+    table: Features, weights: Floats, declared: Collection[str]
+) -> tuple[Column, ...]:
+    if isinstance(table, np.ndarray) and np.isfinite(table).all():
+        means = zip(array_names(table.shape[1]), weights / weights.sum() @ table, strict=True)
+        return tuple(_plain_column(name, float(mean)) for name, mean in means)
+    frame = _as_frame(table)
+    readings = readings_for(frame, frame.columns, readings_of(frame))
+    limits = dict.fromkeys(declared, MAX_DECLARED_CATEGORIES)
+    return tuple(
+        _learn_column(c, weights, readings[c.name], limits.get(c.name, MAX_CATEGORIES))
+        for c in frame
+    )
+
+
+def _by_name(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """The columns of these names, in this order."""
+    given, wanted = set(frame.columns), set(names)
+    spare = [name for name in frame.columns if name not in wanted]
+    found = {name: [name] if name in given else matches(name, spare) for name in names}
+    if missing := [name for name, columns in found.items() if len(columns) != 1]:
+        raise InputError(
+            f"The rows lack {counted(len(missing), 'column')} that the model was trained on: "
+            f"{listed(missing)}. Their columns are {listed(frame.columns, most=20)}. "
+            "Add what is missing, with empty cells where a value is unknown."
+        )
+    return pl.DataFrame({name: frame[columns[0]] for name, columns in found.items()})
+
+
+def _as_frame(table: Features) -> pl.DataFrame:
+    if isinstance(table, pl.DataFrame):
+        return table
+    return pl.DataFrame(dict(zip(array_names(table.shape[1]), table.T, strict=True)))
+
+
+def _kind(cells: pl.Series) -> Kind:
+    if (cells.fill_nan(None) if cells.dtype.is_float() else cells).count() == 0:
+        return "empty"
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Time):
+        return "number"
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if cells.dtype == pl.String:
+        return "text"
+    raise InputError(
+        f"Column {cells.name!r} holds {cells.dtype} values, which cannot be features. "
+        "Drop it, or turn it into numbers or text."
+    )
+
+
+def _plain_column(name: str, mean: float) -> Column:
+    return Column(name, "number", fill=mean, reading=ColumnReading(is_large=mean >= LARGE))
+
+
+def _learn_column(cells: pl.Series, weights: Floats, reading: ColumnReading, most: int) -> Column:
+    used = weights > 0
+    kind = _kind(cells.filter(used))
+    if kind == "empty":
+        return Column(cells.name, kind, reading=ColumnReading("text"))
+    if kind == "text":
+        cells = _as_categories(cells.filter(used))
+        categories = _categories(cells, weights[used], most)
+        spellings = spellings_of(categories, cells.drop_nulls().unique())
+        plain = ColumnReading("text", categories=spellings)
+        return Column(cells.name, kind, cells.has_nulls(), categories=categories, reading=plain)
+    if reading.kind in ("boolean", "text"):  # Booleans and times of day are numbers here.
+        reading = ColumnReading()
+    values = _values(cells, kind)
+    known = used & ~np.isnan(values)
+    if known.sum() == 1 < used.sum():  # The mean would be that row's own cell.
+        return Column(cells.name, "empty", reading=ColumnReading("text"))
+    mean = weights[known] / weights[known].sum() @ values[known]
+    return Column(cells.name, kind, bool((known != used).any()), float(mean), reading=reading)
+
+
+def _as_categories(cells: pl.Series) -> pl.Series:
+    return normalized(cells.str.strip_chars())
+
+
+def _categories(cells: pl.Series, weights: Floats, most: int) -> tuple[str, ...]:
+    rows = pl.DataFrame({"value": cells, "weight": weights}).drop_nulls()
+    tally = rows.group_by("value").agg(pl.col("weight").sum(), pl.len())
+    # A value of a single row may be an id or a remark, which a saved model must not hold. But a
+    # tiny table, or a short one with weights, has a row for each kind of case and not each person.
+    if len(cells) > (MAX_CATEGORIES if np.ptp(weights) else _TINY_TABLE):
+        tally = tally.filter(pl.col("len") > 1).sort(-pl.col("weight"), "value")
+    return tuple(sorted(tally["value"].head(most)))
+
+
+def _left_out_notes(column: Column, cells: pl.Series) -> list[Note]:
+    """Warn if a column lost categories that had rows enough to learn from."""
+    counts = _as_categories(cells).drop_nulls().alias("value").value_counts()
+    lost = counts.filter(pl.col("count") > 1, ~pl.col("value").is_in(column.categories))
+    if lost.is_empty():
+        return []
+    way_out = (
+        f"Name it in `categorical`, or give it a categorical type, to keep up to "
+        f"{MAX_DECLARED_CATEGORIES:,}."
+        if len(column.categories) < MAX_DECLARED_CATEGORIES
+        else "Merge the rare ones, or encode the column yourself."
+    )
+    text = (
+        f"Column {column.name!r} has {len(counts):,} categories, and only the "
+        f"{len(column.categories):,} most common are told apart. {way_out}"
+    )
+    return [Note(text, "categories-left-out", severity="warning", columns=[column.name])]
+
+
+def _encode_column(column: Column, cells: pl.Series, notes: list[Note]) -> Floats:
+    cells = cells.alias(column.name)
+    block = np.zeros((len(cells), column.width))
+    if column.kind == "text":
+        codes = _category_codes(cells, column, notes)
+        seen = np.flatnonzero(codes >= 0)
+        block[seen, codes[seen].astype(np.intp)] = 1
+        gaps = np.isnan(codes)
+    else:
+        values = _values(apply_reading(cells, column.reading, notes), column.kind)
+        gaps = np.isnan(values)
+        block[:, 0] = np.where(gaps, column.fill, values)
+    if column.has_gaps:
+        block[:, -1] = gaps
+    return block
+
+
+def _category_codes(cells: pl.Series, column: Column, notes: list[Note]) -> Floats:
+    """Each cell's index among the categories: -1 if it is none of them, and NaN in a gap.
+
+    A few rows of a text column may all look like numbers or booleans, and arrive as such.
+    They are matched with the categories that read as the same value.
+    """
+    kind = _kind(cells)
+    if kind == "empty":
+        return np.full(len(cells), np.nan)
+    if kind == "date":
+        raise _kind_changed_error(cells, "text")
+    places: dict[Any, int] = column.places
+    if kind == "text":
+        cells = respelled(_as_categories(cells), column.reading, notes)
+    else:
+        cells = cells.cast(pl.Float64).fill_nan(None)
+        keys = pl.Series(column.categories, dtype=pl.String)
+        keys = _booleans_as_digits(keys).cast(pl.Float64, strict=False)
+        if cells.is_in(keys.filter(keys.is_duplicated()).drop_nulls().to_list()).any():
+            raise _kind_changed_error(cells, "text")
+        places = {key: place for place, key in enumerate(keys) if key is not None}
+    codes = cells.replace_strict(places, default=-1, return_dtype=pl.Float64)
+    return np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
+
+
+def _values(cells: pl.Series, wanted: Kind) -> Floats:
+    """Numbers, or days since 1970, with NaN in a gap."""
+    kind = _kind(cells)
+    if kind == "empty":
+        return np.full(len(cells), np.nan)
+    if kind != wanted:
+        raise _kind_changed_error(cells, f"{wanted}s")
+    if kind == "date":
+        cells = cells.cast(pl.Datetime("ms")).cast(pl.Int64) * DAYS_PER_MILLISECOND
+    values: Floats = cells.to_physical().cast(pl.Float64).to_numpy()
+    if (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"Column {cells.name!r} is infinite in row {infinite.argmax() + 1:,}. "
+            "Give a finite number, or leave a gap."
+        )
+    return values
+
+
+def _booleans_as_digits(cells: pl.Series) -> pl.Series:
+    return cells.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
+
+
+def _kind_changed_error(cells: pl.Series, wanted: str) -> InputError:
+    return InputError(
+        f"Column {cells.name!r} held {wanted} in training, but now holds {_kind(cells)}s. "
+        f"Give it as {wanted}."
+    )

@@ -15,7 +15,7 @@ import numpy as np
 
 from rankwise.core.arrays import Floats
 from rankwise.core.forks import check_polars_works
-from rankwise.features.columns import DAYS_PER_MILLISECOND, Column
+from rankwise.features.encoded_column import DAYS_PER_MILLISECOND, Column
 
 _NUMBERS = {float, int, bool, np.bool_, *(np.dtype(code).type for code in "bhilqBHILQfd")}
 _PLAIN_TYPES = "Float", "Int", "UInt", "Boolean", "String", "Categorical", "Enum", "Null"

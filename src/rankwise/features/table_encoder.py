@@ -1,7 +1,4 @@
-"""The encoder as a scikit-learn transformer, for the first step of a trained model's pipeline.
-
-It has a file of its own so that `Encoder` can be used without importing scikit-learn.
-"""
+"""The encoder as a scikit-learn transformer, for the first step of a trained model's pipeline."""
 
 from collections.abc import Collection
 from typing import Any, Self
@@ -13,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 from rankwise.core.arrays import Floats
 from rankwise.core.estimator import all_or_nothing
+from rankwise.features.conversion import read_features
 from rankwise.features.encoder import Encoder
-from rankwise.features.inputs import read_features
 from rankwise.reading.file_options import EVERY_COLUMN
 from rankwise.reading.readings import readings_of, with_readings
 

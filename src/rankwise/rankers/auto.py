@@ -10,8 +10,8 @@ from rankwise.core.arrays import Floats, Mask, Rows, ThreeD, TwoD
 from rankwise.core.kernels import count_threads, kernel, thread_map
 from rankwise.core.numerics import expit, one_blas_thread
 from rankwise.core.state import Array
+from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
-from rankwise.rankers.inputs import draw_seed
 from rankwise.rankers.linear.designs import Quantiles
 from rankwise.rankers.linear.learners import Utilities, differences, fit_kernel, fit_polynomial
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, TrainingSplits

@@ -18,6 +18,14 @@ from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import listed
 from rankwise.features.encoder import Encoder
 from rankwise.rankers import influence
+from rankwise.rankers.arguments import (
+    aligned,
+    check_lengths,
+    draw_seed,
+    numbered,
+    ranking_tags,
+    require_target,
+)
 from rankwise.rankers.calibrated import CalibratedForecaster
 from rankwise.rankers.forecaster import (
     ALL_ROWS,
@@ -25,14 +33,6 @@ from rankwise.rankers.forecaster import (
     RowChoice,
     bounded_log_odds,
     join_blocks,
-)
-from rankwise.rankers.inputs import (
-    aligned,
-    check_lengths,
-    draw_seed,
-    numbered,
-    ranking_tags,
-    require_target,
 )
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, training_groups
 from rankwise.rankers.uncertainty.best_label import BestCalibration, check_shortlist_confidence
@@ -122,7 +122,7 @@ class Ranker(CalibratedForecaster):
             Rows that share a value, such as those of one person, are held out together, so that
             the probabilities hold for a new group. Without it, copies of a row form a group.
         """
-        from rankwise.features.inputs import declared_categories, is_frame, read_features
+        from rankwise.features.conversion import declared_categories, is_frame, read_features
 
         require_target(self, Y)
         table, (positions, notes) = read_features(X), self._read_target(Y)

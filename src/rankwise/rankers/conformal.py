@@ -16,11 +16,11 @@ from rankwise.core.estimator import all_or_nothing
 from rankwise.core.notes import collect_warnings
 from rankwise.core.shapes import count
 from rankwise.core.state import is_fitted
+from rankwise.features.conversion import declared_categories, is_frame, read_features
 from rankwise.features.encoder import Encoder
-from rankwise.features.inputs import declared_categories, is_frame, read_features
+from rankwise.rankers.arguments import check_lengths, draw_seed, require_target
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.forecaster import RowChoice
-from rankwise.rankers.inputs import check_lengths, draw_seed, require_target
 from rankwise.rankers.training.copies import Copies
 from rankwise.rankers.training.holdout import training_groups
 from rankwise.rankers.uncertainty.intervals import Bands, grouped_reach

@@ -14,8 +14,8 @@ from rankwise.core.limits import check_pairs
 from rankwise.core.numerics import expit
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes, State
+from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
-from rankwise.rankers.inputs import draw_seed
 from rankwise.rankers.training.copies import first_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.trees.grown_forest import Bags, Forest

@@ -10,13 +10,13 @@ import numpy as np
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.options import is_number
-from rankwise.features.columns import Column
+from rankwise.features.encoded_column import Column
 from rankwise.features.encoder import Encoder
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from rankwise.features.inputs import Features
+    from rankwise.features.conversion import Features
 
 _CELLS_AT_ONCE = 1 << 22
 _N_STAND_INS = 12

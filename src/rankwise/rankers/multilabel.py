@@ -11,9 +11,9 @@ from rankwise.core.errors import InputError
 from rankwise.core.estimator import all_or_nothing
 from rankwise.core.notes import collect_warnings
 from rankwise.core.state import State, is_fitted
+from rankwise.rankers.arguments import aligned, check_lengths, numbered, require_target
 from rankwise.rankers.auto import AutoRanker
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.inputs import aligned, check_lengths, numbered, require_target
 from rankwise.rankers.wrapper import Wrapper, best_of
 from rankwise.rankings.matrix import as_float_array, as_weights, label_names
 

@@ -16,9 +16,9 @@ from rankwise.core.numerics import expit
 from rankwise.core.options import is_number
 from rankwise.core.state import Sizes
 from rankwise.core.wording import listed
+from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.forest import MAX_TREES
-from rankwise.rankers.inputs import draw_seed
 from rankwise.rankers.training.copies import number_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.trees.score_forest import ScoreForest

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.estimator import Estimator
-from rankwise.rankers.inputs import ranking_tags
+from rankwise.rankers.arguments import ranking_tags
 from rankwise.rankings.scores import Best
 
 

@@ -23,7 +23,7 @@ from rankwise.core.options import as_names
 from rankwise.core.shapes import check_shape
 from rankwise.core.state import State
 from rankwise.core.wording import counted, listed, value_text
-from rankwise.features.inputs import (
+from rankwise.features.conversion import (
     Features,
     array_names,
     is_frame,

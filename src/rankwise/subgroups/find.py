@@ -12,7 +12,7 @@ from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.notes import Note
 from rankwise.core.options import as_names, check_aligned
 from rankwise.core.wording import counted
-from rankwise.features.inputs import array_names
+from rankwise.features.conversion import array_names
 from rankwise.reading.layout.names import find_column
 from rankwise.rules.conditions import in_reading_order, meets_all
 from rankwise.rules.conditions.base import readings_for_rules

@@ -13,7 +13,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
-from rankwise.features.inputs import array_names, declared_categories, is_frame, read_features
+from rankwise.features.conversion import array_names, declared_categories, is_frame, read_features
 from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
 from rankwise.rankings.weights import classify_weights
 from rankwise.reading.opening import read_table

@@ -14,7 +14,7 @@ from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
 from rankwise.core.writing import write_whole
-from rankwise.features.inputs import is_frame, read_new_features
+from rankwise.features.conversion import is_frame, read_new_features
 from rankwise.reading.new_rows import read_for_rules, read_untyped, with_types
 from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table

@@ -4,25 +4,48 @@ Format 1 had four kinds of content, each with a layout of its own. In format 2 t
 of a class, and the content is the state that the class gave.
 """
 
+import math
+from collections.abc import Iterable
 from copy import deepcopy
+from datetime import date
+from typing import Any
+
+import numpy as np
 
 from rankwise.core.state import State
+from rankwise.reading.readings import ColumnReading, ReadingKind, readings_to_state
+from rankwise.rules.conditions import Condition
 from rankwise.storage.archive import Stored
-from rankwise.storage.migrations.format_1_explanation import migrate_explanation
-from rankwise.storage.migrations.format_1_rankers import migrate_fitted
-from rankwise.storage.migrations.format_1_readings import encoder_with_readings, readings_of_rules
+
+# The report of 0.1.0 showed a note as a warning if it held one of these phrases. Those texts can no
+# longer change, so this is the one place that reads a note's wording.
+_WARNINGS = {
+    "score in disguise": "score-copied",
+    "too small to": "ends-too-small",
+    "no better than chance": "no-better-than-chance",
+    "the wrong way round": "ranking-reversed",
+}
+_OTHER_NOTE = "unclassified"
+_RULE_LISTS = ("summary", "traits", "leading", "misses")
+_OF_ENCODER: dict[str, ReadingKind] = {"number": "any-number", "date": "date"}
 
 
 def to_next_format(stored: Stored) -> Stored:
-    if stored.kind not in _KINDS:
+    kinds = {
+        "ranker": _ranker,
+        "wrapper": _wrapper,
+        "scorecard": _scorecard,
+        "explanation": _explanation,
+    }
+    if stored.kind not in kinds:
         raise ValueError(f"format 1 has no model of the kind {stored.kind!r}")
-    return _KINDS[stored.kind](stored.content)
+    return kinds[stored.kind](stored.content)
 
 
 def _ranker(content: State) -> Stored:
     """The encoder stood beside the other fitted attributes. Now it is one of them."""
-    encoder = encoder_with_readings(content["encoder"])
-    fitted = {**migrate_fitted(content["state"]), "encoder_": encoder}
+    encoder = _encoder(content["encoder"])
+    fitted = {**_fitted(content["state"]), "encoder_": encoder}
     return Stored(content["class"], {"parameters": content["parameters"], "fitted": fitted})
 
 
@@ -43,18 +66,120 @@ def _wrapper(content: State) -> Stored:
 
 def _scorecard(content: State) -> Stored:
     """The parameters stood among the fitted values. The old conditions are still valid."""
-    fitted = {**content, "readings": readings_of_rules(content["rules"])}
+    fitted = {**content, "readings": _readings_of_rules(content["rules"])}
     parameters = {name: fitted.pop(name) for name in ("categorical", "max_rules")}
     return Stored("ScorecardClassifier", {"parameters": parameters, "fitted": fitted})
 
 
-def _explanation(content: State) -> Stored:
-    return Stored("Explanation", migrate_explanation(content))
+def _fitted(fitted: State) -> State:
+    """Each node of a forest was stored in full, and each utility model with its projection."""
+    steps = {"woods_": _forest, **dict.fromkeys(("linear_", "quadratic_", "kernel_"), _utilities)}
+    return fitted | {name: step(fitted[name]) for name, step in steps.items() if name in fitted}
 
 
-_KINDS = {
-    "ranker": _ranker,
-    "wrapper": _wrapper,
-    "scorecard": _scorecard,
-    "explanation": _explanation,
-}
+def _forest(forest: State) -> State:
+    forest = {**forest}
+    roots, (features, children, firsts, stops) = forest.pop("roots"), forest.pop("nodes").T
+    splits = np.flatnonzero(children)
+    first_children = roots[roots.searchsorted(splits, "right") - 1] + children[splits]
+    first_sizes = np.zeros_like(stops)
+    first_sizes[splits] = (stops - firsts)[first_children]
+    cuts = forest["cuts"][splits]
+    return forest | {"first_sizes": first_sizes, "features": features[splits], "cuts": cuts}
+
+
+def _utilities(utilities: State) -> State:
+    design, coef = {**utilities["design"]}, utilities["coef"]
+    folded = np.einsum("tf,fm->tm", design.pop("projection"), coef[:-1], order="C")
+    landmarks = design["landmarks"].T.copy()
+    return design | {"landmarks": landmarks, "coef": folded, "intercept": coef[-1]}
+
+
+def _explanation(old: State) -> Stored:
+    """It held what the views showed, with notes as bare text and values without their types."""
+    story, details, histograms = old["story"], old["details"], old["histograms"]
+    labels = set(zip(histograms["column"], histograms["value"], strict=True))
+
+    def condition(plain: State) -> State:
+        """A histogram labels text with all its characters, but a datetime without its midnight."""
+        value = plain.get("value")
+        is_text = isinstance(value, str) and (plain["column"], value) in labels
+        return plain | {"value": {"text": value}} if is_text else plain
+
+    def rule(plain: State) -> State:
+        unknown = {"outcome_rate": math.nan} if plain.get("outcome_rate", 0) is None else {}
+        return plain | unknown | {"conditions": list(map(condition, plain["conditions"]))}
+
+    def end(plain: State) -> State:
+        lists = {name: plain[name] and list(map(rule, plain[name])) for name in _RULE_LISTS}
+        return plain | lists | {"portrait": plain["portrait"] and rule(plain["portrait"])}
+
+    summary = story["top"]["summary"] + story["bottom"]["summary"]
+    content = story | {
+        "top": end(story["top"]),
+        "bottom": end(story["bottom"]),
+        "outcome": story["outcome"] and story["outcome"] | {"z": None},
+        "notes": list(map(_note, story["notes"])),
+        "resamples_choose_again": False,
+    }
+    new_details = details | {
+        "profiles": [details["profiles"][one["rule"]] for one in summary],
+        "strongest": list(map(rule, details["strongest"])),
+    }
+    state = {
+        "content": content,
+        "details": new_details,
+        "histograms": histograms,
+        "conditions": list(map(condition, old["conditions"])),
+        "readings": _readings_of_rules(map(rule, summary)),
+        "rules": old["rules"],
+        "p_adjusted": old["p_adjusted"],
+    }
+    return Stored("Explanation", state)
+
+
+def _note(text: Any) -> State:
+    code = next((code for phrase, code in _WARNINGS.items() if phrase in text), None)
+    severity = "warning" if code else "info"
+    return {"text": text, "code": code or _OTHER_NOTE, "severity": severity, "columns": []}
+
+
+def _encoder(encoder: State) -> State:
+    """It did not say how a column's text was read, so only its kind can be recovered."""
+    columns = [
+        column | {"reading": ColumnReading(_OF_ENCODER.get(column["kind"], "text"))._to_state()}
+        for column in encoder["columns"]
+    ]
+    return encoder | {"columns": columns}
+
+
+def _readings_of_rules(rules: Iterable[State]) -> State:
+    """The kind of each column, from the values that the conditions compare it with."""
+    kinds: dict[str, ReadingKind] = {}
+    spaced: dict[str, set[str]] = {}
+    for condition in (Condition.from_state(one) for rule in rules for one in rule["conditions"]):
+        if kinds.get(condition.column, "unknown") == "unknown":
+            kinds[condition.column] = _kind(condition)
+        if isinstance(value := getattr(condition, "value", None), str):
+            spaced.setdefault(condition.column, set()).add(value)
+    return readings_to_state(
+        {name: _reading(kind, spaced.get(name, set())) for name, kind in kinds.items()}
+    )
+
+
+def _reading(kind: ReadingKind, values: set[str]) -> ColumnReading:
+    has_spaces = any(value != value.strip() for value in values)
+    return ColumnReading(kind, spaced=tuple(sorted(values)) if has_spaces else ())
+
+
+def _kind(condition: Condition) -> ReadingKind:
+    match getattr(condition, "value", next(iter(condition.bounds()), None)):
+        case None:
+            return "unknown"
+        case bool():
+            return "boolean"
+        case date():
+            return "date"
+        case int() | float():
+            return "any-number"
+    return "text"

@@ -1,6 +1,5 @@
 """Whatever is given as X becomes a matrix of floats, or else a polars frame."""
 
-import sys
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
@@ -9,8 +8,8 @@ from typing import Any, TypeAlias
 import narwhals as nw
 import numpy as np
 import polars as pl
-import scipy
 from numpy.typing import NDArray
+from scipy import sparse
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
@@ -30,7 +29,7 @@ MAX_SPARSE_CELLS = 1 << 27  # As floats that is 1 GiB, and a fit holds several c
 
 def is_frame(X: Any) -> bool:
     """Whether the columns of X have names."""
-    if isinstance(X, np.ndarray) or _is_sparse(X):
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
         return False
     return nw.dependencies.is_pandas_dataframe(X) or isinstance(
         nw.from_native(X, pass_through=True), nw.DataFrame | nw.LazyFrame
@@ -93,7 +92,7 @@ def from_records(X: Any, readings: Readings, *, named: bool) -> Any:
         if X.index.has_duplicates:
             raise InputError("The row has two values with the same name. Keep one of them.")
         X = dict(X.items())
-    if isinstance(X, Mapping) and not _is_sparse(X):  # SciPy's DOK format is a dict.
+    if isinstance(X, Mapping) and not sparse.issparse(X):  # SciPy's DOK format is a dict.
         columns = _columns_of_dict(X)
     elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         keys = dict.fromkeys(key for row in X for key in row)
@@ -168,7 +167,7 @@ def _dense(X: Any) -> NDArray[Any]:
 
 
 def _as_array(X: Any) -> NDArray[Any]:
-    if _is_sparse(X):
+    if sparse.issparse(X):
         X = _dense(X)
     try:
         array = np.asarray(X)
@@ -198,8 +197,3 @@ def _as_series(values: NDArray[Any]) -> pl.Series:
     if len(kinds) == 1 and (column := pl.Series(cells, strict=False)).dtype.is_temporal():
         return column
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
-
-
-def _is_sparse(X: Any) -> bool:
-    """There is no sparse matrix unless its module has been imported, which is slow."""
-    return "scipy.sparse" in sys.modules and bool(scipy.sparse.issparse(X))
