@@ -9,7 +9,7 @@ import pytest
 import rankwise
 from rankwise import InputError
 from rankwise.cli import run
-from rankwise.explanation.ends.rows import Lookup
+from rankwise.explanation.ends.cut import Lookup
 from rankwise.explanation.why import account_for
 from rankwise.rules.conditions import Equals, Interval, Missing, OneOf, Pair, PartInterval
 from rankwise.rules.scales import Scale

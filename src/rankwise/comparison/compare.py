@@ -1,31 +1,28 @@
 """`compare` matches the rows of two rankings, lists their moves, and explains the largest."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankwise.comparison.columns import describing_columns
+from rankwise.comparison.column_changes import describing_columns
 from rankwise.comparison.displacement import gives_only_positions, score_changes
 from rankwise.comparison.movement import MANY_STILL, Movement, movement
 from rankwise.comparison.result import Comparison, Figures, count_moves, rows_passed
-from rankwise.comparison.sides import Side, match_rows, read_side, read_whole, size_tops
+from rankwise.comparison.sides import Side, match_rows, notes_on_sides, read_sides, size_tops
 from rankwise.core.arrays import Floats, Mask
-from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.options import as_names
 from rankwise.core.wording import counted
 from rankwise.explanation.binning.attributes import NoColumnsError
-from rankwise.explanation.ends.sizes import RowCounts
+from rankwise.explanation.ends.sizes import end_size
 from rankwise.explanation.explain import explain
-from rankwise.explanation.inputs.ranking import Kind, Ranking
+from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.settings import Size, check_size
 from rankwise.rules.usable_columns import identifies_rows, is_usable
 
-_NAMES = ("first", "second")
 _LABELS = ("the risers", "the fallers")
 # The ends are equal in size, so selecting every row would already reach an F1 score of 2/3. With
 # the usual weight of 1, a cause that moved few rows would lose to a far wider rule.
@@ -78,7 +75,7 @@ def compare(
     """
     check_polars_works()
     top, movers = check_size("top", top, auto=False), check_size("movers", movers, auto=False)
-    old, new = _read_sides(before, after, as_names(id), *_ranked_by(score, rank))
+    old, new = read_sides(before, after, as_names(id), score, rank)
     n_tops = size_tops((old, new), top)
     rows, on_ids = match_rows(old, new)
     shared = _in_own_order(rows.drop_nulls(), old, new)
@@ -86,7 +83,7 @@ def compare(
     places = [side.positions.rank().to_numpy() for side in pair]
     rise, is_still = _real_moves(*pair)
     n_displaced = int((pair[0].positions != pair[1].positions).filter(is_still).sum())
-    notes = [*_on_tables(old, new), *on_ids, *_on_turnover(rows)]
+    notes = [*notes_on_sides(old, new), *on_ids, *_on_turnover(rows)]
 
     features, codes, on_columns = describing_columns(*pair, columns, exclude, categorical)
     explanation, size = None, _n_movers(shared.height, movers)
@@ -204,54 +201,6 @@ def _on_displaced(
         yield Note(text, "moves-one-sided")
 
 
-def _ranked_by(score: Any, rank: Any) -> tuple[Kind, list[Any]]:
-    """The kind of ranking, and its column in each table."""
-    if score is not None and rank is not None:
-        raise InputError("Give `score` (high is the top) or `rank` (low is the top), not both.")
-    if score is None and rank is None:
-        return "position", [None, None]
-    kind: Kind = "rank" if score is None else "score"
-    given = rank if score is None else score
-    names = list(given) if isinstance(given, tuple | list) else [given, given]
-    if len(names) != 2 or not all(isinstance(name, str) for name in names):
-        raise InputError(f"`{kind}` takes a column's name, or two names: one for each table.")
-    return kind, names
-
-
-def _read_sides(
-    before: Any, after: Any, id: list[str], kind: Kind, names: list[Any]
-) -> tuple[Side, Side]:
-    if not id or not all(isinstance(name, str) for name in id):
-        raise InputError(
-            "`id` takes the name of the column that matches the rows, or a list of names."
-        )
-    strict = [list(filter(None, names if after is before else [name])) for name in names]
-    with _naming(_NAMES[0]):
-        table = read_whole(before, id, strict[0])
-        old = read_side(table, id, kind, names[0])
-    with _naming(_NAMES[1]):
-        table = table if after is before else read_whole(after, id, strict[1])
-        return old, read_side(table, id, kind, names[1])
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In the {name} ranking: {error}") from error
-
-
-def _on_tables(old: Side, new: Side) -> Iterator[Note]:
-    """Each table's notes. One that holds for only one of them says for which."""
-    yield from (note for note in old.notes if note in new.notes)
-    for name, side, other in zip(_NAMES, (old, new), (new, old), strict=True):
-        for note in side.notes:
-            if note not in other.notes:
-                text = f"In the {name} ranking: {note}"
-                yield Note.from_state(note.to_state() | {"text": text})
-
-
 def _on_turnover(rows: pl.DataFrame) -> list[Note]:
     n_gone, n_new = rows["new"].null_count(), rows["old"].null_count()
     text = (
@@ -267,7 +216,7 @@ def _n_movers(n_rows: int, movers: Size) -> int:
         return movers
     if n_rows < 3 or (movers and movers * n_rows < 1):
         return 1
-    return int(RowCounts("move", None, np.array([n_rows]), 0, False).of_end("movers", movers)[0])
+    return end_size(n_rows, "movers", movers)
 
 
 def _positions(rows: pl.DataFrame, old: Side, new: Side) -> list[pl.Series]:

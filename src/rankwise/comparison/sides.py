@@ -1,5 +1,7 @@
 """Read each of the two rankings, and match their rows by id."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,16 +12,21 @@ from numpy.typing import NDArray
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
-from rankwise.explanation.content.warnings import upside_down
-from rankwise.explanation.ends.band import BandCuts
 from rankwise.explanation.ends.ids import joined_ids
-from rankwise.explanation.ends.sizes import TOP, RowCounts, score_changes
-from rankwise.explanation.inputs.ranking import Kind, Ranking, read_ranking
+from rankwise.explanation.ends.sizes import TOP, BandCuts, RowCounts, end_size, score_changes
+from rankwise.explanation.inputs.ranking import (
+    Kind,
+    Ranking,
+    ranking_kind,
+    read_ranking,
+    upside_down,
+)
 from rankwise.explanation.inputs.settings import Band, Size
 from rankwise.reading.layout.names import find_column
 from rankwise.reading.opening import open_table
 from rankwise.reading.table import Table
 
+_NAMES = ("first", "second")
 _LEAST_SHARED = 0.5  # Of the shorter ranking. With fewer, the ids may be spelled differently.
 
 
@@ -49,60 +56,43 @@ class Side:
         )
 
 
-def read_whole(data: Any, id: list[str], ranked_by: list[str]) -> Table:
-    """Every row gets a move, so even a large or lazy table is held."""
-    table = open_table(
-        data, text=id, strict=ranked_by, scheduler=None, few_rows=0, whole_for="Comparing"
-    )
-    assert isinstance(table, Table)
-    return table
-
-
-def read_side(table: Table, id: list[str], kind: Kind, column: str | None) -> Side:
-    frame = table.frame
-    id = list(dict.fromkeys(find_column(name, frame.columns, option="id") for name in id))
-    ids = joined_ids([_plain_ids(frame[name]) for name in id])
-    column = None if column is None else find_column(column, frame.columns, option=kind)
-    ranking = read_ranking(frame, kind, column, None)
-    n_rows = ranking.values.count()
-    if n_rows < 2:
-        raise InputError(f"A ranking needs at least 2 rows with a {kind}, and it has {n_rows}.")
-    counts = RowCounts(kind, None, np.array([n_rows]), len(ids) - n_rows, False)
-    if ranking.values.drop_nulls().n_unique() == 1:
-        raise counts.all_tied(ranking.values.drop_nulls()[0])
-    notes = [*table.notes, *ranking.notes, *upside_down(ranking, table.notes), *counts.notes]
-
-    is_ranked = ranking.values.is_not_null()
-    if n_nameless := (ids.is_null() & is_ranked).sum():
-        text = (
-            f"{ids.name!r} is missing in {counted(int(n_nameless), 'row')}. Such rows keep their "
-            "positions, but cannot be matched, so they have no move."
-        )
-        notes.append(Note(text, "id-missing", severity="warning", columns=id))
-    positions = ranking.values.rank("min", descending=kind == "score").cast(pl.Int64)
-    side = Side(frame, id, ids, ranking, positions, ranking.order()[1], tuple(notes))
-    if n_nameless or n_rows < len(ids):
-        side = side.on_rows((ids.is_not_null() & is_ranked).arg_true())
-    if side.ids.is_empty():
-        raise InputError(f"No ranked row has a value in {ids.name!r}. Give another `id`.")
-    if len(repeated := side.ids.filter(side.ids.is_duplicated())):
+def read_sides(before: Any, after: Any, id: list[str], score: Any, rank: Any) -> tuple[Side, Side]:
+    """Read both rankings. If they are in the same table, it is read once."""
+    kind, given = ranking_kind(score, rank), rank if score is None else score
+    names: list[Any] = list(given) if isinstance(given, tuple | list) else [given, given]
+    if given is not None and (len(names) != 2 or not all(isinstance(one, str) for one in names)):
+        raise InputError(f"`{kind}` takes a column's name, or two names: one for each table.")
+    if not id or not all(isinstance(name, str) for name in id):
         raise InputError(
-            f"{(repeated == repeated[0]).sum():,} rows have {repeated[0]!r} in {ids.name!r}, so "
-            "they cannot be matched. Give `id` a column, or a list of columns, that tells the "
-            "rows apart."
+            "`id` takes the name of the column that matches the rows, or a list of names."
         )
-    return side
+    strict = [list(filter(None, names if after is before else [name])) for name in names]
+    with _naming(_NAMES[0]):
+        table = _read_whole(before, id, strict[0])
+        old = _read_side(table, id, kind, names[0])
+    with _naming(_NAMES[1]):
+        table = table if after is before else _read_whole(after, id, strict[1])
+        return old, _read_side(table, id, kind, names[1])
+
+
+def notes_on_sides(old: Side, new: Side) -> Iterator[Note]:
+    """Each table's notes. One that holds for only one of them says for which."""
+    yield from (note for note in old.notes if note in new.notes)
+    for name, side, other in zip(_NAMES, (old, new), (new, old), strict=True):
+        for note in side.notes:
+            if note not in other.notes:
+                text = f"In the {name} ranking: {note}"
+                yield Note.from_state(note.to_state() | {"text": text})
 
 
 def size_tops(sides: tuple[Side, Side], top: Size) -> list[int]:
     """The rows in each top. Both end at one position, unless `top` is a share of each table."""
     scores = [side.all_scores for side in sides]
-    counts = [RowCounts("score", None, np.array([len(one)]), 0, False) for one in scores]
     if top is None:
-        top = min(int(one.of_end("top", None)[0]) for one in counts)
+        top = min(end_size(len(one), "top", None) for one in scores)
     start, cuts = np.array([0]), []
-    for one, count in zip(scores, counts, strict=True):
-        changes = score_changes(one, start)
+    for one in scores:
+        count, changes = RowCounts("score", None, np.array([len(one)])), score_changes(one, start)
         placed = BandCuts(count, top, Band()).settle(changes, start, count.ranked, one[0])
         cuts.append(int(placed.sizes[TOP, 0]))
     if isinstance(top, int) or len(scores[0]) == len(scores[1]):
@@ -148,6 +138,59 @@ def match_rows(before: Side, after: Side) -> tuple[pl.DataFrame, list[Note]]:
             raise InputError(text)
         notes.append(Note(text, "few-rows-shared", severity="warning", columns=after.id_columns))
     return rows, notes
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the {name} ranking: {error}") from error
+
+
+def _read_whole(data: Any, id: list[str], ranked_by: list[str]) -> Table:
+    """Every row gets a move, so even a large or lazy table is held."""
+    table = open_table(
+        data, text=id, strict=ranked_by, scheduler=None, few_rows=0, whole_for="Comparing"
+    )
+    assert isinstance(table, Table)
+    return table
+
+
+def _read_side(table: Table, id: list[str], kind: Kind, column: str | None) -> Side:
+    frame = table.frame
+    id = list(dict.fromkeys(find_column(name, frame.columns, option="id") for name in id))
+    ids = joined_ids([_plain_ids(frame[name]) for name in id])
+    column = None if column is None else find_column(column, frame.columns, option=kind)
+    ranking = read_ranking(frame, kind, column, None)
+    n_rows = ranking.values.count()
+    if n_rows < 2:
+        raise InputError(f"A ranking needs at least 2 rows with a {kind}, and it has {n_rows}.")
+    counts = RowCounts(kind, None, np.array([n_rows]), len(ids) - n_rows)
+    if ranking.values.drop_nulls().n_unique() == 1:
+        raise counts.all_tied(ranking.values.drop_nulls()[0])
+    notes = [*table.notes, *ranking.notes, *upside_down(ranking, table.notes), *counts.notes]
+
+    is_ranked = ranking.values.is_not_null()
+    if n_nameless := (ids.is_null() & is_ranked).sum():
+        text = (
+            f"{ids.name!r} is missing in {counted(int(n_nameless), 'row')}. Such rows keep their "
+            "positions, but cannot be matched, so they have no move."
+        )
+        notes.append(Note(text, "id-missing", severity="warning", columns=id))
+    positions = ranking.values.rank("min", descending=kind == "score").cast(pl.Int64)
+    side = Side(frame, id, ids, ranking, positions, ranking.order()[1], tuple(notes))
+    if n_nameless or n_rows < len(ids):
+        side = side.on_rows((ids.is_not_null() & is_ranked).arg_true())
+    if side.ids.is_empty():
+        raise InputError(f"No ranked row has a value in {ids.name!r}. Give another `id`.")
+    if len(repeated := side.ids.filter(side.ids.is_duplicated())):
+        raise InputError(
+            f"{(repeated == repeated[0]).sum():,} rows have {repeated[0]!r} in {ids.name!r}, so "
+            "they cannot be matched. Give `id` a column, or a list of columns, that tells the "
+            "rows apart."
+        )
+    return side
 
 
 def _plain_ids(ids: pl.Series) -> pl.Series:

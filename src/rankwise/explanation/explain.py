@@ -19,16 +19,19 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.forks import check_polars_works
-from rankwise.core.progress import show_progress
+from rankwise.core.progress import Progress, show_progress
 from rankwise.explanation.binning.candidates import bin_columns
-from rankwise.explanation.content.describe import Content, Details, describe, describe_details
-from rankwise.explanation.content.histograms import count_histograms
-from rankwise.explanation.content.origin import describe_origin
-from rankwise.explanation.ends.cut import cut_ends
-from rankwise.explanation.inputs.read import read_inputs
-from rankwise.explanation.inputs.roles import ColumnOptions
+from rankwise.explanation.content.describe import count_histograms, describe, describe_details
+from rankwise.explanation.content.parts import Content, Details
+from rankwise.explanation.ends.cutting import cut_ends
+from rankwise.explanation.inputs.read_inputs import (
+    ColumnOptions,
+    LargeTable,
+    describe_origin,
+    read_inputs,
+)
 from rankwise.explanation.inputs.settings import Settings
-from rankwise.explanation.models.ranking import rank_by_model
+from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.result import Explanation
 from rankwise.explanation.search.end_sizes import choose_end_sizes
 from rankwise.explanation.search.findings import Findings, check_width, search_rules
@@ -150,13 +153,24 @@ def explain(
     )
     with show_progress(progress) as bar:
         table = read_inputs(data, options, settings, scheduler)
-        table = rank_by_model(table, bar)
+        if options.needs_model:
+            table = _rank_by_model(table, model, data, bar)
         table = choose_end_sizes(table, bar)  # For top="auto", this tries the next three stages.
         cut = cut_ends(table, bar)
         check_width(cut)  # A search that is far too large is refused before the slow binning.
         binned = bin_columns(cut)
         findings = search_rules(binned, bar)
     return Explanation(_LastStages(findings, progress, describe_origin(data, options)), findings)
+
+
+def _rank_by_model(
+    table: RankedTable | LargeTable, model: Any, data: Any, progress: Progress
+) -> RankedTable:
+    """Only a call that needs a model pays for importing scikit-learn."""
+    from rankwise.explanation.models.training import rank_by_model
+
+    assert isinstance(table, RankedTable)  # A table that a model must rank is never streamed.
+    return rank_by_model(table, model, data, progress)
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,17 @@ from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.core.writing import write_whole
-from rankwise.explanation.content.describe import Content, Details, rules_by_column
 from rankwise.explanation.content.listing import (
     MAX_SAVED_ROWS,
     check_rows,
     find_listed,
+    list_ends,
     list_rows,
+    locate,
     not_saved,
 )
-from rankwise.explanation.content.plain import Saved, for_views
+from rankwise.explanation.content.parts import Content, Details, rules_by_column
+from rankwise.explanation.content.saving import Saved, for_views
 from rankwise.explanation.content.sharing import (
     find_rare_values,
     shared_content,
@@ -29,8 +31,7 @@ from rankwise.explanation.content.sharing import (
     shared_histograms,
     shared_rules,
 )
-from rankwise.explanation.ends.locate import locate
-from rankwise.explanation.ends.rows import Lookup, list_ends
+from rankwise.explanation.ends.cut import Lookup
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.why import Why, account_for, as_record, contrast
 from rankwise.reading.new_rows import read_for_rules, read_new_rows, read_untyped, with_types

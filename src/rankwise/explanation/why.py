@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.wording import counted
-from rankwise.explanation.content.describe import Content
-from rankwise.explanation.ends.rows import Lookup
+from rankwise.explanation.content.parts import Content
+from rankwise.explanation.ends.cut import Lookup
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.report.safety import printable
 from rankwise.rules.conditions import Condition, Interval

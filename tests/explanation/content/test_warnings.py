@@ -2,8 +2,7 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.explanation.content.warnings import upside_down
-from rankwise.explanation.inputs.ranking import read_ranking
+from rankwise.explanation.inputs.ranking import read_ranking, upside_down
 from rankwise.reading import opening
 from rankwise.reading.opening import read_table
 
@@ -21,7 +20,7 @@ def test_published_ranks_as_the_score_are_called_upside_down(tmp_path, kind, col
 @pytest.mark.parametrize("streamed", [False, True])
 def test_the_upside_down_warning_also_comes_from_a_glob(tmp_path, monkeypatch, streamed):
     if streamed:
-        monkeypatch.setattr(opening, "MAX_WHOLE_BYTES", 0)
+        monkeypatch.setattr(opening, "_SMALL_BYTES", 0)
     places = [[*map(str, range(1, 100))], [*map(str, range(100, 199)), "199-250"]]
     for k, some in enumerate(places):
         rows = [f"{place},{i % 7}" for i, place in enumerate(some)]

@@ -4,11 +4,10 @@ import pytest
 
 import rankwise
 from rankwise import InputError
-from rankwise.explanation.ends.cut import cut_ends
+from rankwise.explanation.ends.cutting import cut_ends
 from rankwise.explanation.ends.streaming import passes
 from rankwise.explanation.inputs import settings as limits
-from rankwise.explanation.inputs.read import read_inputs
-from rankwise.explanation.inputs.roles import ColumnOptions
+from rankwise.explanation.inputs.read_inputs import ColumnOptions, read_inputs
 from rankwise.reading import opening
 
 
@@ -66,7 +65,7 @@ def test_a_stream_places_its_sample_on_both_sides_of_a_band(shops, monkeypatch):
 
 def test_a_streamed_rest_is_refused_past_its_limit(shops, always_stream, monkeypatch):
     assert explained(shops.lazy(), bottom="rest").n_bottom == 3_950
-    monkeypatch.setattr(passes, "MAX_REST_CELLS", 10_000)
+    monkeypatch.setattr(limits, "MAX_REST_CELLS", 10_000)
     with pytest.raises(InputError, match="limit of 10,000 cells"):
         explained(shops.lazy(), bottom="rest")
 

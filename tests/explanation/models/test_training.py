@@ -15,13 +15,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from rankwise import InputError, ScorecardClassifier, explain
 from rankwise.core.progress import no_progress
-from rankwise.explanation.inputs.read import read_inputs
-from rankwise.explanation.inputs.roles import ColumnOptions
+from rankwise.explanation.inputs.read_inputs import ColumnOptions, read_inputs
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.table import ModelRequest
 from rankwise.explanation.inputs.target import read_target
-from rankwise.explanation.models.folds import make_folds
-from rankwise.explanation.models.training import score_rows
+from rankwise.explanation.models.training import make_folds, rank_by_model
 
 DEFAULTS = explain.__kwdefaults__
 

@@ -13,9 +13,9 @@ from rankwise.core.kernels import thread_map
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.explanation.binning.tally import LongTally, tally, tally_long, tally_small
-from rankwise.explanation.ends.rows import Ends
-from rankwise.explanation.inputs.roles import Roles
+from rankwise.explanation.ends.cut import Ends
 from rankwise.explanation.inputs.settings import Bins
+from rankwise.explanation.inputs.table import Roles
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
 from rankwise.rules.matching import widened
 from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable

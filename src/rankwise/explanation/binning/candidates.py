@@ -14,7 +14,7 @@ from rankwise.core.arrays import Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.explanation.binning.attributes import Attribute, read_attributes
-from rankwise.explanation.ends.rows import Cut
+from rankwise.explanation.ends.cut import Cut
 from rankwise.explanation.inputs.settings import abridged
 from rankwise.rules.conditions import Condition, Equals, Interval, Missing
 from rankwise.rules.edges import HISTOGRAM_BINS

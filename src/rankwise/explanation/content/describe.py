@@ -1,8 +1,7 @@
-"""Gather what the terminal shows and, for the report, its details. None of it holds a row."""
+"""Gather what the terminal shows, with the notes of all the stages, and the report's details."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import cast
 
@@ -10,21 +9,32 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.explanation.content.histograms import Histogram, sharpest
-from rankwise.explanation.content.warnings import gather_notes
-from rankwise.explanation.ends.outcome import Outcome
-from rankwise.explanation.ends.rows import Cut
+from rankwise.core.wording import listed
+from rankwise.explanation.binning.attributes import Attribute
+from rankwise.explanation.binning.candidates import partition
+from rankwise.explanation.content.leaks import copies_of_the_score, leaks_of_the_target
+from rankwise.explanation.content.parts import (
+    SCHEMA,
+    Content,
+    Details,
+    EndContent,
+    ScorecardCut,
+    ScorecardRule,
+    rules_by_column,
+    sharpest,
+)
+from rankwise.explanation.ends.cut import Cut
+from rankwise.explanation.ends.outcome import outcome_warnings
 from rankwise.explanation.inputs import settings as limits
+from rankwise.explanation.inputs.ranking import upside_down
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.search.end_sizes import rules_by_size
-from rankwise.explanation.search.findings import EndSize
-from rankwise.explanation.summary.summarize import SampledTable, Shares, Summary
+from rankwise.explanation.summary.summarize import SampledTable, Summary
 from rankwise.rules.matching import widened
 from rankwise.rules.rule import END_NAMES, Rule
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.scales import Scale
 from rankwise.rules.sql import stored_columns
-from rankwise.rules.stored_columns import StoredColumns
 
 _N_LEADING = 5
 _N_STRONGEST = 250
@@ -33,87 +43,15 @@ _N_SCANNED = 20_000
 _N_SLICES = 20
 
 
-@dataclass(frozen=True)
-class EndContent:
-    name: str  # "top" or "bottom".
-    label: str  # In a sentence: "the top", "the bottom", "the rest" or "positions 51 to 200".
-    size: int
-    n_rules: int
-    n_significant: int
-    summary: tuple[Rule, ...]
-    together: Shares | None
-    portrait: Rule | None
-    traits: tuple[Rule, ...]
-    leading: tuple[Rule, ...]  # The first few of the full list, to show when the summary is empty.
-    misses: tuple[Rule, ...] | None  # The nearest misses, when no rule passes the thresholds.
-    # The scores of its first and last row. None with groups, or if the row order is the ranking.
-    scores: tuple[float, float] | None = None
-
-
-@dataclass(frozen=True)
-class ScorecardRule:
-    rule: str
-    points: int
-
-
-@dataclass(frozen=True)
-class ScorecardCut:
-    """The total that selects as many rows as the top has or, where totals tie, a few more."""
-
-    points: int
-    is_least: bool  # False if the points count against the top, so that it is the highest total.
-    n_selected: int
-    n_found: int  # Those that are in the top.
-
-
-@dataclass(frozen=True)
-class Content:
-    """What the terminal shows."""
-
-    n_rows: int
-    ranked_by: str  # Such as "Rank, lowest first".
-    complete: bool
-    alpha: float
-    top: EndContent
-    bottom: EndContent
-    outcome: Outcome | None
-    scorecard: tuple[ScorecardRule, ...] | None
-    notes: tuple[Note, ...]
-    stored: StoredColumns  # What SQL needs to know about the user's own table.
-    scales: tuple[Scale, ...]  # Of the numbers and dates that the summary tests, for `why`.
-    scorecard_cut: ScorecardCut | None = None
-    # False for a file of format 1, whose `stability` only says how often a rule stays significant.
-    resamples_choose_again: bool = True
-
-    @property
-    def summary(self) -> tuple[Rule, ...]:
-        return self.top.summary + self.bottom.summary
-
-
-@dataclass(frozen=True)
-class Details:
-    """What the report adds."""
-
-    # For each summary rule: the share of rows that meet it, in each of up to 20 equal slices of
-    # the ranking, from first to last.
-    profiles: tuple[list[float], ...]
-    histograms: tuple[Histogram, ...]  # Those of highest contrast,
-    n_columns: int  # out of this many.
-    end_sizes: tuple[EndSize, ...]
-    # Up to 250 rules of each end, and a few for each other column, in the order of the full list.
-    strongest: tuple[Rule, ...]
-    settings: dict[str, str]  # Each option, with its value as text.
-
-
 def describe(summary: Summary) -> Content:
     findings = summary.findings
     table = findings.cut.table
     top, bottom = (_describe_end(summary, end) for end in (0, 1))
     lines = getattr(table.model, "scorecard_lines", None)
     within = f", within each {table.roles.group}" if table.roles.group else ""
-    source, in_rules = findings.cut.table, _columns_in_rules(summary)
-    used = [name for name in source.roles.attributes if name in in_rules]
-    stored, on_sql = stored_columns(used, source.originals, source.notes, source.frame)
+    in_rules = _columns_in_rules(summary)
+    used = [name for name in table.roles.attributes if name in in_rules]
+    stored, on_sql = stored_columns(used, table.originals, table.notes, table.frame)
     return Content(
         n_rows=findings.cut.ends.n_rows,
         ranked_by=f"{table.ranking}{within}",
@@ -123,7 +61,7 @@ def describe(summary: Summary) -> Content:
         bottom=bottom,
         outcome=findings.cut.outcome,
         scorecard=tuple(ScorecardRule(**line) for line in lines()) if lines else None,
-        notes=(*gather_notes(summary), *on_sql),
+        notes=(*_gather_notes(summary), *on_sql),
         stored=stored,
         scales=_scales(summary),
         scorecard_cut=_scorecard_cut(findings.cut) if lines else None,
@@ -154,6 +92,36 @@ def describe_details(summary: Summary, histograms: pl.DataFrame, origin: dict[st
     )
 
 
+def count_histograms(attributes: list[Attribute], sizes: tuple[int, int]) -> pl.DataFrame:
+    """The share of each end at each value or bin of each attribute."""
+    rows = [
+        (attribute.name, c.condition.label(), c.counts[0] / sizes[0], c.counts[1] / sizes[1])
+        for attribute in attributes
+        for c in partition(attribute, sizes)
+    ]
+    return pl.DataFrame(rows, SCHEMA, orient="row")
+
+
+def _describe_end(summary: Summary, end: int) -> EndContent:
+    findings, chosen = summary.findings, summary.ends[end]
+    rules = findings.rules
+    p_adjusted = rules.p_adjusted[rules.ends == end]
+    return EndContent(
+        name=END_NAMES[end],
+        label=findings.cut.labels[end],
+        size=rules.sizes[end],
+        n_rules=len(p_adjusted),
+        n_significant=int(np.count_nonzero(p_adjusted <= findings.settings.alpha)),
+        summary=chosen.rules,
+        together=chosen.together,
+        portrait=chosen.portrait,
+        traits=chosen.traits,
+        leading=tuple(rules.take(_first(rules, end, _N_LEADING))),
+        misses=tuple(findings.misses[end]) if end in findings.misses else None,
+        scores=_score_range(findings.cut, end),
+    )
+
+
 def _scales(summary: Summary) -> tuple[Scale, ...]:
     table, sampled = summary.findings.cut.table, summary.sampled
     tested = {c.subject: c for end in summary.ends for rule in end.rules for c in rule.conditions}
@@ -168,16 +136,6 @@ def _scales(summary: Summary) -> tuple[Scale, ...]:
 def _columns_in_rules(summary: Summary) -> set[str]:
     conditions = [c for end in summary.ends for r in end.rules + end.traits for c in r.conditions]
     return {*rules_by_column(summary.findings.rules), *(n for c in conditions for n in c.columns)}
-
-
-def rules_by_column(rules: RuleList) -> dict[str, int]:
-    """How many of the rules name each column that any of them names."""
-    known = len(rules.conditions)
-    uses = np.bincount(rules.members.clip(max=known).ravel(), minlength=known)[:known]
-    counts: Counter[str] = Counter()
-    for k in np.flatnonzero(uses).tolist():
-        counts[rules.conditions[k].column] += int(uses[k])
-    return dict(counts.most_common())
 
 
 def _for_other_columns(rules: RuleList, taken: list[int]) -> Iterator[int]:
@@ -210,26 +168,6 @@ def _score_range(cut: Cut, end: int) -> tuple[float, float] | None:
     return (high, low) if ranking.kind == "score" else (low, high)
 
 
-def _describe_end(summary: Summary, end: int) -> EndContent:
-    findings, chosen = summary.findings, summary.ends[end]
-    rules = findings.rules
-    p_adjusted = rules.p_adjusted[rules.ends == end]
-    return EndContent(
-        name=END_NAMES[end],
-        label=findings.cut.labels[end],
-        size=rules.sizes[end],
-        n_rules=len(p_adjusted),
-        n_significant=int(np.count_nonzero(p_adjusted <= findings.settings.alpha)),
-        summary=chosen.rules,
-        together=chosen.together,
-        portrait=chosen.portrait,
-        traits=chosen.traits,
-        leading=tuple(rules.take(_first(rules, end, _N_LEADING))),
-        misses=tuple(findings.misses[end]) if end in findings.misses else None,
-        scores=_score_range(findings.cut, end),
-    )
-
-
 def _first(rules: RuleList, end: int, most: int) -> list[int]:
     """The places of an end's first rules, without those that only lengthen an earlier one."""
     return list(islice(rules.without_repeats(np.flatnonzero(rules.ends == end)[:_N_SCANNED]), most))
@@ -250,3 +188,79 @@ def _evenly_sampled(summary: Summary) -> RankedTable:
     top, bottom = (max(1, round(size / weight)) for size in cut.ends.sizes)
     rng = np.random.default_rng(cut.table.settings.random_state)
     return cut.table.on_rows(sample.thinned((top, bottom, limits.MAX_MIDDLE), rng).rows)
+
+
+def _gather_notes(summary: Summary) -> tuple[Note, ...]:
+    """In the order of the stages that they concern."""
+    findings = summary.findings
+    table, outcome = findings.cut.table, findings.cut.outcome
+    return (
+        *table.notes,
+        *table.ranking.notes,
+        *upside_down(table.ranking, table.notes),
+        *findings.cut.ends.notes,
+        *findings.binned.notes,
+        *findings.notes,
+        *_judged_across_groups(findings.cut),
+        *(outcome_warnings(outcome) if outcome else ()),
+        *_estimated_shares(summary),
+        *copies_of_the_score(summary),
+        *leaks_of_the_target(summary),
+        *_chance(summary),
+        *_better_conditions(summary),
+    )
+
+
+def _estimated_shares(summary: Summary) -> list[Note]:
+    if summary.sampled.sample.weights.max() <= 1:
+        return []
+    text = (
+        f"Shares of all rows are estimated, from the ends and {limits.MAX_MIDDLE:,} rows of the "
+        "middle."
+    )
+    return [Note(text, "shares-estimated")]
+
+
+def _judged_across_groups(cut: Cut) -> list[Note]:
+    group, outcome = cut.table.roles.group, cut.outcome
+    if group is None or outcome is None or outcome.group is not None:
+        return []
+    text = (
+        f"{outcome.target!r} never varies inside a group of {group!r}, so the ranking is compared "
+        "with it across the groups. That says nothing about the order inside a group, which the "
+        "rules describe. To describe the order of all rows, leave out `group`."
+    )
+    return [
+        Note(text, "target-constant-in-groups", severity="warning", columns=[outcome.target, group])
+    ]
+
+
+def _chance(summary: Summary) -> list[Note]:
+    """Say when the ends are too small to show anything, or when nothing stands out."""
+    findings = summary.findings
+    rules, alpha = findings.rules, findings.settings.alpha
+    if findings.test.p_adjusted_of(0.85, 0.15) > alpha:
+        sizes = "`movers`" if findings.cut.table.ranking.labels else "`top` and `bottom`"
+        text = (
+            f"Ends of {rules.sizes[0]:,} and {rules.sizes[1]:,} rows are too small to tell most "
+            f"rules from chance. Raise {sizes}, or describe the rows with fewer `columns`."
+        )
+        return [Note(text, "ends-too-small", severity="warning")]
+    if any(end.rules or end.traits for end in summary.ends) or (rules.p_adjusted <= alpha).any():
+        return []
+    text = f"No rule is significant at `alpha={alpha}`: chance alone often gives as much."
+    text += " Those that pass the thresholds may well be accidents." if len(rules) else ""
+    return [Note(text, "nothing-significant")]
+
+
+def _better_conditions(summary: Summary) -> list[Note]:
+    if (hint := summary.ends[0].hint) is None:
+        return []
+    kinds = dict.fromkeys([*summary.findings.settings.conditions, *hint.kinds])
+    examples = {"sets": "a set of values", "dates": "a part of a date", "pairs": "two columns"}
+    text = (
+        f"A condition on {' or on '.join(examples[kind] for kind in hint.kinds)} would describe "
+        f"the top clearly better: {listed(hint.subjects)}. To allow it, give "
+        f'`conditions="{",".join(kinds)}"`.'
+    )
+    return [Note(text, "better-conditions", columns=hint.columns)]

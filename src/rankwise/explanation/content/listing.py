@@ -1,6 +1,5 @@
-"""The rows of an end as a list to act on, and that list in a saved file."""
+"""The rows of the ends as lists to act on, and finding one row by its id."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -8,15 +7,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
-from numpy.typing import NDArray
 
 from rankwise.core.arrays import Integers, Rows
 from rankwise.core.errors import InputError
-from rankwise.explanation.content.describe import Content
-from rankwise.explanation.ends.ids import as_id, has_id, is_row_number
-from rankwise.explanation.ends.rows import Cut, Lookup, group_codes
-from rankwise.rules.rule import Rule
+from rankwise.explanation.content.parts import Content
+from rankwise.explanation.ends.cut import Cut, Lookup
+from rankwise.explanation.ends.ids import as_id, has_id, is_row_number, most_alike, suggestions
+from rankwise.explanation.ends.sizes import BOTTOM, TOP
+from rankwise.explanation.inputs.ranking import count_ahead
+from rankwise.rules.rule import END_NAMES, Rule
 
 FIRST_COLUMNS = ["id", "position", "score", "reason"]  # With no `id`, the first has another name.
 MAX_SAVED_ROWS = 100_000  # A larger end is saved without its rows.
@@ -29,16 +28,35 @@ def check_rows(rows: Any, default: int, option: str = "rows") -> int:
     return default if rows is True else min(int(rows), 2**31)
 
 
+def list_ends(cut: Cut) -> pl.DataFrame:
+    """The rows of both ends, with only their ids, scores and groups."""
+    table, ends = cut.table, [cut.listed(end) for end in (0, 1)]
+    rows = np.concatenate(ends)
+    named = [cut.identifiers(rows)] if cut.identifier else []
+    # Under the heading `id`, a row's number would be taken for such an identifier.
+    key = "row" if any(one.dtype.is_integer() or one.name == "id" for one in named) else "id"
+    listing = {
+        key: cut.ids(rows),
+        "score": table.ranking.values.gather(rows),
+        "end": pl.Series(END_NAMES).gather(np.repeat([0, 1], list(map(len, ends)))),
+    }
+    if table.groups is not None:
+        listing["group"] = table.groups.gather(rows)
+    descending = {"end": True, "group": False, "score": table.ranking.kind == "score", key: False}
+    keys = [name for name in descending if name in listing]
+    frame = pl.DataFrame(listing).hstack(named)
+    return frame.sort(keys, descending=[descending[name] for name in keys])
+
+
 def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> pl.DataFrame:
     """The first `most` rows of an end: group by group, best first, and tied rows in table order."""
     table, rows = cut.table, cut.listed(end)
-    n_rows = table.frame.height
-    groups = np.zeros(n_rows, np.int64) if table.groups is None else group_codes(table.groups)
+    groups = cut.group_numbers(rows)
     positions = _positions(cut, groups, rows, end)
     numbers = cut.streamed.numbers.gather(rows).to_numpy() if cut.streamed else rows
-    order = np.lexsort([numbers, positions, groups[rows]])[:most]
+    order = np.lexsort([numbers, positions, groups])[:most]
     rows, own = rows[order], (content.top, content.bottom)[end].summary
-    names = _listed_columns(content, end)
+    names = listed_columns(content, end)
     cells = pl.DataFrame([table.frame[name].gather(rows) for name in names])
     reasons = np.full(len(rows), len(own))
     for k in reversed(range(len(own))):
@@ -68,6 +86,62 @@ def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> 
     return pl.DataFrame(listing | last | numbered)
 
 
+def listed_columns(content: Content, end: int) -> list[str]:
+    return _named_columns((content.top, content.bottom)[end].summary + content.summary)
+
+
+def not_saved(end: str, n_rows: int) -> InputError:
+    """Why a loaded explanation cannot list an end."""
+    if n_rows > MAX_SAVED_ROWS:
+        return InputError(
+            f"The {end} has {n_rows:,} rows, and a saved file keeps those of an end only up to "
+            f"{MAX_SAVED_ROWS:,}. Explain the table again, and write to_frame() to its own file."
+        )
+    return InputError(
+        "This file holds no rows. To list them, explain the table again, and save it with "
+        "`rows=True`."
+    )
+
+
+def locate(cut: Cut, wanted: Any) -> Lookup:
+    """The one row with this id. With no `id`, the row of this number, or of this identifier.
+
+    Of a table that was streamed, only a row of the ends is known without another scan.
+    """
+    frame, names = cut.table.frame, cut.table.roles.id
+    wanted, ids = as_id(wanted, len(names)), cut.ids(np.arange(frame.height))
+    if (
+        cut.identifier
+        and frame[cut.identifier].dtype in (pl.String, pl.Enum)
+        and not is_row_number(wanted)
+    ):
+        names, ids = (cut.identifier,), frame[cut.identifier]
+    found = _among_held(cut, ids, wanted)
+    if cut.streamed and found.n_rows < 2 and found.side not in (TOP, BOTTOM):
+        found = cut.streamed.look_up(names, wanted)
+    elif not found.n_rows and names:
+        found = replace(found, alike=suggestions(most_alike(ids, wanted), wanted))
+    if found.record is not None:
+        if cut.identifier and not names:
+            return replace(found, identifier=f"{cut.identifier} {found.cells[cut.identifier][0]}")
+        return found
+
+    name = ids.name
+    if not names:
+        raise InputError(
+            f"There is no row {wanted!r}. Rows are numbered from 0 to {cut.n_rows - 1:,}, unless "
+            "`id` names a column."
+        )
+    if found.n_rows:
+        raise InputError(
+            f"{found.n_rows:,} rows have {wanted!r} in {name!r}. Give `id` a unique column."
+        )
+    if found.alike:
+        options = " or ".join(map(repr, found.alike))
+        raise InputError(f"No row has {wanted!r} in {name!r}. Did you mean {options}?")
+    raise InputError(f"No row has {wanted!r} in {name!r}, whose first value is {ids[0]!r}.")
+
+
 def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wanted: Any) -> Lookup:
     """The row with this id, among those that a saved file lists."""
     found = [
@@ -84,7 +158,7 @@ def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wante
     if len(found) > 1:
         raise InputError(f"{len(found):,} rows have the id {wanted!r}. Give `why` a record.")
     (end, row), start = found[0], len(FIRST_COLUMNS)
-    names = _listed_columns(content, end)
+    names = listed_columns(content, end)
     cells = pl.DataFrame([row.to_series(start + k).alias(name) for k, name in enumerate(names)])
     id, position, score = row.row(0)[:3]
     own = Lookup(1, cells, id, position, content.n_rows, end, score)
@@ -109,10 +183,6 @@ def _by_number(listing: pl.DataFrame, content: Content, wanted: Any) -> bool:
     return "row" in added and is_row_number(wanted)
 
 
-def _listed_columns(content: Content, end: int) -> list[str]:
-    return _named_columns((content.top, content.bottom)[end].summary + content.summary)
-
-
 def _named_columns(rules: tuple[Rule, ...]) -> list[str]:
     """The columns that the rules read, in the order that they first appear."""
     names = (name for rule in rules for one in rule.conditions for name in one.columns)
@@ -121,49 +191,34 @@ def _named_columns(rules: tuple[Rule, ...]) -> list[str]:
 
 def _positions(cut: Cut, groups: Integers, rows: Rows, end: int) -> Integers:
     """From 1, within each group. Tied rows share the first of their positions."""
-    ranking, ends = cut.table.ranking, cut.ends
-    own = pl.DataFrame({"value": ranking.values.gather(rows), "group": groups[rows]})
+    ranking = cut.table.ranking
+    own = pl.DataFrame({"value": ranking.values.gather(rows), "group": groups})
     rank = pl.col("value").rank("min", descending=ranking.kind == "score").over("group")
     within: Integers = own.select(rank).to_series().cast(pl.Int64).to_numpy()
-    above = ends.by_group[0] + ends.gap  # The rows above the bottom, in each group that has ends.
-    offsets: Integers = end * above[np.searchsorted(np.unique(groups[ends.top]), groups[rows])]
-    return within + offsets
+    return within + end * cut.ends.above_bottom[groups]
 
 
-def not_saved(end: str, n_rows: int) -> InputError:
-    """Why a loaded explanation cannot list an end."""
-    if n_rows > MAX_SAVED_ROWS:
-        return InputError(
-            f"The {end} has {n_rows:,} rows, and a saved file keeps those of an end only up to "
-            f"{MAX_SAVED_ROWS:,}. Explain the table again, and write to_frame() to its own file."
+def _among_held(cut: Cut, ids: pl.Series, wanted: Any) -> Lookup:
+    rows = has_id(ids, wanted).arg_true()
+    if len(rows) != 1:
+        return Lookup(len(rows))
+    table, ends = cut.table, cut.ends
+    row, values, groups, kind = rows[0], table.ranking.values, table.groups, table.ranking.kind
+
+    def peers(among: Any) -> pl.Series:
+        some: pl.Series = values[among]
+        return (
+            some if groups is None else some.filter(groups[among].eq_missing(groups.gather([row])))
         )
-    return InputError(
-        "This file holds no rows. To list them, explain the table again, and save it with "
-        "`rows=True`."
-    )
 
-
-def listing_to_state(listing: pl.DataFrame) -> NDArray[np.uint8]:
-    """The bytes of a Parquet file, which keeps the type of each column."""
-    for column in listing.select(cs.object()):  # Such as UUIDs as ids, which Parquet cannot hold.
-        texts = [None if value is None else str(value) for value in column]
-        listing = listing.with_columns(pl.Series(column.name, texts, pl.String))
-    buffer = io.BytesIO()
-    listing.write_parquet(buffer)
-    return np.frombuffer(buffer.getvalue(), np.uint8)
-
-
-def listing_from_state(state: Any, content: Content, end: int) -> pl.DataFrame:
-    try:
-        listing = pl.read_parquet(state.tobytes())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError("its rows cannot be read") from error
-    width = len(FIRST_COLUMNS) + len(_listed_columns(content, end))
-    if (
-        listing.height not in (0, (content.top, content.bottom)[end].size)
-        or listing.columns[1:4] != FIRST_COLUMNS[1:]
-        or listing.width < width
-        or len(set(listing.columns[width:]) - {"group", "row"}) > 1  # That one is the target.
-    ):
-        raise ValueError("its rows do not match its ends")
-    return listing
+    own, everyone = values[row], peers(slice(None))
+    position = None if own is None else count_ahead(everyone, own, kind) + 1
+    out_of = everyone.count()
+    side = next((k for k, end in enumerate((ends.top, ends.bottom)) if row in end), None)
+    if cut.streamed and side is not None:  # Most middle rows are not held, so they are counted.
+        [k] = cut.group_numbers(np.array([row]))
+        out_of = int(ends.between[k] + ends.by_group[:, k].sum())
+        if side == BOTTOM:
+            position = int(ends.above_bottom[k]) + count_ahead(peers(ends.bottom), own, kind) + 1
+    group = None if groups is None else groups[row]
+    return Lookup(1, table.frame[row], ids[row], position, out_of, side, own, group)

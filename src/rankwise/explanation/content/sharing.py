@@ -5,8 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from rankwise.explanation.binning.candidates import Binned, names_values, partition
-from rankwise.explanation.content.describe import Content, Details, EndContent
-from rankwise.explanation.content.histograms import sharpest
+from rankwise.explanation.content.parts import Content, Details, EndContent, sharpest
 from rankwise.rules.conditions import Equals
 from rankwise.rules.privacy import (
     FEWEST_ROWS,

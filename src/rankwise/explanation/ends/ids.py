@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from rankwise.core.errors import InputError
+from rankwise.explanation.inputs.settings import check_plain
 from rankwise.reading.cells.text import is_text
 from rankwise.rules.usable_columns import identifies_rows
 
@@ -23,7 +23,7 @@ def joined_ids(columns: Sequence[pl.Series]) -> pl.Series:
     """One id a row. Several columns give text such as `a, 224`, quoted as in CSV where needed."""
     if len(columns) == 1:
         return columns[0]
-    texts = [check_plain(one).cast(pl.String).alias(str(k)) for k, one in enumerate(columns)]
+    texts = [check_plain(one, "id").cast(pl.String).alias(str(k)) for k, one in enumerate(columns)]
     parts = pl.all().str.replace_all('"', '""').str.replace(r'(?s)^(.*[,"].*)$', '"${1}"')
     joined = pl.concat_str(parts.fill_null(""), separator=", ")
     ids = pl.DataFrame(texts).select(
@@ -69,16 +69,10 @@ def find_identifier(columns: Iterable[pl.Series], n_rows: int) -> str | None:
     return max(found, key=found.__getitem__, default=None)
 
 
-def check_plain(ids: pl.Series) -> pl.Series:
-    if ids.dtype.is_nested() or ids.dtype.is_object():
-        raise InputError(f"`id` needs one plain value a row, which {ids.name!r} does not hold.")
-    return ids
-
-
 def has_id(ids: pl.Series, wanted: Any) -> pl.Series:
     """Which of the `ids` are the one wanted, as it is or as text."""
     text = str(wanted).strip()
-    if check_plain(ids).dtype == pl.Binary:
+    if check_plain(ids, "id").dtype == pl.Binary:
         return ids == pl.Series([wanted if isinstance(wanted, bytes) else text.encode()])
     return ids.cast(pl.String).is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])
 

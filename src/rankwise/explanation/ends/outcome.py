@@ -25,7 +25,7 @@ class Outcome:
     overall: float  # The outcome's rate (or mean) in all rows,
     top: float | None  # in the top,
     bottom: float | None  # and in the bottom.
-    z: float | None  # Standard normal if the ranking is random. Format 1 did not save it.
+    z: float  # Standard normal if the ranking is random.
     correlation: float | None = None  # Spearman's, for a numeric target.
     auc: float | None = None  # This and the rest are for a yes-or-no target.
     roc: list[list[float]]  # [false positive rate, true positive rate], from [0, 0] to [1, 1].
@@ -63,7 +63,7 @@ def judge(
         overall=_mean(values),
         top=_mean(in_top) if len(in_top) else None,
         bottom=_mean(in_bottom) if len(in_bottom) else None,
-        z=None,
+        z=0.0,
         roc=[],
     )
     if groups is not None and len(
@@ -86,16 +86,43 @@ def judge(
     )
 
 
-def _comparable(groups: Integers, merit: NDArray[Any], values: Floats) -> pl.DataFrame:
-    """The rows of the groups in which the outcome varies, group by group from the top down."""
-    rows = pl.DataFrame({"group": groups, "merit": merit, "value": values})
-    varies = (pl.col("value").min() < pl.col("value").max()).over("group")
-    return rows.filter(varies).sort(rows.columns, descending=[False, True, True])
+def outcome_warnings(outcome: Outcome) -> list[Note]:
+    """Warn of a ranking that is no better than chance, or that runs the wrong way round."""
+    name, positive, z = outcome.target, outcome.positive, outcome.z
+    p = math.erfc(abs(z) / math.sqrt(2))
+    if p <= _ALPHA and z > 0:
+        return []
+    is_numeric = positive is None
+    figure = (
+        f"rank correlation {outcome.correlation:.2f}" if is_numeric else f"AUC {outcome.auc:.2f}"
+    )
+    figure += "" if outcome.group is None else f" within each {outcome.group!r}"
+    if p > _ALPHA or outcome.model is not None:  # Out of fold, noise often scores below chance.
+        evidence = f"{figure}, p = {p:.2f}" if p > _ALPHA else figure
+        text = (
+            f"The ranking predicts {name!r} no better than chance ({evidence}). Its rules "
+            "describe the ranking, and may say nothing about the outcome."
+        )
+        return [Note(text, "no-better-than-chance", severity="warning", columns=[name])]
+    rows = f"high {name!r}" if is_numeric else f"{name} = {positive}"
+    other = "" if is_numeric else ", or give another `positive`"
+    text = (
+        f"The ranking runs the wrong way round: rows with {rows} gather at its bottom ({figure}). "
+        f"If that is not meant, swap `score` and `rank`{other}."
+    )
+    return [Note(text, "ranking-reversed", severity="warning", columns=[name])]
 
 
 def centered_ranks(name: str) -> pl.Expr:
     """A column's mid-ranks inside each value of the column "group", less their mean."""
     return pl.col(name).rank().over("group") - (pl.len().over("group") + 1) / 2
+
+
+def _comparable(groups: Integers, merit: NDArray[Any], values: Floats) -> pl.DataFrame:
+    """The rows of the groups in which the outcome varies, group by group from the top down."""
+    rows = pl.DataFrame({"group": groups, "merit": merit, "value": values})
+    varies = (pl.col("value").min() < pl.col("value").max()).over("group")
+    return rows.filter(varies).sort(rows.columns, descending=[False, True, True])
 
 
 def _sums(rows: pl.DataFrame, outcome: pl.Expr) -> tuple[Floats, Floats, Floats, Floats]:
@@ -143,33 +170,6 @@ def _mean_roc(rows: pl.DataFrame) -> list[list[float]]:
     heights = steps.ravel().cumsum()
     curve = np.column_stack([rates.repeat(2), heights / heights[-1]])
     return _thinned(curve[np.append(True, np.diff(curve, axis=0).any(axis=1))])
-
-
-def outcome_warnings(outcome: Outcome) -> list[Note]:
-    """Warn of a ranking that is no better than chance, or that runs the wrong way round."""
-    name, positive, z = outcome.target, outcome.positive, outcome.z or 0
-    p = math.erfc(abs(z) / math.sqrt(2))
-    if p <= _ALPHA and z > 0:
-        return []
-    is_numeric = positive is None
-    figure = (
-        f"rank correlation {outcome.correlation:.2f}" if is_numeric else f"AUC {outcome.auc:.2f}"
-    )
-    figure += "" if outcome.group is None else f" within each {outcome.group!r}"
-    if p > _ALPHA or outcome.model is not None:  # Out of fold, noise often scores below chance.
-        evidence = f"{figure}, p = {p:.2f}" if p > _ALPHA else figure
-        text = (
-            f"The ranking predicts {name!r} no better than chance ({evidence}). Its rules "
-            "describe the ranking, and may say nothing about the outcome."
-        )
-        return [Note(text, "no-better-than-chance", severity="warning", columns=[name])]
-    rows = f"high {name!r}" if is_numeric else f"{name} = {positive}"
-    other = "" if is_numeric else ", or give another `positive`"
-    text = (
-        f"The ranking runs the wrong way round: rows with {rows} gather at its bottom ({figure}). "
-        f"If that is not meant, swap `score` and `rank`{other}."
-    )
-    return [Note(text, "ranking-reversed", severity="warning", columns=[name])]
 
 
 def _mid_ranks(values: NDArray[Any]) -> Floats:

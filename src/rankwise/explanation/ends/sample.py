@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers
-from rankwise.explanation.ends.rows import Ends, group_codes
+from rankwise.explanation.ends.cut import Ends, group_codes
 from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE, TOP
 from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.inputs.table import RankedTable

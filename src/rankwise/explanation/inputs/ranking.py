@@ -1,5 +1,6 @@
 """The ranking to explain: a score, a rank, or the order of the rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -56,6 +57,13 @@ class Ranking:
         return f"{self.column or self.kind}, {first} first"
 
 
+def ranking_kind(score: Any, rank: Any) -> Kind:
+    """Which of the two options was given."""
+    if score is not None and rank is not None:
+        raise InputError("Give `score` (high is the top) or `rank` (low is the top), not both.")
+    return "rank" if rank is not None else "position" if score is None else "score"
+
+
 def read_ranking(frame: pl.DataFrame, kind: Kind, column: str | None, array: Any) -> Ranking:
     """Take the values from the `column`, the `array`, or the order of the rows."""
     if isinstance(array, Ranking):  # From `compare`.
@@ -64,6 +72,19 @@ def read_ranking(frame: pl.DataFrame, kind: Kind, column: str | None, array: Any
         return Ranking(pl.Series(np.arange(1, frame.height + 1)), kind)
     values = frame[column] if column else _from_array(array, kind, frame.height)
     return Ranking(ranking_numbers(values, kind), kind, column)
+
+
+def upside_down(ranking: Ranking, notes: Iterable[Note]) -> list[Note]:
+    """Warn if the reader's `notes` show that the score is a column of published ranks."""
+    name = ranking.column
+    read_as_ranks = (note.columns for note in notes if note.code == "read-as-ranks")
+    if name is None or ranking.kind != "score" or not any(name in some for some in read_as_ranks):
+        return []
+    text = (
+        f"The ranking may be upside down: {name!r} holds ranks, but as the `score` its highest "
+        "number is the top. To put rank 1 at the top, give it as `rank`."
+    )
+    return [Note(text, "ranking-upside-down", severity="warning", columns=[name])]
 
 
 def count_ahead(values: pl.Series, own: Any, kind: Kind) -> int:

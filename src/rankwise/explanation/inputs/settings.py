@@ -1,4 +1,4 @@
-"""The options of `explain`, checked before any data is read."""
+"""The options of `explain` with their checks, and its limits."""
 
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,12 +7,15 @@ from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
+import polars as pl
+
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.options import is_number
 from rankwise.rules.measures import MEASURES, Thresholds
 
 MAX_MIDDLE = 60_000  # Rows between the ends. A longer middle is sampled.
+MAX_REST_CELLS = 250_000_000  # Of a streamed table, if the top is compared with all the rest.
 MAX_BINS = 1_000
 EXTRA_KINDS = ("sets", "dates", "pairs")  # Of condition, which the summary uses only if asked.
 MAX_EDGES = 500_000  # Of all the columns together.
@@ -119,6 +122,36 @@ def abridged(bins: Bins | dict[str, Bins]) -> str:
     return str(bins)
 
 
+def check_size(option: str, size: Any, *, auto: bool = True) -> Size:
+    """The error offers "auto" only if the option takes it."""
+    if size is None:
+        return None
+    if is_number(size, Integral) and size >= 1:
+        return int(size)
+    if is_number(size, Real) and 0 < size < 1:
+        return float(size)
+    if is_number(size, Real) and size == 1:
+        raise InputError(
+            f"`{option}=1.0` is a share that takes every row, so the ends overlap. "
+            f"Give a smaller share such as `{option}=0.05`, or `{option}=1` for one row."
+        )
+    more = ', nor "auto".' if auto else "."
+    more += ' It also takes "rest", or a band of positions.' if option == "bottom" else ""
+    raise InputError(
+        f"`{option}={size!r}` is neither a whole number of rows, such as 70, "
+        f"nor a share between 0 and 1, such as 0.05{more}"
+    )
+
+
+def check_plain(column: pl.Series, option: str) -> pl.Series:
+    """The column that the `option` names, unless its cells are lists, structs or objects."""
+    if column.dtype.is_nested() or column.dtype.is_object():
+        raise InputError(
+            f"`{option}` needs one plain value a row, which {column.name!r} does not hold."
+        )
+    return column
+
+
 def _check_bottom(given: Any) -> Size | Band:
     if isinstance(given, str) and given.lower() == "rest":
         return Band()
@@ -141,27 +174,6 @@ def _check_bottom(given: Any) -> Size | Band:
             "includes the top. Start the band after the top."
         )
     return Band(first, last)
-
-
-def check_size(option: str, size: Any, *, auto: bool = True) -> Size:
-    """The error offers "auto" only if the option takes it."""
-    if size is None:
-        return None
-    if is_number(size, Integral) and size >= 1:
-        return int(size)
-    if is_number(size, Real) and 0 < size < 1:
-        return float(size)
-    if is_number(size, Real) and size == 1:
-        raise InputError(
-            f"`{option}=1.0` is a share that takes every row, so the ends overlap. "
-            f"Give a smaller share such as `{option}=0.05`, or `{option}=1` for one row."
-        )
-    more = ', nor "auto".' if auto else "."
-    more += ' It also takes "rest", or a band of positions.' if option == "bottom" else ""
-    raise InputError(
-        f"`{option}={size!r}` is neither a whole number of rows, such as 70, "
-        f"nor a share between 0 and 1, such as 0.05{more}"
-    )
 
 
 def _check_threshold(option: str, value: Any, highest: float) -> float:

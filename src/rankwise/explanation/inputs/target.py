@@ -11,6 +11,7 @@ from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, value_text
+from rankwise.explanation.inputs.settings import check_plain
 
 _YES = {"yes", "y", "t", "positive", "pos", "+", 1}
 _NO = {"no", "n", "f", "negative", "neg", "-", "none", 0, -1}
@@ -77,10 +78,6 @@ def outcomes(column: pl.Series, positive: str | None) -> Floats:
     return _hits(column, [values[place] for place in find_value(positive, values)])
 
 
-def _hits(column: pl.Series, chosen: list[Any]) -> Floats:
-    return column.is_in(pl.Series(chosen, dtype=column.dtype).implode()).cast(pl.Float64).to_numpy()
-
-
 def find_value(wanted: Any, values: Sequence[Any]) -> list[int]:
     """The places of `wanted` among `values`, whatever its letter case, and as text or a number."""
     key = _key(wanted)
@@ -92,6 +89,10 @@ def find_value(wanted: Any, values: Sequence[Any]) -> list[int]:
     return found
 
 
+def _hits(column: pl.Series, chosen: list[Any]) -> Floats:
+    return column.is_in(pl.Series(chosen, dtype=column.dtype).implode()).cast(pl.Float64).to_numpy()
+
+
 def _key(value: Any) -> str | float:
     text = value_text(value).strip().casefold()
     try:
@@ -101,8 +102,7 @@ def _key(value: Any) -> str | float:
 
 
 def _cleaned(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype.is_object():
-        raise InputError(f"`target` needs one plain value a row, which {column.name!r} lacks.")
+    check_plain(column, "target")
     if column.dtype.is_float():
         return column.fill_nan(None)
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:

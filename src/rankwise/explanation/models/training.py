@@ -1,71 +1,115 @@
 """The first step of YRank: a model scores the rows, and those scores are the ranking."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC, LinearSVR
 from threadpoolctl import threadpool_limits
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
-from rankwise.core.wording import listed
-from rankwise.explanation.inputs.roles import feature_names
-from rankwise.explanation.inputs.table import ModelRequest, RankedTable
+from rankwise.core.wording import counted
+from rankwise.explanation.inputs.ranking import Ranking
+from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.inputs.target import Target
-from rankwise.explanation.models.columns import columns_for, fitted_names, forms_for
-from rankwise.explanation.models.estimators import Recipe, choose_recipe, label_of, unfrozen
-from rankwise.explanation.models.folds import Folds, make_folds
-from rankwise.explanation.models.scores import choose_scale, find_class, read_scales
-from rankwise.rules.usable_columns import is_constant
+from rankwise.explanation.models.scoring import (
+    Scored,
+    choose_scale,
+    columns_for,
+    forms_for,
+    is_fitted,
+    label_of,
+    read_scales,
+    running,
+    score_with_fitted,
+)
+from rankwise.features.table_encoder import TableEncoder
+from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable
 
-_REFUSALS = (ValueError, TypeError, LookupError, AttributeError, pl.exceptions.PolarsError)
+_LABELS = {"svm": "linear SVM", "boosting": "boosting", "scorecard": "scorecard"}
+N_FOLDS = 5
+_FEWEST_ROWS = 10
+_COMMON = 20  # From this many copies, a row is a pattern to learn and not a record entered twice.
 
 
 @dataclass(frozen=True)
-class Scored:
-    scores: Floats  # One a row. High is the top.
-    model: Any  # The user's fitted model, or ours, fitted on all rows with 1 for the positive.
+class Recipe:
+    """An estimator, made ready for a table with text and gaps."""
+
+    estimator: Any  # Unfitted.
     label: str
-    trained: bool
-    notes: tuple[Note, ...]
+    raw: bool = False  # Whether it wants the user's own columns, and not the typed ones.
 
 
-def score_rows(table: RankedTable, request: ModelRequest, progress: Progress) -> Scored:
-    """Score each row with a fitted model, or train one on the target and score out of fold."""
+@dataclass(frozen=True)
+class Folds:
+    """The rows that have an outcome, in an order that depends only on what they hold."""
+
+    rows: NDArray[np.intp]
+    fold: NDArray[np.intp]
+    kind: NDArray[np.intp]  # Rows of a kind are alike in features and group, and share one score.
+    by_group: bool
+    unlabelled: NDArray[np.intp]  # The other rows, also in a canonical order,
+    unlabelled_kind: NDArray[np.intp]  # and their kinds.
+
+    @property
+    def count(self) -> int:
+        return int(self.fold.max()) + 1
+
+
+def rank_by_model(table: RankedTable, model: Any, data: Any, progress: Progress) -> RankedTable:
+    """Rank by a fitted model, or train one on the target and score each row out of fold.
+
+    `model` and `data` are as given to `explain`, since a model may need the caller's own types.
+    """
+    if is_fitted(model):
+        features, positive = _feature_names(table), table.roles.positive
+        scored = score_with_fitted(model, table.frame, data, features, table.target, positive)
+    else:
+        scored = _train(table, model, data, progress)
+    ranking = Ranking(
+        pl.Series(scored.scores).fill_nan(None),
+        "score",
+        source=f"the {scored.label} score{', out of fold' if scored.trained else ''}",
+        trained=scored.label if scored.trained else None,
+    )
+    notes = table.notes + scored.notes
+    return replace(table, ranking=ranking, notes=notes, model=scored.model)
+
+
+def _train(table: RankedTable, model: Any, original: Any, progress: Progress) -> Scored:
     frame, target, groups = table.frame, table.target, table.groups
-    model, original, random_state = request.model, request.data, table.settings.random_state
-    features = feature_names(frame, table.roles)
-    if _is_fitted(model):
-        return _apply(model, frame, original, features, target, table.roles.positive)
+    random_state = table.settings.random_state
     if target is None:
         raise InputError(
             "Training a `model` needs an outcome to learn. Name its column with `target`, or give "
             "a model that is already fitted."
         )
-    learnable = _learnable(frame, features)
+    learnable = _learnable(frame, _feature_names(table))
     codes = sorted(
         column.name
         for column in learnable
         if column.name in table.roles.categorical and not is_constant(column)
     )
-    recipe = choose_recipe(model, target, codes, random_state)
+    recipe = _choose_recipe(model, target, codes, random_state)
     if not recipe.raw:  # A ColumnTransformer may ask for a constant column by its name.
         learnable = pl.DataFrame(column for column in learnable if not is_constant(column))
     folds = make_folds(learnable, target, groups, random_state)
     X = columns_for(frame, original, learnable.columns) if recipe.raw else learnable
     if recipe.raw and isinstance(X, pl.DataFrame) and not isinstance(original, pl.DataFrame):
         X = forms_for(recipe.estimator, X)[0]()
-    with _running(recipe.label, "be trained on", learnable.columns) as caught, threadpool_limits(1):
+    with running(recipe.label, "be trained on", learnable.columns) as caught, threadpool_limits(1):
         scores, fitted = _cross_fit(recipe, X, target, folds, progress)
 
     notes = []
@@ -98,67 +142,19 @@ def _cross_fit(
     return scores, fitted
 
 
-def _apply(
-    model: Any,
-    frame: pl.DataFrame,
-    original: Any,
-    features: list[str],
-    target: Target | None,
-    positive: Any,
-) -> Scored:
-    label = label_of(model)
-    place, notes = find_class(model, target, positive)
-    named = fitted_names(model, frame)
-    names = features if named is None else named
-    X = columns_for(frame, original, names)
-    if named is None and hasattr(model, "n_features_in_"):
-        if model.n_features_in_ != len(names):
-            raise InputError(
-                f"The {label} was fitted on {model.n_features_in_:,} unnamed columns, but there "
-                f"are {len(names):,}: {listed(names, most=20)}. Choose them with `columns` or "
-                "`exclude`, or give its scores as `score`."
-            )
-        X = X.to_numpy()
-    with _running(label, "score", names), threadpool_limits(1):
-        scores = choose_scale(_scales_of_any_form(model, X, place))
-    if target is not None:
-        figure = "rank correlation" if target.positive is None else "AUC"
-        text = (
-            f"The {figure} may be too high: the {label} was already fitted, and we cannot tell on "
-            f"which rows. If it was trained on these, it will predict {target.name!r} less well on "
-            "new ones. For a fair figure, explain rows that it has not seen, or give it unfitted."
-        )
-        notes.append(Note(text, "model-already-fitted", severity="warning", columns=[target.name]))
-    return Scored(scores, model, label, False, tuple(notes))
+def _take(X: Any, rows: NDArray[np.intp]) -> Any:
+    return X[rows] if isinstance(X, pl.DataFrame) else X.iloc[rows]
 
 
-def _scales_of_any_form(model: Any, X: Any, place: int | None) -> Floats:
-    """A model does not say which library's frames it takes, so it may refuse the first one."""
-    if not isinstance(X, pl.DataFrame):
-        return read_scales(model, X, place)
-    *others, last = forms_for(model, X)
-    for form in others:
-        with suppress(*_REFUSALS):
-            return read_scales(model, form(), place)
-    return read_scales(model, last(), place)
-
-
-def _is_fitted(model: Any) -> bool:
-    if model is None or isinstance(model, str):
-        return False
-    if isinstance(model, type):
-        raise InputError(f"`model` is a class. Give an instance, such as {model.__name__}().")
-    if not any(hasattr(model, way) for way in ("predict", "predict_proba", "decision_function")):
-        raise InputError(
-            f"`model` is a {type(model).__name__}, which cannot predict. Give 'svm', 'boosting', "
-            "'scorecard' or a scikit-learn estimator, or give its scores as `score`."
-        )
-    if hasattr(model, "__sklearn_tags__"):
-        try:
-            check_is_fitted(unfrozen(model))
-        except NotFittedError:
-            return False
-    return True
+def _feature_names(table: RankedTable) -> list[str]:
+    """The columns that a model may learn from: those that will be the attributes."""
+    frame, roles = table.frame, table.roles
+    usable = [name for name in roles.attributes if is_usable(frame[name].dtype)]
+    return [
+        name
+        for name in usable
+        if name in roles.wanted or not identifies_rows(frame[name], frame.height)
+    ]
 
 
 def _learnable(frame: pl.DataFrame, features: list[str]) -> pl.DataFrame:
@@ -184,22 +180,119 @@ def _learnable(frame: pl.DataFrame, features: list[str]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _take(X: Any, rows: NDArray[np.intp]) -> Any:
-    return X[rows] if isinstance(X, pl.DataFrame) else X.iloc[rows]
-
-
-@contextmanager
-def _running(label: str, verb: str, names: list[str]) -> Iterator[list[warnings.WarningMessage]]:
-    """Hold back a model's warnings, and say what it was given when it fails."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            yield caught
-        except InputError:
-            raise
-        except _REFUSALS as e:
-            reason = str(e).strip().partition("\n")[0].rstrip(".")
+def _choose_recipe(model: Any, target: Target, categorical: list[str], random_state: int) -> Recipe:
+    """Read `model`: None, a name, or an unfitted estimator, which is left as it is."""
+    numeric = target.positive is None
+    if model is None or isinstance(model, str):
+        name = "svm" if model is None else model.strip().lower()
+        if name not in _LABELS:
             raise InputError(
-                f"The {label} cannot {verb} the columns {listed(names, most=20)}: {reason}. "
-                "Check the `model` and its columns, or give its scores as `score`."
-            ) from e
+                f"`model={model!r}` is unknown. Choose from {', '.join(map(repr, _LABELS))}."
+            )
+        label = _LABELS[name]
+        estimator = _named(name, numeric, int(np.isfinite(target.values).sum()))
+    else:
+        label, estimator = label_of(model), clone(model)
+    if numeric and is_classifier(estimator):
+        raise InputError(
+            f"A {label} needs two outcomes, but {target.name!r} holds many numbers. Name the one "
+            "to rank first with `positive`, or give `model='boosting'`."
+        )
+    seeds = [key for key, value in estimator.get_params().items() if value is None]
+    estimator.set_params(**{k: random_state for k in seeds if k.split("__")[-1] == "random_state"})
+    if label == "scorecard":
+        categorical = sorted({*categorical, *estimator.categorical})
+        return Recipe(estimator.set_params(categorical=tuple(categorical)), label)
+    if _picks_columns(estimator):
+        return Recipe(estimator, label, raw=True)
+    return Recipe(make_pipeline(TableEncoder(tuple(categorical)), estimator), label)
+
+
+def _named(name: str, numeric: bool, n_rows: int) -> Any:
+    if name == "scorecard":
+        from rankwise.scorecard.classifier import ScorecardClassifier
+
+        return ScorecardClassifier()
+    if name == "boosting":
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+        boosting = HistGradientBoostingRegressor if numeric else HistGradientBoostingClassifier
+        return boosting(min_samples_leaf=min(20, max(2, n_rows // 10)))
+    if numeric:
+        machine = LinearSVR(loss="squared_epsilon_insensitive", dual=False)
+        return TransformedTargetRegressor(machine, transformer=StandardScaler())
+    return LinearSVC(dual=False)
+
+
+def _picks_columns(estimator: Any) -> bool:
+    """Whether it starts with a ColumnTransformer, perhaps inside a search or a calibration.
+
+    A frozen first step counts too, as it needs the columns on which it was fitted.
+    """
+    if isinstance(estimator, FrozenEstimator):
+        return True
+    if isinstance(estimator, Pipeline):
+        return _picks_columns(estimator[0])
+    inner = getattr(estimator, "estimator", None)
+    return isinstance(estimator, ColumnTransformer) or (inner is not None and _picks_columns(inner))
+
+
+def make_folds(
+    features: pl.DataFrame, target: Target, groups: pl.Series | None, random_state: int
+) -> Folds:
+    """Assign units to the folds in turn, in order of their mean outcome, which stratifies them.
+
+    A unit is a group. With no groups it is a row with its copies, so that none is scored by a model
+    that saw a copy of it. Very common rows are assigned one by one, or no model could learn them.
+    """
+    rows = np.flatnonzero(~np.isnan(target.values))
+    if len(rows) < _FEWEST_ROWS:
+        raise InputError(
+            f"Only {counted(len(rows), 'row')} have a value of {target.name!r}, and training needs "
+            f"{_FEWEST_ROWS}. Add rows, or give your own `score`."
+        )
+    group = np.zeros(len(rows), np.intp) if groups is None else _numbered([groups[rows]])
+    kind = _numbered([pl.Series(group), *features[rows]])
+    order = np.lexsort((target.values[rows], kind))
+    rng = np.random.default_rng(random_state)
+    order = order[rng.permutation(len(order))]
+    rows, group, kind = rows[order], group[order], kind[order]
+
+    by_group = bool(group.any())
+    common = np.bincount(kind)[kind] >= min(_COMMON, len(rows) / N_FOLDS)
+    units = group if by_group else np.where(common, -1 - np.arange(len(rows)), kind)
+    unit = np.unique(units, return_inverse=True)[1]
+    means = np.bincount(unit, target.values[rows]) / np.bincount(unit)
+    turn = np.lexsort((rng.permutation(len(means)), means)).argsort()
+    others = np.flatnonzero(np.isnan(target.values))
+    kinds = _numbered(features[others].get_columns())
+    folds = Folds(
+        rows, turn[unit] % N_FOLDS, kind, by_group, others[kinds.argsort()], np.sort(kinds)
+    )
+    _check_sides(folds, target)
+    return folds
+
+
+def _numbered(columns: list[pl.Series]) -> NDArray[np.intp]:
+    """Number the distinct rows from 0, in sorted order."""
+    frame = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+    names = frame.columns
+    ordered = frame.with_row_index().sort(names)
+    numbers = np.empty(len(frame), np.intp)
+    numbers[ordered["index"].to_numpy()] = ordered.select(pl.struct(names).rle_id()).to_series()
+    return numbers
+
+
+def _check_sides(folds: Folds, target: Target) -> None:
+    """Each model must see both outcomes."""
+    values = target.values[folds.rows]
+    if target.positive is None or all(np.ptp(values[folds.fold != k]) for k in range(folds.count)):
+        return
+    hits = int(values.sum())
+    where, way = (
+        ("groups", "Leave out `group`") if folds.by_group else ("distinct rows", "Add rows")
+    )
+    raise InputError(
+        f"{target.name} = {target.positive} in {hits:,} of {len(values):,} rows. To score out of "
+        f"fold, each outcome must occur in at least two {where}. {way}, or give your own `score`."
+    )

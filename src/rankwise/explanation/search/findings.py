@@ -18,7 +18,7 @@ from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
 from rankwise.core.wording import counted, percent
 from rankwise.explanation.binning.candidates import Binned, Candidate, bin_columns
-from rankwise.explanation.ends.rows import Cut
+from rankwise.explanation.ends.cut import Cut
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.search.p_adjusted import Contrast, RuleTest
 from rankwise.explanation.search.strongest import Limit, expected_limit, search, sort_rules

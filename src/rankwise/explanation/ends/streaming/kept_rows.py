@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.progress import Progress
 from rankwise.explanation.ends.sizes import MIDDLE, OUTSIDE
-from rankwise.explanation.ends.streaming.bounds import Bounds
-from rankwise.explanation.ends.streaming.keys import GROUP, SCORE, SIDE, Keys
+from rankwise.explanation.ends.streaming.bounds import GROUP, SCORE, SIDE, Bounds, Keys
 from rankwise.reading.cells.text import is_text
 from rankwise.reading.formats.frames import read_frame
 from rankwise.reading.stream.batches import NUMBER, Fold, RowFilter, renumbered, unchanged
@@ -97,8 +96,7 @@ def _take(
     id: tuple[str, ...],
     batch: pl.DataFrame,
 ) -> pl.DataFrame:
-    keyed = keys.of(batch)
-    rows = batch[[*columns, NUMBER]].hstack([*keyed, bounds.sides(keyed)])
+    rows = batch[[*columns, NUMBER]].hstack(bounds.placing(keys.of(batch)))
     is_kept = rows.select(draw.keeps(pl.col(NUMBER), pl.col(SIDE)))
     if not is_kept.to_series().all():  # After the row filter, they often are.
         rows = rows.filter(is_kept.to_series())

@@ -1,27 +1,42 @@
-"""The passes over a large table, in order. Only the last one reads every column."""
+"""The passes over a large table, in order, and those that later look up one of its rows."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
-from rankwise.explanation.ends.band import plan_cuts
-from rankwise.explanation.ends.rows import Cut, Ends, Streamed
-from rankwise.explanation.ends.streaming.bounds import find_bounds
+from rankwise.explanation.ends.cut import Cut, Ends, Lookup, Streamed
+from rankwise.explanation.ends.ids import has_id, joined_ids, most_alike, suggestions
+from rankwise.explanation.ends.outcome import Outcome, judge
+from rankwise.explanation.ends.sizes import BOTTOM, TOP, plan_cuts
+from rankwise.explanation.ends.streaming.bounds import (
+    GROUP,
+    ROWS,
+    SCORE,
+    SIDE,
+    Bounds,
+    Keys,
+    count_rows,
+    find_bounds,
+    plain,
+)
 from rankwise.explanation.ends.streaming.kept_rows import Draw, keep_rows, replaced, rows_of_ends
-from rankwise.explanation.ends.streaming.keys import GROUP, SCORE, Keys
-from rankwise.explanation.ends.streaming.lookup import Finder
-from rankwise.explanation.ends.streaming.outcome import judge_all
-from rankwise.explanation.ends.streaming.row_counts import count_rows
 from rankwise.explanation.inputs import settings as limits
-from rankwise.explanation.inputs.ranking import Ranking
-from rankwise.explanation.inputs.roles import Roles
+from rankwise.explanation.inputs.ranking import Ranking, count_ahead
 from rankwise.explanation.inputs.settings import Settings
-from rankwise.explanation.inputs.table import RankedTable
-from rankwise.reading.stream.batches import NUMBER, distinct_notes
+from rankwise.explanation.inputs.table import RankedTable, Roles
+from rankwise.explanation.inputs.target import Target, outcomes, read_target
+from rankwise.reading.cells.text import is_text
+from rankwise.reading.stream.batches import NUMBER, Fold, distinct_notes, unchanged
 from rankwise.reading.stream.column_types import Settled
 from rankwise.reading.stream.source import Source
-
-MAX_REST_CELLS = 250_000_000
+from rankwise.reading.table import Table
 
 
 def stream(source: Source, roles: Roles, settings: Settings, progress: Progress) -> Cut:
@@ -32,7 +47,9 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
     if settings.band and settings.band.is_rest:
         _check_rest_fits(int(counts.ranked.sum()), len(roles.attributes))
     bounds = find_bounds(source, keys, cuts, progress)
-    judged = None if roles.target is None else judge_all(source, keys, bounds, roles, progress)
+    outcome, on_target = None, tuple[Note, ...]()
+    if roles.target is not None:
+        outcome, on_target = _judge_all(source, keys, bounds, roles, progress)
 
     n_rows, sizes = int(counts.ranked.sum()) + counts.n_unranked, bounds.placed.sizes
     n_middle, n_in_ends = int(counts.between(sizes).sum()), int(sizes.sum())
@@ -44,10 +61,12 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
     top, bottom = rows_of_ends(frame, bounds)
     if keys.groups is not None:
         frame = replaced(frame, keys.groups.values.gather(frame[GROUP]))
-    target = judged.target_on(frame) if judged else None
+    target = None
+    if outcome is not None:
+        name, positive = outcome.target, outcome.positive
+        target = Target(name, positive, outcomes(frame[name], positive), on_target)
     roles.check_types(frame)
-    notes = distinct_notes([*source.notes, *keys.notes, *kept.notes])
-    notes += target.notes if target else ()
+    notes = distinct_notes([*source.notes, *keys.notes, *kept.notes]) + on_target
     ranking = Ranking(frame[SCORE], roles.kind, roles.ranked_by)
     # A single row that is looked up later must not decide how its own text is read.
     typing = replace(source.typed, settled=source.typed.settled or Settled())
@@ -64,16 +83,119 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
             originals=kept.originals,
         ),
         Ends.of(top, bottom, counts, bounds.placed),
-        Streamed(frame[NUMBER], n_rows, judged.outcome if judged else None, finder),
+        Streamed(frame[NUMBER], n_rows, outcome, finder),
     )
 
 
 def _check_rest_fits(n_rows: int, n_columns: int) -> None:
     """Every count of a rule is exact, so no end is sampled, and the rest is held whole."""
-    if n_rows * n_columns > MAX_REST_CELLS:
+    if n_rows * n_columns > limits.MAX_REST_CELLS:
         raise InputError(
             f"`bottom='rest'` holds every row in memory, but {n_rows:,} rows of {n_columns:,} "
-            f"columns are more than its limit of {MAX_REST_CELLS:,} cells. Name fewer `columns`, "
+            f"columns are more than its limit of {limits.MAX_REST_CELLS:,} cells. Name fewer `columns`, "
             "give a band of positions, or leave `bottom` out: the summary then still tells the top "
             "from all other rows, using a sample of them."
         )
+
+
+def _judge_all(
+    source: Source, keys: Keys, bounds: Bounds, roles: Roles, progress: Progress
+) -> tuple[Outcome, tuple[Note, ...]]:
+    """Judge the ranking by its target, on every row. This holds those columns whole."""
+    name = str(roles.target)
+    take = partial(_with_outcome, keys, bounds, name)
+    finish = partial(_judge, keys, name, roles.positive, source.typed)
+    return source.fold(
+        Fold(keys.columns(source, name), take, finish), "Comparing with the target", progress
+    )
+
+
+def _with_outcome(keys: Keys, bounds: Bounds, name: str, batch: pl.DataFrame) -> pl.DataFrame:
+    (score, group, side), outcome = bounds.placing(keys.of(batch)), batch[name]
+    outcome = outcome.cast(pl.Categorical) if is_text(outcome.dtype) else outcome
+    groups = [] if keys.group is None else [group.fill_null(0)]  # Null is unranked.
+    return pl.DataFrame([score, side, outcome, *groups])
+
+
+def _judge(
+    keys: Keys,
+    name: str,
+    positive: Any,
+    typed: Callable[[pl.DataFrame], Table],
+    frame: pl.DataFrame,
+) -> tuple[Outcome, tuple[Note, ...]]:
+    column = frame[[name]].cast(pl.String) if is_text(frame[name].dtype) else frame[[name]]
+    target = read_target(typed(column).frame.to_series(), positive)
+    top, bottom = (np.flatnonzero(frame[SIDE] == side) for side in (TOP, BOTTOM))
+    groups = None if keys.group is None else frame[GROUP].alias(keys.group)
+    outcome = judge(target, Ranking(frame[SCORE], keys.kind).merit(), top, bottom, None, groups)
+    return outcome, target.notes
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Looks up a row that was not kept, and its place in the ranking, by scanning again."""
+
+    source: Source | None  # None if it was a query, and the explanation has been pickled since.
+    keys: Keys
+    bounds: Bounds
+    columns: list[str]
+
+    def __call__(self, id: tuple[str, ...], wanted: Any) -> Lookup:
+        """With no `id` columns, `wanted` is the number of a row."""
+        source, keys = self.source, self.keys
+        if source is None:
+            raise InputError(
+                "This copy of the explanation holds only the ends, and cannot run its query again. "
+                "Give `why` the row as a record."
+            )
+        if source.cluster is not None:
+            source = replace(source, cluster=source.cluster.for_new_call())
+        take = partial(_matching, keys, self.bounds, id, wanted)
+        columns = keys.columns(source, *self.columns, *id)
+        rows = source.fold(Fold(columns, take, unchanged))
+        if rows.height == 0 and id:
+            take, merge = (partial(_most_alike, names, wanted) for names in (id, ("id",)))
+            shortlist = source.fold(Fold(list(id), take, unchanged, merge))
+            return Lookup(0, alike=suggestions(shortlist, wanted))
+        if rows.height != 1:
+            return Lookup(rows.height)
+        own = rows.row(0, named=True)
+        take = partial(_count_ahead, keys, own[GROUP], own[SCORE])
+        counts = source.fold(Fold(keys.columns(source), take, unchanged, pl.DataFrame.sum))
+        position = None if own[SCORE] is None else counts[SCORE].item() + 1
+        record = source.typed(rows[columns]).frame
+        name = _ids(record, id).item() if id else own[NUMBER]
+        group = None if keys.groups is None or not position else keys.groups.values[own[GROUP]]
+        return Lookup(1, record, name, position, counts[ROWS].item(), own[SIDE], own[SCORE], group)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """Neither a connection nor a client can be pickled."""
+        source = self.source
+        files = (
+            None
+            if source is None or source.is_query
+            else replace(source, cluster=None, recover=None)
+        )
+        return Finder, (files, self.keys, self.bounds, self.columns)
+
+
+def _matching(
+    keys: Keys, bounds: Bounds, id: tuple[str, ...], wanted: Any, batch: pl.DataFrame
+) -> pl.DataFrame:
+    rows = batch.hstack(bounds.placing(keys.of(batch)))
+    return rows.filter(has_id(_ids(batch, id) if id else batch[NUMBER], wanted))
+
+
+def _ids(batch: pl.DataFrame, id: tuple[str, ...]) -> pl.Series:
+    return joined_ids([plain(batch[name]) for name in id])
+
+
+def _most_alike(id: tuple[str, ...], wanted: Any, batch: pl.DataFrame) -> pl.DataFrame:
+    return most_alike(_ids(batch, id), wanted)
+
+
+def _count_ahead(keys: Keys, group: Any, own: Any, batch: pl.DataFrame) -> pl.DataFrame:
+    peers = keys.of(batch).filter(pl.col(GROUP).eq_missing(group))[SCORE]
+    ahead = 0 if own is None else count_ahead(peers, own, keys.kind)
+    return pl.DataFrame({SCORE: [ahead], ROWS: [peers.count()]})

@@ -1,5 +1,6 @@
 """Turn an explanation's content into plain data: for the views, and for a saved file and back."""
 
+import io
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from types import NoneType
@@ -7,18 +8,25 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
+from numpy.typing import NDArray
 
 from rankwise.core.notes import Note
 from rankwise.core.shapes import check_shape, count, fits, number, share
-from rankwise.explanation.content.describe import (
+from rankwise.explanation.content.listing import (
+    FIRST_COLUMNS,
+    listed_columns,
+)
+from rankwise.explanation.content.parts import (
+    SCHEMA,
+    Bar,
     Content,
     Details,
     EndContent,
+    Histogram,
     ScorecardCut,
     ScorecardRule,
 )
-from rankwise.explanation.content.histograms import SCHEMA, Bar, Histogram
-from rankwise.explanation.content.listing import listing_from_state, listing_to_state
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.search.findings import EndSize
 from rankwise.explanation.summary.summarize import Shares
@@ -132,7 +140,7 @@ class Saved:
             "readings": readings_to_state(self.readings),
             "rules": self.rules.table,
             "p_adjusted": np.array(self.rules.p_adjusted),
-            "listings": [None if one is None else listing_to_state(one) for one in self.listings],
+            "listings": [None if one is None else _listing_to_state(one) for one in self.listings],
             "rare": {name: sorted(values) for name, values in self.rare.items()},
         }
 
@@ -153,7 +161,7 @@ class Saved:
         readings = readings_from_state(state["readings"])
         histograms = pl.DataFrame(state["histograms"], SCHEMA)
         listings = tuple(
-            None if one is None else listing_from_state(one, content, end)
+            None if one is None else _listing_from_state(one, content, end)
             for one, end in zip(state.get("listings", (None, None)), (0, 1), strict=True)
         )
         rare = {name: frozenset(values) for name, values in state["rare"].items()}
@@ -242,3 +250,29 @@ def _check_figures(content: Content, details: Details) -> None:
         raise ValueError("its profiles do not match its summary")
     if not all(histogram.bars for histogram in details.histograms):
         raise ValueError("a histogram is empty")
+
+
+def _listing_to_state(listing: pl.DataFrame) -> NDArray[np.uint8]:
+    """The bytes of a Parquet file, which keeps the type of each column."""
+    for column in listing.select(cs.object()):  # Such as UUIDs as ids, which Parquet cannot hold.
+        texts = [None if value is None else str(value) for value in column]
+        listing = listing.with_columns(pl.Series(column.name, texts, pl.String))
+    buffer = io.BytesIO()
+    listing.write_parquet(buffer)
+    return np.frombuffer(buffer.getvalue(), np.uint8)
+
+
+def _listing_from_state(state: Any, content: Content, end: int) -> pl.DataFrame:
+    try:
+        listing = pl.read_parquet(state.tobytes())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise ValueError("its rows cannot be read") from error
+    width = len(FIRST_COLUMNS) + len(listed_columns(content, end))
+    if (
+        listing.height not in (0, (content.top, content.bottom)[end].size)
+        or listing.columns[1:4] != FIRST_COLUMNS[1:]
+        or listing.width < width
+        or len(set(listing.columns[width:]) - {"group", "row"}) > 1  # That one is the target.
+    ):
+        raise ValueError("its rows do not match its ends")
+    return listing
