@@ -5,7 +5,7 @@ import numpy as np
 
 from benchmarks.explain.workload import make_items, min_gap
 from benchmarks.harness import timed
-from rankwise.explanation.search.sifting import LANES, PICK, sift
+from rankwise.explanation.search.walk import LANES, PICK, sift
 from rankwise.rules import bitsets
 
 WORDS_IN_CACHE = 264  # Of a set, so that nine of them fit in the first cache of any CPU.

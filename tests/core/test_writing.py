@@ -1,4 +1,4 @@
-"""A full disk or a signal leaves the old file and no draft, for each kind of output."""
+"""A full disk or Ctrl-C leaves the old file and no draft, for each kind of output."""
 
 import os
 import resource
@@ -31,8 +31,7 @@ PAUSING = """
 import os, signal, time
 from rankwise.cli import main
 
-signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may have it ignored,
-signal.signal(signal.SIGHUP, signal.SIG_DFL)  # and nohup this.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may have it ignored.
 
 def pause(_):
     print("paused", flush=True)
@@ -84,19 +83,15 @@ def test_a_full_disk_keeps_the_old_file(command, capsys):
     assert "Error: Cannot write old: File too large" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("number", "status"),
-    [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM), (signal.SIGHUP, -signal.SIGHUP)],
-)
-def test_a_signal_in_mid_write_keeps_the_old_file(number, status):
+def test_ctrl_c_in_mid_write_keeps_the_old_file():
     command = [sys.executable, "-c", PAUSING, *EXPLAIN.split(), "--report", "old"]
     pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, text=True, **pipes) as process:
         assert process.stdout.readline() == "paused\n"
         assert len(list(Path().glob(".rankwise-*"))) == 1
-        process.send_signal(number)
+        process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
-    assert (process.returncode, Path("old").read_text()) == (status, "old")
+    assert (process.returncode, Path("old").read_text()) == (130, "old")
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

@@ -1,22 +1,10 @@
-import numba
 import numpy as np
-import pytest
 
-from rankwise.explanation.search import sifting
-from rankwise.explanation.search.sifting import EARLIER, LANES, LAST, PICK
+from rankwise.explanation.search.walk import EARLIER, LANES, LAST, PICK, sift
 from rankwise.rules import bitsets
 
 
-@pytest.mark.parametrize("on_any_cpu", [False, True])
-def test_sifting_keeps_what_a_plain_loop_keeps(on_any_cpu, monkeypatch):
-    if on_any_cpu:
-        monkeypatch.setattr(sifting, "_has_avx2", lambda _: False)
-
-    @numba.njit
-    def sift_under_the_first(stack, sets, lists, span, test):
-        sifting.intersect(stack, 0, sets, 0)
-        return sifting.sift(stack, 1, sets, lists, span, test)
-
+def test_sifting_keeps_what_a_plain_loop_keeps():
     rng = np.random.default_rng(0)
     for _ in range(200):
         n_rows, n = rng.choice([1, 512, 513, 1500]), int(rng.integers(30))
@@ -27,8 +15,8 @@ def test_sifting_keeps_what_a_plain_loop_keeps(on_any_cpu, monkeypatch):
         expected = [
             (pick, count, last)
             for pick, last in lists[source, [PICK, LAST], start:n].T.tolist()
-            if u * last + v * (count := (masks[0] & masks[1] & masks[pick]).sum()) >= least
+            if u * last + v * (count := (masks[1] & masks[pick]).sum()) >= least
         ]
-        stack, sets = bitsets.pack(masks[1:3]), bitsets.pack(masks)
-        n_kept = sift_under_the_first(stack, sets, lists, (source, start, n), tuple(test))
+        sets = bitsets.pack(masks)
+        n_kept = sift(sets[:2], 1, sets, lists, (source, start, n), tuple(test))
         assert list(zip(*lists[1, [PICK, LAST, EARLIER], :n_kept], strict=True)) == expected

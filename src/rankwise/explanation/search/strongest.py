@@ -33,7 +33,7 @@ from rankwise.explanation.search.walk import (
 from rankwise.rules import bitsets
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import Thresholds, gain
-from rankwise.rules.memory import large_empty, prefetch
+from rankwise.rules.memory import large_empty
 from rankwise.rules.rule_list import END, LENGTH, MEMBERS, NO_CONDITION, RuleList
 
 MAX_RULES = 20_000_000
@@ -223,9 +223,6 @@ def search(
     return SearchResult(state.held.batches, state.held.weakest is None, limit)
 
 
-_ROWS_AHEAD = 4
-
-
 def sort_rules(
     batches: Sequence[Batch],
     conditions: Sequence[Condition],
@@ -270,7 +267,6 @@ def _place(
         key = np.uint64(keys[r])
         row = np.uint64(free[key])
         free[key] += 1
-        prefetch(table, table.shape[1] * (free[key] + _ROWS_AHEAD))
         table[row, np.uint64(end)] = records[r, OWN]
         table[row, np.uint64(1 - end)] = records[r, OTHER]
         table[row, END], table[row, LENGTH] = end, length

@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.core.arrays import Int32s, Integers, Mask, ThreeD, TwoD
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.core.limits import check_array
 from rankwise.explanation.binning.candidates import Candidate
-from rankwise.explanation.search.sifting import EARLIER, LANES, LAST, PICK, intersect, sift
 from rankwise.rules import bitsets
-from rankwise.rules.bitsets import Bits, empty_sets
+from rankwise.rules.bitsets import Bits, count_bits, empty_sets
 from rankwise.rules.measures import Thresholds
 
 _BYTES_OF_MASKS = 1 << 19  # Masks take a byte a row, so they are packed a few at a time.
@@ -77,6 +76,10 @@ def find_condition_rows(candidates: Sequence[Candidate], sizes: tuple[int, int])
 # The columns of a record, which is one rule: how many rows meet it in its own end and in the other
 # end, and then the numbers of its conditions, in rising order.
 OWN, OTHER, CONDITIONS = 0, 1, 2
+
+# The rows of a list of sets: each set's index, its last count, and the count before that.
+PICK, LAST, EARLIER = 0, 1, 2
+LANES = 4  # `sift` counts this many sets in one loop, since most are too short to fill a loop.
 
 
 class WalkConditions(NamedTuple):
@@ -191,8 +194,8 @@ def _advance(
 
         # Indices are unsigned so that numba does not test for a negative one.
         child, chosen = depth + 1, np.uint32(siblings[depth, PICK, i])
-        intersect(own_rows, depth, own, chosen)
-        intersect(other_rows, depth, other, chosen)
+        _intersect(own_rows, depth, own, chosen)
+        _intersect(other_rows, depth, other, chosen)
         _insert(members, depth, numbers[chosen], members, child, 0)
         n_kept = sift(own_rows, child, own, siblings, (depth, i + 1, n), (0, 1, min_count))
         n_tested += n - i + 4  # Entering a node costs about as much as five tests.
@@ -216,6 +219,52 @@ def _advance(
         n_extendable += n_kept
         at[depth] += 1
     return depth, n_found, n_tested, n_extendable
+
+
+@inner_kernel
+def sift(
+    stack: TwoD[Bits],
+    depth: int,
+    sets: TwoD[Bits],
+    lists: ThreeD[Int32s],
+    span: tuple[int, int, int],
+    test: tuple[int, int, int],
+) -> int:
+    """Count the rows that some sets share with `stack[depth]`, and keep the sets that pass.
+
+    With `span` of (source, start, stop), the sets are those in `lists[source, :, start:stop]`. With
+    `test` of (u, v, least), a set is kept if `u * last count + v * new count >= least`. Those kept
+    go to the start of `lists[depth]`, in order, and their number is returned. A list needs `LANES`
+    more places than it has sets, and every place must hold a valid index.
+    """
+    source, start, stop = span
+    u, v, least = test
+    row, old, n_kept = np.uint64(depth), np.uint64(source), 0
+    for first in range(start, stop, LANES):
+        a = np.uint32(lists[old, PICK, np.uint64(first)])
+        b = np.uint32(lists[old, PICK, np.uint64(first + 1)])
+        c = np.uint32(lists[old, PICK, np.uint64(first + 2)])
+        d = np.uint32(lists[old, PICK, np.uint64(first + 3)])
+        in_a = in_b = in_c = in_d = 0
+        for word in range(sets.shape[1]):
+            in_a += count_bits(stack[row, word] & sets[a, word])
+            in_b += count_bits(stack[row, word] & sets[b, word])
+            in_c += count_bits(stack[row, word] & sets[c, word])
+            in_d += count_bits(stack[row, word] & sets[d, word])
+        j = first
+        for pick, count in (a, in_a), (b, in_b), (c, in_c), (d, in_d):
+            # To avoid a branch, a set that fails is written too, and then overwritten.
+            last, at = lists[old, LAST, np.uint64(j)], np.uint64(n_kept)
+            lists[row, PICK, at], lists[row, LAST, at], lists[row, EARLIER, at] = pick, count, last
+            n_kept += (u * last + v * count >= least) & (j < stop)
+            j += 1
+    return n_kept
+
+
+@inner_kernel
+def _intersect(stack: TwoD[Bits], depth: int, sets: TwoD[Bits], pick: np.uint32) -> None:
+    for word in range(sets.shape[1]):
+        stack[np.uint64(depth + 1), word] = stack[np.uint64(depth), word] & sets[pick, word]
 
 
 @kernel
