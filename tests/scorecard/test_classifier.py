@@ -37,7 +37,7 @@ def test_it_is_a_scikit_learn_estimator(estimator, check):
 
 
 def test_planted_causes_get_the_most_points():
-    lines = ScorecardClassifier().fit(*loans()).scorecard_lines()
+    lines = ScorecardClassifier().fit(*loans()).rules_
     assert [line["rule"] for line in lines[:2]] == ["age < 40 and home = rent", "income is missing"]
 
 
@@ -71,7 +71,8 @@ def test_row_order_and_frame_library_change_nothing_and_a_weight_repeats_its_row
     weights = np.random.default_rng(0).integers(0, 4, 400)
     rows = np.repeat(np.arange(400), weights)[::-1].copy()
     weighted = ScorecardClassifier().fit(X, y, weights)
-    assert weighted.card_ == ScorecardClassifier().fit(X[rows].to_pandas(), y[rows]).card_
+    repeated = ScorecardClassifier().fit(X[rows].to_pandas(), y[rows])
+    assert (weighted.rules_, weighted.intercept_) == (repeated.rules_, repeated.intercept_)
 
 
 def test_new_rows_are_matched_by_name_and_may_hold_unseen_values():
@@ -120,3 +121,10 @@ def test_with_nothing_to_learn_every_row_gets_the_base_rate():
 def test_bad_input_is_refused(options, y, message):
     with pytest.raises(InputError, match=message):
         ScorecardClassifier(**options).fit(np.eye(3), y)
+
+
+@pytest.mark.parametrize("names", ["a,b", "A, b", ["a", "b"]])
+def test_categorical_columns_can_be_listed_with_commas(names):
+    X = pl.DataFrame(np.random.default_rng(0).integers(0, 5, (400, 2)), ["a", "b"])
+    model = ScorecardClassifier(2, categorical=names).fit(X, (X["a"] == 2) | (X["b"] == 3))
+    assert {rule["rule"] for rule in model.rules_} == {"a = 2", "b = 3"}

@@ -10,8 +10,8 @@ import pytest
 from benchmarks.segments import hide, people, rank, usual
 from rankwise.subgroups.contrasts import contrasts_of, z_scores
 from rankwise.subgroups.inputs import Settings, read_weighted_rankings
-from rankwise.subgroups.search import Search, Space
-from rankwise.subgroups.space import read_columns
+from rankwise.subgroups.search import Search
+from rankwise.subgroups.space import Space, condition_of, read_columns
 
 
 def make_space(seed, n=150, columns=("region", "plan", "age", "income"), grouped=False):
@@ -91,7 +91,7 @@ def test_z_scores_follow_their_formula(grouped):
 def test_the_scan_scores_each_condition_as_its_own_rows_do():
     space = make_space(2)[1]
     search, parent = search_in(space), space.meets([space.term(5)])
-    found = search.summands.scores(np.flatnonzero(parent), space.bins, space.ranges)[0]
+    found = search.summands.scores(np.flatnonzero(parent), space.codes, space.ranges)[0]
     slow = [score_of(search, parent & space.meets([space.term(k)])) for k in range(len(found))]
     assert np.isfinite(slow).sum() > 100
     assert np.allclose(found, slow, atol=0.01)
@@ -142,4 +142,4 @@ def test_each_condition_selects_the_rows_that_were_counted():
     assert len(columns) == X.width
     for term in map(space.term, range(len(space.ranges))):
         column = columns[term.column]
-        assert (column.condition(term).select(X) == column.meets(term)).all()
+        assert (condition_of(column, term).select(X) == column.meets(term)).all()

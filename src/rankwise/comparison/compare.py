@@ -16,12 +16,11 @@ from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.options import as_names
 from rankwise.core.wording import counted
-from rankwise.explanation.binning.attributes import NoColumnsError
 from rankwise.explanation.ends.sizes import end_size
 from rankwise.explanation.explain import explain
 from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.settings import Size, check_size
-from rankwise.rules.usable_columns import identifies_rows, is_usable
+from rankwise.rules.usable_columns import NoColumnsError, identifies_rows, is_usable
 
 _LABELS = ("the risers", "the fallers")
 # The ends are equal in size, so selecting every row would already reach an F1 score of 2/3. With

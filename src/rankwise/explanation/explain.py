@@ -35,7 +35,8 @@ from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.result import Explanation
 from rankwise.explanation.search.end_sizes import choose_end_sizes
 from rankwise.explanation.search.findings import Findings, check_width, search_rules
-from rankwise.explanation.summary.summarize import Summary, summarize
+from rankwise.explanation.summary.sampled_table import Summary
+from rankwise.explanation.summary.summarize import summarize
 from rankwise.rules.measures import Measure
 from rankwise.rules.rule_list import RuleList
 

@@ -39,8 +39,8 @@ from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
 from rankwise.rules.conditions import scale_notes
 from rankwise.rules.conditions.base import readings_for_rules
+from rankwise.rules.measures import END_NAMES
 from rankwise.rules.privacy import RareValues
-from rankwise.rules.rule import END_NAMES
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.sql import check_dialect, where_clause
 

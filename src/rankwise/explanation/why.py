@@ -15,7 +15,8 @@ from rankwise.explanation.ends.cut import Lookup
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.report.safety import printable
 from rankwise.rules.conditions import Condition, Interval
-from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.rules.measures import END_NAMES
+from rankwise.rules.rule import Rule
 from rankwise.rules.values import to_text
 
 # Distances are in spreads of the column (see `Scale`). A change of category counts as two, which

@@ -1,1 +1,1 @@
-"""Conditions, rules, edges and measures, which explanations and scorecards share."""
+"""Conditions and rules: how they are binned, searched for, measured, and written as SQL."""

@@ -64,6 +64,11 @@ def quantile_edges(
     return edges[distinct]
 
 
+def roundest_of(window: NDArray[Any]) -> Any:
+    """As `roundest`, for an array of its three numbers or dates. The result is Python's own."""
+    return roundest_date(*window).item() if window.dtype.kind == "M" else roundest(*window.tolist())
+
+
 def roundest(low: float, high: float, near: float) -> float:
     """The roundest finite number in (low, high], and among equals the closest to `near`.
 

@@ -17,7 +17,7 @@ from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
 from rankwise.reading.readings import ColumnReading
-from rankwise.rules.values import Bound, Value
+from rankwise.rules.values import Bound, Value, as_float32, fits_float32
 
 _PLAIN_NUMBERS = {
     *(pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64),
@@ -141,18 +141,6 @@ def has_values(column: pl.Series) -> bool:
             "one plain value a row."
         )
     return True
-
-
-def fits_float32(bound: Value | None) -> bool:
-    return bound is None or (isinstance(bound, int | float) and abs(bound) < 1e38)
-
-
-def as_float32(bound: Any) -> float | None:
-    """The lowest float32 that is at least `bound` once it is widened."""
-    if bound is None:
-        return None
-    near = np.float32(bound)
-    return float(near if float(str(near)) >= bound else np.nextafter(near, np.float32("inf")))
 
 
 def _equals_text(column: pl.Series, text: str) -> pl.Series:

@@ -14,10 +14,21 @@ import numpy as np
 
 from rankwise.core.arrays import Integers
 
+END_NAMES = ("top", "bottom")
+
 Measure = Literal["leverage", "entropy", "purity", "laplace"]
 
 # The paper's 0.08, as a share of the highest leverage that equal ends allow, 0.25.
 DEFAULT_SHARE_OF_CAP = Fraction(8, 25)
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The rows that meet a rule, or any of several rules, compared with an end."""
+
+    coverage: float  # Their share of that end,
+    share_all: float  # their share of all rows,
+    precision: float  # and the share of them that lie in that end.
 
 
 def gain(a: Any, b: Any, n_own: Any, n_other: Any) -> Integers:

@@ -9,9 +9,8 @@ import polars as pl
 from rankwise.core.arrays import Mask
 from rankwise.core.shapes import check_shape, count, number, share
 from rankwise.rules.conditions import Condition, meets_all
+from rankwise.rules.measures import END_NAMES
 from rankwise.rules.stored_columns import AS_READ, Stored
-
-END_NAMES = ("top", "bottom")
 
 _OPTIONAL = ("share_all", "precision", "outcome_rate", "stability")
 _STATE = {

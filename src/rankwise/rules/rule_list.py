@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Int32s, Integers, Rows, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rules.conditions import Condition
-from rankwise.rules.measures import MEASURES, gain
+from rankwise.rules.measures import END_NAMES, MEASURES, gain
 from rankwise.rules.memory import CHUNK_BYTES, copy_chunk, large_empty
-from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.rules.rule import Rule
 from rankwise.rules.stored_columns import AS_READ, Stored
 
 NO_CONDITION = 2**31 - 1  # Pads the members of a short rule.

@@ -1,8 +1,7 @@
-"""Rules as one WHERE clause, in the SQL of a chosen database.
+"""Rules as one WHERE clause, on the table as the user's database stores it.
 
-Find the SQL steps that turn each stored column into the values that were counted.
-
-The steps are tried on every distinct cell, so they do not depend on how the reader works.
+The steps that turn a stored column into the values that were counted are tried on every distinct
+cell, so they do not depend on how the reader works.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +19,15 @@ from rankwise.rules.stored_columns import AS_READ, Stored, StoredColumn, StoredC
 
 DIALECTS = ("standard", "sqlite", "duckdb", "postgres", "mysql", "sqlserver", "bigquery", "spark")
 NO_ROW = "1 = 0"
+
+MAX_SPELLINGS = 200
+
+Replacements = tuple[tuple[str, str], ...]
+
+# The notes that say that a column's values are not as they are stored.
+_CHANGED = {"missing-markers", "unreadable-cells", "unit-dropped", "read-as-ranks"}
+_BEYOND_SQL = {"durations-as-seconds", "time-zone-dropped"}
+_ODD_SPACE = r"^ *[\p{Zs}--[ ]]|[\p{Zs}--[ ]] *$"  # Some databases trim these, and some do not.
 
 
 def check_dialect(dialect: object, option: str = "dialect") -> str:
@@ -45,16 +53,6 @@ def where_clause(
     if len(tests) < 2:
         return tests[0] if tests else NO_ROW
     return "(" + " OR ".join(f"({test})" for test in tests) + ")"
-
-
-MAX_SPELLINGS = 200
-
-Replacements = tuple[tuple[str, str], ...]
-
-# The notes that say that a column's values are not as they are stored.
-_CHANGED = {"missing-markers", "unreadable-cells", "unit-dropped", "read-as-ranks"}
-_BEYOND_SQL = {"durations-as-seconds", "time-zone-dropped"}
-_ODD_SPACE = r"^ *[\p{Zs}--[ ]]|[\p{Zs}--[ ]] *$"  # Some databases trim these, and some do not.
 
 
 def stored_columns(

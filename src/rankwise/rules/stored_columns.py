@@ -11,8 +11,7 @@ import numpy as np
 from rankwise.core.shapes import check_shape, fits, one_of
 from rankwise.reading.cells.text import MISSING
 from rankwise.rules import date_layouts
-from rankwise.rules.matching import as_float32, fits_float32
-from rankwise.rules.values import Value, sql_name, to_sql
+from rankwise.rules.values import Value, as_float32, fits_float32, sql_name, to_sql
 
 INEXACT = "/* inexact: this may select other rows than were counted, which apply finds */"
 

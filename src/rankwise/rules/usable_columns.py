@@ -1,9 +1,13 @@
 """Which columns can describe rows: not identifiers, constants or lists."""
 
 import re
+from collections.abc import Callable, Mapping
 
 import polars as pl
 
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.wording import listed
 from rankwise.reading.cells.text import is_text
 
 _ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "row", "unnamed", "uid", "#"}
@@ -11,6 +15,48 @@ _ORDER_WORDS = {"rank", "position", "place", "year", "age", "score"}
 _OTHER_USABLE = pl.String, pl.Enum, pl.Boolean, pl.Date, pl.Datetime
 _FEWEST_ROWS_IN_A_RUN = 20
 _RUN_SEEN = 0.99  # A large sample of consecutive numbers spans at least this share of them.
+
+
+class NoColumnsError(InputError):
+    """Every column was left out or skipped."""
+
+
+def triage(
+    dtypes: Mapping[str, pl.DataType],
+    has_one_value: Callable[[str], bool],
+    is_identifier: Callable[[str], bool],
+    on_identifiers: str,
+    rows: str = "row",
+) -> tuple[list[str], list[str], list[Note]]:
+    """The columns that can describe rows, the constant ones, and notes on all that are skipped.
+
+    `on_identifiers` says how to use one after all, and `rows` says which rows were looked at.
+    Constant columns alone give no rule, which is not an error.
+    """
+    kept, identifiers, constant, unusable = [], [], [], []
+    for name, dtype in dtypes.items():
+        if not is_usable(dtype):
+            unusable.append(name)
+        elif has_one_value(name):
+            constant.append(name)
+        elif is_identifier(name):
+            identifiers.append(name)
+        else:
+            kept.append(name)
+
+    notes = []
+    if identifiers:
+        text = f"Skipped as identifiers: {listed(identifiers)}. {on_identifiers}"
+        notes.append(Note(text, "identifiers-skipped", columns=identifiers))
+    if constant:
+        text = f"Skipped as empty or the same in every {rows}: {listed(constant)}."
+        notes.append(Note(text, "constant-columns-skipped", columns=constant))
+    if unusable:
+        text = f"Skipped as neither text, numbers, booleans nor dates: {listed(unusable)}."
+        notes.append(Note(text, "columns-unusable", columns=unusable))
+    if not kept and not constant:
+        raise NoColumnsError(" ".join(["No column is left to describe the rows with.", *notes]))
+    return kept, constant, notes
 
 
 def identifies_rows(column: pl.Series, n_rows: int) -> bool:

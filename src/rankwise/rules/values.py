@@ -4,6 +4,8 @@ import re
 from datetime import date, datetime
 from typing import Any
 
+import numpy as np
+
 from rankwise.core.shapes import fits, number
 
 Bound = int | float | date
@@ -35,6 +37,18 @@ def to_text(value: Value) -> str:
         return str(value).lower()
     text = str(to_json(value))
     return text.removesuffix(" 00:00:00") if isinstance(value, datetime | _TextOrMidnight) else text
+
+
+def fits_float32(bound: Value | None) -> bool:
+    return bound is None or (isinstance(bound, int | float) and abs(bound) < 1e38)
+
+
+def as_float32(bound: Any) -> float | None:
+    """The lowest float32 that is at least `bound` once it is widened."""
+    if bound is None:
+        return None
+    near = np.float32(bound)
+    return float(near if float(str(near)) >= bound else np.nextafter(near, np.float32("inf")))
 
 
 def sql_name(name: str) -> str:

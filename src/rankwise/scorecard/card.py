@@ -13,7 +13,7 @@ from rankwise.core.shapes import check_shape, number
 from rankwise.core.state import State
 from rankwise.core.wording import counted, percent, shortened
 from rankwise.rules.conditions import Condition, meets_all
-from rankwise.scorecard.selection import Fit, Grid
+from rankwise.scorecard.selection import Examples, Fit
 
 POINTS_TO_DOUBLE = 10
 LOG_ODDS_PER_POINT = math.log(2) / POINTS_TO_DOUBLE
@@ -107,14 +107,14 @@ class Card:
         )
 
 
-def make_card(grid: Grid, fit: Fit) -> Card:
+def make_card(rows: Examples, fit: Fit) -> Card:
     """Round the rules' log-odds to points, and let the intercept absorb the mean error."""
     points = np.round(fit.log_odds[1:] / LOG_ODDS_PER_POINT)
     errors = (fit.log_odds[1:] - points * LOG_ODDS_PER_POINT) @ fit.design[1:]
     intercept = fit.log_odds[0] + np.average(errors, weights=fit.residuals[:, 1])
     lines = [
-        Line(grid.conditions_of(terms), int(p))
-        for terms, p in zip(fit.rules, points, strict=True)
+        Line(rows.conditions_of(rule), int(p))
+        for rule, p in zip(fit.rules, points, strict=True)
         if p
     ]
     return Card(tuple(sorted(lines, key=lambda line: -line.points)), float(intercept))

@@ -18,6 +18,7 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator, all_or_nothing
 from rankwise.core.forks import check_polars_works
+from rankwise.core.names import column_names, possible_names
 from rankwise.core.notes import warn_of
 from rankwise.core.options import as_names
 from rankwise.core.shapes import check_shape
@@ -43,7 +44,7 @@ from rankwise.reading.readings import (
 from rankwise.reading.table import Table
 from rankwise.rules.conditions.base import readings_for_rules
 from rankwise.scorecard.card import LOG_ODDS_PER_POINT, Card, ScorecardLine, make_card
-from rankwise.scorecard.selection import make_grid, select_rules
+from rankwise.scorecard.selection import Examples, select_rules
 
 
 class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -57,10 +58,13 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     max_rules : int, default=20
         The most rules to keep. Fewer are kept if more would add too little.
     categorical : sequence of str, default=()
-        Numeric columns to treat as categories. The columns of an array are named x0, x1, ...
+        Numeric columns to treat as categories, as a list or as text with commas. The columns of
+        an array are named x0, x1, ...
 
     Attributes
     ----------
+    classes_ : array
+        The two classes. Points count towards the second.
     rules_ : list of dict
         Each rule's text, `conditions` and `points`, highest points first.
     intercept_, slope_ : float
@@ -77,11 +81,11 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     ['stayed']
     """
 
-    card_: Card
     classes_: NDArray[Any]
-    columns_: list[str]
-    named_: bool
-    readings_: Readings  # Of the columns that the rules name.
+    _scorecard: Card
+    _columns: list[str]
+    _is_named: bool
+    _readings: Readings  # Of the columns that the rules name.
 
     _parameter_shapes: ClassVar = {"categorical": (NoneType, str, list, tuple)}
 
@@ -98,10 +102,8 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         check_polars_works()
         if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
             raise InputError(f"`max_rules={self.max_rules!r}` must be a whole number, 1 or more.")
-        frame, labels = (
-            _as_frame(read_features(X, text=as_names(self.categorical))),
-            _read_labels(y),
-        )
+        frame = _as_frame(read_features(X, text=possible_names(self.categorical)))
+        labels = _read_labels(y)
         if len(frame) != len(labels):
             raise InputError(
                 f"X has {counted(len(frame), 'row')} and y has {len(labels):,}. Give one class "
@@ -111,34 +113,40 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         used = weights > 0
         classes = _two_classes(labels[used])
         names = frame.columns
-        codes = {find_column(c, names, option="categorical") for c in as_names(self.categorical)}
-        grid = make_grid(frame.filter(used), labels[used] == classes[1], weights[used], codes)
+        asked = column_names(self.categorical, names)
+        codes = {find_column(name, names, option="categorical") for name in asked}
+        rows = Examples.of(frame.filter(used), labels[used] == classes[1], weights[used], codes)
         with threadpool_limits(1):  # More threads would change the order of the sums.
-            card = make_card(grid, select_rules(grid, int(self.max_rules)))
-        self.card_, self.classes_, self.columns_, self.named_ = card, classes, names, is_frame(X)
+            card = make_card(rows, select_rules(rows, int(self.max_rules)))
+        self._scorecard, self.classes_, self._columns, self._is_named = (
+            card,
+            classes,
+            names,
+            is_frame(X),
+        )
         conditions = [condition for line in card.lines for condition in line.conditions]
-        self.readings_ = readings_for_rules(frame, conditions, readings_of(frame))
+        self._readings = readings_for_rules(frame, conditions, readings_of(frame))
         return self
 
     def predict_points(self, X: Any) -> Integers:
         """Each row's total points. A frame needs only the columns that the rules name."""
         check_polars_works()
         check_is_fitted(self)
-        unused = dict.fromkeys(self.columns_, ColumnReading("text"))
-        frame = _as_frame(read_new_features(X, {**unused, **self.readings_}))
-        if not (self.named_ and is_frame(X)):
+        unused = dict.fromkeys(self._columns, ColumnReading("text"))
+        frame = _as_frame(read_new_features(X, {**unused, **self._readings}))
+        if not (self._is_named and is_frame(X)):
             frame = self._by_position(frame)
-        table = with_types(Table(frame), self.readings_)
+        table = with_types(Table(frame), self._readings)
         warn_of(table.notes)
-        return self.card_.totals(table.frame)
+        return self._scorecard.totals(table.frame)
 
     def _by_position(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if frame.width != len(self.columns_):
+        if frame.width != len(self._columns):
             raise InputError(
                 f"X has {frame.width} features, but {type(self).__name__} is expecting "
-                f"{len(self.columns_)} features as input. Give the columns of the training rows."
+                f"{len(self._columns)} features as input. Give the columns of the training rows."
             )
-        return pl.DataFrame(dict(zip(self.columns_, frame, strict=True)))
+        return pl.DataFrame(dict(zip(self._columns, frame, strict=True)))
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of `classes_[1]`."""
@@ -155,10 +163,14 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(np.intp)]
 
+    @property
+    def card_(self) -> Card:
+        return self._scorecard
+
     def scorecard_lines(self) -> list[ScorecardLine]:
         """Each rule's text and points, highest first."""
         check_is_fitted(self)
-        return [ScorecardLine(rule=str(line), points=line.points) for line in self.card_.lines]
+        return [ScorecardLine(rule=str(line), points=line.points) for line in self._scorecard.lines]
 
     @property
     def rules_(self) -> list[dict[str, Any]]:
@@ -169,12 +181,12 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 "conditions": [condition.to_dict() for condition in line.conditions],
                 "points": line.points,
             }
-            for line in self.card_.lines
+            for line in self._scorecard.lines
         ]
 
     @property
     def intercept_(self) -> float:
-        return self.card_.intercept
+        return self._scorecard.intercept
 
     @property
     def slope_(self) -> float:
@@ -183,18 +195,18 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @property
     def n_features_in_(self) -> int:
-        return len(self.columns_)
+        return len(self._columns)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        if not self.named_:
+        if not self._is_named:
             raise AttributeError("feature_names_in_ is set only by fitting on a frame.")
-        return np.array(self.columns_, dtype=object)
+        return np.array(self._columns, dtype=object)
 
     def __str__(self) -> str:
         return (
-            self.card_.describe(value_text(self.classes_[1]))
-            if hasattr(self, "card_")
+            self._scorecard.describe(value_text(self.classes_[1]))
+            if hasattr(self, "_scorecard")
             else repr(self)
         )
 
@@ -207,10 +219,10 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _fitted_state(self) -> State:
         return {
             "classes": self.classes_.tolist(),
-            "columns": self.columns_,
-            "named": self.named_,
-            "readings": readings_to_state(self.readings_),
-            **self.card_.to_state(),
+            "columns": self._columns,
+            "named": self._is_named,
+            "readings": readings_to_state(self._readings),
+            **self._scorecard.to_state(),
         }
 
     def _restore(self, fitted: State) -> None:
@@ -221,9 +233,9 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise ValueError("its columns are not valid")
         if classes.shape != (2,):
             raise ValueError("its classes are not valid")
-        self.card_, self.classes_ = card, classes
-        self.columns_, self.named_ = columns, bool(fitted["named"])
-        self.readings_ = readings_from_state(fitted["readings"])
+        self._scorecard, self.classes_ = card, classes
+        self._columns, self._is_named = columns, bool(fitted["named"])
+        self._readings = readings_from_state(fitted["readings"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,10 +1,9 @@
-"""Turn each ranking into numbers whose mean is 0 in every kind of row, unless the kinds differ.
+"""Test whether some rows rank differently from the others.
 
 A row's vote on a pair is +1 or -1, less the mean vote on that pair. A pair that it ties or leaves
 out gives 0, so it does not matter which labels a kind of row tends to rank. A *contrast* is the
 vote on one pair, or the sum of the votes on all the pairs of one label. The labels come first.
-
-Test whether some rows rank differently from the others.
+Its mean is 0 in every kind of row, unless the kinds differ.
 
 Each contrast's sum over the rows gets a z-score. Its variance is a third of the observed squares
 and two thirds of the expected ones, as in Delyon (2009), "Exponential inequalities for sums of
@@ -32,6 +31,8 @@ from rankwise.subgroups.inputs import WeightedRankings
 MAX_PAIRS = 190
 
 Singles = NDArray[np.float32]
+
+N_TESTS = 3
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,43 @@ def contrasts_of(votes: WeightedRankings) -> Contrasts:
     inflation = 1 + float((correlations * most)[:m].sum() / alone) if alone else 1.0
     units = np.append(starts, n_rows)
     return Contrasts(m, values, variances, weights, squared, units, correlations, inflation)
+
+
+def log_p_value(contrasts: Contrasts, inside: Mask) -> float:
+    """Corrected for the choice of contrast, but not for the choice of rows. It may be over 0."""
+    m = contrasts.n_labels
+    z, products = z_scores(contrasts, inside)
+    tests = [
+        math.log(2 * len(some)) + log_ndtr(-np.abs(some).max())
+        for some in (z[:m], z[m:])
+        if len(some)
+    ]
+    # The sum of squares has a lighter tail than scale * chi-squared(labels / scale).
+    scale = _largest_eigenvalue(products)
+    x, freedom = float((z[:m] ** 2).sum()) / scale, m / scale
+    tail = chdtrc(freedom, x)
+    tests.append(math.log(tail) if tail else (freedom - x + freedom * math.log(x / freedom)) / 2)
+    return float(min(tests)) + math.log(N_TESTS)
+
+
+def z_needed(n_contrasts: int, log_level: float) -> float:
+    """The z at which the largest of this many contrasts has that `log_p_value`."""
+    return float(-ndtri_exp(log_level - math.log(2 * n_contrasts * N_TESTS)))
+
+
+def labels_scale(contrasts: Contrasts) -> float:
+    """The scale of the labels' sum of squares, for rows that are like all the others."""
+    return _largest_eigenvalue(z_scores(contrasts, np.arange(len(contrasts.weights)) % 2 == 0)[1])
+
+
+def z_scores(contrasts: Contrasts, inside: Mask) -> tuple[Floats, Floats]:
+    """Each contrast's z, and the labels' sums of products over the independent units."""
+    c = contrasts
+    z, products = np.zeros(c.values.shape[1]), np.zeros((c.n_labels, c.n_labels))
+    correlations = np.empty(0) if c.correlations is None else c.correlations
+    weights = c.weights, c.squared_weights
+    _z_scores(c.values, c.variances, *weights, c.unit_starts, correlations, inside, z, products)
+    return z, products
 
 
 def _pair_slots(information: Floats) -> Integers:
@@ -164,46 +202,6 @@ def _fill(
         for i in range(m):
             if most[i] > 0:
                 variances[r, i] += max(seen[i] / most[i], 0.0) * products[r, i]
-
-
-N_TESTS = 3
-
-
-def log_p_value(contrasts: Contrasts, inside: Mask) -> float:
-    """Corrected for the choice of contrast, but not for the choice of rows. It may be over 0."""
-    m = contrasts.n_labels
-    z, products = z_scores(contrasts, inside)
-    tests = [
-        math.log(2 * len(some)) + log_ndtr(-np.abs(some).max())
-        for some in (z[:m], z[m:])
-        if len(some)
-    ]
-    # The sum of squares has a lighter tail than scale * chi-squared(labels / scale).
-    scale = _largest_eigenvalue(products)
-    x, freedom = float((z[:m] ** 2).sum()) / scale, m / scale
-    tail = chdtrc(freedom, x)
-    tests.append(math.log(tail) if tail else (freedom - x + freedom * math.log(x / freedom)) / 2)
-    return float(min(tests)) + math.log(N_TESTS)
-
-
-def z_needed(n_contrasts: int, log_level: float) -> float:
-    """The z at which the largest of this many contrasts has that `log_p_value`."""
-    return float(-ndtri_exp(log_level - math.log(2 * n_contrasts * N_TESTS)))
-
-
-def labels_scale(contrasts: Contrasts) -> float:
-    """The scale of the labels' sum of squares, for rows that are like all the others."""
-    return _largest_eigenvalue(z_scores(contrasts, np.arange(len(contrasts.weights)) % 2 == 0)[1])
-
-
-def z_scores(contrasts: Contrasts, inside: Mask) -> tuple[Floats, Floats]:
-    """Each contrast's z, and the labels' sums of products over the independent units."""
-    c = contrasts
-    z, products = np.zeros(c.values.shape[1]), np.zeros((c.n_labels, c.n_labels))
-    correlations = np.empty(0) if c.correlations is None else c.correlations
-    weights = c.weights, c.squared_weights
-    _z_scores(c.values, c.variances, *weights, c.unit_starts, correlations, inside, z, products)
-    return z, products
 
 
 def _largest_eigenvalue(products: Floats) -> float:

@@ -8,10 +8,12 @@ import numpy as np
 
 from rankwise.core.arrays import Mask
 from rankwise.core.kernels import Map
+from rankwise.rules.grid import Column, Term
 from rankwise.subgroups.contrasts import contrasts_of, log_p_value
 from rankwise.subgroups.inputs import Settings
-from rankwise.subgroups.search import Found, Search, Space
+from rankwise.subgroups.search import Found, Search
 from rankwise.subgroups.sides import Side
+from rankwise.subgroups.space import Space
 
 _SAME_ROWS = 0.7  # Two rules with this Jaccard index describe one segment.
 _RELATED_ROWS = 0.3  # With this Jaccard index, a rule that is chosen again replaces the old one.
@@ -104,7 +106,7 @@ class Covering:
         [cut] = inner.terms
         kept = tuple(term for term in whole.terms if term.column != cut.column)
         span = next((term for term in whole.terms if term.column == cut.column), None)
-        halves = space.columns[cut.column].halves(cut, span, self._rows([whole]))
+        halves = _halves(space.columns[cut.column], cut, span, self._rows([whole]))
         if not halves or len(kept) == settings.max_length:
             return []
         masks = [space.meets([half]) & own for half in halves]
@@ -157,3 +159,20 @@ class Covering:
 
     def _jaccard(self, one: Mask, other: Mask) -> float:
         return self._size(one & other) / self._size(one | other)
+
+
+def _halves(column: Column, cut: Term, span: Term | None, rows: Mask) -> list[Term]:
+    """`cut` within `span`, and a term for the other `rows`. Empty if there is no such term."""
+    others, n_levels = column.ranks[rows & ~column.meets(cut)], len(column.levels)
+    if not len(others):
+        return []
+    low, high = int(others.min()), int(others.max())
+    if low == high == n_levels or (low == high and not column.is_ordered):
+        return [cut, Term(cut.column, low, low + 1)]
+    if not column.is_ordered or high == n_levels:
+        return []
+    span = span or Term(cut.column, 0, n_levels)
+    if cut.first == n_levels:
+        return [cut, span]
+    at = cut.first if high < cut.first else cut.stop if low >= cut.stop else None
+    return [] if at is None else [span._replace(stop=at), span._replace(first=at)]

@@ -21,9 +21,8 @@ from rankwise.subgroups import inputs
 from rankwise.subgroups.content import Content, Searched, Segment
 from rankwise.subgroups.covering import Covering
 from rankwise.subgroups.result import Segments
-from rankwise.subgroups.search import Space
 from rankwise.subgroups.sides import Side, sensitivity
-from rankwise.subgroups.space import read_columns
+from rankwise.subgroups.space import Space, condition_of, read_columns
 
 
 def segments(
@@ -96,7 +95,7 @@ def segments(
         found, complete = Covering(space, settings, each).run() if len(space.ranges) else ([], True)
 
     rules = [
-        tuple(in_reading_order([columns[term.column].condition(term) for term in one.terms], names))
+        tuple(in_reading_order([condition_of(columns[t.column], t) for t in one.terms], names))
         for one in found
     ]
     masks = [space.meets(one.terms) for one in found]

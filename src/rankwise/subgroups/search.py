@@ -3,25 +3,25 @@
 The correction counts every rule that could have been formed, and not only those that were scored.
 So it holds however the search chooses among them.
 
-Score many conditions at once, from the sums of the contrasts in each bin of each column.
-
-A score approximates -2 log p. It only chooses rules: `significance.py` then tests them.
+Many conditions are scored at once, from the sums of the contrasts in each bin of each column. A
+score approximates -2 log p. It only chooses rules: `log_p_value` then tests them.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import Map, kernel
+from rankwise.rules.beam import Indices, beam_search, extended
+from rankwise.rules.grid import Codes, Column, Term
 from rankwise.subgroups.contrasts import Contrasts, Singles, contrasts_of, labels_scale, log_p_value
-from rankwise.subgroups.inputs import Settings, WeightedRankings
-from rankwise.subgroups.space import Column, Term
+from rankwise.subgroups.inputs import Settings
+from rankwise.subgroups.space import Space, Terms, round_bound
 
 MIN_BEAM, MAX_BEAM = 6, 64
 _BEAM_WORK = 1.5e9  # The additions that one length of rule should take.
@@ -32,9 +32,6 @@ _LEAST_SCORE_TESTED = -12.0  # Relative to the score that `alpha` needs.
 _ZOOM_CUTS = 250
 _ROUNDING_LOSS = 3.0  # The score that a threshold may lose to become rounder.
 
-Terms = tuple[Term, ...]
-
-Bins = NDArray[np.uint8]
 
 BLOCK = 8  # The columns that are summed in one pass over the rows. Their sums stay in the cache.
 
@@ -43,65 +40,6 @@ BLOCK = 8  # The columns that are summed in one pass over the rows. Their sums s
 class Found:
     terms: Terms
     log_p: float  # Corrected for the whole search.
-
-
-@dataclass(frozen=True)
-class Space:
-    """Every condition on the grid. The rows are in an order that depends only on their content."""
-
-    columns: Sequence[Column]
-    votes: WeightedRankings
-    bins: Bins  # (columns, rows)
-    ranges: Integers  # For each condition: its column, first bin and stop bin.
-    costs: Floats  # The log of how many conditions each counts as, within its column.
-    between_groups: Floats  # The share of each column's variation that lies between groups.
-
-    @classmethod
-    def of(cls, columns: Sequence[Column], votes: WeightedRankings) -> "Space":
-        keys = [*votes.Y.T, votes.weights, *(column.ranks for column in columns)]
-        order = np.lexsort(keys if votes.groups is None else [*keys, votes.groups])
-        columns, votes = [replace(c, ranks=c.ranks[order]) for c in columns], votes.take(order)
-        bins = np.empty((len(columns), len(order)), np.uint8)
-        for row, column in zip(bins, columns, strict=True):
-            row[:] = np.repeat(np.arange(len(column.starts) - 1), np.diff(column.starts))[
-                column.ranks
-            ]
-        listing = [(j, *one) for j, column in enumerate(columns) for one in column.candidates()]
-        table = np.array(listing).reshape(-1, 4)
-        between = np.array([_share_between(row, votes.groups) for row in bins])
-        return cls(
-            columns, votes, bins, table[:, :3].astype(np.int64), np.log(table[:, 3]), between
-        )
-
-    def term(self, k: int) -> Term:
-        column, first, stop = self.ranges[k].tolist()
-        return Term(column, *self.columns[column].starts[[first, stop]].tolist())
-
-    def meets(self, terms: Iterable[Term]) -> Mask:
-        mask = np.ones(len(self.votes.Y), bool)
-        for term in terms:
-            mask &= self.columns[term.column].meets(term)
-        return mask
-
-    def highest_cost(self, terms: Terms, max_length: int) -> float:
-        """The log of the largest correction that a rule on the same columns can have."""
-        costs = [self.costs[self.ranges[:, 0] == term.column].max() for term in terms]
-        return float(sum(costs)) + self.length_cost(len(terms), max_length)
-
-    def length_cost(self, length: int, max_length: int) -> float:
-        """The lengths share the level equally, and so do the sets of columns of one length."""
-        n = len(self.columns)
-        return math.log(min(max_length, n) * math.comb(n, length))
-
-
-def _share_between(values: Bins, groups: Integers | None) -> float:
-    """The intraclass correlation, from 0 to 1."""
-    if groups is None or not (variance := values.var()):
-        return 0.0
-    sizes = np.bincount(groups)
-    means = np.bincount(groups, values) / np.maximum(sizes, 1)
-    within = ((values - means[groups]) ** 2).sum() / max(len(values) - np.count_nonzero(sizes), 1)
-    return max(0.0, float(1 - within / variance))
 
 
 class Search:
@@ -118,9 +56,9 @@ class Search:
         )
         # A rule that must avoid some rows may still start with a condition that does not.
         self.is_avoiding = bool(avoided[active].any())
-        self.bins = np.ascontiguousarray(space.bins[:, active])
-        self.scores: dict[tuple[int, ...], float] = {}
-        self.extended: set[tuple[int, ...]] = set()
+        self.codes = np.ascontiguousarray(space.codes[:, active])
+        self.scores: dict[Indices, float] = {}
+        self.extended: set[Indices] = set()
 
     def best(self) -> Found | None:
         """The significant rule of the highest score, with its thresholds moved off the grid."""
@@ -138,28 +76,28 @@ class Search:
     def _meets(self, terms: Iterable[Term]) -> Mask:
         return self.space.meets(terms)[self.active]
 
-    def _cost(self, rule: tuple[int, ...], more: int = 0) -> float:
+    def _cost(self, rule: Indices, more: int = 0) -> float:
         own = float(self.space.costs[list(rule)].sum())
         return own + self.space.length_cost(len(rule) + more, self.settings.max_length)
 
-    def _leaders(self) -> list[tuple[int, ...]]:
+    def _leaders(self) -> list[Indices]:
         return sorted(self.scores, key=lambda rule: (-self.scores[rule], rule))
 
     def _explore(self) -> None:
-        work = self.bins.size * self.summands.table.shape[1] / 2
+        work = self.codes.size * self.summands.table.shape[1] / 2
         work += 4 * len(self.space.ranges) * self.summands.table.shape[1]
         width = int(np.clip(_BEAM_WORK / work, MIN_BEAM, MAX_BEAM))
-        beam: list[tuple[int, ...]] = [()]
         longest = min(self.settings.max_length, len(self.space.columns))
-        for length in range(1, longest + 1):
-            promising: dict[tuple[int, ...], float] = {}
-            for parent in beam:
-                scores = self._extend(parent)
-                if length < longest:
-                    scores = self._score(parent, is_final=False)[0] if self.is_avoiding else scores
-                    for k in self._varied(scores, width):
-                        promising[tuple(sorted((*parent, k)))] = scores[k]
-            beam = sorted(promising, key=lambda rule: (-promising[rule], rule))[:width]
+
+        def additions(parent: Indices) -> dict[int, float]:
+            scores = self._extend(parent)
+            if len(parent) + 1 == longest:
+                return {}
+            if self.is_avoiding:
+                scores = self._score(parent, is_final=False)[0]
+            return {k: scores[k] for k in self._varied(scores, width)}
+
+        beam_search(additions, longest, width, tie_break=lambda rule: rule)
         # Replace one condition of the best rule at a time, until none gains.
         while parents := [
             rule[:k] + rule[k + 1 :]
@@ -177,21 +115,21 @@ class Search:
                 break
             j, first, stop = self.space.ranges[k].tolist()
             column = self.space.columns[j]
-            side = first == 0, int(np.sign(stop - len(column.starts) + 2))
-            chosen.setdefault((j, *side) if column.ordered else (j, first), k)
+            side = first == 0, int(np.sign(stop - column.bins.n_bins))
+            chosen.setdefault((j, *side) if column.is_ordered else (j, first), k)
         return list(chosen.values())
 
-    def _extend(self, parent: tuple[int, ...]) -> Floats:
+    def _extend(self, parent: Indices) -> Floats:
         """Score `parent` with each condition added, and remember the best rules."""
         self.extended.add(parent)
         scores, shares = self._score(parent, is_final=True)
         final = scores - _MAJORITY_COST * (shares > 0.5)
         for k in np.argsort(-final, kind="stable")[:_KEPT_OF_A_SCAN].tolist():
             if final[k] > -np.inf:
-                self.scores.setdefault(tuple(sorted((*parent, k))), final[k])
+                self.scores.setdefault(extended(parent, k), final[k])
         return scores
 
-    def _score(self, parent: tuple[int, ...], *, is_final: bool) -> tuple[Floats, Floats]:
+    def _score(self, parent: Indices, *, is_final: bool) -> tuple[Floats, Floats]:
         space, columns = self.space, self.space.ranges[:, 0]
         rows = np.flatnonzero(self._meets(map(space.term, parent)))
         summands = self.summands if is_final else replace(self.summands, max_avoided=1.0)
@@ -199,9 +137,9 @@ class Search:
         def score_block(first: int) -> Floats:
             ranges = space.ranges[slice(*np.searchsorted(columns, [first, first + BLOCK]))]
             ranges = ranges - np.array([first, 0, 0], np.int64)
-            return summands.scores(rows, self.bins[first : first + BLOCK], ranges)
+            return summands.scores(rows, self.codes[first : first + BLOCK], ranges)
 
-        scores, shares = np.hstack(list(self.each(score_block, range(0, len(self.bins), BLOCK))))
+        scores, shares = np.hstack(list(self.each(score_block, range(0, len(self.codes), BLOCK))))
         taken = columns[list(parent)]
         between = space.between_groups.clip(space.between_groups[taken].max(initial=0))
         scores /= (1 + (self.contrasts.inflation - 1) * between)[columns]
@@ -214,7 +152,7 @@ class Search:
         refined = list(terms)
         for k, term in enumerate(terms):
             column = self.space.columns[term.column]
-            if not column.ordered or term.first == len(column.levels):
+            if not column.is_ordered or term.first == len(column.levels):
                 continue
             rows = np.flatnonzero(self._meets(refined[:k] + refined[k + 1 :]))
             move = partial(self._best_cut, column, rows)
@@ -227,9 +165,10 @@ class Search:
 
     def _best_cut(self, column: Column, rows: Integers, cut: int, other: int) -> int:
         """The roundest cut near `cut` that scores almost the best, with the `other` end fixed."""
-        ranks, place = column.ranks[self.active], int(np.searchsorted(column.starts, cut))
-        low = max(1, column.starts[max(place - 3, 0)], other + 1 if other < cut else 0)
-        high = column.starts[min(place + 3, len(column.starts) - 1)]
+        ranks, on_grid = column.ranks[self.active], column.bins.starts
+        place = int(np.searchsorted(on_grid, cut))
+        low = max(1, on_grid[max(place - 3, 0)], other + 1 if other < cut else 0)
+        high = on_grid[min(place + 3, len(on_grid) - 1)]
         high = min(high, len(column.levels) - 1, other - 1 if other > cut else high)
         while True:
             cuts = np.union1d(np.linspace(low, high, _ZOOM_CUTS).round().astype(np.int64), [cut])
@@ -242,7 +181,8 @@ class Search:
             cut = int(cuts[scores.argmax()])
             closer = cuts[max(good[0] - 1, 0)], cuts[min(good[-1] + 1, len(cuts) - 1)]
             if high - low < _ZOOM_CUTS or 2 * (closer[1] - closer[0]) > high - low:
-                return column.rank_of(column.round_bound(cuts[good[0]], cuts[good[-1]], cut))
+                bound = round_bound(column, cuts[good[0]], cuts[good[-1]], cut)
+                return int(np.searchsorted(column.levels, np.array(bound, column.levels.dtype)))
             low, high = closer
 
 
@@ -268,7 +208,7 @@ class Summands:
         totals = table.sum(axis=0, dtype=np.float64)
         return cls(table, totals, c.n_labels, labels_scale(c), float(min_rows))
 
-    def scores(self, rows: Integers, bins: Bins, ranges: Integers) -> Floats:
+    def scores(self, rows: Integers, bins: Codes, ranges: Integers) -> Floats:
         """Score those of the `rows` that are in each range, against all other rows.
 
         `bins` is (columns, rows), with at most `BLOCK` columns. A range is (column, first bin, stop
@@ -286,7 +226,7 @@ def _scan(
     table: TwoD[Singles],
     totals: Floats,
     rows: Integers,
-    bins: TwoD[Bins],
+    bins: TwoD[Codes],
     ranges: TwoD[Integers],
     n_labels: int,
     scale: float,

@@ -11,7 +11,7 @@ from rankwise.rankings.matrix import near_one, preference_counts
 from rankwise.subgroups.content import Change, Sensitivity
 from rankwise.subgroups.contrasts import contrasts_of, z_needed
 from rankwise.subgroups.inputs import Settings, WeightedRankings
-from rankwise.subgroups.search import Space
+from rankwise.subgroups.space import Space
 
 MAX_CHANGES = 5
 _SHARES = (0.5, 0.2, 0.05)

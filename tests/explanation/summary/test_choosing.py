@@ -6,8 +6,8 @@ import pytest
 
 import rankwise
 from rankwise import InputError, cli
-from rankwise.explanation.summary.significant_rules import kind_of
-from rankwise.explanation.summary.tuning import simplest
+from rankwise.explanation.summary.sampled_table import simplest
+from rankwise.explanation.summary.tuning import kind_of
 from rankwise.rules.conditions import Interval, PartInterval
 
 N = 4000

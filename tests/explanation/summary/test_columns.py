@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rankwise.explanation.summary.tuning import SampleColumns
+from rankwise.explanation.summary.sampled_table import SampleColumns
 from rankwise.rules.conditions import Missing
 
 

@@ -8,23 +8,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Integers, Mask, Rows
-from rankwise.core.errors import InputError
 from rankwise.core.kernels import thread_map
 from rankwise.core.notes import Note
-from rankwise.core.wording import listed
 from rankwise.explanation.binning.tally import LongTally, tally, tally_long, tally_small
 from rankwise.explanation.ends.cut import Ends
 from rankwise.explanation.inputs.settings import Bins
 from rankwise.explanation.inputs.table import Roles
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
-from rankwise.rules.matching import widened
-from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable
+from rankwise.rules.grid import encode
+from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable, triage
 
 LONG = 100_000  # With this many rows in the ends, threads and `tally_long` are faster.
-
-
-class NoColumnsError(InputError):
-    """Every column was left out or skipped."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +37,11 @@ class Attribute:
     @property
     def n_values(self) -> int:
         return self.long.n_values if self.long else len(self.levels)
+
+    @property
+    def hardly_repeats(self) -> bool:
+        n_known = self.below.item(0, -1) + self.below.item(1, -1)
+        return bool(self.long and self.long.edges) or self.n_values >= 0.9 * n_known
 
     def edges(self, n_bins: int | None) -> NDArray[Any]:
         """As for `place_edges`."""
@@ -75,43 +74,26 @@ def read_attributes(
     The frame holds some or all of a table's `n_rows`.
     """
     columns = {column.name: column for column in frame.get_columns()}
-    usable = {name: is_usable(columns[name].dtype) for name in roles.attributes}
-    unusable = [name for name, is_so in usable.items() if not is_so]
-    found = _tally_all([columns[name] for name in usable if usable[name]], ends, roles, n_threads)
-    attributes, identifiers, constant = [], [], []
-    for attribute in found:
-        name, below = attribute.name, attribute.below
-        has_many_values = attribute.long and attribute.long.edges
-        n_known = below.item(0, -1) + below.item(1, -1)
-        hardly_repeats = has_many_values or attribute.n_values >= 0.9 * n_known
-        if hardly_repeats and name not in roles.wanted and identifies_rows(frame[name], n_rows):
-            identifiers.append(name)
-        elif attribute.n_values <= 1 and is_constant(frame[name]):
-            constant.append(attribute)
-        else:
-            attributes.append(attribute)
+    dtypes = {name: columns[name].dtype for name in roles.attributes}
+    usable = {name: columns[name] for name, dtype in dtypes.items() if is_usable(dtype)}
+    found = dict(zip(usable, _tally_all([*usable.values()], ends, roles, n_threads), strict=True))
 
-    notes = []
-    if identifiers:
-        text = f"Skipped as identifiers: {listed(identifiers)}. "
-        if not roles.id:
-            text += "To name the rows by one, and not by their number from 0, give it as `id`. "
-        text += "To use one in rules, name it in `categorical` or `columns`."
-        notes.append(Note(text, "identifiers-skipped", columns=identifiers))
-    if constant:
-        names = [attribute.name for attribute in constant]
-        rows = "row"
-        if frame.height < n_rows:
-            rows = f"one of the {frame.height:,} rows held (both ends, and a sample of the rest)"
-        text = f"Skipped as empty or the same in every {rows}: {listed(names)}."
-        notes.append(Note(text, "constant-columns-skipped", columns=names))
-        attributes = attributes or constant  # Alone they give no rule, which is not an error.
-    if unusable:
-        text = f"Skipped as neither text, numbers, booleans nor dates: {listed(unusable)}."
-        notes.append(Note(text, "columns-unusable", columns=unusable))
-    if not attributes:
-        raise NoColumnsError(" ".join(["No column is left to describe the rows with.", *notes]))
-    return attributes, notes
+    # The tally of the ends spares most columns a look at all their rows.
+    def has_one_value(name: str) -> bool:
+        return found[name].n_values <= 1 and is_constant(columns[name])
+
+    def is_identifier(name: str) -> bool:
+        may_be = found[name].hardly_repeats and name not in roles.wanted
+        return may_be and identifies_rows(columns[name], n_rows)
+
+    advice, rows = "To use one in rules, name it in `categorical` or `columns`.", "row"
+    if not roles.id:
+        as_id = "To name the rows by one, and not by their number from 0, give it as `id`."
+        advice = f"{as_id} {advice}"
+    if frame.height < n_rows:
+        rows = f"one of the {frame.height:,} rows held (both ends, and a sample of the rest)"
+    kept, constant, notes = triage(dtypes, has_one_value, is_identifier, advice, rows)
+    return [found[name] for name in kept or constant], notes
 
 
 def _tally_all(
@@ -177,45 +159,3 @@ def attribute_of(column: pl.Series, n_top: int, roles: Roles) -> Attribute:
         codes = np.zeros(len(values), codes.dtype)
         codes[~missing] = long.codes
     return Attribute(name, codes, missing, long.levels, long.below, categories, bins, long)
-
-
-def encode(
-    column: pl.Series, *, categorical: bool, widen: bool = True
-) -> tuple[NDArray[Any], Mask | None, list[Any] | None]:
-    """Return an attribute's `values`, `missing` and `categories`.
-
-    Widening narrow floats is slow, and `tally_long` does it for just the levels.
-    """
-    dtype = column.dtype
-    if dtype.is_float() and (widen or categorical):
-        column = widened(column)
-    elif isinstance(dtype, pl.Datetime):
-        column = column.dt.cast_time_unit("us")
-
-    categories = None
-    if isinstance(dtype, pl.Enum):  # Text that was streamed, with its categories in order.
-        column = column.to_physical()
-        used = column.drop_nulls().unique().sort()
-        categories = dtype.categories.gather(used).to_list()
-        if len(used) < len(dtype.categories):
-            column = column.replace(used, pl.int_range(len(used), eager=True))
-    elif categorical or isinstance(dtype, pl.String | pl.Boolean):
-        if dtype.is_float():
-            column = column.fill_nan(None)
-            if column.is_infinite().any():
-                column = column.cast(pl.String)  # JSON and SQL have no infinite number.
-        categories = column.drop_nulls().unique().sort().to_list()
-        if dtype == pl.String:  # Ranking would sort every row's text.
-            column = column.cast(pl.Enum(categories)).to_physical()
-        else:
-            column = column.rank("dense") - 1
-
-    missing: Mask | None = None
-    if not column.dtype.is_integer():
-        values = column.to_numpy()
-        missing = nans if (nans := np.isnan(values)).any() else None
-    elif column.has_nulls():
-        values, missing = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
-    else:
-        values = column.to_numpy()
-    return values, missing, categories

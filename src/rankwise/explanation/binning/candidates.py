@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +15,9 @@ from rankwise.core.notes import Note
 from rankwise.explanation.binning.attributes import Attribute, read_attributes
 from rankwise.explanation.ends.cut import Cut
 from rankwise.explanation.inputs.settings import abridged
-from rankwise.rules.conditions import Condition, Equals, Interval, Missing
+from rankwise.rules.conditions import Condition, Missing
 from rankwise.rules.edges import HISTOGRAM_BINS
+from rankwise.rules.grid import Bins
 from rankwise.rules.measures import Thresholds, gain
 
 
@@ -49,13 +49,13 @@ def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) ->
 
 def partition(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
     """Conditions such that each row meets exactly one of them."""
-    bins = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
-    if not isinstance(bins, int):
-        found = _intervals(attribute, _given_edges(attribute, bins), fewest)
-    elif names_values(attribute):
-        found = _values(attribute, fewest)
-    else:
-        found = _intervals(attribute, attribute.edges(bins), fewest)
+    bins = _bins(attribute)
+    starts, (top, bottom) = bins.starts, attribute.below.take(bins.starts, axis=1).tolist()
+    found = [
+        Candidate(bins.condition(k, k + 1), attribute, range(starts[k], starts[k + 1]), counts)
+        for k in range(bins.n_bins)
+        if max(counts := (top[k + 1] - top[k], bottom[k + 1] - bottom[k])) >= fewest
+    ]
     return found + _missing(attribute, sizes)
 
 
@@ -77,14 +77,13 @@ def _one_per_value(attribute: Attribute, most: int) -> bool:
     return attribute.n_values <= most and not (levels.dtype.kind == "f" and np.isinf(levels).any())
 
 
-def _values(attribute: Attribute, fewest: int) -> list[Candidate]:
-    values = attribute.categories or attribute.levels.tolist()
-    top, bottom = attribute.below.tolist()
-    return [
-        Candidate(Equals(attribute.name, value), attribute, range(k, k + 1), counts)
-        for k, value in enumerate(values)
-        if max(counts := (top[k + 1] - top[k], bottom[k + 1] - bottom[k])) >= fewest
-    ]
+def _bins(attribute: Attribute) -> Bins:
+    name, levels = attribute.name, attribute.levels
+    if names_values(attribute):
+        return Bins.of_values(name, attribute.categories or levels.tolist())
+    asked = HISTOGRAM_BINS if attribute.bins is None else attribute.bins
+    edges = attribute.edges(asked) if isinstance(asked, int) else _given_edges(attribute, asked)
+    return Bins.between(name, levels, edges)
 
 
 def _missing(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
@@ -94,49 +93,23 @@ def _missing(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
     return [Candidate(Missing(attribute.name), attribute, None, (top, bottom))]
 
 
-class _Grid:
-    """An attribute's bin edges. `marks[i]` is the number of its levels below `bounds[i]`."""
-
-    def __init__(self, attribute: Attribute, edges: NDArray[Any]) -> None:
-        self.attribute = attribute
-        self.bounds = [None, *edges.tolist(), None]
-        levels = attribute.levels
-        if levels.dtype.kind in "iu" and levels.dtype != edges.dtype:  # Exact beyond 2^53.
-            levels, edges = levels.astype(object), edges.astype(object)
-        self.marks = [0, *np.searchsorted(levels, edges).tolist(), len(levels)]
-
-    def between(self, i: int, j: int, usable: tuple[bool, bool] = (True, True)) -> Candidate:
-        first, stop = self.marks[i], self.marks[j]
-        top, bottom = (self.attribute.below[:, stop] - self.attribute.below[:, first]).tolist()
-        interval = Interval(self.attribute.name, self.bounds[i], self.bounds[j])
-        return Candidate(interval, self.attribute, range(first, stop), (top, bottom), usable)
-
-
-def _intervals(attribute: Attribute, edges: NDArray[Any], fewest: int) -> list[Candidate]:
-    grid = _Grid(attribute, edges)
-    top, bottom = np.diff(attribute.below[:, grid.marks]).tolist()
-    bins = zip(pairwise(grid.bounds), pairwise(grid.marks), top, bottom, strict=True)
-    return [
-        Candidate(Interval(attribute.name, *bounds), attribute, range(*marks), (a, b))
-        for bounds, marks, a, b in bins
-        if a >= fewest or b >= fewest
-    ]
-
-
 def _best_intervals(attribute: Attribute, sizes: tuple[int, int]) -> list[Candidate]:
     """For each end, the interval of highest leverage on the grid, if that is positive.
 
     Gain adds up over the bins, so this is a maximum subarray. A tie goes to the widest.
     """
-    below = attribute.below
-    grid = _Grid(attribute, attribute.edges(None))
-    for_top = gain(below[0, grid.marks], below[1, grid.marks], *sizes)
+    bins = Bins.between(attribute.name, attribute.levels, attribute.edges(None))
+    below = attribute.below.take(bins.starts, axis=1)
+    for_top = gain(below[0], below[1], *sizes)
     found = []
     for end, running in enumerate((for_top, -for_top)):
         best_up_to = running - np.minimum.accumulate(running)
         j = len(running) - 1 - int(best_up_to[::-1].argmax())
         if best_up_to[j] > 0:
-            found.append(grid.between(int(running[:j].argmin()), j, (end == 0, end == 1)))
+            i, usable = int(running[:j].argmin()), (end == 0, end == 1)
+            top, bottom = (below[:, j] - below[:, i]).tolist()
+            levels = range(*bins.ranks(i, j))
+            found.append(Candidate(bins.condition(i, j), attribute, levels, (top, bottom), usable))
     return found
 
 

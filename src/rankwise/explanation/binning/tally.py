@@ -18,10 +18,8 @@ from rankwise.core.arrays import Floats, Integers, Mask, ReadOnly, Rows, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.rules.edges import place_edges, ranks_consulted
 from rankwise.rules.matching import widened
-from rankwise.rules.memory import prefetch
 
 _SMALL = 64  # Whole numbers from 0 up to this are counted in one pass, with no sort.
-_ROWS_AHEAD = 64  # Scattered rows are asked for early, so that many come from memory at once.
 
 Counts = Integers
 
@@ -77,7 +75,6 @@ def _tally_small(
     Return the number of distinct values, or 0 if one is not small.
     """
     for k in range(len(rows)):
-        prefetch(column, rows[np.uint64(min(k + _ROWS_AHEAD, len(rows) - 1))])
         cell = np.uint64(column[np.uint64(rows[k])])  # A negative number becomes large.
         if cell >= _SMALL:
             return 0

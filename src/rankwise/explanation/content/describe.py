@@ -29,9 +29,10 @@ from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.inputs.ranking import upside_down
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.search.end_sizes import rules_by_size
-from rankwise.explanation.summary.summarize import SampledTable, Summary
+from rankwise.explanation.summary.sampled_table import SampledTable, Summary
 from rankwise.rules.matching import widened
-from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.rules.measures import END_NAMES
+from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.scales import Scale
 from rankwise.rules.sql import stored_columns

@@ -10,11 +10,12 @@ import polars as pl
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.explanation.binning.attributes import Attribute, encode
+from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.ends.cut import group_codes
 from rankwise.explanation.ends.outcome import centered_ranks
 from rankwise.explanation.ends.sample import MAX_END
-from rankwise.explanation.summary.summarize import Summary
+from rankwise.explanation.summary.sampled_table import Summary
+from rankwise.rules.grid import encode
 from rankwise.rules.usable_columns import is_usable
 
 _COPY_CORRELATION = 0.95

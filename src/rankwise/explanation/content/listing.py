@@ -15,7 +15,8 @@ from rankwise.explanation.ends.cut import Cut, Lookup
 from rankwise.explanation.ends.ids import as_id, has_id, is_row_number, most_alike, suggestions
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.inputs.ranking import count_ahead
-from rankwise.rules.rule import END_NAMES, Rule
+from rankwise.rules.measures import END_NAMES
+from rankwise.rules.rule import Rule
 
 FIRST_COLUMNS = ["id", "position", "score", "reason"]  # With no `id`, the first has another name.
 MAX_SAVED_ROWS = 100_000  # A larger end is saved without its rows.

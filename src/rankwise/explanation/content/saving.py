@@ -29,9 +29,9 @@ from rankwise.explanation.content.parts import (
 )
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.search.findings import EndSize
-from rankwise.explanation.summary.summarize import Shares
 from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition
+from rankwise.rules.measures import Shares
 from rankwise.rules.privacy import RareValues
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList

@@ -1,9 +1,8 @@
 """Search for the rules that together score best, by adding, dropping and replacing conditions.
 
-Stability: how often a resample of the rows chooses a rule again.
-
-A whole search for each resample would take too long. So each one chooses among the rules that the
-search considered, which include the closest rivals of those that it kept.
+A rule's *stability* is how often a resample of the rows chooses it again. A whole search for each
+resample would take too long. So each one chooses among the rules that the search considered, which
+include the closest rivals of those that it kept.
 """
 
 from collections import Counter
@@ -22,8 +21,7 @@ from rankwise.explanation.summary.scoring import (
     Objective,
     count_new,
 )
-from rankwise.explanation.summary.search_rows import Draft, Drafts, Grid, Part, as_rows
-from rankwise.explanation.summary.significant_rules import DraftTest, SummaryTest
+from rankwise.explanation.summary.search_rows import Draft, Drafts, Part, PartGrid, as_rows
 
 _N_TRIED = 3  # Of a pass's best columns.
 _MOST_VALUES = 4 * VALUES_A_CONDITION  # In a set.
@@ -31,15 +29,24 @@ _WIDTHS = (1.0, 0.2, 4.0)  # How wide a new rule is grown. See `_grown`.
 _WIDEST = 30.0  # A last try. When few rows are left, the others grow from a chance cluster.
 _TINY = 1e-9
 
+IsAllowed = Callable[[Draft], bool]
+
+N_RESAMPLES = 20
+
+_TIMES = 3
+_MOST_RIVALS = 200
+_SAME_RULE = 0.7  # The Jaccard overlap of their rows from which two rules count as the same.
+_MANY_GROUPS = 30
+
 
 class Search:
     """One end's search, on some of the grid's `columns`."""
 
     def __init__(
         self,
-        grid: Grid,
+        grid: PartGrid,
         objective: Objective,
-        is_allowed: Callable[[Draft], bool],
+        is_allowed: IsAllowed,
         limits: tuple[int, int],
         columns: Integers,
     ) -> None:
@@ -257,21 +264,17 @@ class Search:
         return [found for found in self._passes[key] if found[1][0] not in used][:_N_TRIED]
 
 
-N_RESAMPLES = 20
-
-_TIMES = 3
-_MOST_RIVALS = 200
-_SAME_RULE = 0.7  # The Jaccard overlap of their rows from which two rules count as the same.
-_MANY_GROUPS = 30
-
-
 def stabilities(
-    search: Search, test: SummaryTest, drafts: Drafts, rules: list[int], rng: np.random.Generator
+    search: Search,
+    test_on: Callable[[int, int], IsAllowed],
+    drafts: Drafts,
+    rules: list[int],
+    rng: np.random.Generator,
 ) -> list[float]:
     """For the rows of each rule, the share of resamples that choose a rule with much the same.
 
     A resample is a random third of the rows, each counted three times. It differs from the whole
-    as much as a second sample of the full size would.
+    as much as a second sample of the full size would. `test_on(rows, times)` gives its test.
     """
     grid, rivals = search.grid, _Rivals(search)
     # The rivals have the search's coarse bounds, so a rule is compared as it was drafted.
@@ -282,9 +285,7 @@ def stabilities(
     for _ in range(N_RESAMPLES):
         drawn = _resample(grid, rng)
         if all(grid.counts(drawn)):
-            n_found += is_same[
-                rivals.choose(drawn, DraftTest(grid, test, drawn, times=_TIMES))
-            ].any(axis=0)
+            n_found += is_same[rivals.choose(drawn, test_on(drawn, _TIMES))].any(axis=0)
     return [float(n / N_RESAMPLES) for n in n_found]
 
 
@@ -308,7 +309,7 @@ class _Rivals:
             (self._meeting_any(one), search.cost(self._drafts(one))) for one in self.optima
         ]
 
-    def choose(self, drawn: int, is_allowed: Callable[[Draft], bool]) -> list[int]:
+    def choose(self, drawn: int, is_allowed: IsAllowed) -> list[int]:
         """Start from the local optimum that is best on these rows. Then replace, drop or add."""
         grid, whole = self.grid, self.search.objective
         objective = replace(whole, n_own=grid.counts(drawn)[0])
@@ -361,7 +362,7 @@ class _Rivals:
         return rows
 
 
-def _resample(grid: Grid, rng: np.random.Generator) -> int:
+def _resample(grid: PartGrid, rng: np.random.Generator) -> int:
     """A third of the end and of the other rows or, with many groups, a third of the groups."""
     if grid.n_groups >= _MANY_GROUPS:
         return as_rows((rng.permutation(grid.n_groups) % _TIMES == 0)[grid.groups])
@@ -370,6 +371,6 @@ def _resample(grid: Grid, rng: np.random.Generator) -> int:
     return as_rows(drawn)
 
 
-def _overlap(grid: Grid, rows: int, other: int) -> float:
+def _overlap(grid: PartGrid, rows: int, other: int) -> float:
     (a, b), (c, d) = grid.counts(rows & other), grid.counts(rows | other)
     return (a + b * grid.weight) / (c + d * grid.weight)

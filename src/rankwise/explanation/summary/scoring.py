@@ -1,13 +1,7 @@
-"""What an end's summary maximises: the F-score of all its rules together, less their price.
+"""What an end's summary maximises, and the kernels that find the condition that raises it most.
 
-*Evidence*, which the summary maximises: how well meeting a rule predicts being in the end.
-
-The kernel of the search: from the counts in its bins, the best condition on each column.
-
-Count a set of rows in each bin of each column.
-
-The search changes one condition at a time, so most sets are close to one that it counted a moment
-ago. The counts of the closest one are corrected for the rows that differ.
+The *objective* is the F-score of all the end's rules together, less their price. *Evidence* is how
+well meeting a rule predicts being in the end, and tells a real condition from a chance one.
 """
 
 import math
@@ -36,6 +30,15 @@ SECOND_BOUND = 0.5
 FURTHER_VALUE = 1 / VALUES_A_CONDITION
 NEGATION = 0.1
 _PAIR, _DATE_PART = 2.0, 1.2
+
+N_BINS = 64  # So that a set of bins is one 64-bit word.
+RARE, MISSING = N_BINS - 2, N_BINS - 1  # Rare categories share a bin, which is never named.
+# What may be chosen of a column's bins, beside the missing values.
+RANGE, ONE_VALUE, SET = 0, 1, 2
+
+_SLOTS = N_BINS + 1  # The extra one keeps the columns from competing for the same cache lines.
+_MOST_SETS, _MOST_BYTES = 64, 32_000_000  # To remember.
+_COLUMNS_AT_ONCE = 128  # So that their counts stay in the fastest cache.
 
 
 @dataclass(frozen=True)
@@ -115,12 +118,6 @@ def evidences(own: Floats, rest: Floats, all_own: float, all_rest: float) -> Any
     for k in range(len(own)):
         found[k] = evidence(own[k], rest[k], all_own, all_rest)
     return found
-
-
-N_BINS = 64  # So that a set of bins is one 64-bit word.
-RARE, MISSING = N_BINS - 2, N_BINS - 1  # Rare categories share a bin, which is never named.
-# What may be chosen of a column's bins, beside the missing values.
-RANGE, ONE_VALUE, SET = 0, 1, 2
 
 
 @kernel
@@ -261,13 +258,12 @@ def count_new(sets: TwoD[Bits], rows: Bits, own: Bits, counts: TwoD[Integers]) -
         counts[0, k], counts[1, k] = n_own, n_all - n_own
 
 
-_SLOTS = N_BINS + 1  # The extra one keeps the columns from competing for the same cache lines.
-_MOST_SETS, _MOST_BYTES = 64, 32_000_000  # To remember.
-_COLUMNS_AT_ONCE = 128  # So that their counts stay in the fastest cache.
-
-
 class BinCounter:
-    """`codes` has a bin for each row and column. Its first `n_own` rows are in the end."""
+    """Counts a set of rows in each bin. `codes` is (rows, columns), with the end's `n_own` first.
+
+    The search changes one condition at a time, so most sets are close to one that it counted a
+    moment ago. The counts of the closest one are corrected for the rows that differ.
+    """
 
     def __init__(self, codes: NDArray[np.uint8], n_own: int) -> None:
         self._codes, self._n_own = np.ascontiguousarray(codes), n_own

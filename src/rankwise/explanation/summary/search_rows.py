@@ -1,9 +1,7 @@
-"""The few thousand rows on which the summary is searched for, with their values binned.
+"""The few thousand rows on which the summary is searched for, and the conditions to choose from.
 
-Choose the few pairs of columns that are worth adding to an end's search.
-
-The conditions that one end's search can choose from, and the rows that meet each of them.
-
+Unlike the ranges of `rules/grid.py`, a condition here may be any set of bins, and may test a part
+of a date or a pair of columns. So a column has at most 64 bins, and a set of them is one word.
 A set of rows is a Python integer with a bit for each row, which is quick to combine and to hash.
 """
 
@@ -18,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers, Mask
-from rankwise.explanation.binning.attributes import Attribute, encode, gather
+from rankwise.explanation.binning.attributes import Attribute, gather
 from rankwise.explanation.binning.candidates import is_categorical
 from rankwise.explanation.ends.sample import Sample
 from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE, TOP
@@ -49,6 +47,7 @@ from rankwise.rules.conditions import (
     PartOneOf,
 )
 from rankwise.rules.conditions.kinds import PARTS, as_floats, combine, part_codes
+from rankwise.rules.grid import encode
 from rankwise.rules.privacy import FEWEST_ROWS
 
 END_ROWS = 3_000  # The most rows of an end that its search sees.
@@ -56,6 +55,18 @@ END_ROWS = 3_000  # The most rows of an end that its search sees.
 _REST_ROWS = (6_000, 40_000)  # The most of the other rows, in a wide table and in a narrow one.
 _REST_CELLS = 500_000
 _END_EDGES, _OTHER_EDGES = 16, 28  # At the quantiles of each end, and of all rows.
+
+MAX_PAIRED = 24  # Of which every pair is tried.
+MAX_PARTNERED = 500  # Columns that are also tried with the one that is most correlated with them.
+
+_PAIR_OWN_ROWS, _PAIR_REST_ROWS = 500, 1_500
+_N_BOUNDS = 16
+
+_COPY, _COPY_ROWS = 0.95, 1_000  # The correlation of near copies, and the rows to measure it on.
+
+Part = tuple[int, int]  # A condition: the index of a binned column, and a bit for each bin.
+Draft = tuple[Part, ...]  # A rule, with its parts sorted.
+Drafts = tuple[Draft, ...]  # A summary.
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,130 +219,6 @@ class SearchRows:
         return found
 
 
-def allows_sets(attribute: Attribute) -> bool:
-    return attribute.categories is not None
-
-
-def _for_sets(column: BinnedColumn) -> BinnedColumn:
-    """A set never names a value that hardly any row has, as that could identify them."""
-    counts = np.bincount(column.codes, minlength=N_BINS)[: len(column.levels)]
-    kept = np.flatnonzero(counts >= FEWEST_ROWS)
-    bins = np.full(N_BINS, RARE, np.uint8)
-    bins[kept], bins[MISSING] = np.arange(len(kept)), MISSING
-    levels = [column.levels[k] for k in kept]
-    return replace(column, choice=SET, levels=levels, codes=bins[column.codes])
-
-
-def bin_table(bins: int) -> Mask:
-    """For each bin, whether its bit is set."""
-    return (np.uint64(bins) >> np.arange(N_BINS, dtype=np.uint64) & np.uint64(1)).astype(bool)
-
-
-def _quantiles(rising: NDArray[Any], n: int) -> NDArray[Any]:
-    """Evenly spaced values, from the lowest to the highest."""
-    return rising[np.linspace(0, len(rising) - 1, n).astype(int)] if len(rising) else rising
-
-
-MAX_PAIRED = 24  # Of which every pair is tried.
-MAX_PARTNERED = 500  # Columns that are also tried with the one that is most correlated with them.
-
-_PAIR_OWN_ROWS, _PAIR_REST_ROWS = 500, 1_500
-_N_BOUNDS = 16
-
-
-def best_pairs(
-    rows: SearchRows, end: int, n_columns: int, n_kept: int, among: Collection[str] | None = None
-) -> list[BinnedColumn]:
-    """The pairs that predict the end best, compared with the better of their two columns.
-
-    All pairs of the `n_columns` most predictive columns are tried, so the work stops growing with
-    the table's width. Two columns that nearly copy each other may predict nothing alone while
-    their difference does, so each column is also tried with its closest partner.
-    """
-    index, n_own, _ = rows.of_end(end)
-    own, rest = _spread(index[:n_own], _PAIR_OWN_ROWS), _spread(index[n_own:], _PAIR_REST_ROWS)
-    names = [
-        column.template.column
-        for column in rows.columns(())
-        if column.choice == RANGE and rows.frame[column.template.column].dtype.is_numeric()
-    ]
-    names = [name for name in names if among is None or name in among]
-    numbers = {name: as_floats(rows.frame[name]) for name in names}
-    names = [name for name in names if not np.isinf(numbers[name]).any()]
-    if len(names) < 2:
-        return []
-    few = np.array([numbers[name][np.r_[own, rest]] for name in names])
-    alone = np.array([_evidence(values, len(own)) for values in few])
-    ranked = np.argsort(-alone, kind="stable")
-    couples = {*combinations(sorted(ranked[:n_columns].tolist()), 2)}
-    couples |= _partners(few, ranked[:MAX_PARTNERED], n_columns)
-    tried = [form for i, j in sorted(couples) for form in _forms(few, i, j)]
-    gains = [
-        _evidence(combine(few[i], operator, few[j]), len(own)) - max(alone[i], alone[j])
-        for i, operator, j in tried
-    ]
-    found = []
-    for k in np.argsort(-np.array(gains), kind="stable")[:n_kept]:
-        left, operator, right = names[tried[k][0]], tried[k][1], names[tried[k][2]]
-        values = combine(numbers[left], operator, numbers[right])
-        if not np.isinf(values).any():
-            template = Pair(left, None, None, operator, right)
-            found.append(rows.ranges(template, values, np.isnan(values)))
-    return found
-
-
-def _spread(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
-    return rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=np.intp))
-
-
-def _partners(few: Floats, columns: NDArray[np.intp], most: int) -> set[tuple[int, int]]:
-    """The `most` closely correlated couples, of each column with its closest partner."""
-    with np.errstate(all="ignore"):
-        known = ~np.isnan(few[columns])
-        values = np.where(known, few[columns], 0)
-        values = (values - values.sum(axis=1, keepdims=True) / known.sum(axis=1)[:, None]) * known
-        values = np.nan_to_num(
-            values / np.linalg.norm(values, axis=1, keepdims=True), posinf=0, neginf=0
-        )
-    closeness = np.abs(values @ values.T).round(6)  # Rounded, so that threads cannot change it.
-    np.fill_diagonal(closeness, -1)
-    closest = np.argsort(-closeness.max(axis=1), kind="stable")[: 8 * most]
-    couples = zip(
-        columns[closest].tolist(), columns[closeness.argmax(axis=1)[closest]].tolist(), strict=True
-    )
-    return {(min(couple), max(couple)) for couple in couples}
-
-
-def _forms(few: Floats, i: int, j: int) -> list[tuple[int, str, int]]:
-    """A difference is written to be mostly positive. Of positive columns, one ratio is enough."""
-    is_lower = 2 * np.count_nonzero(few[i] < few[j]) > few.shape[1]
-    forms = [(j, "-", i) if is_lower else (i, "-", j), (i, "*", j)]
-    if not (few[j] <= 0).any():
-        return [*forms, (i, "/", j)]
-    return [*forms, (j, "/", i), *([(i, "/", j)] if (few[i] <= 0).any() else [])]
-
-
-def _evidence(values: Floats, n_own: int) -> float:
-    """Of the best of a few one-sided bounds. The first `n_own` values are the end's."""
-    own, rest = np.sort(values[:n_own]), np.sort(values[n_own:])
-    known = [int(side.searchsorted(np.nan)) for side in (own, rest)]
-    if not known[0]:
-        return 0.0
-    bounds = own[: known[0] : max(1, known[0] // _N_BOUNDS)]
-    in_own, in_rest = (
-        np.concatenate([side.searchsorted(bounds, "right"), n - side.searchsorted(bounds)]) * 1.0
-        for side, n in zip((own, rest), known, strict=True)
-    )
-    return float(evidences(in_own, in_rest, float(len(own)), float(len(rest))).max())
-
-
-_COPY, _COPY_ROWS = 0.95, 1_000  # The correlation of near copies, and the rows to measure it on.
-
-Part = tuple[int, int]  # A condition: the index of a binned column, and a bit for each bin.
-Draft = tuple[Part, ...]  # A rule, with its parts sorted.
-Drafts = tuple[Draft, ...]  # A summary.
-
-
 class Known(NamedTuple):
     condition: Condition
     rows: int
@@ -339,7 +226,7 @@ class Known(NamedTuple):
     size: int
 
 
-class Grid(dict[Part, Known]):
+class PartGrid(dict[Part, Known]):
     """Gives what is `Known` of a part, which is worked out when it is first asked for."""
 
     def __init__(self, rows: SearchRows, end: int, columns: list[BinnedColumn]) -> None:
@@ -414,3 +301,113 @@ class Grid(dict[Part, Known]):
 
 def as_rows(mask: Mask) -> int:
     return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
+
+
+def best_pairs(
+    rows: SearchRows, end: int, n_columns: int, n_kept: int, among: Collection[str] | None = None
+) -> list[BinnedColumn]:
+    """The pairs that predict the end best, compared with the better of their two columns.
+
+    All pairs of the `n_columns` most predictive columns are tried, so the work stops growing with
+    the table's width. Two columns that nearly copy each other may predict nothing alone while
+    their difference does, so each column is also tried with its closest partner.
+    """
+    index, n_own, _ = rows.of_end(end)
+    own, rest = _spread(index[:n_own], _PAIR_OWN_ROWS), _spread(index[n_own:], _PAIR_REST_ROWS)
+    names = [
+        column.template.column
+        for column in rows.columns(())
+        if column.choice == RANGE and rows.frame[column.template.column].dtype.is_numeric()
+    ]
+    names = [name for name in names if among is None or name in among]
+    numbers = {name: as_floats(rows.frame[name]) for name in names}
+    names = [name for name in names if not np.isinf(numbers[name]).any()]
+    if len(names) < 2:
+        return []
+    few = np.array([numbers[name][np.r_[own, rest]] for name in names])
+    alone = np.array([_evidence(values, len(own)) for values in few])
+    ranked = np.argsort(-alone, kind="stable")
+    couples = {*combinations(sorted(ranked[:n_columns].tolist()), 2)}
+    couples |= _partners(few, ranked[:MAX_PARTNERED], n_columns)
+    tried = [form for i, j in sorted(couples) for form in _forms(few, i, j)]
+    gains = [
+        _evidence(combine(few[i], operator, few[j]), len(own)) - max(alone[i], alone[j])
+        for i, operator, j in tried
+    ]
+    found = []
+    for k in np.argsort(-np.array(gains), kind="stable")[:n_kept]:
+        left, operator, right = names[tried[k][0]], tried[k][1], names[tried[k][2]]
+        values = combine(numbers[left], operator, numbers[right])
+        if not np.isinf(values).any():
+            template = Pair(left, None, None, operator, right)
+            found.append(rows.ranges(template, values, np.isnan(values)))
+    return found
+
+
+def bin_table(bins: int) -> Mask:
+    """For each bin, whether its bit is set."""
+    return (np.uint64(bins) >> np.arange(N_BINS, dtype=np.uint64) & np.uint64(1)).astype(bool)
+
+
+def allows_sets(attribute: Attribute) -> bool:
+    return attribute.categories is not None
+
+
+def _for_sets(column: BinnedColumn) -> BinnedColumn:
+    """A set never names a value that hardly any row has, as that could identify them."""
+    counts = np.bincount(column.codes, minlength=N_BINS)[: len(column.levels)]
+    kept = np.flatnonzero(counts >= FEWEST_ROWS)
+    bins = np.full(N_BINS, RARE, np.uint8)
+    bins[kept], bins[MISSING] = np.arange(len(kept)), MISSING
+    levels = [column.levels[k] for k in kept]
+    return replace(column, choice=SET, levels=levels, codes=bins[column.codes])
+
+
+def _quantiles(rising: NDArray[Any], n: int) -> NDArray[Any]:
+    """Evenly spaced values, from the lowest to the highest."""
+    return rising[np.linspace(0, len(rising) - 1, n).astype(int)] if len(rising) else rising
+
+
+def _spread(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    return rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=np.intp))
+
+
+def _partners(few: Floats, columns: NDArray[np.intp], most: int) -> set[tuple[int, int]]:
+    """The `most` closely correlated couples, of each column with its closest partner."""
+    with np.errstate(all="ignore"):
+        known = ~np.isnan(few[columns])
+        values = np.where(known, few[columns], 0)
+        values = (values - values.sum(axis=1, keepdims=True) / known.sum(axis=1)[:, None]) * known
+        values = np.nan_to_num(
+            values / np.linalg.norm(values, axis=1, keepdims=True), posinf=0, neginf=0
+        )
+    closeness = np.abs(values @ values.T).round(6)  # Rounded, so that threads cannot change it.
+    np.fill_diagonal(closeness, -1)
+    closest = np.argsort(-closeness.max(axis=1), kind="stable")[: 8 * most]
+    couples = zip(
+        columns[closest].tolist(), columns[closeness.argmax(axis=1)[closest]].tolist(), strict=True
+    )
+    return {(min(couple), max(couple)) for couple in couples}
+
+
+def _forms(few: Floats, i: int, j: int) -> list[tuple[int, str, int]]:
+    """A difference is written to be mostly positive. Of positive columns, one ratio is enough."""
+    is_lower = 2 * np.count_nonzero(few[i] < few[j]) > few.shape[1]
+    forms = [(j, "-", i) if is_lower else (i, "-", j), (i, "*", j)]
+    if not (few[j] <= 0).any():
+        return [*forms, (i, "/", j)]
+    return [*forms, (j, "/", i), *([(i, "/", j)] if (few[i] <= 0).any() else [])]
+
+
+def _evidence(values: Floats, n_own: int) -> float:
+    """Of the best of a few one-sided bounds. The first `n_own` values are the end's."""
+    own, rest = np.sort(values[:n_own]), np.sort(values[n_own:])
+    known = [int(side.searchsorted(np.nan)) for side in (own, rest)]
+    if not known[0]:
+        return 0.0
+    bounds = own[: known[0] : max(1, known[0] // _N_BOUNDS)]
+    in_own, in_rest = (
+        np.concatenate([side.searchsorted(bounds, "right"), n - side.searchsorted(bounds)]) * 1.0
+        for side, n in zip((own, rest), known, strict=True)
+    )
+    return float(evidences(in_own, in_rest, float(len(own)), float(len(rest))).max())

@@ -1,127 +1,57 @@
 """Choose each end's summary rules and its portrait, and measure them on the whole list.
 
-Choose one end's rules, see how stable they are, and whether other conditions would do better.
-
-The portrait, or the paper's maximal description: the longest rule that most of an end meets.
+The portrait is the paper's maximal description: the longest rule that most of an end meets.
 """
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Mask, TwoD
+from rankwise.core.arrays import Integers, Mask, TwoD
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.explanation.binning.attributes import LONG
 from rankwise.explanation.ends.sample import MAX_END, Sample, draw_sample
-from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE, TOP
+from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.inputs.settings import EXTRA_KINDS, Settings
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.summary.local_search import Search, stabilities
+from rankwise.explanation.summary.sampled_table import (
+    EndSummary,
+    Hint,
+    SampleColumns,
+    SampledTable,
+    Summary,
+)
 from rankwise.explanation.summary.scoring import MAX_RULES, SET, USUAL_SIZE, Objective, count_new
 from rankwise.explanation.summary.search_rows import (
     MAX_PAIRED,
     BinnedColumn,
     Drafts,
-    Grid,
+    PartGrid,
     SearchRows,
     as_rows,
     best_pairs,
 )
-from rankwise.explanation.summary.significant_rules import DraftTest, SummaryTest, kind_of
-from rankwise.explanation.summary.tuning import Rules, SampleColumns, Tuner, simplest
+from rankwise.explanation.summary.tuning import DraftTest, Rules, SummaryTest, Tuner, kind_of
 from rankwise.rules import bitsets
 from rankwise.rules.bitsets import Bits, count_bits
-from rankwise.rules.conditions import Condition, in_reading_order, meets_all
+from rankwise.rules.conditions import meets_all
 from rankwise.rules.rule import Rule
 
+_LONGEST = 6  # With no `max_length`.
+_N_RESTARTS = 8
+_FEW_RESTARTS, _MANY_COLUMNS = 3, 100  # To save time, in a table with more columns than this.
+_ACCURATE = 0.8  # The F-score that a summary needs, to have more than the usual conditions.
+_N_PAIRS = 32
+_RESTART_COLUMNS = 40  # The most promising of the first search.
+_HINT_COLUMNS, _HINT_PAIRED, _HINT_PAIRS = 24, 8, 8
+_HINT_GAIN, _HINT_PRICES = 0.05, 5  # A hint needs this gain in F, and that of so many conditions.
 
-@dataclass(frozen=True)
-class Shares:
-    """The rows that meet a rule, or any of several rules, compared with an end."""
-
-    coverage: float  # Their share of that end,
-    share_all: float  # their share of all rows,
-    precision: float  # and the share of them that lie in that end.
-
-
-@dataclass(frozen=True)
-class SampledTable:
-    """The sample with its cells, which stands for the whole list when a rule is measured."""
-
-    sample: Sample
-    columns: SampleColumns
-    names: list[str]  # Of the attributes, in the order of the table.
-    sizes: tuple[int, int]  # Of the ends.
-    n_rows: int  # How many rows the sample stands for.
-    outcomes: Floats | None
-
-    def shares(self, mask: Mask, end: int) -> Shares:
-        counts = self._counts(mask)
-        meeting = counts[0] + counts[1] + counts[MIDDLE] * self.sample.weights[-1]
-        own = counts[end]
-        return Shares(own / self.sizes[end], float(meeting / self.n_rows), float(own / meeting))
-
-    def measured(self, conditions: Sequence[Condition], end: int, p_adjusted: float) -> Rule:
-        """The rule of these conditions, with its figures."""
-        mask = self.columns.meets_all(conditions)
-        top, bottom, _ = self._counts(mask)
-        shares = self.shares(mask, end)
-        return Rule(
-            end,
-            tuple(in_reading_order(conditions, self.names)),
-            (top, bottom),
-            self.sizes,
-            float(p_adjusted),
-            share_all=shares.share_all,
-            precision=shares.precision,
-            outcome_rate=self.outcome_rate(conditions),
-        )
-
-    def reworded(self, rule: Rule) -> Rule:
-        """The same rows, with each condition in its simplest form."""
-        conditions = [simplest(one, self.columns.table) for one in rule.conditions]
-        return replace(rule, conditions=tuple(in_reading_order(conditions, self.names)))
-
-    def outcome_rate(self, conditions: Sequence[Condition]) -> float | None:
-        """The mean outcome of the rows that meet the conditions. None without a target."""
-        if self.outcomes is None:
-            return None
-        known = self.columns.meets_all(conditions) & np.isfinite(self.outcomes)
-        if not known.any():
-            return math.nan
-        return float(np.average(self.outcomes[known], weights=self.sample.weights[known]))
-
-    def _counts(self, mask: Mask) -> list[int]:
-        """In the top, the bottom and the middle, which the sample holds in that order."""
-        return [int(np.count_nonzero(side)) for side in np.split(mask, np.cumsum(self.sizes))]
-
-
-@dataclass(frozen=True)
-class Hint:
-    """Kinds of condition that were not asked for, and would describe the end clearly better."""
-
-    kinds: tuple[str, ...]
-    subjects: tuple[str, ...]
-    columns: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class EndSummary:
-    rules: tuple[Rule, ...]  # At most ten, the one that covers most of the end first.
-    together: Shares | None  # Of the rows that meet any of them. None if there is no rule.
-    portrait: Rule | None
-    traits: tuple[Rule, ...]  # The portrait's conditions, each as a rule, strongest first.
-    hint: Hint | None = None
-
-
-@dataclass(frozen=True)
-class Summary:
-    findings: Findings
-    sampled: SampledTable
-    chosen_on: SampleColumns  # The rows that chose the rules: the sample, or a part of it.
-    ends: tuple[EndSummary, EndSummary]
+_WIDE, _NARROW = 40, 3  # Beam widths. The beam narrows for the long rules that near-copies give.
+_WIDE_LEVELS = 12
+_COPY = 0.02  # Copies disagree on at most this share of the rows that meet them, or that do not.
 
 
 def summarize(findings: Findings) -> Summary:
@@ -171,46 +101,6 @@ def summarize(findings: Findings) -> Summary:
     return Summary(findings, sampled, chosen_on, (top, bottom))
 
 
-def _portrait(
-    findings: Findings, sampled: SampledTable, columns: SampleColumns, end: int
-) -> tuple[Rule | None, tuple[Rule, ...]]:
-    """An end's portrait and its traits. Its `p_adjusted` is that of its weakest condition."""
-    test, sizes = findings.test, sampled.sizes
-    size, other = sizes[end], sizes[1 - end]
-    common = findings.binned.common(end)
-    common.sort(key=lambda c: c.counts[1 - end] * size - c.counts[end] * other)
-    conditions, p_values, sets, in_both = [], [], [], []
-    for candidate in common:
-        mask = candidate.mask()
-        p = test.p_value(mask, end) * test.correction([test.choices(candidate.condition)])
-        if p <= findings.settings.alpha:
-            conditions.append(candidate.condition)
-            p_values.append(p)
-            in_both.append(bitsets.pack(mask[None]))
-            sets.append(bitsets.pack((mask[sizes[0] :] if end else mask[: sizes[0]])[None]))
-    if not conditions:
-        return None, ()
-    packed = np.concatenate(sets)
-    distinct = without_copies(
-        np.concatenate(in_both), sum(sizes), lambda k: columns.meets(conditions[k])
-    )
-    chosen = [distinct[k] for k in longest_conjunction(packed[distinct], size)]
-    traits = tuple(sampled.measured([conditions[k]], end, p_values[k]) for k in chosen)
-    weakest = max(trait.p_adjusted for trait in traits)
-    portrait = sampled.measured([conditions[k] for k in chosen], end, weakest)
-    return sampled.reworded(portrait), tuple(map(sampled.reworded, traits))
-
-
-_LONGEST = 6  # With no `max_length`.
-_N_RESTARTS = 8
-_FEW_RESTARTS, _MANY_COLUMNS = 3, 100  # To save time, in a table with more columns than this.
-_ACCURATE = 0.8  # The F-score that a summary needs, to have more than the usual conditions.
-_N_PAIRS = 32
-_RESTART_COLUMNS = 40  # The most promising of the first search.
-_HINT_COLUMNS, _HINT_PAIRED, _HINT_PAIRS = 24, 8, 8
-_HINT_GAIN, _HINT_PRICES = 0.05, 5  # A hint needs this gain in F, and that of so many conditions.
-
-
 class Chooser:
     """Searches on construction. The methods then use what it found."""
 
@@ -254,12 +144,11 @@ class Chooser:
         return Tuner(columns, is_own, weights, self.objective).tuned(drafts, self.test.passes)
 
     def stabilities(self, rules: Rules) -> list[float]:
-        masks = (meets_all(rule, self.rows.frame)[self.grid.index] for rule in rules)
-        return (
-            stabilities(self.search, self.test, self.drafts, list(map(as_rows, masks)), self.rng)
-            if rules
-            else []
-        )
+        if not rules:
+            return []
+        rows = [as_rows(meets_all(rule, self.rows.frame)[self.grid.index]) for rule in rules]
+        test_on = partial(DraftTest, self.grid, self.test)
+        return stabilities(self.search, test_on, self.drafts, rows, self.rng)
 
     def hint(self) -> Hint | None:
         """Search again with every kind of condition, but on fewer columns and with no restart."""
@@ -285,12 +174,12 @@ class Chooser:
             tuple(dict.fromkeys(name for one in new for name in one.columns)),
         )
 
-    def _grid(self, columns: list[BinnedColumn]) -> Grid:
-        grid = Grid(self.rows, self.end, columns)
+    def _grid(self, columns: list[BinnedColumn]) -> PartGrid:
+        grid = PartGrid(self.rows, self.end, columns)
         grid.weight *= self.rest_scale
         return grid
 
-    def _search(self, grid: Grid, test: SummaryTest) -> Search:
+    def _search(self, grid: PartGrid, test: SummaryTest) -> Search:
         is_allowed = DraftTest(grid, test, grid.every, times=1)
         return Search(grid, self.objective, is_allowed, self.limits, np.arange(len(grid.columns)))
 
@@ -302,9 +191,34 @@ class Chooser:
         return np.unique(np.array(used + best, np.int64))
 
 
-_WIDE, _NARROW = 40, 3  # Beam widths. The beam narrows for the long rules that near-copies give.
-_WIDE_LEVELS = 12
-_COPY = 0.02  # Copies disagree on at most this share of the rows that meet them, or that do not.
+def _portrait(
+    findings: Findings, sampled: SampledTable, columns: SampleColumns, end: int
+) -> tuple[Rule | None, tuple[Rule, ...]]:
+    """An end's portrait and its traits. Its `p_adjusted` is that of its weakest condition."""
+    test, sizes = findings.test, sampled.sizes
+    size, other = sizes[end], sizes[1 - end]
+    common = findings.binned.common(end)
+    common.sort(key=lambda c: c.counts[1 - end] * size - c.counts[end] * other)
+    conditions, p_values, sets, in_both = [], [], [], []
+    for candidate in common:
+        mask = candidate.mask()
+        p = test.p_value(mask, end) * test.correction([test.choices(candidate.condition)])
+        if p <= findings.settings.alpha:
+            conditions.append(candidate.condition)
+            p_values.append(p)
+            in_both.append(bitsets.pack(mask[None]))
+            sets.append(bitsets.pack((mask[sizes[0] :] if end else mask[: sizes[0]])[None]))
+    if not conditions:
+        return None, ()
+    packed = np.concatenate(sets)
+    distinct = without_copies(
+        np.concatenate(in_both), sum(sizes), lambda k: columns.meets(conditions[k])
+    )
+    chosen = [distinct[k] for k in longest_conjunction(packed[distinct], size)]
+    traits = tuple(sampled.measured([conditions[k]], end, p_values[k]) for k in chosen)
+    weakest = max(trait.p_adjusted for trait in traits)
+    portrait = sampled.measured([conditions[k] for k in chosen], end, weakest)
+    return sampled.reworded(portrait), tuple(map(sampled.reworded, traits))
 
 
 def without_copies(sets: Bits, n_rows: int, everywhere: Callable[[int], Mask]) -> list[int]:
@@ -318,25 +232,6 @@ def without_copies(sets: Bits, n_rows: int, everywhere: Callable[[int], Mask]) -
         earlier = alike[: _find_alike(sets, k, is_kept, int(_COPY * n_rows), alike)]
         is_kept[k] = not any(_agree(everywhere(k), everywhere(j)) for j in earlier.tolist())
     return np.flatnonzero(is_kept).tolist()
-
-
-@kernel
-def _find_alike(sets: TwoD[Bits], k: int, is_kept: Mask, most: int, found: Integers) -> int:
-    """List and count the earlier kept sets that differ from set k in at `most` so many rows."""
-    n_found = 0
-    for j in range(k):
-        w = n_different = 0
-        while w < sets.shape[1] and n_different <= most:  # Most sets differ early on.
-            n_different += count_bits(sets[j, w] ^ sets[k, w])
-            w += 1
-        found[n_found] = j
-        n_found += is_kept[j] and n_different <= most
-    return n_found
-
-
-def _agree(mask: Mask, other: Mask) -> bool:
-    n_meeting = np.count_nonzero(mask)
-    return bool(np.count_nonzero(mask != other) <= _COPY * min(n_meeting, len(mask) - n_meeting))
 
 
 def longest_conjunction(sets: Bits, n_rows: int) -> list[int]:
@@ -364,3 +259,22 @@ def longest_conjunction(sets: Bits, n_rows: int) -> list[int]:
             if len(children) == width:
                 break
         members, rows = map(np.array, zip(*children.values(), strict=True))
+
+
+@kernel
+def _find_alike(sets: TwoD[Bits], k: int, is_kept: Mask, most: int, found: Integers) -> int:
+    """List and count the earlier kept sets that differ from set k in at `most` so many rows."""
+    n_found = 0
+    for j in range(k):
+        w = n_different = 0
+        while w < sets.shape[1] and n_different <= most:  # Most sets differ early on.
+            n_different += count_bits(sets[j, w] ^ sets[k, w])
+            w += 1
+        found[n_found] = j
+        n_found += is_kept[j] and n_different <= most
+    return n_found
+
+
+def _agree(mask: Mask, other: Mask) -> bool:
+    n_meeting = np.count_nonzero(mask)
+    return bool(np.count_nonzero(mask != other) <= _COPY * min(n_meeting, len(mask) - n_meeting))

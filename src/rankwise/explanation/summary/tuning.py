@@ -1,107 +1,190 @@
-"""The sample's columns, and the rows that meet a condition, each computed once.
+"""Turn drafts into rules: test them, tune and round their bounds, and drop their weak parts.
 
-Turn drafts into rules: tune and round their bounds on the whole sample, and drop weak parts.
-
-Write a condition as a person would: `rooms = 3`, and not `3 <= rooms < 4`.
+A rule is tested on the comparison that chose it: its end against all the other rows.
 """
 
+import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Mask
-from rankwise.explanation.binning.attributes import encode
-from rankwise.explanation.summary.scoring import SECOND_BOUND, Objective, size_of, units_of
+from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.explanation.ends.sample import Sample
+from rankwise.explanation.ends.sizes import MIDDLE
+from rankwise.explanation.search import p_values
+from rankwise.explanation.search.findings import Findings
+from rankwise.explanation.search.p_adjusted import Contrast
+from rankwise.explanation.summary.sampled_table import SampleColumns
+from rankwise.explanation.summary.scoring import (
+    SECOND_BOUND,
+    Objective,
+    evidence,
+    size_of,
+    units_of,
+)
+from rankwise.explanation.summary.search_rows import Draft, Part, PartGrid, allows_sets
 from rankwise.rules.conditions import (
     Bounded,
     Condition,
-    Equals,
-    Interval,
+    OneOf,
     Pair,
     PartInterval,
     PartOneOf,
 )
+from rankwise.rules.conditions.kinds import OPERATORS, PARTS
 from rankwise.rules.edges import roundest, roundest_date
-from rankwise.rules.matching import is_plain_number
 
-_N_KEPT = 12  # Columns whose cells are kept, of those last named.
-
-
-class SampleColumns:
-    """A column is prepared when a condition first names it."""
-
-    def __init__(self, table: pl.DataFrame, rows: NDArray[np.intp]) -> None:
-        self.table, self.rows = table, rows
-        self._index = pl.Series(rows).cast(pl.get_index_type())
-        self._recent = lru_cache(_N_KEPT)(partial(_gathered, table, self._index))
-        self._masks: dict[Condition, Mask] = {}
-        self._rising: dict[Condition, tuple[NDArray[np.intp], NDArray[Any]]] = {}
-        self._n_values: dict[tuple[str, ...], int] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """An explanation can be pickled, but a cache of a function cannot."""
-        return SampleColumns, (self.table, self.rows)
-
-    def get(self, name: str) -> pl.Series:
-        return _gathered(self.table, self._index, name)
-
-    def n_values(self, condition: Condition) -> int:
-        """The number of distinct values of its subject, where missing counts as one."""
-        key = condition.subject, *condition.columns
-        if key not in self._n_values:
-            self._n_values[key] = _count_values(condition.subject_values(self.frame(condition)))
-        return self._n_values[key]
-
-    def meets(self, condition: Condition) -> Mask:
-        if condition not in self._masks:
-            self._masks[condition] = condition.select(self.frame(condition))
-        return self._masks[condition]
-
-    def meets_all(self, conditions: Sequence[Condition], among: Mask | None = None) -> Mask:
-        mask = np.ones(len(self.rows), bool) if among is None else among.copy()
-        for condition in conditions:
-            mask &= self.meets(condition)
-        return mask
-
-    def rising(self, condition: Bounded) -> tuple[NDArray[np.intp], NDArray[Any]]:
-        """The rows in which its subject has a value, sorted by it, and those values."""
-        key = replace(condition, low=None, high=None)
-        if key not in self._rising:
-            values, missing, _ = encode(key.subject_values(self.frame(key)), categorical=False)
-            rows = np.arange(len(values)) if missing is None else np.flatnonzero(~missing)
-            rows = rows[np.argsort(values[rows])]
-            self._rising[key] = rows, values[rows]
-        return self._rising[key]
-
-    def frame(self, condition: Condition) -> pl.DataFrame:
-        """The columns that it reads."""
-        return pl.DataFrame(list(map(self._recent, condition.columns)))
-
-
-def _count_values(column: pl.Series) -> int:
-    """`column.n_unique()`. NumPy sorts a long column of numbers faster than polars hashes it."""
-    if not is_plain_number(column.dtype):
-        return column.n_unique()
-    rising = np.sort(column.drop_nulls().to_numpy())
-    rising = rising[: rising.searchsorted(rising[-1]) + 1] if len(rising) else rising  # One NaN.
-    return int(np.count_nonzero(rising[1:] != rising[:-1])) + bool(len(rising)) + column.has_nulls()
-
-
-def _gathered(table: pl.DataFrame, rows: pl.Series, name: str) -> pl.Series:
-    return table[name].rechunk()[rows]
-
+_N_TRIES = (1, 3, 20)  # How many independent tries a condition counts as, by its bounds.
+_MARGIN = 1.0  # The evidence that a condition needs beyond what the best of those tries has.
 
 Rules = list[list[Condition]]
 
 # A rounder bound may lose this share of a condition's price, times the square root of 1 - F.
 _ROUNDING_LOSS = 0.6
 _DIGITS = 12  # Results of arithmetic that agree in this many digits are the same number.
+
+
+class SummaryTest:
+    """A tuned bound may lie between any two values, so p-values are corrected for all of them.
+
+    Each column allows one extra kind of condition at most: sets of text, parts of a date, or pairs
+    with a number. If that kind is asked for, it takes half of the column's weight.
+    """
+
+    def __init__(
+        self, sample: Sample, columns: SampleColumns, findings: Findings, end: int
+    ) -> None:
+        self.columns, self.test, self.end = columns, findings.test, end
+        self.alpha = findings.settings.alpha
+        self.kinds: Collection[str] = findings.settings.conditions
+        self.in_ends = sample.sides != MIDDLE
+        self.n_groups = int(sample.groups.max()) + 1
+        self.cells = (sample.sides != end) * self.n_groups + sample.groups
+        sizes = np.bincount(self.cells, minlength=2 * self.n_groups).reshape(2, -1)
+        self.mixed = sizes.all(axis=0)
+        self.contrast = Contrast(sizes.compress(self.mixed, axis=1))
+        self._extra_kinds = {
+            name: "dates" if dtype.is_temporal() else "pairs" if dtype.is_numeric() else None
+            for name, dtype in columns.table.schema.items()
+        } | {name: "sets" for name, one in self.test.attributes.items() if allows_sets(one)}
+        self.n_partners = max(1, list(self._extra_kinds.values()).count("pairs") - 1)
+        self._p_adjusted: dict[frozenset[Condition], float] = {}
+
+    def with_kinds(self, kinds: Collection[str]) -> "SummaryTest":
+        other = copy.copy(self)
+        other.kinds, other._p_adjusted = kinds, {}
+        return other
+
+    def passes(self, rule: Sequence[Condition]) -> bool:
+        return self.p_adjusted(rule) <= self.alpha
+
+    def p_adjusted(self, rule: Sequence[Condition]) -> float:
+        """At least the unadjusted p-value against the other end, since that must differ too."""
+        if (key := frozenset(rule)) not in self._p_adjusted:
+            mask = self.columns.meets_all(rule)
+            correction = self.correction([self.choices(c, self.columns.n_values(c)) for c in rule])
+            against_all = correction * self.contrast.p_value(self._counts(mask))
+            against_end = self.test.p_value(mask[self.in_ends], self.end)
+            self._p_adjusted[key] = min(1.0, max(against_all, against_end))
+        return self._p_adjusted[key]
+
+    def correction(self, choices: list[float]) -> float:
+        return min(self.test.correction(choices), 1e300)
+
+    def choices(self, condition: Condition, n_values: int) -> float:
+        """How many conditions on its column it counts as, if its subject has `n_values`."""
+        ordered = self.test.attributes[condition.column].categories is None and n_values > 2
+        n_subjects = 1
+        if isinstance(condition, Pair):
+            n_subjects, ordered = len(OPERATORS) * self.n_partners, True
+        elif isinstance(condition, PartInterval | PartOneOf):  # An hour has both kinds.
+            n_subjects, n_values, ordered = len(PARTS) + 1, len(PARTS[condition.part]), True
+        is_shared = self._extra_kinds[condition.column] in self.kinds
+        return (1 + is_shared) * n_subjects * condition.n_choices(n_values, ordered=ordered)
+
+    def _counts(self, mask: Mask) -> Integers:
+        counts = np.bincount(self.cells.compress(mask), minlength=2 * self.n_groups).reshape(2, -1)
+        return counts.compress(self.mixed, axis=1)
+
+
+class DraftTest:
+    """Whether the search may use a rule: it is significant, and no condition is there by chance.
+
+    It counts each of the `rows` so many `times`. It only guides the search: `SummaryTest` has the
+    last word.
+    """
+
+    def __init__(self, grid: PartGrid, test: SummaryTest, rows: int, times: int) -> None:
+        self.grid, self.test, self.rows, self.times = grid, test, rows, times
+        self.sizes = self._counts(rows)
+        self.n_other_end = times * (rows & grid.other_end).bit_count()
+        self.logs = grid.log_factorials
+        self._known: dict[Draft, bool] = {}
+
+    def __call__(self, draft: Draft) -> bool:
+        if draft not in self._known:
+            rows = self._meeting(draft)
+            self._known[draft] = self._needs_every_part(draft, rows) and self._passes(draft, rows)
+        return self._known[draft]
+
+    def _meeting(self, draft: Draft, without: Part | None = None) -> int:
+        rows = self.rows
+        for part in draft:
+            if part != without:
+                rows &= self.grid[part].rows
+        return rows
+
+    def _counts(self, rows: int) -> tuple[int, int]:
+        own, rest = self.grid.counts(rows)
+        return self.times * own, self.times * rest
+
+    def _needs_every_part(self, draft: Draft, rows: int) -> bool:
+        """Among the rows that meet the others, each does better than the best of many by chance."""
+        own, rest = self._counts(rows)
+        for part in draft:
+            all_own, all_rest = self._counts(self._meeting(draft, part))
+            found = evidence(float(own), float(rest), float(all_own), float(all_rest))
+            if found < math.log(self._n_tries(part)) + _MARGIN:
+                return False
+        return True
+
+    def _n_tries(self, part: Part) -> float:
+        condition = self.grid[part].condition
+        n_tries = len(self.test.test.attributes) * _N_TRIES[len(condition.bounds())]
+        column = self.grid.columns[part[0]]
+        if isinstance(condition, Pair):
+            return n_tries * len(OPERATORS) * self.test.n_partners
+        if isinstance(condition, OneOf):
+            return n_tries * 2 * math.comb(column.n_bins, len(condition.values))
+        return n_tries * (1 if condition.bounds() else column.n_bins)
+
+    def _passes(self, draft: Draft, rows: int) -> bool:
+        grid, test = self.grid, self.test
+        conditions = [grid[part].condition for part in draft]
+        if test.n_groups > 1 and self.times == 1:
+            return test.passes(conditions)
+        own, rest = self._counts(rows)
+        n_values = (grid.columns[column].n_values for column, _ in draft)
+        correction = test.correction(list(map(test.choices, conditions, n_values)))
+        if correction * p_values.fisher(own, rest, *self.sizes, self.logs) > test.alpha:
+            return False
+        if self.n_other_end < self.times * test.test.contrast.sizes[1 - test.end].sum() / 4:
+            return True  # Too few of the other end's rows are here to judge by.
+        other = self.times * (rows & grid.other_end).bit_count()
+        return p_values.fisher(own, other, self.sizes[0], self.n_other_end, self.logs) <= test.alpha
+
+
+def kind_of(condition: Condition) -> str | None:
+    """Its name among the extra kinds, or None if it is a basic one."""
+    if isinstance(condition, PartInterval | PartOneOf):
+        return "dates"
+    return (
+        "pairs" if isinstance(condition, Pair) else "sets" if isinstance(condition, OneOf) else None
+    )
 
 
 @dataclass(frozen=True)
@@ -250,33 +333,3 @@ def _roundest(rising: NDArray[Any], places: NDArray[np.intp], condition: Conditi
 
 def _plain(bound: Any) -> Any:
     return bound.item() if isinstance(bound, np.generic) else bound
-
-
-def simplest(condition: Condition, table: pl.DataFrame) -> Condition:
-    """A condition that selects the same rows of the table."""
-    match condition:
-        case PartInterval(name, low, high, part) if (high or 24) == (low or 0) + 1:  # type: ignore[operator]
-            return PartOneOf(name, (low or 0,), False, part)
-        case Interval(name, None | int() | float() as low, int() | float() as high):
-            value = _only_value(table[name], low, high)
-            return condition if value is None else Equals(name, value)
-    return condition
-
-
-def _only_value(column: pl.Series, low: float | None, high: float) -> int | None:
-    """The whole number at the start of the interval, if the column has no other value in it.
-
-    Without a lower bound, that is only said of 0, or of the one whole number below `high`.
-    """
-    first: Any = column.min() if low is None else low
-    is_narrow, is_zero = high - first <= 1, low is None and first == 0
-    if low is None and not (is_narrow or is_zero):
-        return None
-    if not abs(first) < 2**24:  # Above, a float32 is not exact.
-        return None
-    if column.dtype.is_integer() and is_narrow:
-        return math.ceil(first) if math.ceil(first) < high else None
-    values, only = column.drop_nulls().to_numpy(), math.ceil(first)
-    values = values[~np.isnan(values)]
-    is_alone = (values[(values >= first) & (values < high)] == only).all() and only < high
-    return only if is_alone and (is_zero or (values == np.floor(values)).all()) else None

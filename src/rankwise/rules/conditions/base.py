@@ -1,7 +1,4 @@
-"""What every kind of condition can do, and functions on several conditions.
-
-What rules remember of the table that they were found in, to read other tables in its way.
-"""
+"""What every kind of condition can do, and functions on several conditions."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -162,7 +159,10 @@ def scale_notes(conditions: Iterable[Condition], frame: pl.DataFrame) -> list[No
 def readings_for_rules(
     frame: pl.DataFrame, conditions: Iterable[Condition], known: Readings
 ) -> Readings:
-    """A reading for each column of the conditions. It holds only the categories that they name."""
+    """How to read each column of the conditions in another table, as it was read in `frame`.
+
+    A reading holds only the categories that the conditions name.
+    """
     named: dict[str, set[str]] = {}
     for condition in conditions:
         for name in condition.columns:

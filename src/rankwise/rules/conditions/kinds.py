@@ -1,10 +1,7 @@
-"""The three basic kinds of condition: a value, an interval, and a missing value.
+"""The kinds of condition.
 
-A condition on a set of categories.
-
-Conditions on a part of a date: its weekday, month or hour.
-
-A condition on the difference, product or ratio of two numeric columns.
+The basic ones test for a value, an interval or a missing value. The others test a set of values,
+a part of a date, or the difference, product or ratio of two columns.
 """
 
 import math
@@ -29,6 +26,17 @@ from rankwise.rules.values import BOUND, VALUE, Bound, Value, to_sql
 # bound, one bound and two bounds, and the condition that the value is missing.
 _INTERVAL_SHARES = (0.05, 0.65, 0.25)
 _MISSING_SHARE = 0.05
+
+# The values of each part, in order.
+PARTS: dict[str, tuple[Any, ...]] = {
+    "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
+    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
+    "hour": tuple(range(24)),
+}
+_FIRST_NUMBER = {"weekday": 1, "month": 1, "hour": 0}  # In both polars and SQL.
+_SQL_FIELDS = {"weekday": "ISODOW", "month": "MONTH", "hour": "HOUR"}
+
+OPERATORS: dict[str, Any] = {"-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
 @dataclass(frozen=True)
@@ -237,16 +245,6 @@ class OneOf(Condition):
         return f"{not_among if self.negated else among} ({', '.join(items)})"
 
 
-# The values of each part, in order.
-PARTS: dict[str, tuple[Any, ...]] = {
-    "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
-    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
-    "hour": tuple(range(24)),
-}
-_FIRST_NUMBER = {"weekday": 1, "month": 1, "hour": 0}  # In both polars and SQL.
-_SQL_FIELDS = {"weekday": "ISODOW", "month": "MONTH", "hour": "HOUR"}
-
-
 def part_codes(column: pl.Series, part: str) -> pl.Series:
     """Each row's index into `PARTS[part]`, by its local clock time. Null if it has no date."""
     if not matching.has_values(column):
@@ -306,9 +304,6 @@ class PartInterval(_OnPart, Bounded):
         "high": (NoneType, count),
         "part": one_of("hour"),
     }
-
-
-OPERATORS: dict[str, Any] = {"-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
 def as_floats(column: pl.Series) -> Floats:
