@@ -5,12 +5,11 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 import rankwise
-from rankwise.core.estimator import Estimator
 from tests.rankers.shared import RANKERS, problem
 
 X, Y = problem(40)
@@ -41,7 +40,7 @@ def test_the_cases_cover_every_public_estimator():
     public = [getattr(rankwise, name) for name in rankwise.__all__]
     estimators = {one for one in public if hasattr(one, "get_params")} - {rankwise.Ranker}
     assert estimators == {type(case[0]) for case in CASES.values()}
-    assert all(issubclass(one, Estimator) for one in estimators)
+    assert all(issubclass(one, BaseEstimator) for one in estimators)
 
 
 @each_estimator

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 import rankwise
 from rankwise import AutoRanker
-from rankwise.rankers.linear.logistic import descend, newton
+from rankwise.rankers.linear.logistic import fit_rough_utilities, fit_utilities
 from rankwise.rankers.linear.pair_losses import ListedPairs
 from rankwise.rankers.training.preferences import Preferences, fit_weights, utility_weights
 from rankwise.rankers.trees import boosting
@@ -35,8 +35,10 @@ def test_both_solvers_reach_the_minimum_of_the_stated_loss(seed, m, missing):
         return pairs.sum() + 0.25 * (W[:-1] ** 2).sum() + 0.005 * (W[-1] ** 2).sum()
 
     least, start = minimize(loss, np.zeros(4 * m)).fun, np.zeros((4, m))
-    assert loss(newton(Z, held, start, 0.5, adapt=False)[0]) == pytest.approx(least, abs=0.01)
-    assert loss(descend(Z, held, start, 0.5)) == pytest.approx(least, abs=0.05)
+    assert loss(fit_utilities(Z, held, start, 0.5, adapt=False)[0]) == pytest.approx(
+        least, abs=0.01
+    )
+    assert loss(fit_rough_utilities(Z, held, start, 0.5)) == pytest.approx(least, abs=0.05)
 
 
 def test_the_loss_is_the_weighted_sum_over_pairs_in_long_and_short_runs_of_one_weight():

@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from rankwise import InputError, PairwiseRanker, from_scores
-from rankwise.rankers import forecaster
 from rankwise.rankings.metrics import kendall_tau
 from tests.rankers.shared import RANKERS, problem, table
 
@@ -164,13 +163,12 @@ def test_the_units_of_the_features_do_not_matter(ranker):
     assert same.mean() > 0.98
 
 
-def test_blocks_give_the_result_of_one_pass(ranker, monkeypatch):
+def test_many_rows_get_the_result_of_a_few(ranker):
     X, Y = problem(50)
-    whole = ranker.fit(X, Y).predict_pairwise(X)
-    monkeypatch.setattr(forecaster, "_BLOCK_ROWS", 7)
-    assert_allclose(ranker.predict_pairwise(X), whole)
-    first, sizes = ranker._in_blocks(lambda X: (X[:, 0], np.full(len(X), len(X))), X)
-    assert (first.tolist(), sizes.max()) == (X[:, 0].tolist(), 7)
+    few, many = ranker.fit(X, Y).predict_pairwise(X), np.tile(X, (90, 1))
+    assert_allclose(ranker.predict_pairwise(many), np.tile(few, (90, 1, 1)))
+    if hasattr(ranker, "predict_mallows"):
+        assert_allclose(ranker.predict_mallows(many)[1], np.tile(ranker.predict_mallows(X)[1], 90))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 import rankwise
 from rankwise import ForestRanker, InputError
 from rankwise.rankers.trees import growing as trees
-from rankwise.rankers.trees import leaves
 from rankwise.rankers.trees.grown_forest import Forest
 from tests.rankers.shared import problem
 
@@ -46,18 +45,17 @@ def test_votes_equal_a_walk_down_each_tree(seed, missing, m):
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])
-def test_queries_that_are_sorted_into_blocks_get_their_own_answers(n_threads, monkeypatch):
+def test_queries_that_are_sorted_into_blocks_get_their_own_answers(n_threads):
     X, Y = problem(70, noise=1)
     woods, bags = Forest.grow(X, Y, np.ones(70), 20, 0, n_threads)
-    rows = np.random.default_rng(0).integers(70, size=50)
 
-    def answers():
-        new = woods.votes(X + 0.1, n_threads), woods.means(X + 0.1, Y, n_threads)
+    def answers(rows):
+        new = woods.votes(X[rows] + 0.1, n_threads), woods.means(X[rows] + 0.1, Y, n_threads)
         return *new, woods.out_of_bag(bags, rows), woods.out_of_bag_means(bags, rows, Y)
 
-    in_one_block = answers()
-    monkeypatch.setattr(leaves, "_QUERIES_AT_ONCE", 8)
-    assert all(map(np.array_equal, answers(), in_one_block))
+    many = np.random.default_rng(0).integers(70, size=2000)
+    for found, in_one_block in zip(answers(many), answers(np.arange(70)), strict=True):
+        assert np.array_equal(found, in_one_block[many])
 
 
 def test_an_unknown_pair_is_not_a_tie():

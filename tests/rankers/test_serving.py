@@ -8,7 +8,6 @@ from sklearn.base import clone
 
 import rankwise
 from rankwise.core.notes import collect_warnings
-from rankwise.rankers.training import preferences
 from tests.rankers.shared import RANKERS, problem, table
 
 ALL = {**RANKERS, "scores": rankwise.ScoreRanker(n_estimators=20)}
@@ -30,12 +29,12 @@ def test_one_row_gets_the_answer_and_the_warnings_that_it_gets_in_a_batch(name):
         ]
 
 
-def test_many_labels_give_the_same_model_on_any_threads(monkeypatch):
-    monkeypatch.setattr(preferences, "_CALIBRATION_PAIRS", 1)
-    X, Y = problem(90, labels=24, missing=0.2)
-    one, two = (rankwise.AutoRanker(n_jobs=n).fit(X[:80], Y[:80]) for n in (1, 2))
-    assert one.score(X[80:], Y[80:]) > 0.7
-    assert_array_equal(one.predict_best(X[80:]), two.predict_best(X[80:]))
+def test_many_labels_give_the_same_model_on_any_threads():
+    """With so many, the blend is fitted on only some labels of each row."""
+    X, Y = problem(160, labels=90, missing=0.7)
+    one, two = (rankwise.AutoRanker(n_jobs=n).fit(X[:150], Y[:150]) for n in (1, 2))
+    assert one.score(X[150:], Y[150:]) > 0.7
+    assert_array_equal(one.predict_best(X[150:]), two.predict_best(X[150:]))
 
 
 def read_only(array):

@@ -23,7 +23,6 @@ from rankwise import (
     save,
 )
 from rankwise.core.state import Array
-from rankwise.rankers.base import _SHARED_LAYOUT
 from rankwise.storage.archive import read_archive, write_archive
 from tests.rankers.shared import RANKERS, problem
 
@@ -111,10 +110,14 @@ def test_an_earlier_fit_of_a_parameter_is_not_in_the_file(tmp_path):
 
 
 @pytest.mark.parametrize("name", INNER)
-def test_every_fitted_attribute_is_declared_and_so_is_checked(name):
-    ranker = clone(INNER[name]).fit(X, Y)
-    declared = {key.removesuffix("?") for key in ranker._layout | _SHARED_LAYOUT}
-    assert set(ranker._fitted_state()) - declared == {"encoder_", "label_names_", "n_features_in_"}
+def test_every_fitted_attribute_is_checked_on_loading(name, tmp_path):
+    save(clone(INNER[name]).fit(X, Y), tmp_path / "model", rows=True)
+    kind, content, _ = read_archive(tmp_path / "model")
+    for attribute in content["fitted"]:
+        damaged = content | {"fitted": content["fitted"] | {attribute: "invalid"}}
+        write_archive(tmp_path / "model", kind, damaged)
+        with pytest.raises(InputError, match="damaged"):
+            load(tmp_path / "model")
 
 
 @pytest.mark.parametrize("model", [UsualOrder(), ConformalRanker(UsualOrder())])
@@ -134,7 +137,7 @@ def test_a_ranker_that_the_package_exports_saves_itself(tmp_path, monkeypatch):
         load(tmp_path / "a")
 
 
-@pytest.mark.parametrize("name", ["Path", "os.system", "save", "Mallows", "Encoder", "Ranker"])
+@pytest.mark.parametrize("name", ["Path", "os.system", "save", "Note", "Encoder", "Ranker"])
 def test_a_file_can_name_only_a_model_that_can_be_saved(name, tmp_path):
     save(PairwiseRanker().fit(X, Y), tmp_path / "model")
     content = read_archive(tmp_path / "model").content

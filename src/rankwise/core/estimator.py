@@ -5,11 +5,12 @@ from functools import cached_property, wraps
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.shapes import check_shape
-from rankwise.core.sklearn_base import SklearnBase
 from rankwise.core.state import SAVE_ELSEWHERE, Layout, State, parts_to_state, restore
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -39,7 +40,7 @@ def all_or_nothing(fit: Method) -> Method:
     return cast(Method, guarded)
 
 
-class Estimator(SklearnBase):  # type: ignore[misc]
+class Estimator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose state is its parameters and its fitted attributes, which end in `_`.
 
     A subclass decorates `fit` with `all_or_nothing`, and declares its fitted attributes in
@@ -66,10 +67,11 @@ class Estimator(SklearnBase):  # type: ignore[misc]
         return any(map(_is_fitted_name, vars(self)))
 
     def _require_fitted(self, attribute: str) -> None:
-        """Raise scikit-learn's `NotFittedError` unless `fit` has set the attribute."""
-        if attribute not in vars(self):
-            from sklearn.utils.validation import check_is_fitted
+        """Raise scikit-learn's `NotFittedError` unless `fit` has set the attribute.
 
+        Its own check is slow beside the prediction of one row, so it only words the error.
+        """
+        if attribute not in vars(self):
             check_is_fitted(self, attribute)
 
     def _fitted_state(self) -> State:
@@ -106,8 +108,6 @@ class Estimator(SklearnBase):  # type: ignore[misc]
 
     def _saved_parameter(self, name: str, value: Any) -> Any:
         if isinstance(value, Estimator):
-            from sklearn.base import clone
-
             return clone(value)
         if callable(value) or hasattr(value, "fit") or isinstance(value, np.random.RandomState):
             raise InputError(

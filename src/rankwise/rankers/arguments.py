@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from sklearn.utils import check_random_state
+
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.names import numbered_labels
 from rankwise.core.wording import counted, listed
 
 
@@ -19,7 +22,7 @@ def aligned(Y: Floats, given: list[str] | None, known: list[str]) -> Floats:
     """The columns of Y, whose names are `given` if it was a frame, in the order of `known`."""
     if given and sorted(given) == sorted(known):
         return Y[:, [given.index(name) for name in known]]
-    if Y.shape[1] != len(known) or (given and known != numbered(len(known))):
+    if Y.shape[1] != len(known) or (given and known != numbered_labels(len(known))):
         raise InputError(
             f"Y has {counted(Y.shape[1], 'label')}"
             + (f" ({listed(given)})" if given else "")
@@ -36,11 +39,6 @@ def require_target(estimator: Any, Y: Any) -> None:
         )
 
 
-def numbered(n_labels: int) -> list[str]:
-    """The names of labels that were given none."""
-    return [f"L{j + 1}" for j in range(n_labels)]
-
-
 def check_lengths(n_rows: int, n_rankings: int) -> None:
     if n_rows != n_rankings:
         raise InputError(
@@ -53,8 +51,6 @@ def check_lengths(n_rows: int, n_rankings: int) -> None:
 
 def draw_seed(random_state: Any) -> int:
     """A seed for NumPy's generators, from any `random_state` that scikit-learn accepts."""
-    from sklearn.utils import check_random_state
-
     try:
         return int(check_random_state(random_state).randint(2**31 - 1))
     except ValueError as error:

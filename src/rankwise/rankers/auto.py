@@ -11,9 +11,9 @@ from rankwise.core.kernels import count_threads, kernel, thread_map
 from rankwise.core.numerics import expit, one_blas_thread
 from rankwise.core.state import Array
 from rankwise.rankers.arguments import draw_seed
-from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.linear.designs import Quantiles
 from rankwise.rankers.linear.learners import Utilities, differences, fit_kernel, fit_polynomial
+from rankwise.rankers.self_tuning import HoldOutRanker
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, TrainingSplits
 from rankwise.rankers.training.preferences import (
     MANY_LABELS,
@@ -72,7 +72,7 @@ class AutoRanker(HoldOutRanker):
         "linear_": Utilities,
         "quadratic_": Utilities,
         "kernel_": Utilities,
-        "quantiles_?": Quantiles,  # The kernel of a model from format 1 reads X itself.
+        "quantiles_": Quantiles,
         "woods_": Forest,
         "boosted_": Boosted,
         "slopes_": Array("float64", str(len(LEARNERS))),
@@ -147,7 +147,7 @@ class AutoRanker(HoldOutRanker):
     def _log_odds(self, X: Floats) -> Iterator[Floats]:
         yield self.linear_.log_odds(X)
         yield self.quadratic_.log_odds(X)
-        yield self.kernel_.log_odds(self.quantiles_(X) if hasattr(self, "quantiles_") else X)
+        yield self.kernel_.log_odds(self.quantiles_(X))
         yield self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs)))
         if len(self.boosted_.pairs):
             yield self.boosted_.log_odds(X, len(self.label_names_))

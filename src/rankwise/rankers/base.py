@@ -1,61 +1,62 @@
-"""The estimator interface that all rankers share: their public methods, and saving."""
+"""The base of all rankers: their public methods, and the steps that they share."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
-from rankwise.core.estimator import all_or_nothing
-from rankwise.core.limits import check_labels
+from rankwise.core.estimator import Estimator, all_or_nothing
+from rankwise.core.limits import check_labels, check_pairs
+from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note, collect_warnings, warn_of
-from rankwise.core.numerics import expit
 from rankwise.core.shapes import check_shape, share
 from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import listed
+from rankwise.features.conversion import declared_categories, is_frame, read_features
 from rankwise.features.encoder import Encoder
 from rankwise.rankers import influence
 from rankwise.rankers.arguments import (
     aligned,
     check_lengths,
     draw_seed,
-    numbered,
     ranking_tags,
     require_target,
 )
-from rankwise.rankers.calibrated import CalibratedForecaster
-from rankwise.rankers.forecaster import (
-    ALL_ROWS,
-    Result,
-    RowChoice,
-    bounded_log_odds,
-    join_blocks,
-)
+from rankwise.rankers.blocks import ALL_ROWS, Result, RowChoice, map_blocks
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, training_groups
+from rankwise.rankers.uncertainty import calibration
 from rankwise.rankers.uncertainty.best_label import BestCalibration, check_shortlist_confidence
 from rankwise.rankers.uncertainty.forecast import Forecast, ScoredPairs, check_confidence
-from rankwise.rankers.uncertainty.training_range import Extent, UnseenCells
+from rankwise.rankers.uncertainty.training_range import (
+    Extent,
+    UnseenCells,
+    as_trusted,
+    trust_at,
+    warn_of_far_rows,
+)
+from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import scores_notes
 
-if TYPE_CHECKING:
-    import polars as pl
-
-# What every ranker saves. A model from format 1 has none of it, and so predicts as it did.
+_MIN_ROWS_TO_REFIT, _MAX_ROWS_TO_REFIT = 10, 20_000  # To calibrate `predict_best`.
 _SHARED_LAYOUT = {
-    "extent_?": Extent,
-    "unseen_?": UnseenCells,
-    "scored_pairs_?": ScoredPairs,
-    "odds_scale_?": share,
-    "best_calibration_?": BestCalibration,
+    "extent_": Extent,
+    "unseen_": UnseenCells,
+    "odds_scale_": share,
+    "best_calibration_": BestCalibration,
+    "scored_pairs_?": ScoredPairs,  # Only if rankings order some pairs more often than others.
 }
 
 
-class Ranker(CalibratedForecaster):
+class Ranker(Estimator, ABC):
     """A scikit-learn estimator that predicts a ranking of the labels for each row.
 
     This is the base of all the rankers, and of your own. A subclass writes two methods:
@@ -67,8 +68,8 @@ class Ranker(CalibratedForecaster):
     Both get X as a matrix of finite, unscaled floats, with text, dates and gaps already encoded.
     The subclass inherits the checks of input, every `predict` method and `score`. It predicts the
     order with the highest expected tau, unless it also writes `_positions(X)`. Its probabilities
-    are moved towards 0.5 for rows unlike the training rows, and are checked on held-out rows if the
-    training rows have groups or copies.
+    are moved towards 0.5 for rows unlike the training rows, and are checked on held-out rows. For
+    that, `fit` also calls `_fit` on up to four copies of the ranker, each without some rows.
 
     A `fit` that fails leaves the ranker as it was. `rankwise.save` refuses a subclass of your own,
     as a saved file holds no code: use joblib or skops.
@@ -101,9 +102,13 @@ class Ranker(CalibratedForecaster):
     [[2, 1, 3]]
     """
 
+    encoder_: Encoder
+    scored_pairs_: ScoredPairs
+
     # As scikit-learn's group splitters do, it takes the `groups` of a search without being asked.
     __metadata_request__fit: ClassVar = {"groups": True}
     _merges_copies: ClassVar = False  # Whether copies reach `_learn` as one row of more weight.
+    _calibrates_best = True  # `evaluate` turns it off in its own copies, which predict no best.
 
     @all_or_nothing
     def fit(self, X: Any, Y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
@@ -122,8 +127,6 @@ class Ranker(CalibratedForecaster):
             Rows that share a value, such as those of one person, are held out together, so that
             the probabilities hold for a new group. Without it, copies of a row form a group.
         """
-        from rankwise.features.conversion import declared_categories, is_frame, read_features
-
         require_target(self, Y)
         table, (positions, notes) = read_features(X), self._read_target(Y)
         check_lengths(len(table), len(positions))
@@ -138,11 +141,17 @@ class Ranker(CalibratedForecaster):
             features, positions, weights = features[used], positions[used], weights[used]
 
         self.encoder_ = encoder
-        self.label_names_ = list(label_names(Y) or numbered(positions.shape[1]))
+        self.label_names_ = list(label_names(Y) or numbered_labels(positions.shape[1]))
         self.n_features_in_ = len(encoder.columns)
         codes = training_groups(groups, used)
         rows = TrainingRows.of(features, positions, weights, codes, merge=self._merges_copies)
-        self._learn_and_calibrate(rows)
+        self.odds_scale_ = 1.0
+        held_out = cache(self._learn(rows))
+        if rows.leaves_pairs_open and (scored_pairs := ScoredPairs.of(held_out())):
+            self.scored_pairs_ = scored_pairs
+        self.extent_, self.unseen_ = Extent.of(rows.X), UnseenCells.of(rows.X, encoder)
+        if self._calibrates_best:
+            self.best_calibration_ = self._calibrate_best(rows, held_out)
         return self
 
     def predict(self, X: Any) -> Integers:
@@ -152,14 +161,16 @@ class Ranker(CalibratedForecaster):
         So is a list of dicts. One dict, or a pandas Series, is one row.
         Each `predict` method issues a `RankwiseWarning` if rows lie far outside the training data.
         """
-        return self._in_blocks(self._positions, X)
+        return self._in_blocks(self._positions, self._encoded(X))
 
     def predict_pairwise(self, X: Any) -> Floats:
         """`P[r, i, j]`, the probability that label i comes before label j in row r.
 
         `P[r, i, j] + P[r, j, i]` is 1, so the diagonal is 0.5.
         """
-        return self._in_blocks(self._probabilities, X, keeps_pairs=True)
+        features = self._encoded(X)
+        check_pairs(len(features), len(self.label_names_), "Give fewer rows at a time.")
+        return self._in_blocks(self._probabilities, features)
 
     def predict_reliability(self, X: Any) -> Floats:
         """The Kendall's tau to expect of `predict(X)` in each row, by `predict_pairwise`.
@@ -167,7 +178,7 @@ class Ranker(CalibratedForecaster):
         Like `score`, it counts the pairs that a ranking orders. If the training rankings have ties
         or give only their first labels, it is the tau to expect against a ranking of that kind.
         """
-        return self.map_forecast(Forecast.reliability, X)
+        return self._map_forecast(Forecast.reliability, X)
 
     def predict_tiers(self, X: Any, confidence: float = 0.8) -> Integers:
         """Positions with ties where the order is unsure, as in 1, 2, 2, 4.
@@ -176,7 +187,7 @@ class Ranker(CalibratedForecaster):
         other such tiers order more pairs.
         """
         check_confidence(confidence)
-        return self.map_forecast(lambda forecast: forecast.tiers(confidence), X)
+        return self._map_forecast(lambda forecast: forecast.tiers(confidence), X)
 
     def predict_best(self, X: Any) -> Floats:
         """The probability that each label comes first: shape (n_rows, n_labels). Rows sum to 1.
@@ -193,7 +204,7 @@ class Ranker(CalibratedForecaster):
         >>> ranker.predict_best([[2, 0, -1]]).round(1).tolist()
         [[1.0, 0.0, 0.0]]
         """
-        return self.map_forecast(self._best().probabilities, X)
+        return self._map_forecast(lambda one: self.best_calibration_.probabilities(one), X)
 
     def predict_shortlist(self, X: Any, confidence: float = 0.9) -> Mask:
         """The few labels that hold a best one: booleans of shape (n_rows, n_labels).
@@ -210,8 +221,7 @@ class Ranker(CalibratedForecaster):
         [[True, False, False], [True, True, False]]
         """
         check_shortlist_confidence(confidence)
-        best = self._best()
-        return self.map_forecast(lambda forecast: best.shortlist(forecast, confidence), X)
+        return self._map_forecast(lambda one: self.best_calibration_.shortlist(one, confidence), X)
 
     def feature_importance(
         self,
@@ -223,7 +233,7 @@ class Ranker(CalibratedForecaster):
         n_repeats: int = 5,
         max_rows: int = 1_000,
         random_state: Any = 0,
-    ) -> "pl.DataFrame":
+    ) -> pl.DataFrame:
         """How much tau is lost when each column of X is shuffled, with the most important first.
 
         Give rows that the ranker was not fitted on. Each column is shuffled `n_repeats` times,
@@ -244,15 +254,12 @@ class Ranker(CalibratedForecaster):
         check_lengths(len(features), len(positions))
         weights = as_weights(sample_weight, len(features))
         options = influence.Shuffles(n_repeats, max_rows, draw_seed(random_state))
-
-        def predict(rows: Floats) -> Integers:
-            return join_blocks([*map(self._positions, self._blocks(rows))])
-
+        predict = partial(map_blocks, self._positions, n_labels=len(self.label_names_))
         losses = influence.losses(predict, features, positions, weights, self.encoder_, options)
         labels = self.label_names_ if by_label else None
         return influence.importance_table(losses, self.encoder_.names, labels)
 
-    def why(self, row: Any, *, label: str | None = None, most: int = 3) -> "pl.DataFrame":
+    def why(self, row: Any, *, label: str | None = None, most: int = 3) -> pl.DataFrame:
         """The columns that most raise the probability that a label comes first in one row.
 
         The label is the first of `predict`, unless one is named. The result has up to `most` rows,
@@ -269,34 +276,24 @@ class Ranker(CalibratedForecaster):
         ('juice', 'degrees', '35')
         """
         influence.check_count("most", most)
-        best = self._best()
+        self._require_fitted("encoder_")
         if label is not None and label not in self.label_names_:
             raise InputError(f"`label={label!r}` is not one of {listed(self.label_names_)}.")
         table = self.encoder_.select(row, owner=type(self).__name__)
         if len(table) != 1:
             raise InputError(f"`why` explains one row, but got {len(table):,}. Give one at a time.")
         features = self.encoder_.encode(table)
-        self._warn_of_far_rows(features)
+        warn_of_far_rows(features, self.extent_, self.unseen_, self.encoder_)
         label = self.label_names_[self._positions(features).argmin()] if label is None else label
         place = self.label_names_.index(label)
 
-        def chances(rows: Floats) -> Floats:
-            scale = getattr(self, "odds_scale_", 1)
-            odds = (bounded_log_odds(self._pairwise(block)) for block in self._blocks(rows))
-            return join_blocks([best.shares(expit(scale * one))[:, place] for one in odds])
+        def chances(block: Floats) -> Floats:
+            pairwise = calibration.with_scaled_odds(self._pairwise(block), self.odds_scale_)
+            return self.best_calibration_.shares(pairwise)[:, place]
 
-        typical = self.unseen_.typical if hasattr(self, "unseen_") else None
-        effects = influence.effects(chances, features, typical, self.encoder_)
+        in_blocks = partial(map_blocks, chances, n_labels=len(self.label_names_))
+        effects = influence.effects(in_blocks, features, self.unseen_.typical, self.encoder_)
         return influence.reason_table(effects, table, self.encoder_.names, label).head(most)
-
-    def map_forecast(
-        self, function: Callable[[Forecast], Result], X: Any, rows: RowChoice = ALL_ROWS
-    ) -> Result:
-        """Join the arrays that `function` makes of the `Forecast` for each block of `rows` of X.
-
-        Several answers then cost one prediction, and the probabilities are never all in memory.
-        """
-        return self._in_blocks(lambda block: function(self._adjusted_forecast(block)), X, rows)
 
     def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
         """The mean Kendall's tau over the rows in which Y orders a pair, or NaN if there is none.
@@ -318,6 +315,100 @@ class Ranker(CalibratedForecaster):
             raise AttributeError("feature_names_in_ is set only by fitting on a frame.")
         return np.array(self.encoder_.names, dtype=object)
 
+    @abstractmethod
+    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+        """Learn from positions Y, with NaN for unknown, and weights above 0."""
+
+    @abstractmethod
+    def _pairwise(self, X: Floats) -> Floats:
+        """The probability that label i comes before label j: (n_rows, n_labels, n_labels)."""
+
+    def _positions(self, X: Floats) -> Integers:
+        """The ranking of highest expected tau."""
+        return predicted_positions(self._pairwise(X))
+
+    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
+        """Fit, and return a function that predicts some training rows, held out if possible."""
+        self._fit(rows.X, rows.Y, rows.weights)
+        if not self._overrates_evidence(rows):
+            return partial(calibration.in_sample, self, rows)
+        found = calibration.cross_validated(self, rows)
+        self.odds_scale_ = scale = calibration.fit_odds_scale(found)
+        return lambda: found._replace(pairwise=calibration.with_scaled_odds(found.pairwise, scale))
+
+    def _overrates_evidence(self, rows: TrainingRows) -> bool:
+        """Whether `_fit` would be too sure, so that its log odds must be scaled down."""
+        return rows.are_related
+
+    def _learn_is_fair(self, rows: TrainingRows) -> bool:
+        """Whether the rows that `_learn` predicts are as hard as new ones."""
+        return self._overrates_evidence(rows)
+
+    def _calibrate_best(self, rows: TrainingRows, found: Callable[[], HeldOut]) -> BestCalibration:
+        """Calibrate on the rows that `_learn` has predicted, or else on folds of their own."""
+        if self._learn_is_fair(rows):
+            return BestCalibration.of(found().thinned(2 * rows.sample_size))
+        if len(rows.X) >= _MIN_ROWS_TO_REFIT:
+            # The whole fit has issued the warnings. A fold may be too small for a user's estimator.
+            with collect_warnings(), suppress(ValueError):
+                return BestCalibration.of(self._held_out(rows.at_most(_MAX_ROWS_TO_REFIT)))
+        return BestCalibration.default(len(self.label_names_))
+
+    def _held_out(self, rows: TrainingRows) -> HeldOut:
+        return calibration.cross_validated(self, rows)
+
+    def _forecast(self, X: Floats) -> Forecast:
+        pairwise = self._pairwise(X)
+        if type(self)._positions is Ranker._positions:  # Avoid computing `pairwise` twice.
+            return Forecast(pairwise, predicted_positions(pairwise))
+        return Forecast(pairwise, self._positions(X))
+
+    def _probabilities(self, X: Floats) -> Floats:
+        """What `predict_pairwise` gives for a block."""
+        return self._adjusted(self._pairwise(X), X)[0]
+
+    def _adjusted(self, pairwise: Floats, X: Floats) -> tuple[Floats, Floats]:
+        """The probabilities that the training rows support, and the trust in each row.
+
+        Each step moves a probability towards 0.5 and never past it, so `predict` needs none.
+        """
+        unseen = self.unseen_.find(X)
+        pairwise = self.extent_.without_extrapolation(pairwise, X, self._pairwise)
+        pairwise = self.unseen_.averaged(pairwise, X, unseen, self._pairwise)
+        if self.odds_scale_ < 1:
+            pairwise = calibration.with_scaled_odds(pairwise, self.odds_scale_)
+        trust = trust_at(self.extent_.distances(X, unseen))
+        return as_trusted(pairwise, trust), trust
+
+    def _map_forecast(
+        self, function: Callable[[Forecast], Result], X: Any, rows: RowChoice = ALL_ROWS
+    ) -> Result:
+        """As `_in_blocks`, on each block's `Forecast`. Several answers then cost one prediction."""
+
+        def on_block(block: Floats) -> Result:
+            raw, scored_pairs = self._forecast(block), getattr(self, "scored_pairs_", None)
+            pairwise, trust = self._adjusted(raw.pairwise, block)
+            weights = scored_pairs.weights(pairwise) if scored_pairs else None
+            return function(Forecast(pairwise, raw.positions, trust, weights))
+
+        return self._in_blocks(on_block, self._encoded(X)[rows])
+
+    map_forecast = _map_forecast
+
+    def _best(self) -> BestCalibration:
+        return self.best_calibration_
+
+    def _in_blocks(self, function: Callable[[Floats], Result], X: Floats) -> Result:
+        """Join what `function` gives for each block of the encoded rows X."""
+        if len(X) == 0:
+            raise InputError("X has no rows. Give at least one row to predict.")
+        warn_of_far_rows(X, self.extent_, self.unseen_, self.encoder_)
+        return map_blocks(function, X, len(self.label_names_))
+
+    def _encoded(self, X: Any) -> Floats:
+        self._require_fitted("encoder_")
+        return self.encoder_.transform(X, owner=type(self).__name__)
+
     def _read_target(self, Y: Any) -> tuple[Floats, list[Note]]:
         """Y as a rank matrix, in which the lowest number is first, and the warnings about it."""
         positions = as_rank_matrix(Y, "Y")
@@ -329,10 +420,6 @@ class Ranker(CalibratedForecaster):
             self._read_target(Y)[0], label_names(Y, self.label_names_), self.label_names_
         )
 
-    def _fitted_state(self) -> State:
-        self._best()  # The file holds the calibration, and not the rows that were kept for it.
-        return super()._fitted_state()
-
     def _restore(self, fitted: State) -> None:
         """In a ranker's `_layout`, the axis m is for the labels, and d for the encoded features."""
         check_shape(fitted, {"label_names_": [str], "n_features_in_": int})
@@ -340,8 +427,6 @@ class Ranker(CalibratedForecaster):
         sizes = {"m": len(fitted["label_names_"]), "d": encoder.width}
         if sizes["m"] < 2 or fitted["n_features_in_"] != len(encoder.columns):
             raise ValueError("its number of labels or of columns is not valid")
-        if ("extent_" in fitted) != ("unseen_" in fitted):
-            raise ValueError("its description of the training rows is incomplete")
         layout = {**self._layout, **_SHARED_LAYOUT}
         self._set_fitted(restore(fitted, layout, sizes) | {"encoder_": encoder})
         self._check(sizes)
@@ -351,19 +436,3 @@ class Ranker(CalibratedForecaster):
 
     def __sklearn_tags__(self) -> Any:
         return ranking_tags(super().__sklearn_tags__())
-
-
-class HoldOutRanker(Ranker):
-    """A ranker that tunes and calibrates itself on held-out rows, and so writes `_learn`."""
-
-    _merges_copies: ClassVar = True
-
-    @abstractmethod
-    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
-        """Fit, holding out each of `rows.groups` as a whole."""
-
-    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
-        return True
-
-    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
-        self._learn(TrainingRows.of(X, Y, weights, None, merge=True))

@@ -20,7 +20,7 @@ from rankwise.features.conversion import declared_categories, is_frame, read_fea
 from rankwise.features.encoder import Encoder
 from rankwise.rankers.arguments import check_lengths, draw_seed, require_target
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.forecaster import RowChoice
+from rankwise.rankers.blocks import RowChoice
 from rankwise.rankers.training.copies import Copies
 from rankwise.rankers.training.holdout import training_groups
 from rankwise.rankers.uncertainty.intervals import Bands, grouped_reach
@@ -250,4 +250,4 @@ class ConformalRanker(Wrapper):
 
 
 def _bands(ranker: Ranker, X: Any, rows: RowChoice) -> Bands:
-    return Bands(*ranker.map_forecast(Bands.of, X, rows))
+    return Bands(*ranker._map_forecast(Bands.of, X, rows))

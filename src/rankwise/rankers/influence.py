@@ -3,23 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import polars as pl
+from sklearn.dummy import DummyRegressor
+from sklearn.inspection import permutation_importance
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.options import is_number
-from rankwise.features.encoded_column import Column
+from rankwise.features.conversion import Features
 from rankwise.features.encoder import Encoder
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from rankwise.features.conversion import Features
-
 _CELLS_AT_ONCE = 1 << 22
-_N_STAND_INS = 12
 _MIN_EFFECT = 1e-4  # A smaller change in a probability is no reason.
 
 
@@ -54,9 +51,6 @@ def losses(
     The first entry counts all the pairs, and each other one the pairs that hold its label.
     scikit-learn shuffles a matrix of row numbers, so the features of a column move together.
     """
-    from sklearn.dummy import DummyRegressor
-    from sklearn.inspection import permutation_importance
-
     usable = np.flatnonzero((weights > 0) & (np.fmin.reduce(Y, 1) < np.fmax.reduce(Y, 1)))
     if len(usable) < 2:
         raise InputError("Importance needs at least two rows in which Y orders a pair of labels.")
@@ -80,12 +74,8 @@ def losses(
     return np.array([one.importances for one in found.values()])
 
 
-def importance_table(
-    losses: Floats, columns: list[str], labels: list[str] | None
-) -> "pl.DataFrame":
+def importance_table(losses: Floats, columns: list[str], labels: list[str] | None) -> pl.DataFrame:
     """The result of `losses`, most important first: for each label, or else for all."""
-    import polars as pl
-
     tables = [
         pl.DataFrame(
             {"feature": columns, "importance": one.mean(axis=1), "std": one.std(axis=1, ddof=1)},
@@ -100,14 +90,9 @@ def importance_table(
 
 
 def effects(
-    chances: Callable[[Floats], Floats], row: Floats, typical: Floats | None, encoder: Encoder
+    chances: Callable[[Floats], Floats], row: Floats, typical: Floats, encoder: Encoder
 ) -> Floats:
-    """For each column, how far the row's chance falls if that column takes its `typical` values.
-
-    Without them, as in a model from format 1, a number takes its mean, and text some categories.
-    """
-    if typical is None:
-        typical = np.hstack([*map(_stand_ins, encoder.columns)])
+    """For each column, how far the row's chance falls if it takes its `typical` values."""
     owners, n_columns = _column_of_each_feature(encoder), len(encoder.columns)
     n_parts = min(n_columns, 1 + n_columns * typical.size // _CELLS_AT_ONCE)
     found = [
@@ -117,22 +102,12 @@ def effects(
     return np.asarray(chances(row) - np.concatenate(found).reshape(n_columns, -1).mean(axis=1))
 
 
-def reason_table(found: Floats, row: "Features", columns: list[str], label: str) -> "pl.DataFrame":
+def reason_table(found: Floats, row: Features, columns: list[str], label: str) -> pl.DataFrame:
     """The columns that have an effect, strongest first, with the row's own cells."""
-    import polars as pl
-
     cells = row.row(0) if isinstance(row, pl.DataFrame) else row[0].tolist()
     values = pl.Series(map(_as_text, cells), dtype=pl.String)
     table = pl.DataFrame({"label": label, "feature": columns, "value": values, "effect": found})
     return table.filter(found > _MIN_EFFECT).sort("effect", descending=True, maintain_order=True)
-
-
-def _stand_ins(column: Column) -> Floats:
-    values, n = np.zeros((_N_STAND_INS, column.width)), len(column.categories)
-    values[:, :1] = column.fill
-    if n:
-        values[:, :n] = np.arange(n) == np.arange(_N_STAND_INS)[:, None] * n // _N_STAND_INS
-    return values
 
 
 def _as_text(cell: Any) -> str | None:

@@ -13,17 +13,17 @@ from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import one_of
 from rankwise.core.state import Array, Sizes
-from rankwise.rankers.base import HoldOutRanker
-from rankwise.rankers.forecaster import Result, join_blocks
+from rankwise.rankers.blocks import Result, join_blocks
 from rankwise.rankers.neighbors.nearest import find_nearest
 from rankwise.rankers.neighbors.neighborhood import TUNING_ADVICE, Neighborhoods, TrainingRankings
 from rankwise.rankers.neighbors.tuning import (
+    TRIALS,
     TRIALS_FOR_K,
     Setting,
-    calibrate,
     predict_left_out,
     tune,
 )
+from rankwise.rankers.self_tuning import HoldOutRanker
 from rankwise.rankers.training.copies import number_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.uncertainty.forecast import Forecast
@@ -116,7 +116,7 @@ class MallowsNeighborsRanker(HoldOutRanker):
         def mallows(block: Floats) -> tuple[Integers, Floats]:
             return self._on_neighbors(block, lambda found: found.mallows(self.inference_))
 
-        return self._in_blocks(mallows, X)
+        return self._in_blocks(mallows, self._encoded(X))
 
     def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
         X, Y, weights = rows.X, rows.Y, rows.weights
@@ -144,23 +144,24 @@ class MallowsNeighborsRanker(HoldOutRanker):
         given = self.train_, self._training_rankings(), self.metric, count_threads(self.n_jobs)
         chosen = tune(Setting(self.n_neighbors, self.weights, self.inference), *given)
         self.n_neighbors_, self.weights_, self.inference_ = chosen
-        return lambda: predict_left_out(chosen, *given)
+        return lambda: self._left_out(TRIALS)[1]
 
     @cached_property
     def _slopes(self) -> Floats:
-        """The calibration. It is computed on first use, as `fit` and `predict` do not need it."""
-        chosen = Setting(self.n_neighbors_, self.weights_, self.inference_)
-        n_threads = count_threads(self.n_jobs)
-        return calibrate(chosen, self.train_, self._training_rankings(), self.metric, n_threads)
+        """The calibration of the pairs. It is not saved, so a loaded ranker works it out again."""
+        return self._left_out(TRIALS_FOR_K)[0]
 
-    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
-        return False
-
-    def _held_out_after_fit(self, rows: TrainingRows) -> HeldOut:
-        """Leave-one-out, with their share of the rows that tie all labels and so are not kept."""
+    def _left_out(self, most: int) -> tuple[Floats, HeldOut]:
         chosen = Setting(self.n_neighbors_, self.weights_, self.inference_)
         given = self.train_, self._training_rankings(), self.metric, count_threads(self.n_jobs)
-        found = predict_left_out(chosen, *given, TRIALS_FOR_K)
+        return predict_left_out(chosen, *given, most)
+
+    def _learn_is_fair(self, rows: TrainingRows) -> bool:
+        return False  # It predicts too few rows for `predict_best`.
+
+    def _held_out(self, rows: TrainingRows) -> HeldOut:
+        """Leave-one-out, with their share of the rows that tie all labels and so are not kept."""
+        self._slopes, found = self._left_out(TRIALS_FOR_K)
         useful = to_tiers(rows.Y).max(axis=1) > 0
         tied = np.flatnonzero(~useful & ((~np.isnan(rows.Y)).sum(axis=1) > 1))
         if found.weights is None or not len(tied) or not useful.any():

@@ -9,9 +9,10 @@ from sklearn.base import ClassifierMixin, clone
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import all_or_nothing
+from rankwise.core.names import numbered_labels
 from rankwise.core.notes import collect_warnings
 from rankwise.core.state import State, is_fitted
-from rankwise.rankers.arguments import aligned, check_lengths, numbered, require_target
+from rankwise.rankers.arguments import aligned, check_lengths, require_target
 from rankwise.rankers.auto import AutoRanker
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.wrapper import Wrapper, best_of
@@ -74,7 +75,7 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         fresh = clone(ranker)
         targets = -positions if best_of(fresh) == "high" else positions
         self.ranker_ = fresh.fit(X, targets, sample_weight, **given)
-        self.label_names_ = label_names(Y) or numbered(relevant.shape[1])
+        self.label_names_ = label_names(Y) or numbered_labels(relevant.shape[1])
         return self
 
     def predict(self, X: Any) -> Integers:
@@ -95,7 +96,7 @@ class MultiLabelClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         ranker = self._fitted()
         if isinstance(ranker, Ranker):  # The other pairs of all the rows may not fit in memory.
             return ranker._in_blocks(
-                lambda block: ranker._probabilities(block)[:, :-1, -1].copy(), X
+                lambda block: ranker._probabilities(block)[:, :-1, -1].copy(), ranker._encoded(X)
             )
         return np.ascontiguousarray(ranker.predict_pairwise(X)[:, :-1, -1])
 
@@ -139,7 +140,7 @@ def _as_indicators(Y: Any) -> Floats:
         )
     if (odd := (matrix != 0) & (matrix != 1) & ~np.isnan(matrix)).any():
         row, column = np.argwhere(odd)[0]
-        name = (label_names(Y) or numbered(matrix.shape[1]))[column]
+        name = (label_names(Y) or numbered_labels(matrix.shape[1]))[column]
         raise InputError(
             f"Row {row + 1} of `Y` holds {matrix[row, column]:g} for the label {name!r}. "
             "Give 1 for relevant, 0 for not, and NaN for unknown."

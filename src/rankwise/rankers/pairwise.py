@@ -94,9 +94,9 @@ class PairwiseRanker(Ranker):
                     fit_classifier(self.estimator, *problem) for problem in problems
                 ]
 
-    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
+    def _learn_is_fair(self, rows: TrainingRows) -> bool:
         is_safe = self.estimator is None and is_too_long_to_overfit(rows)
-        return is_safe or super()._holds_out_in_fit(rows)
+        return is_safe or super()._learn_is_fair(rows)
 
     def _problems(self, X: Floats, Y: Floats, weights: Floats) -> Iterator[tuple[Floats, ...]]:
         """For each pair, the rows that order it: features, +1 or -1, and weights."""

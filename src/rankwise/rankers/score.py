@@ -14,11 +14,10 @@ from rankwise.core.kernels import count_threads
 from rankwise.core.notes import Note, warn_of
 from rankwise.core.numerics import expit
 from rankwise.core.options import is_number
-from rankwise.core.state import Sizes
 from rankwise.core.wording import listed
 from rankwise.rankers.arguments import draw_seed
-from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.forest import MAX_TREES
+from rankwise.rankers.self_tuning import HoldOutRanker
 from rankwise.rankers.training.copies import number_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.trees.score_forest import ScoreForest
@@ -98,7 +97,7 @@ class ScoreRanker(HoldOutRanker):
             costs = self.trees_.expected_costs(partial(self._means, block))
             return sign_of(self.best_) * costs + 0.0  # The sum turns -0.0 into 0.0.
 
-        return self._in_blocks(scores, X)
+        return self._in_blocks(scores, self._encoded(X))
 
     def _read_target(self, Y: Any) -> tuple[Floats, list[Note]]:
         best = getattr(self, "best_", self.best)
@@ -155,10 +154,6 @@ class ScoreRanker(HoldOutRanker):
             filled = (np.where(unseen[rows], usual, X[rows]) for usual in self.unseen_.typical)
             means[rows] = np.mean([self.trees_.means(one, *given) for one in filled], axis=0)
         return means
-
-    def _check(self, sizes: Sizes) -> None:
-        if not hasattr(self, "unseen_"):
-            raise ValueError("its description of the training rows is missing")
 
 
 def _notes_on_untried(tried: Mask, labels: list[str]) -> list[Note]:

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
@@ -45,13 +46,13 @@ class UtilityRanker(Ranker):
         self.coef_, self.intercept_ = standardizer.restore(slope * solution)
         self.linked_ = linked(preferences.compared())
 
-    def _needs_held_out_rows(self, rows: TrainingRows) -> bool:
+    def _overrates_evidence(self, rows: TrainingRows) -> bool:
         n, d = rows.X.shape
         is_wide = _MIN_ROWS_TO_HOLD_OUT <= n < _MIN_ROWS_PER_FEATURE * d
-        return is_wide or super()._needs_held_out_rows(rows)
+        return is_wide or super()._overrates_evidence(rows)
 
-    def _holds_out_in_fit(self, rows: TrainingRows) -> bool:
-        return is_too_long_to_overfit(rows) or super()._holds_out_in_fit(rows)
+    def _learn_is_fair(self, rows: TrainingRows) -> bool:
+        return is_too_long_to_overfit(rows) or super()._learn_is_fair(rows)
 
     def _pairwise(self, X: Floats) -> Floats:
         utilities = X @ self.coef_.T + self.intercept_
@@ -125,8 +126,6 @@ class ConstraintRanker(UtilityRanker):
         self.random_state = random_state
 
     def _solve(self, Z: Floats, preferences: Preferences) -> Floats:
-        from sklearn.utils import check_random_state
-
         if self.solver == "batch":
             return solve_batch(Z, preferences)
         if self.solver != "perceptron":

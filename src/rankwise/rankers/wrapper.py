@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankwise.core.estimator import Estimator
 from rankwise.rankers.arguments import ranking_tags
+from rankwise.rankers.base import Ranker
 from rankwise.rankings.scores import Best
 
 
@@ -57,3 +58,9 @@ def best_of(model: Any) -> Best | None:
     if hasattr(ranker, "predict_scores"):
         return getattr(ranker, "best_", getattr(ranker, "best", None))
     return best_of(ranker.ranker) if hasattr(ranker, "ranker") else None
+
+
+def skip_best_calibration(model: Any) -> None:
+    """Make `fit` faster, for a private copy of a model whose `predict_best` will not be called."""
+    if isinstance(ranker := inner_ranker(model), Ranker):
+        ranker._calibrates_best = False

@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 from rankwise.core.errors import InputError
-from rankwise.core.estimator import Estimator
 from rankwise.core.notes import warn_of
 from rankwise.core.state import is_fitted
 from rankwise.storage.archive import read_archive, reporting_damage, write_archive
@@ -21,8 +20,8 @@ def save(model: Any, path: str | os.PathLike[str], *, rows: bool | None = None) 
     A model that holds your own estimator, metric or subclass is refused: use joblib or skops.
 
     The file holds no row of your data, unless you give `rows=True`. Then an explanation keeps its
-    lists, and a comparison its moves. Nearest neighbours cannot predict without their rows: they
-    are saved with a warning, or refused if you give `rows=False`.
+    lists, a comparison its moves, and an evaluation each row's results. Nearest neighbours cannot
+    predict without their rows: they are saved with a warning, or refused if you give `rows=False`.
 
     Examples:
         >>> import pathlib, tempfile, rankwise
@@ -40,7 +39,7 @@ def save(model: Any, path: str | os.PathLike[str], *, rows: bool | None = None) 
     if not rows and hasattr(model, "_without_rows"):
         model = model._without_rows()
     stored = to_stored(model)
-    on_rows = model._notes_on_saving() if isinstance(model, Estimator) and not rows else []
+    on_rows = model._notes_on_saving() if hasattr(model, "_notes_on_saving") and not rows else []
     if on_rows and rows is not None:
         raise InputError(
             "Nearest neighbours predict from their training rows, so they cannot be saved with "

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
 
 import rankwise
 from rankwise import InputError, PairwiseRanker, RankwiseWarning
@@ -139,15 +141,42 @@ def test_rows_that_teach_little_still_give_probabilities(ranker, Y):
     assert ranker.predict_shortlist(X).any(axis=1).all()
 
 
-def test_calibration_on_first_use_sees_the_fit_and_nothing_later():
+def test_predicting_the_best_changes_nothing_in_the_ranker(ranker):
+    X, Y = problem(60)
+    before = pickle.dumps(ranker.fit(X, Y))
+    attributes = dict(vars(ranker))
+    chances = ranker.predict_best(X)
+    assert vars(ranker).keys() == attributes.keys()
+    assert all(value is attributes[name] for name, value in vars(ranker).items())
+    assert_array_equal(pickle.loads(before).predict_best(X), chances)
+
+
+def test_the_calibration_sees_the_fit_and_nothing_later_and_keeps_no_row():
     X, Y = problem(60)
     expected = PairwiseRanker().fit(X, Y).predict_best(X)
     given = X.copy()
     ranker = PairwiseRanker().fit(*problem(60, seed=1)).fit(given, Y).set_params(estimator="none")
     given[:] = 0
-    assert_array_equal(pickle.loads(pickle.dumps(ranker)).predict_best(X), expected)
-    assert_array_equal(ranker.predict_best(X), expected)
     assert X[7].tobytes() not in pickle.dumps(ranker)
+    assert_array_equal(ranker.predict_best(X), expected)
+
+
+def test_an_estimator_that_needs_all_the_rows_still_fits():
+    X, Y = problem(12, noise=3)
+    ranker = PairwiseRanker(KNeighborsClassifier(11)).fit(X, Y)
+    assert_allclose(ranker.predict_best(X).sum(axis=1), 1)
+
+
+def test_the_folds_leave_a_parameter_that_a_subclass_trains_as_the_whole_fit_left_it():
+    class TrainsItsParameter(NearestRow):
+        def __init__(self, scaler):
+            self.scaler = scaler
+
+        def _fit(self, X, Y, weights):
+            self.scaler_ = self.scaler.fit(X)
+            super()._fit(X, Y, weights)
+
+    assert TrainsItsParameter(StandardScaler()).fit(*problem(60)).scaler_.n_samples_seen_ == 60
 
 
 @pytest.mark.parametrize("name", ["auto", "conformal", "neighbors"])

@@ -9,7 +9,6 @@ from sklearn.base import clone
 
 import rankwise
 from rankwise import InputError, MallowsNeighborsRanker, PairwiseRanker
-from rankwise.rankers import forecaster
 from rankwise.rankers.uncertainty.forecast import Forecast
 from rankwise.rankings.kemeny.search import kemeny_positions
 from tests.rankers.shared import RANKERS, problem
@@ -66,11 +65,10 @@ def test_reliability_is_the_mean_tau_under_any_distribution_of_rankings(seed, m)
 
 
 @pytest.mark.parametrize("name", RANKERS)
-def test_every_ranker_answers_from_its_own_probabilities_and_prediction(name, monkeypatch):
+def test_every_ranker_answers_from_its_own_probabilities_and_prediction(name):
     X, Y = problem(labels=5, missing=0.3, noise=1)
     ranker = clone(RANKERS[name]).fit(X, Y)
     forecast = Forecast(ranker.predict_pairwise(X), ranker.predict(X))
-    monkeypatch.setattr(forecaster, "_BLOCK_ROWS", 50)
     assert_allclose(ranker.predict_reliability(X), forecast.reliability(), atol=1e-6)
     assert_array_equal(ranker.predict_tiers(X), forecast.tiers(0.8))
     assert_array_equal(ranker.predict_tiers(X, 0.6), forecast.tiers(0.6))

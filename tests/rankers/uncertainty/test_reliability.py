@@ -1,5 +1,8 @@
 """Reliability is promised only as far as the training rows support it."""
 
+import re
+import warnings
+
 import numpy as np
 import polars as pl
 import pytest
@@ -35,7 +38,11 @@ def test_a_far_combination_is_unsure_but_heavy_tails_are_ordinary():
     with pytest.warns(RankwiseWarning):
         assert ranker.predict_reliability([[2, 0, 0, -2]])[0] < 0.05
     heavy = np.random.default_rng(0).standard_cauchy((5300, 5))
-    assert ranker.fit(heavy[:300], Y)._far_rows(heavy[300:]).mean() < 0.005
+    with warnings.catch_warnings(record=True) as issued:
+        warnings.simplefilter("always")
+        ranker.fit(heavy[:300], Y).predict(heavy[300:])
+    n_far = sum(int(re.search(r"(\d+) of", str(warning.message))[1]) for warning in issued)
+    assert n_far < 0.005 * len(heavy[300:])
 
 
 def test_a_new_category_is_unsure_if_the_column_decides():

@@ -13,7 +13,7 @@ from rankwise.core.kernels import Map, kernel
 from rankwise.core.shapes import count, finite
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.linear.designs import MAX_DEVIATIONS, Design
-from rankwise.rankers.linear.logistic import descend, newton
+from rankwise.rankers.linear.logistic import fit_rough_utilities, fit_utilities
 from rankwise.rankers.linear.pair_losses import PairLoss, pair_loss
 from rankwise.rankers.training.holdout import TrainingSplits
 
@@ -112,12 +112,14 @@ def fit_polynomial(splits: TrainingSplits, degree: int, run: Map) -> tuple[Utili
     m = splits.Y.shape[1]
     design = Design.polynomial(splits.X, splits.weights, degree, max(2, _MAX_UNKNOWNS // m))
     Z = design(splits.X)
-    coef, penalty = newton(
+    coef, penalty = fit_utilities(
         Z, pair_loss(splits.Y, splits.weights), np.zeros((Z.shape[1], m)), 1.0, adapt=True
     )
 
     def held_out(rows: Rows) -> Floats:
-        return Z[rows] @ newton(Z, _loss_without(splits, rows), coef, penalty, adapt=False)[0]
+        return (
+            Z[rows] @ fit_utilities(Z, _loss_without(splits, rows), coef, penalty, adapt=False)[0]
+        )
 
     return Utilities.of(design, coef), np.concatenate([*run(held_out, splits.held_out)])
 
@@ -133,7 +135,7 @@ def fit_kernel(
     coefs = [np.zeros((Z.shape[1], splits.Y.shape[1]))] * len(training)
     best: tuple[float, float, Floats, Floats] | None = None
     for penalty in _PENALTIES:
-        coefs = list(run(partial(descend, Z, penalty=penalty), training, coefs))
+        coefs = list(run(partial(fit_rough_utilities, Z, penalty=penalty), training, coefs))
         held_out = np.concatenate(
             [Z[rows] @ W for rows, W in zip(splits.held_out, coefs, strict=True)]
         )
@@ -144,7 +146,7 @@ def fit_kernel(
     assert best is not None
     _, penalty, start, held_out = best
     return Utilities.of(
-        design, descend(Z, pair_loss(splits.Y, splits.weights), start, penalty)
+        design, fit_rough_utilities(Z, pair_loss(splits.Y, splits.weights), start, penalty)
     ), held_out
 
 

@@ -5,13 +5,14 @@ Manning and Singer.
 """
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
-from rankwise.rankers.training.preferences import Preferences, log_loss
+from rankwise.rankers.linear.logistic import lbfgs
+from rankwise.rankers.linear.pair_losses import ListedPairs
+from rankwise.rankers.training.preferences import Preferences
 
 BATCH_PENALTY = 1.0
 
@@ -19,30 +20,15 @@ BATCH_PENALTY = 1.0
 def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
     """The W that minimises `sum(weight * log(1 + exp(-margin))) + BATCH_PENALTY * |W|^2 / 2`.
 
-    The search runs on the principal axes of Z, scaled to even out the curvature.
+    The search runs on the principal axes of Z, which are orthogonal.
     """
-    n, m = len(Z), preferences.n_labels
-    _, lengths, axes = np.linalg.svd(Z, full_matrices=False)
-    total = preferences.weights.sum()
-    scales = (lengths**2 * total / (4 * n * m) + BATCH_PENALTY) ** -0.5
-    axes = axes * scales[:, None]
-    rotated, ridge = Z @ axes.T, BATCH_PENALTY * scales**2
-    winners, losers = (preferences.rows * m + x for x in (preferences.winners, preferences.losers))
-
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        V = flat.reshape(m, -1)
-        utilities = (rotated @ V.T).ravel()
-        margins = utilities[winners] - utilities[losers]
-        residuals = preferences.weights * scipy.special.expit(-margins)
-        slopes = np.bincount(losers, residuals, n * m) - np.bincount(winners, residuals, n * m)
-        gradient = slopes.reshape(n, m).T @ rotated + ridge * V
-        return log_loss(margins, preferences.weights) + (ridge * V**2).sum() / 2, gradient.ravel()
-
-    start = np.zeros(m * len(axes))
-    best = scipy.optimize.minimize(
-        loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12}
+    axes = np.linalg.svd(Z, full_matrices=False)[2]
+    start, ridge = (
+        np.zeros((len(axes), preferences.n_labels)),
+        np.full((len(axes), 1), BATCH_PENALTY),
     )
-    return np.asarray(best.x.reshape(m, -1) @ axes)
+    found = lbfgs(Z @ axes.T, ListedPairs(preferences), start, ridge, curvature=0.25, ftol=1e-12)
+    return np.asarray(found.T @ axes)
 
 
 def solve_online(

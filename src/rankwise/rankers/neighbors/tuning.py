@@ -17,7 +17,7 @@ K_VALUES = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320)
 
 _USUAL_K = 112  # More neighbours than this are searched for only when a trial needs them.
 TRIALS_FOR_K = 2_000  # The training rows that are predicted to choose k.
-_TRIALS = 400  # The same for the other choices, which have only two options each.
+TRIALS = 400  # The same for the other choices, which have only two options each.
 _LOCAL_SEARCH_RANKINGS = 3_000  # The most rankings that a trial of local search may fit.
 _PAIRS_TO_CALIBRATE = 1 << 20  # With many labels, fewer rows hold enough of them.
 _NEIGHBORS_AT_ONCE = 1 << 18  # With large groups, fewer rows are searched for at a time.
@@ -47,7 +47,7 @@ def tune(
         return Setting(ks[0], weightings[0], inference)
 
     trials = _LeaveOneOut(
-        train, training, metric, ks, TRIALS_FOR_K if ks[1:] else _TRIALS, n_threads
+        train, training, metric, ks, TRIALS_FOR_K if ks[1:] else TRIALS, n_threads
     )
     k, weighting = ks[0], weightings[0]
     # A local search is too slow to try at every k, so in that case the votes choose k.
@@ -62,9 +62,7 @@ def tune(
                 zip(found, weightings, strict=True), key=lambda pair: pair[0][0]
             )
     if try_both:
-        n_trials = (
-            max(20, min(_TRIALS, _LOCAL_SEARCH_RANKINGS // k)) if searches_locally else _TRIALS
-        )
+        n_trials = max(20, min(TRIALS, _LOCAL_SEARCH_RANKINGS // k)) if searches_locally else TRIALS
         ways = "likelihood", "votes"
         gains = np.subtract(*(trials.taus(k, weighting, way, n_trials) for way in ways))
         if gains.mean() > gains.std() / np.sqrt(
@@ -74,46 +72,29 @@ def tune(
     return Setting(k, weighting, inference)
 
 
-def calibrate(
-    chosen: Setting, train: Floats, training: TrainingRankings, metric: Any, n_threads: int
-) -> Floats:
-    """The slopes for `Neighborhoods.pairwise` that best predict training rows from the others."""
-    if len(train) < 3:
-        return np.full(len(PRIOR_VOTES), 1 / len(PRIOR_VOTES))
-    return _calibrated(chosen, train, training, metric, n_threads, TRIALS_FOR_K)[0]
-
-
 def predict_left_out(
     chosen: Setting,
     train: Floats,
     training: TrainingRankings,
     metric: Any,
     n_threads: int,
-    most: int = _TRIALS,
-) -> HeldOut:
-    """The probabilities for a few training rows, each predicted from the others."""
-    if len(train) < 3:
-        return HeldOut(np.empty((0, len(training.prior))), np.empty((0, *training.prior.shape)))
-    slopes, Y, weights, near = _calibrated(chosen, train, training, metric, n_threads, most)
-    return HeldOut(Y, near.pairwise(slopes), weights, near.centers("votes"))
-
-
-def _calibrated(
-    chosen: Setting,
-    train: Floats,
-    training: TrainingRankings,
-    metric: Any,
-    n_threads: int,
     most: int,
-) -> tuple[Floats, Floats, Floats, Neighborhoods]:
-    """The slopes, and the positions, weights and neighbours of the rows that they fit."""
+) -> tuple[Floats, HeldOut]:
+    """Predict up to `most` training rows, each from the others.
+
+    Return the slopes for `Neighborhoods.pairwise` that fit those rows best, and the predictions.
+    """
+    if len(train) < 3:
+        nothing = HeldOut(np.empty((0, len(training.prior))), np.empty((0, *training.prior.shape)))
+        return np.full(len(PRIOR_VOTES), 1 / len(PRIOR_VOTES)), nothing
     most = min(most, max(20, _PAIRS_TO_CALIBRATE // training.prior.size))
     trials = _LeaveOneOut(train, training, metric, [chosen.n_neighbors], most, n_threads)
     near = trials.neighborhoods(chosen.n_neighbors, chosen.weights, most)
     tiers = training.tiers[trials.rows]
     Y, weights = np.where(tiers == UNKNOWN, np.nan, tiers), training.weights[trials.rows]
     observed = Preferences.for_calibration(Y, weights)
-    return fit_weights(observed.log_odds(near.log_odds()), observed.weights), Y, weights, near
+    slopes = fit_weights(observed.log_odds(near.log_odds()), observed.weights)
+    return slopes, HeldOut(Y, near.pairwise(slopes), weights, near.centers("votes"))
 
 
 class _LeaveOneOut:

@@ -10,6 +10,7 @@ from rankwise.core.errors import InputError
 from rankwise.rankers.training.copies import Copies, first_rows, number_rows
 
 _SAMPLE_ROWS, _SAMPLE_PAIRS = 1_000, 1 << 20
+_MIN_RELATED = 0.05  # As a share of the rows.
 
 
 class HeldOut(NamedTuple):
@@ -63,6 +64,16 @@ class TrainingRows:
         return len(self.X) if self.groups is None else int(self.groups.max()) + 1
 
     @property
+    def are_related(self) -> bool:
+        """Whether so many rows share a group that they are clearly less evidence than they seem."""
+        return self.n_groups <= (1 - _MIN_RELATED) * len(self.X)
+
+    @property
+    def leaves_pairs_open(self) -> bool:
+        """Whether some row ties two labels, or leaves one unknown."""
+        return not (np.diff(np.sort(self.Y, axis=1), axis=1) > 0).all()
+
+    @property
     def sample_size(self) -> int:
         """How many rows are enough to check probabilities. With many labels, fewer are."""
         return max(20, min(_SAMPLE_ROWS, _SAMPLE_PAIRS // self.Y.shape[1] ** 2))
@@ -71,8 +82,8 @@ class TrainingRows:
         """That many random rows, the same each time."""
         return np.random.default_rng(0).permutation(len(self.X))[: self.sample_size]
 
-    def copied(self, most: int) -> Self:
-        """At most that many random rows, which share no memory with the user's arrays."""
+    def at_most(self, most: int) -> Self:
+        """At most that many random rows, the same each time."""
         some = np.sort(np.random.default_rng(0).permutation(len(self.X))[:most])
         groups = None if self.groups is None else number_rows(self.groups[some])
         return type(self)(

@@ -8,7 +8,9 @@ import numpy as np
 
 from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.kernels import kernel
+from rankwise.core.notes import Note, warn
 from rankwise.core.state import Array, Part, Sizes
+from rankwise.core.wording import counted, listed
 from rankwise.features.encoder import Encoder
 from rankwise.rankers.training.pooling import rounded_range, sorted_and_pooled
 
@@ -133,6 +135,14 @@ def trust_at(distances: Floats) -> Floats:
     return np.asarray(1 - t * t * (3 - 2 * t))
 
 
+def as_trusted(pairwise: Floats, trust: Floats) -> Floats:
+    """Move each row's probabilities towards 0.5, which they reach at a trust of 0."""
+    if (far := trust < 1).any():
+        pairwise = pairwise.astype(np.float64)
+        pairwise[far] = 0.5 + trust[far, None, None] * (pairwise[far] - 0.5)
+    return pairwise
+
+
 def no_surer_than(pairwise: Floats, other: Floats) -> Floats:
     """Of two probabilities, the one nearer to 0.5. If they favour different labels, 0.5."""
     return np.asarray(np.clip(pairwise, np.minimum(other, 0.5), np.maximum(other, 0.5)))
@@ -234,6 +244,22 @@ class UnseenCells(Part):
         steps = np.diff(self.columns, prepend=-1)
         if not sizes["k"] or steps[0] != 1 or not np.isin(steps, (0, 1)).all():
             raise ValueError("its typical values are not valid")
+
+
+def warn_of_far_rows(X: Floats, extent: Extent, unseen: UnseenCells, encoder: Encoder) -> None:
+    """Warn of the rows that lose more than half of their reliability."""
+    if not (far := extent.distances(X, unseen.find(X)) > HALF_TRUST).any():
+        return
+    names = [column.name for column in encoder.columns for _ in range(column.width)]
+    beyond = np.flatnonzero(extent.far_features(X[far]))
+    columns = list(dict.fromkeys(names[feature] for feature in beyond))
+    cause = f"values of {listed(columns)}" if columns else "combination of values"
+    text = (
+        f"Far outside the training data: {far.sum():,} of {counted(len(X), 'row')}, starting "
+        f"with row {far.argmax() + 1:,}. The order predicted for such a row may be wrong, so "
+        f"its reliability is lowered. Check the {cause}, or train on rows like these."
+    )
+    warn(Note(text, "rows-outside-training", severity="warning", columns=columns))
 
 
 def _all_in_column(holds: Mask, columns: Integers) -> Mask:

@@ -7,8 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from rankwise.core.state import State
 from rankwise.storage.archive import Stored
+
+_RANKERS = ("Auto", "Constraint", "Forest", "LogLinear", "MallowsNeighbors", "Pairwise", "Score")
+_N_TYPICAL = 12
+_MAX_DEVIATIONS = 1e6  # Where the kernel of an `AutoRanker` clips a standardised feature.
 
 
 def to_next_format(tree: Any) -> Any:
@@ -60,7 +66,78 @@ def _comparison(content: State) -> State:
     }
 
 
+def _ranker(content: State) -> State:
+    """A ranker could lack any of its calibrations, and one from format 1 had none.
+
+    It gets values under which it predicts as it did: no row is far away, and no cell is unseen.
+    """
+    if (fitted := content["fitted"]) is None:
+        return content
+    n_labels, columns = len(fitted["label_names_"]), fitted["encoder_"]["columns"]
+    neutral = {
+        "odds_scale_": 1.0,
+        "best_calibration_": {
+            "slopes": np.array([1.0, 0, 0]),
+            "biases": np.zeros(n_labels),
+            "steps": np.array([0.0, 1, 0, 0, 1, 0]),
+            "coverages": np.empty(0),
+        },
+    }
+    if "extent_" not in fitted and "unseen_" not in fitted:
+        neutral |= _unlimited_range(columns)
+    if "kernel_" in fitted and "quantiles_" not in fitted:
+        fitted = fitted | _kernel_on_quantiles(fitted["kernel_"])
+    return content | {"fitted": neutral | fitted}
+
+
+def _unlimited_range(columns: list[State]) -> State:
+    blocks = [block for block in map(_typical_values, columns) if block.size]
+    typical, widths = np.hstack(blocks), [block.shape[1] for block in blocks]
+    d, largest = sum(widths), np.finfo(float).max
+    extent = {
+        "center": np.zeros(d),
+        "per_limit": np.zeros((2, d)),
+        "edges": np.array([[-largest] * d, [largest] * d]),
+        "joint": np.empty(0, np.int64),
+        "joint_mean": np.empty(0),
+        "whitening": np.empty((0, 0)),
+    }
+    unseen = {
+        "blank": np.zeros(d),
+        "columns": np.arange(len(widths), dtype=np.int64).repeat(widths),
+        "watched": np.zeros(d, bool),
+        "typical": typical,
+    }
+    return {"extent_": extent, "unseen_": unseen}
+
+
+def _typical_values(column: State) -> np.ndarray:
+    """The features that `why` tries in a column's place: its mean, or some of its categories."""
+    n = len(column["categories"])
+    width = (column["kind"] in ("number", "date")) + n + column["has_gaps"]
+    values = np.zeros((_N_TYPICAL, width))
+    values[:, :1] = column["fill"]
+    values[:, :n] = np.arange(n) == np.arange(_N_TYPICAL)[:, None] * n // _N_TYPICAL
+    return values
+
+
+def _kernel_on_quantiles(kernel: State) -> State:
+    """The kernel read the features themselves. Now a straight line stands for their quantiles.
+
+    The line does the kernel's standardising. Its inner knots keep rounding errors small.
+    """
+    mean, factor = kernel["mean"][:, None], kernel["factor"][:, None]
+    deviations = np.array([-_MAX_DEVIATIONS, -1e3, -10, 0, _MAX_DEVIATIONS])
+    knots = mean + deviations / factor.clip(1e-300)
+    return {
+        "quantiles_": {"knots": knots, "shares": (knots - mean) * factor / _MAX_DEVIATIONS},
+        "kernel_": kernel
+        | {"mean": np.zeros(len(mean)), "factor": np.full(len(mean), _MAX_DEVIATIONS)},
+    }
+
+
 _STEPS: dict[str, Callable[[State], State]] = {
+    **{f"{name}Ranker": _ranker for name in _RANKERS},
     "Explanation": _explanation,
     "Comparison": _comparison,
 }
