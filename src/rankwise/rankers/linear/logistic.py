@@ -93,8 +93,10 @@ def lbfgs(
     unit = 1 / np.sqrt(curvature * per_label * squares[:, None] + ridge)
 
     def objective(flat: Floats) -> tuple[float, Floats]:
-        loss, gradient = _objective(Z, pairs, flat.reshape(W.shape) * unit, ridge)
-        return loss, (gradient * unit).ravel()
+        V = flat.reshape(W.shape) * unit
+        loss, slopes = pairs.loss((Z @ V.astype(Z.dtype)).astype(np.float64))
+        gradient = Z.T @ slopes.astype(Z.dtype) + ridge * V
+        return loss + _cost(V, ridge), (gradient * unit).ravel()
 
     found = minimize(objective, (W / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
     return np.asarray(found.x.reshape(W.shape) * unit)
@@ -117,16 +119,19 @@ def _newton(
     on noise and small on a clear signal, with no cross-validation.
     """
     d, m = W.shape
+    loss, slopes = pairs.loss(scores := Z @ W)
     for _ in range(limits.rounds if adapt else limits.rounds // 4):
         ridge = ridge_at(penalty)
-        loss, gradient = _objective(Z, pairs, W, ridge)
-        hessian = pairs.hessian(Z, Z @ W).reshape(m * d, m * d)
-        hessian.flat[:: m * d + 1] += np.tile(ridge[:, 0], m) + 1e-12 * hessian.diagonal()
+        gradient, before = Z.T @ slopes + ridge * W, loss + _cost(W, ridge)
+        hessian = pairs.hessian(Z, scores).reshape(m * d, m * d)
+        hessian.flat[:: m * d + 1] += ridge.T.repeat(m, axis=0).ravel() + 1e-12 * hessian.diagonal()
         factor = cho_factor(hessian, check_finite=False)
         step = -cho_solve(factor, gradient.T.ravel(), check_finite=False).reshape(m, d).T
         gain = -float((step * gradient).sum())
-        while gain > limits.safe_gain and _objective(Z, pairs, W + step, ridge)[0] > loss:
+        loss, slopes = pairs.loss(scores := Z @ (W + step))
+        while gain > limits.safe_gain and loss + _cost(W + step, ridge) > before:
             step, gain = step / 2, gain / 2
+            loss, slopes = pairs.loss(scores := Z @ (W + step))
         W, estimate = W + step, penalty
         if adapt:
             variances = dpotri(factor[0])[0].diagonal().reshape(m, d)[:, :-1]
@@ -153,10 +158,9 @@ class _Margins:
         return np.asarray(rooted.T @ rooted)[None, :, None]
 
 
-def _objective(Z: np.ndarray, pairs: Loss, W: Floats, ridge: Floats) -> tuple[float, Floats]:
-    """The penalised loss, and its gradient."""
-    loss, slopes = pairs.loss((Z @ W.astype(Z.dtype)).astype(np.float64))
-    return loss + float((ridge * W * W).sum()) / 2, Z.T @ slopes.astype(Z.dtype) + ridge * W
+def _cost(W: Floats, ridge: Floats) -> float:
+    """What the penalty adds to the loss."""
+    return float((ridge * W * W).sum()) / 2
 
 
 def _utility_ridge(n_features: int, penalty: float) -> Floats:
