@@ -35,11 +35,18 @@ def ex(clients):
     return rankwise.explain(clients, score="score", id="name", top=100)
 
 
-def with_rules(ex, rules, scales):
-    content = ex._parts.content
-    summary = tuple(replace(content.top.summary[0], conditions=tuple(rule)) for rule in rules)
-    top, bottom = replace(content.top, summary=summary), replace(content.bottom, summary=())
-    return replace(content, top=top, bottom=bottom, scales=tuple(scales))
+@pytest.fixture(scope="module")
+def why_by_rules(ex, content_of):
+    """The answer for a record, if the summary had just these rules for the top."""
+    content = content_of(ex).content
+
+    def why(cells, rules, scales):
+        summary = tuple(replace(content.top.summary[0], conditions=tuple(rule)) for rule in rules)
+        top, bottom = replace(content.top, summary=summary), replace(content.bottom, summary=())
+        changed = replace(content, top=top, bottom=bottom, scales=tuple(scales))
+        return account_for(Lookup(0, pl.DataFrame(cells)), changed)
+
+    return why
 
 
 def test_just_misses_is_said_only_of_a_near_value(ex):
@@ -54,15 +61,15 @@ def test_just_misses_is_said_only_of_a_near_value(ex):
     assert ex.why("client-0999").change.distance > far.change.distance
 
 
-def test_the_smallest_change_is_measured_in_each_columns_spread(ex):
+def test_the_smallest_change_is_measured_in_each_columns_spread(why_by_rules):
     rules = [
         [Equals("plan", "gold")],
         [Interval("share", 0.9, None)],
         [Interval("income", 50_000, None), Interval("debt", None, 1_000)],
     ]
     scales = [Scale("share", 0.1, False), Scale("income", 1e4, False), Scale("debt", 1e3, True)]
-    record = pl.DataFrame({"plan": "basic", "share": 0.8, "income": 47_000, "debt": 1_099})
-    change = account_for(Lookup(0, record), with_rules(ex, rules, scales)).change
+    record = {"plan": "basic", "share": 0.8, "income": 47_000, "debt": 1_099}
+    change = why_by_rules(record, rules, scales).change
     assert [(step.column, step.by) for step in change.steps] == [("income", 3_000), ("debt", -100)]
     assert change.distance == pytest.approx(0.4)
 
@@ -80,20 +87,18 @@ def test_the_smallest_change_is_measured_in_each_columns_spread(ex):
         (Interval("gap", 1, None), None, "its gap is missing"),
     ],
 )
-def test_every_kind_of_condition_has_a_smallest_change(ex, condition, by, words):
+def test_every_kind_of_condition_has_a_smallest_change(why_by_rules, condition, by, words):
     cells = {"day": date(2024, 3, 1), "a": 7, "b": 2, "at": datetime(2024, 1, 1, 18), "plan": "z"}
-    content = with_rules(ex, [[condition]], [Scale(condition.subject, 1, True)])
-    why = account_for(Lookup(0, pl.DataFrame(cells | {"gap": None})), content)
+    why = why_by_rules(cells | {"gap": None}, [[condition]], [Scale(condition.subject, 1, True)])
     assert why.change.steps[0].by == by
     assert words in str(why)
     json.dumps(why.to_dict(), allow_nan=False)
 
 
 @pytest.mark.parametrize(("value", "near"), [(80, True), (197, False)])
-def test_a_value_is_near_a_narrow_band_only_within_its_width(ex, value, near):
+def test_a_value_is_near_a_narrow_band_only_within_its_width(why_by_rules, value, near):
     scale = Scale.of("x", pl.Series(range(0, 8_000, 80)), np.ones(100))
-    content = with_rules(ex, [[Interval("x", 60, 75)]], [scale])
-    [miss] = account_for(Lookup(1, pl.DataFrame({"x": [value]})), content).missed
+    [miss] = why_by_rules({"x": value}, [[Interval("x", 60, 75)]], [scale]).missed
     assert miss.distance < 0.2
     assert miss.near == near
 
@@ -131,9 +136,9 @@ def test_a_loaded_explanation_measures_changes_as_before(ex, tmp_path):
 
 
 @pytest.mark.parametrize("streamed", [False, True])
-def test_an_unknown_id_gets_a_suggestion(clients, always_stream, streamed):
+def test_an_unknown_id_gets_a_suggestion(clients, always_stream, streamed, cut_of):
     ex = rankwise.explain(clients.lazy() if streamed else clients, score="score", id="name")
-    assert (ex._findings.cut.streamed is not None) == streamed
+    assert (cut_of(ex).streamed is not None) == streamed
     for typo in ("CLIENT-0517", "cleint-0517", "client0517"):
         with pytest.raises(InputError, match=r"Did you mean 'client-0517'\?"):
             ex.why(typo)

@@ -12,8 +12,8 @@ import polars as pl
 
 from rankwise.comparison.displacement import gives_only_positions, holds_positions, score_changes
 from rankwise.comparison.sides import Side
+from rankwise.core.names import column_names
 from rankwise.core.notes import Note
-from rankwise.core.options import as_names
 from rankwise.core.wording import listed
 from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import find_column
@@ -42,9 +42,9 @@ def describing_columns(
     """
     roles = {name for side in (before, after) for name in (*side.id_columns, side.ranking.column)}
     known = {one.name: one for one in (*before.frame, *after.frame)}
-    spelled = [*known, *(name for one in known for name in _change_names(one))]
+    spelled = list(dict.fromkeys([*known, *(name for one in known for name in _change_names(one))]))
     chosen, left_out, codes = (
-        {find_column(name, list(dict.fromkeys(spelled)), option=option) for name in as_names(given)}
+        {find_column(name, spelled, option=option) for name in column_names(given, spelled)}
         for option, given in [
             ("columns", columns),
             ("exclude", exclude),

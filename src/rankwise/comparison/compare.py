@@ -14,7 +14,6 @@ from rankwise.comparison.sides import Side, match_rows, notes_on_sides, read_sid
 from rankwise.core.arrays import Floats, Mask
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
-from rankwise.core.options import as_names
 from rankwise.core.wording import counted
 from rankwise.explanation.ends.sizes import end_size
 from rankwise.explanation.explain import explain
@@ -74,7 +73,7 @@ def compare(
     """
     check_polars_works()
     top, movers = check_size("top", top, auto=False), check_size("movers", movers, auto=False)
-    old, new = read_sides(before, after, as_names(id), score, rank)
+    old, new = read_sides(before, after, id, score, rank)
     n_tops = size_tops((old, new), top)
     rows, on_ids = match_rows(old, new)
     shared = _in_own_order(rows.drop_nulls(), old, new)

@@ -14,7 +14,7 @@ from rankwise.core.notes import Note
 from rankwise.core.shapes import check_shape, count, number
 from rankwise.core.writing import write_whole
 from rankwise.explanation.content.listing import check_rows
-from rankwise.explanation.content.saving import for_views
+from rankwise.explanation.content.parts import for_views
 from rankwise.explanation.result import Explanation
 from rankwise.rules.privacy import shared_notes
 

@@ -10,7 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rankwise.core.errors import InputError
+from rankwise.core.names import column_names, possible_names
 from rankwise.core.notes import Note
+from rankwise.core.options import as_names
 from rankwise.core.wording import counted
 from rankwise.explanation.ends.ids import joined_ids
 from rankwise.explanation.ends.sizes import TOP, BandCuts, RowCounts, end_size, score_changes
@@ -56,13 +58,13 @@ class Side:
         )
 
 
-def read_sides(before: Any, after: Any, id: list[str], score: Any, rank: Any) -> tuple[Side, Side]:
+def read_sides(before: Any, after: Any, id: Any, score: Any, rank: Any) -> tuple[Side, Side]:
     """Read both rankings. If they are in the same table, it is read once."""
     kind, given = ranking_kind(score, rank), rank if score is None else score
     names: list[Any] = list(given) if isinstance(given, tuple | list) else [given, given]
     if given is not None and (len(names) != 2 or not all(isinstance(one, str) for one in names)):
         raise InputError(f"`{kind}` takes a column's name, or two names: one for each table.")
-    if not id or not all(isinstance(name, str) for name in id):
+    if not column_names(id, ()) or not all(isinstance(name, str) for name in as_names(id)):
         raise InputError(
             "`id` takes the name of the column that matches the rows, or a list of names."
         )
@@ -82,7 +84,7 @@ def notes_on_sides(old: Side, new: Side) -> Iterator[Note]:
         for note in side.notes:
             if note not in other.notes:
                 text = f"In the {name} ranking: {note}"
-                yield Note.from_state(note.to_state() | {"text": text})
+                yield Note(text, note.code, severity=note.severity, columns=note.columns)
 
 
 def size_tops(sides: tuple[Side, Side], top: Size) -> list[int]:
@@ -148,18 +150,24 @@ def _naming(name: str) -> Iterator[None]:
         raise InputError(f"In the {name} ranking: {error}") from error
 
 
-def _read_whole(data: Any, id: list[str], ranked_by: list[str]) -> Table:
+def _read_whole(data: Any, id: Any, ranked_by: list[str]) -> Table:
     """Every row gets a move, so even a large or lazy table is held."""
     table = open_table(
-        data, text=id, strict=ranked_by, scheduler=None, few_rows=0, whole_for="Comparing"
+        data,
+        text=possible_names(id),
+        strict=ranked_by,
+        scheduler=None,
+        few_rows=0,
+        whole_for="Comparing",
     )
     assert isinstance(table, Table)
     return table
 
 
-def _read_side(table: Table, id: list[str], kind: Kind, column: str | None) -> Side:
+def _read_side(table: Table, id: Any, kind: Kind, column: str | None) -> Side:
     frame = table.frame
-    id = list(dict.fromkeys(find_column(name, frame.columns, option="id") for name in id))
+    names = column_names(id, frame.columns)
+    id = list(dict.fromkeys(find_column(name, frame.columns, option="id") for name in names))
     ids = joined_ids([_plain_ids(frame[name]) for name in id])
     column = None if column is None else find_column(column, frame.columns, option=kind)
     ranking = read_ranking(frame, kind, column, None)

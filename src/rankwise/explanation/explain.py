@@ -184,7 +184,6 @@ class _LastStages:
 
     @cached_property
     def summary(self) -> Summary:
-        check_polars_works()
         with show_progress(self.progress):
             return summarize(self.findings)
 
@@ -194,12 +193,10 @@ class _LastStages:
 
     @cached_property
     def details(self) -> Details:
-        check_polars_works()
         return describe_details(self.summary, self.histograms, self.origin)
 
     @cached_property
     def histograms(self) -> pl.DataFrame:
-        check_polars_works()
         return count_histograms(self.findings.binned.attributes, self.rules.sizes)
 
     @property

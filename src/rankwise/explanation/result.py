@@ -22,8 +22,8 @@ from rankwise.explanation.content.listing import (
     locate,
     not_saved,
 )
-from rankwise.explanation.content.parts import Content, Details, rules_by_column
-from rankwise.explanation.content.saving import Saved, for_views
+from rankwise.explanation.content.parts import Content, Details, for_views, rules_by_column
+from rankwise.explanation.content.saving import Saved
 from rankwise.explanation.content.sharing import (
     find_rare_values,
     shared_content,

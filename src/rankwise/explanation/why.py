@@ -27,11 +27,21 @@ OTHER_CATEGORY = 2.0
 
 @dataclass(frozen=True)
 class Place:
+    """Where a row stands in the ranking.
+
+    Attributes:
+        id: The row's id, or its number if there is no id column.
+        position, out_of: Counted from 1, within its group. Tied rows share the first position, and
+            an unranked row has None. After loading, `out_of` is None if there are groups.
+        end: "top", "bottom", or None for the middle.
+        identifier: Such as "UDI 5910", if the `id` is the row's number and a column names the rows.
+    """
+
     id: Any
-    position: int | None  # From 1, within its group. Tied rows share the first. None if unranked.
-    out_of: int | None  # None for a row of a group, in a loaded explanation.
-    end: str | None  # "top", "bottom", or None for the middle.
-    identifier: str | None = None  # Such as "UDI 5910", if the `id` is the row's number.
+    position: int | None
+    out_of: int | None
+    end: str | None
+    identifier: str | None = None
 
     def __str__(self) -> str:
         return f"row {self.id}" + (f" ({self.identifier})" if self.identifier else "")
@@ -39,15 +49,24 @@ class Place:
 
 @dataclass(frozen=True)
 class Miss:
-    """A condition of a summary rule that a row fails."""
+    """A condition of a summary rule that a row fails.
+
+    Attributes:
+        end, rule, condition, column: The end that the rule describes, and the texts of the others.
+        subject: What the condition tests: the column, a part of it, or a pair of columns.
+        value: The row's value of the subject. None if it is missing.
+        by: What to add to a number, or the days to add to a date. Otherwise None.
+        distance: That change in standard deviations of the subject, or 2 for another category.
+        near: Whether the row only just misses the condition.
+    """
 
     end: str
     rule: str
     condition: str
     column: str
-    value: Any  # Of the `subject`. None if it is missing.
-    subject: str = ""  # What the condition tests: the column, a part of it, or a pair of columns.
-    by: float | None = None  # What to add to a number, or the days to add to a date.
+    value: Any
+    subject: str = ""
+    by: float | None = None
     distance: float = OTHER_CATEGORY
     near: bool = False
 
@@ -63,7 +82,13 @@ class Miss:
 
 @dataclass(frozen=True)
 class Change:
-    """The smallest change to a row that would meet a rule of the top."""
+    """The smallest change to a row that would meet a rule of the top.
+
+    Attributes:
+        rule: The rule that it would meet.
+        steps: A `Miss` for each condition that the row now fails.
+        distance: The sum of their distances.
+    """
 
     rule: str
     steps: list[Miss]
@@ -72,31 +97,56 @@ class Change:
 
 @dataclass(frozen=True)
 class Difference:
-    """A summary rule that only one of two rows meets."""
+    """A summary rule that only one of two rows meets.
+
+    Attributes:
+        end, rule: The end that the rule describes, and its text.
+        met_by: "row" or "other".
+        failed: A `Miss` for each condition that the remaining row fails.
+    """
 
     end: str
     rule: str
-    met_by: str  # "row" or "other".
-    failed: list[Miss]  # By the one that does not meet it.
+    met_by: str
+    failed: list[Miss]
 
 
 @dataclass(frozen=True)
 class Than:
-    """A row compared with another. Each pair holds the row first."""
+    """A row compared with another. Each pair holds the row first.
+
+    Attributes:
+        other: The answer for the other row.
+        order: The row is "above" or "below" it, or "tied". None for records, and across groups.
+        scores: The pair of scores.
+        differences: A `Difference` for each summary rule that only one of them meets.
+        values: The pair of values, for each subject of the summary in which they differ.
+    """
 
     other: "Why"
-    order: str | None  # The row is "above" or "below" it, or "tied". None if that is not known.
+    order: str | None
     scores: tuple[Any, Any]
     differences: list[Difference]
-    values: dict[str, tuple[Any, Any]]  # Of what the summary tests, where the two differ.
+    values: dict[str, tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
 class Why:
-    place: Place | None  # None for a record that was not in the table.
-    met: list[dict[str, Any]]  # The rules, as in `Explanation.to_dict`.
-    missed: list[Miss]  # Of the rules that it would meet, but for one condition.
-    change: Change | None = None  # None if it is in the top, or meets a rule of the top.
+    """What `Explanation.why` returns. Print it to read the answer as sentences.
+
+    Attributes:
+        place: The row's `Place`. None for a record that was not in the table.
+        met: The summary rules that it meets, as in `Explanation.to_dict`.
+        missed: A `Miss` for each rule that it would meet, but for one condition.
+        change: The smallest `Change`. None if it is in the top, or meets a rule of the top.
+        than: A `Than`, if it was compared with another row.
+        labels: What the sentences call each end, such as "the rest" for the key "bottom".
+    """
+
+    place: Place | None
+    met: list[dict[str, Any]]
+    missed: list[Miss]
+    change: Change | None = None
     than: Than | None = None
     labels: dict[str, str] = field(default_factory=lambda: {e: f"the {e}" for e in END_NAMES})
 

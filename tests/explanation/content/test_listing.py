@@ -61,12 +61,12 @@ def test_a_listed_row_has_its_position_and_the_first_rule_that_it_meets(table, e
 
 
 @pytest.mark.parametrize("group", [None, "town"])
-def test_a_streamed_table_lists_the_same_rows(table, monkeypatch, group):
+def test_a_streamed_table_lists_the_same_rows(table, monkeypatch, group, cut_of):
     whole = explained(table, group=group, id=None, exclude=["who"])
     monkeypatch.setattr(settings, "MAX_MIDDLE", 200)
     monkeypatch.setattr(opening, "MAX_HELD_CELLS", 0)
     streamed = explained(table.lazy(), group=group, id=None, exclude=["who"])
-    assert streamed._findings.cut.streamed
+    assert cut_of(streamed).streamed
     for end in ("top", "bottom"):
         assert streamed.to_frame(end)[:, :3].equals(whole.to_frame(end)[:, :3])
     assert "Download" in streamed.to_html()

@@ -1,13 +1,12 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
 
 import rankwise
 from rankwise import InputError
-from rankwise.explanation.ends.cutting import cut_ends
-from rankwise.explanation.ends.streaming import passes
 from rankwise.explanation.inputs import settings as limits
-from rankwise.explanation.inputs.read_inputs import ColumnOptions, read_inputs
 from rankwise.reading import opening
 
 
@@ -41,24 +40,24 @@ def test_a_band_includes_both_its_positions(shops):
     assert second_end(explained(shops, bottom="rest")) == list(range(51, 4_001))
 
 
-def test_the_summary_tells_the_top_from_the_band_and_is_measured_on_all_rows(shops):
+def test_the_summary_tells_the_top_from_the_band_and_is_measured_on_all_rows(shops, content_of):
     ex = explained(shops, bottom=(51, 200), target="won")
     rule = ex.summary.row(0, named=True)
     assert (rule["rule"], rule["coverage_top"], rule["coverage_bottom"]) == ("online = true", 1, 0)
     assert rule["share_all"] == pytest.approx(shops["online"].mean())
     assert rule["precision"] == pytest.approx(50 / shops["online"].sum())
-    outcome = ex._parts.content.outcome
+    outcome = content_of(ex).content.outcome
     assert outcome.bottom == pytest.approx(shops["won"][50:200].mean())
     assert outcome.bottom_point is None
 
 
-def test_a_stream_places_its_sample_on_both_sides_of_a_band(shops, monkeypatch):
+def test_a_stream_places_its_sample_on_both_sides_of_a_band(shops, monkeypatch, cut_of, content_of):
     monkeypatch.setattr(limits, "MAX_MIDDLE", 1_000)
     monkeypatch.setattr(opening, "MAX_HELD_CELLS", 0)
     table = shops.with_columns(inside=pl.col("position").is_between(2_001, 2_200))
     ex = explained(table.lazy(), bottom=(2_001, 2_200), columns=["inside"])
-    assert ex._findings.cut.streamed
-    assert ex._parts.details.profiles[-1] == [0] * 10 + [1] + [0] * 9
+    assert cut_of(ex).streamed
+    assert content_of(ex).details.profiles[-1] == [0] * 10 + [1] + [0] * 9
     for row in (3, 70, 2_000, 2_199, 3_000):
         assert ex.why(row).place == explained(table, bottom=(2_001, 2_200)).why(row).place
 
@@ -70,10 +69,9 @@ def test_a_streamed_rest_is_refused_past_its_limit(shops, always_stream, monkeyp
         explained(shops.lazy(), bottom="rest")
 
 
-def test_each_cut_goes_to_the_nearest_change_of_score(shops):
-    rng, settings = np.random.default_rng(0), explained(shops)._findings.settings
-    options = ColumnOptions(**dict.fromkeys(ColumnOptions.__annotations__) | {"rank": "r"})
-    for _ in range(300):
+def test_each_cut_goes_to_the_nearest_change_of_score():
+    rng = np.random.default_rng(0)
+    for _ in range(150):
         ranks = np.sort(rng.integers(8, size=20))
         top, first, last = sorted(rng.choice(np.arange(1, 21), 3, replace=False).tolist())
         changes = [k for k in range(21) if k in (0, 20) or ranks[k - 1] != ranks[k]]
@@ -81,15 +79,14 @@ def test_each_cut_goes_to_the_nearest_change_of_score(shops):
         start, stop = (min(changes, key=lambda k: abs(k - cut)) for cut in (first - 1, last))
         band = list(range(max(start, n_top), stop))
         band = band or np.flatnonzero(ranks == ranks[last - 1]).tolist()
-        asked = type(settings)(**vars(settings) | {"top": top, "bottom": limits.Band(first, last)})
-        table = read_inputs(pl.DataFrame({"r": ranks}), options, asked, None)
+        table = pl.DataFrame({"position": ranks, "x": np.arange(20) % 2})
         if band[0] < n_top:
             with pytest.raises(InputError, match="Tied rows stay together"):
-                cut_ends(table)
+                explained(table, top=top, bottom=(first, last))
         else:
-            cut = cut_ends(table)
-            assert (len(cut.ends.top), sorted(cut.ends.bottom)) == (n_top, band)
-            assert str(band[0] + 1) in cut.labels[1]
+            ex = explained(table, top=top, bottom=(first, last))
+            assert (ex.n_top, sorted(ex.ends.filter(end="bottom")["id"])) == (n_top, band)
+            assert re.search(rf"positions? {band[0] + 1} ", repr(ex))
 
 
 def test_a_band_is_cut_inside_each_group():

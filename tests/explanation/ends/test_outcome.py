@@ -8,23 +8,31 @@ import polars as pl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
 from scipy.stats import mannwhitneyu, spearmanr
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from rankwise import InputError
+from rankwise import InputError, explain
 from rankwise.explanation.ends.outcome import judge, outcome_warnings
-from rankwise.explanation.inputs.target import read_target
+from rankwise.explanation.inputs.target import Target
 
 
-def target(values, positive=None):
-    return read_target(pl.Series("y", values), positive)
+def explained(values, positive=None):
+    """The rows are ranked in their order, and judged by these values."""
+    places = np.arange(len(values))
+    table = pl.DataFrame({"y": values, "x": places % 2})
+    return explain(table, target="y", positive=positive, rank=places, top=1)
+
+
+def on_the_target(ex):
+    return [note for note in ex.notes if note.code in ("positive-assumed", "target-missing")]
 
 
 def judged(values, merit, model=None, size=2):
     merit = np.asarray(merit, float)
     order = np.argsort(-merit)[: np.count_nonzero(~np.isnan(merit))]
-    outcome = judge(target(values), merit, order[:size], order[-size:], model)
+    values = np.array(values, float)
+    target = Target("y", None if np.nanmax(values) > 1 else "1", values, ())
+    outcome = judge(target, merit, order[:size], order[-size:], model)
     return asdict(outcome), outcome_warnings(outcome)
 
 
@@ -44,9 +52,9 @@ def judged(values, merit, model=None, size=2):
 def test_the_positive_of_two_values_follows_convention_with_a_note_on_a_guess(
     values, positive, guessed
 ):
-    read = target(values)
-    assert (read.positive, bool(read.notes)) == (positive, guessed)
-    assert_array_equal(read.values, [value == values[0] for value in values])
+    ex = explained(values)
+    assert f"y = {positive}" in " ".join(str(ex).split())
+    assert (ex.auc, bool(on_the_target(ex))) == (1, guessed)
 
 
 @pytest.mark.parametrize(
@@ -60,15 +68,15 @@ def test_the_positive_of_two_values_follows_convention_with_a_note_on_a_guess(
     ],
 )
 def test_positive_is_matched_as_text_or_number_in_any_case(values, positive):
-    read = target(values, positive)
-    assert (read.values.tolist(), read.notes) == ([1, 0, 0], ())
+    ex = explained(values, positive)
+    assert (ex.auc, on_the_target(ex)) == (1, [])
 
 
 def test_many_numbers_are_a_numeric_target_and_gaps_are_noted():
-    read = target([1.5, None, 3.0, float("nan"), 7.0])
-    assert_array_equal(read.values, [1.5, np.nan, 3, np.nan, 7])
-    assert read.positive is None
-    assert "missing in 2 rows" in read.notes[0]
+    ex = explained([1.5, None, 3.0, float("nan"), 7.0])
+    assert ex.auc is None
+    assert "correlation -1.00" in " ".join(str(ex).split())
+    assert "missing in 2 rows" in on_the_target(ex)[0]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +92,7 @@ def test_many_numbers_are_a_numeric_target_and_gaps_are_noted():
 )
 def test_an_unusable_target_is_refused(values, positive, message):
     with pytest.raises(InputError, match=message):
-        target(values, positive)
+        explained(values, positive)
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 6)), min_size=4, max_size=60))
@@ -137,7 +145,9 @@ def test_a_target_that_is_constant_among_the_ranked_rows_is_refused():
 
 def test_judging_loads_no_heavy_library():
     program = (
-        "import sys, rankwise.explanation.ends.outcome;"
+        "import sys, polars as pl, rankwise;"
+        "table = pl.DataFrame({'y': [1, 1, 0, 0], 's': [4, 3, 2, 1], 'x': [1, 0, 1, 0]});"
+        "assert rankwise.explain(table, score='s', target='y').auc == 1;"
         "print([name for name in ('sklearn', 'scipy.stats') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

@@ -1,7 +1,9 @@
 """What the last stage gives: the parts that the views show and a file keeps. None holds a row."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,6 +25,8 @@ SCHEMA = {
 }
 _MOST_COLUMNS = 24
 _MOST_BARS = 12
+
+Ways = dict[type, Callable[[Any], Any]]  # How to convert the values of some types.
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,8 @@ class Content:
     scales: tuple[Scale, ...]  # Of the numbers and dates that the summary tests, for `why`.
     scorecard_cut: ScorecardCut | None
     resamples_choose_again: bool = True
+    # What a rule's `stability` counts: as a heading, and as the end of "40% of resamples ...".
+    stability_words: tuple[str, str] = ("Chosen again", "choose it again")
 
     @property
     def summary(self) -> tuple[Rule, ...]:
@@ -108,6 +114,28 @@ class Details:
     # Up to 250 rules of each end, and a few for each other column, in the order of the full list.
     strongest: tuple[Rule, ...]
     settings: dict[str, str]  # Each option, with its value as text.
+
+
+def for_views(part: Content | Details) -> dict[str, Any]:
+    """As `report/` takes it: rules are as in `Explanation.to_dict`, and notes stay `Note`s."""
+    ways: Ways = {Rule: _rule_for_views, StoredColumns: StoredColumns.to_state}
+    plain: dict[str, Any] = to_plain(part, ways)
+    return plain
+
+
+def _rule_for_views(rule: Rule) -> dict[str, Any]:
+    """With the text of each condition, since a name or a value may itself hold " and "."""
+    return rule.to_dict() | {"texts": list(map(str, rule.conditions))}
+
+
+def to_plain(value: Any, ways: Ways) -> Any:
+    """As `dataclasses.asdict`, but tuples become lists, and some types have their own `ways`."""
+    for kind, way in ways.items():
+        if isinstance(value, kind):  # The reader's notes are of a subclass.
+            return way(value)
+    if is_dataclass(value):
+        return {one.name: to_plain(getattr(value, one.name), ways) for one in fields(value)}
+    return [to_plain(item, ways) for item in value] if isinstance(value, tuple) else value
 
 
 def sharpest(histograms: pl.DataFrame) -> tuple[Histogram, ...]:

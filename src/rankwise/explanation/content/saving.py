@@ -1,41 +1,38 @@
-"""Turn an explanation's content into plain data: for the views, and for a saved file and back."""
+"""An explanation as the plain data of a saved file, and back.
+
+The types of the fields in `parts.py` say how each is saved and checked, so a new field needs no
+code here. Older files get it from `storage/migrations/`.
+"""
 
 import io
-from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
-from types import NoneType
-from typing import Any, Self
+from dataclasses import dataclass, is_dataclass
+from types import UnionType
+from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 from numpy.typing import NDArray
 
-from rankwise.core.notes import Note
-from rankwise.core.shapes import check_shape, count, fits, number, share
+from rankwise.core.notes import Note, note_records, notes_from_records
+from rankwise.core.shapes import check_shape, count, fits, number, one_of, share
 from rankwise.explanation.content.listing import (
     FIRST_COLUMNS,
     listed_columns,
 )
 from rankwise.explanation.content.parts import (
     SCHEMA,
-    Bar,
     Content,
     Details,
-    EndContent,
-    Histogram,
-    ScorecardCut,
-    ScorecardRule,
+    Ways,
+    to_plain,
 )
-from rankwise.explanation.ends.outcome import Outcome
-from rankwise.explanation.search.findings import EndSize
 from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition
-from rankwise.rules.measures import Shares
+from rankwise.rules.measures import END_NAMES
 from rankwise.rules.privacy import RareValues
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
-from rankwise.rules.scales import Scale
 from rankwise.rules.stored_columns import StoredColumns
 
 
@@ -43,53 +40,20 @@ def _is_point(value: Any) -> bool:
     return fits(value, [share]) and len(value) == 2
 
 
-_COVERAGES = {"coverage_top": share, "coverage_bottom": share}
-_END = {
-    "label?": str,
-    **dict.fromkeys(("size", "n_rules", "n_significant"), count),
-    **dict.fromkeys(("summary", "traits"), [{"share_all": share, "precision": share}]),  # noqa: RUF024
-    "together": (NoneType, dict.fromkeys(("coverage", "share_all", "precision"), share)),
-    "portrait": (NoneType, dict),
-    "leading": [dict],
-    "misses": (NoneType, [dict]),
-    "scores?": (NoneType, lambda scores: fits(scores, [number]) and len(scores) == 2),
-}
-_OUTCOME = {
-    "target": str,
-    **dict.fromkeys(("positive", "model"), (NoneType, str)),
-    **dict.fromkeys(("auc", "correlation", "top", "bottom", "z"), (NoneType, number)),
-    "group?": (NoneType, str),
-    "overall": number,
+# The shape of a saved field is that of its type, unless its name is listed here.
+_TYPE_SHAPES: dict[Any, Any] = {int: count, float: number}
+_FIELD_SHAPES: dict[str, Any] = {
+    **dict.fromkeys(("share", "share_all", "precision", "contrast"), share),
+    **dict.fromkeys(("coverage", "coverage_top", "coverage_bottom"), share),
+    "top_point": _is_point,
+    "bottom_point": _is_point,
     "roc": [_is_point],
-    **dict.fromkeys(("top_point", "bottom_point"), (NoneType, _is_point)),
-}
-_CONTENT = {
-    "n_rows": count,
-    "ranked_by": str,
-    "complete": bool,
-    "alpha": number,
-    "top": _END | {"name": lambda name: str(name) == "top"},
-    "bottom": _END | {"name": lambda name: str(name) == "bottom"},
-    "outcome": (NoneType, _OUTCOME),
-    "scorecard": (NoneType, [{"rule": str, "points": lambda x: type(x) is int and number(x)}]),
-    "notes": [dict],
-    "scales?": [{"subject": str, "spread": lambda x: number(x) and x > 0, "is_whole": bool}],
-    "resamples_choose_again?": bool,
-    "scorecard_cut?": (
-        NoneType,
-        {"points": number, "is_least": bool, "n_selected": count, "n_found": count},
-    ),
-}
-_DETAILS = {
-    "profiles": [[share]],
-    "histograms": [{"column": str, "contrast": share, "bars": [{"value": str} | _COVERAGES]}],
-    "n_columns": count,
-    "end_sizes": [{"share": share, "n_rules": count, "n_significant": count}],
-    "strongest": [dict],
-    "settings": dict,
+    "profiles": [share],
+    "points": lambda points: type(points) is int and number(points),
+    "spread": lambda spread: number(spread) and spread > 0,
 }
 _STATE = {
-    "content": dict,
+    "content": {end: {"name": one_of(end), "size": count} for end in END_NAMES} | {"n_rows": count},
     "details": dict,
     "histograms": {
         "column": [str],
@@ -102,16 +66,6 @@ _STATE = {
         type(rare) is dict and fits([*rare], [str]) and fits([*rare.values()], [[str]])
     ),
 }
-
-
-def for_views(part: Content | Details) -> dict[str, Any]:
-    """As `report/` takes it: rules are as in `Explanation.to_dict`, and notes stay `Note`s."""
-    return _as_dict(part, {Rule: _rule_for_views, StoredColumns: StoredColumns.to_state})
-
-
-def _rule_for_views(rule: Rule) -> dict[str, Any]:
-    """With the text of each condition, since a name or a value may itself hold " and "."""
-    return rule.to_dict() | {"texts": list(map(str, rule.conditions))}
 
 
 @dataclass(frozen=True)
@@ -127,14 +81,14 @@ class Saved:
     rare: RareValues  # The values that only a file with rows may name.
 
     def to_state(self) -> dict[str, Any]:
-        ways: dict[type, Callable[[Any], Any]] = {
+        writers: Ways = {
             Rule: Rule.to_state,
-            Note: Note.to_state,
+            Note: lambda note: note_records([note])[0],
             StoredColumns: StoredColumns.to_state,
         }
         return {
-            "content": _as_dict(self.content, ways),
-            "details": _as_dict(self.details, ways),
+            "content": to_plain(self.content, writers),
+            "details": to_plain(self.details, writers),
             "histograms": self.histograms.to_dict(as_series=False),
             "conditions": [condition.to_state() for condition in self.rules.conditions],
             "readings": readings_to_state(self.readings),
@@ -148,9 +102,16 @@ class Saved:
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Check everything now, raising a ValueError, so that no later use can fail."""
         check_shape(state, _STATE)
-        content = _read_content(state["content"])
-        sizes = content.top.size, content.bottom.size
-        details = _read_details(state["details"], sizes)
+        sizes = state["content"]["top"]["size"], state["content"]["bottom"]["size"]
+        if min(sizes) < 1 or sum(sizes) > state["content"]["n_rows"]:
+            raise ValueError("its ends are not valid")
+        readers: Ways = {
+            Rule: lambda rule: Rule.from_state(rule, sizes),
+            Note: lambda record: notes_from_records([record])[0],
+            StoredColumns: StoredColumns.from_state,
+        }
+        content = _from_plain(Content, state["content"], "content", readers)
+        details = _from_plain(Details, state["details"], "details", readers)
         _check_figures(content, details)
         conditions = list(map(Condition.from_state, state["conditions"]))
         rules = RuleList(conditions, sizes, state["rules"], state["p_adjusted"])
@@ -162,73 +123,29 @@ class Saved:
         histograms = pl.DataFrame(state["histograms"], SCHEMA)
         listings = tuple(
             None if one is None else _listing_from_state(one, content, end)
-            for one, end in zip(state.get("listings", (None, None)), (0, 1), strict=True)
+            for one, end in zip(state["listings"], (0, 1), strict=True)
         )
         rare = {name: frozenset(values) for name, values in state["rare"].items()}
         return cls(rules, histograms, content, details, readings, listings, rare)
 
 
-def _as_dict(part: Any, ways: dict[type, Callable[[Any], Any]]) -> dict[str, Any]:
-    """As `dataclasses.asdict`, but tuples become lists, and some types have their own `ways`."""
-
-    def plain(value: Any) -> Any:
-        for kind, way in ways.items():
-            if isinstance(value, kind):  # The reader's notes are of a subclass.
-                return way(value)
-        if is_dataclass(value):
-            return _as_dict(value, ways)
-        return list(map(plain, value)) if isinstance(value, tuple) else value
-
-    return {field.name: plain(getattr(part, field.name)) for field in fields(part)}
-
-
-def _read_content(state: dict[str, Any]) -> Content:
-    check_shape(state, _CONTENT)
-    sizes = state["top"]["size"], state["bottom"]["size"]
-    if min(sizes) < 1 or sum(sizes) > state["n_rows"]:
-        raise ValueError("its ends are not valid")
-    outcome, scorecard = state["outcome"], state["scorecard"]
-    parts: dict[str, Any] = {
-        "top": _read_end(state["top"], sizes),
-        "bottom": _read_end(state["bottom"], sizes),
-        "outcome": None if outcome is None else Outcome(**outcome),
-        "scorecard": None if scorecard is None else tuple(ScorecardRule(**r) for r in scorecard),
-        "scorecard_cut": (cut := state.get("scorecard_cut")) and ScorecardCut(**cut),
-        "notes": tuple(map(Note.from_state, state["notes"])),
-        "scales": tuple(Scale(**scale) for scale in state.get("scales", [])),
-        "stored": StoredColumns.from_state(state.get("stored", [])),
-    }
-    return Content(**state | parts)
-
-
-def _read_end(state: dict[str, Any], sizes: tuple[int, int]) -> EndContent:
-    together, portrait = state["together"], state["portrait"]
-    parts: dict[str, Any] = {
-        name: tuple(Rule.from_state(rule, sizes) for rule in state[name])
-        for name in ("summary", "traits", "leading", "misses")
-        if state[name] is not None
-    }
-    parts |= {
-        "scores": (scores := state.get("scores")) and tuple(scores),
-        "together": None if together is None else Shares(**together),
-        "portrait": None if portrait is None else Rule.from_state(portrait, sizes),
-    }
-    parts["label"] = state.get("label", f"the {state['name']}")
-    return EndContent(**state | parts)
-
-
-def _read_details(state: dict[str, Any], sizes: tuple[int, int]) -> Details:
-    check_shape(state, _DETAILS)
-    parts: dict[str, Any] = {
-        "profiles": tuple(state["profiles"]),
-        "histograms": tuple(
-            Histogram(**one | {"bars": tuple(Bar(**bar) for bar in one["bars"])})
-            for one in state["histograms"]
-        ),
-        "end_sizes": tuple(EndSize(**size) for size in state["end_sizes"]),
-        "strongest": tuple(Rule.from_state(rule, sizes) for rule in state["strongest"]),
-    }
-    return Details(**state | parts)
+def _from_plain(kind: Any, value: Any, name: str, readers: Ways) -> Any:
+    """The inverse of `to_plain`, for the field of this `name` and type. It checks each value."""
+    origin, kinds = get_origin(kind), get_args(kind)
+    if origin is UnionType:  # Some type, or None.
+        return None if value is None else _from_plain(kinds[0], value, name, readers)
+    if kind in readers:
+        return readers[kind](value)
+    if isinstance(kind, type) and is_dataclass(kind):
+        types = get_type_hints(kind)
+        if type(value) is dict and value.keys() == types.keys():
+            return kind(**{key: _from_plain(types[key], value[key], key, readers) for key in types})
+    elif origin is tuple:  # Of one type: so many items, or any number of them.
+        if type(value) is list and (kinds[-1] is ... or len(value) == len(kinds)):
+            return tuple(_from_plain(kinds[0], item, name, readers) for item in value)
+    elif fits(value, _FIELD_SHAPES.get(name) or _TYPE_SHAPES.get(kind) or origin or kind):
+        return value
+    raise ValueError(f"its part {name!r} is missing or not valid")
 
 
 def _check_figures(content: Content, details: Details) -> None:
@@ -242,8 +159,11 @@ def _check_figures(content: Content, details: Details) -> None:
             )
             if is_unrated or rule.to_state().keys() != rules[0].to_state().keys():
                 raise ValueError(f"its rule {str(rule)!r} lacks a figure")
-    if any(end.summary and not end.together for end in ends) or any(
-        rule.stability is None for rule in content.summary
+    shares = [[rule.share_all, rule.precision] for e in ends for rule in e.summary + e.traits]
+    if (
+        not fits(shares, [[share]])
+        or any(end.summary and not end.together for end in ends)
+        or any(rule.stability is None for rule in content.summary)
     ):
         raise ValueError("its summary lacks a figure")
     if len(details.profiles) != len(content.summary):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.core.errors import InputError
+from rankwise.core.names import column_names, possible_names
 from rankwise.core.options import as_names, check_aligned
 from rankwise.explanation.inputs import settings as limits
 from rankwise.explanation.inputs.ranking import Kind, Ranking, ranking_kind, read_ranking
@@ -74,7 +75,7 @@ class ColumnOptions:
         def find_all(option: str, given: Any) -> list[str]:
             return [
                 one if type(one) is str and one in exact else find_column(one, names, option=option)
-                for one in as_names(given)
+                for one in column_names(given, names)
             ]
 
         ranked_by = find_one(self.kind, self.ranked_by if np.isscalar(self.ranked_by) else None)
@@ -122,7 +123,7 @@ def read_inputs(
     check_aligned(data, score=options.score, rank=options.rank)
     table = open_table(
         data,
-        text=as_names(options.id),
+        text=possible_names(options.id),
         strict=[options.ranked_by] if isinstance(options.ranked_by, str) else [],
         scheduler=scheduler,
         few_rows=limits.MAX_MIDDLE,

@@ -1,4 +1,4 @@
-"""One number a row from a fitted model, which gets its columns as it had them when it was fitted."""
+"""One number a row from a fitted model, which gets its columns in the form that it knows."""
 
 import warnings
 from collections.abc import Callable, Iterator

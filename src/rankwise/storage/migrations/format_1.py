@@ -118,7 +118,6 @@ def _explanation(old: State) -> Stored:
     content = story | {
         "top": end(story["top"]),
         "bottom": end(story["bottom"]),
-        "outcome": story["outcome"] and story["outcome"] | {"z": None},
         "notes": list(map(_note, story["notes"])),
         "resamples_choose_again": False,
     }

@@ -28,6 +28,21 @@ def to_next_format(tree: Any) -> Any:
 
 
 def _explanation(content: State) -> State:
+    """Format 2 could lack the parts that format 1 did not have. They get neutral values."""
+    shown = {"scales": [], "stored": [], "scorecard_cut": None} | content["content"]
+    for end in ("top", "bottom"):
+        shown[end] = {"label": f"the {end}", "scores": None} | shown[end]
+    if outcome := shown["outcome"]:  # No view shows `z`. The warnings that it gave are notes.
+        shown["outcome"] = {"group": None} | outcome | {"z": outcome.get("z") or 0.0}
+    shown["stability_words"] = (
+        ["Chosen again", "choose it again"]
+        if shown.setdefault("resamples_choose_again", True)
+        else ["Still significant", "still find it significant"]
+    )
+    return {"listings": [None, None]} | content | {"content": shown, "rare": _rare_values(content)}
+
+
+def _rare_values(content: State) -> State:
     """A file that is saved again must hide its rare values, which only the histograms can show.
 
     They count the rows of the ends alone, so a value is taken for rare if it is rare there. Rules
@@ -45,7 +60,7 @@ def _explanation(content: State) -> State:
         is_value = not value.startswith(("< ", ">= ", "[", "(")) and (name, value) not in in_rules
         if is_value and round(top * n_top + bottom * n_bottom) < 3:
             rare[name].append(value)
-    return {**content, "rare": dict(rare)}
+    return dict(rare)
 
 
 def _comparison(content: State) -> State:

@@ -21,6 +21,7 @@ from rankwise.explanation.inputs import settings as limits
 from rankwise.reading import opening
 
 SCORES = st.sampled_from([None, np.nan, -np.inf, -1.5, -0.0, 0.0, 1.0, 2.0, 3.0, 7.5, np.inf])
+ON_CUTS = ("rows-unranked", "ties-", "group", "band-", "top-stops")
 SIZES = st.sampled_from([None, 1, 2, 5, 0.1, 0.3, 0.5])
 
 
@@ -29,7 +30,8 @@ def outcome(data, **options):
         ex = rankwise.explain(data, **options)
     except InputError as error:
         return str(error)
-    return ex.ends.rows(), ex.rules.rows(), ex.n_rows, ex._findings.cut.ends.notes
+    on_cuts = [note for note in ex.notes if note.code.startswith(ON_CUTS)]
+    return ex.ends.rows(), ex.rules.rows(), ex.n_rows, on_cuts
 
 
 @settings(max_examples=70, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -96,14 +98,14 @@ def streamed(request, table, split, tmp_path, always_stream):
         {"rank": "risk", "id": "name", "group": "region", "target": "left", "bins": 4},
     ],
 )
-def test_every_source_tells_the_same_story(table, streamed, options):
+def test_every_source_tells_the_same_story(table, streamed, options, cut_of, content_of):
     ours, held = rankwise.explain(streamed, **options), rankwise.explain(table, **options)
-    assert ours._findings.cut.streamed is not None
+    assert cut_of(ours).streamed is not None
     assert len(held.summary) > 1
     assert ours.to_dict() == held.to_dict()
     assert_frame_equal(ours.ends, held.ends)
     assert_frame_equal(ours.histograms, held.histograms)
-    ours._parts.origin.pop("data", None)  # Only a file has a name.
+    content_of(ours).details.settings.pop("data", None)  # Only a file has a name.
     assert ours.to_html() == held.to_html()
 
 
@@ -118,10 +120,10 @@ def long(customers):
     return customers(20_000).with_columns(pl.when(pl.col("index") % 50 > 0).then("risk"))
 
 
-def test_only_the_ends_and_a_sample_are_kept(long, small_sample):
+def test_only_the_ends_and_a_sample_are_kept(long, small_sample, cut_of):
     ours, held = (rankwise.explain(t, score="risk", target="left") for t in (long.lazy(), long))
-    assert ours._findings.cut.table.ranking.values.count() == ours.n_top + ours.n_bottom + 2_000
-    assert ours._findings.cut.table.frame.height < ours.n_top + ours.n_bottom + 2_800
+    assert cut_of(ours).table.ranking.values.count() == ours.n_top + ours.n_bottom + 2_000
+    assert cut_of(ours).table.frame.height < ours.n_top + ours.n_bottom + 2_800
     assert_frame_equal(ours.rules, held.rules)
     assert ours.auc == held.auc
     assert any("'name', 'index'" in note or "'name' and 'index'" in note for note in ours.notes)

@@ -92,9 +92,9 @@ def _check_rest_fits(n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > limits.MAX_REST_CELLS:
         raise InputError(
             f"`bottom='rest'` holds every row in memory, but {n_rows:,} rows of {n_columns:,} "
-            f"columns are more than its limit of {limits.MAX_REST_CELLS:,} cells. Name fewer `columns`, "
-            "give a band of positions, or leave `bottom` out: the summary then still tells the top "
-            "from all other rows, using a sample of them."
+            f"columns are more than its limit of {limits.MAX_REST_CELLS:,} cells. Name fewer "
+            "`columns`, give a band of positions, or leave `bottom` out: the summary then still "
+            "tells the top from all other rows, using a sample of them."
         )
 
 
