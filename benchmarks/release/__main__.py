@@ -32,7 +32,7 @@ def parse_options() -> argparse.Namespace:
     flag("--show", type=int, default=20, metavar="N", help="changes to print of each kind")
     options = parser.parse_args()
     if not os.environ.get("RANKWISE_DATA"):
-        parser.error("set RANKWISE_DATA to the folder of public data sets; see docs/papers.md")
+        parser.error("set RANKWISE_DATA to the folder of public data sets")
     return options
 
 

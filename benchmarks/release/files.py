@@ -41,9 +41,9 @@ def reload(build, rows, path, is_release):
     """The outputs of the release's file, and of the copy that this version saves of it."""
     if is_release:
         path.parent.mkdir(exist_ok=True)
-        rankwise.save(build(), path)
+        rankwise.save(build(), path, rows=True)
     loaded = rankwise.load(path)
-    rankwise.save(loaded, "copy")
+    rankwise.save(loaded, "copy", rows=True)
     use = of_explanation if isinstance(loaded, rankwise.Explanation) else of_model
     return {"loaded": use(loaded, rows), "saved again": use(rankwise.load("copy"), rows)}
 

@@ -18,6 +18,9 @@ PREDICTIONS = (
     "predict_pairwise",
     "predict_reliability",
     "predict_tiers",
+    "predict_best",
+    "predict_shortlist",
+    "predict_scores",
     "predict_mallows",
     "predict_interval",
     "predict_proba",
@@ -91,6 +94,6 @@ def of_explanation(ex: Any, rows: pl.DataFrame) -> dict[str, Any]:
 
 def of_model(model: Any, X: Any) -> dict[str, Any]:
     outputs = {name: getattr(model, name)(X) for name in PREDICTIONS if hasattr(model, name)}
-    if hasattr(model, "scorecard_lines"):
-        outputs["scorecard_lines"] = model.scorecard_lines()
+    if isinstance(model, rankwise.ScorecardClassifier):
+        outputs["card"] = str(model)
     return outputs | {"labels": getattr(model, "label_names_", None)}

@@ -20,7 +20,7 @@ SETS = {
     "formats/*.txt": {},
     "formats/*.xarff": {},
     "formats/*.xls": {"labels": "column_5,column_6,column_7"},
-    "scores/*-*.csv": {"labels": "par10_*", "zero": "first", "id": "instance", "group": "fold"},
+    "scores/*-*.csv": {"labels": "par10_*", "best": "low", "id": "instance", "group": "fold"},
     "scores/amination_yields.csv": {"long": "reaction,conditions,yield", "best": "high"},
     "votes/beans.csv": {"ranking": "ranking"},
     "votes/nascar_2002.csv": {"long": "race,driver,position"},
@@ -44,7 +44,7 @@ def cases(data: Path):
     for pattern, options in SETS.items():
         paths = sorted(data.glob(pattern))
         if not paths:
-            raise SystemExit(f"{data} has no {pattern}. docs/papers.md says what it must hold.")
+            raise SystemExit(f"{data} has no {pattern}.")
         for path in paths:
             yield str(path.relative_to(data)), partial(read_and_fit, path, options)
     for name in MULTILABEL:
@@ -53,6 +53,10 @@ def cases(data: Path):
     yield "functions", partial(functions, data / "label_ranking/glass.csv")
     yield "evaluate", partial(evaluate, data / "label_ranking/glass.csv")
     yield "refusals", partial(refusals, data)
+    yield "scores", partial(fit_scores, data / "scores/qbf-2011.csv")
+    yield "segments", partial(segments, data / "ties/glass.csv")
+    for file in ("llmfao", "beans"):
+        yield f"leaderboard/{file}", partial(leaderboard, data / f"votes/{file}.csv")
 
 
 def split(X, Y):
@@ -142,6 +146,23 @@ def evaluate(path):
         "printed": f"{result}\n{diagnosis}",
         **of_page(result.to_html(diagnosis=diagnosis)),
     }
+
+
+def fit_scores(path):
+    read = rankwise.read_rankings(path, scores="par10_*", best="low", id="instance", group="fold")
+    model = rankwise.ScoreRanker("low", n_estimators=20, n_jobs=1, random_state=0)
+    return fit_each({"scores": model}, read.X, read.S)
+
+
+def segments(path):
+    read = rankwise.read_rankings(path, labels="L*")
+    found = rankwise.segments(read.X, read.Y, n_jobs=1)
+    return {"to_dict": found.to_dict(), "apply": found.apply(read.X), "printed": str(found)}
+
+
+def leaderboard(path):
+    board = rankwise.leaderboard(path)
+    return {"table": board.table, "wins": board.wins, "notes": board.notes, "printed": str(board)}
 
 
 def refusals(data):
