@@ -37,14 +37,19 @@ class Tolerances:
     """How exact Newton's method is. A step's *gain* is twice the fall in loss that it promises."""
 
     rounds: int
-    safe_gain: float  # A step with more gain is halved while it raises the loss.
+    safe_gain: float  # A step with more gain is halved while it raises the loss,
+    least_gain: float  # but no further than to this gain.
     final_gain: float  # It stops at a step with less gain,
     final_drift: float  # if the penalty also moves by less than this share.
     min_penalty: float
 
 
-_FOR_ONE_PAIR = Tolerances(100, safe_gain=1, final_gain=1e-4, final_drift=0.02, min_penalty=1e-3)
-_FOR_UTILITIES = Tolerances(40, safe_gain=0.1, final_gain=0.05, final_drift=0.05, min_penalty=1e-6)
+_FOR_ONE_PAIR = Tolerances(
+    100, safe_gain=1, least_gain=0, final_gain=1e-4, final_drift=0.02, min_penalty=1e-3
+)
+_FOR_UTILITIES = Tolerances(
+    40, safe_gain=0.1, least_gain=0.1, final_gain=0.05, final_drift=0.05, min_penalty=1e-6
+)
 
 
 def fit_logistic(Z: Floats, signs: Floats, weights: Floats) -> tuple[Floats, float]:
@@ -129,7 +134,8 @@ def _newton(
         step = -cho_solve(factor, gradient.T.ravel(), check_finite=False).reshape(m, d).T
         gain = -float((step * gradient).sum())
         loss, slopes = pairs.loss(scores := Z @ (W + step))
-        while gain > limits.safe_gain and loss + _cost(W + step, ridge) > before:
+        is_long = gain > limits.safe_gain
+        while is_long and gain > limits.least_gain and loss + _cost(W + step, ridge) > before:
             step, gain = step / 2, gain / 2
             loss, slopes = pairs.loss(scores := Z @ (W + step))
         W, estimate = W + step, penalty
