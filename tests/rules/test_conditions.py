@@ -7,7 +7,7 @@ from typing import ClassVar
 import polars as pl
 import pytest
 
-from rankwise.rules import conditions, matching, values
+from rankwise.rules import matching, values
 from rankwise.rules.conditions import (
     Condition,
     Equals,
@@ -42,26 +42,12 @@ def test_a_saved_condition_keeps_its_values_and_their_types(condition):
     assert pickle.loads(pickle.dumps(condition)) == condition
 
 
-@pytest.mark.parametrize("condition", EXAMPLES, ids=repr)
-def test_the_json_form_loads_with_the_same_json_and_sql(condition):
-    loaded = Condition.from_state(condition.to_dict())
-    assert (loaded.to_dict(), loaded.sql()) == (condition.to_dict(), condition.sql())
-
-
 def test_json_has_the_released_keys():
     assert Equals("x", MIDNIGHT).to_dict() == {"column": "x", "value": "2024-01-31 00:00:00"}
     assert json.dumps(Interval("x", 1.0, None).to_dict()) == (
         '{"column": "x", "low": 1, "high": null}'
     )
     assert Missing("x").to_dict() == {"column": "x", "missing": True}
-
-
-def test_a_midnight_in_format_1_prints_as_a_date_and_selects_times_or_text():
-    loaded = Condition.from_state({"column": "x", "value": "2024-01-31 00:00:00"})
-    for condition in (loaded, saved_and_loaded(loaded)):
-        assert str(condition) == "x = 2024-01-31"
-        for cells in ([MIDNIGHT, datetime(2024, 2, 1)], [str(MIDNIGHT), "unknown"]):
-            assert condition.select(pl.DataFrame({"x": cells})).tolist() == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -104,9 +90,7 @@ def test_percentages_in_place_of_shares_give_one_warning_for_the_column():
     assert (note.code, note.severity, note.columns) == ("percent-scale-differs", "warning", ("x",))
 
 
-def test_a_new_kind_of_condition_is_one_class(monkeypatch):
-    monkeypatch.setattr(conditions.base, "_KINDS", dict(conditions.base._KINDS))
-
+def test_a_new_kind_of_condition_is_one_class():
     @dataclass(frozen=True)
     class EitherIn(Condition):
         other: str

@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 from rankwise import InputError
-from rankwise.rules import matching
 from rankwise.rules.conditions import Equals, Interval
 
 CELLS = [
@@ -41,13 +40,15 @@ def test_any_condition_on_any_column_gives_a_mask_or_our_own_error(cell):
 
 
 @pytest.mark.parametrize("dtype", [pl.Int8, pl.Int64, pl.UInt64, pl.Float32, pl.Float64], ids=str)
-def test_comparing_in_numpy_selects_the_rows_that_polars_does(dtype, monkeypatch):
+def test_comparing_in_numpy_selects_the_rows_that_polars_does(dtype):
     numbers = [-300, -1, 0, 1, 2**53, 2**53 + 1, 2**63 - 1, 2**63, 0.5, 0.7, 1.0, 1e300, np.inf]
     cells = [pl.Series("x", [one]).cast(dtype, strict=False) for one in [*numbers, np.nan, None]]
     frame = pl.concat(cells).to_frame()
-    conditions = [Equals("x", value) for value in [*numbers, True]]
+    conditions = [Equals("x", value) for value in numbers]
     conditions += [Interval("x", low, high) for low in (None, -1, 0.5) for high in numbers]
     conditions += [Interval("x", low, None) for low in [None, *numbers]]
     fast = [one.select(frame).tolist() for one in conditions]
-    monkeypatch.setattr(matching, "_compares_exactly", lambda *_: False)
-    assert fast == [one.select(frame).tolist() for one in conditions]
+    assert (Equals("x", True).select(frame) == Equals("x", 1).select(frame)).all()
+    # NumPy has neither of these types, so polars does the comparing.
+    other = frame.cast(pl.Int128 if dtype.is_integer() else pl.String)
+    assert fast == [one.select(other).tolist() for one in conditions]

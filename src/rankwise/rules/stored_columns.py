@@ -25,11 +25,11 @@ _STATE = {
     "spellings": [
         lambda pair: fits(pair, [(NoneType, str)]) and len(pair) == 2 and fits(pair[0], str)
     ],
-    "layouts?": [date_layouts.is_layout],
-    "only_numbers?": bool,
-    "has_nan?": bool,
-    "is_float32?": bool,
-    "is_inexact?": bool,
+    "layouts": [date_layouts.is_layout],
+    "only_numbers": bool,
+    "has_nan": bool,
+    "is_float32": bool,
+    "is_inexact": bool,
 }
 # Spellings that any table may have, and that tell nothing about a row.
 _COMMON = re.compile(r"(?i)|true|false|[+-]?inf(inity)?|0+[-/.]0+[-/.]0+( [0:]+)?")
@@ -128,16 +128,15 @@ class StoredColumn:
 
     def to_state(self) -> dict[str, Any]:
         pairs = {key: list(map(list, getattr(self, key))) for key in ("replacements", "spellings")}
-        state = vars(self) | pairs | {"layouts": list(self.layouts)}
-        return {key: item for key, item in state.items() if item or f"{key}?" not in _STATE}
+        return vars(self) | pairs | {"layouts": list(self.layouts)}
 
     @classmethod
     def from_state(cls, state: Any) -> Self:
         """The inverse of `to_state`. Data of another shape raises a ValueError."""
         check_shape(state, _STATE)
         pairs = {key: tuple(map(tuple, state[key])) for key in ("replacements", "spellings")}
-        given = state | pairs | {"layouts": tuple(state.get("layouts", ()))}
-        return cls(**{one.name: given[one.name] for one in fields(cls) if one.name in given})
+        given = state | pairs | {"layouts": tuple(state["layouts"])}
+        return cls(**{one.name: given[one.name] for one in fields(cls)})
 
 
 def is_common(cell: str) -> bool:

@@ -11,16 +11,6 @@ from rankwise.core.shapes import fits, number
 Bound = int | float | date
 Value = str | bool | Bound
 
-_MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
-
-
-class _TextOrMidnight(str):
-    """A value such as "2024-01-31 00:00:00" that was saved without its type, as in format 1.
-
-    It was most likely a datetime, so it prints as one. It may have been text, so it selects rows
-    as text does, which works on a column of either type.
-    """
-
 
 def _has_no_zone(value: Any) -> bool:
     return type(value) is datetime and value.tzinfo is None
@@ -28,7 +18,7 @@ def _has_no_zone(value: Any) -> bool:
 
 # The shapes of a loaded `Bound` and a loaded `Value`.
 BOUND = (number, date, _has_no_zone)
-VALUE = (str, _TextOrMidnight, bool, *BOUND)
+VALUE = (str, bool, *BOUND)
 
 
 def to_text(value: Value) -> str:
@@ -36,7 +26,7 @@ def to_text(value: Value) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = str(to_json(value))
-    return text.removesuffix(" 00:00:00") if isinstance(value, datetime | _TextOrMidnight) else text
+    return text.removesuffix(" 00:00:00") if isinstance(value, datetime) else text
 
 
 def fits_float32(bound: Value | None) -> bool:
@@ -71,8 +61,6 @@ def to_json(value: Any) -> Any:
             return value.isoformat(sep=" ")
         case date():
             return value.isoformat()
-        case _TextOrMidnight():
-            return str(value)
         case tuple():
             return [to_json(item) for item in value]
     return value
@@ -85,38 +73,25 @@ def to_state(value: Any) -> Any:
             return {"datetime": to_json(value)}
         case date():
             return {"date": to_json(value)}
-        case _TextOrMidnight():
-            return str(value)
-        case str() if _MIDNIGHT.fullmatch(value):
-            return {"text": value}
         case tuple():
             return [to_state(item) for item in value]
     return value
 
 
 def from_state(state: Any, shape: Any) -> Any:
-    """The inverse of `to_state` and, as far as `shape` tells the type, of `to_json`.
-
-    A value that does not have that shape raises a ValueError.
-    """
+    """The inverse of `to_state`. A value that does not have the `shape` raises a ValueError."""
     if isinstance(shape, list) and type(state) is list:
         return tuple(from_state(item, shape[0]) for item in state)
-    value = _with_type(state, shape)
+    value = _with_type(state)
     if not fits(value, shape):
         raise ValueError("a condition is not valid")
     return value
 
 
-def _with_type(state: Any, shape: Any) -> Any:
+def _with_type(state: Any) -> Any:
     match state:
         case {"datetime": str(text), **rest} if not rest:
             return datetime.fromisoformat(text)
         case {"date": str(text), **rest} if not rest:
             return date.fromisoformat(text)
-        case {"text": str(text), **rest} if not rest:
-            return text
-        case str() if not fits(state, shape):  # Where text cannot stand, it is a date.
-            return datetime.fromisoformat(state) if " " in state else date.fromisoformat(state)
-        case str() if _MIDNIGHT.fullmatch(state) and fits(_TextOrMidnight(state), shape):
-            return _TextOrMidnight(state)
     return state

@@ -8,6 +8,7 @@ import numpy as np
 
 from rankwise.core.arrays import Mask
 from rankwise.core.kernels import Map
+from rankwise.core.progress import Progress, no_progress
 from rankwise.rules.grid import Column, Term
 from rankwise.subgroups.contrasts import contrasts_of, log_p_value
 from rankwise.subgroups.inputs import Settings
@@ -29,6 +30,7 @@ class Covering:
     space: Space
     settings: Settings
     each: Map
+    progress: Progress = no_progress
 
     def run(self) -> tuple[list[Found], bool]:
         """The segments, strongest first, and whether the rest was searched to the end."""
@@ -50,9 +52,12 @@ class Covering:
 
     def _cover(self, avoided: Mask) -> tuple[list[Found], bool]:
         found: list[Found] = []
-        while (new := self._next(found, avoided)) and len(found) < self.settings.max_segments:
+        while True:
+            self.progress("Searching for segments", len(found) / self.settings.max_segments)
+            new = self._next(found, avoided)
+            if new is None or len(found) == self.settings.max_segments:
+                return found, new is None
             found.append(new)
-        return found, new is None
 
     def _ordinary_rows(self, found: list[Found]) -> Mask | None:
         """The most rows that rank alike, unless those in no segment are about as many.

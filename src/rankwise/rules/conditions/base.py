@@ -123,10 +123,7 @@ class Condition(ABC):
 
     @staticmethod
     def from_state(state: Any) -> "Condition":
-        """The inverse of `to_state`. It also reads `to_dict`'s form, which format 1 files hold.
-
-        Anything else raises a ValueError.
-        """
+        """The inverse of `to_state`. Anything else raises a ValueError."""
         kind = _KINDS.get(frozenset(state)) if type(state) is dict else None
         if kind is None:
             raise ValueError("a condition is not valid")

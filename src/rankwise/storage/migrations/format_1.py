@@ -16,6 +16,7 @@ from rankwise.core.state import State
 from rankwise.reading.readings import ColumnReading, ReadingKind, readings_to_state
 from rankwise.rules.conditions import Condition
 from rankwise.storage.archive import Stored
+from rankwise.storage.migrations.old_rules import typed_condition
 
 # The report of 0.1.0 showed a note as a warning if it held one of these phrases. Those texts can no
 # longer change, so this is the one place that reads a note's wording.
@@ -156,7 +157,8 @@ def _readings_of_rules(rules: Iterable[State]) -> State:
     """The kind of each column, from the values that the conditions compare it with."""
     kinds: dict[str, ReadingKind] = {}
     spaced: dict[str, set[str]] = {}
-    for condition in (Condition.from_state(one) for rule in rules for one in rule["conditions"]):
+    states = (typed_condition(one) for rule in rules for one in rule["conditions"])
+    for condition in map(Condition.from_state, states):
         if kinds.get(condition.column, "unknown") == "unknown":
             kinds[condition.column] = _kind(condition)
         if isinstance(value := getattr(condition, "value", None), str):

@@ -11,6 +11,10 @@ import numpy as np
 
 from rankwise.core.state import State
 from rankwise.storage.archive import Stored
+from rankwise.storage.migrations.old_rules import (
+    explanation_with_present_rules,
+    scorecard_with_present_rules,
+)
 
 _RANKERS = ("Auto", "Constraint", "Forest", "LogLinear", "MallowsNeighbors", "Pairwise", "Score")
 _N_TYPICAL = 12
@@ -22,6 +26,8 @@ def to_next_format(tree: Any) -> Any:
         case Stored(kind, content):
             content = to_next_format(content)
             return Stored(kind, _STEPS[kind](content) if kind in _STEPS else content)
+        case list():
+            return list(map(to_next_format, tree))
         case dict():
             return {key: to_next_format(item) for key, item in tree.items()}
     return tree
@@ -50,6 +56,7 @@ def _rare_values(content: State) -> State:
     """
     from rankwise.rules.conditions import Condition
 
+    content = explanation_with_present_rules(content)
     bars, rare = content["histograms"], defaultdict(list)
     n_top, n_bottom = (content["content"][end]["size"] for end in ("top", "bottom"))
     in_rules = {
@@ -155,4 +162,5 @@ _STEPS: dict[str, Callable[[State], State]] = {
     **{f"{name}Ranker": _ranker for name in _RANKERS},
     "Explanation": _explanation,
     "Comparison": _comparison,
+    "ScorecardClassifier": scorecard_with_present_rules,
 }

@@ -15,20 +15,27 @@ _NO_STEPS = {"layouts": []} | dict.fromkeys(
 )
 
 
-def with_present_rules(tree: Any) -> Any:
-    """The content of an explanation or a scorecard, with each condition and stored column new."""
+def explanation_with_present_rules(tree: Any) -> Any:
+    """An explanation's content, with every condition and stored column in the present form."""
     match tree:
         case {"column": str(), "stored": dict(steps)}:
             return tree | {"stored": _NO_STEPS | steps}
-        case {"column": str(), "value": str(text)} if _MIDNIGHT.fullmatch(text):
-            return tree | {"value": {"datetime": text}}  # It also selects such text.
-        case {"column": str()}:
-            return typed_condition(tree)
-        case dict():
-            return {key: with_present_rules(item) for key, item in tree.items()}
-        case list():
-            return list(map(with_present_rules, tree))
-    return tree
+        case {"conditions": [dict(), *_] as conditions}:
+            tree = tree | {"conditions": [typed_condition(_dated(one)) for one in conditions]}
+    if isinstance(tree, dict):
+        return {key: explanation_with_present_rules(item) for key, item in tree.items()}
+    return list(map(explanation_with_present_rules, tree)) if isinstance(tree, list) else tree
+
+
+def scorecard_with_present_rules(content: State) -> State:
+    """Nothing says whether a bare midnight was a time. As text, it selects the rows of either."""
+    if (fitted := content["fitted"]) is None:
+        return content
+    rules = [
+        rule | {"conditions": list(map(typed_condition, rule["conditions"]))}
+        for rule in fitted["rules"]
+    ]
+    return content | {"fitted": fitted | {"rules": rules}}
 
 
 def typed_condition(old: State) -> State:
@@ -42,6 +49,12 @@ def typed_condition(old: State) -> State:
         elif key == "values":
             new[key] = list(map(_untagged, item))
     return new
+
+
+def _dated(old: State) -> State:
+    """In an explanation, all text that looks like a midnight has a tag, so a bare one is a time."""
+    is_midnight = isinstance(value := old.get("value"), str) and _MIDNIGHT.fullmatch(value)
+    return old | {"value": {"datetime": value}} if is_midnight else old
 
 
 def _untagged(value: Any) -> Any:
