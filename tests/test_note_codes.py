@@ -1,4 +1,4 @@
-"""docs/notes.md lists every code that the source gives a note, with its severity."""
+"""docs/appendix/notes.md lists every code that the source gives a note, with its severity."""
 
 import ast
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import rankwise
 
-PAGE = Path(__file__).parent.parent / "docs" / "notes.md"
+PAGE = Path(__file__).parent.parent / "docs" / "appendix" / "notes.md"
 
 
 LISTED = re.findall(r"^\| `([a-z0-9-]+)` \| (info|warning) \|", PAGE.read_text("utf-8"), re.M)

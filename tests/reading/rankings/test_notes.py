@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[3] / "docs" / "notes.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs" / "appendix" / "notes.md").read_text()
 AB, CHOICES, LONG = {"labels": "a,b"}, {"choices": "p,q"}, {"long": "u,i,r"}
 ORDER = {"ranking": "o"}
 RUNS = {**LONG, "best": "low"}
