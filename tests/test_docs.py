@@ -1,7 +1,7 @@
 """Each example in the README and the docs prints what it shows, and each link leads somewhere.
 
-Python examples are ```pycon blocks, in doctest form, and commands are ```console blocks. In shown
-output, `...` stands for any text. A block that starts with ```csv NAME is a file that later
+Python examples are ```pycon blocks, in doctest form. Commands are ```console blocks, which show
+standard output. In both, `...` stands for any text. A ```csv NAME block is a file that later
 examples may read.
 """
 
