@@ -7,71 +7,73 @@ import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 import pytest
 
 PAGE = Path(__file__).parent.parent / "docs" / "limits.md"
-# The start of each row of the table, with the constants whose values it states.
+# The start of each row of the table, with the constants whose values it states. Each is named
+# by a folder or module that defines it only once, so that moving it within a folder breaks nothing.
 STATED = {
-    "Columns to explain": ["reading.limits.MAX_COLUMNS", "explanation.search.findings.WIDE"],
-    "Bins of a column": ["explanation.inputs.settings.MAX_BINS"],
-    "Edges in `bins`": ["explanation.inputs.settings.MAX_EDGES"],
-    "Rows of an end": ["explanation.ends.sample.MAX_END"],
-    "Cells held": ["reading.batches.opening.MAX_HELD_CELLS"],
-    "Folds of an evaluation": ["evaluation.folds.MAX_FOLDS"],
-    "Rules with `max_rules=None`": ["explanation.search.strongest.MAX_RULES"],
+    "Columns to explain": ["reading.MAX_COLUMNS", "explanation.WIDE"],
+    "Bins of a column": ["explanation.MAX_BINS"],
+    "Edges in `bins`": ["explanation.MAX_EDGES"],
+    "Rows of an end": ["explanation.MAX_END"],
+    "Cells held": ["reading.MAX_HELD_CELLS"],
+    "Folds of an evaluation": ["evaluation.MAX_FOLDS"],
+    "Rules with `max_rules=None`": ["explanation.search.MAX_RULES"],
     "Search work": [
-        "explanation.search.strongest.MAX_STEPS",
-        "explanation.search.strongest.MIN_TESTS",
+        "explanation.MAX_STEPS",
+        "explanation.MIN_TESTS",
     ],
-    "Rules of a summary": ["explanation.summary.objective.MAX_RULES"],
-    "Rows that propose": ["explanation.summary.bins.END_ROWS"],
-    "Categories in a summary": ["explanation.summary.scan.RARE"],
-    "Columns paired": ["explanation.summary.pairs.MAX_COLUMNS"],
-    "Rows of the middle": ["explanation.inputs.settings.MAX_MIDDLE"],
-    "Categories in a scorecard": ["scorecard.grid._MAX_CATEGORIES"],
-    "Conditions in a scorecard": ["scorecard.selection.MAX_CONDITIONS"],
-    "Labels": ["core.limits.MAX_LABELS"],
-    "One array": ["core.limits.MAX_BYTES"],
+    "Rules of a summary": ["explanation.summary.MAX_RULES"],
+    "Rows that propose": ["explanation.END_ROWS"],
+    "Categories in a summary": ["explanation.RARE"],
+    "Columns paired": ["explanation.summary.MAX_PAIRED"],
+    "Rows of the middle": ["explanation.MAX_MIDDLE"],
+    "Categories in a scorecard": ["scorecard._MAX_CATEGORIES"],
+    "Conditions in a scorecard": ["scorecard.MAX_CONDITIONS"],
+    "Labels": ["core.MAX_LABELS"],
+    "One array": ["core.MAX_BYTES"],
     "Categories of a ranker": [
-        "features.columns.MAX_CATEGORIES",
-        "features.columns.MAX_DECLARED_CATEGORIES",
+        "features.MAX_CATEGORIES",
+        "features.MAX_DECLARED_CATEGORIES",
     ],
-    "A sparse": ["features.inputs.MAX_SPARSE_CELLS"],
-    "Trees": ["rankers.forest.MAX_TREES"],
+    "A sparse": ["features.MAX_SPARSE_CELLS"],
+    "Trees": ["rankers.MAX_TREES"],
     "Proof of a consensus": [
         "rankings.kemeny.branch_and_bound.MAX_LABELS",
-        "rankings.kemeny.search.MAX_PREFIXES",
+        "rankings.MAX_PREFIXES",
         "rankings.kemeny.integer_program.MAX_LABELS",
     ],
-    "Search for a predicted": ["rankings.kemeny.search.MAX_PREFIXES_TO_PREDICT"],
+    "Search for a predicted": ["rankings.MAX_PREFIXES_TO_PREDICT"],
     "Labels for the likeliest": ["rankings.mallows.exhaustive.MAX_LABELS"],
     "Labels for the likelihood": ["rankings.mallows.likelihood.MAX_LABELS"],
-    "Orders of the ties": ["rankings.mallows.marginal.MAX_TIE_ORDERS"],
-    "States of `logpmf`": ["rankings.mallows.model.MAX_STATES"],
-    "Labels in an evaluation": ["evaluation.diagnosis_rules.MAX_LABELS"],
-    "Labels for segments": ["subgroups.inputs.MAX_LABELS"],
-    "Pairs of labels that are tested": ["subgroups.contrasts.MAX_PAIRS"],
-    "Conditions of a segment": ["subgroups.inputs.MAX_LENGTH"],
-    "Values of a column for segments": ["subgroups.columns.MAX_CATEGORIES"],
-    "Rules that are extended": ["subgroups.search.MIN_BEAM", "subgroups.search.MAX_BEAM"],
-    "Count of one row for segments": ["subgroups.inputs.MAX_COUNT"],
-    "Labels of a leaderboard": ["rankings.plackett_luce.fitting.MAX_LABELS"],
-    "Labels in a leaderboard report": ["report.leaderboard_page.MAX_COMPARED"],
-    "Columns of a table": ["reading.limits.MAX_COLUMNS"],
-    "A gzip file": ["reading.limits.MAX_GZIP_BYTES"],
-    "An xlsx, xlsb or ods workbook": ["reading.limits.MAX_WORKBOOK_BYTES"],
+    "Orders of the ties": ["rankings.MAX_TIE_ORDERS"],
+    "States of `logpmf`": ["aggregation.MAX_STATES"],
+    "Labels in an evaluation": ["evaluation.MAX_LABELS"],
+    "Labels for segments": ["subgroups.MAX_LABELS"],
+    "Pairs of labels that are tested": ["subgroups.MAX_PAIRS"],
+    "Conditions of a segment": ["subgroups.MAX_LENGTH"],
+    "Values of a column for segments": ["subgroups.MAX_CATEGORIES"],
+    "Rules that are extended": ["subgroups.MIN_BEAM", "subgroups.MAX_BEAM"],
+    "Count of one row for segments": ["subgroups.MAX_COUNT"],
+    "Labels of a leaderboard": ["rankings.plackett_luce.MAX_LABELS"],
+    "Labels in a leaderboard report": ["report.MAX_COMPARED"],
+    "Columns of a table": ["reading.MAX_COLUMNS"],
+    "A gzip file": ["reading.MAX_GZIP_BYTES"],
+    "An xlsx, xlsb or ods workbook": ["reading.MAX_WORKBOOK_BYTES"],
     "Cells that a sheet": [
-        "reading.limits.MAX_SHEET_CELLS",
-        "reading.limits.MAX_SPARSE_SHEET_CELLS",
+        "reading.MAX_SHEET_CELLS",
+        "reading.MAX_SPARSE_SHEET_CELLS",
     ],
-    "Records times keys": ["reading.limits.MAX_JSON_CELLS"],
-    "SVMLight": ["reading.limits.MAX_FEATURE_INDEX", "reading.limits.MAX_SVMLIGHT_CELLS"],
-    "Labels in a [ranking file]": ["reading.limits.MAX_LABELS"],
-    "Rows times labels": ["reading.limits.MAX_RANKING_CELLS"],
-    "Rows of a ranking file": ["reading.rankings.labels.MAX_ROWS_WITHOUT_SHARED_LABEL"],
-    "Voters on a line": ["reading.formats.preflib.MAX_VOTERS"],
-    "A saved model": ["storage.archive.MAX_BYTES"],
+    "Records times keys": ["reading.MAX_JSON_CELLS"],
+    "SVMLight": ["reading.MAX_FEATURE_INDEX", "reading.MAX_SVMLIGHT_CELLS"],
+    "Labels in a [ranking file]": ["reading.MAX_LABELS"],
+    "Rows times labels": ["reading.MAX_RANKING_CELLS"],
+    "Rows of a ranking file": ["reading.MAX_ROWS_WITHOUT_SHARED_LABEL"],
+    "Voters on a line": ["reading.MAX_VOTERS"],
+    "A saved model": ["storage.MAX_BYTES"],
 }
 
 # The caps are far above what a refusal needs, and far below what the work itself would.
@@ -231,8 +233,11 @@ print(outcome("rw.Mallows.fit(rankings)"))
 
 
 def spelled(name):
-    module, _, constant = name.rpartition(".")
-    value = getattr(import_module(f"rankwise.{module}"), constant)
+    place, _, constant = name.rpartition(".")
+    start = import_module(f"rankwise.{place}")
+    inside = walk_packages(getattr(start, "__path__", []), f"{start.__name__}.")
+    modules = [start, *(import_module(found.name) for found in inside)]
+    [value] = {getattr(module, constant) for module in modules if hasattr(module, constant)}
     return f"{value:,}" if value % 2**30 else f"{value >> 30} GiB"
 
 
