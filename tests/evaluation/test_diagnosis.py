@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import rankwise
-from rankwise.evaluation.diagnosis_rules import MAX_LABELS, worst_cut
+from rankwise.evaluation.diagnosis import MAX_LABELS, worst_cut
 
 RNG = np.random.default_rng(0)
 X = pl.DataFrame({"size": RNG.normal(size=400), "site": RNG.choice(list("pqrst"), 400)})

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from rankwise.report.explanation_page import Extras, to_page
+from rankwise.report.explanation import Extras, to_page
 from rankwise.report.theme import framed
 
 MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"

@@ -8,7 +8,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
-from rankwise.report.explanation_page import Extras, to_page
+from rankwise.report.explanation import Extras, to_page
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.report.explanation_page import to_page
+from rankwise.report.explanation import to_page
 from rankwise.report.theme import amount, with_code
 
 

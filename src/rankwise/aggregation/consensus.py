@@ -1,7 +1,8 @@
 """The consensus of many rankings."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from types import NoneType
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,23 +10,29 @@ from rankwise.core.arrays import Floats, Integers, ThreeD, TwoD
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_labels, check_pairs
-from rankwise.core.notes import Note
-from rankwise.core.wording import percent
+from rankwise.core.names import numbered_labels
+from rankwise.core.notes import Note, note_records, notes_from_records
+from rankwise.core.shapes import check_shape
+from rankwise.core.state import State
+from rankwise.core.wording import counted, percent
 from rankwise.rankings.kemeny.search import kemeny_positions
 from rankwise.rankings.matrix import (
     as_float_array,
     as_rank_matrix,
     as_weights,
     count_preferences,
+    label_names,
     near_one,
 )
+from rankwise.report.base import Result
 
+_FIGURES = {"ranking": "int64", "distance": "float64", "optimal": "bool", "n_rankings": "float64"}
 _MIN_SPARSE_LABELS = 5
 _FEW_VOTES = 10  # On one pair of labels.
 
 
 @dataclass(frozen=True, eq=False)
-class Consensus:
+class Consensus(Result):
     """What `consensus` returns. For a batch, each field is an array with an entry per problem.
 
     Examples:
@@ -45,6 +52,52 @@ class Consensus:
     """For each label, the number of rows that hold it, each counted by its weight."""
     notes: tuple[Note, ...] = ()
     """A warning if the rankings are too sparse for a consensus. A batch has no notes."""
+    labels: tuple[str, ...] | None = None
+    """The labels' names, if `Y` was a frame."""
+
+    def _data(self) -> dict[str, Any]:
+        data: dict[str, Any] = {"labels": self._names()}
+        for name in _FIGURES:
+            values = np.asarray(getattr(self, name))  # A sum of huge weights may be infinite.
+            data[name] = np.where(values == np.inf, np.array(None), values).tolist()
+        return data
+
+    def _page(self) -> str:
+        from rankwise.report.aggregation import disagreement, to_page
+
+        if self.ranking.ndim > 1:
+            raise InputError("A page shows one consensus, not a batch. Give `Y` of one problem.")
+        return to_page(
+            f"The consensus of the rankings of {counted(len(self.ranking), 'label')}",
+            disagreement(self.distance, self.optimal),
+            self._names(),
+            self.ranking.argsort().tolist(),
+            {"Ranked by": [f"{n:,.10g}" for n in self.n_rankings]},
+            self._shared_notes(),
+        )
+
+    def _names(self) -> list[str]:
+        return list(self.labels or numbered_labels(self.ranking.shape[-1]))
+
+    def _without_rows(self) -> Self:
+        return replace(self, notes=tuple(self._shared_notes()))
+
+    def _to_state(self) -> State:
+        figures = {name: np.asarray(getattr(self, name)) for name in _FIGURES}
+        labels = self.labels and list(self.labels)
+        return {**figures, "labels": labels, "notes": note_records(self.notes)}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        check_shape(state, {"labels": ([str], NoneType), "notes": [dict]})
+        arrays = [state[name].astype(kind, casting="safe") for name, kind in _FIGURES.items()]
+        shape, labels = arrays[0].shape, state["labels"] and tuple(state["labels"])
+        is_order = (np.sort(arrays[0]) == np.arange(1, shape[-1] + 1)).all()
+        fit = [one.shape for one in arrays] == [shape, shape[:-1], shape[:-1], shape]
+        if not (is_order and fit and len(labels or arrays[0].T) == shape[-1]):
+            raise ValueError("its ranking is not valid")
+        ranking, distance, optimal, held = (one if one.ndim else one.item() for one in arrays)
+        return cls(ranking, distance, optimal, held, notes_from_records(state["notes"]), labels)
 
 
 def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
@@ -72,7 +125,8 @@ def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
     positions, weights = as_rank_matrix(values), as_weights(sample_weight, len(values))
     found = _solve(positions[None], weights[None])
     first = found.ranking[0], float(found.distance[0]), bool(found.optimal[0]), found.n_rankings[0]
-    return Consensus(*first, _sparse_notes(positions, weights))
+    names = label_names(Y)
+    return Consensus(*first, _sparse_notes(positions, weights), tuple(names) if names else None)
 
 
 def _sparse_notes(Y: Floats, weights: Floats) -> tuple[Note, ...]:

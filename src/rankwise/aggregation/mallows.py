@@ -3,13 +3,18 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array, check_labels
+from rankwise.core.names import numbered_labels
+from rankwise.core.notes import Note
+from rankwise.core.shapes import number
+from rankwise.core.state import Array, State, restore
+from rankwise.core.wording import counted
 from rankwise.rankings.kemeny.search import kemeny_positions
 from rankwise.rankings.mallows import exhaustive, likelihood, spread
 from rankwise.rankings.mallows.likelihood import MallowsFitter
@@ -22,12 +27,13 @@ from rankwise.rankings.mallows.marginal import (
     to_tiers,
 )
 from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights, preference_counts
+from rankwise.report.base import Result
 
 MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
 
 
 @dataclass(frozen=True, eq=False)
-class Mallows:
+class Mallows(Result):
     """A distribution of rankings around a central one.
 
     `P(ranking) = exp(theta * distance(ranking, center)) / normalizer`, with Kendall's distance.
@@ -35,6 +41,8 @@ class Mallows:
     Attributes:
         center: The position of each label in the most likely ranking, from 1.
         theta: From 0, where all rankings are equally likely, to -inf, where the centre is certain.
+            JSON has no infinity, so `to_dict` then gives None.
+        notes: Always empty, since a fit assumes nothing and skips nothing.
 
     Examples:
         >>> import rankwise
@@ -47,6 +55,7 @@ class Mallows:
 
     center: Integers
     theta: float
+    notes: ClassVar[tuple[Note, ...]] = ()
 
     def __post_init__(self) -> None:
         given = as_float_array(self.center, "center")
@@ -143,6 +152,36 @@ class Mallows:
         """`P[i, j]`, the probability that label i comes before label j. The diagonal is 0.5."""
         check_labels(len(self.center))
         return spread.pairwise(self.center, self.theta)
+
+    def _data(self) -> dict[str, Any]:
+        return {
+            "labels": numbered_labels(len(self.center)),
+            "center": self.center.tolist(),
+            "theta": self.theta if math.isfinite(self.theta) else None,
+        }
+
+    def _page(self) -> str:
+        from rankwise.report.aggregation import to_page
+
+        m = len(self.center)
+        return to_page(
+            f"A Mallows model of {counted(m, 'label')}",
+            f"This is its centre, the most likely ranking. Theta is {self.theta:.3g}, so a ranking "
+            f"reverses {self.expected_distance():,.2f} of the {counted(m * (m - 1) // 2, 'pair')} "
+            "on average.",
+            numbered_labels(m),
+            self.center.argsort().tolist(),
+            {},
+            self.notes,
+        )
+
+    def _to_state(self) -> State:
+        return {"center": self.center, "theta": self.theta}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        state = restore(state, {"center": Array("int64", "m"), "theta": number}, {})
+        return cls(state["center"], state["theta"])
 
 
 def _fit_incomplete(tiers: Tiers, weights: Floats, consensus: Integers) -> tuple[Integers, float]:

@@ -5,24 +5,26 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array, check_labels
-from rankwise.core.notes import Note
+from rankwise.core.names import numbered_labels
+from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.state import Array, State, restore
-from rankwise.core.wording import listed
+from rankwise.core.wording import counted, listed, percent
 from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights, label_names
 from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes, thread_pools
 from rankwise.rankings.plackett_luce.likelihood import order_terms
 from rankwise.rankings.votes import Orders, Votes
+from rankwise.report.base import Result
 
 _LAYOUT = {"strengths": Array("float64", "m"), "labels": ([str], type(None)), "notes": [dict]}
 
 
 @dataclass(frozen=True, eq=False)
-class PlackettLuce:
+class PlackettLuce(Result):
     """A distribution of rankings in which each label has a strength.
 
     A ranking is drawn from the top down. At each position, a label that is still left is chosen
@@ -98,7 +100,7 @@ class PlackettLuce:
             weights = weights / weights.max()  # Only their proportions count.
         votes = Votes.of_orders(Orders.of(positions, weights), m)
         with thread_pools().limit(limits=1):
-            fit = fit_votes(votes, names or range(m), prior)
+            fit = fit_votes(votes, names or numbered_labels(m), prior)
         return cls(fit.maximum.strengths, tuple(names) if names else None, fit.notes)
 
     def logpmf(self, Y: Any) -> Any:
@@ -140,14 +142,34 @@ class PlackettLuce:
         chances: Floats = expit(self.strengths[:, None] - self.strengths)
         return chances
 
+    def _data(self) -> dict[str, Any]:
+        labels = self.labels or numbered_labels(len(self.strengths))
+        return {"labels": list(labels), "strengths": self.strengths.tolist()}
+
+    def _page(self) -> str:
+        from rankwise.report.aggregation import to_page
+        from rankwise.report.leaderboard import signed
+
+        return to_page(
+            f"A Plackett-Luce model of {counted(len(self.strengths), 'label')}",
+            "A ranking is drawn from the top down. The stronger a label, the likelier it is next.",
+            self._data()["labels"],
+            (-self.strengths).argsort(kind="stable").tolist(),
+            {
+                "Strength": list(map(signed, self.strengths)),
+                "Chance of being first": list(map(percent, softmax(self.strengths))),
+            },
+            self._shared_notes(),
+        )
+
     def _to_state(self) -> State:
         return {
             "strengths": self.strengths,
             "labels": None if self.labels is None else list(self.labels),
-            "notes": [note.to_state() for note in self.notes],
+            "notes": note_records(self.notes),
         }
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         state = restore(state, _LAYOUT, {})
-        return cls(state["strengths"], state["labels"], tuple(map(Note.from_state, state["notes"])))
+        return cls(state["strengths"], state["labels"], notes_from_records(state["notes"]))

@@ -1,15 +1,12 @@
-"""Parse the text of a flag into a number, a list of names or bins.
+"""Parse the text of a flag, and read a table file as its flags say."""
 
-The flags that say how a table file is written, and reading the file with them.
-"""
-
-import csv
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from rankwise.core.errors import InputError
+from rankwise.core.names import split_at_commas
 
 
 def number(name: str, text: str | None) -> Any:
@@ -27,8 +24,7 @@ def number(name: str, text: str | None) -> Any:
 
 def names(given: list[str] | None) -> list[str]:
     """Split each use of a repeated flag at its commas. Double quotes protect a comma."""
-    rows = csv.reader((text.replace("\n", " ") for text in given or []), skipinitialspace=True)
-    return [name for row in rows for name in row if name]
+    return [name for text in given or [] for name in split_at_commas(text)]
 
 
 def bins(given: list[str] | None) -> Any:

@@ -1,29 +1,101 @@
-"""Write a command's result to standard output or to a file.
-
-The flags --format and --out, which choose between a readable table, JSON and CSV.
-"""
+"""A command's output: the flags that ask for it, and writing it to standard output or to files."""
 
 import errno
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+import rankwise
+from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, shown
 from rankwise.core.writing import check_writable, write_all, write_whole
+from rankwise.report.base import check_rows
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from rankwise.report.base import FrameResult, Result
+    from rankwise.report.terminal import View
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _MAY_BE_WORKBOOKS = ("list", "summary")
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".pptx", ".png", ".md")
 _JSON = (".json", ".jsonl", ".ndjson")
+
+
+def add_format_flags(
+    parser: ArgumentParser, *, about: str, formats: tuple[str, ...] = ("table", "json", "csv")
+) -> Callable[..., Any]:
+    """Add --format and --out, and return a function that adds more flags to their group."""
+    flag = parser.add_argument_group("output").add_argument
+    flag("--format", type=str.lower, choices=formats, help=about)
+    flag("--out", type=Path, metavar="PATH", help="write here; .json or .csv sets the format")
+    return flag
+
+
+def add_result_flags(parser: ArgumentParser, *, about: str, saved: str) -> Callable[..., Any]:
+    """Add the flags of `write_result`, and return a function that adds more to their group."""
+    flag = add_format_flags(parser, about=about)
+    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
+    flag("--save", type=Path, metavar="PATH", help=f"also save {saved}")
+    return flag
+
+
+def add_row_flags(flag: Callable[..., Any], default: int) -> None:
+    """Add the flags that say which rows of the data a report or a saved file holds."""
+    flag("--report-rows", metavar="N", help=f"the most rows in a list there; default {default}")
+    about = "keep the data's rows out of --report, for a page that will be shared"
+    flag("--no-rows", dest="rows", action="store_false", help=about)
+    flag("--save-rows", action="store_true", help="keep the listed rows in the file of --save")
+
+
+def write_result(
+    args: Namespace,
+    result: "Result",
+    table: Callable[[], "pl.DataFrame"],
+    *,
+    data: Callable[[], dict[str, Any]] | None = None,
+    view: "View | None" = None,
+    text: str | None = None,
+    notes: Iterable[Note] | None = None,
+    **page: Any,
+) -> None:
+    """Write a result as the flags ask: its report, its saved file, the result itself, and notes.
+
+    Args:
+        args: The flags of `add_result_flags`.
+        result: What the library returned.
+        table: Gives the rows for CSV.
+        data, view, notes: For JSON, for the terminal and for standard error, in place of the
+            result's own.
+        text: What to write in place of the result, in any format.
+        page: The options of the result's report.
+    """
+    if args.report:
+        result._write_page(args.report, **page)
+    if args.save:
+        rankwise.save(result, args.save, rows=getattr(args, "save_rows", False))
+    match output_format(args):
+        case _ if text is not None:
+            write_output(text, args.out)
+        case "json":
+            write_output(to_json((data or result.to_dict)()), args.out)
+        case "csv":
+            write_output(to_csv(table()), args.out)
+        case _:
+            write_view(view or cast("FrameResult", result)._view, args.out)
+    print_notes(result.notes if notes is None else notes)
+    if args.report and page.get("rows"):  # The default, so a user may pass it on without looking.
+        text = (
+            f"{args.report.name!r} lists rows of your data. To leave them out, give `rows=False`."
+        )
+        print_notes([Note(text, "rows-written")])
 
 
 def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
@@ -108,30 +180,17 @@ def write_to_stdout(text: str) -> None:
         raise InputError(f"Cannot write the result: {reason}.") from error
 
 
-def write_view(view: object, out: Path | None = None) -> None:
-    """Write anything that rich can show. On a terminal, it fits the width."""
+def write_view(view: "View", out: Path | None = None) -> None:
+    """On a terminal, the view has colours and fits the width."""
+    from rich.console import Console
+
     from rankwise.report.terminal import to_text
 
     if out is None and sys.stdout.isatty():
-        from rich.console import Console
-
-        Console().print(view)
+        console = Console()
+        console.print(view(console.options))
     else:
         write_output(f"{to_text(view)}\n", out)
-
-
-if TYPE_CHECKING:
-    import polars as pl
-
-
-def add_format_flags(
-    parser: ArgumentParser, *, about: str, formats: tuple[str, ...] = ("table", "json", "csv")
-) -> Callable[..., Any]:
-    """Add --format and --out, and return a function that adds more flags to their group."""
-    flag = parser.add_argument_group("output").add_argument
-    flag("--format", type=str.lower, choices=formats, help=about)
-    flag("--out", type=Path, metavar="PATH", help="write here; .json or .csv sets the format")
-    return flag
 
 
 def output_format(args: Namespace) -> str | None:
@@ -156,15 +215,24 @@ def write_rows(args: Namespace, rows: "pl.DataFrame") -> None:
     write_output(to_json(data), args.out)
 
 
-def write_in_format(
-    args: Namespace, *, view: object, data: dict[str, Any], rows: "pl.DataFrame"
-) -> None:
-    from rankwise.report.terminal import to_text
+def check_save_rows(args: Namespace) -> None:
+    if args.save_rows and not args.save:
+        raise InputError("`save_rows` is for a saved file. Name it with `save`.")
 
-    match output_format(args):
-        case "json":
-            write_output(to_json(data), args.out)
-        case "csv":
-            write_output(to_csv(rows), args.out)
-        case _:
-            write_output(to_text(view) + "\n", args.out)
+
+def report_rows(args: Namespace, default: int) -> int:
+    """The most rows that the report may list."""
+    if not (args.rows or args.report or args.save):
+        raise InputError("`rows=False` is for a file to share. Name it with `report` or `save`.")
+    check_save_rows(args)
+    if args.save_rows and not args.rows:
+        raise InputError("`save_rows` keeps rows that `rows=False` leaves out. Give only one.")
+    if args.report_rows is None:
+        return default if args.rows else 0
+    if not args.report:
+        raise InputError("`report_rows` is for the report. Name its file with `report`.")
+
+    rows = check_rows(flags.number("report_rows", args.report_rows), default, "report_rows")
+    if rows and not args.rows:
+        raise InputError("`report_rows` lists rows that `rows=False` leaves out. Give only one.")
+    return rows

@@ -1,7 +1,4 @@
-"""The flags that say where the rankings of a file are.
-
-The flags of the commands that train rankers: the features, the method and its options.
-"""
+"""The flags of the commands that read rankings: where they are, the features, and the method."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial

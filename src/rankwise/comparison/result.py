@@ -1,26 +1,22 @@
 """What `compare` returns."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from types import NoneType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.core.forks import check_polars_works
-from rankwise.core.notes import Note
+from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, number
-from rankwise.core.writing import write_whole
-from rankwise.explanation.content.listing import check_rows
 from rankwise.explanation.content.parts import for_views
 from rankwise.explanation.result import Explanation
+from rankwise.report import comparison as views
+from rankwise.report.base import NOTEBOOK_ROWS, FrameResult, PagePath, check_rows
 from rankwise.rules.privacy import shared_notes
 
-FORMAT_VERSION = 1  # Of `to_dict`.
 REPORT_ROWS = 100  # The most rows in each list of the report.
-_NOTEBOOK_ROWS = 10  # The page shows this many before it folds a list.
 
 # These notes of the explanation speak of options that `compare` lacks, or of another "top".
 _LEFT_OUT = ("no-rule-passes", "rules-cut-short", "ties-moved-cut")
@@ -101,7 +97,7 @@ def _lists(moves: pl.DataFrame) -> dict[str, pl.DataFrame]:
     }
 
 
-class Comparison:
+class Comparison(FrameResult):
     """How a ranking changed.
 
     Attributes:
@@ -122,6 +118,9 @@ class Comparison:
         >>> change.moves.rows()
         [('b', 2, 1, 1, 'entered'), ('a', 1, 2, -1, 'left'), ('c', 3, 3, 0, None)]
     """
+
+    _prints_warnings = True
+    _notebook_options: ClassVar = {"rows": NOTEBOOK_ROWS}
 
     def __init__(
         self,
@@ -151,40 +150,31 @@ class Comparison:
         explained = self.explanation.notes if self.explanation else []
         return [*self._notes, *(note for note in explained if note.code not in _LEFT_OUT)]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The comparison as plain data, which is valid JSON."""
-        check_polars_works()
+    def _data(self) -> dict[str, Any]:
         return {
-            "format_version": FORMAT_VERSION,
             **self._overview(),
-            "notes": list(map(str, shared_notes(self.notes))),
             "moves": self._moves.drop("displaced").to_dicts(),
             "explanation": self.explanation and self.explanation.to_dict(),
         }
 
-    def to_html(
-        self, path: str | os.PathLike[str] | None = None, *, rows: int = REPORT_ROWS
-    ) -> str:
+    def to_html(self, path: PagePath = None, *, rows: int = REPORT_ROWS) -> str:
         """Return the report, one page that works offline, and write it to `path` if given.
 
         Each of its lists has up to `rows` rows. Give 0 for a report that lists no row.
         """
-        page = self._page(check_rows(rows, REPORT_ROWS))
-        if path is not None:
-            write_whole(path, page.encode())
-        return page
+        return self._write_page(path, rows=check_rows(rows, REPORT_ROWS))
 
-    def _page(self, rows: int, advise: Callable[[str], str] = str) -> str:
-        from rankwise.report.comparison import to_page
+    def _page(self, rows: int = REPORT_ROWS, advise: Callable[[str], str] = str) -> str:
+        return views.to_page(self._content(rows) | {"notes": self._shared_notes()}, advise)
 
-        return to_page(self._content(rows) | {"notes": shared_notes(self.notes)}, advise)
+    def _view(self, screen: Any) -> Any:
+        return views.to_terminal(self._content(), screen)
 
     def _overview(self) -> dict[str, Any]:
         return {**asdict(self._figures), "overlap": self.overlap}
 
     def _content(self, most: int = REPORT_ROWS) -> dict[str, Any]:
         """As `report/` takes it."""
-        check_polars_works()
         return {
             **self._overview(),
             "lists": {name: r.head(most).to_dicts() for name, r in _lists(self._moves).items()},
@@ -204,17 +194,17 @@ class Comparison:
             "figures": asdict(self._figures),
             **self._moves.select("id", *_COLUMNS).to_dict(as_series=False),
             "explanation": self.explanation,
-            "notes": [note.to_state() for note in self._notes],
+            "notes": note_records(self._notes),
         }
 
     @classmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self:
+    def _rebuilt(cls, state: dict[str, Any]) -> Self:
         check_shape(state, _STATE)
         columns = {name: state[name] for name in ("id", *_COLUMNS)}
         if len(set(map(len, columns.values()))) > 1:
             raise ValueError("its moves are not valid")
         positions = pl.DataFrame(columns, schema_overrides=_COLUMNS)
-        notes = list(map(Note.from_state, state["notes"]))
+        notes = list(notes_from_records(state["notes"]))
         return cls(Figures(**state["figures"]), positions, state["explanation"], notes)
 
     def __repr__(self) -> str:
@@ -222,21 +212,3 @@ class Comparison:
             f"<Comparison of {self._figures.n_before:,} and {self._figures.n_after:,} rows: "
             f"tau {self.tau:.2f}, overlap {self.overlap:.2f}>"
         )
-
-    def __str__(self) -> str:
-        from rankwise.report.terminal import to_text
-
-        return to_text(self)
-
-    def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
-        yield self._view(with_warnings=True)
-
-    def _view(self, *, with_warnings: bool) -> Any:
-        from rankwise.report.comparison import ComparisonView
-
-        return ComparisonView(self._content(), with_warnings)
-
-    def _repr_html_(self) -> str:
-        from rankwise.report.theme import framed
-
-        return framed(self.to_html(rows=_NOTEBOOK_ROWS))

@@ -12,6 +12,7 @@ from rankwise.core.cluster import checked, joblib_on, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works, lost_joblib_workers
 from rankwise.core.kernels import count_threads
+from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note, warn, warn_of
 from rankwise.core.progress import show_progress
 from rankwise.evaluation.benchmark_data import check_rate
@@ -85,10 +86,10 @@ def evaluate(
     if sureness not in get_args(Sureness):
         raise InputError(f"`sureness={sureness!r}` is unknown. Choose reliability or theta.")
     count_threads(n_jobs)  # Only to check it: joblib counts the workers, here or on a cluster.
-    labels = list(label_names(Y) or (f"L{j + 1}" for j in range(positions.shape[1])))
+    labels = list(label_names(Y) or numbered_labels(positions.shape[1]))
     X = X.tocsr() if sparse.issparse(X) else X  # Not every format can give its rows.
-    warned = {(note.code, note.columns) for note in target_notes}
-    warn_of(target_notes)
+    warned: list[Note] = []
+    _warn_of_new(target_notes, warned)
     choices = None if costs is None else Choices.of(costs, splits)
     scores = None if costs is None else sign_of(best) * costs
     learnt = {name: scores if best_of(ranker) else None for name, ranker in named.items()}
@@ -110,8 +111,7 @@ def evaluate(
         )
         for i, ((name, rate, fold), predictions) in enumerate(zip(tasks, done, strict=True), 1):
             by_fold.append(predictions)
-            warn_of(note for note in predictions.notes if (note.code, note.columns) not in warned)
-            warned |= {(note.code, note.columns) for note in predictions.notes}
+            _warn_of_new(predictions.notes, warned)
             if fold is splits[-1]:
                 held_out = HeldOutPredictions(by_fold, positions, labels)
                 by_setting[name, rate] = held_out.measure(splits, choices)
@@ -123,16 +123,25 @@ def evaluate(
         accuracy_rejection=measures.accuracy_rejection,
         calibration=measures.calibration,
         swaps=measures.swaps,
-        out_of_fold=measures.out_of_fold,
-        truth=positions.copy(),
         labels=labels,
+        n_rows=len(positions),
         repeats=int(repeats),
         folds=int(folds),
-        grouped=groups is not None,
         sureness=sureness,
         best_score=best,
         single_best=None if choices is None else labels[choices.single_best()],
+        notes=tuple(warned),
+        _grouped=groups is not None,
+        _rows=(measures.out_of_fold, positions.copy()),
     )
+
+
+def _warn_of_new(notes: Iterable[Note], warned: list[Note]) -> None:
+    """Each fold would repeat the warnings of the last, so issue and keep only the new ones."""
+    known = {(note.code, note.columns) for note in warned}
+    new = [note for note in notes if (note.code, note.columns) not in known]
+    warn_of(new)
+    warned += new
 
 
 def _read_target(Y: Any, best: Best | None) -> tuple[Floats, Floats | None, list[Note]]:

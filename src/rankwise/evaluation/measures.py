@@ -2,16 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from types import NoneType
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Floats
+from rankwise.core.shapes import check_shape, count, number
+from rankwise.core.state import State
 from rankwise.evaluation.choices import Choices
 from rankwise.evaluation.folds import FoldPredictions, TrainTestSplit
 
 SHARES = np.arange(1, 21) / 20  # The points of an accuracy-rejection curve.
 _FIFTHS = np.arange(1, 6) / 5
+
+# The type of a table's column, and the shape of its saved cells. Any other column holds floats.
+_KINDS: dict[str, tuple[Any, Any]] = {
+    **dict.fromkeys(("ranker", "label", "other"), (pl.String, str)),
+    **dict.fromkeys(("repeat", "fold", "fifth", "row", "n_rows"), (pl.Int64, count)),
+    "first": (pl.String, (NoneType, str)),
+}
+_FLOATS = pl.Float64, (NoneType, number)
 
 
 @dataclass(frozen=True)
@@ -126,6 +138,22 @@ class HeldOutPredictions:
 
     def _mean_by_row(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.rows, values) / self.repeats)
+
+
+def frames_to_state(frames: Mapping[str, pl.DataFrame]) -> State:
+    return {name: frame.to_dict(as_series=False) for name, frame in frames.items()}
+
+
+def frames_from_state(state: State) -> dict[str, pl.DataFrame]:
+    """The inverse of `frames_to_state`. Data of another shape raises a ValueError."""
+    frames = {}
+    for table, columns in state.items():
+        kinds = {name: _KINDS.get(name, _FLOATS) for name in columns}
+        check_shape(columns, {name: [shape] for name, (_, shape) in kinds.items()})
+        if len(set(map(len, columns.values()))) > 1:
+            raise ValueError(f"the columns of its table {table!r} differ in length")
+        frames[table] = pl.DataFrame(columns, {name: dtype for name, (dtype, _) in kinds.items()})
+    return frames
 
 
 def rejection_curve(taus: Floats, sureness: Floats, shares: Floats = SHARES) -> Floats:

@@ -1,32 +1,47 @@
 """The result of `evaluate`."""
 
-import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from types import NoneType
+from typing import Any, Self, get_args
 
+import numpy as np
 import polars as pl
-from rich.console import RenderableType
 
+from rankwise.aggregation.consensus import consensus
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
-from rankwise.core.forks import check_polars_works
+from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.progress import show_progress
+from rankwise.core.shapes import check_shape, count, number, one_of
+from rankwise.core.state import State
 from rankwise.core.wording import listed
-from rankwise.core.writing import write_whole
 from rankwise.evaluation.choices import pooled_means, with_gap_left
-from rankwise.evaluation.diagnosis import Diagnosis
-from rankwise.evaluation.diagnosis_rules import find_rules
+from rankwise.evaluation.diagnosis import Diagnosis, find_rules
 from rankwise.evaluation.folds import Sureness
+from rankwise.evaluation.measures import frames_from_state, frames_to_state
 from rankwise.evaluation.paired_test import compare, leader
-from rankwise.evaluation.report_content import make_overview, make_page
+from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import Best
-from rankwise.report.ranking_tables import render_evaluation
-from rankwise.report.terminal import to_text
+from rankwise.report import evaluation as views
+from rankwise.report.base import FrameResult, PagePath
+from rankwise.report.evaluation import Overview, Rival
+
+_MAX_SWAPS = 10  # In the report.
+_TABLES = ("scores", "accuracy_rejection", "calibration", "swaps")
+_SETTINGS = {
+    "labels": [str],
+    "n_rows": count,
+    "repeats": count,
+    "folds": count,
+    "sureness": one_of(*get_args(Sureness)),
+    "best_score": (NoneType, one_of(*get_args(Best))),
+    "single_best": (NoneType, str),
+}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation(FrameResult):
     """Kendall's tau on held-out rows. Print it for a table. A notebook shows the report.
 
     Each frame starts with the columns `ranker` and `missing`. A ranker that cannot say how sure it
@@ -46,6 +61,11 @@ class Evaluation:
         truth: The positions that were given as Y, or those of its scores.
         best_score: If Y held scores, whether "high" or "low" ones are best. Otherwise None.
         single_best: If Y held scores, the label that is the baseline in the most folds.
+        notes: What looks wrong in Y, and what the rankers warned of as they were fitted.
+        labels, n_rows, repeats, folds, sureness: What was evaluated, and how.
+
+    `to_dict` gives everything except `out_of_fold` and `truth`, which are about single rows. A
+    saved file holds those two only with `rows=True`, and `diagnose` needs them.
 
     Examples:
         >>> import numpy as np, rankwise
@@ -62,19 +82,26 @@ class Evaluation:
     accuracy_rejection: pl.DataFrame
     calibration: pl.DataFrame
     swaps: pl.DataFrame
-    out_of_fold: pl.DataFrame
-    truth: Floats
     labels: list[str]
+    n_rows: int
     repeats: int
     folds: int
-    grouped: bool
     sureness: Sureness
-    best_score: Best | None = None
-    single_best: str | None = None
+    best_score: Best | None
+    single_best: str | None
+    notes: tuple[Note, ...]
+    _grouped: bool
+    _rows: tuple[pl.DataFrame, Floats] | None  # `out_of_fold` and `truth`.
+    _baseline: float | None = None  # The tau of the consensus, which is found from the rows.
+    _is_loaded: bool = False
 
     @property
-    def n_rows(self) -> int:
-        return len(self.truth)
+    def out_of_fold(self) -> pl.DataFrame:
+        return self._kept_rows()[0]
+
+    @property
+    def truth(self) -> Floats:
+        return self._kept_rows()[1]
 
     @property
     def n_labels(self) -> int:
@@ -88,7 +115,6 @@ class Evaluation:
         baseline_hit_rate, for always choosing the label that was best on the training rows; and
         gap_left, which is regret / baseline_regret.
         """
-        check_polars_works()
         by_setting = self.scores.group_by("ranker", "missing", maintain_order=True)
         taus = pl.col("tau").mean().alias("mean"), pl.col("tau").std().alias("std")
         if self.best_score is None:
@@ -107,14 +133,14 @@ class Evaluation:
         return compare(self.scores, self.summary, self.folds)
 
     @property
-    def least_missing(self) -> float:
+    def _least_missing(self) -> float:
         """The lowest share of labels that was deleted."""
         return float(self.scores["missing"].to_numpy().min())
 
     @property
     def best(self) -> str:
         """The ranker of highest tau, or with scores of lowest regret, at the fewest deletions."""
-        return leader(self.summary.filter(missing=self.least_missing))
+        return leader(self.summary.filter(missing=self._least_missing))
 
     def diagnose(
         self,
@@ -133,7 +159,6 @@ class Evaluation:
             ranker: The name of the ranker to diagnose. By default the best one.
             progress: Draw a bar on a terminal.
         """
-        check_polars_works()
         names = self.scores["ranker"].unique(maintain_order=True).to_list()
         if ranker is not None and ranker not in names:
             raise InputError(f"`ranker={ranker!r}` was not evaluated. Choose from {listed(names)}.")
@@ -148,63 +173,136 @@ class Evaluation:
                 "Leave it out for the default, and name a ranker with `ranker=`."
             )
         ranker = self.best if ranker is None else ranker
-        results = self.out_of_fold.filter(ranker=ranker, missing=self.least_missing)
+        results = self.out_of_fold.filter(ranker=ranker, missing=self._least_missing)
         with show_progress(progress) as bar:
             answers = find_rules(X, results, self.truth, self.labels, explain, bar)
-            return Diagnosis(make_overview(self, ranker), answers)
+            return Diagnosis(self._overview(ranker), answers, self.notes)
 
-    def to_html(
-        self, path: str | os.PathLike[str] | None = None, diagnosis: Diagnosis | None = None
-    ) -> str:
+    def to_html(self, path: PagePath = None, diagnosis: Diagnosis | None = None) -> str:
         """Return the report, one page that works offline, and write it to `path` if given.
 
         The report is about the best ranker. Given the result of `diagnose`, it is about the ranker
         that was diagnosed, and includes the rules.
         """
-        check_polars_works()
-        if diagnosis is None:
-            page = make_page(make_overview(self, self.best), None)
-        elif self._is_source_of(diagnosis):
-            page = make_page(diagnosis.overview, diagnosis.answers)
-        else:
-            raise InputError("`diagnosis` must come from this evaluation: result.diagnose(X).")
-        if path is not None:
-            write_whole(path, page.encode())
-        return page
+        return self._write_page(path, diagnosis=diagnosis)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return everything except the results of single rows, as plain data that JSON can hold."""
-        check_polars_works()
+    def _data(self) -> dict[str, Any]:
         return {
-            "format_version": 1,
-            "n_rows": self.n_rows,
-            "n_labels": self.n_labels,
+            **{name: getattr(self, name) for name in _SETTINGS},
             "labels": list(self.labels),
-            "repeats": self.repeats,
-            "folds": self.folds,
-            "sureness": self.sureness,
-            "best_score": self.best_score,
-            "single_best": self.single_best,
-            "summary": self.summary.to_dicts(),
-            "comparison": self.comparison.to_dicts(),
-            "scores": self.scores.to_dicts(),
-            "accuracy_rejection": self.accuracy_rejection.to_dicts(),
-            "calibration": self.calibration.to_dicts(),
-            "swaps": self.swaps.to_dicts(),
+            "n_labels": self.n_labels,
+            **{
+                name: getattr(self, name).to_dicts() for name in ("summary", "comparison", *_TABLES)
+            },
         }
 
-    def _is_source_of(self, diagnosis: object) -> bool:
-        summary = self.summary.to_dicts()
-        return isinstance(diagnosis, Diagnosis) and diagnosis.overview["summary"] == summary
+    def _page(self, diagnosis: Diagnosis | None = None) -> str:
+        if diagnosis is None:
+            return views.to_page(self._overview(self.best), None, self._shared_notes())
+        is_diagnosis = isinstance(diagnosis, Diagnosis)
+        if not is_diagnosis or diagnosis._overview["summary"] != self.summary.to_dicts():
+            raise InputError("`diagnosis` must come from this evaluation: result.diagnose(X).")
+        return diagnosis._page()
 
-    def __rich__(self) -> RenderableType:
-        check_polars_works()
-        return render_evaluation(self.to_dict())
+    def _view(self, screen: Any) -> Any:
+        return views.to_terminal(self._data())
 
-    def __repr__(self) -> str:
-        return to_text(self)
+    def _overview(self, ranker: str) -> Overview:
+        """The figures for a report about `ranker`, at the lowest share of missing labels."""
+        missing = self._least_missing
+        means = dict(self.summary.filter(missing=missing)["ranker", "mean"].rows())
+        curves = self.accuracy_rejection.filter(missing=missing)
+        curve = dict(curves.filter(ranker=ranker)["share", "tau"].rows())
+        gaps = self.calibration.group_by("ranker", "missing", maintain_order=True).agg(
+            gap=(pl.col("promised") - pl.col("delivered")).abs().mean()
+        )
+        swaps = self.swaps.filter(pl.col("swapped") > 0, ranker=ranker, missing=missing)
+        return {
+            "n_rows": self.n_rows,
+            "n_labels": self.n_labels,
+            "repeats": self.repeats,
+            "folds": self.folds,
+            "grouped": self._grouped,
+            "sureness": self.sureness,
+            "ranker": ranker,
+            "missing": missing,
+            "tau": means[ranker],
+            "baseline": self._consensus_tau(),
+            "rival": _best_other_ranker(self.scores.filter(missing=missing), means, ranker),
+            "halves": (curve[0.5], 2 * curve[1] - curve[0.5]) if curve else None,
+            "summary": self.summary.to_dicts(),
+            "comparison": self.comparison.to_dicts(),
+            "best_score": self.best_score,
+            "single_best": self.single_best,
+            "curves": curves.to_dicts(),
+            "calibration": self.calibration.filter(missing=missing).to_dicts(),
+            "gaps": gaps.to_dicts(),
+            "swaps": swaps.head(_MAX_SWAPS).to_dicts(),
+        }
 
-    def _repr_html_(self) -> str:
-        from rankwise.report.theme import framed
+    def _consensus_tau(self) -> float:
+        if self._baseline is not None:
+            return self._baseline
+        one_order = np.tile(consensus(self.truth).ranking, (self.n_rows, 1))
+        return float(kendall_tau(self.truth, one_order))
 
-        return framed(self.to_html())
+    def _kept_rows(self) -> tuple[pl.DataFrame, Floats]:
+        if self._rows is None:
+            raise InputError(
+                "This evaluation was saved without its rows. To keep `out_of_fold` and `truth`, "
+                "which `diagnose` needs, evaluate again and save it with `rows=True`."
+            )
+        return self._rows
+
+    def _without_rows(self) -> Self:
+        notes = tuple(self._shared_notes())
+        return replace(self, notes=notes, _rows=None, _baseline=self._consensus_tau())
+
+    def _to_state(self) -> State:
+        frames = {name: getattr(self, name) for name in _TABLES}
+        rows = None
+        if self._rows is not None:
+            frames["out_of_fold"] = self.out_of_fold.drop("positions")
+            rows = {"positions": self.out_of_fold["positions"].to_numpy(), "truth": self.truth}
+        return {
+            **{name: getattr(self, name) for name in _SETTINGS},
+            "notes": note_records(self.notes),
+            "grouped": self._grouped,
+            "baseline": self._consensus_tau(),
+            "frames": frames_to_state(frames),
+            "rows": rows,
+        }
+
+    @classmethod
+    def _rebuilt(cls, state: State) -> Self:
+        check_shape(state, _SETTINGS | {"notes": [dict], "grouped": bool, "baseline": number})
+        frames, rows = frames_from_state(state["frames"]), None
+        if state["rows"] is not None:
+            by_row, m = frames["out_of_fold"], len(state["labels"])
+            positions, truth = (state["rows"][k].astype(np.float64) for k in ("positions", "truth"))
+            if (positions.shape, truth.shape) != ((len(by_row), m), (state["n_rows"], m)):
+                raise ValueError("its rows are not valid")
+            rows = by_row.with_columns(positions=positions), truth
+        result = cls(
+            **{name: state[name] for name in _SETTINGS},
+            **{name: frames[name] for name in _TABLES},
+            notes=notes_from_records(state["notes"]),
+            _grouped=state["grouped"],
+            _rows=rows,
+            _baseline=state["baseline"],
+            _is_loaded=True,
+        )
+        try:
+            result._overview(result.best)  # It reads every table, so a fault shows now.
+        except pl.exceptions.PolarsError:
+            raise ValueError("its tables do not fit together") from None
+        return result
+
+
+def _best_other_ranker(scores: pl.DataFrame, means: dict[str, float], ranker: str) -> Rival | None:
+    rival = max((name for name in means if name != ranker), key=means.__getitem__, default=None)
+    if rival is None:
+        return None
+    lead = (scores.filter(ranker=ranker)["tau"] - scores.filter(ranker=rival)["tau"]).round(9)
+    behind, ahead = int((lead > 0).sum()), int((lead < 0).sum())
+    return {"ranker": rival, "tau": means[rival], "behind": behind, "ahead": ahead}

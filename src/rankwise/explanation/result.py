@@ -1,21 +1,17 @@
 """What `explain` returns."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any, Protocol, Self, cast
+from typing import Any, ClassVar, Protocol, Self, cast
 
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
-from rankwise.core.writing import write_whole
 from rankwise.explanation.content.listing import (
     MAX_SAVED_ROWS,
-    check_rows,
     find_listed,
     list_ends,
     list_rows,
@@ -34,19 +30,18 @@ from rankwise.explanation.content.sharing import (
 from rankwise.explanation.ends.cut import Lookup
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.why import Why, account_for, as_record, contrast
-from rankwise.reading.new_rows import read_for_rules, read_new_rows, read_untyped, with_types
+from rankwise.reading.new_rows import read_new_rows
 from rankwise.reading.readings import Readings
-from rankwise.reading.table import Table
-from rankwise.rules.conditions import scale_notes
+from rankwise.report import explanation as views
+from rankwise.report.base import NOTEBOOK_ROWS, FrameResult, PagePath, check_rows
 from rankwise.rules.conditions.base import readings_for_rules
+from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.privacy import RareValues
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.sql import check_dialect, where_clause
 
-FORMAT_VERSION = 1  # Of `to_dict`.
 REPORT_ROWS = 1_000
-_NOTEBOOK_ROWS = 10  # Those that the report shows at first. A notebook keeps all that it is given.
 
 
 class Parts(Protocol):
@@ -62,11 +57,11 @@ class Parts(Protocol):
     def details(self) -> Details: ...
 
 
-class Explanation:
+class Explanation(FrameResult):
     """What the top and the bottom of a ranking have in common.
 
     `rules` is ready at once. The rest is computed when you first ask for it, without reading the
-    source again.
+    source again. The rules of `to_dict` are exact, so one may name a value that a single row has.
 
     Attributes:
         n_rows, n_top, n_bottom: The rows that are ranked, and those in each end.
@@ -85,10 +80,13 @@ class Explanation:
         It meets a rule for the top: plan = gold
     """
 
+    _prints_warnings = True
+    _notebook_options: ClassVar = {"rows": NOTEBOOK_ROWS}
+
     def __init__(self, content: Parts, findings: Findings | None = None) -> None:
         """A loaded explanation has no `findings`, and no rows but those of `to_frame`."""
         parts = self._parts = content
-        self._findings = findings
+        self._findings, self._is_loaded = findings, findings is None
         self.n_rows = findings.cut.ends.n_rows if findings else parts.content.n_rows
         self.n_top, self.n_bottom = parts.rules.sizes
         self.complete = findings.complete if findings else parts.content.complete
@@ -113,13 +111,11 @@ class Explanation:
     @cached_property
     def rules(self) -> pl.DataFrame:
         """Every rule of both ends, strongest first, with its figures in each and `p_adjusted`."""
-        check_polars_works()
         return self._parts.rules.to_frame()
 
     @cached_property
     def ends(self) -> pl.DataFrame | None:
         """The list to act on: id, score and end, and group if one was given. None once loaded."""
-        check_polars_works()
         return list_ends(self._findings.cut) if self._findings else None
 
     @property
@@ -151,7 +147,6 @@ class Explanation:
         the ranking. Or it is any record, as a dict, a pandas Series or a frame of one row. With
         another row as `than`, the answer says what tells the two apart.
         """
-        check_polars_works()
         if than is None:
             return account_for(self._look_up(row), self._parts.content)
         return contrast(self._look_up(row), self._look_up(than), self._parts.content)
@@ -182,7 +177,6 @@ class Explanation:
             >>> rankwise.explain(table, score="risk", top=40).to_frame().row(0)
             (399, 1, 399, 'plan = gold', 'gold')
         """
-        check_polars_works()
         number = _end_number(end)
         if (listing := self._listing(number)) is None:
             raise not_saved(end, self._parts.rules.sizes[number])
@@ -209,41 +203,22 @@ class Explanation:
 
         A pandas frame gives a pandas frame with the same index. Anything else gives a polars frame.
         """
-        from narwhals.dependencies import is_pandas_dataframe
-
-        check_polars_works()
-        frame = read_for_rules(new_data, self._readings)
-        found = {str(rule): rule.select(frame) for rule in self._parts.content.summary}
-        marks = pl.DataFrame(found) if found else frame.drop(frame.columns)
-        if not is_pandas_dataframe(new_data):
-            return marks
-        from rankwise.explanation.content.pandas_marks import Marks
-
-        return Marks.of(marks, new_data.index)
+        rules = {str(rule): rule.conditions for rule in self._parts.content.summary}
+        return mark_rows(rules, new_data, self._readings)
 
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
-        check_polars_works()
         conditions = [one for rule in self._parts.content.summary for one in rule.conditions]
-        untyped = read_untyped(new_data, self._readings)
-        table = with_types(Table(untyped.frame, readings=untyped.readings), self._readings)
-        return [*table.notes, *scale_notes(conditions, table.frame)]
+        return notes_on_marking(conditions, new_data, self._readings)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The explanation as plain data, which is valid JSON.
-
-        Its rules are exact, so one may name a value that a single row has. Its notes and SQL hold
-        no cell, unless it was loaded from a file that does.
-        """
+    def _data(self) -> dict[str, Any]:
         content = self._shared_content() if self._findings else self._parts.content
         ends = content.top, content.bottom
         return {
-            "format_version": FORMAT_VERSION,
             "n_rows": self.n_rows,
             "n_top": self.n_top,
             "n_bottom": self.n_bottom,
             "complete": self.complete,
-            "notes": list(map(str, content.notes)),
             "auc": self.auc,
             "summary": [rule.to_dict(content.stored) for rule in content.summary],
             "together": {end.name: end.together and asdict(end.together) for end in ends},
@@ -253,7 +228,7 @@ class Explanation:
 
     def to_html(
         self,
-        path: str | os.PathLike[str] | None = None,
+        path: PagePath = None,
         *,
         rows: int = REPORT_ROWS,
         dialect: str = "standard",
@@ -263,22 +238,17 @@ class Explanation:
         It lists up to `rows` rows of the top. Give 0 for a report that holds no row. `dialect` is
         that of its SQL, as in `to_sql`.
         """
-        page = self._page(rows, dialect)
-        if path is not None:
-            write_whole(path, page.encode())
-        return page
+        return self._write_page(path, rows=rows, dialect=dialect)
 
     def _page(
         self, rows: int = REPORT_ROWS, dialect: str = "standard", advise: Callable[[str], str] = str
     ) -> str:
-        from rankwise.report.explanation_page import Extras, to_page
-
         parts = self._parts
         most, dialect = check_rows(rows, REPORT_ROWS), check_dialect(dialect)
         listing = self._listing(0, most) if most else None
         content = self._shared_content(scores=listing is not None)
         rules = [rule.conditions for rule in content.top.summary]
-        extras = Extras(
+        extras = views.Extras(
             rows=listing,
             sql=where_clause(rules, content.stored, dialect) if rules else None,
             dialect=dialect,
@@ -286,18 +256,13 @@ class Explanation:
             advise=advise,
         )
         details = shared_details(parts.details, parts.histograms, self._rare)
-        return to_page(for_views(content), for_views(details), extras)
+        return views.to_page(for_views(content), for_views(details), extras)
 
     def _listing(self, end: int, most: int | None = None) -> pl.DataFrame | None:
         if self._findings is not None:
             return list_rows(self._findings.cut, self._parts.content, end, most)
         listing = cast(Saved, self._parts).listings[end]
         return None if listing is None else listing.slice(0, most)
-
-    def text_columns(self) -> list[str]:
-        """The columns that the summary compares with text, and that must be read as text."""
-        conditions = [one for rule in self._parts.content.summary for one in rule.conditions]
-        return [name for condition in conditions for name in condition.text_columns]
 
     @cached_property
     def _readings(self) -> Readings:
@@ -319,6 +284,9 @@ class Explanation:
 
     def _shared_content(self, *, scores: bool = False) -> Content:
         return shared_content(self._parts.content, self._rare, scores=scores)
+
+    def _shared_notes(self) -> Sequence[Note]:
+        return self._shared_content().notes
 
     def _without_rows(self) -> Self:
         parts, rare = self._parts, self._rare
@@ -350,7 +318,7 @@ class Explanation:
         ).to_state()
 
     @classmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self:
+    def _rebuilt(cls, state: dict[str, Any]) -> Self:
         return cls(Saved.from_state(state))
 
     def __repr__(self) -> str:
@@ -363,23 +331,8 @@ class Explanation:
             f"{self.n_rows:,} rows: {counted(len(self._parts.rules), 'rule')}>"
         )
 
-    def __str__(self) -> str:
-        from rankwise.report.terminal import to_text
-
-        return to_text(self)
-
-    def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
-        yield self._view(with_warnings=True)
-
-    def _view(self, *, with_warnings: bool) -> Any:
-        from rankwise.report.terminal import SummaryView
-
-        return SummaryView(for_views(self._parts.content), with_warnings)
-
-    def _repr_html_(self) -> str:
-        from rankwise.report.theme import framed
-
-        return framed(self.to_html(rows=_NOTEBOOK_ROWS))
+    def _view(self, screen: Any) -> Any:
+        return views.to_terminal(for_views(self._parts.content), screen)
 
 
 def _end_number(end: Any) -> int:

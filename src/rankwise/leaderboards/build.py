@@ -78,7 +78,7 @@ def leaderboard(
             such as "H=left,D=tie,A=right". The usual codes are read without it.
         winner: Whether the winners are labels or sides, if a label is called "a" or "left".
         labels: As for `read_rankings`. With a rank matrix, the names of its columns, which are
-            "0", "1" and so on by default.
+            "L1", "L2" and so on by default.
         ranking, choices, long, labels_in, unlisted, best, zero, joined, status, id, exclude: As
             for `read_rankings`.
         encoding, separator, decimal, date_order, sheet, header, all_rows: As for `read_table`.

@@ -1,23 +1,18 @@
 """The result of `leaderboard`."""
 
-import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from rankwise.aggregation.plackett_luce import PlackettLuce
 from rankwise.core.arrays import Floats
-from rankwise.core.forks import check_polars_works
-from rankwise.core.notes import Note
+from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import count, finite, share
 from rankwise.core.state import Array, State, restore
-from rankwise.core.writing import write_whole
-from rankwise.rules.privacy import shared_notes
-
-if TYPE_CHECKING:
-    from rich.console import Console, ConsoleOptions, RenderResult
+from rankwise.report import leaderboard as views
+from rankwise.report.base import FrameResult
 
 _POSITIONS = ("position_low", "position_high")
 _STRENGTHS = ("strength", "strength_low", "strength_high")
@@ -40,7 +35,7 @@ _LAYOUT = {
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Leaderboard:
+class Leaderboard(FrameResult):
     """Labels in the order of their strength. Print it for a table. A notebook shows the report.
 
     Attributes:
@@ -75,7 +70,7 @@ class Leaderboard:
     n_rankings: float
     n_groups: int | None
     is_pairs: bool
-    _is_loaded: bool = False  # What a saved file holds has left already.
+    _is_loaded: bool = False
 
     @property
     def labels(self) -> list[str]:
@@ -86,56 +81,29 @@ class Leaderboard:
         """`P[i, j]`, the probability that the label in row i of `table` beats the one in row j."""
         return PlackettLuce(self.table["strength"].to_numpy()).pairwise()
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return everything as plain data that JSON can hold."""
-        return (self if self._is_loaded else self._without_rows())._content(self.wins)
+    def _data(self) -> dict[str, Any]:
+        return self._content(self.wins)
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Return the report, one page that works offline, and write it to `path` if given."""
-        from rankwise.report.leaderboard_page import MAX_COMPARED, to_page
+    def _page(self) -> str:
+        compared = pl.col("other").is_in(self.labels[: views.MAX_COMPARED])
+        return views.to_page(self._content(self.wins.filter(compared)), self._shared_notes())
 
-        check_polars_works()
-        content = self._content(self.wins.filter(pl.col("other").is_in(self.labels[:MAX_COMPARED])))
-        page = to_page(content, shared_notes(self.notes))
-        if path is not None:
-            write_whole(path, page.encode())
-        return page
+    def _view(self, screen: Any) -> Any:
+        return views.to_terminal(self._content(self.wins.clear()), screen)
 
     def _content(self, wins: pl.DataFrame) -> dict[str, Any]:
-        check_polars_works()
-        return {
-            "format_version": 1,
-            **{name: getattr(self, name) for name in _SETTINGS},
-            "table": self.table.to_dicts(),
-            "wins": wins.to_dicts(),
-            "notes": list(map(str, self.notes)),
-        }
-
-    def __rich_console__(self, console: "Console", options: "ConsoleOptions") -> "RenderResult":
-        from rankwise.report.leaderboard_table import render_leaderboard
-
-        yield render_leaderboard(self._content(self.wins.clear()), options)
-
-    def __repr__(self) -> str:
-        from rankwise.report.terminal import to_text
-
-        return to_text(self)
-
-    def _repr_html_(self) -> str:
-        from rankwise.report.theme import framed
-
-        return framed(self.to_html())
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        return {**settings, "table": self.table.to_dicts(), "wins": wins.to_dicts()}
 
     def _without_rows(self) -> Self:
-        return replace(self, notes=tuple(shared_notes(self.notes)))
+        return replace(self, notes=tuple(self._shared_notes()))
 
     def _to_state(self) -> State:
-        check_polars_works()
         places = pl.col("label", "other").cast(pl.Enum(self.labels)).to_physical().cast(pl.Int64)
         return {
             **{name: getattr(self, name) for name in _SETTINGS},
             "labels": self.labels,
-            "notes": [note.to_state() for note in self.notes],
+            "notes": note_records(self.notes),
             "positions": self.table.select(_POSITIONS).to_numpy(),
             "strengths": self.table.select(_STRENGTHS).to_numpy(),
             "held": self.table["n_rankings"].to_numpy(),
@@ -144,8 +112,7 @@ class Leaderboard:
         }
 
     @classmethod
-    def _from_state(cls, state: State) -> Self:
-        check_polars_works()
+    def _rebuilt(cls, state: State) -> Self:
         counts = {
             name: Array("int64" if np.asarray(state[name]).dtype.kind == "i" else "float64", axes)
             for name, axes in (("held", "m"), ("results", "p3"))
@@ -173,7 +140,7 @@ class Leaderboard:
         return cls(
             table=pl.DataFrame(table),
             wins=pl.DataFrame(wins),
-            notes=tuple(map(Note.from_state, state["notes"])),
+            notes=notes_from_records(state["notes"]),
             _is_loaded=True,
             **{name: state[name] for name in _SETTINGS},
         )

@@ -1,4 +1,4 @@
-"""Show plain data to a reader. Nothing here computes a result."""
+"""The base of every result, and a module that shows each. Nothing here computes a result."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,15 +1,15 @@
 """A comparison of two rankings, for the terminal and as one HTML file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.console import ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from rankwise.core.wording import counted, percent
-from rankwise.report import Plain, terminal
-from rankwise.report.safety import printable
+from rankwise.report import Plain, explanation
+from rankwise.report.terminal import plain
+from rankwise.report.theme import render
 
 _N_IN_TERMINAL = 5
 _TITLES = {
@@ -20,21 +20,7 @@ _TITLES = {
 }
 
 
-@dataclass(frozen=True)
-class ComparisonView:
-    """What rich prints. A command prints the warnings apart, with its notes."""
-
-    content: Plain
-    with_warnings: bool
-
-    def __rich_console__(self, console: Console, screen: ConsoleOptions) -> RenderResult:
-        yield _for_terminal(self.content, screen)
-        for note in self.content["notes"] if self.with_warnings else ():
-            if note.severity == "warning":
-                yield Text(printable(f"Warning: {note}"), "bold yellow")
-
-
-def _for_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
+def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     table = Table(box=None, show_header=False, pad_edge=False)
     table.add_column(overflow="fold")
     for _ in range(3):
@@ -44,17 +30,17 @@ def _for_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
             table.add_row()
             table.add_row(title, "before", "after", "change", style="bold")
             for row in rows:
-                table.add_row(Text(printable(str(row["id"]))), *_cells(row))
+                table.add_row(plain(str(row["id"])), *_cells(row))
             if name in ("entered", "left") and (more := content[f"n_{name}"] - len(rows)):
                 table.add_row(f"... and {more:,} more", style="dim")
-    parts: list[RenderableType] = [Text(printable(_heading(content)), "bold")]
+    parts: list[RenderableType] = [plain(_heading(content), "bold")]
     parts += [Text(_on_top(content)), Text(_on_order(content))]
     parts += [*map(Text, _on_movers(content)), table]
     if explained := content["explained"]:
         parts.append("")
         top, bottom = explained["top"]["label"], explained["bottom"]["label"]
         if _has_finding(explained):
-            parts.append(terminal.render(explained, screen))
+            parts.append(explanation.to_terminal(explained, screen))
         else:
             parts.append(Text(f"Nothing tells {top} from {bottom} better than chance."))
     return Group(*parts)
@@ -62,8 +48,6 @@ def _for_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
 
 def to_page(content: Plain, advise: Callable[[str], str]) -> str:
     """`advise` rewrites the options in a note as the reader would give them."""
-    from rankwise.report.theme import render
-
     explained = content["explained"]
     return render(
         "comparison.html",
@@ -75,6 +59,7 @@ def to_page(content: Plain, advise: Callable[[str], str]) -> str:
         ends=[explained["top"], explained["bottom"]] if explained else [],
         titles=_TITLES,
         cells=_cells,
+        notes=content["notes"],
         advise=advise,
     )
 

@@ -10,7 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rankwise.core.wording import counted, percent
-from rankwise.report.phrases import scorecard_finds
 from rankwise.report.safety import printable
 from rankwise.rules.values import to_text
 
@@ -74,7 +73,8 @@ def _environment() -> Environment:
     environment.filters.update(
         amount=amount, commas="{:,}".format, counted=counted, percent=percent, with_code=with_code
     )
-    environment.filters.update(cell=cell, scorecard_finds=scorecard_finds)
+    environment.filters.update(cell=cell)
+    environment.globals.update(advise=str)  # A command may reword the options in notes.
     return environment
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, fields
 from types import NoneType
 from typing import Any, Self
 
-from rankwise.core.notes import Note
+from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, finite, share
 from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition
@@ -94,7 +94,7 @@ class Content:
         return {field.name: getattr(self, field.name) for field in fields(self)} | {
             "segments": [segment.to_state() for segment in self.segments],
             "searched": asdict(self.searched),
-            "notes": [note.to_state() for note in self.notes],
+            "notes": note_records(self.notes),
             "stored": self.stored.to_state(),
             "readings": readings_to_state(self.readings),
         }
@@ -120,7 +120,7 @@ class Content:
             state,
             segments=segments,
             searched=_build(Searched, state["searched"], sensitivity=sensitivity),
-            notes=list(map(Note.from_state, state["notes"])),
+            notes=list(notes_from_records(state["notes"])),
             stored=StoredColumns.from_state(state["stored"]),
             readings=readings_from_state(state["readings"]),
         )

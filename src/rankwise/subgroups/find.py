@@ -9,8 +9,10 @@ import numpy as np
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.kernels import count_threads, thread_map
+from rankwise.core.names import column_names, possible_names
 from rankwise.core.notes import Note
-from rankwise.core.options import as_names, check_aligned
+from rankwise.core.options import check_aligned
+from rankwise.core.progress import show_progress
 from rankwise.core.wording import counted
 from rankwise.features.conversion import array_names
 from rankwise.reading.layout.names import find_column
@@ -34,11 +36,13 @@ def segments(
     sample_weight: Any = None,
     weight_kind: Literal["counts", "survey"] | None = None,
     groups: Any = None,
+    columns: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     min_rows: int = 10,
     max_segments: int = 10,
     n_jobs: int | None = None,
+    progress: bool = False,
 ) -> Segments:
     """Find plain rules for the kinds of row that rank the labels differently from the others.
 
@@ -46,7 +50,7 @@ def segments(
         X: What is known of each row: a frame, an array, or anything that `read_table` takes. It
             may hold text, dates and gaps. The columns of an array are called x0, x1 and so on.
         Y: The rank matrix, with a column for each label. A tied or unknown pair casts no vote. The
-            labels of an array are called 0, 1 and so on.
+            labels of an array are called L1, L2 and so on.
         max_length: The most conditions in a rule, from 1 to 4.
         alpha: If no kind of row differs, the chance of finding any segment is at most this.
         sample_weight: How much each row counts.
@@ -54,11 +58,14 @@ def segments(
             answer. Unequal whole numbers need it, unless they are a series named like a count.
         groups: A value for each row. Rows with the same value, such as one person's answers, need
             not be independent.
-        exclude: Columns that rules may not use.
+        columns: The only columns that rules may use. By default, all.
+        exclude: Columns that rules may not use. As with `columns` and `categorical`, give a list or
+            text such as "a,b".
         categorical: Columns whose numbers are codes.
         min_rows: The fewest rankings in a segment, and outside it.
         max_segments: The most segments to find.
         n_jobs: The number of threads, by default one for each core. It does not change the result.
+        progress: Draw a bar on a terminal.
 
     Examples:
         >>> import polars as pl, rankwise
@@ -72,16 +79,17 @@ def segments(
     settings = inputs.Settings(max_length, alpha, min_rows, max_segments)
     n_threads = count_threads(n_jobs)
     check_aligned(X, Y=Y, sample_weight=sample_weight, groups=groups)
-    categorical = list(map(str, as_names(categorical)))
-    table, codes = inputs.read_features_table(X, categorical)
+    table, codes = inputs.read_features_table(X, possible_names(categorical))
     frame, names = table.frame, table.frame.columns
     if not names:
         raise InputError(
             "There is no column to describe the rows with, besides the rankings. For one order "
             "that sums them up, use consensus."
         )
-    codes |= {find_column(name, names, option="categorical") for name in categorical}
-    left_out = {find_column(name, names, option="exclude") for name in as_names(exclude)}
+    codes |= _named(categorical, names, "categorical")
+    left_out = _named(exclude, names, "exclude")
+    if columns is not None:
+        left_out |= set(names) - _named(columns, names, "columns")
     votes, on_votes = inputs.read_weighted_rankings(
         Y, sample_weight, weight_kind, groups, frame.height
     )
@@ -89,13 +97,14 @@ def segments(
 
     used = votes.are_informative
     fewest = settings.min_rows / votes.copies.max()
-    columns, on_columns = read_columns(frame.drop(left_out), used, codes, fewest)
-    space = Space.of(columns, votes.take(used))
-    with thread_map(n_threads) as each:
+    usable, on_columns = read_columns(frame.drop(left_out), used, codes, fewest)
+    space = Space.of(usable, votes.take(used))
+    with show_progress(progress) as bar, thread_map(n_threads) as each:
+        bar("Searching for segments", 0)
         found, complete = Covering(space, settings, each).run() if len(space.ranges) else ([], True)
 
     rules = [
-        tuple(in_reading_order([condition_of(columns[t.column], t) for t in one.terms], names))
+        tuple(in_reading_order([condition_of(usable[t.column], t) for t in one.terms], names))
         for one in found
     ]
     masks = [space.meets(one.terms) for one in found]
@@ -111,7 +120,7 @@ def segments(
     in_rules = [name for name in names if any(c.column == name for rule in rules for c in rule)]
     stored, on_sql = stored_columns(in_rules, table.originals, table.notes, table.frame)
     # An identifier is skipped here, so the reader's warning that it is a feature would be wrong.
-    skipped = set(names) - {column.name for column in columns}
+    skipped = set(names) - {column.name for column in usable}
     on_table = [
         note
         for note in table.notes
@@ -125,7 +134,7 @@ def segments(
         )
         notes.append(Note(text, "more-segments"))
     searched = Searched(
-        columns=[column.name for column in columns],
+        columns=[column.name for column in usable],
         n_conditions=len(space.ranges),
         max_length=settings.max_length,
         alpha=settings.alpha,
@@ -144,3 +153,7 @@ def segments(
         array_width=frame.width if names == array_names(frame.width) else None,
     )
     return Segments(content)
+
+
+def _named(given: Any, names: list[str], option: str) -> set[str]:
+    return {find_column(name, names, option=option) for name in column_names(given, names)}

@@ -10,13 +10,14 @@ import polars as pl
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
+from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
 from rankwise.features.conversion import array_names, declared_categories, is_frame, read_features
 from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
 from rankwise.rankings.weights import classify_weights
-from rankwise.reading.opening import read_table
+from rankwise.reading.opening import Scan, read_table
 from rankwise.reading.readings import readings_of
 from rankwise.reading.table import Table
 
@@ -68,11 +69,16 @@ class WeightedRankings:
         return orders_a_pair & (self.weights > 0)
 
 
+def is_source(data: Any) -> bool:
+    """Whether `data` is a file, or what `read_table` or `scan_table` made of one."""
+    return isinstance(data, str | os.PathLike | Table | Scan)
+
+
 def read_features_table(X: Any, categorical: list[str]) -> tuple[Table, set[str]]:
     """X as a table, and the columns whose type says that they hold categories."""
     if isinstance(X, Table):
         return X, declared_categories(X.frame)
-    if isinstance(X, str | os.PathLike):
+    if is_source(X):
         return read_table(X, text=categorical), set()
     if not is_frame(X):
         return Table(as_frame(read_features(X))), set()
@@ -90,8 +96,8 @@ def as_frame(features: Floats | pl.DataFrame) -> pl.DataFrame:
 
 
 def read_labels(Y: Any, n_labels: int) -> tuple[str, ...]:
-    """The names of the columns of Y, or else their numbers from 0."""
-    labels = tuple(label_names(Y) or map(str, range(n_labels)))
+    """The names of the columns of Y, or else L1, L2 and so on."""
+    labels = tuple(label_names(Y) or numbered_labels(n_labels))
     if len(set(labels)) < n_labels:
         raise InputError("Two columns of `Y` have the same name. Give each label its own.")
     return labels

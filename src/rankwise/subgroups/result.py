@@ -1,7 +1,5 @@
 """What `segments` returns."""
 
-import os
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from numbers import Integral
 from typing import Any, Self
@@ -9,22 +7,17 @@ from typing import Any, Self
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
-from rankwise.core.writing import write_whole
 from rankwise.features.conversion import is_frame, read_new_features
-from rankwise.reading.new_rows import read_for_rules, read_untyped, with_types
 from rankwise.reading.readings import Readings
-from rankwise.reading.table import Table
-from rankwise.rules.conditions import meets_all, scale_notes
-from rankwise.rules.privacy import shared_notes
+from rankwise.report import segments as views
+from rankwise.report.base import FrameResult
+from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.sql import where_clause
 from rankwise.subgroups.content import Content
-from rankwise.subgroups.inputs import as_frame
-
-FORMAT_VERSION = 1  # Of `to_dict`.
+from rankwise.subgroups.inputs import as_frame, is_source
 
 _SUMMARY: dict[str, Any] = {
     "rule": pl.String,
@@ -39,8 +32,10 @@ _SUMMARY: dict[str, Any] = {
 }
 
 
-class Segments:
+class Segments(FrameResult):
     """The kinds of row that rank the labels differently from the rows that are in no segment.
+
+    In `to_dict`, each segment also has its conditions and its SQL.
 
     Attributes:
         n_rows: The rows that were given.
@@ -59,7 +54,7 @@ class Segments:
 
     def __init__(self, content: Content, *, is_loaded: bool = False) -> None:
         self._content = content
-        self._is_loaded = is_loaded  # Then `to_dict` gives all that its file holds.
+        self._is_loaded = is_loaded
         self.n_rows = content.n_rows
         self.labels = list(content.labels)
 
@@ -71,7 +66,6 @@ class Segments:
         pair that changes most is `label` before `other_label`: `share` of the segment's rankings
         order it so, against `other_share` of the others'.
         """
-        check_polars_works()
         rows = [
             {
                 "rule": str(one),
@@ -90,20 +84,18 @@ class Segments:
         """Everything that was assumed, was skipped or looks wrong."""
         return list(self._content.notes)
 
-    def apply(self, new_data: Any) -> pl.DataFrame:
-        """Which rows of a file, frame or array are in each segment: a boolean column for each."""
-        check_polars_works()
-        frame = read_for_rules(self._with_names(new_data), self._readings)
-        found = {str(one): meets_all(one.conditions, frame) for one in self._content.segments}
-        return pl.DataFrame(found) if found else frame.drop(frame.columns)
+    def apply(self, new_data: Any) -> Any:
+        """Which rows of a file, frame or array are in each segment: a boolean column for each.
+
+        A pandas frame gives a pandas frame with the same index. Anything else gives a polars frame.
+        """
+        rules = {str(one): one.conditions for one in self._content.segments}
+        return mark_rows(rules, self._with_names(new_data), self._readings)
 
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the rules to this data, such as percentages for shares."""
-        check_polars_works()
         conditions = [one for segment in self._content.segments for one in segment.conditions]
-        untyped = read_untyped(self._with_names(new_data), self._readings)
-        table = with_types(Table(untyped.frame, readings=untyped.readings), self._readings)
-        return [*table.notes, *scale_notes(conditions, table.frame)]
+        return notes_on_marking(conditions, self._with_names(new_data), self._readings)
 
     def to_sql(self, segment: int | None = None, dialect: str = "standard") -> str:
         """The test for a WHERE clause that selects a segment, by its row of `summary` from 0.
@@ -121,28 +113,21 @@ class Segments:
             rules = [rules[segment]]
         return where_clause(rules, self._content.stored, dialect)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The result as plain data, which is valid JSON. Each segment has conditions and SQL."""
+    def _data(self) -> dict[str, Any]:
         content = (self if self._is_loaded else self._without_rows())._content
         return {
-            "format_version": FORMAT_VERSION,
             "n_rows": content.n_rows,
             "labels": list(content.labels),
             "summary": [segment.to_dict(content.stored) for segment in content.segments],
             "others": {"n_rows": content.n_other_rows, "order": list(content.other_order)},
             "searched": asdict(content.searched),
-            "notes": list(map(str, content.notes)),
         }
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Return the report, one page that works offline, and write it to `path` if given."""
-        from rankwise.report.segments_page import to_page
+    def _page(self) -> str:
+        return views.to_page(self._without_rows()._data(), self._shared_notes())
 
-        shared = self._without_rows()
-        page = to_page(shared.to_dict(), shared.notes)
-        if path is not None:
-            write_whole(path, page.encode())
-        return page
+    def _view(self, screen: Any) -> Any:
+        return views.to_terminal(self._data())
 
     @property
     def _readings(self) -> Readings:
@@ -150,7 +135,7 @@ class Segments:
 
     def _with_names(self, data: Any) -> Any:
         """An array gets the names that the columns of X got."""
-        if isinstance(data, str | os.PathLike | Table) or is_frame(data):
+        if is_source(data) or is_frame(data):
             return data
         width = self._content.array_width
         if width is None:
@@ -165,31 +150,16 @@ class Segments:
 
     def _without_rows(self) -> Self:
         content = self._content
-        notes, stored = shared_notes(content.notes), content.stored.without_cells()
+        notes, stored = list(self._shared_notes()), content.stored.without_cells()
         return type(self)(replace(content, notes=notes, stored=stored))
 
     def _to_state(self) -> dict[str, Any]:
         return self._content.to_state()
 
     @classmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self:
+    def _rebuilt(cls, state: dict[str, Any]) -> Self:
         return cls(Content.from_state(state), is_loaded=True)
 
     def __repr__(self) -> str:
         found = counted(len(self._content.segments), "segment")
         return f"<Segments: {found} in {counted(self.n_rows, 'row')}>"
-
-    def __str__(self) -> str:
-        from rankwise.report.terminal import to_text
-
-        return to_text(self)
-
-    def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
-        from rankwise.report.segments_text import render
-
-        yield render(self.to_dict())
-
-    def _repr_html_(self) -> str:
-        from rankwise.report.theme import framed
-
-        return framed(self.to_html())

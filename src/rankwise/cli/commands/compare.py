@@ -2,23 +2,19 @@
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import rankwise
-from rankwise.cli import flags, row_flags
-from rankwise.cli.messages import as_flags, print_notes
+from rankwise.cli import flags
+from rankwise.cli.messages import as_flags
 from rankwise.cli.output import (
-    add_format_flags,
+    add_result_flags,
+    add_row_flags,
     check_outputs,
-    output_format,
-    to_csv,
-    to_json,
-    write_output,
-    write_view,
+    report_rows,
+    write_result,
 )
 from rankwise.core.errors import InputError
-from rankwise.core.writing import write_whole
 
 HELP_ORDER = 25
 
@@ -55,10 +51,12 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--random-state", metavar="N", help="the seed of resamples; default 0")
     flag("--n-jobs", metavar="N", help="threads; default every core")
 
-    flag = add_format_flags(parser, about="table is the summary; json and csv hold every move")
-    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
-    flag("--save", type=Path, metavar="PATH", help="also save the comparison, for rankwise.load")
-    row_flags.add_flags(flag, _REPORT_ROWS)
+    flag = add_result_flags(
+        parser,
+        about="table is the summary; json and csv hold every move",
+        saved="the comparison, for rankwise.load",
+    )
+    add_row_flags(flag, _REPORT_ROWS)
     flags.add_file_flags(parser)
 
 
@@ -71,24 +69,13 @@ def run(args: Namespace) -> None:
         | {name: flags.number(name, given[name]) for name in _NUMBERS if name in given}
         | {name: flags.names(given[name]) for name in _NAMES if name in given}
     )
-    rows = row_flags.report_rows(args, _REPORT_ROWS)
+    rows = report_rows(args, _REPORT_ROWS)
     inputs = [path for name in args.files for path in find_files([name])]
     check_outputs(inputs, out=args.out, report=args.report, save=args.save)
     files = [rankwise.scan_table(name, **flags.read_options(args)) for name in args.files]
     change = rankwise.compare(files[0], files[-1], progress=True, **options)
-    if args.report:
-        page = change._page(rows, partial(as_flags, command=args.parser))
-        write_whole(args.report, page.encode())
-    if args.save:
-        rankwise.save(change, args.save, rows=args.save_rows)
-    match output_format(args):
-        case "json":
-            write_output(to_json(change.to_dict()), args.out)
-        case "csv":
-            write_output(to_csv(change.moves), args.out)
-        case _:
-            write_view(change._view(with_warnings=False), args.out)  # They are among the notes.
-    print_notes([*change.notes, *row_flags.rows_written(args, rows)])
+    advise = partial(as_flags, command=args.parser)
+    write_result(args, change, lambda: change.moves, rows=rows, advise=advise)
 
 
 def _ranking(args: Namespace) -> dict[str, Any]:

@@ -1,11 +1,15 @@
 """Find the one order that disagrees least with all the rankings in a file."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 import rankwise
 from rankwise.cli import flags
-from rankwise.cli.messages import print_notes
-from rankwise.cli.output import add_format_flags, check_outputs, write_in_format
+from rankwise.cli.output import (
+    add_result_flags,
+    check_outputs,
+    write_result,
+)
 from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP, add_ranking_flags, read_rankings
 
 HELP_ORDER = 60
@@ -15,7 +19,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} [options]"
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
     add_ranking_flags(parser)
-    add_format_flags(parser, about="default table")
+    add_result_flags(parser, about="default table", saved="the consensus, for rankwise.load")
     flags.add_file_flags(parser)
 
 
@@ -26,30 +30,33 @@ def run(args: Namespace) -> None:
     from rankwise.cli.result_tables import consensus_rows
     from rankwise.core.progress import show_progress
     from rankwise.reading.rankings.find_form import UnclearRankingsError
-    from rankwise.report.ranking_tables import render_consensus
+    from rankwise.report.aggregation import consensus_to_terminal
 
-    check_outputs([args.file], out=args.out)
+    check_outputs([args.file], out=args.out, report=args.report, save=args.save)
     try:
         rankings = read_rankings(args, features=False)
     except UnclearRankingsError as error:
         advice = "For votes between two labels, use rankwise leaderboard."
         raise UnclearRankingsError(f"{error} {advice}") from None
-    positions, notes = rankings.Y, list(rankings.notes)
+    positions = rankings.Y
     weights = np.ones(len(positions)) if rankings.weights is None else rankings.weights
     with show_progress(True):
         found = rankwise.consensus(positions, sample_weight=weights)
 
-    notes += found.notes
+    found = replace(found, notes=(*rankings.notes, *found.notes))
     ranking = consensus_rows(found, positions, weights)
     data = {
-        "format_version": 1,
         "n_rows": len(positions),
         "ranking": ranking,
         "distance": float(found.distance),
         "optimal": bool(found.optimal),
-        "notes": notes,
     }
     rows = pl.DataFrame(ranking, infer_schema_length=None).with_columns(optimal=bool(found.optimal))
     rows = rows.drop("n_rankings")  # Programs read the CSV by its four columns.
-    write_in_format(args, view=render_consensus(data), data=data, rows=rows)
-    print_notes(notes)
+    write_result(
+        args,
+        found,
+        lambda: rows,
+        data=lambda: found._with_notes(data),
+        view=lambda screen: consensus_to_terminal(data),
+    )

@@ -7,7 +7,6 @@ import rankwise
 from rankwise.cli.messages import as_flags, print_notes
 from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.parser import build_parser
-from rankwise.core.writing import write_whole
 
 HELP_ORDER = 70
 
@@ -48,10 +47,10 @@ def _explain_diabetes(report: Path) -> None:
     write_output(
         "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n\n", None
     )
-    write_view(ex._view(with_warnings=False))
+    write_view(ex._view)
     print_notes(ex.notes)
     command = build_parser().parse_args(["explain", "-"]).parser  # The report advises its flags.
-    write_whole(report, ex._page(advise=lambda text: as_flags(text, command)).encode())
+    ex._write_page(report, advise=lambda text: as_flags(text, command))
     write_output(f"The report is in {report}: open it in a browser.\n", None)
 
 
@@ -123,4 +122,4 @@ def _rank_from_votes() -> None:
         "\nSimulated votes between six made-up chatbots, whose true order is alphabetical.\n\n",
         None,
     )
-    write_view(rankwise.leaderboard(votes, pairs=("left", "right", "winner")))
+    write_view(rankwise.leaderboard(votes, pairs=("left", "right", "winner"))._view)

@@ -9,11 +9,12 @@ import rankwise
 from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import (
-    add_format_flags,
+    add_result_flags,
     check_outputs,
+    check_save_rows,
     to_csv,
-    write_in_format,
     write_output,
+    write_result,
 )
 from rankwise.cli.ranking_flags import USAGE, add_training_flags, make_rankers, read_training_data
 from rankwise.core.notes import Note, collect_warnings
@@ -46,14 +47,19 @@ def add_flags(parser: ArgumentParser) -> None:
         help="the measure that sorts rows in the accuracy-rejection curves; default reliability",
     )
 
-    flag = add_format_flags(parser, about="csv is the summary; json holds every fold")
-    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
+    flag = add_result_flags(
+        parser,
+        about="csv is the summary; json holds every fold",
+        saved="the evaluation, for rankwise.load",
+    )
+    flag("--save-rows", action="store_true", help="keep each row's results in the file of --save")
     flag("--curves", type=Path, metavar="PATH", help="also write accuracy-rejection curves, as CSV")
     flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
-    check_outputs([args.file], out=args.out, report=args.report, curves=args.curves)
+    check_outputs([args.file], out=args.out, report=args.report, save=args.save, curves=args.curves)
+    check_save_rows(args)
     given = {name: value for name, value in vars(args).items() if value is not None}
     settings: dict[str, Any] = {
         name: flags.number(name, given[name]) for name in _NUMBERS if name in given
@@ -74,12 +80,13 @@ def run(args: Namespace) -> None:
         )
     print_notes(notes)
 
-    data = result.to_dict()
+    data, diagnosis = result.to_dict(), None
     if args.report:
         seeded = {name: settings[name] for name in ("random_state", "n_jobs") if name in settings}
         diagnosis = result.diagnose(rankings.X, partial(rankwise.explain, **seeded), progress=True)
-        result.to_html(args.report, diagnosis)
         data["diagnosis"] = diagnosis.to_dict()
     if args.curves:
         write_output(to_csv(result.accuracy_rejection), args.curves)
-    write_in_format(args, view=result, data=data, rows=result.summary)
+    write_result(
+        args, result, lambda: result.summary, data=lambda: data, notes=(), diagnosis=diagnosis
+    )

@@ -2,20 +2,23 @@
 
 import re
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import rankwise
-from rankwise.cli import flags, row_flags
+from rankwise.cli import flags
 from rankwise.cli.messages import as_flags, print_notes
 from rankwise.cli.output import (
-    add_format_flags,
+    add_result_flags,
+    add_row_flags,
     check_outputs,
     output_format,
+    report_rows,
     to_csv,
     to_json,
     write_output,
-    write_view,
+    write_result,
 )
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
@@ -102,7 +105,11 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--n-jobs", metavar="N", help="threads; default every core")
     flag("--scheduler", metavar="ADDRESS", help="a Dask cluster, whose workers read the files")
 
-    flag = add_format_flags(parser, about="table is the summary; json and csv hold every rule")
+    flag = add_result_flags(
+        parser,
+        about="table is the summary; json and csv hold every rule",
+        saved="the explanation, for rankwise apply",
+    )
     flag("--why", metavar="ID", help="show which rules this row meets, in place of the summary")
     flag("--than", metavar="ID", help="with --why: show what tells that row from this one")
     flag(
@@ -114,9 +121,7 @@ def add_flags(parser: ArgumentParser) -> None:
     about = "also write the top rows with their reasons, as .csv or .xlsx"
     flag("--list", type=Path, metavar="PATH", help=about)
     flag("--summary", type=Path, metavar="PATH", help="also write the summary, as .csv or .xlsx")
-    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
-    flag("--save", type=Path, metavar="PATH", help="also save the explanation, for rankwise apply")
-    row_flags.add_flags(flag, _REPORT_ROWS)
+    add_row_flags(flag, _REPORT_ROWS)
     flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
     flag("--histograms", type=Path, metavar="PATH", help="also write the histograms, as CSV")
     flags.add_file_flags(parser)
@@ -129,7 +134,7 @@ def run(args: Namespace) -> None:
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
     _check_pairs_of_flags(args)
     dialect = "standard" if args.sql is None else check_dialect(args.sql, "sql")
-    rows = row_flags.report_rows(args, _REPORT_ROWS)
+    rows = report_rows(args, _REPORT_ROWS)
     settings = _settings(args)
     files = rankwise.scan_table(args.files, **flags.read_options(args))
     ex = rankwise.explain(files, progress=True, **settings)
@@ -138,28 +143,18 @@ def run(args: Namespace) -> None:
     named = [name for name in ("list", "summary", "ends", "histograms") if getattr(args, name)]
     tables = {getattr(args, name): _table(ex, name, getattr(args, name)) for name in named}
 
-    if args.report:
-        page = ex._page(rows, dialect, lambda text: as_flags(text, args.parser))
-        write_whole(args.report, page.encode())
-    if args.save:
-        rankwise.save(ex, args.save, rows=args.save_rows)
     for path, table in tables.items():
         if isinstance(table, bytes):
             write_whole(path, table)
         else:
             write_output(table, path, "CSV")
-    match output_format(args):
-        case _ if args.sql:
-            write_output(ex.to_sql("top", dialect) + "\n", args.out)
-        case "json":
-            write_output(to_json((why or ex).to_dict()), args.out)
-        case _ if why:
-            write_output(f"{why}\n", args.out)
-        case "csv":
-            write_output(to_csv(ex.rules), args.out)
-        case _:
-            write_view(ex._view(with_warnings=False), args.out)  # They are among the notes.
-    print_notes([*ex.notes, *row_flags.rows_written(args, rows)])
+    text = None
+    if args.sql:
+        text = ex.to_sql("top", dialect) + "\n"
+    elif why:
+        text = to_json(why.to_dict()) if output_format(args) == "json" else f"{why}\n"
+    advise = partial(as_flags, command=args.parser)
+    write_result(args, ex, lambda: ex.rules, text=text, rows=rows, dialect=dialect, advise=advise)
     if args.sql and "top" not in ex.summary["end"]:
         text = "The top has no summary rule, so the SQL selects no row."
         print_notes([Note(text, "sql-selects-nothing")])

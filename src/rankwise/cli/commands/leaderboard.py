@@ -1,20 +1,14 @@
 """Rank labels by votes, with the range of positions that the votes allow each."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any
 
 import rankwise
 from rankwise.cli import flags
-from rankwise.cli.messages import print_notes
 from rankwise.cli.output import (
-    add_format_flags,
+    add_result_flags,
     check_outputs,
-    output_format,
-    to_csv,
-    to_json,
-    write_output,
-    write_view,
+    write_result,
 )
 from rankwise.cli.ranking_flags import add_ranking_flags
 
@@ -74,9 +68,11 @@ def add_flags(parser: ArgumentParser) -> None:
         help="wins and losses added to each label; by default 0.5 if needed, and else 0",
     )
     add_ranking_flags(parser)
-    flag = add_format_flags(parser, about="default table; json adds the table of wins")
-    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
-    flag("--save", type=Path, metavar="PATH", help="also save the leaderboard, for rankwise.load")
+    add_result_flags(
+        parser,
+        about="default table; json adds the table of wins",
+        saved="the leaderboard, for rankwise.load",
+    )
     flags.add_file_flags(parser)
 
 
@@ -92,16 +88,4 @@ def run(args: Namespace) -> None:
         options["prior"] = flags.number("prior", args.prior)
     with show_progress(True):
         board = rankwise.leaderboard(args.file, **options, **flags.read_options(args))
-
-    if args.report:
-        board.to_html(args.report)
-    if args.save:
-        rankwise.save(board, args.save)
-    match output_format(args):
-        case "json":
-            write_output(to_json(board.to_dict()), args.out)
-        case "csv":
-            write_output(to_csv(board.table), args.out)
-        case _:
-            write_view(board, args.out)
-    print_notes(board.notes)
+    write_result(args, board, lambda: board.table)

@@ -1,12 +1,10 @@
 """Find plain rules for the kinds of row that rank the labels differently."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 import rankwise
 from rankwise.cli import flags
-from rankwise.cli.messages import print_notes
-from rankwise.cli.output import add_format_flags, check_outputs, write_in_format
+from rankwise.cli.output import add_result_flags, check_outputs, write_result
 from rankwise.cli.ranking_flags import (
     USAGE,
     WEIGHT_HELP,
@@ -33,6 +31,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add_feature_flags(parser)
 
     flag = parser.add_argument_group("the search").add_argument
+    flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
     flag("--group", metavar="COL", help="rows with the same value here are not independent")
     flag("--max-length", metavar="N", help="the most conditions in a rule; default 2")
     flag("--alpha", metavar="P", help="the chance of a finding if no rows differ; default 0.05")
@@ -40,16 +39,17 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--max-segments", metavar="N", help="default 10")
     flag("--n-jobs", metavar="N", help="cores to use; default all")
 
-    flag = add_format_flags(parser, about="csv is the summary; json also has conditions and SQL")
-    flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
-    flag("--save", type=Path, metavar="PATH", help="also save the rules, for rankwise apply")
+    add_result_flags(
+        parser,
+        about="csv is the summary; json also has conditions and SQL",
+        saved="the rules, for rankwise apply",
+    )
     flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
     import polars as pl
 
-    from rankwise.core.progress import show_progress
     from rankwise.reading.table import Table
 
     check_outputs([args.file], out=args.out, report=args.report, save=args.save)
@@ -59,11 +59,8 @@ def run(args: Namespace) -> None:
     X = Table(data.X, data.notes, originals=data.originals)
     weights = None if data.weights is None else pl.Series(data.weight_name, data.weights)
     options["weight_kind"] = args.weight_kind or ("counts" if data.weights_are_counts else None)
-    with show_progress(True):
-        found = rankwise.segments(X, data.Y, sample_weight=weights, groups=data.groups, **options)
-    if args.report:
-        found.to_html(args.report)
-    if args.save:
-        rankwise.save(found, args.save)
-    write_in_format(args, view=found, data=found.to_dict(), rows=found.summary)
-    print_notes(found.notes)
+    options["columns"] = flags.names(args.columns) or None
+    found = rankwise.segments(
+        X, data.Y, sample_weight=weights, groups=data.groups, progress=True, **options
+    )
+    write_result(args, found, lambda: found.summary)

@@ -1,14 +1,17 @@
-"""Segments as terminal text, from their `to_dict`. The page shares these sentences."""
+"""Segments for the terminal and as a page, from their `to_dict`. Both use the same sentences."""
+
+from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, percent
 from rankwise.report import Plain
-from rankwise.report.ranking_tables import grid
-from rankwise.report.safety import printable
+from rankwise.report.terminal import grid, plain
+from rankwise.report.theme import render
 
 SENSITIVITY_HEADER = ("In a segment of", "One label against all others", "One pair alone")
 SENSITIVITY_LEDE = "A change of this size in the share of wins would be found about 4 times in 5:"
@@ -54,12 +57,12 @@ def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def render(found: Plain) -> RenderableType:
-    parts: list[RenderableType] = [_text(headline(found), "bold"), ""]
+def to_terminal(found: Plain) -> RenderableType:
+    parts: list[RenderableType] = [plain(headline(found), "bold"), ""]
     others = " > ".join(found["others"]["order"])
     for segment in found["summary"]:
         size = f"{counted(segment['n_rows'], 'row')}, {percent(segment['share_all'])} of all"
-        title = _text(segment["rule"], "bold dark_orange")
+        title = plain(segment["rule"], "bold dark_orange")
         parts.append(Text.assemble(title, f" ({size}; {p_text(segment['p_adjusted'])})"))
         lines = [("Their order", " > ".join(segment["order"])), ("Everyone else", others)]
         lines += [("Changes most", _change(change)) for change in segment["changes"][:1]]
@@ -67,13 +70,13 @@ def render(found: Plain) -> RenderableType:
         table.add_column(no_wrap=True, style="dim")
         table.add_column(overflow="fold")
         for line in lines:
-            table.add_row(*map(_text, line))
+            table.add_row(*map(plain, line))
         parts += [Padding(table, (0, 0, 1, 2), expand=False)]
     if found["summary"]:
-        return Group(*parts, _text(scope(found), "dim"))
-    parts += [_text(f"The order of all rows: {others}"), "", _text(scope(found))]
+        return Group(*parts, plain(scope(found), "dim"))
+    parts += [plain(f"The order of all rows: {others}"), "", plain(scope(found))]
     if rows := sensitivity_rows(found):
-        parts += ["", _text(SENSITIVITY_LEDE), grid(SENSITIVITY_HEADER, rows)]
+        parts += ["", plain(SENSITIVITY_LEDE), grid(SENSITIVITY_HEADER, rows)]
     return Group(*parts)
 
 
@@ -84,6 +87,14 @@ def _change(change: Plain) -> str:
     )
 
 
-def _text(text: str, style: str = "") -> Text:
-    """`Text` is never read as markup."""
-    return Text(printable(text), style)
+def to_page(found: Plain, notes: Sequence[Note]) -> str:
+    """The whole report, from `Segments.to_dict`. The same data gives the same bytes."""
+    text = {
+        "headline": headline,
+        "scope": scope,
+        "p_text": p_text,
+        "sensitivity_rows": sensitivity_rows,
+        "SENSITIVITY_HEADER": SENSITIVITY_HEADER,
+        "SENSITIVITY_LEDE": SENSITIVITY_LEDE,
+    }
+    return render("segments/page.html", found=found, notes=notes, text=text)
