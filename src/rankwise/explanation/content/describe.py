@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -48,7 +48,7 @@ def describe(summary: Summary) -> Content:
     findings = summary.findings
     table = findings.cut.table
     top, bottom = (_describe_end(summary, end) for end in (0, 1))
-    lines = getattr(table.model, "scorecard_lines", None)
+    card = getattr(table.model, "_scorecard", None)
     within = f", within each {table.roles.group}" if table.roles.group else ""
     in_rules = _columns_in_rules(summary)
     used = [name for name in table.roles.attributes if name in in_rules]
@@ -61,11 +61,13 @@ def describe(summary: Summary) -> Content:
         top=top,
         bottom=bottom,
         outcome=findings.cut.outcome,
-        scorecard=tuple(ScorecardRule(**line) for line in lines()) if lines else None,
+        scorecard=None
+        if card is None
+        else tuple(ScorecardRule(str(one), one.points) for one in card.lines),
         notes=(*_gather_notes(summary), *on_sql),
         stored=stored,
         scales=_scales(summary),
-        scorecard_cut=_scorecard_cut(findings.cut) if lines else None,
+        scorecard_cut=None if card is None else _scorecard_cut(card, findings.cut),
     )
 
 
@@ -148,9 +150,9 @@ def _for_other_columns(rules: RuleList, taken: list[int]) -> Iterator[int]:
         yield from places[:_N_FOR_A_COLUMN].tolist()
 
 
-def _scorecard_cut(cut: Cut) -> ScorecardCut | None:
+def _scorecard_cut(card: Any, cut: Cut) -> ScorecardCut | None:
     """None for a scorecard that was fitted on other names than the table has."""
-    card, frame, top = cut.table.model.card_, cut.table.frame, cut.ends.top
+    frame, top = cut.table.frame, cut.ends.top
     if not card.lines or not card.columns <= set(frame.columns):
         return None
     totals = card.totals(frame)

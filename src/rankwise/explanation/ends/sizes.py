@@ -88,6 +88,15 @@ class Placed:
     notes: tuple[Note, ...]
 
 
+@dataclass(frozen=True)
+class EndSize:
+    """What equal ends of some size give, with rules of up to two conditions."""
+
+    share: float  # Of the rows, in each end.
+    n_rules: int
+    n_significant: int
+
+
 class EndCuts:
     """Two cuts in each group: after the top, and before the bottom."""
 

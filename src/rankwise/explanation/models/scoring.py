@@ -100,7 +100,7 @@ def label_of(model: Any) -> str:
     model = unfrozen(model)
     if isinstance(model, Pipeline):
         return type(unfrozen(model[-1])).__name__
-    return "scorecard" if hasattr(model, "scorecard_lines") else type(model).__name__
+    return "scorecard" if hasattr(model, "predict_points") else type(model).__name__
 
 
 @contextmanager
