@@ -1,13 +1,11 @@
 """Predict rankings, know how sure they are, and see why."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from rankwise.core.forks import watch_forks as _watch_forks
 
-TYPE_CHECKING = False  # Importing typing would take longer than all the rest.
 if TYPE_CHECKING:
-    from typing import Any
-
     from rankwise.aggregation.consensus import Consensus as Consensus
     from rankwise.aggregation.consensus import consensus as consensus
     from rankwise.aggregation.mallows import Mallows as Mallows
@@ -114,7 +112,7 @@ __all__ = list(_MODULES)
 _watch_forks()
 
 
-def __getattr__(name: str) -> "Any":
+def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'rankwise' has no attribute {name!r}")
     return getattr(import_module(f"rankwise.{_MODULES[name]}"), name)

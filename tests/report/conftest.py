@@ -84,7 +84,7 @@ def sample():
         content = {
             "n_rows": 1000,
             "ranked_by": f"{word}, highest first",
-            "resamples_choose_again": True,
+            "stability_words": ["Chosen again", "choose it again"],
             "complete": True,
             "alpha": 0.05,
             **ends,

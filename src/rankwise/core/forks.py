@@ -2,15 +2,12 @@
 
 A fork copies a pool but not its threads. Our own pools last for one call, so they are safe. Those
 of polars, joblib and OpenMP last as long as the process, and polars cannot work without its pool.
-
-`import rankwise` runs this module, so it does without pathlib, re and threading.
 """
 
-# ruff: noqa: PTH123, PTH208
-
 import os
-import sys
+import threading
 from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
 
 from rankwise.core.errors import RankwiseError
 
@@ -22,7 +19,7 @@ _lost: set[str] = set()  # The libraries whose threads stayed behind in a parent
 
 
 def check_polars_works() -> None:
-    """Raise an error if polars would hang. Every public call that uses polars does this first."""
+    """Raise an error if polars would hang. A public call that uses polars does this first."""
     if "polars" in _lost:
         raise RankwiseError(
             "This call needs polars, which hangs in a process that was forked after polars "
@@ -47,13 +44,11 @@ def openmp_after_fork() -> AbstractContextManager[object]:
 
 def _note_running_pools() -> None:
     """polars does not say whether its pool has started, but Linux lists the threads by name."""
-    threads = sys.modules["threading"].enumerate() if "threading" in sys.modules else ()
-    running = {"joblib" for thread in threads if thread.name == _JOBLIB_THREAD}
+    running = {"joblib" for thread in threading.enumerate() if thread.name == _JOBLIB_THREAD}
     with suppress(OSError):
-        for task in os.listdir("/proc/self/task"):
-            # The thread may have just ended.
-            with suppress(OSError), open(f"/proc/self/task/{task}/comm", "rb") as name:
-                if name.read().startswith(_POLARS_THREADS):
+        for task in Path("/proc/self/task").iterdir():
+            with suppress(OSError):  # The thread may have just ended.
+                if (task / "comm").read_bytes().startswith(_POLARS_THREADS):
                     running.add("polars")
                     break
     global _at_last_fork

@@ -48,19 +48,6 @@ class Note(str):
         """Let `pickle` and `copy` call `__new__`. They then restore the other fields."""
         return str(self), self.code
 
-    def to_state(self) -> dict[str, Any]:
-        """As plain data, for a saved file."""
-        fields = {"code": self.code, "severity": self.severity, "columns": list(self.columns)}
-        return {"text": str(self), **fields}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        """The inverse of `to_state`. Data of another shape raises a ValueError."""
-        check_shape(state, {"text": str, "code": str, "severity": _is_severity, "columns": [str]})
-        return cls(
-            state["text"], state["code"], severity=state["severity"], columns=state["columns"]
-        )
-
 
 class RankwiseWarning(UserWarning):
     """The Python warning of a call whose result has no place for notes, such as `predict`.
@@ -126,7 +113,3 @@ def collect_warnings() -> Iterator[list[Note]]:
         yield notes
     finally:
         _collected.reset(token)
-
-
-def _is_severity(value: Any) -> bool:
-    return type(value) is str and value in get_args(Severity)

@@ -1,6 +1,6 @@
-"""The folds of a repeated cross-validation. They depend on the rows and the seed alone.
+"""The folds of a repeated cross-validation, and one ranker's predictions in one fold.
 
-Fit one ranker on one fold, predict the held-out rows, and record how sure it is.
+The folds depend on the rows and the seed alone.
 """
 
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ from rankwise.core.options import check_seed
 from rankwise.core.wording import counted
 from rankwise.evaluation.benchmark_data import delete_labels
 from rankwise.rankers.training.holdout import group_codes
+from rankwise.rankers.wrapper import skip_best_calibration
 from rankwise.rankings.metrics import kendall_tau
 
 MAX_FOLDS = 1_000_000  # Over all the repeats.
@@ -110,6 +111,7 @@ def fit_and_predict(
     The ranker learns from `scores` if they are given, and otherwise from the positions Y.
     """
     model = _fresh_copy(ranker, fold.seed)
+    skip_best_calibration(model)
     seen, given = delete_labels(Y[fold.train], rate, fold.seed), {}
     if scores is not None:
         seen = np.where(np.isnan(seen), np.nan, scores[fold.train])

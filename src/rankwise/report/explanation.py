@@ -56,7 +56,7 @@ class _Rules:
 
     def __init__(self, content: Plain, cell: str) -> None:
         self.outcome, self.nouns, self.cell = content["outcome"], end_nouns(content), cell
-        self.stable = "Chosen again" if content["resamples_choose_again"] else "Still significant"
+        self.stable = content["stability_words"][0]
         self.table = Table(box=None, show_header=False, pad_edge=False)
         self.table.add_column(overflow="fold")
         self.table.add_column(no_wrap=True)

@@ -100,8 +100,8 @@ def segments(
     usable, on_columns = read_columns(frame.drop(left_out), used, codes, fewest)
     space = Space.of(usable, votes.take(used))
     with show_progress(progress) as bar, thread_map(n_threads) as each:
-        bar("Searching for segments", 0)
-        found, complete = Covering(space, settings, each).run() if len(space.ranges) else ([], True)
+        covering = Covering(space, settings, each, bar)
+        found, complete = covering.run() if len(space.ranges) else ([], True)
 
     rules = [
         tuple(in_reading_order([condition_of(usable[t.column], t) for t in one.terms], names))

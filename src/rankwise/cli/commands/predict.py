@@ -86,9 +86,9 @@ def _predict(
     with collect_warnings():  # They would repeat those of the forecast.
         scores = ranker.predict_scores(rows) if hasattr(ranker, "predict_scores") else None
     if shortlist is None:
-        return prediction_columns(labels, *ranker.map_forecast(usual, rows), scores=scores)
-    best = ranker._best()
-    positions, tiers, reliability, chances, listed = ranker.map_forecast(
+        return prediction_columns(labels, *ranker._map_forecast(usual, rows), scores=scores)
+    best = ranker.best_calibration_
+    positions, tiers, reliability, chances, listed = ranker._map_forecast(
         lambda one: (*usual(one), best.probabilities(one), best.shortlist(one, shortlist)), rows
     )
     columns = prediction_columns(labels, positions, tiers, reliability, scores=scores)
