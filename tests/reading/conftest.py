@@ -1,6 +1,6 @@
 import pytest
 
-from rankwise.reading.opening import read_table
+from rankwise import read_table
 
 
 @pytest.fixture

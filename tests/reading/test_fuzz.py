@@ -11,11 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.reading.cells.numbers import as_numbers, as_ranks
-from rankwise.reading.formats.file_bytes import Content
-from rankwise.reading.opening import read_table
 from tests.reading.books import TABLE, merged, xlsx, zipped
+from tests.reading.piping import read_piped
 
 PIECES = [*"019.,-+=#%$()eT \u2212\u0663", "234", "9" * 20, "inf", "nan", "NA", "rd", "to", "1/2/"]
 WORDS = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
@@ -27,7 +26,7 @@ BOOK = zipfile.ZipFile(io.BytesIO(xlsx({"S": [["Sales"], *TABLE]}, merged("A1:C1
 
 def check(data):
     with suppress(InputError):
-        frame = read_table(Content("fuzz", data)).frame
+        frame = read_piped(data).frame
         assert {type(dtype) for dtype in frame.dtypes} <= {
             *(pl.String, pl.Int64, pl.Float64, pl.Boolean, pl.Date, pl.Datetime)
         }

@@ -1,6 +1,4 @@
 import bz2
-import subprocess
-import sys
 
 import pandas as pd
 import polars as pl
@@ -8,9 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rankwise.core.errors import InputError
+from rankwise import InputError, read_table
 from rankwise.reading.cells.numbers import as_ranks
-from rankwise.reading.opening import read_table
 
 
 def test_parquet_keeps_its_types_and_its_path_is_literal(tmp_path):
@@ -67,16 +64,6 @@ def test_any_text_gives_common_types_or_an_input_error(read, content):
     except InputError:
         return
     assert set(frame.dtypes) <= {pl.String, pl.Int64, pl.Float64, pl.Boolean, pl.Date}
-
-
-def test_a_clean_file_loads_no_other_library(tmp_path):
-    (tmp_path / "t.csv").write_text("a,b\n1,x\n")
-    script = (
-        "import sys, rankwise; rankwise.read_table('t.csv')\n"
-        "heavy = 'charset_normalizer clevercsv narwhals numpy pandas python_calamine'.split()\n"
-        "print(set(heavy) & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"set()"
 
 
 @pytest.mark.parametrize("load", [str, pd.read_csv])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from rankwise.core.errors import InputError
 
@@ -65,6 +66,13 @@ class Hints:
             raise InputError(f"`header` must be True or False, not {self.header!r}.")
         if not isinstance(self.all_rows, bool):
             raise InputError(f"`all_rows` must be True or False, not {self.all_rows!r}.")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """Those of the options of `scan_table` that were given."""
+        names = ("encoding", "separator", "decimal", "date_order", "sheet", "header")
+        values = {name: getattr(self, name) for name in names} | {"all_rows": self.all_rows or None}
+        return {name: value for name, value in values.items() if value is not None}
 
     def refuse_sheet(self) -> None:
         """Raise an error if a sheet was named. Call this for any source that is not a workbook."""

@@ -7,6 +7,8 @@ MAX_GZIP_BYTES = 2 * 10**9  # After unpacking.
 MAX_WORKBOOK_BYTES = 10**9  # After unpacking.
 MAX_FEATURE_INDEX = 99_000  # In an SVMLight file.
 MAX_LABELS = 10_000  # In a ranking file.
+MAX_COLLECTED_CELLS = 20_000_000  # Of a lazy frame that cannot be read in batches.
+SAMPLE_CELLS = 4_000_000  # From which the types of a streamed table are decided.
 
 # Rows times columns, in the formats that do not store an empty cell.
 MAX_SHEET_CELLS = 50_000_000
@@ -14,6 +16,14 @@ MAX_SPARSE_SHEET_CELLS = 10_000_000  # If under 1% are filled, as when one cell 
 MAX_JSON_CELLS = 200_000_000
 MAX_SVMLIGHT_CELLS = 500_000_000
 MAX_RANKING_CELLS = 100_000_000  # Rows times labels, or times the attributes of an ARFF file.
+
+# How much is in memory at a time. No result depends on these.
+CSV_BLOCK_BYTES = 30_000_000  # From 32 MiB on, the C library would map fresh memory for each copy.
+CSV_PIECE_BYTES = 2**18  # So many are compared at a time, which fit in the CPU's cache.
+XML_BLOCK_BYTES = 2**22
+UNCHECKED_GZIP_BYTES = 2**26  # So much is unpacked before the whole size is known.
+HELD_BYTES = 500_000_000  # Of parsed blocks. Later ones go to a temporary file.
+SPARE_DISK_BYTES = 500_000_000  # So much of the temporary disk is left free for other programs.
 
 
 def check_width(n_columns: int) -> None:

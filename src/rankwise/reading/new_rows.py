@@ -1,6 +1,5 @@
 """Read the rows that a fitted model is asked about. Nothing is decided from the rows themselves."""
 
-import os
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -12,9 +11,8 @@ from rankwise.core.wording import counted, listed, percent, shown
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import normalized, without_markers
 from rankwise.reading.file_options import EVERY_COLUMN, Hints
-from rankwise.reading.formats.detection import read_hinted
-from rankwise.reading.formats.file_bytes import Content, as_folder, load
 from rankwise.reading.layout.names import all_matches, matches
+from rankwise.reading.opening import names_files, read_whole, rereadable, with_options_of
 from rankwise.reading.readings import ColumnReading, Readings
 from rankwise.reading.table import Table
 
@@ -23,9 +21,9 @@ _FEWEST_TO_MISS = 20  # In a table of fewer rows, any category may be absent.
 _CHANCE_TO_MISS = 0.001  # A category is missed if chance would leave it out less often than this.
 
 
-def read_new_rows(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
+def read_new_rows(source: Any, readings: Readings) -> Table:
     """Read a file or a frame, and apply the `readings` to the columns that they name."""
-    return with_types(read_untyped(source, readings, hints), readings, hints)
+    return with_types(read_untyped(source, readings), readings)
 
 
 def read_for_rules(source: Any, readings: Readings) -> pl.DataFrame:
@@ -38,39 +36,37 @@ def read_for_rules(source: Any, readings: Readings) -> pl.DataFrame:
 def read_untyped(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
     """Read a file or a frame, and leave all its text as text.
 
-    A row that looks like a total may be data, and only the other rows could tell. So a row is
-    skipped only if the model could not read it either, as with a row of units.
+    The table's own readings keep a decimal mark or a date order that was given, for `with_types`.
     """
     if isinstance(source, Table):
         return source
-    mark = hints.decimal or next((r.decimal for r in readings.values() if r.decimal), ".")
-    hints = replace(hints, text=[EVERY_COLUMN], decimal=mark)  # The mark for a sheet's own numbers.
-    # Models of format 1 saw a sheet's percent cells as they are stored.
-    old = [name for name, reading in readings.items() if reading.kind == "any-number"]
-    hints = replace(hints, stored_percents=old)
-    if not isinstance(source, str | os.PathLike | Content):
-        return read_hinted(with_stored_commas(source, readings), hints)
-    if not isinstance(source, Content) and as_folder(source):
-        return read_hinted(source, hints)
-    content = source if isinstance(source, Content) else load(source)
-    usual = read_hinted(content, hints)
-    whole = usual if hints.all_rows else read_hinted(content, replace(hints, all_rows=True))
-    if whole.frame.height == usual.frame.height:
-        return whole
-    return _without_unreadable(whole, usual, readings)
+    given = with_options_of(source, hints)
+    # A sheet's own numbers are written with this mark.
+    mark = given.decimal or next((r.decimal for r in readings.values() if r.decimal), ".")
+    shares = [name for name, reading in readings.items() if reading.percents_are_shares]
+    hints = replace(given, text=[EVERY_COLUMN], decimal=mark, stored_percents=shares)
+    if not names_files(source):
+        return read_whole(with_stored_commas(source, readings), hints)
+    table = _all_readable_rows(rereadable(source), readings, hints)
+    own = {name: table.readings.get(name, ColumnReading("text")) for name in table.frame.columns}
+    known = {
+        name: replace(one, decimal=one.decimal or given.decimal, date_order=given.date_order)
+        for name, one in own.items()
+    }
+    return replace(table, readings=known)
 
 
 def with_types(table: Table, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
-    """Apply the `readings`. A decimal mark or a date order in the `hints` replaces theirs."""
+    """Apply the `readings`. A decimal mark or a date order of the table's own replaces theirs."""
     notes, typed = list(table.notes), []
     columns = table.frame.columns
     for name, reading in readings.items():
         if len(found := matches(name, columns)) == 1:
-            stored = table.readings.get(found[0])  # A sheet's own numbers have a known mark.
+            own = table.readings.get(found[0], reading)
             chosen = replace(
                 reading,
-                decimal=(stored and stored.decimal) or hints.decimal or reading.decimal,
-                date_order=hints.date_order or reading.date_order,
+                decimal=own.decimal or reading.decimal,
+                date_order=own.date_order or reading.date_order,
             )
             cells = respelled(apply_reading(table.frame[found[0]], chosen, notes), chosen, notes)
             notes += _absent_notes(cells, chosen)
@@ -135,13 +131,20 @@ def _has_text(cells: Collection[Any]) -> bool:
     return any(isinstance(cell, str) for cell in cells)
 
 
-def _without_unreadable(whole: Table, usual: Table, readings: Readings) -> Table:
-    """Of the rows that `usual` lacks, skip those with words where the model needs a value."""
+def _all_readable_rows(source: Any, readings: Readings, hints: Hints) -> Table:
+    """Of the rows that are usually skipped, skip only those with words where a value is needed.
+
+    A row that looks like a total may be data, and only the other rows could tell.
+    """
+    usual = read_whole(source, hints)
+    whole = usual if hints.all_rows else read_whole(source, replace(hints, all_rows=True))
     frame = whole.frame
+    if frame.height == usual.frame.height:
+        return whole
     if frame.schema != usual.frame.schema:
         return usual
     is_extra = ~_as_records(frame).is_in(_as_records(usual.frame).implode())
-    needed = [name for name, reading in readings.items() if reading.kind not in ("text", "unknown")]
+    needed = [name for name, reading in readings.items() if reading.kind != "text"]
     is_skipped = frame.select(
         pl.all_horizontal(pl.nth(i).cast(pl.String) == name for i, name in enumerate(frame.columns))
     ).to_series()

@@ -2,28 +2,41 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from rankwise.core.background import in_background
 from rankwise.core.cluster import Cluster, open_client, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.reading.file_options import Hints
-from rankwise.reading.formats.detection import read_hinted
-from rankwise.reading.formats.parquet import holds_parquet
-from rankwise.reading.stream.files import find_files, open_files, root_folder, total_size
+from rankwise.reading.formats.detection import read_file, scanner_of
+from rankwise.reading.formats.file_bytes import STANDARD_INPUT, Content, load
+from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.messages import AmbiguousColumnsError
+from rankwise.reading.stream.files import open_files
+from rankwise.reading.stream.folders import find_files, root_folder, total_size
 from rankwise.reading.stream.lazy_frames import open_frame
 from rankwise.reading.stream.source import Source
 from rankwise.reading.table import Table
 
+File = str | os.PathLike[str]
+
 MAX_HELD_CELLS = 20_000_000
 MAX_WHOLE_BYTES = 250_000_000  # A file up to this size on disk is read whole.
 _GZIP_RATIO = 5  # How many times smaller gzip is assumed to make a file.
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Files that have not been read yet, and the options for reading them."""
+
+    files: tuple[File, ...]
+    hints: Hints = field(repr=False)
+    _piped: Content | None = field(default=None, repr=False)  # See `rereadable`.
 
 
 def read_table(
@@ -46,7 +59,8 @@ def read_table(
 
     Args:
         source: The path of a file or of a folder of Parquet parts, "-" for standard input, a
-            frame that narwhals takes, or a `Table`, which is returned as it is.
+            frame that narwhals takes, or a `Table`, which is returned as it is. A glob, a list of
+            paths or the result of `scan_table` is one table. Options given here replace its own.
         text: The columns whose spelling must be kept, such as identifiers.
         strict: The columns in which a typo must not become a missing number, such as the score.
             If one of them has a typo, it stays text.
@@ -77,24 +91,13 @@ def read_table(
         ['title-skipped']
     """
     check_polars_works()
-    if isinstance(source, Table):
-        return source
     text, strict = ([names] if isinstance(names, str) else names for names in (text, strict))
     hints = Hints(text, strict, encoding, separator, decimal, date_order, sheet, header, all_rows)
-    return read_hinted(source, hints)
-
-
-@dataclass(frozen=True)
-class Scan:
-    """Files that have not been read yet, and the options for reading them."""
-
-    files: tuple[str | os.PathLike[str], ...]
-    hints: Hints
-    started: Callable[[], Table] | None = None  # Waits for the table, after `read_ahead`.
+    return read_whole(source, hints)
 
 
 def scan_table(
-    files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    files: File | Sequence[File],
     *,
     encoding: str | None = None,
     separator: str | None = None,
@@ -104,9 +107,9 @@ def scan_table(
     header: bool | None = None,
     all_rows: bool = False,
 ) -> Scan:
-    r"""Attach reading options to files, for `explain`, without reading the files yet.
+    r"""Attach reading options to files, without reading the files yet.
 
-    `explain` then reads them in batches if they are large.
+    Whatever takes a file takes the result. `explain` reads the files in batches if they are large.
 
     Args:
         files: A path, a glob, a folder of Parquet parts, or a list of these.
@@ -128,16 +131,75 @@ def scan_table(
     return Scan(named, hints)
 
 
-def read_ahead(scan: Scan, *, text: Sequence[str], strict: Sequence[str]) -> Scan:
-    """If `scan` is one small file, start to read it on another thread.
+def names_files(source: object) -> bool:
+    """Whether a source is a path, a glob, a list of these, or the result of `scan_table`."""
+    if isinstance(source, list | tuple):
+        return len(source) > 0 and all(isinstance(name, str | os.PathLike) for name in source)
+    return isinstance(source, str | os.PathLike | Scan | Content)
 
-    `open_table` takes that table, or raises its error, if it is given the same columns.
-    """
-    [path, *others] = scan.files
-    if others or not (_is_readable(path) and _is_small(Path(path))):
+
+def given_options(source: object) -> dict[str, Any]:
+    """The options that `scan_table` attached to a source. Any other source has none."""
+    return source.hints.given if isinstance(source, Scan) else {}
+
+
+def with_options_of(source: object, hints: Hints) -> Hints:
+    """The `hints`, completed by the options that `scan_table` attached to the source."""
+    return replace(hints, **given_options(source) | hints.given)
+
+
+def rereadable(source: object) -> Any:
+    """A source that can be read more than once. A pipe cannot, so its bytes are kept."""
+    if not names_files(source) or isinstance(source, Content):
+        return source
+    scan = _as_scan(source)
+    name = scan.files[0]
+    if scan._piped or not _is_one_file(scan, paths := find_files(scan.files)):
         return scan
-    hints = replace(scan.hints, text=text, strict=strict)
-    return Scan(scan.files, hints, in_background(lambda: read_hinted(Path(path), hints)))
+    is_kept = os.fsdecode(name) != STANDARD_INPUT and _is_readable(paths[0])
+    return scan if is_kept else replace(scan, _piped=load(name))
+
+
+def read_whole(source: object, hints: Hints) -> Table:
+    """Do what `read_table` does, with the options as one object."""
+    if isinstance(source, Table):
+        return source
+    if not names_files(source):
+        hints.refuse_sheet()
+        return read_frame(source, hints.text, hints)
+    if isinstance(source, Content):
+        return read_file(source, hints)
+    scan, hints = _as_scan(source), with_options_of(source, hints)
+    if scan._piped:
+        return read_file(scan._piped, hints)
+    paths = find_files(scan.files)
+    if _is_one_file(scan, paths):
+        return read_file(scan.files[0], hints)
+    parts = open_files(paths, root_folder(scan.files, paths), hints, None, is_read_once=True)
+    table = parts.attempt(lambda source: source.whole(None))
+    assert table is not None
+    # Several files each had a header, which cannot be put back as one row.
+    return replace(table, header_is_given=len(paths) > 1 or hints.header is not None)
+
+
+def read_needed(
+    read: Callable[..., Table],
+    text: Sequence[str],
+    strict: Sequence[str],
+    is_unused: Callable[[str], bool],
+) -> Table:
+    """Call `read` with `text` and `strict`. An ambiguous column that is not used stays text.
+
+    So the dates of a form's answers, such as 3/1/25, do not stop a consensus.
+    """
+    while True:
+        try:
+            return read(text=text, strict=strict)
+        except AmbiguousColumnsError as error:
+            unused = [name for name in error.columns if name not in text and is_unused(name)]
+            if not unused:
+                raise
+            text = [*text, *unused]
 
 
 def open_table(
@@ -154,13 +216,10 @@ def open_table(
     `whole_for` names a feature that needs every row. If it is given, any table is read whole. On a
     cluster, a table is small if it has at most `few_rows` rows.
     """
-    if isinstance(data, str | os.PathLike) or _is_list_of_paths(data):
-        data = scan_table(data)
-    if isinstance(data, Scan):
-        hints = replace(data.hints, text=text, strict=strict)
-        if data.started and hints == data.hints and scheduler is None:
-            return data.started()
-        found = _open_files(data.files, hints, scheduler, whole_for)
+    if names_files(data):
+        scan = _as_scan(data)
+        hints = replace(scan.hints, text=text, strict=strict)
+        found = _open_files(scan, hints, scheduler, whole_for)
     else:
         found = _open_frame(data, Hints(text, strict), scheduler)
     if isinstance(found, Table):
@@ -171,9 +230,12 @@ def open_table(
     return found.attempt(lambda source: source.whole(None if whole_for else most) or source)
 
 
-def _is_list_of_paths(data: Any) -> bool:
-    is_list = isinstance(data, list | tuple) and len(data) > 0
-    return is_list and all(isinstance(name, str | os.PathLike) for name in data)
+def _as_scan(files: Any) -> Scan:
+    return files if isinstance(files, Scan) else scan_table(files)
+
+
+def _is_one_file(scan: Scan, paths: list[Path]) -> bool:
+    return paths == [Path(os.path.expanduser(os.fsdecode(scan.files[0])))]  # noqa: PTH111
 
 
 def _open_frame(data: Any, hints: Hints, scheduler: Any) -> Table | Source:
@@ -183,40 +245,35 @@ def _open_frame(data: Any, hints: Hints, scheduler: Any) -> Table | Source:
         source = open_frame(data, hints, Cluster(chosen) if chosen else None)
     if scheduler is not None and not (source and source.is_graph):
         raise _not_for_workers()
-    if source and source.columns:
-        return source
-    return data if isinstance(data, Table) else read_hinted(data, hints)
+    return source if source and source.columns else read_whole(data, hints)
 
 
-def _open_files(
-    files: Sequence[str | os.PathLike[str]], hints: Hints, scheduler: Any, whole_for: str | None
-) -> Table | Source:
-    paths = find_files(files)
-    is_one = len(paths) == 1 and paths[0] == Path(os.path.expanduser(files[0]))  # noqa: PTH111
+def _open_files(scan: Scan, hints: Hints, scheduler: Any, whole_for: str | None) -> Table | Source:
+    paths = find_files(scan.files)
+    is_one = _is_one_file(scan, paths)
     if is_one and not _is_readable(paths[0]):
         if scheduler is not None and os.path.exists(paths[0]):  # noqa: PTH110
             raise _not_for_workers()
-        return read_hinted(files[0], hints)  # A pipe, or a bad path that the reader will report.
+        return read_whole(scan, hints)  # A pipe, or a bad path that the reader will report.
     if whole_for:
         _check_fits(total_size(paths), whole_for)
     if is_one and scheduler is None and (whole_for or _is_small(paths[0])):
-        return read_hinted(paths[0], hints)
+        return read_file(paths[0], hints)
     notes: list[Note] = []
     cluster = Cluster(scheduler) if scheduler else None if is_one else running_cluster(notes)
-    source = open_files(
-        paths, root_folder(files, paths), hints, cluster, is_read_once=bool(whole_for)
-    )
+    root = root_folder(scan.files, paths)
+    source = open_files(paths, root, hints, cluster, is_read_once=bool(whole_for))
     source.notes += tuple(notes)
-    return source if source.columns else read_hinted(paths[0], hints)
+    return source if source.columns else read_file(paths[0], hints)
 
 
-def _is_readable(path: str | os.PathLike[str]) -> bool:
+def _is_readable(path: File) -> bool:
     return os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
 
 
 def _is_small(path: Path) -> bool:
     size = path.stat().st_size * (_GZIP_RATIO if path.suffix.lower() == ".gz" else 1)
-    return size <= MAX_WHOLE_BYTES and not holds_parquet(path)
+    return size <= MAX_WHOLE_BYTES and not scanner_of(path)
 
 
 def _check_fits(size: int, whole_for: str) -> None:

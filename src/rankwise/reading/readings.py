@@ -9,17 +9,14 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import NoneType
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
+
+import polars as pl
 
 from rankwise.core.shapes import fits, one_of, share
 from rankwise.core.state import Part
 
-if TYPE_CHECKING:  # Loading a model needs `ColumnReading`, but no polars.
-    import polars as pl
-
-ReadingKind = Literal[
-    "number", "rank", "duration", "date", "boolean", "text", "any-number", "unknown"
-]
+ReadingKind = Literal["number", "rank", "duration", "date", "boolean", "text"]
 LARGE = 100
 _ATTRIBUTE = "_rankwise_readings"
 
@@ -29,9 +26,7 @@ class ColumnReading(Part):
     """What was decided about the text of a column.
 
     Attributes:
-        kind: What the cells hold. A rank is written as `=17` or `601-610`. A model of
-            format 1 kept no readings: its numbers are "any-number", which allows ranks and units,
-            and a column of which it knows only the gaps is "unknown".
+        kind: What the cells hold. A rank is written as `=17` or `601-610`.
         decimal: The decimal mark, or None if nothing showed it.
         date_order: "dmy" or "mdy", or None if nothing showed it.
         unit: The unit that was dropped, such as "kg", "%" or "$".
@@ -44,6 +39,9 @@ class ColumnReading(Part):
             table. A new cell that differs from just one of them in case or spaces is read as it.
         shares: The share of the first table's rows that held each of the `categories`, or 0 if no
             rule names it. Empty for a model that has no rules.
+        takes_any_number: Whether a number may also be written as a rank, a duration or with a unit.
+        percents_are_shares: Whether a sheet's cell that shows 25% is 0.25, and not 25.
+        has_markers: Whether `NA` and the like are gaps in text, as they always are in other kinds.
     """
 
     kind: ReadingKind = "number"
@@ -55,6 +53,9 @@ class ColumnReading(Part):
     spaced: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
+    takes_any_number: bool = False
+    percents_are_shares: bool = False
+    has_markers: bool = False
 
     _layout: ClassVar = {
         "kind": one_of(*get_args(ReadingKind)),
@@ -62,10 +63,13 @@ class ColumnReading(Part):
         "date_order": (NoneType, one_of("dmy", "mdy")),
         "unit": (NoneType, str),
         "has_typos": bool,
-        "is_large?": bool,
-        "spaced?": lambda value: type(value) is tuple and fits(list(value), [str]),
-        "categories?": lambda value: type(value) is tuple and fits(list(value), [str]),
-        "shares?": lambda value: type(value) is tuple and fits(list(value), [share]),
+        "is_large": bool,
+        "spaced": lambda value: type(value) is tuple and fits(list(value), [str]),
+        "categories": lambda value: type(value) is tuple and fits(list(value), [str]),
+        "shares": lambda value: type(value) is tuple and fits(list(value), [share]),
+        "takes_any_number": bool,
+        "percents_are_shares": bool,
+        "has_markers": bool,
     }
 
     def respelled(self, cell: str) -> str:
@@ -92,7 +96,7 @@ def _folded(text: str) -> str:
 Readings: TypeAlias = Mapping[str, ColumnReading]
 
 
-def with_readings(frame: "pl.DataFrame", readings: Readings) -> "pl.DataFrame":
+def with_readings(frame: pl.DataFrame, readings: Readings) -> pl.DataFrame:
     """A frame of the same columns, which tells a model that is fitted on it how they were read.
 
     polars has no place for such data, so it is an attribute. A frame made from this one lacks it.
@@ -105,19 +109,15 @@ def with_readings(frame: "pl.DataFrame", readings: Readings) -> "pl.DataFrame":
 
 def readings_of(frame: object) -> Readings:
     """The readings that `with_readings` gave this frame. Anything else has none."""
-    import polars as pl
-
     return getattr(frame, _ATTRIBUTE, {}) if isinstance(frame, pl.DataFrame) else {}
 
 
-def readings_for(frame: "pl.DataFrame", names: Iterable[str], known: Readings) -> Readings:
+def readings_for(frame: pl.DataFrame, names: Iterable[str], known: Readings) -> Readings:
     """A reading for each of the `names`: the `known` one, or else one that fits its type."""
     return {name: _fitting(known.get(name), frame[name]) for name in names}
 
 
-def _fitting(known: ColumnReading | None, column: "pl.Series") -> ColumnReading:
-    import polars as pl
-
+def _fitting(known: ColumnReading | None, column: pl.Series) -> ColumnReading:
     dtype = column.dtype
     if dtype.is_numeric():
         if not known or known.kind not in ("number", "rank", "duration"):
@@ -132,7 +132,7 @@ def _fitting(known: ColumnReading | None, column: "pl.Series") -> ColumnReading:
     return ColumnReading("boolean" if dtype == pl.Boolean else "text")
 
 
-def _spaced(cells: "pl.Series") -> tuple[str, ...]:
+def _spaced(cells: pl.Series) -> tuple[str, ...]:
     bare = cells.str.strip_chars()
     if not (is_spaced := cells != bare).any():
         return ()

@@ -2,21 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.reading.readings import Readings, readings_of, with_readings
-
-# The codes of the notes on what was done because a row was taken for the header.
-_RENAMED = {"column-renamed"}
-_ROWS_CHANGED = {
-    "title-skipped",
-    "repeated-header-skipped",
-    "units-row-skipped",
-    "short-rows",
-    "survey-header",
-}
 
 
 @dataclass(frozen=True)
@@ -66,10 +57,9 @@ class Table:
         weight: The column that says how much each row counts, in such a format.
         weights_are_counts: Whether the format says that `weight` counts equal ballots.
         unlisted: "last" if such a format puts the labels that a row leaves out after the others.
-        readings: How the text of each column became numbers or dates. The `frame` carries them
-            too, so a model that is fitted on it reads new text in the same way.
-        originals: The names and the text as they are stored, for writing SQL.
-        header_is_given: Whether the option `header` was given, so that no later step may guess.
+
+    The `frame` also carries how its text became numbers or dates, so a model that is fitted on it
+    reads new text in the same way. The other fields are for rankwise's own use.
     """
 
     frame: pl.DataFrame
@@ -80,6 +70,7 @@ class Table:
     weights_are_counts: bool = field(default=False, kw_only=True)
     unlisted: str | None = field(default=None, kw_only=True)
     readings: Readings = field(default_factory=dict, repr=False, compare=False)
+    # Whether the header is certain, as when the option was given, so that no later step may guess.
     header_is_given: bool = field(default=False, repr=False, compare=False)
     originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
 
@@ -88,18 +79,11 @@ class Table:
             object.__setattr__(self, "frame", with_readings(self.frame, self.readings))
         object.__setattr__(self, "readings", readings_of(self.frame))
 
-    @property
-    def header_doubts(self) -> tuple[Note, ...]:
-        """If the header looks like data, the notes that no longer apply once it is read as data."""
-        doubts = [note for note in self.notes if note.code == "header-looks-like-data"]
-        renamed = [note for note in self.notes if note.code in _RENAMED]
-        return (*doubts, *renamed) if doubts else ()
 
-    @property
-    def depends_on_header(self) -> bool:
-        """Whether the choice of header changed rows or names in a way that cannot be undone."""
-        codes = _ROWS_CHANGED if self.header_doubts else _ROWS_CHANGED | _RENAMED
-        return any(note.code in codes for note in self.notes)
+def declarations(table: Table) -> dict[str, Any]:
+    """The fields that a format for rankings sets."""
+    names = ("labels", "ranking", "weight", "weights_are_counts", "unlisted")
+    return {name: getattr(table, name) for name in names}
 
 
 def tidied(labels: Iterable[object]) -> dict[str, str]:

@@ -2,7 +2,7 @@ from datetime import date, datetime
 
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.numbers import as_numbers, as_ranks
 

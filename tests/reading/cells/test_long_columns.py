@@ -6,7 +6,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.reading.cells import dates, text
 from rankwise.reading.cells import inferring as columns
 from rankwise.reading.file_options import Hints

@@ -3,7 +3,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.reading.cells.numbers import as_numbers
 
 

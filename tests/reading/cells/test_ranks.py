@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.reading.cells.numbers import as_ranks
 
 

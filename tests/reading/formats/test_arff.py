@@ -9,15 +9,9 @@ from hypothesis import strategies as st
 from scipy.io.arff import loadarff
 
 from rankwise import InputError
-from rankwise.reading.file_options import Hints
-from rankwise.reading.formats.arff import read_arff
-from rankwise.reading.formats.detection import text_format
+from tests.reading.piping import read_piped as read
 
 HEAD = "@relation r\n@attribute x numeric\n@attribute c {red, 'dark blue'}\n@data\n"
-
-
-def read(text):
-    return read_arff(text.encode(), Hints())
 
 
 def quoted(text):
@@ -29,7 +23,7 @@ CATEGORIES = ["it's", "a, {b}", "?", "50%"]
 ROWS = st.tuples(
     st.none() | st.just(0.0) | st.floats(-1e9, 1e9),
     st.none() | st.sampled_from(CATEGORIES),
-    st.none() | st.text(),
+    st.none() | st.text(st.characters(codec="utf-8", exclude_characters="\0")),
 )
 
 
@@ -55,7 +49,7 @@ def test_what_is_written_is_read_back(rows, gap):
 @pytest.mark.parametrize("name", ["emotions", "yeast"])
 def test_real_files_agree_with_scipy(data, name):
     path = data / "multilabel" / f"{name}.arff"
-    frame, (expected, _) = read_arff(path.read_bytes(), Hints()).frame, loadarff(path)
+    frame, (expected, _) = read(path.read_bytes()).frame, loadarff(path)
     assert tuple(frame.columns) == expected.dtype.names
     np.testing.assert_array_equal(frame.cast(pl.Float64), np.array(expected.tolist(), float))
 
@@ -102,8 +96,8 @@ def test_a_fault_is_named(text, message):
 
 
 def test_the_signature_tells_arff_from_a_table():
-    assert text_format(b"% notes\n\n%\n @RELATION iris\n").module == "arff"
-    assert text_format(b"% of sales,@relation\n1,2\n") is None
+    assert read("% notes\n\n%\n " + HEAD.upper() + "1,RED\n").frame.rows() == [(1, "RED")]
+    assert read("% of sales,@relation\n1,2\n").frame.rows() == [(1, 2)]
 
 
 KINDS = ["real", "string", "date", "date 'yyyy yy'", "{a,b}", "{}", "ranking {a,b}", "{", "date '"]

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 
 
 def test_quoted_separators_quotes_and_newlines_stay_in_their_cell(read):
@@ -88,9 +88,8 @@ def test_an_open_quote_in_a_long_file_is_no_long_field(read):
 def test_the_table_says_whether_its_header_looks_like_data(read):
     bare = read("1.5,2,2\n2.5,1,3\n3.5,3,1\n")
     assert bare.frame.height == 2
-    assert len(bare.header_doubts) == 2
-    assert bare.header_doubts == bare.notes
-    assert read("x,a,a\n2.5,1,3\n3.5,3,1\n").header_doubts == ()
+    assert [note.code for note in bare.notes] == ["header-looks-like-data", "column-renamed"]
+    assert [note.code for note in read("x,a,a\n2.5,1,3\n3.5,3,1\n").notes] == ["column-renamed"]
 
 
 def test_row_names_with_no_header_are_refused_with_a_cure_that_works(read):

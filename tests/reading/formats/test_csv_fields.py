@@ -6,10 +6,10 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rankwise.core.errors import InputError
-from rankwise.reading.file_options import Hints
-from rankwise.reading.formats import csv as delimited
+from rankwise import InputError
+from rankwise.reading import limits
 from rankwise.reading.formats import csv_fields
+from tests.reading.piping import read_piped
 
 FIELD = r'(?:"(?:[^"]|"")*"|[^",\n]*)'
 REGULAR = ["", "1", "0", "07", "0.05", "10", "a 01", '"07"', '""', '"a,\n""b"', "x" * 61]
@@ -41,14 +41,14 @@ def test_short_records_and_leading_zeros_are_found_by_field(text, width):
         rows += [[]] * (end == "\n")
     rows = [row for row in rows if row not in ([], [""])]
     codes = {k for row in rows for k, cell in enumerate(row) if re.search(r'(^|[ "])0\d', cell)}
-    with patch.object(csv_fields, "_PIECE_BYTES", 8):
+    with patch.object(limits, "CSV_PIECE_BYTES", 8):
         assert fields_of(text).have_short_records(width) == any(len(row) < width for row in rows)
         assert fields_of(text).columns_with_leading_zeros() == codes
 
 
 def outcome(text):
     try:
-        table = delimited.read_delimited(text.encode(), Hints(separator=",", header=True))
+        table = read_piped(text, separator=",", header=True)
     except InputError as error:
         return str(error)
     return table.frame.schema, table.frame.rows(), table.notes
@@ -57,7 +57,6 @@ def outcome(text):
 @settings(max_examples=100)
 @given(texts([*REGULAR, "NA", "2.5", " ", " 3"] * 4 + STRAY))
 def test_late_rows_are_read_as_by_the_slow_reader(late):
-    text = "n,x,word\n" + "".join(f"{k},{k}.25,w\n" for k in range(70)) + late
-    with patch.object(delimited, "_parse_regular", return_value=None):
-        expected = outcome(text)
-    assert outcome(text) == expected
+    """A bare quote inside a field sends the whole file to the slow reader."""
+    early = "n,x,word\n" + "".join(f"{k},{k}.25,w\n" for k in range(70))
+    assert outcome(f'{early}0,0.5,"5"" a"\n{late}') == outcome(f'{early}0,0.5,5" a\n{late}')

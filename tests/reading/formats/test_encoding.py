@@ -1,6 +1,6 @@
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 
 CLEAN = "city,score\nZürich,1.5\nSão Paulo,2.5\n"
 ROWS = [("Zürich", 1.5), ("São Paulo", 2.5)]

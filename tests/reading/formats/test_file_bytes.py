@@ -4,10 +4,8 @@ import sys
 
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError, read_table
 from rankwise.reading import limits
-from rankwise.reading.formats import file_bytes as content
-from rankwise.reading.opening import read_table
 
 TABLES = ["a,b\n1,0.5\n", '{"a": 1, "b": 0.5}\n', "1 1:0.5\n"]
 
@@ -18,7 +16,7 @@ def test_any_text_format_may_be_gzipped(read, text):
 
 
 def test_a_large_gzip_file_of_several_members_is_read_whole(read, monkeypatch):
-    monkeypatch.setattr(content, "_UNCHECKED_BYTES", 5)
+    monkeypatch.setattr(limits, "UNCHECKED_GZIP_BYTES", 5)
     table = read(gzip.compress(b"a,b\n1,2\n") + gzip.compress(b"3,4\n"))
     assert table.frame.rows() == [(1, 2), (3, 4)]
 

@@ -3,15 +3,15 @@ import sys
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+import narwhals as nw
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 
 import rankwise
-from rankwise.core.errors import InputError
-from rankwise.reading.formats import frames as remote_frames
-from rankwise.reading.opening import read_table
+from rankwise import InputError, read_table
+from rankwise.reading import limits
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
@@ -149,8 +149,9 @@ def test_declared_codes_get_a_categorical_type_only_if_they_need_it():
 
 
 def test_a_frame_that_cannot_be_streamed_is_collected_only_if_it_is_small(monkeypatch):
-    monkeypatch.setattr(remote_frames, "_BATCHED_ENGINES", ())
-    monkeypatch.setattr(remote_frames, "MAX_COLLECTED_CELLS", 4)
+    unknown = property(lambda _: nw.Implementation.UNKNOWN)
+    monkeypatch.setattr(nw.LazyFrame, "implementation", unknown)
+    monkeypatch.setattr(limits, "MAX_COLLECTED_CELLS", 4)
     lazy = pl.LazyFrame({"a": [1, 2, 3], "b": [4, 5, 6]})
     table = read_table(lazy.head(2))
     assert (table.frame.height, [note.code for note in table.notes]) == (2, ["frame-collected"])

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.reading import limits
 
 

@@ -1,6 +1,7 @@
 """Stored types and folders give the same values, whether they are read whole or streamed."""
 
 import json
+import sys
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -129,6 +130,17 @@ def test_rare_types_keep_their_values(cells, kind, options, values, capfd):
         assert read.frame["a"].gather([0, -1]).to_list() == values
         assert read.frame.row(0)[3:] == (3.0, "1")[: len(others)]
     assert "<html" in rankwise.explain("t.parquet", score="s", top=15).to_html()
+    assert "panic" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("us", "+05:30"), pa.decimal256(50, 0)])
+def test_a_type_that_polars_refuses_needs_pyarrow_even_inside_a_list(kind, monkeypatch, capfd):
+    for cells in (pa.array([1], kind), pa.array([[1]], pa.list_(kind))):
+        pq.write_table(pa.table({"a": cells, "b": [7]}), "t.parquet")
+        assert read_table("t.parquet").frame["b"].to_list() == [7]
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match=r"'a',? needs pyarrow\. Run `pip install pyarrow`, or"):
+        read_table("t.parquet")
     assert "panic" not in capfd.readouterr().err
 
 

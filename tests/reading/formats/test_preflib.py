@@ -7,16 +7,10 @@ from hypothesis import strategies as st
 
 import rankwise
 from rankwise import InputError
-from rankwise.reading.file_options import Hints
-from rankwise.reading.formats.detection import text_format
-from rankwise.reading.formats.preflib import read_preflib
+from tests.reading.piping import read_piped as read
 
 HEAD = "# DATA TYPE: toi\n# NUMBER ALTERNATIVES: 3\n"
 NAMED = HEAD + "".join(f"# ALTERNATIVE NAME {n}: {x}\n" for n, x in enumerate("abc", 1))
-
-
-def read(text):
-    return read_preflib(text.encode(), Hints())
 
 
 @st.composite
@@ -87,9 +81,10 @@ def test_a_fault_is_named(text, message):
 
 
 def test_the_signature_tells_preflib_from_a_table_with_comments():
-    assert text_format(b"# FILE NAME: 00004-00000101.soc\n# TI").module == "preflib"
-    assert text_format(b"# TITLE: x\n" + NAMED.encode()).module == "preflib"
-    assert text_format(b"# FILE NAME: votes.csv\n# DATA TYPE: social\na,b\n1,2\n") is None
+    with pytest.raises(InputError, match="NUMBER ALTERNATIVES"):
+        read("# FILE NAME: 00004-00000101.soc\n# TI")
+    assert read("# TITLE: x\n" + NAMED).labels == ("a", "b", "c")
+    assert read("# FILE NAME: votes.csv\n# DATA TYPE: social\na,b\n1,2\n").frame.rows() == [(1, 2)]
 
 
 PIECES = [
@@ -101,7 +96,10 @@ PIECES = [
 ]
 
 
-@given(st.sampled_from(["", HEAD, NAMED]), st.lists(st.sampled_from(PIECES) | st.text(max_size=2)))
+@given(
+    st.sampled_from(["# DATA TYPE: toi\n", HEAD, NAMED]),
+    st.lists(st.sampled_from(PIECES) | st.text(max_size=2)),
+)
 def test_only_our_own_error_comes_out(head, pieces):
     with contextlib.suppress(InputError):
         table = read(head + "".join(pieces))

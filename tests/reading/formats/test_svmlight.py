@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from rankwise.core.errors import InputError
-from rankwise.reading.opening import read_table
+from rankwise import InputError, read_table
 
 
 def test_absent_features_are_zero_and_the_columns_are_named(read):

@@ -2,9 +2,8 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.reading import limits
-from rankwise.reading.formats import workbook_scan as xlsx_survey
 from rankwise.reading.new_rows import read_new_rows
 from rankwise.reading.readings import ColumnReading
 from tests.reading.books import (
@@ -76,7 +75,7 @@ def test_errors_formulas_percentages_and_durations_are_noted(read, monkeypatch):
     def as_percent(book):
         book.active["C2"].number_format = "0.0%"
 
-    monkeypatch.setattr(xlsx_survey, "_XML_BLOCK_BYTES", 50)
+    monkeypatch.setattr(limits, "XML_BLOCK_BYTES", 50)
     rows = [["a", "b", "c", "d"], ["#DIV/0!", "=1+1", 0.25, timedelta(hours=30)], [1, 2, 0.5]]
     table = read(xlsx({"S": rows}, as_percent))
     assert table.frame.row(0) == (None, None, 25, 108_000)
@@ -182,9 +181,9 @@ def test_a_sheet_may_have_no_header(read, save):
     assert (table.frame.columns[-1], table.frame.rows(), table.notes) == ("column_3", ROWS, ())
 
 
-def test_a_model_of_format_1_gets_percent_cells_as_they_are_stored(tmp_path):
+def test_a_model_that_learned_shares_gets_percent_cells_as_they_are_stored(tmp_path):
     (path := tmp_path / "t.xlsx").write_bytes(xlsx({"S": [["old", "new"], [Percent(0.07)] * 2]}))
-    readings = {"old": ColumnReading("any-number"), "new": ColumnReading(unit="%")}
+    readings = {"old": ColumnReading(percents_are_shares=True), "new": ColumnReading(unit="%")}
     assert read_new_rows(path, readings).frame.rows() == [(0.07, 7)]
 
 

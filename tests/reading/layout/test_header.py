@@ -1,7 +1,8 @@
 import pytest
 
 import rankwise
-from rankwise.core.errors import InputError
+from rankwise import InputError
+from rankwise.reading import limits
 from rankwise.reading.file_options import Hints
 from rankwise.reading.stream import csv_blocks
 
@@ -62,7 +63,7 @@ def test_one_column_with_spaces_is_not_split(read, cell):
 
 @pytest.mark.parametrize("header", [None, False])
 def test_no_block_of_a_headerless_file_loses_a_row(tmp_path, monkeypatch, header):
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(limits, "CSV_BLOCK_BYTES", 100)
     rows = [(i // 9, "Q0", f"d{i}", i % 9, i + 0.5, "run") for i in range(30)]
     (path := tmp_path / "run.txt").write_text(written(rows, "  "))
     tables = list(csv_blocks.read_in_blocks(path, Hints(header=header)))

@@ -1,6 +1,6 @@
 import pytest
 
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.reading.layout.names import find_column
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.core.errors import InputError
+from rankwise import InputError
 from rankwise.rankings.matrix import format_orders
 
 

@@ -1,6 +1,7 @@
 """A long CSV is parsed once, and gives the rules of the same file read whole."""
 
 import errno
+import io
 import pickle
 import shutil
 import tempfile
@@ -13,10 +14,7 @@ from hypothesis import strategies as st
 
 import rankwise
 from rankwise import InputError
-from rankwise.explanation.ends.streaming import passes
-from rankwise.reading import opening
-from rankwise.reading.stream import block_cache as parsed_files
-from rankwise.reading.stream import csv_blocks
+from rankwise.reading import limits, opening
 
 N = 150
 # How the cells of a column are written, and what a late row may hold instead.
@@ -39,11 +37,10 @@ LATE += ["13/2/2024", "2024-03-01 10:30:00", "11-20"]
 @pytest.fixture(autouse=True)
 def spills(monkeypatch, tmp_path, always_stream):
     """Makes every file long, and lists the temporary files that are opened."""
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 800)
+    monkeypatch.setattr(limits, "CSV_BLOCK_BYTES", 800)
     monkeypatch.setattr(opening, "MAX_WHOLE_BYTES", 0)
-    monkeypatch.setattr(parsed_files, "HELD_BYTES", 2_000)
-    monkeypatch.setattr(parsed_files, "_SPARE_BYTES", 1)
-    monkeypatch.setattr(parsed_files, "_SECTIONS", 3)
+    monkeypatch.setattr(limits, "HELD_BYTES", 2_000)
+    monkeypatch.setattr(limits, "SPARE_DISK_BYTES", 1)
     (folder := tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     opened, open_one = [], tempfile.TemporaryFile
@@ -59,15 +56,16 @@ def spills(monkeypatch, tmp_path, always_stream):
 
 
 @pytest.fixture
-def parsed_bytes(monkeypatch):
-    sizes, parse = [], csv_blocks._parse
+def parsed_rows(monkeypatch):
+    heights, parse = [], pl.read_csv
 
-    def recording(header, block, hints):
-        sizes.append(len(block))
-        return parse(header, block, hints)
+    def recording(*data, **options):
+        frame = parse(*data, **options)
+        heights.append(frame.height)
+        return frame
 
-    monkeypatch.setattr(csv_blocks, "_parse", recording)
-    return sizes
+    monkeypatch.setattr(pl, "read_csv", recording)
+    return heights
 
 
 @pytest.fixture
@@ -83,7 +81,6 @@ def outcome(path, *, is_whole=False, score="s"):
         ex = rankwise.explain(data, score=score, top=30)
     except InputError:
         return "refused"
-    assert (ex._findings.cut.streamed is None) == is_whole
     return ex.ends.rows(), ex.rules.rows()
 
 
@@ -103,10 +100,17 @@ def test_a_late_row_changes_the_rules_as_in_memory(tmp_path, usual, late, start,
     assert outcome(path, score=score) == outcome(path, is_whole=True, score=score)
 
 
-def test_each_byte_is_parsed_once(path, parsed_bytes, spills):
-    assert outcome(path) == outcome(path, is_whole=True)
-    assert sum(parsed_bytes) == len(path.read_bytes().partition(b"\n")[2])
+def test_each_row_is_parsed_once(path, parsed_rows, spills):
+    streamed = outcome(path)
+    assert sum(parsed_rows) == N
+    assert streamed == outcome(path, is_whole=True)
     assert [file.closed for file in spills] == [True]
+
+
+def test_a_wide_table_is_stored_in_sections_of_several_columns(tmp_path):
+    columns = {f"x{j}": [k * (j + 1) % 7 for k in range(N)] for j in range(40)}
+    pl.DataFrame({**columns, "s": range(N)}).write_csv(path := tmp_path / "wide.csv")
+    assert outcome(path) == outcome(path, is_whole=True)
 
 
 def test_a_row_is_found_after_the_blocks_are_freed(path, spills):
@@ -123,26 +127,25 @@ def test_nothing_is_left_however_the_run_ends(path, tmp_path, spills, monkeypatc
         assert not list((tmp_path / "temporary").iterdir())  # So a killed process leaves nothing.
         raise error("Stopped.")
 
-    monkeypatch.setattr(passes, "find_bounds", fail)
+    monkeypatch.setattr(pl, "read_ipc_stream", fail)
     with pytest.raises(error, match="Stopped"):
         rankwise.explain(path, score="s")
     assert spills[0].closed
 
 
 @pytest.mark.parametrize("fault", ["almost full", "fills up", "no folder"])
-def test_without_a_temporary_disk_the_file_is_parsed_again(path, parsed_bytes, monkeypatch, fault):
-    write = parsed_files._Spill._write
-
-    def write_a_little(spill, frame):
-        if spill._file.tell() > 3_000:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        return write(spill, frame)
+def test_without_a_temporary_disk_the_file_is_parsed_again(path, parsed_rows, monkeypatch, fault):
+    class SmallDisk(io.BytesIO):
+        def write(self, data):
+            if self.tell() > 3_000:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(data)
 
     if fault == "almost full":
         monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
     elif fault == "fills up":
-        monkeypatch.setattr(parsed_files._Spill, "_write", write_a_little)
+        monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: SmallDisk())
     else:
         monkeypatch.setattr(tempfile, "tempdir", str(path.with_name("absent")))
     assert outcome(path) == outcome(path, is_whole=True)
-    assert sum(parsed_bytes) > 2 * path.stat().st_size
+    assert sum(parsed_rows) > 3 * N

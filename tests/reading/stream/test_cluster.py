@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import cloudpickle
+import dask
 import dask.dataframe as dd
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ from rankwise import InputError, cli
 from rankwise.core import cluster as reaching
 from rankwise.explanation.inputs.settings import MAX_MIDDLE
 from rankwise.reading.stream import source
-from rankwise.reading.stream.files import find_files
+from rankwise.reading.stream.folders import find_files
 from rankwise.reading.table import Table
 
 N_ROWS = 150_000
@@ -71,18 +72,18 @@ def held(table):
 def test_workers_find_the_same_rules_and_send_only_ends_and_sample(
     client, parts, held, monkeypatch
 ):
-    received, compute = [], source.Source._compute
+    received, compute = [], dask.compute
 
-    def spy(self, tasks):
-        results = compute(self, tasks)
+    def spy(*tasks, **options):
+        results = compute(*tasks, **options)
         received.extend(r.frame.height for r in results if isinstance(r, Table))
         return results
 
-    def refuse(*_):
+    def refuse(*_, **__):
         raise AssertionError("The client read rows.")
 
-    monkeypatch.setattr(source.Source, "_compute", spy)
-    monkeypatch.setattr(source.Source, "_batches", refuse)
+    monkeypatch.setattr(dask, "compute", spy)
+    monkeypatch.setattr(pl.LazyFrame, "collect_batches", refuse)
     ex = rankwise.explain(parts, score="risk")
     assert_frame_equal(ex.rules, held.rules)
     assert_frame_equal(ex.ends, held.ends)

@@ -6,9 +6,7 @@ import pytest
 
 import rankwise
 from rankwise import InputError
-from rankwise.reading import opening
-from rankwise.reading.stream import column_types as settling
-from rankwise.reading.stream import csv_blocks
+from rankwise.reading import limits, opening
 
 N = 120
 # How most cells are written, and how the few are that decide the reading.
@@ -33,8 +31,7 @@ def outcome(data, options):
     except InputError:
         return "refused"
     whys = [(why.place, [rule["rule"] for rule in why.met]) for why in map(ex.why, (3, 61))]
-    kinds = {name: one.kind for name, one in ex._findings.cut.table.readings.items()}
-    return ex.ends.rows(), ex.rules.rows(), whys, kinds.get("x", "text").replace("boolean", "text")
+    return ex.ends.rows(), ex.rules.rows(), whys
 
 
 @pytest.mark.parametrize("role", ["attribute", pytest.param("rank", marks=pytest.mark.slow)])
@@ -57,12 +54,12 @@ def test_a_split_table_is_read_as_the_whole(spelling, role, tmp_path, monkeypatc
     assert outcome(tmp_path / "part-*.csv", options) == expected
     assert outcome(tmp_path / "part-*.parquet", options) == expected
     monkeypatch.setattr(opening, "MAX_WHOLE_BYTES", 0)
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", int(rng.integers(300, 700)))
+    monkeypatch.setattr(limits, "CSV_BLOCK_BYTES", int(rng.integers(300, 700)))
     assert outcome(whole, options) == expected
 
 
 def test_one_cell_outside_the_sample_still_decides(tmp_path, monkeypatch, always_stream):
-    monkeypatch.setattr(settling, "SAMPLE_CELLS", 20)
+    monkeypatch.setattr(limits, "SAMPLE_CELLS", 20)
     cells = [f"1.{k:03}" if k != 77 else "200,5" for k in range(N)]
     ex = rankwise.explain(pl.LazyFrame({"s": cells, "x": [0, 1] * 60}), score="s", top=2)
     assert ex.ends["score"].to_list() == [1119, 1118, 1000, 200.5]

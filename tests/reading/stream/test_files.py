@@ -10,15 +10,14 @@ from polars.testing import assert_frame_equal
 
 import rankwise
 from rankwise import InputError, cli
-from rankwise.reading import opening
-from rankwise.reading.stream import csv_blocks
-from rankwise.reading.stream.files import find_files
+from rankwise.reading import limits, opening
+from rankwise.reading.stream.folders import find_files
 
 
 @pytest.fixture(autouse=True)
 def _in_small_blocks(monkeypatch, tmp_path, always_stream):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(limits, "CSV_BLOCK_BYTES", 20_000)
     monkeypatch.setattr(opening, "MAX_WHOLE_BYTES", 0)
 
 

@@ -7,9 +7,8 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.reading import opening
+from rankwise.reading import limits, opening
 from rankwise.reading.messages import AmbiguousColumnsError, Cell, Line, detailed_note
-from rankwise.reading.stream import csv_blocks
 from rankwise.reading.stream.batches import distinct_notes, renumbered, renumbering_errors
 
 
@@ -29,7 +28,7 @@ def test_the_note_on_ranks_names_the_score_whichever_batch_shows_it(
 ):
     if streamed:
         request.getfixturevalue("always_stream")
-        monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 600)
+        monkeypatch.setattr(limits, "CSV_BLOCK_BYTES", 600)
         monkeypatch.setattr(opening, "MAX_WHOLE_BYTES", 0)
     first = pl.DataFrame({"rank": map(str, range(1, 101)), "before": ranks(1, 101)})
     second = pl.DataFrame({"rank": ranks(101, 201), "before": ranks(101, 201)})

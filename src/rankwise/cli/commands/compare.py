@@ -61,7 +61,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rankwise.reading.stream.files import find_files
+    from rankwise.reading.stream.folders import find_files
 
     given = {name: value for name, value in vars(args).items() if value is not None}
     options: dict[str, Any] = (

@@ -128,7 +128,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rankwise.reading.stream.files import find_files
+    from rankwise.reading.stream.folders import find_files
     from rankwise.rules.sql import check_dialect
 
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})

@@ -32,14 +32,13 @@ def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) 
         return column
     column = column.cast(pl.String)
     if reading.kind == "text":
-        return _categories(column, reading.spaced)
+        text = _categories(column, reading.spaced)
+        return without_markers(text) if reading.has_markers else text
     if reading.is_large and reading.decimal is None:
         notes += _thousands_notes(column)
     if (plain := _plain(column, reading)) is not None:
         return plain
     cells = without_markers(stripped(column))
-    if reading.kind == "unknown":
-        return column.set(cells.is_null(), None)
     if reading.kind == "date":
         values = _dates(cells, reading.date_order, notes)
     elif reading.kind == "duration":
@@ -80,7 +79,7 @@ def _thousands_notes(column: pl.Series) -> list[Note]:
 
 def _plain(column: pl.Series, reading: ColumnReading) -> pl.Series | None:
     """The numbers, if every cell is one that polars reads as the `reading` would."""
-    if reading.kind not in ("number", "any-number") or reading.decimal == ",":
+    if reading.kind != "number" or reading.decimal == ",":
         return None
     for dtype in (pl.Int64, pl.Float64):
         if (values := column.cast(dtype, strict=False)).count() == column.count():
@@ -127,9 +126,9 @@ def _numbers(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.
             way_out = f'`decimal="{marks[1]}"`'
             notes.append(_other_spelling_note(cells, values, either, only_other, way_out))
         values = values.fill_null(other)
-    if reading.kind in ("rank", "any-number") and unread(cells, values).any():
+    if (reading.kind == "rank" or reading.takes_any_number) and unread(cells, values).any():
         values = values.fill_null(parse_ranks(cells))
-    if reading.kind == "any-number" and unread(cells, values).any():
+    if reading.takes_any_number and unread(cells, values).any():
         values = values.fill_null(durations.parse_durations(cells))
     return values
 
@@ -141,7 +140,7 @@ def _without_unit(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -
     is_word = (
         reading.unit is not None and not pl.Series([reading.unit]).str.contains(numbers.UNIT)[0]
     )
-    if is_word or reading.kind == "any-number":
+    if is_word or reading.takes_any_number:
         units = units.fill_null(cells.str.extract(rf"^\S*\d{_WORD_UNIT}"))
         bare = cells.str.replace(rf"^(\S*\d){_WORD_UNIT}", "${1}")
     else:

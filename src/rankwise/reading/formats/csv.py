@@ -5,9 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import accumulate, islice, zip_longest
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -16,6 +14,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading.cells.inferring import type_columns
 from rankwise.reading.file_options import WHITESPACE, Hints
+from rankwise.reading.formats.csv_fields import Fields
 from rankwise.reading.layout.extra_rows import drop_extra_rows
 from rankwise.reading.layout.header import (
     HEAD_ROWS,
@@ -33,17 +32,12 @@ from rankwise.reading.limits import check_width
 from rankwise.reading.messages import Line, LocatedError, detailed_note
 from rankwise.reading.table import Originals, Table, tidied
 
-if TYPE_CHECKING:
-    from rankwise.reading.formats.csv_fields import Fields
-
 Schema = dict[str, type[pl.DataType]]
 
 _NO_SEPARATOR = "\x1f"  # The unit separator, which text does not have.
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA)?\n)*+")
 _DECIMALS = re.compile(r"(?:(?:-?(?:[1-9]\d{0,17}|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|NA)?\n)*+")
-_LEADING_ZERO = re.compile(rb"(?<![\d.])0\d")
-_SHORT_BYTES = 100_000
 _CERTAIN_POINT = re.compile(r"\.(?!\d{3}\n)|\b0\.|\d{4}\.")
 
 _SEPARATORS = ",;\t|"
@@ -194,17 +188,11 @@ def _parse(
 
 def _parse_regular(data: bytes, separator: str, start: int, schema: Schema) -> pl.DataFrame | None:
     """Parse with polars alone, or return None if it would refuse or misread the rows."""
-
-    @cache
-    def fields() -> "Fields":  # A short and clean file needs no check, and so loads no numpy.
-        from rankwise.reading.formats.csv_fields import Fields
-
-        return Fields(data, sum(map(len, islice(io.BytesIO(data), start))), separator)
-
-    if b'"' in data and fields().have_stray_quotes():
+    fields = Fields(data, sum(map(len, islice(io.BytesIO(data), start))), separator)
+    if fields.have_stray_quotes():
         return None
-    if pl.Int64 in schema.values() and (len(data) > _SHORT_BYTES or _LEADING_ZERO.search(data)):
-        codes = fields().columns_with_leading_zeros()  # As an integer, 02134 would lose its zero.
+    if pl.Int64 in schema.values():
+        codes = fields.columns_with_leading_zeros()  # As an integer, 02134 would lose its zero.
         schema = {
             name: pl.String if k in codes and dtype == pl.Int64 else dtype
             for k, (name, dtype) in enumerate(schema.items())
@@ -214,7 +202,7 @@ def _parse_regular(data: bytes, separator: str, start: int, schema: Schema) -> p
             frame = _read_csv(data, separator, start, attempt)
         except pl.exceptions.PolarsError:
             continue
-        is_filled_in = frame.to_series(-1).has_nulls() and fields().have_short_records(frame.width)
+        is_filled_in = frame.to_series(-1).has_nulls() and fields.have_short_records(frame.width)
         return None if is_filled_in else frame
     return None
 

@@ -10,11 +10,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from rankwise.reading import limits
+
 Bits = NDArray[np.uint64]
 Places = NDArray[np.intp]
 Bytes = NDArray[np.uint8]
 
-_PIECE_BYTES = 2**18  # So many bytes are compared at a time, which fit in the CPU's cache.
 _QUOTE, _NEWLINE, _ZERO = b'"\n0'
 
 
@@ -92,11 +93,12 @@ class Fields:
 
     def _where(self, test: Callable[[Bytes], NDArray[np.bool_]]) -> Bits:
         """The bytes that pass the `test`, which may look at the neighbours of each."""
+        size = limits.CSV_PIECE_BYTES
         bits = np.zeros(len(self._bytes) // 64 + 1, "<u8")
-        for start in range(0, len(self._bytes), _PIECE_BYTES):
+        for start in range(0, len(self._bytes), size):
             before = min(start, 1)
-            passes = test(self._bytes[start - before : start + _PIECE_BYTES + 1])
-            packed = np.packbits(passes[before : before + _PIECE_BYTES], bitorder="little")
+            passes = test(self._bytes[start - before : start + size + 1])
+            packed = np.packbits(passes[before : before + size], bitorder="little")
             bits.view(np.uint8)[start // 8 :][: len(packed)] = packed
         return bits
 

@@ -1,25 +1,36 @@
 """Recognise a file's format by its content, and pass the file to the reader of that format.
 
-To add a format, write a module in this folder with a function `(data: bytes, hints: Hints) ->
-Table`, and add an entry to `FORMATS`. Text that matches no entry is read as delimited text.
+To add a format, write a module in this folder with its `read`, and its `scan` if it can be read in
+batches. Then add an entry to `FORMATS`. Text that matches no entry is read as delimited text.
 """
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from importlib import import_module
+from pathlib import Path
+
+import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.reading.file_options import Hints
-from rankwise.reading.formats.ballots import refuse_other_ballots
+from rankwise.reading.formats.arff import read_arff
+from rankwise.reading.formats.ballots import read_ballots, refuse_other_ballots
 from rankwise.reading.formats.csv import Head, read_delimited, read_head
-from rankwise.reading.formats.file_bytes import Content, as_folder, load, reading, to_utf8
-from rankwise.reading.formats.frames import read_frame
-from rankwise.reading.formats.parquet import read_folder
+from rankwise.reading.formats.file_bytes import Content, load, reading, to_utf8
+from rankwise.reading.formats.jsonlines import read_json
+from rankwise.reading.formats.parquet import read_parquet, scan_parquet
+from rankwise.reading.formats.preflib import read_preflib
+from rankwise.reading.formats.svmlight import read_svmlight
+from rankwise.reading.formats.workbooks import read_workbook
 from rankwise.reading.table import Table
 
 _HEAD_BYTES = 64_000
+_SIGNATURE_BYTES = 1_000  # A format that has a `scan` is recognised by so many.
+
+
+Scanner = Callable[[Path, list[Note]], pl.LazyFrame]
 
 
 @dataclass(frozen=True)
@@ -27,52 +38,38 @@ class Format:
     """A file format and its reader.
 
     Attributes:
-        module: The reader's module in this folder. It is imported only when a file needs it.
-        function: The reader's name in that module.
+        read: Makes a table from the whole content of a file.
         signature: A regular expression that matches the start of such a file.
+        scan: Gives a file as a lazy frame, which is read in batches. It adds its notes to the list.
         is_binary: Whether the signature and the reader get the raw bytes, and not UTF-8 text.
         has_sheets: Whether the option `sheet` applies.
         may_be_delimited: Whether a `separator` from the user means that it is delimited text.
     """
 
-    module: str
-    function: str
+    read: Callable[[bytes, Hints], Table]
     signature: bytes
+    scan: Scanner | None = None
     is_binary: bool = False
     has_sheets: bool = False
     may_be_delimited: bool = False
 
-    def read(self, data: bytes, hints: Hints) -> Table:
-        reader = getattr(import_module(f"{__package__}.{self.module}"), self.function)
-        table: Table = reader(data, hints)
-        return table
-
 
 FORMATS = (  # The first match wins.
+    Format(read_workbook, rb"PK\x03\x04|\xd0\xcf\x11\xe0", is_binary=True, has_sheets=True),
+    Format(read_parquet, rb"PAR1[^\0]*+\0", scan_parquet, is_binary=True),
+    Format(read_arff, rb"(?i)\s*+(?:%[^\n]*+\n\s*+)*+@(?:relation|attribute)\s"),
     Format(
-        "workbooks",
-        "read_workbook",
-        rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-        is_binary=True,
-        has_sheets=True,
-    ),
-    Format("parquet", "read_parquet", rb"PAR1[^\0]*+\0", is_binary=True),
-    Format("arff", "read_arff", rb"(?i)\s*+(?:%[^\n]*+\n\s*+)*+@(?:relation|attribute)\s"),
-    Format(
-        "preflib",
-        "read_preflib",
+        read_preflib,
         rb"(?i)\s*+(?:#[^\n]*+\n\s*+)*?#\s*"
         rb"(?:NUMBER\s+ALTERNATIVES\s*:|ALTERNATIVE\s+NAME\s+\d+\s*:"
         rb"|(?:DATA\s+TYPE\s*:\s*|FILE\s+NAME\s*:[^\n]*\.)(?:[st]o[ci]|cat|wmd)\b)",
     ),
     Format(
-        "jsonlines",
-        "read_json",
+        read_json,
         rb'(?:(?:```|//|# ).*\n)*\s*(\[\s*)?\{\s*("([^"\\\n]|\\.)*"\s*:|\}\s*[,\]{])',
     ),
     Format(
-        "svmlight",
-        "read_svmlight",
+        read_svmlight,
         rb"(?i)(?:[ \t]*+(?:[-+.\d]++[ \t]*+)?(?:#.*)?\n)*+"  # Comments, and rows with no feature.
         rb"[ \t]*[-+.\deE]+[ \t]+(?:qid:\S|\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:#|\n|\Z)))"
         # Or multi-label: lines with any number of labels, up to one that has several.
@@ -82,8 +79,7 @@ FORMATS = (  # The first match wins.
         may_be_delimited=True,
     ),
     Format(
-        "ballots",
-        "read_ballots",
+        read_ballots,
         rb"(?i)\s*+(?:#[^\n]*+\n\s*+)*?#/ *(?:candidates|number of seat|implicit rank|weight allow)"
         rb"|\s*+(?:#[^\n]*+\n\s*+)*+"
         # The first line is a ballot and no header, and no line has a separator.
@@ -102,14 +98,9 @@ _UNSUPPORTED = {
 }
 
 
-def read_hinted(source: object, hints: Hints) -> Table:
-    """Do what `read_table` does, with the options given as `Hints`."""
-    if not isinstance(source, str | os.PathLike | Content):
-        hints.refuse_sheet()
-        return read_frame(source, hints.text, hints)
-    if not isinstance(source, Content) and (folder := as_folder(source)):
-        return read_folder(folder, hints)
-    content = source if isinstance(source, Content) else load(source)
+def read_file(file: str | os.PathLike[str] | Content, hints: Hints) -> Table:
+    """Read one file whole."""
+    content = file if isinstance(file, Content) else load(file)
     with reading(content.name):
         return read_bytes(content.data, hints)
 
@@ -133,6 +124,13 @@ def read_bytes(data: bytes, hints: Hints) -> Table:
     found = text_format(text, hints.separator)
     table = found.read(text, hints) if found else read_delimited(text, hints)
     return replace(table, notes=(*notes, *table.notes), header_is_given=is_given)
+
+
+def scanner_of(path: Path) -> Scanner | None:
+    """The `scan` of a file's format, if it has one."""
+    with reading(path), path.open("rb") as file:
+        start = file.read(_SIGNATURE_BYTES)
+    return next((f.scan for f in FORMATS if f.scan and re.match(f.signature, start)), None)
 
 
 def delimited_head(start: bytes, hints: Hints) -> Head | None:

@@ -1,14 +1,14 @@
 """Load the bytes of a file or a pipe, unpack them if they are gzipped, and decode their text."""
 
+import codecs
 import gzip
 import io
-import math
 import os
 import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,13 +19,10 @@ from rankwise.core.notes import Note
 from rankwise.reading import limits
 
 STANDARD_INPUT = "-"
-_UNCHECKED_BYTES = 2**26
 _REASONS: dict[type, str] = {
     FileNotFoundError: "There is no such file",
     IsADirectoryError: "It is a folder, not a file",
 }
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -49,10 +46,6 @@ def as_folder(path: str | os.PathLike[str]) -> Path | None:
     """Return the folder that `path` names, or None if it names none."""
     name = os.path.expanduser(os.fsdecode(path))  # noqa: PTH111
     return Path(name) if name != STANDARD_INPUT and os.path.isdir(name) else None  # noqa: PTH112
-
-
-def is_parquet(start: bytes) -> bool:
-    return start.startswith(b"PAR1") and b"\0" in start
 
 
 def is_gzip(start: bytes) -> bool:
@@ -93,7 +86,7 @@ def _read_bytes(path: str) -> bytes:
 def _gunzip(data: bytes) -> bytes:
     """Unpack gzip. The size of a large file is checked before all of it is held in memory."""
     with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-        head = file.read(min(_UNCHECKED_BYTES, limits.MAX_GZIP_BYTES))
+        head = file.read(min(limits.UNCHECKED_GZIP_BYTES, limits.MAX_GZIP_BYTES))
         if file.seek(limits.MAX_GZIP_BYTES + 1) > limits.MAX_GZIP_BYTES:
             raise InputError(
                 f"It unpacks to more than {limits.MAX_GZIP_BYTES:,} bytes, which is the "
@@ -111,25 +104,7 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
         except (LookupError, UnicodeError) as error:
             raise InputError(f'It cannot be read with `encoding="{encoding}"`: {error}.') from error
     elif not data.isascii():
-        from charset_normalizer import from_bytes
-
-        # Take the first of our encodings that decodes it. The library's own choice is wrong for
-        # some short UTF-8 files.
-        found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-        match = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if match is None:
-            raise InputError(
-                "It is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
-                "`encoding`."
-            )
-        if match.encoding == "cp1252":
-            text = (
-                "The file is not Unicode, and is read as Windows-1252. If letters look wrong, "
-                "name its `encoding`."
-            )
-            notes.append(Note(text, "encoding-assumed"))
-        if match.encoding != "utf_8":
-            data = str(match).encode()
+        data = _detected(data, notes)
     if b"\0" in data:
         raise InputError(
             "It is binary or damaged. If it is text, name its `encoding`, such as utf-16-le."
@@ -137,3 +112,24 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removeprefix(b"\xef\xbb\xbf")
+
+
+def _detected(data: bytes, notes: list[Note]) -> bytes:
+    """Text is UTF-16 if its mark says so, and Windows-1252 if it cannot be UTF-8."""
+    with suppress(UnicodeError):
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return data.decode("utf-16").encode()
+        data.decode()
+        return data
+    try:
+        data = data.decode("cp1252").encode()
+    except UnicodeError:
+        raise InputError(
+            "It is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its `encoding`."
+        ) from None
+    text = (
+        "The file is not Unicode, and is read as Windows-1252. If letters look wrong, "
+        "name its `encoding`."
+    )
+    notes.append(Note(text, "encoding-assumed"))
+    return data

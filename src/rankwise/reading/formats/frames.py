@@ -4,20 +4,22 @@ The exception is a few distinct whole numbers, because `astype(str)` is how peop
 A lazy frame that cannot be read in batches, such as Spark's, is collected only if it is small.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import narwhals as nw
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
+from rankwise.reading import limits
 from rankwise.reading.cells.inferring import spelling_notes, type_columns
 from rankwise.reading.cells.text import MANY, is_text, normalized, stripped, without_markers
 from rankwise.reading.file_options import Hints
-from rankwise.reading.formats import stored_types
+from rankwise.reading.formats import pandas_frames, stored_types
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
 from rankwise.reading.messages import AmbiguousColumnsError, detailed_note
 from rankwise.reading.readings import ColumnReading, Readings, readings_of
@@ -27,7 +29,6 @@ _NO_HINTS = Hints()
 _SAMPLE = 1_000
 _POINT = " point"  # No other name starts with a space.
 
-MAX_COLLECTED_CELLS = 20_000_000
 _BATCHED_ENGINES = ("POLARS", "DUCKDB")
 _WRITING_PARQUET = {
     "pyspark": 'frame.write.parquet("folder")',
@@ -41,7 +42,6 @@ def read_frame(
     source: Any, text: Sequence[str], hints: Hints = _NO_HINTS, earlier: Sequence[Note] = ()
 ) -> Table:
     """Read a frame, which is not changed. Categories and the columns in `text` stay text."""
-    check_polars_works()
     notes = list(earlier)
     frame = to_polars(source, notes)
     given = frame.columns
@@ -92,10 +92,6 @@ def to_polars(source: Any, notes: list[Note]) -> pl.DataFrame:
     """Convert a frame to polars, and leave its text as it is."""
     if isinstance(source, pl.DataFrame):
         return source
-    import narwhals as nw
-
-    from rankwise.reading.formats import pandas_frames
-
     source = nw.to_native(source, pass_through=True)
     try:
         source = collected_if_remote(source, notes)
@@ -109,7 +105,7 @@ def to_polars(source: Any, notes: list[Note]) -> pl.DataFrame:
             columns = pandas_frames.pandas_columns(source, list(levels))
             return pandas_frames.from_pandas(columns, names, notes)
         if type(source).__module__.startswith("pyarrow") and hasattr(source, "schema"):
-            frame = _from_arrow(source, notes).lazy()
+            frame = from_arrow(source, notes).lazy()
             metadata = (source.schema.metadata or {}).get(b"pandas")
             return pandas_frames.as_pandas_had_it(frame, metadata).collect()
         return _from_other(source)
@@ -125,7 +121,7 @@ def to_polars(source: Any, notes: list[Note]) -> pl.DataFrame:
         raise InputError(f"The frame cannot be read: {error}") from error
 
 
-def _from_arrow(source: Any, notes: list[Note]) -> pl.DataFrame:
+def from_arrow(source: Any, notes: list[Note]) -> pl.DataFrame:
     """Convert a table, a batch or a stream of pyarrow, also with the types that polars refuses."""
     import pyarrow as pa
 
@@ -140,6 +136,8 @@ def _from_arrow(source: Any, notes: list[Note]) -> pl.DataFrame:
         elif zone and not stored_types.is_known_zone(zone):
             column = pl.Series(name, cells.cast(pa.timestamp(cells.type.unit)))
             column = stored_types.local_times(column, zone, notes)
+        elif pa.types.is_nested(cells.type) and re.search("tz=|decimal256", str(cells.type)):
+            column = pl.Series(name, cells.to_pylist(), strict=False)
         else:
             column = pl.from_arrow(pa.table({"cells": cells})).to_series()  # type: ignore[union-attr]
         columns.append(column)
@@ -147,8 +145,6 @@ def _from_arrow(source: Any, notes: list[Note]) -> pl.DataFrame:
 
 
 def _from_other(source: Any) -> pl.DataFrame:
-    import narwhals as nw
-
     frame = nw.from_native(source, pass_through=True)
     if frame is source and hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
         return pl.DataFrame(source)
@@ -212,8 +208,6 @@ def _ambiguous_note(error: AmbiguousColumnsError) -> Note:
 
 def collected_if_remote(source: Any, notes: list[Note]) -> Any:
     """Return the rows of such a frame. Anything else is returned as it is."""
-    import narwhals as nw
-
     if nw.dependencies.is_dask_dataframe(source):  # narwhals warns if it is given one.
         return source
     packages = [kind.__module__.partition(".")[0] for kind in type(source).__mro__]
@@ -225,7 +219,7 @@ def collected_if_remote(source: Any, notes: list[Note]) -> Any:
         return source
     if frame.implementation.name in _BATCHED_ENGINES:
         return source
-    most = MAX_COLLECTED_CELLS // max(len(frame.collect_schema()), 1)
+    most = limits.MAX_COLLECTED_CELLS // max(len(frame.collect_schema()), 1)
     rows = frame.head(most + 1).collect()
     if len(rows) > most:
         raise _refusal(engine, f"has more than the {most:,} rows that are collected")

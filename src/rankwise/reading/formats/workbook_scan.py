@@ -23,7 +23,6 @@ PERCENT_FORMATS = frozenset({9, 10})  # The built-in number formats `0%` and `0.
 _CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)??r\s*=\s*["']([A-Za-z]+)(\d+)[^<>]*+(?<!/)>""")
 _UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _CELL_START = re.compile(rb"<(?:\w+:)?c\s")
-_XML_BLOCK_BYTES = 2**22
 _ROW, _FORMAT, _STYLE, _SHEET, _CELL_STYLES_START = 0, 44, 47, 156, 617
 _FILLED_CELLS = {*range(2, 12), 62}
 _NUMBER_CELLS = {2, 5, 9}
@@ -147,7 +146,7 @@ def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
     """Yield blocks that end where a cell starts, so that each cell is whole in one of them."""
     with archive.open(part) as file:
         rest = b""
-        while more := file.read(_XML_BLOCK_BYTES):
+        while more := file.read(limits.XML_BLOCK_BYTES):
             block = rest + more
             starts = _CELL_START.finditer(block, max(0, len(block) - 10_000))
             end = max((found.start() for found in starts), default=max(0, len(block) - 10_000))
@@ -238,7 +237,7 @@ def scan_ods(archive: zipfile.ZipFile) -> dict[str, SheetFacts]:
     scanner = _Scanner()
     parser = XMLParser(target=scanner)
     with archive.open("content.xml") as file:
-        while block := file.read(_XML_BLOCK_BYTES):
+        while block := file.read(limits.XML_BLOCK_BYTES):
             parser.feed(block)
     return scanner.scanned
 

@@ -6,10 +6,12 @@ and numbers that match. `all_rows` turns all of this off.
 
 import re
 from itertools import islice
-from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from rankwise.core.arrays import Floats, Mask
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, shown
 from rankwise.reading.cells.numbers import as_floats
@@ -142,13 +144,6 @@ def _holds_numbers(column: pl.Series) -> bool:
     return sum(map(is_number, cells)) > 0.8 * len(cells)
 
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    from rankwise.core.arrays import Floats, Mask
-
-
 def without_totals(frame: pl.DataFrame, block: Block, notes: list[Note]) -> pl.DataFrame:
     """Drop the totals, and warn of the rows that have only the label or only the numbers of one."""
     labelled = _labelled_rows(frame)
@@ -207,14 +202,12 @@ def _labels(rows: pl.DataFrame) -> str:
     return listed(rows["label"].str.head(40).unique(maintain_order=True).to_list())
 
 
-def _match_sums(frame: pl.DataFrame, labelled: pl.DataFrame, block: Block) -> "Mask":
+def _match_sums(frame: pl.DataFrame, labelled: pl.DataFrame, block: Block) -> Mask:
     """Flag the labelled rows that sum (or average) the rows above them, below them, or all.
 
     Most of a row's numbers must match. A row that is plainly called a total may also hold rates and
     means, so one sum of at least three rows is enough for it if it has an empty cell.
     """
-    import numpy as np  # Imported here, so that reading a clean file does not load it.
-
     rows, label = labelled["row"].to_numpy(), labelled["label"]
     is_average = labelled["is_average"].to_numpy()
     starts, stops = _spans(labelled, frame.height)
@@ -250,24 +243,20 @@ def _match_sums(frame: pl.DataFrame, labelled: pl.DataFrame, block: Block) -> "M
     return np.asarray(proved.any(axis=0) & (proved & (n_terms > 1)).any())
 
 
-def _rounding(stated: "Floats") -> "Floats":
+def _rounding(stated: Floats) -> Floats:
     """How far a mean may be from the `stated` one, which may be rounded to its last decimal."""
-    import numpy as np
-
     errors = 1e-6 * abs(stated)
     for decimals in range(6, 0, -1):
         errors[np.round(stated, decimals) == stated] = 0.51 * 10.0**-decimals
     return errors
 
 
-def _spans(labelled: pl.DataFrame, height: int) -> "tuple[NDArray[np.intp], NDArray[np.intp]]":
+def _spans(labelled: pl.DataFrame, height: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The starts and stops of the runs of rows that each total may sum, as (3, totals) arrays.
 
     The runs are the rows above, the rows below and all rows. The first two end at the next label in
     the same column, so that subtotals may be nested.
     """
-    import numpy as np
-
     row = pl.col("row").cast(pl.Int64)
     before, after = labelled.select(
         before=row.shift(1, fill_value=0).over("column"),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
@@ -21,8 +22,6 @@ def find_column(name: str, columns: Sequence[str], *, option: str) -> str:
     option = option.strip("`")
     if found:
         raise InputError(f"`{option}` names {name!r}, which could be any of {listed(found)}.")
-
-    from difflib import get_close_matches
 
     by_key = {_key(column): column for column in columns}
     close = get_close_matches(_key(name), by_key, n=1)

@@ -17,6 +17,15 @@ from rankwise.reading.rankings.options import RankingOptions
 from rankwise.reading.rankings.orders import mentions_in, share_of_orders, without_arrows
 from rankwise.reading.table import Table
 
+# The codes of the notes on what was done because a row was taken for the header.
+_RENAMED = {"column-renamed"}
+_ROWS_CHANGED = {
+    "title-skipped",
+    "repeated-header-skipped",
+    "units-row-skipped",
+    "short-rows",
+    "survey-header",
+}
 _NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)(?:_[0-9]+)?")  # `_2` if repeated
 
 
@@ -40,14 +49,14 @@ def can_restore(table: Table) -> bool:
         dtype == pl.String or (dtype.is_numeric() and _NUMBER.fullmatch(name))
         for name, dtype in table.frame.schema.items()
     )
-    return fits and not table.depends_on_header
+    return fits and not _depends_on_header(table)
 
 
 def unheaded(table: Table, held: str = "only numbers") -> Table:
     """Put the column names back as the first row. The note says that this row holds `held`."""
     if table.header_is_given:
         return table
-    outdated, width = {note.code for note in table.header_doubts}, table.frame.width
+    outdated, width = {note.code for note in _header_doubts(table)}, table.frame.width
     notes = [note for note in table.notes if note.code not in outdated]
     notes.append(
         Note(
@@ -56,7 +65,15 @@ def unheaded(table: Table, held: str = "only numbers") -> Table:
             "first-row-is-data",
         )
     )
-    return Table(with_first_row(table.frame), tuple(notes))
+    frame = with_first_row(table.frame)
+    # Text that is still to be typed keeps the decimal mark and the date order that it was given.
+    given = {
+        new: one
+        for old, new in zip(table.frame.columns, frame.columns, strict=True)
+        if (one := table.readings.get(old)) and one.kind == "text"
+        if one.decimal or one.date_order
+    }
+    return Table(frame, tuple(notes), readings=given)
 
 
 def with_first_row(frame: pl.DataFrame) -> pl.DataFrame:
@@ -66,6 +83,18 @@ def with_first_row(frame: pl.DataFrame) -> pl.DataFrame:
     first = pl.DataFrame({name: [cell] for name, cell in zip(names, cells, strict=True)})
     body = frame.rename(dict(zip(frame.columns, names, strict=True)))
     return pl.concat([first, body], how="vertical_relaxed")
+
+
+def _header_doubts(table: Table) -> list[Note]:
+    """If the header looks like data, the notes that no longer apply once it is read as data."""
+    doubts = [note for note in table.notes if note.code == "header-looks-like-data"]
+    return doubts and doubts + [note for note in table.notes if note.code in _RENAMED]
+
+
+def _depends_on_header(table: Table) -> bool:
+    """Whether the choice of header changed rows or names in a way that cannot be undone."""
+    codes = _ROWS_CHANGED if _header_doubts(table) else _ROWS_CHANGED | _RENAMED
+    return any(note.code in codes for note in table.notes)
 
 
 def _cell(name: str, dtype: pl.DataType) -> str | float:

@@ -10,6 +10,7 @@ import polars as pl
 
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
+from rankwise.core.names import column_names, possible_names, split_at_commas
 from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.table import Table
@@ -41,8 +42,8 @@ class RankingOptions:
     weight: str | None = None
     id: str | None = None
     group: str | None = None
-    exclude: Names = ()
-    categorical: Names = ()
+    exclude: str | Iterable[str] = ()  # Text is split at commas, unless a column has that name.
+    categorical: str | Iterable[str] = ()
     features: bool = True
     packed: bool = False  # Whether the positions may be packed, as in `LabeledPositions`.
     scores: Names | None = None
@@ -50,6 +51,9 @@ class RankingOptions:
     status: str | None = None
 
     def __post_init__(self) -> None:
+        for option in ("exclude", "categorical"):
+            if not isinstance(names := getattr(self, option), str):
+                object.__setattr__(self, option, split_names(names) or ())
         given = [form for form in FORMS if getattr(self, form) is not None]
         if len(given) > 1:
             raise InputError(f"`{given[0]}` and `{given[1]}` both name the rankings. Give one.")
@@ -111,7 +115,13 @@ class RankingOptions:
     @property
     def text(self) -> list[str]:
         """The columns whose spelling must be kept."""
-        names = (self.ranking, self.id, self.group, *(self.long or ())[:2], *self.categorical)
+        names = (
+            self.ranking,
+            self.id,
+            self.group,
+            *(self.long or ())[:2],
+            *possible_names(self.categorical),
+        )
         return [
             name for name in (*names, *self.label_columns, ",".join(self.label_columns)) if name
         ]
@@ -124,7 +134,7 @@ class RankingOptions:
 
     def leaves_unused(self, column: str) -> bool:
         """Whether the options alone show that nothing is read from a column."""
-        if any(fits(column, name) for name in self.exclude):
+        if any(fits(column, name) for name in possible_names(self.exclude)):
             return True
         if self.features or not (self.ranking or self.labels or self.choices or self.long):
             return False
@@ -142,7 +152,7 @@ def fits(column: str, pattern: str) -> bool:
 def split_names(given: str | Iterable[str] | None) -> Names | None:
     """Names from a list, or from text with commas."""
     if isinstance(given, str):
-        return tuple(filter(None, given.split(",")))
+        return tuple(split_at_commas(given))
     return None if given is None else tuple(map(str, given))
 
 
@@ -168,17 +178,18 @@ def find_roles(table: Table, options: RankingOptions) -> ColumnRoles:
     def find(option: str, name: str | None) -> str | None:
         return find_column(name, table.frame.columns, option=option) if name else None
 
-    def find_all(option: str, names: Names) -> Names:
+    def find_all(option: str, names: Iterable[str]) -> Names:
         return tuple(find_column(name, table.frame.columns, option=option) for name in names)
 
-    excluded = excluded_columns(options.exclude, table.frame.columns)
+    columns = table.frame.columns
+    excluded = excluded_columns(column_names(options.exclude or (), columns), columns)
     declared = None if table.weight in excluded else table.weight
     return ColumnRoles(
         weight=find("weight", options.weight) or declared,
         id=find("id", options.id),
         group=find("group", options.group),
         excluded=(*excluded, *filter(None, [table.weight])),
-        categorical=find_all("categorical", options.categorical),
+        categorical=find_all("categorical", column_names(options.categorical or (), columns)),
     )
 
 

@@ -1,6 +1,5 @@
 """`read_rankings`: find the rankings in a table, and separate them from the features."""
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,15 +11,14 @@ import polars as pl
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
+from rankwise.core.names import possible_names
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import check_orders_a_pair
 from rankwise.reading.formats.ballots import split_counts
-from rankwise.reading.formats.file_bytes import load
 from rankwise.reading.formats.frames import stays_text
 from rankwise.reading.layout.names import find_column, matches
-from rankwise.reading.messages import AmbiguousColumnsError
-from rankwise.reading.opening import read_table
+from rankwise.reading.opening import read_needed, read_table, rereadable
 from rankwise.reading.rankings.choices import from_choices
 from rankwise.reading.rankings.column_names import is_ballot
 from rankwise.reading.rankings.feature_warnings import feature_notes
@@ -172,20 +170,16 @@ def read_rankings(
         weight=weight,
         id=id,
         group=group,
-        exclude=split_names(exclude) or (),
-        categorical=split_names(categorical) or (),
+        exclude=exclude,
+        categorical=categorical,
         features=features,
         scores=None if isinstance(scores, bool) else split_names(scores),
         numbers_are_scores=scores is True,
         status=status,
     )
-    if isinstance(source, str | os.PathLike):
-        path = os.path.expanduser(source)  # noqa: PTH111 (`Path` raises for an unknown user)
-        if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113
-            source = load(source)  # A pipe can be read only once.
     read = partial(
         read_table,
-        source,
+        rereadable(source),
         encoding=encoding,
         separator=separator,
         decimal=decimal,
@@ -198,19 +192,8 @@ def read_rankings(
 
 
 def read_for(options: RankingOptions, read: Callable[..., Table]) -> Table:
-    """Call `read` with `text` and `strict`. An ambiguous column that is not used stays text.
-
-    So the dates of a form's answers, such as 3/1/25, do not stop a consensus.
-    """
-    text = options.text
-    while True:
-        try:
-            return read(text=text, strict=options.strict)
-        except AmbiguousColumnsError as error:
-            unused = [c for c in error.columns if c not in text and options.leaves_unused(c)]
-            if not unused:
-                raise
-            text = [*text, *unused]
+    """Call `read` with the `text` and `strict` that the options need."""
+    return read_needed(read, options.text, options.strict, options.leaves_unused)
 
 
 @dataclass(frozen=True)
@@ -244,7 +227,7 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
 
 def find_rankings(table: Table, options: RankingOptions) -> Found:
     """As `rankings_in`, but the positions stay packed if `options.packed` allows it."""
-    if is_bare(table.frame, [*options.text, *options.strict, *options.exclude]):
+    if is_bare(table.frame, [*options.text, *options.strict, *possible_names(options.exclude)]):
         table = unheaded(table)
     if options.labels_in is not None:
         return _with_labels_as_rows(table, options)

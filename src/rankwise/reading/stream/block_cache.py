@@ -17,10 +17,9 @@ from typing import IO
 
 import polars as pl
 
+from rankwise.reading import limits
 from rankwise.reading.table import Table
 
-HELD_BYTES = 500_000_000
-_SPARE_BYTES = 500_000_000  # This much of the temporary disk is left free for other programs.
 _SECTIONS = 32  # A block is stored in so many sections of columns at most, which are read apart.
 
 
@@ -89,7 +88,7 @@ class ParsedFiles:
 
     def _stored(self, table: Table) -> ParsedBlock:
         self._n_bytes += _size(table.frame)
-        if self._n_bytes <= HELD_BYTES:
+        if self._n_bytes <= limits.HELD_BYTES:
             return ParsedBlock.held(table)
         self._spill = self._spill or _Spill()
         return ParsedBlock(replace(table, frame=table.frame.clear()), self._spill.add(table.frame))
@@ -111,7 +110,7 @@ class _Spill:
 
     def add(self, frame: pl.DataFrame) -> Callable[[list[str]], pl.DataFrame]:
         """Store a frame, and return the function that loads some of its columns."""
-        if shutil.disk_usage(tempfile.gettempdir()).free < _SPARE_BYTES:
+        if shutil.disk_usage(tempfile.gettempdir()).free < limits.SPARE_DISK_BYTES:
             raise OSError("The temporary disk is almost full.")
         step = frame.width // _SECTIONS + 1
         sections = [self._write(frame[:, k : k + step]) for k in range(0, frame.width, step)]

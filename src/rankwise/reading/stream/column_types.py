@@ -12,6 +12,7 @@ from functools import partial
 import polars as pl
 
 from rankwise.core.notes import Note
+from rankwise.reading import limits
 from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import by_value, is_text, stripped, unread, without_markers
@@ -22,7 +23,6 @@ from rankwise.reading.readings import ColumnReading, Readings, readings_for
 from rankwise.reading.stream.batches import NUMBER, Fold, unchanged
 from rankwise.reading.table import Originals, Table
 
-SAMPLE_CELLS = 4_000_000
 _MOST_SPELLINGS, _SPELLING_LENGTH = 1_000, 32
 
 
@@ -104,7 +104,7 @@ def decides_text(frame: pl.DataFrame, typed: Table) -> bool:
 
 def sampling(columns: Sequence[str]) -> Fold[pl.DataFrame]:
     """The pass that keeps the rows to decide from, in their order."""
-    n_rows = SAMPLE_CELLS // len(columns) + 1
+    n_rows = limits.SAMPLE_CELLS // len(columns) + 1
     shrink: Callable[[pl.DataFrame], pl.DataFrame] = partial(_telling_rows, n_rows)
     return Fold(list(columns), shrink, unchanged, shrink, rows_to_merge=n_rows)
 

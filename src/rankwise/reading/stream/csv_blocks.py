@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from rankwise.reading import limits
 from rankwise.reading.cells.numbers import as_floats
 from rankwise.reading.file_options import EVERY_COLUMN, Block, Hints, Sums
-from rankwise.reading.formats.detection import delimited_head, read_bytes, read_hinted
+from rankwise.reading.formats.detection import delimited_head, read_bytes, read_file
 from rankwise.reading.formats.file_bytes import is_gzip, reading
 from rankwise.reading.stream.batches import renumbered, renumbering_errors
 from rankwise.reading.table import Originals, Table
 
-BLOCK_BYTES = 30_000_000  # From 32 MiB on, the C library would map fresh memory for each copy.
 _MOST_THREADS = 4  # Each holds a block, and polars parses a block on all cores anyway.
 _LONGEST_QUOTE = 2**22
 
@@ -31,7 +31,7 @@ def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
         file = gzip.GzipFile(fileobj=plain) if is_gzip(plain.peek(2)) else plain
         blocks = iter(partial(_next_block, file), b"")
         first = next(blocks, b"")
-        if len(first) < BLOCK_BYTES:  # The whole file has been read.
+        if len(first) < limits.CSV_BLOCK_BYTES:  # The whole file has been read.
             yield read_bytes(first, hints)
             return
         if head := delimited_head(first, hints):
@@ -40,7 +40,7 @@ def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
             hints = replace(hints, separator=head.separator)
             yield from _tables(header, blocks, hints, head.has_header)
             return
-    yield read_hinted(path, hints)
+    yield read_file(path, hints)
 
 
 def separator_of(path: Path, hints: Hints) -> str | None:
@@ -53,9 +53,11 @@ def separator_of(path: Path, hints: Hints) -> str | None:
 
 def _next_block(file: BufferedIOBase) -> bytes:
     """Read whole lines, and continue until an open quote is closed, up to a limit."""
-    pieces = [file.read(BLOCK_BYTES), file.readline(BLOCK_BYTES)]
+    pieces = [file.read(limits.CSV_BLOCK_BYTES), file.readline(limits.CSV_BLOCK_BYTES)]
     n_quotes, extra = sum(_count(b'"', piece) for piece in pieces), 0
-    while n_quotes % 2 and extra < _LONGEST_QUOTE and (line := file.readline(BLOCK_BYTES)):
+    while (
+        n_quotes % 2 and extra < _LONGEST_QUOTE and (line := file.readline(limits.CSV_BLOCK_BYTES))
+    ):
         pieces.append(line)
         n_quotes, extra = n_quotes + line.count(b'"'), extra + len(line)
     return b"".join(pieces)
@@ -86,7 +88,7 @@ def _tables(
         table = parsed.table
         notes = [renumbered(note, row=n_rows.__add__, lines_before=n_lines) for note in table.notes]
         originals = Originals() if n_lines else table.originals
-        yield Table(table.frame, tuple(notes), readings=table.readings, originals=originals)
+        yield replace(table, notes=tuple(notes), originals=originals)
         n_lines, n_rows = n_lines + parsed.n_lines, n_rows + table.frame.height
 
 

@@ -1,41 +1,31 @@
-"""Find the files of a glob, a folder or a list, and read them in batches. Each is one part."""
+"""Read one large file, or several, in batches. Each file is one part."""
 
-import glob
-import os
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from rankwise.core.cluster import Cluster
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.core.wording import listed, natural_key
+from rankwise.core.wording import listed
 from rankwise.reading.cells.inferring import type_columns
 from rankwise.reading.file_options import EVERY_COLUMN, Hints
-from rankwise.reading.formats.file_bytes import as_folder, reading
-from rankwise.reading.formats.parquet import (
-    check_outside_tables,
-    folder_parts,
-    holds_parquet,
-    partition_keys,
-    scan_parquet,
-)
+from rankwise.reading.formats.detection import Scanner, scanner_of
+from rankwise.reading.formats.file_bytes import reading
 from rankwise.reading.layout.names import all_matches, matches, tidy_names, with_exact_names
 from rankwise.reading.messages import AmbiguousColumnsError
 from rankwise.reading.stream.batches import Part, RowFilter, with_column_names, with_file_name
 from rankwise.reading.stream.block_cache import ParsedFiles
 from rankwise.reading.stream.column_types import Settled, Typing
 from rankwise.reading.stream.csv_blocks import read_in_blocks, separator_of
+from rankwise.reading.stream.folders import partition_keys, total_size
 from rankwise.reading.stream.lazy_frames import lazy_batches
 from rankwise.reading.stream.source import Source, engine_errors
-from rankwise.reading.table import Originals, Table, tidied
-
-# What Spark, Hadoop and Dask write beside the parts of a table.
-_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|\..*\.crc")
+from rankwise.reading.table import Originals, Table, declarations, tidied
 
 
 @dataclass(frozen=True)
@@ -50,6 +40,7 @@ class _Reader:
         settled: What is then applied to that text, once it has been decided.
         late: The columns that files store in different types. They are read as text.
         names: The columns of the first file, which all must have, in any order.
+        declared: What the first file says about its rankings, which all must say.
     """
 
     hints: Hints
@@ -60,17 +51,17 @@ class _Reader:
     settled: Settled | None = None
     late: frozenset[str] = frozenset()
     names: tuple[str, ...] = ()
+    declared: Mapping[str, Any] = field(default_factory=dict)
 
     def batches(
         self, path: Path, columns: list[str], row_filter: RowFilter | None
     ) -> Iterator[Table]:
         """Yield a file's batches. Until `names` is known, they have all of the file's columns."""
-        with reading(path):
-            is_parquet = holds_parquet(path)
-        read = self._parquet(path, columns, row_filter) if is_parquet else self._text(path, columns)
+        scan = scanner_of(path)
+        read = self._scanned(scan, path, columns, row_filter) if scan else self._text(path, columns)
         for batch in read:
             frame, notes = batch.frame, list(batch.notes)
-            is_all_text = self.is_untyped and not is_parquet
+            is_all_text = self.is_untyped and not scan
             if late := frame.columns if is_all_text else all_matches(self.late, frame.columns):
                 frame = frame.with_columns(_as_text(frame[name]) for name in late)
             if self.settled:
@@ -78,7 +69,7 @@ class _Reader:
             if self.is_several:
                 notes = [with_file_name(note, path) for note in notes]
             readings = {} if self.is_untyped else batch.readings
-            yield Table(frame, tuple(notes), readings=readings, originals=batch.originals)
+            yield replace(batch, frame=frame.clone(), notes=tuple(notes), readings=readings)
 
     def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
         hints = replace(self.hints, text=[EVERY_COLUMN]) if self.is_untyped else self.hints
@@ -87,27 +78,37 @@ class _Reader:
             own, notes, readings = block.frame.columns, block.notes, block.readings
             frame = parsed.load(self._spelled(columns, own, path) if self.names else own)
             if self.names:
+                self._check_declared(block, path)
                 frame.columns = columns
                 names = dict(
                     zip(self._spelled(list(self.names), own, path), self.names, strict=True)
                 )
                 notes = tuple(with_column_names(note, names) for note in notes)
                 readings = {names[name]: one for name, one in readings.items()}
-            yield Table(frame, notes, readings=readings, originals=block.originals)
+            yield replace(block, frame=frame, notes=notes, readings=readings)
 
-    def _parquet(
-        self, path: Path, columns: list[str], row_filter: RowFilter | None
+    def _scanned(
+        self, scan: Scanner, path: Path, columns: list[str], row_filter: RowFilter | None
     ) -> Iterator[Table]:
         notes: list[Note] = []
         with reading(path):
             self.hints.refuse_sheet()
-            frame = scan_parquet(path, notes, self.keys[path])
+            frame = _with_keys(scan(path, notes), self.keys[path])
             own = tidy_names(frame.collect_schema(), notes)
         chosen, columns = (self._spelled(columns, own, path), columns) if self.names else (own, own)
         with reading(path):
             for batch in lazy_batches(frame, own, chosen, columns, row_filter):
                 yield Table(
                     batch, tuple(notes), originals=Originals(tidied(frame.collect_schema()))
+                )
+
+    def _check_declared(self, block: Table, path: Path) -> None:
+        own = declarations(block)
+        for key, first in self.declared.items():
+            if set(own[key]) != set(first) if key == "labels" else own[key] != first:
+                raise InputError(
+                    f"All the files must declare the labels and weights of the first, but {path} "
+                    "does not. Read it on its own."
                 )
 
     def _spelled(self, columns: list[str], own: list[str], path: Path) -> list[str]:
@@ -125,6 +126,16 @@ class _Reader:
         return [found[name][0] for name in columns]
 
 
+def _with_keys(frame: pl.LazyFrame, keys: pl.DataFrame | None) -> pl.LazyFrame:
+    """Add the values in the names of a file's folders, as its last columns."""
+    if keys is None:
+        return frame
+    own = frame.collect_schema()
+    return frame.with_columns(
+        pl.lit(key[0], key.dtype).alias(key.name) for key in keys if key.name not in own
+    )
+
+
 def _as_text(column: pl.Series) -> pl.Series:
     with engine_errors(f"Column {column.name!r} has no one type throughout"):
         return column.cast(pl.String)
@@ -136,9 +147,7 @@ def open_files(
     """Return a source for the files. The first batch is read, to find the columns."""
     if cluster is not None:
         paths = [path.absolute() for path in paths]
-    with reading(paths[0]):
-        is_parquet = holds_parquet(paths[0])
-    keys = partition_keys(paths, root) if is_parquet else [None] * len(paths)
+    keys = partition_keys(paths, root) if scanner_of(paths[0]) else [None] * len(paths)
     parsed = ParsedFiles(is_keeping=cluster is None and not is_read_once)
     reader = _Reader(hints, len(paths) > 1, dict(zip(paths, keys, strict=True)), parsed)
     return _open(paths, reader, cluster)
@@ -149,7 +158,7 @@ def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source
         first = next(reader.batches(paths[0], [], None))
     except AmbiguousColumnsError as error:
         return _settled(paths, reader, cluster, error)
-    reader = replace(reader, names=tuple(first.frame.columns))
+    reader = replace(reader, names=tuple(first.frame.columns), declared=declarations(first))
     categories = [n for n, t in first.frame.schema.items() if t in (pl.Categorical, pl.Enum)]
     return Source(
         list(reader.names),
@@ -161,7 +170,8 @@ def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source
         n_bytes=total_size(paths),
         notes=first.notes,
         originals=first.originals,
-        types_batches=not reader.is_untyped and not holds_parquet(paths[0]),
+        declared=reader.declared,
+        types_batches=not reader.is_untyped and not scanner_of(paths[0]),
     )
 
 
@@ -187,7 +197,7 @@ def _settled(
         return source
     reader = replace(reader, names=tuple(source.columns))
     decide: Callable[[pl.DataFrame], Table] = source.typed
-    if not holds_parquet(paths[0]):
+    if not scanner_of(paths[0]):
         hints = replace(reader.hints, separator=separator_of(paths[0], reader.hints))
         decide = partial(_typed_cells, with_exact_names(hints, source.columns))
     try:
@@ -202,43 +212,3 @@ def _settled(
 def _typed_cells(hints: Hints, cells: pl.DataFrame) -> Table:
     notes: list[Note] = []
     return Table(type_columns(cells, hints, notes), tuple(notes))
-
-
-def find_files(given: Sequence[str | os.PathLike[str]]) -> list[Path]:
-    """List the files. A name that exists is not a glob. Matches are sorted with 2 before 10."""
-    found = []
-    for name in map(os.fsdecode, given):
-        if folder := as_folder(name):
-            found += folder_parts(folder)
-        elif not re.search(r"[*?[]", name) or "://" in name or os.path.lexists(name):
-            found.append(Path(os.path.expanduser(name)))  # noqa: PTH111
-        else:
-            found += _matches(name)
-    if len(given) > 1:
-        check_outside_tables(found)
-    return [path for path in found if not _MARKER.fullmatch(path.name)] or found
-
-
-def root_folder(given: Sequence[str | os.PathLike[str]], paths: list[Path]) -> Path:
-    """The folder that holds the table. The names of folders under it may hold columns."""
-    folders = [as_folder(name) for name in given]
-    inside = [*filter(None, folders), *(path.parent for path in paths)]
-    try:
-        return Path(os.path.commonpath([folder.absolute() for folder in inside]))
-    except ValueError:  # They are on several drives.
-        return Path()
-
-
-def _matches(pattern: str) -> list[Path]:
-    named = glob.glob(os.path.expanduser(pattern), recursive=True)  # noqa: PTH111, PTH207
-    paths = [Path(one) for one in sorted(named, key=natural_key)]
-    files = [path for path in paths if path.is_file() and not _MARKER.fullmatch(path.name)]
-    files = files or [part for path in paths if "=" in path.name for part in folder_parts(path)]
-    if not files:
-        raise InputError(f"Cannot read {pattern}. There is no such file, nor any that matches.")
-    check_outside_tables(files)
-    return files
-
-
-def total_size(paths: list[Path]) -> int:
-    return sum(path.stat().st_size for path in paths if path.is_file())

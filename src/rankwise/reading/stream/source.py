@@ -1,6 +1,6 @@
 """A table that can be read in batches as often as needed, on this machine or on a cluster."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -74,6 +74,7 @@ class Source:
         seen: How the batches so far read each column. They all agreed.
         types_batches: Whether each batch types its own text, as the blocks of a text file do.
         originals: The user's own names and, of a text file, the cells of its first batch.
+        declared: The fields of `Table` that a format for rankings sets.
     """
 
     columns: list[str]
@@ -90,6 +91,7 @@ class Source:
     seen: Readings = field(default_factory=dict)
     types_batches: bool = False
     originals: Originals = field(default_factory=Originals)
+    declared: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def readings(self) -> Readings:
@@ -166,7 +168,7 @@ class Source:
         notes = distinct_notes([*self.notes, *read.notes, *table.notes])
         readings = {**read.seen, **table.readings, **self._decided}
         originals = self.originals.completed(table.originals)
-        return Table(table.frame, notes, readings=readings, originals=originals)
+        return Table(table.frame, notes, readings=readings, originals=originals, **self.declared)
 
     @property
     def _decided(self) -> Readings:

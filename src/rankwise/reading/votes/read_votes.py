@@ -1,6 +1,5 @@
 """`read_votes`: a file, a frame, `Rankings` or a rank matrix, as sparse votes."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,18 +10,17 @@ import polars as pl
 
 from rankwise.core.arrays import Integers, Mask
 from rankwise.core.errors import InputError
+from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import as_rank_matrix, label_names
 from rankwise.rankings.votes import Orders, Pairs, Votes
 from rankwise.rankings.weights import classify_weights, names_a_count
 from rankwise.reading.cells.numbers import as_numbers
-from rankwise.reading.formats.file_bytes import Content, as_folder, load
 from rankwise.reading.formats.frames import to_polars
 from rankwise.reading.formats.pandas_frames import index_levels, with_categories
 from rankwise.reading.layout.names import find_column, matches
-from rankwise.reading.messages import AmbiguousColumnsError
-from rankwise.reading.opening import read_table
+from rankwise.reading.opening import names_files, read_needed, read_table, rereadable
 from rankwise.reading.rankings.find_form import UnclearRankingsError
 from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.options import FORMS, Names, RankingOptions, read_weights
@@ -87,10 +85,9 @@ class LabeledVotes:
 def read_votes(source: Any, options: VoteOptions) -> LabeledVotes:
     if isinstance(source, Rankings):
         return _from_rankings(source, options)
-    if isinstance(source, np.ndarray | list | tuple):
+    if isinstance(source, np.ndarray | list | tuple) and not names_files(source):
         return _from_matrix(source, options)
-    if isinstance(source, str | os.PathLike) and not as_folder(source):
-        source = load(source)  # It may be read twice, and a pipe can be read only once.
+    source = rereadable(source)
     may_be_pairs = options.pairs or not options.given(*FORMS, "unlisted", "zero", "joined", "id")
     if may_be_pairs and (read := _of_pairs(source, options)):
         return read
@@ -111,7 +108,7 @@ def read_votes(source: Any, options: VoteOptions) -> LabeledVotes:
 
 def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     """None if `pairs` is not given, and no columns have the usual names."""
-    if isinstance(source, Content | Table | str | os.PathLike):
+    if isinstance(source, Table) or names_files(source):
         table = _table_of_pairs(source, options, options.pairs or ())
         columns = table.frame.columns
         if not options.pairs and (usual := usual_columns(columns)):
@@ -179,14 +176,8 @@ def _table_of_pairs(source: Any, options: VoteOptions, names: Names) -> Table:
     columns = options.columns
     text = [*names[: 2 if len(names) == 4 else 3], *filter(None, [columns.get("group")])]
     strict = [*(name for name in names if name not in text), *filter(None, [columns.get("weight")])]
-    while True:
-        try:
-            return read_table(source, text=text, strict=strict, **options.file)
-        except AmbiguousColumnsError as error:
-            unused = [c for c in error.columns if c not in text and not matches(c, strict)]
-            if not unused:
-                raise
-            text += unused
+    read = partial(read_table, source, **options.file)
+    return read_needed(read, text, strict, lambda name: not matches(name, strict))
 
 
 def _frame_of_pairs(source: Any, options: VoteOptions) -> tuple[Table, list[str]]:
@@ -221,7 +212,7 @@ def _from_matrix(data: Any, options: VoteOptions) -> LabeledVotes:
     Y = as_rank_matrix(data, "data")
     if not len(Y):
         raise InputError("The rank matrix has no rows. Give at least one ranking.")
-    labels = list(options.rankings.labels or label_names(data) or map(str, range(Y.shape[1])))
+    labels = list(options.rankings.labels or label_names(data) or numbered_labels(Y.shape[1]))
     if not len(set(labels)) == len(labels) == Y.shape[1]:
         raise InputError(
             f"The rank matrix has {Y.shape[1]:,} columns. Give `labels` a different name for each."

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from rankwise.core.state import State
-from rankwise.reading.readings import ColumnReading, ReadingKind, readings_to_state
 from rankwise.rules.conditions import Condition
 from rankwise.storage.archive import Stored
 from rankwise.storage.migrations.old_rules import typed_condition
@@ -28,7 +27,7 @@ _WARNINGS = {
 }
 _OTHER_NOTE = "unclassified"
 _RULE_LISTS = ("summary", "traits", "leading", "misses")
-_OF_ENCODER: dict[str, ReadingKind] = {"number": "any-number", "date": "date"}
+_OF_ENCODER: dict[str, str] = {"number": "any-number", "date": "date"}
 
 
 def to_next_format(stored: Stored) -> Stored:
@@ -147,7 +146,7 @@ def _note(text: Any) -> State:
 def _encoder(encoder: State) -> State:
     """It did not say how a column's text was read, so only its kind can be recovered."""
     columns = [
-        column | {"reading": ColumnReading(_OF_ENCODER.get(column["kind"], "text"))._to_state()}
+        column | {"reading": _reading(_OF_ENCODER.get(column["kind"], "text"), set())}
         for column in encoder["columns"]
     ]
     return encoder | {"columns": columns}
@@ -155,7 +154,7 @@ def _encoder(encoder: State) -> State:
 
 def _readings_of_rules(rules: Iterable[State]) -> State:
     """The kind of each column, from the values that the conditions compare it with."""
-    kinds: dict[str, ReadingKind] = {}
+    kinds: dict[str, str] = {}
     spaced: dict[str, set[str]] = {}
     states = (typed_condition(one) for rule in rules for one in rule["conditions"])
     for condition in map(Condition.from_state, states):
@@ -163,17 +162,16 @@ def _readings_of_rules(rules: Iterable[State]) -> State:
             kinds[condition.column] = _kind(condition)
         if isinstance(value := getattr(condition, "value", None), str):
             spaced.setdefault(condition.column, set()).add(value)
-    return readings_to_state(
-        {name: _reading(kind, spaced.get(name, set())) for name, kind in kinds.items()}
-    )
+    return {name: _reading(kind, spaced.get(name, set())) for name, kind in sorted(kinds.items())}
 
 
-def _reading(kind: ReadingKind, values: set[str]) -> ColumnReading:
+def _reading(kind: str, values: set[str]) -> State:
     has_spaces = any(value != value.strip() for value in values)
-    return ColumnReading(kind, spaced=tuple(sorted(values)) if has_spaces else ())
+    unseen = {"decimal": None, "date_order": None, "unit": None, "has_typos": False}
+    return {"kind": kind, **unseen, "spaced": tuple(sorted(values)) if has_spaces else ()}
 
 
-def _kind(condition: Condition) -> ReadingKind:
+def _kind(condition: Condition) -> str:
     match getattr(condition, "value", next(iter(condition.bounds()), None)):
         case None:
             return "unknown"

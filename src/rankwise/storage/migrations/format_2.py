@@ -20,12 +20,29 @@ _RANKERS = ("Auto", "Constraint", "Forest", "LogLinear", "MallowsNeighbors", "Pa
 _N_TYPICAL = 12
 _MAX_DEVIATIONS = 1e6  # Where the kernel of an `AutoRanker` clips a standardised feature.
 
+_NEUTRAL_READING: State = {
+    "is_large": False,
+    "spaced": (),
+    "categories": (),
+    "shares": (),
+    "takes_any_number": False,
+    "percents_are_shares": False,
+    "has_markers": False,
+}
+# The kinds of reading that stood for what a model of format 1 did not say.
+_OLD_READINGS: dict[str, State] = {
+    "any-number": {"kind": "number", "takes_any_number": True, "percents_are_shares": True},
+    "unknown": {"kind": "text", "has_markers": True},
+}
+
 
 def to_next_format(tree: Any) -> Any:
     match tree:
         case Stored(kind, content):
             content = to_next_format(content)
             return Stored(kind, _STEPS[kind](content) if kind in _STEPS else content)
+        case {"kind": str(kind), "date_order": _, "has_typos": bool()}:  # A column's reading.
+            return _NEUTRAL_READING | tree | _OLD_READINGS.get(kind, {})
         case list():
             return list(map(to_next_format, tree))
         case dict():
