@@ -50,5 +50,5 @@ def test_comparing_in_numpy_selects_the_rows_that_polars_does(dtype):
     fast = [one.select(frame).tolist() for one in conditions]
     assert (Equals("x", True).select(frame) == Equals("x", 1).select(frame)).all()
     # NumPy has neither of these types, so polars does the comparing.
-    other = frame.cast(pl.Int128 if dtype.is_integer() else pl.String)
+    other = frame.cast(pl.Int128) if dtype.is_integer() else frame.fill_nan(None).cast(pl.String)
     assert fast == [one.select(other).tolist() for one in conditions]

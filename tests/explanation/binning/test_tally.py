@@ -9,7 +9,6 @@ from polars.testing import assert_frame_equal
 
 import rankwise
 from rankwise.explanation.binning import attributes, tally
-from rankwise.explanation.summary import summarize
 from rankwise.rules.conditions import Interval
 from rankwise.rules.matching import widened
 
@@ -71,10 +70,9 @@ def test_narrow_floats_meet_a_bound_as_their_digits_would(values, data):
         assert condition.select(column.to_frame()).tolist() == expected.tolist()
 
 
-def test_a_summary_chosen_on_part_of_the_ends_is_counted_on_all(monkeypatch):
-    monkeypatch.setattr(summarize, "MAX_END", 500)
+def test_a_summary_chosen_on_part_of_the_ends_is_counted_on_all():
     rng = np.random.default_rng(0)
-    frame = pl.DataFrame(rng.random((N, 4)), list("abcd"))
+    frame = pl.DataFrame(rng.random((320_000, 4)), list("abcd"))
     cause = (pl.col("a") >= 0.7) & (pl.col("b") < 0.4)
     ex = rankwise.explain(
         frame.with_columns(s=3 * cause + pl.col("d")), score="s", top=0.1, exclude="d"
