@@ -88,6 +88,11 @@ def test_an_evaluation_keeps_and_shows_the_warnings_that_it_issued():
     assert '<section id="notes">' in result.to_html()
 
 
+@pytest.mark.parametrize("name", ["consensus", "mallows"])
+def test_the_labels_of_a_frame_keep_their_names(name):
+    assert RESULTS[name]().to_dict()["labels"] == Y.columns
+
+
 def test_a_batch_of_consensus_rankings_is_saved_but_has_no_page(tmp_path):
     batch = rankwise.consensus([[[1, 2, 3]], [[3, 1, 2]]])
     data = reloaded(batch, tmp_path).to_dict()

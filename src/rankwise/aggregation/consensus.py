@@ -1,6 +1,6 @@
 """The consensus of many rankings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import NoneType
 from typing import Any, Self
 
@@ -52,7 +52,7 @@ class Consensus(Result):
     """For each label, the number of rows that hold it, each counted by its weight."""
     notes: tuple[Note, ...] = ()
     """A warning if the rankings are too sparse for a consensus. A batch has no notes."""
-    labels: tuple[str, ...] | None = None
+    labels: tuple[str, ...] | None = field(default=None, repr=False)
     """The labels' names, if `Y` was a frame."""
 
     def _data(self) -> dict[str, Any]:

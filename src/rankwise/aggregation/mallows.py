@@ -1,8 +1,9 @@
 """The Mallows model: a ranking is less likely the further it is from a centre (Mallows, 1957)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
+from types import NoneType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -26,10 +27,17 @@ from rankwise.rankings.mallows.marginal import (
     log_marginals,
     to_tiers,
 )
-from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights, preference_counts
+from rankwise.rankings.matrix import (
+    as_float_array,
+    as_rank_matrix,
+    as_weights,
+    label_names,
+    preference_counts,
+)
 from rankwise.report.base import Result
 
 MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
+_LAYOUT = {"center": Array("int64", "m"), "theta": number, "labels": ([str], NoneType)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +50,7 @@ class Mallows(Result):
         center: The position of each label in the most likely ranking, from 1.
         theta: From 0, where all rankings are equally likely, to -inf, where the centre is certain.
             JSON has no infinity, so `to_dict` then gives None.
+        labels: The labels' names for `to_dict` and `to_html`, if the model was fitted on a frame.
         notes: Always empty, since a fit assumes nothing and skips nothing.
 
     Examples:
@@ -55,6 +64,7 @@ class Mallows(Result):
 
     center: Integers
     theta: float
+    labels: tuple[str, ...] | None = field(default=None, repr=False)
     notes: ClassVar[tuple[Note, ...]] = ()
 
     def __post_init__(self) -> None:
@@ -68,6 +78,10 @@ class Mallows(Result):
             raise InputError(
                 f"`theta={self.theta!r}` is out of range: give 0 or a negative number."
             )
+        if self.labels is not None:
+            object.__setattr__(self, "labels", names := tuple(map(str, self.labels)))
+            if len(names) != len(given):
+                raise InputError(f"`labels` has {len(names)} names, for {len(given)} positions.")
         center = given.argsort().argsort() + 1
         center.flags.writeable = False
         object.__setattr__(self, "center", center)
@@ -89,7 +103,7 @@ class Mallows(Result):
         The result is the true maximum for complete rankings, and for incomplete or tied ones of up
         to 7 labels. With more labels it is a local maximum: no move of one label improves it.
         """
-        positions = as_rank_matrix(Y)
+        positions, names = as_rank_matrix(Y), tuple(label_names(Y) or ()) or None
         weights = as_weights(sample_weight, len(positions))
         weights = weights / weights.max()  # Only proportions count, and the search sums in float32.
         tiers = to_tiers(positions)
@@ -98,12 +112,12 @@ class Mallows(Result):
         center = kemeny_positions(votes[None])[0][0]
         used, m = tiers.max(axis=1) > 0, tiers.shape[1]
         if not used.any():
-            return cls(center, 0.0)
+            return cls(center, 0.0, names)
         if (tiers[used].max(axis=1) == m - 1).all():
             distance = votes[center[:, None] > center].sum() / weights[used].sum()
-            return cls(center, float(spread.theta_for_distance(distance, m)))
+            return cls(center, float(spread.theta_for_distance(distance, m)), names)
         likelihood.check_limits(tiers, "For the centre alone, use rankwise.consensus.")
-        return cls(*_fit_incomplete(tiers[used], weights[used], center))
+        return cls(*_fit_incomplete(tiers[used], weights[used], center), names)
 
     def logpmf(self, Y: Any) -> Any:
         """The log-probability of each row of Y, or of one ranking.
@@ -155,7 +169,7 @@ class Mallows(Result):
 
     def _data(self) -> dict[str, Any]:
         return {
-            "labels": numbered_labels(len(self.center)),
+            "labels": list(self.labels or numbered_labels(len(self.center))),
             "center": self.center.tolist(),
             "theta": self.theta if math.isfinite(self.theta) else None,
         }
@@ -169,19 +183,23 @@ class Mallows(Result):
             f"This is its centre, the most likely ranking. Theta is {self.theta:.3g}, so a ranking "
             f"reverses {self.expected_distance():,.2f} of the {counted(m * (m - 1) // 2, 'pair')} "
             "on average.",
-            numbered_labels(m),
+            self._data()["labels"],
             self.center.argsort().tolist(),
             {},
             self.notes,
         )
 
     def _to_state(self) -> State:
-        return {"center": self.center, "theta": self.theta}
+        return {
+            "center": self.center,
+            "theta": self.theta,
+            "labels": self.labels and list(self.labels),
+        }
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        state = restore(state, {"center": Array("int64", "m"), "theta": number}, {})
-        return cls(state["center"], state["theta"])
+        state = restore(state, _LAYOUT, {})
+        return cls(state["center"], state["theta"], state["labels"])
 
 
 def _fit_incomplete(tiers: Tiers, weights: Floats, consensus: Integers) -> tuple[Integers, float]:

@@ -1,10 +1,10 @@
 """Parse the text of a flag, and read a table file as its flags say."""
 
-import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+import rankwise
 from rankwise.core.errors import InputError
 from rankwise.core.names import split_at_commas
 
@@ -80,33 +80,20 @@ def read_options(args: Namespace) -> dict[str, Any]:
 
 def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":
     """Read `args.file` as the flags above say."""
-    from rankwise.reading.opening import read_table
-
-    return read_table(_source(args), text=text, strict=strict, **read_options(args))
+    return rankwise.read_table(_source(args), text=text, strict=strict)
 
 
 def read_untyped(args: Namespace, readings: "Readings") -> "Table":
     """The rows that a model is asked about, as text, so that 007 and 1.50 are copied unchanged."""
     from rankwise.reading import new_rows
-    from rankwise.reading.file_options import Hints
 
-    return new_rows.read_untyped(_source(args), readings, Hints(**read_options(args)))
-
-
-def with_types(args: Namespace, table: "Table", readings: "Readings") -> "Table":
-    """Read the text as the model's `readings` say, except where a flag says otherwise."""
-    from rankwise.reading import new_rows
-    from rankwise.reading.file_options import Hints
-
-    return new_rows.with_types(table, readings, Hints(**read_options(args)))
+    return new_rows.read_untyped(_source(args), readings)
 
 
 def _source(args: Namespace) -> Any:
-    """Piped input is kept, so it can be read twice."""
-    from rankwise.reading.formats import file_bytes as content
+    """It is kept on `args`, so that piped input can be read twice."""
+    from rankwise.reading.opening import rereadable
 
-    is_pipe = str(args.file) == content.STANDARD_INPUT or not os.path.isfile(args.file)  # noqa: PTH113
-    is_pipe = is_pipe and not content.as_folder(args.file)
-    if is_pipe and "piped" not in args:
-        args.piped = content.load(args.file)
-    return args.piped if is_pipe else args.file
+    if "source" not in args:
+        args.source = rereadable(rankwise.scan_table(args.file, **read_options(args)))
+    return args.source

@@ -249,8 +249,8 @@ class Evaluation(FrameResult):
     def _kept_rows(self) -> tuple[pl.DataFrame, Floats]:
         if self._rows is None:
             raise InputError(
-                "This evaluation was saved without its rows. To keep `out_of_fold` and `truth`, "
-                "which `diagnose` needs, evaluate again and save it with `rows=True`."
+                "This evaluation was saved without its rows. To keep each row's results, which "
+                "a diagnosis needs, evaluate again and save it with `rows=True`."
             )
         return self._rows
 

@@ -116,7 +116,7 @@ def leaderboard(
         joined=joined,
         status=status,
         id=id,
-        exclude=split_names(exclude) or (),
+        exclude=exclude,
     )
     file = {
         "encoding": encoding,

@@ -1,6 +1,5 @@
 """Check what the caller gave `segments`, and read it."""
 
-import os
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -17,7 +16,7 @@ from rankwise.core.wording import counted
 from rankwise.features.conversion import array_names, declared_categories, is_frame, read_features
 from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
 from rankwise.rankings.weights import classify_weights
-from rankwise.reading.opening import Scan, read_table
+from rankwise.reading.opening import names_files, read_table
 from rankwise.reading.readings import readings_of
 from rankwise.reading.table import Table
 
@@ -69,16 +68,11 @@ class WeightedRankings:
         return orders_a_pair & (self.weights > 0)
 
 
-def is_source(data: Any) -> bool:
-    """Whether `data` is a file, or what `read_table` or `scan_table` made of one."""
-    return isinstance(data, str | os.PathLike | Table | Scan)
-
-
 def read_features_table(X: Any, categorical: list[str]) -> tuple[Table, set[str]]:
     """X as a table, and the columns whose type says that they hold categories."""
     if isinstance(X, Table):
         return X, declared_categories(X.frame)
-    if is_source(X):
+    if names_files(X):
         return read_table(X, text=categorical), set()
     if not is_frame(X):
         return Table(as_frame(read_features(X))), set()

@@ -11,13 +11,15 @@ from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
 from rankwise.features.conversion import is_frame, read_new_features
+from rankwise.reading.opening import names_files
 from rankwise.reading.readings import Readings
+from rankwise.reading.table import Table
 from rankwise.report import segments as views
 from rankwise.report.base import FrameResult
 from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.sql import where_clause
 from rankwise.subgroups.content import Content
-from rankwise.subgroups.inputs import as_frame, is_source
+from rankwise.subgroups.inputs import as_frame
 
 _SUMMARY: dict[str, Any] = {
     "rule": pl.String,
@@ -135,7 +137,7 @@ class Segments(FrameResult):
 
     def _with_names(self, data: Any) -> Any:
         """An array gets the names that the columns of X got."""
-        if is_source(data) or is_frame(data):
+        if names_files(data) or isinstance(data, Table) or is_frame(data):
             return data
         width = self._content.array_width
         if width is None:

@@ -22,6 +22,8 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from rankwise.reading.new_rows import with_types
+
     check_outputs([args.saved, args.file], out=args.out)
     ex = rankwise.load(args.saved)
     if not isinstance(ex, rankwise.Explanation | rankwise.Segments):
@@ -31,7 +33,7 @@ def run(args: Namespace) -> None:
     if ex.summary.is_empty():
         raise InputError(f"{args.saved} has no significant rule, so there is nothing to apply.")
     as_text = flags.read_untyped(args, ex._readings)
-    table = flags.with_types(args, as_text, ex._readings)
+    table = with_types(as_text, ex._readings)
     with collect_warnings():  # They are among the notes.
         marks = ex.apply(table)
     if isinstance(ex, rankwise.Explanation):

@@ -123,6 +123,7 @@ def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFram
     import polars as pl
 
     from rankwise.reading.cells.numbers import plain_numbers
+    from rankwise.reading.new_rows import with_types
     from rankwise.reading.rankings.headerless import is_bare, unheaded
 
     encoder = ranker.encoder_
@@ -134,7 +135,7 @@ def _read_rows(args: Namespace, ranker: "Ranker") -> tuple["Table", "pl.DataFram
         as_text = unheaded(as_text)
     if not encoder.named:
         readings = dict(zip(as_text.frame.columns, readings.values(), strict=False))
-    return flags.with_types(args, as_text, readings), as_text.frame
+    return with_types(as_text, readings), as_text.frame
 
 
 def _notes_on(ranker: "Ranker") -> list[Note]:
