@@ -50,7 +50,7 @@ class Bins(NamedTuple):
 
     def condition(self, first: int, stop: int) -> Condition:
         """What selects the bins from `first` up to `stop`. Only ordered bins can be joined."""
-        if first == self.n_bins:
+        if first == len(self.starts) - 1:
             return Missing(self.name)
         if self.bounds:
             return Interval(self.name, self.bounds[first], self.bounds[stop])
@@ -61,9 +61,14 @@ class Bins(NamedTuple):
         is_missing = stop > self.n_bins
         return self.starts[first], self.starts[-1] + 1 if is_missing else self.starts[stop]
 
+    def below(self, below_levels: Integers) -> Integers:
+        """From running sums by level to running sums by bin. A range's sum is then a difference."""
+        is_same = below_levels.shape[-1] == len(self.starts) and not self.bounds
+        return below_levels if is_same else below_levels.take(self.starts, axis=-1)
+
     def codes(self, ranks: NDArray[np.integer]) -> Codes:
         sizes = np.diff([*self.starts, self.starts[-1] + 1])
-        return np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)[ranks]
+        return np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes).take(ranks)
 
 
 class Term(NamedTuple):
@@ -136,7 +141,7 @@ class Grid:
 
     def condition(self, k: int) -> Condition:
         column, first, stop = self.ranges[k].tolist()
-        return self.columns[column].bins.condition(first, stop)
+        return self.columns[int(column)].bins.condition(first, stop)
 
     def meets(self, terms: Iterable[Term]) -> Mask:
         mask = np.ones(self.n_rows, bool)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self, TypedDict
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -19,13 +19,6 @@ POINTS_TO_DOUBLE = 10
 LOG_ODDS_PER_POINT = math.log(2) / POINTS_TO_DOUBLE
 _CHANCES_SHOWN = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 _MAX_POINTS = 10**6  # A saved file with more is damaged.
-
-
-class ScorecardLine(TypedDict):
-    """A line as plain data."""
-
-    rule: str
-    points: int
 
 
 @dataclass(frozen=True)

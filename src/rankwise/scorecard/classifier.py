@@ -43,7 +43,7 @@ from rankwise.reading.readings import (
 )
 from rankwise.reading.table import Table
 from rankwise.rules.conditions.base import readings_for_rules
-from rankwise.scorecard.card import LOG_ODDS_PER_POINT, Card, ScorecardLine, make_card
+from rankwise.scorecard.card import LOG_ODDS_PER_POINT, Card, make_card
 from rankwise.scorecard.selection import Examples, select_rules
 
 
@@ -162,15 +162,6 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The more likely class of each row."""
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(np.intp)]
-
-    @property
-    def card_(self) -> Card:
-        return self._scorecard
-
-    def scorecard_lines(self) -> list[ScorecardLine]:
-        """Each rule's text and points, highest first."""
-        check_is_fitted(self)
-        return [ScorecardLine(rule=str(line), points=line.points) for line in self._scorecard.lines]
 
     @property
     def rules_(self) -> list[dict[str, Any]]:

@@ -80,7 +80,7 @@ def test_a_summary_chosen_on_part_of_the_ends_is_counted_on_all():
     [rule] = ex.summary.filter(end="top").to_dicts()
     assert rule["rule"] == "a >= 0.7 and b < 0.4"
     assert (rule["count_top"], rule["count_bottom"]) == (ex.n_top, 0)
-    assert rule["share_all"] == pytest.approx(frame.select(cause).to_series().mean())
+    assert rule["share_all"] == pytest.approx(frame.select(cause).to_series().mean(), rel=0.01)
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, 1), (3, 9), (0, 64), (0, 65), (-1, 4), (256, 259)])

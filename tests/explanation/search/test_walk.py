@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rankwise.explanation.binning.attributes import Attribute
-from rankwise.explanation.binning.candidates import Candidate
+from rankwise.explanation.binning.attributes import Attribute, Candidate
 from rankwise.explanation.binning.tally import tally
 from rankwise.explanation.search import strongest
 from rankwise.explanation.search.walk import CONDITIONS, OTHER, OWN, find_condition_rows

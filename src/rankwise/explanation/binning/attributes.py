@@ -1,7 +1,7 @@
 """Attributes: the columns that rules may use, reduced to the rows of the two ends."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from rankwise.explanation.binning.tally import LongTally, tally, tally_long, tal
 from rankwise.explanation.ends.cut import Ends
 from rankwise.explanation.inputs.settings import Bins
 from rankwise.explanation.inputs.table import Roles
+from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
 from rankwise.rules.grid import encode
 from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable, triage
@@ -64,6 +65,22 @@ class Attribute:
         if self.missing is not None:
             mask &= ~self.missing
         return mask
+
+
+class Candidate(NamedTuple):
+    """A condition, with the rows that meet it. Each pair is for the top, then the bottom."""
+
+    condition: Condition
+    attribute: Attribute
+    levels: range | None  # The attribute's levels that meet it, or None for its missing rows.
+    counts: tuple[int, int]
+    usable: tuple[bool, bool] = (True, True)  # Whether a rule for that end may use it.
+
+    def mask(self) -> Mask:
+        if self.levels is not None:
+            return self.attribute.meets(self.levels.start, self.levels.stop)
+        assert self.attribute.missing is not None
+        return self.attribute.missing
 
 
 def read_attributes(

@@ -4,37 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.explanation.binning.attributes import Attribute, read_attributes
+from rankwise.explanation.binning.attributes import Attribute, Candidate, read_attributes
 from rankwise.explanation.ends.cut import Cut
 from rankwise.explanation.inputs.settings import abridged
-from rankwise.rules.conditions import Condition, Missing
+from rankwise.rules.conditions import Missing
 from rankwise.rules.edges import HISTOGRAM_BINS
 from rankwise.rules.grid import Bins
 from rankwise.rules.measures import Thresholds, gain
-
-
-class Candidate(NamedTuple):
-    """A condition, with the rows that meet it. Each pair is for the top, then the bottom."""
-
-    condition: Condition
-    attribute: Attribute
-    levels: range | None  # The attribute's levels that meet it, or None for its missing rows.
-    counts: tuple[int, int]
-    usable: tuple[bool, bool] = (True, True)  # Whether a rule for that end may use it.
-
-    def mask(self) -> Mask:
-        if self.levels is not None:
-            return self.attribute.meets(self.levels.start, self.levels.stop)
-        assert self.attribute.missing is not None
-        return self.attribute.missing
 
 
 def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
@@ -50,7 +33,7 @@ def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) ->
 def partition(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
     """Conditions such that each row meets exactly one of them."""
     bins = _bins(attribute)
-    starts, (top, bottom) = bins.starts, attribute.below.take(bins.starts, axis=1).tolist()
+    starts, (top, bottom) = bins.starts, bins.below(attribute.below).tolist()
     found = [
         Candidate(bins.condition(k, k + 1), attribute, range(starts[k], starts[k + 1]), counts)
         for k in range(bins.n_bins)
@@ -99,7 +82,7 @@ def _best_intervals(attribute: Attribute, sizes: tuple[int, int]) -> list[Candid
     Gain adds up over the bins, so this is a maximum subarray. A tie goes to the widest.
     """
     bins = Bins.between(attribute.name, attribute.levels, attribute.edges(None))
-    below = attribute.below.take(bins.starts, axis=1)
+    below = bins.below(attribute.below)
     for_top = gain(below[0], below[1], *sizes)
     found = []
     for end, running in enumerate((for_top, -for_top)):

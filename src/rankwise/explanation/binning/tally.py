@@ -12,6 +12,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers, Mask, ReadOnly, Rows, TwoD
@@ -20,6 +23,7 @@ from rankwise.rules.edges import place_edges, ranks_consulted
 from rankwise.rules.matching import widened
 
 _SMALL = 64  # Whole numbers from 0 up to this are counted in one pass, with no sort.
+_ROWS_AHEAD = 64  # Scattered rows are asked for early, so that many come from memory at once.
 
 Counts = Integers
 
@@ -75,6 +79,8 @@ def _tally_small(
     Return the number of distinct values, or 0 if one is not small.
     """
     for k in range(len(rows)):
+        ahead = rows[np.uint64(min(k + _ROWS_AHEAD, len(rows) - 1))]
+        _prefetch(np.int64(column.ctypes.data) + ahead * column.itemsize)
         cell = np.uint64(column[np.uint64(rows[k])])  # A negative number becomes large.
         if cell >= _SMALL:
             return 0
@@ -88,6 +94,23 @@ def _tally_small(
             under_top, under_bottom, n = under_top + top, under_bottom + bottom, n + 1
     table[0, n], table[1, n] = under_top, under_bottom
     return n
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, address: Any) -> Any:
+    """In a kernel: start loading this address into the cache. numba has no function for that.
+
+    Without it, finding the rules of a wide table of small numbers takes a tenth to a fifth longer.
+    """
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
+        hints = map(number, (0, 2, 1))  # To read, into L2, as data.
+        builder.call(function, [builder.inttoptr(args[0], pointer), *hints])
+
+    return types.none(types.int64), generate
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress, no_progress
 from rankwise.core.wording import counted, percent
-from rankwise.explanation.binning.candidates import Binned, Candidate, bin_columns
+from rankwise.explanation.binning.attributes import Candidate
+from rankwise.explanation.binning.candidates import Binned, bin_columns
 from rankwise.explanation.ends.cut import Cut
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.search.p_adjusted import Contrast, RuleTest

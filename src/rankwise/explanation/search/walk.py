@@ -12,7 +12,7 @@ import numpy as np
 from rankwise.core.arrays import Int32s, Integers, Mask, ThreeD, TwoD
 from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.core.limits import check_array
-from rankwise.explanation.binning.candidates import Candidate
+from rankwise.explanation.binning.attributes import Candidate
 from rankwise.rules import bitsets
 from rankwise.rules.bitsets import Bits, count_bits, empty_sets
 from rankwise.rules.measures import Thresholds

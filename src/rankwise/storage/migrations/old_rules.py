@@ -10,7 +10,7 @@ from typing import Any
 from rankwise.core.state import State
 
 _MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
-_NO_STEPS = {"layouts": []} | dict.fromkeys(
+_NO_STEPS: State = {"layouts": []} | dict.fromkeys(
     ("only_numbers", "has_nan", "is_float32", "is_inexact"), False
 )
 
