@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,13 +19,6 @@ from rankwise.rules.rule import Rule
 
 FIRST_COLUMNS = ["id", "position", "score", "reason"]  # With no `id`, the first has another name.
 MAX_SAVED_ROWS = 100_000  # A larger end is saved without its rows.
-
-
-def check_rows(rows: Any, default: int, option: str = "rows") -> int:
-    """The number of rows that a report may list. True stands for the default."""
-    if not isinstance(rows, Integral) or rows < 0:
-        raise InputError(f"`{option}={rows!r}` is out of range: give a whole number from 0.")
-    return default if rows is True else min(int(rows), 2**31)
 
 
 def list_ends(cut: Cut) -> pl.DataFrame:

@@ -78,7 +78,6 @@ class Content:
     stored: StoredColumns  # What SQL needs to know about the user's own table.
     scales: tuple[Scale, ...]  # Of the numbers and dates that the summary tests, for `why`.
     scorecard_cut: ScorecardCut | None
-    resamples_choose_again: bool = True
     # What a rule's `stability` counts: as a heading, and as the end of "40% of resamples ...".
     stability_words: tuple[str, str] = ("Chosen again", "choose it again")
 

@@ -16,17 +16,8 @@ from numpy.typing import NDArray
 
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, fits, number, one_of, share
-from rankwise.explanation.content.listing import (
-    FIRST_COLUMNS,
-    listed_columns,
-)
-from rankwise.explanation.content.parts import (
-    SCHEMA,
-    Content,
-    Details,
-    Ways,
-    to_plain,
-)
+from rankwise.explanation.content.listing import FIRST_COLUMNS, listed_columns
+from rankwise.explanation.content.parts import SCHEMA, Content, Details, Ways, to_plain
 from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import END_NAMES

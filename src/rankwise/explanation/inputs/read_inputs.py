@@ -20,12 +20,11 @@ from rankwise.explanation.inputs.settings import Bins, Settings
 from rankwise.explanation.inputs.table import RankedTable, Roles
 from rankwise.explanation.inputs.target import read_target
 from rankwise.reading.layout.names import find_column
-from rankwise.reading.opening import Scan, open_table
+from rankwise.reading.opening import Scan, given_options, open_table
 from rankwise.reading.stream.source import Source
 from rankwise.reading.table import Table
 
 _MOST_FILES = 3
-_READING = ("encoding", "separator", "decimal", "date_order", "sheet", "header")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,9 +159,7 @@ def describe_origin(data: Any, options: ColumnOptions) -> dict[str, str]:
     names = ["standard input" if name == "-" else name for name in names]
     more = f" and {len(names) - _MOST_FILES:,} more" if names[_MOST_FILES:] else ""
     given: dict[str, Any] = {"data": ", ".join(names[:_MOST_FILES]) + more or None}
-    if isinstance(data, Scan):
-        given |= {name: getattr(data.hints, name) for name in _READING}
-        given["all_rows"] = data.hints.all_rows or None
+    given |= given_options(data)
     if options.ranked_by is not None and not isinstance(options.ranked_by, Ranking):
         is_name = isinstance(options.ranked_by, str | int)
         given[options.kind] = options.ranked_by if is_name else "one number for each row"

@@ -52,6 +52,7 @@ def to_next_format(tree: Any) -> Any:
 
 def _explanation(content: State) -> State:
     """Format 2 could lack the parts that format 1 did not have. They get neutral values."""
+    content = explanation_with_present_rules(content)
     shown = {"scales": [], "stored": [], "scorecard_cut": None} | content["content"]
     for end in ("top", "bottom"):
         shown[end] = {"label": f"the {end}", "scores": None} | shown[end]
@@ -59,7 +60,7 @@ def _explanation(content: State) -> State:
         shown["outcome"] = {"group": None} | outcome | {"z": outcome.get("z") or 0.0}
     shown["stability_words"] = (
         ["Chosen again", "choose it again"]
-        if shown.setdefault("resamples_choose_again", True)
+        if shown.pop("resamples_choose_again", True)
         else ["Still significant", "still find it significant"]
     )
     return {"listings": [None, None]} | content | {"content": shown, "rare": _rare_values(content)}
@@ -73,7 +74,6 @@ def _rare_values(content: State) -> State:
     """
     from rankwise.rules.conditions import Condition
 
-    content = explanation_with_present_rules(content)
     bars, rare = content["histograms"], defaultdict(list)
     n_top, n_bottom = (content["content"][end]["size"] for end in ("top", "bottom"))
     in_rules = {
