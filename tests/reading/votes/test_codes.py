@@ -1,18 +1,14 @@
-from unittest import mock
-
+import numpy as np
 import polars as pl
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
 
-from rankwise.reading.votes import codes
+from rankwise.reading.votes.outcomes import Coded
 
 
-@given(
-    st.lists(st.text("ab", min_size=1, max_size=4), min_size=1, max_size=60),
-    st.sampled_from([pl.String, pl.Categorical]),
-)
-def test_every_row_keeps_its_cell_when_hashes_collide_or_the_sample_misses_it(cells, dtype):
-    with mock.patch.multiple(codes, _SAMPLE=5, _N_SLOTS=4):
-        coded = codes.Coded.of(pl.Series("left", cells, dtype))
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("n_labels", [1, 7, 20_000])
+def test_every_row_keeps_its_cell_when_hashes_collide_or_the_sample_misses_it(n_labels, dtype):
+    cells = [f"label {k}" for k in np.random.default_rng(0).integers(n_labels, size=30_000)]
+    coded = Coded.of(pl.Series("left", cells, dtype))
     assert [coded.at(row) for row in range(len(cells))] == cells
     assert sorted(coded.cells) == sorted(set(cells))

@@ -34,100 +34,134 @@ def type_columns(
     order takes that of the others. `own_marks` holds decimal marks that are certain for their own
     column, but are no evidence for the others.
 
-    The frame that is returned carries what was decided: see `readings_of`.
+    The frame that is returned carries what was decided: see `readings_of`. Deciding has to parse
+    the cells, so their values come with it. `apply_reading` reads later rows in the same way.
     """
-    keep, strict = set(hints.text), set(hints.strict)
-    frame = with_plain_integers(frame)
-    texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
-    quick = {name: plain_numbers(frame[name], hints.decimal) for name in texts if name not in keep}
-    plain = {name: values for name, values in quick.items() if values is not None}
-    typed = list(plain.values())
-    distinct = {name: frame[name].unique().drop_nulls() for name in quick if name not in plain}
-    cells = {name: without_markers(frame[name], distinct[name]) for name in distinct}
-    units: dict[str, str] = {}
-    # A column that has few digits holds categories or booleans, so the checks below can skip it.
-    samples = {name: _sample(column) for name, column in cells.items()}
-    digits = [name for name in cells if _mostly(samples[name].str.contains(_HAS_DIGIT))]
-    for name in [name for name in digits if samples[name].str.contains(_QUANTITY).all()]:
-        cells[name] = _without_unit(cells[name], units, notes)
-        samples[name] = _sample(cells[name])
-    dated = [name for name in digits if _mostly(dates.look_like_dates(samples[name]))]
-    timed = [n for n in digits if n not in dated and _are_durations(cells[n], samples[n])]
-    numeric = [n for n in digits if n not in dated + timed and _may_be_numbers(samples[n])]
+    return _Inference(with_plain_integers(frame), hints, notes, own_marks or {}).run()
 
-    own = own_marks or {}
-    marks = {n: hints.decimal or numbers.decimal_mark(cells[n]) for n in numeric if n not in own}
-    dtypes = frame.dtypes + [values.dtype for name, values in plain.items() if name not in own]
-    has_points = pl.Float64 in dtypes or "." in marks.values()
-    for name in find_lists(cells, marks, has_points, hints, notes):
-        numeric.remove(name)
-        del marks[name]
-    known_marks = set(filter(None, marks.values())) | ({"."} if pl.Float64 in dtypes else set())
-    marks.update(own)
-    file_mark = hints.decimal or _agreed(known_marks)
-    readings = _plain_readings(frame.schema | {n: v.dtype for n, v in plain.items()}, file_mark)
-    ranked: list[str] = []
-    usual = None if hints.separator == ";" else "."
-    for name in numeric:
-        mark = marks[name] or numbers.settle_mark(cells[name], known_marks, usual)
+
+class _Inference:
+    """The typing of one frame. Each step adds to the `typed` columns, `readings` and `notes`."""
+
+    def __init__(
+        self, frame: pl.DataFrame, hints: Hints, notes: list[Note], own_marks: Mapping[str, str]
+    ) -> None:
+        self.frame, self.hints, self.notes, self.own_marks = frame, hints, notes, own_marks
+        self.keep, self.strict = set(hints.text), set(hints.strict)
+        texts = [
+            n for n, dtype in frame.schema.items() if dtype == pl.String and n not in self.keep
+        ]
+        quick = {name: plain_numbers(frame[name], hints.decimal) for name in texts}
+        self.plain = {name: values for name, values in quick.items() if values is not None}
+        self.distinct = {n: frame[n].unique().drop_nulls() for n in quick if n not in self.plain}
+        self.cells = {n: without_markers(frame[n], values) for n, values in self.distinct.items()}
+        self.typed = list(self.plain.values())
+        self.units: dict[str, str] = {}
+        self.readings: dict[str, ColumnReading] = {}
+
+    def run(self) -> pl.DataFrame:
+        dated, timed, numeric = self._sort_by_kind()
+        numeric = self._type_numbers(numeric)
+        self._type_durations(timed)
+        self._type_dates(dated)
+        self._type_words([name for name in self.cells if name not in dated + timed + numeric])
+        self.notes += _marker_notes(self.frame, self.cells | self.plain, self.typed)
+        frame = self.frame.with_columns(self.typed) if self.typed else self.frame
+        self.notes += dates.serial_notes(frame, self.keep)
+        for name in (name for name, dtype in frame.schema.items() if dtype == pl.String):
+            self.readings[name] = ColumnReading("text", decimal=self.own_marks.get(name))
+        return with_readings(frame, self.readings)
+
+    def _sort_by_kind(self) -> tuple[list[str], list[str], list[str]]:
+        """The columns that seem to hold dates, durations and numbers. Units are taken off."""
+        cells = self.cells
+        samples = {name: _sample(column) for name, column in cells.items()}
+        # A column that has few digits holds categories or booleans, so the checks can skip it.
+        digits = [name for name in cells if _mostly(samples[name].str.contains(_HAS_DIGIT))]
+        for name in [name for name in digits if samples[name].str.contains(_QUANTITY).all()]:
+            cells[name] = _without_unit(cells[name], self.units, self.notes)
+            samples[name] = _sample(cells[name])
+        dated = [name for name in digits if _mostly(dates.look_like_dates(samples[name]))]
+        timed = [n for n in digits if n not in dated and _are_durations(cells[n], samples[n])]
+        numeric = [n for n in digits if n not in dated + timed and _may_be_numbers(samples[n])]
+        return dated, timed, numeric
+
+    def _type_numbers(self, names: list[str]) -> list[str]:
+        """Return the `names` without those that hold lists, such as `1,3`."""
+        frame, hints, own, cells = self.frame, self.hints, self.own_marks, self.cells
+        marks = {n: hints.decimal or numbers.decimal_mark(cells[n]) for n in names if n not in own}
+        dtypes = frame.dtypes + [one.dtype for name, one in self.plain.items() if name not in own]
+        has_floats = pl.Float64 in dtypes
+        lists = _find_lists(cells, marks, has_floats or "." in marks.values(), hints, self.notes)
+        names = [name for name in names if name not in lists]
+        known = {mark for name, mark in marks.items() if mark and name not in lists}
+        known |= {"."} if has_floats else set()
+        file_mark = hints.decimal or _agreed(known)
+        self.readings |= _plain_readings(
+            frame.schema | {name: one.dtype for name, one in self.plain.items()}, file_mark
+        )
+        usual = None if hints.separator == ";" else "."
+        for name in names:
+            mark = own.get(name) or marks[name] or numbers.settle_mark(cells[name], known, usual)
+            self._type_number(name, mark, file_mark)
+        if ranked := [n for n in names if n in self.readings and self.readings[n].kind == "rank"]:
+            ranked.sort(key=lambda name: name not in self.strict)  # So that the score is named.
+            text = "Read as ranks, where a tie or a band counts as its first number"
+            self.notes.append(Note(f"{text}: {listed(ranked)}.", "read-as-ranks", columns=ranked))
+        return names
+
+    def _type_number(self, name: str, mark: str, file_mark: str | None) -> None:
+        cells = self.cells[name]
         found: list[Note] = []
-        values, are_ranks = _numbers(frame[name], cells[name], mark, found)
-        if name not in strict or not unread(cells[name], values).any():
-            typed.append(values)
-            notes += found
-            if values.dtype != pl.String:
-                is_shown = name not in own and cells[name].str.contains("[.,]").any()
-                readings[name] = ColumnReading(
-                    "rank" if are_ranks else "number",
-                    decimal=mark if is_shown else file_mark,
-                    unit=units.get(name) or _unit_sign(cells[name], values),
-                    has_typos=unread(cells[name], values).any(),
-                )
-            if are_ranks:
-                ranked.append(name)
-    if ranked:
-        ranked.sort(key=lambda name: name not in strict)  # So that the score is among those named.
-        text = f"Read as ranks, where a tie or a band counts as its first number: {listed(ranked)}."
-        notes.append(Note(text, "read-as-ranks", columns=ranked))
-
-    for name in timed:
-        values = durations.parse_durations(cells[name])
-        has_typos = unread(cells[name], values).any()
-        if not (has_typos and name in strict):
-            typed.append(_accept(frame[name], values, "durations", notes))
-            if typed[-1].dtype != pl.String:
-                readings[name] = ColumnReading("duration", has_typos=has_typos)
-                notes.append(duration_note(name))
-
-    orders = {name: hints.date_order or dates.proved_order(cells[name]) for name in dated}
-    for name in dated:
-        known_orders = set(filter(None, orders.values()))
-        order = orders[name] or dates.settle_order(cells[name], known_orders)
-        typed.append(_accept(frame[name], dates.parse_dates(cells[name], order), "dates", notes))
-        if typed[-1].dtype == pl.Datetime and dates.have_zones(cells[name]):
-            notes += [zone_note(name), *dates.mixed_zone_notes(cells[name])]
-        if typed[-1].dtype != pl.String:
-            readings[name] = ColumnReading(
-                "date",
-                date_order=orders[name] or _agreed(known_orders),
-                has_typos=unread(cells[name], typed[-1]).any(),
+        values, are_ranks = _numbers(self.frame[name], cells, mark, found)
+        has_typos = unread(cells, values).any()
+        if has_typos and name in self.strict:
+            return
+        self.typed.append(values)
+        self.notes += found
+        if values.dtype != pl.String:
+            is_shown = name not in self.own_marks and cells.str.contains("[.,]").any()
+            self.readings[name] = ColumnReading(
+                "rank" if are_ranks else "number",
+                decimal=mark if is_shown else file_mark,
+                unit=self.units.get(name) or _unit_sign(cells, values),
+                has_typos=has_typos,
             )
-            some = slice(None, None, len(frame) // _SAMPLE + 1)
-            notes += dates.century_notes(cells[name][some], typed[-1][some])
 
-    for name in [name for name in cells if name not in dated + timed + numeric]:
-        column = _booleans(frame[name], cells[name])
-        values = distinct[name] if column.dtype == pl.String else column.clear()
-        if not (composed := normalized(values)).equals(values):
-            column, values = normalized(column), composed.unique()
-        typed.append(column)
-        notes += _similar_value_notes(values)
-    notes += _marker_notes(frame, cells | plain, typed)
-    frame = frame.with_columns(typed) if typed else frame
-    notes += dates.serial_notes(frame, keep)
-    for name in (name for name, dtype in frame.schema.items() if dtype == pl.String):
-        readings[name] = ColumnReading("text", decimal=own.get(name))
-    return with_readings(frame, readings)
+    def _type_durations(self, names: list[str]) -> None:
+        for name in names:
+            values = durations.parse_durations(self.cells[name])
+            has_typos = unread(self.cells[name], values).any()
+            if has_typos and name in self.strict:
+                continue
+            self.typed.append(values := _accept(self.frame[name], values, "durations", self.notes))
+            if values.dtype != pl.String:
+                self.readings[name] = ColumnReading("duration", has_typos=has_typos)
+                self.notes.append(duration_note(name))
+
+    def _type_dates(self, names: list[str]) -> None:
+        orders = {n: self.hints.date_order or dates.proved_order(self.cells[n]) for n in names}
+        known = set(filter(None, orders.values()))
+        some = slice(None, None, len(self.frame) // _SAMPLE + 1)
+        for name in names:
+            cells = self.cells[name]
+            values = dates.parse_dates(cells, orders[name] or dates.settle_order(cells, known))
+            self.typed.append(values := _accept(self.frame[name], values, "dates", self.notes))
+            if values.dtype == pl.Datetime and dates.have_zones(cells):
+                self.notes += [zone_note(name), *dates.mixed_zone_notes(cells)]
+            if values.dtype != pl.String:
+                order, has_typos = orders[name] or _agreed(known), unread(cells, values).any()
+                self.readings[name] = ColumnReading("date", date_order=order, has_typos=has_typos)
+                self.notes += dates.century_notes(cells[some], values[some])
+
+    def _type_words(self, names: list[str]) -> None:
+        for name in names:
+            column = _booleans(self.frame[name], self.cells[name])
+            values = self.distinct[name] if column.dtype == pl.String else column.clear()
+            if not (composed := normalized(values)).equals(values):
+                column, values = normalized(column), composed.unique()
+            self.typed.append(column)
+            self.notes += _similar_value_notes(values)
 
 
 def _agreed(choices: set[str]) -> str | None:
@@ -326,7 +360,7 @@ def _mostly(flags: pl.Series) -> bool:
     return 2 * int(flags.sum()) >= len(flags) > 0
 
 
-def find_lists(
+def _find_lists(
     columns: Mapping[str, pl.Series],
     marks: Mapping[str, str | None],
     has_points: bool,

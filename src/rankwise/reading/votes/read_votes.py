@@ -1,5 +1,6 @@
 """`read_votes`: a file, a frame, `Rankings` or a rank matrix, as sparse votes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +13,7 @@ from rankwise.core.arrays import Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note
-from rankwise.core.wording import counted, listed
+from rankwise.core.wording import counted, listed, natural_key
 from rankwise.rankings.matrix import as_rank_matrix, label_names
 from rankwise.rankings.votes import Orders, Pairs, Votes
 from rankwise.rankings.weights import classify_weights, names_a_count
@@ -22,17 +23,28 @@ from rankwise.reading.formats.pandas_frames import index_levels, with_categories
 from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.opening import names_files, read_needed, read_table, rereadable
 from rankwise.reading.rankings.find_form import UnclearRankingsError
-from rankwise.reading.rankings.labels import LabeledPositions
+from rankwise.reading.rankings.labels import LabeledPositions, similar_spelling_notes
 from rankwise.reading.rankings.options import FORMS, Names, RankingOptions, read_weights
 from rankwise.reading.rankings.positions import checked_positions
 from rankwise.reading.rankings.read_rankings import Found, Rankings, find_rankings, read_for
 from rankwise.reading.table import Table
-from rankwise.reading.votes.codes import Coded
-from rankwise.reading.votes.outcomes import SKIP, words_of
-from rankwise.reading.votes.pairs import read_pairs, usual_columns
+from rankwise.reading.votes.outcomes import (
+    LEFT,
+    RIGHT,
+    SKIP,
+    TIE,
+    Coded,
+    by_cells,
+    by_columns,
+    words_of,
+)
 
 _ABOUT_RANKINGS = (*FORMS, "unlisted", "zero", "joined", "id", "status", "exclude", "best")
 _RESULT_WORDS = [{w} for w in ("winner", "result", "outcome", "tie", "ties", "draw", "draws")]
+
+_NOUNS = "|model|player|team|item|option|system|generator"
+_SIDES = "left right,a b,1 2,home away,home visitor,white black"
+_RESULTS = "winner loser result outcome ftr res verdict preference choice homewin score"
 
 
 @dataclass(frozen=True)
@@ -111,12 +123,12 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     if isinstance(source, Table) or names_files(source):
         table = _table_of_pairs(source, options, options.pairs or ())
         columns = table.frame.columns
-        if not options.pairs and (usual := usual_columns(columns)):
+        if not options.pairs and (usual := _usual_columns(columns)):
             table = _table_of_pairs(source, options, usual)
     else:
         options.refuse("frames", *options.file)
         table, columns = _frame_of_pairs(source, options)
-    wanted = options.pairs or usual_columns(columns)
+    wanted = options.pairs or _usual_columns(columns)
     if not wanted:
         return None
     names = [find_column(name, columns, option="pairs") for name in wanted]
@@ -136,8 +148,7 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
         notes.append(Note(text, "read-as-pairs", columns=names))
     notes += _unused_notes(names, [name for name in columns if name not in used], options)
 
-    reading = options.winner, options.outcomes, options.rankings.best
-    labels, left, right, outcomes = read_pairs([frame[name] for name in names], *reading, notes)
+    labels, left, right, outcomes = _read_pairs([frame[name] for name in names], options, notes)
     kept = outcomes != SKIP
     if not kept.any():
         raise InputError("No row has a result between two labels. Give at least one vote.")
@@ -157,6 +168,72 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     return LabeledVotes(votes, labels, tuple(notes), is_survey, has_sides=len(names) > 2)
 
 
+def _usual_columns(columns: Sequence[str]) -> Names | None:
+    """The columns of the votes, if exactly one set of them has the usual names."""
+    by_key = {re.sub(r"[\W_]", "", name.casefold()): name for name in columns}
+
+    def named(sides: str, words: str) -> list[Names]:
+        """Such as ('team_a', 'team_b') or ('HomeTeam', 'AwayTeam')."""
+        forms = (form for word in words.split("|") for form in (word + "{}", "{}" + word))
+        found = (tuple(by_key.get(f.format(s), "") for s in sides.split()) for f in forms)
+        return [names for names in dict.fromkeys(found) if all(names)]
+
+    if {"winner", "loser"} <= by_key.keys():
+        return by_key["winner"], by_key["loser"]
+    found = []
+    for sides in _SIDES.split(","):
+        for pair in named(sides, _NOUNS) or named(sides, "name") or named(sides, "id"):
+            # These columns may as well be the labels of rankings, beside a score.
+            is_unclear = len(pair[0]) == 1 or named("a b c", _NOUNS) or named("1 2 3", _NOUNS)
+            usual = _RESULTS.split()[: 2 if is_unclear else None]
+            results: list[Names] = [(by_key[key],) for key in usual if key in by_key]
+            if results and "home" in sides:  # The left side is the one that stands there.
+                pair = tuple(sorted(pair, key=columns.index))
+            results += named(sides, "score|goals|points|teamscore|winnermodel")
+            found += [(*pair, *result) for result in results[:1]]
+    decided = named("winner loser", f"name{_NOUNS}|id") + named("chosen rejected", "model")
+    found = found or decided[:1]
+    return found[0] if len(found) == 1 else None
+
+
+def _read_pairs(
+    columns: Sequence[pl.Series], options: VoteOptions, notes: list[Note]
+) -> tuple[list[str], Integers, Integers, Integers]:
+    """The labels, and each row's left label, right label and outcome, which may be SKIP."""
+    sides, names = [Coded.of(column) for column in columns[:2]], [one.name for one in columns]
+    best = options.rankings.best
+    if len(columns) == 3:
+        outcomes, shown = by_cells(
+            Coded.of(columns[2]), sides, options.winner, options.outcomes, notes
+        )
+    else:
+        outcomes, shown = by_columns(columns, best), {}
+    labels = sorted({*sides[0].cells, *sides[1].cells} - {""}, key=natural_key)
+    left, right = (side.looked_up({x: j for j, x in enumerate(labels)}) for side in sides)
+    is_same = left == right
+    is_open = (outcomes == SKIP) & ~is_same
+    if is_same.any():  # Two empty cells are no label against itself.
+        is_same, is_open = is_same & (left >= 0), is_open | is_same & (left < 0)
+    for rows, reason in ((is_open, "without a result"), (is_same, "with a label against itself")):
+        if n := int(np.count_nonzero(rows)):
+            text = f"Left out: {counted(n, 'row')} {reason}, first in row {rows.argmax() + 1:,}."
+            if rows is is_open and len(columns) == 3 and TIE not in outcomes:
+                text += " If such rows are ties, say so in `outcomes`."
+            notes.append(Note(text, "votes-left-out"))
+            outcomes[rows] = SKIP
+    for side in sides:
+        side.check_filled("Each vote names two labels.", outcomes != SKIP)
+    results = {LEFT: f"{names[0]!r} wins", TIE: "tie", RIGHT: f"{names[1]!r} wins"}
+    results |= {k: f"{cells} = {results[k]}" for k, cells in shown.items()}
+    counts = {text: np.count_nonzero(outcomes == k) for k, text in results.items()}
+    parts = ", ".join(f"{text} ({n:,})" for text, n in counts.items() if n)
+    rule = f", of which the {best or 'high'}er wins" if len(names) == 4 else ""
+    text = f"The outcomes are read from {listed(names[2:] or names)}{rule}: {parts}."
+    notes.append(Note(text, "outcomes-read", columns=names))
+    notes += similar_spelling_notes(pl.Series(labels, dtype=pl.String), names[:2])
+    return labels, left, right, outcomes
+
+
 def _unused_notes(names: Sequence[str], unused: Sequence[str], options: VoteOptions) -> list[Note]:
     """Warn of a column of counts or of results that seems to have been forgotten."""
     notes = []
@@ -165,7 +242,7 @@ def _unused_notes(names: Sequence[str], unused: Sequence[str], options: VoteOpti
             text = f"Each row counts as one vote. If {name!r} counts votes, give it as `weight`."
             notes.append(Note(text, "counts-unused", severity="warning", columns=[name]))
     has_result = any(words_of(name) - {"is"} in _RESULT_WORDS for name in unused)
-    if len(names) == 2 and (has_result or usual_columns([*names, "result"]) == (*names, "result")):
+    if len(names) == 2 and (has_result or _usual_columns([*names, "result"]) == (*names, "result")):
         text = "One column wins in every row. If another says who won, name it third in `pairs`."
         notes.append(Note(text, "first-column-wins", severity="warning", columns=names))
     return notes
@@ -187,7 +264,7 @@ def _frame_of_pairs(source: Any, options: VoteOptions) -> tuple[Table, list[str]
         return Table(frame), frame.columns
     names = [str(name).strip() for name in source.columns]
     levels = [str(name).strip() for name in index_levels(source).values()]
-    wanted = [*(options.pairs or usual_columns(levels + names) or ()), *options.columns.values()]
+    wanted = [*(options.pairs or _usual_columns(levels + names) or ()), *options.columns.values()]
     useful = {name for one in wanted for name in matches(one, names)}
     frame = to_polars(with_categories(source, [name in useful for name in names]), [])
     return Table(frame), list(dict.fromkeys([*names, *frame.columns]))
