@@ -284,3 +284,12 @@ def test_a_cause_that_moved_few_rows_gets_a_narrow_rule():
     ex = rankwise.compare(table, table, id="id", score=("old", "new")).explanation
     assert ex.summary["rule"][0].startswith("area = a and age < ")
     assert ex.summary["share_all"][0] < 1.5 * moved.mean()
+
+
+def test_several_columns_may_be_named_in_one_text():
+    rows = np.arange(400)
+    old = pl.DataFrame({"a": rows // 20, "b": rows % 20, "s": rows, "city": [*"abcd"] * 100})
+    old = old.with_columns(x="city", y="city")
+    new = old.with_columns(pl.col("s") + 90 * (pl.col("city") == "c"))
+    change = rankwise.compare(old, new, id="a,b", score="s", exclude="x,y")
+    assert set(change.explanation.histograms["column"]) == {"city"}

@@ -199,3 +199,13 @@ def test_explaining_prints_nothing_and_loads_no_estimator_library():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_several_columns_may_be_named_in_one_text():
+    rows = np.arange(90)
+    table = pl.DataFrame({"a": rows < 30, "b": rows < 31, "c": rows < 32, "d": rows % 9, "e": rows})
+    ex = rankwise.explain(table, exclude="a, b", id="d,e")
+    assert set(ex.histograms["column"]) == {"c"}
+    assert ex.why("1, 10").place.position == 11
+    whole = rankwise.explain(table.rename({"c": "a,b"}), columns="a,b")
+    assert set(whole.histograms["column"]) == {"a,b"}

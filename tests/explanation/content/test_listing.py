@@ -146,18 +146,13 @@ def test_damaged_rows_are_refused(table):
             rankwise.Explanation._from_state(state | {"listings": listings})
 
 
-def test_apply_keeps_a_pandas_index_and_the_polars_methods(table):
+def test_apply_keeps_a_pandas_index(table):
     ex, frame = explained(table), table.to_pandas().set_index(["town", "who"]).iloc[::-2]
     marks, expected = ex.apply(frame), ex.apply(table[::-2])
-    assert isinstance(marks, pd.DataFrame)
+    assert type(marks) is pd.DataFrame
     assert marks.index.equals(frame.index)
     assert len(frame[marks.any(axis=1)]) == (expected.sum_horizontal() > 0).sum()
-    assert marks.equals(expected)
-    assert marks.rows() == expected.rows()
-    assert marks[:, 0].equals(expected[:, 0])
-    assert marks.to_pandas().equals(expected.to_pandas())
-    assert marks.to_dict(as_series=False) == expected.to_dict(as_series=False)
-    assert marks.filter(pl.nth(0)).equals(expected.filter(pl.nth(0)))
+    assert marks.to_dict("list") == expected.to_dict(as_series=False)
 
 
 def test_text_in_a_workbook_stays_text():

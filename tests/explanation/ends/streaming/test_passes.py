@@ -1,6 +1,7 @@
 """The oracle of every stream is the same table, held in memory."""
 
 import gc
+import os
 import pickle
 import shutil
 import tempfile
@@ -176,7 +177,8 @@ def test_options_that_need_every_row_get_them(table, small_sample, options):
 
 
 def test_they_are_refused_if_the_files_cannot_fit(table, split, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "_memory", lambda: 1_000)
+    sysconf = os.sysconf  # The machine has one page of memory.
+    monkeypatch.setattr(os, "sysconf", lambda name: 1 if name == "SC_PHYS_PAGES" else sysconf(name))
     files = split(table, tmp_path, [1_000])
     with pytest.raises(InputError, match="Ranking by a model needs every row in memory"):
         rankwise.explain(files, target="left")
