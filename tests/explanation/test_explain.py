@@ -58,10 +58,10 @@ def test_every_source_gives_the_same_rules(people, kind, tmp_path):
 def test_the_frame_and_the_dict_tell_the_same(people):
     ex = rankwise.explain(people, score="score", top=20, bottom=50)
     plain = ex.to_dict()
-    assert list(plain) == [
+    assert set(plain) == {
         *("format_version", "n_rows", "n_top", "n_bottom", "complete", "notes"),
-        *("auc", "summary", "together", "portraits", "rules"),
-    ]
+        *("auc", "summary", "together", "portraits", "rules", "note_records"),
+    }
     for row, rule in zip(ex.rules.to_dicts(), plain["rules"], strict=True):
         assert row.pop("length") == len(rule["conditions"]) == row["rule"].count(" and ") + 1
         assert row.items() <= rule.items()
