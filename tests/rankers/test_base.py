@@ -12,8 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from rankwise import InputError, PairwiseRanker, from_scores
-from rankwise.rankings.metrics import kendall_tau
+from rankwise import InputError, PairwiseRanker, from_scores, kendall_tau
 from tests.rankers.shared import RANKERS, problem, table
 
 NAN = np.nan

@@ -29,12 +29,15 @@ def test_one_row_gets_the_answer_and_the_warnings_that_it_gets_in_a_batch(name):
         ]
 
 
-def test_many_labels_give_the_same_model_on_any_threads():
-    """With so many, the blend is fitted on only some labels of each row."""
-    X, Y = problem(160, labels=90, missing=0.7)
-    one, two = (rankwise.AutoRanker(n_jobs=n).fit(X[:150], Y[:150]) for n in (1, 2))
-    assert one.score(X[150:], Y[150:]) > 0.7
-    assert_array_equal(one.predict_best(X[150:]), two.predict_best(X[150:]))
+@pytest.mark.parametrize(
+    ("n", "labels", "missing"), [(80, 24, 0.2), pytest.param(150, 90, 0.7, marks=pytest.mark.slow)]
+)
+def test_many_labels_give_the_same_model_on_any_threads(n, labels, missing):
+    """With 90, the blend is fitted on only some labels of each row."""
+    X, Y = problem(n + 10, labels=labels, missing=missing)
+    one, two = (rankwise.AutoRanker(n_jobs=n_jobs).fit(X[:n], Y[:n]) for n_jobs in (1, 2))
+    assert one.score(X[n:], Y[n:]) > 0.7
+    assert_array_equal(one.predict_best(X[n:]), two.predict_best(X[n:]))
 
 
 def read_only(array):

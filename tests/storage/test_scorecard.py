@@ -39,7 +39,11 @@ def test_a_rule_on_one_date_prints_the_same_after_loading(kind, tmp_path):
     save(model, tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert "day = 2024-0" in str(model)
-    assert (str(loaded), loaded.card_) == (str(model), model.card_)
+    assert (str(loaded), loaded.rules_, loaded.intercept_) == (
+        str(model),
+        model.rules_,
+        model.intercept_,
+    )
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(tmp_path):

@@ -17,6 +17,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
+import numpy as np
+
 from rankwise.core.shapes import check_shape
 
 State = dict[str, Any]
@@ -50,8 +52,6 @@ class Array:
 
     def check(self, name: str, value: Any, sizes: Sizes) -> None:
         """Raise a ValueError unless `value` fits. A letter that is new is added to `sizes`."""
-        import numpy as np  # Reading a table uses `Part`, and must not load NumPy.
-
         n_axes = len(self.axes)
         if not isinstance(value, np.ndarray) or value.dtype != self.dtype or value.ndim != n_axes:
             raise ValueError(f"{name} is not a {n_axes}-D array of {self.dtype}")

@@ -11,9 +11,9 @@ from rankwise.core.kernels import count_threads, kernel, thread_map
 from rankwise.core.numerics import expit, one_blas_thread
 from rankwise.core.state import Array
 from rankwise.rankers.arguments import draw_seed
+from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.linear.designs import Quantiles
 from rankwise.rankers.linear.learners import Utilities, differences, fit_kernel, fit_polynomial
-from rankwise.rankers.self_tuning import HoldOutRanker
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, TrainingSplits
 from rankwise.rankers.training.preferences import (
     MANY_LABELS,

@@ -46,7 +46,7 @@ from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import scores_notes
 
-_MIN_ROWS_TO_REFIT, _MAX_ROWS_TO_REFIT = 10, 20_000  # To calibrate `predict_best`.
+_MIN_REFIT_ROWS, _MAX_REFIT_ROWS = 10, 20_000  # To calibrate `predict_best`.
 _SHARED_LAYOUT = {
     "extent_": Extent,
     "unseen_": UnseenCells,
@@ -348,13 +348,13 @@ class Ranker(Estimator, ABC):
         """Calibrate on the rows that `_learn` has predicted, or else on folds of their own."""
         if self._learn_is_fair(rows):
             return BestCalibration.of(found().thinned(2 * rows.sample_size))
-        if len(rows.X) >= _MIN_ROWS_TO_REFIT:
+        if len(rows.X) >= _MIN_REFIT_ROWS:
             # The whole fit has issued the warnings. A fold may be too small for a user's estimator.
             with collect_warnings(), suppress(ValueError):
-                return BestCalibration.of(self._held_out(rows.at_most(_MAX_ROWS_TO_REFIT)))
+                return BestCalibration.of(self._predict_held_out(rows.at_most(_MAX_REFIT_ROWS)))
         return BestCalibration.default(len(self.label_names_))
 
-    def _held_out(self, rows: TrainingRows) -> HeldOut:
+    def _predict_held_out(self, rows: TrainingRows) -> HeldOut:
         return calibration.cross_validated(self, rows)
 
     def _forecast(self, X: Floats) -> Forecast:
@@ -393,11 +393,6 @@ class Ranker(Estimator, ABC):
 
         return self._in_blocks(on_block, self._encoded(X)[rows])
 
-    map_forecast = _map_forecast
-
-    def _best(self) -> BestCalibration:
-        return self.best_calibration_
-
     def _in_blocks(self, function: Callable[[Floats], Result], X: Floats) -> Result:
         """Join what `function` gives for each block of the encoded rows X."""
         if len(X) == 0:
@@ -416,9 +411,8 @@ class Ranker(Estimator, ABC):
 
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
-        return aligned(
-            self._read_target(Y)[0], label_names(Y, self.label_names_), self.label_names_
-        )
+        known = self.label_names_
+        return aligned(self._read_target(Y)[0], label_names(Y, known), known)
 
     def _restore(self, fitted: State) -> None:
         """In a ranker's `_layout`, the axis m is for the labels, and d for the encoded features."""
@@ -436,3 +430,19 @@ class Ranker(Estimator, ABC):
 
     def __sklearn_tags__(self) -> Any:
         return ranking_tags(super().__sklearn_tags__())
+
+
+class HoldOutRanker(Ranker):
+    """A ranker that tunes and calibrates itself on held-out rows, and so writes `_learn`."""
+
+    _merges_copies: ClassVar = True
+
+    @abstractmethod
+    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
+        """Fit, holding out each of `rows.groups` as a whole."""
+
+    def _learn_is_fair(self, rows: TrainingRows) -> bool:
+        return True
+
+    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
+        self._learn(TrainingRows.of(X, Y, weights, None, merge=True))

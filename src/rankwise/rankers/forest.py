@@ -15,7 +15,7 @@ from rankwise.core.numerics import expit
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes, State
 from rankwise.rankers.arguments import draw_seed
-from rankwise.rankers.self_tuning import HoldOutRanker
+from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.training.copies import first_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.trees.grown_forest import Bags, Forest
@@ -72,8 +72,8 @@ class ForestRanker(HoldOutRanker):
 
     _layout: ClassVar = {
         "woods_": Forest,
-        "oob_pairwise_?": Array("float64", "nmm"),  # Saved only if they cannot be recounted
-        "in_bag_?": Array("bool", "rb"),  # from these three.
+        "oob_pairwise_?": Array("float64", "nmm"),  # Saved only without the next three,
+        "in_bag_?": Array("bool", "rb"),  # from which they are counted again.
         "groups_?": Array("int64", "r"),
         "places_?": Array("int64", "n"),
         "oob_prediction_?": Array("int64", "nm"),

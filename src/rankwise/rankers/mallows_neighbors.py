@@ -13,6 +13,7 @@ from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import one_of
 from rankwise.core.state import Array, Sizes
+from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.blocks import Result, join_blocks
 from rankwise.rankers.neighbors.nearest import find_nearest
 from rankwise.rankers.neighbors.neighborhood import TUNING_ADVICE, Neighborhoods, TrainingRankings
@@ -23,7 +24,6 @@ from rankwise.rankers.neighbors.tuning import (
     predict_left_out,
     tune,
 )
-from rankwise.rankers.self_tuning import HoldOutRanker
 from rankwise.rankers.training.copies import number_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.uncertainty.forecast import Forecast
@@ -159,7 +159,7 @@ class MallowsNeighborsRanker(HoldOutRanker):
     def _learn_is_fair(self, rows: TrainingRows) -> bool:
         return False  # It predicts too few rows for `predict_best`.
 
-    def _held_out(self, rows: TrainingRows) -> HeldOut:
+    def _predict_held_out(self, rows: TrainingRows) -> HeldOut:
         """Leave-one-out, with their share of the rows that tie all labels and so are not kept."""
         self._slopes, found = self._left_out(TRIALS_FOR_K)
         useful = to_tiers(rows.Y).max(axis=1) > 0

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy
+from scipy.sparse.csgraph import connected_components
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
@@ -16,8 +16,8 @@ from rankwise.core.numerics import expit
 from rankwise.core.options import is_number
 from rankwise.core.wording import listed
 from rankwise.rankers.arguments import draw_seed
+from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.forest import MAX_TREES
-from rankwise.rankers.self_tuning import HoldOutRanker
 from rankwise.rankers.training.copies import number_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.trees.score_forest import ScoreForest
@@ -166,7 +166,7 @@ def _notes_on_untried(tried: Mask, labels: list[str]) -> list[Note]:
         )
         notes.append(Note(text, "labels-never-tried", severity="warning", columns=never))
     together = tried.T.astype(np.float32) @ tried
-    _, sets = scipy.sparse.csgraph.connected_components(together, directed=False)
+    _, sets = connected_components(together, directed=False)
     if apart := names[ever & (sets != np.bincount(sets[ever]).argmax())].tolist():
         text = (
             f"No training row compares {listed(apart)} with the remaining labels. Scores are "

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy
+from scipy.sparse import block_diag, diags_array
+from scipy.spatial.distance import cdist
 
-from rankwise.core.arrays import Floats, TwoD
+from rankwise.core.arrays import Floats, ReadOnly, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.training.pooling import centers, sorted_and_pooled
@@ -68,9 +69,7 @@ class Design:
         standard = Standardizer.of(X, weights)
         unprojected = cls(standard.mean, standard.factor, degree, X[:0], 1.0, X[0], X[:0])
         terms = unprojected._terms(X)
-        return unprojected._projected(
-            terms, scipy.sparse.diags_array(1 / terms.std(axis=0).clip(1)), most
-        )
+        return unprojected._projected(terms, diags_array(1 / terms.std(axis=0).clip(1)), most)
 
     @classmethod
     def kernel(
@@ -87,9 +86,9 @@ class Design:
         width *= float(squares.mean()) if squares.any() else 1.0
         values, vectors = np.linalg.eigh(np.exp(-squares / width))
         kept = values > 1e-6 * values.max(initial=0)
-        linear = scipy.sparse.diags_array(1 / relevance / np.sqrt(d))
+        linear = diags_array(1 / relevance / np.sqrt(d))
         blocks = linear, vectors[:, kept] / np.sqrt(values[kept])
-        basis = scipy.sparse.block_diag(blocks, format="csr")
+        basis = block_diag(blocks, format="csr")
         unprojected = cls(standard.mean, factor, 1, landmarks, width, X[0], X[:0])
         return unprojected._projected(unprojected._terms(X), basis, basis.shape[1])
 
@@ -117,7 +116,7 @@ class Design:
 
 
 def _squared_distances(rows: Floats, others: Floats) -> Floats:
-    return np.asarray(scipy.spatial.distance.cdist(rows, others, "sqeuclidean"))
+    return np.asarray(cdist(rows, others, "sqeuclidean"))
 
 
 def _compressed(standard: Floats) -> Floats:
@@ -169,7 +168,7 @@ class Quantiles(Part):
 
 @kernel
 def _interpolate(
-    X: TwoD[Floats], knots: TwoD[Floats], shares: TwoD[Floats], found: TwoD[Floats]
+    X: ReadOnly[TwoD[Floats]], knots: TwoD[Floats], shares: TwoD[Floats], found: TwoD[Floats]
 ) -> None:
     """`np.interp` for each column, up to 1: the slope between very close knots can overflow."""
     last = knots.shape[1] - 1

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Rows, TwoD
+from rankwise.core.arrays import Floats, ReadOnly, Rows, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import Map, kernel
 from rankwise.core.shapes import count, finite
@@ -70,7 +70,7 @@ class Utilities(Part):
 
 @kernel
 def _add_terms(
-    X: TwoD[Floats],
+    X: ReadOnly[TwoD[Floats]],
     mean: Floats,
     factor: Floats,
     degree: int,

@@ -21,6 +21,8 @@ from rankwise.rankers.training.preferences import log_loss
 
 INTERCEPT_PENALTY = 0.1  # Keeps the odds of a pair finite when every row has the same outcome.
 
+_Solution = tuple[Floats, Callable[[], Floats]]  # With a way to get the diagonal of the inverse.
+
 
 class Loss(Protocol):
     """A convex loss on the scores of the rows, which are of shape (n, m)."""
@@ -68,7 +70,9 @@ def fit_logistic(Z: Floats, signs: Floats, weights: Floats) -> tuple[Floats, flo
         return _ridge(d, penalty, INTERCEPT_PENALTY)
 
     signed, start = Z * signs[:, None], np.zeros((d, 1))
-    W, penalty = _newton(signed, _Margins(weights), start, 1.0, ridge, _FOR_ONE_PAIR, adapt=True)
+    W, penalty = _newton(
+        signed, _Margins(weights), start, 1.0, ridge, _FOR_ONE_PAIR, _by_inverse, adapt=True
+    )
     return W[:, 0], penalty
 
 
@@ -77,7 +81,7 @@ def fit_utilities(
 ) -> tuple[Floats, float]:
     """Utilities for few features, from the start W. It stays exact on separable labels."""
     ridge = partial(_utility_ridge, len(W))
-    return _newton(Z, pairs, W, penalty, ridge, _FOR_UTILITIES, adapt=adapt)
+    return _newton(Z, pairs, W, penalty, ridge, _FOR_UTILITIES, _by_cholesky, adapt=adapt)
 
 
 def fit_rough_utilities(Z: np.ndarray, pairs: PairLoss, W: Floats, penalty: float) -> Floats:
@@ -114,6 +118,7 @@ def _newton(
     penalty: float,
     ridge_at: Callable[[float], Floats],
     limits: Tolerances,
+    solve: Callable[[Floats, Floats], _Solution],
     *,
     adapt: bool,
 ) -> tuple[Floats, float]:
@@ -130,8 +135,8 @@ def _newton(
         gradient, before = Z.T @ slopes + ridge * W, loss + _cost(W, ridge)
         hessian = pairs.hessian(Z, scores).reshape(m * d, m * d)
         hessian.flat[:: m * d + 1] += ridge.T.repeat(m, axis=0).ravel() + 1e-12 * hessian.diagonal()
-        factor = cho_factor(hessian, check_finite=False)
-        step = -cho_solve(factor, gradient.T.ravel(), check_finite=False).reshape(m, d).T
+        solved, variances = solve(hessian, gradient.T.ravel())
+        step = -solved.reshape(m, d).T
         gain = -float((step * gradient).sum())
         loss, slopes = pairs.loss(scores := Z @ (W + step))
         is_long = gain > limits.safe_gain
@@ -140,8 +145,7 @@ def _newton(
             loss, slopes = pairs.loss(scores := Z @ (W + step))
         W, estimate = W + step, penalty
         if adapt:
-            variances = dpotri(factor[0])[0].diagonal().reshape(m, d)[:, :-1]
-            determined = variances.size - penalty * variances.sum()
+            determined = m * (d - 1) - penalty * variances().reshape(m, d)[:, :-1].sum()
             estimate = max((determined + 1) / (float((W[:-1] ** 2).sum()) + 1), limits.min_penalty)
         if gain < limits.final_gain and abs(estimate - penalty) < limits.final_drift * penalty:
             break
@@ -162,6 +166,17 @@ class _Margins:
         wrong = expit(-margins)
         rooted = Z * np.sqrt(self.weights[:, None] * wrong * (1 - wrong))
         return np.asarray(rooted.T @ rooted)[None, :, None]
+
+
+def _by_inverse(matrix: Floats, vector: Floats) -> _Solution:
+    inverse = np.linalg.inv(matrix)
+    return inverse @ vector, inverse.diagonal
+
+
+def _by_cholesky(matrix: Floats, vector: Floats) -> _Solution:
+    """Faster, but only under `one_blas_thread`: SciPy's BLAS threads compete with NumPy's."""
+    factor = cho_factor(matrix, check_finite=False)
+    return cho_solve(factor, vector, check_finite=False), lambda: dpotri(factor[0])[0].diagonal()
 
 
 def _cost(W: Floats, ridge: Floats) -> float:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.metrics import pairwise_distances
 
 from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.errors import InputError
@@ -41,8 +42,6 @@ def find_nearest(train: Floats, queries: Floats, k: int, metric: Any) -> Nearest
         _euclidean(train, queries, rows, distances)
         _sort_heaps(rows, distances)
         return Nearest(rows, np.sqrt(distances))
-
-    from sklearn.metrics import pairwise_distances
 
     step = max(1, _DISTANCES_AT_ONCE // len(train))
     for start in range(0, len(queries), step):

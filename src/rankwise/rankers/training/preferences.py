@@ -9,8 +9,9 @@ from math import isqrt
 from typing import Self
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
+from scipy.optimize import brentq, nnls
+from scipy.sparse.csgraph import connected_components
 
 from rankwise.core.arrays import Floats, Mask, Rows
 from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
@@ -107,7 +108,7 @@ def _check_size(Y: Floats) -> None:
 
 def linked(compared: Mask) -> Mask:
     """Which pairs of labels a chain of comparisons joins. Nothing is known about the others."""
-    groups = scipy.sparse.csgraph.connected_components(compared, directed=False)[1]
+    groups = connected_components(compared, directed=False)[1]
     return np.asarray(groups[:, None] == groups)
 
 
@@ -137,7 +138,7 @@ def fit_weights(margins: Floats, weights: Floats, penalty: float = 2.0) -> Float
         descent = (weights * wrong) @ margins - penalty * (w - even)
         hessian = (margins.T * (weights * wrong * (1 - wrong))) @ margins + penalty * np.eye(k)
         root = np.linalg.cholesky(hessian)
-        step = scipy.optimize.nnls(root.T, np.linalg.solve(root, hessian @ w + descent))[0] - w
+        step = nnls(root.T, np.linalg.solve(root, hessian @ w + descent))[0] - w
         while (reached := loss(w + step)) > current + 1e-9:
             step /= 2
         w, gain, current = w + step, current - reached, reached
@@ -163,5 +164,5 @@ def platt_slope(margins: Floats, weights: Floats) -> float:
     low, high = np.log(_MIN_SLOPE), -np.log(_MIN_SLOPE)
     if gradient(low) >= 0:
         return _MIN_SLOPE / unit
-    log_slope = scipy.optimize.brentq(gradient, low, high) if gradient(high) > 0 else high
+    log_slope = brentq(gradient, low, high) if gradient(high) > 0 else high
     return float(np.exp(log_slope)) / unit

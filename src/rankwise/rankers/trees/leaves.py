@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Rows, ThreeD, TwoD
+from rankwise.core.arrays import Floats, Int32s, Integers, ReadOnly, Rows, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import inner_kernel, kernel, thread_map
 from rankwise.rankers.trees.growing import (
@@ -57,7 +57,7 @@ class Queries(NamedTuple):
 
 
 @kernel
-def to_cut_scale(X: TwoD[Floats], offset: Floats, scale: Floats) -> Singles:
+def to_cut_scale(X: ReadOnly[TwoD[Floats]], offset: Floats, scale: Floats) -> Singles:
     """New rows on the scale of the cuts, all of which lie between -1 and 1."""
     scaled = np.empty(X.shape, np.float32)
     for row in range(len(X)):

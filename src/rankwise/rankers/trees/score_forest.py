@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-import scipy
+from scipy.stats import rankdata
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.numerics import expit
@@ -185,7 +185,7 @@ def _ballots(costs: Floats, known: Mask, weights: Floats) -> Singles:
     """
     lost = regrets(costs)
     small = np.quantile(lost[lost > 0], 0.25) if lost.any() else 1.0
-    ranks = scipy.stats.rankdata(costs.min(axis=1))
+    ranks = rankdata(costs.min(axis=1))
     level = np.sqrt(_LEVEL_WEIGHT) * _standardized(ranks[:, None])
     values = np.hstack([_standardized(lost), _standardized(np.log(lost + small)), level])
     values /= 2 * np.abs(values).max() or 1  # A tree takes rows that are all at 1 or -1 to agree.

@@ -19,7 +19,8 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
@@ -101,7 +102,7 @@ class BestCalibration(Part):
 
     def shares(self, pairwise: Floats) -> Floats:
         """Each label's share of first place, if labels that tie for it divide it equally."""
-        return np.asarray(scipy.special.softmax(self._utilities(_summaries(pairwise)), axis=1))
+        return np.asarray(softmax(self._utilities(_summaries(pairwise)), axis=1))
 
     def probabilities(self, forecast: Forecast) -> Floats:
         """What `predict_best` gives. A row that is not trusted moves towards equal chances."""
@@ -214,7 +215,7 @@ def _allow_for_ties(
     So with `part=1`, it takes the shares of the unknown labels. Strict rankings have `part=0`.
     """
     leader = np.take_along_axis(utilities, sequence[:, :1], axis=1)
-    unknown = scipy.special.logsumexp(np.where(known, _ABSENT, utilities - leader), axis=1)
+    unknown = logsumexp(np.where(known, _ABSENT, utilities - leader), axis=1)
     return np.column_stack([odds[:, 0] + part * np.logaddexp(0, unknown), odds[:, 1:]])
 
 
@@ -235,7 +236,7 @@ def _fit_shares(
 
     def loss(w: Floats) -> tuple[float, Floats]:
         utilities = np.where(known, np.einsum("nmk,k->nm", summaries, w[:3]) + w[3:], _ABSENT)
-        logs = utilities - scipy.special.logsumexp(utilities, axis=1, keepdims=True)
+        logs = utilities - logsumexp(utilities, axis=1, keepdims=True)
         errors = weights[:, None] * (np.exp(logs) - targets)
         gradient = np.append(np.einsum("nm,nmk->k", errors, summaries), errors.sum(axis=0))
         return -float((weights[:, None] * targets * logs).sum()), gradient
@@ -279,7 +280,7 @@ def _minimize(
 
     bounds = [(low, np.inf) for low in lowest]
     options = {"ftol": 1e-6, "maxiter": 60}
-    found = scipy.optimize.minimize(penalized, start, jac=True, bounds=bounds, options=options)
+    found = minimize(penalized, start, jac=True, bounds=bounds, options=options)
     return np.asarray(found.x)
 
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Mask, TwoD
+from rankwise.core.arrays import Floats, Integers, Mask, ReadOnly, TwoD
 from rankwise.core.kernels import kernel
 from rankwise.core.notes import Note, warn
 from rankwise.core.state import Array, Part, Sizes
@@ -102,7 +102,7 @@ class Extent(Part):
 
 @kernel
 def _distances(
-    X: TwoD[Floats],
+    X: ReadOnly[TwoD[Floats]],
     is_whole: Mask,
     center: Floats,
     per_limit: TwoD[Floats],
