@@ -170,7 +170,7 @@ class _Margins:
 
 def _by_inverse(matrix: Floats, vector: Floats) -> _Solution:
     inverse = np.linalg.inv(matrix)
-    return inverse @ vector, inverse.diagonal
+    return inverse @ vector, lambda: np.diag(inverse)
 
 
 def _by_cholesky(matrix: Floats, vector: Floats) -> _Solution:

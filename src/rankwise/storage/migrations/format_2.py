@@ -63,7 +63,7 @@ def _explanation(content: State) -> State:
         if shown.pop("resamples_choose_again", True)
         else ["Still significant", "still find it significant"]
     )
-    return {"listings": [None, None]} | content | {"content": shown, "rare": _rare_values(content)}
+    return {"listings": [None, None], **content, "content": shown, "rare": _rare_values(content)}
 
 
 def _rare_values(content: State) -> State:
