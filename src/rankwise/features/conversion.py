@@ -18,8 +18,8 @@ from rankwise.core.notes import warn_of
 from rankwise.features.one_row import is_gap
 from rankwise.reading.file_options import EVERY_COLUMN
 from rankwise.reading.formats.frames import read_frame
+from rankwise.reading.formats.pandas_frames import with_comma, with_stored_commas
 from rankwise.reading.layout.names import matches
-from rankwise.reading.new_rows import with_comma, with_stored_commas
 from rankwise.reading.readings import Readings, readings_of, with_readings
 
 Features: TypeAlias = Floats | pl.DataFrame

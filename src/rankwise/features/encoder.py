@@ -30,10 +30,9 @@ from rankwise.features.encoded_column import (
     Kind,
 )
 from rankwise.features.one_row import encode_one_row
-from rankwise.reading.cells.applying import apply_reading
+from rankwise.reading.cells.applying import apply_reading, respelled
 from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
-from rankwise.reading.new_rows import respelled
 from rankwise.reading.readings import (
     LARGE,
     ColumnReading,

@@ -8,7 +8,7 @@ from typing import Any
 from rankwise.core.errors import InputError
 
 WHITESPACE = "whitespace"  # The `separator` that stands for any run of spaces and tabs.
-EVERY_COLUMN = "\0"  # In `Hints.text`, this stands for all the names.
+EVERY_COLUMN = "\0"  # In `FileOptions.text`, this stands for all the names.
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Hints:
+class FileOptions:
     """The options of `read_table`. They are checked when this is made."""
 
     text: Sequence[str] = ()

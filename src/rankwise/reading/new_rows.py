@@ -1,22 +1,21 @@
 """Read the rows that a fitted model is asked about. Nothing is decided from the rows themselves."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from rankwise.core.notes import Note, warn_of
-from rankwise.core.wording import counted, listed, percent, shown
-from rankwise.reading.cells.applying import apply_reading
+from rankwise.core.wording import counted, percent, shown
+from rankwise.reading.cells.applying import apply_reading, respelled
 from rankwise.reading.cells.text import normalized, without_markers
-from rankwise.reading.file_options import EVERY_COLUMN, Hints
+from rankwise.reading.file_options import EVERY_COLUMN, FileOptions
+from rankwise.reading.formats.pandas_frames import with_stored_commas
 from rankwise.reading.layout.names import all_matches, matches
-from rankwise.reading.opening import names_files, read_whole, rereadable, with_options_of
+from rankwise.reading.opening import given_options, names_files, read_whole, rereadable
 from rankwise.reading.readings import ColumnReading, Readings
 from rankwise.reading.table import Table
 
-_NOT_GIVEN = Hints()
 _FEWEST_TO_MISS = 20  # In a table of fewer rows, any category may be absent.
 _CHANCE_TO_MISS = 0.001  # A category is missed if chance would leave it out less often than this.
 
@@ -33,21 +32,21 @@ def read_for_rules(source: Any, readings: Readings) -> pl.DataFrame:
     return table.frame
 
 
-def read_untyped(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
+def read_untyped(source: Any, readings: Readings) -> Table:
     """Read a file or a frame, and leave all its text as text.
 
     The table's own readings keep a decimal mark or a date order that was given, for `with_types`.
     """
     if isinstance(source, Table):
         return source
-    given = with_options_of(source, hints)
+    given = FileOptions(**given_options(source))
     # A sheet's own numbers are written with this mark.
     mark = given.decimal or next((r.decimal for r in readings.values() if r.decimal), ".")
     shares = [name for name, reading in readings.items() if reading.percents_are_shares]
-    hints = replace(given, text=[EVERY_COLUMN], decimal=mark, stored_percents=shares)
+    options = replace(given, text=[EVERY_COLUMN], decimal=mark, stored_percents=shares)
     if not names_files(source):
-        return read_whole(with_stored_commas(source, readings), hints)
-    table = _all_readable_rows(rereadable(source), readings, hints)
+        return read_whole(with_stored_commas(source, readings), options)
+    table = _all_readable_rows(rereadable(source), readings, options)
     own = {name: table.readings.get(name, ColumnReading("text")) for name in table.frame.columns}
     known = {
         name: replace(one, decimal=one.decimal or given.decimal, date_order=given.date_order)
@@ -56,7 +55,7 @@ def read_untyped(source: Any, readings: Readings, hints: Hints = _NOT_GIVEN) -> 
     return replace(table, readings=known)
 
 
-def with_types(table: Table, readings: Readings, hints: Hints = _NOT_GIVEN) -> Table:
+def with_types(table: Table, readings: Readings) -> Table:
     """Apply the `readings`. A decimal mark or a date order of the table's own replaces theirs."""
     notes, typed = list(table.notes), []
     columns = table.frame.columns
@@ -75,22 +74,6 @@ def with_types(table: Table, readings: Readings, hints: Hints = _NOT_GIVEN) -> T
     return Table(table.frame.with_columns(distinct) if typed else table.frame, tuple(notes))
 
 
-def respelled(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
-    """Spell each category as the first table did, if only its letter case or spaces differ."""
-    if not reading.categories or cells.dtype != pl.String:
-        return cells
-    composed = normalized(cells)
-    found = {cell: reading.respelled(cell) for cell in composed.drop_nulls().unique().sort()}
-    if not (changes := {cell: known for cell, known in found.items() if cell != known}):
-        return cells
-    text = (
-        f"Column {cells.name!r} has other letter case or spaces than the first table had, so "
-        f"{listed(list(changes))} is read as {listed(list(changes.values()))}."
-    )
-    notes.append(Note(text, "category-respelled", severity="warning", columns=[cells.name]))
-    return composed.replace(changes)
-
-
 def _absent_notes(cells: pl.Series, reading: ColumnReading) -> list[Note]:
     """Warn of a rule's category that no row holds, unless the table is too small to expect it."""
     if cells.dtype != pl.String or len(cells) < _FEWEST_TO_MISS:
@@ -105,39 +88,13 @@ def _absent_notes(cells: pl.Series, reading: ColumnReading) -> list[Note]:
     return [Note(t, "category-absent", severity="warning", columns=[cells.name]) for t in texts]
 
 
-def with_stored_commas(source: Any, readings: Readings) -> Any:
-    """Write the floats in a pandas column of objects with a comma, if its text is read with one.
-
-    A column that mixes floats and text becomes text, in which 1.234 would then mean 1234.
-    """
-    commas = [name for name, reading in readings.items() if reading.decimal == ","]
-    if not commas or not hasattr(type(source), "isetitem"):
-        return source
-    source, names = source.copy(deep=False), [str(name).strip() for name in source.columns]
-    wanted = all_matches(commas, names)
-    for place, name in enumerate(names):
-        cells = source.iloc[:, place]
-        if name in wanted and cells.dtype == object and _has_text(cells.tolist()):
-            source.isetitem(place, cells.map(with_comma))
-    return source
-
-
-def with_comma(cell: Any) -> Any:
-    """A float as text with a decimal comma. Any other cell is unchanged."""
-    return str(cell).replace(".", ",") if isinstance(cell, float) and cell == cell else cell
-
-
-def _has_text(cells: Collection[Any]) -> bool:
-    return any(isinstance(cell, str) for cell in cells)
-
-
-def _all_readable_rows(source: Any, readings: Readings, hints: Hints) -> Table:
+def _all_readable_rows(source: Any, readings: Readings, options: FileOptions) -> Table:
     """Of the rows that are usually skipped, skip only those with words where a value is needed.
 
     A row that looks like a total may be data, and only the other rows could tell.
     """
-    usual = read_whole(source, hints)
-    whole = usual if hints.all_rows else read_whole(source, replace(hints, all_rows=True))
+    usual = read_whole(source, options)
+    whole = usual if options.all_rows else read_whole(source, replace(options, all_rows=True))
     frame = whole.frame
     if frame.height == usual.frame.height:
         return whole

@@ -12,7 +12,7 @@ from rankwise.core.cluster import Cluster, open_client, running_cluster
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.detection import read_file, scanner_of
 from rankwise.reading.formats.file_bytes import STANDARD_INPUT, Content, load
 from rankwise.reading.formats.frames import read_frame
@@ -35,7 +35,7 @@ class Scan:
     """Files that have not been read yet, and the options for reading them."""
 
     files: tuple[File, ...]
-    hints: Hints = field(repr=False)
+    _options: FileOptions = field(repr=False)
     _piped: Content | None = field(default=None, repr=False)  # See `rereadable`.
 
 
@@ -92,8 +92,10 @@ def read_table(
     """
     check_polars_works()
     text, strict = ([names] if isinstance(names, str) else names for names in (text, strict))
-    hints = Hints(text, strict, encoding, separator, decimal, date_order, sheet, header, all_rows)
-    return read_whole(source, hints)
+    options = FileOptions(
+        text, strict, encoding, separator, decimal, date_order, sheet, header, all_rows
+    )
+    return read_whole(source, options)
 
 
 def scan_table(
@@ -127,30 +129,25 @@ def scan_table(
     named = (files,) if isinstance(files, str | os.PathLike) else tuple(files)
     if not named or not all(isinstance(name, str | os.PathLike) for name in named):
         raise InputError(f"`files` takes a path, a glob or a list of them, not {files!r}.")
-    hints = Hints((), (), encoding, separator, decimal, date_order, sheet, header, all_rows)
-    return Scan(named, hints)
+    options = FileOptions((), (), encoding, separator, decimal, date_order, sheet, header, all_rows)
+    return Scan(named, options)
 
 
 def names_files(source: object) -> bool:
     """Whether a source is a path, a glob, a list of these, or the result of `scan_table`."""
     if isinstance(source, list | tuple):
         return len(source) > 0 and all(isinstance(name, str | os.PathLike) for name in source)
-    return isinstance(source, str | os.PathLike | Scan | Content)
+    return isinstance(source, str | os.PathLike | Scan)
 
 
 def given_options(source: object) -> dict[str, Any]:
     """The options that `scan_table` attached to a source. Any other source has none."""
-    return source.hints.given if isinstance(source, Scan) else {}
-
-
-def with_options_of(source: object, hints: Hints) -> Hints:
-    """The `hints`, completed by the options that `scan_table` attached to the source."""
-    return replace(hints, **given_options(source) | hints.given)
+    return source._options.given if isinstance(source, Scan) else {}
 
 
 def rereadable(source: object) -> Any:
     """A source that can be read more than once. A pipe cannot, so its bytes are kept."""
-    if not names_files(source) or isinstance(source, Content):
+    if not names_files(source):
         return source
     scan = _as_scan(source)
     name = scan.files[0]
@@ -160,26 +157,24 @@ def rereadable(source: object) -> Any:
     return scan if is_kept else replace(scan, _piped=load(name))
 
 
-def read_whole(source: object, hints: Hints) -> Table:
+def read_whole(source: object, options: FileOptions) -> Table:
     """Do what `read_table` does, with the options as one object."""
     if isinstance(source, Table):
         return source
     if not names_files(source):
-        hints.refuse_sheet()
-        return read_frame(source, hints.text, hints)
-    if isinstance(source, Content):
-        return read_file(source, hints)
-    scan, hints = _as_scan(source), with_options_of(source, hints)
+        options.refuse_sheet()
+        return read_frame(source, options.text, options)
+    scan, options = _as_scan(source), replace(options, **given_options(source) | options.given)
     if scan._piped:
-        return read_file(scan._piped, hints)
+        return read_file(scan._piped, options)
     paths = find_files(scan.files)
     if _is_one_file(scan, paths):
-        return read_file(scan.files[0], hints)
-    parts = open_files(paths, root_folder(scan.files, paths), hints, None, is_read_once=True)
+        return read_file(scan.files[0], options)
+    parts = open_files(paths, root_folder(scan.files, paths), options, None, is_read_once=True)
     table = parts.attempt(lambda source: source.whole(None))
     assert table is not None
     # Several files each had a header, which cannot be put back as one row.
-    return replace(table, header_is_given=len(paths) > 1 or hints.header is not None)
+    return replace(table, header_is_given=len(paths) > 1 or options.header is not None)
 
 
 def read_needed(
@@ -218,10 +213,10 @@ def open_table(
     """
     if names_files(data):
         scan = _as_scan(data)
-        hints = replace(scan.hints, text=text, strict=strict)
-        found = _open_files(scan, hints, scheduler, whole_for)
+        options = replace(scan._options, text=text, strict=strict)
+        found = _open_files(scan, options, scheduler, whole_for)
     else:
-        found = _open_frame(data, Hints(text, strict), scheduler)
+        found = _open_frame(data, FileOptions(text, strict), scheduler)
     if isinstance(found, Table):
         return found
     if found.cluster is None and found.n_bytes > MAX_WHOLE_BYTES and not whole_for:
@@ -238,33 +233,35 @@ def _is_one_file(scan: Scan, paths: list[Path]) -> bool:
     return paths == [Path(os.path.expanduser(os.fsdecode(scan.files[0])))]  # noqa: PTH111
 
 
-def _open_frame(data: Any, hints: Hints, scheduler: Any) -> Table | Source:
+def _open_frame(data: Any, options: FileOptions, scheduler: Any) -> Table | Source:
     source = None
     if not isinstance(data, Table | pl.DataFrame):
         chosen = scheduler or open_client()  # A Dask frame's rows may be on that client's workers.
-        source = open_frame(data, hints, Cluster(chosen) if chosen else None)
+        source = open_frame(data, options, Cluster(chosen) if chosen else None)
     if scheduler is not None and not (source and source.is_graph):
         raise _not_for_workers()
-    return source if source and source.columns else read_whole(data, hints)
+    return source if source and source.columns else read_whole(data, options)
 
 
-def _open_files(scan: Scan, hints: Hints, scheduler: Any, whole_for: str | None) -> Table | Source:
+def _open_files(
+    scan: Scan, options: FileOptions, scheduler: Any, whole_for: str | None
+) -> Table | Source:
     paths = find_files(scan.files)
     is_one = _is_one_file(scan, paths)
     if is_one and not _is_readable(paths[0]):
         if scheduler is not None and os.path.exists(paths[0]):  # noqa: PTH110
             raise _not_for_workers()
-        return read_whole(scan, hints)  # A pipe, or a bad path that the reader will report.
+        return read_whole(scan, options)  # A pipe, or a bad path that the reader will report.
     if whole_for:
         _check_fits(total_size(paths), whole_for)
     if is_one and scheduler is None and (whole_for or _is_small(paths[0])):
-        return read_file(paths[0], hints)
+        return read_file(paths[0], options)
     notes: list[Note] = []
     cluster = Cluster(scheduler) if scheduler else None if is_one else running_cluster(notes)
     root = root_folder(scan.files, paths)
-    source = open_files(paths, root, hints, cluster, is_read_once=bool(whole_for))
+    source = open_files(paths, root, options, cluster, is_read_once=bool(whole_for))
     source.notes += tuple(notes)
-    return source if source.columns else read_file(paths[0], hints)
+    return source if source.columns else read_file(paths[0], options)
 
 
 def _is_readable(path: File) -> bool:

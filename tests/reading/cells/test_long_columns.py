@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rankwise import InputError
 from rankwise.reading.cells import dates, text
 from rankwise.reading.cells import inferring as columns
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 
 DAYS = ["2024-01-31", "2024-02-30", "0000-01-01", "9999-12-31", "1969-12-31"]
 TIMES = ["00:00:00", "23:59:59.999999", "12:30:01.25", "24:00:00", "10:00:60", "01:02:03.1234567"]
@@ -33,7 +33,9 @@ def cells(draw):
 def typed(cells):
     notes = []
     try:
-        frame = columns.type_columns(pl.DataFrame({"x": cells}, {"x": pl.String}), Hints(), notes)
+        frame = columns.type_columns(
+            pl.DataFrame({"x": cells}, {"x": pl.String}), FileOptions(), notes
+        )
     except InputError as error:
         return str(error)
     return frame.dtypes, frame["x"].to_physical().to_list(), notes

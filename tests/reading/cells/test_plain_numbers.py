@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rankwise import InputError
 from rankwise.reading.cells import inferring as columns
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 
 CELLS = ["1", "0", "-7", "+3", "007", "1.5", "1.234", "0.125", "1e3", "1,5", "9" * 20, "inf", "nan"]
 CELLS += ["-nan", "?", "NA", "-", "x", None]
@@ -15,7 +15,7 @@ CELLS += ["-nan", "?", "NA", "-", "x", None]
 def typed(frame, decimal):
     notes = []
     try:
-        frame = columns.type_columns(frame, Hints(separator=";", decimal=decimal), notes)
+        frame = columns.type_columns(frame, FileOptions(separator=";", decimal=decimal), notes)
     except InputError as error:
         return str(error)
     return frame.dtypes, repr(frame.rows()), notes

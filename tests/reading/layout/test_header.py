@@ -3,7 +3,7 @@ import pytest
 import rankwise
 from rankwise import InputError
 from rankwise.reading import limits
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.stream import csv_blocks
 
 RUN = [(7, "Q0", "d-1", 1, 2.5, "bm25"), (7, "Q0", "d,2", 2, -1.5, "bm25")]
@@ -66,7 +66,7 @@ def test_no_block_of_a_headerless_file_loses_a_row(tmp_path, monkeypatch, header
     monkeypatch.setattr(limits, "CSV_BLOCK_BYTES", 100)
     rows = [(i // 9, "Q0", f"d{i}", i % 9, i + 0.5, "run") for i in range(30)]
     (path := tmp_path / "run.txt").write_text(written(rows, "  "))
-    tables = list(csv_blocks.read_in_blocks(path, Hints(header=header)))
+    tables = list(csv_blocks.read_in_blocks(path, FileOptions(header=header)))
     assert len(tables) > 3
     assert [row for table in tables for row in table.frame.rows()] == rows
 

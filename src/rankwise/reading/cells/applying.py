@@ -8,7 +8,7 @@ warning, but their values stay the same.
 import polars as pl
 
 from rankwise.core.notes import Note
-from rankwise.core.wording import counted
+from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.numbers import parse_ranks
 from rankwise.reading.cells.text import (
@@ -50,6 +50,22 @@ def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) 
     if (bad := unread(cells, values)).any():
         notes.append(_typos_note(cells, bad, reading))
     return values.alias(column.name)
+
+
+def respelled(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
+    """Spell each category as the first table did, if only its letter case or spaces differ."""
+    if not reading.categories or cells.dtype != pl.String:
+        return cells
+    composed = normalized(cells)
+    found = {cell: reading.respelled(cell) for cell in composed.drop_nulls().unique().sort()}
+    if not (changes := {cell: known for cell, known in found.items() if cell != known}):
+        return cells
+    text = (
+        f"Column {cells.name!r} has other letter case or spaces than the first table had, so "
+        f"{listed(list(changes))} is read as {listed(list(changes.values()))}."
+    )
+    notes.append(Note(text, "category-respelled", severity="warning", columns=[cells.name]))
+    return composed.replace(changes)
 
 
 def _categories(column: pl.Series, spaced: tuple[str, ...]) -> pl.Series:

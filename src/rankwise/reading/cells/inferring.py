@@ -9,7 +9,7 @@ from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.numbers import plain_numbers, published_ranks, with_plain_integers
 from rankwise.reading.cells.text import MANY, first, normalized, unread, without_markers
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.messages import detailed_note
 from rankwise.reading.readings import ColumnReading, with_readings
 
@@ -25,33 +25,40 @@ _LIST = rf"^{_LIST_CODE}(?:,{_LIST_CODE})*$"
 
 
 def type_columns(
-    frame: pl.DataFrame, hints: Hints, notes: list[Note], own_marks: Mapping[str, str] | None = None
+    frame: pl.DataFrame,
+    options: FileOptions,
+    notes: list[Note],
+    own_marks: Mapping[str, str] | None = None,
 ) -> pl.DataFrame:
     """Give a type to each stripped text column, and add to the `notes` what was assumed.
 
-    The columns in `hints.text` keep their spelling, and those in `hints.strict` stay text if a cell
-    would be lost. Both must be exact names. A column that does not show its decimal mark or date
-    order takes that of the others. `own_marks` holds decimal marks that are certain for their own
-    column, but are no evidence for the others.
+    The columns in `options.text` keep their spelling, and those in `options.strict` stay text if a
+    cell would be lost. Both must be exact names. A column that does not show its decimal mark or
+    date order takes that of the others. `own_marks` holds decimal marks that are certain for their
+    own column, but are no evidence for the others.
 
     The frame that is returned carries what was decided: see `readings_of`. Deciding has to parse
     the cells, so their values come with it. `apply_reading` reads later rows in the same way.
     """
-    return _Inference(with_plain_integers(frame), hints, notes, own_marks or {}).run()
+    return _Inference(with_plain_integers(frame), options, notes, own_marks or {}).run()
 
 
 class _Inference:
     """The typing of one frame. Each step adds to the `typed` columns, `readings` and `notes`."""
 
     def __init__(
-        self, frame: pl.DataFrame, hints: Hints, notes: list[Note], own_marks: Mapping[str, str]
+        self,
+        frame: pl.DataFrame,
+        options: FileOptions,
+        notes: list[Note],
+        own_marks: Mapping[str, str],
     ) -> None:
-        self.frame, self.hints, self.notes, self.own_marks = frame, hints, notes, own_marks
-        self.keep, self.strict = set(hints.text), set(hints.strict)
+        self.frame, self.options, self.notes, self.own_marks = frame, options, notes, own_marks
+        self.keep, self.strict = set(options.text), set(options.strict)
         texts = [
             n for n, dtype in frame.schema.items() if dtype == pl.String and n not in self.keep
         ]
-        quick = {name: plain_numbers(frame[name], hints.decimal) for name in texts}
+        quick = {name: plain_numbers(frame[name], options.decimal) for name in texts}
         self.plain = {name: values for name, values in quick.items() if values is not None}
         self.distinct = {n: frame[n].unique().drop_nulls() for n in quick if n not in self.plain}
         self.cells = {n: without_markers(frame[n], values) for n, values in self.distinct.items()}
@@ -88,19 +95,21 @@ class _Inference:
 
     def _type_numbers(self, names: list[str]) -> list[str]:
         """Return the `names` without those that hold lists, such as `1,3`."""
-        frame, hints, own, cells = self.frame, self.hints, self.own_marks, self.cells
-        marks = {n: hints.decimal or numbers.decimal_mark(cells[n]) for n in names if n not in own}
+        frame, options, own, cells = self.frame, self.options, self.own_marks, self.cells
+        marks = {
+            n: options.decimal or numbers.decimal_mark(cells[n]) for n in names if n not in own
+        }
         dtypes = frame.dtypes + [one.dtype for name, one in self.plain.items() if name not in own]
         has_floats = pl.Float64 in dtypes
-        lists = _find_lists(cells, marks, has_floats or "." in marks.values(), hints, self.notes)
+        lists = _find_lists(cells, marks, has_floats or "." in marks.values(), options, self.notes)
         names = [name for name in names if name not in lists]
         known = {mark for name, mark in marks.items() if mark and name not in lists}
         known |= {"."} if has_floats else set()
-        file_mark = hints.decimal or _agreed(known)
+        file_mark = options.decimal or _agreed(known)
         self.readings |= _plain_readings(
             frame.schema | {name: one.dtype for name, one in self.plain.items()}, file_mark
         )
-        usual = None if hints.separator == ";" else "."
+        usual = None if options.separator == ";" else "."
         for name in names:
             mark = own.get(name) or marks[name] or numbers.settle_mark(cells[name], known, usual)
             self._type_number(name, mark, file_mark)
@@ -140,7 +149,7 @@ class _Inference:
                 self.notes.append(duration_note(name))
 
     def _type_dates(self, names: list[str]) -> None:
-        orders = {n: self.hints.date_order or dates.proved_order(self.cells[n]) for n in names}
+        orders = {n: self.options.date_order or dates.proved_order(self.cells[n]) for n in names}
         known = set(filter(None, orders.values()))
         some = slice(None, None, len(self.frame) // _SAMPLE + 1)
         for name in names:
@@ -364,7 +373,7 @@ def _find_lists(
     columns: Mapping[str, pl.Series],
     marks: Mapping[str, str | None],
     has_points: bool,
-    hints: Hints,
+    options: FileOptions,
     notes: list[Note],
 ) -> list[str]:
     """Name the columns that hold lists, and warn of those that may.
@@ -382,16 +391,16 @@ def _find_lists(
             lists.append(name)
             text = f"Column {name!r} is kept as text, since it holds lists such as {example!r}."
             notes.append(Note(text, "number-lists", columns=[name]))
-        elif hints.decimal == "," or (has_commas and not hints.decimal):
+        elif options.decimal == "," or (has_commas and not options.decimal):
             continue
-        elif has_points and (is_distinct or hints.separator != ";"):
+        elif has_points and (is_distinct or options.separator != ";"):
             lists.append(name)
             text = (
                 f"Column {name!r} is kept as text: the file uses decimal points, so {example!r} is "
                 'taken for a list. It would be a number with `decimal=","`.'
             )
             notes.append(Note(text, "other-decimal-mark", severity="warning", columns=[name]))
-        elif is_distinct and not hints.decimal and _may_be_ticked(parts, hints):
+        elif is_distinct and not options.decimal and _may_be_ticked(parts, options):
             text = (
                 f"Column {name!r} is read as numbers with a decimal comma, but {example!r} may be "
                 'a list. To keep it as text, give `decimal="."`.'
@@ -408,8 +417,8 @@ def _list_parts(cells: pl.Series) -> pl.Series | None:
     return lists.str.split(",").cast(pl.List(pl.Int8)) if len(lists) else None
 
 
-def _may_be_ticked(parts: pl.Series, hints: Hints) -> bool:
+def _may_be_ticked(parts: pl.Series, options: FileOptions) -> bool:
     """Whether the codes rise, as forms write them. Halves between semicolons are numbers."""
-    if hints.separator == ";" and (parts.list.last() == 5).all():
+    if options.separator == ";" and (parts.list.last() == 5).all():
         return False
     return (parts.list.first() < parts.list.last()).all()

@@ -17,7 +17,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, shown
 from rankwise.reading.cells.text import unread
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.reading.table import Originals, Table, tidied
@@ -58,7 +58,7 @@ class _Row:
     weight: float = 1.0
 
 
-def read_arff(data: bytes, _: Hints) -> Table:
+def read_arff(data: bytes, _: FileOptions) -> Table:
     """A column for each attribute, of its declared type, and one more if rows have weights."""
     stripped = map(str.strip, data.decode(errors="replace").split("\n"))
     lines = ((at, line) for at, line in enumerate(stripped, 1) if line and line[0] != "%")

@@ -13,7 +13,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading.cells.text import stripped
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.csv import read_delimited
 from rankwise.reading.limits import check_labels
 from rankwise.reading.table import Table
@@ -96,7 +96,7 @@ _COUNTS = (
 )
 
 
-def read_ballots(data: bytes, hints: Hints) -> Table:
+def read_ballots(data: bytes, options: FileOptions) -> Table:
     """The columns `ballot` and `count`. Text that has no counts after all is read as delimited."""
     text = data.decode(errors="replace")
     parameters = {" ".join(k.lower().split()): v.strip() for k, v in _PARAMETER.findall(text)}
@@ -108,8 +108,8 @@ def read_ballots(data: bytes, hints: Hints) -> Table:
     notes: list[Note] = []
     is_weighted = not parameters or _is_true(parameters, "weight allowed", default=False)
     ballots, counts = split_counts(lines, notes, is_weighted=is_weighted)
-    if (counts is None or hints.header) and not parameters:
-        return read_delimited(data, hints)
+    if (counts is None or options.header) and not parameters:
+        return read_delimited(data, options)
     ballots = ballots.set(ballots.str.contains(r"^/EMPTY(_RANKING)?/$"), None)
     names = (name.strip() for name in parameters.get("candidates", "").split(";"))
     labels = tuple(dict.fromkeys(filter(None, names)))

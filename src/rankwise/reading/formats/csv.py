@@ -13,7 +13,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading.cells.inferring import type_columns
-from rankwise.reading.file_options import WHITESPACE, Hints
+from rankwise.reading.file_options import WHITESPACE, FileOptions
 from rankwise.reading.formats.csv_fields import Fields
 from rankwise.reading.layout.extra_rows import drop_extra_rows
 from rankwise.reading.layout.header import (
@@ -61,11 +61,11 @@ class Head:
     notes: list[Note]
 
 
-def read_head(data: bytes, hints: Hints) -> Head:
+def read_head(data: bytes, options: FileOptions) -> Head:
     """Find the separator and the header. `data` is UTF-8, as `to_utf8` returns it."""
     declared = _SEP_LINE.match(data)
-    separator = hints.separator or (declared[1].decode() if declared else find_separator(data))
-    if not hints.separator and _is_one_named_column(data, hints):
+    separator = options.separator or (declared[1].decode() if declared else find_separator(data))
+    if not options.separator and _is_one_named_column(data, options):
         separator = _NO_SEPARATOR
     start, mark = 1 if declared else 0, separator
     if separator == WHITESPACE:
@@ -75,14 +75,14 @@ def read_head(data: bytes, hints: Hints) -> Head:
     if not any(map(any, rows)):
         raise InputError("It is empty, or starts with many empty lines.")
     check_width(max(map(len, rows)))
-    at, has_header = find_header(rows, hints)
-    if survey := find_survey_header(rows, at, hints):
-        notes = header_notes(rows, survey.first, True, Line(head[survey.first][0]), hints)
+    at, has_header = find_header(rows, options)
+    if survey := find_survey_header(rows, at, options):
+        notes = header_notes(rows, survey.first, True, Line(head[survey.first][0]), options)
         end, sample = head[survey.last][0], rows[survey.last + 1 :]
         return Head(separator, survey.names, True, end, sample, [*notes, survey.note()])
     end, header = head[at]
-    notes = header_notes(rows, at, has_header, Line(end), hints)
-    if separator == WHITESPACE and hints.separator is None:
+    notes = header_notes(rows, at, has_header, Line(end), options)
+    if separator == WHITESPACE and options.separator is None:
         text = "The fields are split at spaces. If that is wrong, name the `separator`."
         notes.append(Note(text, "split-at-spaces"))
     if has_header:
@@ -91,42 +91,42 @@ def read_head(data: bytes, hints: Hints) -> Head:
     return Head(separator, [""] * width, False, head[at - 1][0] if at else start, rows[at:], notes)
 
 
-def _is_one_named_column(data: bytes, hints: Hints) -> bool:
+def _is_one_named_column(data: bytes, options: FileOptions) -> bool:
     """Whether the first line is just a name that the user gave, above lists such as `a;b;c;`."""
     first, second, *_ = [*data[:2000].decode(errors="ignore").split("\n"), ""]
-    is_named = bool(all_matches(hints.text, [first.strip()]))
-    return is_named and ";" in second and not all_matches(hints.text, re.split("[;,]", second))
+    is_named = bool(all_matches(options.text, [first.strip()]))
+    return is_named and ";" in second and not all_matches(options.text, re.split("[;,]", second))
 
 
-def read_delimited(data: bytes, hints: Hints) -> Table:
+def read_delimited(data: bytes, options: FileOptions) -> Table:
     """Read the table in delimited text. `data` is UTF-8, as `to_utf8` returns it."""
-    head = read_head(data, hints)
+    head = read_head(data, options)
     separator, header, notes = head.separator, head.header, list(head.notes)
     renamed: list[Note] = []
     names = tidy_names(header, renamed) if head.has_header else numbered_names(len(header))
     if separator == WHITESPACE:
         data, separator = single_spaced(data), " "
-    keep = all_matches(hints.text, names)
+    keep = all_matches(options.text, names)
     schema: Schema = dict.fromkeys(names, pl.String)
     for name, cells in zip(names, zip_longest(*head.sample, fillvalue=""), strict=False):
         if name not in keep:
-            schema[name] = _plain_type(cells, hints.decimal)
+            schema[name] = _plain_type(cells, options.decimal)
 
     stored = frame = _parse(data, separator, head.n_lines, schema, notes)
     if pl.String in frame.dtypes:
         frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-    frame = drop_extra_rows(frame, header, hints, notes)
+    frame = drop_extra_rows(frame, header, options, notes)
     unnamed = [n for n, h in zip(names, header, strict=True) if head.has_header and not h]
     if empty := [name for name in unnamed if not frame[name].count()]:
         frame = frame.drop(empty)
     notes += [note for note in renamed if set(note.columns).isdisjoint(empty)]
-    hints = with_exact_names(replace(hints, separator=separator), frame.columns)
+    options = with_exact_names(replace(options, separator=separator), frame.columns)
     labels = _header_as_written(data, head)
     if labels is None or stored.height != frame.height:
         stored = frame
-    frame = type_columns(frame, hints, notes)
+    frame = type_columns(frame, options, notes)
     originals = Originals.of(tidied(labels or header), stored, frame, is_text_file=True)
-    if hints.block.is_first:
+    if options.block.is_first:
         originals = _with_written_gaps(originals, frame, data, separator)
     if frame.width == 1 and frame.dtypes == [pl.String] and _has_spaces(head):
         text = (

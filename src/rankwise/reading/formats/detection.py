@@ -14,7 +14,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.arff import read_arff
 from rankwise.reading.formats.ballots import read_ballots, refuse_other_ballots
 from rankwise.reading.formats.csv import Head, read_delimited, read_head
@@ -46,7 +46,7 @@ class Format:
         may_be_delimited: Whether a `separator` from the user means that it is delimited text.
     """
 
-    read: Callable[[bytes, Hints], Table]
+    read: Callable[[bytes, FileOptions], Table]
     signature: bytes
     scan: Scanner | None = None
     is_binary: bool = False
@@ -98,31 +98,31 @@ _UNSUPPORTED = {
 }
 
 
-def read_file(file: str | os.PathLike[str] | Content, hints: Hints) -> Table:
+def read_file(file: str | os.PathLike[str] | Content, options: FileOptions) -> Table:
     """Read one file whole."""
     content = file if isinstance(file, Content) else load(file)
     with reading(content.name):
-        return read_bytes(content.data, hints)
+        return read_bytes(content.data, options)
 
 
-def read_bytes(data: bytes, hints: Hints) -> Table:
+def read_bytes(data: bytes, options: FileOptions) -> Table:
     """Read the content of a file, in whichever format it is."""
     found = binary_format(data)
     if not (found and found.has_sheets):
-        hints.refuse_sheet()
-    is_given = hints.header is not None
+        options.refuse_sheet()
+    is_given = options.header is not None
     if found:
-        return replace(found.read(data, hints), header_is_given=is_given)
+        return replace(found.read(data, options), header_is_given=is_given)
     for signature, advice in _UNSUPPORTED.items():
         if re.match(signature, data[:200]):
             refuse_other_ballots(data)
             raise InputError(f"It is {advice}.")
     notes: list[Note] = []
-    text = to_utf8(data, hints.encoding, notes)
-    if hints.separator is None:
+    text = to_utf8(data, options.encoding, notes)
+    if options.separator is None:
         refuse_other_ballots(text)
-    found = text_format(text, hints.separator)
-    table = found.read(text, hints) if found else read_delimited(text, hints)
+    found = text_format(text, options.separator)
+    table = found.read(text, options) if found else read_delimited(text, options)
     return replace(table, notes=(*notes, *table.notes), header_is_given=is_given)
 
 
@@ -133,17 +133,17 @@ def scanner_of(path: Path) -> Scanner | None:
     return next((f.scan for f in FORMATS if f.scan and re.match(f.signature, start)), None)
 
 
-def delimited_head(start: bytes, hints: Hints) -> Head | None:
+def delimited_head(start: bytes, options: FileOptions) -> Head | None:
     """Return the head of a file with this `start`, if it is delimited text that can be split.
 
     A file can be split into blocks if each of its lines ends with a line feed of one byte.
     """
     if binary_format(start) or b"\0" in start or not start.endswith(b"\n"):
         return None
-    text = to_utf8(start, hints.encoding, [])
-    if text.count(b"\n") != start.count(b"\n") or text_format(text, hints.separator):
+    text = to_utf8(start, options.encoding, [])
+    if text.count(b"\n") != start.count(b"\n") or text_format(text, options.separator):
         return None
-    return read_head(text, hints)
+    return read_head(text, options)
 
 
 def binary_format(data: bytes) -> Format | None:

@@ -18,14 +18,14 @@ from rankwise.core.wording import counted
 from rankwise.reading import limits
 from rankwise.reading.cells.inferring import spelling_notes, type_columns
 from rankwise.reading.cells.text import MANY, is_text, normalized, stripped, without_markers
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats import pandas_frames, stored_types
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
 from rankwise.reading.messages import AmbiguousColumnsError, detailed_note
 from rankwise.reading.readings import ColumnReading, Readings, readings_of
 from rankwise.reading.table import Originals, Table, tidied
 
-_NO_HINTS = Hints()
+_NO_OPTIONS = FileOptions()
 _SAMPLE = 1_000
 _POINT = " point"  # No other name starts with a space.
 
@@ -39,7 +39,10 @@ _WRITING_PARQUET = {
 
 
 def read_frame(
-    source: Any, text: Sequence[str], hints: Hints = _NO_HINTS, earlier: Sequence[Note] = ()
+    source: Any,
+    text: Sequence[str],
+    options: FileOptions = _NO_OPTIONS,
+    earlier: Sequence[Note] = (),
 ) -> Table:
     """Read a frame, which is not changed. Categories and the columns in `text` stay text."""
     notes = list(earlier)
@@ -58,7 +61,7 @@ def read_frame(
     untyped = [frame[name] for name in texts if name not in keep and frame[name].dtype == pl.String]
     codes = {column.name: ColumnReading("text") for column in untyped if are_few_codes(column)}
     untyped = [column for column in untyped if column.name not in codes]
-    typed, readings = _typed_text(untyped, frame, hints, notes)
+    typed, readings = _typed_text(untyped, frame, options, notes)
     changed += typed
     is_typed = {column.name for column in typed}
     for name in texts:
@@ -157,7 +160,7 @@ def _from_other(source: Any) -> pl.DataFrame:
 
 
 def _typed_text(
-    columns: list[pl.Series], frame: pl.DataFrame, hints: Hints, notes: list[Note]
+    columns: list[pl.Series], frame: pl.DataFrame, options: FileOptions, notes: list[Note]
 ) -> tuple[list[pl.Series], Readings]:
     """Return those of the text `columns` that hold something else, typed, and the readings.
 
@@ -170,7 +173,7 @@ def _typed_text(
     while cells.width:
         found: list[Note] = []
         try:
-            exact = with_exact_names(replace(hints, text=()), cells.columns)
+            exact = with_exact_names(replace(options, text=()), cells.columns)
             typed = type_columns(cells, exact, found)
         except AmbiguousColumnsError as error:
             notes.append(_ambiguous_note(error))

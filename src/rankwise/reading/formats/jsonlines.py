@@ -10,14 +10,14 @@ from rankwise.core.wording import listed, shown
 from rankwise.reading import limits
 from rankwise.reading.cells.inferring import type_columns
 from rankwise.reading.cells.mixed_types import spell_columns
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.layout.names import tidy_names, with_exact_names
 from rankwise.reading.table import Originals, Table, tidied
 
 Record = dict[str, Any]
 
 
-def read_json(data: bytes, hints: Hints) -> Table:
+def read_json(data: bytes, options: FileOptions) -> Table:
     """Make a column for each key of any row. The keys of a nested object are joined by dots."""
     notes: list[Note] = []
     keys: dict[str, None] = {}
@@ -37,7 +37,7 @@ def read_json(data: bytes, hints: Hints) -> Table:
         limits.check_cells(len(records), len(keys), limits.MAX_JSON_CELLS, advice)
         names = dict(zip(keys, tidy_names(keys, notes), strict=True))
         columns = {name: [record.get(key) for record in records] for key, name in names.items()}
-        frame, marks = spell_columns(columns, hints.decimal)
+        frame, marks = spell_columns(columns, options.decimal)
     except RecursionError as error:
         raise InputError("Its JSON is nested too deeply to be a table.") from error
     except UnicodeError as error:
@@ -45,9 +45,9 @@ def read_json(data: bytes, hints: Hints) -> Table:
     if with_lists:
         text = f"The lists in {listed(list(with_lists))} are kept as text."
         notes.append(Note(text, "lists-kept-as-text", columns=[names[key] for key in with_lists]))
-    hints = with_exact_names(hints, frame.columns)
+    options = with_exact_names(options, frame.columns)
     originals = Originals(tidied(keys))
-    return Table(type_columns(frame, hints, notes, marks), tuple(notes), originals=originals)
+    return Table(type_columns(frame, options, notes, marks), tuple(notes), originals=originals)
 
 
 def _records(data: bytes) -> Iterator[Record]:

@@ -18,6 +18,8 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.reading.cells.inferring import zone_note
 from rankwise.reading.formats.stored_types import from_decimals
+from rankwise.reading.layout.names import all_matches
+from rankwise.reading.readings import Readings
 
 _SAMPLE = 10_000
 _UNNAMED = (None, "__null_dask_index__")
@@ -85,6 +87,28 @@ def from_pandas(columns: Sequence[Any], names: Sequence[str], notes: list[Note])
             notes.append(zone_note(name))
         converted[name] = _from_column(column)
     return pl.DataFrame(converted)
+
+
+def with_stored_commas(source: Any, readings: Readings) -> Any:
+    """Write the floats in a pandas column of objects with a comma, if its text is read with one.
+
+    A column that mixes floats and text becomes text, in which 1.234 would then mean 1234.
+    """
+    commas = [name for name, reading in readings.items() if reading.decimal == ","]
+    if not commas or not hasattr(type(source), "isetitem"):
+        return source
+    source, names = source.copy(deep=False), [str(name).strip() for name in source.columns]
+    wanted = all_matches(commas, names)
+    for place, name in enumerate(names):
+        cells = source.iloc[:, place]
+        if name in wanted and cells.dtype == object and any(isinstance(c, str) for c in cells):
+            source.isetitem(place, cells.map(with_comma))
+    return source
+
+
+def with_comma(cell: Any) -> Any:
+    """A float as text with a decimal comma. Any other cell is unchanged."""
+    return str(cell).replace(".", ",") if isinstance(cell, float) and cell == cell else cell
 
 
 def as_pandas_had_it(frame: pl.LazyFrame, metadata: str | bytes | None) -> pl.LazyFrame:

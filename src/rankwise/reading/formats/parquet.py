@@ -10,7 +10,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.frames import from_arrow, read_frame
 from rankwise.reading.formats.pandas_frames import as_pandas_had_it
 from rankwise.reading.formats.stored_types import is_known_zone
@@ -19,10 +19,10 @@ from rankwise.reading.table import Table
 _MAX_DIGITS = 38  # Of a decimal in polars.
 
 
-def read_parquet(data: bytes, hints: Hints) -> Table:
+def read_parquet(data: bytes, options: FileOptions) -> Table:
     """Read the bytes of a Parquet file as a frame."""
     notes: list[Note] = []
-    return read_frame(scan_parquet(data, notes).collect(), hints.text, hints, notes)
+    return read_frame(scan_parquet(data, notes).collect(), options.text, options, notes)
 
 
 def scan_parquet(source: bytes | Path, notes: list[Note]) -> pl.LazyFrame:

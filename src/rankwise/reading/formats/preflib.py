@@ -8,7 +8,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, shown
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 from rankwise.reading.messages import detailed_note
@@ -23,7 +23,7 @@ _BALLOT = re.compile(rf"([0-9]{{1,99}}) *: *((?:{_TIER}(?: *, *{_TIER})*+)?)[ ,]
 _FEWER = "Keep the alternatives and the orders that matter."
 
 
-def read_preflib(data: bytes, _: Hints) -> Table:
+def read_preflib(data: bytes, _: FileOptions) -> Table:
     """Make a row for each order, with its number of voters and a position for each alternative."""
     text = data.decode(errors="replace").replace("\t", " ").replace("\xa0", " ")
     lines = [line.strip() for line in text.split("\n")]

@@ -18,7 +18,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.cells.inferring import duration_note, type_columns
 from rankwise.reading.cells.mixed_types import spell, spell_columns
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.workbook_scan import SheetFacts
 from rankwise.reading.layout.extra_rows import drop_extra_rows
 from rankwise.reading.layout.header import (
@@ -65,7 +65,7 @@ class Sheet:
                 yield place, margin + row
 
 
-def read_sheet(sheet: Sheet, rows: SheetRows, hints: Hints) -> Table:
+def read_sheet(sheet: Sheet, rows: SheetRows, options: FileOptions) -> Table:
     """Find the table among the rows, in the same way as in a CSV."""
     notes: list[Note] = []
     if not any(any(map(spell, row)) for row in rows.values()):
@@ -74,7 +74,7 @@ def read_sheet(sheet: Sheet, rows: SheetRows, hints: Hints) -> Table:
     merges = [m for m in sheet.merges if m.rows[:1] and m.columns[:1]]
     merges = [m for m in merges if m.rows[0] in rows and m.columns[0] < width]
     _fill_down(rows, merges)
-    at, header = _header(rows, merges, hints, notes)
+    at, header = _header(rows, merges, options, notes)
     if any(merge.rows[0] > at and len(merge.rows) > 1 for merge in merges):
         text = "A cell that is merged over several rows gives its value to each of them."
         notes.append(Note(text, "merged-cells-filled"))
@@ -88,24 +88,24 @@ def read_sheet(sheet: Sheet, rows: SheetRows, hints: Hints) -> Table:
     notes += [
         duration_note(name) for name, column in cells.items() if timedelta in map(type, column)
     ]
-    frame, marks = _spelled(cells, used, sheet.facts, hints, notes)
-    hints = with_exact_names(hints, frame.columns)
-    frame = type_columns(drop_extra_rows(frame, header, hints, notes), hints, notes, marks)
+    frame, marks = _spelled(cells, used, sheet.facts, options, notes)
+    options = with_exact_names(options, frame.columns)
+    frame = type_columns(drop_extra_rows(frame, header, options, notes), options, notes, marks)
     labels = (cell for cell in rows.get(at, ()) if isinstance(cell, str))
     originals = Originals(tidied(labels))
     return Table(frame, (*notes, *_lost_cell_notes(sheet.facts)), originals=originals)
 
 
 def _spelled(
-    cells: Columns, places: list[int], facts: SheetFacts, hints: Hints, notes: list[Note]
+    cells: Columns, places: list[int], facts: SheetFacts, options: FileOptions, notes: list[Note]
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     """Do what `spell_columns` does, with percentages as they are shown in the sheet."""
     counts = None
     if facts.percents is not None:
         counts = {name: facts.percents.get(i, 0) for name, i in zip(cells, places, strict=True)}
-        counts |= dict.fromkeys(all_matches(hints.stored_percents, list(cells)), 0)
+        counts |= dict.fromkeys(all_matches(options.stored_percents, list(cells)), 0)
     scaled = {name: times_100(cells[name]) for name in percent_columns(cells, counts, notes)}
-    frame, marks = spell_columns({**cells, **scaled}, hints.decimal)
+    frame, marks = spell_columns({**cells, **scaled}, options.decimal)
     signed = [with_percent_signs(frame[name], column) for name, column in scaled.items()]
     return frame.with_columns(signed), marks
 
@@ -131,7 +131,7 @@ def _fill_down(rows: SheetRows, merges: list[Merge]) -> None:
 
 
 def _header(
-    rows: SheetRows, merges: list[Merge], hints: Hints, notes: list[Note]
+    rows: SheetRows, merges: list[Merge], options: FileOptions, notes: list[Note]
 ) -> tuple[int, list[str]]:
     """Return the header's row index and its names, which are empty if there is no header.
 
@@ -140,22 +140,22 @@ def _header(
     start = next(place for place, row in rows.items() if any(map(spell, row)))
     blank = [""] * len(rows[start])
     head = [list(map(spell, rows.get(place, blank))) for place in range(start, start + HEAD_ROWS)]
-    at, has_header = find_header(head, hints)
-    if survey := find_survey_header(head, at, hints):
+    at, has_header = find_header(head, options)
+    if survey := find_survey_header(head, at, options):
         place = Line(start + survey.first + 1, "row")
-        notes += [*header_notes(head, survey.first, True, place, hints), survey.note()]
+        notes += [*header_notes(head, survey.first, True, place, options), survey.note()]
         return start + survey.last, [*survey.names, *blank][: len(blank)]
     if not has_header:
-        notes += header_notes(head, at, False, Line(start + at + 1, "row"), hints)
+        notes += header_notes(head, at, False, Line(start + at + 1, "row"), options)
         return start + at - 1, blank
     header = head[at]
     titles = [merge for merge in merges if len(merge.columns) > 1]
-    may_span = at + 1 < len(head) and not (hints.header and hints.all_rows)
+    may_span = at + 1 < len(head) and not (options.header and options.all_rows)
     if may_span and _has_names_below(start + at, head[at + 1], titles):
         at += 1
         header = [name or above for name, above in zip(head[at], header, strict=True)]
     place = Line(start + at + 1, "row")
-    notes += header_notes(head, at, True, place, hints)
+    notes += header_notes(head, at, True, place, options)
 
     counts = Counter(header)
     for merge in titles:

@@ -13,7 +13,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading import limits
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.table import Table
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|inf))"
@@ -22,7 +22,7 @@ _REST = rf"(?:\s+qid:[^\s:]+)?(?:\s+[0-9]{{1,18}}:{_NUMBER})*$"
 _BLOCK_ROWS = 20_000
 
 
-def read_svmlight(data: bytes, _: Hints) -> Table:
+def read_svmlight(data: bytes, _: FileOptions) -> Table:
     """The columns `label`, `qid`, `f1`, `f2`, ... and `comment`. An absent feature is 0.
 
     If a line lists several labels, as in `1,3 2:0.5`, each label gets a column of 0 and 1.

@@ -22,7 +22,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading import limits
 from rankwise.reading.cells.mixed_types import spell
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.sheets import Merge, Sheet, read_sheet
 from rankwise.reading.formats.workbook_scan import (
     SheetFacts,
@@ -44,15 +44,15 @@ _SCORED_ROWS = 100
 _MOST_NOTE_ROWS = 20
 
 
-def read_workbook(data: bytes, hints: Hints) -> Table:
-    """Read the sheet that `hints` names, or else the only one that holds a table."""
+def read_workbook(data: bytes, options: FileOptions) -> Table:
+    """Read the sheet that `options` names, or else the only one that holds a table."""
     notes: list[Note] = []
-    sheet = hints.sheet
+    sheet = options.sheet
     with _opening():
         book = _Book(data)
         chosen = _choose(book, notes) if sheet is None else book.load(_find(sheet, book.names))
         rows = dict(chosen.filled_rows())
-    table = read_sheet(chosen, rows, hints)
+    table = read_sheet(chosen, rows, options)
     return replace(table, notes=(*notes, *table.notes))
 
 

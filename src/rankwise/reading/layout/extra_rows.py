@@ -16,7 +16,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, shown
 from rankwise.reading.cells.numbers import as_floats
 from rankwise.reading.cells.text import without_markers
-from rankwise.reading.file_options import Block, Hints
+from rankwise.reading.file_options import Block, FileOptions
 from rankwise.reading.layout.header import Row, filled_width, is_number
 
 _KEEP = "To keep every row, give `all_rows=True`."
@@ -44,7 +44,7 @@ _QUICK_CHECK = r"(?i)tota|avg|average|mean|sum|somme|gesamt|all|итого|合|�
 
 
 def drop_extra_rows(
-    frame: pl.DataFrame, header: Row, hints: Hints, notes: list[Note]
+    frame: pl.DataFrame, header: Row, options: FileOptions, notes: list[Note]
 ) -> pl.DataFrame:
     """Drop empty rows, a row of units, repeated headers, totals and footnotes."""
     n_after_gap = 0  # The number of rows under the last empty row.
@@ -53,19 +53,24 @@ def drop_extra_rows(
         runs = filled.rle().struct.unnest().filter("value")["len"]
         n_after_gap = runs[-1] if len(runs) > 1 else 0
         frame = frame.filter(filled)
-    if hints.all_rows:
+    if options.all_rows:
         return frame
     if pl.String in frame.dtypes:
         if any(header):
             frame = _without_repeated_headers(frame, header, notes)
-        if hints.block.is_last:
+        if options.block.is_last:
             frame = _without_footnotes(frame, n_after_gap, notes)
-        if any(header) and hints.block.is_first and frame.height > 2 and _starts_with_units(frame):
+        if (
+            any(header)
+            and options.block.is_first
+            and frame.height > 2
+            and _starts_with_units(frame)
+        ):
             row = shown(_row(frame, 0))
             text = f"The row under the header holds units or more names, and is skipped: {row}."
             notes.append(Note(f"{text} {_KEEP}", "units-row-skipped"))
             frame = frame.slice(1)
-    return without_totals(frame, hints.block, notes)
+    return without_totals(frame, options.block, notes)
 
 
 def _without_repeated_headers(frame: pl.DataFrame, header: Row, notes: list[Note]) -> pl.DataFrame:

@@ -16,7 +16,7 @@ import polars as pl
 from rankwise.core.notes import Note
 from rankwise.core.wording import shown
 from rankwise.reading.cells.text import without_markers
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.messages import DetailedNote, Line, detailed_note
 
 Row = Sequence[str]
@@ -36,13 +36,13 @@ _DASH = re.compile(r"\s[\u2013\u2014]\s")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 
 
-def find_header(rows: Sequence[Row], hints: Hints) -> tuple[int, bool]:
+def find_header(rows: Sequence[Row], options: FileOptions) -> tuple[int, bool]:
     """Return the index of the table's first row among `rows`, and whether that row is a header."""
     first = next(i for i, row in enumerate(rows) if any(row))
-    if hints.header is False or (hints.header and hints.all_rows):
-        return first, hints.header
+    if options.header is False or (options.header and options.all_rows):
+        return first, options.header
     at = _after_titles(rows)
-    return at, hints.header or not _is_data(rows[at], rows[at + 1 :])
+    return at, options.header or not _is_data(rows[at], rows[at + 1 :])
 
 
 def numbered_names(width: int) -> list[str]:
@@ -121,11 +121,11 @@ def _title_notes(above: Sequence[Row], place: Line, has_header: bool) -> list[No
 
 
 def header_notes(
-    rows: Sequence[Row], at: int, has_header: bool, place: Line, hints: Hints
+    rows: Sequence[Row], at: int, has_header: bool, place: Line, options: FileOptions
 ) -> list[Note]:
     """Return notes on what `find_header` assumed, given its result and the `place` of that row."""
     notes, row = _title_notes(rows[:at], place, has_header), rows[at]
-    if hints.header is not None:
+    if options.header is not None:
         return notes
     if not has_header:
         text = (
@@ -211,9 +211,9 @@ def questions_in(notes: Sequence[Note]) -> dict[str, str]:
     return {name: text for n in found for name, text in zip(n.columns, n.variant, strict=True)}
 
 
-def find_survey_header(rows: Sequence[Row], at: int, hints: Hints) -> SurveyHeader | None:
+def find_survey_header(rows: Sequence[Row], at: int, options: FileOptions) -> SurveyHeader | None:
     """Find such a header around row `at`, which would otherwise be the header."""
-    if hints.header is False or hints.all_rows:
+    if options.header is False or options.all_rows:
         return None
     filled = [i for i, row in enumerate(rows) if any(row)]
     n_above = filled.index(at)

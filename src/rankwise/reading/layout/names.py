@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.file_options import EVERY_COLUMN, Hints
+from rankwise.reading.file_options import EVERY_COLUMN, FileOptions
 from rankwise.reading.limits import check_width
 from rankwise.reading.table import unreserved
 
@@ -48,10 +48,10 @@ def all_matches(names: Iterable[str], columns: Sequence[str]) -> set[str]:
     return exact.union(*(matches(name, columns) for name in given - exact))
 
 
-def with_exact_names(hints: Hints, columns: Sequence[str]) -> Hints:
-    """Return the hints with `text` and `strict` spelled exactly as the `columns` are."""
-    text, strict = (sorted(all_matches(names, columns)) for names in (hints.text, hints.strict))
-    return replace(hints, text=text, strict=strict)
+def with_exact_names(options: FileOptions, columns: Sequence[str]) -> FileOptions:
+    """Return the options with `text` and `strict` spelled exactly as the `columns` are."""
+    text, strict = (sorted(all_matches(names, columns)) for names in (options.text, options.strict))
+    return replace(options, text=text, strict=strict)
 
 
 def tidy_names(labels: Iterable[object], notes: list[Note]) -> list[str]:

@@ -16,7 +16,7 @@ from rankwise.reading import limits
 from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.applying import apply_reading
 from rankwise.reading.cells.text import by_value, is_text, stripped, unread, without_markers
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.frames import are_few_codes, read_frame
 from rankwise.reading.layout.names import all_matches
 from rankwise.reading.readings import ColumnReading, Readings, readings_for
@@ -74,7 +74,7 @@ class Typing:
         settled: Until this is known, the text is typed from the rows that are given.
     """
 
-    hints: Hints
+    options: FileOptions
     categories: Collection[str] = ()
     settled: Settled | None = None
 
@@ -83,10 +83,10 @@ class Typing:
         stored, texts = frame, set(self.categories)
         if self.settled is not None:
             frame, texts = self.settled.applied(frame, notes), set(frame.columns)
-        texts -= all_matches(self.hints.text, frame.columns)
+        texts -= all_matches(self.options.text, frame.columns)
         strings = [name for name, dtype in frame.schema.items() if dtype == pl.String]
         frame = frame.cast({name: pl.Categorical for name in strings if name in texts})
-        table = read_frame(frame, self.hints.text, self.hints, notes)
+        table = read_frame(frame, self.options.text, self.options, notes)
         return replace(table, originals=Originals.of({}, stored, table.frame))
 
 

@@ -15,7 +15,7 @@ import polars as pl
 
 from rankwise.reading import limits
 from rankwise.reading.cells.numbers import as_floats
-from rankwise.reading.file_options import EVERY_COLUMN, Block, Hints, Sums
+from rankwise.reading.file_options import EVERY_COLUMN, Block, FileOptions, Sums
 from rankwise.reading.formats.detection import delimited_head, read_bytes, read_file
 from rankwise.reading.formats.file_bytes import is_gzip, reading
 from rankwise.reading.stream.batches import renumbered, renumbering_errors
@@ -25,30 +25,30 @@ _MOST_THREADS = 4  # Each holds a block, and polars parses a block on all cores 
 _LONGEST_QUOTE = 2**22
 
 
-def read_in_blocks(path: Path, hints: Hints) -> Iterator[Table]:
+def read_in_blocks(path: Path, options: FileOptions) -> Iterator[Table]:
     """Yield a table for each block. A short file, another format or UTF-16 is one block."""
     with reading(path), path.open("rb") as plain:
         file = gzip.GzipFile(fileobj=plain) if is_gzip(plain.peek(2)) else plain
         blocks = iter(partial(_next_block, file), b"")
         first = next(blocks, b"")
         if len(first) < limits.CSV_BLOCK_BYTES:  # The whole file has been read.
-            yield read_bytes(first, hints)
+            yield read_bytes(first, options)
             return
-        if head := delimited_head(first, hints):
+        if head := delimited_head(first, options):
             header = b"".join(islice(BytesIO(first), head.n_lines))
             blocks = chain([first[len(header) :]], blocks)
-            hints = replace(hints, separator=head.separator)
-            yield from _tables(header, blocks, hints, head.has_header)
+            options = replace(options, separator=head.separator)
+            yield from _tables(header, blocks, options, head.has_header)
             return
-    yield read_file(path, hints)
+    yield read_file(path, options)
 
 
-def separator_of(path: Path, hints: Hints) -> str | None:
+def separator_of(path: Path, options: FileOptions) -> str | None:
     """The separator of a delimited file that can be read in blocks, or else the one given."""
     with reading(path), path.open("rb") as plain:
         file = gzip.GzipFile(fileobj=plain) if is_gzip(plain.peek(2)) else plain
-        head = delimited_head(b"".join(file.readlines(2**16)).rstrip(b"\n") + b"\n", hints)
-    return head.separator if head else hints.separator
+        head = delimited_head(b"".join(file.readlines(2**16)).rstrip(b"\n") + b"\n", options)
+    return head.separator if head else options.separator
 
 
 def _next_block(file: BufferedIOBase) -> bytes:
@@ -79,10 +79,10 @@ class _Parsed:
 
 
 def _tables(
-    header: bytes, blocks: Iterator[bytes], hints: Hints, has_header: bool
+    header: bytes, blocks: Iterator[bytes], options: FileOptions, has_header: bool
 ) -> Iterator[Table]:
     n_lines = n_rows = 0
-    for coming in _parsing(header, blocks, hints, has_header):
+    for coming in _parsing(header, blocks, options, has_header):
         with renumbering_errors(row=n_rows.__add__, lines_before=n_lines):
             parsed = coming.result()
         table = parsed.table
@@ -93,7 +93,7 @@ def _tables(
 
 
 def _parsing(
-    header: bytes, blocks: Iterator[bytes], hints: Hints, has_header: bool
+    header: bytes, blocks: Iterator[bytes], options: FileOptions, has_header: bool
 ) -> Iterator[Future[_Parsed]]:
     """Parse a few blocks at a time, because much of the typing runs on one thread."""
     n_threads = min(pl.thread_pool_size(), _MOST_THREADS)
@@ -103,10 +103,10 @@ def _parsing(
         for block, following in pairwise(chain(blocks, [b""])):
             is_last = not following or following.isspace()
             earlier = partial(_sums_after, started[-1]) if started else Sums
-            placed = replace(hints, block=Block(not started, is_last, earlier))
+            placed = replace(options, block=Block(not started, is_last, earlier))
             started.append(pool.submit(_parse, header, block, placed))
             if not has_header:  # The first block has settled this. Its titles become empty lines.
-                header, hints = b"\n" * header.count(b"\n"), replace(hints, header=False)
+                header, options = b"\n" * header.count(b"\n"), replace(options, header=False)
             if len(started) > n_threads:
                 yield started.popleft()
         yield from started
@@ -118,12 +118,12 @@ def _sums_after(block: Future[_Parsed]) -> Sums:
     return block.result().so_far
 
 
-def _parse(header: bytes, block: bytes, hints: Hints) -> _Parsed:
-    table, n_lines = read_bytes(header + block, hints), _count(b"\n", block)
+def _parse(header: bytes, block: bytes, options: FileOptions) -> _Parsed:
+    table, n_lines = read_bytes(header + block, options), _count(b"\n", block)
     summed = [column for column in table.frame if column.dtype.is_numeric()]
-    if EVERY_COLUMN in hints.text:
+    if EVERY_COLUMN in options.text:
         summed += map(as_floats, table.frame.select(pl.col(pl.String)))
-    earlier = hints.block.earlier()
+    earlier = options.block.earlier()
     sums, counts = dict(earlier.sums), dict(earlier.counts)
     for column in summed:
         sums[column.name] = sums.get(column.name, 0) + float(column.sum())

@@ -13,7 +13,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.reading.cells.inferring import type_columns
-from rankwise.reading.file_options import EVERY_COLUMN, Hints
+from rankwise.reading.file_options import EVERY_COLUMN, FileOptions
 from rankwise.reading.formats.detection import Scanner, scanner_of
 from rankwise.reading.formats.file_bytes import reading
 from rankwise.reading.layout.names import all_matches, matches, tidy_names, with_exact_names
@@ -43,7 +43,7 @@ class _Reader:
         declared: What the first file says about its rankings, which all must say.
     """
 
-    hints: Hints
+    options: FileOptions
     is_several: bool
     keys: Mapping[Path, pl.DataFrame | None]
     parsed: ParsedFiles
@@ -72,8 +72,8 @@ class _Reader:
             yield replace(batch, frame=frame.clone(), notes=tuple(notes), readings=readings)
 
     def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
-        hints = replace(self.hints, text=[EVERY_COLUMN]) if self.is_untyped else self.hints
-        for parsed in self.parsed.blocks(path, partial(read_in_blocks, path, hints)):
+        options = replace(self.options, text=[EVERY_COLUMN]) if self.is_untyped else self.options
+        for parsed in self.parsed.blocks(path, partial(read_in_blocks, path, options)):
             block = parsed.table
             own, notes, readings = block.frame.columns, block.notes, block.readings
             frame = parsed.load(self._spelled(columns, own, path) if self.names else own)
@@ -92,7 +92,7 @@ class _Reader:
     ) -> Iterator[Table]:
         notes: list[Note] = []
         with reading(path):
-            self.hints.refuse_sheet()
+            self.options.refuse_sheet()
             frame = _with_keys(scan(path, notes), self.keys[path])
             own = tidy_names(frame.collect_schema(), notes)
         chosen, columns = (self._spelled(columns, own, path), columns) if self.names else (own, own)
@@ -142,14 +142,19 @@ def _as_text(column: pl.Series) -> pl.Series:
 
 
 def open_files(
-    paths: list[Path], root: Path, hints: Hints, cluster: Cluster | None, *, is_read_once: bool
+    paths: list[Path],
+    root: Path,
+    options: FileOptions,
+    cluster: Cluster | None,
+    *,
+    is_read_once: bool,
 ) -> Source:
     """Return a source for the files. The first batch is read, to find the columns."""
     if cluster is not None:
         paths = [path.absolute() for path in paths]
     keys = partition_keys(paths, root) if scanner_of(paths[0]) else [None] * len(paths)
     parsed = ParsedFiles(is_keeping=cluster is None and not is_read_once)
-    reader = _Reader(hints, len(paths) > 1, dict(zip(paths, keys, strict=True)), parsed)
+    reader = _Reader(options, len(paths) > 1, dict(zip(paths, keys, strict=True)), parsed)
     return _open(paths, reader, cluster)
 
 
@@ -163,7 +168,7 @@ def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source
     return Source(
         list(reader.names),
         partial(_parts, paths, reader),
-        Typing(reader.hints, categories),
+        Typing(reader.options, categories),
         cluster,
         recover=partial(_settled, paths, reader, cluster),
         close=reader.parsed.close,
@@ -198,8 +203,8 @@ def _settled(
     reader = replace(reader, names=tuple(source.columns))
     decide: Callable[[pl.DataFrame], Table] = source.typed
     if not scanner_of(paths[0]):
-        hints = replace(reader.hints, separator=separator_of(paths[0], reader.hints))
-        decide = partial(_typed_cells, with_exact_names(hints, source.columns))
+        options = replace(reader.options, separator=separator_of(paths[0], reader.options))
+        decide = partial(_typed_cells, with_exact_names(options, source.columns))
     try:
         source.settle(decide)
     except AmbiguousColumnsError as again:
@@ -209,6 +214,6 @@ def _settled(
     return source
 
 
-def _typed_cells(hints: Hints, cells: pl.DataFrame) -> Table:
+def _typed_cells(options: FileOptions, cells: pl.DataFrame) -> Table:
     notes: list[Note] = []
-    return Table(type_columns(cells, hints, notes), tuple(notes))
+    return Table(type_columns(cells, options, notes), tuple(notes))

@@ -18,7 +18,7 @@ from rankwise.core.cluster import Cluster, checked
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.file_options import Hints
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.pandas_frames import from_pandas, index_levels, pandas_columns
 from rankwise.reading.layout.names import tidy_names
 from rankwise.reading.limits import check_width
@@ -30,7 +30,7 @@ from rankwise.reading.table import Originals, Table, tidied
 _BATCH_ROWS, _BATCH_CELLS = 1_000_000, 6_000_000  # The most in one batch.
 
 
-def open_frame(data: Any, hints: Hints, cluster: Cluster | None) -> Source | None:
+def open_frame(data: Any, options: FileOptions, cluster: Cluster | None) -> Source | None:
     """Return a source for a lazy frame, or None for any other frame."""
     data = nw.to_native(data, pass_through=True)
     is_graph = nw.dependencies.is_dask_dataframe(data)
@@ -57,7 +57,7 @@ def open_frame(data: Any, hints: Hints, cluster: Cluster | None) -> Source | Non
     source = Source(
         names,
         partial(_dask_parts, data, names) if is_graph else partial(_lazy_parts, [data], names),
-        Typing(hints, keep),
+        Typing(options, keep),
         cluster if is_graph else None,
         is_graph=is_graph,
         is_query=True,

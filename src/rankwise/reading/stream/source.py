@@ -107,7 +107,7 @@ class Source:
 
         with renumbering_errors(row=in_table):
             typed = decide(sample.drop(NUMBER))
-            settled = Settled.of(sample.drop(NUMBER), typed, self.typed.hints.strict)
+            settled = Settled.of(sample.drop(NUMBER), typed, self.typed.options.strict)
         notes = (renumbered(note, row=in_table) for note in typed.notes)
         self.notes = distinct_notes([*self.notes, *notes])
         if self.originals.is_text_file:  # The sample has more spellings than the first batch.
