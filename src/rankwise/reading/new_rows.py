@@ -94,7 +94,9 @@ def _all_readable_rows(source: Any, readings: Readings, options: FileOptions) ->
     A row that looks like a total may be data, and only the other rows could tell.
     """
     usual = read_whole(source, options)
-    whole = usual if options.all_rows else read_whole(source, replace(options, all_rows=True))
+    if options.all_rows or not usual.notes:  # No row is skipped without a note.
+        return usual
+    whole = read_whole(source, replace(options, all_rows=True))
     frame = whole.frame
     if frame.height == usual.frame.height:
         return whole

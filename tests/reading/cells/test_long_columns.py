@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rankwise import InputError
-from rankwise.reading.cells import dates, text
-from rankwise.reading.cells import inferring as columns
+from rankwise.reading.cells import dates, inferring, text
 from rankwise.reading.file_options import FileOptions
 
 DAYS = ["2024-01-31", "2024-02-30", "0000-01-01", "9999-12-31", "1969-12-31"]
@@ -33,7 +32,7 @@ def cells(draw):
 def typed(cells):
     notes = []
     try:
-        frame = columns.type_columns(
+        frame = inferring.type_columns(
             pl.DataFrame({"x": cells}, {"x": pl.String}), FileOptions(), notes
         )
     except InputError as error:
@@ -47,7 +46,7 @@ def test_short_cuts_change_no_value_and_no_note(cells):
     with (
         patch.object(dates, "_ISO_FORMATS", {}),
         patch.object(dates, "_MAY_HAVE_ZONE", ""),
-        patch.object(columns, "_MORE_THAN_CASE", ""),
+        patch.object(inferring, "_MORE_THAN_CASE", ""),
     ):
         expected = typed(cells)
     with patch.object(text, "_SAMPLE", 8):

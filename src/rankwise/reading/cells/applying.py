@@ -1,9 +1,11 @@
-"""Read new cells as the training cells were read. No cell's value depends on another cell.
+"""Apply the reading that `inferring.py` decided. No cell's value depends on another cell.
 
-A cell that only the other decimal mark or date order can read, such as `200,5` in a column of
-points, is read in that way. If it stands beside cells that could be read in both ways, there is a
-warning, but their values stay the same.
+In new rows, a cell that only the other decimal mark or date order can read, such as `200,5` in a
+column of points, is read in that way. If it stands beside cells that could be read in both ways,
+there is a warning, but their values stay the same.
 """
+
+from dataclasses import replace
 
 import polars as pl
 
@@ -50,6 +52,32 @@ def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) 
     if (bad := unread(cells, values)).any():
         notes.append(_typos_note(cells, bad, reading))
     return values.alias(column.name)
+
+
+def apply_to_batch(
+    column: pl.Series, reading: ColumnReading, dtype: pl.DataType, notes: list[Note]
+) -> pl.Series:
+    """Apply a reading to more rows of the table that it was decided from.
+
+    As when that table is read whole, a cell that the reading does not fit is null.
+    """
+    column = column.cast(pl.String)
+    if reading.kind == "date":
+        cells = without_markers(stripped(column))
+        values = dates.parse_dates(cells, reading.date_order or "dmy")
+        has_typos = unread(cells, values).any()
+    else:
+        found: list[Note] = []
+        if reading.kind == "number" and reading.has_typos:
+            column = _without_other_mark(column, reading.decimal or ".")
+        lenient = replace(reading, decimal=reading.decimal or ".", has_typos=True)
+        values = apply_reading(column, lenient, found)
+        has_typos = any(note.code == "unreadable-cells" for note in found)
+    if has_typos and not reading.has_typos:
+        text = f"Some cells of {column.name!r} cannot be read like the rest, and count as missing."
+        notes.append(Note(text, "unreadable-cells", severity="warning", columns=[column.name]))
+    is_narrower = values.dtype.is_integer() or values.dtype == pl.Date
+    return (values.cast(dtype) if is_narrower else values).alias(column.name)
 
 
 def respelled(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
@@ -202,3 +230,9 @@ def _other_spelling_note(
         f"whole column is, read the rows with {option}."
     )
     return Note(text, "spelling-differs-from-training", severity="warning", columns=[cells.name])
+
+
+def _without_other_mark(column: pl.Series, mark: str) -> pl.Series:
+    cells = stripped(column)
+    own, other = (numbers.parse_numbers(cells, one) for one in (mark, "." if mark == "," else ","))
+    return cells.set(unread(other, own), None)

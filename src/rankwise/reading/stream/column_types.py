@@ -13,13 +13,13 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.reading import limits
-from rankwise.reading.cells import dates, durations, numbers
-from rankwise.reading.cells.applying import apply_reading
+from rankwise.reading.cells import durations
+from rankwise.reading.cells.applying import apply_to_batch
 from rankwise.reading.cells.text import by_value, is_text, stripped, unread, without_markers
 from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.frames import are_few_codes, read_frame
 from rankwise.reading.layout.names import all_matches
-from rankwise.reading.readings import ColumnReading, Readings, readings_for
+from rankwise.reading.readings import Readings, readings_for
 from rankwise.reading.stream.batches import NUMBER, Fold, unchanged
 from rankwise.reading.table import Originals, Table
 
@@ -58,7 +58,7 @@ class Settled:
         """Give the text columns of any rows the types that were decided."""
         names = [n for n, dtype in frame.schema.items() if is_text(dtype) and n in self.dtypes]
         typed = [
-            _read(frame[name], self.readings[name], self.dtypes[name], notes)
+            apply_to_batch(frame[name], self.readings[name], self.dtypes[name], notes)
             for name in names
             if self.dtypes[name] != pl.String
         ]
@@ -144,34 +144,5 @@ def _spellings(column: pl.Series) -> pl.Series:
     )
 
 
-def _read(
-    column: pl.Series, reading: ColumnReading, dtype: pl.DataType, notes: list[Note]
-) -> pl.Series:
-    """Apply the reading. As in a table that is read whole, a cell that it cannot read is null."""
-    column = column.cast(pl.String)
-    if reading.kind == "date":
-        cells = _cells(column)
-        values = dates.parse_dates(cells, reading.date_order or "dmy")
-        has_typos = unread(cells, values).any()
-    else:
-        found: list[Note] = []
-        if reading.kind == "number" and reading.has_typos:
-            column = _without_other_mark(column, reading.decimal or ".")
-        lenient = replace(reading, decimal=reading.decimal or ".", has_typos=True)
-        values = apply_reading(column, lenient, found)
-        has_typos = any(note.code == "unreadable-cells" for note in found)
-    if has_typos and not reading.has_typos:
-        text = f"Some cells of {column.name!r} cannot be read like the rest, and count as missing."
-        notes.append(Note(text, "unreadable-cells", severity="warning", columns=[column.name]))
-    is_narrower = values.dtype.is_integer() or values.dtype == pl.Date
-    return (values.cast(dtype) if is_narrower else values).alias(column.name)
-
-
 def _cells(column: pl.Series) -> pl.Series:
     return without_markers(stripped(column.cast(pl.String)))
-
-
-def _without_other_mark(column: pl.Series, mark: str) -> pl.Series:
-    cells = stripped(column)
-    own, other = (numbers.parse_numbers(cells, one) for one in (mark, "." if mark == "," else ","))
-    return cells.set(unread(other, own), None)
