@@ -32,7 +32,6 @@ _LEAST_SCORE_TESTED = -12.0  # Relative to the score that `alpha` needs.
 _ZOOM_CUTS = 250
 _ROUNDING_LOSS = 3.0  # The score that a threshold may lose to become rounder.
 
-
 BLOCK = 8  # The columns that are summed in one pass over the rows. Their sums stay in the cache.
 
 
@@ -110,13 +109,14 @@ class Search:
     def _varied(self, scores: Floats, most: int) -> list[int]:
         """The best conditions, but only one for each side of an ordered column, and one band."""
         chosen: dict[tuple[int, ...], int] = {}
+        layouts = [(column.is_ordered, column.bins.n_bins) for column in self.space.columns]
         for k in np.argsort(-scores, kind="stable").tolist():
             if len(chosen) == most or scores[k] == -np.inf:
                 break
             j, first, stop = self.space.ranges[k].tolist()
-            column = self.space.columns[j]
-            side = first == 0, int(np.sign(stop - column.bins.n_bins))
-            chosen.setdefault((j, *side) if column.is_ordered else (j, first), k)
+            is_ordered, n_bins = layouts[j]
+            side = first == 0, stop >= n_bins, stop > n_bins
+            chosen.setdefault((j, *side) if is_ordered else (j, first), k)
         return list(chosen.values())
 
     def _extend(self, parent: Indices) -> Floats:

@@ -101,7 +101,7 @@ def test_apply_reads_a_small_file_as_the_rules_mean_it(awkward, tmp_path):
     sevens = frame.filter(pl.col("DEATH?") == "7").head(15)
     sevens.select(reversed(frame.columns)).write_csv(tmp_path / "new.csv")
     assert ex.apply(tmp_path / "new.csv").equals(ex.apply(sevens))
-    assert ex.apply(sevens.to_pandas()).equals(ex.apply(sevens))
+    assert pl.from_pandas(ex.apply(sevens.to_pandas())).equals(ex.apply(sevens))
     with pytest.raises(InputError, match=r"need a column 'DEATH\?'"):
         ex.apply(frame.drop("DEATH?"))
 
