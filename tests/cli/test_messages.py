@@ -14,17 +14,17 @@ from rankwise.cli.parser import build_parser
 SOURCE = Path(rankwise.__file__).parent
 [COMMANDS] = [action.choices for action in build_parser()._actions if action.choices]
 
-TABLES = ("reading/cells", "reading/formats", "reading/layout", "reading/hints")
+TABLES = ("reading/cells", "reading/formats", "reading/layout", "reading/file_options")
 RANKINGS = (*TABLES, "reading/rankings", "rankings")
-TRAINING = (*RANKINGS, "features", "rankers", "cli/training_flags")
+TRAINING = (*RANKINGS, "features", "rankers", "cli/ranking_flags")
 REACHES = {
-    "explain": (*TABLES, "reading/batches", "explanation", "rules", "features", "core/cluster"),
+    "explain": (*TABLES, "reading/stream", "explanation", "rules", "features", "core/cluster"),
     "apply": (*TABLES, "rules", "storage"),
     "compare": (*TABLES, "comparison"),
     "fit": (*TRAINING, "storage"),
     "predict": (*TABLES, "features", "rankers/uncertainty/forecast", "storage"),
     "evaluate": (*TRAINING, "evaluation", "core/cluster"),
-    "consensus": RANKINGS,
+    "consensus": (*RANKINGS, "aggregation/consensus"),
     "segments": (*RANKINGS, "subgroups"),
     "leaderboard": (*RANKINGS, "reading/votes", "leaderboards"),
 }
@@ -64,6 +64,7 @@ def texts(path):
 @pytest.mark.parametrize("name", REACHES)
 def test_a_command_has_every_option_that_its_messages_name(name):
     command, missing = COMMANDS[name], set()
+    assert [part for part in REACHES[name] if not any(SOURCE.glob(f"{part}*"))] == []
     for path in SOURCE.rglob("*.py"):
         module = path.relative_to(SOURCE).as_posix()
         if module.startswith((*REACHES[name], f"cli/commands/{name}")):
@@ -98,3 +99,9 @@ def test_a_command_has_every_option_that_its_messages_name(name):
 )
 def test_the_commands_parser_decides_how_advice_is_spelled(name, option, spelled):
     assert as_flags(f"Give {option}.", COMMANDS[name]) == f"Give {spelled}."
+
+
+def test_only_options_are_rewritten_as_flags():
+    message = "Cannot read a`b`.csv. It's '`c`', \"O'Neil `d`\". Give `top=3` or `model=\"svm\"`."
+    expected = message.partition("Give")[0] + "Give --top 3 or --model svm."
+    assert as_flags(message, COMMANDS["explain"]) == expected

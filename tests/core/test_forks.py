@@ -37,11 +37,14 @@ frame.write_csv("rows.csv")
 ex = rw.explain(frame, score="a")
 fitted = rw.PairwiseRanker().fit(frame, Y)
 result = rw.evaluate(fitted, X, Y, repeats=1, folds=2, n_jobs=1)
+board = rw.leaderboard(Y)
+rw.save(board, "board")
 working = [
     "rw.ForestRanker(n_estimators=8, n_jobs=2).fit(X, Y).predict_reliability(X)",
     "rw.PairwiseRanker(HistGradientBoostingClassifier(max_iter=2)).fit(X, Y).predict(X)",
     "fitted.predict(X)",
     "rw.consensus(Y), rw.Mallows.fit(Y), rw.kendall_tau(Y, Y)",
+    "rw.consensus(Y).to_dict(), rw.PlackettLuce.fit(Y).to_html()",
 ]
 expected = list(map(outcome, working))
 assert forked(working) == expected
@@ -51,6 +54,8 @@ refused = [
     "rw.explain(frame)", "ex.summary", "ex.rules", "ex.ends", "ex.why(0)", "ex.apply(frame)",
     "ex.to_html()", "rw.save(ex, 'saved')", "rw.evaluate(fitted, X, Y)", "result.summary",
     "result", "result.to_html()", "result.diagnose(X)", "rw.ScorecardClassifier().fit(X, Y[:, 0])",
+    "rw.segments(X, Y)", "rw.leaderboard(Y)", "rw.compare(frame, frame, id='a')", "board.to_dict()",
+    "rw.load('board')",
 ]
 for call, answer in zip(refused, forked(refused)):
     assert '"spawn"' in answer, (call, answer)

@@ -72,7 +72,7 @@ def test_the_figures_are_those_of_the_rows_that_apply_marks(three):
     rest = ~marks.any(axis=1)
     assert found.summary["p_adjusted"].is_sorted()
     for row, inside in zip(found.summary.iter_rows(named=True), marks.T, strict=True):
-        a, b = made.Y[:, int(row["label"])], made.Y[:, int(row["other_label"])]
+        a, b = (made.Y[:, int(row[key].removeprefix("L")) - 1] for key in ("label", "other_label"))
         assert row["n_rows"] == inside.sum()
         for prefix, rows in [("", inside), ("other_", rest)]:
             wins, losses = (a < b)[rows].sum(), (a > b)[rows].sum()

@@ -284,8 +284,7 @@ class Evaluation(FrameResult):
                 raise ValueError("its rows are not valid")
             rows = by_row.with_columns(positions=positions), truth
         result = cls(
-            **{name: state[name] for name in _SETTINGS},
-            **{name: frames[name] for name in _TABLES},
+            **{name: state[name] for name in _SETTINGS} | {name: frames[name] for name in _TABLES},
             notes=notes_from_records(state["notes"]),
             _grouped=state["grouped"],
             _rows=rows,
