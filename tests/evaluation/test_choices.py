@@ -107,7 +107,8 @@ def test_infinite_and_untried_scores_give_finite_figures():
     finite = scores[np.isfinite(scores)]
     scores[np.isinf(scores)] = finite.max() + 9 * np.ptp(finite)
     found = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    assert found == evaluate(trees("low"), scores, best="low").to_dict()
+    without_notes = found | {"notes": [], "note_records": []}
+    assert without_notes == evaluate(trees("low"), scores, best="low").to_dict()
 
 
 @pytest.mark.parametrize("best", [None, "high"])

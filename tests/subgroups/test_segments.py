@@ -78,7 +78,7 @@ def test_the_figures_are_those_of_the_rows_that_apply_marks(three):
             wins, losses = (a < b)[rows].sum(), (a > b)[rows].sum()
             assert row[prefix + "share"] == pytest.approx(wins / (wins + losses))
             order = rankwise.consensus(made.Y[rows]).ranking.argsort()
-            assert row[prefix + "order"] == ">".join(map(str, order))
+            assert row[prefix + "order"] == ">".join(f"L{j + 1}" for j in order)
 
 
 def test_the_sql_selects_the_same_rows(three):
