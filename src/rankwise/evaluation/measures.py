@@ -24,6 +24,12 @@ _KINDS: dict[str, tuple[Any, Any]] = {
     "first": (pl.String, (NoneType, str)),
 }
 _FLOATS = pl.Float64, (NoneType, number)
+# The columns that the report draws, which have no gaps.
+_DRAWN = {
+    "accuracy_rejection": {"share": [number], "tau": [number]},
+    "calibration": {"fifth": list, "promised": [number], "delivered": [number]},
+    "swaps": {"label": list, "other": list, "n_rows": list, "swapped": [number]},
+}
 
 
 @dataclass(frozen=True)
@@ -146,6 +152,7 @@ def frames_to_state(frames: Mapping[str, pl.DataFrame]) -> State:
 
 def frames_from_state(state: State) -> dict[str, pl.DataFrame]:
     """The inverse of `frames_to_state`. Data of another shape raises a ValueError."""
+    check_shape(state, _DRAWN)
     frames = {}
     for table, columns in state.items():
         kinds = {name: _KINDS.get(name, _FLOATS) for name in columns}

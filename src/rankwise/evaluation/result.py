@@ -277,6 +277,9 @@ class Evaluation(FrameResult):
     def _rebuilt(cls, state: State) -> Self:
         check_shape(state, _SETTINGS | {"notes": [dict], "grouped": bool, "baseline": number})
         frames, rows = frames_from_state(state["frames"]), None
+        has_scores = "regret" in frames["scores"].columns
+        if any((state[name] is not None) != has_scores for name in ("best_score", "single_best")):
+            raise ValueError("its settings do not fit its scores")
         if state["rows"] is not None:
             by_row, m = frames["out_of_fold"], len(state["labels"])
             positions, truth = (state["rows"][k].astype(np.float64) for k in ("positions", "truth"))

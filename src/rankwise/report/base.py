@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note, note_records
-from rankwise.core.state import State
 from rankwise.core.writing import write_whole
 
 FORMAT_VERSION = 1  # Of `to_dict`.
@@ -91,12 +90,12 @@ class FrameResult(Result):
         raise NotImplementedError
 
     @classmethod
-    def _rebuilt(cls, state: State) -> Self:
+    def _rebuilt(cls, state: dict[str, Any]) -> Self:
         """The inverse of `_to_state`."""
         raise NotImplementedError
 
     @classmethod
-    def _from_state(cls, state: State) -> Self:
+    def _from_state(cls, state: dict[str, Any]) -> Self:
         check_polars_works()
         return cls._rebuilt(state)
 
