@@ -93,6 +93,14 @@ def test_the_labels_of_a_frame_keep_their_names(name):
     assert RESULTS[name]().to_dict()["labels"] == Y.columns
 
 
+@pytest.mark.parametrize(("cell", "step"), [(0.4321, 0.1), (-4321, 1), (4321, -1)])
+def test_an_evaluation_leaves_without_the_cell_that_its_warning_quotes(cell, step, tmp_path):
+    with pytest.warns(rankwise.RankwiseWarning, match=str(cell)):
+        result = evaluated(cell + step * np.arange(600).reshape(200, 3))
+    for shared in (result, result.diagnose(X), reloaded(result, tmp_path)):
+        assert str(cell) not in " ".join([*shared.to_dict()["notes"], shared.to_html()])
+
+
 def test_a_batch_of_consensus_rankings_is_saved_but_has_no_page(tmp_path):
     batch = rankwise.consensus([[[1, 2, 3]], [[3, 1, 2]]])
     data = reloaded(batch, tmp_path).to_dict()

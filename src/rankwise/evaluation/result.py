@@ -1,5 +1,6 @@
 """The result of `evaluate`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import NoneType
@@ -26,6 +27,7 @@ from rankwise.rankings.scores import Best
 from rankwise.report import evaluation as views
 from rankwise.report.base import FrameResult, PagePath
 from rankwise.report.evaluation import Overview, Rival
+from rankwise.rules.privacy import HIDDEN, shared_notes
 
 _MAX_SWAPS = 10  # In the report.
 _TABLES = ("scores", "accuracy_rejection", "calibration", "swaps")
@@ -176,7 +178,7 @@ class Evaluation(FrameResult):
         results = self.out_of_fold.filter(ranker=ranker, missing=self._least_missing)
         with show_progress(progress) as bar:
             answers = find_rules(X, results, self.truth, self.labels, explain, bar)
-            return Diagnosis(self._overview(ranker), answers, self.notes)
+            return Diagnosis(self._overview(ranker), answers, self._shared_notes())
 
     def to_html(self, path: PagePath = None, diagnosis: Diagnosis | None = None) -> str:
         """Return the report, one page that works offline, and write it to `path` if given.
@@ -254,9 +256,16 @@ class Evaluation(FrameResult):
             )
         return self._rows
 
+    def _shared_notes(self) -> tuple[Note, ...]:
+        """The warning that Y looks like scores gives one of its cells as the example."""
+        on_scores = " ".join(note for note in self.notes if note.code == "scores-as-positions")
+        examples = re.finditer(r"(such as|up to) -?\d[\d.e+-]*(?=\. | for )", on_scores)
+        return tuple(shared_notes(self.notes, [(one[0], f"{one[1]} {HIDDEN}") for one in examples]))
+
     def _without_rows(self) -> Self:
-        notes = tuple(self._shared_notes())
-        return replace(self, notes=notes, _rows=None, _baseline=self._consensus_tau())
+        return replace(
+            self, notes=self._shared_notes(), _rows=None, _baseline=self._consensus_tau()
+        )
 
     def _to_state(self) -> State:
         frames = {name: getattr(self, name) for name in _TABLES}
