@@ -13,6 +13,7 @@ import narwhals as nw
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.reading import limits
@@ -45,6 +46,7 @@ def read_frame(
     earlier: Sequence[Note] = (),
 ) -> Table:
     """Read a frame, which is not changed. Categories and the columns in `text` stay text."""
+    check_polars_works()  # A ranker's `predict` first needs polars here.
     notes = list(earlier)
     frame = to_polars(source, notes)
     given = frame.columns
