@@ -15,7 +15,7 @@ MINUTES = 2 * 10**9  # Steps that take over a minute.
 
 
 @kernel
-def count_to(n):
+def count_to(n: int):
     total = 0
     for _ in range(n):
         check_interrupt()
@@ -24,7 +24,7 @@ def count_to(n):
 
 
 @kernel
-def two_arrays(n):
+def two_arrays(n: int):
     return np.sin(np.arange(n)), np.zeros(1)
 
 

@@ -19,27 +19,29 @@ FILES = {
         "def native(_): return types.int64(), lambda c, *_: c.get_constant(types.int64, 1)"
     ),
     "record": (
-        "from collections import namedtuple\nPair = namedtuple('Pair', 'a b')\nPAIR = Pair(1, 2)"
+        "import typing\nPair = typing.NamedTuple('Pair', [(name, int) for name in 'a b'.split()])\n"
+        "PAIR = Pair(1, 2)"
     ),
     "top": """
 from small import dotted
 from small.constants import NUMBER, TABLE
 from small.middle import middle
 from small.native import native
+from small.record import Pair
 @kernel
-def nested(_): return middle()
+def nested(_: int): return middle()
 @kernel
-def attribute(_): return dotted.dotted()
+def attribute(_: int): return dotted.dotted()
 @kernel
-def number(_): return NUMBER
+def number(_: int): return NUMBER
 @kernel
-def table(_): return TABLE[1000]
+def table(_: int): return TABLE[1000]
 @kernel
-def intrinsic(_): return native()
+def intrinsic(_: int): return native()
 @kernel
-def field(pair): return pair.a
+def field(pair: Pair): return pair.a
 @kernel
-def alone(_): return 1
+def alone(_: int): return 1
 """,
 }
 KERNELS = ["nested", "attribute", "number", "table", "intrinsic", "field", "alone"]
@@ -48,7 +50,8 @@ import json
 from small import record, top
 kernels = {{name: getattr(top, name) for name in {KERNELS}}}
 values = {{name: kernels[name](record.PAIR if name == 'field' else 0) for name in kernels}}
-print(json.dumps([values, [name for name in kernels if kernels[name].stats.cache_misses]]))
+compiled = [name for name in kernels if kernels[name].compile().stats.cache_misses]
+print(json.dumps([values, compiled]))
 """
 ONES = dict.fromkeys(KERNELS, 1)
 
@@ -81,17 +84,16 @@ def test_a_kernel_is_compiled_again_exactly_when_something_that_it_uses_changes(
         before = path.stat()
         path.write_text(path.read_text().replace(*edit))
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    os.utime(package / "top.py", (0, 0))
     assert run(package) == (dict.fromkeys(KERNELS, 2) | {"alone": 1}, KERNELS[:-1])
 
 
 def test_a_damaged_cache_is_replaced_without_a_message(package):
-    def file(name):
-        return next(package.glob(f"__pycache__/top.{name}-*.nbc"))
+    def file(name, kind="nbc"):
+        return next(package.glob(f"__pycache__/top.{name}-*.{kind}"))
 
     run(package)
-    file("nested").write_bytes(b"")
-    file("attribute").write_bytes(file("attribute").read_bytes()[:40])
+    file("nested", "nbi").write_bytes(b"")
+    file("attribute", "nbi").write_bytes(file("attribute", "nbi").read_bytes()[:40])
     file("number").write_bytes(file("number").read_bytes()[:-1])
     content = bytearray(file("table").read_bytes())
     content[len(content) // 2] ^= 1
@@ -113,6 +115,10 @@ def test_a_read_only_cache_is_used(package):
     (package / "__pycache__").chmod(0o555)
     try:
         assert run(package, *BOUND_BY_PERMISSIONS, XDG_CACHE_HOME=str(package)) == (ONES, [])
+        (package / "dotted.py").write_text((package / "dotted.py").read_text().replace("1", "2"))
+        for compiled in ["attribute"], []:  # The new code goes to the user's own cache.
+            found = run(package, *BOUND_BY_PERMISSIONS, XDG_CACHE_HOME=str(package))
+            assert found == (ONES | {"attribute": 2}, compiled)
     finally:
         (package / "__pycache__").chmod(0o755)
 

@@ -68,8 +68,8 @@ def test_arguments_of_any_type_and_layout_use_the_one_signature(
     scale(table, whole(1), terms, negate, out[::step])
     expected[::step][:3] = table[1] * (-2.0 if negate else 2.0) + terms.shifts
     np.testing.assert_array_equal(out, expected)
-    assert scale.signatures == [scale.signature]
-    assert times.signatures in ([], [times.signature])  # It has none if `scale` was cached.
+    assert scale.untyped.signatures == []
+    assert times.compile().signatures == [times.signature]
 
 
 def test_threads_that_write_to_one_converted_array_keep_each_others_values():
@@ -81,7 +81,7 @@ def test_threads_that_write_to_one_converted_array_keep_each_others_values():
 
 def test_a_strided_argument_is_not_copied():
     assert [stride(np.arange(9)[::step]) for step in (1, 3)] == [8, 24]
-    assert stride.signatures == [stride.signature]
+    assert stride.untyped.signatures == []
 
 
 def test_a_value_that_would_be_changed_is_compiled_for_its_own_type():
@@ -90,7 +90,7 @@ def test_a_value_that_would_be_changed_is_compiled_for_its_own_type():
         return values[0] + offset
 
     assert (first(np.array([0.5]), 0), first(np.array([0]), 0.25)) == (0.5, 0.25)
-    assert first.signature not in first.signatures
+    assert len(first.untyped.signatures) == 2
 
 
 @pytest.mark.parametrize("hint", [Any, np.ndarray, int | None, tuple[int, ...], list[int]])

@@ -7,7 +7,6 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from rankwise.cli.compiling import compile_the_rest
 from rankwise.cli.memory_limit import supervise_if_limited
 from rankwise.cli.messages import advising_for, as_flags, print_message
 from rankwise.cli.parser import build_parser
@@ -23,7 +22,6 @@ def run(argv: list[str]) -> int:
         with advising_for(command):
             args.run(args)
         sys.stdout.flush()
-        compile_the_rest(args.kernels)
     except RankwiseError as error:
         status, message = 2, f"Error: {as_flags(str(error), command)}"
     except KeyboardInterrupt:

@@ -47,11 +47,11 @@ def find_commands(only: str | None = None) -> dict[str, ModuleType]:
 def build_parser(only: str | None = None) -> ArgumentParser:
     parser = _Parser("rankwise", description=rankwise.__doc__)
     parser.add_argument("--version", action="version", version=f"rankwise {rankwise.__version__}")
-    parser.set_defaults(run=lambda _: parser.print_help(), parser=parser, kernels=())
+    parser.set_defaults(run=lambda _: parser.print_help(), parser=parser)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, module in find_commands(only).items():
         about = module.__doc__
         command = subparsers.add_parser(name, help=about, description=about, allow_abbrev=False)
-        command.set_defaults(run=module.run, parser=command, kernels=getattr(module, "KERNELS", ()))
+        command.set_defaults(run=module.run, parser=command)
         module.add_flags(command)
     return parser

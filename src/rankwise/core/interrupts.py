@@ -7,7 +7,9 @@ that can run for long calls `check_interrupt()` in its outer loops.
 import ctypes
 import sys
 import threading
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding, ir
@@ -35,6 +37,30 @@ def raise_if_stopped() -> None:
     """Raise if this thread's work is cancelled. On the main thread, Python runs signal handlers."""
     if any(event.is_set() for event in stop_events()):
         raise CancelledError
+
+
+@contextmanager
+def keeping_interrupts() -> Iterator[None]:
+    """Python only prints a Ctrl-C that arrives in a callback from LLVM, so raise it again."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    lost: list[BaseException] = []
+    report = sys.unraisablehook
+
+    def keep_interrupt(ignored: Any) -> None:
+        if isinstance(ignored.exc_value, KeyboardInterrupt):
+            lost.append(ignored.exc_value)
+        else:
+            report(ignored)
+
+    sys.unraisablehook = keep_interrupt
+    try:
+        yield
+    finally:
+        sys.unraisablehook = report
+        if lost:
+            raise lost[0]
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -1,135 +1,125 @@
-"""Keep compiled kernels on disk, and use one only if it is intact and up to date.
+"""Make numba's cache safe. This is the only module that uses numba's private names.
 
-numba's own cache does not fit, for three reasons. It checks only a kernel's own file, although the
-code contains the kernels, intrinsics and constants that it uses. It ignores a folder that it cannot
-write to, such as one in a container image. And before it loads a kernel it imports its whole
-compiler and scipy.linalg, which takes longer than a small job.
+With `cache=True`, numba checks only a kernel's own file, although the code contains the kernels
+and constants that it uses. It also runs damaged code, fails on a damaged index or a full disk,
+and ignores a folder that it cannot write to, such as one in a container image.
 """
 
 import hashlib
+import os
 import pickle
-import sys
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, serialize
-from numba.core.compiler import CompileResult
-from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
-from numba.misc.appdirs import AppDirs
+from numba.core import caching, compiler_lock, serialize
 
-_CHECKSUM_BYTES = hashlib.sha256().digest_size
-
-
-class Stored(NamedTuple):
-    folder: Path
-    content: bytes
+# Held while a kernel is prepared. A lock of our own could deadlock with this one.
+COMPILER_LOCK = compiler_lock.global_compiler_lock
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
     """The cache of one kernel. Any failure to read or write it only means compiling again.
 
-    Each signature and kind of CPU has one file, which holds a checksum and then the code. The
-    checksum also covers everything that the code was compiled from.
+    Attributes:
+        folder: Where the code was found or stored. None if it is not on disk.
     """
 
-    def __init__(self, dispatcher: Any) -> None:
-        self._dispatcher = dispatcher
+    def __init__(self, dispatcher: Any, signature: tuple[Any, ...]) -> None:
+        """Become the cache of `dispatcher`, which is compiled only for `signature`."""
+        self.folder: Path | None = None
+        function, stamp = dispatcher.py_func, _fingerprint(dispatcher, signature)
+        self._writable = _open(_WritableCache, function, stamp)
+        self._read_only = _open(_ReadOnlyCache, function, stamp)
+        dispatcher._cache = self
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(Exception):
-            if stored := self.read(signature):
-                rtsys.initialize(context)
-                return CompileResult._rebuild(context, *pickle.loads(stored.content))
+        for one in filter(None, (self._writable, self._read_only)):
+            with suppress(Exception):  # A damaged pickle can raise any error.
+                if compiled := one.load_overload(signature, context):
+                    self.folder = Path(one.cache_path)
+                    return compiled
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):
-            self.write(signature, compiled)
-
-    def read(self, signature: Any) -> Stored | None:
-        """The valid code in the first writable folder, or in a read-only one before it."""
-        for folder in self.folders():
-            with suppress(OSError):
-                stored = (folder / self._file_name(signature)).read_bytes()
-                checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-                if checksum == self._checksum(signature, content):
-                    return Stored(folder, content)
-            if _can_write(folder):
-                break
-        return None
-
-    def write(self, signature: Any, compiled: Any) -> None:
-        """Store the code in the first writable folder. A reader never sees half of a file."""
-        folder = self.folder_to_write()
-        if folder is None or compiled.library.has_dynamic_globals:  # They are memory addresses.
+        if self._writable is None:
             return
-        content = _serialize(compiled)
-        draft = folder / f"{uuid.uuid4().hex}.tmp"
-        try:
-            draft.write_bytes(self._checksum(signature, content) + content)
-            draft.replace(folder / self._file_name(signature))
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def folder_to_write(self) -> Path | None:
-        return next(filter(_can_write, self.folders()), None)
-
-    def folders(self) -> Iterator[Path]:
-        """numba's choices, in order: NUMBA_CACHE_DIR, `__pycache__`, and the user's cache."""
-        source = Path(self._dispatcher.py_func.__code__.co_filename).absolute().parent
-        own = f"{source.name}_{hashlib.sha256(bytes(source)).hexdigest()[:16]}"
-        if chosen_folder():
-            yield Path(chosen_folder(), own)
-        yield source / "__pycache__"
-        yield Path(AppDirs("numba", appauthor=False).user_cache_dir, own)
-
-    def _file_name(self, signature: Any) -> str:
-        function = self._dispatcher.py_func
-        machine = cpu_target.target_context.codegen().magic_tuple()
-        variant = repr((signature, machine, sys.implementation.cache_tag))
-        digest = hashlib.sha256(variant.encode()).hexdigest()[:16]
-        return f"{Path(function.__code__.co_filename).stem}.{function.__name__}-{digest}.nbc"
-
-    def _checksum(self, signature: Any, content: bytes) -> bytes:
-        fields = list(_field_names(signature))
-        about = fingerprint(self._dispatcher), self._file_name(signature), fields
-        return hashlib.sha256(repr(about).encode() + content).digest()
+        with suppress(OSError):
+            try:
+                self._writable.save_overload(signature, compiled)
+            except Exception:  # numba adds to its index, so a damaged one must be emptied first.
+                self._writable.flush()
+                self._writable.save_overload(signature, compiled)
+            self.folder = Path(self._writable.cache_path)
 
 
-def chosen_folder() -> str:
-    """The value of NUMBA_CACHE_DIR, which is empty if it is not set."""
-    return str(numba.config.CACHE_DIR or "")
+class _CheckedCode(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Stores code with a checksum, which also covers its CPU and what it was compiled from."""
+
+    stamp: bytes
+
+    def reduce(self, compiled: Any) -> tuple[bytes, bytes]:
+        code = serialize.dumps(super().reduce(compiled))
+        return self._checksum(code, compiled.target_context), code
+
+    def rebuild(self, context: Any, stored: tuple[bytes, bytes]) -> Any:
+        checksum, code = stored
+        is_valid = checksum == self._checksum(code, context)
+        return super().rebuild(context, pickle.loads(code)) if is_valid else None
+
+    def _checksum(self, code: bytes, context: Any) -> bytes:
+        cpu = repr(context.codegen().magic_tuple()).encode()
+        return hashlib.sha256(self.stamp + cpu + code).digest()
 
 
-def cpu_name() -> str:
-    """The model of CPU that kernels are compiled for."""
-    return str(cpu_target.target_context.codegen().magic_tuple()[1])
+class _ReadOnlyFolder:
+    """Makes one of numba's ways to locate a folder accept only a folder that is read-only."""
+
+    get_cache_path: Callable[[], str]
+
+    def ensure_cache_path(self) -> None:
+        folder = self.get_cache_path()
+        if not os.access(folder, os.R_OK) or os.access(folder, os.W_OK):
+            raise OSError(f"{folder} is not a read-only folder.")
 
 
-def _can_write(folder: Path) -> bool:
-    """Make `folder` if it is missing, and try to write a file in it."""
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        probe = folder / f"{uuid.uuid4().hex}.probe"  # tempfile would retry if Windows denies it.
-        probe.touch(exist_ok=False)
-        probe.unlink()
-        return True
-    return False
+class _ReadOnlyCode(_CheckedCode):
+    _locator_classes = tuple(  # NUMBA_CACHE_DIR, and then `__pycache__`.
+        type(locator.__name__, (_ReadOnlyFolder, locator), {})
+        for locator in _CheckedCode._locator_classes[:2]
+    )
 
 
-def _serialize(compiled: Any) -> bytes:
-    """Leave out the environments that hold nothing, because loading one imports its module."""
-    *parts, environments = compiled._reduce()
-    content: bytes = serialize.dumps((*parts, [one for one in environments if one.consts]))
-    return content
+class _WritableCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _CheckedCode
+
+
+class _ReadOnlyCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _ReadOnlyCode
+
+
+def _open(kind: type, function: Callable[..., Any], stamp: bytes) -> Any:
+    try:
+        opened = kind(function)
+    except RuntimeError:  # There is no folder for it.
+        return None
+    opened._impl.stamp = stamp
+    return opened
+
+
+def _fingerprint(dispatcher: Any, signature: tuple[Any, ...]) -> bytes:
+    """A hash of a kernel's file, and of the files and constants that it uses, at any depth."""
+    packages = {_package(dispatcher.py_func.__module__), _package(__name__)}
+    parts = list(_describe(dispatcher, (), packages, set()))
+    types = signature, list(_field_names(signature))
+    options = sorted(dispatcher.targetoptions.items()), numba.config.BOUNDSCHECK
+    versions = numba.__version__, np.__version__
+    return hashlib.sha256(repr((parts, types, options, versions)).encode()).digest()
 
 
 def _field_names(types: Any) -> Iterator[Any]:
@@ -140,15 +130,6 @@ def _field_names(types: Any) -> Iterator[Any]:
             yield from _field_names(one)
 
 
-def fingerprint(dispatcher: Any) -> str:
-    """A hash of a kernel's file, and of the files and constants that it uses, at any depth."""
-    packages = {_package(dispatcher.py_func.__module__), _package(__name__)}
-    parts = list(_describe(dispatcher, (), packages, set()))
-    options = sorted(dispatcher.targetoptions.items()), numba.config.BOUNDSCHECK
-    versions = numba.__version__, np.__version__
-    return hashlib.sha256(repr((parts, options, versions)).encode()).hexdigest()
-
-
 def _describe(
     value: Any, names: tuple[str, ...], packages: set[str], seen: set[Any]
 ) -> Iterator[Any]:
@@ -157,10 +138,8 @@ def _describe(
     The versions of numba and numpy stand for everything outside `packages`.
     """
     inner: list[Any] = []
-    if isinstance(value, numba.core.dispatcher.Dispatcher):
-        inner = [value.py_func]
-    elif isinstance(value, numba.core.extending._Intrinsic):
-        inner = [value._defn]
+    if hasattr(value, "__wrapped__"):  # A kernel or an intrinsic.
+        inner = [value.__wrapped__, getattr(value, "signature", None)]
     elif isinstance(value, FunctionType) and _package(value.__module__) in packages:
         yield value.__qualname__
         if value not in seen:

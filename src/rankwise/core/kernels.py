@@ -1,5 +1,6 @@
 """Compile kernels (numba functions on plain arrays), and run them on threads."""
 
+import inspect
 import os
 import sys
 import threading
@@ -7,18 +8,25 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cached_property
+from functools import update_wrapper
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.registry import CPUDispatcher
+from numba.extending import typeof_impl
 
 from rankwise.core.errors import InputError
-from rankwise.core.interrupts import stop_events, stop_on
-from rankwise.core.kernel_cache import KernelCache
-from rankwise.core.signatures import Converted, MisfitError, Signature, read_signature, widens_to
+from rankwise.core.interrupts import keeping_interrupts, stop_events, stop_on
+from rankwise.core.kernel_cache import COMPILER_LOCK, KernelCache
+from rankwise.core.signatures import (
+    Copy,
+    MisfitError,
+    Signature,
+    converter,
+    read_signature,
+    write_back,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Map = Callable[..., Iterable[Any]]
@@ -26,101 +34,86 @@ Map = Callable[..., Iterable[Any]]
 imported_kernels: list["Kernel"] = []
 
 
-class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """numba turns Ctrl-C into a SystemError in a kernel that returns a tuple of arrays."""
-        try:
-            return super().__call__(*args, **kwargs)
-        except SystemError as error:
-            cause: BaseException = error
-            while isinstance(cause, SystemError) and cause.__cause__:
-                cause = cause.__cause__
-            raise cause from None
-
-    def _compilation_chain_init_hook(self) -> None:
-        """Kernels use no extension of numba, so do not search the installed packages for one."""
-
-    def compile(self, signature: Any) -> Any:
-        """Python only prints a Ctrl-C that arrives in a callback from LLVM, so raise it again."""
-        if threading.current_thread() is not threading.main_thread():
-            return super().compile(signature)
-        lost: list[BaseException] = []
-        report = sys.unraisablehook
-
-        def keep_interrupt(ignored: Any) -> None:
-            if isinstance(ignored.exc_value, KeyboardInterrupt):
-                lost.append(ignored.exc_value)
-            else:
-                report(ignored)
-
-        sys.unraisablehook = keep_interrupt
-        try:
-            return super().compile(signature)
-        finally:
-            sys.unraisablehook = report
-            if lost:
-                raise lost[0]
-
-
-class Kernel(_Dispatcher):
-    """A numba function that is compiled for one signature, which its annotations give.
-
-    A call that does not fit them still works, because numba then compiles for its types. The tests
-    fail if that happens (`tests/signatures.py`).
-    """
-
-    @cached_property
-    def signature(self) -> Signature:
-        return read_signature(self.py_func)
-
-    @property
-    def cache(self) -> KernelCache:
-        return cast(KernelCache, self._cache)
-
-    def _compile_for_args(self, *args: Any) -> Any:
-        """numba asks for a function to call, if no loaded code has exactly the types of `args`."""
-        try:
-            converted = Converted(args, self.signature)
-        except MisfitError:
-            return super()._compile_for_args(*args)
-        loaded = self.overloads.get(self.signature)
-        compiled = loaded.entry_point if loaded else self.compile(self.signature)
-        return lambda *_: converted.pass_to(compiled)
-
-    def get_call_template(self, args: Any, kws: Any) -> Any:
-        """numba asks how another kernel, which it is compiling, can call this one."""
-        _, given = self.fold_argument_types(args, kws)
-        with suppress(MisfitError):
-            if widens_to(given, self.signature, self.typingctx):
-                args, kws = self.signature, {}
-        return super().get_call_template(args, kws)
-
-
 def kernel(function: Function) -> Function:
-    """Compile `function` on first use, for this CPU, to run without the GIL.
+    """Compile `function` on first use, for this CPU, to run without the GIL, and cache the code.
 
     It is compiled once, for the types in its annotations (see `core/signatures.py`).
     """
-    compiled = _compile_on_first_use(function, Kernel)
-    if isinstance(compiled, Kernel):
-        imported_kernels.append(compiled)
-    return cast(Function, compiled)
+    if numba.config.DISABLE_JIT:
+        return function
+    imported_kernels.append(Kernel(function))
+    return cast(Function, imported_kernels[-1])
 
 
 def inner_kernel(function: Function) -> Function:
     """A part of the kernels that call it, compiled with them for the types that they pass.
 
-    Python code must not call it, because each new type would compile it again.
+    Python code must not call it, because it would be compiled again in each process.
     """
-    return cast(Function, _compile_on_first_use(function, _Dispatcher))
-
-
-def _compile_on_first_use(function: Callable[..., Any], kind: type[_Dispatcher]) -> Any:
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if isinstance(compiled, CPUDispatcher):  # It is not with NUMBA_DISABLE_JIT.
-        compiled.__class__ = kind
-        compiled._cache = KernelCache(compiled)
-    return compiled
+    return cast(Function, compiled)
+
+
+class Kernel:
+    """What `numba.njit(signature, cache=True)` makes, but it waits for the first use.
+
+    Attributes:
+        untyped: Takes a call that does not fit the annotations, and is compiled for its types. The
+            tests fail if it is ever used (`tests/signatures.py`).
+    """
+
+    __wrapped__: Callable[..., Any]
+    __name__: str
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self.untyped: Any = inner_kernel(function)
+        self._dispatcher: Any = None
+
+    @property
+    def signature(self) -> Signature:
+        return read_signature(self.__wrapped__)
+
+    def compile(self) -> Any:
+        """Load or compile the code, and return numba's function."""
+        with COMPILER_LOCK, keeping_interrupts():
+            if self._dispatcher is None:
+                dispatcher: Any = inner_kernel(self.__wrapped__)
+                signature = self.signature
+                self.cache = KernelCache(dispatcher, signature)
+                self._convert = converter(signature)
+                self._code = dispatcher.compile(signature)
+                dispatcher.disable_compile()
+                self._dispatcher = dispatcher
+        return self._dispatcher
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._dispatcher is None:
+            self.compile()
+        if kwargs:
+            args = inspect.signature(self).bind(*args, **kwargs).args
+        copies: list[Copy] = []
+        try:
+            return self._code(*self._convert(args, copies))
+        except MisfitError:
+            copies.clear()
+            return self.untyped(*args)
+        except SystemError as error:  # numba wraps Ctrl-C so, if a kernel returns several arrays.
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+        finally:
+            write_back(copies)
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+@typeof_impl.register(Kernel)  # type: ignore[untyped-decorator]
+def _type_of_kernel(called: Kernel, _: Any) -> Any:
+    """Let one kernel call another."""
+    return numba.typeof(called.compile())
 
 
 def announce_compiling() -> AbstractContextManager[None]:
@@ -136,7 +129,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
         if not self.printed:
             type(self).printed = True
             with suppress(OSError):
-                sys.stderr.write("Compiling for this machine. Only a first run waits for this.\n")
+                sys.stderr.write("Compiling for this machine. Later runs reuse the code.\n")
 
     def on_end(self, _: Any) -> None:
         """Print nothing when compiling ends."""

@@ -9,21 +9,26 @@ meets. Converting the arguments in its place means that no input can cause a sec
 | `NDArray[np.int32]`, or an alias such as `Int32s` | A contiguous array with one dimension. |
 | `TwoD[Int32s]`, `ThreeD[Int32s]` | The same with more dimensions, in C order. |
 | `Strided[Int32s]` | The same with any strides. |
-| `ReadOnly[Int32s]` | The same, which takes a read-only array without the delay of converting. |
+| `ReadOnly[Int32s]` | The same, which the kernel may not write to. |
 | `tuple[...]`, a `NamedTuple` | A tuple of these. |
 | `np.random.Generator` | A generator. |
 """
 
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import numba
 import numpy as np
 from numba import types
-from numba.np.numpy_support import as_dtype
 
 Signature = tuple[Any, ...]  # numba's type of each argument.
+Copy = tuple[np.ndarray, np.ndarray, np.ndarray]  # An array, and its copy before and after a call.
+Converter = Callable[[Any, list[Copy]], Any]
+
+_WHOLE = int, np.integer, np.bool_
+_REAL = float, np.floating, *_WHOLE
 
 
 class MisfitError(Exception):
@@ -45,10 +50,7 @@ def _type_of(hint: Any) -> Any:
         return _type_of(parts[0]).copy(**dict(parts[1:]))
     if origin is tuple:
         return types.BaseTuple.from_types([_type_of(part) for part in parts])
-    if getattr(origin, "__name__", None) in (
-        "ndarray",
-        "NDArray",
-    ):  # By NumPy's version.
+    if getattr(origin, "__name__", None) in ("ndarray", "NDArray"):  # By NumPy's version.
         [element] = typing.get_args(parts[-1]) or parts
         return types.Array(_type_of(element), 1, "C")
     if hasattr(hint, "_fields"):
@@ -60,69 +62,65 @@ def _type_of(hint: Any) -> Any:
     raise MisfitError(f"{hint} is not one type of array, scalar or tuple.")
 
 
-class Converted:
-    """The arguments of one call, converted to a signature.
+def converter(signature: Signature) -> Converter:
+    """A function that converts a tuple of values to these types, or raises `MisfitError`.
 
     A read-only array is passed as it is, because a kernel writes only to arrays made for that. An
-    array of another dtype or layout is copied, and what the kernel writes to it is copied back.
+    array of another dtype or layout is copied, and the copy is noted for `write_back`.
     """
+    parts = list(map(_converter_to, signature))
 
-    def __init__(self, arguments: Sequence[Any], signature: Signature) -> None:
-        self._copies: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-        self._arguments = self._convert_each(arguments, signature)
-
-    def pass_to(self, compiled: Callable[..., Any]) -> Any:
-        try:
-            return compiled(*self._arguments)
-        finally:
-            for original, before, after in self._copies:
-                bits = f"u{after.itemsize}"  # NaN differs from itself, but its bits do not.
-                written = before.view(bits) != after.view(bits)  # Other threads may write the rest.
-                np.copyto(original, after, casting="unsafe", where=written)
-
-    def _convert_each(self, values: Sequence[Any], kinds: Sequence[Any]) -> tuple[Any, ...]:
-        if len(values) != len(kinds):
+    def convert(values: Any, copies: list[Copy]) -> tuple[Any, ...]:
+        if not isinstance(values, tuple) or len(values) != len(parts):
             raise MisfitError
-        return tuple(map(self._convert, values, kinds))
+        return tuple([part(value, copies) for part, value in zip(parts, values)])  # noqa: B905
 
-    def _convert(self, value: Any, kind: Any) -> Any:
-        if isinstance(kind, types.Array) and isinstance(value, np.ndarray):
-            return self._convert_array(value, kind)
-        if isinstance(kind, types.BaseTuple) and isinstance(value, tuple):
-            return self._convert_each(value, kind.types)
-        if _is_scalar_of(value, kind) or numba.typeof(value) == kind:
-            return value  # The compiled code converts a scalar as it reads it.
-        raise MisfitError
-
-    def _convert_array(self, array: np.ndarray, kind: Any) -> np.ndarray:
-        dtype = as_dtype(kind.dtype)
-        if array.ndim != kind.ndim or not np.can_cast(array.dtype, dtype):
-            raise MisfitError
-        is_laid_out = kind.layout == "A" or (array.flags.c_contiguous and array.flags.aligned)
-        if array.dtype == dtype and is_laid_out:
-            return array
-        copy = np.array(array, dtype, order="C")
-        if array.flags.writeable:
-            self._copies.append((array, copy.copy(), copy))
-        return copy
+    return convert
 
 
-def _is_scalar_of(value: Any, kind: Any) -> bool:
+def write_back(copies: list[Copy]) -> None:
+    """Write to the original arrays what a kernel wrote to their copies."""
+    for original, before, after in copies:
+        bits = f"u{after.itemsize}"  # NaN differs from itself, but its bits do not.
+        written = before.view(bits) != after.view(bits)  # Other threads may write the rest.
+        np.copyto(original, after, casting="unsafe", where=written)
+
+
+def _converter_to(kind: Any) -> Converter:
+    if isinstance(kind, types.BaseTuple):
+        return converter(kind.types)
+    if isinstance(kind, types.Array):
+        return partial(_as_array, np.dtype(kind.dtype.name), kind.ndim, kind.layout == "A")
     if isinstance(kind, types.Integer):
-        is_whole = isinstance(value, int | np.integer | np.bool_)
-        return is_whole and bool(kind.minval <= int(value) <= kind.maxval)
-    if isinstance(kind, types.Float):
-        return isinstance(value, int | float | np.integer | np.floating)
-    return kind == types.boolean and isinstance(value, int | np.integer | np.bool_)
+        return partial(_as_integer, kind.minval, kind.maxval)
+    if isinstance(kind, types.Float | types.Boolean):
+        return partial(_as_instance, _REAL)
+    return partial(_as_instance, np.random.Generator)
 
 
-def widens_to(given: Signature, signature: Signature, context: Any) -> bool:
-    """Whether compiled code can pass values of the `given` types, such as a literal for an `int`.
+def _as_array(
+    dtype: np.dtype[Any], ndim: int, strided: bool, array: Any, copies: list[Copy]
+) -> Any:
+    if not isinstance(array, np.ndarray) or array.ndim != ndim:
+        raise MisfitError
+    flags = array.flags
+    if array.dtype == dtype and (strided or (flags.c_contiguous and flags.aligned)):
+        return array
+    if not np.can_cast(array.dtype, dtype):
+        raise MisfitError
+    copy = np.array(array, dtype, order="C")
+    if flags.writeable:
+        copies.append((array, copy.copy(), copy))
+    return copy
 
-    A float32 is not widened, because that would change the arithmetic.
-    """
-    for one, kind in zip(given, signature, strict=True):
-        conversion = context.can_convert(one, kind)
-        if conversion is None or conversion.name == "unsafe" or one == types.float32 != kind:
-            return False
-    return True
+
+def _as_integer(lowest: int, highest: int, value: Any, _: list[Copy]) -> Any:
+    if not isinstance(value, _WHOLE) or not lowest <= int(value) <= highest:
+        raise MisfitError
+    return value
+
+
+def _as_instance(kinds: Any, value: Any, _: list[Copy]) -> Any:
+    if not isinstance(value, kinds):
+        raise MisfitError
+    return value  # The compiled code converts a scalar as it reads it.

@@ -2,19 +2,19 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rankwise.cli.compiling import find_kernels
+import rankwise
 from rankwise.cli.output import write_output
 from rankwise.core.errors import InputError
+from rankwise.core.progress import show_progress
 
 if TYPE_CHECKING:
     from rankwise.core.kernels import Kernel
 
 HELP_ORDER = 80
-
-_ADVICE = "Set NUMBA_CACHE_DIR to a folder that you can write to, now and for later runs."
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -22,45 +22,39 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rankwise.core.kernel_cache import cpu_name
-    from rankwise.core.progress import show_progress
-
-    kernels = find_kernels()
+    kernels = _find_kernels()
     if not kernels:
         raise InputError("NUMBA_DISABLE_JIT is set, so nothing can be compiled. Unset it.")
-    for kernel in kernels:
-        _check_folder(kernel)
-    missing = [kernel for kernel in kernels if not kernel.cache.read(kernel.signature)]
+    folders, n_compiled = [], 0
     with show_progress(True) as progress:
-        for done, kernel in enumerate(missing):
-            progress("Compiling", done / len(missing))
-            kernel.compile(kernel.signature)
-    folder = os.path.commonpath([_folder_of(kernel) for kernel in kernels])
+        for done, kernel in enumerate(kernels):
+            progress("Compiling", done / len(kernels))
+            n_compiled += bool(kernel.compile().stats.cache_misses)
+            folders.append(_folder_of(kernel))
     write_output(
-        f"All {len(kernels)} kernels are ready for this CPU ({cpu_name()}), "
-        f"{len(missing)} of them compiled just now.\nThe cache is under {folder}\n",
+        f"All {len(kernels)} kernels are ready for this CPU, {n_compiled} of them compiled just "
+        f"now.\nThe cache is under {os.path.commonpath(folders)}\n",
         None,
     )
 
 
-def _check_folder(kernel: "Kernel") -> None:
-    """Other commands fall back on another folder. Here, one that was asked for must be used."""
-    from rankwise.core.kernel_cache import chosen_folder
+def _find_kernels() -> list["Kernel"]:
+    from rankwise.core.kernels import imported_kernels
 
-    first, folder = next(kernel.cache.folders()), kernel.cache.folder_to_write()
-    if stored := kernel.cache.read(kernel.signature):
-        folder = stored.folder  # It need not be writable.
-    if chosen_folder() and folder != first:
-        raise InputError(f"Cannot write to the cache in {chosen_folder()}. {_ADVICE}")
-    if folder is None:
-        raise InputError(f"Cannot write to the cache in {first}, or in your own. {_ADVICE}")
+    package = Path(rankwise.__file__).parent
+    for path in sorted(package.rglob("*.py")):
+        if "\n@kernel" in path.read_text(encoding="utf-8"):
+            import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
+    return [kernel for kernel in imported_kernels if kernel.__module__.startswith("rankwise.")]
 
 
 def _folder_of(kernel: "Kernel") -> Path:
-    """Where the kernel is stored. Compiling ignores a failure to write, so this checks it."""
-    if stored := kernel.cache.read(kernel.signature):
-        return stored.folder
-    raise InputError(
-        f"Cannot write to the cache in {kernel.cache.folder_to_write()}. "
-        f"Check that the disk is not full. {_ADVICE}"
-    )
+    """Where the kernel is stored. Other commands fall back on another folder, or on none."""
+    folder, chosen = kernel.cache.folder, os.environ.get("NUMBA_CACHE_DIR")
+    if folder is None or (chosen and not folder.is_relative_to(chosen)):
+        raise InputError(
+            f"Cannot write to the cache in {chosen or 'the package or in your home folder'}. Set "
+            "NUMBA_CACHE_DIR to a folder that you can write to, now and for later runs, and check "
+            "that the disk is not full."
+        )
+    return folder
