@@ -10,8 +10,7 @@ from argparse import ArgumentParser
 import numpy as np
 
 import rankwise
-from benchmarks.harness import ROOT, code_digest
-from benchmarks.papers.page import Section, table, write_section
+from benchmarks.harness import ROOT, code_digest, finish, judge, table
 from benchmarks.predict.data import load
 from rankwise.core.writing import write_whole
 
@@ -32,6 +31,7 @@ TABLE_2 = {
     "dtt": (0.181, 0.172, 0.156),
     "cold": (0.234, 0.213, 0.192),
 }
+MEAN_TARGETS = 0.825, 0.78  # Over all of PUBLISHED: with every label, and with 60% missing.
 CACHE = ROOT / ".accuracy_cache"
 
 
@@ -51,50 +51,51 @@ def fold_taus(name: str, missing: float, n_jobs: int | None) -> np.ndarray:
     return np.array(taus)
 
 
-def against_published(names: list[str], n_jobs: int | None) -> Section:
+def against_published(names: list[str], n_jobs: int | None) -> str:
     rows, means = [], []
     for name in names:
         taus, sparse = fold_taus(name, 0.0, n_jobs), fold_taus(name, 0.6, n_jobs)
         error = taus.std(ddof=1) / np.sqrt(len(taus))
         met = taus.mean() >= PUBLISHED[name] - max(0.005, error)
         means.append([PUBLISHED[name], taus.mean(), sparse.mean()])
-        ours = _marked(f"{taus.mean():.3f} ± {error:.3f}", met)
+        ours = _marked(f"{taus.mean():.3f} ± {error:.3f}", f"{name}: the published tau", met)
         rows.append([name, f"{PUBLISHED[name]:.3f}", ours, f"{sparse.mean():.3f}"])
-    published, whole, sparse = np.mean(means, axis=0)
-    ours = _marked(f"{whole:.4f}", whole >= 0.825), _marked(f"{sparse:.4f}", sparse >= 0.78)
+    published, *taus = np.mean(means, axis=0)
+    is_light = set(names) != set(PUBLISHED)
+    ours = [
+        _marked(f"{tau:.4f}", f"a mean tau of {least}", is_light or tau >= least)
+        for tau, least in zip(taus, MEAN_TARGETS, strict=True)
+    ]
     rows.append([f"Mean of {len(names)}", f"{published:.4f}", *ours])
-    return Section("published", table(["Set", "Published", "AutoRanker", "60% missing"], rows))
+    return table(["Set", "Published", "AutoRanker", "60% missing"], rows)
 
 
-def against_table_2(names: list[str], n_jobs: int | None) -> Section:
+def against_table_2(names: list[str], n_jobs: int | None) -> str:
     def cell(name: str, rate: float, best: float) -> str:
         ours = fold_taus(name, rate, n_jobs).mean()
-        return _marked(f"{ours:.3f} ({best:.3f})", round(ours, 3) >= best)
+        target = f"{name}, {rate:.0%} missing: the best of Table 2"
+        return _marked(f"{ours:.3f} ({best:.3f})", target, round(ours, 3) >= best)
 
     rows = [[name, *map(cell, [name] * 3, RATES, TABLE_2[name])] for name in names]
-    return Section("table-2", table(["Set", *(f"{rate:.0%} missing" for rate in RATES)], rows))
+    return table(["Set", *(f"{rate:.0%} missing" for rate in RATES)], rows)
 
 
-def _marked(text: str, met: bool) -> str:
-    return text if met else f"**{text}** ▼"
+def _marked(text: str, target: str, met: bool) -> str:
+    return text if judge(target, met) else f"**{text}** ▼"
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.accuracy", description=__doc__)
     every = list(PUBLISHED | TABLE_2)
-    parser.add_argument(
-        "sets", nargs="*", metavar="SET", help="only these; the docs stay as they are"
-    )
+    parser.add_argument("sets", nargs="*", metavar="SET", help="only these")
     parser.add_argument("--n-jobs", type=int)
     options = parser.parse_args()
     if unknown := set(options.sets) - set(every):
         parser.error(f"no set is named {unknown.pop()}. Choose from {', '.join(every)}.")
     for figures, compare in [(PUBLISHED, against_published), (TABLE_2, against_table_2)]:
         if names := [name for name in options.sets or every if name in figures]:
-            section = compare(names, options.n_jobs)
-            print(section.markdown, end="\n\n", flush=True)
-            if not options.sets:
-                write_section(ROOT / "docs/auto.md", section)
+            print(compare(names, options.n_jobs), end="\n\n", flush=True)
+    finish()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What every benchmark shares: clocks, fresh processes and the table of results.
+"""What every benchmark shares: clocks, fresh processes, targets and the table of results.
 
 A peer is a library that rankwise is compared with. Each has its own environment, which imports
 this module too, so this module may use only the standard library.
@@ -7,6 +7,7 @@ this module too, so this module may use only the standard library.
 import argparse
 import hashlib
 import json
+import math
 import os
 import platform
 import re
@@ -14,11 +15,11 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 ROOT = Path(__file__).parent.parent
 THREAD_LIMITS = [
@@ -89,6 +90,31 @@ def call(function: str, *, peer: str = "", env: dict[str, str] = ONE_THREAD, **a
     return json.loads(run(python, "-c", program, env=env).splitlines()[-1])
 
 
+_missed: list[str] = []
+
+
+def judge(target: str, met: bool) -> bool:
+    """Return `met`, and remember a missed target for `finish`."""
+    if not met:
+        _missed.append(target)
+    return met
+
+
+def verdict(target: str, met: bool) -> str:
+    """`judge`, as a cell of a table."""
+    return "met" if judge(target, met) else "**missed**"
+
+
+def keeps_level(share: float, level: float, runs: int) -> bool:
+    """Whether a share of false findings is at most `level`, but for three standard errors."""
+    return share <= level + 3 * math.sqrt(level * (1 - level) / runs)
+
+
+def finish() -> NoReturn:
+    """End a benchmark, with a failure if it missed a target."""
+    sys.exit("\n".join(f"Missed: {target}" for target in _missed) or 0)
+
+
 @dataclass(frozen=True)
 class Row:
     """Our figure beside another. Lower is better for both.
@@ -106,27 +132,23 @@ class Row:
     def cells(self) -> list[str]:
         if self.at_least:
             ratio, target = self.other / self.ours, f"at least {self.at_least:g}x"
-            verdict = "met" if ratio >= self.at_least else "**missed**"
+            result = verdict(f"{self.measure}: {target}", ratio >= self.at_least)
         elif self.at_most:
             ratio, target = self.ours / self.other, f"at most {self.at_most:g}x"
-            verdict = "met" if ratio <= self.at_most else "**missed**"
+            result = verdict(f"{self.measure}: {target}", ratio <= self.at_most)
         else:
-            ratio, target, verdict = self.ours / self.other, "none", ""
+            ratio, target, result = self.ours / self.other, "none", ""
         figures = [f"{rounded(figure)} {self.unit}" for figure in (self.ours, self.other)]
-        return [self.measure, *figures, f"{rounded(ratio)}x", target, verdict]
+        return [self.measure, *figures, f"{rounded(ratio)}x", target, result]
 
 
 def rounded(number: float) -> str:
     return f"{number:,.0f}" if number >= 100 else f"{number:#.3g}"
 
 
-def markdown(rows: Iterable[Row]) -> str:
-    lines = [
-        ["Measure", "rankwise", "Against", "Ratio", "Target", "Result"],
-        ["---", "---:", "---:", "---:", "---", "---"],
-        *(row.cells() for row in rows),
-    ]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
 def machine(packages: Iterable[str]) -> str:
@@ -156,4 +178,6 @@ def main(measures: Measures, packages: Iterable[str], optional: Measures | None 
     for name in names:
         print(f"Measuring {name}...", file=sys.stderr)
         rows += measures[name]()
-    print(markdown(rows), machine(packages), sep="\n\n")
+    header = ["Measure", "rankwise", "Against", "Ratio", "Target", "Result"]
+    print(table(header, map(Row.cells, rows)), machine(packages), sep="\n\n")
+    finish()

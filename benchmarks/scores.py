@@ -13,8 +13,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.impute import SimpleImputer
 
 import rankwise
-from benchmarks.harness import ROOT
-from benchmarks.papers.page import Section, table, write_section
+from benchmarks.harness import table
 
 SCENARIOS = ("asp-potassco", "maxsat12-pms", "qbf-2011", "sat11-hand", "sat11-rand")
 SETS = (*SCENARIOS, "mip-2016", "amination")
@@ -50,7 +49,7 @@ def held_out(ranker, X, costs, folds, groups=None) -> np.ndarray:
     return positions
 
 
-def solvers(folder: Path, names: list[str], with_peer: bool) -> Section:
+def solvers(folder: Path, names: list[str], with_peer: bool) -> str:
     """The gap left in each scenario, on the file's own ten folds, joined into five."""
     rankers = {"`ScoreRanker`": rankwise.ScoreRanker("low")}
     rankers |= {"Extra trees on regret": PlainTrees()} if with_peer else {}
@@ -69,10 +68,10 @@ def solvers(folder: Path, names: list[str], with_peer: bool) -> Section:
             row["Mean of the first five"] = np.mean([row[name] for name in SCENARIOS])
     shown = gaps["`ScoreRanker`"]
     rows = [[name, *(f"{row[name]:.3f}" for row in gaps.values())] for name in shown]
-    return Section("solvers", table(["Scenario", *gaps], rows))
+    return table(["Scenario", *gaps], rows)
 
 
-def amination(folder: Path, with_peer: bool) -> Section:
+def amination(folder: Path, with_peer: bool) -> str:
     """Regret and hit rate in five folds: of whole aryl halides, and of whole additives."""
     long = "reaction,conditions,yield"
     data = rankwise.read_rankings(
@@ -92,12 +91,12 @@ def amination(folder: Path, with_peer: bool) -> Section:
             regret = rankwise.regret(costs, predicted, best="low")
             hit_rate = rankwise.hit_rate(costs, predicted)
             rows.append([f"`{column}`", method, f"{regret:.2f}", f"{hit_rate:.0%}"])
-    return Section("amination", table(["Held out", "Method", "Regret", "Hit rate"], rows))
+    return table(["Held out", "Method", "Regret", "Hit rate"], rows)
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.scores", description=__doc__)
-    parser.add_argument("sets", nargs="*", metavar="SET", help="only these; the docs stay as is")
+    parser.add_argument("sets", nargs="*", metavar="SET", help="only these")
     parser.add_argument("--no-peer", action="store_true", help="leave out the extra trees")
     options = parser.parse_args()
     if unknown := set(options.sets) - set(SETS):
@@ -105,15 +104,11 @@ def main() -> None:
     if not (root := os.environ.get("RANKWISE_DATA")):
         sys.exit("Set RANKWISE_DATA to the folder of public data sets.")
     warnings.simplefilter("ignore", rankwise.RankwiseWarning)  # About unusual held-out rows.
-    folder, names, sections = Path(root, "scores"), list(options.sets or SETS), []
+    folder, names = Path(root, "scores"), list(options.sets or SETS)
     if scenarios := [name for name in names if name != "amination"]:
-        sections.append(solvers(folder, scenarios, not options.no_peer))
+        print(solvers(folder, scenarios, not options.no_peer), end="\n\n")
     if "amination" in names:
-        sections.append(amination(folder, not options.no_peer))
-    for section in sections:
-        print(section.markdown, end="\n\n")
-        if not options.sets and not options.no_peer:
-            write_section(ROOT / "docs/scores.md", section)
+        print(amination(folder, not options.no_peer))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 import rankwise
+from benchmarks.harness import finish, judge, keeps_level
 
 
 @dataclass
@@ -164,7 +165,9 @@ def level(runs: int) -> None:
     print("| No kind of row differs | Data sets with a finding |\n|---|---|")
     for name, make in NOISE.items():
         found = [make(np.random.default_rng(seed)).run() for seed in range(runs)]
-        print(f"| {name} | {np.mean([one.summary.height > 0 for one in found]):.1%} |", flush=True)
+        share = np.mean([one.summary.height > 0 for one in found])
+        judge(f"{name}: 5% false findings", keeps_level(share, 0.05, runs))
+        print(f"| {name} | {share:.1%} |", flush=True)
 
 
 def recovery(runs: int) -> None:
@@ -216,3 +219,4 @@ if __name__ == "__main__":
     for name in args.parts:
         PARTS[name](args.runs)
         print()
+    finish()

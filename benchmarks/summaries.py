@@ -1,6 +1,6 @@
 """Measure how well a few rules single out the top of a ranking, on rows that they did not see.
 
-RANKWISE_DATA names the folder of public data sets. A light run prints, and leaves the docs alone.
+RANKWISE_DATA names the folder of public data sets.
 """
 
 import math
@@ -25,8 +25,7 @@ from sklearn.model_selection import (
 from sklearn.tree import DecisionTreeClassifier
 
 import rankwise
-from benchmarks.harness import ROOT
-from benchmarks.papers.page import Section, table, write_section
+from benchmarks.harness import table
 from benchmarks.predict.data import load
 
 N_SPLITS, N_SMALL_SPLITS, SMALL = 3, 12, 1_500  # One split of a small table says little.
@@ -153,13 +152,13 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     names = parser.parse_args(argv).tables
     if not os.environ.get("RANKWISE_DATA"):
-        parser.error("set RANKWISE_DATA to the folder of public data sets; see docs/papers.md")
+        parser.error("set RANKWISE_DATA to the public data sets; see docs/appendix/papers.md")
     figures = []
     for name in names:
         figures.append(measure(*TABLES[name]()))
         print(*line(name, figures[-1]), file=sys.stderr)
     lines = list(map(line, names, figures))
-    if is_whole := names == list(TABLES):
+    if names == list(TABLES):
         lines.insert(N_GUIDING, line("**Mean**", np.mean(figures[:N_GUIDING], axis=0)))
         lines.append(line("**Mean of the others**", np.mean(figures[N_GUIDING:], axis=0)))
     text = (
@@ -168,8 +167,6 @@ def main(argv: list[str]) -> None:
     )
     text += table(["Table", *METHODS], lines)
     print(text)
-    if is_whole:
-        write_section(ROOT / "docs/summary.md", Section("summaries", text))
 
 
 if __name__ == "__main__":

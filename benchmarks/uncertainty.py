@@ -1,4 +1,4 @@
-"""The tables of docs/uncertainty.md and docs/multilabel.md, on one thread.
+"""How well the rankers know their own uncertainty, and multilabel losses, on one thread.
 
 Sets of up to 3,000 rows get 5-fold cross-validation, and larger ones hold out a third.
 """
@@ -20,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import rankwise
+from benchmarks.harness import finish, judge
 from benchmarks.predict.data import load
 from rankwise.core.notes import collect_warnings
 from rankwise.rankers.uncertainty.forecast import Forecast
@@ -58,7 +59,7 @@ def held_out(name, method, missing=0.0):
     seen, folds = rankwise.delete_labels(Y, missing, 0), []
     for train, test in splits(len(X)):
         ranker = RANKERS[method](n_jobs=1).fit(X[train], seen[train])
-        both = ranker.map_forecast(lambda one: (one.pairwise, one.positions), X[test])
+        both = ranker._map_forecast(lambda one: (one.pairwise, one.positions), X[test])
         has_theta = method == "neighbors" and not missing
         theta = ranker.predict_mallows(X[test])[1] if has_theta else np.zeros(len(test))
         folds.append((Y[test], *both, theta))
@@ -90,7 +91,9 @@ def gap(name, method, missing):
 def gaps():
     header("Set", "Auto", "Auto, half missing", "Neighbours", "Neighbours, half missing")
     for name in LARGE:
-        row(name, *(gap(name, method, rate) for method in RANKERS for rate in (0.0, MISSING)))
+        found = [gap(name, method, rate) for method in RANKERS for rate in (0.0, MISSING)]
+        judge(f"{name}: reliability within 0.03 of the actual tau", max(found) <= 0.03)
+        row(name, *found)
 
 
 def area(taus, sureness):
@@ -219,6 +222,8 @@ def best_row(title, figures):
     gaps, covered, sizes, agreed = np.transpose(figures)
     worst, span = gaps[np.abs(gaps).argmax()], f"{covered.min():.3f} to {covered.max():.3f}"
     cells = f"{worst:+.3f}", covered.mean(), span, f"{sizes.mean():.2f}", f"{agreed.mean():.2f}"
+    judge(f"{title}: the best label's chance within 0.04", abs(worst) <= 0.04)
+    judge(f"{title}: a coverage of 0.88 to 0.98", covered.min() >= 0.88 and covered.max() <= 0.98)
     row(title, np.abs(gaps).mean(), *cells)
 
 
@@ -277,3 +282,4 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for table in parser.parse_args().tables:
             TABLES[table]()
+    finish()

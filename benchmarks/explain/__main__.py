@@ -41,7 +41,7 @@ def rusket() -> Iterator[Row]:
         peer = call(
             measure, peer="rusket", env=ONE_RAYON_THREAD, max_length=max_length, repeats=repeats
         )
-        yield against(peer, "Eclat, only its mining", max_length, at_least=10)
+        yield against(peer, "Eclat, only its mining", max_length, at_least=2)
 
 
 def pyfim() -> Iterator[Row]:

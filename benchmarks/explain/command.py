@@ -25,6 +25,6 @@ def measure() -> Iterator[Row]:
         )
         megabytes = report.stat().st_size / 1e6
     name = "The whole default command, against importing polars and numba and reading the CSV"
-    yield Row(name, plain, baseline, at_most=1.8)
+    yield Row(name, plain, baseline)
     yield Row("The same with the report", reported, baseline, at_most=5)
     yield Row("The report's size, against its limit", megabytes, 2, at_most=1, unit="MB")

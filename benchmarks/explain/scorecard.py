@@ -14,7 +14,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from threadpoolctl import threadpool_limits
 
 import rankwise
-from benchmarks.harness import Row, markdown, median_seconds
+from benchmarks.harness import Row, median_seconds
 
 TARGETS = {
     "heart": ("Class", 2),
@@ -73,7 +73,3 @@ def measure() -> Iterator[Row]:
         fits = (lambda: scorecard.fit(X, y)), (lambda: boosting.fit(coded, y))
         seconds = median_seconds(*fits, repeats=3)
     yield Row("Scorecard against boosting, one fit on telco_churn", *seconds)
-
-
-if __name__ == "__main__":
-    print(markdown(measure()))

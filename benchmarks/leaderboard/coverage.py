@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 import rankwise
+from benchmarks.harness import finish, judge, verdict
 
 N_LABELS = 30
 MISFIT_CODES = {"one-order-fits-badly", "side-preferred"}
@@ -29,6 +30,7 @@ class Setting:
     grouped: bool = False
     target: float | None = None
     skew: float = 0.0  # The deviation of the logarithm of the survey weights, if there are any.
+    widest: float | None = None  # The target for the mean width.
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Measured:
 
 
 SETTINGS = [
-    Setting("Even spread", target=0.94),
+    Setting("Even spread", target=0.94, widest=7),
     Setting("Close race", spread=0.15, target=0.94),
     Setting("Even spread, 300 votes", n_votes=300, target=0.94),
     Setting("13 groups, without `group`", n_groups=13, group_effect=0.7),
@@ -96,13 +98,16 @@ def main() -> None:
     for setting in SETTINGS:
         found, target = measure(setting, runs), "none"
         if setting.target:
-            verdict = "met" if found.coverage >= setting.target else "**missed**"
-            target = f"{setting.target:.0%}, {verdict}"
+            result = verdict(f"{setting.name}: coverage", found.coverage >= setting.target)
+            target = f"{setting.target:.0%}, {result}"
+        if setting.widest:
+            judge(f"{setting.name}: width {setting.widest}", found.width <= setting.widest)
         print(
             f"| {setting.name} | {found.coverage:.1%} | {target} | {found.worst_label:.1%} | "
             f"{found.width:.1f} | {found.noted:.1%} |",
             flush=True,
         )
+    finish()
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Reproduce the results of the two papers, and write them into docs/papers.md."""
+"""Reproduce the results of the two papers, and write them into docs/appendix/papers.md."""

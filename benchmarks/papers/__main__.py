@@ -8,12 +8,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from benchmarks.harness import ROOT
+from benchmarks.harness import ROOT, finish, judge
 from benchmarks.papers import mallows, yrank
 from benchmarks.papers.mallows_table import METHODS, RATES, SETS
 from benchmarks.papers.page import write_section
 
-# Each has `sections(options)`, which yields a `Section` for each marked place in docs/papers.md.
+# Each has `sections(options)`, which yields a `Section` for each marked place in papers.md.
 PARTS = {"yrank": yrank, "mallows": mallows}
 
 
@@ -33,27 +33,25 @@ def parse(argv: list[str]) -> Namespace:
     options = parser.parse_args(argv)
 
     if not os.environ.get("RANKWISE_DATA"):
-        parser.error("set RANKWISE_DATA to the folder of public data sets; see docs/papers.md")
+        parser.error("set RANKWISE_DATA to the public data sets; see docs/appendix/papers.md")
     options.data = Path(os.environ["RANKWISE_DATA"])
     sizes = ("sets", "methods", "rates", "repeats")
     if all(getattr(options, name) == parser.get_default(name) for name in sizes):
-        options.docs = options.docs or ROOT / "docs"
+        options.docs = options.docs or ROOT / "docs/appendix"
     return options
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     options = parse(argv)
-    failures = []
     for part in options.only:
         for section in PARTS[part].sections(options):
             print(f"## {section.name}\n\n{section.markdown}\n", flush=True)
-            failures += section.failures
+            for failure in section.failures:
+                judge(f"reproducing the paper: {failure}", met=False)
             if options.docs:
                 write_section(options.docs / "papers.md", section)
-    for failure in failures:
-        print(f"Not reproduced: {failure}", file=sys.stderr)
-    return 1 if failures else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main(sys.argv[1:])
+    finish()

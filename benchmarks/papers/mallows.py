@@ -14,10 +14,10 @@ import polars as pl
 import polars.selectors as cs
 
 import rankwise
-from benchmarks.harness import code_digest, timed
+from benchmarks.harness import code_digest, table, timed
 from benchmarks.papers import figures
 from benchmarks.papers.mallows_table import PUBLISHED
-from benchmarks.papers.page import Section, table
+from benchmarks.papers.page import Section
 from rankwise.core.writing import write_whole
 
 TOLERANCE = 0.025
@@ -66,7 +66,7 @@ def _cached(name: str, method: str, rates: list[float], code: str, options: Name
     """One method on one set, at every rate. It is run again if the data or the code has changed."""
     source = options.data / "label_ranking" / f"{name}.csv"
     if not source.is_file():
-        sys.exit(f"There is no {source}. docs/papers.md says what RANKWISE_DATA must hold.")
+        sys.exit(f"There is no {source}. docs/appendix/papers.md lists the data sets.")
     ranker = RANKERS[method]()
     setting = repr((ranker, rates, options.repeats)).encode() + source.read_bytes()
     path = options.cache / f"{name}-{method}-{hashlib.sha256(setting).hexdigest()[:12]}.json"

@@ -1,7 +1,7 @@
 """Write a generated section of Markdown into its marked place on a page of the docs."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +13,6 @@ class Section:
     name: str  # The page holds `<!-- name -->` and `<!-- /name -->`, and the text goes between.
     markdown: str
     failures: Sequence[str] = ()  # The paper's claims that did not hold.
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
 def write_section(page: Path, section: Section) -> None:

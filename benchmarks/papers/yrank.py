@@ -7,8 +7,9 @@ from pathlib import Path
 import polars as pl
 
 import rankwise
+from benchmarks.harness import table
 from benchmarks.papers import yrank_experiments
-from benchmarks.papers.page import Section, table
+from benchmarks.papers.page import Section
 
 TOY = pl.DataFrame(
     {

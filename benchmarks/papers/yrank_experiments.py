@@ -11,8 +11,9 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import rankwise
+from benchmarks.harness import table
 from benchmarks.papers import yrank_figures
-from benchmarks.papers.page import Section, table
+from benchmarks.papers.page import Section
 from benchmarks.trust.tables import SYNTHETIC_TRUTH, synthetic
 
 # Rules of one condition from the ends and from the classes, then the same with up to two.

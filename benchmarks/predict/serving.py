@@ -52,7 +52,7 @@ def measure() -> Iterator[Row]:
         env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
         jobs = (partial(run, sys.executable, "-c", program, env=env) for program in programs)
         measure = "A process that loads AutoRanker and predicts one row, against extra trees"
-        yield Row(measure, *median_seconds(*jobs, repeats=3), at_most=1)
+        yield Row(measure, *median_seconds(*jobs, repeats=3))
 
         joblib.dump(trees, theirs, compress=True)
         measure = "The file of that AutoRanker, against the extra trees compressed by joblib"

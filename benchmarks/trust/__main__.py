@@ -1,6 +1,6 @@
 """Measure false alarms on random rankings, and the recovery of causes that are known.
 
-RANKWISE_DATA names the folder of public data sets. A light run prints, and leaves the docs alone.
+RANKWISE_DATA names the folder of public data sets.
 """
 
 import os
@@ -14,8 +14,7 @@ import numpy as np
 import polars as pl
 
 import rankwise
-from benchmarks.harness import ROOT
-from benchmarks.papers.page import Section, table, write_section
+from benchmarks.harness import finish, table, verdict
 from benchmarks.trust import tables
 from benchmarks.trust.small_groups import level_table
 
@@ -33,7 +32,7 @@ def row(
         target, met = f"at most {most:{form}}", value <= most
     else:
         return [measure, f"{value:{form}}", "none", ""]
-    return [measure, f"{value:{form}}", target, "met" if met else "**missed**"]
+    return [measure, f"{value:{form}}", target, verdict(f"{measure}: {target}", met)]
 
 
 def shares_without_rules(frame: pl.DataFrame, draw: Callable, runs: int, **options) -> np.ndarray:
@@ -66,10 +65,10 @@ def random_rankings(data: Path, runs: int) -> Iterator[list[str]]:
     for name, (frame, draw, group) in cases.items():
         empty, no_rule = shares_without_rules(frame, draw, runs, group=group)
         measure = f"Random rankings of {name}: empty summary (no significant rule)"
-        _, figure, *verdict = row(measure, empty, ".1%", least=1 - ALPHA)
-        yield [measure, f"{figure} ({no_rule:.1%})", *verdict]
+        _, figure, *judged = row(measure, empty, ".1%", least=1 - ALPHA)
+        yield [measure, f"{figure} ({no_rule:.1%})", *judged]
         empty, _ = shares_without_rules(frame, draw, runs, group=group, conditions="all")
-        yield row('The same with `conditions="all"`: empty summary', empty, ".1%", least=1 - ALPHA)
+        yield row(f'{name} with `conditions="all"`: empty summary', empty, ".1%", least=1 - ALPHA)
 
 
 def synthetic_set(seeds: int) -> Iterator[list[str]]:
@@ -113,7 +112,7 @@ def main(argv: list[str]) -> None:
     if runs < 1:
         parser.error("--runs must be at least 1")
     if not os.environ.get("RANKWISE_DATA"):
-        parser.error("set RANKWISE_DATA to the folder of public data sets; see docs/papers.md")
+        parser.error("set RANKWISE_DATA to the public data sets; see docs/appendix/papers.md")
     data, seeds = Path(os.environ["RANKWISE_DATA"]), min(runs, SEEDS)
 
     rows = []
@@ -133,9 +132,7 @@ def main(argv: list[str]) -> None:
     )
     levels = level_table(100 * runs)
     print(text, levels, sep="\n\n")
-    if runs >= RUNS:
-        write_section(ROOT / "docs/summary.md", Section("trust", text))
-        write_section(ROOT / "docs/summary.md", Section("small-groups", levels))
+    finish()
 
 
 if __name__ == "__main__":

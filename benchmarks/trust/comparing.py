@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 import rankwise
+from benchmarks.harness import finish, judge, keeps_level
 
 NOISES = ("fresh", "added", "unequal", "skewed", "coarse", "turnover")
 # How a second ranking may be written although most scores stood still.
@@ -94,6 +95,7 @@ if __name__ == "__main__":
         n_false = sum(has_finding(explained(noise, seed)) for seed in range(n_runs))
         n_true = sum(finds_the_north(explained(noise, s, boost=1.5)) for s in range(n_runs // 5))
         print(f"{noise}: {n_false} of {n_runs} on noise, {n_true} of {n_runs // 5} with a cause")
+        judge(f"{noise}: 5% false findings", keeps_level(n_false / n_runs, 0.05, n_runs))
     for change in CHANGES:
         for writing in WRITINGS:
             seeds = range(n_runs // 5)
@@ -102,3 +104,6 @@ if __name__ == "__main__":
             print(
                 f"{change}, {writing}: {n_false} on noise, {n_true} with a cause, of {len(seeds)}"
             )
+            held = keeps_level(n_false / len(seeds), 0.05, len(seeds))
+            judge(f"{change}, {writing}: 5% false findings", held)
+    finish()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchmarks.papers.page import table
+from benchmarks.harness import judge, keeps_level, table
 from rankwise.explanation.search.p_adjusted import Contrast
 
 N_GROUPS = 60
@@ -27,6 +27,8 @@ def level_table(runs: int) -> str:
     rows = []
     for name, sizes in SIZES.items():
         p = small_group_p_values(sizes, runs)
+        held = all(keeps_level((p <= level).mean(), level, runs) for level in LEVELS)
+        judge(f"groups of {name} rows: p-values that keep their level", held)
         rows.append([name, *(f"{(p <= level).mean():.5f}" for level in LEVELS)])
     return (
         f"The share of {runs:,} random rankings in which one rule's uncorrected p-value is at most "
