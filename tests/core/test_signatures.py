@@ -84,13 +84,13 @@ def test_a_strided_argument_is_not_copied():
     assert stride.untyped.signatures == []
 
 
-def test_a_value_that_would_be_changed_is_compiled_for_its_own_type():
+def test_an_array_that_would_be_changed_is_compiled_for_its_own_type():
     @kernel
     def first(values: Integers, offset: int) -> Any:
         return values[0] + offset
 
-    assert (first(np.array([0.5]), 0), first(np.array([0]), 0.25)) == (0.5, 0.25)
-    assert len(first.untyped.signatures) == 2
+    assert first(np.array([0.5]), 1) == 1.5
+    assert len(first.untyped.signatures) == 1
 
 
 @pytest.mark.parametrize("hint", [Any, np.ndarray, int | None, tuple[int, ...], list[int]])

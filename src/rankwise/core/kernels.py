@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import update_wrapper
+from functools import cached_property, update_wrapper
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
@@ -19,14 +19,7 @@ from numba.extending import typeof_impl
 from rankwise.core.errors import InputError
 from rankwise.core.interrupts import keeping_interrupts, stop_events, stop_on
 from rankwise.core.kernel_cache import COMPILER_LOCK, KernelCache
-from rankwise.core.signatures import (
-    Copy,
-    MisfitError,
-    Signature,
-    converter,
-    read_signature,
-    write_back,
-)
+from rankwise.core.signatures import MisfitError, Signature, call_converted, read_signature
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Map = Callable[..., Iterable[Any]]
@@ -58,7 +51,7 @@ class Kernel:
     """What `numba.njit(signature, cache=True)` makes, but it waits for the first use.
 
     Attributes:
-        untyped: Takes a call that does not fit the annotations, and is compiled for its types. The
+        untyped: Takes arrays that cannot be converted, and is compiled for their types. The
             tests fail if it is ever used (`tests/signatures.py`).
     """
 
@@ -70,7 +63,7 @@ class Kernel:
         self.untyped: Any = inner_kernel(function)
         self._dispatcher: Any = None
 
-    @property
+    @cached_property
     def signature(self) -> Signature:
         return read_signature(self.__wrapped__)
 
@@ -79,32 +72,27 @@ class Kernel:
         with COMPILER_LOCK, keeping_interrupts():
             if self._dispatcher is None:
                 dispatcher: Any = inner_kernel(self.__wrapped__)
-                signature = self.signature
-                self.cache = KernelCache(dispatcher, signature)
-                self._convert = converter(signature)
-                self._code = dispatcher.compile(signature)
+                self.cache = KernelCache(dispatcher, self.signature)
+                self._code = dispatcher.compile(self.signature)
                 dispatcher.disable_compile()
                 self._dispatcher = dispatcher
         return self._dispatcher
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._dispatcher is None:
-            self.compile()
-        if kwargs:
-            args = inspect.signature(self).bind(*args, **kwargs).args
-        copies: list[Copy] = []
+        dispatcher = self._dispatcher or self.compile()
         try:
-            return self._code(*self._convert(args, copies))
+            try:
+                return dispatcher(*args, **kwargs)
+            except TypeError:  # An array has another dtype or layout, or is read-only.
+                args = inspect.signature(self).bind(*args, **kwargs).args if kwargs else args
+            return call_converted(self._code, args, self.signature)
         except MisfitError:
-            copies.clear()
             return self.untyped(*args)
         except SystemError as error:  # numba wraps Ctrl-C so, if a kernel returns several arrays.
             cause: BaseException = error
             while isinstance(cause, SystemError) and cause.__cause__:
                 cause = cause.__cause__
             raise cause from None
-        finally:
-            write_back(copies)
 
     def __reduce__(self) -> str:
         return self.__name__

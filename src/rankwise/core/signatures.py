@@ -1,7 +1,8 @@
-"""Read a kernel's one signature from its annotations, and convert arguments to it.
+"""Read a kernel's one signature from its annotations, and convert arrays to it.
 
 numba compiles a function again for each dtype, layout, read-only flag and integer width that it
 meets. Converting the arguments in its place means that no input can cause a second compilation.
+A scalar is cast as in C, so a float that is given for an `int` loses its fraction.
 
 | Annotation | Compiled for |
 |---|---|
@@ -9,14 +10,13 @@ meets. Converting the arguments in its place means that no input can cause a sec
 | `NDArray[np.int32]`, or an alias such as `Int32s` | A contiguous array with one dimension. |
 | `TwoD[Int32s]`, `ThreeD[Int32s]` | The same with more dimensions, in C order. |
 | `Strided[Int32s]` | The same with any strides. |
-| `ReadOnly[Int32s]` | The same, which the kernel may not write to. |
+| `ReadOnly[Int32s]` | The same, which takes a read-only array without the delay of converting. |
 | `tuple[...]`, a `NamedTuple` | A tuple of these. |
 | `np.random.Generator` | A generator. |
 """
 
 import typing
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any
 
 import numba
@@ -24,15 +24,11 @@ import numpy as np
 from numba import types
 
 Signature = tuple[Any, ...]  # numba's type of each argument.
-Copy = tuple[np.ndarray, np.ndarray, np.ndarray]  # An array, and its copy before and after a call.
-Converter = Callable[[Any, list[Copy]], Any]
-
-_WHOLE = int, np.integer, np.bool_
-_REAL = float, np.floating, *_WHOLE
+_Copy = tuple[np.ndarray, np.ndarray, np.ndarray]  # An array, and its copy before and after a call.
 
 
 class MisfitError(Exception):
-    """An annotation names no single type, or a value cannot take that type without loss."""
+    """An annotation names no single type, or an array cannot take that type without loss."""
 
 
 def read_signature(annotated: Any) -> Signature:
@@ -62,65 +58,38 @@ def _type_of(hint: Any) -> Any:
     raise MisfitError(f"{hint} is not one type of array, scalar or tuple.")
 
 
-def converter(signature: Signature) -> Converter:
-    """A function that converts a tuple of values to these types, or raises `MisfitError`.
+def call_converted(
+    compiled: Callable[..., Any], args: tuple[Any, ...], signature: Signature
+) -> Any:
+    """Call code that was compiled for `signature`, and that does not check its arguments.
 
     A read-only array is passed as it is, because a kernel writes only to arrays made for that. An
-    array of another dtype or layout is copied, and the copy is noted for `write_back`.
+    array of another dtype or layout is copied, and what the kernel writes to it is copied back.
     """
-    parts = list(map(_converter_to, signature))
-
-    def convert(values: Any, copies: list[Copy]) -> tuple[Any, ...]:
-        if not isinstance(values, tuple) or len(values) != len(parts):
-            raise MisfitError
-        return tuple([part(value, copies) for part, value in zip(parts, values)])  # noqa: B905
-
-    return convert
-
-
-def write_back(copies: list[Copy]) -> None:
-    """Write to the original arrays what a kernel wrote to their copies."""
-    for original, before, after in copies:
-        bits = f"u{after.itemsize}"  # NaN differs from itself, but its bits do not.
-        written = before.view(bits) != after.view(bits)  # Other threads may write the rest.
-        np.copyto(original, after, casting="unsafe", where=written)
+    copies: list[_Copy] = []
+    converted = _convert(args, types.Tuple(signature), copies)
+    try:
+        return compiled(*converted)
+    finally:
+        for original, before, after in copies:
+            bits = f"u{after.itemsize}"  # NaN differs from itself, but its bits do not.
+            written = before.view(bits) != after.view(bits)  # Other threads may write the rest.
+            np.copyto(original, after, casting="unsafe", where=written)
 
 
-def _converter_to(kind: Any) -> Converter:
+def _convert(value: Any, kind: Any, copies: list[_Copy]) -> Any:
     if isinstance(kind, types.BaseTuple):
-        return converter(kind.types)
-    if isinstance(kind, types.Array):
-        return partial(_as_array, np.dtype(kind.dtype.name), kind.ndim, kind.layout == "A")
-    if isinstance(kind, types.Integer):
-        return partial(_as_integer, kind.minval, kind.maxval)
-    if isinstance(kind, types.Float | types.Boolean):
-        return partial(_as_instance, _REAL)
-    return partial(_as_instance, np.random.Generator)
-
-
-def _as_array(
-    dtype: np.dtype[Any], ndim: int, strided: bool, array: Any, copies: list[Copy]
-) -> Any:
-    if not isinstance(array, np.ndarray) or array.ndim != ndim:
+        if not isinstance(value, tuple) or len(value) != len(kind):
+            raise MisfitError
+        return tuple(_convert(*pair, copies) for pair in zip(value, kind, strict=True))
+    if not isinstance(kind, types.Array):
+        return value  # The compiled code converts a scalar as it reads it.
+    dtype = np.dtype(kind.dtype.name)
+    if not isinstance(value, np.ndarray) or value.ndim != kind.ndim:
         raise MisfitError
-    flags = array.flags
-    if array.dtype == dtype and (strided or (flags.c_contiguous and flags.aligned)):
-        return array
-    if not np.can_cast(array.dtype, dtype):
+    if not np.can_cast(value.dtype, dtype):
         raise MisfitError
-    copy = np.array(array, dtype, order="C")
-    if flags.writeable:
-        copies.append((array, copy.copy(), copy))
-    return copy
-
-
-def _as_integer(lowest: int, highest: int, value: Any, _: list[Copy]) -> Any:
-    if not isinstance(value, _WHOLE) or not lowest <= int(value) <= highest:
-        raise MisfitError
-    return value
-
-
-def _as_instance(kinds: Any, value: Any, _: list[Copy]) -> Any:
-    if not isinstance(value, kinds):
-        raise MisfitError
-    return value  # The compiled code converts a scalar as it reads it.
+    array = np.require(value, dtype, ["ALIGNED", "C"] if kind.layout == "C" else [])
+    if array is not value and value.flags.writeable:
+        copies.append((value, array.copy(), array))
+    return array

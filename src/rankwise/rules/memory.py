@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -28,22 +27,11 @@ def large_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """In a kernel: start loading `array.flat[index]` into the cache. It may be out of bounds."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        number = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        address = _address(context, builder, signature.args[0], *args)
-        builder.call(function, [address, *map(number, (0, 2, 1))])  # To read, into L2, as data.
-
-    return types.none(array, types.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
 def copy_chunk(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
-    """In a kernel: copy `CHUNK_BYTES` from `source[start]` on to `target[at]` on, in one step."""
+    """In a kernel: copy `CHUNK_BYTES` from `source[start]` on to `target[at]` on, in one step.
+
+    For pieces as short as a condition's text, a plain loop takes four times as long or more.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         source, target = (
