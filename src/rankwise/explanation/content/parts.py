@@ -10,7 +10,7 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.explanation.ends.outcome import Outcome
-from rankwise.explanation.search.findings import EndSize
+from rankwise.explanation.ends.sizes import EndSize
 from rankwise.rules.measures import Shares
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList

@@ -16,10 +16,11 @@ from rankwise.core.progress import Progress
 from rankwise.core.wording import counted
 from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.ends.cutting import cut_ends
+from rankwise.explanation.ends.sizes import EndSize
 from rankwise.explanation.inputs.read_inputs import LargeTable
 from rankwise.explanation.inputs.settings import Band, Size
 from rankwise.explanation.inputs.table import RankedTable
-from rankwise.explanation.search.findings import EndSize, check_width, search_rules
+from rankwise.explanation.search.findings import check_width, search_rules
 
 AUTO_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 1 / 3)
 SHARES_ABOVE_BAND = (0.1, 0.2, 0.35, 0.5, 0.75, 1)

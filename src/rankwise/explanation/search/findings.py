@@ -84,15 +84,6 @@ class Findings:
         ]
 
 
-@dataclass(frozen=True)
-class EndSize:
-    """What equal ends of some size give, with rules of up to two conditions."""
-
-    share: float  # Of the rows, in each end.
-    n_rules: int
-    n_significant: int
-
-
 def search_rules(binned: Binned, progress: Progress = no_progress) -> Findings:
     settings, thresholds, ends = binned.cut.table.settings, binned.thresholds, binned.cut.ends
     frequent = searchable(binned.candidates, thresholds)
