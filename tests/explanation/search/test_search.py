@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankwise
-from rankwise.explanation.search import findings as work_limit
-from rankwise.explanation.search import strongest as search
+from rankwise.explanation.search import findings, strongest
 from tests.explanation import oracle
 
 EDGES = [-0.5, 0.75]
@@ -127,7 +126,7 @@ def test_each_printed_leverage_is_a_threshold_that_admits_its_rule(wide):
 def test_max_rules_keeps_the_head_of_the_complete_list(wide, max_rules, n_jobs, monkeypatch):
     given = {"score": "score", "bins": 3, "max_length": 4, "bottom": 41}
     everything = rankwise.explain(wide, max_rules=None, n_jobs=1, **given)
-    monkeypatch.setattr(search, "_STEPS_PER_ROUND", 500)  # So that every walk pauses often.
+    monkeypatch.setattr(strongest, "STEPS_PER_ROUND", 500)  # So that every walk pauses often.
     some = rankwise.explain(wide, max_rules=max_rules, n_jobs=n_jobs, **given)
     assert everything.complete
     assert not some.complete
@@ -174,8 +173,8 @@ def test_leverage_is_exact_where_its_numerator_passes_32_bits():
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_the_work_limit_names_a_length_that_finishes(monkeypatch, n_jobs):
-    monkeypatch.setattr(search, "MAX_STEPS", 0)
-    monkeypatch.setattr(search, "MIN_TESTS", 3_000_000)
+    monkeypatch.setattr(strongest, "MAX_STEPS", 0)
+    monkeypatch.setattr(strongest, "MIN_TESTS", 3_000_000)
     frame = copies(60, 0.001, 1)
     with pytest.raises(rankwise.InputError, match=r"limit of 3,000,000 .*`max_length=4`.*exclude"):
         rankwise.explain(frame, max_length=None, n_jobs=n_jobs)
@@ -183,7 +182,7 @@ def test_the_work_limit_names_a_length_that_finishes(monkeypatch, n_jobs):
 
 
 def test_keeping_every_rule_has_a_limit_too(monkeypatch):
-    monkeypatch.setattr(search, "MAX_RULES", 10_000)
+    monkeypatch.setattr(strongest, "MAX_RULES", 10_000)
     with pytest.raises(rankwise.InputError, match=r"More than 10,000 rules.*`max_rules"):
         rankwise.explain(copies(60, 0, 1), max_length=None, max_rules=None)
 
@@ -191,8 +190,8 @@ def test_keeping_every_rule_has_a_limit_too(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("max_rules", [None, 5, 400])
 def test_only_a_search_that_would_be_stopped_is_refused_in_advance(monkeypatch, max_rules):
-    for name, value in {"MAX_STEPS": 0, "MIN_TESTS": 2_000, "_STEPS_PER_ROUND": 500}.items():
-        monkeypatch.setattr(search, name, value)
+    for name, value in {"MAX_STEPS": 0, "MIN_TESTS": 2_000, "STEPS_PER_ROUND": 500}.items():
+        monkeypatch.setattr(strongest, name, value)
     rows = np.random.default_rng(0).random((100, 400))
 
     def outcome(width):
@@ -207,7 +206,7 @@ def test_only_a_search_that_would_be_stopped_is_refused_in_advance(monkeypatch, 
 
     widths = [20, 40, 50, 60, 70, 100, 400]
     checked_first = list(map(outcome, widths))
-    monkeypatch.setattr(work_limit, "expected_limit", lambda *_: None)
+    monkeypatch.setattr(findings, "expected_limit", lambda *_: None)
     assert ["stopped" if one == "ahead" else one for one in checked_first] == list(
         map(outcome, widths)
     )
@@ -218,6 +217,6 @@ def test_only_a_search_that_would_be_stopped_is_refused_in_advance(monkeypatch, 
 def test_trying_some_columns_first_changes_no_rule(monkeypatch):
     frame = pl.DataFrame(np.random.default_rng(0).random((100, 40)))
     expected = rankwise.explain(frame).rules
-    monkeypatch.setattr(work_limit, "WIDE", 20)
-    monkeypatch.setattr(work_limit, "_SAMPLED_COLUMNS", 10)
+    monkeypatch.setattr(findings, "WIDE", 20)
+    monkeypatch.setattr(findings, "SAMPLED_COLUMNS", 10)
     assert rankwise.explain(frame).rules.equals(expected)

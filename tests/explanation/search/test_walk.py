@@ -45,7 +45,7 @@ def brute_force(frame, conditions, thresholds):
 def test_overlapping_conditions_on_one_column_never_share_a_rule(
     seed, steps_per_round, monkeypatch
 ):
-    monkeypatch.setattr(strongest, "_STEPS_PER_ROUND", steps_per_round)
+    monkeypatch.setattr(strongest, "STEPS_PER_ROUND", steps_per_round)
     noise = np.random.default_rng(seed).standard_normal((sum(SIZES), 4))
     frame = pl.DataFrame(np.digitize(noise + np.linspace(1, -1, sum(SIZES))[:, None], [-1, 0, 1]))
     candidates, thresholds = list(overlapping_candidates(frame)), Thresholds(SIZES, (5, 8), 300)

@@ -160,7 +160,7 @@ def _round_down(value: float) -> float:
 
 
 WIDE = 20_000  # Past this many columns, a sample of them is tried first.
-_SAMPLED_COLUMNS = 2_000
+SAMPLED_COLUMNS = 2_000
 _FEWEST_RULES = 100  # With fewer, a sample cannot tell how far `max_rules` prunes the search.
 _TYPICAL_CONDITIONS = 20  # A column with more conditions than this is unlike the others.
 
@@ -174,12 +174,12 @@ def check_width(cut: Cut) -> None:
     names, settings = table.roles.attributes, table.settings
     if len(names) <= WIDE or settings.max_length == 1:
         return
-    share = _SAMPLED_COLUMNS / len(names)
+    share = SAMPLED_COLUMNS / len(names)
     if settings.max_rules is not None:
         settings = replace(settings, max_rules=int(share * settings.max_rules))
     if settings.max_rules is not None and settings.max_rules < _FEWEST_RULES:
         return
-    places = np.random.default_rng(0).choice(len(names), _SAMPLED_COLUMNS, replace=False)
+    places = np.random.default_rng(0).choice(len(names), SAMPLED_COLUMNS, replace=False)
     roles = replace(table.roles, attributes=[names[k] for k in places])
     try:
         binned = bin_columns(replace(cut, table=replace(table, roles=roles)))

@@ -41,7 +41,7 @@ MAX_STEPS = 5_000_000_000  # Testing a rule takes a step for each 512 rows of an
 MIN_TESTS = 30_000_000  # However large the ends, the search may test this many rules.
 
 _WALKS_PER_END = 16
-_STEPS_PER_ROUND = 16_000_000  # About 10 ms a walk, so that Ctrl-C responds quickly.
+STEPS_PER_ROUND = 16_000_000  # About 10 ms a walk, so that Ctrl-C responds quickly.
 
 # A walk's rule length, end and first root. Rules of equal leverage are ranked by it.
 Place = tuple[int, int, int]
@@ -129,7 +129,7 @@ class _Search:
         self.held = _Strongest(thresholds, max_rules)
         steps_per_test = bitsets.words_for(max(thresholds.sizes)) // bitsets.BLOCK_WORDS + 4
         self.max_tests = max(MIN_TESTS, MAX_STEPS // steps_per_test)
-        self.tests_per_round = max(1, _STEPS_PER_ROUND // steps_per_test)
+        self.tests_per_round = max(1, STEPS_PER_ROUND // steps_per_test)
         self.found_per_round = min(65_536, (max_rules or MAX_RULES) // 16 + 256)
         self.n_tested = 0
         # For each end: how many rows of the other end meet every condition, and so every rule.
