@@ -64,6 +64,8 @@ def read_features(X: Any, *, text: Collection[str] = ()) -> Features:
         X = pl.DataFrame(
             dict(zip(array_names(array.shape[1]), map(_as_series, array.T), strict=True))
         )
+    else:
+        check_polars_works()
     known = readings_of(X)
     table = read_frame(X, [*text, *(name for name, one in known.items() if one.kind == "text")])
     warn_of(note for note in table.notes if note.code == "frame-collected")
@@ -74,6 +76,7 @@ def read_new_features(X: Any, readings: Readings) -> Features:
     """As `read_features`, but text stays text. `readings` has the training columns, in order."""
     commas = [reading.decimal == "," for reading in readings.values()]
     if is_frame(X):
+        check_polars_works()
         X = with_stored_commas(X, readings)
     elif any(commas) and (X := _as_array(X)).dtype == object and X.shape[1] == len(commas):
         X = X.copy()
