@@ -295,8 +295,9 @@ class Evaluation(FrameResult):
             if (positions.shape, truth.shape) != ((len(by_row), m), (state["n_rows"], m)):
                 raise ValueError("its rows are not valid")
             rows = by_row.with_columns(positions=positions), truth
+        given: dict[str, Any] = state | {name: frames[name] for name in _TABLES}
         result = cls(
-            **{name: state[name] for name in _SETTINGS} | {name: frames[name] for name in _TABLES},
+            **{name: given[name] for name in (*_SETTINGS, *_TABLES)},
             notes=notes_from_records(state["notes"]),
             _grouped=state["grouped"],
             _rows=rows,
