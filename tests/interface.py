@@ -183,7 +183,7 @@ def documented(described, docs):
 
 
 if __name__ == "__main__":
-    docs = " ".join(page.read_text("utf-8") for page in RELEASED.parents[1].glob("docs/*.md"))
+    docs = " ".join(page.read_text("utf-8") for page in RELEASED.parents[1].glob("docs/**/*.md"))
     earlier, now = json.loads(RELEASED.read_text()), describe_library() | describe_commands()
     kept = {name: now.get(name, value) for name, value in earlier.items()}
     described = sorted((kept | documented(now, docs)).items())

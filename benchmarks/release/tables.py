@@ -66,7 +66,7 @@ def readable(path):
 
 def read(path):
     table = rankwise.read_table(readable(path))
-    return {"frame": table.frame, "notes": table.notes, "header_doubts": table.header_doubts}
+    return {"frame": table.frame, "notes": table.notes}
 
 
 def some_rows(path):
