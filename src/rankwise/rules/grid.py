@@ -14,8 +14,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Mask
-from rankwise.rules.conditions import Condition, Equals, Interval, Missing
+from rankwise.core.arrays import Floats, Int32s, Integers, Mask, TwoD
+from rankwise.core.kernels import inner_kernel, kernel
+from rankwise.rules.conditions import (
+    Bounded,
+    Condition,
+    Equals,
+    Interval,
+    Missing,
+    OneOf,
+    PartOneOf,
+)
 from rankwise.rules.matching import widened
 
 Codes = NDArray[np.uint8]
@@ -28,6 +37,8 @@ class Bins(NamedTuple):
     starts: Sequence[int]  # The first rank of each bin, and then the number of levels.
     bounds: Sequence[Any] = ()  # Of ordered bins: None, the edges between them, and None.
     values: Sequence[Any] = ()  # Of other bins: the one value of each. Rare values have none.
+    # If they cut a part of a date or a pair of columns: any condition on that.
+    derived: Bounded | PartOneOf | None = None
 
     @classmethod
     def between(cls, name: str, levels: NDArray[Any], edges: NDArray[Any]) -> Self:
@@ -36,6 +47,11 @@ class Bins(NamedTuple):
         if levels.dtype.kind in "iu" and levels.dtype != edges.dtype:  # Exact beyond 2^53.
             levels, edges = levels.astype(object), edges.astype(object)
         return cls(name, [0, *np.searchsorted(levels, edges).tolist(), len(levels)], bounds)
+
+    @classmethod
+    def of_edges(cls, name: str, edges: Sequence[Any], derived: Bounded | None = None) -> Self:
+        """Ordered bins for rows that have no ranks, so that each bin counts as one level."""
+        return cls(name, range(len(edges) + 2), [None, *edges, None], (), derived)
 
     @classmethod
     def of_values(cls, name: str, values: Sequence[Any], n_rare: int = 0) -> Self:
@@ -52,9 +68,20 @@ class Bins(NamedTuple):
         """What selects the bins from `first` up to `stop`. Only ordered bins can be joined."""
         if first == len(self.starts) - 1:
             return Missing(self.name)
-        if self.bounds:
-            return Interval(self.name, self.bounds[first], self.bounds[stop])
-        return Equals(self.name, self.values[first])
+        if not self.bounds:
+            return Equals(self.name, self.values[first])
+        if isinstance(self.derived, Bounded):
+            return replace(self.derived, low=self.bounds[first], high=self.bounds[stop])
+        return Interval(self.name, self.bounds[first], self.bounds[stop])
+
+    def any_of(self, taken: Sequence[int], *, with_rare: bool) -> Condition:
+        """What selects these bins of values. With the rare ones, it names the values left out."""
+        named = tuple(value for k, value in enumerate(self.values) if (k in taken) != with_rare)
+        if isinstance(self.derived, PartOneOf):
+            return replace(self.derived, values=named, negated=with_rare)
+        if len(taken) == 1 and not (with_rare and self.n_bins > len(self.values)):
+            return Equals(self.name, self.values[taken[0]])
+        return OneOf(self.name, named, with_rare)
 
     def ranks(self, first: int, stop: int) -> tuple[int, int]:
         """The same range of bins as a range of ranks."""
@@ -151,23 +178,10 @@ class Grid:
 
     def sums(self, values: Floats, among: Mask) -> Floats:
         """(conditions, k): the sum of `values` (rows, k) over the rows `among` that meet each."""
-        one_hot, firsts, stops = self._in_one_row
-        rows = np.flatnonzero(among)
-        by_bin = (one_hot if len(rows) == self.n_rows else one_hot[rows]).T @ values[rows]
-        below: Floats = np.vstack([np.zeros(values.shape[1]), by_bin.cumsum(axis=0)])
-        return below[stops] - below[firsts]
-
-    @cached_property
-    def _in_one_row(self) -> tuple[Any, Integers, Integers]:
-        """With the bins numbered across the columns: a (rows, bins) matrix, and the ranges."""
-        from scipy import sparse  # It is slow to import, and `explain` does not need it.
-
-        offsets = np.cumsum([0, *(column.bins.n_bins + 1 for column in self.columns)])
-        bins = (self.codes.T + offsets[:-1]).astype(np.int32).ravel()
-        pointers = np.arange(0, len(bins) + 1, len(self.columns))
-        one_hot = sparse.csr_array((np.ones(len(bins)), bins, pointers), (self.n_rows, offsets[-1]))
-        firsts, stops = self.ranges[:, 1:].T + offsets[self.ranges[:, 0]]
-        return one_hot, firsts, stops
+        by_bin = _sums_of_doubles(values, np.flatnonzero(among), self.codes)
+        below: Floats = by_bin.reshape(-1, values.shape[1]).cumsum(axis=0).reshape(by_bin.shape)
+        columns, ends = self.ranges[:, 0], np.minimum(self.ranges[:, 1:], below.shape[1] - 1)
+        return below[columns, ends[:, 1]] - below[columns, ends[:, 0]]
 
 
 def ranked(column: pl.Series) -> tuple[pl.Series, Int32s]:
@@ -180,6 +194,14 @@ def ranked(column: pl.Series) -> tuple[pl.Series, Int32s]:
     examples = np.zeros(n_levels + 1, np.int64)
     examples[dense] = np.arange(len(dense))
     return column.gather(examples[1:]), np.where(dense, dense - 1, n_levels)
+
+
+def codes_between(values: NDArray[Any], edges: NDArray[Any]) -> Codes:
+    """Each value's bin, without ranks. With few edges, this is far quicker than ranking."""
+    codes = np.zeros(len(values), np.uint8)
+    for edge in edges:
+        codes += (values >= edge).view(np.uint8)
+    return codes
 
 
 def as_categories(column: pl.Series) -> pl.Series:
@@ -226,6 +248,29 @@ def encode(
     else:
         values = column.to_numpy()
     return values, missing, categories
+
+
+@inner_kernel
+def sums_by_bin(table: NDArray[Any], rows: Integers, codes: Codes) -> Floats:
+    """(columns, 1 + bins, k): zeros, and then the sums of `table` over the `rows` in each bin.
+
+    `table` is (rows, k), in single or double precision, and `codes` is (columns, rows).
+    """
+    width, n_columns, n_bins = table.shape[1], len(codes), int(codes.max()) + 1
+    by_bin = np.zeros((n_columns, 1 + n_bins, width))
+    for r in rows:
+        row = table[r]
+        for column in range(n_columns):
+            sums = by_bin[column, codes[column, r] + 1]
+            for c in range(width):
+                sums[c] += row[c]
+    return by_bin
+
+
+@kernel
+def _sums_of_doubles(table: TwoD[Floats], rows: Integers, codes: TwoD[Codes]) -> Any:
+    """`sums_by_bin` for Python to call, which needs fixed types."""
+    return sums_by_bin(table, rows, codes)
 
 
 def _comparable(column: pl.Series) -> pl.Series:

@@ -18,7 +18,7 @@ from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import Map, kernel
 from rankwise.rules.beam import Indices, beam_search, extended
-from rankwise.rules.grid import Codes, Column, Term
+from rankwise.rules.grid import Codes, Column, Term, sums_by_bin
 from rankwise.subgroups.contrasts import Contrasts, Singles, contrasts_of, labels_scale, log_p_value
 from rankwise.subgroups.inputs import Settings
 from rankwise.subgroups.space import Space, Terms, round_bound
@@ -236,16 +236,9 @@ def _scan(
 ) -> None:
     """A contrast's squared z is sum² / (V * (1 - V / all V)), for the variance V of the range."""
     check_interrupt()
-    width, n_columns = table.shape[1], len(bins)
-    n, n_bins = width // 2 - 1, int(bins.max()) + 1
-    below = np.zeros((n_columns, n_bins + 1, width))
-    for r in rows:
-        row = table[r]
-        for column in range(n_columns):
-            sums = below[column, bins[column, r] + 1]
-            for c in range(width):
-                sums[c] += row[c]
-    for column in range(n_columns):
+    width, below = table.shape[1], sums_by_bin(table, rows, bins)
+    n, n_bins = width // 2 - 1, below.shape[1] - 1
+    for column in range(len(bins)):
         for b in range(n_bins):
             for c in range(width):
                 below[column, b + 1, c] += below[column, b, c]

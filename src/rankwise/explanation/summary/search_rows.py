@@ -1,11 +1,11 @@
 """The few thousand rows on which the summary is searched for, and the conditions to choose from.
 
-Unlike the ranges of `rules/grid.py`, a condition here may be any set of bins, and may test a part
-of a date or a pair of columns. So a column has at most 64 bins, and a set of them is one word.
+A condition here may be any set of bins. So a column has at most 64 bins, of which the last two are
+for the rare values and the missing ones, and a set of them is one word.
 A set of rows is a Python integer with a bit for each row, which is quick to combine and to hash.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -36,18 +36,16 @@ from rankwise.explanation.summary.scoring import (
 )
 from rankwise.rules.bitsets import Bits
 from rankwise.rules.conditions import (
-    Bounded,
     Condition,
     Equals,
     Interval,
     Missing,
-    OneOf,
     Pair,
     PartInterval,
     PartOneOf,
 )
 from rankwise.rules.conditions.kinds import PARTS, as_floats, combine, part_codes
-from rankwise.rules.grid import encode
+from rankwise.rules.grid import Bins, Codes, codes_between, encode
 from rankwise.rules.privacy import FEWEST_ROWS
 
 END_ROWS = 3_000  # The most rows of an end that its search sees.
@@ -73,37 +71,35 @@ Drafts = tuple[Draft, ...]  # A summary.
 class BinnedColumn:
     """A column, a part of a date or a pair of columns, with each row's bin."""
 
-    template: Condition  # A condition on it, whose bounds or values are to be replaced.
+    bins: Bins
     choice: int  # RANGE, ONE_VALUE or SET.
-    levels: list[Any]  # The edges between its bins, or its categories.
-    codes: NDArray[np.uint8]
+    codes: Codes
     n_values: int  # How many distinct values it has, where missing counts as one.
 
     @property
     def n_bins(self) -> int:
-        return len(self.levels) + (self.choice == RANGE)
+        """Without the bins of the rare values and the missing ones."""
+        return self.bins.n_bins if self.choice == RANGE else len(self.bins.values)
 
     @property
     def is_derived(self) -> bool:
-        return type(self.template) not in (Equals, Interval)
+        return self.bins.derived is not None
 
-    def condition(self, bins: int) -> Condition:
+    @property
+    def template(self) -> Condition:
+        """A condition on it, whose bounds or values mean nothing."""
+        name = self.bins.name
+        plain = Interval(name, None, None) if self.choice == RANGE else Equals(name, "")
+        return self.bins.derived or plain
+
+    def condition(self, chosen: int) -> Condition:
         """The condition that selects the bins whose bits are set."""
-        template, levels = self.template, self.levels
-        if bins >> MISSING:
-            return Missing(template.column)
-        if isinstance(template, Bounded):
-            edges = [None, *levels, None]
-            first = (bins & -bins).bit_length() - 1
-            return replace(template, low=edges[first], high=edges[bins.bit_length()])
-        taken = [level for k, level in enumerate(levels) if bins >> k & 1]
-        negated = bool(bins >> RARE)
-        named = [level for level in levels if level not in taken] if negated else taken
-        if isinstance(template, PartOneOf):
-            return replace(template, values=tuple(named), negated=negated)
-        if len(taken) == 1 and not (negated and RARE in self.codes):
-            return Equals(template.column, taken[0])
-        return OneOf(template.column, tuple(named), negated)
+        if chosen >> MISSING:
+            return Missing(self.bins.name)
+        if self.choice == RANGE:
+            return self.bins.condition((chosen & -chosen).bit_length() - 1, chosen.bit_length())
+        taken = [k for k in range(self.n_bins) if chosen >> k & 1]
+        return self.bins.any_of(taken, with_rare=bool(chosen >> RARE))
 
 
 class SearchRows:
@@ -147,7 +143,9 @@ class SearchRows:
         ]
         return plain + (self._date_parts if "dates" in kinds else [])
 
-    def ranges(self, template: Bounded, values: NDArray[Any], missing: Mask | None) -> BinnedColumn:
+    def ranges(
+        self, name: str, values: NDArray[Any], missing: Mask | None, pair: Pair | None = None
+    ) -> BinnedColumn:
         """Bin numbers or dates. The ends have edges of their own, as they may lie in a tail."""
 
         def known(rows: Any) -> NDArray[Any]:
@@ -160,12 +158,12 @@ class SearchRows:
             picks = [_quantiles(known(rows), _END_EDGES) for rows in self._in_ends]
             edges = np.unique(np.concatenate([edges[:1], _quantiles(every, _OTHER_EDGES), *picks]))
             edges = edges[edges > every[0]]
-        codes = np.zeros(len(values), np.uint8)
-        for edge in edges:
-            codes += (values >= edge).view(np.uint8)
+        codes = codes_between(values, edges)
         if has_gaps := missing is not None and bool(missing.any()):
             codes[missing] = MISSING
-        return BinnedColumn(template, RANGE, edges.tolist(), codes, n_values + has_gaps)
+        return BinnedColumn(
+            Bins.of_edges(name, edges.tolist(), pair), RANGE, codes, n_values + has_gaps
+        )
 
     def _wanted(self, end: int) -> NDArray[np.int64]:
         """How many rows of each side one end's search sees. All outside it weigh the same."""
@@ -180,25 +178,22 @@ class SearchRows:
         name, column = attribute.name, self.frame[attribute.name]
         values, missing, categories = encode(column, categorical=attribute.categories is not None)
         if categories is None:
-            binned = self.ranges(Interval(name, None, None), values, missing)
+            binned = self.ranges(name, values, missing)
             if binned.n_bins > 2 or not is_categorical(attribute):
                 return binned
             known = values if missing is None else values[~missing]
-            levels = [known.min().item(), *binned.levels] if len(known) else []
+            levels = [known.min().item(), *binned.bins.bounds[1:-1]] if len(known) else []
             if known.dtype.kind == "f" and np.isinf(levels).any():
                 return binned
-            return replace(binned, template=Equals(name, ""), choice=ONE_VALUE, levels=levels)
+            return replace(binned, bins=Bins.of_values(name, levels), choice=ONE_VALUE)
         known = np.ones(len(values), bool) if missing is None else ~missing
         in_ends = np.bincount(
             values[known].astype(np.intp), self.sides[known] != MIDDLE, len(categories)
         )
         common = np.sort(np.argsort(-in_ends, kind="stable")[:RARE])
-        bins = np.full(max(len(categories), 1), RARE, np.uint8)
-        bins[common] = np.arange(len(common))
-        codes = np.where(known, bins[values], np.uint8(MISSING))
-        levels = [categories[k] for k in common]
-        n_values = len(categories) + (missing is not None)
-        return BinnedColumn(Equals(name, ""), ONE_VALUE, levels, codes, n_values)
+        ranks = np.where(known, values.astype(np.intp), len(categories))
+        bins, codes = _naming(name, categories, ranks, common, len(categories))
+        return BinnedColumn(bins, ONE_VALUE, codes, len(categories) + (missing is not None))
 
     @cached_property
     def _date_parts(self) -> list[BinnedColumn]:
@@ -207,15 +202,16 @@ class SearchRows:
             if attribute.categories is not None or column.dtype not in (pl.Date, pl.Datetime):
                 continue
             for part, levels in PARTS.items():
-                codes = part_codes(column, part)
-                if codes.drop_nulls().n_unique() < 2:
+                name, parts = column.name, part_codes(column, part)
+                if parts.drop_nulls().n_unique() < 2:
                     continue
-                bins = codes.fill_null(MISSING).to_numpy().astype(np.uint8)
-                as_set = PartOneOf(column.name, levels[:1], False, part)
-                found.append(BinnedColumn(as_set, SET, list(levels), bins, len(levels)))
+                codes = parts.fill_null(MISSING).to_numpy().astype(np.uint8)
+                as_set = PartOneOf(name, levels[:1], False, part)
+                bins = Bins.of_values(name, levels)._replace(derived=as_set)
+                found.append(BinnedColumn(bins, SET, codes, len(levels)))
                 if part == "hour":
-                    as_range = PartInterval(column.name, None, None)
-                    found.append(BinnedColumn(as_range, RANGE, list(levels[1:]), bins, len(levels)))
+                    bins = Bins.of_edges(name, levels[1:], PartInterval(name, None, None))
+                    found.append(BinnedColumn(bins, RANGE, codes, len(levels)))
         return found
 
 
@@ -315,9 +311,9 @@ def best_pairs(
     index, n_own, _ = rows.of_end(end)
     own, rest = _spread(index[:n_own], _PAIR_OWN_ROWS), _spread(index[n_own:], _PAIR_REST_ROWS)
     names = [
-        column.template.column
+        column.bins.name
         for column in rows.columns(())
-        if column.choice == RANGE and rows.frame[column.template.column].dtype.is_numeric()
+        if column.choice == RANGE and rows.frame[column.bins.name].dtype.is_numeric()
     ]
     names = [name for name in names if among is None or name in among]
     numbers = {name: as_floats(rows.frame[name]) for name in names}
@@ -339,8 +335,8 @@ def best_pairs(
         left, operator, right = names[tried[k][0]], tried[k][1], names[tried[k][2]]
         values = combine(numbers[left], operator, numbers[right])
         if not np.isinf(values).any():
-            template = Pair(left, None, None, operator, right)
-            found.append(rows.ranges(template, values, np.isnan(values)))
+            pair = Pair(left, None, None, operator, right)
+            found.append(rows.ranges(left, values, np.isnan(values), pair))
     return found
 
 
@@ -355,12 +351,20 @@ def allows_sets(attribute: Attribute) -> bool:
 
 def _for_sets(column: BinnedColumn) -> BinnedColumn:
     """A set never names a value that hardly any row has, as that could identify them."""
-    counts = np.bincount(column.codes, minlength=N_BINS)[: len(column.levels)]
+    counts = np.bincount(column.codes, minlength=N_BINS)[: column.n_bins]
     kept = np.flatnonzero(counts >= FEWEST_ROWS)
-    bins = np.full(N_BINS, RARE, np.uint8)
-    bins[kept], bins[MISSING] = np.arange(len(kept)), MISSING
-    levels = [column.levels[k] for k in kept]
-    return replace(column, choice=SET, levels=levels, codes=bins[column.codes])
+    bins, codes = _naming(column.bins.name, column.bins.values, column.codes, kept, MISSING)
+    return replace(column, bins=bins, choice=SET, codes=codes)
+
+
+def _naming(
+    name: str, values: Sequence[Any], ranks: NDArray[Any], named: Integers, missing_rank: int
+) -> tuple[Bins, Codes]:
+    """Give a bin to each of the `named` ranks. The rows of other ranks share the rare bin."""
+    by_rank = np.full(missing_rank + 1, RARE, np.uint8)
+    by_rank[named], by_rank[missing_rank] = np.arange(len(named)), MISSING
+    codes = by_rank.take(ranks)
+    return Bins.of_values(name, [values[k] for k in named], n_rare=int(RARE in codes)), codes
 
 
 def _quantiles(rising: NDArray[Any], n: int) -> NDArray[Any]:
