@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rankwise
-from rankwise.core.arrays import Floats, Integers, Strided, TwoD
+from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.core.signatures import MisfitError
 
@@ -28,11 +28,6 @@ def scale(table: TwoD[Floats], row: int, terms: Terms, negate: bool, out: Floats
 @kernel
 def times(value: float, sign: int) -> float:
     return value * sign
-
-
-@kernel
-def stride(values: Strided[Integers]) -> int:
-    return values.strides[0]
 
 
 @kernel
@@ -77,11 +72,6 @@ def test_threads_that_write_to_one_converted_array_keep_each_others_values():
     with thread_map(4) as run:
         list(run(lambda at: put(out, at), range(40)))
     np.testing.assert_array_equal(out[:41], [*range(40), np.nan])
-
-
-def test_a_strided_argument_is_not_copied():
-    assert [stride(np.arange(9)[::step]) for step in (1, 3)] == [8, 24]
-    assert stride.untyped.signatures == []
 
 
 def test_an_array_that_would_be_changed_is_compiled_for_its_own_type():

@@ -15,5 +15,4 @@ Rows: TypeAlias = NDArray[np.intp]  # Row numbers, counted from 0.
 _Array = TypeVar("_Array")
 TwoD: TypeAlias = Annotated[_Array, ("ndim", 2)]
 ThreeD: TypeAlias = Annotated[_Array, ("ndim", 3)]
-Strided: TypeAlias = Annotated[_Array, ("layout", "A")]  # A view that must not be copied.
 ReadOnly: TypeAlias = Annotated[_Array, ("readonly", True)]  # Such as a view of a polars column.

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from importlib import import_module
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rankwise.core.arrays import Floats
 
@@ -21,7 +22,5 @@ def logit(probabilities: Floats) -> Floats:
 
 def one_blas_thread() -> AbstractContextManager[object]:
     """Keep linear algebra to one thread. SciPy's own BLAS must be loaded first to be limited."""
-    from threadpoolctl import threadpool_limits
-
     import_module("scipy.linalg")
     return threadpool_limits(1)  # type: ignore[no-any-return]

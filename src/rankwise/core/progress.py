@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 Progress = Callable[[str, float], None]  # Takes a description of the step, and the share done.
 
@@ -40,8 +41,6 @@ class _Bar:
             self._update(description=doing, completed=share)
 
     def _start(self) -> Callable[..., None]:
-        from functools import partial
-
         from rich import console, progress
 
         stderr = console.Console(stderr=True)

@@ -9,7 +9,6 @@ A scalar is cast as in C, so a float that is given for an `int` loses its fracti
 | `int`, `float`, `bool`, `np.float32` and the like | That scalar. `int` and `float` have 64 bits. |
 | `NDArray[np.int32]`, or an alias such as `Int32s` | A contiguous array with one dimension. |
 | `TwoD[Int32s]`, `ThreeD[Int32s]` | The same with more dimensions, in C order. |
-| `Strided[Int32s]` | The same with any strides. |
 | `ReadOnly[Int32s]` | The same, which takes a read-only array without the delay of converting. |
 | `tuple[...]`, a `NamedTuple` | A tuple of these. |
 | `np.random.Generator` | A generator. |
@@ -89,7 +88,7 @@ def _convert(value: Any, kind: Any, copies: list[_Copy]) -> Any:
         raise MisfitError
     if not np.can_cast(value.dtype, dtype):
         raise MisfitError
-    array = np.require(value, dtype, ["ALIGNED", "C"] if kind.layout == "C" else [])
+    array = np.require(value, dtype, ["ALIGNED", "C"])
     if array is not value and value.flags.writeable:
         copies.append((value, array.copy(), array))
     return array

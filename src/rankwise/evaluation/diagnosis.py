@@ -18,7 +18,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import counted
-from rankwise.features.conversion import array_names, is_frame, read_features
+from rankwise.features.conversion import as_frame, is_frame, read_features
 from rankwise.report import evaluation as views
 from rankwise.report.base import FrameResult
 from rankwise.report.evaluation import Answer, Answers, Failures, First, Overview, Row
@@ -100,7 +100,7 @@ def find_rules(
     progress: Progress,
 ) -> Answers:
     """Answer both questions. `results` has the out-of-fold results for each row of X."""
-    finder = _RuleFinder(_as_frame(X, len(results)), results["tau"].to_numpy(), explain)
+    finder = _RuleFinder(_read_evaluated(X, len(results)), results["tau"].to_numpy(), explain)
     positions, has_first = results["positions"].to_numpy(), results["first"].is_not_null()
     leads = (np.fmin.reduce(positions, axis=1) == positions.T) & has_first.to_numpy()
     sizes = [int(lead.sum()) for lead in leads]
@@ -197,7 +197,7 @@ class _RuleFinder:
         }
 
 
-def _as_frame(X: Any, n_rows: int) -> pl.DataFrame:
+def _read_evaluated(X: Any, n_rows: int) -> pl.DataFrame:
     """Read X as a ranker does. Text becomes categories, so that `explain` does not parse it."""
     table = read_features(X)
     if len(table) != n_rows:
@@ -205,9 +205,7 @@ def _as_frame(X: Any, n_rows: int) -> pl.DataFrame:
             f"X has {len(table):,} rows, but {n_rows:,} were evaluated. "
             "Give the same rows, in the same order."
         )
-    if isinstance(table, np.ndarray):
-        return pl.DataFrame(table, array_names(table.shape[1]), orient="row")
-    return table.cast({pl.String: pl.Categorical})
+    return as_frame(table).cast({pl.String: pl.Categorical})
 
 
 def _share_truly_first(truth: Floats, label: int) -> float | None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Protocol, Self, cast
 
 import polars as pl
+from narwhals.dependencies import is_pandas_dataframe
 
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
@@ -152,8 +153,6 @@ class Explanation(FrameResult):
         return contrast(self._look_up(row), self._look_up(than), self._parts.content)
 
     def _look_up(self, row: Any) -> Lookup:
-        from narwhals.dependencies import is_pandas_dataframe
-
         if isinstance(row, pl.DataFrame) or is_pandas_dataframe(row):
             if len(row) != 1:
                 raise InputError(f"`why` explains one row, but this frame has {len(row):,}.")

@@ -41,6 +41,12 @@ def array_names(n_columns: int) -> list[str]:
     return [f"x{j}" for j in range(n_columns)]
 
 
+def as_frame(table: Features) -> pl.DataFrame:
+    if isinstance(table, pl.DataFrame):
+        return table
+    return pl.DataFrame(dict(zip(array_names(table.shape[1]), table.T, strict=True)))
+
+
 def declared_categories(X: Any) -> set[str]:
     """The columns of X whose type says that they hold categories."""
     if nw.dependencies.is_pandas_dataframe(X):

@@ -18,6 +18,7 @@ from rankwise.core.wording import counted, listed
 from rankwise.features.conversion import (
     Features,
     array_names,
+    as_frame,
     from_records,
     is_frame,
     read_new_features,
@@ -95,7 +96,7 @@ class Encoder(Part):
     def notes_on(self, table: Features) -> list[Note]:
         """What was lost in encoding these training rows."""
         full = [column for column in self.columns if len(column.categories) >= MAX_CATEGORIES]
-        return [note for c in full for note in _left_out_notes(c, _as_frame(table)[c.name])]
+        return [note for c in full for note in _left_out_notes(c, as_frame(table)[c.name])]
 
     @property
     def width(self) -> int:
@@ -132,7 +133,7 @@ class Encoder(Part):
             (len(table), n_categories),
             "Give fewer rows, or fewer text columns.",
         )
-        pairs = zip(self.columns, _as_frame(table), strict=True)
+        pairs = zip(self.columns, as_frame(table), strict=True)
         notes: list[Note] = []
         blocks = [_encode_column(column, cells, notes) for column, cells in pairs if column.width]
         warn_of(notes)
@@ -169,7 +170,7 @@ def _learn_columns(
     if isinstance(table, np.ndarray) and np.isfinite(table).all():
         means = zip(array_names(table.shape[1]), weights / weights.sum() @ table, strict=True)
         return tuple(_plain_column(name, float(mean)) for name, mean in means)
-    frame = _as_frame(table)
+    frame = as_frame(table)
     readings = readings_for(frame, frame.columns, readings_of(frame))
     limits = dict.fromkeys(declared, MAX_DECLARED_CATEGORIES)
     return tuple(
@@ -190,12 +191,6 @@ def _by_name(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
             "Add what is missing, with empty cells where a value is unknown."
         )
     return pl.DataFrame({name: frame[columns[0]] for name, columns in found.items()})
-
-
-def _as_frame(table: Features) -> pl.DataFrame:
-    if isinstance(table, pl.DataFrame):
-        return table
-    return pl.DataFrame(dict(zip(array_names(table.shape[1]), table.T, strict=True)))
 
 
 def _kind(cells: pl.Series) -> Kind:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
+from narwhals.dependencies import is_pandas_dataframe
 
 from rankwise.core.notes import Note
 from rankwise.reading.new_rows import read_for_rules, read_untyped, with_types
@@ -14,8 +15,6 @@ from rankwise.rules.conditions import Condition, meets_all, scale_notes
 
 def mark_rows(rules: Mapping[str, Sequence[Condition]], data: Any, readings: Readings) -> Any:
     """A boolean column for each named rule. A pandas frame gives one with the same index."""
-    from narwhals.dependencies import is_pandas_dataframe
-
     frame = read_for_rules(data, readings)
     marks = {name: meets_all(conditions, frame) for name, conditions in rules.items()}
     found = pl.DataFrame(marks) if marks else frame.drop(frame.columns)

@@ -26,7 +26,7 @@ from rankwise.core.state import State
 from rankwise.core.wording import counted, listed, value_text
 from rankwise.features.conversion import (
     Features,
-    array_names,
+    as_frame,
     is_frame,
     read_features,
     read_new_features,
@@ -102,7 +102,7 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         check_polars_works()
         if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
             raise InputError(f"`max_rules={self.max_rules!r}` must be a whole number, 1 or more.")
-        frame = _as_frame(read_features(X, text=possible_names(self.categorical)))
+        frame = _nonempty_frame(read_features(X, text=possible_names(self.categorical)))
         labels = _read_labels(y)
         if len(frame) != len(labels):
             raise InputError(
@@ -133,7 +133,7 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         check_polars_works()
         check_is_fitted(self)
         unused = dict.fromkeys(self._columns, ColumnReading("text"))
-        frame = _as_frame(read_new_features(X, {**unused, **self._readings}))
+        frame = _nonempty_frame(read_new_features(X, {**unused, **self._readings}))
         if not (self._is_named and is_frame(X)):
             frame = self._by_position(frame)
         table = with_types(Table(frame), self._readings)
@@ -235,15 +235,13 @@ class ScorecardClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return tags
 
 
-def _as_frame(table: Features) -> pl.DataFrame:
+def _nonempty_frame(table: Features) -> pl.DataFrame:
     for size, what in zip(table.shape, ("sample", "feature"), strict=True):
         if size == 0:
             raise InputError(
                 f"X has 0 {what}(s) (shape={table.shape}) while a minimum of 1 is required."
             )
-    if isinstance(table, pl.DataFrame):
-        return table
-    return pl.DataFrame(dict(zip(array_names(table.shape[1]), table.T, strict=True)))
+    return as_frame(table)
 
 
 def _read_labels(y: Any) -> NDArray[Any]:

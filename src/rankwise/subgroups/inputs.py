@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
@@ -13,7 +12,12 @@ from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
-from rankwise.features.conversion import array_names, declared_categories, is_frame, read_features
+from rankwise.features.conversion import (
+    as_frame,
+    declared_categories,
+    is_frame,
+    read_features,
+)
 from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
 from rankwise.rankings.weights import classify_weights
 from rankwise.reading.opening import names_files, read_table
@@ -81,12 +85,6 @@ def read_features_table(X: Any, categorical: list[str]) -> tuple[Table, set[str]
     unindexed = X.reset_index(drop=True) if hasattr(X, "iloc") else X  # An index is no feature.
     table = read_table(unindexed, text=[*categorical, *text])
     return replace(table, readings={**table.readings, **known}), declared_categories(X)
-
-
-def as_frame(features: Floats | pl.DataFrame) -> pl.DataFrame:
-    if isinstance(features, pl.DataFrame):
-        return features
-    return pl.DataFrame(dict(zip(array_names(features.shape[1]), features.T, strict=True)))
 
 
 def read_labels(Y: Any, n_labels: int) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
-from rankwise.features.conversion import is_frame, read_new_features
+from rankwise.features.conversion import as_frame, is_frame, read_new_features
 from rankwise.reading.opening import names_files
 from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
@@ -19,7 +19,6 @@ from rankwise.report.base import FrameResult
 from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.sql import where_clause
 from rankwise.subgroups.content import Content
-from rankwise.subgroups.inputs import as_frame
 
 _SUMMARY: dict[str, Any] = {
     "rule": pl.String,

@@ -8,6 +8,7 @@ from rankwise.core.arrays import Rows
 from rankwise.core.progress import Progress, no_progress
 from rankwise.explanation.ends.cut import Cut, Ends, group_codes
 from rankwise.explanation.ends.sizes import RowCounts, plan_cuts, score_changes
+from rankwise.explanation.ends.streaming.passes import stream
 from rankwise.explanation.inputs.read_inputs import LargeTable
 from rankwise.explanation.inputs.table import RankedTable
 
@@ -16,8 +17,6 @@ def cut_ends(table: RankedTable | LargeTable, progress: Progress = no_progress) 
     """Cut the ends from the whole ranking, or from each of its groups."""
     if isinstance(table, RankedTable):
         return Cut(table, _ends_in_memory(table))
-    from rankwise.explanation.ends.streaming.passes import stream  # Small tables skip this import.
-
     with closing(table.source) as opened:
         return opened.attempt(lambda source: stream(source, table.roles, table.settings, progress))
 

@@ -64,11 +64,6 @@ class Condition(ABC):
         return (self.column,)
 
     @property
-    def text_columns(self) -> tuple[str, ...]:
-        """The columns to read from a file as text, so that a code such as 007 keeps its zeros."""
-        return ()
-
-    @property
     def subject(self) -> str:
         """What it tests, such as `age`, `weekday of signed_up` or `price / area`."""
         return self.column

@@ -62,10 +62,6 @@ class Equals(Condition):
     def operands(self) -> list[Value]:
         return [self.value]
 
-    @property
-    def text_columns(self) -> tuple[str, ...]:
-        return self.columns if isinstance(self.value, str) else ()
-
     def shortfall(self, record: pl.DataFrame, scale: Scale) -> float | None:
         if isinstance(self.value, str | bool):
             return None
@@ -227,10 +223,6 @@ class OneOf(Condition):
     def operands(self) -> list[Value]:
         return list(self.values)
 
-    @property
-    def text_columns(self) -> tuple[str, ...]:
-        return self.columns if isinstance(self.values[0], str) else ()
-
     def n_choices(self, n_values: int, *, ordered: bool) -> float:
         """Sets of k values share 1 / (k * (k + 1)) of the weight, and half of that is negated."""
         size = len(self.values)
@@ -269,10 +261,6 @@ class _OnPart(Condition):
     def subject_sql(self, stored: Stored = AS_READ) -> str:
         time = f"CAST({stored[self.column].sql()} AS TIMESTAMP)"
         return f"EXTRACT({_SQL_FIELDS[self.part]} FROM {time})"
-
-    @property
-    def text_columns(self) -> tuple[str, ...]:
-        return ()
 
 
 @dataclass(frozen=True)
