@@ -16,7 +16,7 @@ from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note, warn, warn_of
 from rankwise.core.progress import show_progress
 from rankwise.evaluation.benchmark_data import check_rate
-from rankwise.evaluation.choices import Choices
+from rankwise.evaluation.first_choice import Choices
 from rankwise.evaluation.folds import Sureness, fit_and_predict, make_folds
 from rankwise.evaluation.measures import HeldOutPredictions, Measures
 from rankwise.evaluation.result import Evaluation

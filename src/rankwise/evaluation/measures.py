@@ -11,7 +11,7 @@ import polars as pl
 from rankwise.core.arrays import Floats
 from rankwise.core.shapes import check_shape, count, number
 from rankwise.core.state import State
-from rankwise.evaluation.choices import Choices
+from rankwise.evaluation.first_choice import Choices
 from rankwise.evaluation.folds import FoldPredictions, TrainTestSplit
 
 SHARES = np.arange(1, 21) / 20  # The points of an accuracy-rejection curve.

@@ -17,8 +17,8 @@ from rankwise.core.progress import show_progress
 from rankwise.core.shapes import check_shape, count, number, one_of
 from rankwise.core.state import State
 from rankwise.core.wording import listed
-from rankwise.evaluation.choices import pooled_means, with_gap_left
 from rankwise.evaluation.diagnosis import Diagnosis, find_rules
+from rankwise.evaluation.first_choice import pooled_means, with_gap_left
 from rankwise.evaluation.folds import Sureness
 from rankwise.evaluation.measures import frames_from_state, frames_to_state
 from rankwise.evaluation.paired_test import compare, leader

@@ -23,7 +23,7 @@ from rankwise.core.progress import Progress, show_progress
 from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.content.describe import count_histograms, describe, describe_details
 from rankwise.explanation.content.parts import Content, Details
-from rankwise.explanation.ends.cutting import cut_ends
+from rankwise.explanation.ends.cut_ends import cut_ends
 from rankwise.explanation.inputs.read_inputs import (
     ColumnOptions,
     LargeTable,

@@ -11,9 +11,9 @@ from rankwise.core.kernels import Map
 from rankwise.core.progress import Progress, no_progress
 from rankwise.rules.grid import Column, Term
 from rankwise.subgroups.contrasts import contrasts_of, log_p_value
+from rankwise.subgroups.figures import Side
 from rankwise.subgroups.inputs import Settings
 from rankwise.subgroups.search import Found, Search
-from rankwise.subgroups.sides import Side
 from rankwise.subgroups.space import Space
 
 _SAME_ROWS = 0.7  # Two rules with this Jaccard index describe one segment.

@@ -22,8 +22,8 @@ from rankwise.rules.sql import stored_columns
 from rankwise.subgroups import inputs
 from rankwise.subgroups.content import Content, Searched, Segment
 from rankwise.subgroups.covering import Covering
+from rankwise.subgroups.figures import Side, sensitivity
 from rankwise.subgroups.result import Segments
-from rankwise.subgroups.sides import Side, sensitivity
 from rankwise.subgroups.space import Space, condition_of, read_columns
 
 

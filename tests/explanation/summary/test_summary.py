@@ -16,7 +16,7 @@ import rankwise
 from benchmarks.trust.tables import jaccard, planted, top_masks
 from rankwise import InputError
 from rankwise.explanation.inputs import settings as limits
-from rankwise.explanation.summary.scoring import evidence
+from rankwise.explanation.summary.objective import evidence
 from rankwise.explanation.summary.summarize import longest_conjunction
 from rankwise.rules import bitsets
 

@@ -15,7 +15,7 @@ from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import counted
 from rankwise.explanation.binning.candidates import bin_columns
-from rankwise.explanation.ends.cutting import cut_ends
+from rankwise.explanation.ends.cut_ends import cut_ends
 from rankwise.explanation.ends.sizes import EndSize
 from rankwise.explanation.inputs.read_inputs import LargeTable
 from rankwise.explanation.inputs.settings import Band, Size

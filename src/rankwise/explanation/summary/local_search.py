@@ -14,7 +14,7 @@ from itertools import combinations
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers
-from rankwise.explanation.summary.scoring import (
+from rankwise.explanation.summary.objective import (
     PRICE_OF_COPY,
     USUAL_SIZE,
     VALUES_A_CONDITION,

@@ -21,7 +21,7 @@ from rankwise.explanation.binning.candidates import is_categorical
 from rankwise.explanation.ends.sample import Sample
 from rankwise.explanation.ends.sizes import BOTTOM, MIDDLE, TOP
 from rankwise.explanation.search.p_values import log_factorials
-from rankwise.explanation.summary.scoring import (
+from rankwise.explanation.summary.objective import (
     MISSING,
     N_BINS,
     ONE_VALUE,

@@ -17,6 +17,7 @@ from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.inputs.settings import EXTRA_KINDS, Settings
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.summary.local_search import Search, stabilities
+from rankwise.explanation.summary.objective import MAX_RULES, SET, USUAL_SIZE, Objective, count_new
 from rankwise.explanation.summary.sampled_table import (
     EndSummary,
     Hint,
@@ -24,7 +25,6 @@ from rankwise.explanation.summary.sampled_table import (
     SampledTable,
     Summary,
 )
-from rankwise.explanation.summary.scoring import MAX_RULES, SET, USUAL_SIZE, Objective, count_new
 from rankwise.explanation.summary.search_rows import (
     MAX_PAIRED,
     BinnedColumn,

@@ -18,14 +18,14 @@ from rankwise.explanation.ends.sizes import MIDDLE
 from rankwise.explanation.search import p_values
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.search.p_adjusted import Contrast
-from rankwise.explanation.summary.sampled_table import SampleColumns
-from rankwise.explanation.summary.scoring import (
+from rankwise.explanation.summary.objective import (
     SECOND_BOUND,
     Objective,
     evidence,
     size_of,
     units_of,
 )
+from rankwise.explanation.summary.sampled_table import SampleColumns
 from rankwise.explanation.summary.search_rows import Draft, Part, PartGrid, allows_sets
 from rankwise.rules.conditions import (
     Bounded,

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from rankwise.explanation.summary import scoring
-from rankwise.explanation.summary.scoring import FURTHER_VALUE, NEGATION, SECOND_BOUND, BinCounter
+from rankwise.explanation.summary import objective as scoring
+from rankwise.explanation.summary.objective import FURTHER_VALUE, NEGATION, SECOND_BOUND, BinCounter
 from rankwise.rules import bitsets
 
 N_ROWS, N_OWN, N_BINS = 300, 70, 7
