@@ -179,9 +179,10 @@ class Grid:
     def sums(self, values: Floats, among: Mask) -> Floats:
         """(conditions, k): the sum of `values` (rows, k) over the rows `among` that meet each."""
         by_bin = _sums_of_doubles(values, np.flatnonzero(among), self.codes)
-        below: Floats = by_bin.reshape(-1, values.shape[1]).cumsum(axis=0).reshape(by_bin.shape)
+        below = by_bin.reshape(-1, values.shape[1]).cumsum(axis=0).reshape(by_bin.shape)
         columns, ends = self.ranges[:, 0], np.minimum(self.ranges[:, 1:], below.shape[1] - 1)
-        return below[columns, ends[:, 1]] - below[columns, ends[:, 0]]
+        sums: Floats = below[columns, ends[:, 1]] - below[columns, ends[:, 0]]
+        return sums
 
 
 def ranked(column: pl.Series) -> tuple[pl.Series, Int32s]:
