@@ -174,7 +174,7 @@ def read_whole(source: object, options: FileOptions) -> Table:
     table = parts.attempt(lambda source: source.whole(None))
     assert table is not None
     # Several files each had a header, which cannot be put back as one row.
-    return replace(table, header_is_given=len(paths) > 1 or options.header is not None)
+    return replace(table, _header_is_given=len(paths) > 1 or options.header is not None)
 
 
 def read_needed(

@@ -1,6 +1,6 @@
 """How the cells of a column were read, kept so that later rows are read in the same way.
 
-`cells/inferring.py` decides a reading from a whole column. `cells/applying.py` applies one.
+`cells/inferring.py` decides a reading from a whole column. `cells/applying.py` parses by one.
 """
 
 import unicodedata

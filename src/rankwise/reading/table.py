@@ -71,7 +71,7 @@ class Table:
     unlisted: str | None = field(default=None, kw_only=True)
     readings: Readings = field(default_factory=dict, repr=False, compare=False)
     # Whether the header is certain, as when the option was given, so that no later step may guess.
-    header_is_given: bool = field(default=False, repr=False, compare=False)
+    _header_is_given: bool = field(default=False, repr=False, compare=False)
     originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:

@@ -63,3 +63,12 @@ def test_one_cell_outside_the_sample_still_decides(tmp_path, monkeypatch, always
     cells = [f"1.{k:03}" if k != 77 else "200,5" for k in range(N)]
     ex = rankwise.explain(pl.LazyFrame({"s": cells, "x": [0, 1] * 60}), score="s", top=2)
     assert ex.ends["score"].to_list() == [1119, 1118, 1000, 200.5]
+
+
+@pytest.mark.parametrize("typo", ["true", "1,5", "lots"])
+def test_a_typo_in_a_later_file_is_missing_as_in_the_whole(typo, tmp_path):
+    table = pl.DataFrame({"s": range(N), "x": [typo if k == 110 else f"{k}.5" for k in range(N)]})
+    table[:105].write_csv(tmp_path / "part-0.csv", separator="\t")
+    table[105:].write_csv(tmp_path / "part-1.csv", separator="\t")
+    values = rankwise.read_table(tmp_path / "part-*.csv").frame["x"]
+    assert values.to_list() == [None if k == 110 else k + 0.5 for k in range(N)]

@@ -1,4 +1,7 @@
-"""Apply the reading that `inferring.py` decided. No cell's value depends on another cell.
+"""Turn text into values, by a reading. No cell's value depends on another cell.
+
+`parse` is the one conversion. `inferring.py` tries its readings with it, `apply_to_batch` reads
+more rows of the same table with it, and `apply_reading` reads new rows with it.
 
 In new rows, a cell that only the other decimal mark or date order can read, such as `200,5` in a
 column of points, is read in that way. If it stands beside cells that could be read in both ways,
@@ -12,8 +15,8 @@ import polars as pl
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, durations, numbers
-from rankwise.reading.cells.numbers import parse_ranks
 from rankwise.reading.cells.text import (
+    cleaned,
     first,
     is_text,
     normalized,
@@ -26,6 +29,26 @@ from rankwise.reading.readings import ColumnReading
 
 _WORD_UNIT = r"\s([\pL°][\pL/²³]*)$"
 _WANTED = {"duration": "hold durations", "date": "hold dates", "boolean": "be true or false"}
+_AS_WORDS = {"1": "true", "1.0": "true", "0": "false", "0.0": "false"}
+
+
+def parse(cells: pl.Series, reading: ColumnReading) -> pl.Series:
+    """The values of `cleaned` cells that have no unit such as `kg`. What does not fit is null."""
+    match reading.kind:
+        case "number":
+            return numbers.parse_numbers(cells, reading.decimal or ".")
+        case "rank":
+            return numbers.parse_ranks(cells)
+        case "duration":
+            return durations.parse_durations(cells)
+        case "date":
+            return dates.parse_dates(cells, reading.date_order or "dmy")
+        case "boolean":
+            words = cells.str.to_lowercase()
+            is_true = words == "true"
+            is_other = ~is_true & (words != "false")
+            return is_true.set(is_other, None) if is_other.any() else is_true
+    return cells
 
 
 def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
@@ -40,15 +63,13 @@ def apply_reading(column: pl.Series, reading: ColumnReading, notes: list[Note]) 
         notes += _thousands_notes(column)
     if (plain := _plain(column, reading)) is not None:
         return plain
-    cells = without_markers(stripped(column))
-    if reading.kind == "date":
-        values = _dates(cells, reading.date_order, notes)
-    elif reading.kind == "duration":
-        values = durations.parse_durations(cells)
-    elif reading.kind == "boolean":
-        values = _booleans(cells)
+    cells = cleaned(column)
+    if reading.kind in ("number", "rank"):
+        values = _new_numbers(cells, reading, notes)
+    elif reading.kind == "date":
+        values = _in_either_way(cells, cells, reading, notes)
     else:
-        values = _numbers(cells, reading, notes)
+        values = parse(cells.replace(_AS_WORDS) if reading.kind == "boolean" else cells, reading)
     if (bad := unread(cells, values)).any():
         notes.append(_typos_note(cells, bad, reading))
     return values.alias(column.name)
@@ -62,20 +83,14 @@ def apply_to_batch(
     As when that table is read whole, a cell that the reading does not fit is null.
     """
     column = column.cast(pl.String)
-    if reading.kind == "date":
-        cells = without_markers(stripped(column))
-        values = dates.parse_dates(cells, reading.date_order or "dmy")
-        has_typos = unread(cells, values).any()
-    else:
-        found: list[Note] = []
-        if reading.kind == "number" and reading.has_typos:
-            column = _without_other_mark(column, reading.decimal or ".")
-        lenient = replace(reading, decimal=reading.decimal or ".", has_typos=True)
-        values = apply_reading(column, lenient, found)
-        has_typos = any(note.code == "unreadable-cells" for note in found)
-    if has_typos and not reading.has_typos:
-        text = f"Some cells of {column.name!r} cannot be read like the rest, and count as missing."
-        notes.append(Note(text, "unreadable-cells", severity="warning", columns=[column.name]))
+    if (values := _plain(column, reading)) is None:
+        cells = cleaned(column)
+        has_units = reading.kind in ("number", "rank")
+        values = parse(_without_unit(cells, reading, []) if has_units else cells, reading)
+        if not reading.has_typos and unread(cells, values).any():
+            name = column.name
+            text = f"Some cells of {name!r} cannot be read like the rest, and count as missing."
+            notes.append(Note(text, "unreadable-cells", severity="warning", columns=[name]))
     is_narrower = values.dtype.is_integer() or values.dtype == pl.Date
     return (values.cast(dtype) if is_narrower else values).alias(column.name)
 
@@ -147,34 +162,50 @@ def _typos_note(cells: pl.Series, bad: pl.Series, reading: ColumnReading) -> Not
     return Note(text, "unreadable-cells", severity="warning", columns=[cells.name])
 
 
-def _booleans(cells: pl.Series) -> pl.Series:
-    words = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
-    return cells.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
-
-
-def _numbers(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
+def _new_numbers(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
+    """Any number will do where there were ranks, and true and false count as 1 and 0."""
     bare = _without_unit(cells, reading, notes)
     bare = bare.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
-    marks = (",", ".") if reading.decimal == "," else (".", ",")
-    values, other = (numbers.parse_numbers(bare, mark) for mark in marks)
+    values = _in_either_way(cells, bare, replace(reading, kind="number"), notes)
+    if (reading.kind == "rank" or reading.takes_any_number) and unread(cells, values).any():
+        values = values.fill_null(parse(cells, ColumnReading("rank")))
+    if reading.takes_any_number and unread(cells, values).any():
+        values = values.fill_null(parse(cells, ColumnReading("duration")))
+    return values
+
+
+def _in_either_way(
+    cells: pl.Series, bare: pl.Series, reading: ColumnReading, notes: list[Note]
+) -> pl.Series:
+    """Parse the `bare` cells with the reading's decimal mark or date order, or else the other."""
+    if is_date := reading.kind == "date":
+        known, question = reading.date_order, "the day or the month comes first"
+        ways = {f'`date_order="{o}"`': ColumnReading("date", date_order=o) for o in ("dmy", "mdy")}
+    else:
+        known, question = reading.decimal, "that marks decimals or thousands"
+        ways = {f'`decimal="{mark}"`': ColumnReading(decimal=mark) for mark in ".,"}
+    own_way, other_way = reversed(ways) if known in ("mdy", ",") else ways
+    values, other = parse(bare, ways[own_way]), parse(bare, ways[other_way])
     either = (values != other).fill_null(False)
-    if reading.decimal is None and (open_ := either & bare.str.contains(",")).any():
+    # A point is a decimal point unless something shows that it is not.
+    if known is None and (is_open := either & (is_date or bare.str.contains(","))).any():
         raise LocatedError(
             f"Column {cells.name!r} has ",
-            first(cells, open_),
-            ", and the training rows did not show whether that marks decimals or thousands. "
-            'Read the rows with `decimal="."` or `decimal=","`.',
+            first(cells, is_open),
+            f", and the training rows did not show whether {question}. "
+            f"Read the rows with {own_way} or {other_way}.",
         )
-    if (only_other := unread(other, values)).any():
-        if either.any():
-            way_out = f'`decimal="{marks[1]}"`'
-            notes.append(_other_spelling_note(cells, values, either, only_other, way_out))
-        values = values.fill_null(other)
-    if (reading.kind == "rank" or reading.takes_any_number) and unread(cells, values).any():
-        values = values.fill_null(parse_ranks(cells))
-    if reading.takes_any_number and unread(cells, values).any():
-        values = values.fill_null(durations.parse_durations(cells))
-    return values
+    if not (only_other := unread(other, values)).any():
+        return values
+    if either.any():
+        text = (
+            f"In column {cells.name!r}, {first(cells, either)} is read as "
+            f"{values.filter(either)[0]}, but {first(cells, only_other)} is written in another way "
+            f"than the model expects. If the whole column is, read the rows with {other_way}."
+        )
+        code = "spelling-differs-from-training"
+        notes.append(Note(text, code, severity="warning", columns=[cells.name]))
+    return values.fill_null(other)
 
 
 def _without_unit(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
@@ -202,37 +233,3 @@ def _without_unit(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -
         text = f"Column {cells.name!r} is read without its unit, {unit!r}."
         notes.append(Note(text, "unit-dropped", columns=[cells.name]))
     return bare
-
-
-def _dates(cells: pl.Series, order: str | None, notes: list[Note]) -> pl.Series:
-    orders = ("mdy", "dmy") if order == "mdy" else ("dmy", "mdy")
-    values, other = (dates.parse_dates(cells, one) for one in orders)
-    either = (values != other).fill_null(False)
-    if order is None and either.any():
-        raise LocatedError(
-            f"Column {cells.name!r} has ",
-            first(cells, either),
-            ", and the training rows did not show whether the day or the month comes first. "
-            'Read the rows with `date_order="dmy"` or `date_order="mdy"`.',
-        )
-    if either.any() and (only_other := unread(other, values)).any():
-        way_out = f'`date_order="{orders[1]}"`'
-        notes.append(_other_spelling_note(cells, values, either, only_other, way_out))
-    return values.fill_null(other)
-
-
-def _other_spelling_note(
-    cells: pl.Series, values: pl.Series, either: pl.Series, only_other: pl.Series, option: str
-) -> Note:
-    text = (
-        f"In column {cells.name!r}, {first(cells, either)} is read as {values.filter(either)[0]}, "
-        f"but {first(cells, only_other)} is written in another way than the model expects. If the "
-        f"whole column is, read the rows with {option}."
-    )
-    return Note(text, "spelling-differs-from-training", severity="warning", columns=[cells.name])
-
-
-def _without_other_mark(column: pl.Series, mark: str) -> pl.Series:
-    cells = stripped(column)
-    own, other = (numbers.parse_numbers(cells, one) for one in (mark, "." if mark == "," else ","))
-    return cells.set(unread(other, own), None)

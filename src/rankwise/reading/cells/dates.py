@@ -57,15 +57,10 @@ def proved_order(cells: pl.Series) -> str | None:
     return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
 
 
-def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
-    """Choose a date order for cells that do not show it, or raise an error.
-
-    `elsewhere` holds the orders that other columns of the file show.
-    """
-    if len(elsewhere) == 1:
-        return next(iter(elsewhere))
+def refuse_open_order(cells: pl.Series) -> None:
+    """Raise an error if the date order, which nothing shows, matters for any of the cells."""
     if _iso_format(cells):
-        return "dmy"
+        return
     days = _days(cells)
     if (ambiguous := _dates(days, "dmy").ne_missing(_dates(days, "mdy"))).any():
         raise AmbiguousColumnsError(
@@ -75,7 +70,6 @@ def settle_order(cells: pl.Series, elsewhere: set[str]) -> str:
             'Say which with `date_order="dmy"` or `date_order="mdy"`.',
             columns=[cells.name],
         )
-    return "dmy"
 
 
 def parse_dates(cells: pl.Series, order: str) -> pl.Series:

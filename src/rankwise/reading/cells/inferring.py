@@ -1,12 +1,14 @@
 """Decide what a column of text holds: booleans, numbers, ranks, dates or categories."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, durations, numbers
+from rankwise.reading.cells.applying import parse
 from rankwise.reading.cells.numbers import plain_numbers, published_ranks, with_plain_integers
 from rankwise.reading.cells.text import MANY, first, normalized, unread, without_markers
 from rankwise.reading.file_options import FileOptions
@@ -37,8 +39,8 @@ def type_columns(
     date order takes that of the others. `own_marks` holds decimal marks that are certain for their
     own column, but are no evidence for the others.
 
-    The frame that is returned carries what was decided: see `readings_of`. Deciding has to parse
-    the cells, so their values come with it. `apply_reading` reads later rows in the same way.
+    The frame that is returned carries what was decided: see `readings_of`. A reading is tried by
+    parsing the cells with it, so their values come with it.
     """
     return _Inference(with_plain_integers(frame), options, notes, own_marks or {}).run()
 
@@ -121,31 +123,37 @@ class _Inference:
 
     def _type_number(self, name: str, mark: str, file_mark: str | None) -> None:
         cells = self.cells[name]
-        found: list[Note] = []
-        values, are_ranks = _numbers(self.frame[name], cells, mark, found)
-        has_typos = unread(cells, values).any()
-        if has_typos and name in self.strict:
+        if numbers.are_codes(cells):
+            self.notes += _code_notes(cells)
             return
-        self.typed.append(values)
-        self.notes += found
-        if values.dtype != pl.String:
-            is_shown = name not in self.own_marks and cells.str.contains("[.,]").any()
-            self.readings[name] = ColumnReading(
-                "rank" if are_ranks else "number",
-                decimal=mark if is_shown else file_mark,
-                unit=self.units.get(name) or _unit_sign(cells, values),
-                has_typos=has_typos,
-            )
+        values = parse(cells, ColumnReading(decimal=mark))
+        is_shown = name not in self.own_marks and cells.str.contains("[.,]").any()
+        reading = ColumnReading(decimal=mark if is_shown else file_mark, unit=self.units.get(name))
+        if unread(cells, values).any() and (ranks := published_ranks(cells)) is not None:
+            self._accept(ranks, replace(reading, kind="rank"))
+            return
+        if not values.count() and (other := numbers.decimal_mark(cells)):
+            text = f'Column {name!r} is kept as text. It would be numbers with `decimal="{other}"`.'
+            self.notes.append(Note(text, "other-decimal-mark", severity="warning", columns=[name]))
+        read = cells.filter(values.is_not_null())
+        if numbers.mixes_units(read):
+            self.notes.append(_mixed_units_note(name))
+        elif name in self.strict and _has_few_typos(cells, values):
+            return
+        elif self._accept(values, reading) and (signed := read.str.contains(numbers.UNIT)).any():
+            example, value = read.filter(signed).head(1), values.drop_nulls().filter(signed)[0]
+            sign = example.str.extract(numbers.UNIT, 0)[0]
+            self.readings[name] = replace(self.readings[name], unit=sign)
+            text = f"Column {name!r} is read without its unit: {example[0]!r} is {value}."
+            self.notes.append(Note(text, "unit-dropped", columns=[name]))
 
     def _type_durations(self, names: list[str]) -> None:
+        reading = ColumnReading("duration")
         for name in names:
-            values = durations.parse_durations(self.cells[name])
-            has_typos = unread(self.cells[name], values).any()
-            if has_typos and name in self.strict:
+            values = parse(self.cells[name], reading)
+            if name in self.strict and unread(self.cells[name], values).any():
                 continue
-            self.typed.append(values := _accept(self.frame[name], values, "durations", self.notes))
-            if values.dtype != pl.String:
-                self.readings[name] = ColumnReading("duration", has_typos=has_typos)
+            if self._accept(values, reading):
                 self.notes.append(duration_note(name))
 
     def _type_dates(self, names: list[str]) -> None:
@@ -154,23 +162,38 @@ class _Inference:
         some = slice(None, None, len(self.frame) // _SAMPLE + 1)
         for name in names:
             cells = self.cells[name]
-            values = dates.parse_dates(cells, orders[name] or dates.settle_order(cells, known))
-            self.typed.append(values := _accept(self.frame[name], values, "dates", self.notes))
-            if values.dtype == pl.Datetime and dates.have_zones(cells):
-                self.notes += [zone_note(name), *dates.mixed_zone_notes(cells)]
-            if values.dtype != pl.String:
-                order, has_typos = orders[name] or _agreed(known), unread(cells, values).any()
-                self.readings[name] = ColumnReading("date", date_order=order, has_typos=has_typos)
+            reading = ColumnReading("date", date_order=orders[name] or _agreed(known))
+            if reading.date_order is None:
+                dates.refuse_open_order(cells)
+            if self._accept(values := parse(cells, reading), reading):
+                if values.dtype == pl.Datetime and dates.have_zones(cells):
+                    self.notes += [zone_note(name), *dates.mixed_zone_notes(cells)]
                 self.notes += dates.century_notes(cells[some], values[some])
 
     def _type_words(self, names: list[str]) -> None:
         for name in names:
-            column = _booleans(self.frame[name], self.cells[name])
-            values = self.distinct[name] if column.dtype == pl.String else column.clear()
+            if _are_booleans(self.cells[name]):
+                self.typed.append(parse(self.cells[name], ColumnReading("boolean")))
+                continue
+            values = self.distinct[name]
             if not (composed := normalized(values)).equals(values):
-                column, values = normalized(column), composed.unique()
-            self.typed.append(column)
+                self.typed.append(normalized(self.frame[name]))
+                values = composed.unique()
             self.notes += _similar_value_notes(values)
+
+    def _accept(self, values: pl.Series, reading: ColumnReading) -> bool:
+        """Keep the values and their reading, unless too many cells gave no value."""
+        name = values.name
+        typos = unread(self.cells[name], values)
+        if has_typos := typos.any():
+            are_few = _has_few_typos(self.cells[name], values)
+            if values.count() >= typos.sum():
+                self.notes.append(_typos_note(self.frame[name], typos, reading, are_few))
+            if not are_few:
+                return False
+        self.typed.append(values)
+        self.readings[name] = replace(reading, has_typos=has_typos)
+        return True
 
 
 def _agreed(choices: set[str]) -> str | None:
@@ -188,12 +211,6 @@ def _plain_readings(
         for name, dtype in dtypes.items()
         if dtype.is_numeric()
     }
-
-
-def _unit_sign(cells: pl.Series, values: pl.Series) -> str | None:
-    """The percent or currency sign of the cells that were read."""
-    signed = cells.filter(values.is_not_null() & cells.str.contains(numbers.UNIT))
-    return signed.head(1).str.extract(numbers.UNIT, 0)[0] if len(signed) else None
 
 
 def spelling_notes(column: pl.Series) -> list[Note]:
@@ -274,81 +291,37 @@ def _mixed_units_note(name: str) -> Note:
     return Note(text, "mixed-units", columns=[name])
 
 
-def _numbers(
-    column: pl.Series, cells: pl.Series, mark: str, notes: list[Note]
-) -> tuple[pl.Series, bool]:
-    """Return the column as numbers if possible, and whether they are published ranks."""
-    name = column.name
-    if numbers.are_codes(cells):
-        if cells.n_unique() > MANY:
-            text = (
-                f"Column {name!r} is kept as text: it has leading zeros or very long numbers, "
-                "as codes do."
-            )
-            notes.append(Note(text, "codes-kept-as-text", columns=[name]))
-        return column, False
-    values = numbers.parse_numbers(cells, mark)
-    if unread(cells, values).any() and (ranks := published_ranks(cells)) is not None:
-        return ranks, True
-    if not values.count() and (other := numbers.decimal_mark(cells)):
-        text = f'Column {name!r} is kept as text. It would be numbers with `decimal="{other}"`.'
-        notes.append(Note(text, "other-decimal-mark", severity="warning", columns=[name]))
-    read = cells.filter(values.is_not_null())
-    if numbers.mixes_units(read):
-        notes.append(_mixed_units_note(name))
-        return column, False
-    values = _accept(column, values, "numbers", notes)
-    if values.dtype != pl.String and (signed := read.str.contains(numbers.UNIT)).any():
-        text = (
-            f"Column {name!r} is read without its unit: {read.filter(signed)[0]!r} is "
-            f"{values.drop_nulls().filter(signed)[0]}."
-        )
-        notes.append(Note(text, "unit-dropped", columns=[name]))
-    return values, False
+def _code_notes(cells: pl.Series) -> list[Note]:
+    text = (
+        f"Column {cells.name!r} is kept as text: it has leading zeros or very long numbers, "
+        "as codes do."
+    )
+    is_worth_saying = cells.n_unique() > MANY
+    return [Note(text, "codes-kept-as-text", columns=[cells.name])] if is_worth_saying else []
 
 
-def _accept(column: pl.Series, values: pl.Series, kind: str, notes: list[Note]) -> pl.Series:
-    """Return the values, or the text if too many cells gave no value. A few count as missing."""
-    typos = unread(column, values)
-    if typos.any():
-        typos &= without_markers(column).is_not_null()
-    if not typos.any():
-        return values
-    name, how_many = column.name, counted(int(typos.sum()), "cell")
-    share = values.count() / (values.count() + int(typos.sum()))
-    if share >= _ALMOST_ALL and values.n_unique() > MANY:
-        notes.append(
-            detailed_note(
-                f"Column {name!r} is read as {kind}. Anything else in it ({how_many}",
-                ", starting with ",
-                first(column, typos),
-                ") counts as missing.",
-                code="unreadable-cells",
-                severity="warning",
-                columns=[name],
-            )
-        )
-        return values
-    if share >= 0.5:
-        notes.append(
-            detailed_note(
-                f"Column {name!r} is mostly {kind}, but is kept as text because of {how_many}, "
-                "starting with ",
-                first(column, typos),
-                ".",
-                code="kept-as-text",
-                severity="warning",
-                columns=[name],
-            )
-        )
-    return column
+def _has_few_typos(cells: pl.Series, values: pl.Series) -> bool:
+    """Whether some cells gave no value, but so few that they can count as missing."""
+    return _ALMOST_ALL <= values.count() / cells.count() < 1 and values.n_unique() > MANY
 
 
-def _booleans(column: pl.Series, cells: pl.Series) -> pl.Series:
+def _typos_note(column: pl.Series, typos: pl.Series, reading: ColumnReading, are_few: bool) -> Note:
+    name, kind, how_many = column.name, f"{reading.kind}s", counted(int(typos.sum()), "cell")
+    if are_few:
+        start = f"Column {name!r} is read as {kind}. Anything else in it ({how_many}"
+        code, end = "unreadable-cells", ") counts as missing."
+    else:
+        start = f"Column {name!r} is mostly {kind}, but is kept as text because of {how_many}"
+        code, end = "kept-as-text", "."
+    message = (f"{start}, starting with ", first(column, typos), end)
+    return detailed_note(*message, code=code, severity="warning", columns=[name])
+
+
+def _are_booleans(cells: pl.Series) -> bool:
     some_then_all = (cells.head(_SAMPLE), cells)
-    if cells.count() and all(c.str.contains("(?i)^(true|false)$").all() for c in some_then_all):
-        return cells.str.to_lowercase() == "true"
-    return column
+    return cells.count() > 0 and all(
+        c.str.contains("(?i)^(true|false)$").all() for c in some_then_all
+    )
 
 
 def _are_durations(cells: pl.Series, sample: pl.Series) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.reading.cells.durations import as_seconds
-from rankwise.reading.cells.text import MANY, by_value, first, stripped, unread, without_markers
+from rankwise.reading.cells.text import MANY, by_value, cleaned, first, unread, without_markers
 from rankwise.reading.messages import AmbiguousColumnsError, LocatedError
 
 UNIT = r"[%\p{Sc}]"
@@ -72,7 +72,7 @@ def text_cells(column: pl.Series, wanted: str) -> pl.Series:
     """Return the stripped cells of a text column, with null for the missing ones."""
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         raise InputError(f"Column {column.name!r} must hold {wanted}, not {column.dtype} values.")
-    return without_markers(stripped(column.cast(pl.String)))
+    return cleaned(column)
 
 
 def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:

@@ -49,6 +49,11 @@ def without_markers(cells: pl.Series, distinct: pl.Series | None = None) -> pl.S
     return cells.set(cells.str.contains(MISSING).fill_null(False), None)
 
 
+def cleaned(column: pl.Series) -> pl.Series:
+    """The cells as stripped text, with null for those that are blank or mean "missing"."""
+    return without_markers(stripped(column.cast(pl.String)))
+
+
 def is_word(cell: str | None) -> bool:
     """Whether a cell is surely neither blank nor a marker. For one cell, polars would be slower."""
     bare = (cell or "").strip()

@@ -112,7 +112,7 @@ def read_bytes(data: bytes, options: FileOptions) -> Table:
         options.refuse_sheet()
     is_given = options.header is not None
     if found:
-        return replace(found.read(data, options), header_is_given=is_given)
+        return replace(found.read(data, options), _header_is_given=is_given)
     for signature, advice in _UNSUPPORTED.items():
         if re.match(signature, data[:200]):
             refuse_other_ballots(data)
@@ -123,7 +123,7 @@ def read_bytes(data: bytes, options: FileOptions) -> Table:
         refuse_other_ballots(text)
     found = text_format(text, options.separator)
     table = found.read(text, options) if found else read_delimited(text, options)
-    return replace(table, notes=(*notes, *table.notes), header_is_given=is_given)
+    return replace(table, notes=(*notes, *table.notes), _header_is_given=is_given)
 
 
 def scanner_of(path: Path) -> Scanner | None:

@@ -18,7 +18,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.reading import limits
 from rankwise.reading.cells.inferring import spelling_notes, type_columns
-from rankwise.reading.cells.text import MANY, is_text, normalized, stripped, without_markers
+from rankwise.reading.cells.text import MANY, cleaned, is_text, normalized, stripped
 from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats import pandas_frames, stored_types
 from rankwise.reading.layout.names import all_matches, tidy_names, with_exact_names
@@ -82,7 +82,7 @@ def read_frame(
 def are_few_codes(column: pl.Series) -> bool:
     """Whether a text column holds only a few distinct whole numbers, such as "1" or "2.0"."""
     for cells in (column.head(_SAMPLE), column):  # The first rows rule out most columns.
-        values = without_markers(stripped(cells.unique())).drop_nulls().unique()
+        values = cleaned(cells.unique()).drop_nulls().unique()
         if len(values) > MANY or not values.str.contains(r"^-?[0-9]+(\.0)?$").all():
             return False
     return len(values) > 0

@@ -54,7 +54,7 @@ def can_restore(table: Table) -> bool:
 
 def unheaded(table: Table, held: str = "only numbers") -> Table:
     """Put the column names back as the first row. The note says that this row holds `held`."""
-    if table.header_is_given:
+    if table._header_is_given:
         return table
     outdated, width = {note.code for note in _header_doubts(table)}, table.frame.width
     notes = [note for note in table.notes if note.code not in outdated]
@@ -114,7 +114,7 @@ def with_first_ballot(table: Table, options: RankingOptions) -> Table:
     if is_named or table.labels or options.labels or options.choices or options.long:
         return table
     name = next((column.name for column in frame if _is_headed_by_order(column)), None)
-    if name is None or table.header_is_given:
+    if name is None or table._header_is_given:
         return table
     if not can_restore(table):
         raise InputError(

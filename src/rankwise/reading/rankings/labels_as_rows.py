@@ -10,7 +10,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells.numbers import as_numbers, as_ranks
-from rankwise.reading.cells.text import is_text, stripped, without_markers
+from rankwise.reading.cells.text import cleaned, is_text, stripped
 from rankwise.reading.limits import check_labels
 from rankwise.reading.rankings.labels import LabeledPositions, as_labels, similar_spelling_notes
 from rankwise.reading.rankings.options import RankingOptions
@@ -89,7 +89,7 @@ def _labels(columns: pl.DataFrame, notes: list[Note]) -> list[str]:
 def _numbers(column: pl.Series, notes: list[Note]) -> Floats | None:
     """The column's numbers, or None if it holds something else. A stray word is an error."""
     if is_text(column.dtype):
-        cells = without_markers(stripped(column.cast(pl.String))).str.replace_all(_DECORATION, "")
+        cells = cleaned(column).str.replace_all(_DECORATION, "")
         is_gap = cells.str.contains(_NO_VALUE).fill_null(False)
         words, cells = sorted(set(cells.filter(is_gap))), stripped(cells.set(is_gap, None))
         has_number = cells.str.contains(r"(?i)^[^\pL]*\d([^\pL]|e[-+]?\d|st$|nd$|rd$|th$)*$")

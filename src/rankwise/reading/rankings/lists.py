@@ -19,7 +19,7 @@ from rankwise.core.arrays import Integers
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import value_text
-from rankwise.reading.cells.text import stripped, without_markers
+from rankwise.reading.cells.text import cleaned
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells
 from rankwise.reading.rankings.labels import (
     LabeledPositions,
@@ -60,7 +60,7 @@ def from_lists(
         return _positions(cells, lists, sizes, notes, packed)
     if split := find_lists(column, is_chosen=True):
         sizes = np.ones(sum(map(len, split.values())), int)
-        return _positions(_cells(column), split, sizes, notes, packed)
+        return _positions(cleaned(column), split, sizes, notes, packed)
     return None
 
 
@@ -69,7 +69,7 @@ def _stored_lists(column: pl.Series) -> tuple[pl.Series, dict[str, Tiers]] | Non
     if column.dtype == pl.String:
         if not column.str.contains(r"^\s*(?:\[|$)").all():
             return None
-        cells = _cells(column)
+        cells = cleaned(column)
         try:
             lists = {
                 cell: json.loads(cell) for cell in cells.drop_nulls().unique(maintain_order=True)
@@ -119,7 +119,7 @@ def find_lists(column: pl.Series, *, is_chosen: bool) -> Lists | None:
     """
     if column.dtype != pl.String or not column.str.contains(r"[;|,\n]").any():
         return None
-    cells = _cells(column).drop_nulls().unique(maintain_order=True)
+    cells = cleaned(column).drop_nulls().unique(maintain_order=True)
     text = "".join(cells)
     signs = [sign for sign in _SEPARATORS if re.search(sign, text)]
     for sign in signs:
@@ -172,10 +172,6 @@ def _positions(
     check_cells(len(rows), distinct.Y.shape[1], MAX_RANKING_CELLS, "Keep the rows that matter.")
     indices = None if distinct.places is None else distinct.places[rows.to_numpy()]
     return LabeledPositions(distinct.Y[rows.to_numpy()], labels, indices)
-
-
-def _cells(column: pl.Series) -> pl.Series:
-    return without_markers(stripped(column))
 
 
 def _split(cells: pl.Series, sign: str) -> Lists:

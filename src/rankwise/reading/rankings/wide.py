@@ -16,7 +16,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.rankings.matrix import as_rank_matrix
 from rankwise.reading.cells.numbers import as_ranks
-from rankwise.reading.cells.text import is_text, stripped, without_markers
+from rankwise.reading.cells.text import cleaned, is_text
 from rankwise.reading.layout.header import questions_in
 from rankwise.reading.limits import check_labels
 from rankwise.reading.rankings.column_names import is_ordinal, places_in
@@ -113,7 +113,7 @@ def _numbers(column: pl.Series, n_labels: int, best: str | None, worded: list[st
 
 def worded_positions(column: pl.Series, n_labels: int, best: str | None) -> pl.Series | None:
     """The numbers in cells such as `First choice` or `Rank 2`, or None if a cell has none."""
-    cells = without_markers(stripped(column.cast(pl.String)))
+    cells = cleaned(column)
     places: dict[str, float | None] = {}
     for cell in cells.drop_nulls().unique(maintain_order=True):
         numbers = places_in(cell)

@@ -13,7 +13,7 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.cells.text import is_text, is_word, stripped, without_markers
+from rankwise.reading.cells.text import cleaned, is_text, is_word
 from rankwise.reading.messages import (
     AmbiguousColumnsError,
     Cell,
@@ -204,9 +204,7 @@ def _blanked(pieces: list[pl.Series]) -> list[pl.Series]:
 
 
 def _only_markers(piece: pl.Series) -> bool:
-    if not is_text(piece.dtype):
-        return False
-    return not without_markers(stripped(piece.unique().cast(pl.String))).count()
+    return is_text(piece.dtype) and not cleaned(piece.unique()).count()
 
 
 def _common_type(pieces: list[pl.Series]) -> pl.DataType | None:

@@ -15,7 +15,7 @@ from rankwise.core.notes import Note
 from rankwise.reading import limits
 from rankwise.reading.cells import durations
 from rankwise.reading.cells.applying import apply_to_batch
-from rankwise.reading.cells.text import by_value, is_text, stripped, unread, without_markers
+from rankwise.reading.cells.text import by_value, cleaned, is_text, unread
 from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.frames import are_few_codes, read_frame
 from rankwise.reading.layout.names import all_matches
@@ -43,7 +43,7 @@ class Settled:
         names = [name for name, dtype in sample.schema.items() if is_text(dtype)]
         frame = typed.frame
         texts = (frame[n] for n in all_matches(strict, names) if frame[n].dtype == pl.String)
-        times = frozenset(c.name for c in texts if durations.as_seconds(_cells(c)) is not None)
+        times = frozenset(c.name for c in texts if durations.as_seconds(cleaned(c)) is not None)
         dtypes = {name: frame[name].dtype for name in names}
         return cls(readings_for(frame, names, typed.readings), dtypes, times)
 
@@ -51,7 +51,7 @@ class Settled:
         """Apply what was decided to the score or the rank. What cannot be read stays text."""
         if column.name not in self.times:
             return self.applied(column.to_frame(), []).to_series()
-        seconds = durations.parse_durations(cells := _cells(column))
+        seconds = durations.parse_durations(cells := cleaned(column))
         return column if unread(cells, seconds).any() else seconds
 
     def applied(self, frame: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
@@ -142,7 +142,3 @@ def _spellings(column: pl.Series) -> pl.Series:
         .str.replace_all(r"\b0", "Z")
         .str.replace_many(list("012345678"), ["9"])
     )
-
-
-def _cells(column: pl.Series) -> pl.Series:
-    return without_markers(stripped(column.cast(pl.String)))
