@@ -76,7 +76,7 @@ def write(folder, seed):
 
 def read(path):
     table = rankwise.read_table(path)
-    stored, notes = stored_columns(table.frame.columns, table.originals, table.notes, table.frame)
+    stored, notes = stored_columns(table.frame.columns, table._originals, table.notes, table.frame)
     assert not notes
     return table.frame, stored
 

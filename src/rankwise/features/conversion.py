@@ -75,7 +75,7 @@ def read_features(X: Any, *, text: Collection[str] = ()) -> Features:
     known = readings_of(X)
     table = read_frame(X, [*text, *(name for name, one in known.items() if one.kind == "text")])
     warn_of(note for note in table.notes if note.code == "frame-collected")
-    return with_readings(table.frame, {**table.readings, **known})
+    return with_readings(table.frame, {**table._readings, **known})
 
 
 def read_new_features(X: Any, readings: Readings) -> Features:

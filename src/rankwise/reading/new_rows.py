@@ -47,12 +47,12 @@ def read_untyped(source: Any, readings: Readings) -> Table:
     if not names_files(source):
         return read_whole(with_stored_commas(source, readings), options)
     table = _all_readable_rows(rereadable(source), readings, options)
-    own = {name: table.readings.get(name, ColumnReading("text")) for name in table.frame.columns}
+    own = {name: table._readings.get(name, ColumnReading("text")) for name in table.frame.columns}
     known = {
         name: replace(one, decimal=one.decimal or given.decimal, date_order=given.date_order)
         for name, one in own.items()
     }
-    return replace(table, readings=known)
+    return replace(table, _readings=known)
 
 
 def with_types(table: Table, readings: Readings) -> Table:
@@ -61,7 +61,7 @@ def with_types(table: Table, readings: Readings) -> Table:
     columns = table.frame.columns
     for name, reading in readings.items():
         if len(found := matches(name, columns)) == 1:
-            own = table.readings.get(found[0], reading)
+            own = table._readings.get(found[0], reading)
             chosen = replace(
                 reading,
                 decimal=own.decimal or reading.decimal,

@@ -59,7 +59,7 @@ class Table:
         unlisted: "last" if such a format puts the labels that a row leaves out after the others.
 
     The `frame` also carries how its text became numbers or dates, so a model that is fitted on it
-    reads new text in the same way. The other fields are for rankwise's own use.
+    reads new text in the same way.
     """
 
     frame: pl.DataFrame
@@ -69,15 +69,17 @@ class Table:
     weight: str | None = None
     weights_are_counts: bool = field(default=False, kw_only=True)
     unlisted: str | None = field(default=None, kw_only=True)
-    readings: Readings = field(default_factory=dict, repr=False, compare=False)
+    _readings: Readings = field(default_factory=dict, repr=False, compare=False)
     # Whether the header is certain, as when the option was given, so that no later step may guess.
     _header_is_given: bool = field(default=False, repr=False, compare=False)
-    originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
+    _originals: Originals = field(
+        default_factory=Originals, repr=False, compare=False, kw_only=True
+    )
 
     def __post_init__(self) -> None:
-        if self.readings:
-            object.__setattr__(self, "frame", with_readings(self.frame, self.readings))
-        object.__setattr__(self, "readings", readings_of(self.frame))
+        if self._readings:
+            object.__setattr__(self, "frame", with_readings(self.frame, self._readings))
+        object.__setattr__(self, "_readings", readings_of(self.frame))
 
 
 def declarations(table: Table) -> dict[str, Any]:

@@ -28,5 +28,5 @@ def mark_rows(rules: Mapping[str, Sequence[Condition]], data: Any, readings: Rea
 def notes_on_marking(conditions: Iterable[Condition], data: Any, readings: Readings) -> list[Note]:
     """What looks wrong in applying the conditions to this data."""
     untyped = read_untyped(data, readings)
-    table = with_types(Table(untyped.frame, readings=untyped.readings), readings)
+    table = with_types(Table(untyped.frame, _readings=untyped._readings), readings)
     return [*table.notes, *scale_notes(list(conditions), table.frame)]

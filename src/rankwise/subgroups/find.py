@@ -118,7 +118,7 @@ def segments(
         described.append(Segment(rule, int(rows.sum()), share, *figures))
 
     in_rules = [name for name in names if any(c.column == name for rule in rules for c in rule)]
-    stored, on_sql = stored_columns(in_rules, table.originals, table.notes, table.frame)
+    stored, on_sql = stored_columns(in_rules, table._originals, table.notes, table.frame)
     # An identifier is skipped here, so the reader's warning that it is a feature would be wrong.
     skipped = set(names) - {column.name for column in usable}
     on_table = [
@@ -149,7 +149,7 @@ def segments(
         searched=searched,
         notes=notes,
         stored=stored,
-        readings=readings_for_rules(frame, [c for rule in rules for c in rule], table.readings),
+        readings=readings_for_rules(frame, [c for rule in rules for c in rule], table._readings),
         array_width=frame.width if names == array_names(frame.width) else None,
     )
     return Segments(content)

@@ -84,7 +84,7 @@ def read_features_table(X: Any, categorical: list[str]) -> tuple[Table, set[str]
     text = [name for name, reading in known.items() if reading.kind == "text"]
     unindexed = X.reset_index(drop=True) if hasattr(X, "iloc") else X  # An index is no feature.
     table = read_table(unindexed, text=[*categorical, *text])
-    return replace(table, readings={**table.readings, **known}), declared_categories(X)
+    return replace(table, _readings={**table._readings, **known}), declared_categories(X)
 
 
 def read_labels(Y: Any, n_labels: int) -> tuple[str, ...]:

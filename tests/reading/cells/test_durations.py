@@ -49,7 +49,7 @@ def test_a_score_or_rank_may_be_any_time(convert):
 
 
 def test_new_cells_of_a_column_of_durations_are_durations_too(read):
-    reading = read("lap\n1:27.4\n59.1\n").readings["lap"]
+    reading = read("lap\n1:27.4\n59.1\n")._readings["lap"]
     assert apply_reading(pl.Series(["1:30", "58"]), reading, []).to_list() == [90, 58]
 
 

@@ -67,7 +67,7 @@ def test_a_frame_of_text_is_read_as_its_file(make, cells, tmp_path):
     pl.DataFrame(columns).write_csv(tmp_path / "t.csv")
     ours, filed = read_table(make(columns)), read_table(tmp_path / "t.csv")
     assert (ours.frame.schema, ours.frame.rows()) == (filed.frame.schema, filed.frame.rows())
-    assert ours.readings.get("x") == filed.readings.get("x")
+    assert ours._readings.get("x") == filed._readings.get("x")
 
 
 def test_text_with_two_readings_stays_text_until_an_option_settles_it():

@@ -188,4 +188,4 @@ def test_a_model_that_learned_shares_gets_percent_cells_as_they_are_stored(tmp_p
 
 
 def test_the_stored_names_are_kept_for_sql(read):
-    assert read(xlsx({"S": [[" a ", "b"], [1, 2]]})).originals.names == {"a": " a "}
+    assert read(xlsx({"S": [[" a ", "b"], [1, 2]]}))._originals.names == {"a": " a "}

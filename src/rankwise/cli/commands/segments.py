@@ -56,7 +56,7 @@ def run(args: Namespace) -> None:
     given = {name: text for name in _NUMBERS if (text := getattr(args, name)) is not None}
     options = {name: flags.number(name, text) for name, text in given.items()}
     data = read_rankings(args, features=True)
-    X = Table(data.X, data.notes, originals=data.originals)
+    X = Table(data.X, data.notes, _originals=data._originals)
     weights = None if data.weights is None else pl.Series(data.weight_name, data.weights)
     options["weight_kind"] = args.weight_kind or ("counts" if data.weights_are_counts else None)
     options["columns"] = flags.names(args.columns) or None

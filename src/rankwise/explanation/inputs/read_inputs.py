@@ -143,8 +143,8 @@ def read_inputs(
         settings,
         target,
         notes,
-        readings=table.readings,
-        originals=table.originals,
+        readings=table._readings,
+        originals=table._originals,
     )
 
 

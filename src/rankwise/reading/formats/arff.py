@@ -91,7 +91,7 @@ def read_arff(data: bytes, _: FileOptions) -> Table:
     ranking, labels = ranked[0] if len(ranked) == 1 else (None, ())
     check_labels(len(labels), "Keep the labels that matter.")
     originals = Originals(tidied(attribute.name for attribute in attributes))
-    return Table(pl.DataFrame(columns), tuple(notes), labels, ranking, weight, originals=originals)
+    return Table(pl.DataFrame(columns), tuple(notes), labels, ranking, weight, _originals=originals)
 
 
 def _read_declarations(lines: Lines) -> list[_Declaration]:

@@ -134,7 +134,7 @@ def read_delimited(data: bytes, options: FileOptions) -> Table:
             '"whitespace".'
         )
         notes.append(Note(text, "one-column", severity="warning", columns=frame.columns))
-    return Table(frame, tuple(notes), originals=originals)
+    return Table(frame, tuple(notes), _originals=originals)
 
 
 def _with_written_gaps(

@@ -76,7 +76,7 @@ def read_frame(
     labels = source.columns if hasattr(source, "iloc") else given  # pandas' are tidy by now.
     originals = Originals.of(tidied(labels), frame, read)
     readings = {**readings_of(source), **codes, **readings}
-    return Table(read, tuple(notes), readings=readings, originals=originals)
+    return Table(read, tuple(notes), _readings=readings, _originals=originals)
 
 
 def are_few_codes(column: pl.Series) -> bool:

@@ -47,7 +47,7 @@ def read_json(data: bytes, options: FileOptions) -> Table:
         notes.append(Note(text, "lists-kept-as-text", columns=[names[key] for key in with_lists]))
     options = with_exact_names(options, frame.columns)
     originals = Originals(tidied(keys))
-    return Table(type_columns(frame, options, notes, marks), tuple(notes), originals=originals)
+    return Table(type_columns(frame, options, notes, marks), tuple(notes), _originals=originals)
 
 
 def _records(data: bytes) -> Iterator[Record]:

@@ -93,7 +93,7 @@ def read_sheet(sheet: Sheet, rows: SheetRows, options: FileOptions) -> Table:
     frame = type_columns(drop_extra_rows(frame, header, options, notes), options, notes, marks)
     labels = (cell for cell in rows.get(at, ()) if isinstance(cell, str))
     originals = Originals(tidied(labels))
-    return Table(frame, (*notes, *_lost_cell_notes(sheet.facts)), originals=originals)
+    return Table(frame, (*notes, *_lost_cell_notes(sheet.facts)), _originals=originals)
 
 
 def _spelled(

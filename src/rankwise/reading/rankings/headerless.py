@@ -70,10 +70,10 @@ def unheaded(table: Table, held: str = "only numbers") -> Table:
     given = {
         new: one
         for old, new in zip(table.frame.columns, frame.columns, strict=True)
-        if (one := table.readings.get(old)) and one.kind == "text"
+        if (one := table._readings.get(old)) and one.kind == "text"
         if one.decimal or one.date_order
     }
-    return Table(frame, tuple(notes), readings=given)
+    return Table(frame, tuple(notes), _readings=given)
 
 
 def with_first_row(frame: pl.DataFrame) -> pl.DataFrame:

@@ -74,7 +74,9 @@ class Rankings:
     """A note for everything that was assumed, skipped or looks wrong."""
     S: pl.DataFrame | None = None
     """With `scores`, the numbers behind `Y`, for a `ScoreRanker`. NaN is untried."""
-    originals: Originals = field(default_factory=Originals, repr=False, compare=False, kw_only=True)
+    _originals: Originals = field(
+        default_factory=Originals, repr=False, compare=False, kw_only=True
+    )
     """The names and the text as the table stores them, for writing SQL."""
     weight_name: str | None = field(default=None, kw_only=True)
     """The column that the `weights` came from."""
@@ -219,7 +221,7 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
     parts = found.X, Y, found.weights, found.ids, found.groups, found.notes, found.S
     return Rankings(
         *parts,
-        originals=table.originals,
+        _originals=table._originals,
         weight_name=found.weight_name,
         weights_are_counts=found.weights_are_counts,
     )
@@ -280,7 +282,7 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     codes = [name for name in roles.categorical if name in features]
     X = frame.cast(dict.fromkeys(codes, pl.String))
     X = X.cast({name: pl.Categorical for name in codes if not stays_text(X[name])})
-    X = with_readings(X.select(features), table.readings)
+    X = with_readings(X.select(features), table._readings)
     return Found(
         X,
         matrix,

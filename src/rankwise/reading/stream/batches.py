@@ -136,11 +136,11 @@ def readings_in(batch: Table) -> Readings:
     for column in batch.frame:
         if is_text(column.dtype):
             if has_words(column):
-                known = batch.readings.get(column.name)  # A sheet's own numbers have a known mark.
+                known = batch._readings.get(column.name)  # A sheet's own numbers have a known mark.
                 mark = known.decimal if known and known.kind == "text" else None
                 seen[column.name] = ColumnReading("text", mark)
-        elif column.name in batch.readings and column.count():
-            seen[column.name] = batch.readings[column.name]
+        elif column.name in batch._readings and column.count():
+            seen[column.name] = batch._readings[column.name]
     return seen
 
 

@@ -45,7 +45,7 @@ class Settled:
         texts = (frame[n] for n in all_matches(strict, names) if frame[n].dtype == pl.String)
         times = frozenset(c.name for c in texts if durations.as_seconds(cleaned(c)) is not None)
         dtypes = {name: frame[name].dtype for name in names}
-        return cls(readings_for(frame, names, typed.readings), dtypes, times)
+        return cls(readings_for(frame, names, typed._readings), dtypes, times)
 
     def ranking(self, column: pl.Series) -> pl.Series:
         """Apply what was decided to the score or the rank. What cannot be read stays text."""
@@ -87,14 +87,14 @@ class Typing:
         strings = [name for name, dtype in frame.schema.items() if dtype == pl.String]
         frame = frame.cast({name: pl.Categorical for name in strings if name in texts})
         table = read_frame(frame, self.options.text, self.options, notes)
-        return replace(table, originals=Originals.of({}, stored, table.frame))
+        return replace(table, _originals=Originals.of({}, stored, table.frame))
 
 
 def decides_text(frame: pl.DataFrame, typed: Table) -> bool:
     """Whether typing read some text of the `frame` as another type, or other rows might."""
     schema = typed.frame.schema
     is_changed = (is_text(dtype) and schema[n] != pl.String for n, dtype in frame.schema.items())
-    weighed = (frame[name] for name in typed.readings if frame.schema.get(name) == pl.String)
+    weighed = (frame[name] for name in typed._readings if frame.schema.get(name) == pl.String)
     return (
         any(is_changed)
         or any(note.code == "ambiguous-text" for note in typed.notes)

@@ -87,8 +87,8 @@ def _tables(
             parsed = coming.result()
         table = parsed.table
         notes = [renumbered(note, row=n_rows.__add__, lines_before=n_lines) for note in table.notes]
-        originals = Originals() if n_lines else table.originals
-        yield replace(table, notes=tuple(notes), originals=originals)
+        originals = Originals() if n_lines else table._originals
+        yield replace(table, notes=tuple(notes), _originals=originals)
         n_lines, n_rows = n_lines + parsed.n_lines, n_rows + table.frame.height
 
 

@@ -68,14 +68,14 @@ class _Reader:
                 frame = self.settled.applied(frame, notes)
             if self.is_several:
                 notes = [with_file_name(note, path) for note in notes]
-            readings = {} if self.is_untyped else batch.readings
-            yield replace(batch, frame=frame.clone(), notes=tuple(notes), readings=readings)
+            readings = {} if self.is_untyped else batch._readings
+            yield replace(batch, frame=frame.clone(), notes=tuple(notes), _readings=readings)
 
     def _text(self, path: Path, columns: list[str]) -> Iterator[Table]:
         options = replace(self.options, text=[EVERY_COLUMN]) if self.is_untyped else self.options
         for parsed in self.parsed.blocks(path, partial(read_in_blocks, path, options)):
             block = parsed.table
-            own, notes, readings = block.frame.columns, block.notes, block.readings
+            own, notes, readings = block.frame.columns, block.notes, block._readings
             frame = parsed.load(self._spelled(columns, own, path) if self.names else own)
             if self.names:
                 self._check_declared(block, path)
@@ -85,7 +85,7 @@ class _Reader:
                 )
                 notes = tuple(with_column_names(note, names) for note in notes)
                 readings = {names[name]: one for name, one in readings.items()}
-            yield replace(block, frame=frame, notes=notes, readings=readings)
+            yield replace(block, frame=frame, notes=notes, _readings=readings)
 
     def _scanned(
         self, scan: Scanner, path: Path, columns: list[str], row_filter: RowFilter | None
@@ -99,7 +99,7 @@ class _Reader:
         with reading(path):
             for batch in lazy_batches(frame, own, chosen, columns, row_filter):
                 yield Table(
-                    batch, tuple(notes), originals=Originals(tidied(frame.collect_schema()))
+                    batch, tuple(notes), _originals=Originals(tidied(frame.collect_schema()))
                 )
 
     def _check_declared(self, block: Table, path: Path) -> None:
@@ -174,7 +174,7 @@ def _open(paths: list[Path], reader: _Reader, cluster: Cluster | None) -> Source
         close=reader.parsed.close,
         n_bytes=total_size(paths),
         notes=first.notes,
-        originals=first.originals,
+        originals=first._originals,
         declared=reader.declared,
         types_batches=not reader.is_untyped and not scanner_of(paths[0]),
     )

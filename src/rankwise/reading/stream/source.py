@@ -166,9 +166,9 @@ class Source:
         frame = read.frame.drop(NUMBER).rechunk()
         table = self.typed_as_whole(frame) if self.types_batches else self.typed(frame)
         notes = distinct_notes([*self.notes, *read.notes, *table.notes])
-        readings = {**read.seen, **table.readings, **self._decided}
-        originals = self.originals.completed(table.originals)
-        return Table(table.frame, notes, readings=readings, originals=originals, **self.declared)
+        readings = {**read.seen, **table._readings, **self._decided}
+        originals = self.originals.completed(table._originals)
+        return Table(table.frame, notes, _readings=readings, _originals=originals, **self.declared)
 
     @property
     def _decided(self) -> Readings:

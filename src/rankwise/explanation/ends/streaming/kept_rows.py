@@ -140,7 +140,7 @@ def _typed(frame: pl.DataFrame, columns: list[str], id: tuple[str, ...], source:
     return Table(
         replaced(frame, *(one.frame.to_series() for one in rest), *spread),
         notes,
-        originals=replace(source.originals.completed(typed.originals), is_partial=True),
+        _originals=replace(source.originals.completed(typed._originals), is_partial=True),
     )
 
 

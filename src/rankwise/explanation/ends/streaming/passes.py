@@ -80,7 +80,7 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
             target,
             notes,
             readings=source.readings,
-            originals=kept.originals,
+            originals=kept._originals,
         ),
         Ends.of(top, bottom, counts, bounds.placed),
         Streamed(frame[NUMBER], n_rows, outcome, finder),
