@@ -89,7 +89,7 @@ def test_rules_read_each_row_as_in_training_in_any_batch_and_form(folder, tmp_pa
     for rows in batches():
         path.write_text(as_csv([NEW[i] for i in rows]))
         for data in [path, *list(forms([NEW[i] for i in rows]))[:2]]:
-            assert ex.apply(data).rows() == [alone[i] for i in rows]
+            assert ex.apply(data).to_numpy().tolist() == [list(alone[i]) for i in rows]
     for row, marks in zip(NEW, alone, strict=True):
         assert len(ex.why(dict(zip(NAMES, row, strict=True))).met) == sum(marks)
 
