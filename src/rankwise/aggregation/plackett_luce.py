@@ -12,12 +12,13 @@ from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array, check_labels
 from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note, note_records, notes_from_records
+from rankwise.core.numerics import one_blas_thread
 from rankwise.core.state import Array, State, restore
 from rankwise.core.wording import counted, listed, percent
+from rankwise.rankings.connections import check_prior
 from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights, label_names
-from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes, thread_pools
-from rankwise.rankings.plackett_luce.likelihood import order_terms
-from rankwise.rankings.votes import Orders, Votes
+from rankwise.rankings.plackett_luce.fitting import fit_strengths
+from rankwise.rankings.plackett_luce.likelihood import Orders, order_terms
 from rankwise.report.base import Result
 
 _LAYOUT = {"strengths": Array("float64", "m"), "labels": ([str], type(None)), "notes": [dict]}
@@ -98,10 +99,9 @@ class PlackettLuce(Result):
         weights, m = as_weights(sample_weight, len(positions)), positions.shape[1]
         if prior == 0:
             weights = weights / weights.max()  # Only their proportions count.
-        votes = Votes.of_orders(Orders.of(positions, weights), m)
-        with thread_pools().limit(limits=1):
-            fit = fit_votes(votes, names or numbered_labels(m), prior)
-        return cls(fit.maximum.strengths, tuple(names) if names else None, fit.notes)
+        with one_blas_thread():
+            strengths, notes = fit_strengths(positions, weights, names or numbered_labels(m), prior)
+        return cls(strengths, tuple(names) if names else None, notes)
 
     def logpmf(self, Y: Any) -> Any:
         """The log-probability of each row of Y, or of one ranking.

@@ -1,10 +1,12 @@
 """Probabilities and log odds, and linear algebra that is the same at any number of threads."""
 
 from contextlib import AbstractContextManager
+from functools import cache
 from importlib import import_module
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from rankwise.core.arrays import Floats
 
@@ -21,6 +23,12 @@ def logit(probabilities: Floats) -> Floats:
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """Keep linear algebra to one thread. SciPy's own BLAS must be loaded first to be limited."""
+    """Keep linear algebra to one thread, or its last bits would depend on their number."""
+    return _blas_libraries().limit(limits=1)  # type: ignore[no-any-return]
+
+
+@cache
+def _blas_libraries() -> Any:
+    """Finding them takes longer than a small fit. SciPy's own must be loaded to be found."""
     import_module("scipy.linalg")
-    return threadpool_limits(1)  # type: ignore[no-any-return]
+    return ThreadpoolController().select(user_api="blas")

@@ -1,23 +1,28 @@
 """`leaderboard`: read the votes, fit the strengths, and find how sure each position is."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from scipy.special import stdtrit
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note
+from rankwise.core.numerics import one_blas_thread
 from rankwise.core.options import check_aligned, is_number
 from rankwise.core.wording import listed
-from rankwise.leaderboards.intervals import Grouping, find_errors, find_intervals
-from rankwise.leaderboards.misfit import cycle_notes, side_notes
+from rankwise.leaderboards.errors import Errors, find_errors
+from rankwise.leaderboards.fitting import SIDE, Fit, fit_votes
+from rankwise.leaderboards.misfit import misfit_notes
+from rankwise.leaderboards.ranges import Margins
 from rankwise.leaderboards.result import Leaderboard
-from rankwise.rankings.plackett_luce.fitting import check_prior, fit_votes, thread_pools
-from rankwise.rankings.votes import Votes
+from rankwise.rankings.connections import check_prior, check_total
+from rankwise.rankings.contests import Contests
 from rankwise.reading.rankings.options import RankingOptions, split_names
 from rankwise.reading.votes.read_votes import LabeledVotes, VoteOptions, read_votes
 
@@ -29,7 +34,9 @@ def leaderboard(
     data: Any,
     *,
     pairs: str | Iterable[str] | None = None,
+    side: bool | Literal["auto"] = "auto",
     group: Any = None,
+    min_votes: float = 0,
     confidence: float = 0.95,
     prior: float | Literal["auto"] = "auto",
     weight: Any = None,
@@ -58,7 +65,8 @@ def leaderboard(
 ) -> Leaderboard:
     """Rank labels by votes, and give each the range of positions that the votes allow.
 
-    The strengths are those of `PlackettLuce`, which on pairs is the Bradley-Terry model.
+    The model is Bradley-Terry on pairs, and the conditional logit on rows that name only a winner.
+    A longer ranking, or a row of scores, counts as all its pairs.
 
     Args:
         data: A file or a frame of votes or rankings, `Rankings`, or a rank matrix.
@@ -66,6 +74,9 @@ def leaderboard(
             a code such as 1/X/2. Or those of the winner and the loser. Or the two labels and a
             number for each, of which the higher wins unless `best` is "low". Columns with the
             usual names are found without this option.
+        side: Whether to correct for an advantage of the left side, such as home ground. "auto"
+            does so if a test finds one.
+        min_votes: A label with fewer votes or rankings is not ranked, but its votes still count.
         group: The column whose equal values mark votes that are not independent, such as those on
             one prompt or by one voter. Or a value for each row.
         confidence: The level of the intervals, each of which is about one label.
@@ -104,6 +115,10 @@ def leaderboard(
         raise InputError(
             f"`confidence` takes a share between 0 and 1, such as 0.95, not {confidence!r}."
         )
+    if not isinstance(side, bool) and not (isinstance(side, str) and side == "auto"):
+        raise InputError(f'`side` takes "auto", True or False, not {side!r}.')
+    if not (is_number(min_votes, Real) and min_votes >= 0):
+        raise InputError(f"`min_votes` takes a number of 0 or more, not {min_votes!r}.")
     rankings = RankingOptions(
         labels=split_names(labels),
         ranking=ranking,
@@ -132,53 +147,104 @@ def leaderboard(
         split_names(pairs), winner, outcomes, weight, weight_kind, group, rankings, given
     )
     read = read_votes(data, options)
-    with thread_pools().limit(limits=1):
-        return _rank(read, float(confidence), prior)
+    with one_blas_thread():
+        return _rank(read, float(confidence), prior, side, min_votes)
 
 
-def _rank(read: LabeledVotes, confidence: float, prior: float | str) -> Leaderboard:
-    votes, observed, labels = read.votes, read.votes, read.labels
-    if read.is_survey:
-        observed = votes.reweighted(np.sign)
-        votes = _with_mean_weight_one(votes, observed.total)
-    fit = fit_votes(votes, labels, prior)
-    strengths = fit.maximum.strengths
-    errors = find_errors(votes, fit, read.is_survey and observed.total > 1)
-    grouping = None if votes.pairs.groups is None else errors.grouping
-    intervals = find_intervals(strengths, errors, fit.islands, confidence)
-    notes = [*read.notes, *fit.notes, *_group_notes(grouping, labels)]
-    if read.has_sides:
-        notes += side_notes(votes, strengths, errors)
-    notes += cycle_notes(votes, labels, fit, errors)
+def _rank(
+    read: LabeledVotes,
+    confidence: float,
+    prior: float | str,
+    side: bool | Literal["auto"],
+    min_votes: float,
+) -> Leaderboard:
+    contests = observed = read.contests
+    if read.is_survey:  # So neither the prior nor the table of wins depends on the weights' scale.
+        observed = replace(contests, weights=np.sign(contests.weights))
+        scale = observed.weights.sum() / (contests.weights.sum() or 1)
+        contests = replace(contests, weights=contests.weights * scale)
+    held, total = observed.tally[1], observed.weights.sum()
+    check_total(total)
+    fit = fit_votes(read, contests, prior, side)
+    ranked, unranked_notes = _choose_ranked(held, min_votes, read.labels)
+    is_survey = read.is_survey and total > 1
+    errors = find_errors(fit.point, fit.contests, fit.priors, is_survey, ranked)
+    notes = [*read.notes, *fit.notes, *unranked_notes, *_group_notes(errors, read.labels, ranked)]
+    notes += misfit_notes(fit, errors, read.labels, is_survey)
 
-    order = np.argsort(-strengths.round(10), kind="stable")  # Equal ones keep the labels' order.
-    table = pl.DataFrame(
-        {
-            "label": pl.Series(labels).gather(order),
-            "position": np.arange(1, len(order) + 1),
-            "position_low": intervals.position_low[order],
-            "position_high": intervals.position_high[order],
-            "strength": strengths[order],
-            "strength_low": (strengths - intervals.margins)[order],
-            "strength_high": (strengths + intervals.margins)[order],
-            "n_rankings": _counts(observed.n_rankings[order]),
-        }
+    order = _best_first(fit.point.strengths, ranked)
+    strengths = fit.point.strengths[order] - fit.point.strengths[order].mean()
+    own, gaps, _ = errors.variances.parts()
+    margins = Margins.of(
+        strengths,
+        np.sqrt(own[order]),
+        np.sqrt(gaps[np.ix_(order, order)] if gaps.size else gaps),
+        errors.freedom[order],
+        fit.islands[order],
+        confidence,
     )
+    low, high = margins.ranges(strengths)
+    half = -stdtrit(margins.freedom, (1 - confidence) / 2) * margins.deviations
+    columns = {
+        "label": pl.Series(read.labels).gather(order),
+        "position": np.arange(1, len(order) + 1),
+        "position_low": low,
+        "position_high": high,
+        "strength": strengths,
+        "strength_low": strengths - half,
+        "strength_high": strengths + half,
+        "n_rankings": _counts(held[order]),
+    }
+    if fit.names:
+        places = np.zeros(len(ranked), np.int64)
+        places[_best_first(fit.unadjusted, ranked)] = columns["position"]
+        columns["position_unadjusted"] = places[order]
+    if contests.are_rankings or read.mean_scores is not None:
+        columns["mean_position"] = _mean_positions(contests)[order]
+    if read.mean_scores is not None:
+        columns["mean_score"] = read.mean_scores[order]
+    table = pl.DataFrame(columns, nan_to_null=True)
     return Leaderboard(
         table=table,
-        wins=_table_of_wins(votes, order, table["label"]),
+        wins=_table_of_wins(contests, order, table["label"]),
+        effects=_table_of_effects(fit, errors, confidence),
         notes=tuple(notes),
         confidence=confidence,
         prior=fit.prior,
-        n_rankings=_counts(np.array([observed.total]))[0].item(),
-        n_groups=grouping.n_groups if grouping else None,
-        is_pairs=not len(votes.orders.weights),
+        n_rankings=_counts(np.array([total]))[0].item(),
+        n_groups=min((one.n_groups for one in errors.groupings), default=None),
+        is_pairs=contests.are_pairs,
+        _margins=margins,
     )
 
 
-def _with_mean_weight_one(votes: Votes, n_rows: float) -> Votes:
-    """So neither the prior nor the table of wins depends on the scale of survey weights."""
-    return votes.reweighted(lambda weights: weights / (votes.total or 1) * n_rows)
+def _choose_ranked(held: Floats, min_votes: float, labels: list[str]) -> tuple[Mask, list[Note]]:
+    ranked = held >= min_votes
+    if ranked.all():
+        return ranked, []
+    if ranked.sum() < 2:
+        raise InputError(
+            f"With `min_votes={min_votes:g}`, fewer than two labels are left. Give at most "
+            f"{np.sort(held)[-2]:,.10g}."
+        )
+    few = [labels[j] for j in np.flatnonzero(~ranked)]
+    text = (
+        f"Not ranked, for having fewer than {min_votes:,g} votes: {listed(few)}. Those votes still "
+        "count for the other labels."
+    )
+    return ranked, [Note(text, "labels-not-ranked")]
+
+
+def _best_first(strengths: Floats, ranked: Mask) -> Integers:
+    """The numbers of the ranked labels. Equal ones keep their order."""
+    order = np.argsort(-(strengths - strengths.mean()).round(6), kind="stable")
+    return order[ranked[order]]
+
+
+def _mean_positions(contests: Contests) -> Floats:
+    """A label's position is 1, plus each label that beats it, plus half of each that ties."""
+    held, lost = contests.tally[1], contests.points_table().sum(axis=0)
+    return np.asarray(1 + lost / np.where(held > 0, held, np.nan))
 
 
 def _counts(weights: Floats) -> Floats | Integers:
@@ -187,40 +253,51 @@ def _counts(weights: Floats) -> Floats | Integers:
     return weights.astype(np.int64) if are_whole else weights
 
 
-def _table_of_wins(votes: Votes, order: Integers, labels: pl.Series) -> pl.DataFrame:
-    wins, ties = (counts[np.ix_(order, order)] for counts in (votes.wins, votes.ties))
-    i, j = np.nonzero(np.triu(wins + wins.T + ties))
-    won, lost, tied = _counts(np.stack([wins[i, j], wins[j, i], ties[i, j]]))
-    return pl.DataFrame(
-        {
-            "label": labels.gather(i),
-            "other": labels.gather(j),
-            "wins": won,
-            "losses": lost,
-            "ties": tied,
-        }
+def _table_of_wins(contests: Contests, order: Integers, labels: pl.Series) -> pl.DataFrame:
+    places = np.full(contests.n_labels, -1)
+    places[order] = np.arange(len(order))
+    i, j = (places[one] for one in contests.pairing[:2])
+    results = contests.tally[0]
+    met = (i >= 0) & (j >= 0) & results.any(axis=1)
+    i, j, results = i[met], j[met], results[met]
+    results[i > j] = results[i > j][:, [1, 0, 2]]
+    pairs, slots = np.unique(np.minimum(i, j) * len(order) + np.maximum(i, j), return_inverse=True)
+    won, lost, tied = _counts(np.array([np.bincount(slots, one, len(pairs)) for one in results.T]))
+    label, other = map(labels.gather, np.divmod(pairs, len(order)))
+    return pl.DataFrame({"label": label, "other": other, "wins": won, "losses": lost, "ties": tied})
+
+
+def _table_of_effects(fit: Fit, errors: Errors, confidence: float) -> pl.DataFrame:
+    effects = fit.point.effects
+    half = -stdtrit(errors.effects_freedom, (1 - confidence) / 2) * errors.variances.effects**0.5
+    names = pl.Series(fit.names, dtype=pl.String)
+    table = pl.DataFrame(
+        {"name": names, "effect": effects, "low": effects - half, "high": effects + half}
     )
+    return table.sort(pl.col("name") != SIDE, maintain_order=True)
 
 
-def _group_notes(grouping: Grouping | None, labels: list[str]) -> list[Note]:
-    if grouping is None:
+def _group_notes(errors: Errors, labels: list[str], ranked: Mask) -> list[Note]:
+    if not errors.groupings:
         return []
-    notes = []
-    is_concentrated = (grouping.held_by > 1) & (grouping.effective < _FEW_EFFECTIVE_GROUPS)
-    fewest_first = np.argsort(grouping.effective, kind="stable")
-    if grouping.n_groups < FEW_GROUPS:
+    notes, n_groups = [], min(one.n_groups for one in errors.groupings)
+    held_by = np.min([one.held_by for one in errors.groupings], axis=0)
+    effective = np.min([one.effective for one in errors.groupings], axis=0)
+    is_concentrated = ranked & (held_by > 1) & (effective < _FEW_EFFECTIVE_GROUPS)
+    fewest_first = np.argsort(effective, kind="stable")
+    if n_groups < FEW_GROUPS:
         text = (
-            f"There are only {grouping.n_groups} groups, so the intervals are wide. More groups "
+            f"There are only {n_groups} groups, so the intervals are wide. More groups "
             "narrow them far more than more votes in the same groups do."
         )
         notes.append(Note(text, "few-vote-groups"))
-    elif concentrated := [labels[j] for j in fewest_first if is_concentrated[j]]:
+    elif concentrated := [labels[j] for j in fewest_first[is_concentrated[fewest_first]]]:
         text = (
             "These labels have most of their votes in a few groups, so their intervals are wide "
             f"however many votes they have: {listed(concentrated, most=20)}."
         )
         notes.append(Note(text, "labels-in-few-groups"))
-    if alone := [labels[j] for j in np.flatnonzero(grouping.held_by == 1)]:
+    if alone := [labels[j] for j in np.flatnonzero(ranked & (held_by == 1))]:
         text = (
             f"These labels have votes in only one group: {listed(alone)}. How they vary between "
             "groups is unknown, so their intervals are a wide guess."

@@ -1,6 +1,6 @@
 """The result of `leaderboard`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from rankwise.core.arrays import Floats
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import count, finite, share
 from rankwise.core.state import Array, State, restore
+from rankwise.leaderboards.ranges import Margins
 from rankwise.report import leaderboard as views
 from rankwise.report.base import FrameResult
 
@@ -64,6 +65,8 @@ class Leaderboard(FrameResult):
 
     table: pl.DataFrame
     wins: pl.DataFrame
+    effects: pl.DataFrame = field(default_factory=pl.DataFrame)
+    _margins: Margins | None = None
     notes: tuple[Note, ...]
     confidence: float
     prior: float

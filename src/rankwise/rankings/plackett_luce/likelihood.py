@@ -11,15 +11,39 @@ For one label this is `a / (1 + a)`, and for the last tier it is 1.
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers, Mask, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import inner_kernel, kernel
-from rankwise.rankings.votes import Orders
 
 _NEGLIGIBLE = 37.0  # A term that is exp(-37) of the largest does not change a sum of floats.
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Rankings of any length. Ranking `r` is `labels[starts[r]:starts[r + 1]]`, best first."""
+
+    starts: Integers
+    labels: Integers
+    tied: Mask  # Whether each entry of `labels` ties with the one before it.
+    weights: Floats
+
+    @classmethod
+    def of(cls, Y: Floats, weights: Floats) -> Self:
+        rows, columns = np.nonzero(~np.isnan(Y))
+        columns = columns[np.lexsort((Y[rows, columns], rows))]
+        positions = Y[rows, columns]
+        tied = np.zeros(len(rows), bool)
+        tied[1:] = (rows[1:] == rows[:-1]) & (positions[1:] == positions[:-1])
+        starts = np.searchsorted(rows, np.arange(len(Y) + 1))
+        return cls(starts, columns.astype(np.int64), tied, np.array(weights, float))
+
+    @property
+    def lengths(self) -> Integers:
+        return np.diff(self.starts)
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, natural_key
+from rankwise.rankings.contests import Contests
 from rankwise.rankings.matrix import as_rank_matrix, label_names
-from rankwise.rankings.votes import Orders, Pairs, Votes
 from rankwise.rankings.weights import classify_weights, names_a_count
 from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.formats.frames import to_polars
@@ -87,11 +87,14 @@ class VoteOptions:
 
 @dataclass(frozen=True)
 class LabeledVotes:
-    votes: Votes
+    contests: Contests  # With a covariate for each of the `adjusted`.
     labels: list[str]
     notes: tuple[Note, ...]
     is_survey: bool  # Whether each row is one observation, whatever its weight.
-    has_sides: bool = False  # Whether left and right are the sides on which the labels were shown.
+    # For pairs that were shown on a left and a right side: the contests that were not neutral.
+    sided: Mask | None = None
+    adjusted: tuple[str, ...] = ()
+    mean_scores: Floats | None = None  # Of each label, if the table holds scores.
 
 
 def read_votes(source: Any, options: VoteOptions) -> LabeledVotes:
@@ -164,8 +167,9 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
         held, places = np.unique([left[kept], right[kept]], return_inverse=True)
         labels, (left, right) = [labels[j] for j in held], places.reshape(2, -1)
         outcomes = outcomes[kept]
-    votes = Votes.of_pairs(Pairs(left, right, outcomes / 2, weights, groups), len(labels))
-    return LabeledVotes(votes, labels, tuple(notes), is_survey, has_sides=len(names) > 2)
+    contests = Contests.of_pairs(len(labels), left, right, outcomes / 2, weights, None, groups)
+    sided = np.ones(len(left), bool) if len(names) > 2 else None
+    return LabeledVotes(contests, labels, tuple(notes), is_survey, sided)
 
 
 def _usual_columns(columns: Sequence[str]) -> Names | None:
@@ -309,14 +313,16 @@ def _of_rankings(
         kind = kind or ("counts" if found.weights_are_counts else None)
     weights, is_survey = classify_weights(weights, kind, kept, notes, "weight")
     groups = _groups(found.groups if isinstance(options.group, str | None) else options.group, kept)
-    votes = Votes.of_orders(Orders.of(matrix.Y, weights, groups, matrix.places), len(matrix.labels))
-    return LabeledVotes(votes, matrix.labels, tuple(notes), is_survey)
+    contests = Contests.of_positions(
+        len(matrix.labels), matrix.Y, weights, matrix.places, None, groups
+    )
+    return LabeledVotes(contests, matrix.labels, tuple(notes), is_survey)
 
 
-def _groups(given: Any, kept: Mask) -> Integers | None:
+def _groups(given: Any, kept: Mask) -> tuple[Integers, ...]:
     """The group of each `kept` row, numbered from 0 in the order of the groups' names."""
     if given is None:
-        return None
+        return ()
     if not isinstance(given, pl.Series):
         values = np.asarray(given)
         if values.ndim != 1:
@@ -329,4 +335,4 @@ def _groups(given: Any, kept: Mask) -> Integers | None:
     groups = Coded.of(given)
     groups.check_filled("Give every row a `group`.", kept)
     numbers = {cell: j for j, cell in enumerate(sorted(set(groups.cells)))}
-    return np.asarray(groups.looked_up(numbers)[kept])
+    return (np.asarray(groups.looked_up(numbers)[kept]),)

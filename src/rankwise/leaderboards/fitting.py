@@ -1,0 +1,107 @@
+"""Fit the model to the votes: choose the prior, and decide whether a side is favoured."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.wording import percent
+from rankwise.leaderboards.errors import effect_variances, with_squared_weights
+from rankwise.leaderboards.model import Point, check_effects, evaluate, find_confounded, maximize
+from rankwise.rankings.connections import choose_prior
+from rankwise.rankings.contests import Contests
+from rankwise.reading.votes.read_votes import LabeledVotes
+
+SIDE = "side"
+SIDE_LEVEL = 0.01  # Of the test for a favoured side. To correct for none does little harm.
+MIN_GAP = 0.01  # With many votes, a smaller gap between two shares of wins is real but harmless.
+_FULL_PRIORS = 20
+
+
+@dataclass(frozen=True)
+class Fit:
+    point: Point  # The maximum. It is of the summed contests, where those will do.
+    names: tuple[str, ...]  # Of its effects.
+    contests: Contests  # Each row's own, with a covariate for each effect.
+    unadjusted: Floats  # The strengths without any effect.
+    prior: float
+    priors: Floats  # What each label got of it.
+    islands: Integers  # Labels have the same number if a chain of votes joins them.
+    notes: tuple[Note, ...]
+
+
+def fit_votes(
+    read: LabeledVotes, contests: Contests, prior: float | str, side: bool | Literal["auto"]
+) -> Fit:
+    found = choose_prior(contests.points_table(), read.labels, prior)
+    priors = np.full(contests.n_labels, found.prior)
+    if prior == "auto":
+        # The well-connected labels need no prior. If each of very many had one, together they
+        # would pull whole clusters to the mean, against the few votes that join those.
+        is_main = found.parts == np.bincount(found.parts).argmax()
+        priors[is_main] *= min(1, _FULL_PRIORS / np.count_nonzero(is_main))
+    summed, names = contests.summed(), read.adjusted
+    point = plain = maximize(evaluate(summed, priors, np.zeros(len(priors)), np.empty(0)), priors)
+
+    sided = read.sided if side else None
+    if side is True and sided is None:
+        raise InputError(
+            "`side=True` needs votes with a left and a right side. Name both and the result in "
+            "`pairs`, or drop the option."
+        )
+    if sided is not None:
+        # Where it can, this works on the summed votes, which keep their sides.
+        is_summed = not (names or read.is_survey) and sided.all()
+        tried = _with_side(summed, True) if is_summed else _with_side(contests, sided)
+        point = evaluate(tried, priors, plain.strengths, np.zeros(len(names) + 1))
+    elif names:
+        point = evaluate(contests, priors, plain.strengths, np.zeros(len(names)))
+    check_effects(point, (*names, SIDE) if side is True else names)
+    point = maximize(point, priors, names) if names else point
+
+    notes = list(found.notes)
+    if sided is not None and (side is True or _is_favoured(point, priors, read)):
+        names = (*names, SIDE)
+        contests = _with_side(contests, sided) if is_summed else point.contests
+        point = maximize(point, priors, names)
+        notes += [] if side is True else [_side_note(point.effects[-1])]
+    elif sided is not None:
+        point = evaluate(contests, priors, point.strengths, point.effects[:-1]) if names else plain
+    return Fit(
+        point, names, contests, plain.strengths, found.prior, priors, found.islands, tuple(notes)
+    )
+
+
+def _with_side(pairs: Contests, sided: Mask | bool) -> Contests:
+    covariates = np.zeros((len(pairs.labels), pairs.covariates.shape[1] + 1))
+    covariates[:, :-1], covariates[::2, -1] = pairs.covariates, sided
+    return pairs.with_covariates(covariates)
+
+
+def _is_favoured(point: Point, priors: Floats, read: LabeledVotes) -> bool:
+    """The score test, at the maximum without the side. It takes the votes as independent.
+
+    A few groups would leave it too weak to find a bias that decides the order. If one side never
+    wins, the table lists winners and losers, and has no sides.
+    """
+    pairs, names = point.contests, (*read.adjusted, SIDE)
+    shares = pairs.points[::2][(pairs.covariates[::2, -1] > 0) & (pairs.weights > 0)]
+    if not (shares > 0).any() or not (shares < 1).any() or find_confounded(point, names):
+        return False
+    advantage = point.newton_step(len(names))[1][-1]
+    meat = with_squared_weights(point, pairs, priors) if read.is_survey else point
+    z = abs(advantage) / np.sqrt(effect_variances(point, meat)[-1])
+    return bool(2 * ndtr(-z) < SIDE_LEVEL and expit(abs(advantage)) - 0.5 >= MIN_GAP)
+
+
+def _side_note(advantage: float) -> Note:
+    text = (
+        f"The votes favour the {'left' if advantage > 0 else 'right'} side: between equal labels, "
+        f"it gets {percent(expit(abs(advantage)))} of the points. The strengths are corrected for "
+        "that. To leave them as they are, give `side=False`."
+    )
+    return Note(text, "side-preferred")
