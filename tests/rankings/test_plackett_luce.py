@@ -9,8 +9,7 @@ from scipy.special import gammaln
 
 import rankwise
 from rankwise import InputError, PlackettLuce
-from rankwise.rankings.plackett_luce.likelihood import order_terms
-from rankwise.rankings.votes import Orders, Votes
+from rankwise.rankings.plackett_luce.likelihood import Orders, order_terms
 
 NAN = np.nan
 TRUE = PlackettLuce([1.2, 0.3, 0, -0.4, -1.1])
@@ -64,14 +63,6 @@ def test_the_derivatives_are_those_of_the_likelihood():
     assert gradient(TRUE.strengths, links) == pytest.approx(slopes, abs=1e-3)
     hessian = links + links.T - np.diag((links + links.T).sum(axis=1))
     assert hessian == pytest.approx(approx_fprime(TRUE.strengths, gradient), abs=1e-3)
-
-
-def test_wins_and_ties_are_counted_as_in_the_dense_matrix():
-    Y, weights = coarse(60), np.arange(60.0)
-    votes = Votes.of_orders(Orders.of(Y, weights), 5)
-    assert votes.wins == pytest.approx(np.tensordot(weights, Y[:, :, None] < Y[:, None], 1))
-    ties = np.tensordot(weights, Y[:, :, None] == Y[:, None], 1)
-    assert votes.ties == pytest.approx(ties * (1 - np.eye(5)))
 
 
 def test_the_fit_with_ties_is_the_maximum_of_logpmf():

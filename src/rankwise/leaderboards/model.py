@@ -28,7 +28,10 @@ MAX_DENSE = 1_000  # With more labels, no table of all pairs is made.
 _MAX_STEPS = 200
 _MAX_ROUNDS = 20_000  # Of conjugate gradients.
 _INDISTINCT = 1e-7  # The share of an effect's information below which nothing is left of it.
-_TOO_FAR = "The strengths are too far apart to compute. Give a larger `prior`, or weights that differ less."
+_TOO_FAR = (
+    "The strengths are too far apart to compute. Give a larger `prior`, or weights that differ "
+    "less."
+)
 
 
 @dataclass(frozen=True)
