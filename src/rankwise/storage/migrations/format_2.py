@@ -105,6 +105,30 @@ def _comparison(content: State) -> State:
     }
 
 
+def _leaderboard(content: State) -> State:
+    """It had no effects, and of its errors it kept only the intervals of the strengths.
+
+    Those stand in for the errors of the gaps, with Bonferroni's correction.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.special import ndtri
+
+    strengths, _, highs = content["strengths"].T
+    m, tail, pairs = len(strengths), (1 - content["confidence"]) / 2, content["pairs"]
+    met = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (m, m))
+    terms = np.full(m, -ndtri(tail / (m - 1)))
+    return content | {
+        "columns": {},
+        "effect_names": [],
+        "effects": np.empty((0, 3)),
+        "margins": np.column_stack([(strengths - highs) / ndtri(tail), np.zeros(m), terms, terms]),
+        "gap_deviations": np.empty((0, 0)),
+        "islands": connected_components(met, directed=False)[1].astype(np.int64),
+        "tests_gaps_together": False,
+    }
+
+
 def _ranker(content: State) -> State:
     """A ranker could lack any of its calibrations, and one from format 1 had none.
 
@@ -179,5 +203,6 @@ _STEPS: dict[str, Callable[[State], State]] = {
     **{f"{name}Ranker": _ranker for name in _RANKERS},
     "Explanation": _explanation,
     "Comparison": _comparison,
+    "Leaderboard": _leaderboard,
     "ScorecardClassifier": scorecard_with_present_rules,
 }
