@@ -48,7 +48,10 @@ def as_flags(message: str, command: ArgumentParser | None) -> str:
 def flag_for(command: ArgumentParser, option: str, value: str | None) -> str | None:
     """What to type after `command` to set `option`, to `value` if one is given. None if nothing."""
     name = _OTHER_NAMES.get(option, option)
-    for action in command._actions:
+    # A flag that stands for this very value, such as --no-group, comes first.
+    for action in sorted(
+        command._actions, key=lambda one: (one.nargs, repr(one.const)) != (0, value)
+    ):
         if action.dest != name or not action.option_strings:
             continue
         flag = action.option_strings[0]
@@ -56,6 +59,8 @@ def flag_for(command: ArgumentParser, option: str, value: str | None) -> str | N
             return action.option_strings[value == "False"]
         if value is None or (action.nargs == 0 and value == repr(action.const)):
             return flag
+        if value in ("True", "False") and "yes" in (action.choices or ()):
+            return f"{flag} {'yes' if value == 'True' else 'no'}"
         if action.nargs != 0:
             word = re.fullmatch(r"""['"]?([\w.-]{2,})['"]?""", value)
             return f"{flag} {'none' if value == 'None' else word[1] if word else value}"

@@ -1,6 +1,6 @@
 """`leaderboard`: check the options, read the votes, and rank the labels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from rankwise.leaderboards.board import rank_labels
 from rankwise.leaderboards.result import Leaderboard
 from rankwise.rankings.connections import check_prior
 from rankwise.reading.rankings.options import RankingOptions, split_names
+from rankwise.reading.votes.beside import Beside, adjustments
 from rankwise.reading.votes.read_votes import VoteOptions, read_votes
 
 
@@ -20,6 +21,8 @@ def leaderboard(
     *,
     pairs: str | Iterable[str] | None = None,
     side: bool | Literal["auto"] = "auto",
+    neutral: Any = None,
+    adjust: Mapping[str, str | Sequence[str]] | Sequence[str] | None = None,
     group: Any = None,
     min_votes: float = 0,
     confidence: float = 0.95,
@@ -61,9 +64,15 @@ def leaderboard(
             usual names are found without this option.
         side: Whether to correct for an advantage of the left side, such as home ground. "auto"
             does so if a test finds one.
+        neutral: The column that marks the rows in which no side is favoured, with 1, true or yes.
+            Or a value for each row. By default it is a column called "neutral". False is none.
+        adjust: Numbers whose effect is taken out of the strengths. For pairs, each effect's left
+            and right column, as in `{"length": ("left_length", "right_length")}`, or one column
+            that holds left less right. For `long`, a list of columns.
+        group: One or two columns whose equal values mark votes that are not independent. Or a
+            value for each row. By default they are those with a usual name for a prompt and for a
+            voter. False is none.
         min_votes: A label with fewer votes or rankings is not ranked, but its votes still count.
-        group: The column whose equal values mark votes that are not independent, such as those on
-            one prompt or by one voter. Or a value for each row.
         confidence: The level of the intervals, each of which is about one label.
         prior: Each label gets this many wins, and as many losses, against an imaginary average
             label. "auto" is 0 if the strengths are then finite, and else 0.5.
@@ -95,7 +104,6 @@ def leaderboard(
     """
     check_polars_works()
     check_prior(prior)
-    check_aligned(data, weight=weight, group=group)
     if not (is_number(confidence, Real) and 0 < confidence < 1):
         raise InputError(
             f"`confidence` takes a share between 0 and 1, such as 0.95, not {confidence!r}."
@@ -104,6 +112,11 @@ def leaderboard(
         raise InputError(f'`side` takes "auto", True or False, not {side!r}.')
     if not (is_number(min_votes, Real) and min_votes >= 0):
         raise InputError(f"`min_votes` takes a number of 0 or more, not {min_votes!r}.")
+    neutral = False if neutral is None and side is False else neutral
+    beside = Beside(weight, weight_kind, group, neutral, adjustments(adjust))
+    check_aligned(data, weight=weight, neutral=neutral)
+    for one in beside.groups:
+        check_aligned(data, group=one)
     rankings = RankingOptions(
         labels=split_names(labels),
         ranking=ranking,
@@ -128,9 +141,7 @@ def leaderboard(
         "all_rows": all_rows or None,
     }
     given = {name: value for name, value in file.items() if value is not None}
-    options = VoteOptions(
-        split_names(pairs), winner, outcomes, weight, weight_kind, group, rankings, given
-    )
+    options = VoteOptions(split_names(pairs), winner, outcomes, beside, rankings, given)
     read = read_votes(data, options)
     with one_blas_thread():
         return rank_labels(read, float(confidence), prior, side, min_votes)

@@ -11,9 +11,11 @@ from rankwise.cli.output import (
     write_result,
 )
 from rankwise.cli.ranking_flags import add_ranking_flags
+from rankwise.core.errors import InputError
 
 HELP_ORDER = 62
 
+_SIDES = {"auto": "auto", "yes": True, "no": False}
 _LISTS = ("pairs", "labels", "choices", "long", "exclude")
 _TEXTS = (
     "winner",
@@ -21,7 +23,7 @@ _TEXTS = (
     "weight",
     "weight_kind",
     "status",
-    "group",
+    "neutral",
     "ranking",
     "labels_in",
     "unlisted",
@@ -59,7 +61,41 @@ def add_flags(parser: ArgumentParser) -> None:
         choices=("counts", "survey"),
         help="whether a row stands for that many votes, or is one answer",
     )
-    flag("--group", metavar="COL", help="votes with the same value here are not independent")
+    model = parser.add_argument_group("the model")
+    flag = model.add_argument
+    flag(
+        "--side",
+        type=str.lower,
+        choices=tuple(_SIDES),
+        default="auto",
+        help="correct for a favoured side, such as home ground; by default if a test finds one",
+    )
+    flag("--neutral", metavar="COL", help="marks the rows in which no side is favoured")
+    flag(
+        "--no-neutral",
+        dest="neutral",
+        action="store_const",
+        const=False,
+        help="ignore a column called neutral",
+    )
+    flag(
+        "--adjust",
+        metavar="NAME=LEFT,RIGHT",
+        action="append",
+        help="allow for a number of each side, such as length; or A,B for columns that hold left "
+        "less right, or for those of a long table",
+    )
+    flag = model.add_mutually_exclusive_group().add_argument
+    flag(
+        "--group",
+        metavar="A,B",
+        action="append",
+        help="votes with the same value here are not independent; by default the columns with "
+        "usual names for a prompt and a voter",
+    )
+    flag("--no-group", dest="group", action="store_const", const=False, help="use no group")
+    flag = model.add_argument
+    flag("--min-votes", metavar="N", default="0", help="do not rank a label with fewer votes")
     flag("--confidence", metavar="SHARE", default="0.95", help="of each interval; default 0.95")
     flag(
         "--prior",
@@ -83,9 +119,24 @@ def run(args: Namespace) -> None:
     given = vars(args)
     options: dict[str, Any] = {name: given[name] for name in _TEXTS}
     options |= {name: flags.names(given[name]) for name in _LISTS if given[name]}
-    options["confidence"] = flags.number("confidence", args.confidence)
+    options |= {name: flags.number(name, given[name]) for name in ("confidence", "min_votes")}
+    options |= {"side": _SIDES[args.side], "adjust": _adjust(args.adjust or [])}
+    options["group"] = args.group and ",".join(args.group)
     if args.prior.lower() != "auto":
         options["prior"] = flags.number("prior", args.prior)
     with show_progress(True):
         board = rankwise.leaderboard(args.file, **options, **flags.read_options(args))
     write_result(args, board, lambda: board.table)
+
+
+def _adjust(given: list[str]) -> dict[str, tuple[str, ...]]:
+    """Parse each use of the flag: 'length=left_length,right_length', or 'time,cost'."""
+    from rankwise.reading.votes.beside import adjustments
+
+    effects: dict[str, tuple[str, ...]] = {}
+    for text in given:
+        found = adjustments(text)
+        if twice := effects.keys() & found:
+            raise InputError(f"`adjust` has the name {min(twice)!r} twice. Give each its own.")
+        effects |= found
+    return effects

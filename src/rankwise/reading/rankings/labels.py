@@ -40,6 +40,7 @@ class LabeledPositions:
     Y: Floats
     labels: list[str]
     places: Integers | None = None
+    scores: "LabeledPositions | None" = None  # The numbers that gave the positions, if any did.
 
     @classmethod
     def of_cells(
@@ -102,8 +103,8 @@ def check_found_labels(mentions: pl.Series, n_rows: int, option: str, packed: bo
     `mentions` has an entry for each time that a label is named.
     """
     labels = mentions.drop_nulls().unique()
-    check_labels(len(labels), _advice(mentions, option))
     if not packed:
+        check_labels(len(labels), _advice(mentions, option))
         check_cells(n_rows, len(labels), MAX_RANKING_CELLS, _advice(mentions, option))
     check_labels_repeat(mentions, n_rows, option)
     if len(labels) < 2:

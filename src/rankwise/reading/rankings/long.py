@@ -1,6 +1,7 @@
 """Long tables: a line for each label of each row, with its rank or score and the row's features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells.numbers import as_ranks
+from rankwise.reading.cells.text import cleaned, is_text
 from rankwise.reading.rankings.column_names import is_rank
 from rankwise.reading.rankings.labels import (
     LabeledPositions,
@@ -27,6 +29,85 @@ from rankwise.reading.rankings.statuses import (
     with_penalty,
 )
 
+_FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), 1.0)
+_FLAGS |= dict.fromkeys(("0", "0.0", "false", "f", "no", "n"), 0.0)
+_OF_FEATURES = (
+    "A feature describes the whole row, and not one label: correct it, or name the column in "
+    "`exclude`."
+)
+
+
+@dataclass(frozen=True)
+class LongLines:
+    """Where each line of a long table went in the packed positions."""
+
+    ids: pl.Series
+    rows: Integers
+    places: Integers  # Of its label.
+    first: Integers  # The line that stands for it, and for any other run of that label and row.
+    numbers: Floats  # Its own rank or score.
+
+    @property
+    def filled(self) -> Mask:
+        return ~np.isnan(self.numbers)
+
+    def by_row(self, column: pl.Series, advice: str) -> pl.Series:
+        """The value of each row. One line with it is enough, but two must not differ."""
+        column = column.fill_nan(None) if column.dtype.is_float() else column
+        first = _first_filled(self.rows, column.is_not_null().to_numpy())
+        values = column[first]
+        if (clash := column.is_not_null() & column.ne_missing(values)).any():
+            at = clash.arg_true()[0]
+            raise InputError(
+                f"The {self.ids.name} {self.ids[at]!r} has two values of {column.name!r}: "
+                f"{values[at]!r:.60} in row {first[at] + 1:,} and {column[at]!r:.60} in row "
+                f"{at + 1:,}. {advice}"
+            )
+        return values[np.unique(self.rows, return_index=True)[1]]
+
+    def by_cell(self, columns: Mapping[str, Floats]) -> Floats:
+        """The lines' numbers as (rows, places, columns). Those of repeated runs are averaged."""
+        filled, n_lines = self.filled, len(self.rows)
+        once = np.flatnonzero(self.first == np.arange(n_lines))
+        cells = self.rows[once], self.places[once], once.astype(float)
+        lines = LabeledPositions.of_cells(*cells, self.rows.max() + 1, [], packed=True).Y
+        n_runs = np.maximum(np.bincount(self.first, filled, n_lines), 1)
+        is_choice, means = np.isin(self.numbers[filled], (0, 1)).all(), []
+        for name, values in columns.items():
+            if is_choice and (clash := filled & (values != values[self.first])).any():
+                at = int(clash.argmax())
+                raise InputError(
+                    f"Rows {self.first[at] + 1:,} and {at + 1:,} have the same {self.ids.name} and "
+                    f"label, but differ in {name!r}. The first column in `long` must tell every "
+                    "choice from the others. If these are repeated runs, average them first."
+                )
+            means.append(np.bincount(self.first, values * filled, n_lines) / n_runs)
+        return np.column_stack(means)[np.nan_to_num(lines).astype(np.int64)]
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The table that votes or rankings came from. Unless it is `long`, each line is one of them."""
+
+    frame: pl.DataFrame = field(default_factory=pl.DataFrame)
+    taken: frozenset[str] = frozenset()  # The columns that have a use, or are excluded.
+    long: LongLines | None = None
+
+
+def as_flags(column: pl.Series) -> Floats | None:
+    """1, 0 and NaN, if the column holds only such as true and false, or yes and no."""
+    if is_text(column.dtype):
+        distinct = column.cast(pl.String).drop_nulls().unique()
+        words = cleaned(distinct).str.to_lowercase()
+        if not words.is_in(list(_FLAGS)).all():
+            return None
+        flags = words.replace_strict(_FLAGS, default=None, return_dtype=pl.Float64)
+        column = column.cast(pl.String).replace_strict(distinct, flags, default=None)
+    elif not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
+        return None
+    numbers = column.cast(pl.Float64).to_numpy()
+    return numbers if ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all() else None
+
 
 def from_long_table(
     frame: pl.DataFrame,
@@ -34,7 +115,7 @@ def from_long_table(
     roles: ColumnRoles,
     options: RankingOptions,
     notes: list[Note],
-) -> tuple[pl.DataFrame, LabeledPositions]:
+) -> tuple[pl.DataFrame, LabeledPositions, LongLines]:
     """Return the columns that describe a row, and the ranks or scores, with a row for each ranking.
 
     The rows are in the order in which they first appear.
@@ -69,6 +150,7 @@ def from_long_table(
 
     features = [c for c in others if c.name not in failures] if options.features else []
     first = _first_filled(cells, ~np.isnan(ranks))
+    lines = LongLines(ids, rows, places, first, ranks)
     once = first == np.arange(len(first))
     if (clash := ~np.isnan(ranks) & (ranks != ranks[first])).any():
         at = int(clash.argmax())
@@ -101,9 +183,8 @@ def from_long_table(
         rows[once], places[once], ranks[once], len(distinct), labels, options.packed
     )
 
-    starts = np.unique(rows, return_index=True)[1]
     kept = [row, *(column.name for column in features), *filter(None, (roles.weight, roles.group))]
-    constant = [_value_of_row(frame[name], rows, ids)[starts] for name in dict.fromkeys(kept)]
+    constant = [lines.by_row(frame[name], _OF_FEATURES) for name in dict.fromkeys(kept)]
     if filled := [c.name for c in constant if c.is_not_null()[rows].sum() > frame[c.name].count()]:
         notes.append(
             Note(
@@ -112,11 +193,13 @@ def from_long_table(
                 columns=filled,
             )
         )
-    return pl.DataFrame(constant), matrix
+    return pl.DataFrame(constant), matrix, lines
 
 
 def _numbers(column: pl.Series, failed: Mask, options: RankingOptions, are_scores: bool) -> Floats:
     """The rank or score of each line, with NaN for none."""
+    if options.best and is_text(column.dtype) and (flags := as_flags(column)) is not None:
+        column = pl.Series(column.name, flags)
     try:
         numbers = (
             as_scores(column) if options.keeps_scores else as_ranks(column).cast(float).to_numpy()
@@ -163,18 +246,3 @@ def _first_filled(keys: Integers, filled: Mask) -> Integers:
     order = np.argsort(~filled, kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
     return order[starts][np.searchsorted(distinct, keys)]
-
-
-def _value_of_row(column: pl.Series, rows: Integers, ids: pl.Series) -> pl.Series:
-    """Give each line the value of its row. One line with it is enough, but two must not differ."""
-    column = column.fill_nan(None) if column.dtype.is_float() else column
-    first = _first_filled(rows, column.is_not_null().to_numpy())
-    values = column[first]
-    if (clash := column.is_not_null() & column.ne_missing(values)).any():
-        at = clash.arg_true()[0]
-        raise InputError(
-            f"The {ids.name} {ids[at]!r} has two values of {column.name!r}: {values[at]!r:.60} in "
-            f"row {first[at] + 1:,} and {column[at]!r:.60} in row {at + 1:,}. A feature describes "
-            "the whole row, and not one label: correct it, or name the column in `exclude`."
-        )
-    return values

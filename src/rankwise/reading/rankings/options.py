@@ -49,6 +49,7 @@ class RankingOptions:
     scores: Names | None = None
     numbers_are_scores: bool = False  # Whether those of `labels` or `long` are kept as scores.
     status: str | None = None
+    beside: tuple[tuple[str, str], ...] = ()  # More columns to set aside, each after its option.
 
     def __post_init__(self) -> None:
         for option in ("exclude", "categorical"):
@@ -62,11 +63,11 @@ class RankingOptions:
                 '`long` names three columns: the row, the label and its rank, as in `long="user,'
                 'item,rank"`.'
             )
-        for option in ("weight", "id", "group", "categorical", "status") if self.labels_in else ():
-            if getattr(self, option):
-                raise InputError(
-                    f"With `labels_in`, each row is a label, so `{option}` does not apply. Drop it."
-                )
+        unfit = [x for x in ("weight", "id", "group", "categorical", "status") if getattr(self, x)]
+        for option in (*unfit, *dict(self.beside)) if self.labels_in else ():
+            raise InputError(
+                f"With `labels_in`, each row is a label, so `{option}` does not apply. Drop it."
+            )
         for option, (one, other) in _ALLOWED_VALUES.items():
             if (value := getattr(self, option)) not in (None, one, other):
                 raise InputError(f'`{option}` must be "{one}" or "{other}", not {value!r}.')
@@ -184,11 +185,12 @@ def find_roles(table: Table, options: RankingOptions) -> ColumnRoles:
     columns = table.frame.columns
     excluded = excluded_columns(column_names(options.exclude or (), columns), columns)
     declared = None if table.weight in excluded else table.weight
+    beside = [find(option, name) for option, name in options.beside]
     return ColumnRoles(
         weight=find("weight", options.weight) or declared,
         id=find("id", options.id),
         group=find("group", options.group),
-        excluded=(*excluded, *filter(None, [table.weight])),
+        excluded=(*excluded, *filter(None, [table.weight, *beside])),
         categorical=find_all("categorical", column_names(options.categorical or (), columns)),
     )
 

@@ -52,7 +52,8 @@ def checked_positions(
         text = '0 counts as a score. If it means "unranked", give `zero="unlisted"`.'
         notes.append(Note(text, "zero-read-as-score", severity="warning", columns=columns))
     warn_of_negative(Y, columns, "a score" if options.best == "high" else "the first place", notes)
-    return replace(matrix, Y=np.asarray(from_scores(Y if options.best == "high" else -Y)))
+    positions = np.asarray(from_scores(Y if options.best == "high" else -Y))
+    return replace(matrix, Y=positions, scores=replace(matrix, Y=Y))
 
 
 def _sign_of_scores(Y: Floats, n_labels: int, *, are_named_ranks: bool) -> str | None:

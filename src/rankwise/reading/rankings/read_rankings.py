@@ -32,7 +32,7 @@ from rankwise.reading.rankings.headerless import (
 from rankwise.reading.rankings.labels import LabeledPositions
 from rankwise.reading.rankings.labels_as_rows import from_label_rows
 from rankwise.reading.rankings.lists import from_lists
-from rankwise.reading.rankings.long import from_long_table
+from rankwise.reading.rankings.long import Lines, from_long_table
 from rankwise.reading.rankings.options import (
     Names,
     RankingOptions,
@@ -211,6 +211,7 @@ class Found:
     S: pl.DataFrame | None = None
     weight_name: str | None = None
     weights_are_counts: bool = False
+    lines: Lines = field(default_factory=Lines)
 
 
 def rankings_in(table: Table, options: RankingOptions) -> Rankings:
@@ -229,7 +230,8 @@ def rankings_in(table: Table, options: RankingOptions) -> Rankings:
 
 def find_rankings(table: Table, options: RankingOptions) -> Found:
     """As `rankings_in`, but the positions stay packed if `options.packed` allows it."""
-    if is_bare(table.frame, [*options.text, *options.strict, *possible_names(options.exclude)]):
+    aside = [*possible_names(options.exclude), *(name for _, name in options.beside)]
+    if is_bare(table.frame, [*options.text, *options.strict, *aside]):
         table = unheaded(table)
     if options.labels_in is not None:
         return _with_labels_as_rows(table, options)
@@ -241,7 +243,7 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     form = find_form(table, roles, options, notes)
 
     unlisted, counts, groups = options.unlisted or table.unlisted, None, None
-    S = None
+    S = long = None
     if form.kind == "ranking":
         frame, groups = _with_a_row_per_chain(frame, form, unlisted, notes)
         matrix, counts = _orders(frame[form.columns[0]], form, options, notes)
@@ -249,7 +251,7 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
         matrix = from_choices(frame.select(form.columns), options, notes)
     else:
         if form.kind == "long":
-            frame, matrix = from_long_table(frame, form.columns, roles, options, notes)
+            frame, matrix, long = from_long_table(frame, form.columns, roles, options, notes)
             roles = replace(roles, id=form.columns[0])
             columns, ids = form.columns[2:], frame[form.columns[0]]
         else:
@@ -297,6 +299,7 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
             if roles.weight
             else counts is not None
         ),
+        lines=Lines(table.frame if long else frame, frozenset(used - {roles.id}), long),
     )
 
 
@@ -380,7 +383,7 @@ def _with_unlisted(
     if unlisted == "last":
         Y = matrix.unpacked().Y
         Y = np.where(np.isnan(Y), np.fmax.reduce(Y, axis=1, keepdims=True) + 1, Y)
-        return LabeledPositions(Y, matrix.labels)
+        return replace(matrix, Y=Y, places=None)
     lengths = (~np.isnan(matrix.Y)).sum(axis=1)
     if unlisted is None and (n_short := int((lengths < len(matrix.labels)).sum())):
         text = (

@@ -143,9 +143,7 @@ def by_columns(columns: Sequence[pl.Series], best: str | None) -> Integers:
     if not names:
         is_reversed = _names_the_loser(sides[0]) or words_of(sides[1]) == {"winner"}
         return np.full(len(columns[0]), RIGHT if is_reversed else LEFT, np.int8)
-    homes = {_first(pair, [_HOME], None) for pair in (sides, names)}
-    if [_side_named(name, sides) for name in names] == [RIGHT, LEFT] or homes == {LEFT, RIGHT}:
-        raise InputError(f"{names[1]!r} seems to belong to {sides[0]!r}. Name it third in `pairs`.")
+    check_sides(names, sides, "Name it third in `pairs`.")
     words = words_of(names[0])
     if best is None and any(map(_MAY_BE_LOW.fullmatch, words)) and "goals" not in words:
         raise InputError(f'Say which {names[0]!r} wins, with `best="low"` or `best="high"`.')
@@ -157,6 +155,13 @@ def by_columns(columns: Sequence[pl.Series], best: str | None) -> Integers:
         )
     signs = (left > right).astype(np.int64) - (left < right)
     return np.where(np.isnan(left), SKIP, TIE + (-signs if best == "low" else signs))
+
+
+def check_sides(names: Sequence[str], sides: Sequence[str], advice: str) -> None:
+    """Refuse a column for each side, if their names show that they are the other way round."""
+    homes = {_first(pair, [_HOME], None) for pair in (sides, names)}
+    if [_side_named(name, sides) for name in names] == [RIGHT, LEFT] or homes == {LEFT, RIGHT}:
+        raise InputError(f"{names[1]!r} seems to belong to {sides[0]!r}. {advice}")
 
 
 def _key(cell: str) -> str:

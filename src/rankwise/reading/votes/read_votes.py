@@ -16,18 +16,19 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, natural_key
 from rankwise.rankings.contests import Contests
 from rankwise.rankings.matrix import as_rank_matrix, label_names
-from rankwise.rankings.weights import classify_weights, names_a_count
-from rankwise.reading.cells.numbers import as_numbers
+from rankwise.rankings.weights import names_a_count
 from rankwise.reading.formats.frames import to_polars
 from rankwise.reading.formats.pandas_frames import index_levels, with_categories
-from rankwise.reading.layout.names import find_column, matches
+from rankwise.reading.layout.names import all_matches, find_column, matches
 from rankwise.reading.opening import names_files, read_needed, read_table, rereadable
 from rankwise.reading.rankings.find_form import UnclearRankingsError
 from rankwise.reading.rankings.labels import LabeledPositions, similar_spelling_notes
-from rankwise.reading.rankings.options import FORMS, Names, RankingOptions, read_weights
+from rankwise.reading.rankings.long import Lines
+from rankwise.reading.rankings.options import FORMS, Names, RankingOptions
 from rankwise.reading.rankings.positions import checked_positions
-from rankwise.reading.rankings.read_rankings import Found, Rankings, find_rankings, read_for
+from rankwise.reading.rankings.read_rankings import Found, Rankings, find_rankings
 from rankwise.reading.table import Table
+from rankwise.reading.votes.beside import Beside
 from rankwise.reading.votes.outcomes import (
     LEFT,
     RIGHT,
@@ -39,6 +40,7 @@ from rankwise.reading.votes.outcomes import (
     words_of,
 )
 
+_ABOUT_PAIRS = ("pairs", "winner", "outcomes", "neutral")
 _ABOUT_RANKINGS = (*FORMS, "unlisted", "zero", "joined", "id", "status", "exclude", "best")
 _RESULT_WORDS = [{w} for w in ("winner", "result", "outcome", "tie", "ties", "draw", "draws")]
 
@@ -49,14 +51,12 @@ _RESULTS = "winner loser result outcome ftr res verdict preference choice homewi
 
 @dataclass(frozen=True)
 class VoteOptions:
-    """Where the votes are. `weight` and `group` name a column, or hold a value for each row."""
+    """Where the votes are."""
 
     pairs: Names | None
     winner: str | None
     outcomes: Any
-    weight: Any
-    weight_kind: str | None
-    group: Any
+    beside: Beside
     rankings: RankingOptions
     file: Mapping[str, Any]  # The options of `read_table` that were given.
 
@@ -72,17 +72,15 @@ class VoteOptions:
     def given(self, *names: str) -> list[str]:
         """Those of the named options that were given."""
         values = vars(self.rankings) | vars(self) | dict(self.file)
+        values["adjust"] = tuple(self.beside.adjust)
+        values["neutral"] = (
+            () if self.beside.neutral is None or self.beside.neutral is False else True
+        )
         return [name for name in names if values[name] not in (None, ())]
 
     def refuse(self, what: str, *names: str) -> None:
         for name in self.given(*names):
             raise InputError(f"`{name}` does not apply to {what}. Drop it.")
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """`weight` and `group`, where they name a column."""
-        given = {"weight": self.weight, "group": self.group}
-        return {option: name for option, name in given.items() if isinstance(name, str)}
 
 
 @dataclass(frozen=True)
@@ -108,17 +106,19 @@ def read_votes(source: Any, options: VoteOptions) -> LabeledVotes:
         return read
     for name in options.given("winner", "outcomes"):
         raise InputError(f"`{name}` is about votes between two labels. Name theirs in `pairs`.")
-    request = replace(options.rankings, features=False, packed=True, **options.columns)  # type: ignore[arg-type]
+    options.refuse("rankings, which have no sides", "neutral")
+    if options.rankings.unlisted == "last":
+        options.refuse('`unlisted="last"`, as those labels have no numbers', "adjust")
     advice = "For votes between two labels, name the columns of both and of the result in `pairs`."
     try:
-        table = read_for(request, partial(read_table, source, **options.file))
+        table, request = _table_of_rankings(source, options)
         found = find_rankings(table, request)
     except UnclearRankingsError as error:
         raise InputError(f"{error} {advice}") from None
     is_verdict = sorted(map(str.casefold, found.matrix.labels)) == ["a", "b"]
     if is_verdict and not options.given(*FORMS) and table.frame.dtypes.count(pl.String()) > 2:
         raise InputError(f"A and B may be sides. {advice} If they are labels, give `ranking`.")
-    return _of_rankings(found.matrix, found, options)
+    return _of_rankings(found, options.beside)
 
 
 def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
@@ -135,13 +135,16 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     if not wanted:
         return None
     names = [find_column(name, columns, option="pairs") for name in wanted]
-    roles = {key: find_column(name, columns, option=key) for key, name in options.columns.items()}
+    beside = options.beside
+    named = [find_column(name, columns, option=key) for key, name in beside.named(columns)]
     if len(set(names)) < len(names):
         raise InputError(f"`pairs` names a column twice: {listed(names)}. Name each once.")
     options.refuse("votes in `pairs`", *_ABOUT_RANKINGS[: None if len(names) < 4 else -1])
     if len(names) != 3:
         options.refuse(f"{len(names)} columns in `pairs`", "winner", "outcomes")
-    frame, used = table.frame, {*names, *roles.values()}
+    if len(names) == 2:
+        options.refuse("a winner and a loser, which have no sides", "neutral")
+    frame, used = table.frame, {*names, *named}
     if frame.is_empty():
         raise InputError("The table has no rows. Give at least one vote.")
     notes = [note for note in table.notes if not note.columns or used & set(note.columns)]
@@ -155,21 +158,19 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     kept = outcomes != SKIP
     if not kept.any():
         raise InputError("No row has a result between two labels. Give at least one vote.")
-    beside = vars(options) | {option: frame[name] for option, name in roles.items()}
-    if "weight" in roles:  # A row that is left out needs none.
-        numbers = as_numbers(beside["weight"]).set(pl.Series(~kept), 0)
-        beside["weight"] = pl.Series(numbers.name, read_weights(numbers))
-    weights, is_survey = classify_weights(
-        beside["weight"], options.weight_kind, kept, notes, "weight"
-    )
-    groups = _groups(beside["group"], kept)
+    lines = Lines(frame, frozenset(used))
+    weights, is_survey = beside.read_weights(lines, kept, notes)
+    groups = beside.read_groups(lines, kept, notes)
+    differences = beside.read_differences(lines, names[:2], kept)
+    sided = beside.read_sided(lines, outcomes, notes) if len(names) > 2 else None
     if not kept.all():  # A label that is only in such rows, as "TBD" may be, is left out too.
         held, places = np.unique([left[kept], right[kept]], return_inverse=True)
         labels, (left, right) = [labels[j] for j in held], places.reshape(2, -1)
         outcomes = outcomes[kept]
-    contests = Contests.of_pairs(len(labels), left, right, outcomes / 2, weights, None, groups)
-    sided = np.ones(len(left), bool) if len(names) > 2 else None
-    return LabeledVotes(contests, labels, tuple(notes), is_survey, sided)
+    contests = Contests.of_pairs(
+        len(labels), left, right, outcomes / 2, weights, differences, groups
+    )
+    return LabeledVotes(contests, labels, tuple(notes), is_survey, sided, tuple(beside.adjust))
 
 
 def _usual_columns(columns: Sequence[str]) -> Names | None:
@@ -242,7 +243,7 @@ def _unused_notes(names: Sequence[str], unused: Sequence[str], options: VoteOpti
     """Warn of a column of counts or of results that seems to have been forgotten."""
     notes = []
     for name in unused:
-        if options.weight is None and (names_a_count(name) or name.casefold() == "weight"):
+        if options.beside.weight is None and (names_a_count(name) or name.casefold() == "weight"):
             text = f"Each row counts as one vote. If {name!r} counts votes, give it as `weight`."
             notes.append(Note(text, "counts-unused", severity="warning", columns=[name]))
     has_result = any(words_of(name) - {"is"} in _RESULT_WORDS for name in unused)
@@ -254,11 +255,30 @@ def _unused_notes(names: Sequence[str], unused: Sequence[str], options: VoteOpti
 
 def _table_of_pairs(source: Any, options: VoteOptions, names: Names) -> Table:
     """Read a file. The labels keep their spelling, and no unused column can stop the reading."""
-    columns = options.columns
-    text = [*names[: 2 if len(names) == 4 else 3], *filter(None, [columns.get("group")])]
-    strict = [*(name for name in names if name not in text), *filter(None, [columns.get("weight")])]
+    beside = options.beside
+    text = list(names[: 2 if len(names) == 4 else 3])
+    strict = [*(name for name in names if name not in text), *beside.numbers]
+    text += [name for name in (*beside.text, *beside.usual) if not matches(name, strict)]
     read = partial(read_table, source, **options.file)
     return read_needed(read, text, strict, lambda name: not matches(name, strict))
+
+
+def _table_of_rankings(source: Any, options: VoteOptions) -> tuple[Table, RankingOptions]:
+    """The table, and the options that find its rankings."""
+    beside = options.beside
+    request = replace(options.rankings, features=False, packed=True)
+    strict = [*request.strict, *beside.numbers]
+    # In a wide table, a column with a usual name may be a label.
+    usual = beside.usual if options.given("ranking", "choices", "long") else []
+    text = [*request.text, *(name for name in (*beside.text, *usual) if not matches(name, strict))]
+    table = read_needed(
+        partial(read_table, source, **options.file),
+        text,
+        strict,
+        lambda name: request.leaves_unused(name) and not matches(name, strict),
+    )
+    named = beside.named(table.frame.columns)
+    return table, replace(request, weight=dict(named).get("weight"), beside=tuple(named))
 
 
 def _frame_of_pairs(source: Any, options: VoteOptions) -> tuple[Table, list[str]]:
@@ -268,27 +288,35 @@ def _frame_of_pairs(source: Any, options: VoteOptions) -> tuple[Table, list[str]
         return Table(frame), frame.columns
     names = [str(name).strip() for name in source.columns]
     levels = [str(name).strip() for name in index_levels(source).values()]
-    wanted = [*(options.pairs or _usual_columns(levels + names) or ()), *options.columns.values()]
-    useful = {name for one in wanted for name in matches(one, names)}
+    wanted = options.pairs or _usual_columns(levels + names) or ()
+    beside = options.beside
+    useful = all_matches([*wanted, *beside.text, *beside.numbers, *beside.usual], names)
     frame = to_polars(with_categories(source, [name in useful for name in names]), [])
     return Table(frame), list(dict.fromkeys([*names, *frame.columns]))
 
 
 def _from_rankings(data: Rankings, options: VoteOptions) -> LabeledVotes:
     """`weight` and `group` may name a feature. By default they are those that were read."""
-    options.refuse("`Rankings`", "pairs", "winner", "outcomes", *_ABOUT_RANKINGS, *options.file)
-    beside = {one.name: one for one in (*data.X, data.ids, data.groups) if one is not None}
-    named = {
-        k: beside[find_column(name, [*beside], option=k)] for k, name in options.columns.items()
-    }
-    matrix = LabeledPositions(as_rank_matrix(data.Y, "data"), data.labels)
-    return _of_rankings(matrix, data, replace(options, **named))  # type: ignore[arg-type]
+    options.refuse("`Rankings`", *_ABOUT_PAIRS, "adjust", *_ABOUT_RANKINGS, *options.file)
+    columns = {one.name: one for one in (*data.X, data.ids, data.groups) if one is not None}
+    scores = None if data.S is None else LabeledPositions(data.S.to_numpy(), data.labels)
+    found = Found(
+        data.X,
+        LabeledPositions(as_rank_matrix(data.Y, "data"), data.labels, scores=scores),
+        weights=None if isinstance(options.beside.weight, str) else data.weights,
+        groups=data.groups,
+        notes=data.notes,
+        weight_name=data.weight_name,
+        weights_are_counts=data.weights_are_counts,
+        lines=Lines(pl.DataFrame(columns)),
+    )
+    return _of_rankings(found, options.beside)
 
 
 def _from_matrix(data: Any, options: VoteOptions) -> LabeledVotes:
     unused = (name for name in _ABOUT_RANKINGS if name not in ("labels", "best", "zero"))
-    options.refuse("a rank matrix", "pairs", "winner", "outcomes", *unused, *options.file)
-    for option in options.columns:
+    options.refuse("a rank matrix", *_ABOUT_PAIRS, "adjust", *unused, *options.file)
+    for option, _ in options.beside.named([]):
         raise InputError(f"A rank matrix has no names. Give `{option}` a value for each row.")
     Y = as_rank_matrix(data, "data")
     if not len(Y):
@@ -300,39 +328,33 @@ def _from_matrix(data: Any, options: VoteOptions) -> LabeledVotes:
         )
     notes: list[Note] = []
     matrix = checked_positions(LabeledPositions(Y, labels), labels, options.rankings, notes)
-    return _of_rankings(matrix, Found(pl.DataFrame(), matrix, notes=tuple(notes)), options)
+    return _of_rankings(Found(pl.DataFrame(), matrix, notes=tuple(notes)), options.beside)
 
 
-def _of_rankings(
-    matrix: LabeledPositions, found: Found | Rankings, options: VoteOptions
-) -> LabeledVotes:
+def _of_rankings(found: Found, beside: Beside) -> LabeledVotes:
+    matrix, lines = found.matrix, found.lines
     notes, kept = list(found.notes), np.ones(len(matrix.Y), bool)
-    weights, kind = options.weight, options.weight_kind
-    if found.weights is not None and isinstance(weights, str | None):
-        weights = pl.Series(found.weight_name, found.weights)
-        kind = kind or ("counts" if found.weights_are_counts else None)
-    weights, is_survey = classify_weights(weights, kind, kept, notes, "weight")
-    groups = _groups(found.groups if isinstance(options.group, str | None) else options.group, kept)
+    if found.weights is not None and isinstance(beside.weight, str | None):
+        kind = beside.weight_kind or ("counts" if found.weights_are_counts else None)
+        given = pl.Series(found.weight_name, found.weights)
+        beside = replace(beside, weight=given, weight_kind=kind)
+    if found.groups is not None and beside.group is None:
+        beside = replace(beside, group=found.groups)
+    weights, is_survey = beside.read_weights(lines, kept, notes)
+    groups, covariates = beside.read_groups(lines, kept, notes), beside.read_covariates(lines)
     contests = Contests.of_positions(
-        len(matrix.labels), matrix.Y, weights, matrix.places, None, groups
+        len(matrix.labels), matrix.Y, weights, matrix.places, covariates, groups
     )
-    return LabeledVotes(contests, matrix.labels, tuple(notes), is_survey)
+    means = _mean_scores(matrix.scores, weights) if matrix.scores else None
+    adjusted = tuple(beside.adjust)
+    return LabeledVotes(contests, matrix.labels, tuple(notes), is_survey, None, adjusted, means)
 
 
-def _groups(given: Any, kept: Mask) -> tuple[Integers, ...]:
-    """The group of each `kept` row, numbered from 0 in the order of the groups' names."""
-    if given is None:
-        return ()
-    if not isinstance(given, pl.Series):
-        values = np.asarray(given)
-        if values.ndim != 1:
-            raise InputError("`group` takes the name of a column, or a value for each row.")
-        cells = values.tolist() if values.dtype == object else values
-        given = pl.Series("group", cells, strict=False, nan_to_null=True)
-    if len(given) != len(kept):
-        sizes = f"{counted(len(given), 'value')}, for {counted(len(kept), 'row')}"
-        raise InputError(f"`group` has {sizes}. Name one column, or give a value for each row.")
-    groups = Coded.of(given)
-    groups.check_filled("Give every row a `group`.", kept)
-    numbers = {cell: j for j, cell in enumerate(sorted(set(groups.cells)))}
-    return (np.asarray(groups.looked_up(numbers)[kept]),)
+def _mean_scores(scores: LabeledPositions, weights: Floats) -> Floats | None:
+    """Each label's mean over the rows in which it has a score. None if they only mark a choice."""
+    rows, columns = np.nonzero(~np.isnan(scores.Y) & (weights > 0)[:, None])
+    values, labels = scores.Y[rows, columns], scores.label_indices[rows, columns]
+    if np.isin(values, (0, 1)).all() and (np.bincount(rows, values) <= 1).all():
+        return None
+    sums, totals = (np.bincount(labels, weights[rows] * x, len(scores.labels)) for x in (values, 1))
+    return np.asarray(sums / np.where(totals > 0, totals, np.nan))
