@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtri
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import percent
-from rankwise.leaderboards.errors import effect_variances, with_squared_weights
+from rankwise.leaderboards.errors import effect_variances, find_errors, with_squared_weights
 from rankwise.leaderboards.model import Point, check_effects, evaluate, find_confounded, maximize
 from rankwise.rankings.connections import choose_prior
 from rankwise.rankings.contests import Contests
@@ -19,7 +19,8 @@ from rankwise.reading.votes.read_votes import LabeledVotes
 SIDE = "side"
 SIDE_LEVEL = 0.01  # Of the test for a favoured side. To correct for none does little harm.
 MIN_GAP = 0.01  # With many votes, a smaller gap between two shares of wins is real but harmless.
-_FULL_PRIORS = 20
+_MANY_GROUPS = 30
+_FULL_PRIORS = 20  # The well-connected labels share at most this many.
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def fit_votes(
     point = maximize(point, priors, names) if names else point
 
     notes = list(found.notes)
-    if sided is not None and (side is True or _is_favoured(point, priors, read)):
+    if sided is not None and (side is True or _is_favoured(point, contests, priors, read)):
         names = (*names, SIDE)
         contests = _with_side(contests, sided) if is_summed else point.contests
         point = maximize(point, priors, names)
@@ -82,20 +83,26 @@ def _with_side(pairs: Contests, sided: Mask | bool) -> Contests:
     return pairs.with_covariates(covariates)
 
 
-def _is_favoured(point: Point, priors: Floats, read: LabeledVotes) -> bool:
-    """The score test, at the maximum without the side. It takes the votes as independent.
+def _is_favoured(point: Point, contests: Contests, priors: Floats, read: LabeledVotes) -> bool:
+    """The score test, at the maximum without the side.
 
-    A few groups would leave it too weak to find a bias that decides the order. If one side never
-    wins, the table lists winners and losers, and has no sides.
+    It ignores groups if they are few, as it would then miss a bias that decides the order. If one
+    side never wins, the table lists winners and losers, and has no sides.
     """
     pairs, names = point.contests, (*read.adjusted, SIDE)
     shares = pairs.points[::2][(pairs.covariates[::2, -1] > 0) & (pairs.weights > 0)]
     if not (shares > 0).any() or not (shares < 1).any() or find_confounded(point, names):
         return False
-    advantage = point.newton_step(len(names))[1][-1]
+    advantage = abs(point.newton_step(len(names))[1][-1])
     meat = with_squared_weights(point, pairs, priors) if read.is_survey else point
-    z = abs(advantage) / np.sqrt(effect_variances(point, meat)[-1])
-    return bool(2 * ndtr(-z) < SIDE_LEVEL and expit(abs(advantage)) - 0.5 >= MIN_GAP)
+    greatest_variance = (advantage / ndtri(SIDE_LEVEL / 2)) ** 2
+    if effect_variances(point, meat)[-1] > greatest_variance or expit(advantage) < 0.5 + MIN_GAP:
+        return False
+    if not contests.groups or read.sided is None:
+        return True
+    every = np.ones(len(priors), bool)
+    errors = find_errors(point, _with_side(contests, read.sided), priors, read.is_survey, every)
+    return errors.effects_freedom < _MANY_GROUPS or errors.variances.effects[-1] < greatest_variance
 
 
 def _side_note(advantage: float) -> Note:

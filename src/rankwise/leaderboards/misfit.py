@@ -44,8 +44,10 @@ def misfit_notes(fit: Fit, errors: Errors, labels: list[str], is_survey: bool) -
         return []
     excess, met = by_pair(point.surprises, -1)[i, j], points[i, j] + points[j, i]
     own, gaps, _ = errors.independent.parts()
-    leverage = links**2 / spread * (gaps[i, j] if gaps.size else own[i] + own[j])
-    freedom = float(np.maximum(1 - leverage, 0).sum())
+    fitted = links**2 * (gaps[i, j] if gaps.size else own[i] + own[j])  # The variance of the fit.
+    if is_survey:  # A few heavy votes move the fit, which then adds to the other pairs' variance.
+        spread, fitted = spread + fitted, 0 * fitted
+    freedom = float(np.maximum(1 - fitted / spread, 0).sum())
     if freedom < 0.5:
         return []
     statistic = float((excess**2 / spread).sum())
