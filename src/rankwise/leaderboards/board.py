@@ -48,12 +48,14 @@ def rank_labels(
     order = _best_first(fit.point.strengths, ranked)
     strengths = fit.point.strengths[order] - fit.point.strengths[order].mean()
     own, gaps, _ = errors.variances.parts()
+    if gaps.size:
+        gaps = (gaps + np.subtract.outer(fit.doubts, fit.doubts) ** 2)[np.ix_(order, order)]
     margins = Margins.of(
         strengths,
         np.sqrt(own[order]),
-        np.sqrt(gaps[np.ix_(order, order)] if gaps.size else gaps),
+        np.sqrt(gaps),
         errors.freedom[order],
-        fit.islands[order],
+        fit.connections.islands[order],
         confidence,
     )
     low, high = margins.ranges(strengths)
@@ -83,7 +85,7 @@ def rank_labels(
         effects=_table_of_effects(fit, errors, confidence),
         notes=tuple(notes),
         confidence=confidence,
-        prior=fit.prior,
+        prior=fit.connections.prior,
         n_rankings=_counts(np.array([total]))[0].item(),
         n_groups=min((one.n_groups for one in errors.groupings), default=None),
         is_pairs=contests.are_pairs,

@@ -193,10 +193,10 @@ class _Estimator:
         """
         rng, point = np.random.default_rng(0), self.point
         diagonal = point.laplacian.diagonal()
-        probes = sum(
-            root.T @ (2 * rng.integers(2, size=(root.shape[0], _N_PROBES), dtype=np.int8) - 1)
-            for root in roots
-        )
+        probes = np.zeros((len(diagonal), _N_PROBES))
+        for root in roots:
+            signs = 2 * rng.integers(2, size=(root.shape[0], _N_PROBES), dtype=np.int8) - 1
+            probes += root.T @ signs
         solved = point.solve(probes, 1e-3)
         inherited = solved - solved[self.ranked].mean(axis=0) - probes / diagonal[:, None]
         own = sum(root.power(2).sum(axis=0) for root in roots) / diagonal**2

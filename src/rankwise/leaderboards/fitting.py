@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, ndtri
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import percent
 from rankwise.leaderboards.errors import effect_variances, find_errors, with_squared_weights
 from rankwise.leaderboards.model import Point, check_effects, evaluate, find_confounded, maximize
-from rankwise.rankings.connections import choose_prior
+from rankwise.rankings.connections import Connections, choose_prior
 from rankwise.rankings.contests import Contests
 from rankwise.reading.votes.read_votes import LabeledVotes
 
@@ -20,6 +20,7 @@ SIDE = "side"
 SIDE_LEVEL = 0.01  # Of the test for a favoured side. To correct for none does little harm.
 MIN_GAP = 0.01  # With many votes, a smaller gap between two shares of wins is real but harmless.
 _MANY_GROUPS = 30
+_LARGE_ADVANTAGE = 0.3  # About that of home ground.
 _FULL_PRIORS = 20  # The well-connected labels share at most this many.
 
 
@@ -29,9 +30,11 @@ class Fit:
     names: tuple[str, ...]  # Of its effects.
     contests: Contests  # Each row's own, with a covariate for each effect.
     unadjusted: Floats  # The strengths without any effect.
-    prior: float
-    priors: Floats  # What each label got of it.
-    islands: Integers  # Labels have the same number if a chain of votes joins them.
+    # How far each strength may be off through a favoured side that is too slight to be found. It
+    # is about 0 for a label that takes both sides equally often.
+    doubts: Floats
+    connections: Connections
+    priors: Floats  # What each label got of their prior.
     notes: tuple[Note, ...]
 
 
@@ -64,17 +67,20 @@ def fit_votes(
     check_effects(point, (*names, SIDE) if side is True else names)
     point = maximize(point, priors, names) if names else point
 
-    notes = list(found.notes)
-    if sided is not None and (side is True or _is_favoured(point, contests, priors, read)):
-        names = (*names, SIDE)
-        contests = _with_side(contests, sided) if is_summed else point.contests
-        point = maximize(point, priors, names)
-        notes += [] if side is True else [_side_note(point.effects[-1])]
-    elif sided is not None:
-        point = evaluate(contests, priors, point.strengths, point.effects[:-1]) if names else plain
-    return Fit(
-        point, names, contests, plain.strengths, found.prior, priors, found.islands, tuple(notes)
-    )
+    notes, doubts = list(found.notes), np.zeros(len(priors))
+    if sided is not None:
+        is_favoured, doubts = (
+            (True, doubts) if side is True else _test_side(point, contests, priors, read)
+        )
+        if is_favoured:
+            names = (*names, SIDE)
+            contests = _with_side(contests, sided) if is_summed else point.contests
+            point = maximize(point, priors, names)
+            notes += [] if side is True else [_side_note(point.effects[-1])]
+        else:
+            effects = point.effects[:-1]
+            point = evaluate(contests, priors, point.strengths, effects) if names else plain
+    return Fit(point, names, contests, plain.strengths, doubts, found, priors, tuple(notes))
 
 
 def _with_side(pairs: Contests, sided: Mask | bool) -> Contests:
@@ -83,26 +89,32 @@ def _with_side(pairs: Contests, sided: Mask | bool) -> Contests:
     return pairs.with_covariates(covariates)
 
 
-def _is_favoured(point: Point, contests: Contests, priors: Floats, read: LabeledVotes) -> bool:
-    """The score test, at the maximum without the side.
+def _test_side(
+    point: Point, contests: Contests, priors: Floats, read: LabeledVotes
+) -> tuple[bool, Floats]:
+    """The score test, at the maximum without the side: its verdict, and `Fit.doubts`.
 
     It ignores groups if they are few, as it would then miss a bias that decides the order. If one
     side never wins, the table lists winners and losers, and has no sides.
     """
-    pairs, names = point.contests, (*read.adjusted, SIDE)
+    pairs, names, no_doubts = point.contests, (*read.adjusted, SIDE), np.zeros(len(priors))
     shares = pairs.points[::2][(pairs.covariates[::2, -1] > 0) & (pairs.weights > 0)]
     if not (shares > 0).any() or not (shares < 1).any() or find_confounded(point, names):
-        return False
+        return False, no_doubts
     advantage = abs(point.newton_step(len(names))[1][-1])
     meat = with_squared_weights(point, pairs, priors) if read.is_survey else point
-    greatest_variance = (advantage / ndtri(SIDE_LEVEL / 2)) ** 2
-    if effect_variances(point, meat)[-1] > greatest_variance or expit(advantage) < 0.5 + MIN_GAP:
-        return False
-    if not contests.groups or read.sided is None:
-        return True
-    every = np.ones(len(priors), bool)
-    errors = find_errors(point, _with_side(contests, read.sided), priors, read.is_survey, every)
-    return errors.effects_freedom < _MANY_GROUPS or errors.variances.effects[-1] < greatest_variance
+    variance, limit = effect_variances(point, meat)[-1], (advantage / ndtri(SIDE_LEVEL / 2)) ** 2
+    if variance < limit and contests.groups and read.sided is not None:
+        every = np.ones(len(priors), bool)
+        errors = find_errors(point, _with_side(contests, read.sided), priors, read.is_survey, every)
+        variance = (
+            errors.variances.effects[-1] if errors.effects_freedom >= _MANY_GROUPS else variance
+        )
+    if variance < limit and expit(advantage) >= 0.5 + MIN_GAP:
+        return True, no_doubts
+    with_side = np.linalg.inv(point.on_effects)[-1]  # How all the effects would move with it.
+    possible = min(np.sqrt(variance + advantage**2), _LARGE_ADVANTAGE)
+    return False, possible * point.absorbed @ with_side / with_side[-1]
 
 
 def _side_note(advantage: float) -> Note:

@@ -59,15 +59,24 @@ class Point:
         links = links + links.T
         return (diags_array(links.sum(axis=1) + self.anchors) - links).tocsr()
 
-    @cached_property
+    @property
     def information(self) -> Floats:
         """As one table, which is only for few labels."""
-        return np.block([[self.laplacian.toarray(), self.cross], [self.cross.T, self.inner]])
+        return np.block([[self._dense_laplacian(), self.cross], [self.cross.T, self.inner]])
+
+    def _dense_laplacian(self) -> Floats:
+        """`laplacian.toarray()`, but a small fit would spend most of its time on that."""
+        (first, second, _), m = self.contests.pairing, len(self.strengths)
+        table = np.zeros((m, m))
+        table[first, second] = -self.links
+        table = table + table.T
+        np.fill_diagonal(table, self.anchors - table.sum(axis=1))
+        return table
 
     @cached_property
     def _factor(self) -> Any:
         """Without a prior, adding a constant to all strengths changes nothing. This fixes it."""
-        table = self.laplacian.toarray()
+        table = self._dense_laplacian()
         diagonal = table.diagonal().copy()
         np.fill_diagonal(table, diagonal * (1 + 1e-13))  # Rounding must not make it singular.
         if not self.anchors.any():
@@ -118,16 +127,16 @@ def evaluate(
     If `scores` is given, it gets each entry's derivative of its contest's log-likelihood.
     """
     m, k, n_slots = len(strengths), len(effects), len(contests.pairing.first)
-    gradient, by_slot, cross, inner = map(np.zeros, (m + k, (n_slots, 2), (m, k), (k, k)))
-    value = _derivatives(
-        *(contests.starts, contests.labels, contests.points, contests.weights),
-        *(contests.covariates, contests.pairing.slots, contests.are_rankings, strengths, effects),
-        *(gradient, by_slot, cross, inner, np.empty(0) if scores is None else scores),
-    )
+    gradient, by_slot = np.zeros(m + k), np.zeros((n_slots, 2))
+    cross, inner = np.zeros((m, k)), np.zeros((k, k))
+    rows = contests.starts, contests.labels, contests.points, contests.weights, contests.covariates
+    at = contests.pairing.slots, contests.are_rankings, strengths, effects
+    sums = gradient, by_slot, cross, inner, np.empty(0) if scores is None else scores
+    value = _derivatives(*rows, *at, *sums)
     value += priors @ (log_expit(strengths) + log_expit(-strengths))
     gradient[:m] -= priors * np.tanh(strengths / 2)
     anchors = 2 * priors * expit(strengths) * expit(-strengths)
-    links, surprises = by_slot.T
+    links, surprises = by_slot[:, 0], by_slot[:, 1]
     return Point(
         contests, strengths, effects, value, gradient, links, surprises, anchors, cross, inner
     )
@@ -139,7 +148,8 @@ def maximize(start: Point, priors: Floats, names: Sequence[str] = ()) -> Point:
     total = contests.weights.sum()
     scales = np.sqrt(start.inner.diagonal() / start.links.sum())  # A usual difference in each.
     for _ in range(_MAX_STEPS):
-        if unbounded := _indistinct(point, start, names):
+        if _indistinct(point, start, names):
+            unbounded = names[abs(point.effects * scales).argmax()]
             raise InputError(
                 f"The effect of {unbounded!r} has no finite estimate, because it tells the winner "
                 "of every contest in which it differs. Leave it out."

@@ -80,7 +80,7 @@ class Margins:
             margins = factors * self.gap_deviations[label]
         else:
             margins = np.hypot(self._reaches, self._reaches[label])
-        return np.where(self.islands == self.islands[label], margins, np.inf)
+        return np.asarray(np.where(self.islands == self.islands[label], margins, np.inf))
 
     def ranges(self, strengths: Floats) -> tuple[Integers, Integers]:
         """Each label's best and worst position."""

@@ -70,6 +70,21 @@ class Contests:
         return cls(n_labels, starts, labels, points, weights, covariates, groups)
 
     @classmethod
+    def of_counts(
+        cls, n_labels: int, left: Integers, right: Integers, halves: Integers, counts: Floats
+    ) -> Self:
+        """Pairs whose outcome is in halves of a win. Equal votes become one, if they are many."""
+        if 3 * n_labels**2 < len(left):
+            keys = left * n_labels
+            keys += right
+            keys *= 3
+            keys += halves
+            totals = np.bincount(keys, counts)
+            keys = np.flatnonzero(totals)
+            (left, right), halves, counts = np.divmod(keys // 3, n_labels), keys % 3, totals[keys]
+        return cls.of_pairs(n_labels, left, right, halves / 2, counts)
+
+    @classmethod
     def of_positions(
         cls,
         n_labels: int,
