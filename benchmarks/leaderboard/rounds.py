@@ -46,7 +46,9 @@ def simulate(setting: Setting, seed: int) -> pl.DataFrame:
             left = rng.integers(N_LABELS, size=ROUND)
             right = (left + rng.integers(1, N_LABELS, size=ROUND)) % N_LABELS
         else:
-            left, right = plan.select("left", "right").cast(int).to_numpy().T.repeat(plan["votes"], 1)
+            left, right = (
+                plan.select("left", "right").cast(int).to_numpy().T.repeat(plan["votes"], 1)
+            )
         won = rng.logistic(size=ROUND) < strengths[left] - strengths[right]
         winner = np.where(won, "left", "right")
         rounds.append(pl.DataFrame({"left": left, "right": right, "winner": winner}))

@@ -23,8 +23,10 @@ class HeadToHead:
     ties: Floats  # and their chance of a tie.
 
     @classmethod
-    def of(cls, strengths: Floats, pairs: Integers, results: Floats, held: Floats | None) -> Self:
-        """`results` has each pair's wins, losses and ties.
+    def of(
+        cls, strengths: Floats, pairs: Integers, results: Floats, held: Floats | None, worth: float
+    ) -> Self:
+        """`results` has each pair's wins, losses and ties, each `worth` so many independent ones.
 
         If they come from rankings, `held` counts those of each label, and the records correct the
         shares as well as the ties.
@@ -37,10 +39,11 @@ class HeadToHead:
             # The strengths have absorbed that, as far as they rest on the same rankings.
             left = 1 - np.minimum(n[:, None] / held[pairs], 1).sum(axis=1) / 3
             variances = shares * (1 - shares) - _ties(shares, _tie_rate(shares, tied, n)) / 4
-            shares = _shrunk(won + tied / 2, shares, left * variances, n)
+            shares = _shrunk(won + tied / 2, shares, left * variances, n * worth)
         rate = _tie_rate(shares, tied, n)
         ties = _ties(shares, rate)
-        return cls(strengths, rate, pairs, shares, _shrunk(tied, ties, ties * (1 - ties), n))
+        ties = _shrunk(tied, ties, ties * (1 - ties), n * worth)
+        return cls(strengths, rate, pairs, shares, ties)
 
     def all_shares(self) -> Floats:
         shares: Floats = expit(self.strengths[:, None] - self.strengths)

@@ -60,6 +60,7 @@ _LAYOUT = {
     "gap_deviations": Array("float64", "gg"),
     "islands": Array("int64", "m"),
     "tests_gaps_together": bool,
+    "pinned": (str, type(None)),
 }
 
 
@@ -106,6 +107,7 @@ class Leaderboard(FrameResult):
     is_pairs: bool
     _margins: Margins
     _tests_gaps_together: bool = True  # Whether `_margins` gave the ranges of positions.
+    _pinned: str | None = None  # The label whose Elo rating was given.
     _is_loaded: bool = False
 
     @property
@@ -192,21 +194,22 @@ class Leaderboard(FrameResult):
 
         The intervals are then those of the gaps to that label, and null if no votes join the two.
         """
-        strengths, margins = self._strengths, self._margins
+        strengths, margins, pinned = self._strengths, self._margins, None
         if isinstance(elo, Mapping):
             [(label, rating)] = elo.items()
             row = self._row_of(label, "elo")
             freedom = np.minimum(margins.freedom, margins.freedom[row])
             half = -stdtrit(freedom, (1 - self.confidence) / 2) * margins.deviations_from(row)
             half = np.where(margins.islands == margins.islands[row], half, np.nan)
-            half[row] = 0
+            half[row], pinned = 0, self.table["label"][row]
             ratings = rating + _ELO_POINTS * (strengths - strengths[row])
         else:
             half = self.table["strength_high"].to_numpy() - strengths
             ratings = elo + _ELO_POINTS * strengths
         half = _ELO_POINTS * half
         columns = {"elo": ratings, "elo_low": ratings - half, "elo_high": ratings + half}
-        return replace(self, table=self.table.hstack(pl.DataFrame(columns, nan_to_null=True)))
+        table = self.table.hstack(pl.DataFrame(columns, nan_to_null=True))
+        return replace(self, table=table, _pinned=pinned)
 
     def _row_of(self, label: object, option: str) -> int:
         labels, name = self.labels, str(label)
@@ -234,17 +237,33 @@ class Leaderboard(FrameResult):
         are_paired = "mean_position" in self.table.columns and self.effects.is_empty()
         held = self.table["n_rankings"].to_numpy() if are_paired else None
         results = self.wins.select(_RESULTS).to_numpy().astype(float)
-        return HeadToHead.of(self._strengths, self._pairs, results, held)
+        # At worst, all the votes of a group say no more than one.
+        worth = min(self.n_groups / self.n_rankings, 1) if self.n_groups else 1
+        return HeadToHead.of(self._strengths, self._pairs, results, held, worth)
 
     def _data(self) -> dict[str, Any]:
-        frames = {name: getattr(self, name).to_dicts() for name in ("table", "wins", "effects")}
-        return {**{name: getattr(self, name) for name in _SETTINGS}, **frames}
+        return self._content(self.table, self.wins)
 
     def _page(self) -> str:
-        return views.to_page(self._data(), self._shared_notes())
+        compared = pl.col("other").is_in(self.labels[: views.MAX_COMPARED])
+        return views.to_page(self._head(self.wins.filter(compared)), self._shared_notes())
 
     def _view(self, screen: Any) -> Any:
-        return views.to_terminal(self._data(), screen)
+        return views.to_terminal(self._head(self.wins.clear()), screen)
+
+    def _content(self, table: pl.DataFrame, wins: pl.DataFrame) -> dict[str, Any]:
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        frames = {"table": table, "wins": wins, "effects": self.effects}
+        return settings | {name: frame.to_dicts() for name, frame in frames.items()}
+
+    def _head(self, wins: pl.DataFrame) -> dict[str, Any]:
+        """What the views show: the first rows, and what they must know of the whole."""
+        return self._content(self.table.head(views.MAX_SHOWN), wins) | {
+            "n_labels": len(self.table),
+            "n_leaders": (self.table["position_low"] == 1).sum(),
+            "tests_gaps_together": self._tests_gaps_together,
+            "pinned": self._pinned,
+        }
 
     def _without_rows(self) -> Self:
         return replace(self, notes=tuple(self._shared_notes()))
@@ -268,6 +287,7 @@ class Leaderboard(FrameResult):
             "gap_deviations": np.asarray(self._margins.gap_deviations, float),
             "islands": np.asarray(self._margins.islands, np.int64),
             "tests_gaps_together": self._tests_gaps_together,
+            "pinned": self._pinned,
         }
 
     @classmethod
@@ -308,6 +328,7 @@ class Leaderboard(FrameResult):
             effects=pl.DataFrame(effects),
             _margins=_stored_margins(state, m),
             _tests_gaps_together=state["tests_gaps_together"],
+            _pinned=state["pinned"],
             _is_loaded=True,
             **{name: state[name] for name in _SETTINGS},
         )

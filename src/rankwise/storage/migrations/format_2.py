@@ -126,6 +126,7 @@ def _leaderboard(content: State) -> State:
         "gap_deviations": np.empty((0, 0)),
         "islands": connected_components(met, directed=False)[1].astype(np.int64),
         "tests_gaps_together": False,
+        "pinned": None,
     }
 
 
