@@ -89,7 +89,7 @@ bench-pysubgroup: .venv/installed .venv-pysubgroup/installed
 bench-predict: .venv/installed-dev .venv-sklr/installed
 	@$(BIN)/python -m benchmarks.predict
 
-bench-leaderboard: .venv/installed .venv-evalica/installed
+bench-leaderboard: .venv/installed .venv-evalica/installed .venv-arena-rank/installed
 	@$(BIN)/python -m benchmarks.leaderboard
 
 bench-growth: .venv/installed

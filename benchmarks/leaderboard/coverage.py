@@ -1,8 +1,9 @@
-"""How often the 95% position intervals hold the true position, on simulated votes.
+"""How often a leaderboard's 95% ranges and intervals hold the truth, in simulation.
 
-Usage: python -m benchmarks.leaderboard.coverage [--runs N]
+Usage: python -m benchmarks.leaderboard.coverage [--runs N] [--match REGEX]
 """
 
+import re
 from argparse import ArgumentParser
 from dataclasses import dataclass
 
@@ -10,101 +11,104 @@ import numpy as np
 import polars as pl
 
 import rankwise
-from benchmarks.harness import finish, judge, verdict
+from benchmarks.harness import finish, judge, keeps_level, verdict
+from benchmarks.leaderboard.simulation import LENGTH_EFFECT, Choices, Scores, Setting, Votes
 
-N_LABELS = 30
-MISFIT_CODES = {"one-order-fits-badly", "side-preferred"}
+TARGET = 0.93  # For the range of the label that is covered least often.
+WIDEST = 10.5  # For the mean width on the even spread.
+CLOSE = 0.05
 
-
-@dataclass(frozen=True)
-class Setting:
-    """The strengths are spread evenly from `spread` down to `-spread`."""
-
-    name: str
-    spread: float = 1.0
-    n_votes: int = 6000
-    n_groups: int = 1
-    group_effect: float = 0.0  # The deviation of each label's strength between the groups.
-    uneven: bool = False  # Whether the k-th group is 1 / k times as large as the first.
-    copies: int = 1  # How many times each vote is repeated. Its copies are then its group.
-    grouped: bool = False
-    target: float | None = None
-    skew: float = 0.0  # The deviation of the logarithm of the survey weights, if there are any.
-    widest: float | None = None  # The target for the mean width.
+SETTINGS = [
+    Votes("Even spread"),
+    Votes("Even spread, 300 votes", n_rows=300),
+    Votes("Close race", CLOSE),
+    Votes("3 equal labels, 300 votes", 0, 3, 300),
+    Votes("5 equal labels, 40 votes", 0, 5, 40),
+    Votes("100 close labels, 20,000 votes", CLOSE, 100, 20_000),
+    Votes("200 close labels, 20,000 votes", CLOSE, 200, 20_000),
+    Votes("Close race, 30% ties", CLOSE, ties=(0.3, 0.3)),
+    Votes("Close race, ties from 0% to 80% by label", CLOSE, ties=(0, 0.8)),
+    Votes("Close race, uneven votes", CLOSE, uneven_votes=True),
+    Votes("Close race, survey weights", CLOSE, skew=1.0),
+    Votes("Very skewed survey weights", skew=2.5),
+    Votes("13 groups", groups=(13,)),
+    Votes("Close race, 4 groups", CLOSE, groups=(4,)),
+    Votes("Close race, 13 uneven groups", CLOSE, groups=(13,), uneven_groups=True),
+    Votes("Close race, 200 uneven groups", CLOSE, groups=(200,), uneven_groups=True),
+    Votes("3 equal labels, 13 uneven groups", 0, 3, groups=(13,), uneven_groups=True),
+    Votes("Close race, groups of two kinds", CLOSE, groups=(13, 50)),
+    Votes("Close race, survey weights, 13 groups", CLOSE, groups=(13,), skew=1.0),
+    Votes("A favoured side, one label always on it", 0.3, side=0.5),
+    Votes("The same, 13 groups", 0.3, side=0.5, groups=(13,)),
+    Votes("A slightly favoured side, 4 equal labels", 0, 4, 2000, side=0.12),
+    Votes("Adjusted for length", length=True),
+    Votes("Adjusted for length, 13 groups", length=True, groups=(13,)),
+    Choices("Choices among 4 of 10 labels, adjusted", CLOSE, 10, 1000),
+    Scores("8 equal methods, 128 data sets", 0, 8, 128),
+    Scores("8 equal methods, 10 data sets", 0, 8, 10),
+    Scores("8 equal methods, 30 data sets, 30% missing", 0, 8, 30, missing=0.3),
+    Votes("1,200 labels in 12 clusters, 60,000 votes", 1, 1200, 60_000, clusters=12),
+]
 
 
 @dataclass(frozen=True)
 class Measured:
-    coverage: float
-    worst_label: float
-    width: float  # `position_high - position_low`.
-    noted: float  # The share of runs with a note that one order fits badly.
+    """All but the width are shares of the runs."""
 
-
-SETTINGS = [
-    Setting("Even spread", target=0.94, widest=7),
-    Setting("Close race", spread=0.15, target=0.94),
-    Setting("Even spread, 300 votes", n_votes=300, target=0.94),
-    Setting("13 groups, without `group`", n_groups=13, group_effect=0.7),
-    Setting("13 groups", n_groups=13, group_effect=0.7, grouped=True, target=0.93),
-    Setting("13 groups, close race", 0.15, 6000, 13, 0.7, grouped=True, target=0.93),
-    Setting("13 uneven groups, close race", 0.15, 6000, 13, 0.7, True, grouped=True, target=0.93),
-    Setting("4 groups, close race", 0.15, 6000, 4, 0.7, grouped=True, target=0.93),
-    Setting("200 groups", n_groups=200, group_effect=0.7, grouped=True, target=0.93),
-    Setting("Each vote 4 times, close race", 0.15, 1500, copies=4, grouped=True, target=0.93),
-    Setting("Survey weights, close race", spread=0.15, skew=1.0, target=0.94),
-    Setting("Very skewed survey weights", skew=2.5, target=0.94),
-    Setting("Survey weights, 13 groups", 1.0, 6000, 13, 0.7, grouped=True, skew=1.0, target=0.93),
-]
-
-
-def simulate(setting: Setting, seed: int) -> pl.DataFrame:
-    """Votes between random labels. Label `j` has the true position `j + 1`."""
-    rng, n = np.random.default_rng(seed), setting.n_votes
-    strengths = np.linspace(setting.spread, -setting.spread, N_LABELS)
-    strengths = strengths + rng.normal(0, setting.group_effect, (setting.n_groups, N_LABELS))
-    sizes = 1 / np.arange(1, setting.n_groups + 1) ** setting.uneven
-    groups = rng.choice(setting.n_groups, n, p=sizes / sizes.sum())
-    left = rng.integers(N_LABELS, size=n)
-    right = (left + rng.integers(1, N_LABELS, size=n)) % N_LABELS
-    won = rng.logistic(size=n) < strengths[groups, left] - strengths[groups, right]
-    columns = {"left": left, "right": right, "winner": np.where(won, "left", "right")}
-    votes = pl.DataFrame(columns | {"group": groups if setting.copies == 1 else np.arange(n)})
-    return pl.concat([votes] * setting.copies)
+    worst_label: float  # The range of the label that is covered least often holds.
+    width: float  # The mean of `position_high - position_low`.
+    strengths: float  # A strength's interval holds, on average over the labels.
+    effects: float | None  # An effect's interval holds, if there are any.
+    noted: float  # A note says that one order fits badly.
 
 
 def measure(setting: Setting, runs: int) -> Measured:
-    held, widths, noted = [], [], []
+    held, widths, strengths, effects, noted = [], [], [], [], []
+    truth = {"length": LENGTH_EFFECT, "side": getattr(setting, "side", 0)}
+    positions = np.arange(1, setting.n_labels + 1)
     for seed in range(runs):
-        votes = simulate(setting, seed)
-        weights = np.random.default_rng([seed, 1]).lognormal(0, setting.skew, len(votes))
-        board = rankwise.leaderboard(
-            votes, group="group" if setting.grouped else None, weight=weights
-        )
-        table = board.table.with_columns(truth=pl.col("label").cast(int) + 1).sort("truth")
-        low, truth, high = table.select("position_low", "truth", "position_high").to_numpy().T
-        held.append((low <= truth) & (truth <= high))
+        data, options = setting.sample(np.random.default_rng(seed))
+        board = rankwise.leaderboard(data, **options)
+        table = board.table.sort(pl.col("label").cast(int))
+        low, high = table["position_low", "position_high"].to_numpy().T
+        held.append((low <= positions) & (positions <= high))
         widths.append(high - low)
-        noted.append(any(note.code in MISFIT_CODES for note in board.notes))
-    return Measured(np.mean(held), np.mean(held, axis=0).min(), np.mean(widths), np.mean(noted))
+        low, high = table["strength_low", "strength_high"].to_numpy().T
+        strengths.append((low <= setting.strengths) & (setting.strengths <= high))
+        intervals = board.effects["name", "low", "high"].rows()
+        effects += [low <= truth[name] <= high for name, low, high in intervals if truth[name]]
+        noted.append(any(note.code == "one-order-fits-badly" for note in board.notes))
+    return Measured(
+        np.mean(held, axis=0).min(),
+        np.mean(widths),
+        np.mean(strengths),
+        np.mean(effects) if effects else None,
+        np.mean(noted),
+    )
 
 
 def main() -> None:
     parser = ArgumentParser()
-    parser.add_argument("--runs", type=int, default=500)
-    runs = parser.parse_args().runs
-    print("| Votes | Covered | Target | Worst label | Mean width | Misfit noted |")
-    print("|---|---:|---|---:|---:|---:|")
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--match", default="", help="only the settings with this in their name")
+    options = parser.parse_args()
+    print(f"| Data | Worst label | {TARGET:.0%} | Mean width | Strengths | Effects | Misfit noted |")
+    print("|---|--:|---|--:|--:|--:|--:|")
     for setting in SETTINGS:
-        found, target = measure(setting, runs), "none"
-        if setting.target:
-            result = verdict(f"{setting.name}: coverage", found.coverage >= setting.target)
-            target = f"{setting.target:.0%}, {result}"
-        if setting.widest:
-            judge(f"{setting.name}: width {setting.widest}", found.width <= setting.widest)
+        if not re.search(options.match, setting.name):
+            continue
+        found = measure(setting, options.runs)
+        result = verdict(f"{setting.name}: the worst label", found.worst_label >= TARGET)
+        if setting is SETTINGS[0]:
+            judge(f"{setting.name}: a width of {WIDEST}", found.width <= WIDEST)
+        judge(f"{setting.name}: misfit noted", keeps_level(found.noted, 0.01, options.runs))
+        effects = ""
+        if found.effects is not None:
+            judge(f"{setting.name}: effects", keeps_level(1 - found.effects, 0.05, options.runs))
+            effects = f"{found.effects:.1%}"
         print(
-            f"| {setting.name} | {found.coverage:.1%} | {target} | {found.worst_label:.1%} | "
-            f"{found.width:.1f} | {found.noted:.1%} |",
+            f"| {setting.name} | {found.worst_label:.1%} | {result} | {found.width:.1f} | "
+            f"{found.strengths:.1%} | {effects} | {found.noted:.1%} |",
             flush=True,
         )
     finish()
