@@ -1,1 +1,1 @@
-"""The speed of `leaderboard` against evalica, and the coverage of its intervals."""
+"""The speed of `leaderboard` against its peers, and the coverage of its intervals."""

@@ -92,7 +92,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--match", default="", help="only the settings with this in their name")
     options = parser.parse_args()
-    print(f"| Data | Worst label | {TARGET:.0%} | Mean width | Strengths | Effects | Misfit noted |")
+    print(
+        f"| Data | Worst label | {TARGET:.0%} | Mean width | Strengths | Effects | Misfit noted |"
+    )
     print("|---|--:|---|--:|--:|--:|--:|")
     for setting in SETTINGS:
         if not re.search(options.match, setting.name):

@@ -53,7 +53,9 @@ class Votes(Setting):
             options["adjust"] = {"length": ("left_length", "right_length")}
         noise, variance = rng.normal(size=n), 1.0
         for kind, count in enumerate(self.groups):
-            groups = columns[f"g{kind}"] = rng.choice(count, n, p=_shares(count, self.uneven_groups))
+            groups = columns[f"g{kind}"] = rng.choice(
+                count, n, p=_shares(count, self.uneven_groups)
+            )
             tastes = rng.normal(0, 0.4, (count, m))  # That is about 0.7 in strength.
             noise, variance = noise + tastes[groups, left] - tastes[groups, right], variance + 0.32
             options["group"] = [f"g{k}" for k in range(kind + 1)] if kind else "g0"
