@@ -8,7 +8,10 @@ from scipy.special import expit
 from scipy.stats import norm, t
 
 import rankwise
-from benchmarks.leaderboard.coverage import MISFIT_CODES, SETTINGS, Setting, measure, simulate
+from benchmarks.leaderboard.coverage import SETTINGS, TARGET, WIDEST, measure
+from benchmarks.leaderboard.simulation import Votes
+
+MISFIT_CODES = {"one-order-fits-badly", "side-preferred"}
 
 
 def codes(board):
@@ -24,16 +27,26 @@ def duels(chance, n=3000, m=6, seed=0):
     return pl.DataFrame({"left": left, "right": right, "winner": winner, "g": np.arange(n) % 20})
 
 
-@pytest.mark.parametrize("setting", [s for s in SETTINGS if s.target], ids=lambda s: s.name)
-def test_position_intervals_cover_and_misfit_is_seldom_noted(setting):
-    found = measure(setting, runs=12)
-    assert found.coverage >= setting.target
-    assert found.noted < 0.1
-    assert found.width <= 7 or setting is not SETTINGS[0]
+@pytest.mark.parametrize("setting", [s for s in SETTINGS if s.n_labels < 100], ids=lambda s: s.name)
+def test_ranges_and_intervals_cover_and_misfit_is_seldom_noted(setting):
+    """These few runs catch only a gross fault. `make coverage` holds the targets."""
+    found = measure(setting, runs=10)
+    assert found.worst_label >= 0.8
+    assert found.strengths >= 0.8
+    assert found.noted <= 0.1
+    assert found.width <= WIDEST or setting is not SETTINGS[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("setting", [s for s in SETTINGS if s.n_labels < 10], ids=lambda s: s.name)
+def test_the_range_of_every_label_holds(setting):
+    assert measure(setting, runs=200).worst_label >= TARGET
 
 
 def test_dependent_votes_need_their_group():
-    assert measure(Setting("", n_groups=13, group_effect=1.0), runs=12).coverage < 0.9
+    votes, options = Votes("", 0, groups=(4,)).sample(np.random.default_rng(0))
+    alone, grouped = (rankwise.leaderboard(votes, **o).table for o in ({"group": False}, options))
+    assert alone["position_low"].max() > 1 == grouped["position_low"].max()
 
 
 @pytest.mark.parametrize("group", [None, "g"])
@@ -107,8 +120,8 @@ def test_doubtful_groups_and_weights_are_noted():
 
 @pytest.mark.parametrize("weight", [None, np.linspace(0.5, 2, 300)])
 def test_a_saved_leaderboard_says_all_that_it_did(tmp_path, weight):
-    votes = simulate(Setting("", n_votes=300, n_groups=5), 0)
-    board = rankwise.leaderboard(votes, group="group", weight=weight)
+    votes, options = Votes("", n_rows=300, groups=(5,)).sample(np.random.default_rng(0))
+    board = rankwise.leaderboard(votes, weight=weight, **options)
     rankwise.save(board, tmp_path / "board")
     loaded = rankwise.load(tmp_path / "board")
     assert_frame_equal(loaded.table, board.table, check_exact=True)

@@ -8,7 +8,7 @@ from scipy.special import expit
 from scipy.stats import t
 
 import rankwise
-from benchmarks.leaderboard.coverage import Setting, simulate
+from benchmarks.leaderboard.simulation import Votes
 from rankwise import InputError
 
 ORDERS = pl.DataFrame({"order": ["a>b", "b>a"]})
@@ -50,9 +50,9 @@ def test_counted_ballots_are_counts(tmp_path):
     assert rankwise.leaderboard(rankwise.read_rankings(tmp_path / "ballots.txt")).n_rankings == 40
 
 
-@pytest.mark.parametrize("options", [{}, {"group": "group"}, {"prior": 2}])
+@pytest.mark.parametrize("options", [{}, {"group": "g0"}, {"prior": 2}])
 def test_the_scale_of_survey_weights_changes_nothing(options):
-    votes = simulate(Setting("", n_votes=400, n_groups=20), 0)
+    votes, _ = Votes("", n_rows=400, groups=(20,)).sample(np.random.default_rng(0))
     weights = np.random.default_rng(0).integers(20, 200, 400)
     one, other = (
         rankwise.leaderboard(votes, weight=weights * scale, weight_kind="survey", **options)
@@ -63,7 +63,8 @@ def test_the_scale_of_survey_weights_changes_nothing(options):
 
 
 def test_the_intervals_are_the_sandwich_of_a_weighted_logistic_regression():
-    votes, w = simulate(Setting("", n_votes=2000), 0), np.random.default_rng(1).lognormal(size=2000)
+    votes, _ = Votes("", n_rows=2000).sample(np.random.default_rng(0))
+    w = np.random.default_rng(1).lognormal(size=2000)
     table = rankwise.leaderboard(votes, weight=w).table.sort(pl.col("label").cast(int))
     X = np.eye(30)[votes["left"]] - np.eye(30)[votes["right"]]
     p, won = expit(X @ table["strength"].to_numpy()), (votes["winner"] == "left").to_numpy()
