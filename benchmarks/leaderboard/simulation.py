@@ -1,4 +1,4 @@
-"""Simulated votes, choices and scores with a known truth. Label `j` has the true position `j + 1`."""
+"""Simulated votes, choices and scores, in which label `j` has the true position `j + 1`."""
 
 from dataclasses import dataclass
 from typing import Any
