@@ -205,14 +205,18 @@ def to_json(data: dict[str, Any]) -> str:
 
 def write_rows(args: Namespace, rows: "pl.DataFrame") -> None:
     """Write a table as CSV, unless JSON is asked for."""
+    if output_format(args) == "json":
+        write_output(to_json(rows_as_data(rows)), args.out)
+    else:
+        write_output(to_csv(rows), args.out, "CSV")
+
+
+def rows_as_data(rows: "pl.DataFrame") -> dict[str, Any]:
+    """A table for JSON, in which a number that is not finite is null."""
     import polars.selectors as cs
 
-    if output_format(args) != "json":
-        write_output(to_csv(rows), args.out, "CSV")
-        return
     finite = cs.float().replace([float("inf"), -float("inf")], None).fill_nan(None)
-    data = {"format_version": 1, "rows": rows.with_columns(finite).to_dicts()}
-    write_output(to_json(data), args.out)
+    return {"format_version": 1, "rows": rows.with_columns(finite).to_dicts()}
 
 
 def check_save_rows(args: Namespace) -> None:

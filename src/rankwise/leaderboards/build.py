@@ -1,6 +1,7 @@
 """`leaderboard`: check the options, read the votes, and rank the labels."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import isfinite
 from numbers import Real
 from typing import Any, Literal
 
@@ -25,6 +26,7 @@ def leaderboard(
     adjust: Mapping[str, str | Sequence[str]] | Sequence[str] | None = None,
     group: Any = None,
     min_votes: float = 0,
+    elo: float | Mapping[str, float] | None = None,
     confidence: float = 0.95,
     prior: float | Literal["auto"] = "auto",
     weight: Any = None,
@@ -73,6 +75,8 @@ def leaderboard(
             value for each row. By default they are those with a usual name for a prompt and for a
             voter. False is none.
         min_votes: A label with fewer votes or rankings is not ranked, but its votes still count.
+        elo: Adds ratings on the Elo scale. It is their mean, such as 1000, or the rating of one
+            label, as in `{"GPT 4": 1200}`.
         confidence: The level of the intervals, each of which is about one label.
         prior: Each label gets this many wins, and as many losses, against an imaginary average
             label. "auto" is 0 if the strengths are then finite, and else 0.5.
@@ -112,6 +116,7 @@ def leaderboard(
         raise InputError(f'`side` takes "auto", True or False, not {side!r}.')
     if not (is_number(min_votes, Real) and min_votes >= 0):
         raise InputError(f"`min_votes` takes a number of 0 or more, not {min_votes!r}.")
+    _check_elo(elo)
     neutral = False if neutral is None and side is False else neutral
     beside = Beside(weight, weight_kind, group, neutral, adjustments(adjust))
     check_aligned(data, weight=weight, neutral=neutral)
@@ -144,4 +149,15 @@ def leaderboard(
     options = VoteOptions(split_names(pairs), winner, outcomes, beside, rankings, given)
     read = read_votes(data, options)
     with one_blas_thread():
-        return rank_labels(read, float(confidence), prior, side, min_votes)
+        board = rank_labels(read, float(confidence), prior, side, min_votes)
+        return board if elo is None else board._with_elo(elo)
+
+
+def _check_elo(elo: Any) -> None:
+    ratings = list(elo.values()) if isinstance(elo, Mapping) else [elo]
+    is_rating = len(ratings) == 1 and is_number(ratings[0], Real) and isfinite(ratings[0])
+    if elo is not None and not is_rating:
+        raise InputError(
+            "`elo` takes the mean rating, such as 1000, or one label with its rating. It cannot "
+            f"be {elo!r:.80}."
+        )

@@ -8,6 +8,7 @@ from rankwise.cli import flags
 from rankwise.cli.output import (
     add_result_flags,
     check_outputs,
+    rows_as_data,
     write_result,
 )
 from rankwise.cli.ranking_flags import add_ranking_flags
@@ -104,29 +105,57 @@ def add_flags(parser: ArgumentParser) -> None:
         help="wins and losses added to each label; by default 0.5 if needed, and else 0",
     )
     add_ranking_flags(parser)
-    add_result_flags(
+    flag = add_result_flags(
         parser,
         about="default table; json adds the table of wins",
         saved="the leaderboard, for rankwise.load",
     )
+    flag("--elo", metavar="N|LABEL=N", help="add Elo ratings with this mean, or pin one label")
+    flag("--versus", metavar="LABEL", help="write how this label fares against each of the others")
+    flag("--next-votes", metavar="N", help="write the pairs on which N more votes tell the most")
+    flag("--top", metavar="K|all", help="the first places that those are to settle; default 1")
     flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
+    from rankwise.report.leaderboard import next_votes_to_terminal, versus_to_terminal
 
     check_outputs([args.file], out=args.out, report=args.report, save=args.save)
+    if args.versus is not None and args.next_votes is not None:
+        raise InputError("`versus` and `next_votes` each replace the table. Give only one.")
+    if args.top is not None and args.next_votes is None:
+        raise InputError("`top` says what more votes are for. Give their number as `next_votes`.")
+    n_votes = flags.number("next_votes", args.next_votes)
+    top = None if str(args.top).lower() == "all" else flags.number("top", args.top or "1")
     given = vars(args)
     options: dict[str, Any] = {name: given[name] for name in _TEXTS}
     options |= {name: flags.names(given[name]) for name in _LISTS if given[name]}
     options |= {name: flags.number(name, given[name]) for name in ("confidence", "min_votes")}
     options |= {"side": _SIDES[args.side], "adjust": _adjust(args.adjust or [])}
     options["group"] = args.group and ",".join(args.group)
+    if args.elo is not None:
+        label, equals, text = args.elo.rpartition("=")
+        rating = flags.number("elo", text)
+        options["elo"] = {label.strip(): rating} if equals else rating
     if args.prior.lower() != "auto":
         options["prior"] = flags.number("prior", args.prior)
     with show_progress(True):
         board = rankwise.leaderboard(args.file, **options, **flags.read_options(args))
-    write_result(args, board, lambda: board.table)
+    if args.versus is not None:
+        rows = board.versus(args.versus)
+        [label] = set(board.labels).difference(rows["other"])
+        shown = versus_to_terminal(label, rows, board.confidence)
+        about: dict[str, Any] = {"label": label, "confidence": board.confidence}
+    elif args.next_votes is not None:
+        rows = board.next_votes(n_votes, top=top)
+        shown, about = next_votes_to_terminal(rows), {"top": top}
+    else:
+        write_result(args, board, lambda: board.table)
+        return
+    write_result(
+        args, board, lambda: rows, data=lambda: rows_as_data(rows) | about, view=lambda _: shown
+    )
 
 
 def _adjust(given: list[str]) -> dict[str, tuple[str, ...]]:

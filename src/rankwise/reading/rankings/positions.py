@@ -45,15 +45,29 @@ def checked_positions(
             _check_zeros(matrix, columns, ids, notes)
         return replace(matrix, Y=Y)
 
-    text = f"The numbers in {listed(columns)} are scores, and the {options.best}est comes first."
-    notes.append(Note(text, "numbers-read-as-scores", columns=columns))
+    is_choice = options.best == "high" and _marks_choices(Y)
+    if is_choice:
+        text = f"Each row is read as a choice of the label that is marked in {listed(columns)}."
+        if n := int(np.count_nonzero(~(Y == 1).any(axis=1))):
+            text += f" None is marked in {counted(n, 'row')}."
+        notes.append(Note(text, "numbers-read-as-choice", columns=columns))
+    else:
+        text = (
+            f"The numbers in {listed(columns)} are scores, and the {options.best}est comes first."
+        )
+        notes.append(Note(text, "numbers-read-as-scores", columns=columns))
     may_be_ratings = (Y > 1).any() and not (np.floor(Y) < Y).any()
     if options.zero is None and may_be_ratings and (Y == 0).any():
         text = '0 counts as a score. If it means "unranked", give `zero="unlisted"`.'
         notes.append(Note(text, "zero-read-as-score", severity="warning", columns=columns))
     warn_of_negative(Y, columns, "a score" if options.best == "high" else "the first place", notes)
     positions = np.asarray(from_scores(Y if options.best == "high" else -Y))
-    return replace(matrix, Y=positions, scores=replace(matrix, Y=Y))
+    return replace(matrix, Y=positions, scores=None if is_choice else replace(matrix, Y=Y))
+
+
+def _marks_choices(Y: Floats) -> bool:
+    """Whether the numbers are all 0, but for at most one 1 in each row."""
+    return bool(((Y == 0) | (Y == 1) | np.isnan(Y)).all() and ((Y == 1).sum(axis=1) <= 1).all())
 
 
 def _sign_of_scores(Y: Floats, n_labels: int, *, are_named_ranks: bool) -> str | None:

@@ -18,7 +18,7 @@ from rankwise.core.wording import counted, listed
 from rankwise.rankings.weights import classify_weights
 from rankwise.reading.cells.numbers import as_numbers
 from rankwise.reading.cells.text import is_text
-from rankwise.reading.layout.names import all_matches, find_column, matches
+from rankwise.reading.layout.names import find_column, matches
 from rankwise.reading.rankings.long import Lines, as_flags
 from rankwise.reading.rankings.options import Names, read_weights
 from rankwise.reading.votes.outcomes import SKIP, TIE, Coded, check_sides, words_of
@@ -147,12 +147,12 @@ class Beside:
     def read_sided(self, lines: Lines, outcomes: Integers, notes: list[Note]) -> Mask:
         """Which of the votes with an outcome are not neutral."""
         kept = outcomes != SKIP
-        neutral = np.zeros(len(kept), bool)
+        neutral = None
         if self.neutral is None:
-            neutral |= _usual_neutral(lines, outcomes, notes)
+            neutral = _usual_neutral(lines, outcomes, notes)
         elif self.neutral is not False:
             neutral = _neutral(_values(lines, self.neutral, "neutral", len(kept)), kept)
-        return ~neutral[kept]
+        return np.ones(np.count_nonzero(kept), bool) if neutral is None else ~neutral[kept]
 
     def read_differences(self, lines: Lines, sides: Sequence[str], kept: Mask) -> Floats:
         """For each `kept` vote and each effect, the left number less the right one."""
@@ -216,7 +216,7 @@ def _check_filled(column: pl.Series, is_empty: Mask, advice: str) -> None:
 
 def _usual(lines: Lines, names: Iterable[str]) -> list[pl.Series]:
     """The free columns that have one of the `names`, in the order of those."""
-    free = sorted(all_matches(names, lines.frame.columns) - lines.taken)
+    free = [name for name in lines.frame.columns if name not in lines.taken]
     columns = [lines.frame[found] for name in names if free for found in matches(name, free)]
     unfit = pl.Object, pl.Binary, pl.Duration
     return [one for one in columns if not one.dtype.is_nested() and one.dtype not in unfit]
@@ -277,7 +277,7 @@ def _neutral(column: pl.Series, kept: Mask) -> Mask:
     return np.asarray(flags == 1)
 
 
-def _usual_neutral(lines: Lines, outcomes: Integers, notes: list[Note]) -> Mask | bool:
+def _usual_neutral(lines: Lines, outcomes: Integers, notes: list[Note]) -> Mask | None:
     kept = outcomes != SKIP
     for column in _usual(lines, _NEUTRAL):
         try:
@@ -295,7 +295,7 @@ def _usual_neutral(lines: Lines, outcomes: Integers, notes: list[Note]) -> Mask 
             )
             notes.append(Note(text, "neutral-by-name", columns=[column.name]))
             return neutral
-    return False
+    return None
 
 
 def _finite(column: pl.Series, needed: Mask) -> Floats:

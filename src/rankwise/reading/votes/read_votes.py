@@ -71,11 +71,10 @@ class VoteOptions:
 
     def given(self, *names: str) -> list[str]:
         """Those of the named options that were given."""
+        neutral = self.beside.neutral
         values = vars(self.rankings) | vars(self) | dict(self.file)
         values["adjust"] = tuple(self.beside.adjust)
-        values["neutral"] = (
-            () if self.beside.neutral is None or self.beside.neutral is False else True
-        )
+        values["neutral"] = () if neutral is None or neutral is False else True
         return [name for name in names if values[name] not in (None, ())]
 
     def refuse(self, what: str, *names: str) -> None:
@@ -350,11 +349,9 @@ def _of_rankings(found: Found, beside: Beside) -> LabeledVotes:
     return LabeledVotes(contests, matrix.labels, tuple(notes), is_survey, None, adjusted, means)
 
 
-def _mean_scores(scores: LabeledPositions, weights: Floats) -> Floats | None:
-    """Each label's mean over the rows in which it has a score. None if they only mark a choice."""
+def _mean_scores(scores: LabeledPositions, weights: Floats) -> Floats:
+    """Each label's mean over the rows in which it has a score."""
     rows, columns = np.nonzero(~np.isnan(scores.Y) & (weights > 0)[:, None])
     values, labels = scores.Y[rows, columns], scores.label_indices[rows, columns]
-    if np.isin(values, (0, 1)).all() and (np.bincount(rows, values) <= 1).all():
-        return None
     sums, totals = (np.bincount(labels, weights[rows] * x, len(scores.labels)) for x in (values, 1))
     return np.asarray(sums / np.where(totals > 0, totals, np.nan))
