@@ -21,6 +21,7 @@ from rankwise.rankings.contests import Contests
 from rankwise.reading.votes.read_votes import LabeledVotes
 
 FEW_GROUPS = 10
+_KEPT = 0.9  # So that sides which are unbalanced only by chance leave a variance as it is.
 _FEW_EFFECTIVE_GROUPS = 4  # Below this, a 95% interval is about twice as wide as with many.
 
 
@@ -48,8 +49,10 @@ def rank_labels(
     order = _best_first(fit.point.strengths, ranked)
     strengths = fit.point.strengths[order] - fit.point.strengths[order].mean()
     own, gaps, _ = errors.variances.parts()
+    doubts = fit.doubts - fit.doubts[order].mean()
+    own = np.maximum(own, _KEPT * own + doubts**2)
     if gaps.size:
-        gaps = (gaps + np.subtract.outer(fit.doubts, fit.doubts) ** 2)[np.ix_(order, order)]
+        gaps = (gaps + np.subtract.outer(doubts, doubts) ** 2)[np.ix_(order, order)]
     margins = Margins.of(
         strengths,
         np.sqrt(own[order]),
@@ -57,6 +60,7 @@ def rank_labels(
         errors.freedom[order],
         fit.connections.islands[order],
         confidence,
+        errors.gap_freedom[order],
     )
     low, high = margins.ranges(strengths)
     half = -stdtrit(margins.freedom, (1 - confidence) / 2) * margins.deviations

@@ -48,6 +48,23 @@ class Errors:
     independent: Variances  # The model's own estimate.
     groupings: list[Grouping]  # One for each kind of group that was given.
 
+    @property
+    def design_effects(self) -> Floats:
+        """The factor by which each strength varies more than with independent votes."""
+        return self.variances.strengths / np.maximum(self.independent.strengths, 1e-300)
+
+    @property
+    def gap_freedom(self) -> Floats:
+        """Only the part of a variance that groups add is estimated from them (Satterthwaite).
+
+        That matters in the far tails where the gaps are tested. A label's part is taken to be at
+        least the usual one and at least a half, since few groups may understate it.
+        """
+        if not self.groupings:
+            return self.freedom
+        effects = np.maximum(self.design_effects, max(self.design_effects.mean(), 2))
+        return np.asarray(self.freedom / (1 - 1 / effects) ** 2)
+
 
 def find_errors(
     point: Point, contests: Contests, priors: Floats, is_survey: bool, ranked: Mask
@@ -74,9 +91,8 @@ def find_errors(
         of_entries, shape = groups[rows], (len(copies), m)
         weighted = scores * (sizes * np.sqrt(copies[groups]))[rows]
         on_labels = csr_array((weighted, (of_entries, contests.labels)), shape)
-        on_effects = [
-            np.bincount(of_entries, weighted * x, len(copies)) for x in contests.covariates.T
-        ]
+        owners, pulls = (np.delete(one, contests.starts[1:] - 1) for one in (of_entries, weighted))
+        on_effects = [np.bincount(owners, pulls * x, len(copies)) for x in contests.covariates.T]
         sums = hstack([on_labels, csr_array(np.reshape(on_effects, (-1, len(copies))).T)], "csr")
         held = csr_array((sizes[rows], (of_entries, contests.labels)), shape)
         totals = np.bincount(groups, sizes, len(copies))

@@ -78,14 +78,13 @@ def fit_votes(
             point = maximize(point, priors, names)
             notes += [] if side is True else [_side_note(point.effects[-1])]
         else:
-            effects = point.effects[:-1]
-            point = evaluate(contests, priors, point.strengths, effects) if names else plain
+            point = point.without_last_effect(contests) if names else plain
     return Fit(point, names, contests, plain.strengths, doubts, found, priors, tuple(notes))
 
 
 def _with_side(pairs: Contests, sided: Mask | bool) -> Contests:
-    covariates = np.zeros((len(pairs.labels), pairs.covariates.shape[1] + 1))
-    covariates[:, :-1], covariates[::2, -1] = pairs.covariates, sided
+    covariates = np.empty((len(pairs.weights), pairs.covariates.shape[1] + 1))
+    covariates[:, :-1], covariates[:, -1] = pairs.covariates, sided
     return pairs.with_covariates(covariates)
 
 
@@ -98,7 +97,7 @@ def _test_side(
     side never wins, the table lists winners and losers, and has no sides.
     """
     pairs, names, no_doubts = point.contests, (*read.adjusted, SIDE), np.zeros(len(priors))
-    shares = pairs.points[::2][(pairs.covariates[::2, -1] > 0) & (pairs.weights > 0)]
+    shares = pairs.points[::2][(pairs.covariates[:, -1] > 0) & (pairs.weights > 0)]
     if not (shares > 0).any() or not (shares < 1).any() or find_confounded(point, names):
         return False, no_doubts
     advantage = abs(point.newton_step(len(names))[1][-1])
@@ -119,7 +118,7 @@ def _test_side(
 
 def _side_note(advantage: float) -> Note:
     text = (
-        f"The votes favour the {'left' if advantage > 0 else 'right'} side: between equal labels, "
+        f"The votes seem to favour the {'left' if advantage > 0 else 'right'} side: between equal labels, "
         f"it gets {percent(expit(abs(advantage)))} of the points. The strengths are corrected for "
         "that. To leave them as they are, give `side=False`."
     )

@@ -58,8 +58,7 @@ def misfit_notes(fit: Fit, errors: Errors, labels: list[str], is_survey: bool) -
     p = chdtrc(freedom / scale, statistic / scale)
     if errors.groupings:
         held = fit.contests.tally[1]
-        ratios = errors.variances.strengths[held > 0] / own[held > 0]
-        statistic /= np.average(ratios, weights=held[held > 0])
+        statistic /= np.average(errors.design_effects, weights=held)
         p = fdtrc(freedom / scale, errors.freedom.sum() / 2, statistic / freedom)
     if p >= LEVEL or np.sqrt((excess**2 / np.maximum(met, links)).sum() / met.sum()) < MIN_GAP:
         return []

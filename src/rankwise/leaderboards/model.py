@@ -25,6 +25,7 @@ from rankwise.rankings.contests import Contests
 
 MAX_DENSE = 1_000  # With more labels, no table of all pairs is made.
 
+_MANY_CONTESTS = 100_000
 _MAX_STEPS = 200
 _MAX_ROUNDS = 20_000  # Of conjugate gradients.
 _INDISTINCT = 1e-7  # The share of an effect's information below which nothing is left of it.
@@ -104,6 +105,12 @@ class Point:
         """The information that is left for the effects, once the strengths have taken theirs."""
         return self.inner - self.cross.T @ self.absorbed
 
+    def without_last_effect(self, contests: Contests) -> "Point":
+        """The same point for `contests`, which lack the last covariate. Its effect must be 0."""
+        parts = self.effects[:-1], self.gradient[:-1], self.cross[:, :-1], self.inner[:-1, :-1]
+        changes = dict(zip(("effects", "gradient", "cross", "inner"), parts, strict=True))
+        return replace(self, contests=contests, **changes)  # type: ignore[arg-type]
+
     def newton_step(self, n_free: int) -> tuple[Floats, Floats]:
         """The changes of the strengths, and of the effects, of which the first `n_free` move."""
         m, free = len(self.strengths), slice(n_free)
@@ -146,6 +153,8 @@ def maximize(start: Point, priors: Floats, names: Sequence[str] = ()) -> Point:
     """Newton's method, on the strengths and on the first effects, which have these `names`."""
     point, contests, n_free = start, start.contests, len(names)
     total = contests.weights.sum()
+    # The last step leaves about its square as error. Only the derivatives lag behind by its size.
+    tolerance = 1e-7 if len(contests.weights) < _MANY_CONTESTS else 1e-3
     scales = np.sqrt(start.inner.diagonal() / start.links.sum())  # A usual difference in each.
     for _ in range(_MAX_STEPS):
         if _indistinct(point, start, names):
@@ -157,8 +166,8 @@ def maximize(start: Point, priors: Floats, names: Sequence[str] = ()) -> Point:
         step, shift = point.newton_step(n_free)
         size = max(np.ptp(step), abs(shift * scales).max(initial=0))
         gain = np.concatenate([step, shift]) @ point.gradient
-        if size < 1e-7 or (size < 0.01 and gain < 1e-20 * total):
-            return point
+        if size < tolerance or (size < 0.01 and gain < 1e-20 * total):
+            return replace(point, strengths=point.strengths + step, effects=point.effects + shift)
         # Far from the maximum, a long step can reach strengths at which the likelihood is flat.
         length = min(1.0, max(5.0, abs(point.strengths).max()) / size)
         for _ in range(50):
@@ -257,8 +266,8 @@ def _derivatives(
         highest, total = -np.inf, 0.0
         for a in range(n):
             utility = strengths[labels[at + a]]
-            for c in range(k):
-                utility += covariates[at + a, c] * effects[c]
+            for c in range(k if a < n - 1 else 0):
+                utility += covariates[at - row + a, c] * effects[c]
             utilities[a], highest = utility, max(highest, utility)
         for a in range(n):
             utilities[a] = max(utilities[a] - highest, -300.0)
@@ -286,7 +295,8 @@ def _derivatives(
                 gradient[i] += surprise
                 gradient[j] -= surprise
                 for c in range(k):
-                    gaps[c] = covariates[at + a, c] - covariates[at + b, c]
+                    gaps[c] = covariates[at - row + a, c]
+                    gaps[c] -= covariates[at - row + b, c] if b < n - 1 else 0.0
                     pull = link * gaps[c]
                     gradient[m + c] += surprise * gaps[c]
                     cross[i, c] += pull

@@ -40,6 +40,7 @@ class Margins:
         freedom: Floats,
         islands: Integers,
         confidence: float,
+        gap_freedom: Floats | None = None,
     ) -> Self:
         """Holm's method for each label and direction, among the labels that could contend.
 
@@ -47,7 +48,8 @@ class Margins:
         risk of an error. Dividing the p-values of the others by `_CONTENDING` pays for that choice.
         """
         tail, m = (1 - confidence) / 2, len(strengths)
-        to_lead = to_trail = -stdtrit(freedom, tail / (m - 1))
+        gap_freedom = freedom if gap_freedom is None else gap_freedom
+        to_lead = to_trail = -stdtrit(gap_freedom, tail / (m - 1))
         if gap_deviations.size:
             is_open = (islands[:, None] == islands) & ~np.eye(m, dtype=bool)
             leads = (strengths[:, None] - strengths) / np.where(is_open, gap_deviations, 1)
@@ -58,7 +60,7 @@ class Margins:
                     np.minimum(is_open.sum(axis), (is_open & contends).sum(axis) / _CONTENDING)
                     for axis in (1, 0)
                 ]
-                to_lead, to_trail = -stdtrit(freedom, tail / np.maximum(shared_by, 1))
+                to_lead, to_trail = -stdtrit(gap_freedom, tail / np.maximum(shared_by, 1))
                 if not (is_open & (leads > np.maximum.outer(to_lead, to_trail))).any():
                     break
         return cls(deviations, gap_deviations, freedom, islands, to_lead, to_trail)

@@ -40,7 +40,9 @@ class Contests:
     # In a ranking, more points are better. Otherwise they are the entry's share of the one win.
     points: Floats
     weights: Floats  # Of each contest.
-    covariates: Floats  # (entries, effects)
+    # (entries - contests, effects): those of each entry less those of its contest's last entry,
+    # which has no row here. Only such differences matter.
+    covariates: Floats
     groups: tuple[Integers, ...] = ()  # For each kind of group, each contest's group.
     are_rankings: bool = False
 
@@ -56,16 +58,11 @@ class Contests:
         groups: tuple[Integers, ...] = (),
     ) -> Self:
         """An outcome is the left label's share of the win. `differences` are left less right."""
-        n, k = len(left), 0 if differences is None else differences.shape[1]
-        labels, points, covariates = (
-            np.empty(2 * n, np.int32),
-            np.empty(2 * n),
-            np.zeros((2 * n, k)),
-        )
+        n = len(left)
+        labels, points = np.empty(2 * n, np.int32), np.empty(2 * n)
         labels[::2], labels[1::2], points[::2] = left, right, outcomes
         np.subtract(1, outcomes, out=points[1::2])
-        if differences is not None:
-            covariates[::2] = differences
+        covariates = np.empty((n, 0)) if differences is None else np.ascontiguousarray(differences)
         starts = np.arange(0, 2 * n + 1, 2)
         return cls(n_labels, starts, labels, points, weights, covariates, groups)
 
@@ -110,13 +107,16 @@ class Contests:
         if not are_rankings:
             kept &= is_telling | (n_held == 2)
         rows, columns = np.nonzero(is_held & kept[:, None])
+        starts = np.concatenate([[0], np.cumsum(n_held[kept])])
+        values = np.empty((len(rows), 0)) if covariates is None else covariates[rows, columns]
+        lasts = starts[1:] - 1
         return cls(
             n_labels,
-            np.concatenate([[0], np.cumsum(n_held[kept])]),
+            starts,
             (columns if places is None else places[rows, columns]).astype(np.int32),
             -Y[rows, columns] if are_rankings else is_first[rows, columns] / n_first[rows],
             weights[kept],
-            np.empty((len(rows), 0)) if covariates is None else covariates[rows, columns],
+            np.delete(values - values[lasts].repeat(n_held[kept], axis=0), lasts, axis=0),
             tuple(one[kept] for one in groups),
             are_rankings,
         )
@@ -166,7 +166,7 @@ class Contests:
     def summed(self) -> "Contests":
         """Contests of the same likelihood without covariates: where it can, one for each slot."""
         if not (self.are_pairs or self.are_rankings):
-            return replace(self, covariates=np.empty((len(self.labels), 0)), groups=())
+            return replace(self, covariates=self.covariates[:, :0].copy(), groups=())
         (first, second, _), results = self.pairing, self.tally[0]
         totals = results.sum(axis=1)
         met: Mask = totals > 0
@@ -174,7 +174,7 @@ class Contests:
         return Contests.of_pairs(self.n_labels, first[met], second[met], shares, totals[met])
 
     def with_covariates(self, covariates: Floats) -> "Contests":
-        changed = replace(self, covariates=np.ascontiguousarray(covariates))
+        changed = replace(self, covariates=covariates)
         vars(changed)["pairing"] = self.pairing
         return changed
 
