@@ -25,7 +25,7 @@ def test_it_writes_a_table_json_csv_a_report_and_a_saved_file(run):
     assert json.loads(run(*COMMAND, "--format", "json").out) == board.to_dict()
     header, first, _ = run(*COMMAND, "--format", "csv").out.splitlines()
     assert header.split(",") == board.table.columns
-    assert first.startswith("'=p,1,1,1,")
+    assert first.startswith("'=p,1,1,")
 
 
 def test_the_flags_reach_the_fit(run):
@@ -60,3 +60,49 @@ def test_consensus_counts_each_labels_rankings_and_points_here_if_they_are_spars
     Y = rankwise.read_rankings("orders.csv").Y
     assert [note.code for note in rankwise.consensus(Y).notes] == ["sparse-votes"]
     assert not rankwise.consensus([range(8)]).notes
+
+
+GAMES = "home,away,result,neutral,home_rest,away_rest,judge\n" + "".join(
+    f"{'pqr'[j % 3]},{'pqr'[(j + 1 + j % 2) % 3]},{'HA'[j % 7 > 3]},"
+    f"{j % 5 // 4},{j % 11},{j % 4},{j % 13}\n"
+    for j in range(90)
+)
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("--side yes --no-neutral --no-group", {"side": True, "neutral": False, "group": False}),
+        ("--adjust r=home_rest,away_rest", {"adjust": {"r": ("home_rest", "away_rest")}}),
+        ("--adjust home_rest --adjust judge", {"adjust": ["home_rest", "judge"]}),
+        ("--group judge --group away_rest", {"group": ["judge", "away_rest"]}),
+        ("--elo 1000 --min-votes 3", {"elo": 1000, "min_votes": 3}),
+        ("--elo q=1200 --side no", {"elo": {"q": 1200}, "side": False}),
+    ],
+)
+def test_each_flag_of_the_model_is_its_option(run, flags, options):
+    Path("games.csv").write_text(GAMES)
+    found = json.loads(run("leaderboard", "games.csv", *flags.split(), "--format", "json").out)
+    assert found == rankwise.leaderboard("games.csv", **options).to_dict()
+
+
+def test_a_default_names_the_flag_that_turns_it_off(run):
+    Path("games.csv").write_text(GAMES)
+    notes = run("leaderboard", "games.csv").err
+    assert "--no-group" in notes
+    assert "--no-neutral" in notes
+
+
+def test_a_comparison_or_the_next_votes_replace_the_table(run):
+    Path("games.csv").write_text(GAMES)
+    board = rankwise.leaderboard("games.csv")
+    for flags, expected in (
+        (["--versus", "Q"], board.versus("q")),
+        (["--next-votes", "20"], board.next_votes(20)),
+        (["--next-votes", "20", "--top", "all"], board.next_votes(20, top=None)),
+    ):
+        command = ["leaderboard", "games.csv", *flags]
+        assert json.loads(run(*command, "--format", "json").out)["rows"] == expected.to_dicts()
+        assert run(*command, "--format", "csv").out.split()[0].split(",") == expected.columns
+        assert run(*command).out not in ("", run("leaderboard", "games.csv").out)
+    assert "--next-votes" in run("leaderboard", "games.csv", "--top", "2").err

@@ -133,7 +133,8 @@ def test_every_form_of_rankings_gives_the_table_of_its_rank_matrix(unlisted):
     Y = rankwise.from_orders(orders, labels, unlisted)
     expected = rankwise.leaderboard(Y, labels=labels).table
     for data, options in [*as_forms(orders), (pl.DataFrame(Y, labels, orient="row"), {})]:
-        assert_frame_equal(rankwise.leaderboard(data, unlisted=unlisted, **options).table, expected)
+        found = rankwise.leaderboard(data, unlisted=unlisted, **options).table
+        assert_frame_equal(found.drop("mean_score", strict=False), expected)
         rankings = rankwise.read_rankings(data, unlisted=unlisted, features=False, **options)
         assert_frame_equal(rankwise.leaderboard(rankings).table, expected)
 

@@ -270,25 +270,27 @@ def _not_understood(
 def _code_text(text: pl.Series) -> tuple[pl.Series, Integers]:
     """Guess each row's cell by its hash among those of a sample, and code the wrong guesses anew.
 
-    That takes two thirds as long as a cast to categories.
+    That is far quicker than a cast to categories. Cells count as equal if all 64 bits of their
+    hashes are. Among 100,000 labels, two share those with a chance of less than one in a billion.
     """
     common = text.gather_every(len(text) // _SAMPLE + 1).unique(maintain_order=True)
-    common = common.filter(pl.Series(_slots(common)).is_first_distinct())
+    common = common.filter(pl.Series(_hashes(common) & (_N_SLOTS - 1)).is_first_distinct())
+    known, hashes = _hashes(common), _hashes(text)
     guesses = np.zeros(_N_SLOTS, np.int64)
-    guesses[_slots(common)] = np.arange(len(common))
-    codes = guesses[_slots(text)]
-    is_wrong = common.gather(codes) != text
+    guesses[known & (_N_SLOTS - 1)] = np.arange(len(common))
+    codes = guesses.take(hashes & (_N_SLOTS - 1))
+    is_wrong = known.take(codes) != hashes
     if not is_wrong.any():
         return common, codes
     rare, places = _code_categories(
         text.filter(is_wrong).cast(pl.Categorical(pl.Categories.random()))
     )
-    codes[is_wrong.to_numpy()] = len(common) + places
+    codes[is_wrong] = len(common) + places
     return pl.concat([common, rare.cast(pl.String)]), codes
 
 
-def _slots(text: pl.Series) -> Integers:
-    return text.hash().to_numpy().view(np.int64) & (_N_SLOTS - 1)
+def _hashes(text: pl.Series) -> Integers:
+    return text.hash().to_numpy().view(np.int64)
 
 
 def _code_categories(column: pl.Series) -> tuple[pl.Series, Integers]:

@@ -143,6 +143,7 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
         options.refuse(f"{len(names)} columns in `pairs`", "winner", "outcomes")
     if len(names) == 2:
         options.refuse("a winner and a loser, which have no sides", "neutral")
+        beside = replace(beside, neutral=False)
     frame, used = table.frame, {*names, *named}
     if frame.is_empty():
         raise InputError("The table has no rows. Give at least one vote.")
@@ -161,15 +162,20 @@ def _of_pairs(source: Any, options: VoteOptions) -> LabeledVotes | None:
     weights, is_survey = beside.read_weights(lines, kept, notes)
     groups = beside.read_groups(lines, kept, notes)
     differences = beside.read_differences(lines, names[:2], kept)
-    sided = beside.read_sided(lines, outcomes, notes) if len(names) > 2 else None
+    sided = beside.read_sided(lines, outcomes, notes)
     if not kept.all():  # A label that is only in such rows, as "TBD" may be, is left out too.
         held, places = np.unique([left[kept], right[kept]], return_inverse=True)
         labels, (left, right) = [labels[j] for j in held], places.reshape(2, -1)
         outcomes = outcomes[kept]
-    contests = Contests.of_pairs(
-        len(labels), left, right, outcomes / 2, weights, differences, groups
-    )
-    return LabeledVotes(contests, labels, tuple(notes), is_survey, sided, tuple(beside.adjust))
+    if groups or beside.adjust or is_survey or not sided.all():
+        contests = Contests.of_pairs(
+            len(labels), left, right, outcomes / 2, weights, differences, groups
+        )
+    else:  # Nothing tells equal votes apart.
+        contests = Contests.of_counts(len(labels), left, right, outcomes, weights)
+        sided = sided[: len(contests.weights)]
+    sides = sided if len(names) > 2 else None
+    return LabeledVotes(contests, labels, tuple(notes), is_survey, sides, tuple(beside.adjust))
 
 
 def _usual_columns(columns: Sequence[str]) -> Names | None:
