@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy import uint64
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.sparse import csr_array, diags_array
 from scipy.special import expit, log_expit
@@ -25,6 +26,7 @@ from rankwise.rankings.contests import Contests
 
 MAX_DENSE = 1_000  # With more labels, no table of all pairs is made.
 
+_LARGEST = 600.0  # Of a gap between utilities, so that its exponential is finite.
 _MANY_CONTESTS = 100_000
 _MAX_STEPS = 200
 _MAX_ROUNDS = 20_000  # Of conjugate gradients.
@@ -256,29 +258,30 @@ def _derivatives(
     has the surprise `y[a] * p[b] - y[b] * p[a]` and the information `p[a] * p[b]`, both along the
     difference of its labels and covariates. In a ranking, p and y are those of the pair alone.
     """
-    m, k, meeting, value = len(strengths), len(effects), 0, 0.0
-    longest = np.diff(starts).max() if len(weights) else 0
+    # Indices are unsigned, so that numba does not test for negative ones.
+    m, k, one = uint64(len(strengths)), uint64(len(effects)), uint64(1)
+    longest, meeting, value = np.diff(starts).max() if len(weights) else 0, uint64(0), 0.0
     utilities, worths, gaps = np.empty(longest), np.empty(longest), np.empty(k)
-    for row in range(len(weights)):
-        at, n, weight = starts[row], starts[row + 1] - starts[row], weights[row]
-        if n > 16 or row % 256 == 0:
+    for row in range(uint64(len(weights))):
+        at, weight = uint64(starts[row]), weights[row]
+        n = uint64(starts[row + one]) - at
+        if n > 16 or row % uint64(256) == 0:
             check_interrupt()
-        highest, total = -np.inf, 0.0
-        for a in range(n):
-            utility = strengths[labels[at + a]]
-            for c in range(k if a < n - 1 else 0):
+        last = strengths[uint64(labels[at + n - one])]  # Utilities are measured from its own.
+        utilities[n - one], worths[n - one], total = 0.0, 1.0, 1.0
+        for a in range(n - one):
+            utility = strengths[uint64(labels[at + a])] - last
+            for c in range(k):
                 utility += covariates[at - row + a, c] * effects[c]
-            utilities[a], highest = utility, max(highest, utility)
-        for a in range(n):
-            utilities[a] = max(utilities[a] - highest, -300.0)
+            utilities[a] = min(max(utility, -_LARGEST), _LARGEST)
             worths[a] = math.exp(utilities[a])
             total += worths[a]
             value += 0.0 if are_rankings else weight * points[at + a] * utilities[a]
         value -= 0.0 if are_rankings else weight * math.log(total)
-        for a in range(n - 1):
-            i = labels[at + a]
-            for b in range(a + 1, n):
-                j, won, lost = labels[at + b], points[at + a], points[at + b]
+        for a in range(n - one):
+            i = uint64(labels[at + a])
+            for b in range(a + one, n):
+                j, won, lost = uint64(labels[at + b]), points[at + a], points[at + b]
                 if are_rankings:
                     total, won = worths[a] + worths[b], (won > lost) + 0.5 * (won == lost)
                     lost = 1 - won
@@ -288,20 +291,20 @@ def _derivatives(
                     scores[at + a] += won * q - lost * p
                     scores[at + b] -= won * q - lost * p
                 surprise, link = weight * (won * q - lost * p), weight * p * q
-                slot = slots[meeting] if len(slots) else i * m + j
-                meeting += 1
+                slot = uint64(slots[meeting]) if len(slots) else i * m + j
+                meeting += one
                 by_slot[slot, 0] += link
                 by_slot[slot, 1] += surprise
                 gradient[i] += surprise
                 gradient[j] -= surprise
                 for c in range(k):
                     gaps[c] = covariates[at - row + a, c]
-                    gaps[c] -= covariates[at - row + b, c] if b < n - 1 else 0.0
+                    gaps[c] -= covariates[at - row + b, c] if b + one < n else 0.0
                     pull = link * gaps[c]
                     gradient[m + c] += surprise * gaps[c]
                     cross[i, c] += pull
                     cross[j, c] -= pull
-                    for d in range(c + 1):
+                    for d in range(c + one):
                         inner[c, d] += pull * gaps[d]
     for c in range(k):
         for d in range(c):
