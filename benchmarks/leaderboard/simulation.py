@@ -33,6 +33,7 @@ class Votes(Setting):
     """Over all groups, the left label's expected points are exactly those of the model."""
 
     groups: tuple[int, ...] = ()  # How many there are of each kind.
+    n_varying: int | None = None  # How many of the best labels differ between groups, if not all.
     uneven_groups: bool = False  # Whether the k-th group is 1 / k times as large as the first.
     uneven_votes: bool = False  # The same for the labels, in a random order.
     ties: tuple[float, float] = (0, 0)  # The rates of the best and of the worst label.
@@ -51,13 +52,16 @@ class Votes(Setting):
             gaps += LENGTH_EFFECT * (a - b)
             columns |= {"left_length": a, "right_length": b}
             options["adjust"] = {"length": ("left_length", "right_length")}
-        noise, variance = rng.normal(size=n), 1.0
+        noise, variance = rng.normal(size=n), np.ones(n)
+        deviations = np.zeros(m)
+        deviations[: self.n_varying] = 0.4  # That is about 0.7 in strength.
         for kind, count in enumerate(self.groups):
             groups = columns[f"g{kind}"] = rng.choice(
                 count, n, p=_shares(count, self.uneven_groups)
             )
-            tastes = rng.normal(0, 0.4, (count, m))  # That is about 0.7 in strength.
-            noise, variance = noise + tastes[groups, left] - tastes[groups, right], variance + 0.32
+            tastes = rng.normal(0, deviations, (count, m))
+            noise += tastes[groups, left] - tastes[groups, right]
+            variance += deviations[left] ** 2 + deviations[right] ** 2
             options["group"] = [f"g{k}" for k in range(kind + 1)] if kind else "g0"
         if self.skew:
             options["weight"] = rng.lognormal(0, self.skew, n)
