@@ -1,6 +1,7 @@
 """A leaderboard's report in a real Chromium."""
 
 import numpy as np
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
@@ -48,3 +49,27 @@ def test_many_long_labels_fit_a_phone(show):
     page = show(board("w" * 60, 40).to_html(), viewport={"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     expect(page.locator(".wins tbody tr")).to_have_count(25)
+
+
+def test_the_views_say_what_the_side_moved(show):
+    """The newcomer is always on the left, which wins 80% between equals."""
+    rows = [("a", "b", 85, 15), ("b", "a", 75, 25), ("new", "a", 65, 35), ("new", "b", 70, 30)]
+    votes = pl.DataFrame(
+        [(a, b, side) for a, b, won, lost in rows for side in ["left"] * won + ["right"] * lost],
+        ["left", "right", "winner"],
+        orient="row",
+    )
+    found = rankwise.leaderboard(votes, elo={"a": 1000})
+    sentence = "new is third, and was first before the side was allowed for."
+    assert sentence in str(found)
+    assert "1000 pinned" in str(found)
+    expect(show(found.to_html()).locator("#effects")).to_contain_text(sentence)
+
+
+def test_a_long_board_shows_its_head_and_says_so():
+    names = [f"m{j}" for j in range(1200)]
+    votes = pl.DataFrame({"winner": names + ["hub"] * 1200, "loser": ["hub"] * 1200 + names})
+    found = rankwise.leaderboard(votes)
+    for view in (str(found), found.to_html()):
+        assert "Only the first 1,000 of 1,201 rows" in view
+        assert found.labels[-1] not in view

@@ -17,7 +17,9 @@ _MOST_TOGETHER = 300  # If more labels matter, they are dealt into pools,
 _POOL = 30  # of this size, which share the votes equally.
 _STEPS = 600  # With more votes than this, a step gives several.
 _NEGLIGIBLE = 1e-3  # Of the largest weight.
-_LOGISTIC = 1.7  # `expit` of this many times z is near the normal curve, with longer tails.
+# The log odds for each standard error. 1.7 would follow the normal curve, but in simulations a
+# steeper curve finds the best label more often.
+_LOGISTIC = 2.8
 
 
 def plan_votes(

@@ -298,6 +298,8 @@ class Leaderboard(FrameResult):
         }
         m = len(state["labels"])
         state = restore(state, _LAYOUT | counts, {"m": m, "e": len(state["effect_names"])})
+        if state["effect_names"] and "position_unadjusted" not in state["columns"]:
+            raise ValueError("it has effects, but not the positions without them")
         labels, positions, pairs = pl.Series(state["labels"]), state["positions"], state["pairs"]
         if m < 2 or labels.n_unique() < m or ((positions < 1) | (positions > m)).any():
             raise ValueError("its labels or their positions are not valid")

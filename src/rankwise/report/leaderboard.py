@@ -160,7 +160,10 @@ def versus_to_terminal(label: str, table: "pl.DataFrame", confidence: float) -> 
         f"{label} is clearly better than {better:,} of {counted(len(table), 'other label')}, and "
         f"clearly worse than {worse:,}."
     )
-    level = f"The differences are of strength. Their {_level(confidence)} intervals allow for making all these comparisons."
+    level = (
+        f"The differences are of strength. Their {_level(confidence)} intervals allow for making "
+        "all these comparisons."
+    )
     return Group(
         plain(title), "", grid(header, rows), "", *map(plain, [*_left_out(len(table)), level])
     )
