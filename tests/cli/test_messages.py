@@ -32,7 +32,7 @@ REACHES = {
 PYTHON_ONLY = {
     *("center", "diagnosis", "end", "estimator", "explain", "files", "incomplete", "metric", "n"),
     *("n_estimators", "n_rounds", "oob_score", "orders", "prefit", "ranker", "rankers", "scores"),
-    *("k", "moves", "read_table", "rows", "solver", "strengths", "theta", "why"),
+    *("k", "moves", "read_table", "rows", "solver", "strengths", "theta", "why", "leaderboard"),
 }
 # Options of a step that the command skips.
 SKIPPED = {
@@ -68,7 +68,7 @@ def test_a_command_has_every_option_that_its_messages_name(name):
     for path in SOURCE.rglob("*.py"):
         module = path.relative_to(SOURCE).as_posix()
         if module.startswith((*REACHES[name], f"cli/commands/{name}")):
-            if "plackett_luce" in module and name != "leaderboard":
+            if re.search("plackett_luce|connections", module) and name != "leaderboard":
                 continue
             if module == "rankings/weights.py" and name not in ("leaderboard", "segments"):
                 continue

@@ -131,10 +131,14 @@ def test_a_usual_column_that_groups_nothing_is_passed_over(stored, cells):
     assert (columns_of(board, "groups-by-name"), board.n_groups) == (["user"], 12)
 
 
-def test_a_usual_column_of_lists_or_of_labels_is_no_group():
-    data = votes(prompt=[["hi"], ["ho", "hum"]]).rename({"left": "user"})
-    for frame in (data, data.to_pandas()):
-        assert rankwise.leaderboard(frame, pairs="user,right,winner").n_groups is None
+def test_a_usual_column_of_labels_is_no_group(stored):
+    data = stored(votes().rename({"left": "user"}))
+    assert rankwise.leaderboard(data, pairs="user,right,winner").n_groups is None
+
+
+def test_a_prompt_may_be_a_list_of_messages():
+    data = votes(prompt=[[{"role": "user", "content": f"Count to {j}."}] for j in range(12)])
+    assert rankwise.leaderboard(data).n_groups == 12
 
 
 def test_a_gap_in_a_usual_group_is_a_group_of_its_own(stored):
@@ -175,6 +179,15 @@ def test_every_table_of_scores_gives_their_means():
         assert board.table.sort("label")["mean_score"].to_list() == pytest.approx(
             [0.8, 0.675, 0.275]
         )
+
+
+def test_an_infinite_score_leaves_its_label_without_a_mean():
+    times = pl.DataFrame({"a": [1.5, np.inf], "b": [2.5, 0.5]})
+    board = rankwise.leaderboard(times, labels="a,b", best="low")
+    assert {row["label"]: row["mean_score"] for row in board.to_dict()["table"]} == {
+        "a": None,
+        "b": 1.5,
+    }
 
 
 def test_a_long_table_may_have_very_many_labels():

@@ -52,7 +52,7 @@ def adjustments(given: Any) -> dict[str, Names]:
         effects = {name.strip(): split_at_commas(columns)} if is_named else split_at_commas(given)
     if isinstance(effects, list | tuple) and all(isinstance(name, str) for name in effects):
         effects = {name: name for name in effects}
-    items = effects.items() if isinstance(effects, Mapping) else [(None, None)]
+    items: Any = effects.items() if isinstance(effects, Mapping) else [(None, None)]
     found = [(name, [value] if isinstance(value, str) else value) for name, value in items]
     if not all(_are_names([name]) and _are_names(columns) for name, columns in found):
         raise InputError(
@@ -206,7 +206,7 @@ def _values(lines: Lines, given: Any, option: str, n_rows: int) -> pl.Series:
         sizes = f"{counted(len(given), 'value')}, for {counted(n_rows, 'row')}"
         most = "one or two columns" if option == "group" else "one column"
         raise InputError(f"`{option}` has {sizes}. Name {most}, or give a value for each row.")
-    return given.alias(given.name or option)
+    return pl.Series(given.name or option, given)
 
 
 def _check_filled(column: pl.Series, is_empty: Mask, advice: str) -> None:
@@ -219,7 +219,7 @@ def _usual(lines: Lines, names: Iterable[str]) -> list[pl.Series]:
     free = [name for name in lines.frame.columns if name not in lines.taken]
     columns = [lines.frame[found] for name in names if free for found in matches(name, free)]
     unfit = pl.Object, pl.Binary, pl.Duration
-    return [one for one in columns if not one.dtype.is_nested() and one.dtype not in unfit]
+    return [one for one in columns if one.dtype not in unfit]
 
 
 def _usual_groups(lines: Lines, kept: Mask, notes: list[Note]) -> tuple[Integers, ...]:
@@ -251,6 +251,8 @@ def _usual_groups(lines: Lines, kept: Mask, notes: list[Note]) -> tuple[Integers
 def _numbered(column: pl.Series) -> Integers:
     """Each cell's place among the sorted distinct ones, or -1 if it is empty."""
     rows: Integers | slice = slice(None)
+    if column.dtype.is_nested():  # Such as a prompt that is a list of messages.
+        column = column.hash().set(column.is_null(), None)
     if not column.dtype.is_integer():
         coded = Coded.of(column)
         column, rows = pl.Series(coded.cells, dtype=pl.String).replace("", None), coded.codes
@@ -294,7 +296,7 @@ def _usual_neutral(lines: Lines, outcomes: Integers, notes: list[Note]) -> Mask 
                 f"({counted(int(neutral.sum()), 'row')}). To ignore it, give `neutral=False`."
             )
             notes.append(Note(text, "neutral-by-name", columns=[column.name]))
-            return neutral
+            return np.asarray(neutral)
     return None
 
 

@@ -356,8 +356,8 @@ def _of_rankings(found: Found, beside: Beside) -> LabeledVotes:
 
 
 def _mean_scores(scores: LabeledPositions, weights: Floats) -> Floats:
-    """Each label's mean over the rows in which it has a score."""
+    """Each label's mean over the rows in which it has a score. NaN if that is not finite."""
     rows, columns = np.nonzero(~np.isnan(scores.Y) & (weights > 0)[:, None])
     values, labels = scores.Y[rows, columns], scores.label_indices[rows, columns]
     sums, totals = (np.bincount(labels, weights[rows] * x, len(scores.labels)) for x in (values, 1))
-    return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+    return np.asarray(sums / np.where((totals > 0) & np.isfinite(sums), totals, np.nan))
