@@ -135,7 +135,8 @@ def to_terminal(board: dict[str, Any], screen: ConsoleOptions) -> RenderableType
     ]
     if board["pinned"] is not None:
         lines.append(f"Each margin of Elo is that of the gap to {board['pinned']}.")
-    parts = [plain(heading(board)), "", grid(header, rows), "", *map(plain, lines)]
+    parts: list[RenderableType] = [plain(heading(board)), "", grid(header, rows), ""]
+    parts += map(plain, lines)
     if effects := _effects(board):
         parts += ["", grid(["Allowed for", "Log odds per unit", f"{level} interval"], effects)]
         parts += ["", *map(plain, _moves(board))]
