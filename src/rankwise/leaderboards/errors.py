@@ -58,11 +58,13 @@ class Errors:
         """Only the part of a variance that groups add is estimated from them (Satterthwaite).
 
         That matters in the far tails where the gaps are tested. A label's part is taken to be at
-        least the usual one and at least a half, since few groups may understate it.
+        least the usual one and at least a half, since few groups may understate it. With few
+        labels the usual one is not known either, so their part is taken to be nearly all.
         """
         if not self.groupings:
             return self.freedom
-        effects = np.maximum(self.design_effects, max(self.design_effects.mean(), 2))
+        least = max(self.design_effects.mean(), 2, 40 / len(self.freedom))
+        effects = np.maximum(self.design_effects, least)
         return np.asarray(self.freedom / (1 - 1 / effects) ** 2)
 
 

@@ -69,7 +69,7 @@ class Margins:
         """The standard error of each label's gap to this one."""
         if self.gap_deviations.size:
             return np.asarray(self.gap_deviations[label], float)
-        found = np.hypot(self._apart, self._apart[label])
+        found: Floats = np.hypot(self._apart, self._apart[label])
         found[label] = 0
         return found
 

@@ -72,12 +72,12 @@ class Contests:
     ) -> Self:
         """Pairs whose outcome is in halves of a win. Equal votes become one, if they are many."""
         if 3 * n_labels**2 < len(left):
-            keys = left * n_labels
+            keys: Integers = left * n_labels
             keys += right
             keys *= 3
             keys += halves
             totals = np.bincount(keys, counts)
-            keys = np.flatnonzero(totals)
+            keys = np.flatnonzero(totals).astype(np.int64)
             (left, right), halves, counts = np.divmod(keys // 3, n_labels), keys % 3, totals[keys]
         return cls.of_pairs(n_labels, left, right, halves / 2, counts)
 
@@ -175,7 +175,7 @@ class Contests:
 
     def with_covariates(self, covariates: Floats) -> "Contests":
         changed = replace(self, covariates=covariates)
-        vars(changed)["pairing"] = self.pairing
+        vars(changed).update(pairing=self.pairing, tally=self.tally)
         return changed
 
 
