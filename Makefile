@@ -68,7 +68,7 @@ test-databases: .venv/installed-dev .venv-databases/bin/mysqld
 	    postgresql mysql-server
 
 .PHONY: bench bench-explain bench-streaming bench-scorecard bench-pysubgroup
-.PHONY: bench-predict bench-leaderboard bench-growth coverage
+.PHONY: bench-predict bench-leaderboard bench-growth coverage rounds
 
 bench: bench-explain bench-streaming bench-scorecard bench-predict
 bench: bench-segments bench-leaderboard bench-growth
@@ -98,6 +98,10 @@ bench-growth: .venv/installed
 # How often a leaderboard's intervals hold the truth. A light run: make coverage ARGS='--runs 20'
 coverage: .venv/installed
 	@$(BIN)/python -m benchmarks.leaderboard.coverage $(ARGS)
+
+# How often planned votes find the best label. A light run: make rounds ARGS='--runs 20'
+rounds: .venv/installed
+	@$(BIN)/python -m benchmarks.leaderboard.rounds $(ARGS)
 
 # scikit-lr needs Python 3.13.
 PYTHON313 ?= python3.13
