@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from rich.console import Console
 from scipy.special import expit
 
 import rankwise
 from rankwise.leaderboards.planning import _greedy
+from rankwise.report.leaderboard import next_votes_to_terminal, versus_to_terminal
 from rankwise.storage.archive import read_archive, write_archive
 from tests.storage.released_files import FORMAT_1
 
@@ -210,3 +212,42 @@ def test_a_board_of_format_2_can_be_compared_and_keeps_its_method():
     assert old.next_votes(9)["votes"].sum() == 9
     assert "Each gap was tested alone" in old.to_html()
     assert "Plackett-Luce" in old.to_html()
+
+
+def test_a_label_that_only_ever_meets_others_from_the_left_is_not_clearly_first():
+    table = pl.DataFrame(
+        {"right": list("abc") * 1000, "winner": ["left"] * 1800 + ["right"] * 1200}
+    )
+    table = table.with_columns(left=pl.lit("new"))
+    board, trusting = rankwise.leaderboard(table), rankwise.leaderboard(table, side=False)
+    assert "side-unknown" in [note.code for note in board.notes]
+    assert set(board.versus("new")["verdict"]) == {"unclear"}
+    assert trusting.table.row(0)[:4] == ("new", 1, 1, 1)
+
+
+def test_scores_with_one_winner_in_each_row_have_mean_positions_with_shared_ties():
+    table = pl.DataFrame({"a": [0.9, 0.9, 0.2], "b": [0.1, 0.3, 0.7], "c": [0.1, 0.3, 0.2]})
+    board = rankwise.leaderboard(table, labels=list("abc"), best="high")
+    assert board.table["mean_position"].to_list() == pytest.approx([1.5, 2, 2.5])
+
+
+def test_a_number_too_large_to_adjust_for_is_named():
+    with pytest.raises(rankwise.InputError, match="'gap' is too large for `adjust` in row 1"):
+        rankwise.leaderboard(votes().with_columns(gap=1e300), adjust=["gap"])
+
+
+def test_pairwise_refuses_too_many_labels_and_points_to_versus(monkeypatch):
+    monkeypatch.setattr("rankwise.leaderboards.result._MAX_PAIRWISE", 7)
+    with pytest.raises(rankwise.InputError, match=r"8 labels is too large.*`versus`"):
+        rankwise.leaderboard(votes()).pairwise()
+
+
+def test_the_terminal_shows_versus_and_the_next_votes():
+    board, console = rankwise.leaderboard(two_islands()), Console(width=120)
+    with console.capture() as captured:
+        console.print(versus_to_terminal("m0", board.versus("m0"), board.confidence))
+        console.print(next_votes_to_terminal(board.next_votes(10)))
+    text = captured.get()
+    assert "of 7 other labels, and clearly worse than 0." in text
+    assert text.count("anything") == 4
+    assert "The next 10 votes would tell the most" in text

@@ -122,6 +122,8 @@ def _best_first(strengths: Floats, ranked: Mask) -> Integers:
 
 def _mean_positions(contests: Contests) -> Floats:
     """A label's position is 1, plus each label that beats it, plus half of each that ties."""
+    if not contests.are_rankings:  # Here, two labels that were both passed over do tie.
+        contests = replace(contests, are_rankings=True)
     held, lost = contests.tally[1], contests.points_table().sum(axis=0)
     return np.asarray(1 + lost / np.where(held > 0, held, np.nan))
 

@@ -69,9 +69,9 @@ def fit_votes(
 
     notes, doubts = list(found.notes), np.zeros(len(priors))
     if sided is not None:
-        is_favoured, doubts = (
-            (True, doubts) if side is True else _test_side(point, contests, priors, read)
-        )
+        is_favoured = side is True
+        if not is_favoured:
+            is_favoured, doubts = _test_side(point, contests, priors, read, notes)
         if is_favoured:
             names = (*names, SIDE)
             contests = _with_side(contests, sided) if is_summed else point.contests
@@ -89,7 +89,7 @@ def _with_side(pairs: Contests, sided: Mask | bool) -> Contests:
 
 
 def _test_side(
-    point: Point, contests: Contests, priors: Floats, read: LabeledVotes
+    point: Point, contests: Contests, priors: Floats, read: LabeledVotes, notes: list[Note]
 ) -> tuple[bool, Floats]:
     """The score test, at the maximum without the side: its verdict, and `Fit.doubts`.
 
@@ -98,8 +98,21 @@ def _test_side(
     """
     pairs, names, no_doubts = point.contests, (*read.adjusted, SIDE), np.zeros(len(priors))
     shares = pairs.points[::2][(pairs.covariates[:, -1] > 0) & (pairs.weights > 0)]
-    if not (shares > 0).any() or not (shares < 1).any() or find_confounded(point, names):
+    if not (shares > 0).any() or not (shares < 1).any():
         return False, no_doubts
+    # How the other effects, and so the strengths, would move with one unit of the side's.
+    others = np.linalg.solve(point.on_effects[:-1, :-1], point.on_effects[:-1, -1])
+    moves = point.absorbed @ np.append(-others, 1)
+    if find_confounded(point, names):
+        if len(moves) == 2 or np.ptp(moves) < MIN_GAP:  # Two labels may just be listed in order.
+            return False, no_doubts
+        text = (
+            "The labels keep to their sides, so a favoured side cannot be told from their "
+            "strengths. The intervals allow for a modest one, but a large one could decide the "
+            "order. Add votes with the sides swapped. If the sides mean nothing, give `side=False`."
+        )
+        notes.append(Note(text, "side-unknown", severity="warning"))
+        return False, _LARGE_ADVANTAGE * moves
     advantage = abs(point.newton_step(len(names))[1][-1])
     meat = with_squared_weights(point, pairs, priors) if read.is_survey else point
     variance, limit = effect_variances(point, meat)[-1], (advantage / ndtri(SIDE_LEVEL / 2)) ** 2
@@ -111,15 +124,13 @@ def _test_side(
         )
     if variance < limit and expit(advantage) >= 0.5 + MIN_GAP:
         return True, no_doubts
-    with_side = np.linalg.inv(point.on_effects)[-1]  # How all the effects would move with it.
-    possible = min(np.sqrt(variance + advantage**2), _LARGE_ADVANTAGE)
-    return False, possible * point.absorbed @ with_side / with_side[-1]
+    return False, min(np.sqrt(variance + advantage**2), _LARGE_ADVANTAGE) * moves
 
 
 def _side_note(advantage: float) -> Note:
     text = (
-        f"The votes seem to favour the {'left' if advantage > 0 else 'right'} side: between equal labels, "
-        f"it gets {percent(expit(abs(advantage)))} of the points. The strengths are corrected for "
-        "that. To leave them as they are, give `side=False`."
+        f"The votes seem to favour the {'left' if advantage > 0 else 'right'} side: between equal "
+        f"labels, it gets {percent(expit(abs(advantage)))} of the points. The strengths are "
+        "corrected for that. To leave them as they are, give `side=False`."
     )
     return Note(text, "side-preferred")

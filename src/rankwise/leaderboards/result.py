@@ -182,8 +182,8 @@ class Leaderboard(FrameResult):
             raise InputError(f"`next_votes` takes a whole number from 1 to 10**12, not {n!r}.")
         if top is not None and not (is_number(top, Integral) and 1 <= top < len(labels)):
             raise InputError(
-                f"`top` takes a whole number from 1 to {len(labels) - 1:,}, or None for the whole "
-                f"order, not {top!r}."
+                f"`top` takes a whole number from 1 to {len(labels) - 1:,}, not {top!r}. For the "
+                "whole order, give `top=None`."
             )
         with one_blas_thread():
             left, right, votes = np.array(plan_votes(self._strengths, self._margins, int(n), top)).T

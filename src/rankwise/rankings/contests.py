@@ -76,7 +76,7 @@ class Contests:
             keys += right
             keys *= 3
             keys += halves
-            totals = np.bincount(keys, counts)
+            totals = np.asarray(np.bincount(keys, counts), np.float64)
             keys = np.flatnonzero(totals).astype(np.int64)
             (left, right), halves, counts = np.divmod(keys // 3, n_labels), keys % 3, totals[keys]
         return cls.of_pairs(n_labels, left, right, halves / 2, counts)

@@ -127,7 +127,8 @@ def run(args: Namespace) -> None:
     if args.top is not None and args.next_votes is None:
         raise InputError("`top` says what more votes are for. Give their number as `next_votes`.")
     n_votes = flags.number("next_votes", args.next_votes)
-    top = None if str(args.top).lower() == "all" else flags.number("top", args.top or "1")
+    top = args.top or "1"
+    top = None if top.lower() in ("all", "none") else flags.number("top", top)
     given = vars(args)
     options: dict[str, Any] = {name: given[name] for name in _TEXTS}
     options |= {name: flags.names(given[name]) for name in _LISTS if given[name]}

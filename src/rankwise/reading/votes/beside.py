@@ -39,6 +39,7 @@ _GROUPS = (
     ),
 )
 _NEUTRAL = [*_spellings("neutral", "site venue ground field court"), "is_neutral", "isneutral"]
+_LARGEST = 1e100  # Of a number to adjust for, so that sums of its squares are finite.
 
 
 def adjustments(given: Any) -> dict[str, Names]:
@@ -306,12 +307,18 @@ def _finite(column: pl.Series, needed: Mask) -> Floats:
     if numbers is None:
         advice = "To adjust for a category, give `adjust` a column of 1 and 0 for it."
         numbers = as_numbers(column, advice).cast(pl.Float64).to_numpy()
-    if (is_finite := np.isfinite(numbers)).all():
+    if (is_finite := abs(numbers) < _LARGEST).all():
         return numbers
     advice = "`adjust` needs a number there. Fill it in, or remove the row."
     _check_filled(column, np.isnan(numbers) & needed, advice)
     if (bad := ~is_finite & needed).any():
-        raise InputError(f"{column.name!r} is infinite in row {bad.argmax() + 1:,}. {advice}")
+        row = bad.argmax()
+        if np.isfinite(numbers[row]):
+            raise InputError(
+                f"{column.name!r} is too large for `adjust` in row {row + 1:,}: {numbers[row]:g}. "
+                "Correct it, or give the column in larger units."
+            )
+        raise InputError(f"{column.name!r} is infinite in row {row + 1:,}. {advice}")
     return np.where(is_finite, numbers, 0)
 
 
