@@ -29,6 +29,9 @@ class Shares:
     coverage: float  # Their share of that end,
     share_all: float  # their share of all rows,
     precision: float  # and the share of them that lie in that end.
+    # The same on rows that had no part in choosing the rules. None unless that was estimated.
+    expected_coverage: float | None = None
+    expected_precision: float | None = None
 
 
 def gain(a: Any, b: Any, n_own: Any, n_other: Any) -> Integers:

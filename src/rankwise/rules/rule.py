@@ -12,6 +12,8 @@ from rankwise.rules.conditions import Condition, meets_all
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.stored_columns import AS_READ, Stored
 
+_FRAGILE = 0.5  # A stability below this.
+
 _OPTIONAL = ("share_all", "precision", "outcome_rate", "stability")
 _STATE = {
     "end": lambda end: type(end) is str and end in END_NAMES,
@@ -42,6 +44,11 @@ class Rule:
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))
+
+    @property
+    def is_fragile(self) -> bool:
+        """Whether most resamples would not choose it again. False if that was not measured."""
+        return self.stability is not None and self.stability < _FRAGILE
 
     def sql(self, stored: Stored = AS_READ) -> str:
         return " AND ".join(condition.sql(stored) for condition in self.conditions)
