@@ -12,17 +12,12 @@ Each stage is a folder. It takes a frozen dataclass, returns one, and imports no
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
-
-import polars as pl
 
 from rankwise.core.forks import check_polars_works
 from rankwise.core.progress import Progress, show_progress
 from rankwise.explanation.binning.candidates import bin_columns
-from rankwise.explanation.content.describe import count_histograms, describe, describe_details
-from rankwise.explanation.content.parts import Content, Details
+from rankwise.explanation.content.live import Live
 from rankwise.explanation.ends.cut_ends import cut_ends
 from rankwise.explanation.inputs.read_inputs import (
     ColumnOptions,
@@ -34,11 +29,8 @@ from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.result import Explanation
 from rankwise.explanation.search.end_sizes import choose_end_sizes
-from rankwise.explanation.search.findings import Findings, check_width, search_rules
-from rankwise.explanation.summary.sampled_table import Summary
-from rankwise.explanation.summary.summarize import summarize
+from rankwise.explanation.search.findings import check_width, search_rules
 from rankwise.rules.measures import Measure
-from rankwise.rules.rule_list import RuleList
 
 
 def explain(
@@ -161,7 +153,7 @@ def explain(
         check_width(cut)  # A search that is far too large is refused before the slow binning.
         binned = bin_columns(cut)
         findings = search_rules(binned, bar)
-    return Explanation(_LastStages(findings, progress, describe_origin(data, options)), findings)
+    return Explanation(Live(findings, progress, describe_origin(data, options)))
 
 
 def _rank_by_model(
@@ -172,33 +164,3 @@ def _rank_by_model(
 
     assert isinstance(table, RankedTable)  # A table that a model must rank is never streamed.
     return rank_by_model(table, model, data, progress)
-
-
-@dataclass(frozen=True)
-class _LastStages:
-    """The summary and the content wait until they are read, so `rules` alone stays fast."""
-
-    findings: Findings
-    progress: bool
-    origin: dict[str, str] = field(default_factory=dict)
-
-    @cached_property
-    def summary(self) -> Summary:
-        with show_progress(self.progress):
-            return summarize(self.findings)
-
-    @cached_property
-    def content(self) -> Content:
-        return describe(self.summary)
-
-    @cached_property
-    def details(self) -> Details:
-        return describe_details(self.summary, self.histograms, self.origin)
-
-    @cached_property
-    def histograms(self) -> pl.DataFrame:
-        return count_histograms(self.findings.binned.attributes, self.rules.sizes)
-
-    @property
-    def rules(self) -> RuleList:
-        return self.findings.rules

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, Self, cast
+from typing import Any, ClassVar, Self
 
 import polars as pl
 from narwhals.dependencies import is_pandas_dataframe
@@ -12,50 +12,26 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted
 from rankwise.explanation.content.listing import (
-    MAX_SAVED_ROWS,
-    find_listed,
     list_ends,
-    list_rows,
-    locate,
     not_saved,
 )
-from rankwise.explanation.content.parts import Content, Details, for_views, rules_by_column
+from rankwise.explanation.content.live import Live
+from rankwise.explanation.content.parts import Content, for_views, rules_by_column
 from rankwise.explanation.content.saving import Saved
 from rankwise.explanation.content.sharing import (
-    find_rare_values,
     shared_content,
     shared_details,
-    shared_histograms,
-    shared_rules,
 )
 from rankwise.explanation.ends.cut import Lookup
-from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.why import Why, account_for, as_record, contrast
 from rankwise.reading.new_rows import read_new_rows
-from rankwise.reading.readings import Readings
 from rankwise.report import explanation as views
 from rankwise.report.base import NOTEBOOK_ROWS, FrameResult, PagePath, check_rows
-from rankwise.rules.conditions.base import readings_for_rules
 from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.measures import END_NAMES
-from rankwise.rules.privacy import RareValues
-from rankwise.rules.rule_list import RuleList
 from rankwise.rules.sql import check_dialect, where_clause
 
 REPORT_ROWS = 1_000
-
-
-class Parts(Protocol):
-    """What an explanation shows. Each part is either loaded, or computed when first read."""
-
-    @property
-    def rules(self) -> RuleList: ...
-    @property
-    def histograms(self) -> pl.DataFrame: ...
-    @property
-    def content(self) -> Content: ...
-    @property
-    def details(self) -> Details: ...
 
 
 class Explanation(FrameResult):
@@ -84,10 +60,9 @@ class Explanation(FrameResult):
     _prints_warnings = True
     _notebook_options: ClassVar = {"rows": NOTEBOOK_ROWS}
 
-    def __init__(self, content: Parts, findings: Findings | None = None) -> None:
-        """A loaded explanation has no `findings`, and no rows but those of `to_frame`."""
-        parts = self._parts = content
-        self._findings, self._is_loaded = findings, findings is None
+    def __init__(self, parts: Live | Saved) -> None:
+        findings = parts.findings if isinstance(parts, Live) else None
+        self._parts, self._findings, self._is_loaded = parts, findings, findings is None
         self.n_rows = findings.cut.ends.n_rows if findings else parts.content.n_rows
         self.n_top, self.n_bottom = parts.rules.sizes
         self.complete = findings.complete if findings else parts.content.complete
@@ -98,13 +73,14 @@ class Explanation(FrameResult):
         """The few rules to read: at most ten for each end, all significant.
 
         It has the columns of `rules`, and share_all, precision and stability. With a target, it
-        also has outcome_rate.
+        also has outcome_rate. A rule is fragile if another sample would probably not give it.
         """
         content = self._parts.content
         more = ["share_all", "precision", "stability"] + ["outcome_rate"] * bool(content.outcome)
         schema: dict[str, Any] = {
             **self._parts.rules.take([]).to_frame().schema,
             **dict.fromkeys(more, pl.Float64),
+            "fragile": pl.Boolean,
         }
         rows = [rule.to_dict() | {"length": len(rule.conditions)} for rule in content.summary]
         return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
@@ -137,7 +113,7 @@ class Explanation(FrameResult):
 
     def portrait(self, end: str = "top") -> dict[str, Any] | None:
         """The longest rule of significant conditions that most of an end meet, if there is one."""
-        content = self._shared_content() if self._findings else self._parts.content
+        content = self._exported_content()
         portrait = (content.top, content.bottom)[_end_number(end)].portrait
         return portrait.to_dict(content.stored) if portrait else None
 
@@ -159,9 +135,7 @@ class Explanation(FrameResult):
             return Lookup(0, self._read(row))
         if hasattr(row, "items"):
             return Lookup(0, self._read(as_record(row)))
-        if self._findings is None:
-            return find_listed(cast(Saved, self._parts).listings, self._parts.content, row)
-        return locate(self._findings.cut, row)
+        return self._parts.locate(row)
 
     def to_frame(self, end: str = "top") -> pl.DataFrame:
         """An end's rows, best first: id, position, score, reason, and the summary's columns.
@@ -177,7 +151,7 @@ class Explanation(FrameResult):
             (399, 1, 399, 'plan = gold', 'gold')
         """
         number = _end_number(end)
-        if (listing := self._listing(number)) is None:
+        if (listing := self._parts.listing(number)) is None:
             raise not_saved(end, self._parts.rules.sizes[number])
         return listing
 
@@ -203,15 +177,15 @@ class Explanation(FrameResult):
         A pandas frame gives a pandas frame with the same index. Anything else gives a polars frame.
         """
         rules = {str(rule): rule.conditions for rule in self._parts.content.summary}
-        return mark_rows(rules, new_data, self._readings)
+        return mark_rows(rules, new_data, self._parts.readings)
 
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
         conditions = [one for rule in self._parts.content.summary for one in rule.conditions]
-        return notes_on_marking(conditions, new_data, self._readings)
+        return notes_on_marking(conditions, new_data, self._parts.readings)
 
     def _data(self) -> dict[str, Any]:
-        content = self._shared_content() if self._findings else self._parts.content
+        content = self._exported_content()
         ends = content.top, content.bottom
         return {
             "n_rows": self.n_rows,
@@ -244,7 +218,7 @@ class Explanation(FrameResult):
     ) -> str:
         parts = self._parts
         most, dialect = check_rows(rows, REPORT_ROWS), check_dialect(dialect)
-        listing = self._listing(0, most) if most else None
+        listing = self._parts.listing(0, most) if most else None
         content = self._shared_content(scores=listing is not None)
         rules = [rule.conditions for rule in content.top.summary]
         extras = views.Extras(
@@ -254,67 +228,27 @@ class Explanation(FrameResult):
             rules_by_column=rules_by_column(parts.rules),
             advise=advise,
         )
-        details = shared_details(parts.details, parts.histograms, self._rare)
+        details = shared_details(parts.details, parts.histograms, self._parts.rare)
         return views.to_page(for_views(content), for_views(details), extras)
 
-    def _listing(self, end: int, most: int | None = None) -> pl.DataFrame | None:
-        if self._findings is not None:
-            return list_rows(self._findings.cut, self._parts.content, end, most)
-        listing = cast(Saved, self._parts).listings[end]
-        return None if listing is None else listing.slice(0, most)
-
-    @cached_property
-    def _readings(self) -> Readings:
-        """How new text is read, in each column that the summary names."""
-        if self._findings is None:
-            return cast(Saved, self._parts).readings
-        table, summary = self._findings.cut.table, self._parts.content.summary
-        conditions = [one for rule in summary for one in rule.conditions]
-        return readings_for_rules(table.frame, conditions, table.readings)
-
     def _read(self, data: Any) -> pl.DataFrame:
-        return read_new_rows(data, self._readings).frame
+        return read_new_rows(data, self._parts.readings).frame
 
-    @cached_property
-    def _rare(self) -> RareValues:
-        if self._findings is None:
-            return cast(Saved, self._parts).rare
-        return find_rare_values(self._findings.binned)
+    def _exported_content(self) -> Content:
+        """What a saved file holds has left already, so all of it is given."""
+        return self._parts.content if self._is_loaded else self._shared_content()
 
     def _shared_content(self, *, scores: bool = False) -> Content:
-        return shared_content(self._parts.content, self._rare, scores=scores)
+        return shared_content(self._parts.content, self._parts.rare, scores=scores)
 
     def _shared_notes(self) -> Sequence[Note]:
         return self._shared_content().notes
 
     def _without_rows(self) -> Self:
-        parts, rare = self._parts, self._rare
-        saved = Saved(
-            shared_rules(parts.rules, rare),
-            shared_histograms(parts.histograms, rare),
-            self._shared_content(),
-            shared_details(parts.details, parts.histograms, rare),
-            self._readings,
-            listings=(None, None),
-            rare={},
-        )
-        return type(self)(saved)
+        return type(self)(Saved.without_rows(self._parts))
 
     def _to_state(self) -> dict[str, Any]:
-        parts = self._parts
-        listings = tuple(
-            self._listing(end) if size <= MAX_SAVED_ROWS else None
-            for end, size in enumerate(parts.rules.sizes)
-        )
-        return Saved(
-            parts.rules,
-            parts.histograms,
-            parts.content,
-            parts.details,
-            self._readings,
-            listings,
-            self._rare,
-        ).to_state()
+        return Saved.with_rows(self._parts).to_state()
 
     @classmethod
     def _rebuilt(cls, state: dict[str, Any]) -> Self:

@@ -16,8 +16,21 @@ from numpy.typing import NDArray
 
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, fits, number, one_of, share
-from rankwise.explanation.content.listing import FIRST_COLUMNS, listed_columns
+from rankwise.explanation.content.listing import (
+    FIRST_COLUMNS,
+    MAX_SAVED_ROWS,
+    find_listed,
+    listed_columns,
+)
+from rankwise.explanation.content.live import Live
 from rankwise.explanation.content.parts import SCHEMA, Content, Details, Ways, to_plain
+from rankwise.explanation.content.sharing import (
+    shared_content,
+    shared_details,
+    shared_histograms,
+    shared_rules,
+)
+from rankwise.explanation.ends.cut import Lookup
 from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import END_NAMES
@@ -35,6 +48,7 @@ def _is_point(value: Any) -> bool:
 _TYPE_SHAPES: dict[Any, Any] = {int: count, float: number}
 _FIELD_SHAPES: dict[str, Any] = {
     **dict.fromkeys(("share", "share_all", "precision", "contrast"), share),
+    **dict.fromkeys(("expected_coverage", "expected_precision"), share),
     **dict.fromkeys(("coverage", "coverage_top", "coverage_bottom"), share),
     "top_point": _is_point,
     "bottom_point": _is_point,
@@ -70,6 +84,34 @@ class Saved:
     readings: Readings  # Of the columns that the summary names.
     listings: tuple[pl.DataFrame | None, ...]  # `to_frame` of each end, unless it was left out.
     rare: RareValues  # The values that only a file with rows may name.
+
+    @classmethod
+    def with_rows(cls, parts: "Live | Saved") -> Self:
+        listings = tuple(
+            parts.listing(end) if size <= MAX_SAVED_ROWS else None
+            for end, size in enumerate(parts.rules.sizes)
+        )
+        shown = parts.rules, parts.histograms, parts.content, parts.details
+        return cls(*shown, parts.readings, listings, parts.rare)
+
+    @classmethod
+    def without_rows(cls, parts: "Live | Saved") -> Self:
+        return cls(
+            shared_rules(parts.rules, parts.rare),
+            shared_histograms(parts.histograms, parts.rare),
+            shared_content(parts.content, parts.rare),
+            shared_details(parts.details, parts.histograms, parts.rare),
+            parts.readings,
+            listings=(None, None),
+            rare={},
+        )
+
+    def listing(self, end: int, most: int | None = None) -> pl.DataFrame | None:
+        listing = self.listings[end]
+        return None if listing is None else listing.slice(0, most)
+
+    def locate(self, wanted: Any) -> Lookup:
+        return find_listed(self.listings, self.content, wanted)
 
     def to_state(self) -> dict[str, Any]:
         writers: Ways = {

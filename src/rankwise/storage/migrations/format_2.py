@@ -56,6 +56,11 @@ def _explanation(content: State) -> State:
     shown = {"scales": [], "stored": [], "scorecard_cut": None} | content["content"]
     for end in ("top", "bottom"):
         shown[end] = {"label": f"the {end}", "scores": None} | shown[end]
+        if together := shown[end]["together"]:
+            shown[end]["together"] = together | {
+                "expected_coverage": None,
+                "expected_precision": None,
+            }
     if outcome := shown["outcome"]:  # No view shows `z`. The warnings that it gave are notes.
         shown["outcome"] = {"group": None} | outcome | {"z": outcome.get("z") or 0.0}
     shown["stability_words"] = (

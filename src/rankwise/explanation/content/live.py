@@ -1,0 +1,68 @@
+"""The parts of an explanation that still has its table. `Saved` has the same ones, from a file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.progress import show_progress
+from rankwise.explanation.content.describe import count_histograms, describe, describe_details
+from rankwise.explanation.content.listing import list_rows, locate
+from rankwise.explanation.content.parts import Content, Details
+from rankwise.explanation.content.sharing import find_rare_values
+from rankwise.explanation.ends.cut import Lookup
+from rankwise.explanation.search.findings import Findings
+from rankwise.explanation.summary.sampled_table import Summary
+from rankwise.explanation.summary.summarize import summarize
+from rankwise.reading.readings import Readings
+from rankwise.rules.conditions.base import readings_for_rules
+from rankwise.rules.privacy import RareValues
+from rankwise.rules.rule_list import RuleList
+
+
+@dataclass(frozen=True)
+class Live:
+    """Each part waits until it is read, so `rules` alone stays fast."""
+
+    findings: Findings
+    progress: bool
+    origin: dict[str, str]
+
+    @property
+    def rules(self) -> RuleList:
+        return self.findings.rules
+
+    @cached_property
+    def summary(self) -> Summary:
+        with show_progress(self.progress):
+            return summarize(self.findings)
+
+    @cached_property
+    def content(self) -> Content:
+        return describe(self.summary)
+
+    @cached_property
+    def details(self) -> Details:
+        return describe_details(self.summary, self.histograms, self.origin)
+
+    @cached_property
+    def histograms(self) -> pl.DataFrame:
+        return count_histograms(self.findings.binned.attributes, self.rules.sizes)
+
+    @cached_property
+    def readings(self) -> Readings:
+        """How new text is read, in each column that the summary names."""
+        table = self.findings.cut.table
+        conditions = [one for rule in self.content.summary for one in rule.conditions]
+        return readings_for_rules(table.frame, conditions, table.readings)
+
+    @cached_property
+    def rare(self) -> RareValues:
+        return find_rare_values(self.findings.binned)
+
+    def listing(self, end: int, most: int | None = None) -> pl.DataFrame:
+        return list_rows(self.findings.cut, self.content, end, most)
+
+    def locate(self, wanted: Any) -> Lookup:
+        return locate(self.findings.cut, wanted)
