@@ -41,6 +41,7 @@ class ColumnOptions:
     columns: Any
     exclude: Any
     categorical: Any
+    audit: str | None = None
 
     def __post_init__(self) -> None:
         kind = self.kind  # This refuses a score together with a rank.
@@ -103,6 +104,7 @@ class ColumnOptions:
             wanted=chosen | categorical | set(binned),
             bins={name: binned.get(name, bins) for name in attributes},
             binned=list(binned),
+            audit=find_one("audit", self.audit),
         )
 
 

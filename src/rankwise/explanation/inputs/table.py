@@ -30,10 +30,13 @@ class Roles:
     wanted: set[str]  # Asked for by name, so never skipped as an identifier.
     bins: dict[str, Bins]  # For each attribute.
     binned: list[str]  # The attributes that `bins` names.
+    audit: str | None  # Its values are compared. It is an attribute only if it would be anyway.
 
     def check_types(self, frame: pl.DataFrame) -> None:
         if self.group is not None:
             check_plain(frame[self.group], "group")
+        if self.audit is not None:
+            check_plain(frame[self.audit], "audit")
         for name in self.binned:
             if name in self.categorical or frame[name].dtype in (pl.String, pl.Enum, pl.Boolean):
                 raise InputError(
