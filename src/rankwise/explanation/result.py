@@ -82,7 +82,10 @@ class Explanation(FrameResult):
             **dict.fromkeys(more, pl.Float64),
             "fragile": pl.Boolean,
         }
-        rows = [rule.to_dict() | {"length": len(rule.conditions)} for rule in content.summary]
+        rows = [
+            rule.to_dict() | {"length": len(rule.conditions), "fragile": rule.is_fragile}
+            for rule in content.summary
+        ]
         return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
 
     @cached_property
@@ -193,7 +196,10 @@ class Explanation(FrameResult):
             "n_bottom": self.n_bottom,
             "complete": self.complete,
             "auc": self.auc,
-            "summary": [rule.to_dict(content.stored) for rule in content.summary],
+            "summary": [
+                rule.to_dict(content.stored) | {"fragile": rule.is_fragile}
+                for rule in content.summary
+            ],
             "together": {end.name: end.together and asdict(end.together) for end in ends},
             "portraits": {end.name: self.portrait(end.name) for end in ends},
             "rules": self._parts.rules.to_dicts(content.stored),

@@ -19,7 +19,7 @@ from rankwise.report.theme import render
 _BAR_CELLS = 8
 _NARROWEST_WITH_BARS = 72
 _MOST_TRAITS = {"top": 14, "bottom": 8}
-_FRAGILE = 0.8  # A stability below this is shown.
+FRAGILE = "Fragile means that another sample of rows would probably give another rule."
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
@@ -38,6 +38,8 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     rules.add_end(top)
     rules.add_end(bottom)
     parts += [rules.table, ""]
+    if any(rule["fragile"] for rule in top["summary"] + bottom["summary"]):
+        parts += [plain(FRAGILE, "dim"), ""]
     if content["scorecard"]:
         cut = content.get("scorecard_cut")
         finds = [plain(scorecard_finds(cut, top["size"]))] if cut else []
@@ -56,7 +58,6 @@ class _Rules:
 
     def __init__(self, content: Plain, cell: str) -> None:
         self.outcome, self.nouns, self.cell = content["outcome"], end_nouns(content), cell
-        self.stable = content["stability_words"][0]
         self.table = Table(box=None, show_header=False, pad_edge=False)
         self.table.add_column(overflow="fold")
         self.table.add_column(no_wrap=True)
@@ -70,15 +71,7 @@ class _Rules:
         label, them = end["label"], "it" if self.nouns[name] == name else end["label"]
         if together:
             self._add_title(f"What singles out {label}", end["summary"])
-            self.table.add_row(
-                plain(
-                    f"{'Together they cover' if end['summary'][1:] else 'It covers'} "
-                    f"{percent(together['coverage'])} of {label}, and "
-                    f"{percent(together['precision'])} of the rows that match are in {them}.",
-                    "dim",
-                )
-            )
-            self._add_stability([rule.get("stability", 1) for rule in end["summary"]])
+            self.table.add_row(plain(what_to_expect(end, them)))
         if portrait:
             share, most = percent(portrait[f"coverage_{name}"]), _MOST_TRAITS[name]
             self._add_title(f"Portrait: {share} of {label} meet all of", end["traits"][:most])
@@ -90,13 +83,6 @@ class _Rules:
         elif not (together or portrait) and end["leading"]:
             caveat = "" if end["n_significant"] else ", which could be chance"
             self._add_title(f"The strongest rules for {label}{caveat}", end["leading"])
-
-    def _add_stability(self, shares: list[float]) -> None:
-        if min(shares) < _FRAGILE:
-            *others, last = map(percent, shares)
-            each = f"{', '.join(others)} and {last}" if others else last
-            text = f"{self.stable} in {each} of resamples, so other rules may do as well."
-            self.table.add_row(plain(text, "dim"))
 
     def _add_title(self, title: str, rules: list[Plain]) -> None:
         headers = [
@@ -112,7 +98,7 @@ class _Rules:
             self._add_rule(rule)
 
     def _add_rule(self, rule: Plain) -> None:
-        cells = [plain(rule["rule"])]
+        cells = [plain(rule["rule"]) + Text(" (fragile)" * rule["fragile"], "yellow")]
         for name, colour in _COLOURS.items():
             share = rule[f"coverage_{name}"]
             bar = (self.cell * round(share * _BAR_CELLS)).ljust(_BAR_CELLS * len(self.cell))
@@ -121,6 +107,23 @@ class _Rules:
             cells.append(plain(percent(rule["share_all"])))
             cells += [plain(_rate(self.outcome, rule["outcome_rate"]))] if self.outcome else []
         self.table.add_row(*cells)
+
+
+def what_to_expect(end: Plain, them: str) -> str:
+    """The coverage and precision of an end's summary: on new rows first, where that is known."""
+    together, are_several = end["together"], len(end["summary"]) > 1
+    coverage, precision = percent(together["coverage"]), percent(together["precision"])
+    if together["expected_coverage"] is None or together["expected_precision"] is None:
+        return (
+            f"{'Together they cover' if are_several else 'It covers'} {coverage} of "
+            f"{end['label']}, and {precision} of the rows that match are in {them}."
+        )
+    return (
+        f"On new rows, expect {'them' if are_several else 'it'} to cover "
+        f"{percent(together['expected_coverage'])} of {end['label']}, and "
+        f"{percent(together['expected_precision'])} of the rows that match to be in {them} "
+        f"(here: {coverage} and {precision})."
+    )
 
 
 def _measured(outcome: Plain) -> str:
@@ -183,6 +186,8 @@ def to_page(content: Plain, details: Plain, extras: Extras | None = None) -> str
         reasons={rule["rule"]: rule for rule in content["top"]["summary"]},
         listing=None if extras.rows is None else _listing(extras.rows),
         scorecard_finds=scorecard_finds,
+        what_to_expect=what_to_expect,
+        on_fragile=FRAGILE,
     )
 
 

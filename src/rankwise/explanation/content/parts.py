@@ -124,7 +124,7 @@ def for_views(part: Content | Details) -> dict[str, Any]:
 
 def _rule_for_views(rule: Rule) -> dict[str, Any]:
     """With the text of each condition, since a name or a value may itself hold " and "."""
-    return rule.to_dict() | {"texts": list(map(str, rule.conditions))}
+    return rule.to_dict() | {"fragile": rule.is_fragile, "texts": list(map(str, rule.conditions))}
 
 
 def to_plain(value: Any, ways: Ways) -> Any:
