@@ -1,0 +1,1 @@
+"""An additive model of the ranking: what lifts each row, and how each column differs."""

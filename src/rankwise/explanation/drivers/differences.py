@@ -1,0 +1,123 @@
+"""For every column, the condition in which the top differs most from all the other rows."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.explanation.drivers.bins import BinnedColumn
+from rankwise.explanation.drivers.model import Drivers
+from rankwise.explanation.ends.sizes import TOP
+from rankwise.explanation.search.p_adjusted import Contrast
+from rankwise.explanation.summary.sampled_table import Summary, simplest
+from rankwise.rules.conditions import Condition, Interval
+
+_BAND_DISCOUNT = 0.9  # A band must be clearly more telling than a single threshold.
+_LARGE_GAP = 0.2
+_FEWEST_SHOWN = 5
+_SCHEMA = {
+    **dict.fromkeys(("column", "condition"), pl.String),
+    **dict.fromkeys(("share_top", "share_rest", "importance", "p_adjusted"), pl.Float64),
+}
+
+
+@dataclass(frozen=True)
+class ColumnDifference:
+    column: str
+    condition: str
+    share_top: float
+    share_rest: float
+    importance: float  # The column's share of the contributions. They sum to 1, unless all are 0.
+    p_adjusted: float
+
+    @property
+    def gap(self) -> float:
+        return abs(self.share_top - self.share_rest)
+
+
+def find_differences(
+    summary: Summary, columns: Sequence[BinnedColumn], drivers: Drivers
+) -> tuple[ColumnDifference, ...]:
+    """The widest gap comes first, since a correlated column can take all of a column's importance.
+
+    With groups, a condition is chosen and tested by how the top differs inside each group. Its
+    p-value is multiplied by the columns, the column's conditions, two sides and the sizes tried.
+    """
+    sample, table = summary.sampled.sample, summary.findings.cut.table
+    weights, groups = sample.weights, np.unique_inverse(sample.groups).inverse_indices
+    is_top, n_groups = sample.sides == TOP, groups.max() + 1
+    cells = groups + n_groups * ~is_top
+    contrast = Contrast(np.bincount(cells, minlength=2 * n_groups).reshape(2, -1))
+    excess = weights * _centered(is_top.astype(float), weights, groups)
+    importances = _importances(columns, drivers, weights, groups)
+
+    found = []
+    for one in columns:
+        name = one.effect.column
+        first, stop, n_tried = _most_telling(one, excess)
+        meets = (one.codes >= first) & (one.codes < stop)
+        counts = np.bincount(cells[meets], minlength=2 * n_groups).reshape(2, -1)
+        p = min(contrast.p_value(counts, 0), contrast.p_value(counts, 1))
+        p *= 2 * n_tried * len(columns) * summary.findings.test.n_sizes_tried
+        top, rest = (float(np.average(meets[s], weights=weights[s])) for s in (is_top, ~is_top))
+        text = str(_worded(one, first, stop, table.frame))
+        found.append(
+            ColumnDifference(name, text, top, rest, importances.get(name, 0.0), min(p, 1.0))
+        )
+    return tuple(sorted(found, key=lambda one: (-round(one.gap, 9), -one.importance)))
+
+
+def to_frame(differences: Sequence[ColumnDifference]) -> pl.DataFrame:
+    return pl.DataFrame(list(map(astuple, differences)), _SCHEMA, orient="row")
+
+
+def worth_showing(differences: Sequence[ColumnDifference], alpha: float) -> list[ColumnDifference]:
+    """The five largest that are significant, and every other whose shares are 20 points apart."""
+    real = [one for one in differences if one.p_adjusted <= alpha]
+    return [one for k, one in enumerate(real) if k < _FEWEST_SHOWN or one.gap >= _LARGE_GAP]
+
+
+def _most_telling(column: BinnedColumn, excess: Floats) -> tuple[int, int, int]:
+    """The first bin and the bin after the last, and how many such ranges were tried.
+
+    Of two ranges that say the same, it takes the one that the top is more likely to be in.
+    """
+    n = column.bins.n_bins
+    if column.bins.bounds:
+        firsts, stops = np.triu_indices(n + 1, 1)
+    else:  # Each named category, and then any value at all.
+        firsts, stops = np.append(np.arange(n - 1), 0), np.append(np.arange(1, n), n)
+    if (column.codes == n).any():
+        firsts, stops = np.append(n, firsts), np.append(n + 1, stops)
+    below = np.append(0, np.bincount(column.codes, excess, n + 1).cumsum())
+    gaps = (below[stops] - below[firsts]).round(6)
+    is_band = (firsts > 0) & (stops < n) & bool(column.bins.bounds)
+    best = np.lexsort([-gaps, -abs(gaps) * np.where(is_band, _BAND_DISCOUNT, 1)])[0]
+    return int(firsts[best]), int(stops[best]), len(gaps)
+
+
+def _worded(column: BinnedColumn, first: int, stop: int, frame: pl.DataFrame) -> Condition:
+    if (first, stop) == (0, column.bins.n_bins):
+        return Interval(column.effect.column, None, None)
+    return simplest(column.bins.condition(first, stop), frame)
+
+
+def _importances(
+    columns: Sequence[BinnedColumn], drivers: Drivers, weights: Floats, groups: Integers
+) -> dict[str, float]:
+    """Each column's mean absolute contribution, as a share of them all."""
+    codes = {one.effect.column: one.codes for one in columns}
+    sizes = {}
+    for effect in drivers.effects:
+        own = _centered(np.take(effect.contributions, codes[effect.column]), weights, groups)
+        sizes[effect.column] = float((abs(own) * weights).sum())
+    total = sum(sizes.values())
+    return {name: size / total for name, size in sizes.items() if size}
+
+
+def _centered(values: Floats, weights: Floats, groups: Integers) -> Floats:
+    means = np.bincount(groups, weights * values) / np.bincount(groups, weights)
+    centered: Floats = values - means[groups]
+    return centered
