@@ -48,6 +48,7 @@ def make_rule(text, end, own, other, p=1e-6, **more):
         "leverage_top": (top - bottom) / 4,
         "leverage_bottom": (bottom - top) / 4,
         "p_adjusted": p,
+        "fragile": False,
         "outcome_rate": 0.6 if end == "top" else 0.05,
         **more,
     }
@@ -67,7 +68,8 @@ def make_end(name, word, n_rules):
         "n_rules": 1200,
         "n_significant": 300,
         "summary": summary,
-        "together": {"coverage": 0.84, "share_all": 0.14, "precision": 0.3},
+        "together": {"coverage": 0.84, "share_all": 0.14, "precision": 0.3}
+        | {"expected_coverage": 0.79, "expected_precision": 0.27},
         "portrait": summary[0],
         "traits": traits,
         "leading": traits[:1],

@@ -29,7 +29,7 @@ WORST_SHARE = 0.2  # About this share of the rows count as failures.
 MAX_LABELS = 12  # Rules are sought for this many labels, those most often first.
 MIN_ROWS = 5  # On each side of a question.
 
-_COPIED_KEYS = ("rule", "sql", "conditions", "p_adjusted", "share_all", "precision")
+_COPIED_KEYS = ("rule", "sql", "conditions", "p_adjusted", "share_all", "precision", "fragile")
 _FIGURES = ("coverage", "coverage_rest", "share_all", "precision", "tau", "p_adjusted")
 
 
@@ -159,6 +159,9 @@ class _RuleFinder:
             "refusal": None,
             "rules": [],
             "coverage": 0.0,
+            "precision": None,
+            "expected_coverage": None,
+            "expected_precision": None,
         }
         if not size or not rest:
             return {**answer, "status": "all" if size else "none"}
@@ -183,10 +186,14 @@ class _RuleFinder:
         if not (rules := [rule for rule in found["summary"] if rule["end"] == "top"]):
             return answer
         meets = explanation.apply(self.features)
+        together = found["together"]["top"]
         return {
             **answer,
             "rules": [self._measured(rule, meets[rule["rule"]].to_numpy()) for rule in rules],
-            "coverage": found["together"]["top"]["coverage"],
+            "coverage": together["coverage"],
+            "precision": together["precision"],
+            "expected_coverage": together["expected_coverage"],
+            "expected_precision": together["expected_precision"],
         }
 
     def _measured(self, rule: Row, meets: Mask) -> Row:

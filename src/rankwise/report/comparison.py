@@ -58,7 +58,6 @@ def to_page(content: Plain, advise: Callable[[str], str]) -> str:
         on_movers=_on_movers(content),
         ends=[explained["top"], explained["bottom"]] if explained else [],
         titles=_TITLES,
-        on_fragile=explanation.FRAGILE,
         cells=_cells,
         notes=content["notes"],
         advise=advise,

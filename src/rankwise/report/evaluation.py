@@ -66,9 +66,9 @@ class Overview(TypedDict):
 class Answer(TypedDict):
     """What sets some rows apart from all the others.
 
-    A rule has `rule`, `sql`, `conditions`, `p_adjusted`, `share_all` and `precision` as in an
-    explanation; `coverage` and `coverage_rest`, its share of these rows and of the others; and
-    `tau`, the mean over the rows that meet it.
+    A rule has `rule`, `sql`, `conditions`, `p_adjusted`, `share_all`, `precision` and `fragile` as
+    in an explanation; `coverage` and `coverage_rest`, its share of these rows and of the others;
+    and `tau`, the mean over the rows that meet it.
     """
 
     size: int  # The number of these rows.
@@ -77,6 +77,9 @@ class Answer(TypedDict):
     refusal: str | None  # Why the search could not run.
     rules: list[Row]
     coverage: float  # The share of these rows that meet any rule.
+    precision: float | None  # The share of the rows that meet any rule that are among these.
+    expected_coverage: float | None  # The same two on rows that had no part in choosing the rules.
+    expected_precision: float | None
 
 
 class Failures(Answer):

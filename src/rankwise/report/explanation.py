@@ -14,12 +14,11 @@ from rankwise.core.wording import counted, percent, shortened
 from rankwise.report import Plain
 from rankwise.report.safety import to_csv
 from rankwise.report.terminal import plain
-from rankwise.report.theme import render
+from rankwise.report.theme import FRAGILE, render
 
 _BAR_CELLS = 8
 _NARROWEST_WITH_BARS = 72
 _MOST_TRAITS = {"top": 14, "bottom": 8}
-FRAGILE = "Fragile means that another sample of rows would probably give another rule."
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
@@ -71,7 +70,7 @@ class _Rules:
         label, them = end["label"], "it" if self.nouns[name] == name else end["label"]
         if together:
             self._add_title(f"What singles out {label}", end["summary"])
-            self.table.add_row(plain(what_to_expect(end, them)))
+            self.table.add_row(plain(_what_to_expect(end, them)))
         if portrait:
             share, most = percent(portrait[f"coverage_{name}"]), _MOST_TRAITS[name]
             self._add_title(f"Portrait: {share} of {label} meet all of", end["traits"][:most])
@@ -109,7 +108,7 @@ class _Rules:
         self.table.add_row(*cells)
 
 
-def what_to_expect(end: Plain, them: str) -> str:
+def _what_to_expect(end: Plain, them: str) -> str:
     """The coverage and precision of an end's summary: on new rows first, where that is known."""
     together, are_several = end["together"], len(end["summary"]) > 1
     coverage, precision = percent(together["coverage"]), percent(together["precision"])
@@ -186,8 +185,6 @@ def to_page(content: Plain, details: Plain, extras: Extras | None = None) -> str
         reasons={rule["rule"]: rule for rule in content["top"]["summary"]},
         listing=None if extras.rows is None else _listing(extras.rows),
         scorecard_finds=scorecard_finds,
-        what_to_expect=what_to_expect,
-        on_fragile=FRAGILE,
     )
 
 

@@ -13,6 +13,8 @@ from rankwise.core.wording import counted, percent
 from rankwise.report.safety import printable
 from rankwise.rules.values import to_text
 
+FRAGILE = "Fragile means that another sample of rows would probably give another rule."
+
 _OPTION = re.compile(r"`([\w-]+(?:[= ][^`]*)?)`")
 _FLAG = re.compile(r"(?<![^\s(])(--[a-z]+(?:-[a-z]+)*)(?![^\s.,:;)])")
 _FRAME = Markup(
@@ -75,6 +77,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(cell=cell)
     environment.globals.update(advise=str)  # A command may reword the options in notes.
+    environment.globals.update(on_fragile=FRAGILE)
     return environment
 
 
