@@ -40,7 +40,7 @@ _MANY_GROUPS = 30
 
 
 class Search:
-    """One end's search, on some of the grid's `columns`."""
+    """One end's search, on some of the grid's `columns`, and among some of its `rows`."""
 
     def __init__(
         self,
@@ -49,10 +49,11 @@ class Search:
         is_allowed: IsAllowed,
         limits: tuple[int, int],
         columns: Integers,
+        rows: int,
     ) -> None:
         self.grid, self.objective, self.is_allowed = grid, objective, is_allowed
         self.most_rules, self.longest = limits
-        self.columns = columns
+        self.columns, self.every = columns, rows
         self.promise: Counter[int] = Counter()  # How often each column was among a pass's best.
         self._passes: dict[tuple[int, float, float, int], list[tuple[float, Part]]] = {}
         self.optima: dict[Drafts, None] = {}  # Every local optimum that was reached.
@@ -78,9 +79,7 @@ class Search:
 
     def meeting(self, draft: Draft) -> int:
         if draft not in self._meeting:
-            rows = (
-                self.meeting(draft[:-1]) & self.grid[draft[-1]].rows if draft else self.grid.every
-            )
+            rows = self.meeting(draft[:-1]) & self.grid[draft[-1]].rows if draft else self.every
             self._meeting[draft] = rows
         return self._meeting[draft]
 
@@ -171,7 +170,7 @@ class Search:
         found: list[tuple[float, Draft]] = [
             (objective.scale * a / b - objective.cost(units, size), ())
         ]
-        bases, left = list(combinations(draft, len(draft) - 1)), grid.every ^ covered
+        bases, left = list(combinations(draft, len(draft) - 1)), self.every ^ covered
         for base in [*bases, draft] if len(draft) < self.longest else bases:
             rows = self.meeting(base) & left
             all_units, all_size = units + sum([grid[p].units for p in base]), size + grid.size(base)
@@ -190,7 +189,7 @@ class Search:
         """Add a rule even if it lowers the value, since the others may then become narrower."""
         if len(drafts) >= self.most_rules:
             return drafts
-        grown = list(self._grown((), self.grid.every & ~self.meeting_any(drafts), width, skipped))
+        grown = list(self._grown((), self.every & ~self.meeting_any(drafts), width, skipped))
         if width == _WIDEST and grown:
             grown.append(self._refitted(drafts, grown[-1]))
         shorter = [some for draft in grown[1:] for some in combinations(draft, len(draft) - 1)]

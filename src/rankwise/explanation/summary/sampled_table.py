@@ -67,6 +67,12 @@ class SampleColumns:
             mask &= self.meets(condition)
         return mask
 
+    def meets_any(self, rules: Sequence[Sequence[Condition]]) -> Mask:
+        mask = np.zeros(len(self.rows), bool)
+        for rule in rules:
+            mask |= self.meets_all(rule)
+        return mask
+
     def rising(self, condition: Bounded) -> tuple[NDArray[np.intp], NDArray[Any]]:
         """The rows in which its subject has a value, sorted by it, and those values."""
         key = replace(condition, low=None, high=None)

@@ -16,6 +16,7 @@ from rankwise.explanation.ends.sample import MAX_END, Sample, draw_sample
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.inputs.settings import EXTRA_KINDS, Settings
 from rankwise.explanation.search.findings import Findings
+from rankwise.explanation.summary.held_out import Optimism, optimism
 from rankwise.explanation.summary.local_search import Search, stabilities
 from rankwise.explanation.summary.objective import MAX_RULES, SET, USUAL_SIZE, Objective, count_new
 from rankwise.explanation.summary.sampled_table import (
@@ -88,10 +89,15 @@ def summarize(findings: Findings) -> Summary:
             replace(sampled.measured(rule, end, test.p_adjusted(rule)), stability=stability)
             for rule, stability in zip(chosen, chooser.stabilities(chosen), strict=True)
         )
-        masks = [sampled.columns.meets_all(rule) for rule in chosen]
+        together = None
+        if chosen:
+            together = sampled.shares(sampled.columns.meets_any(chosen), end)
+            if lost := chooser.optimism(chosen):
+                n_others = search_rows.totals.sum() - ends.sizes[end]
+                together = lost.applied_to(together, ends.sizes[end], n_others)
         return EndSummary(
             tuple(map(sampled.reworded, rules)),
-            sampled.shares(np.any(masks, axis=0), end) if masks else None,
+            together,
             *_portrait(findings, sampled, chosen_on, end),
             hint=chooser.hint() if end == TOP else None,
         )
@@ -129,7 +135,7 @@ class Chooser:
             self._find_drafts(n_restarts)
 
     def _find_drafts(self, n_restarts: int) -> None:
-        self.search: Search = self._search(self.grid, self.test)
+        self.search: Search = self._search(self.grid, self.test, self.grid.every)
         drafts = self.search.extended((), 1)
         self.search.columns = self._promising(drafts, _RESTART_COLUMNS)
         drafts = self.search.extended(drafts)
@@ -140,8 +146,24 @@ class Chooser:
         is_own = sample.sides == self.end
         weights = sample.weights * np.where(is_own, 1, self.rest_scale)
         weights *= self.objective.n_own / weights[is_own].sum()
-        drafts = [[self.grid[part].condition for part in draft] for draft in self.drafts]
-        return Tuner(columns, is_own, weights, self.objective).tuned(drafts, self.test.passes)
+        tuner = Tuner(columns, is_own, weights, self.objective)
+        return tuner.tuned(self._conditions(self.drafts), self.test.passes)
+
+    def optimism(self, rules: Rules) -> Optimism | None:
+        """Choose again without some rows, by a shorter search, and see what is lost on those."""
+        grid, columns = self.grid, SampleColumns(self.rows.frame, self.grid.index)
+        is_own = np.arange(len(grid.index)) < grid.n_own
+
+        def selected_after_choosing_on(kept: Mask) -> Mask:
+            search = self._search(grid, self.test, as_rows(kept))
+            drafts = self._conditions(search.extended((), 1))
+            tuner = Tuner(
+                columns, is_own, kept * np.where(is_own, 1, grid.weight), search.objective
+            )
+            return columns.meets_any(tuner.tuned(drafts, lambda _: True))
+
+        selected = columns.meets_any(rules)
+        return optimism(selected, selected_after_choosing_on, is_own, grid.groups, self.rng)
 
     def stabilities(self, rules: Rules) -> list[float]:
         if not rules:
@@ -161,7 +183,7 @@ class Chooser:
         if "pairs" not in asked:
             found += best_pairs(self.rows, self.end, _HINT_PAIRED, _HINT_PAIRS, names)
         grid = self._grid(list({column.template: column for column in known + found}.values()))
-        search = self._search(grid, self.test.with_kinds(EXTRA_KINDS))
+        search = self._search(grid, self.test.with_kinds(EXTRA_KINDS), grid.every)
         drafts = search.extended((), 1)
         gain = search.value(drafts) - self.search.value(self.drafts)
         conditions = [grid[part].condition for draft in drafts for part in draft]
@@ -174,14 +196,18 @@ class Chooser:
             tuple(dict.fromkeys(name for one in new for name in one.columns)),
         )
 
+    def _conditions(self, drafts: Drafts) -> Rules:
+        return [[self.grid[part].condition for part in draft] for draft in drafts]
+
     def _grid(self, columns: list[BinnedColumn]) -> PartGrid:
         grid = PartGrid(self.rows, self.end, columns)
         grid.weight *= self.rest_scale
         return grid
 
-    def _search(self, grid: PartGrid, test: SummaryTest) -> Search:
-        is_allowed = DraftTest(grid, test, grid.every, times=1)
-        return Search(grid, self.objective, is_allowed, self.limits, np.arange(len(grid.columns)))
+    def _search(self, grid: PartGrid, test: SummaryTest, rows: int) -> Search:
+        is_allowed = DraftTest(grid, test, rows, times=1)
+        objective = replace(self.objective, n_own=grid.counts(rows)[0])
+        return Search(grid, objective, is_allowed, self.limits, np.arange(len(grid.columns)), rows)
 
     def _promising(self, drafts: Drafts, most: int) -> np.ndarray:
         if len(self.grid.columns) <= most:

@@ -165,7 +165,7 @@ class DraftTest:
     def _passes(self, draft: Draft, rows: int) -> bool:
         grid, test = self.grid, self.test
         conditions = [grid[part].condition for part in draft]
-        if test.n_groups > 1 and self.times == 1:
+        if test.n_groups > 1 and self.rows == grid.every:
             return test.passes(conditions)
         own, rest = self._counts(rows)
         n_values = (grid.columns[column].n_values for column, _ in draft)
@@ -191,7 +191,7 @@ def kind_of(condition: Condition) -> str | None:
 class Tuner:
     columns: SampleColumns
     is_own: Mask
-    weights: Floats  # Scaled so that those of the end sum to the objective's `n_own`.
+    weights: Floats  # The end's sum to the objective's `n_own`. A held-out row has 0.
     objective: Objective
 
     def tuned(self, drafts: Rules, is_significant: Callable[[list[Condition]], bool]) -> Rules:
@@ -199,7 +199,7 @@ class Tuner:
         rules = [list(draft) for draft in drafts]
         for loss in (0.0, _ROUNDING_LOSS):
             for k, rule in enumerate(rules):
-                left = ~self._meeting_any(rules[:k] + rules[k + 1 :])
+                left = ~self.columns.meets_any(rules[:k] + rules[k + 1 :])
                 for j, condition in enumerate(rule):
                     if _is_tunable(condition):
                         among = self.columns.meets_all(rule[:j] + rule[j + 1 :], left)
@@ -211,12 +211,6 @@ class Tuner:
         rules = self._pruned(list(filter(is_significant, rules)), is_significant)
         return sorted(rules, key=lambda rule: -self._sums(self.columns.meets_all(rule))[0])
 
-    def _meeting_any(self, rules: Rules) -> Mask:
-        mask = np.zeros(len(self.is_own), bool)
-        for rule in rules:
-            mask |= self.columns.meets_all(rule)
-        return mask
-
     def _sums(self, mask: Mask) -> tuple[float, float]:
         """The weight of these rows in the end, and outside it."""
         own, rest = (
@@ -227,7 +221,7 @@ class Tuner:
     def _value(self, rules: Rules) -> float:
         every = [condition for rule in rules for condition in rule]
         cost = self.objective.cost(sum(map(units_of, every)), sum(map(size_of, every)))
-        return float(self.objective.f_score(*self._sums(self._meeting_any(rules))) - cost)
+        return float(self.objective.f_score(*self._sums(self.columns.meets_any(rules))) - cost)
 
     def _pruned(self, rules: Rules, is_significant: Callable[[list[Condition]], bool]) -> Rules:
         """Drop the rules and conditions that only made up for the coarse bins of the search."""
@@ -249,7 +243,7 @@ class Tuner:
     ) -> Condition:
         """Move each bound in turn to its best place, or drop one of two that is not worth it."""
         rows, values = self.columns.rising(condition)
-        chosen = among[rows]
+        chosen = (among & (self.weights > 0))[rows]
         rows, values = rows.compress(chosen), values.compress(chosen)
         if not len(rows):
             return self._rounded(condition)
