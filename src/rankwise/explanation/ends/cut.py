@@ -82,6 +82,7 @@ class Streamed:
     n_rows: int  # Of the whole table, ranked or not.
     outcome: Outcome | None  # Measured on the whole table.
     look_up: Callable[[tuple[str, ...], Any], Lookup]  # Scans these columns again for an id.
+    audited: pl.DataFrame | None = None  # Each value of the `audit` column, with n_rows and n_top.
 
 
 @dataclass(frozen=True)
