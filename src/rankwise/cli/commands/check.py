@@ -1,0 +1,86 @@
+"""Check whether the summary rules of a saved explanation still hold on a new table."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import rankwise
+from rankwise.cli import flags, output
+from rankwise.cli.messages import print_notes
+from rankwise.core.errors import InputError
+from rankwise.core.notes import note_records
+from rankwise.core.wording import percent
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from rankwise.explanation.content.check import Check
+
+HELP_ORDER = 22
+
+_HEADINGS = {
+    "share": "Of all rows",
+    "precision": "Precision",
+    "coverage": "Coverage",
+    "outcome_rate": "Outcome",
+}
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s SAVED FILE [--score COL | --rank COL] [options]"
+    parser.add_argument("saved", type=Path, metavar="SAVED", help="a file written by --save")
+    parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)
+    flag = parser.add_argument_group("the ranking, if not by the same column").add_argument
+    flag("--score", metavar="COL", help="high is the top")
+    flag("--rank", metavar="COL", help="low is the top")
+    output.add_format_flags(parser, about="default table")
+    flags.add_file_flags(parser)
+
+
+def run(args: Namespace) -> None:
+    output.check_outputs([args.saved, args.file], out=args.out)
+    ex = rankwise.load(args.saved)
+    if not isinstance(ex, rankwise.Explanation):
+        raise InputError(
+            f"{args.saved} holds no explanation. Make one with rankwise explain --save."
+        )
+    data = rankwise.scan_table(args.file, **flags.read_options(args))
+    check = ex._check(data, args.score, args.rank)
+    match output.output_format(args):
+        case "json":
+            more = {"verdict": check.verdict, "note_records": note_records(check.notes)}
+            output.write_output(output.to_json(output.rows_as_data(check.frame) | more), args.out)
+        case "csv":
+            output.write_output(output.to_csv(check.frame), args.out, "CSV")
+        case _:
+            output.write_view(lambda _: _view(check), args.out)
+    print_notes(check.notes)
+
+
+def _view(check: "Check") -> "RenderableType":
+    from rich.console import Group
+
+    from rankwise.report.terminal import grid, plain
+
+    keys = [key for key in _HEADINGS if f"{key}_now" in check.frame.columns]
+    rows = [
+        [row["end"], row["rule"], *(_cell(row, key, check) for key in keys), row["change"] or ""]
+        for row in check.frame.iter_rows(named=True)
+    ]
+    legend = "Each cell is before > now."
+    if "precision" in keys and check.frame["precision_expected"].count():
+        legend += " In brackets is what was expected on new rows."
+    legend += " A change is named if it is beyond chance, and more than a tenth of the figure."
+    table = grid(["End", "Rule", *(_HEADINGS[key] for key in keys), "Change"], rows)
+    for column in table.columns[2:-1]:
+        column.no_wrap = True
+    return Group(plain(check.verdict, "bold"), "", table, "", plain(legend, "dim"))
+
+
+def _cell(row: dict[str, Any], key: str, check: "Check") -> str:
+    is_mean = key == "outcome_rate" and check.has_numeric_target
+    before, expected, now = (
+        "-" if (x := row.get(f"{key}_{when}")) is None else f"{x:,.4g}" if is_mean else percent(x)
+        for when in ("before", "expected", "now")
+    )
+    return f"{before} > {now}" if expected == "-" else f"{before} ({expected}) > {now}"

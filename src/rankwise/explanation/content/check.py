@@ -1,0 +1,271 @@
+"""Measure a summary's rules on a new table, and tell real changes from chance."""
+
+import math
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats, Mask
+from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.options import check_aligned
+from rankwise.core.wording import listed
+from rankwise.explanation.content.audit import competing_rows
+from rankwise.explanation.content.parts import Content, EndContent
+from rankwise.explanation.content.basis import Basis
+from rankwise.explanation.ends.cut_ends import place_ends
+from rankwise.explanation.inputs.ranking import Kind, Ranking, ranking_kind, read_ranking
+from rankwise.explanation.inputs.settings import Band, Size, check_plain
+from rankwise.explanation.inputs.target import outcomes
+from rankwise.reading.layout.names import find_column, matches
+from rankwise.reading.new_rows import read_untyped, with_types
+from rankwise.reading.readings import ColumnReading, Readings
+from rankwise.rules.conditions import scale_notes
+from rankwise.rules.measures import Shares
+
+TOGETHER = "all rules together"
+
+_ALPHA = 0.05  # The chance that a table which has not changed is said to have.
+_LEAST_CHANGE = 0.1  # As a part of the earlier figure. A smaller change is not reported.
+_ANY_NUMBER = ColumnReading(takes_any_number=True)
+
+
+@dataclass(frozen=True)
+class Check:
+    frame: pl.DataFrame
+    verdict: str
+    notes: tuple[Note, ...]
+    has_numeric_target: bool
+
+
+@dataclass(frozen=True)
+class _Figure:
+    """A mean over some rows, before and now. It is None where there was no row to measure."""
+
+    before: float | None
+    n_before: float
+    values: Floats | Mask  # Of the new rows.
+    expected: float | None = None  # On new rows, if that is not `before`.
+
+    @property
+    def now(self) -> float | None:
+        return float(self.values.mean()) if len(self.values) else None
+
+    def change(self, z: float) -> str | None:
+        """Whether it rose or fell by more than `z` standard errors, and by enough to matter.
+
+        Anything from the expected figure to the earlier one is no change.
+        """
+        now, n_now = self.now, len(self.values)
+        if self.before is None or now is None or not self.n_before:
+            return None
+        usual = [one for one in (self.before, self.expected) if one is not None]
+        nearest = min(max(now, min(usual)), max(usual))
+        if self.values.dtype == bool:
+            pooled = (nearest * self.n_before + now * n_now) / (self.n_before + n_now)
+            variance, step = pooled * (1 - pooled), 0.5
+        else:
+            variance, step = float(self.values.var()) if n_now >= 10 else math.inf, 0
+        spread = 1 / self.n_before + 1 / n_now
+        chance = z * math.sqrt(variance * spread) + step * spread
+        if abs(now - nearest) <= max(chance, _LEAST_CHANGE * abs(nearest)):
+            return None
+        return "rose" if now > nearest else "fell"
+
+
+@dataclass(frozen=True)
+class _NewRows:
+    """The rows of the new table that count, and what is known of them."""
+
+    counted: Mask
+    in_end: dict[str, Mask]  # By the name of each end that could be cut.
+    outcomes: Floats | None
+
+
+def check_rules(
+    content: Content, readings: Readings, data: Any, score: Any = None, rank: Any = None
+) -> Check:
+    """Compare each summary rule's figures with those on `data`, and last those of all together."""
+    if not content.summary:
+        raise InputError("The explanation has no significant rule, so there is nothing to check.")
+    check_aligned(data, score=score, rank=rank)
+    basis = content.basis
+    known = {one.name: one.reading for one in basis.columns} | dict(readings)
+    given = rank if score is None else score
+    untyped = read_untyped(data, known)
+    if untyped.frame.is_empty():
+        raise InputError("The new table has no rows, so there is nothing to check.")
+    if given is not None:
+        kind, names = ranking_kind(score, rank), untyped.frame.columns
+        column = find_column(given, names, option=kind) if np.isscalar(given) else None
+        basis = replace(basis, high_is_top=kind == "score", ranked_by=column)
+        known = ({column: _ANY_NUMBER} if column else {}) | known
+    table = with_types(untyped, known)
+    frame = table.frame
+    marks = [[rule.select(frame) for rule in end.summary] for end in (content.top, content.bottom)]
+    conditions = [one for rule in content.summary for one in rule.conditions]
+    notes = [*table.notes, *scale_notes(conditions, frame)]
+    rows = _place_rows(content, basis, frame, given, notes)
+
+    lines = []
+    for end, masks in zip((content.top, content.bottom), marks, strict=True):
+        for rule, mask in zip(end.summary, masks, strict=True):
+            shares = Shares(rule.coverage(rule.end), rule.share_all or 0, rule.precision or 0)
+            figures = _figures(content, end, shares, rule.outcome_rate, mask, rows)
+            lines.append((end.name, str(rule), figures))
+    end, masks = (content.top, marks[0]) if marks[0] else (content.bottom, marks[1])
+    assert end.together is not None
+    together = _figures(content, end, end.together, basis.outcome_rate, np.any(masks, axis=0), rows)
+    lines.append((end.name, TOGETHER, together))
+    compared = _compared(lines)
+    is_numeric = content.outcome is not None and content.outcome.positive is None
+    return Check(compared, _verdict(compared, end), tuple(dict.fromkeys(notes)), is_numeric)
+
+
+def _place_rows(
+    content: Content, basis: Basis, frame: pl.DataFrame, given: Any, notes: list[Note]
+) -> _NewRows:
+    """Cut the ends and read the outcomes, as far as the table has the columns for that."""
+    counted, in_end = np.ones(frame.height, bool), {}
+    if (ranking := _ranking(basis, frame, given)) is not None:
+        groups = _groups(basis, frame)
+        top, bottom = (
+            None if size is None else _size(size, ranking, groups) for size in basis.sizes
+        )
+        ends = place_ends(ranking, groups, top, bottom or Band())
+        counted = competing_rows(ranking, groups, ends.top)
+        notes += ends.notes
+        in_end["top"] = np.isin(np.arange(frame.height), ends.top)
+        if bottom or content.top.size + content.bottom.size == content.n_rows:
+            in_end["bottom"] = np.isin(np.arange(frame.height), ends.bottom)
+    else:
+        text = (
+            f"The ranking was by {content.ranked_by}, and this table does not give it. To check "
+            "precision and coverage, give `score` or `rank`."
+        )
+        notes.append(Note(text, "check-without-ranking"))
+    return _NewRows(counted, in_end, _outcomes(content, frame, notes))
+
+
+def _optional(name: str | None, frame: pl.DataFrame) -> pl.Series | None:
+    """None if the table lacks this column, or has nothing in it."""
+    found = matches(name, frame.columns) if name else []
+    return frame[found[0]] if len(found) == 1 and frame[found[0]].count() else None
+
+
+def _ranking(basis: Basis, frame: pl.DataFrame, given: Any) -> Ranking | None:
+    column = _optional(basis.ranked_by, frame)
+    if given is None and column is None:
+        return None
+    if basis.sizes[0] is None:
+        raise InputError(
+            "This file does not say how its top was cut in each group, as an older version wrote "
+            "it. Explain the first table again, or leave out `score` and `rank`."
+        )
+    kind: Kind = "score" if basis.high_is_top else "rank"
+    return read_ranking(frame, kind, basis.ranked_by if column is None else column.name, given)
+
+
+def _groups(basis: Basis, frame: pl.DataFrame) -> pl.Series | None:
+    if basis.group is None:
+        return None
+    if len(found := matches(basis.group, frame.columns)) != 1:
+        raise InputError(
+            f"The top is cut inside each {basis.group!r}, but the columns are "
+            f"{listed(frame.columns, most=20)}. Add that column."
+        )
+    return check_plain(frame[found[0]], "group")
+
+
+def _size(size: float, ranking: Ranking, groups: pl.Series | None) -> Size:
+    """With no groups, the nearest number of rows, so that a short table has ends too."""
+    if groups is None:
+        return max(1, round(size * ranking.values.count()))
+    return size if size < 1 else int(size)
+
+
+def _outcomes(content: Content, frame: pl.DataFrame, notes: list[Note]) -> Floats | None:
+    outcome = content.outcome
+    if outcome is None or (column := _optional(outcome.target, frame)) is None:
+        return None
+    values = outcomes(column, outcome.positive)
+    if outcome.positive is not None and not (values == 1).any():
+        text = (
+            f"No row has {outcome.target} = {outcome.positive}, so outcomes are not compared. "
+            "Check whether that value was renamed."
+        )
+        notes.append(Note(text, "positive-absent", severity="warning", columns=[outcome.target]))
+        return None
+    return values
+
+
+def _figures(
+    content: Content,
+    end: EndContent,
+    before: Shares,
+    outcome_rate: float | None,
+    meets: Mask,
+    rows: _NewRows,
+) -> dict[str, _Figure]:
+    """A single rule is expected to lose the same part of its figures as its end's rules do."""
+    meets, n_meeting = meets & rows.counted, before.share_all * content.n_rows
+    figures = {"share": _Figure(before.share_all, content.n_rows, meets[rows.counted])}
+    if rows.in_end:
+        in_end, whole = rows.in_end.get(end.name), end.together
+        for name, n_before in (("precision", n_meeting), ("coverage", end.size)):
+            own, expected = getattr(before, name), getattr(whole, f"expected_{name}")
+            if expected is not None:
+                expected = min(1.0, expected * (own / getattr(whole, name)))
+            values = meets[:0]
+            if in_end is not None:
+                values = in_end[meets] if name == "precision" else meets[in_end]
+            figures[name] = _Figure(own, n_before, values, expected)
+    if rows.outcomes is not None and content.outcome is not None:
+        known = rows.outcomes[meets & ~np.isnan(rows.outcomes)]
+        figures["outcome_rate"] = _Figure(
+            None if outcome_rate is None or math.isnan(outcome_rate) else outcome_rate,
+            n_meeting * content.basis.share_with_outcome,
+            known if content.outcome.positive is None else known == 1,
+        )
+    return figures
+
+
+def _compared(lines: list[tuple[str, str, dict[str, _Figure]]]) -> pl.DataFrame:
+    """Half of the chance of a false alarm goes to the last line, and half to all the others."""
+    records = []
+    for number, (name, rule, figures) in enumerate(lines, 1):
+        n_tests = len(figures) * (1 if number == len(lines) else len(lines) - 1)
+        z = -NormalDist().inv_cdf(_ALPHA / 4 / n_tests)
+        record: dict[str, Any] = {"end": name, "rule": rule}
+        for key, one in figures.items():
+            record[f"{key}_before"] = one.before
+            if key in ("precision", "coverage"):
+                record[f"{key}_expected"] = one.expected
+            record[f"{key}_now"] = one.now
+        changes = {key: way for key, one in figures.items() if (way := one.change(z))}
+        said = ", ".join(f"{key.replace('_', ' ')} {way}" for key, way in changes.items())
+        records.append(record | {"change": said or None})
+    texts = dict.fromkeys(("end", "rule", "change"), pl.String)
+    return pl.DataFrame(records, {key: texts.get(key, pl.Float64) for key in records[0]})
+
+
+def _verdict(frame: pl.DataFrame, end: EndContent) -> str:
+    last, n_changed = frame.row(-1, named=True), frame["change"][:-1].count()
+    rules = f"The rules for {end.label}"
+    others = f" Single rules that changed: {n_changed} of {frame.height - 1}." * bool(n_changed)
+    if "precision_now" not in last:
+        found = f"their {last['change']}" if last["change"] else "they show no clear change"
+        return (
+            f"{rules} cannot be checked against the ranking, as the table has no score. "
+            f"Taken together, {found}.{others}"
+        )
+    change = last["change"] or ""
+    if "precision fell" in change or "coverage fell" in change:
+        caveat = " Some drop is usual on new rows." * (last["precision_expected"] is None)
+        return f"{rules} hold less well than they did: {change}.{caveat}{others}"
+    if change:
+        return f"{rules} still describe it, but {change}.{others}"
+    return f"{rules} still hold: together, they show no clear change.{others}"
