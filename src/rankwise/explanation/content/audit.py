@@ -5,15 +5,17 @@ This describes one ranking. It cannot say whether a gap is justified or lawful.
 
 from dataclasses import asdict, dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import betaincinv, ndtri
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.wording import percent, value_text
+from rankwise.explanation.drivers.model import Drivers
 from rankwise.explanation.ends.cut import Cut, group_codes
 from rankwise.explanation.inputs.ranking import Ranking
+from rankwise.explanation.summary.sampled_table import Summary
 from rankwise.rules.conditions import Interval
 from rankwise.rules.edges import quantile_edges
 from rankwise.rules.matching import widened
@@ -22,6 +24,7 @@ from rankwise.rules.privacy import FEWEST_ROWS
 MISSING, POOLED = "(missing)", "(other values)"
 
 _ALPHA = 0.05
+_CLEAR = 2  # Standard errors.
 _MOST_GROUPS = 100  # Smaller groups are pooled.
 _MOST_NUMBERS = 10  # A column with more distinct numbers or dates is cut into ranges.
 _N_RANGES, _SLACK = 4, 0.4
@@ -84,8 +87,9 @@ class Audit:
         return [*said, "This describes the ranking. It does not say whether the gap is justified."]
 
 
-def audit_top(cut: Cut, model: Any) -> Audit | None:
+def audit_top(summary: Summary, drivers: Drivers) -> Audit | None:
     """Compare the groups of the column that `audit` names. None if it names none."""
+    cut = summary.findings.cut
     table = cut.table
     if (name := table.roles.audit) is None:
         return None
@@ -100,8 +104,37 @@ def audit_top(cut: Cut, model: Any) -> Audit | None:
     figures = zip(names, n_rows.tolist(), (n_top / n_rows).tolist(), *ratios.tolist(), strict=True)
     groups = tuple(AuditedGroup(*one) for one in figures)
     lowest = min(groups, key=lambda one: one.ratio_high)
-    behind = lowest.group if lowest.ratio_high < 1 else None
-    return Audit(name, groups, names[reference], behind, ())
+    if lowest.ratio_high >= 1:
+        return Audit(name, groups, names[reference], None, ())
+    cells = _comparable(summary.sampled.columns.get(name)).cast(counts["value"].dtype, strict=False)
+    of_rows = cells.replace_strict(counts["value"], counts["group"], default=POOLED)
+    ahead, behind = ((of_rows == one).to_numpy() for one in (names[reference], lowest.group))
+    proxies = _proxies(summary, drivers, ahead, behind)
+    return Audit(name, groups, names[reference], lowest.group, proxies)
+
+
+def _proxies(summary: Summary, drivers: Drivers, ahead: Mask, behind: Mask) -> tuple[Proxy, ...]:
+    """Split the gap between the mean normal scores of two sets of the sample's rows.
+
+    What the model does not explain is left over, so the shares need not sum to 1. There are none
+    if the means do not clearly differ, as when one group is only more spread out.
+    """
+    cut, sample = summary.findings.cut, summary.sampled.sample
+    if not (ahead.any() and behind.any()):
+        return ()
+    scores = cut.table.ranking.values.gather(sample.rows)
+    places = pl.DataFrame({"depth": sample.depths, "group": sample.groups, "score": scores})
+    normal = ndtri(
+        1 - places.select(pl.col("depth").mean().over("group", "score")).to_numpy()[:, 0]
+    )
+    first, second = (sample.weights * some / sample.weights[some].sum() for some in (ahead, behind))
+    contrast = first - second
+    if (gap := (contrast * normal).sum()) <= _CLEAR * np.sqrt((contrast**2).sum()):
+        return ()
+    contributions = drivers.in_table(cut, cut.table.frame[sample.rows])
+    shares = ((contrast[:, None] * contributions).sum(axis=0) / gap).round(6).tolist()
+    proxies = map(Proxy, drivers.columns, shares)
+    return tuple(sorted(proxies, key=lambda one: -one.share_of_gap))
 
 
 def compare_shares(n_top: Integers, n_rows: Integers) -> tuple[int, Floats]:
@@ -111,8 +144,6 @@ def compare_shares(n_top: Integers, n_rows: Integers) -> tuple[int, Floats]:
     group the data make the reference. That is the group with the highest share, among those that
     are large and the one with the highest lower bound. The latter takes over if only it shows a gap.
     """
-    from scipy.special import betaincinv
-
     shares, n_others = n_top / n_rows, n_rows - n_top
     tail = _ALPHA / max(len(shares) * (len(shares) - 1), 2)
     low = np.where(n_top, betaincinv(n_top, n_others + 1, tail), 0)  # Clopper and Pearson's.
