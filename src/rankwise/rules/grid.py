@@ -19,6 +19,7 @@ from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.rules.conditions import (
     Bounded,
     Condition,
+    Contains,
     Equals,
     Interval,
     Missing,
@@ -37,8 +38,8 @@ class Bins(NamedTuple):
     starts: Sequence[int]  # The first rank of each bin, and then the number of levels.
     bounds: Sequence[Any] = ()  # Of ordered bins: None, the edges between them, and None.
     values: Sequence[Any] = ()  # Of other bins: the one value of each. Rare values have none.
-    # If they cut a part of a date or a pair of columns: any condition on that.
-    derived: Bounded | PartOneOf | None = None
+    # If they cut a part of a date, a pair of columns or one word: any condition on that.
+    derived: Bounded | PartOneOf | Contains | None = None
 
     @classmethod
     def between(cls, name: str, levels: NDArray[Any], edges: NDArray[Any]) -> Self:
@@ -77,6 +78,8 @@ class Bins(NamedTuple):
     def any_of(self, taken: Sequence[int], *, with_rare: bool) -> Condition:
         """What selects these bins of values. With the rare ones, it names the values left out."""
         named = tuple(value for k, value in enumerate(self.values) if (k in taken) != with_rare)
+        if isinstance(self.derived, Contains):
+            return self.derived
         if isinstance(self.derived, PartOneOf):
             return replace(self.derived, values=named, negated=with_rare)
         if len(taken) == 1 and not (with_rare and self.n_bins > len(self.values)):

@@ -13,7 +13,7 @@ from datetime import date, datetime
 import sqlglot
 from sqlglot import exp
 
-from rankwise.rules.conditions import Condition, OneOf, Pair
+from rankwise.rules.conditions import Condition, Contains, OneOf, Pair
 from rankwise.rules.stored_columns import INEXACT, Stored, StoredColumn, StoredColumns
 from rankwise.rules.values import to_json
 
@@ -46,8 +46,9 @@ def translate(condition: Condition, stored: Stored, dialect: str) -> str:
     target = "tsql" if dialect == "sqlserver" else dialect
     holds = _held(condition)
     columns = {name: _for_target(stored[name], holds, target) for name in condition.columns}
+    standard = condition.subject_sql if isinstance(condition, Contains) else condition.sql
     # The brackets are there so that the root can be replaced.
-    tree = exp.paren(sqlglot.parse_one(condition.sql(StoredColumns(columns))))
+    tree = exp.paren(sqlglot.parse_one(standard(StoredColumns(columns))))
     if target in _NUMBER:
         _read_text_cells(tree, condition, list(columns.values()), target)
     times = {to_json(value): value for value in condition.operands() if isinstance(value, date)}
@@ -66,15 +67,23 @@ def translate(condition: Condition, stored: Stored, dialect: str) -> str:
     elif target == "spark":
         _for_spark(tree)
     text = str(tree.this.sql(target, comments=False))
+    if isinstance(condition, Contains):
+        text = condition.sql_for(target, text, lambda value: _quoted(value, target))
     if target == "spark":  # It fills in `${name}` before it parses a query, even inside quotes.
         text = text.replace("${", r"$\{")
     return f"{text} {INEXACT}" if any(one.is_inexact for one in columns.values()) else text
+
+
+def _quoted(text: str, target: str) -> str:
+    return (exp.National(this=text) if target == "tsql" else exp.Literal.string(text)).sql(target)
 
 
 def _held(condition: Condition) -> str | None:
     """What the condition takes its columns to hold, or None if it only looks for gaps."""
     if isinstance(condition, Pair):
         return "number"
+    if isinstance(condition, Contains):
+        return "text"
     if condition.subject != condition.column:
         return "date"
     match condition.operands():

@@ -27,6 +27,8 @@ def triage(
     is_identifier: Callable[[str], bool],
     on_identifiers: str,
     rows: str = "row",
+    *,
+    may_keep_none: bool = False,
 ) -> tuple[list[str], list[str], list[Note]]:
     """The columns that can describe rows, the constant ones, and notes on all that are skipped.
 
@@ -54,7 +56,7 @@ def triage(
     if unusable:
         text = f"Skipped as neither text, numbers, booleans nor dates: {listed(unusable)}."
         notes.append(Note(text, "columns-unusable", columns=unusable))
-    if not kept and not constant:
+    if not (kept or constant or may_keep_none):
         raise NoColumnsError(" ".join(["No column is left to describe the rows with.", *notes]))
     return kept, constant, notes
 
@@ -69,7 +71,7 @@ def identifies_rows(column: pl.Series, n_rows: int) -> bool:
     known = column.drop_nulls()
     if is_text(column.dtype):
         return known.n_unique() >= 0.95 * len(known)
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#", column.name)]
+    words = name_words(column.name)
     if words and "of" not in words and (words[-1] in _ID_WORDS or words[0] in ("id", "serial")):
         return known.n_unique() == len(known)
     span = int(known.max()) - int(known.min()) + 1  # type: ignore[arg-type]
@@ -78,6 +80,11 @@ def identifies_rows(column: pl.Series, n_rows: int) -> bool:
     else:
         is_run = _RUN_SEEN * n_rows <= span <= n_rows
     return is_run and _ORDER_WORDS.isdisjoint(words) and known.n_unique() == len(known)
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a column's name, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#", name)]
 
 
 def is_constant(column: pl.Series) -> bool:

@@ -10,16 +10,25 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Integers, Mask, Rows
 from rankwise.core.kernels import thread_map
 from rankwise.core.notes import Note
+from rankwise.core.wording import listed
 from rankwise.explanation.binning.tally import LongTally, tally, tally_long, tally_small
 from rankwise.explanation.ends.cut import Ends
-from rankwise.explanation.inputs.settings import Bins
+from rankwise.explanation.inputs.settings import Bins, Settings
 from rankwise.explanation.inputs.table import Roles
+from rankwise.reading.cells.words import SEPARATORS, Split, split_of
 from rankwise.rules.conditions import Condition
 from rankwise.rules.edges import HISTOGRAM_BINS, place_edges
 from rankwise.rules.grid import encode
-from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable, triage
+from rankwise.rules.usable_columns import (
+    NoColumnsError,
+    identifies_rows,
+    is_constant,
+    is_usable,
+    triage,
+)
 
 LONG = 100_000  # With this many rows in the ends, threads and `tally_long` are faster.
+_VALUES_SEEN = 200  # Of a text column, for a first look at whether it may hold tags or words.
 
 
 @dataclass(frozen=True)
@@ -84,16 +93,17 @@ class Candidate(NamedTuple):
 
 
 def read_attributes(
-    frame: pl.DataFrame, n_rows: int, ends: Ends, roles: Roles, n_threads: int
-) -> tuple[list[Attribute], list[Note]]:
-    """Return the attributes, and notes on the columns that cannot serve as one.
+    frame: pl.DataFrame, n_rows: int, ends: Ends, roles: Roles, settings: Settings
+) -> tuple[list[Attribute], dict[str, Split], list[Note]]:
+    """Return the attributes, the columns of tags or text in their place, and notes on the skipped.
 
     The frame holds some or all of a table's `n_rows`.
     """
     columns = {column.name: column for column in frame.get_columns()}
     dtypes = {name: columns[name].dtype for name in roles.attributes}
     usable = {name: columns[name] for name, dtype in dtypes.items() if is_usable(dtype)}
-    found = dict(zip(usable, _tally_all([*usable.values()], ends, roles, n_threads), strict=True))
+    tallies = _tally_all([*usable.values()], ends, roles, settings.n_threads)
+    found = dict(zip(usable, tallies, strict=True))
 
     # The tally of the ends spares most columns a look at all their rows.
     def has_one_value(name: str) -> bool:
@@ -103,14 +113,40 @@ def read_attributes(
         may_be = found[name].hardly_repeats and name not in roles.wanted
         return may_be and identifies_rows(columns[name], n_rows)
 
+    def split_in_place(name: str) -> Split | None:
+        """Text whose cells repeat is still a category, but a combination of tags is not."""
+        if name not in found:
+            return split_of(columns[name])
+        if name in roles.categorical or not (values := found[name].categories):
+            return None
+        some = "".join(map(str, values[:: len(values) // _VALUES_SEEN + 1]))
+        is_unique = found[name].hardly_repeats and " " in some
+        if not is_unique and not any(mark in some for mark in SEPARATORS):
+            return None
+        split = split_of(columns[name])
+        return split if split != "words" or is_identifier(name) else None
+
+    splits = {name: split for name in dtypes if (split := split_in_place(name))}
+    dtypes = {name: dtype for name, dtype in dtypes.items() if name not in splits}
+
     advice, rows = "To use one in rules, name it in `categorical` or `columns`.", "row"
     if not roles.id:
         as_id = "To name the rows by one, and not by their number from 0, give it as `id`."
         advice = f"{as_id} {advice}"
     if frame.height < n_rows:
         rows = f"one of the {frame.height:,} rows held (both ends, and a sample of the rest)"
-    kept, constant, notes = triage(dtypes, has_one_value, is_identifier, advice, rows)
-    return [found[name] for name in kept or constant], notes
+    kept, constant, notes = triage(
+        dtypes, has_one_value, is_identifier, advice, rows, may_keep_none=bool(splits)
+    )
+    if splits and "words" not in settings.conditions:
+        text = (
+            f"Skipped as tags or free text: {listed(list(splits))}. For rules on single tags and "
+            'words, give `conditions="words"`.'
+        )
+        notes.append(Note(text, "words-skipped", columns=list(splits)))
+        if not (kept or constant):
+            raise NoColumnsError(" ".join(["No column is left to describe the rows with.", *notes]))
+    return [found[name] for name in kept or constant], splits, notes
 
 
 def _tally_all(

@@ -14,10 +14,15 @@ from rankwise.core.notes import Note
 from rankwise.explanation.binning.attributes import Attribute, Candidate, read_attributes
 from rankwise.explanation.ends.cut import Cut
 from rankwise.explanation.inputs.settings import abridged
+from rankwise.reading.cells.text import MANY
+from rankwise.reading.cells.words import Split, Vocabulary, split_of, vocabulary_of
 from rankwise.rules.conditions import Missing
 from rankwise.rules.edges import HISTOGRAM_BINS
 from rankwise.rules.grid import Bins
 from rankwise.rules.measures import Thresholds, gain
+from rankwise.rules.privacy import FEWEST_ROWS
+
+_MOST_WORDS, _MOST_WORDS_IN_ALL = 300, 1_200  # Of one column, and of the table.
 
 
 def candidates(attribute: Attribute, sizes: tuple[int, int], fewest: int = 0) -> list[Candidate]:
@@ -128,6 +133,27 @@ class Binned:
     thresholds: Thresholds
     candidates: list[Candidate]  # Those too rare to pass the thresholds may be left out.
     notes: tuple[Note, ...]  # On the columns that were skipped.
+    splits: dict[str, Split]  # The columns of tags or free text, which are no attributes.
+
+    @cached_property
+    def vocabularies(self) -> dict[str, Vocabulary]:
+        """The tags and words that the summary may use. The ranking plays no part in the choice."""
+        frame, roles = self.cut.table.frame, self.cut.table.roles
+        splits = self.splits | {
+            one.name: split
+            for one in self.attributes
+            if one.categories and one.n_values > MANY and one.name not in roles.categorical
+            if (split := split_of(frame[one.name]))
+        }
+        most = max(1, min(_MOST_WORDS, _MOST_WORDS_IN_ALL // max(len(splits), 1)))
+        found = {n: vocabulary_of(frame[n], one, most, FEWEST_ROWS) for n, one in splits.items()}
+        return {name: one for name, one in found.items() if one.parts}
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that the summary may use, in the order of the table."""
+        used = {*self.splits, *(attribute.name for attribute in self.attributes)}
+        return [name for name in self.cut.table.roles.attributes if name in used]
 
     @cached_property
     def all_candidates(self) -> list[Candidate]:
@@ -149,10 +175,10 @@ def _fewest_rows(thresholds: Thresholds) -> int:
 def bin_columns(cut: Cut) -> Binned:
     table, sizes = cut.table, cut.ends.sizes
     settings = table.settings
-    attributes, notes = read_attributes(
-        table.frame, cut.n_rows, cut.ends, table.roles, settings.n_threads
+    attributes, splits, notes = read_attributes(
+        table.frame, cut.n_rows, cut.ends, table.roles, settings
     )
     thresholds = Thresholds.of(sizes, settings.min_coverage, settings.min_leverage)
     fewest = _fewest_rows(thresholds)
     found = [c for attribute in attributes for c in candidates(attribute, sizes, fewest)]
-    return Binned(cut, attributes, thresholds, found, tuple(notes))
+    return Binned(cut, attributes, thresholds, found, tuple(notes), splits)

@@ -17,7 +17,7 @@ from rankwise.rules.measures import MEASURES, Thresholds
 MAX_MIDDLE = 60_000  # Rows between the ends. A longer middle is sampled.
 MAX_REST_CELLS = 250_000_000  # Of a streamed table, if the top is compared with all the rest.
 MAX_BINS = 1_000
-EXTRA_KINDS = ("sets", "dates", "pairs")  # Of condition, which the summary uses only if asked.
+EXTRA_KINDS = ("sets", "dates", "pairs", "words")  # Of condition, used only if asked for.
 MAX_EDGES = 500_000  # Of all the columns together.
 
 Size = int | float | None  # Of an end: rows, a share, or the default.

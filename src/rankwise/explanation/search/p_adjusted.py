@@ -68,7 +68,7 @@ class RuleTest:
 
     def correction(self, choices: Iterable[float]) -> float:
         """A rule's correction factor, given the `choices` of each of its conditions."""
-        factors = (2 * len(self.attributes) * n / k for k, n in enumerate(choices, 1))
+        factors = (2 * max(len(self.attributes), 1) * n / k for k, n in enumerate(choices, 1))
         return 4 * self.n_sizes_tried * math.prod(factors)
 
     def choices(self, condition: Condition) -> float:

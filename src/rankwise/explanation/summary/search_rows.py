@@ -5,7 +5,7 @@ for the rare values and the missing ones, and a set of them is one word.
 A set of rows is a Python integer with a bit for each row, which is quick to combine and to hash.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -34,9 +34,11 @@ from rankwise.explanation.summary.objective import (
     size_of,
     units_of,
 )
+from rankwise.reading.cells.words import Vocabulary, rows_with
 from rankwise.rules.bitsets import Bits
 from rankwise.rules.conditions import (
     Condition,
+    Contains,
     Equals,
     Interval,
     Missing,
@@ -46,6 +48,7 @@ from rankwise.rules.conditions import (
 )
 from rankwise.rules.conditions.kinds import PARTS, as_floats, combine, part_codes
 from rankwise.rules.grid import Bins, Codes, codes_between, encode
+from rankwise.rules.pairing import Quantity
 from rankwise.rules.privacy import FEWEST_ROWS
 
 END_ROWS = 3_000  # The most rows of an end that its search sees.
@@ -69,7 +72,7 @@ Drafts = tuple[Draft, ...]  # A summary.
 
 @dataclass(frozen=True, eq=False)
 class BinnedColumn:
-    """A column, a part of a date or a pair of columns, with each row's bin."""
+    """A column, a part of a date, a pair of columns or a word, with each row's bin."""
 
     bins: Bins
     choice: int  # RANGE, ONE_VALUE or SET.
@@ -111,6 +114,7 @@ class SearchRows:
         features: pl.DataFrame,
         attributes: list[Attribute],
         rng: np.random.Generator,
+        vocabularies: Mapping[str, Vocabulary] | None = None,
     ) -> None:
         self.totals = np.bincount(sample.sides, sample.weights, minlength=3)
         self.held = np.bincount(sample.sides, minlength=3)
@@ -120,7 +124,7 @@ class SearchRows:
         self.sides, self.groups = some.sides, some.groups
         self.shuffled = rng.permutation(len(some.rows))
         self.frame = pl.DataFrame(gather(features, some.rows))
-        self.attributes = attributes
+        self.attributes, self.vocabularies = attributes, vocabularies or {}
         self._in_ends = [np.flatnonzero(self.sides == end) for end in (TOP, BOTTOM)]
         self._plain = list(map(self._binned, attributes))
 
@@ -136,12 +140,13 @@ class SearchRows:
         return np.concatenate(parts), n_own, float(weight)
 
     def columns(self, kinds: Collection[str]) -> list[BinnedColumn]:
-        """The table's columns and, if `kinds` has "dates", the parts of its dates."""
+        """The table's columns and, if `kinds` asks for them, parts of dates and single words."""
         plain = [
             _for_sets(column) if "sets" in kinds and allows_sets(attribute) else column
             for column, attribute in zip(self._plain, self.attributes, strict=True)
         ]
-        return plain + (self._date_parts if "dates" in kinds else [])
+        dates = self._date_parts if "dates" in kinds else []
+        return plain + dates + (self._words if "words" in kinds else [])
 
     def ranges(
         self, name: str, values: NDArray[Any], missing: Mask | None, pair: Pair | None = None
@@ -196,9 +201,22 @@ class SearchRows:
         return BinnedColumn(bins, ONE_VALUE, codes, len(categories) + (missing is not None))
 
     @cached_property
+    def _words(self) -> list[BinnedColumn]:
+        """A column for each tag or word, whose one named bin holds the rows that have it."""
+        found = []
+        for name, (split, parts) in self.vocabularies.items():
+            for part, rows in zip(parts, rows_with(self.frame[name], split, parts), strict=True):
+                codes = np.full(self.frame.height, RARE, np.uint8)
+                codes[rows.to_numpy()] = 0
+                bins = Bins.of_values(name, [part])._replace(derived=Contains(name, part, split))
+                found.append(BinnedColumn(bins, ONE_VALUE, codes, len(parts)))
+        return found
+
+    @cached_property
     def _date_parts(self) -> list[BinnedColumn]:
         found = []
-        for attribute, column in zip(self.attributes, self.frame, strict=True):
+        for attribute in self.attributes:
+            column = self.frame[attribute.name]
             if attribute.categories is not None or column.dtype not in (pl.Date, pl.Datetime):
                 continue
             for part, levels in PARTS.items():
@@ -317,7 +335,8 @@ def best_pairs(
     ]
     names = [name for name in names if among is None or name in among]
     numbers = {name: as_floats(rows.frame[name]) for name in names}
-    names = [name for name in names if not np.isinf(numbers[name]).any()]
+    quantities = {name: Quantity.of(name, numbers[name]) for name in names}
+    names = [n for n in names if quantities[n].kind != "code" and not np.isinf(numbers[n]).any()]
     if len(names) < 2:
         return []
     few = np.array([numbers[name][np.r_[own, rest]] for name in names])
@@ -325,7 +344,12 @@ def best_pairs(
     ranked = np.argsort(-alone, kind="stable")
     couples = {*combinations(sorted(ranked[:n_columns].tolist()), 2)}
     couples |= _partners(few, ranked[:MAX_PARTNERED], n_columns)
-    tried = [form for i, j in sorted(couples) for form in _forms(few, i, j)]
+    tried = [
+        (left, operator, right)
+        for i, j in sorted(couples)
+        for left, operator, right in _forms(few, i, j)
+        if quantities[names[i]].allows(operator, quantities[names[j]])
+    ]
     gains = [
         _evidence(combine(few[i], operator, few[j]), len(own)) - max(alone[i], alone[j])
         for i, operator, j in tried

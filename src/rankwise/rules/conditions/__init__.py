@@ -5,6 +5,7 @@ and propose it where candidates are made.
 """
 
 from rankwise.rules.conditions.base import Condition, in_reading_order, meets_all, scale_notes
+from rankwise.rules.conditions.contains import Contains
 from rankwise.rules.conditions.kinds import (
     Bounded,
     Equals,
@@ -19,6 +20,7 @@ from rankwise.rules.conditions.kinds import (
 __all__ = [
     "Bounded",
     "Condition",
+    "Contains",
     "Equals",
     "Interval",
     "Missing",
