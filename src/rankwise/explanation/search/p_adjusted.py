@@ -66,9 +66,13 @@ class RuleTest:
     contrast: Contrast
     n_sizes_tried: int
 
-    def correction(self, choices: Iterable[float]) -> float:
-        """A rule's correction factor, given the `choices` of each of its conditions."""
-        factors = (2 * max(len(self.attributes), 1) * n / k for k, n in enumerate(choices, 1))
+    def correction(self, choices: Iterable[float], n_columns: int = 0) -> float:
+        """A rule's correction factor, given the `choices` of each of its conditions.
+
+        The weight is divided among `n_columns`, which by default are the attributes.
+        """
+        n_columns = n_columns or len(self.attributes)
+        factors = (2 * n_columns * n / k for k, n in enumerate(choices, 1))
         return 4 * self.n_sizes_tried * math.prod(factors)
 
     def choices(self, condition: Condition) -> float:
