@@ -1,23 +1,31 @@
 """The rows of the ends as lists to act on, and finding one row by its id."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Integers, Rows
+from rankwise.core.arrays import Floats, Rows
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
+from rankwise.core.options import is_number
+from rankwise.core.wording import counted
 from rankwise.explanation.content.parts import Content
-from rankwise.explanation.ends.cut import Cut, Lookup
+from rankwise.explanation.ends.cut import Cut, Lookup, group_codes
+from rankwise.explanation.ends.curve import turns
+from rankwise.explanation.ends.outcome import calibrate
 from rankwise.explanation.ends.ids import as_id, has_id, is_row_number, most_alike, suggestions
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.inputs.ranking import count_ahead
+from rankwise.explanation.inputs.target import is_open
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.rule import Rule
 
 FIRST_COLUMNS = ["id", "position", "score", "reason"]  # With no `id`, the first has another name.
+ADDED_COLUMNS = {"group", "row", "probability", "fragile", "driver_1", "driver_2", "driver_3"}
 MAX_SAVED_ROWS = 100_000  # A larger end is saved without its rows.
 
 
@@ -41,33 +49,43 @@ def list_ends(cut: Cut) -> pl.DataFrame:
     return frame.sort(keys, descending=[descending[name] for name in keys])
 
 
-def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> pl.DataFrame:
-    """The first `most` rows of an end: group by group, best first, and tied rows in table order."""
-    table, rows = cut.table, cut.listed(end)
-    groups = cut.group_numbers(rows)
-    positions = _positions(cut, groups, rows, end)
-    numbers = cut.streamed.numbers.gather(rows).to_numpy() if cut.streamed else rows
-    order = np.lexsort([numbers, positions, groups])[:most]
-    rows, own = rows[order], (content.top, content.bottom)[end].summary
+def list_rows(
+    cut: Cut,
+    content: Content,
+    end: int,
+    n: int | None = None,
+    open: bool = False,
+    drivers: Callable[[Rows], pl.DataFrame] | None = None,
+) -> pl.DataFrame:
+    """The rows of an end, or `n` rows: group by group, best first, and tied rows in table order."""
+    _check_request(content, n, open)
+    table, own = cut.table, (content.top, content.bottom)[end].summary
+    places = _places(cut, end, n, open)
+    rows = places["row"].to_numpy()
     names = listed_columns(content, end)
     cells = pl.DataFrame([table.frame[name].gather(rows) for name in names])
     reasons = np.full(len(rows), len(own))
-    for k in reversed(range(len(own))):
+    for k in reversed(sorted(range(len(own)), key=lambda k: own[k].is_fragile)):
         reasons[own[k].select(cells)] = k
     ids = cut.ids(rows).alias("id" if table.roles.id else "row")
     first = cut.identifiers(rows) if cut.identifier else ids
     listing = {
         first.name: first,
-        "position": pl.Series(positions[order]),
+        "position": places["position"],
         "score": table.ranking.values.gather(rows),
         "reason": pl.Series([*map(str, own), None], dtype=pl.String).gather(reasons),
     }
     last = {} if table.groups is None else {"group": table.groups.gather(rows)}
-    numbered = {"row": ids} if cut.identifier else {}
+    added = {"row": ids} if cut.identifier else {}
+    if (probabilities := _probabilities(cut, places["number"].to_numpy())) is not None:
+        added["probability"] = pl.Series(probabilities)
+    fragile = pl.Series([*(rule.is_fragile for rule in own), None], dtype=pl.Boolean)
+    added["fragile"] = fragile.gather(reasons)
+    added |= drivers(rows).to_dict() if drivers else {}
 
     def unused(name: str) -> str:
         label = name
-        while label in {*listing, *last, "row"} or (label != name and label in names):
+        while label in {*listing, *last, *added, "row"} or (label != name and label in names):
             label += " (column)"
         return label
 
@@ -76,7 +94,51 @@ def list_rows(cut: Cut, content: Content, end: int, most: int | None = None) -> 
     if (target := table.roles.target) is not None and target not in names:
         label = unused(target + " (column)" * (target in ("group", "row")))  # Those are ours.
         last[label] = table.frame[target].gather(rows)
-    return pl.DataFrame(listing | last | numbered)
+    if first.name in added:  # An identifier that has the name of one of our columns.
+        listing = {unused(name) if name == first.name else name: c for name, c in listing.items()}
+    return pl.DataFrame(listing | last | added)
+
+
+def from_saved(
+    listing: pl.DataFrame | None,
+    content: Content,
+    end: int,
+    n: int | None = None,
+    open: bool = False,
+) -> pl.DataFrame:
+    """As `list_rows`, from the rows that a file holds."""
+    _check_request(content, n, open)
+    own = (content.top, content.bottom)[end]
+    if listing is None:
+        raise not_saved(own.name, own.size)
+    if n is None and not open:
+        return listing
+    added = listing.columns[len(FIRST_COLUMNS) + len(listed_columns(content, end)) :]
+    groups = group_codes(listing["group"]) if "group" in added else np.zeros(len(listing), int)
+    places = in_end = listing.select("position", group=pl.Series(groups)).with_row_index("number")
+    if open:
+        [target] = set(added) - ADDED_COLUMNS
+        places = places.filter(is_open(listing[target]))
+    if n is not None and len(places) < n and len(listing):
+        raise _too_few("A loaded explanation", own.name, len(places), open)
+    return listing[_first(places, in_end, end, n)["number"]]
+
+
+def open_rows_note(cut: Cut) -> list[Note]:
+    """Say so if the top lists rows whose outcome is settled, while other rows are open."""
+    target, outcome, top = cut.table.target, cut.outcome, cut.listed(0)
+    if target is None or outcome is None:
+        return []
+    n_open = outcome.curve[-1].n_rows - outcome.curve[-1].n_known
+    n_known = int(np.isfinite(target.values[top]).sum())
+    if not n_open or not n_known:
+        return []
+    text = (
+        f"{target.name!r} is already known for {n_known:,} of the top's "
+        f"{counted(len(top), 'row')}. To list only rows where it is empty, of which the table has "
+        f"{n_open:,}, give `open=True`, and how many as `n`."
+    )
+    return [Note(text, "list-holds-known-outcomes", columns=[target.name])]
 
 
 def listed_columns(content: Content, end: int) -> list[str]:
@@ -182,13 +244,82 @@ def _named_columns(rules: tuple[Rule, ...]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _positions(cut: Cut, groups: Integers, rows: Rows, end: int) -> Integers:
-    """From 1, within each group. Tied rows share the first of their positions."""
-    ranking = cut.table.ranking
-    own = pl.DataFrame({"value": ranking.values.gather(rows), "group": groups})
-    rank = pl.col("value").rank("min", descending=ranking.kind == "score").over("group")
-    within: Integers = own.select(rank).to_series().cast(pl.Int64).to_numpy()
-    return within + end * cut.ends.above_bottom[groups]
+def _check_request(content: Content, n: Any, open: Any) -> None:
+    if n is not None and (not is_number(n, Integral) or n < 0):
+        raise InputError(f"`n` takes a whole number of rows, not {n!r}.")
+    if not isinstance(open, bool | np.bool_):
+        raise InputError(f"`open` takes True or False, not {open!r}.")
+    if not open:
+        return
+    if (outcome := content.outcome) is None:
+        raise InputError("`open` lists the rows whose outcome is empty. Name it with `target`.")
+    if not outcome.curve:
+        raise InputError("This file is too old to tell the open rows. Explain the table again.")
+    if outcome.curve[-1].n_known == outcome.curve[-1].n_rows:
+        raise InputError(
+            f"No row is open: every ranked row has a value of {outcome.target!r}. Leave out "
+            "`open`, or add the rows to act on to the table, with that column empty."
+        )
+
+
+def _places(cut: Cut, end: int, n: int | None, open: bool) -> pl.DataFrame:
+    """The rows to list, in order: each one's row, number in the whole table, group and position."""
+    table, own = cut.table, cut.listed(end)
+    values, target = table.ranking.values, table.target
+    wanted = np.isnan(target.values) if open and target else np.ones(len(values), bool)
+    n_held = int(wanted[own].sum())
+    if n is None or n <= n_held or not len(own):
+        rows, groups = own, cut.group_numbers(own)
+        ahead = end * cut.ends.above_bottom[groups]
+    elif cut.streamed:
+        raise _too_few("A table that was streamed", END_NAMES[end], n_held, open)
+    else:
+        rows, ahead = values.is_not_null().arg_true().to_numpy(), np.array(0)
+        groups = 0 * rows if table.groups is None else group_codes(table.groups)[rows]
+    numbers = cut.streamed.numbers.gather(rows) if cut.streamed else rows
+    places = pl.DataFrame({"row": rows, "number": numbers, "group": groups})
+    places = places.with_columns(pl.col("row").cast(pl.Int64), value=values.gather(rows))
+    rank = pl.col("value").rank("min", descending=table.ranking.kind == "score").over("group")
+    places = places.with_columns(position=places.select(rank).to_series().to_numpy() + ahead)
+    in_end = places.filter(np.isin(rows, own))
+    return _first(places.filter(wanted[rows]), in_end, end, n)
+
+
+def _first(places: pl.DataFrame, in_end: pl.DataFrame, end: int, n: int | None) -> pl.DataFrame:
+    """The `n` outermost rows, to which each group gives in proportion to its rows `in_end`."""
+    if n is not None:
+        position = pl.col("position")
+        ends = in_end.group_by("group").agg(size=pl.len(), last=position.max())
+        places = places.join(ends, on="group", how="left")
+        if end == BOTTOM:  # It grows upwards from its last row, which for a band is not the last.
+            places = places.filter((position <= pl.col("last")).fill_null(True))
+            position = pl.col("last").fill_null(position.max().over("group")) + 1 - position
+        depth, size = places.select(depth=position, size=pl.col("size").fill_null(0))
+        turn = pl.Series(turns(depth.to_numpy(), size.to_numpy()))
+        places = places.with_columns(turn=turn, depth=depth)
+        places = places.sort("turn", "depth", "group", "number").head(n)
+    return places.sort("group", "position", "number")
+
+
+def _too_few(source: str, end: str, n_held: int, open: bool) -> InputError:
+    return InputError(
+        f"{source} keeps only the rows of its ends, and the {end} has "
+        f"{counted(n_held, 'open row' if open else 'row')}. Give a smaller `n`, or explain the "
+        f"table again with a larger `{end}`."
+    )
+
+
+def _probabilities(cut: Cut, numbers: Rows) -> Floats | None:
+    table = cut.table
+    if cut.streamed:
+        calibration = cut.streamed.calibration
+    elif table.target is not None:
+        groups = None if table.groups is None else pl.Series(group_codes(table.groups))
+        merit = table.ranking.merit()
+        calibration = calibrate(table.target, merit, cut.ends.top, np.sort(numbers), groups)
+    else:
+        return None
+    return calibration.probabilities(numbers) if calibration else None
 
 
 def _among_held(cut: Cut, ids: pl.Series, wanted: Any) -> Lookup:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
+from rankwise.explanation.ends.calibration import Calibration, Evidence
+from rankwise.explanation.ends.curve import CurvePoint, count_curve, runs_in_turn, runs_of
 from rankwise.explanation.inputs.target import Target
 
 _ALPHA = 0.05
@@ -32,6 +34,7 @@ class Outcome:
     top_point: list[float] | None = None  # Where the top stops on that curve,
     bottom_point: list[float] | None = None  # and where the bottom starts.
     group: str | None = None  # The column inside whose groups the rows were compared.
+    curve: tuple[CurvePoint, ...] = ()  # The last point is the whole list. Empty in an old file.
 
 
 def judge(
@@ -56,6 +59,8 @@ def judge(
             "the ranking. Give another `target`, or none."
         )
     in_top, in_bottom = (target.values[end[known[end]]] for end in (top, bottom))
+    ranked, orders = _orders(merit, top, groups)
+    codes = None if groups is None else groups.to_numpy()[ranked].astype(np.int64)
     outcome = Outcome(
         target=target.name,
         positive=target.positive,
@@ -65,14 +70,16 @@ def judge(
         bottom=_mean(in_bottom) if len(in_bottom) else None,
         z=0.0,
         roc=[],
+        curve=count_curve(orders[-1], target.values[ranked], np.searchsorted(ranked, top), codes),
     )
     if groups is not None and len(
         rows := _comparable(groups.to_numpy()[known], merit[known], values)
     ):
         inside = _by_correlations if target.positive is None else _by_pairs
         return inside(replace(outcome, group=groups.name), rows)
-    ranks = _mid_ranks(merit[known])
-    correlation = _correlation(ranks, _mid_ranks(values))
+    runs = orders[0][known[ranked]]
+    ranks = _mid_ranks(runs)
+    correlation = _correlation(ranks, values if target.positive else _mid_ranks(runs_of(values)))
     outcome = replace(outcome, z=correlation * math.sqrt(len(values) - 1))
     if target.positive is None:
         return replace(outcome, correlation=correlation)
@@ -80,10 +87,21 @@ def judge(
     return replace(
         outcome,
         auc=float((ranks @ values / totals[1] - (totals[1] + 1) / 2) / totals[0]),
-        roc=_roc(ranks, values),
+        roc=_roc(runs, values),
         top_point=(_by_class(in_top) / totals).tolist(),
         bottom_point=(1 - _by_class(in_bottom) / totals).tolist(),
     )
+
+
+def calibrate(
+    target: Target, merit: NDArray[Any], top: Rows, wanted: Rows, groups: pl.Series | None
+) -> Calibration | None:
+    """For the `wanted` rows, which are ranked and in rising order. None for a numeric target."""
+    if target.positive is None:
+        return None
+    ranked, orders = _orders(merit, top, groups)
+    hits, places = target.values[ranked], np.searchsorted(ranked, wanted)
+    return Calibration(wanted, tuple(Evidence.count(runs, hits, places) for runs in orders))
 
 
 def outcome_warnings(outcome: Outcome) -> list[Note]:
@@ -116,6 +134,19 @@ def outcome_warnings(outcome: Outcome) -> list[Note]:
 def centered_ranks(name: str) -> pl.Expr:
     """A column's mid-ranks inside each value of the column "group", less their mean."""
     return pl.col(name).rank().over("group") - (pl.len().over("group") + 1) / 2
+
+
+def _orders(
+    merit: NDArray[Any], top: Rows, groups: pl.Series | None
+) -> tuple[Rows, list[Integers]]:
+    """The ranked rows, and their runs of ties: by merit and then, with groups, taken in turn."""
+    ranked = np.flatnonzero(~np.isnan(merit))
+    runs = runs_of(merit[ranked])
+    if groups is None:
+        return ranked, [runs]
+    is_top = np.zeros(len(merit), bool)
+    is_top[top] = True
+    return ranked, [runs, runs_in_turn(runs, groups.to_numpy()[ranked], is_top[ranked])]
 
 
 def _comparable(groups: Integers, merit: NDArray[Any], values: Floats) -> pl.DataFrame:
@@ -172,9 +203,10 @@ def _mean_roc(rows: pl.DataFrame) -> list[list[float]]:
     return _thinned(curve[np.append(True, np.diff(curve, axis=0).any(axis=1))])
 
 
-def _mid_ranks(values: NDArray[Any]) -> Floats:
-    """Ranks from 1, where tied values share their mean rank."""
-    ranks: Floats = pl.Series(values).rank("average").to_numpy()
+def _mid_ranks(runs: Integers) -> Floats:
+    """Ranks from 1 at the bottom, where the rows of a run share their mean rank."""
+    lengths = np.bincount(runs)
+    ranks: Floats = (len(runs) - lengths.cumsum() + (lengths + 1) / 2)[runs]
     return ranks
 
 
@@ -193,10 +225,10 @@ def _by_class(hits: Floats) -> Floats:
     return np.array([len(hits) - hits.sum(), hits.sum()])
 
 
-def _roc(ranks: Floats, hits: Floats) -> list[list[float]]:
+def _roc(runs: Integers, hits: Floats) -> list[list[float]]:
     """A point after each run of ties."""
-    _, runs = np.unique(-ranks, return_inverse=True)
     steps = np.column_stack([np.bincount(runs, 1 - hits), np.bincount(runs, hits)])
+    steps = steps[steps.any(axis=1)]
     return _thinned(np.vstack([[0, 0], steps.cumsum(axis=0)]) / _by_class(hits))
 
 

@@ -78,6 +78,11 @@ def outcomes(column: pl.Series, positive: str | None) -> Floats:
     return _hits(column, [values[place] for place in find_value(positive, values)])
 
 
+def is_open(column: pl.Series) -> pl.Series:
+    """Which cells of a target are empty."""
+    return _cleaned(column).is_null()
+
+
 def find_value(wanted: Any, values: Sequence[Any]) -> list[int]:
     """The places of `wanted` among `values`, whatever its letter case, and as text or a number."""
     key = _key(wanted)

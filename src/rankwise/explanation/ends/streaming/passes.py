@@ -13,7 +13,8 @@ from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.explanation.ends.cut import Cut, Ends, Lookup, Streamed
 from rankwise.explanation.ends.ids import has_id, joined_ids, most_alike, suggestions
-from rankwise.explanation.ends.outcome import Outcome, judge
+from rankwise.explanation.ends.outcome import Outcome, calibrate, judge
+from rankwise.explanation.ends.calibration import Calibration
 from rankwise.explanation.ends.sizes import BOTTOM, TOP, plan_cuts
 from rankwise.explanation.ends.streaming.bounds import (
     GROUP,
@@ -47,9 +48,9 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
     if settings.band and settings.band.is_rest:
         _check_rest_fits(int(counts.ranked.sum()), len(roles.attributes))
     bounds = find_bounds(source, keys, cuts, progress)
-    outcome, on_target = None, tuple[Note, ...]()
+    outcome, calibration, on_target = None, None, tuple[Note, ...]()
     if roles.target is not None:
-        outcome, on_target = _judge_all(source, keys, bounds, roles, progress)
+        outcome, calibration, on_target = _judge_all(source, keys, bounds, roles, progress)
 
     n_rows, sizes = int(counts.ranked.sum()) + counts.n_unranked, bounds.placed.sizes
     n_middle, n_in_ends = int(counts.between(sizes).sum()), int(sizes.sum())
@@ -83,7 +84,7 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
             originals=kept._originals,
         ),
         Ends.of(top, bottom, counts, bounds.placed),
-        Streamed(frame[NUMBER], n_rows, outcome, finder),
+        Streamed(frame[NUMBER], n_rows, outcome, finder, calibration),
     )
 
 
@@ -100,7 +101,7 @@ def _check_rest_fits(n_rows: int, n_columns: int) -> None:
 
 def _judge_all(
     source: Source, keys: Keys, bounds: Bounds, roles: Roles, progress: Progress
-) -> tuple[Outcome, tuple[Note, ...]]:
+) -> tuple[Outcome, Calibration | None, tuple[Note, ...]]:
     """Judge the ranking by its target, on every row. This holds those columns whole."""
     name = str(roles.target)
     take = partial(_with_outcome, keys, bounds, name)
@@ -123,13 +124,14 @@ def _judge(
     positive: Any,
     typed: Callable[[pl.DataFrame], Table],
     frame: pl.DataFrame,
-) -> tuple[Outcome, tuple[Note, ...]]:
+) -> tuple[Outcome, Calibration | None, tuple[Note, ...]]:
     column = frame[[name]].cast(pl.String) if is_text(frame[name].dtype) else frame[[name]]
     target = read_target(typed(column).frame.to_series(), positive)
     top, bottom = (np.flatnonzero(frame[SIDE] == side) for side in (TOP, BOTTOM))
     groups = None if keys.group is None else frame[GROUP].alias(keys.group)
-    outcome = judge(target, Ranking(frame[SCORE], keys.kind).merit(), top, bottom, None, groups)
-    return outcome, target.notes
+    merit = Ranking(frame[SCORE], keys.kind).merit()
+    outcome = judge(target, merit, top, bottom, None, groups)
+    return outcome, calibrate(target, merit, top, np.union1d(top, bottom), groups), target.notes
 
 
 @dataclass(frozen=True)

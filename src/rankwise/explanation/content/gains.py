@@ -1,0 +1,114 @@
+"""How many rows to act on: the outcome among the first rows, and what acting on them earns."""
+
+import math
+from dataclasses import asdict
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.arrays import Floats
+from rankwise.core.errors import InputError
+from rankwise.core.options import is_number
+from rankwise.core.wording import counted, percent
+from rankwise.explanation.ends.outcome import Outcome
+
+_TAIL = 0.025
+
+
+def gains_table(outcome: Outcome | None, value: Any = None, cost: Any = None) -> pl.DataFrame:
+    """A row for each cut. Its rate is that of the known outcomes, and stands for the open ones."""
+    if outcome is None:
+        raise InputError("`gains` needs an outcome to count. Name its column with `target`.")
+    if not outcome.curve:
+        raise InputError("This file is too old to hold `gains`. Explain the table again.")
+    points = pl.DataFrame(map(asdict, outcome.curve)).filter(pl.col("n_known") > 0)
+    n_rows, n_known, total = (pl.col(name) for name in ("n_rows", "n_known", "total"))
+    rate, whole = total / n_known, outcome.curve[-1]
+    low, high = _interval_of_mean(points) if outcome.positive is None else _interval_of_rate(points)
+    has_sum = pl.lit(whole.total > 0)  # A share of a loss, or a multiple of it, would mislead.
+    table = points.select(
+        n_rows,
+        share=n_rows / whole.n_rows,
+        outcome_rate=rate,
+        low=pl.Series(low).fill_nan(None),
+        high=pl.Series(high).fill_nan(None),
+        lift=pl.when(has_sum).then(rate / rate.last()),
+        captured=pl.when(has_sum).then(total / total.last()),
+        **({"n_open": n_rows - n_known} if whole.n_known < whole.n_rows else {}),
+    )
+    return table if value is None and cost is None else _priced(table, value, cost)
+
+
+def gains_advice(table: pl.DataFrame) -> str:
+    """The best row of a priced table, in words."""
+    best = table.row(by_predicate=pl.col("best"), named=True)
+    if not best["n_rows"]:
+        return "Act on nobody: no cut earns more than it costs."
+    text = (
+        f"Acting on the first {counted(best['n_rows'], 'row')} ({percent(best['share'])}) earns "
+        f"the most: {_amount(best['profit'])}"
+    )
+    if best["profit_low"] is not None:
+        text += f" (95% interval {_amount(best['profit_low'])} to {_amount(best['profit_high'])})"
+    if "n_open" in best:
+        text += f", of which {_amount(best['profit_open'])} from "
+        text += counted(best["n_open"], "open row")
+    if best["profit_low"] is None or best["profit_low"] <= 0:
+        return f"{text}. That may be luck, as it is the best of many cuts: acting may not pay."
+    return f"{text}."
+
+
+def _amount(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def _priced(table: pl.DataFrame, value: Any, cost: Any) -> pl.DataFrame:
+    if value is None or cost is None:
+        raise InputError(
+            "Give both `value`, which is what acting earns for each unit of the outcome, and "
+            "`cost`, which is what it costs for each row."
+        )
+    if not is_number(value, Real) or not 0 < value < math.inf:
+        raise InputError(f"`value` takes a number above 0, not {value!r}.")
+    if not is_number(cost, Real) or not 0 <= cost < math.inf:
+        raise InputError(f"`cost` takes a number of 0 or more, not {cost!r}.")
+
+    def profit(rate: str, rows: str = "n_rows") -> pl.Expr:
+        earned = pl.col(rows) * pl.col(rate) * float(value)
+        return (earned - pl.col(rows) * float(cost)).round_sig_figs(12).round(9)
+
+    table = table.with_columns(
+        profit=profit("outcome_rate"),
+        profit_low=profit("low"),
+        profit_high=profit("high"),
+        **({"profit_open": profit("outcome_rate", "n_open")} if "n_open" in table else {}),
+    )
+    if not (table["profit"] > 0).any():
+        rates = ("outcome_rate", "low", "high", "lift")
+        nobody = {name: [None if name in rates else 0] for name in table.columns}
+        table = pl.concat([pl.DataFrame(nobody, table.schema), table])
+    return table.with_columns(best=pl.int_range(pl.len()) == pl.col("profit").arg_max())
+
+
+def _interval_of_rate(points: pl.DataFrame) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's, which covers also for a few rows, and for a rate near 0 or 1."""
+    from scipy.special import betaincinv  # Slow to import, and `rules` never needs it.
+
+    n = points["n_independent"].to_numpy()
+    hits = (points["total"] / points["n_known"]).to_numpy() * n
+    low = np.where(hits > 0, betaincinv(hits, n - hits + 1, _TAIL), 0)
+    return low, np.where(hits < n, betaincinv(hits + 1, n - hits, 1 - _TAIL), 1)
+
+
+def _interval_of_mean(points: pl.DataFrame) -> tuple[Floats, Floats]:
+    """Student's, with the side of the long tail widened by Johnson's (1978) term for skewness."""
+    from scipy.special import stdtrit
+
+    n = points["n_independent"].to_numpy()
+    n = np.where(n >= 2, n, np.nan)
+    mean = (points["total"] / points["n_known"]).to_numpy()
+    error, t = np.sqrt(points["variance"].to_numpy() / (n - 1)), stdtrit(n - 1, 1 - _TAIL)
+    shift = points["skewness"].to_numpy() * (2 * t**2 + 1) / (6 * np.sqrt(n))
+    return mean - (t - shift.clip(max=0)) * error, mean + (t + shift.clip(min=0)) * error

@@ -1,0 +1,105 @@
+"""The outcome among the first rows of a ranking, at a few dozen cuts: what `gains` reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rankwise.core.arrays import Floats, Integers, Rows
+
+_SHARES = np.append([0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, 0.075], np.arange(1, 20) / 20)
+_FEWEST_BETWEEN = 5  # The known outcomes between two cuts, so that no single one can be worked out.
+_MANY_GROUPS = 20  # From this many, the groups are a sample, and new rows come in new groups.
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The first `n_rows` rows, and the outcome of those among them that have one."""
+
+    n_rows: int
+    n_known: int
+    total: float
+    variance: float
+    skewness: float
+    n_independent: float  # Fewer than `n_known`, if the rows of a group have like outcomes.
+
+
+def turns(positions: NDArray[Any], sizes: NDArray[Any]) -> Floats:
+    """When a row joins a list that grows in every group at once: below 1 for the rows of the end.
+
+    `sizes` is the size of the end in each row's group. A group that has no end comes last.
+    """
+    with np.errstate(divide="ignore"):
+        return np.asarray((positions - 0.5) / sizes, np.float64)
+
+
+def runs_of(merit: NDArray[Any]) -> Integers:
+    """Number the runs of tied rows from 0 at the top."""
+    return pl.Series(merit).rank("dense", descending=True).to_numpy().astype(np.int64) - 1
+
+
+def runs_in_turn(runs: Integers, groups: Integers, is_top: NDArray[np.bool_]) -> Integers:
+    """The runs of one list that takes rows from all the groups, in proportion to their tops."""
+    rows = pl.DataFrame({"run": runs, "group": groups})
+    positions = rows.select(pl.col("run").rank("min").over("group")).to_series().to_numpy()
+    return runs_of(-turns(positions, np.bincount(groups, is_top)[groups]))
+
+
+def count_curve(
+    runs: Integers, values: Floats, top: Rows, groups: Integers | None
+) -> tuple[CurvePoint, ...]:
+    """Every cut is at the end of a run, so no order is assumed inside a tie.
+
+    `runs`, `values` (NaN if not known) and `groups` have an entry for each ranked row.
+    """
+    is_known = ~np.isnan(values)
+    runs_known, values = runs[is_known], values[is_known]
+    n_rows = np.bincount(runs).cumsum()
+    n_known = np.bincount(runs_known, minlength=len(n_rows)).cumsum()
+    cuts = _choose_cuts(n_rows, n_known, int(runs[top].max(initial=0)))
+    slices = np.repeat(np.arange(len(cuts), dtype=np.uint8), np.diff(cuts, prepend=-1))[runs_known]
+    order = np.argsort(slices, kind="stable")
+    stops = n_known[cuts]
+    # Summed in sorted order, so that the order of the rows changes no digit.
+    parts = [np.sort(part) for part in np.split(values[order], stops[:-1])]
+    totals = np.cumsum([part.sum() for part in parts])
+    means, center = totals / stops.clip(1), totals[-1] / stops[-1]
+    a, b, c = (np.cumsum([_powers(part - center) for part in parts], axis=0).T) / stops.clip(1)
+    variances = (b - a**2).clip(0)
+    skewness = (c - 3 * a * b + 2 * a**3) / np.where(variances > 1e-9 * b, variances**1.5, np.inf)
+    n_independent = stops.astype(np.float64)
+    if groups is not None and len(np.unique(groups)) >= _MANY_GROUPS:
+        squares = _squares_by_group(groups[is_known][order], values[order], stops, means)
+        n_independent /= np.maximum(1, squares / np.where(variances, stops * variances, np.inf))
+    columns = n_rows[cuts], stops, totals, variances, skewness, n_independent.round(3)
+    return tuple(map(CurvePoint, *(column.tolist() for column in columns)))
+
+
+def _choose_cuts(n_rows: Integers, n_known: Integers, top: int) -> list[int]:
+    """The last run of each cut: the top's, the whole list's, and the nearest to each share."""
+    cuts = {top, len(n_rows) - 1}
+    wanted = np.sort(_SHARES) * n_rows[-1]
+    after = np.searchsorted(n_rows, wanted)
+    before = (after - 1).clip(0)
+    for run in np.where(wanted - n_rows[before] < n_rows[after] - wanted, before, after).tolist():
+        if np.abs(n_known[run] - np.append(0, n_known[list(cuts)])).min() >= _FEWEST_BETWEEN:
+            cuts.add(run)
+    return sorted(cuts)
+
+
+def _powers(gaps: Floats) -> list[float]:
+    squares = gaps * gaps
+    return [gaps.sum(), squares.sum(), (squares * gaps).sum()]
+
+
+def _squares_by_group(groups: Integers, values: Floats, stops: Integers, means: Floats) -> Floats:
+    """At each cut, the sum of squares of each group's gap from the mean: the clustered variance."""
+    totals, counts = np.zeros((2, groups.max() + 1))
+    squares = []
+    for start, stop, mean in zip([0, *stops], stops, means, strict=False):
+        totals += np.bincount(groups[start:stop], values[start:stop], len(totals))
+        counts += np.bincount(groups[start:stop], minlength=len(totals))
+        squares.append(((totals - mean * counts) ** 2).sum())
+    return np.array(squares)
