@@ -14,10 +14,10 @@ from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
 from rankwise.explanation.content.parts import Content
-from rankwise.explanation.ends.cut import Cut, Lookup, group_codes
 from rankwise.explanation.ends.curve import turns
-from rankwise.explanation.ends.outcome import calibrate
+from rankwise.explanation.ends.cut import Cut, Lookup, group_codes
 from rankwise.explanation.ends.ids import as_id, has_id, is_row_number, most_alike, suggestions
+from rankwise.explanation.ends.outcome import calibrate
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.inputs.ranking import count_ahead
 from rankwise.explanation.inputs.target import is_open

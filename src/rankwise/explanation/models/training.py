@@ -37,7 +37,8 @@ from rankwise.explanation.models.scoring import (
 from rankwise.features.table_encoder import TableEncoder
 from rankwise.rules.usable_columns import identifies_rows, is_constant, is_usable
 
-_LABELS = {"svm": "linear SVM", "boosting": "boosting", "scorecard": "scorecard"}
+DEFAULT_LABEL = "linear SVM"
+_LABELS = {"svm": DEFAULT_LABEL, "boosting": "boosting", "scorecard": "scorecard"}
 N_FOLDS = 5
 _FEWEST_ROWS = 10
 _COMMON = 20  # From this many copies, a row is a pattern to learn and not a record entered twice.
@@ -57,11 +58,15 @@ class Folds:
     """The rows that have an outcome, in an order that depends only on what they hold."""
 
     rows: NDArray[np.intp]
-    fold: NDArray[np.intp]
+    turn: NDArray[np.intp]  # Of each row's unit. Any remainder of it gives stratified folds.
     kind: NDArray[np.intp]  # Rows of a kind are alike in features and group, and share one score.
     by_group: bool
     unlabelled: NDArray[np.intp]  # The other rows, also in a canonical order,
     unlabelled_kind: NDArray[np.intp]  # and their kinds.
+
+    @property
+    def fold(self) -> NDArray[np.intp]:
+        return self.turn % N_FOLDS
 
     @property
     def count(self) -> int:
@@ -88,6 +93,13 @@ def rank_by_model(table: RankedTable, model: Any, data: Any, progress: Progress)
     return replace(table, ranking=ranking, notes=notes, model=scored.model)
 
 
+def features_of(table: RankedTable) -> tuple[pl.DataFrame, list[str]]:
+    """The columns to train on, and the names of those among them whose numbers are codes."""
+    learnable = _learnable(table.frame, _feature_names(table))
+    codes = (column for column in learnable if column.name in table.roles.categorical)
+    return learnable, sorted(column.name for column in codes if not is_constant(column))
+
+
 def _train(table: RankedTable, model: Any, original: Any, progress: Progress) -> Scored:
     frame, target, groups = table.frame, table.target, table.groups
     random_state = table.settings.random_state
@@ -96,12 +108,7 @@ def _train(table: RankedTable, model: Any, original: Any, progress: Progress) ->
             "Training a `model` needs an outcome to learn. Name its column with `target`, or give "
             "a model that is already fitted."
         )
-    learnable = _learnable(frame, _feature_names(table))
-    codes = sorted(
-        column.name
-        for column in learnable
-        if column.name in table.roles.categorical and not is_constant(column)
-    )
+    learnable, codes = features_of(table)
     recipe = _choose_recipe(model, target, codes, random_state)
     if not recipe.raw:  # A ColumnTransformer may ask for a constant column by its name.
         learnable = pl.DataFrame(column for column in learnable if not is_constant(column))
@@ -266,9 +273,7 @@ def make_folds(
     turn = np.lexsort((rng.permutation(len(means)), means)).argsort()
     others = np.flatnonzero(np.isnan(target.values))
     kinds = _numbered(features[others].get_columns())
-    folds = Folds(
-        rows, turn[unit] % N_FOLDS, kind, by_group, others[kinds.argsort()], np.sort(kinds)
-    )
+    folds = Folds(rows, turn[unit], kind, by_group, others[kinds.argsort()], np.sort(kinds))
     _check_sides(folds, target)
     return folds
 

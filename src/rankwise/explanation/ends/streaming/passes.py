@@ -11,11 +11,12 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
+from rankwise.explanation.ends.calibration import Calibration
 from rankwise.explanation.ends.cut import Cut, Ends, Lookup, Streamed
 from rankwise.explanation.ends.ids import has_id, joined_ids, most_alike, suggestions
 from rankwise.explanation.ends.outcome import Outcome, calibrate, judge
-from rankwise.explanation.ends.calibration import Calibration
 from rankwise.explanation.ends.sizes import BOTTOM, TOP, plan_cuts
+from rankwise.explanation.ends.streaming.audited import count_audited
 from rankwise.explanation.ends.streaming.bounds import (
     GROUP,
     ROWS,
@@ -48,6 +49,7 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
     if settings.band and settings.band.is_rest:
         _check_rest_fits(int(counts.ranked.sum()), len(roles.attributes))
     bounds = find_bounds(source, keys, cuts, progress)
+    audited = count_audited(source, keys, bounds, roles.audit, progress) if roles.audit else None
     outcome, calibration, on_target = None, None, tuple[Note, ...]()
     if roles.target is not None:
         outcome, calibration, on_target = _judge_all(source, keys, bounds, roles, progress)
@@ -55,7 +57,7 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
     n_rows, sizes = int(counts.ranked.sum()) + counts.n_unranked, bounds.placed.sizes
     n_middle, n_in_ends = int(counts.between(sizes).sum()), int(sizes.sum())
     draw = Draw(limits.MAX_MIDDLE, n_middle, n_rows - n_in_ends, settings.random_state)
-    columns = [*roles.attributes, *filter(None, [roles.target])]
+    columns = list(dict.fromkeys([*roles.attributes, *filter(None, [roles.target, roles.audit])]))
     kept = keep_rows(source, keys, bounds, draw, columns, roles.id, progress)
 
     frame = kept.frame
@@ -84,7 +86,7 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
             originals=kept._originals,
         ),
         Ends.of(top, bottom, counts, bounds.placed),
-        Streamed(frame[NUMBER], n_rows, outcome, finder, calibration),
+        Streamed(frame[NUMBER], n_rows, outcome, finder, audited, calibration),
     )
 
 
