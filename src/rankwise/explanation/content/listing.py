@@ -65,7 +65,7 @@ def list_rows(
     names = listed_columns(content, end)
     cells = pl.DataFrame([table.frame[name].gather(rows) for name in names])
     reasons = np.full(len(rows), len(own))
-    for k in reversed(sorted(range(len(own)), key=lambda k: own[k].is_fragile)):
+    for k in sorted(range(len(own)), key=lambda k: (own[k].is_fragile, k), reverse=True):
         reasons[own[k].select(cells)] = k
     ids = cut.ids(rows).alias("id" if table.roles.id else "row")
     first = cut.identifiers(rows) if cut.identifier else ids

@@ -48,17 +48,18 @@ def runs_in_turn(runs: Integers, groups: Integers, is_top: NDArray[np.bool_]) ->
 
 
 def count_curve(
-    runs: Integers, values: Floats, top: Rows, groups: Integers | None
+    runs: Integers, values: Floats, top: Rows, n_in_bottom: int, groups: Integers | None
 ) -> tuple[CurvePoint, ...]:
     """Every cut is at the end of a run, so no order is assumed inside a tie.
 
-    `runs`, `values` (NaN if not known) and `groups` have an entry for each ranked row.
+    `runs`, `values` (NaN if not known) and `groups` have an entry for each ranked row. The bottom
+    has `n_in_bottom` known outcomes.
     """
     is_known = ~np.isnan(values)
     runs_known, values = runs[is_known], values[is_known]
     n_rows = np.bincount(runs).cumsum()
     n_known = np.bincount(runs_known, minlength=len(n_rows)).cumsum()
-    cuts = _choose_cuts(n_rows, n_known, int(runs[top].max(initial=0)))
+    cuts = _choose_cuts(n_rows, n_known, int(runs[top].max(initial=0)), n_in_bottom)
     slices = np.repeat(np.arange(len(cuts), dtype=np.uint8), np.diff(cuts, prepend=-1))[runs_known]
     order = np.argsort(slices, kind="stable")
     stops = n_known[cuts]
@@ -77,14 +78,15 @@ def count_curve(
     return tuple(map(CurvePoint, *(column.tolist() for column in columns)))
 
 
-def _choose_cuts(n_rows: Integers, n_known: Integers, top: int) -> list[int]:
+def _choose_cuts(n_rows: Integers, n_known: Integers, top: int, n_in_bottom: int) -> list[int]:
     """The last run of each cut: the top's, the whole list's, and the nearest to each share."""
     cuts = {top, len(n_rows) - 1}
+    fixed = [0, n_known[-1] - n_in_bottom]  # The bottom's rate is also stated.
     wanted = np.sort(_SHARES) * n_rows[-1]
     after = np.searchsorted(n_rows, wanted)
     before = (after - 1).clip(0)
     for run in np.where(wanted - n_rows[before] < n_rows[after] - wanted, before, after).tolist():
-        if np.abs(n_known[run] - np.append(0, n_known[list(cuts)])).min() >= _FEWEST_BETWEEN:
+        if np.abs(n_known[run] - np.append(fixed, n_known[list(cuts)])).min() >= _FEWEST_BETWEEN:
             cuts.add(run)
     return sorted(cuts)
 

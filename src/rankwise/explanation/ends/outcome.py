@@ -70,7 +70,9 @@ def judge(
         bottom=_mean(in_bottom) if len(in_bottom) else None,
         z=0.0,
         roc=[],
-        curve=count_curve(orders[-1], target.values[ranked], np.searchsorted(ranked, top), codes),
+        curve=count_curve(
+            orders[-1], target.values[ranked], np.searchsorted(ranked, top), len(in_bottom), codes
+        ),
     )
     if groups is not None and len(
         rows := _comparable(groups.to_numpy()[known], merit[known], values)
