@@ -83,7 +83,12 @@ def sample():
 
     def make(word="plan", n_summary=2, n_strongest=20):
         ends = {name: make_end(name, word, n_summary) for name in ("top", "bottom")}
+        shares = {"share_top": 0.9, "share_rest": 0.3, "importance": 0.6, "p_adjusted": 1e-9}
+        differences = [{"column": word, "condition": f"{word} = {k}", **shares} for k in "ab"]
         content = {
+            "drivers": {"correlation": 0.9},
+            "differences": differences,
+            "largest_differences": differences[:1],
             "n_rows": 1000,
             "ranked_by": f"{word}, highest first",
             "stability_words": ["Chosen again", "choose it again"],

@@ -26,7 +26,8 @@ def empty(end, **changes):
 def test_the_finding_and_the_warnings_come_before_the_sections(sample):
     page = to_page(*sample())
     lead = text_of(page).split("Summary")[0]
-    assert "84% of the top has one of these plan = top and age >= 40 or plan = top and" in lead
+    assert "expect 79% of the top to have one of these plan = top and age >= 40 or plan" in lead
+    assert "Expect 27% of such rows to be in the top. On the rows that chose the rules" in lead
     assert "That is true of 14% of all rows, and 30% of those are in the top." in lead
     assert "How far to trust this Read the warning above first." in lead
     assert "holds for 80% of the top, 2% of the bottom and 25% of all rows." in lead

@@ -18,8 +18,9 @@ from rankwise.rules.privacy import shared_notes
 
 REPORT_ROWS = 100  # The most rows in each list of the report.
 
-# These notes of the explanation speak of options that `compare` lacks, or of another "top".
-_LEFT_OUT = ("no-rule-passes", "rules-cut-short", "ties-moved-cut")
+# These notes of the explanation speak of options that `compare` lacks, of another "top", or
+# of drivers, which a comparison does not show.
+_LEFT_OUT = ("no-rule-passes", "rules-cut-short", "ties-moved-cut", "weak-drivers")
 _SIZES = ("n_before", "n_after", "n_top_before", "n_top_after")
 _COUNTS = ("n_shared", "n_stayed", "n_entered", "n_left", "n_rose", "n_fell")
 _COLUMNS = {"before": pl.Int64, "after": pl.Int64, "displaced": pl.Boolean}

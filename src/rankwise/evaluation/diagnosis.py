@@ -180,7 +180,7 @@ class _RuleFinder:
                 min_coverage=1.0,
                 max_rules=1,
             )
-            found = explanation.to_dict()
+            found = explanation._summary_data()  # All of `to_dict` would also fit the drivers.
         except InputError as error:
             return {**answer, "status": "refused", "refusal": str(error)}
         if not (rules := [rule for rule in found["summary"] if rule["end"] == "top"]):

@@ -22,6 +22,7 @@ from rankwise.explanation.content.sharing import (
     shared_content,
     shared_details,
 )
+from rankwise.explanation.drivers import differences
 from rankwise.explanation.ends.cut import Lookup
 from rankwise.explanation.why import Why, account_for, as_record, contrast
 from rankwise.reading.new_rows import read_new_rows
@@ -30,6 +31,7 @@ from rankwise.report.base import NOTEBOOK_ROWS, FrameResult, PagePath, check_row
 from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.sql import check_dialect, where_clause
+from rankwise.rules.stored_columns import StoredColumns
 
 REPORT_ROWS = 1_000
 
@@ -75,7 +77,7 @@ class Explanation(FrameResult):
         It has the columns of `rules`, and share_all, precision and stability. With a target, it
         also has outcome_rate. A rule is fragile if another sample would probably not give it.
         """
-        content = self._parts.content
+        content = self._parts.outline
         more = ["share_all", "precision", "stability"] + ["outcome_rate"] * bool(content.outcome)
         schema: dict[str, Any] = {
             **self._parts.rules.take([]).to_frame().schema,
@@ -104,6 +106,26 @@ class Explanation(FrameResult):
         return self._parts.histograms
 
     @property
+    def differences(self) -> pl.DataFrame:
+        """A row for every column, with the condition in which the top differs most from the rest.
+
+        The widest gap between share_top and share_rest comes first. `importance` is the column's
+        share of the drivers' contributions, and `p_adjusted` allows for all that was tried.
+
+        Examples:
+            >>> import polars as pl, rankwise
+            >>> ex = rankwise.explain(pl.DataFrame({"plan": ["gold"] * 40 + ["basic"] * 360}))
+            >>> ex.differences.select("condition", "share_top").row(0)
+            ('plan = gold', 1.0)
+        """
+        if self._parts.content.drivers is None:
+            raise InputError(
+                "This file was saved by an earlier rankwise, and holds no `differences`. Explain "
+                "the table again."
+            )
+        return differences.to_frame(self._parts.content.differences)
+
+    @property
     def notes(self) -> list[Note]:
         """Everything that was assumed, was skipped or looks wrong."""
         return list(self._parts.content.notes)
@@ -116,9 +138,9 @@ class Explanation(FrameResult):
 
     def portrait(self, end: str = "top") -> dict[str, Any] | None:
         """The longest rule of significant conditions that most of an end meet, if there is one."""
-        content = self._exported_content()
+        content = self._parts.outline
         portrait = (content.top, content.bottom)[_end_number(end)].portrait
-        return portrait.to_dict(content.stored) if portrait else None
+        return portrait.to_dict(self._stored) if portrait else None
 
     def why(self, row: Any, than: Any = None) -> Why:
         """The summary rules that a row meets, and the smallest change that would meet a top rule.
@@ -170,7 +192,7 @@ class Explanation(FrameResult):
             >>> print(ex.to_sql(dialect="bigquery"))
             `plan` = 'gold'
         """
-        content = self._parts.content
+        content = self._parts.outline
         rules = (content.top, content.bottom)[_end_number(end)].summary
         return where_clause([rule.conditions for rule in rules], content.stored, dialect)
 
@@ -179,31 +201,45 @@ class Explanation(FrameResult):
 
         A pandas frame gives a pandas frame with the same index. Anything else gives a polars frame.
         """
-        rules = {str(rule): rule.conditions for rule in self._parts.content.summary}
-        return mark_rows(rules, new_data, self._parts.readings)
+        rules = {str(rule): rule.conditions for rule in self._parts.outline.summary}
+        return mark_rows(rules, new_data, self._parts.rule_readings)
 
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
-        conditions = [one for rule in self._parts.content.summary for one in rule.conditions]
-        return notes_on_marking(conditions, new_data, self._parts.readings)
+        conditions = [one for rule in self._parts.outline.summary for one in rule.conditions]
+        return notes_on_marking(conditions, new_data, self._parts.rule_readings)
 
     def _data(self) -> dict[str, Any]:
-        content = self._exported_content()
-        ends = content.top, content.bottom
+        content = self._parts.content
         return {
             "n_rows": self.n_rows,
             "n_top": self.n_top,
             "n_bottom": self.n_bottom,
             "complete": self.complete,
             "auc": self.auc,
+            **self._summary_data(),
+            "portraits": {end: self.portrait(end) for end in END_NAMES},
+            "differences": list(map(asdict, content.differences)),
+            "drivers": content.drivers and {"correlation": content.drivers.correlation},
+            "rules": self._parts.rules.to_dicts(self._stored),
+        }
+
+    def _summary_data(self) -> dict[str, Any]:
+        """The part of `to_dict` that needs only the outline."""
+        content, stored = self._parts.outline, self._stored
+        ends = content.top, content.bottom
+        return {
             "summary": [
-                rule.to_dict(content.stored) | {"fragile": rule.is_fragile}
-                for rule in content.summary
+                one.to_dict(stored) | {"fragile": one.is_fragile} for one in content.summary
             ],
             "together": {end.name: end.together and asdict(end.together) for end in ends},
-            "portraits": {end.name: self.portrait(end.name) for end in ends},
-            "rules": self._parts.rules.to_dicts(content.stored),
         }
+
+    @property
+    def _stored(self) -> StoredColumns:
+        """What a saved file holds has left already, so all of it is given."""
+        stored = self._parts.outline.stored
+        return stored if self._is_loaded else stored.without_cells()
 
     def to_html(
         self,
@@ -239,10 +275,6 @@ class Explanation(FrameResult):
 
     def _read(self, data: Any) -> pl.DataFrame:
         return read_new_rows(data, self._parts.readings).frame
-
-    def _exported_content(self) -> Content:
-        """What a saved file holds has left already, so all of it is given."""
-        return self._parts.content if self._is_loaded else self._shared_content()
 
     def _shared_content(self, *, scores: bool = False) -> Content:
         return shared_content(self._parts.content, self._parts.rare, scores=scores)

@@ -19,6 +19,7 @@ from rankwise.report.theme import FRAGILE, render
 _BAR_CELLS = 8
 _NARROWEST_WITH_BARS = 72
 _MOST_TRAITS = {"top": 14, "bottom": 8}
+_MOST_DIFFERENCES, _MOST_NAMED = 5, 15
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
@@ -39,6 +40,8 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     parts += [rules.table, ""]
     if any(rule["fragile"] for rule in top["summary"] + bottom["summary"]):
         parts += [plain(FRAGILE, "dim"), ""]
+    if content["largest_differences"]:
+        parts += [*_differences(content["largest_differences"], top["label"]), ""]
     if content["scorecard"]:
         cut = content.get("scorecard_cut")
         finds = [plain(scorecard_finds(cut, top["size"]))] if cut else []
@@ -146,10 +149,37 @@ def _verdict(outcome: Plain, label: str) -> str:
     return f"{_measured(outcome)}: {rates}.{quality}"
 
 
-def _scorecard(lines: list[Plain]) -> Table:
+def _differences(largest: list[Plain], label: str) -> list[RenderableType]:
+    """The first few have a line each, and the others are named."""
+    table = _figures(
+        f"How {label} differ{'s' * (label == 'the top')}, column by column",
+        f"of {label}",
+        "of all others",
+    )
+    for one in largest[:_MOST_DIFFERENCES]:
+        table.add_row(
+            plain(one["condition"]), percent(one["share_top"]), percent(one["share_rest"])
+        )
+    others = [
+        f"{one['condition']} ({percent(one['share_top'])}, {percent(one['share_rest'])})"
+        for one in largest[_MOST_DIFFERENCES:]
+    ]
+    if len(others) > _MOST_NAMED:
+        others[_MOST_NAMED:] = [f"and {len(others) - _MOST_NAMED:,} more"]
+    return [table, plain(f"Also: {'; '.join(others)}.", "dim")] if others else [table]
+
+
+def _figures(title: str, *headings: str) -> Table:
+    """A table with text in its first column, and figures in the others."""
     table = Table(box=None, pad_edge=False)
-    table.add_column("The scorecard, fitted on all rows", overflow="fold")
-    table.add_column("points", justify="right", no_wrap=True)
+    table.add_column(plain(title), overflow="fold")
+    for heading in headings:
+        table.add_column(plain(heading), justify="right", overflow="fold")
+    return table
+
+
+def _scorecard(lines: list[Plain]) -> Table:
+    table = _figures("The scorecard, fitted on all rows", "points")
     for line in lines:
         table.add_row(plain(line["rule"]), f"{line['points']:+d}")
     return table

@@ -23,6 +23,9 @@ from rankwise.explanation.content.parts import (
     rules_by_column,
     sharpest,
 )
+from rankwise.explanation.drivers.bins import bin_sample
+from rankwise.explanation.drivers.differences import find_differences
+from rankwise.explanation.drivers.fitting import fit_drivers
 from rankwise.explanation.ends.cut import Cut
 from rankwise.explanation.ends.outcome import outcome_warnings
 from rankwise.explanation.inputs import settings as limits
@@ -44,7 +47,8 @@ _N_SCANNED = 20_000
 _N_SLICES = 20
 
 
-def describe(summary: Summary) -> Content:
+def outline(summary: Summary) -> Content:
+    """The content without the parts that the rules do not need."""
     findings = summary.findings
     table = findings.cut.table
     top, bottom = (_describe_end(summary, end) for end in (0, 1))
@@ -68,6 +72,18 @@ def describe(summary: Summary) -> Content:
         stored=stored,
         scales=_scales(summary),
         scorecard_cut=None if card is None else _scorecard_cut(card, findings.cut),
+    )
+
+
+def describe(summary: Summary, content: Content) -> Content:
+    """Complete an outline."""
+    columns = bin_sample(summary)
+    drivers = fit_drivers(summary, columns)
+    return replace(
+        content,
+        drivers=drivers,
+        differences=find_differences(summary, columns, drivers),
+        notes=(*content.notes, *drivers.notes),
     )
 
 

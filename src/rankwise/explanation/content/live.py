@@ -7,7 +7,12 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.progress import show_progress
-from rankwise.explanation.content.describe import count_histograms, describe, describe_details
+from rankwise.explanation.content.describe import (
+    count_histograms,
+    describe,
+    describe_details,
+    outline,
+)
 from rankwise.explanation.content.listing import list_rows, locate
 from rankwise.explanation.content.parts import Content, Details
 from rankwise.explanation.content.sharing import find_rare_values
@@ -39,8 +44,18 @@ class Live:
             return summarize(self.findings)
 
     @cached_property
+    def outline(self) -> Content:
+        return outline(self.summary)
+
+    @cached_property
     def content(self) -> Content:
-        return describe(self.summary)
+        with show_progress(self.progress):
+            return describe(self.summary, self.outline)
+
+    @cached_property
+    def rule_readings(self) -> Readings:
+        table = self.findings.cut.table
+        return readings_for_rules(table.frame, self.outline.conditions, table.readings)
 
     @cached_property
     def details(self) -> Details:
@@ -52,10 +67,8 @@ class Live:
 
     @cached_property
     def readings(self) -> Readings:
-        """How new text is read, in each column that the summary names."""
         table = self.findings.cut.table
-        conditions = [one for rule in self.content.summary for one in rule.conditions]
-        return readings_for_rules(table.frame, conditions, table.readings)
+        return readings_for_rules(table.frame, self.content.conditions, table.readings)
 
     @cached_property
     def rare(self) -> RareValues:

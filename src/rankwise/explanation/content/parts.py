@@ -9,8 +9,11 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.notes import Note
+from rankwise.explanation.drivers.differences import ColumnDifference, worth_showing
+from rankwise.explanation.drivers.model import Drivers
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.ends.sizes import EndSize
+from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import Shares
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
@@ -80,10 +83,19 @@ class Content:
     scorecard_cut: ScorecardCut | None
     # What a rule's `stability` counts: as a heading, and as the end of "40% of resamples ...".
     stability_words: tuple[str, str] = ("Chosen again", "choose it again")
+    # The rest takes longer, so an *outline* of the content leaves it out. So do older files.
+    drivers: Drivers | None = None
+    differences: tuple[ColumnDifference, ...] = ()
 
     @property
     def summary(self) -> tuple[Rule, ...]:
         return self.top.summary + self.bottom.summary
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """All that is tested in a new row, by the summary or by the drivers."""
+        in_rules = [one for rule in self.summary for one in rule.conditions]
+        return in_rules + (self.drivers.conditions if self.drivers else [])
 
 
 @dataclass(frozen=True)
@@ -117,8 +129,15 @@ class Details:
 
 def for_views(part: Content | Details) -> dict[str, Any]:
     """As `report/` takes it: rules are as in `Explanation.to_dict`, and notes stay `Note`s."""
-    ways: Ways = {Rule: _rule_for_views, StoredColumns: StoredColumns.to_state}
+    ways: Ways = {
+        Rule: _rule_for_views,
+        StoredColumns: StoredColumns.to_state,
+        Drivers: lambda drivers: {"correlation": drivers.correlation},
+    }
     plain: dict[str, Any] = to_plain(part, ways)
+    if isinstance(part, Content):
+        largest = tuple(worth_showing(part.differences, part.alpha))
+        plain["largest_differences"] = to_plain(largest, ways)
     return plain
 
 

@@ -15,7 +15,7 @@ import polars.selectors as cs
 from numpy.typing import NDArray
 
 from rankwise.core.notes import Note, note_records, notes_from_records
-from rankwise.core.shapes import check_shape, count, fits, number, one_of, share
+from rankwise.core.shapes import check_shape, count, finite, fits, number, one_of, share
 from rankwise.explanation.content.listing import (
     FIRST_COLUMNS,
     MAX_SAVED_ROWS,
@@ -50,6 +50,8 @@ _FIELD_SHAPES: dict[str, Any] = {
     **dict.fromkeys(("share", "share_all", "precision", "contrast"), share),
     **dict.fromkeys(("expected_coverage", "expected_precision"), share),
     **dict.fromkeys(("coverage", "coverage_top", "coverage_bottom"), share),
+    **dict.fromkeys(("share_top", "share_rest", "importance"), share),
+    "contributions": finite,
     "top_point": _is_point,
     "bottom_point": _is_point,
     "roc": [_is_point],
@@ -81,7 +83,7 @@ class Saved:
     histograms: pl.DataFrame
     content: Content
     details: Details
-    readings: Readings  # Of the columns that the summary names.
+    readings: Readings  # Of the columns that the summary and the drivers name.
     listings: tuple[pl.DataFrame | None, ...]  # `to_frame` of each end, unless it was left out.
     rare: RareValues  # The values that only a file with rows may name.
 
@@ -105,6 +107,15 @@ class Saved:
             listings=(None, None),
             rare={},
         )
+
+    @property
+    def outline(self) -> Content:
+        return self.content
+
+    @property
+    def rule_readings(self) -> Readings:
+        named = {name for r in self.content.summary for one in r.conditions for name in one.columns}
+        return {name: reading for name, reading in self.readings.items() if name in named}
 
     def listing(self, end: int, most: int | None = None) -> pl.DataFrame | None:
         listing = self.listings[end]

@@ -63,6 +63,7 @@ def _explanation(content: State) -> State:
             }
     if outcome := shown["outcome"]:  # No view shows `z`. The warnings that it gave are notes.
         shown["outcome"] = {"group": None} | outcome | {"z": outcome.get("z") or 0.0}
+    shown |= {"drivers": None, "differences": []}
     shown["stability_words"] = (
         ["Chosen again", "choose it again"]
         if shown.pop("resamples_choose_again", True)
