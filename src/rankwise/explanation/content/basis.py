@@ -1,13 +1,16 @@
 """What an explanation keeps of its table, so that `check` can treat a new one in the same way."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from rankwise.explanation.ends.cut import Cut
 from rankwise.explanation.ends.sizes import DEFAULT_SHARE
 from rankwise.explanation.inputs.settings import Band
+from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.summary.sampled_table import Summary
+from rankwise.reading.cells.text import without_markers
 from rankwise.reading.readings import ColumnReading, readings_for
 
 
@@ -22,7 +25,7 @@ class Basis:
     ranked_by: str | None  # None if a model, an array or the order of the rows was the ranking.
     high_is_top: bool
     group: str | None
-    # Each end's size: a share or, from 1 up, the rows in each group. None for a band, or if unknown.
+    # Each end's share or, from 1 up, its rows in each group. None for a band, or if not known.
     sizes: tuple[float | None, float | None]
     columns: tuple[ReadColumn, ...]  # The score, the group and the target.
     outcome_rate: float | None  # Of the rows that meet any rule of the first end that has rules.
@@ -31,23 +34,27 @@ class Basis:
 
 def find_basis(summary: Summary) -> Basis:
     cut = summary.findings.cut
-    table, roles = cut.table, cut.table.roles
-    named = (table.ranking.column, roles.group, roles.target)
-    held = [name for name in named if name in table.frame.columns]
-    readings = {name: table.readings.get(name, ColumnReading()) for name in named if name}
-    readings |= readings_for(table.frame, filter(None, held), table.readings)
+    table, ranking = cut.table, cut.table.ranking
+    named = filter(None, [ranking.column, table.roles.group, table.roles.target])
     return Basis(
-        table.ranking.column,
-        table.ranking.kind == "score",
-        roles.group,
+        ranking.column,
+        ranking.kind == "score",
+        table.roles.group,
         _sizes(cut),
-        # A cell such as NA is an open outcome, and no category may leave with the reading.
-        tuple(
-            ReadColumn(name, replace(one, spaced=(), has_markers=name == roles.target))
-            for name, one in readings.items()
-        ),
+        tuple(ReadColumn(name, _reading(table, name)) for name in named),
         *_outcome_of_rules(summary),
     )
+
+
+def _reading(table: RankedTable, name: str) -> ColumnReading:
+    """It names no cell. A new outcome such as NA is open, unless the first table had such words."""
+    column = table.ranking.values if name == table.ranking.column else table.frame[name]
+    reading = readings_for(column.to_frame(name), [name], table.readings)[name]
+    if reading.kind != "text":
+        return reading
+    cells = column.unique().cast(pl.String)
+    has_markers = name == table.roles.target and without_markers(cells).count() == cells.count()
+    return ColumnReading("text", has_markers=has_markers)
 
 
 def _sizes(cut: Cut) -> tuple[float, float | None]:

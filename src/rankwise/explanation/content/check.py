@@ -17,7 +17,8 @@ from rankwise.explanation.content.audit import competing_rows
 from rankwise.explanation.content.parts import Content, EndContent
 from rankwise.explanation.content.basis import Basis
 from rankwise.explanation.ends.cut_ends import place_ends
-from rankwise.explanation.inputs.ranking import Kind, Ranking, ranking_kind, read_ranking
+from rankwise.explanation.ends.outcome import Outcome
+from rankwise.explanation.inputs.ranking import Ranking, ranking_kind, read_ranking
 from rankwise.explanation.inputs.settings import Band, Size, check_plain
 from rankwise.explanation.inputs.target import outcomes
 from rankwise.reading.layout.names import find_column, matches
@@ -30,7 +31,6 @@ TOGETHER = "all rules together"
 
 _ALPHA = 0.05  # The chance that a table which has not changed is said to have.
 _LEAST_CHANGE = 0.1  # As a part of the earlier figure. A smaller change is not reported.
-_ANY_NUMBER = ColumnReading(takes_any_number=True)
 
 
 @dataclass(frozen=True)
@@ -92,9 +92,8 @@ def check_rules(
     if not content.summary:
         raise InputError("The explanation has no significant rule, so there is nothing to check.")
     check_aligned(data, score=score, rank=rank)
-    basis = content.basis
+    basis, given = content.basis, rank if score is None else score
     known = {one.name: one.reading for one in basis.columns} | dict(readings)
-    given = rank if score is None else score
     untyped = read_untyped(data, known)
     if untyped.frame.is_empty():
         raise InputError("The new table has no rows, so there is nothing to check.")
@@ -102,8 +101,7 @@ def check_rules(
         kind, names = ranking_kind(score, rank), untyped.frame.columns
         column = find_column(given, names, option=kind) if np.isscalar(given) else None
         basis = replace(basis, high_is_top=kind == "score", ranked_by=column)
-        known = ({column: _ANY_NUMBER} if column else {}) | known
-    table = with_types(untyped, known)
+    table = with_types(untyped, _lenient_readings(basis, content.outcome) | known)
     frame = table.frame
     marks = [[rule.select(frame) for rule in end.summary] for end in (content.top, content.bottom)]
     conditions = [one for rule in content.summary for one in rule.conditions]
@@ -125,48 +123,45 @@ def check_rules(
     return Check(compared, _verdict(compared, end), tuple(dict.fromkeys(notes)), is_numeric)
 
 
+def _lenient_readings(basis: Basis, outcome: Outcome | None) -> dict[str, ColumnReading]:
+    """For a score or a target whose reading is not known."""
+    number, text = ColumnReading(takes_any_number=True), ColumnReading("text", has_markers=True)
+    readings = {basis.ranked_by: number} if basis.ranked_by else {}
+    return readings | ({outcome.target: text if outcome.positive else number} if outcome else {})
+
+
 def _place_rows(
     content: Content, basis: Basis, frame: pl.DataFrame, given: Any, notes: list[Note]
 ) -> _NewRows:
     """Cut the ends and read the outcomes, as far as the table has the columns for that."""
-    counted, in_end = np.ones(frame.height, bool), {}
-    if (ranking := _ranking(basis, frame, given)) is not None:
-        groups = _groups(basis, frame)
-        top, bottom = (
-            None if size is None else _size(size, ranking, groups) for size in basis.sizes
-        )
-        ends = place_ends(ranking, groups, top, bottom or Band())
-        counted = competing_rows(ranking, groups, ends.top)
-        notes += ends.notes
-        in_end["top"] = np.isin(np.arange(frame.height), ends.top)
-        if bottom or content.top.size + content.bottom.size == content.n_rows:
-            in_end["bottom"] = np.isin(np.arange(frame.height), ends.bottom)
-    else:
+    values, column = _outcomes(content, frame, notes), _optional(basis.ranked_by, frame)
+    top, bottom = basis.sizes
+    if top is None or (given is None and column is None):
         text = (
-            f"The ranking was by {content.ranked_by}, and this table does not give it. To check "
-            "precision and coverage, give `score` or `rank`."
+            "Precision and coverage are not checked, as the saved file does not say how its top "
+            "was cut. To check them, explain the first table again."
+            if top is None
+            else f"This table does not give the ranking, which was by {content.ranked_by}. To "
+            "check precision and coverage, give `score` or `rank`."
         )
         notes.append(Note(text, "check-without-ranking"))
-    return _NewRows(counted, in_end, _outcomes(content, frame, notes))
+        return _NewRows(np.ones(frame.height, bool), {}, values)
+    name = basis.ranked_by if column is None else column.name
+    ranking = read_ranking(frame, "score" if basis.high_is_top else "rank", name, given)
+    groups, rows = _groups(basis, frame), np.arange(frame.height)
+    second = Band() if bottom is None else _size(bottom, ranking, groups)
+    ends = place_ends(ranking, groups, _size(top, ranking, groups), second)
+    notes += ends.notes
+    in_end = {"top": np.isin(rows, ends.top)}
+    if bottom or content.bottom.label == str(Band()):  # A band of positions has no counterpart.
+        in_end["bottom"] = np.isin(rows, ends.bottom)
+    return _NewRows(competing_rows(ranking, groups, ends.top), in_end, values)
 
 
 def _optional(name: str | None, frame: pl.DataFrame) -> pl.Series | None:
     """None if the table lacks this column, or has nothing in it."""
     found = matches(name, frame.columns) if name else []
     return frame[found[0]] if len(found) == 1 and frame[found[0]].count() else None
-
-
-def _ranking(basis: Basis, frame: pl.DataFrame, given: Any) -> Ranking | None:
-    column = _optional(basis.ranked_by, frame)
-    if given is None and column is None:
-        return None
-    if basis.sizes[0] is None:
-        raise InputError(
-            "This file does not say how its top was cut in each group, as an older version wrote "
-            "it. Explain the first table again, or leave out `score` and `rank`."
-        )
-    kind: Kind = "score" if basis.high_is_top else "rank"
-    return read_ranking(frame, kind, basis.ranked_by if column is None else column.name, given)
 
 
 def _groups(basis: Basis, frame: pl.DataFrame) -> pl.Series | None:
@@ -258,10 +253,7 @@ def _verdict(frame: pl.DataFrame, end: EndContent) -> str:
     others = f" Single rules that changed: {n_changed} of {frame.height - 1}." * bool(n_changed)
     if "precision_now" not in last:
         found = f"their {last['change']}" if last["change"] else "they show no clear change"
-        return (
-            f"{rules} cannot be checked against the ranking, as the table has no score. "
-            f"Taken together, {found}.{others}"
-        )
+        return f"{rules} are not checked against a ranking here. Taken together, {found}.{others}"
     change = last["change"] or ""
     if "precision fell" in change or "coverage fell" in change:
         caveat = " Some drop is usual on new rows." * (last["precision_expected"] is None)
