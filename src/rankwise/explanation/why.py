@@ -1,7 +1,8 @@
-"""Why one row stands where it does, or above another, by the summary."""
+"""Why one row stands where it does, or above another, by the summary and by the drivers."""
 
 import json
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any
@@ -9,20 +10,29 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.core.wording import counted
+from rankwise.core.errors import InputError
+from rankwise.core.wording import counted, listed
 from rankwise.explanation.content.parts import Content
-from rankwise.explanation.ends.cut import Lookup
+from rankwise.explanation.drivers.model import LOW_CORRELATION, N_DRIVERS, Drivers, phrases, shown
+from rankwise.explanation.ends.cut import Cut, Lookup
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
+from rankwise.reading.layout.names import matches
 from rankwise.report.safety import printable
-from rankwise.rules.conditions import Condition, Interval
+from rankwise.rules.conditions import Condition, Interval, Missing
+from rankwise.rules.matching import widened
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.rule import Rule
-from rankwise.rules.values import to_text
+from rankwise.rules.scales import Scale
 
 # Distances are in spreads of the column (see `Scale`). A change of category counts as two, which
 # is how far apart the values of an evenly split yes-or-no column are.
 NEAR = 0.2
 OTHER_CATEGORY = 2.0
+# In a column that spreads widely, a reader still calls a miss small only within these.
+NEAR_SHARE, NEAR_DAYS = 0.1, 31
+
+_LEAST_SHOWN = 0.005  # A smaller contribution would be printed as 0.00.
+_DRIVERS_SCHEMA = {"column": pl.String, "value": pl.String, "contribution": pl.Float64}
 
 
 @dataclass(frozen=True)
@@ -71,10 +81,10 @@ class Miss:
     near: bool = False
 
     def __str__(self) -> str:
-        text = f"That needs {self.condition}, and its {self.subject} is {_shown(self.value)}"
+        text = f"That needs {self.condition}, and its {self.subject} is {shown(self.value)}"
         if not self.by or not math.isfinite(self.by):
             return f"{text}."
-        amount, side = _shown(float(f"{abs(self.by):.6g}")), int(self.by < 0)
+        amount, side = shown(float(f"{abs(self.by):.6g}")), int(self.by < 0)
         if isinstance(self.value, date):
             return f"{text}: {amount} day{'s' * (amount != '1')} too {('early', 'late')[side]}."
         return f"{text}: {amount} too {('low', 'high')[side]}."
@@ -112,6 +122,21 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Part:
+    """What one column contributes to a row's place, or to its lead over another row.
+
+    Attributes:
+        column, value, other: The row's cell, and that of the other row. None if it is missing.
+        contribution: In standard deviations of the ranking's normal scores. Positive is upwards.
+    """
+
+    column: str
+    value: Any
+    contribution: float
+    other: Any = None
+
+
+@dataclass(frozen=True)
 class Than:
     """A row compared with another. Each pair holds the row first.
 
@@ -141,6 +166,9 @@ class Why:
         change: The smallest `Change`. None if it is in the top, or meets a rule of the top.
         than: A `Than`, if it was compared with another row.
         labels: What the sentences call each end, such as "the rest" for the key "bottom".
+        parts: A `Part` for each column that drives the ranking. `drivers` has them as a frame.
+        not_given: The columns that drive the ranking and have no `Part`, as a record lacks them.
+        correlation: That of the drivers with the ranking. None if a saved file has no drivers.
     """
 
     place: Place | None
@@ -149,6 +177,24 @@ class Why:
     change: Change | None = None
     than: Than | None = None
     labels: dict[str, str] = field(default_factory=lambda: {e: f"the {e}" for e in END_NAMES})
+    parts: list[Part] = field(default_factory=list)
+    not_given: list[str] = field(default_factory=list)
+    correlation: float | None = None
+
+    @property
+    def drivers(self) -> pl.DataFrame:
+        """Each column's value, as text, and how much it lifts the row above the average one.
+
+        With `than`, it is the column's part of the gap. The highest comes first, but the lowest
+        for a row that is in the bottom, or below the other row.
+        """
+        if self.correlation is None:
+            raise InputError("This file was saved without drivers. Explain the table again.")
+        rows = [
+            (part.column, None if part.value is None else shown(part.value), part.contribution)
+            for part in self.parts
+        ]
+        return pl.DataFrame(rows, _DRIVERS_SCHEMA, orient="row")
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data. A date, or a number that JSON lacks, becomes text."""
@@ -157,6 +203,25 @@ class Why:
     def __str__(self) -> str:
         lines = self._against(self.than) if self.than else self._alone()
         return "\n".join(map(printable, lines))
+
+    def _strongest(self, sign: int) -> list[Part]:
+        some = [part for part in self.parts if sign * part.contribution >= _LEAST_SHOWN]
+        return sorted(some, key=lambda part: -sign * part.contribution)[:N_DRIVERS]
+
+    def _driven(self, headings: tuple[str, str], text: Callable[[Part], str]) -> list[str]:
+        """The `headings` are for what lifts the row, and for what lowers it."""
+        lines = []
+        for sign, heading in zip((1, -1), headings, strict=True):
+            if some := self._strongest(sign):
+                said = ", ".join(f"{text(part)} ({part.contribution:+.2f})" for part in some)
+                lines.append(f"{heading}: {said}")
+        if lines and self.not_given:
+            lines.append(f"Not counted, as their values are not here: {listed(self.not_given)}.")
+        if lines and self.correlation is not None and self.correlation < LOW_CORRELATION:
+            lines.append(
+                f"These explain little of the ranking (rank correlation {self.correlation:.2f})."
+            )
+        return lines
 
     def _standing(self) -> list[str]:
         if not (place := self.place):
@@ -182,7 +247,8 @@ class Why:
         if change and not any(change.steps == [miss] for miss in near):
             lines.append(f"The smallest change to meet a rule for {labels['top']}: {change.rule}")
             lines += [f"  {step}" for step in change.steps]
-        return lines
+        headings = "What lifts it most", "What lowers it most"
+        return lines + self._driven(headings, lambda part: phrases(part.column, [part.value])[0])
 
     def _against(self, than: Than) -> list[str]:
         other = than.other
@@ -195,7 +261,7 @@ class Why:
         first, second = names.values()
         lines = [*self._standing(), *other._standing()]
         if than.order == "tied":
-            lines.append(f"They are tied, at {_shown(than.scores[0])}.")
+            lines.append(f"They are tied, at {shown(than.scores[0])}.")
         elif than.order and self.place and other.place:
             gap = counted(abs((self.place.position or 0) - (other.place.position or 0)), "position")
             scores = _side_by_side(*than.scores)
@@ -207,7 +273,7 @@ class Why:
             lines.append(f"Only {meets} meets a rule for {self.labels[one.end]}: {one.rule}")
             lines += [
                 f"  {_capital(fails)} fails {miss.condition}: its {miss.subject} is "
-                f"{_shown(miss.value)}."
+                f"{shown(miss.value)}."
                 for miss in one.failed
             ]
         lines += [
@@ -223,7 +289,36 @@ class Why:
         if than.values:
             lines.append(f"Where they differ in what the summary tests ({first}, then {second}):")
             lines += [f"  {name}: {_side_by_side(*pair)}" for name, pair in than.values.items()]
+        lines += self._driven(
+            (f"Most in favour of {first}", f"Most in favour of {second}"),
+            lambda part: f"{part.column}, {_side_by_side(part.value, part.other)}",
+        )
+        lead = sum(part.contribution for part in self.parts)
+        if than.order == ("below" if lead > 0 else "above") and lead and not self.not_given:
+            lines.append("The drivers favour the lower row, so they do not explain their order.")
         return lines
+
+
+def answer(
+    rows: Sequence[Lookup], content: Content, drivers: Drivers | None, cut: Cut | None
+) -> Why:
+    """For one row, or for the first of two against the second. A loaded result has no `cut`."""
+    why = contrast(rows[0], rows[1], content) if rows[1:] else account_for(rows[0], content)
+    if drivers is None:
+        return why
+    absent = [n for n in drivers.columns if not all(matches(n, r.cells.columns) for r in rows)]
+    known = replace(drivers, effects=tuple(e for e in drivers.effects if e.column not in absent))
+    found = np.array([known.contributions(row.cells).sum(axis=0) for row in rows])
+    if cut and cut.table.groups is not None and all(row.n_rows for row in rows):
+        found -= known.group_means(cut, pl.Series([row.group for row in rows]))
+    gaps = (found[0] - found[1:].sum(axis=0)).round(9) + 0.0
+    parts = []
+    for name, gap in zip(known.columns, gaps.tolist(), strict=True):
+        value, *other = (_value(Missing(name), row) for row in rows)
+        parts.append(Part(name, value, gap, *other))
+    is_low = why.than.order == "below" if why.than else rows[0].side == BOTTOM
+    parts.sort(key=lambda part: part.contribution, reverse=not is_low)
+    return replace(why, parts=parts, not_given=absent, correlation=drivers.correlation)
 
 
 def account_for(row: Lookup, content: Content) -> Why:
@@ -287,10 +382,18 @@ def _failed(rule: Rule, row: Lookup, content: Content) -> list[Miss]:
         miss = Miss(END_NAMES[rule.end], str(rule), str(one), one.column, value, one.subject)
         if scale and value is not None and (by := one.shortfall(row.cells, scale)) is not None:
             distance = abs(by) / scale.spread
-            is_near = distance <= NEAR and abs(by) <= _width(one)
+            is_near = distance <= NEAR and abs(by) <= min(_width(one), _small(value, by, scale))
             miss = replace(miss, by=by, distance=distance, near=is_near)
         misses.append(miss)
     return misses
+
+
+def _small(value: Any, by: float, scale: Scale) -> float:
+    """The largest change to this value that reads as small. One step of a count always does."""
+    if isinstance(value, date):
+        return NEAR_DAYS
+    own = float(value)
+    return max(NEAR_SHARE * max(abs(own), abs(own + by)), scale.is_whole)
 
 
 def _width(condition: Condition) -> float:
@@ -302,22 +405,14 @@ def _width(condition: Condition) -> float:
 
 
 def _value(condition: Condition, row: Lookup) -> Any:
-    value = condition.subject_values(row.cells).item()
+    value = widened(condition.subject_values(row.cells)).item()
     return value if value == value else None
-
-
-def _shown(value: Any, digits: int = 12) -> str:
-    if value is None:
-        return "missing"
-    if isinstance(value, float) and math.isfinite(value):  # Only decimals are rounded off.
-        value = float(f"{value:.{max(digits, len(str(int(abs(value)))))}g}")
-    return to_text(value)
 
 
 def _side_by_side(first: Any, second: Any) -> str:
     """With more digits only where the two would look the same."""
-    digits = next((k for k in (6, 12) if _shown(first, k) != _shown(second, k)), 17)
-    return f"{_shown(first, digits)} against {_shown(second, digits)}"
+    digits = next((k for k in (6, 12) if shown(first, k) != shown(second, k)), 17)
+    return f"{shown(first, digits)} against {shown(second, digits)}"
 
 
 def _capital(text: str) -> str:

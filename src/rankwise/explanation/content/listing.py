@@ -16,10 +16,16 @@ from rankwise.core.wording import counted
 from rankwise.explanation.content.parts import Content
 from rankwise.explanation.ends.curve import turns
 from rankwise.explanation.ends.cut import Cut, Lookup, group_codes
-from rankwise.explanation.ends.ids import as_id, has_id, is_row_number, most_alike, suggestions
+from rankwise.explanation.ends.ids import (
+    as_id,
+    has_id,
+    in_group,
+    is_row_number,
+)
+from rankwise.explanation.ends.lookup import RepeatedIdError
+from rankwise.explanation.ends.lookup import locate as locate
 from rankwise.explanation.ends.outcome import calibrate
-from rankwise.explanation.ends.sizes import BOTTOM, TOP
-from rankwise.explanation.inputs.ranking import count_ahead
+from rankwise.explanation.ends.sizes import BOTTOM
 from rankwise.explanation.inputs.target import is_open
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.rule import Rule
@@ -158,52 +164,17 @@ def not_saved(end: str, n_rows: int) -> InputError:
     )
 
 
-def locate(cut: Cut, wanted: Any) -> Lookup:
-    """The one row with this id. With no `id`, the row of this number, or of this identifier.
-
-    Of a table that was streamed, only a row of the ends is known without another scan.
-    """
-    frame, names = cut.table.frame, cut.table.roles.id
-    wanted, ids = as_id(wanted, len(names)), cut.ids(np.arange(frame.height))
-    if (
-        cut.identifier
-        and frame[cut.identifier].dtype in (pl.String, pl.Enum)
-        and not is_row_number(wanted)
-    ):
-        names, ids = (cut.identifier,), frame[cut.identifier]
-    found = _among_held(cut, ids, wanted)
-    if cut.streamed and found.n_rows < 2 and found.side not in (TOP, BOTTOM):
-        found = cut.streamed.look_up(names, wanted)
-    elif not found.n_rows and names:
-        found = replace(found, alike=suggestions(most_alike(ids, wanted), wanted))
-    if found.record is not None:
-        if cut.identifier and not names:
-            return replace(found, identifier=f"{cut.identifier} {found.cells[cut.identifier][0]}")
-        return found
-
-    name = ids.name
-    if not names:
-        raise InputError(
-            f"There is no row {wanted!r}. Rows are numbered from 0 to {cut.n_rows - 1:,}, unless "
-            "`id` names a column."
-        )
-    if found.n_rows:
-        raise InputError(
-            f"{found.n_rows:,} rows have {wanted!r} in {name!r}. Give `id` a unique column."
-        )
-    if found.alike:
-        options = " or ".join(map(repr, found.alike))
-        raise InputError(f"No row has {wanted!r} in {name!r}. Did you mean {options}?")
-    raise InputError(f"No row has {wanted!r} in {name!r}, whose first value is {ids[0]!r}.")
-
-
-def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wanted: Any) -> Lookup:
+def find_listed(
+    listings: Sequence[pl.DataFrame | None], content: Content, wanted: Any, group: Any = None
+) -> Lookup:
     """The row with this id, among those that a saved file lists."""
     found = [
         (end, row)
         for end, listing in enumerate(listings)
         if listing is not None
-        for row in listing.filter(_is_wanted(listing, content, wanted)).iter_slices(1)
+        for row in listing.filter(
+            _is_wanted(listing, content, wanted) & in_group(_groups(listing), group)
+        ).iter_slices(1)
     ]
     if not found:
         raise InputError(
@@ -211,7 +182,10 @@ def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wante
             f"{wanted!r} is not among them. Give `why` a record, as a dict."
         )
     if len(found) > 1:
-        raise InputError(f"{len(found):,} rows have the id {wanted!r}. Give `why` a record.")
+        groups = [one for _, row in found if (own := _groups(row)) is not None for one in own]
+        raise RepeatedIdError(
+            f"{len(found):,} rows have the id {wanted!r}", groups, "Give `why` a record."
+        )
     (end, row), start = found[0], len(FIRST_COLUMNS)
     names = listed_columns(content, end)
     cells = pl.DataFrame([row.to_series(start + k).alias(name) for k, name in enumerate(names)])
@@ -222,6 +196,10 @@ def find_listed(listings: Sequence[pl.DataFrame | None], content: Content, wante
     if "group" in row.columns[start + len(names) :]:  # The file does not hold the groups' sizes.
         return replace(own, out_of=None, group=row["group"].item())
     return own
+
+
+def _groups(listing: pl.DataFrame) -> pl.Series | None:
+    return listing.get_column("group", default=None)
 
 
 def _is_wanted(listing: pl.DataFrame, content: Content, wanted: Any) -> pl.Series:
@@ -320,29 +298,3 @@ def _probabilities(cut: Cut, numbers: Rows) -> Floats | None:
     else:
         return None
     return calibration.probabilities(numbers) if calibration else None
-
-
-def _among_held(cut: Cut, ids: pl.Series, wanted: Any) -> Lookup:
-    rows = has_id(ids, wanted).arg_true()
-    if len(rows) != 1:
-        return Lookup(len(rows))
-    table, ends = cut.table, cut.ends
-    row, values, groups, kind = rows[0], table.ranking.values, table.groups, table.ranking.kind
-
-    def peers(among: Any) -> pl.Series:
-        some: pl.Series = values[among]
-        return (
-            some if groups is None else some.filter(groups[among].eq_missing(groups.gather([row])))
-        )
-
-    own, everyone = values[row], peers(slice(None))
-    position = None if own is None else count_ahead(everyone, own, kind) + 1
-    out_of = everyone.count()
-    side = next((k for k, end in enumerate((ends.top, ends.bottom)) if row in end), None)
-    if cut.streamed and side is not None:  # Most middle rows are not held, so they are counted.
-        [k] = cut.group_numbers(np.array([row]))
-        out_of = int(ends.between[k] + ends.by_group[:, k].sum())
-        if side == BOTTOM:
-            position = int(ends.above_bottom[k]) + count_ahead(peers(ends.bottom), own, kind) + 1
-    group = None if groups is None else groups[row]
-    return Lookup(1, table.frame[row], ids[row], position, out_of, side, own, group)

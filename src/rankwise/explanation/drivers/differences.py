@@ -1,7 +1,7 @@
 """For every column, the condition in which the top differs most from all the other rows."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from rankwise.core.arrays import Floats, Integers
 from rankwise.explanation.drivers.bins import BinnedColumn
 from rankwise.explanation.drivers.model import Drivers
-from rankwise.explanation.ends.sizes import TOP
+from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.search.p_adjusted import Contrast
 from rankwise.explanation.summary.sampled_table import Summary, simplest
 from rankwise.rules.conditions import Condition, Interval
@@ -31,6 +31,7 @@ class ColumnDifference:
     share_rest: float
     importance: float  # The column's share of the contributions. They sum to 1, unless all are 0.
     p_adjusted: float
+    share_bottom: float
 
     @property
     def gap(self) -> float:
@@ -52,6 +53,7 @@ def find_differences(
     contrast = Contrast(np.bincount(cells, minlength=2 * n_groups).reshape(2, -1))
     excess = weights * _centered(is_top.astype(float), weights, groups)
     importances = _importances(columns, drivers, weights, groups)
+    sides = is_top, ~is_top, sample.sides == BOTTOM
 
     found = []
     for one in columns:
@@ -61,22 +63,27 @@ def find_differences(
         counts = np.bincount(cells[meets], minlength=2 * n_groups).reshape(2, -1)
         p = min(contrast.p_value(counts, 0), contrast.p_value(counts, 1))
         p *= 2 * n_tried * len(columns) * summary.findings.test.n_sizes_tried
-        top, rest = (float(np.average(meets[s], weights=weights[s])) for s in (is_top, ~is_top))
-        text = str(_worded(one, first, stop, table.frame))
-        found.append(
-            ColumnDifference(name, text, top, rest, importances.get(name, 0.0), min(p, 1.0))
-        )
+        top, rest, bottom = (float(np.average(meets[s], weights=weights[s])) for s in sides)
+        text, importance = str(_worded(one, first, stop, table.frame)), importances.get(name, 0.0)
+        found.append(ColumnDifference(name, text, top, rest, importance, min(p, 1.0), bottom))
     return tuple(sorted(found, key=lambda one: (-round(one.gap, 9), -one.importance)))
 
 
 def to_frame(differences: Sequence[ColumnDifference]) -> pl.DataFrame:
-    return pl.DataFrame(list(map(astuple, differences)), _SCHEMA, orient="row")
+    return pl.DataFrame({n: [getattr(one, n) for one in differences] for n in _SCHEMA}, _SCHEMA)
 
 
 def worth_showing(differences: Sequence[ColumnDifference], alpha: float) -> list[ColumnDifference]:
-    """The five largest that are significant, and every other whose shares are 20 points apart."""
+    """The five largest that are significant, and every other one that is large.
+
+    It is large if the top is 20 points away from the rest, or from the bottom.
+    """
     real = [one for one in differences if one.p_adjusted <= alpha]
-    return [one for k, one in enumerate(real) if k < _FEWEST_SHOWN or one.gap >= _LARGE_GAP]
+    return real[:_FEWEST_SHOWN] + [
+        one
+        for one in real[_FEWEST_SHOWN:]
+        if max(one.gap, abs(one.share_top - one.share_bottom)) >= _LARGE_GAP
+    ]
 
 
 def _most_telling(column: BinnedColumn, excess: Floats) -> tuple[int, int, int]:

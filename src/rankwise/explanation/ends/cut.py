@@ -10,6 +10,7 @@ import polars as pl
 
 from rankwise.core.arrays import Integers, Rows
 from rankwise.core.notes import Note
+from rankwise.explanation.ends.calibration import Calibration
 from rankwise.explanation.ends.ids import find_identifier, joined_ids
 from rankwise.explanation.ends.outcome import Outcome, judge
 from rankwise.explanation.ends.sizes import TOP, Counts, Placed, RowCounts
@@ -68,6 +69,7 @@ class Lookup:
     group: Any = None
     alike: tuple[str, ...] = ()  # If no row has the id: those that are spelled like it.
     identifier: str | None = None  # Such as "UDI 5910", if the `id` is a row's number.
+    groups: tuple[Any, ...] = ()  # If several rows have the id: the group of each.
 
     @property
     def cells(self) -> pl.DataFrame:
@@ -81,8 +83,9 @@ class Streamed:
     numbers: pl.Series  # The number that each kept row has in the whole table.
     n_rows: int  # Of the whole table, ranked or not.
     outcome: Outcome | None  # Measured on the whole table.
-    look_up: Callable[[tuple[str, ...], Any], Lookup]  # Scans these columns again for an id.
+    look_up: Callable[[tuple[str, ...], Any, Any], Lookup]  # Scans columns for an id, in a group.
     audited: pl.DataFrame | None = None  # Each value of the `audit` column, with n_rows and n_top.
+    calibration: Calibration | None = None  # For the rows of the ends, with a yes-or-no target.
 
 
 @dataclass(frozen=True)

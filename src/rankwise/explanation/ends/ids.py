@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from rankwise.core.errors import InputError
 from rankwise.explanation.inputs.settings import check_plain
 from rankwise.reading.cells.text import is_text
 from rankwise.rules.usable_columns import identifies_rows
@@ -74,7 +75,20 @@ def has_id(ids: pl.Series, wanted: Any) -> pl.Series:
     text = str(wanted).strip()
     if check_plain(ids, "id").dtype == pl.Binary:
         return ids == pl.Series([wanted if isinstance(wanted, bytes) else text.encode()])
+    if ids.dtype == pl.Boolean:
+        text = text.lower()
+    elif ids.dtype == pl.Datetime:  # Python leaves out a fraction of 0, and people midnight.
+        return ids.cast(pl.String).str.contains(rf"^{pl.escape_regex(text)}( 00:00:00)?(\.0+|0*)$")
     return ids.cast(pl.String).is_in([text, f"{text}.0"] if ids.dtype.is_float() else [text])
+
+
+def in_group(groups: pl.Series | None, wanted: Any) -> pl.Series | bool:
+    """Which of the `groups` are the one wanted. Every row is, if none is wanted."""
+    if wanted is None:
+        return True
+    if groups is None:
+        raise InputError("This ranking has no groups, so leave out `why(group=...)`.")
+    return has_id(groups, wanted)
 
 
 def most_alike(ids: pl.Series, wanted: Any) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.explanation.ends.calibration import Calibration
 from rankwise.explanation.ends.cut import Cut, Ends, Lookup, Streamed
-from rankwise.explanation.ends.ids import has_id, joined_ids, most_alike, suggestions
+from rankwise.explanation.ends.ids import has_id, in_group, joined_ids, most_alike, suggestions
 from rankwise.explanation.ends.outcome import Outcome, calibrate, judge
 from rankwise.explanation.ends.sizes import BOTTOM, TOP, plan_cuts
 from rankwise.explanation.ends.streaming.audited import count_audited
@@ -145,7 +145,7 @@ class Finder:
     bounds: Bounds
     columns: list[str]
 
-    def __call__(self, id: tuple[str, ...], wanted: Any) -> Lookup:
+    def __call__(self, id: tuple[str, ...], wanted: Any, group: Any) -> Lookup:
         """With no `id` columns, `wanted` is the number of a row."""
         source, keys = self.source, self.keys
         if source is None:
@@ -162,8 +162,13 @@ class Finder:
             take, merge = (partial(_most_alike, names, wanted) for names in (id, ("id",)))
             shortlist = source.fold(Fold(list(id), take, unchanged, merge))
             return Lookup(0, alike=suggestions(shortlist, wanted))
+        groups = None if keys.groups is None else keys.groups.values.gather(rows[GROUP])
+        if group is not None:
+            rows = rows.filter(in_group(groups, group))
         if rows.height != 1:
-            return Lookup(rows.height)
+            return Lookup(
+                rows.height, groups=() if groups is None or group is not None else tuple(groups)
+            )
         own = rows.row(0, named=True)
         take = partial(_count_ahead, keys, own[GROUP], own[SCORE])
         counts = source.fold(Fold(keys.columns(source), take, unchanged, pl.DataFrame.sum))
