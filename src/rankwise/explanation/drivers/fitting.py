@@ -27,10 +27,7 @@ def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
     """`columns` is what `bin_sample` gives."""
     whole, table = summary.sampled.sample, summary.findings.cut.table
     rng = np.random.default_rng(table.settings.random_state)
-    scores = table.ranking.values.gather(whole.rows)
-    places = pl.DataFrame({"depth": whole.depths, "group": whole.groups, "score": scores})
-    depths = places.select(pl.col("depth").mean().over("group", "score")).to_series().to_numpy()
-
+    depths = tied_depths(summary)
     sample = replace(whole, rows=np.arange(len(depths))).thinned(_MOST_ROWS, rng)
     order = np.argsort(sample.groups, kind="stable")
     rows, weights = sample.rows[order], sample.weights[order]
@@ -55,6 +52,14 @@ def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
     ]
     used = tuple(one for one in effects if any(one.contributions))
     return Drivers(used, _correlation(predicted, heights, weights))
+
+
+def tied_depths(summary: Summary) -> Floats:
+    """The `depths` of the sample's rows, where tied rows share their mean."""
+    sample = summary.sampled.sample
+    scores = summary.findings.cut.table.ranking.values.gather(sample.rows)
+    places = pl.DataFrame({"depth": sample.depths, "group": sample.groups, "score": scores})
+    return places.select(pl.col("depth").mean().over("group", "score")).to_series().to_numpy()
 
 
 def _heights(values: Floats, weights: Floats, groups: Integers) -> Floats:
