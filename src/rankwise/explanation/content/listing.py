@@ -290,7 +290,7 @@ def _too_few(source: str, end: str, n_held: int, open: bool) -> InputError:
 def _probabilities(cut: Cut, numbers: Rows) -> Floats | None:
     table = cut.table
     if cut.streamed:
-        calibration = None
+        calibration = cut.streamed.calibration
     elif table.target is not None:
         groups = None if table.groups is None else pl.Series(group_codes(table.groups))
         merit = table.ranking.merit()

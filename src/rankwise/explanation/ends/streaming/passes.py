@@ -86,7 +86,7 @@ def stream(source: Source, roles: Roles, settings: Settings, progress: Progress)
             originals=kept._originals,
         ),
         Ends.of(top, bottom, counts, bounds.placed),
-        Streamed(frame[NUMBER], n_rows, outcome, finder, audited),
+        Streamed(frame[NUMBER], n_rows, outcome, finder, audited, calibration),
     )
 
 
