@@ -15,6 +15,7 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.rules.measures import Shares
 
 _N_FOLDS = 5
+_FEW = 50  # An end of fewer rows cannot spare a fifth, so it has twice the folds.
 _ENOUGH = 200  # Once so many rows of the end have been held out, no more folds are tried.
 
 
@@ -43,8 +44,9 @@ def optimism(
     A fold may be easier or harder than the other rows by chance. The summary itself saw both, so
     its own gap between them measures that, and is taken off.
     """
-    folds, gaps, sizes = _folds(is_own, groups, rng), [], []
-    for held in (folds == k for k in range(_N_FOLDS)):
+    n_folds = _N_FOLDS if np.count_nonzero(is_own) >= _FEW else 2 * _N_FOLDS
+    folds, gaps, sizes = _folds(n_folds, is_own, groups, rng), [], []
+    for held in (folds == k for k in range(n_folds)):
         n_held = np.bincount(is_own[held], minlength=2)
         if not (n_held.all() and np.bincount(is_own[~held], minlength=2).all()):
             continue
@@ -59,13 +61,13 @@ def optimism(
     return Optimism(missed=max(-own, 0.0), added=max(others, 0.0))
 
 
-def _folds(is_own: Mask, groups: Integers, rng: np.random.Generator) -> Integers:
+def _folds(n_folds: int, is_own: Mask, groups: Integers, rng: np.random.Generator) -> Integers:
     """Each row's fold. Groups stay whole if there are enough, or else each side is dealt evenly."""
     if (n_groups := int(groups.max()) + 1) >= _N_FOLDS:
-        return (rng.permutation(n_groups) % _N_FOLDS)[groups]
+        return (rng.permutation(n_groups) % n_folds)[groups]
     folds = np.empty(len(is_own), np.int64)
     for side in (is_own, ~is_own):
-        folds[side] = rng.permutation(np.count_nonzero(side)) % _N_FOLDS
+        folds[side] = rng.permutation(np.count_nonzero(side)) % n_folds
     return folds
 
 

@@ -17,7 +17,7 @@ from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.inputs.settings import EXTRA_KINDS, Settings
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.summary.held_out import Optimism, optimism
-from rankwise.explanation.summary.local_search import Search, stabilities
+from rankwise.explanation.summary.local_search import Search
 from rankwise.explanation.summary.objective import MAX_RULES, SET, USUAL_SIZE, Objective, count_new
 from rankwise.explanation.summary.sampled_table import (
     EndSummary,
@@ -35,6 +35,7 @@ from rankwise.explanation.summary.search_rows import (
     as_rows,
     best_pairs,
 )
+from rankwise.explanation.summary.stability import Resamples
 from rankwise.explanation.summary.tuning import DraftTest, Rules, SummaryTest, Tuner, kind_of
 from rankwise.rules import bitsets
 from rankwise.rules.bitsets import Bits, count_bits
@@ -133,9 +134,12 @@ class Chooser:
         if is_long and self.search.f_score(self.search.meeting_any(self.drafts)) < _ACCURATE:
             self.objective = replace(self.objective, price_beyond_usual=1.0)  # More than any gain.
             self._find_drafts(n_restarts)
+        if self.drafts:
+            self.resamples = Resamples(self.search, partial(DraftTest, self.grid, test), self.rng)
+            self.drafts = self.resamples.stablest(self.drafts)
 
     def _find_drafts(self, n_restarts: int) -> None:
-        self.search: Search = self._search(self.grid, self.test, self.grid.every)
+        self.search: Search = self._search(self.grid, self.test)
         drafts = self.search.extended((), 1)
         self.search.columns = self._promising(drafts, _RESTART_COLUMNS)
         drafts = self.search.extended(drafts)
@@ -150,27 +154,29 @@ class Chooser:
         return tuner.tuned(self._conditions(self.drafts), self.test.passes)
 
     def optimism(self, rules: Rules) -> Optimism | None:
-        """Choose again without some rows, by a shorter search, and see what is lost on those."""
+        """Choose again without some rows, by a shorter search, and see what is lost on those.
+
+        Fewer rows often fail a test that all of them pass, so nothing is tested here. Instead, the
+        search may have no more rules than these, and no longer ones.
+        """
         grid, columns = self.grid, SampleColumns(self.rows.frame, self.grid.index)
-        is_own = np.arange(len(grid.index)) < grid.n_own
+        is_own, every_column = np.arange(len(grid.index)) < grid.n_own, np.arange(len(grid.columns))
 
         def selected_after_choosing_on(kept: Mask) -> Mask:
-            search = self._search(grid, self.test, as_rows(kept))
+            objective = replace(self.objective, n_own=np.count_nonzero(kept & is_own))
+            limits = len(rules), max(map(len, rules))
+            search = Search(grid, objective, lambda _: True, limits, every_column, as_rows(kept))
             drafts = self._conditions(search.extended((), 1))
-            tuner = Tuner(
-                columns, is_own, kept * np.where(is_own, 1, grid.weight), search.objective
-            )
+            tuner = Tuner(columns, is_own, kept * np.where(is_own, 1, grid.weight), objective)
             return columns.meets_any(tuner.tuned(drafts, lambda _: True))
 
         selected = columns.meets_any(rules)
         return optimism(selected, selected_after_choosing_on, is_own, grid.groups, self.rng)
 
     def stabilities(self, rules: Rules) -> list[float]:
-        if not rules:
-            return []
+        """The resamples have the search's coarse bounds, so a rule is judged as it was drafted."""
         rows = [as_rows(meets_all(rule, self.rows.frame)[self.grid.index]) for rule in rules]
-        test_on = partial(DraftTest, self.grid, self.test)
-        return stabilities(self.search, test_on, self.drafts, rows, self.rng)
+        return [self.resamples.stability(self.resamples.nearest(one, self.drafts)) for one in rows]
 
     def hint(self) -> Hint | None:
         """Search again with every kind of condition, but on fewer columns and with no restart."""
@@ -183,9 +189,9 @@ class Chooser:
         if "pairs" not in asked:
             found += best_pairs(self.rows, self.end, _HINT_PAIRED, _HINT_PAIRS, names)
         grid = self._grid(list({column.template: column for column in known + found}.values()))
-        search = self._search(grid, self.test.with_kinds(EXTRA_KINDS), grid.every)
+        search = self._search(grid, self.test.with_kinds(EXTRA_KINDS))
         drafts = search.extended((), 1)
-        gain = search.value(drafts) - self.search.value(self.drafts)
+        gain = search.value(drafts) - max(map(self.search.value, self.search.optima))
         conditions = [grid[part].condition for draft in drafts for part in draft]
         new = [one for one in conditions if kind_of(one) not in (None, *asked)]
         if not new or gain < max(_HINT_GAIN, _HINT_PRICES * self.objective.price):
@@ -204,10 +210,12 @@ class Chooser:
         grid.weight *= self.rest_scale
         return grid
 
-    def _search(self, grid: PartGrid, test: SummaryTest, rows: int) -> Search:
-        is_allowed = DraftTest(grid, test, rows, times=1)
-        objective = replace(self.objective, n_own=grid.counts(rows)[0])
-        return Search(grid, objective, is_allowed, self.limits, np.arange(len(grid.columns)), rows)
+    def _search(self, grid: PartGrid, test: SummaryTest) -> Search:
+        is_allowed, columns = (
+            DraftTest(grid, test, grid.every, times=1),
+            np.arange(len(grid.columns)),
+        )
+        return Search(grid, self.objective, is_allowed, self.limits, columns, grid.every)
 
     def _promising(self, drafts: Drafts, most: int) -> np.ndarray:
         if len(self.grid.columns) <= most:

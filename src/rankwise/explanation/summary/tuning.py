@@ -165,7 +165,7 @@ class DraftTest:
     def _passes(self, draft: Draft, rows: int) -> bool:
         grid, test = self.grid, self.test
         conditions = [grid[part].condition for part in draft]
-        if test.n_groups > 1 and self.rows == grid.every:
+        if test.n_groups > 1 and self.times == 1:
             return test.passes(conditions)
         own, rest = self._counts(rows)
         n_values = (grid.columns[column].n_values for column, _ in draft)
