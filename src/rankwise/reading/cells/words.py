@@ -52,12 +52,12 @@ def split_of(column: pl.Series) -> Split | None:
     if len(cells) < 2:
         return None
     if cells.str.contains(r"(?s)^\s*(\[.*\])?\s*$").all():
-        if all(_json_list(cell) is not None for cell in cells):
-            return "list"
-        if _parts_move(cells, "brackets"):
-            return "brackets"
+        is_json = all(_json_list(cell) is not None for cell in cells)
+        if cells.str.contains("['\"]").any() or _parts_move(cells, "brackets"):  # Not `[0, 10]`.
+            return "list" if is_json else "brackets"
     for split in SEPARATORS:
-        if cells.str.contains(split, literal=True).any() and _parts_move(cells, split):
+        mark = r"\D,|,\D" if split == "," else f"[{split}]"  # Not the comma of `10,000`.
+        if cells.str.contains(mark).any() and _parts_move(cells, split):
             return split
     n_words = cells.str.count_matches(r"\S+").sum() / len(cells)
     if len(cells) <= MANY or n_words < 1.5:
@@ -140,7 +140,9 @@ def _keys(parts: pl.Series, split: Split) -> pl.Series:
 
 
 def _parts_move(cells: pl.Series, split: Split) -> bool:
-    moves = _by_row(cells, split).select(pl.col("place").n_unique().over("key") > 1).to_series()
+    """Two cells are too few to show it, as neighbouring ranges share a bound."""
+    is_moving = (pl.col("place").n_unique() > 1) & (pl.col("row").n_unique() > 2)
+    moves = _by_row(cells, split).select(is_moving.over("key")).to_series()
     return moves.sum() > _MOVING * len(moves)
 
 

@@ -121,11 +121,11 @@ class Contains(Condition):
 
 
 def _has_text(column: pl.Series) -> bool:
-    if column.count() and (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary)):
-        if column.dtype == pl.List(pl.Null):
-            return False
+    if column.dtype == pl.List(pl.Null) or matching.is_missing(column).all():
+        return False
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         raise InputError(f"Column {column.name!r} must hold text, or lists of tags.")
-    return bool(column.count())
+    return True
 
 
 def _composing(letters: str) -> list[tuple[str, str]]:
