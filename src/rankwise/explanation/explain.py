@@ -8,7 +8,8 @@ Each stage is a folder. It takes a frozen dataclass, returns one, and imports no
     4. binning   Cut               -> Binned
     5. search    Binned            -> Findings
     6. summary   Findings          -> Summary
-    7. content   Summary           -> Content, and the report's Details
+    7. drivers   Summary           -> Drivers
+    8. content   both of those     -> Content, and the report's Details
 """
 
 from collections.abc import Mapping, Sequence
@@ -43,6 +44,7 @@ def explain(
     positive: Any = None,
     id: str | Sequence[str] | None = None,
     group: str | None = None,
+    audit: str | None = None,
     top: int | float | str | None = None,
     bottom: int | float | str | tuple[int, int] | None = None,
     min_coverage: float = 0.2,
@@ -77,6 +79,8 @@ def explain(
         positive: The value of `target` that should come first.
         id: The column that names a row, or a list of columns that do so together.
         group: A column such as query or year. Ends are cut inside each group, then pooled.
+        audit: A column, such as sex, whose groups `audit` and `proxies` compare. It changes neither
+            the ranking nor the rules: to keep it out of them, also name it in `exclude`.
         top: A share (float) or a number of rows (int). By default 5%, raised to 30 rows where a
             third of the table allows. Tied rows go in or out together. "auto" searches for the
             size that gives the most significant rules.
@@ -93,8 +97,9 @@ def explain(
         exclude: Never describe rows with these columns.
         categorical: Columns whose numbers are codes, to be taken value by value.
         conditions: The kinds of condition that the summary may use beside the "basic" ones: "all",
-            or any of "sets" (of categories), "dates" (weekday, month and hour) and "pairs" (the
-            difference, product or ratio of two columns).
+            or any of "sets" (of categories), "dates" (weekday, month and hour), "pairs" (the
+            difference, product or ratio of two columns) and "words" (one tag of a list, or one
+            word of a text).
         precision_weight: How many times as much the summary's precision matters as its coverage.
             Give 2 or more for narrower rules. It is 1 / beta of the F-beta score.
         alpha: A rule is significant if its `p_adjusted` is at most this.
@@ -140,6 +145,7 @@ def explain(
         positive=positive,
         id=id,
         group=group,
+        audit=audit,
         columns=columns,
         exclude=exclude,
         categorical=categorical,

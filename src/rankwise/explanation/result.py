@@ -9,14 +9,15 @@ import polars as pl
 from narwhals.dependencies import is_pandas_dataframe
 
 from rankwise.core.errors import InputError
-from rankwise.core.notes import Note
+from rankwise.core.notes import Note, warn_of
 from rankwise.core.wording import counted
+from rankwise.explanation.content.check import Check, check_rules
+from rankwise.explanation.content.gains import gains_table
 from rankwise.explanation.content.listing import (
     list_ends,
-    not_saved,
 )
 from rankwise.explanation.content.live import Live
-from rankwise.explanation.content.parts import Content, for_views, rules_by_column
+from rankwise.explanation.content.parts import Content, for_views, rules_by_column, to_plain
 from rankwise.explanation.content.saving import Saved
 from rankwise.explanation.content.sharing import (
     shared_content,
@@ -24,7 +25,9 @@ from rankwise.explanation.content.sharing import (
 )
 from rankwise.explanation.drivers import differences
 from rankwise.explanation.ends.cut import Lookup
-from rankwise.explanation.why import Why, account_for, as_record, contrast
+from rankwise.explanation.ends.lookup import find_rows
+from rankwise.explanation.ends.outcome import Outcome
+from rankwise.explanation.why import Why, answer, as_record
 from rankwise.reading.new_rows import read_new_rows
 from rankwise.report import explanation as views
 from rankwise.report.base import NOTEBOOK_ROWS, FrameResult, PagePath, check_rows
@@ -126,6 +129,32 @@ class Explanation(FrameResult):
         return differences.to_frame(self._parts.content.differences)
 
     @property
+    def audit(self) -> pl.DataFrame | None:
+        """How often each group of the column named by `audit` is in the top. None without one.
+
+        `ratio` compares a group's share_in_top with that of the group that is chosen most, and has
+        a 95% interval. This describes the ranking, and cannot say whether a gap is justified.
+
+        Examples:
+            >>> import polars as pl, rankwise
+            >>> table = pl.DataFrame({"sex": [*"FMMM" * 25, *"FFFM" * 25], "age": range(200)})
+            >>> ex = rankwise.explain(table, top=100, audit="sex", exclude=["sex"])
+            >>> ex.audit.select("group", "share_in_top").rows()
+            [('F', 0.25), ('M', 0.75)]
+        """
+        audit = self._parts.content.audit
+        return audit.groups_frame() if audit else None
+
+    @property
+    def proxies(self) -> pl.DataFrame | None:
+        """Each column's share_of_gap, between the group chosen most and the one clearly behind.
+
+        It is empty if no group is clearly behind, and None without `audit`.
+        """
+        audit = self._parts.content.audit
+        return audit.proxies_frame() if audit else None
+
+    @property
     def notes(self) -> list[Note]:
         """Everything that was assumed, was skipped or looks wrong."""
         return list(self._parts.content.notes)
@@ -133,8 +162,11 @@ class Explanation(FrameResult):
     @property
     def auc(self) -> float | None:
         """How well the ranking puts the positive rows first. None without a yes-or-no target."""
-        outcome = self._findings.cut.outcome if self._findings else self._parts.content.outcome
-        return outcome.auc if outcome else None
+        return self._outcome.auc if self._outcome else None
+
+    @property
+    def _outcome(self) -> Outcome | None:
+        return self._findings.cut.outcome if self._findings else self._parts.content.outcome
 
     def portrait(self, end: str = "top") -> dict[str, Any] | None:
         """The longest rule of significant conditions that most of an end meet, if there is one."""
@@ -142,43 +174,94 @@ class Explanation(FrameResult):
         portrait = (content.top, content.bottom)[_end_number(end)].portrait
         return portrait.to_dict(self._stored) if portrait else None
 
-    def why(self, row: Any, than: Any = None) -> Why:
-        """The summary rules that a row meets, and the smallest change that would meet a top rule.
+    def why(self, row: Any, than: Any = None, *, group: Any = None) -> Why:
+        """The summary rules that a row meets, its drivers, and the change that would meet a rule.
 
         `row` is an id (or a row's number, if there is no id column), which also gives its place in
         the ranking. Or it is any record, as a dict, a pandas Series or a frame of one row. With
-        another row as `than`, the answer says what tells the two apart.
+        another row as `than`, the answer says what tells the two apart. `group` is the group in
+        which to look for ids that recur in others.
         """
-        if than is None:
-            return account_for(self._look_up(row), self._parts.content)
-        return contrast(self._look_up(row), self._look_up(than), self._parts.content)
+        rows = find_rows(self._look_up, [row] if than is None else [row, than], group)
+        content, cut = self._parts.content, self._findings.cut if self._findings else None
+        return answer(rows, content, content.drivers, cut)
 
-    def _look_up(self, row: Any) -> Lookup:
+    def _look_up(self, row: Any, group: Any) -> Lookup:
         if isinstance(row, pl.DataFrame) or is_pandas_dataframe(row):
             if len(row) != 1:
                 raise InputError(f"`why` explains one row, but this frame has {len(row):,}.")
             return Lookup(0, self._read(row))
         if hasattr(row, "items"):
             return Lookup(0, self._read(as_record(row)))
-        return self._parts.locate(row)
+        return self._parts.locate(row, group)
 
-    def to_frame(self, end: str = "top") -> pl.DataFrame:
+    def to_frame(
+        self, end: str = "top", *, n: int | None = None, open: bool = False
+    ) -> pl.DataFrame:
         """An end's rows, best first: id, position, score, reason, and the summary's columns.
 
         With no `id`, the first is the table's identifier if it has one, and `row` counts from 0.
-        The reason is the first of that end's summary rules that the row meets, or null. With
-        `group`, the rows come group by group, and a last column names the group.
+        The reason is a summary rule of that end that the row meets, or null, and `fragile` is
+        whether that rule is. driver_1 to driver_3 are the values that move the row most towards
+        that end. A yes-or-no target adds its calibrated `probability`. With `group`, the rows come
+        group by group, and a column names the group.
+
+        Args:
+            end: "top" or "bottom".
+            n: List this many rows, whatever the size of the end.
+            open: List only the rows whose target is empty.
 
         Examples:
             >>> import polars as pl, rankwise
             >>> table = pl.DataFrame({"plan": ["basic"] * 360 + ["gold"] * 40, "risk": range(400)})
-            >>> rankwise.explain(table, score="risk", top=40).to_frame().row(0)
-            (399, 1, 399, 'plan = gold', 'gold')
+            >>> rows = rankwise.explain(table, score="risk", top=40).to_frame(n=3)
+            >>> rows.select("row", "position", "reason", "driver_1").row(0)
+            (399, 1, 'plan = gold', 'plan = gold')
         """
-        number = _end_number(end)
-        if (listing := self._parts.listing(number)) is None:
-            raise not_saved(end, self._parts.rules.sizes[number])
-        return listing
+        return self._parts.listing(_end_number(end), n, open)
+
+    def gains(self, *, value: float | None = None, cost: float | None = None) -> pl.DataFrame:
+        """How many rows to act on: the outcome among the first `n_rows`, for many cuts.
+
+        `low` and `high` are the 95% interval of outcome_rate. `lift` compares it with that of all
+        rows, and `captured` is the share of all outcomes that those rows hold. It needs a target.
+
+        Args:
+            value: What acting earns for each unit of the outcome.
+            cost: What it costs for each row. The two add `profit`, with its interval, and `best`,
+                which marks the most profitable cut.
+
+        Examples:
+            >>> import polars as pl, rankwise
+            >>> table = pl.DataFrame({"risk": range(400), "left": [0] * 300 + [1] * 100})
+            >>> table = table.with_columns(plan=pl.col("risk") // 200)
+            >>> ex = rankwise.explain(table, score="risk", target="left")
+            >>> ex.gains(value=200, cost=30).filter("best").select("n_rows", "profit").row(0)
+            (100, 17000.0)
+        """
+        return gains_table(self._outcome, value, cost)
+
+    def check(self, new_data: Any, *, score: Any = None, rank: Any = None) -> pl.DataFrame:
+        """Whether the summary holds on another table: a row for each rule, then the top's together.
+
+        It has end, rule, share_before and share_now. With the ranking's column, or a `score` or
+        `rank` as in `explain`, it has precision_ and coverage_ before, expected and now. With the
+        target, it has outcome_rate_ before and now. `change` names what moved by more than chance
+        and the expected drop.
+
+        Examples:
+            >>> import polars as pl, rankwise
+            >>> ex = rankwise.explain(pl.DataFrame({"plan": ["gold"] * 40 + ["basic"] * 360}))
+            >>> later = pl.DataFrame({"plan": ["gold", "basic"] * 200})
+            >>> ex.check(later).select("rule", "share_before", "share_now").row(0)
+            ('plan = gold', 0.1, 0.5)
+        """
+        found = self._check(new_data, score, rank)
+        warn_of(found.notes)
+        return found.frame
+
+    def _check(self, data: Any, score: Any, rank: Any) -> Check:
+        return check_rules(self._parts.outline, self._parts.rule_readings, data, score, rank)
 
     def to_sql(self, end: str = "top", dialect: str = "standard") -> str:
         """The test for a WHERE clause that selects the rows that meet any summary rule of an end.
@@ -221,6 +304,8 @@ class Explanation(FrameResult):
             "portraits": {end: self.portrait(end) for end in END_NAMES},
             "differences": list(map(asdict, content.differences)),
             "drivers": content.drivers and {"correlation": content.drivers.correlation},
+            "gains": content.gains,
+            "audit": to_plain(content.audit, {}),
             "rules": self._parts.rules.to_dicts(self._stored),
         }
 
@@ -260,7 +345,7 @@ class Explanation(FrameResult):
     ) -> str:
         parts = self._parts
         most, dialect = check_rows(rows, REPORT_ROWS), check_dialect(dialect)
-        listing = self._parts.listing(0, most) if most else None
+        listing = parts.listing(0, min(most, self.n_top)) if most and parts.holds_rows(0) else None
         content = self._shared_content(scores=listing is not None)
         rules = [rule.conditions for rule in content.top.summary]
         extras = views.Extras(

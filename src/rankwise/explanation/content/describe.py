@@ -12,7 +12,10 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import listed
 from rankwise.explanation.binning.attributes import Attribute
 from rankwise.explanation.binning.candidates import partition
+from rankwise.explanation.content.audit import audit_top
+from rankwise.explanation.content.basis import find_basis
 from rankwise.explanation.content.leaks import copies_of_the_score, leaks_of_the_target
+from rankwise.explanation.content.listing import open_rows_note
 from rankwise.explanation.content.parts import (
     SCHEMA,
     Content,
@@ -72,6 +75,7 @@ def outline(summary: Summary) -> Content:
         stored=stored,
         scales=_scales(summary),
         scorecard_cut=None if card is None else _scorecard_cut(card, findings.cut),
+        basis=find_basis(summary),
     )
 
 
@@ -83,7 +87,8 @@ def describe(summary: Summary, content: Content) -> Content:
         content,
         drivers=drivers,
         differences=find_differences(summary, columns, drivers),
-        notes=(*content.notes, *drivers.notes),
+        audit=audit_top(summary, drivers),
+        notes=(*content.notes, *_better_model(summary.findings.cut), *drivers.notes),
     )
 
 
@@ -222,12 +227,21 @@ def _gather_notes(summary: Summary) -> tuple[Note, ...]:
         *findings.notes,
         *_judged_across_groups(findings.cut),
         *(outcome_warnings(outcome) if outcome else ()),
+        *open_rows_note(findings.cut),
         *_estimated_shares(summary),
         *copies_of_the_score(summary),
         *leaks_of_the_target(summary),
         *_chance(summary),
         *_better_conditions(summary),
     )
+
+
+def _better_model(cut: Cut) -> list[Note]:
+    if not cut.table.ranking.trained:
+        return []
+    from rankwise.explanation.models.trial import boosting_note  # It imports scikit-learn.
+
+    return boosting_note(cut.table, len(cut.ends.top))
 
 
 def _estimated_shares(summary: Summary) -> list[Note]:
@@ -276,7 +290,12 @@ def _better_conditions(summary: Summary) -> list[Note]:
     if (hint := summary.ends[0].hint) is None:
         return []
     kinds = dict.fromkeys([*summary.findings.settings.conditions, *hint.kinds])
-    examples = {"sets": "a set of values", "dates": "a part of a date", "pairs": "two columns"}
+    examples = {
+        "sets": "a set of values",
+        "dates": "a part of a date",
+        "pairs": "two columns",
+        "words": "a tag or a word",
+    }
     text = (
         f"A condition on {' or on '.join(examples[kind] for kind in hint.kinds)} would describe "
         f"the top clearly better: {listed(hint.subjects)}. To allow it, give "

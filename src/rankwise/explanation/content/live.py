@@ -1,7 +1,7 @@
 """The parts of an explanation that still has its table. `Saved` has the same ones, from a file."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -13,10 +13,12 @@ from rankwise.explanation.content.describe import (
     describe_details,
     outline,
 )
-from rankwise.explanation.content.listing import list_rows, locate
+from rankwise.explanation.content.listing import list_rows
 from rankwise.explanation.content.parts import Content, Details
 from rankwise.explanation.content.sharing import find_rare_values
+from rankwise.explanation.drivers.model import name_drivers
 from rankwise.explanation.ends.cut import Lookup
+from rankwise.explanation.ends.lookup import locate
 from rankwise.explanation.search.findings import Findings
 from rankwise.explanation.summary.sampled_table import Summary
 from rankwise.explanation.summary.summarize import summarize
@@ -74,8 +76,15 @@ class Live:
     def rare(self) -> RareValues:
         return find_rare_values(self.findings.binned)
 
-    def listing(self, end: int, most: int | None = None) -> pl.DataFrame:
-        return list_rows(self.findings.cut, self.content, end, most)
+    def listing(self, end: int, n: int | None = None, open: bool = False) -> pl.DataFrame:
+        cut, drivers = self.findings.cut, self.content.drivers
+        assert drivers is not None
+        return list_rows(
+            cut, self.content, end, n, open, partial(name_drivers, drivers, cut, end=end)
+        )
 
-    def locate(self, wanted: Any) -> Lookup:
-        return locate(self.findings.cut, wanted)
+    def holds_rows(self, end: int) -> bool:
+        return True
+
+    def locate(self, wanted: Any, group: Any) -> Lookup:
+        return locate(self.findings.cut, wanted, group)

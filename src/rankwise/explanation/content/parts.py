@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.notes import Note
+from rankwise.explanation.content.audit import Audit
+from rankwise.explanation.content.basis import Basis
+from rankwise.explanation.content.gains import gains_table
 from rankwise.explanation.drivers.differences import ColumnDifference, worth_showing
 from rankwise.explanation.drivers.model import Drivers
 from rankwise.explanation.ends.outcome import Outcome
@@ -81,15 +84,22 @@ class Content:
     stored: StoredColumns  # What SQL needs to know about the user's own table.
     scales: tuple[Scale, ...]  # Of the numbers and dates that the summary tests, for `why`.
     scorecard_cut: ScorecardCut | None
+    basis: Basis
     # What a rule's `stability` counts: as a heading, and as the end of "40% of resamples ...".
     stability_words: tuple[str, str] = ("Chosen again", "choose it again")
     # The rest takes longer, so an *outline* of the content leaves it out. So do older files.
     drivers: Drivers | None = None
     differences: tuple[ColumnDifference, ...] = ()
+    audit: Audit | None = None
 
     @property
     def summary(self) -> tuple[Rule, ...]:
         return self.top.summary + self.bottom.summary
+
+    @property
+    def gains(self) -> list[dict[str, Any]] | None:
+        """The rows of `Explanation.gains`, if there are any."""
+        return gains_table(self.outcome).to_dicts() if self.outcome and self.outcome.curve else None
 
     @property
     def conditions(self) -> list[Condition]:
@@ -133,11 +143,13 @@ def for_views(part: Content | Details) -> dict[str, Any]:
         Rule: _rule_for_views,
         StoredColumns: StoredColumns.to_state,
         Drivers: lambda drivers: {"correlation": drivers.correlation},
+        Audit: lambda audit: asdict(audit) | {"sentences": audit.sentences},
     }
     plain: dict[str, Any] = to_plain(part, ways)
     if isinstance(part, Content):
         largest = tuple(worth_showing(part.differences, part.alpha))
         plain["largest_differences"] = to_plain(largest, ways)
+        plain["gains"] = part.gains
     return plain
 
 

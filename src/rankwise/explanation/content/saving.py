@@ -17,9 +17,11 @@ from numpy.typing import NDArray
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, finite, fits, number, one_of, share
 from rankwise.explanation.content.listing import (
+    ADDED_COLUMNS,
     FIRST_COLUMNS,
     MAX_SAVED_ROWS,
     find_listed,
+    from_saved,
     listed_columns,
 )
 from rankwise.explanation.content.live import Live
@@ -31,7 +33,12 @@ from rankwise.explanation.content.sharing import (
     shared_rules,
 )
 from rankwise.explanation.ends.cut import Lookup
-from rankwise.reading.readings import Readings, readings_from_state, readings_to_state
+from rankwise.reading.readings import (
+    ColumnReading,
+    Readings,
+    readings_from_state,
+    readings_to_state,
+)
 from rankwise.rules.conditions import Condition
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.privacy import RareValues
@@ -50,7 +57,7 @@ _FIELD_SHAPES: dict[str, Any] = {
     **dict.fromkeys(("share", "share_all", "precision", "contrast"), share),
     **dict.fromkeys(("expected_coverage", "expected_precision"), share),
     **dict.fromkeys(("coverage", "coverage_top", "coverage_bottom"), share),
-    **dict.fromkeys(("share_top", "share_rest", "importance"), share),
+    **dict.fromkeys(("share_top", "share_rest", "importance", "share_in_top"), share),
     "contributions": finite,
     "top_point": _is_point,
     "bottom_point": _is_point,
@@ -90,7 +97,7 @@ class Saved:
     @classmethod
     def with_rows(cls, parts: "Live | Saved") -> Self:
         listings = tuple(
-            parts.listing(end) if size <= MAX_SAVED_ROWS else None
+            parts.listing(end) if parts.holds_rows(end) and size <= MAX_SAVED_ROWS else None
             for end, size in enumerate(parts.rules.sizes)
         )
         shown = parts.rules, parts.histograms, parts.content, parts.details
@@ -117,18 +124,21 @@ class Saved:
         named = {name for r in self.content.summary for one in r.conditions for name in one.columns}
         return {name: reading for name, reading in self.readings.items() if name in named}
 
-    def listing(self, end: int, most: int | None = None) -> pl.DataFrame | None:
-        listing = self.listings[end]
-        return None if listing is None else listing.slice(0, most)
+    def listing(self, end: int, n: int | None = None, open: bool = False) -> pl.DataFrame:
+        return from_saved(self.listings[end], self.content, end, n, open)
 
-    def locate(self, wanted: Any) -> Lookup:
-        return find_listed(self.listings, self.content, wanted)
+    def holds_rows(self, end: int) -> bool:
+        return self.listings[end] is not None
+
+    def locate(self, wanted: Any, group: Any) -> Lookup:
+        return find_listed(self.listings, self.content, wanted, group)
 
     def to_state(self) -> dict[str, Any]:
         writers: Ways = {
             Rule: Rule.to_state,
             Note: lambda note: note_records([note])[0],
             StoredColumns: StoredColumns.to_state,
+            ColumnReading: ColumnReading._to_state,
         }
         return {
             "content": to_plain(self.content, writers),
@@ -153,6 +163,7 @@ class Saved:
             Rule: lambda rule: Rule.from_state(rule, sizes),
             Note: lambda record: notes_from_records([record])[0],
             StoredColumns: StoredColumns.from_state,
+            ColumnReading: lambda reading: ColumnReading._from_state(reading, {}),
         }
         content = _from_plain(Content, state["content"], "content", readers)
         details = _from_plain(Details, state["details"], "details", readers)
@@ -236,7 +247,7 @@ def _listing_from_state(state: Any, content: Content, end: int) -> pl.DataFrame:
         listing.height not in (0, (content.top, content.bottom)[end].size)
         or listing.columns[1:4] != FIRST_COLUMNS[1:]
         or listing.width < width
-        or len(set(listing.columns[width:]) - {"group", "row"}) > 1  # That one is the target.
+        or len(set(listing.columns[width:]) - ADDED_COLUMNS) > 1  # That one is the target.
     ):
         raise ValueError("its rows do not match its ends")
     return listing

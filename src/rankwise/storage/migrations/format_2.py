@@ -63,13 +63,31 @@ def _explanation(content: State) -> State:
             }
     if outcome := shown["outcome"]:  # No view shows `z`. The warnings that it gave are notes.
         shown["outcome"] = {"group": None} | outcome | {"z": outcome.get("z") or 0.0}
-    shown |= {"drivers": None, "differences": []}
+        shown["outcome"]["curve"] = []
+    shown |= {"drivers": None, "differences": [], "audit": None}
+    shown["basis"] = _basis(shown, content["details"]["settings"])
     shown["stability_words"] = (
         ["Chosen again", "choose it again"]
         if shown.pop("resamples_choose_again", True)
         else ["Still significant", "still find it significant"]
     )
     return {"listings": [None, None], **content, "content": shown, "rare": _rare_values(content)}
+
+
+def _basis(shown: State, settings: State) -> State:
+    """What `check` needs, as far as the settings and the sizes of the ends show it."""
+    name, group = settings.get("score") or settings.get("rank"), settings.get("group")
+    top, bottom = (shown[end]["size"] / shown["n_rows"] for end in ("top", "bottom"))
+    is_band = shown["bottom"]["label"] != "the bottom"
+    return {
+        "ranked_by": None if group or name == "one number for each row" else name,
+        "high_is_top": "rank" not in settings,
+        "group": group,
+        "sizes": [None, None] if group else [top, None if is_band else bottom],
+        "columns": [],
+        "outcome_rate": None,
+        "share_with_outcome": 1.0,
+    }
 
 
 def _rare_values(content: State) -> State:
