@@ -39,7 +39,7 @@ from rankwise.explanation.summary.stability import Resamples
 from rankwise.explanation.summary.tuning import DraftTest, Rules, SummaryTest, Tuner, kind_of
 from rankwise.rules import bitsets
 from rankwise.rules.bitsets import Bits, count_bits
-from rankwise.rules.conditions import meets_all
+from rankwise.rules.conditions import Contains, meets_all
 from rankwise.rules.rule import Rule
 
 _LONGEST = 6  # With no `max_length`.
@@ -59,7 +59,7 @@ _COPY = 0.02  # Copies disagree on at most this share of the rows that meet them
 def summarize(findings: Findings) -> Summary:
     table, ends = findings.cut.table, findings.cut.ends
     attributes, settings = findings.binned.attributes, findings.settings
-    names = [attribute.name for attribute in attributes]
+    names = findings.binned.names
     features, rng = table.frame[names], np.random.default_rng([settings.random_state, 0])
     sample = draw_sample(features, table, ends, rng)
     sampled = SampledTable(
@@ -78,7 +78,7 @@ def summarize(findings: Findings) -> Summary:
     if max(ends.sizes) > MAX_END:  # Rules are chosen on fewer rows, and then measured on all.
         few = sample.thinned((MAX_END, MAX_END, len(sample.rows)), rng)
         chosen_on = SampleColumns(features, few.rows)
-    search_rows = SearchRows(few, features, attributes, rng)
+    search_rows = SearchRows(few, features, attributes, rng, findings.binned.vocabularies)
 
     def summarize_end(end: int) -> EndSummary:
         if end == table.ranking.control:
@@ -198,7 +198,7 @@ class Chooser:
             return None
         return Hint(
             tuple(kind for kind in EXTRA_KINDS if kind in map(kind_of, new)),
-            tuple(dict.fromkeys(one.subject for one in new)),
+            tuple(dict.fromkeys(str(c) if isinstance(c, Contains) else c.subject for c in new)),
             tuple(dict.fromkeys(name for one in new for name in one.columns)),
         )
 

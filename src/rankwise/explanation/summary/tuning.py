@@ -30,6 +30,7 @@ from rankwise.explanation.summary.search_rows import Draft, Part, PartGrid, allo
 from rankwise.rules.conditions import (
     Bounded,
     Condition,
+    Contains,
     OneOf,
     Pair,
     PartInterval,
@@ -61,6 +62,7 @@ class SummaryTest:
         self.columns, self.test, self.end = columns, findings.test, end
         self.alpha = findings.settings.alpha
         self.kinds: Collection[str] = findings.settings.conditions
+        self.vocabularies = findings.binned.vocabularies
         self.in_ends = sample.sides != MIDDLE
         self.n_groups = int(sample.groups.max()) + 1
         self.cells = (sample.sides != end) * self.n_groups + sample.groups
@@ -93,10 +95,14 @@ class SummaryTest:
         return self._p_adjusted[key]
 
     def correction(self, choices: list[float]) -> float:
-        return min(self.test.correction(choices), 1e300)
+        """If words are asked for, each vocabulary has the weight of one more column."""
+        n_columns = len(self.test.attributes) + len(self.vocabularies) * ("words" in self.kinds)
+        return min(self.test.correction(choices, n_columns), 1e300)
 
     def choices(self, condition: Condition, n_values: int) -> float:
         """How many conditions on its column it counts as, if its subject has `n_values`."""
+        if isinstance(condition, Contains):
+            return len(self.vocabularies[condition.column].parts)
         ordered = self.test.attributes[condition.column].categories is None and n_values > 2
         n_subjects = 1
         if isinstance(condition, Pair):
@@ -154,6 +160,8 @@ class DraftTest:
 
     def _n_tries(self, part: Part) -> float:
         condition = self.grid[part].condition
+        if isinstance(condition, Contains):
+            return sum(len(one.parts) for one in self.test.vocabularies.values())
         n_tries = len(self.test.test.attributes) * _N_TRIES[len(condition.bounds())]
         column = self.grid.columns[part[0]]
         if isinstance(condition, Pair):
@@ -182,6 +190,8 @@ def kind_of(condition: Condition) -> str | None:
     """Its name among the extra kinds, or None if it is a basic one."""
     if isinstance(condition, PartInterval | PartOneOf):
         return "dates"
+    if isinstance(condition, Contains):
+        return "words"
     return (
         "pairs" if isinstance(condition, Pair) else "sets" if isinstance(condition, OneOf) else None
     )
