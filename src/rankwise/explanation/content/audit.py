@@ -12,6 +12,7 @@ from scipy.special import betaincinv, ndtri
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.wording import percent, value_text
+from rankwise.explanation.drivers.fitting import tied_depths
 from rankwise.explanation.drivers.model import Drivers
 from rankwise.explanation.ends.cut import Cut, group_codes
 from rankwise.explanation.inputs.ranking import Ranking
@@ -122,11 +123,7 @@ def _proxies(summary: Summary, drivers: Drivers, ahead: Mask, behind: Mask) -> t
     cut, sample = summary.findings.cut, summary.sampled.sample
     if not (ahead.any() and behind.any()):
         return ()
-    scores = cut.table.ranking.values.gather(sample.rows)
-    places = pl.DataFrame({"depth": sample.depths, "group": sample.groups, "score": scores})
-    normal = ndtri(
-        1 - places.select(pl.col("depth").mean().over("group", "score")).to_numpy()[:, 0]
-    )
+    normal = ndtri(1 - tied_depths(summary))
     first, second = (sample.weights * some / sample.weights[some].sum() for some in (ahead, behind))
     contrast = first - second
     if (gap := (contrast * normal).sum()) <= _CLEAR * np.sqrt((contrast**2).sum()):
