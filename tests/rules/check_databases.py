@@ -15,12 +15,13 @@ import pymysql
 import pytest
 from pyspark.sql import SparkSession
 
-from tests.rules import messy_files
+from tests.rules import messy_files, word_cases
 from tests.rules.sql_cases import STORED_TABLE, check_every_rule
 
 AS_USER = {"user": "nobody"} if os.geteuid() == 0 else {}  # The servers refuse to run as root.
 TYPES = {
-    pl.String: "VARCHAR(50)",
+    pl.String: "VARCHAR(200)",
+    pl.List: "TEXT[]",
     pl.Int64: "INTEGER",
     pl.Boolean: "BOOLEAN",
     pl.Float64: "DOUBLE PRECISION",
@@ -60,7 +61,7 @@ def once_ready(server, connect):
     return connect()
 
 
-def load_and_check(cursor, table, dialect, quote):
+def load_and_check(cursor, table, dialect, quote, check=check_every_rule):
     columns = [
         f"{quote}{name.replace(quote, quote * 2)}{quote} {TYPES[dtype.base_type()]}"
         for name, dtype in table.schema.items()
@@ -72,7 +73,8 @@ def load_and_check(cursor, table, dialect, quote):
         cursor.execute(query)
         return cursor.fetchall()
 
-    check_every_rule(dialect, select)
+    check(dialect, select)
+    cursor.execute("DROP TABLE t")
 
 
 @pytest.mark.parametrize("dialect", ["postgres", "standard"])
@@ -85,6 +87,7 @@ def test_postgresql_selects_the_counted_rows(folder, dialect):
 
     with serving(folder, create, start, connect) as cursor:
         load_and_check(cursor, STORED_TABLE, dialect, '"')
+        load_and_check(cursor, word_cases.WITH_LISTS, dialect, '"', word_cases.check_every_word)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +116,7 @@ def test_mysql_and_mariadb_select_the_counted_rows(folder, server, create):
         cursor.execute("CREATE DATABASE shop CHARACTER SET utf8mb4")
         cursor.execute("USE shop")
         load_and_check(cursor, STORED_TABLE.fill_nan(None), "mysql", "`")  # They hold no NaN.
+        load_and_check(cursor, word_cases.TABLE, "mysql", "`", word_cases.check_every_word)
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +144,12 @@ def test_spark_selects_the_counted_rows_of_a_parquet_file(spark, tmp_path):
     STORED_TABLE.write_parquet(path := tmp_path / "t.parquet")
     spark.read.parquet(str(path)).createOrReplaceTempView("t")
     check_every_rule("spark", lambda query: spark.sql(query).collect())
+
+
+def test_spark_selects_the_rows_with_a_tag_or_a_word(spark, tmp_path):
+    word_cases.WITH_LISTS.write_parquet(path := tmp_path / "t.parquet")
+    spark.read.parquet(str(path)).createOrReplaceTempView("t")
+    word_cases.check_every_word("spark", lambda query: spark.sql(query).collect())
 
 
 @pytest.mark.parametrize("way", ["text", "inferred", "inferred-without-zone", "pandas"])

@@ -41,7 +41,7 @@ TABLE = pl.DataFrame(
         "semicolons": _joined([one or [] for one in LISTS], [";", "; "]),
         "bars": _joined([one or [] for one in LISTS], ["|", " | "]),
         "printed": [None if one is None else repr(one) for one in LISTS],
-        "value": [None if one is None else json.dumps(one) for one in LISTS],
+        "value": [None if one is None else json.dumps(one, ensure_ascii=False) for one in LISTS],
         "prose": _joined(_some(WORDS), MARKS),
     }
 )

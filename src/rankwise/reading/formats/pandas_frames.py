@@ -204,7 +204,7 @@ def _from_column(column: Any) -> pl.Series:
     if set(map(type, column.to_numpy())) == {str}:  # Plain text needs no look at each cell.
         return pl.Series(column.tolist(), dtype=pl.String)
     cells = [
-        None if missing else cell.item() if isinstance(cell, np.number | np.bool_) else cell
+        None if missing else _plain(cell)
         for cell, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
     ]
     kinds = set(map(type, cells)) - {type(None)}
@@ -218,3 +218,10 @@ def _from_column(column: Any) -> pl.Series:
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
             return pl.Series(cells, dtype=pl.Object)
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _plain(cell: Any) -> Any:
+    """NumPy's values as Python's. pandas reads a list of text from Parquet as an array."""
+    if isinstance(cell, np.ndarray) and cell.dtype.kind in "OU":
+        return cell.tolist()
+    return cell.item() if isinstance(cell, np.number | np.bool_) else cell
