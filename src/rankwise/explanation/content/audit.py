@@ -107,7 +107,8 @@ def audit_top(summary: Summary, drivers: Drivers) -> Audit | None:
     lowest = min(groups, key=lambda one: one.ratio_high)
     if lowest.ratio_high >= 1:
         return Audit(name, groups, names[reference], None, ())
-    cells = _comparable(summary.sampled.columns.get(name)).cast(counts["value"].dtype, strict=False)
+    cells = _comparable(table.frame[name].gather(summary.sampled.sample.rows))
+    cells = cells.cast(counts["value"].dtype, strict=False)
     of_rows = cells.replace_strict(counts["value"], counts["group"], default=POOLED)
     ahead, behind = ((of_rows == one).to_numpy() for one in (names[reference], lowest.group))
     proxies = _proxies(summary, drivers, ahead, behind)

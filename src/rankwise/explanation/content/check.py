@@ -49,6 +49,7 @@ class _Figure:
     n_before: float
     values: Floats | Mask  # Of the new rows.
     expected: float | None = None  # On new rows, if that is not `before`.
+    of_cut: float = 0.0  # The variance for each row that comes from where the end is cut.
 
     @property
     def now(self) -> float | None:
@@ -66,7 +67,7 @@ class _Figure:
         nearest = min(max(now, min(usual)), max(usual))
         if self.values.dtype == bool:
             pooled = (nearest * self.n_before + now * n_now) / (self.n_before + n_now)
-            variance, step = pooled * (1 - pooled), 0.5
+            variance, step = pooled * (1 - pooled) + self.of_cut, 0.5
         else:
             variance, step = float(self.values.var()) if n_now >= 10 else math.inf, 0
         spread = 1 / self.n_before + 1 / n_now
@@ -205,19 +206,26 @@ def _figures(
     meets: Mask,
     rows: _NewRows,
 ) -> dict[str, _Figure]:
-    """A single rule is expected to lose the same part of its figures as its end's rules do."""
     meets, n_meeting = meets & rows.counted, before.share_all * content.n_rows
     figures = {"share": _Figure(before.share_all, content.n_rows, meets[rows.counted])}
     if rows.in_end:
         in_end, whole = rows.in_end.get(end.name), end.together
-        for name, n_before in (("precision", n_meeting), ("coverage", end.size)):
-            own, expected = getattr(before, name), getattr(whole, f"expected_{name}")
-            if expected is not None:
-                expected = min(1.0, expected * (own / getattr(whole, name)))
-            values = meets[:0]
-            if in_end is not None:
-                values = in_end[meets] if name == "precision" else meets[in_end]
-            figures[name] = _Figure(own, n_before, values, expected)
+        assert whole is not None
+        precision, coverage = before.precision, before.coverage
+        figures["precision"] = _Figure(
+            precision,
+            n_meeting,
+            meets[:0] if in_end is None else in_end[meets],
+            _expected(precision, whole.precision, whole.expected_precision),
+            # An end has a fixed size, so precision also falls if more rows happen to meet a rule.
+            of_cut=max(0, coverage * precision * (2 * precision - 1)),
+        )
+        figures["coverage"] = _Figure(
+            coverage,
+            end.size,
+            meets[:0] if in_end is None else meets[in_end],
+            _expected(coverage, whole.coverage, whole.expected_coverage),
+        )
     if rows.outcomes is not None and content.outcome is not None:
         known = rows.outcomes[meets & ~np.isnan(rows.outcomes)]
         figures["outcome_rate"] = _Figure(
@@ -226,6 +234,11 @@ def _figures(
             known if content.outcome.positive is None else known == 1,
         )
     return figures
+
+
+def _expected(own: float, together: float, expected: float | None) -> float | None:
+    """A single rule is taken to lose the same part of a figure as its end's rules do together."""
+    return None if expected is None else min(1.0, expected * (own / together))
 
 
 def _compared(lines: list[tuple[str, str, dict[str, _Figure]]]) -> pl.DataFrame:
