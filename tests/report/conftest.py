@@ -88,6 +88,21 @@ def sample():
         content = {
             "drivers": {"correlation": 0.9},
             "differences": differences,
+            "gains": [
+                {"n_rows": n, "share": n / 1000, "outcome_rate": rate, "low": rate - 0.1}
+                | {"high": rate + 0.1, "lift": 4 * rate, "captured": n * rate / 250}
+                for n, rate in [(50, 0.8), (200, 0.6), (1000, 0.25)]
+            ],
+            "audit": {
+                "column": word,
+                "reference": "other",
+                "groups": [
+                    {"group": word, "n_rows": 500, "share_in_top": 0.02, "ratio": 0.25}
+                    | {"ratio_low": 0.1, "ratio_high": 0.5}
+                ],
+                "proxies": [{"column": word, "share_of_gap": 0.7}],
+                "sentences": [f"By {word}, the groups differ."],
+            },
             "largest_differences": differences[:1],
             "n_rows": 1000,
             "ranked_by": f"{word}, highest first",

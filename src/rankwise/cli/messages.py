@@ -42,6 +42,8 @@ def as_flags(message: str, command: ArgumentParser | None) -> str:
             return match[0]
         return flag_for(command, match[1], match[2]) or f"{match[0]} (in Python)"
 
+    if command is not None and (flag := flag_for(command, "why_group", None)):
+        message = message.replace("`why(group=...)`", flag)  # `group` alone is another option.
     return re.sub(f"{OPTION}|{QUOTED}", rewrite, message)
 
 

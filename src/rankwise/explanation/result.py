@@ -11,17 +11,17 @@ from narwhals.dependencies import is_pandas_dataframe
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note, warn_of
 from rankwise.core.wording import counted
+from rankwise.explanation import showing
 from rankwise.explanation.content.check import Check, check_rules
 from rankwise.explanation.content.gains import gains_table
 from rankwise.explanation.content.listing import (
     list_ends,
 )
 from rankwise.explanation.content.live import Live
-from rankwise.explanation.content.parts import Content, for_views, rules_by_column, to_plain
+from rankwise.explanation.content.parts import Content, for_views, to_plain
 from rankwise.explanation.content.saving import Saved
 from rankwise.explanation.content.sharing import (
     shared_content,
-    shared_details,
 )
 from rankwise.explanation.drivers import differences
 from rankwise.explanation.ends.cut import Lookup
@@ -332,37 +332,32 @@ class Explanation(FrameResult):
         *,
         rows: int = REPORT_ROWS,
         dialect: str = "standard",
+        value: float | None = None,
+        cost: float | None = None,
     ) -> str:
         """Return the report, one page that works offline, and write it to `path` if given.
 
         It lists up to `rows` rows of the top. Give 0 for a report that holds no row. `dialect` is
-        that of its SQL, as in `to_sql`.
+        that of its SQL, as in `to_sql`. `value` and `cost` price its gains, as in `gains`.
         """
-        return self._write_page(path, rows=rows, dialect=dialect)
+        return self._write_page(path, rows=rows, dialect=dialect, value=value, cost=cost)
 
     def _page(
-        self, rows: int = REPORT_ROWS, dialect: str = "standard", advise: Callable[[str], str] = str
+        self,
+        rows: int = REPORT_ROWS,
+        dialect: str = "standard",
+        advise: Callable[[str], str] = str,
+        **prices: float | None,
     ) -> str:
-        parts = self._parts
-        most, dialect = check_rows(rows, REPORT_ROWS), check_dialect(dialect)
-        listing = parts.listing(0, min(most, self.n_top)) if most and parts.holds_rows(0) else None
-        content = self._shared_content(scores=listing is not None)
-        rules = [rule.conditions for rule in content.top.summary]
-        extras = views.Extras(
-            rows=listing,
-            sql=where_clause(rules, content.stored, dialect) if rules else None,
-            dialect=dialect,
-            rules_by_column=rules_by_column(parts.rules),
-            advise=advise,
+        return showing.to_page(
+            self._parts, check_rows(rows, REPORT_ROWS), check_dialect(dialect), advise, **prices
         )
-        details = shared_details(parts.details, parts.histograms, self._parts.rare)
-        return views.to_page(for_views(content), for_views(details), extras)
 
     def _read(self, data: Any) -> pl.DataFrame:
         return read_new_rows(data, self._parts.readings).frame
 
-    def _shared_content(self, *, scores: bool = False) -> Content:
-        return shared_content(self._parts.content, self._parts.rare, scores=scores)
+    def _shared_content(self) -> Content:
+        return shared_content(self._parts.content, self._parts.rare)
 
     def _shared_notes(self) -> Sequence[Note]:
         return self._shared_content().notes

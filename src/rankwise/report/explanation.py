@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from rankwise.core.wording import counted, percent, shortened
-from rankwise.report import Plain
+from rankwise.report import Plain, decisions
+from rankwise.report.decisions import figures, measured, rate
 from rankwise.report.safety import to_csv
 from rankwise.report.terminal import plain
 from rankwise.report.theme import FRAGILE, render
@@ -19,7 +20,6 @@ from rankwise.report.theme import FRAGILE, render
 _BAR_CELLS = 8
 _NARROWEST_WITH_BARS = 72
 _MOST_TRAITS = {"top": 14, "bottom": 8}
-_MOST_DIFFERENCES, _MOST_NAMED = 5, 15
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
@@ -41,7 +41,11 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     if any(rule["fragile"] for rule in top["summary"] + bottom["summary"]):
         parts += [plain(FRAGILE, "dim"), ""]
     if content["largest_differences"]:
-        parts += [*_differences(content["largest_differences"], top["label"]), ""]
+        parts += [decisions.largest_differences(content), ""]
+    if brief := decisions.gains_in_brief(content):
+        parts += [plain(brief), ""]
+    if audit := content["audit"]:
+        parts += [plain(f"Who is in {top['label']}", "bold"), *map(plain, audit["sentences"]), ""]
     if content["scorecard"]:
         cut = content.get("scorecard_cut")
         finds = [plain(scorecard_finds(cut, top["size"]))] if cut else []
@@ -93,7 +97,7 @@ class _Rules:
         ]
         if rules and "share_all" in rules[0]:
             headers.append(plain("of all", "bold"))
-            headers += [plain(_measured(self.outcome), "bold")] if self.outcome else []
+            headers += [plain(measured(self.outcome), "bold")] if self.outcome else []
         self.table.add_row()
         self.table.add_row(plain(title, "bold"), *(headers if rules else ()))
         for rule in rules:
@@ -107,7 +111,7 @@ class _Rules:
             cells.append(Text.assemble(f"{percent(share):>4} ", (bar, colour)))
         if "share_all" in rule:
             cells.append(plain(percent(rule["share_all"])))
-            cells += [plain(_rate(self.outcome, rule["outcome_rate"]))] if self.outcome else []
+            cells += [plain(rate(self.outcome, rule["outcome_rate"]))] if self.outcome else []
         self.table.add_row(*cells)
 
 
@@ -128,58 +132,18 @@ def _what_to_expect(end: Plain, them: str) -> str:
     )
 
 
-def _measured(outcome: Plain) -> str:
-    target, positive = outcome["target"], outcome["positive"]
-    return f"mean {target}" if positive is None else f"{target} = {positive}"
-
-
-def _rate(outcome: Plain, rate: float | None) -> str:
-    if rate is None:
-        return "unknown"
-    return f"{rate:,.4g}" if outcome["positive"] is None else percent(rate)
-
-
 def _verdict(outcome: Plain, label: str) -> str:
     auc, correlation = outcome["auc"], outcome["correlation"]
-    top, bottom, overall = (_rate(outcome, outcome[k]) for k in ("top", "bottom", "overall"))
+    top, bottom, overall = (rate(outcome, outcome[k]) for k in ("top", "bottom", "overall"))
     within = f" within each {outcome['group']}" if outcome["group"] else ""
     quality = f" AUC {auc:.2f}{within}." if auc is not None else ""
     quality += f" Rank correlation {correlation:.2f}{within}." if correlation is not None else ""
     rates = f"{top} in the top, {bottom} in {label}, {overall} in all"
-    return f"{_measured(outcome)}: {rates}.{quality}"
-
-
-def _differences(largest: list[Plain], label: str) -> list[RenderableType]:
-    """The first few have a line each, and the others are named."""
-    table = _figures(
-        f"How {label} differ{'s' * (label == 'the top')}, column by column",
-        f"of {label}",
-        "of all others",
-    )
-    for one in largest[:_MOST_DIFFERENCES]:
-        table.add_row(
-            plain(one["condition"]), percent(one["share_top"]), percent(one["share_rest"])
-        )
-    others = [
-        f"{one['condition']} ({percent(one['share_top'])}, {percent(one['share_rest'])})"
-        for one in largest[_MOST_DIFFERENCES:]
-    ]
-    if len(others) > _MOST_NAMED:
-        others[_MOST_NAMED:] = [f"and {len(others) - _MOST_NAMED:,} more"]
-    return [table, plain(f"Also: {'; '.join(others)}.", "dim")] if others else [table]
-
-
-def _figures(title: str, *headings: str) -> Table:
-    """A table with text in its first column, and figures in the others."""
-    table = Table(box=None, pad_edge=False)
-    table.add_column(plain(title), overflow="fold")
-    for heading in headings:
-        table.add_column(plain(heading), justify="right", overflow="fold")
-    return table
+    return f"{measured(outcome)}: {rates}.{quality}"
 
 
 def _scorecard(lines: list[Plain]) -> Table:
-    table = _figures("The scorecard, fitted on all rows", "points")
+    table = figures("The scorecard, fitted on all rows", "points")
     for line in lines:
         table.add_row(plain(line["rule"]), f"{line['points']:+d}")
     return table
@@ -199,7 +163,7 @@ class Extras:
 
 def to_page(content: Plain, details: Plain, extras: Extras | None = None) -> str:
     """The whole report, from the fields of `Content` and `Details`. It repeats byte for byte."""
-    extras = extras or Extras()
+    extras, cuts = extras or Extras(), decisions.main_gains(content)
     return render(
         "explanation/page.html",
         content=content,
@@ -213,21 +177,31 @@ def to_page(content: Plain, details: Plain, extras: Extras | None = None) -> str
         warnings=[note for note in content["notes"] if note.severity == "warning"],
         advise=extras.advise,
         reasons={rule["rule"]: rule for rule in content["top"]["summary"]},
-        listing=None if extras.rows is None else _listing(extras.rows),
+        listing=None if extras.rows is None else _listing(extras.rows, content),
         scorecard_finds=scorecard_finds,
+        gains=decisions.gains_cells(content, cuts) if cuts else None,
+        gains_in_brief=decisions.gains_in_brief(content),
     )
 
 
-def _listing(rows: pl.DataFrame) -> Plain:
+def _listing(rows: pl.DataFrame, content: Plain) -> Plain:
+    """The rows' cells, and apart from those their probabilities and drivers."""
     for column in rows.select(cs.nested() | cs.binary() | cs.object()):  # An id can be anything.
         rows = rows.with_columns(pl.Series(column.name, list(map(str, column.to_list()))))
     texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
     rows = rows.with_columns(texts.map_elements(shortened, pl.String))
-    shown = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+    shown = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)).fill_nan(None)
+    is_yes_or_no = bool(content["outcome"]) and content["outcome"]["positive"] is not None
+    # These follow the table's own columns. The list of an older file has none of them.
+    ours = shown.columns[shown.columns.index("fragile") :] if content["drivers"] else []
+    has_probability = bool(ours) and is_yes_or_no and "probability" in shown
+    cells = shown[:, : shown.width - len(ours) - has_probability]
     return {
-        "identifier": rows.columns[0] if rows.columns[-1] == "row" else "Row",
-        "columns": shown.columns[4:],
-        "rows": shown.fill_nan(None).rows(),
+        "identifier": cells.columns[0] if cells.columns[-1] == "row" else "Row",
+        "columns": cells.columns[4:],
+        "rows": cells.rows(),
+        "probabilities": shown["probability"].to_list() if has_probability else None,
+        "drivers": shown[ours[1:]].rows() if ours else None,
         # The byte order mark tells Excel that the file is UTF-8.
         "csv": base64.b64encode(to_csv(rows).encode("utf-8-sig")).decode(),
     }

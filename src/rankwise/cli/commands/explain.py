@@ -15,6 +15,7 @@ from rankwise.cli.output import (
     check_outputs,
     output_format,
     report_rows,
+    rows_as_data,
     to_csv,
     to_json,
     write_output,
@@ -28,7 +29,9 @@ HELP_ORDER = 10
 
 _REPORT_ROWS = 1000
 _OUTPUTS = ("out", "report", "save", "list", "summary", "ends", "histograms")
-_TEXTS = ("score", "rank", "model", "target", "positive", "group", "measure", "scheduler")
+_TEXTS = ("score", "rank", "model", "target", "positive", "group", "audit", "measure", "scheduler")
+_ANSWERS = ("sql", "why", "gains", "differences")  # Each is printed in place of the summary.
+_GOES_WITH = {"why_group": "why", "value": "gains", "cost": "gains", "n": "list", "open": "list"}
 _SIZES = ("top", "bottom")
 _NUMBERS = (
     "min_coverage",
@@ -67,6 +70,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
     flag("--exclude", metavar="A,B", action="append", help="leave these columns out of rules")
     flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
+    flag("--audit", metavar="COL", help="compare how often each of its groups is in the top")
     flag(
         "--bins",
         metavar="SPEC",
@@ -93,7 +97,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "--conditions",
         metavar="KINDS",
         action="append",
-        help="what the summary may use: basic (default), all, or any of sets,dates,pairs",
+        help="what the summary may use: basic (default), all, or any of sets,dates,pairs,words",
     )
     flag(
         "--precision-weight",
@@ -112,6 +116,13 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     flag("--why", metavar="ID", help="show which rules this row meets, in place of the summary")
     flag("--than", metavar="ID", help="with --why: show what tells that row from this one")
+    flag("--why-group", metavar="VALUE", help="with --why: the group in which to look for the ids")
+    about = "show how the top differs in every column, in place of the summary"
+    flag("--differences", action="store_true", default=None, help=about)
+    about = "show the outcome among the first rows, for many cuts, in place of the summary"
+    flag("--gains", action="store_true", default=None, help=about)
+    flag("--value", metavar="X", help="with --gains: what acting earns for each unit of outcome")
+    flag("--cost", metavar="X", help="with --gains: what acting costs for each row")
     flag(
         "--sql",
         metavar="DIALECT",
@@ -120,6 +131,8 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     about = "also write the top rows with their reasons, as .csv or .xlsx"
     flag("--list", type=Path, metavar="PATH", help=about)
+    flag("--list-rows", dest="n", metavar="N", help="with --list: how many rows; default the top")
+    flag("--open", action="store_true", help="with --list: only the rows whose target is empty")
     flag("--summary", type=Path, metavar="PATH", help="also write the summary, as .csv or .xlsx")
     add_row_flags(flag, _REPORT_ROWS)
     flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
@@ -128,7 +141,9 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from rankwise.explanation.showing import priced
     from rankwise.reading.stream.folders import find_files
+    from rankwise.report import decisions
     from rankwise.rules.sql import check_dialect
 
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
@@ -138,10 +153,12 @@ def run(args: Namespace) -> None:
     settings = _settings(args)
     files = rankwise.scan_table(args.files, **flags.read_options(args))
     ex = rankwise.explain(files, progress=True, **settings)
-    why = None if args.why is None else ex.why(args.why, args.than)
+    why = None if args.why is None else ex.why(args.why, args.than, group=args.why_group)
+    prices = {name: flags.number(name, getattr(args, name)) for name in ("value", "cost")}
+    asked = ex.gains(**prices) if args.gains else ex.differences if args.differences else None
     # Converted before anything is written, because `to_csv` can raise an error.
     named = [name for name in ("list", "summary", "ends", "histograms") if getattr(args, name)]
-    tables = {getattr(args, name): _table(ex, name, getattr(args, name)) for name in named}
+    tables = {getattr(args, name): _table(ex, name, args) for name in named}
 
     for path, table in tables.items():
         if isinstance(table, bytes):
@@ -154,28 +171,44 @@ def run(args: Namespace) -> None:
     elif why:
         text = to_json(why.to_dict()) if output_format(args) == "json" else f"{why}\n"
     advise = partial(as_flags, command=args.parser)
-    write_result(args, ex, lambda: ex.rules, text=text, rows=rows, dialect=dialect, advise=advise)
+    page = {"rows": rows, "dialect": dialect, "advise": advise, **prices}
+    if asked is None:
+        write_result(args, ex, lambda: ex.rules, text=text, **page)
+    else:
+        view = decisions.all_gains if args.gains else decisions.all_differences
+        shown = view(priced(ex._parts.content, **prices))
+        data = partial(rows_as_data, asked)
+        write_result(args, ex, lambda: asked, data=data, view=lambda _: shown, **page)
     if args.sql and "top" not in ex.summary["end"]:
         text = "The top has no summary rule, so the SQL selects no row."
         print_notes([Note(text, "sql-selects-nothing")])
 
 
 def _check_pairs_of_flags(args: Namespace) -> None:
-    if args.sql is not None and (args.why is not None or output_format(args) in ("json", "csv")):
+    answers = [f"`{name}`" for name in _ANSWERS if getattr(args, name) is not None]
+    if args.sql is not None and output_format(args) in ("json", "csv"):
+        answers.append("JSON or CSV")
+    if len(answers) > 1:
         raise InputError(
-            "`sql` is printed in place of the summary, so it cannot go with `why`, JSON or CSV. "
+            f"{answers[0]} is printed in place of the summary, so it cannot go with {answers[1]}. "
             "Leave one out."
         )
     if args.why is not None and output_format(args) == "csv":
         raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
     if args.than is not None and args.why is None:
         raise InputError("`than` names the second of two rows. Name the first with `why`.")
+    for name, needed in _GOES_WITH.items():
+        if getattr(args, name) not in (None, False) and getattr(args, needed) is None:
+            raise InputError(f"`{name}` goes with `{needed}`. Give that too.")
 
 
-def _table(ex: "rankwise.Explanation", name: str, path: Path) -> str | bytes:
+def _table(ex: "rankwise.Explanation", name: str, args: Namespace) -> str | bytes:
     """What the flag of this name writes: a workbook, or else CSV."""
-    frame = ex.to_frame() if name == "list" else getattr(ex, name)
-    if path.suffix.lower() != ".xlsx":
+    if name == "list":
+        frame = ex.to_frame(n=flags.number("n", args.n), open=args.open)
+    else:
+        frame = getattr(ex, name)
+    if getattr(args, name).suffix.lower() != ".xlsx":
         return to_csv(frame, "a name that ends in .xlsx")
     from rankwise.report.workbook import to_xlsx
 

@@ -1,0 +1,41 @@
+"""Hand the parts of an explanation to the views, as the plain data that they take."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rankwise.explanation.content.gains import gains_advice, gains_table
+from rankwise.explanation.content.live import Live
+from rankwise.explanation.content.parts import Content, for_views, rules_by_column
+from rankwise.explanation.content.saving import Saved
+from rankwise.explanation.content.sharing import shared_content, shared_details
+from rankwise.report import Plain
+from rankwise.report import explanation as views
+from rankwise.rules.sql import where_clause
+
+
+def priced(content: Content, value: Any = None, cost: Any = None) -> Plain:
+    """As `for_views`. With prices, the gains have their profits, and a sentence of advice."""
+    if value is None and cost is None:
+        return for_views(content)
+    gains = gains_table(content.outcome, value, cost)
+    prices = {"value": value, "cost": cost, "advice": gains_advice(gains)}
+    return for_views(content) | {"gains": gains.to_dicts(), "prices": prices}
+
+
+def to_page(
+    parts: Live | Saved, n_rows: int, dialect: str, advise: Callable[[str], str], **prices: Any
+) -> str:
+    """The report. Of the table's cells, it holds only those of the rows that it lists."""
+    n_rows = min(n_rows, parts.content.top.size)
+    listing = parts.listing(0, n_rows) if n_rows and parts.holds_rows(0) else None
+    content = shared_content(parts.content, parts.rare, scores=listing is not None)
+    rules = [rule.conditions for rule in content.top.summary]
+    extras = views.Extras(
+        rows=listing,
+        sql=where_clause(rules, content.stored, dialect) if rules else None,
+        dialect=dialect,
+        rules_by_column=rules_by_column(parts.rules),
+        advise=advise,
+    )
+    details = shared_details(parts.details, parts.histograms, parts.rare)
+    return views.to_page(priced(content, **prices), for_views(details), extras)

@@ -1,0 +1,136 @@
+"""For the terminal, what is asked after an explanation's rules: what differs, and how many to take.
+
+Each has a few lines in the summary, and a table of its own.
+"""
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from rankwise.core.wording import percent
+from rankwise.report import Plain
+from rankwise.report.terminal import plain
+from rankwise.report.theme import amount
+
+_MOST_DIFFERENCES, _MOST_NAMED = 5, 15
+_BRIEF_CUTS = (0.05, 0.1, 0.2)
+_MAIN_CUTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
+
+
+def largest_differences(content: Plain) -> RenderableType:
+    """The first few have a line each, and the others are named."""
+    largest, table = content["largest_differences"], _differences_table(content)
+    for one in largest[:_MOST_DIFFERENCES]:
+        table.add_row(plain(one["condition"]), *_shares(one))
+    others = [
+        f"{one['condition']} ({', '.join(_shares(one))})" for one in largest[_MOST_DIFFERENCES:]
+    ]
+    if len(others) > _MOST_NAMED:
+        others[_MOST_NAMED:] = [f"and {len(others) - _MOST_NAMED:,} more"]
+    return Group(table, plain(f"Also: {'; '.join(others)}.", "dim")) if others else table
+
+
+def all_differences(content: Plain) -> RenderableType:
+    table = _differences_table(content, "importance", "")
+    for one in content["differences"]:
+        doubt = "could be chance" if one["p_adjusted"] > content["alpha"] else ""
+        table.add_row(plain(one["condition"]), *_shares(one), percent(one["importance"]), doubt)
+    legend = (
+        "Importance is the column's share of the contributions in an additive model, whose rank "
+        f"correlation with the ranking is {content['drivers']['correlation']:.2f}."
+    )
+    return Group(table, "", plain(legend, "dim"))
+
+
+def _differences_table(content: Plain, *more: str) -> Table:
+    label = content["top"]["label"]
+    return figures(f"What differs most in {label}", f"of {label}", "of all others", *more)
+
+
+def _shares(difference: Plain) -> tuple[str, str]:
+    return percent(difference["share_top"]), percent(difference["share_rest"])
+
+
+def gains_in_brief(content: Plain) -> str | None:
+    """Such as "The first 5% and 10% of rows hold 16% and 28% of all Churn = Yes"."""
+    cuts = _nearest(content["gains"], _BRIEF_CUTS) if content["gains"] else []
+    if not cuts or cuts[0]["captured"] is None:
+        return None
+    shares, held = (_joined([percent(cut[key]) for cut in cuts]) for key in ("share", "captured"))
+    outcome = content["outcome"]
+    whole = f"total {outcome['target']}"
+    if outcome["positive"] is not None:
+        whole = f"rows with {measured(outcome)}"
+    return f"The first {shares} of the ranking hold {held} of the {whole}."
+
+
+def main_gains(content: Plain) -> list[Plain]:
+    """A few round cuts, that of the top, and the most profitable."""
+    gains = content["gains"] or []
+    main = _nearest(gains, _MAIN_CUTS) if gains else []
+    size = content["top"]["size"]
+    return [cut for cut in gains if cut in main or cut["n_rows"] == size or cut.get("best")]
+
+
+def all_gains(content: Plain) -> RenderableType:
+    headings, *rows = gains_cells(content, content["gains"])
+    table = figures(*headings)
+    table.columns[0].justify = "right"
+    for cut, cells in zip(content["gains"], rows, strict=True):
+        table.add_row(*cells, style="bold" if cut.get("best") else None)
+    prices = content.get("prices")
+    legend = "The interval is 95%. Lift is the outcome as a multiple of that of all rows."
+    advice = [plain(prices["advice"], "bold"), ""] if prices else []
+    return Group(*advice, table, "", plain(legend, "dim"))
+
+
+def gains_cells(content: Plain, cuts: list[Plain]) -> list[list[str]]:
+    """The headings of a table of gains, and then a row for each cut."""
+    outcome = content["outcome"]
+
+    def cells(cut: Plain) -> dict[str, str]:
+        low, high = cut["low"], cut["high"]
+        found = {
+            "first rows": f"{cut['n_rows']:,}",
+            "of all": percent(cut["share"]),
+            "outcome": "" if cut["outcome_rate"] is None else rate(outcome, cut["outcome_rate"]),
+            "interval": "" if low is None else f"{rate(outcome, low)} to {rate(outcome, high)}",
+            "lift": "" if cut["lift"] is None else f"{cut['lift']:.1f}",
+            "captured": "" if cut["captured"] is None else percent(cut["captured"]),
+        }
+        if "n_open" in cut:
+            found["open"] = f"{cut['n_open']:,}"
+        if "profit" in cut:
+            found["profit"] = "(best) " * cut["best"] + amount(cut["profit"])
+        return found
+
+    headings = [measured(outcome) if name == "outcome" else name for name in cells(cuts[0])]
+    return [headings, *(list(cells(cut).values()) for cut in cuts)]
+
+
+def _nearest(gains: list[Plain], shares: tuple[float, ...]) -> list[Plain]:
+    found = [min(gains, key=lambda cut: abs(cut["share"] - share)) for share in shares]
+    return [cut for cut in gains if cut in found]
+
+
+def _joined(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def figures(title: str, *headings: str) -> Table:
+    """A table with text in its first column, and figures in the others."""
+    table = Table(box=None, pad_edge=False)
+    table.add_column(plain(title), overflow="fold")
+    for heading in headings:
+        table.add_column(plain(heading), justify="right", overflow="fold")
+    return table
+
+
+def measured(outcome: Plain) -> str:
+    target, positive = outcome["target"], outcome["positive"]
+    return f"mean {target}" if positive is None else f"{target} = {positive}"
+
+
+def rate(outcome: Plain, value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,.4g}" if outcome["positive"] is None else percent(value)
