@@ -3,6 +3,8 @@
 Each has a few lines in the summary, and a table of its own.
 """
 
+from collections.abc import Container
+
 from rich.console import Group, RenderableType
 from rich.table import Table
 
@@ -16,13 +18,15 @@ _BRIEF_CUTS = (0.05, 0.1, 0.2)
 _MAIN_CUTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 
 
-def largest_differences(content: Plain) -> RenderableType:
-    """The first few have a line each, and the others are named."""
+def largest_differences(content: Plain, named: Container[str]) -> RenderableType:
+    """The first few have a line each. The others share one, unless their column is `named`."""
     largest, table = content["largest_differences"], _differences_table(content)
     for one in largest[:_MOST_DIFFERENCES]:
         table.add_row(plain(one["condition"]), *_shares(one))
     others = [
-        f"{one['condition']} ({', '.join(_shares(one))})" for one in largest[_MOST_DIFFERENCES:]
+        f"{one['condition']} ({', '.join(_shares(one))})"
+        for one in largest[_MOST_DIFFERENCES:]
+        if one["column"] not in named
     ]
     if len(others) > _MOST_NAMED:
         others[_MOST_NAMED:] = [f"and {len(others) - _MOST_NAMED:,} more"]

@@ -41,7 +41,9 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     if any(rule["fragile"] for rule in top["summary"] + bottom["summary"]):
         parts += [plain(FRAGILE, "dim"), ""]
     if content["largest_differences"]:
-        parts += [decisions.largest_differences(content), ""]
+        traits = top["traits"][: _MOST_TRAITS["top"]]
+        named = {one.get("column") for trait in traits for one in trait["conditions"]}
+        parts += [decisions.largest_differences(content, named), ""]
     if brief := decisions.gains_in_brief(content):
         parts += [plain(brief), ""]
     if audit := content["audit"]:
@@ -76,8 +78,7 @@ class _Rules:
         name, together, portrait = end["name"], end["together"], end["portrait"]
         label, them = end["label"], "it" if self.nouns[name] == name else end["label"]
         if together:
-            self._add_title(f"What singles out {label}", end["summary"])
-            self.table.add_row(plain(_what_to_expect(end, them)))
+            self._add_title(f"What singles out {label}", end["summary"], _what_to_expect(end, them))
         if portrait:
             share, most = percent(portrait[f"coverage_{name}"]), _MOST_TRAITS[name]
             self._add_title(f"Portrait: {share} of {label} meet all of", end["traits"][:most])
@@ -90,7 +91,7 @@ class _Rules:
             caveat = "" if end["n_significant"] else ", which could be chance"
             self._add_title(f"The strongest rules for {label}{caveat}", end["leading"])
 
-    def _add_title(self, title: str, rules: list[Plain]) -> None:
+    def _add_title(self, title: str, rules: list[Plain], lead: str = "") -> None:
         headers = [
             plain(f"of the {self.nouns[name]}", f"bold {colour}")
             for name, colour in _COLOURS.items()
@@ -100,6 +101,8 @@ class _Rules:
             headers += [plain(measured(self.outcome), "bold")] if self.outcome else []
         self.table.add_row()
         self.table.add_row(plain(title, "bold"), *(headers if rules else ()))
+        if lead:
+            self.table.add_row(plain(lead, "italic"))
         for rule in rules:
             self._add_rule(rule)
 
@@ -121,11 +124,11 @@ def _what_to_expect(end: Plain, them: str) -> str:
     coverage, precision = percent(together["coverage"]), percent(together["precision"])
     if together["expected_coverage"] is None or together["expected_precision"] is None:
         return (
-            f"{'Together they cover' if are_several else 'It covers'} {coverage} of "
+            f"{'Together these rules cover' if are_several else 'This rule covers'} {coverage} of "
             f"{end['label']}, and {precision} of the rows that match are in {them}."
         )
     return (
-        f"On new rows, expect {'them' if are_several else 'it'} to cover "
+        f"On new rows, expect {'these rules' if are_several else 'this rule'} to cover "
         f"{percent(together['expected_coverage'])} of {end['label']}, and "
         f"{percent(together['expected_precision'])} of the rows that match to be in {them} "
         f"(here: {coverage} and {precision})."
