@@ -63,7 +63,10 @@ def measure(name: str, X: pd.DataFrame, y: pd.Series) -> list[str]:
     largest = X.columns[shap[top["row"], :-1].argmax(axis=1)]
     drivers = top.select("driver_1", "driver_2", "driver_3").fill_null("").rows()
     found = np.mean(
-        [any(one.startswith(f"{column} ") for one in own) for column, own in zip(largest, drivers, strict=True)]
+        [
+            any(one.startswith(f"{column} ") for one in own)
+            for column, own in zip(largest, drivers, strict=True)
+        ]
     )
     correlation = ex.why(top["row"][0]).correlation
     result = verdict(f"{name}: the largest SHAP value is a driver", found >= TARGET)

@@ -28,7 +28,8 @@ class BinnedColumn:
 def bin_sample(summary: Summary) -> list[BinnedColumn]:
     """Every attribute, in the order of the table."""
     sampled, categorical = summary.sampled, summary.findings.cut.table.roles.categorical
-    return [_binned(sampled.columns.get(name), name in categorical) for name in sampled.names]
+    names = (one.name for one in summary.findings.binned.attributes)
+    return [_binned(sampled.columns.get(name), name in categorical) for name in names]
 
 
 def _binned(column: pl.Series, is_categorical: bool) -> BinnedColumn:

@@ -10,13 +10,14 @@ from scipy.special import ndtri
 from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.kernels import inner_kernel, kernel
 from rankwise.explanation.drivers.bins import BinnedColumn
-from rankwise.explanation.drivers.model import Drivers
+from rankwise.explanation.drivers.model import Drivers, Effect
 from rankwise.explanation.summary.sampled_table import Summary
 from rankwise.rules.grid import Codes
 
 N_ROUNDS = 40
 DECAY = 0.8  # Of the penalty, in each round,
 LEAST_PENALTY = 1.5  # down to this many standard errors.
+RIDGE = 0.1
 
 _MOST_ROWS = (5_000, 5_000, 15_000)  # Of the top, the bottom and the middle.
 _N_FOLDS = 5
@@ -31,7 +32,7 @@ def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
     sample = replace(whole, rows=np.arange(len(depths))).thinned(_MOST_ROWS, rng)
     order = np.argsort(sample.groups, kind="stable")
     rows, weights = sample.rows[order], sample.weights[order]
-    groups = np.unique_inverse(sample.groups[order]).inverse_indices
+    groups = sample.groups[order]
     weights = weights * weights.sum() / (weights**2).sum()  # They sum to the effective size.
     codes = np.array([one.codes[rows] for one in columns], np.uint8).reshape(-1, len(rows))
     n_ordered = np.array([one.bins.n_bins * bool(one.bins.bounds) for one in columns], np.int64)
@@ -47,8 +48,8 @@ def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
         totals = np.take_along_axis(fit(weights * ~is_out), codes, axis=1).sum(axis=0)
         predicted[is_out] = _heights(totals, weights, groups)[is_out]
     effects = [
-        replace(one.effect, contributions=tuple(found[:size].round(6).tolist()))
-        for one, found, size in zip(columns, fit(weights), n_bins, strict=True)
+        _from_average(one.effect, found[:size], np.bincount(own, weights, size))
+        for one, own, found, size in zip(columns, codes, fit(weights), n_bins, strict=True)
     ]
     used = tuple(one for one in effects if any(one.contributions))
     return Drivers(used, _correlation(predicted, heights, weights))
@@ -60,6 +61,12 @@ def tied_depths(summary: Summary) -> Floats:
     scores = summary.findings.cut.table.ranking.values.gather(sample.rows)
     places = pl.DataFrame({"depth": sample.depths, "group": sample.groups, "score": scores})
     return places.select(pl.col("depth").mean().over("group", "score")).to_series().to_numpy()
+
+
+def _from_average(effect: Effect, found: Floats, masses: Floats) -> Effect:
+    """Measure it from the average row. A bin with no rows, such as for new values, is average."""
+    centered = (found - np.average(found, weights=masses)) * (masses > 0)
+    return replace(effect, contributions=tuple((centered.round(6) + 0.0).tolist()))
 
 
 def _heights(values: Floats, weights: Floats, groups: Integers) -> Floats:
@@ -93,62 +100,80 @@ def backfit(
 ) -> TwoD[Floats]:
     """(columns, bins): each bin's contribution to the `target`, beside a mean for each group.
 
-    `codes` is (columns, rows). A column's effect is a sum of steps: one for each of its first
-    `n_ordered` bins, which lasts to the last of those, and one for each other bin alone. A round
-    refits each column's steps to the residuals. It damps them as the lasso does, by a penalty in
-    standard errors of the residuals. The penalty falls from round to round, so of two correlated
-    columns the better one enters first, and noise hardly enters at all.
+    `codes` is (columns, rows), and the rows come group by group. A column's effect is a sum of
+    steps: one for each of its first `n_ordered` bins, which lasts to the last of those, and one for
+    each other bin alone. A round refits each column's steps to the residuals, and damps them twice.
+    A lasso penalty keeps noise out. It falls from round to round, so the best columns enter first.
+    A ridge penalty on each effect's variance makes correlated columns share what they explain.
 
-    Invariant: the residuals sum to 0 in each group, and each column's effect has a mean of 0.
+    Invariant: the residuals sum to 0 in each group.
     """
     n_columns, n_rows = codes.shape
     width = n_bins.max() if n_columns else 0
     effects, steps = np.zeros((n_columns, width)), np.zeros((n_columns, width))
-    masses, sizes = np.zeros((n_columns, width)), np.zeros(groups.max() + 1)
-    for r in range(n_rows):
-        sizes[groups[r]] += weights[r]
-        for column in range(n_columns):
-            masses[column, codes[column, r]] += weights[r]
-    total, residuals = sizes.sum(), target.copy()
-    _center(residuals, weights, groups, sizes)
+    fitted = np.zeros((n_columns, width))  # Each effect, centred in the groups and summed by bin.
+    shapes = [
+        _step_shapes(codes[k], n_bins[k], n_ordered[k], weights, groups) for k in range(n_columns)
+    ]
+    total, residuals = weights.sum(), target.copy()
+    _center(residuals, weights, groups)
     for turn in range(N_ROUNDS):
         noise = np.sqrt((weights * residuals**2).sum() / total)
         penalty = noise * max(LEAST_PENALTY, np.sqrt(total) * DECAY ** (turn + 1))
         for column in range(n_columns):
-            own, mass = codes[column], masses[column]
-            sums, change = np.zeros(width), np.zeros(width)
+            own, sums, change = codes[column], -RIDGE * fitted[column], np.zeros(width)
             for r in range(n_rows):
                 sums[own[r]] += weights[r] * residuals[r]
             for first in range(n_bins[column]):
-                stop = max(first + 1, n_ordered[column])
-                share = mass[first:stop].sum() / total
-                spread = total * share * (1 - share)
-                if spread < 1e-9:
+                stop, shape = max(first + 1, n_ordered[column]), shapes[column][first]
+                spread = shape[first:stop].sum()
+                if spread < 1e-6:  # The step is constant in each group.
                     continue
-                pull = sums[first:stop].sum() + steps[column, first] * spread
-                step = np.sign(pull) * max(abs(pull) - penalty * np.sqrt(spread), 0.0) / spread
-                by, steps[column, first] = step - steps[column, first], step
-                for b in range(n_bins[column] if by else 0):
-                    moved = by * ((first <= b < stop) - share)
-                    change[b] += moved
-                    sums[b] -= moved * mass[b]
+                pull = sums[first:stop].sum() + steps[column, first] * spread * (1 + RIDGE)
+                size = max(abs(pull) - penalty * np.sqrt(spread), 0.0) / spread / (1 + RIDGE)
+                by = np.sign(pull) * size - steps[column, first]
+                steps[column, first] += by
+                for b in range(len(shape) if by else 0):
+                    change[b] += by * (first <= b < stop)
+                    fitted[column, b] += by * shape[b]
+                    sums[b] -= by * shape[b] * (1 + RIDGE)
             if change.any():
-                for b in range(width):
-                    effects[column, b] += change[b] if mass[b] else 0.0
                 for r in range(n_rows):
                     residuals[r] -= change[own[r]]
-                if len(sizes) > 1:
-                    _center(residuals, weights, groups, sizes)
+                _center(residuals, weights, groups)
+    for column in range(n_columns):
+        for first in range(n_bins[column]):
+            for b in range(first, max(first + 1, n_ordered[column])):
+                effects[column, b] += steps[column, first]
     return effects
 
 
 @inner_kernel
-def _center(values: Floats, weights: Floats, groups: Integers, sizes: Floats) -> None:
+def _step_shapes(
+    codes: Codes, n_bins: int, n_ordered: int, weights: Floats, groups: Integers
+) -> Floats:
+    """(steps, bins): a step of height 1, centred in each group, and summed over each bin."""
+    shapes, mass = np.zeros((n_bins, n_bins)), np.zeros(n_bins)
+    for r in range(len(codes)):
+        mass[codes[r]] += weights[r]
+        if r + 1 == len(codes) or groups[r + 1] != groups[r]:
+            size = mass.sum()
+            for a in range(n_bins):
+                for b in range(n_bins if mass[a] else 0):
+                    shapes[a, b] += mass[a] * ((a == b) - mass[b] / size)
+            mass[:] = 0
+    for a in range(n_ordered - 2, -1, -1):
+        for b in range(n_bins):
+            shapes[a, b] += shapes[a + 1, b]
+    return shapes
+
+
+@inner_kernel
+def _center(values: Floats, weights: Floats, groups: Integers) -> None:
     """Take each group's weighted mean from its `values`."""
-    means = np.zeros(len(sizes))
+    start, total, size = 0, 0.0, 0.0
     for r in range(len(values)):
-        means[groups[r]] += weights[r] * values[r]
-    for group in range(len(sizes)):
-        means[group] /= max(sizes[group], 1e-300)
-    for r in range(len(values)):
-        values[r] -= means[groups[r]]
+        total, size = total + weights[r] * values[r], size + weights[r]
+        if r + 1 == len(values) or groups[r + 1] != groups[r]:
+            values[start : r + 1] -= total / size if size else 0.0
+            start, total, size = r + 1, 0.0, 0.0
