@@ -130,7 +130,7 @@ def test_a_loaded_or_streamed_explanation_agrees_as_far_as_its_rows_go(tmp_path,
     monkeypatch.setattr(opening, "MAX_HELD_CELLS", 0)
     streamed = explained(tmp_path / "table.parquet", group=group, top=0.2)
     for other in (rankwise.load(tmp_path / "saved.rankwise"), streamed):
-        assert other.gains(200, 30).equals(ex.gains(200, 30))
+        assert other.gains(value=200, cost=30).equals(ex.gains(value=200, cost=30))
         for end in ("top", "bottom"):
             ours, theirs = (one.to_frame(end, n=20, open=True) for one in (ex, other))
             assert ours["id", "position", "probability"].equals(theirs["id", "position", "probability"])
