@@ -77,6 +77,8 @@ def test_a_numeric_target_has_its_mean_and_a_wider_interval_on_the_side_of_its_t
     assert whole["outcome_rate"] == pytest.approx(table["left"].mean())
     assert whole["low"] == pytest.approx(student.low)
     assert student.high < whole["high"] < student.high + 0.05
+    assert (whole["share"], whole["lift"], whole["captured"]) == (1, 1, 1)
+    assert explained(table, top=3).gains().row(0, named=True)["low"] is None
     assert "probability" not in explained(table).to_frame()
 
 
@@ -88,7 +90,11 @@ def test_many_groups_of_like_outcomes_count_as_fewer_rows():
 
 @pytest.mark.parametrize(
     ("prices", "message"),
-    [({"value": 5}, "both"), ({"value": 0, "cost": 1}, "`value`"), ({"value": 5, "cost": "1"}, "`cost`")],
+    [
+        ({"value": 5}, "both"),
+        ({"value": 0, "cost": 1}, "`value`"),
+        ({"value": 5, "cost": "1"}, "`cost`"),
+    ],
 )
 def test_a_bad_price_is_refused(prices, message):
     with pytest.raises(InputError, match=message):
@@ -121,11 +127,13 @@ def test_a_list_has_any_length_and_may_hold_only_open_rows():
 
 
 @pytest.mark.parametrize("group", [None, "town"])
-def test_a_loaded_or_streamed_explanation_agrees_as_far_as_its_rows_go(tmp_path, monkeypatch, group):
+def test_a_loaded_or_streamed_explanation_agrees_as_far_as_its_rows_go(
+    tmp_path, monkeypatch, group
+):
     table = customers()
     table.write_parquet(tmp_path / "table.parquet")
     ex = explained(table, group=group, top=0.2)
-    ex.save(tmp_path / "saved.rankwise")
+    rankwise.save(ex, tmp_path / "saved.rankwise", rows=True)
     monkeypatch.setattr(settings, "MAX_MIDDLE", 100)
     monkeypatch.setattr(opening, "MAX_HELD_CELLS", 0)
     streamed = explained(tmp_path / "table.parquet", group=group, top=0.2)
@@ -133,7 +141,9 @@ def test_a_loaded_or_streamed_explanation_agrees_as_far_as_its_rows_go(tmp_path,
         assert other.gains(value=200, cost=30).equals(ex.gains(value=200, cost=30))
         for end in ("top", "bottom"):
             ours, theirs = (one.to_frame(end, n=20, open=True) for one in (ex, other))
-            assert ours["id", "position", "probability"].equals(theirs["id", "position", "probability"])
+            assert ours["id", "position", "probability"].equals(
+                theirs["id", "position", "probability"]
+            )
         with pytest.raises(InputError, match="larger `top`"):
             other.to_frame(n=150, open=True)
 
@@ -164,7 +174,7 @@ def test_a_few_rows_never_give_certainty():
 @pytest.mark.parametrize("is_comparable", [True, False])
 def test_with_groups_the_probability_holds_whether_or_not_their_scores_compare(is_comparable):
     table = customers(n=6_000, digits=6)
-    shifted = (table["risk"] + 3 * (table["town"] == "Ayr")).to_numpy()
+    shifted = (table["risk"] + 3 * table["town"].eq("Ayr").cast(int)).to_numpy()
     truth = expit(2 * (shifted if is_comparable else table["risk"].to_numpy()) - 4)
     table = table.with_columns(risk=shifted, left=np.random.default_rng(1).random(6_000) < truth)
     for rows in explained(table, group="town").to_frame().partition_by("group"):

@@ -45,9 +45,13 @@ def explained(data, **options):
 )
 def test_a_listed_row_has_its_position_and_the_first_rule_that_it_meets(table, end, bottom, group):
     ex = explained(table, group=group, bottom=bottom)
-    listing, rules = ex.to_frame(end), ex.summary.filter(end=end)["rule"]
+    is_fragile = dict(ex.summary.filter(end=end).select("rule", pl.col("stability") < 0.5).rows())
+    listing, rules = ex.to_frame(end), sorted(is_fragile, key=is_fragile.get)
     assert listing.columns[:4] == ["id", "position", "score", "reason"]
-    assert set(listing.columns[4:]) == {"reason (column)", "age"} | ({"group"} if group else set())
+    assert set(listing.columns[4:6]) == {"reason (column)", "age"}
+    assert listing.columns[6:] == ["fragile", "driver_1", "driver_2", "driver_3"] + [
+        "group"
+    ] * bool(group)
     assert set(listing["id"]) == set(ex.ends.filter(end=end)["id"])
     assert listing.equals(listing.sort(*["group"] * bool(group), "position", maintain_order=True))
     rows = dict(zip(table["who"], table.iter_rows(named=True), strict=True))
@@ -58,6 +62,7 @@ def test_a_listed_row_has_its_position_and_the_first_rule_that_it_meets(table, e
         assert listed["position"] == (peers["risk"] > row["risk"]).sum() + 1
         assert (listed["score"], listed["reason (column)"]) == (row["risk"], row["reason"])
         assert listed["reason"] == next((rule for rule in rules if marks[row["who"]][rule]), None)
+        assert listed["fragile"] == is_fragile.get(listed["reason"])
 
 
 @pytest.mark.parametrize("group", [None, "town"])
@@ -85,7 +90,7 @@ def test_the_sql_selects_the_rows_that_the_summary_counted(table, tmp_path, dial
 
 def test_with_no_summary_there_is_no_reason_and_the_sql_selects_nothing():
     ex = rankwise.explain(pl.DataFrame({"odd": np.arange(200) % 2}))
-    assert ex.to_frame().row(0) == (0, 1, 1, None)
+    assert ex.to_frame().row(0)[:4] == (0, 1, 1, None)
     assert ex.to_sql() == "1 = 0"
     assert ex.apply(pd.DataFrame({"odd": [1]}, index=["a"])).shape == (1, 0)
     with pytest.raises(InputError, match="top or bottom"):
@@ -116,7 +121,10 @@ def test_a_loaded_explanation_says_why_for_the_rows_that_it_lists(table, tmp_pat
         first, last = ex.to_frame()["id"][k], ex.to_frame("bottom")["id"][0]
         expected = str(ex.why(first, than=last))
         expected = re.sub(r"(number \d+ of) \d+", r"\1 its group", expected) if group else expected
-        assert str(loaded.why(first, than=last)) == expected
+        lines = slice(
+            -1 if group else None
+        )  # The drivers need the groups' means, which are not saved.
+        assert str(loaded.why(first, than=last)).splitlines()[lines] == expected.splitlines()[lines]
     with pytest.raises(InputError, match="not among them"):
         loaded.why("nobody")
 

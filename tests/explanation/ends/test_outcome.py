@@ -112,6 +112,7 @@ def test_rows_with_no_merit_or_no_outcome_are_left_out():
     assert (outcome["overall"], outcome["top"], outcome["bottom"]) == (0.4, 1, 0)
     assert outcome["top_point"] == [0, 0.5]
     assert outcome["bottom_point"] == pytest.approx([1 / 3, 1])
+    outcome["curve"] = list(outcome["curve"])
     assert json.loads(json.dumps(outcome, allow_nan=False)) == outcome
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -24,21 +25,27 @@ def gains_table(outcome: Outcome | None, value: Any = None, cost: Any = None) ->
     if not outcome.curve:
         raise InputError("This file is too old to hold `gains`. Explain the table again.")
     points = pl.DataFrame(map(asdict, outcome.curve)).filter(pl.col("n_known") > 0)
-    n_rows, n_known, total = (pl.col(name) for name in ("n_rows", "n_known", "total"))
-    rate, whole = total / n_known, outcome.curve[-1]
-    low, high = _interval_of_mean(points) if outcome.positive is None else _interval_of_rate(points)
-    has_sum = pl.lit(whole.total > 0)  # A share of a loss, or a multiple of it, would mislead.
-    table = points.select(
-        n_rows,
-        share=n_rows / whole.n_rows,
-        outcome_rate=rate,
-        low=pl.Series(low).fill_nan(None),
-        high=pl.Series(high).fill_nan(None),
-        lift=pl.when(has_sum).then(rate / rate.last()),
-        captured=pl.when(has_sum).then(total / total.last()),
-        **({"n_open": n_rows - n_known} if whole.n_known < whole.n_rows else {}),
-    )
-    return table if value is None and cost is None else _priced(table, value, cost)
+    n_rows, n_known, total = (points[name].to_numpy() for name in ("n_rows", "n_known", "total"))
+    rates = total / n_known
+    whole = total[-1] if total[-1] > 0 else math.nan  # A share of a loss would mislead.
+    interval = partial(_interval_of_mean if outcome.positive is None else _interval_of_rate, points)
+    low, high = interval(_TAIL)
+    columns = {
+        "n_rows": n_rows,
+        "share": n_rows / n_rows[-1],
+        "outcome_rate": rates,
+        "low": low,
+        "high": high,
+        "lift": rates / (whole / n_known[-1]),
+        "captured": total / whole,
+    }
+    if n_known[-1] < n_rows[-1]:
+        columns["n_open"] = n_rows - n_known
+    table = pl.DataFrame(columns, nan_to_null=True)
+    if value is None and cost is None:
+        return table
+    # The best cut is also likely to be a lucky one, so profit's intervals hold for all at once.
+    return _priced(table, interval(_TAIL / len(table)), value, cost)
 
 
 def gains_advice(table: pl.DataFrame) -> str:
@@ -51,7 +58,7 @@ def gains_advice(table: pl.DataFrame) -> str:
         f"the most: {_amount(best['profit'])}"
     )
     if best["profit_low"] is not None:
-        text += f" (95% interval {_amount(best['profit_low'])} to {_amount(best['profit_high'])})"
+        text += f" (probably {_amount(best['profit_low'])} to {_amount(best['profit_high'])})"
     if "n_open" in best:
         text += f", of which {_amount(best['profit_open'])} from "
         text += counted(best["n_open"], "open row")
@@ -64,7 +71,9 @@ def _amount(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
-def _priced(table: pl.DataFrame, value: Any, cost: Any) -> pl.DataFrame:
+def _priced(
+    table: pl.DataFrame, interval: tuple[Floats, Floats], value: Any, cost: Any
+) -> pl.DataFrame:
     if value is None or cost is None:
         raise InputError(
             "Give both `value`, which is what acting earns for each unit of the outcome, and "
@@ -75,15 +84,17 @@ def _priced(table: pl.DataFrame, value: Any, cost: Any) -> pl.DataFrame:
     if not is_number(cost, Real) or not 0 <= cost < math.inf:
         raise InputError(f"`cost` takes a number of 0 or more, not {cost!r}.")
 
-    def profit(rate: str, rows: str = "n_rows") -> pl.Expr:
-        earned = pl.col(rows) * pl.col(rate) * float(value)
+    def profit(rate: pl.Expr, rows: str = "n_rows") -> pl.Expr:
+        earned = pl.col(rows) * rate * float(value)
         return (earned - pl.col(rows) * float(cost)).round_sig_figs(12).round(9)
 
+    rate = pl.col("outcome_rate")
+    low, high = (pl.lit(pl.Series(bound, nan_to_null=True)) for bound in interval)
     table = table.with_columns(
-        profit=profit("outcome_rate"),
-        profit_low=profit("low"),
-        profit_high=profit("high"),
-        **({"profit_open": profit("outcome_rate", "n_open")} if "n_open" in table else {}),
+        profit=profit(rate),
+        profit_low=profit(low),
+        profit_high=profit(high),
+        **({"profit_open": profit(rate, "n_open")} if "n_open" in table else {}),
     )
     if not (table["profit"] > 0).any():
         rates = ("outcome_rate", "low", "high", "lift")
@@ -92,23 +103,23 @@ def _priced(table: pl.DataFrame, value: Any, cost: Any) -> pl.DataFrame:
     return table.with_columns(best=pl.int_range(pl.len()) == pl.col("profit").arg_max())
 
 
-def _interval_of_rate(points: pl.DataFrame) -> tuple[Floats, Floats]:
+def _interval_of_rate(points: pl.DataFrame, tail: float) -> tuple[Floats, Floats]:
     """Clopper and Pearson's, which covers also for a few rows, and for a rate near 0 or 1."""
     from scipy.special import betaincinv  # Slow to import, and `rules` never needs it.
 
     n = points["n_independent"].to_numpy()
     hits = (points["total"] / points["n_known"]).to_numpy() * n
-    low = np.where(hits > 0, betaincinv(hits, n - hits + 1, _TAIL), 0)
-    return low, np.where(hits < n, betaincinv(hits + 1, n - hits, 1 - _TAIL), 1)
+    low = np.where(hits > 0, betaincinv(hits, n - hits + 1, tail), 0)
+    return low, np.where(hits < n, betaincinv(hits + 1, n - hits, 1 - tail), 1)
 
 
-def _interval_of_mean(points: pl.DataFrame) -> tuple[Floats, Floats]:
+def _interval_of_mean(points: pl.DataFrame, tail: float) -> tuple[Floats, Floats]:
     """Student's, with the side of the long tail widened by Johnson's (1978) term for skewness."""
     from scipy.special import stdtrit
 
-    n = points["n_independent"].to_numpy()
-    n = np.where(n >= 2, n, np.nan)
+    n, variance = points["n_independent"].to_numpy(), points["variance"].to_numpy()
+    n = np.where((n >= 2) & (variance > 0), n, np.nan)
     mean = (points["total"] / points["n_known"]).to_numpy()
-    error, t = np.sqrt(points["variance"].to_numpy() / (n - 1)), stdtrit(n - 1, 1 - _TAIL)
+    error, t = np.sqrt(variance / (n - 1)), stdtrit(n - 1, 1 - tail)
     shift = points["skewness"].to_numpy() * (2 * t**2 + 1) / (6 * np.sqrt(n))
     return mean - (t - shift.clip(max=0)) * error, mean + (t + shift.clip(min=0)) * error

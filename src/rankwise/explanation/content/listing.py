@@ -23,7 +23,6 @@ from rankwise.explanation.ends.ids import (
     is_row_number,
 )
 from rankwise.explanation.ends.lookup import RepeatedIdError
-from rankwise.explanation.ends.lookup import locate as locate
 from rankwise.explanation.ends.outcome import calibrate
 from rankwise.explanation.ends.sizes import BOTTOM
 from rankwise.explanation.inputs.target import is_open
@@ -82,7 +81,8 @@ def list_rows(
         "reason": pl.Series([*map(str, own), None], dtype=pl.String).gather(reasons),
     }
     last = {} if table.groups is None else {"group": table.groups.gather(rows)}
-    added = {"row": ids} if cut.identifier else {}
+    numbered = {"row": ids} if cut.identifier else {}
+    added = {}
     if (probabilities := _probabilities(cut, places["number"].to_numpy())) is not None:
         added["probability"] = pl.Series(probabilities)
     fragile = pl.Series([*(rule.is_fragile for rule in own), None], dtype=pl.Boolean)
@@ -98,11 +98,11 @@ def list_rows(
     for name in names:
         listing[unused(name)] = cells[name]
     if (target := table.roles.target) is not None and target not in names:
-        label = unused(target + " (column)" * (target in ("group", "row")))  # Those are ours.
+        label = unused(target + " (column)" * (target in ADDED_COLUMNS))  # Those are ours.
         last[label] = table.frame[target].gather(rows)
     if first.name in added:  # An identifier that has the name of one of our columns.
         listing = {unused(name) if name == first.name else name: c for name, c in listing.items()}
-    return pl.DataFrame(listing | last | added)
+    return pl.DataFrame(listing | added | last | numbered)
 
 
 def from_saved(

@@ -21,7 +21,7 @@ class CurvePoint:
     n_rows: int
     n_known: int
     total: float
-    variance: float
+    variance: float  # This and the skewness are 0 if they would give away the values of a few rows.
     skewness: float
     n_independent: float  # Fewer than `n_known`, if the rows of a group have like outcomes.
 
@@ -74,6 +74,8 @@ def count_curve(
     if groups is not None and len(np.unique(groups)) >= _MANY_GROUPS:
         squares = _squares_by_group(groups[is_known][order], values[order], stops, means)
         n_independent /= np.maximum(1, squares / np.where(variances, stops * variances, np.inf))
+    is_safe = np.diff(stops, prepend=0) >= _FEWEST_BETWEEN  # Three moments give away three rows.
+    variances, skewness = variances * is_safe, skewness * is_safe
     columns = n_rows[cuts], stops, totals, variances, skewness, n_independent.round(3)
     return tuple(map(CurvePoint, *(column.tolist() for column in columns)))
 
