@@ -74,7 +74,7 @@ def test_a_planted_tag_and_word_are_found_and_survive_saving(form, tmp_path):
     assert loaded.to_sql(dialect="sqlite") == found.to_sql(dialect="sqlite")
     marks = loaded.apply(data)
     assert list(marks[marks.columns[0]]) == is_planted.tolist()
-    assert PLANTED in loaded.to_html()
+    assert "contains refund" in loaded.to_html()
 
 
 def test_the_sql_selects_the_planted_rows():
