@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import load_svmlight_file
 
+import rankwise
+
 
 def synthetic(seed):
     """The YRank paper's section 4.1: `y` is the majority of the first 11 of 50 signs."""
@@ -64,3 +66,28 @@ def top_masks(ex, frame):
 
 def jaccard(a, b):
     return (a & b).sum() / (a | b).sum()
+
+
+def with_hidden_factors(seed: int, n_rows: int, n_columns: int) -> tuple[pl.DataFrame, np.ndarray]:
+    """Noisy columns that share six factors, and a score that depends on those."""
+    rng = np.random.default_rng(seed)
+    factors = rng.standard_normal((n_rows, 6))
+    loadings = rng.standard_normal((6, n_columns)) * (rng.random((6, n_columns)) < 0.3)
+    frame = pl.DataFrame(factors @ loadings + rng.standard_normal((n_rows, n_columns)))
+    return frame, factors @ 0.6 ** np.arange(6) + rng.normal(0, 0.4, n_rows)
+
+
+def on_new_rows(
+    frame: pl.DataFrame, score: np.ndarray, is_top: np.ndarray, seen: np.ndarray, unseen: np.ndarray
+) -> list[tuple[float, float]] | None:
+    """The top summary's precision and coverage: as seen, as expected, and on the unseen rows."""
+    ex = rankwise.explain(frame[seen], score=score[seen], top=int(is_top[seen].sum()), max_rules=10)
+    if not (masks := top_masks(ex, frame[unseen])):
+        return None
+    said, selected = ex.to_dict()["together"]["top"], np.any(masks, axis=0)
+    n_found = is_top[unseen][selected].sum()
+    return [
+        (said["precision"], said["coverage"]),
+        (said["expected_precision"], said["expected_coverage"]),
+        (n_found / max(selected.sum(), 1), n_found / is_top[unseen].sum()),
+    ]
