@@ -208,7 +208,8 @@ class Explanation(FrameResult):
 
         Args:
             end: "top" or "bottom".
-            n: List this many rows, whatever the size of the end.
+            n: List this many rows, whatever the size of the end. Groups share them in proportion
+                to their ends.
             open: List only the rows whose target is empty.
 
         Examples:
@@ -228,8 +229,8 @@ class Explanation(FrameResult):
 
         Args:
             value: What acting earns for each unit of the outcome.
-            cost: What it costs for each row. The two add `profit`, with its interval, and `best`,
-                which marks the most profitable cut.
+            cost: What it costs for each row. The two add `profit`, with an interval that holds for
+                all cuts at once, and `best`, which marks the most profitable cut.
 
         Examples:
             >>> import polars as pl, rankwise

@@ -20,6 +20,7 @@ from rankwise.report.theme import FRAGILE, render
 _BAR_CELLS = 8
 _NARROWEST_WITH_BARS = 72
 _MOST_TRAITS = {"top": 14, "bottom": 8}
+_DRIVERS = ("driver_1", "driver_2", "driver_3")
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
@@ -195,16 +196,15 @@ def _listing(rows: pl.DataFrame, content: Plain) -> Plain:
     rows = rows.with_columns(texts.map_elements(shortened, pl.String))
     shown = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)).fill_nan(None)
     is_yes_or_no = bool(content["outcome"]) and content["outcome"]["positive"] is not None
-    # These follow the table's own columns. The list of an older file has none of them.
-    ours = shown.columns[shown.columns.index("fragile") :] if content["drivers"] else []
-    has_probability = bool(ours) and is_yes_or_no and "probability" in shown
-    cells = shown[:, : shown.width - len(ours) - has_probability]
+    has_probabilities = bool(content["drivers"]) and is_yes_or_no and "probability" in shown
+    ours = ["fragile", *_DRIVERS] if content["drivers"] else []  # An older file lists none.
+    cells = shown.drop(ours + ["probability"] * has_probabilities)
     return {
         "identifier": cells.columns[0] if cells.columns[-1] == "row" else "Row",
         "columns": cells.columns[4:],
         "rows": cells.rows(),
-        "probabilities": shown["probability"].to_list() if has_probability else None,
-        "drivers": shown[ours[1:]].rows() if ours else None,
+        "probabilities": shown["probability"].to_list() if has_probabilities else None,
+        "drivers": shown.select(_DRIVERS).rows() if ours else None,
         # The byte order mark tells Excel that the file is UTF-8.
         "csv": base64.b64encode(to_csv(rows).encode("utf-8-sig")).decode(),
     }
