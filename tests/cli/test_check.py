@@ -6,11 +6,11 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def tables(run):
-    table = pl.DataFrame({"plan": ["basic"] * 360 + ["[gold]"] * 40, "risk": range(400)})
+    table = pl.DataFrame({"plan": ["basic"] * 340 + ["[gold]"] * 60, "risk": range(400)})
     table.write_csv("same.csv")
     table.with_columns(-pl.col("risk")).write_csv("reversed.csv")
     table.rename({"risk": "new"}).write_csv("renamed.csv")
-    run("explain", "same.csv", "--score", "risk", "--top", "40", "--save", "saved")
+    run("explain", "same.csv", "--score", "risk", "--top", "60", "--save", "saved")
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_the_first_line_says_whether_the_rules_hold(run, args, verdict):
     assert done.status == 0
     assert done.out.startswith(f"The rules for the top {verdict}")
     assert "plan = [gold]" in done.out
-    assert ("give --score or --rank" in done.err) == (args == ["renamed.csv"])
+    assert ("as --score or --rank" in done.err) == (args == ["renamed.csv"])
 
 
 def test_csv_and_json_have_the_same_rows(run):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -102,3 +104,11 @@ def test_a_missing_column_is_named(name):
     ex = rankwise.explain(month(0), score="risk", group="shop")
     with pytest.raises(rankwise.InputError, match=f"'{name}', but the columns are"):
         ex.check(month(1).drop(name))
+
+
+def test_an_older_file_is_checked_by_its_own_score_column():
+    ex = rankwise.load(Path(__file__).parents[2] / "storage/format_2/explanation_warning.rankwise")
+    ages = range(20, 80)
+    found = ex.check(pl.DataFrame({"age": ages, "risk": list(map(str, ages))})).row(-1, named=True)
+    assert (found["share_now"], found["precision_now"]) == pytest.approx((20 / 60, 12 / 20))
+    assert (found["coverage_now"], found["coverage_expected"]) == (1, None)

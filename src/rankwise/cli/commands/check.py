@@ -70,7 +70,7 @@ def _view(check: "Check") -> "RenderableType":
     legend = "Each cell is before > now."
     if "precision" in keys and check.frame["precision_expected"].count():
         legend += " In brackets is what was expected on new rows."
-    legend += " A change is named if it is beyond chance, and more than a tenth of the figure."
+    legend += " A change is named if it is beyond chance, and more than 5% of the figure."
     table = grid(["End", "Rule", *(_HEADINGS[key] for key in keys), "Change"], rows)
     for column in table.columns[2:-1]:
         column.no_wrap = True

@@ -186,6 +186,8 @@ def _count_in_memory(cut: Cut, name: str) -> pl.DataFrame:
 def _comparable(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return widened(column).fill_nan(None)
+    if column.dtype == pl.Datetime:
+        return column.dt.cast_time_unit("us")
     return column.cast(pl.String) if column.dtype in (pl.Enum, pl.Categorical) else column
 
 

@@ -12,10 +12,10 @@ from rankwise.core.arrays import Floats, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.options import check_aligned
-from rankwise.core.wording import listed
+from rankwise.core.wording import counted, listed
 from rankwise.explanation.content.audit import competing_rows
-from rankwise.explanation.content.parts import Content, EndContent
 from rankwise.explanation.content.basis import Basis
+from rankwise.explanation.content.parts import Content, EndContent
 from rankwise.explanation.ends.cut_ends import place_ends
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.inputs.ranking import Ranking, ranking_kind, read_ranking
@@ -30,7 +30,10 @@ from rankwise.rules.measures import Shares
 TOGETHER = "all rules together"
 
 _ALPHA = 0.05  # The chance that a table which has not changed is said to have.
-_LEAST_CHANGE = 0.1  # As a part of the earlier figure. A smaller change is not reported.
+_LEAST_CHANGE = 0.05  # As a part of the earlier figure. A smaller change is not reported.
+_SURE = 3  # Standard errors.
+_FEWEST_FOR_A_MEAN = 10
+_FEW_IN_END = 50  # With fewer rows in either table's end, even a large fall may be chance.
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class _Figure:
     n_before: float
     values: Floats | Mask  # Of the new rows.
     expected: float | None = None  # On new rows, if that is not `before`.
-    of_cut: float = 0.0  # The variance for each row that comes from where the end is cut.
+    drift: float = 1.0  # A factor by which chance is known to have moved it.
 
     @property
     def now(self) -> float | None:
@@ -58,20 +61,22 @@ class _Figure:
     def change(self, z: float) -> str | None:
         """Whether it rose or fell by more than `z` standard errors, and by enough to matter.
 
-        Anything from the expected figure to the earlier one is no change.
+        Anything from the expected figure to the earlier one is no change, with or without `drift`.
         """
         now, n_now = self.now, len(self.values)
         if self.before is None or now is None or not self.n_before:
             return None
         usual = [one for one in (self.before, self.expected) if one is not None]
+        usual += [one * self.drift for one in usual]
         nearest = min(max(now, min(usual)), max(usual))
+        spread = 1 / self.n_before + 1 / n_now
         if self.values.dtype == bool:
             pooled = (nearest * self.n_before + now * n_now) / (self.n_before + n_now)
-            variance, step = pooled * (1 - pooled) + self.of_cut, 0.5
+            chance = z * math.sqrt(pooled * (1 - pooled) * spread) + spread / 2
+        elif n_now < _FEWEST_FOR_A_MEAN:
+            return None
         else:
-            variance, step = float(self.values.var()) if n_now >= 10 else math.inf, 0
-        spread = 1 / self.n_before + 1 / n_now
-        chance = z * math.sqrt(variance * spread) + step * spread
+            chance = z * math.sqrt(self.values.var() * spread)
         if abs(now - nearest) <= max(chance, _LEAST_CHANGE * abs(nearest)):
             return None
         return "rose" if now > nearest else "fell"
@@ -121,7 +126,8 @@ def check_rules(
     lines.append((end.name, TOGETHER, together))
     compared = _compared(lines)
     is_numeric = content.outcome is not None and content.outcome.positive is None
-    return Check(compared, _verdict(compared, end), tuple(dict.fromkeys(notes)), is_numeric)
+    verdict = _verdict(compared, end, together)
+    return Check(compared, verdict, tuple(dict.fromkeys(notes)), is_numeric)
 
 
 def _lenient_readings(basis: Basis, outcome: Outcome | None) -> dict[str, ColumnReading]:
@@ -142,8 +148,8 @@ def _place_rows(
             "Precision and coverage are not checked, as the saved file does not say how its top "
             "was cut. To check them, explain the first table again."
             if top is None
-            else f"This table does not give the ranking, which was by {content.ranked_by}. To "
-            "check precision and coverage, give `score` or `rank`."
+            else f"The first table was ranked by {content.ranked_by}. To check precision and "
+            "coverage, give the new ranking as `score` or `rank`."
         )
         notes.append(Note(text, "check-without-ranking"))
         return _NewRows(np.ones(frame.height, bool), {}, values)
@@ -207,24 +213,27 @@ def _figures(
     rows: _NewRows,
 ) -> dict[str, _Figure]:
     meets, n_meeting = meets & rows.counted, before.share_all * content.n_rows
-    figures = {"share": _Figure(before.share_all, content.n_rows, meets[rows.counted])}
+    share = _Figure(before.share_all, content.n_rows, meets[rows.counted])
+    figures = {"share": share}
     if rows.in_end:
         in_end, whole = rows.in_end.get(end.name), end.together
         assert whole is not None
-        precision, coverage = before.precision, before.coverage
+        # An end has a fixed size. If more rows happen to meet a rule, that alone lowers its
+        # precision or raises its coverage.
+        drift = 1.0 if share.change(_SURE) or not share.now else share.now / before.share_all
         figures["precision"] = _Figure(
-            precision,
+            before.precision,
             n_meeting,
             meets[:0] if in_end is None else in_end[meets],
-            _expected(precision, whole.precision, whole.expected_precision),
-            # An end has a fixed size, so precision also falls if more rows happen to meet a rule.
-            of_cut=max(0, coverage * precision * (2 * precision - 1)),
+            _expected(before.precision, whole.precision, whole.expected_precision),
+            1 / drift,
         )
         figures["coverage"] = _Figure(
-            coverage,
+            before.coverage,
             end.size,
             meets[:0] if in_end is None else meets[in_end],
-            _expected(coverage, whole.coverage, whole.expected_coverage),
+            _expected(before.coverage, whole.coverage, whole.expected_coverage),
+            drift,
         )
     if rows.outcomes is not None and content.outcome is not None:
         known = rows.outcomes[meets & ~np.isnan(rows.outcomes)]
@@ -260,17 +269,20 @@ def _compared(lines: list[tuple[str, str, dict[str, _Figure]]]) -> pl.DataFrame:
     return pl.DataFrame(records, {key: texts.get(key, pl.Float64) for key in records[0]})
 
 
-def _verdict(frame: pl.DataFrame, end: EndContent) -> str:
-    last, n_changed = frame.row(-1, named=True), frame["change"][:-1].count()
-    rules = f"The rules for {end.label}"
+def _verdict(frame: pl.DataFrame, end: EndContent, together: dict[str, _Figure]) -> str:
+    change, n_changed = frame["change"][-1] or "", frame["change"][:-1].count()
+    coverage = together.get("coverage")
+    if coverage is None or coverage.now is None:
+        said = f"are not checked against a ranking here. Otherwise: {change or 'no clear change'}."
+    elif "precision fell" in change or "coverage fell" in change:
+        said = f"hold less well than they did: {change}."
+        said += " Some drop is usual on new rows." * (coverage.expected is None)
+    elif (fewest := min(end.size, len(coverage.values))) < _FEW_IN_END:
+        said = (
+            f"show no clear fall, but with {counted(fewest, 'row')} there, only a large one would "
+            f"show.{f' Their {change}.' * bool(change)}"
+        )
+    else:
+        said = f"still hold, but {change}." if change else "still hold, with no clear change."
     others = f" Single rules that changed: {n_changed} of {frame.height - 1}." * bool(n_changed)
-    if "precision_now" not in last:
-        found = f"their {last['change']}" if last["change"] else "they show no clear change"
-        return f"{rules} are not checked against a ranking here. Taken together, {found}.{others}"
-    change = last["change"] or ""
-    if "precision fell" in change or "coverage fell" in change:
-        caveat = " Some drop is usual on new rows." * (last["precision_expected"] is None)
-        return f"{rules} hold less well than they did: {change}.{caveat}{others}"
-    if change:
-        return f"{rules} still describe it, but {change}.{others}"
-    return f"{rules} still hold: together, they show no clear change.{others}"
+    return f"The rules for {end.label} {said}{others}"
