@@ -103,6 +103,15 @@ def test_a_value_is_near_a_narrow_band_only_within_its_width(why_by_rules, value
     assert miss.near == near
 
 
+@pytest.mark.parametrize(("value", "near"), [(350, True), (790, False)])
+def test_a_miss_is_near_only_if_it_is_small_beside_the_value(why_by_rules, value, near):
+    scale = Scale.of("x", pl.Series(range(0, 8_000, 80)), np.ones(100))
+    why = why_by_rules({"x": value}, [[Interval("x", None, 340)]], [scale])
+    assert why.missed[0].distance < 0.2
+    assert ("just misses" in str(why)) == near
+    assert f"{value - 339} too high" in str(why)
+
+
 def test_an_outlier_does_not_make_every_value_near():
     values = pl.Series([*range(100), 10**9, None])
     assert Scale.of("x", values, np.ones(102)).spread == pytest.approx(37, abs=1)

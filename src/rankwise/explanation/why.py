@@ -185,6 +185,7 @@ class Why:
     def drivers(self) -> pl.DataFrame:
         """Each column's value, as text, and how much it lifts the row above the average one.
 
+        That is the average of its group, unless it is a record or the explanation was loaded.
         With `than`, it is the column's part of the gap. The highest comes first, but the lowest
         for a row that is in the bottom, or below the other row.
         """
@@ -213,7 +214,7 @@ class Why:
         lines = []
         for sign, heading in zip((1, -1), headings, strict=True):
             if some := self._strongest(sign):
-                said = ", ".join(f"{text(part)} ({part.contribution:+.2f})" for part in some)
+                said = "; ".join(f"{text(part)} ({part.contribution:+.2f})" for part in some)
                 lines.append(f"{heading}: {said}")
         if lines and self.not_given:
             lines.append(f"Not counted, as their values are not here: {listed(self.not_given)}.")
@@ -291,7 +292,7 @@ class Why:
             lines += [f"  {name}: {_side_by_side(*pair)}" for name, pair in than.values.items()]
         lines += self._driven(
             (f"Most in favour of {first}", f"Most in favour of {second}"),
-            lambda part: f"{part.column}, {_side_by_side(part.value, part.other)}",
+            lambda part: f"{part.column} is {_side_by_side(part.value, part.other)}",
         )
         lead = sum(part.contribution for part in self.parts)
         if than.order == ("below" if lead > 0 else "above") and lead and not self.not_given:
@@ -309,8 +310,8 @@ def answer(
     absent = [n for n in drivers.columns if not all(matches(n, r.cells.columns) for r in rows)]
     known = replace(drivers, effects=tuple(e for e in drivers.effects if e.column not in absent))
     found = np.array([known.contributions(row.cells).sum(axis=0) for row in rows])
-    if cut and cut.table.groups is not None and all(row.n_rows for row in rows):
-        found -= known.group_means(cut, pl.Series([row.group for row in rows]))
+    if cut and cut.table.groups is not None and len(rows) == 1 and rows[0].n_rows:
+        found -= known.group_means(cut, pl.Series([rows[0].group]))
     gaps = (found[0] - found[1:].sum(axis=0)).round(9) + 0.0
     parts = []
     for name, gap in zip(known.columns, gaps.tolist(), strict=True):

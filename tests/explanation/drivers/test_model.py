@@ -68,16 +68,16 @@ def test_the_parts_of_a_gap_are_the_differences_of_the_contributions(ex):
 
 
 def test_a_loaded_explanation_gives_a_record_the_same_drivers(ex, tmp_path):
-    ex.save(tmp_path / "ex.rankwise")
+    rankwise.save(ex, tmp_path / "ex.rankwise")
     record = {name: value and str(value) for name, value in customers().row(7, named=True).items()}
     assert rankwise.load(tmp_path / "ex.rankwise").why(record).drivers.equals(ex.why(7).drivers)
 
 
 def test_a_new_category_is_average_and_an_absent_column_is_not_counted(ex):
-    why = ex.why({"tenure": 1, "plan": "new", "joined": date(2021, 1, 1)})
+    why = ex.why({"tenure": 1, "plan": "new"})
     assert dict(why.drivers.select("column", "contribution").rows())["plan"] == 0
-    assert "noise" not in why.drivers["column"]
     assert "What lifts it most: tenure = 1 (+" in str(why)
+    assert "joined" in why.not_given
 
 
 def test_a_random_ranking_of_a_wide_table_has_a_low_correlation_and_a_warning(ex):
@@ -102,7 +102,7 @@ def test_a_pair_that_shares_one_group_needs_no_group(by_query):
 
 @pytest.mark.parametrize("than", [None, "d16"])
 def test_an_id_in_several_groups_asks_for_the_group(by_query, than):
-    with pytest.raises(InputError, match=r"in the groups '0' and '1'.*group="):
+    with pytest.raises(InputError, match=r"in the groups '0', '1'.*group="):
         by_query.why("d15", than=than)
 
 

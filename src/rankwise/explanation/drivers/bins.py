@@ -43,7 +43,7 @@ def _binned(column: pl.Series, is_categorical: bool) -> BinnedColumn:
         return BinnedColumn(effect, Bins.of_values(name, values, 1), effect.codes(column))
     cells, missing, _ = encode(column, categorical=False)
     edges = _edges(*np.unique_counts(cells if missing is None else cells[~missing]))
-    numbers = as_microseconds(pl.Series(edges)) if is_date else edges.astype(float)
+    numbers = as_microseconds(pl.Series(edges)) if is_date else edges
     kind, zeros = "date" if is_date else "number", (0.0,) * (len(edges) + 2)
     effect = Effect(name, kind, tuple(numbers.tolist()), (), zeros)
     return BinnedColumn(effect, Bins.of_edges(name, edges.tolist()), effect.codes(column))

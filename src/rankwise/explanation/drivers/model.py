@@ -68,7 +68,9 @@ class Effect:
             codes = known.fill_null(gap - 1).to_numpy() + texts.is_null().to_numpy()
             return codes.astype(np.uint8)
         numbers = as_microseconds(column) if self.kind == "date" else as_floats(column)
-        bins = np.searchsorted(self.edges, numbers, "right")
+        is_whole = column.dtype.is_integer()  # Beyond 2^53, only integers compare exactly.
+        exact = column.fill_null(0).to_numpy() if is_whole else numbers
+        bins = np.searchsorted(self.edges, exact, "right")
         return np.where(np.isnan(numbers), gap, bins).astype(np.uint8)
 
     def of(self, column: pl.Series) -> Floats:
