@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
-from tests.evaluation.test_choices import Fixed, S, evaluate
+from tests.evaluation.test_first_choice import Fixed, S, evaluate
 
 import rankwise
 from rankwise.report.line_chart import Axis
