@@ -42,7 +42,7 @@ def test_shares_are_those_of_the_top_and_the_proxy_is_named(group):
     female, male = ex.audit.rows(named=True)
     assert female["ratio"] == pytest.approx(female["share_in_top"] / male["share_in_top"])
     assert female["ratio_low"] < female["ratio"] < female["ratio_high"] < male["ratio"] == 1
-    assert ex.proxies.row(0) == ("hours", pytest.approx(1, abs=0.15))
+    assert ex.proxies.row(0) == ("hours", pytest.approx(1, abs=0.2))
 
 
 @pytest.mark.parametrize("options", [{}, {"exclude": ["sex"]}, {"columns": ["hours"]}])

@@ -140,7 +140,8 @@ def compare_shares(n_top: Integers, n_rows: Integers) -> tuple[int, Floats]:
 
     The intervals hold for all pairs of groups at once (Bonferroni), so they stay valid whichever
     group the data make the reference. That is the group with the highest share, among those that
-    are large and the one with the highest lower bound. The latter takes over if only it shows a gap.
+    are large and the one with the highest lower bound. The latter takes over if it alone shows
+    a gap.
     """
     shares, n_others = n_top / n_rows, n_rows - n_top
     tail = _ALPHA / max(len(shares) * (len(shares) - 1), 2)
@@ -169,7 +170,7 @@ def compare_shares(n_top: Integers, n_rows: Integers) -> tuple[int, Floats]:
 
 def competing_rows(ranking: Ranking, groups: pl.Series | None, top: Rows) -> Mask:
     """The rows that could have been in the top: those that are ranked, in a group that has one."""
-    is_ranked = ranking.values.is_not_null().to_numpy()
+    is_ranked: Mask = ranking.values.is_not_null().to_numpy()
     if groups is None:
         return is_ranked
     codes = group_codes(groups)

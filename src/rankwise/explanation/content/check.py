@@ -31,7 +31,7 @@ TOGETHER = "all rules together"
 
 _ALPHA = 0.05  # The chance that a table which has not changed is said to have.
 _LEAST_CHANGE = 0.05  # As a part of the earlier figure. A smaller change is not reported.
-_SURE = 3  # Standard errors.
+_SURE, _LIKELY = 3, 1.5  # Standard errors.
 _FEWEST_FOR_A_MEAN = 10
 _FEW_IN_END = 50  # With fewer rows in either table's end, even a large fall may be chance.
 
@@ -105,7 +105,7 @@ def check_rules(
         raise InputError("The new table has no rows, so there is nothing to check.")
     if given is not None:
         kind, names = ranking_kind(score, rank), untyped.frame.columns
-        column = find_column(given, names, option=kind) if np.isscalar(given) else None
+        column = find_column(str(given), names, option=kind) if np.isscalar(given) else None
         basis = replace(basis, high_is_top=kind == "score", ranked_by=column)
     table = with_types(untyped, _lenient_readings(basis, content.outcome) | known)
     frame = table.frame
@@ -218,9 +218,10 @@ def _figures(
     if rows.in_end:
         in_end, whole = rows.in_end.get(end.name), end.together
         assert whole is not None
-        # An end has a fixed size. If more rows happen to meet a rule, that alone lowers its
-        # precision or raises its coverage.
+        # An end has a fixed size. If more rows happen to meet a rule that nearly fills it, that
+        # alone lowers its precision or raises its coverage. A looser rule has room to spare.
         drift = 1.0 if share.change(_SURE) or not share.now else share.now / before.share_all
+        drift **= max(0, before.precision + before.coverage - 1)
         figures["precision"] = _Figure(
             before.precision,
             n_meeting,
@@ -277,6 +278,8 @@ def _verdict(frame: pl.DataFrame, end: EndContent, together: dict[str, _Figure])
     elif "precision fell" in change or "coverage fell" in change:
         said = f"hold less well than they did: {change}."
         said += " Some drop is usual on new rows." * (coverage.expected is None)
+    elif "fell" in (coverage.change(_LIKELY), together["precision"].change(_LIKELY)):
+        said = "may hold less well than they did, but the fall could be chance."
     elif (fewest := min(end.size, len(coverage.values))) < _FEW_IN_END:
         said = (
             f"show no clear fall, but with {counted(fewest, 'row')} there, only a large one would "
