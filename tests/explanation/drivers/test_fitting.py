@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rankwise.explanation.drivers.fitting import DECAY, LEAST_PENALTY, N_ROUNDS, RIDGE, backfit
+from rankwise.explanation.drivers.fitting import DECAY, LEAST_PENALTY, MOST_RIDGE, N_ROUNDS, backfit
 
 
 def slow_backfit(codes, n_bins, n_ordered, target, weights, groups):
@@ -20,6 +20,7 @@ def slow_backfit(codes, n_bins, n_ordered, target, weights, groups):
     effects, steps = np.zeros((2, len(codes), n_bins.max()))
     for turn in range(N_ROUNDS):
         noise = np.average(residuals() ** 2, weights=weights) ** 0.5
+        ridge = min(MOST_RIDGE, noise**2 / np.average(centered(target) ** 2, weights=weights))
         penalty = noise * max(LEAST_PENALTY, weights.sum() ** 0.5 * DECAY ** (turn + 1))
         for column, own in enumerate(codes):
             for first in range(n_bins[column]):
@@ -28,8 +29,8 @@ def slow_backfit(codes, n_bins, n_ordered, target, weights, groups):
                 if (spread := weights @ step**2) < 1e-6:
                     continue
                 effects[column, first:stop] -= steps[column, first]
-                pull = (weights * step) @ (residuals() - RIDGE * fitted(column))
-                size = max(abs(pull) - penalty * spread**0.5, 0) / spread / (1 + RIDGE)
+                pull = (weights * step) @ (residuals() - ridge * fitted(column))
+                size = max(abs(pull) - penalty * spread**0.5, 0) / spread / (1 + ridge)
                 steps[column, first] = np.sign(pull) * size
                 effects[column, first:stop] += steps[column, first]
     return effects

@@ -73,11 +73,26 @@ def test_a_loaded_explanation_gives_a_record_the_same_drivers(ex, tmp_path):
     assert rankwise.load(tmp_path / "ex.rankwise").why(record).drivers.equals(ex.why(7).drivers)
 
 
-def test_a_new_category_is_average_and_an_absent_column_is_not_counted(ex):
-    why = ex.why({"tenure": 1, "plan": "new"})
+def test_a_new_category_is_average(ex):
+    why = ex.why({"tenure": 1, "plan": "new", "joined": date(2021, 1, 1)})
     assert dict(why.drivers.select("column", "contribution").rows())["plan"] == 0
     assert "What lifts it most: tenure = 1 (+" in str(why)
-    assert "joined" in why.not_given
+
+
+def test_a_record_needs_only_the_columns_of_the_summary():
+    noise = np.random.default_rng(0).random(400)
+    table = pl.DataFrame({"plan": ["gold"] * 40 + ["basic"] * 360, "slight": noise})
+    score = (table["plan"] == "gold").to_numpy() + noise / 2
+    why = rankwise.explain(table, score=score, top=40, bottom="rest").why({"plan": "gold"})
+    assert (why.drivers["column"].to_list(), why.not_given) == (["plan"], ["slight"])
+    assert "Not counted" in str(why)
+
+
+def test_an_exact_formula_gives_little_to_a_column_that_only_resembles_its_own():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 3000))
+    table = pl.DataFrame({"a": a, "b": b, "alike": a + 0.3 * noise})
+    found = rankwise.explain(table, score=a + 0.6 * b).differences
+    assert dict(found.select("column", "importance").rows())["alike"] < 0.07
 
 
 def test_a_random_ranking_of_a_wide_table_has_a_low_correlation_and_a_warning(ex):

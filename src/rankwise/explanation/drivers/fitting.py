@@ -17,7 +17,7 @@ from rankwise.rules.grid import Codes
 N_ROUNDS = 40
 DECAY = 0.8  # Of the penalty, in each round,
 LEAST_PENALTY = 1.5  # down to this many standard errors.
-RIDGE = 0.1
+MOST_RIDGE = 0.1
 
 _MOST_ROWS = (5_000, 5_000, 15_000)  # Of the top, the bottom and the middle.
 _N_FOLDS = 5
@@ -48,7 +48,7 @@ def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
         totals = np.take_along_axis(fit(weights * ~is_out), codes, axis=1).sum(axis=0)
         predicted[is_out] = _heights(totals, weights, groups)[is_out]
     effects = [
-        _from_average(one.effect, found[:size], np.bincount(own, weights, size))
+        _from_average(one.effect, found[:size], np.bincount(own, weights, size).astype(float))
         for one, own, found, size in zip(columns, codes, fit(weights), n_bins, strict=True)
     ]
     used = tuple(one for one in effects if any(one.contributions))
@@ -105,6 +105,7 @@ def backfit(
     each other bin alone. A round refits each column's steps to the residuals, and damps them twice.
     A lasso penalty keeps noise out. It falls from round to round, so the best columns enter first.
     A ridge penalty on each effect's variance makes correlated columns share what they explain.
+    It is at most the share of the variance that is left, so an exact formula keeps its own columns.
 
     Invariant: the residuals sum to 0 in each group.
     """
@@ -117,11 +118,13 @@ def backfit(
     ]
     total, residuals = weights.sum(), target.copy()
     _center(residuals, weights, groups)
+    variance = max((weights * residuals**2).sum() / total, 1e-12)
     for turn in range(N_ROUNDS):
         noise = np.sqrt((weights * residuals**2).sum() / total)
+        ridge = min(MOST_RIDGE, noise**2 / variance)
         penalty = noise * max(LEAST_PENALTY, np.sqrt(total) * DECAY ** (turn + 1))
         for column in range(n_columns):
-            own, sums, change = codes[column], -RIDGE * fitted[column], np.zeros(width)
+            own, sums, change = codes[column], -ridge * fitted[column], np.zeros(width)
             for r in range(n_rows):
                 sums[own[r]] += weights[r] * residuals[r]
             for first in range(n_bins[column]):
@@ -129,14 +132,14 @@ def backfit(
                 spread = shape[first:stop].sum()
                 if spread < 1e-6:  # The step is constant in each group.
                     continue
-                pull = sums[first:stop].sum() + steps[column, first] * spread * (1 + RIDGE)
-                size = max(abs(pull) - penalty * np.sqrt(spread), 0.0) / spread / (1 + RIDGE)
+                pull = sums[first:stop].sum() + steps[column, first] * spread * (1 + ridge)
+                size = max(abs(pull) - penalty * np.sqrt(spread), 0.0) / spread / (1 + ridge)
                 by = np.sign(pull) * size - steps[column, first]
                 steps[column, first] += by
                 for b in range(len(shape) if by else 0):
                     change[b] += by * (first <= b < stop)
                     fitted[column, b] += by * shape[b]
-                    sums[b] -= by * shape[b] * (1 + RIDGE)
+                    sums[b] -= by * shape[b] * (1 + ridge)
             if change.any():
                 for r in range(n_rows):
                     residuals[r] -= change[own[r]]

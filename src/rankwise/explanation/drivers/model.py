@@ -66,7 +66,7 @@ class Effect:
             texts = as_texts(column)
             known = texts.cast(pl.Enum(self.categories), strict=False).to_physical()
             codes = known.fill_null(gap - 1).to_numpy() + texts.is_null().to_numpy()
-            return codes.astype(np.uint8)
+            return np.asarray(codes, np.uint8)
         numbers = as_microseconds(column) if self.kind == "date" else as_floats(column)
         is_whole = column.dtype.is_integer()  # Beyond 2^53, only integers compare exactly.
         exact = column.fill_null(0).to_numpy() if is_whole else numbers
