@@ -121,6 +121,19 @@ def test_an_explanation_holds_no_cell_unless_it_lists_the_row(table, options):
     assert rows_in(ex._repr_html_(), table) - edges == set(listed[:10]) - edges
 
 
+@pytest.mark.filterwarnings("ignore:What cannot be read")
+@pytest.mark.parametrize(("audit", "top"), [("ward", 4), ("doctor", 60), ("born", 60)])
+def test_the_differences_the_gains_and_the_audit_hold_no_cell(table, audit, top):
+    ex = explained(target="later", audit=audit, top=top)
+    tables = ex.differences, ex.gains(value=2, cost=1), ex.audit, ex.proxies, ex.check(table)
+    shown = ex.to_dict() | {"rules": "are exact"}, ex.to_html(rows=0), saved(ex)
+    for content in (*shown, *(one.write_csv() for one in tables)):
+        assert rows_in(content, table) == set()
+    loaded = rankwise.load("saved")
+    kept = loaded.differences, loaded.gains(value=2, cost=1), loaded.audit, loaded.proxies
+    assert all(map(pl.DataFrame.equals, (*kept, loaded.check(table)), tables))
+
+
 def test_a_file_without_rows_still_marks_the_same_rows(table):
     ex = explained(top=60)
     loaded = rankwise.load(saved(ex))

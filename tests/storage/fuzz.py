@@ -20,6 +20,7 @@ import polars as pl
 
 import rankwise
 from rankwise.storage.archive import Stored, read_archive, write_archive
+from tests.storage.released_files import customers
 
 FIXTURES = sorted(Path(__file__).parent.glob("format_*/*.rankwise"))
 ROWS = pl.DataFrame(
@@ -34,6 +35,8 @@ ROWS = pl.DataFrame(
         "insured": [True, False, None],
         "size": [0.1, None, 0.9],
         "kind": ["a", "b", None],
+        "risk": [0.5, 9.0, 3.0],
+        "left": [False, True, None],
     }
 )
 NUMBERS = [0, 1, -1, 2, 7, 0.5, -0.5, 1e-320, 40_000, 2**31 - 1, 2**63, 10**400, 1e15, 1e308]
@@ -42,6 +45,16 @@ TEXTS = ["", "x", "\ud800", "\0", "^.*$", "top", "bottom", "text", "number", "da
 TEXTS += ["age", "built", "likelihood", "cosine", "2020-01-01", "2020-01-01 00:00+01:00"]
 OTHERS = [None, True, False, [], [None], [[]], ["x"], [0.5], (), {}, {"x": 1}, {1: 2}]
 OTHERS += [np.zeros(2), np.zeros(0), np.array(1), np.array(["x"])]
+
+
+def write_newest(path):
+    """An explanation with every part that the present format can hold."""
+    X, risk = customers(300)
+    left = pl.Series(risk > np.median(risk)).scatter(range(0, 300, 7), None)
+    options = {"score": "risk", "target": "left", "audit": "town", "top": 60, "max_rules": 8}
+    ex = rankwise.explain(X.with_columns(risk=risk, left=left), **options)
+    rankwise.save(ex, path, rows=True)
+    return path
 
 
 def places(tree):
@@ -118,10 +131,21 @@ def uses(model, path):
     """Every way to use what was loaded, as a function with its arguments."""
     yield from ((repr, model), (str, model), (rankwise.save, model, path))
     if isinstance(model, rankwise.Explanation):
-        for name in ("summary", "rules", "histograms", "notes", "auc"):
+        for name in (
+            "summary",
+            "rules",
+            "histograms",
+            "notes",
+            "auc",
+            "differences",
+            "audit",
+            "proxies",
+        ):
             yield getattr, model, name
         yield (lambda: (json.dumps(model.to_dict()), model.portrait(), model.to_html().encode()),)
-        yield model.apply, ROWS
+        yield from ((model.apply, ROWS), (model.check, ROWS), (model.to_frame,))
+        yield (lambda: (model.gains(), model.to_html(value=9, cost=2)),)
+        yield (lambda: model.to_frame(n=3, open=True),)
         yield (lambda: str(model.why(ROWS.row(1, named=True))),)
     for name in dir(type(model)):
         if name.startswith(("predict", "decision_function")) and hasattr(model, name):
@@ -147,7 +171,7 @@ def survives(fixture, seed, path):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for fixture in FIXTURES:
+        for fixture in [write_newest(Path(folder, "newest")), *FIXTURES]:
             seeds = range(int(sys.argv[1]))
             loaded = sum(survives(fixture, seed, Path(folder, "model")) for seed in seeds)
             name = f"{fixture.parent.name}/{fixture.name}"

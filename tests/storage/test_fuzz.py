@@ -4,7 +4,7 @@ import pytest
 
 from rankwise import InputError, load
 from rankwise.storage.archive import read_archive, write_archive
-from tests.storage.fuzz import FIXTURES, survives
+from tests.storage.fuzz import FIXTURES, survives, write_newest
 
 FORMAT_1 = FIXTURES[0].parent
 ZONED = "2005-01-01 00:00+01:00"
@@ -13,6 +13,12 @@ ZONED = "2005-01-01 00:00+01:00"
 @pytest.mark.slow
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_damaged_file_is_refused_or_works(fixture, tmp_path):
+    loaded = [survives(fixture, seed, tmp_path / "model") for seed in range(25)]
+    assert set(loaded) == {True, False}
+
+
+def test_a_damaged_explanation_of_the_present_format_is_refused_or_works(tmp_path):
+    fixture = write_newest(tmp_path / "newest")
     loaded = [survives(fixture, seed, tmp_path / "model") for seed in range(25)]
     assert set(loaded) == {True, False}
 
