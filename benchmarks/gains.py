@@ -79,7 +79,9 @@ def intervals(runs: int) -> None:
             truth = np.append(0, mean.cumsum())[n] - cost * n
             inside = (gains["profit_low"] <= truth + 1e-9) & (gains["profit_high"] >= truth - 1e-9)
             best = gains["best"].arg_max()
-            covered.append(inside.to_numpy()[n > 0])
+            cuts = gains.filter(n > 0)
+            rates = mean.cumsum()[n[n > 0] - 1] / n[n > 0]
+            covered.append((cuts["low"].to_numpy() <= rates) & (rates <= cuts["high"].to_numpy()))
             at_best.append(inside[best])
             stated.append(gains["profit"][best])
             earned.append(truth[best])
@@ -87,13 +89,20 @@ def intervals(runs: int) -> None:
         met = verdict(f"{name}: 95% coverage", keeps_level(1 - np.mean(covered), 0.05, runs))
         figures = np.mean(covered), worst, np.mean(at_best), np.mean(stated), np.mean(earned)
         rows.append([name, *(f"{figure:.2f}" for figure in figures), met])
-    header = ["List", "Covered", "At the worst cut", "At the best cut", "Profit stated", "True"]
+    header = [
+        "List",
+        "Covered",
+        "At the worst cut",
+        "Profit, at the best cut",
+        "Profit stated",
+        "True",
+    ]
     print(table([*header, "95% covered"], rows))
 
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=10, help="for a table of 5,000 rows")
+    parser.add_argument("--splits", type=int, default=30, help="for a table of 5,000 rows")
     parser.add_argument("--runs", type=int, default=200, help="simulated lists of each kind")
     parser.add_argument("--model", default="svm")
     args = parser.parse_args()

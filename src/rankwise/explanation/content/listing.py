@@ -14,7 +14,8 @@ from rankwise.core.notes import Note
 from rankwise.core.options import is_number
 from rankwise.core.wording import counted
 from rankwise.explanation.content.parts import Content
-from rankwise.explanation.ends.curve import turns
+from rankwise.explanation.ends.calibration import calibrate
+from rankwise.explanation.ends.curve import Orders, turns
 from rankwise.explanation.ends.cut import Cut, Lookup, group_codes
 from rankwise.explanation.ends.ids import (
     as_id,
@@ -23,7 +24,6 @@ from rankwise.explanation.ends.ids import (
     is_row_number,
 )
 from rankwise.explanation.ends.lookup import RepeatedIdError
-from rankwise.explanation.ends.outcome import calibrate
 from rankwise.explanation.ends.sizes import BOTTOM
 from rankwise.explanation.inputs.target import is_open
 from rankwise.rules.measures import END_NAMES
@@ -293,8 +293,8 @@ def _probabilities(cut: Cut, numbers: Rows) -> Floats | None:
         calibration = cut.streamed.calibration
     elif table.target is not None:
         groups = None if table.groups is None else pl.Series(group_codes(table.groups))
-        merit = table.ranking.merit()
-        calibration = calibrate(table.target, merit, cut.ends.top, np.sort(numbers), groups)
+        orders = Orders.of(table.ranking.merit(), cut.ends.top, groups)
+        calibration = calibrate(table.target, orders, np.sort(numbers))
     else:
         return None
     return calibration.probabilities(numbers) if calibration else None

@@ -11,6 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from rankwise.core.arrays import Floats, Integers, Rows
+from rankwise.explanation.ends.curve import Orders
+from rankwise.explanation.inputs.target import Target
 
 _BINS_A_UNIT = 20  # Of the log odds of the depth, so that the bins are finest at the two ends.
 _FEWEST_AT_AN_END = 5  # So many first (or last) outcomes share one place. None is extrapolated to.
@@ -60,6 +62,14 @@ class Calibration:
     @cached_property
     def _fitted(self) -> Floats:
         return max(map(_rising_curve, self.orders), key=lambda fit: fit[0])[1]
+
+
+def calibrate(target: Target, orders: Orders, wanted: Rows) -> Calibration | None:
+    """For the `wanted` rows, which are ranked and in rising order. None for a numeric target."""
+    if target.positive is None:
+        return None
+    hits, places = target.values[orders.ranked], np.searchsorted(orders.ranked, wanted)
+    return Calibration(wanted, tuple(Evidence.count(runs, hits, places) for runs in orders.runs))
 
 
 def _rising_curve(evidence: Evidence) -> tuple[float, Floats]:

@@ -40,26 +40,42 @@ def runs_of(merit: NDArray[Any]) -> Integers:
     return pl.Series(merit).rank("dense", descending=True).to_numpy().astype(np.int64) - 1
 
 
-def runs_in_turn(runs: Integers, groups: Integers, is_top: NDArray[np.bool_]) -> Integers:
-    """The runs of one list that takes rows from all the groups, in proportion to their tops."""
-    rows = pl.DataFrame({"run": runs, "group": groups})
-    positions = rows.select(pl.col("run").rank("min").over("group")).to_series().to_numpy()
-    return runs_of(-turns(positions, np.bincount(groups, is_top)[groups]))
+@dataclass(frozen=True)
+class Orders:
+    """The ranked rows. Every other field has an entry for each of them."""
+
+    ranked: Rows
+    is_top: NDArray[np.bool_]
+    groups: Integers | None
+    # The runs of ties by merit. With groups, also those of one list that takes from each in turn.
+    runs: tuple[Integers, ...]
+
+    @classmethod
+    def of(cls, merit: NDArray[Any], top: Rows, groups: pl.Series | None) -> "Orders":
+        ranked, is_top = np.flatnonzero(~np.isnan(merit)), np.zeros(len(merit), bool)
+        is_top[top] = True
+        is_top, runs = is_top[ranked], runs_of(merit[ranked])
+        if groups is None:
+            return cls(ranked, is_top, None, (runs,))
+        codes = groups.to_numpy()[ranked].astype(np.int64)
+        keys = pl.Series(codes * len(runs) + runs)  # One sort is faster than one for each group.
+        sizes = np.bincount(codes)
+        positions = keys.rank("min").to_numpy() - (sizes.cumsum() - sizes)[codes]
+        in_turn = runs_of(-turns(positions, np.bincount(codes, is_top)[codes]))
+        return cls(ranked, is_top, codes, (runs, in_turn))
 
 
-def count_curve(
-    runs: Integers, values: Floats, top: Rows, n_in_bottom: int, groups: Integers | None
-) -> tuple[CurvePoint, ...]:
+def count_curve(orders: Orders, values: Floats, n_in_bottom: int) -> tuple[CurvePoint, ...]:
     """Every cut is at the end of a run, so no order is assumed inside a tie.
 
-    `runs`, `values` (NaN if not known) and `groups` have an entry for each ranked row. The bottom
-    has `n_in_bottom` known outcomes.
+    `values` has each row's outcome, or NaN. The bottom has `n_in_bottom` known outcomes.
     """
+    runs, groups, values = orders.runs[-1], orders.groups, values[orders.ranked]
     is_known = ~np.isnan(values)
     runs_known, values = runs[is_known], values[is_known]
     n_rows = np.bincount(runs).cumsum()
     n_known = np.bincount(runs_known, minlength=len(n_rows)).cumsum()
-    cuts = _choose_cuts(n_rows, n_known, int(runs[top].max(initial=0)), n_in_bottom)
+    cuts = _choose_cuts(n_rows, n_known, int(runs[orders.is_top].max(initial=0)), n_in_bottom)
     slices = np.repeat(np.arange(len(cuts), dtype=np.uint8), np.diff(cuts, prepend=-1))[runs_known]
     order = np.argsort(slices, kind="stable")
     stops = n_known[cuts]
@@ -71,7 +87,7 @@ def count_curve(
     variances = (b - a**2).clip(0)
     skewness = (c - 3 * a * b + 2 * a**3) / np.where(variances > 1e-9 * b, variances**1.5, np.inf)
     n_independent = stops.astype(np.float64)
-    if groups is not None and len(np.unique(groups)) >= _MANY_GROUPS:
+    if groups is not None and np.count_nonzero(np.bincount(groups)) >= _MANY_GROUPS:
         squares = _squares_by_group(groups[is_known][order], values[order], stops, means)
         n_independent /= np.maximum(1, squares / np.where(variances, stops * variances, np.inf))
     is_safe = np.diff(stops, prepend=0) >= _FEWEST_BETWEEN  # Three moments give away three rows.

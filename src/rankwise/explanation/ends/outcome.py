@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
-from rankwise.explanation.ends.calibration import Calibration, Evidence
-from rankwise.explanation.ends.curve import CurvePoint, count_curve, runs_in_turn, runs_of
+from rankwise.explanation.ends.curve import CurvePoint, Orders, count_curve, runs_of
 from rankwise.explanation.inputs.target import Target
 
 _ALPHA = 0.05
@@ -44,12 +43,14 @@ def judge(
     bottom: Rows,
     model: str | None,
     groups: pl.Series | None = None,
+    orders: Orders | None = None,
 ) -> Outcome:
     """Judge a ranking on the rows that have both a `merit` (high is the top) and an outcome.
 
     Under chance, r * sqrt(n - 1) is standard normal, where r is the correlation of the mid-ranks.
     For two outcomes that is the Mann-Whitney test, corrected for ties. With `groups`, which are
     numbered from 0, rows are compared only inside them, unless the outcome varies in none.
+    A caller that has the `orders` already gives them, which saves the sorting.
     """
     known = ~np.isnan(merit) & ~np.isnan(target.values)
     values = target.values[known]
@@ -59,8 +60,7 @@ def judge(
             "the ranking. Give another `target`, or none."
         )
     in_top, in_bottom = (target.values[end[known[end]]] for end in (top, bottom))
-    ranked, orders = _orders(merit, top, groups)
-    codes = None if groups is None else groups.to_numpy()[ranked].astype(np.int64)
+    orders = orders or Orders.of(merit, top, groups)
     outcome = Outcome(
         target=target.name,
         positive=target.positive,
@@ -70,16 +70,14 @@ def judge(
         bottom=_mean(in_bottom) if len(in_bottom) else None,
         z=0.0,
         roc=[],
-        curve=count_curve(
-            orders[-1], target.values[ranked], np.searchsorted(ranked, top), len(in_bottom), codes
-        ),
+        curve=count_curve(orders, target.values, len(in_bottom)),
     )
     if groups is not None and len(
         rows := _comparable(groups.to_numpy()[known], merit[known], values)
     ):
         inside = _by_correlations if target.positive is None else _by_pairs
         return inside(replace(outcome, group=groups.name), rows)
-    runs = orders[0][known[ranked]]
+    runs = orders.runs[0][known[orders.ranked]]
     ranks = _mid_ranks(runs)
     correlation = _correlation(ranks, values if target.positive else _mid_ranks(runs_of(values)))
     outcome = replace(outcome, z=correlation * math.sqrt(len(values) - 1))
@@ -93,17 +91,6 @@ def judge(
         top_point=(_by_class(in_top) / totals).tolist(),
         bottom_point=(1 - _by_class(in_bottom) / totals).tolist(),
     )
-
-
-def calibrate(
-    target: Target, merit: NDArray[Any], top: Rows, wanted: Rows, groups: pl.Series | None
-) -> Calibration | None:
-    """For the `wanted` rows, which are ranked and in rising order. None for a numeric target."""
-    if target.positive is None:
-        return None
-    ranked, orders = _orders(merit, top, groups)
-    hits, places = target.values[ranked], np.searchsorted(ranked, wanted)
-    return Calibration(wanted, tuple(Evidence.count(runs, hits, places) for runs in orders))
 
 
 def outcome_warnings(outcome: Outcome) -> list[Note]:
@@ -136,19 +123,6 @@ def outcome_warnings(outcome: Outcome) -> list[Note]:
 def centered_ranks(name: str) -> pl.Expr:
     """A column's mid-ranks inside each value of the column "group", less their mean."""
     return pl.col(name).rank().over("group") - (pl.len().over("group") + 1) / 2
-
-
-def _orders(
-    merit: NDArray[Any], top: Rows, groups: pl.Series | None
-) -> tuple[Rows, list[Integers]]:
-    """The ranked rows, and their runs of ties: by merit and then, with groups, taken in turn."""
-    ranked = np.flatnonzero(~np.isnan(merit))
-    runs = runs_of(merit[ranked])
-    if groups is None:
-        return ranked, [runs]
-    is_top = np.zeros(len(merit), bool)
-    is_top[top] = True
-    return ranked, [runs, runs_in_turn(runs, groups.to_numpy()[ranked], is_top[ranked])]
 
 
 def _comparable(groups: Integers, merit: NDArray[Any], values: Floats) -> pl.DataFrame:

@@ -11,10 +11,11 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
-from rankwise.explanation.ends.calibration import Calibration
+from rankwise.explanation.ends.calibration import Calibration, calibrate
+from rankwise.explanation.ends.curve import Orders
 from rankwise.explanation.ends.cut import Cut, Ends, Lookup, Streamed
 from rankwise.explanation.ends.ids import has_id, in_group, joined_ids, most_alike, suggestions
-from rankwise.explanation.ends.outcome import Outcome, calibrate, judge
+from rankwise.explanation.ends.outcome import Outcome, judge
 from rankwise.explanation.ends.sizes import BOTTOM, TOP, plan_cuts
 from rankwise.explanation.ends.streaming.audited import count_audited
 from rankwise.explanation.ends.streaming.bounds import (
@@ -132,8 +133,9 @@ def _judge(
     top, bottom = (np.flatnonzero(frame[SIDE] == side) for side in (TOP, BOTTOM))
     groups = None if keys.group is None else frame[GROUP].alias(keys.group)
     merit = Ranking(frame[SCORE], keys.kind).merit()
-    outcome = judge(target, merit, top, bottom, None, groups)
-    return outcome, calibrate(target, merit, top, np.union1d(top, bottom), groups), target.notes
+    orders = Orders.of(merit, top, groups)
+    outcome = judge(target, merit, top, bottom, None, groups, orders)
+    return outcome, calibrate(target, orders, np.sort(np.append(top, bottom))), target.notes
 
 
 @dataclass(frozen=True)
