@@ -182,7 +182,7 @@ def find_listed(
             f"{wanted!r} is not among them. Give `why` a record, as a dict."
         )
     if len(found) > 1:
-        groups = [one for _, row in found if (own := _groups(row)) is not None for one in own]
+        groups = [one for _, row in found if (some := _groups(row)) is not None for one in some]
         raise RepeatedIdError(
             f"{len(found):,} rows have the id {wanted!r}", groups, "Give `why` a record."
         )
