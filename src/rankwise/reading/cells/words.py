@@ -48,7 +48,8 @@ def split_of(column: pl.Series) -> Split | None:
     """How to split a column of tags or of free text. None for any other column."""
     if not is_text(column.dtype):
         return "list" if is_list(column.dtype) else None
-    cells = _evenly(column.drop_nulls().unique().cast(pl.String), _CELLS_JUDGED)
+    cells = _thinned(column.drop_nulls(), _ROWS_COUNTED).cast(pl.String).unique().sort()
+    cells = _thinned(cells, _CELLS_JUDGED)
     if len(cells) < 2:
         return None
     if cells.str.contains(r"(?s)^\s*(\[.*\])?\s*$").all():
@@ -96,8 +97,7 @@ def vocabulary_of(column: pl.Series, split: Split, most: int, fewest_rows: int) 
 
     A single letter, such as the end of `it's`, is no word.
     """
-    if len(column) > _ROWS_COUNTED:
-        column = _evenly(column, _ROWS_COUNTED)
+    column = _thinned(column, _ROWS_COUNTED)
     found = _by_row(column, split).group_by("key")
     counts = found.agg(pl.col("part").mode().min(), n=pl.col("row").n_unique()).filter(
         pl.col("n").is_between(fewest_rows, len(column) - 1),
@@ -146,9 +146,9 @@ def _parts_move(cells: pl.Series, split: Split) -> bool:
     return moves.sum() > _MOVING * len(moves)
 
 
-def _evenly(cells: pl.Series, most: int) -> pl.Series:
-    """At `most` so many of the cells, whatever their order."""
-    return cells.sort().gather_every(len(cells) // most + 1)
+def _thinned(cells: pl.Series, most: int) -> pl.Series:
+    """At `most` so many cells, drawn at random so that no pattern in the rows can hide a tag."""
+    return cells.sample(most, seed=0) if len(cells) > most else cells
 
 
 def _from_json(cells: pl.Series) -> pl.Series:
