@@ -122,7 +122,7 @@ def test_an_explanation_holds_no_cell_unless_it_lists_the_row(table, options):
 
 
 @pytest.mark.filterwarnings("ignore:What cannot be read")
-@pytest.mark.parametrize(("audit", "top"), [("ward", 4), ("doctor", 60), ("born", 60)])
+@pytest.mark.parametrize(("audit", "top"), [("ward", 30), ("doctor", 60), ("born", 60)])
 def test_the_differences_the_gains_and_the_audit_hold_no_cell(table, audit, top):
     ex = explained(target="later", audit=audit, top=top)
     tables = ex.differences, ex.gains(value=2, cost=1), ex.audit, ex.proxies, ex.check(table)

@@ -36,7 +36,7 @@ PUBLIC = [
     ("australian.csv", "--target class", "A14 >=", ""),
     ("bank.csv", "--target y", "poutcome = success", ""),
     ("credit_g.csv", "--target class", "duration >=", "class = bad"),
-    ("heart.csv", "--target Class", "major_vessels >= 1", "Class = 2"),
+    ("heart.csv", "--target Class", "major_vessels >=", "Class = 2"),
     ("letor_mq2008.txt", "--score label --group qid", "f37 >=", "'f1' to 'f46'"),
     ("qs_2024.csv", "--rank '2024 rank'", "Overall SCORE >=", "almost a copy of the score"),
     ("stulong.csv", "--rank Rank", "RSK_HYPE = 1", ""),

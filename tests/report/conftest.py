@@ -1,5 +1,6 @@
 """A made-up explanation to render, and a browser to open pages in."""
 
+import polars as pl
 import pytest
 
 from rankwise import Note
@@ -34,6 +35,13 @@ def show(browser, tmp_path):
     for page in pages:
         page.close()
     assert heard == [file.as_uri()] * len(pages)
+
+
+def listing(ids, score=12345.5):
+    """Rows as `to_frame` gives them."""
+    first = {"id": ids, "position": range(1, len(ids) + 1), "score": score, "reason": None}
+    drivers = {"driver_1": "age = 44", "driver_2": None, "driver_3": None}
+    return pl.DataFrame(first | {"probability": 0.9, "fragile": None} | drivers)
 
 
 def make_rule(text, end, own, other, p=1e-6, **more):

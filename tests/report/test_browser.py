@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from rankwise.report.explanation import Extras, to_page
 from rankwise.report.theme import framed
+from tests.report.conftest import listing
 
 MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"
 RULES = "#rules tbody tr:visible th"
@@ -147,7 +148,7 @@ def test_after_back_the_filter_that_shows_is_the_one_applied(browser, sample, tm
 
 def test_the_rows_unfold_and_download_and_the_sql_is_copied_exactly(show, sample):
     ids, sql = [MARKUP, "=1+1", *"abcdefghij"], f"\"a\" = '{MARKUP}\t'"
-    rows = pl.DataFrame({"id": ids, "position": range(1, 13), "score": 12345.5, "reason": None})
+    rows = listing(ids)
     permissions = ["clipboard-read", "clipboard-write"]
     page = show(to_page(*sample(), Extras(rows, sql=sql)), permissions=permissions)
     expect(page.locator(".listing tbody th:visible")).to_have_text(ids[:10])

@@ -3,12 +3,12 @@
 import os
 import shutil
 
-import polars as pl
 import pytest
 from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 from rankwise.report.explanation import Extras, to_page
+from tests.report.conftest import listing
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def firefox(tmp_path):
 
 
 def test_the_controls_work_and_agree_with_the_table_after_back(firefox, sample, tmp_path):
-    rows = pl.DataFrame({"id": ["é"], "position": [1], "score": [2.5], "reason": [None]})
+    rows = listing(["é"], 2.5)
     page, other = tmp_path / "report.html", tmp_path / "other.html"
     page.write_text(to_page(*sample(), Extras(rows, sql="1 = 1")), encoding="utf-8")
     other.write_text("<!doctype html>")

@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 import rankwise
-from rankwise.report.explanation import to_page
+from rankwise.report.explanation import Extras, to_page
 from rankwise.report.theme import amount, with_code
+from tests.report.conftest import listing
 
 
 def text_of(page):
@@ -28,14 +29,33 @@ def test_the_finding_and_the_warnings_come_before_the_sections(sample):
     lead = text_of(page).split("Summary")[0]
     assert "expect 79% of the top to have one of these plan = top and age >= 40 or plan" in lead
     assert "Expect 27% of such rows to be in the top. On the rows that chose the rules" in lead
-    assert "That is true of 14% of all rows, and 30% of those are in the top." in lead
+    assert "the two figures in bold were 84% and 30%." in lead
     assert "How far to trust this Read the warning above first." in lead
     assert "holds for 80% of the top, 2% of the bottom and 25% of all rows." in lead
     assert "'plan' is almost a copy" in lead
     assert "Skipped" not in lead
     assert " ".join(sections(page)) == (
-        "summary portraits profiles histograms outcome scorecard end-sizes rules notes settings"
+        "summary differences gains audit portraits profiles histograms outcome scorecard "
+        "end-sizes rules notes settings"
     )
+
+
+def test_without_figures_for_new_rows_only_the_known_ones_are_given(sample):
+    content, details = sample()
+    for end in ("top", "bottom"):
+        content[end]["together"].update(expected_coverage=None, expected_precision=None)
+    text = text_of(to_page(content, details))
+    assert "That is true of 14% of all rows, and 30% of those are in the top." in text
+    assert "On new rows, expect" not in text
+
+
+def test_a_fragile_rule_is_marked_on_the_first_screen_and_in_the_list(sample):
+    content, details = sample()
+    (rule := content["top"]["summary"][0]).update(fragile=True)
+    rows = listing(["a"]).with_columns(reason=pl.lit(rule["rule"]))
+    first, rest = text_of(to_page(content, details, Extras(rows))).split("The rows to act on")
+    assert "age >= 40 (fragile) or plan = top and age >= 41 That" in first
+    assert "90%plan = top and age >= 40 (fragile)age = 44" in rest
 
 
 def test_a_summary_rule_is_told_in_words(sample):
@@ -50,7 +70,7 @@ def test_an_empty_explanation_says_so_and_shows_the_near_misses(sample):
     content, details = sample()
     empty(content["top"], n_rules=0, misses=content["top"]["traits"])
     empty(content["bottom"])
-    content.update(outcome=None, scorecard=None, notes=[])
+    content.update(outcome=None, scorecard=None, notes=[], gains=None, audit=None, differences=[])
     details.update(profiles=[], histograms=[], end_sizes=[], strongest=[])
     page = to_page(content, details)
     assert "Nothing stands out from chance" in text_of(page)

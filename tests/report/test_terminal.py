@@ -14,10 +14,10 @@ def test_the_summary_leads_with_each_share_in_words():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame({name: rng.random(4000) < 0.2 for name in "ab"}).with_columns(c=True)
     ex = rankwise.explain(frame, score=(frame["a"] & frame["b"]) + rng.random(4000), top=100)
-    assert words(ex)[2:4] == [
-        "What singles out the top of the top of the bottom of all",
-        "a = true and b = true 100% 0% 4%",
-    ]
+    title, expected, _, rule = words(ex)[2:6]
+    assert title == "What singles out the top of the top of the bottom of all"
+    assert expected.startswith("On new rows, expect this rule to cover 100% of the top, and")
+    assert rule == "a = true and b = true 100% 0% 4%"
 
 
 def test_rules_that_are_not_significant_are_shown_as_such():

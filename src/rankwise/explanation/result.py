@@ -29,6 +29,7 @@ from rankwise.explanation.ends.lookup import find_rows
 from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.why import Why, answer, as_record
 from rankwise.reading.new_rows import read_new_rows
+from rankwise.reading.readings import Readings
 from rankwise.report import explanation as views
 from rankwise.report.base import NOTEBOOK_ROWS, FrameResult, PagePath, check_rows
 from rankwise.rules.marking import mark_rows, notes_on_marking
@@ -60,6 +61,7 @@ class Explanation(FrameResult):
         >>> print(ex.why(0))
         Row 0 is number 1 of 400, in the top.
         It meets a rule for the top: plan = gold
+        ...
     """
 
     _prints_warnings = True
@@ -262,7 +264,7 @@ class Explanation(FrameResult):
         return found.frame
 
     def _check(self, data: Any, score: Any, rank: Any) -> Check:
-        return check_rules(self._parts.outline, self._parts.rule_readings, data, score, rank)
+        return check_rules(self._parts.outline, self._readings, data, score, rank)
 
     def to_sql(self, end: str = "top", dialect: str = "standard") -> str:
         """The test for a WHERE clause that selects the rows that meet any summary rule of an end.
@@ -286,12 +288,12 @@ class Explanation(FrameResult):
         A pandas frame gives a pandas frame with the same index. Anything else gives a polars frame.
         """
         rules = {str(rule): rule.conditions for rule in self._parts.outline.summary}
-        return mark_rows(rules, new_data, self._parts.rule_readings)
+        return mark_rows(rules, new_data, self._readings)
 
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
         conditions = [one for rule in self._parts.outline.summary for one in rule.conditions]
-        return notes_on_marking(conditions, new_data, self._parts.rule_readings)
+        return notes_on_marking(conditions, new_data, self._readings)
 
     def _data(self) -> dict[str, Any]:
         content = self._parts.content
@@ -353,6 +355,11 @@ class Explanation(FrameResult):
         return showing.to_page(
             self._parts, check_rows(rows, REPORT_ROWS), check_dialect(dialect), advise, **prices
         )
+
+    @property
+    def _readings(self) -> Readings:
+        """How new text is read, in each column that the summary names."""
+        return self._parts.rule_readings
 
     def _read(self, data: Any) -> pl.DataFrame:
         return read_new_rows(data, self._parts.readings).frame

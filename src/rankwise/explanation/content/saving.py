@@ -58,7 +58,9 @@ _FIELD_SHAPES: dict[str, Any] = {
     **dict.fromkeys(("expected_coverage", "expected_precision"), share),
     **dict.fromkeys(("coverage", "coverage_top", "coverage_bottom"), share),
     **dict.fromkeys(("share_top", "share_rest", "importance", "share_in_top"), share),
+    "share_with_outcome": share,
     "contributions": finite,
+    "sizes": lambda size: finite(size) and 0 < size < 2**63,
     "top_point": _is_point,
     "bottom_point": _is_point,
     "roc": [_is_point],
@@ -168,6 +170,7 @@ class Saved:
         content = _from_plain(Content, state["content"], "content", readers)
         details = _from_plain(Details, state["details"], "details", readers)
         _check_figures(content, details)
+        _check_gains_and_audit(content)
         conditions = list(map(Condition.from_state, state["conditions"]))
         rules = RuleList(conditions, sizes, state["rules"], state["p_adjusted"])
         if not rules.is_sound() or rules.p_adjusted.dtype != np.float64:
@@ -225,6 +228,21 @@ def _check_figures(content: Content, details: Details) -> None:
         raise ValueError("its profiles do not match its summary")
     if not all(histogram.bars for histogram in details.histograms):
         raise ValueError("a histogram is empty")
+
+
+def _check_gains_and_audit(content: Content) -> None:
+    if curve := content.outcome.curve if content.outcome else ():
+        sizes = [0, *(point.n_rows for point in curve)]
+        if (
+            sizes != sorted(set(sizes))
+            or not curve[-1].n_known
+            or any(point.n_known > point.n_rows for point in curve)
+        ):
+            raise ValueError("its gains are not valid")
+    if audit := content.audit:
+        named = {audit.reference, audit.behind} - {None}
+        if not named <= {one.group for one in audit.groups}:
+            raise ValueError("its audit lacks a group")
 
 
 def _listing_to_state(listing: pl.DataFrame) -> NDArray[np.uint8]:
