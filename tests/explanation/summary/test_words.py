@@ -87,6 +87,11 @@ def test_the_sql_selects_the_planted_rows():
         assert [place for (place,) in rows] == np.flatnonzero(is_planted).tolist()
 
 
+def test_a_record_with_no_tags_and_no_text_meets_no_rule():
+    found = rankwise.explain(films()[0], score="score", top=54, conditions="words")
+    assert not found.why({"genre": [], "review": None, "size": 1}).met
+
+
 def test_by_default_tags_are_no_category_and_the_notes_recommend_words():
     found = rankwise.explain(delimited(films()[0]), score="score", top=60)
     assert "genre" not in found.histograms["column"]

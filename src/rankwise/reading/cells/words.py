@@ -6,7 +6,7 @@ The pieces of a category or an identifier are few and keep their place, as in `P
 
 import json
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import polars as pl
 
@@ -21,7 +21,7 @@ BRACKETS = "[]'\""
 # What words are made of: digits, and the letters and accents of the usual scripts. They are plain
 # ranges, so that every database's patterns mean the same by them.
 WORD_CHARACTERS = (
-    "0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u05ff\u0620-\u06d3\u06d5-\u0963\u0966-\u1ffc"
+    "0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u05f2\u0620-\u06d3\u06d5-\u0963\u0966-\u1ffc"
     "\u3041-\ud7a3"
 )
 
@@ -39,9 +39,10 @@ class Vocabulary(NamedTuple):
 
 def is_list(dtype: pl.DataType) -> bool:
     """Whether its cells are lists of text or of whole numbers."""
-    return isinstance(dtype, pl.List | pl.Array) and (
-        is_text(inner := dtype.inner) or inner.is_integer()  # type: ignore[arg-type]
-    )
+    if not isinstance(dtype, pl.List | pl.Array):
+        return False
+    inner = cast(pl.DataType, dtype.inner)
+    return is_text(inner) or inner.is_integer() or inner == pl.Null
 
 
 def split_of(column: pl.Series) -> Split | None:
@@ -67,7 +68,7 @@ def split_of(column: pl.Series) -> Split | None:
 
 
 def parts_of(column: pl.Series, split: Split) -> pl.Series:
-    """Each cell as a list of its tags, or of its words in lower case. A gap stays null."""
+    """Each cell as a list of its tags, or of its words in lower case. A part may be empty."""
     if is_list(column.dtype):
         lists = column.cast(pl.List(pl.String))
         return parts_of(lists.list.join(" "), split) if split == "words" else lists
@@ -77,7 +78,7 @@ def parts_of(column: pl.Series, split: Split) -> pl.Series:
     cells = normalized(cells)
     if split == "words":
         spaced = cells.str.replace_all(f"[^{WORD_CHARACTERS}]+", " ")
-        return _folded(spaced).str.extract_all("[^ ]+")
+        return _folded(spaced).str.strip_chars(" ").str.split(" ")
     if split == "brackets":
         cells, split = cells.str.replace_many(list(BRACKETS), [""] * len(BRACKETS)), ","
     return cells.str.split(split).list.eval(pl.element().str.strip_chars(" "))
@@ -99,7 +100,7 @@ def vocabulary_of(column: pl.Series, split: Split, most: int, fewest_rows: int) 
     """
     column = _thinned(column, _ROWS_COUNTED)
     found = _by_row(column, split).group_by("key")
-    counts = found.agg(pl.col("part").mode().min(), n=pl.col("row").n_unique()).filter(
+    counts = found.agg(pl.col("part").min(), n=pl.col("row").n_unique()).filter(
         pl.col("n").is_between(fewest_rows, len(column) - 1),
         ~pl.col("key").str.contains("^[a-z]$") if split == "words" else True,
     )

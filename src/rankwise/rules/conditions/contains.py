@@ -121,7 +121,7 @@ class Contains(Condition):
 
 
 def _has_text(column: pl.Series) -> bool:
-    if column.dtype == pl.List(pl.Null) or matching.is_missing(column).all():
+    if matching.is_missing(column).all():
         return False
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         raise InputError(f"Column {column.name!r} must hold text, or lists of tags.")
