@@ -57,6 +57,13 @@ def test_two_cuts_never_differ_by_fewer_than_five_outcomes():
     assert np.diff(gains["n_rows"] - gains["n_open"], prepend=0).min() >= 5
 
 
+def test_a_top_whose_rows_are_all_open_is_a_cut_with_no_rate():
+    ex = explained(customers().with_columns(left=pl.when(pl.col("risk") < 1).then("left")))
+    top = ex.gains(value=2, cost=1).row(0, named=True)
+    assert (top["n_rows"], top["n_open"], top["best"]) == (ex.n_top, ex.n_top, False)
+    assert top["outcome_rate"] is top["low"] is top["high"] is top["profit"] is None
+
+
 def test_if_no_cut_pays_the_best_is_to_act_on_nobody():
     gains = explained(customers()).gains(value=10, cost=11)
     assert gains.filter("best").select("n_rows", "profit").rows() == [(0, 0)]

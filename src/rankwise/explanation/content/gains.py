@@ -24,9 +24,10 @@ def gains_table(outcome: Outcome | None, value: Any = None, cost: Any = None) ->
         raise InputError("`gains` needs an outcome to count. Name its column with `target`.")
     if not outcome.curve:
         raise InputError("This file is too old to hold `gains`. Explain the table again.")
-    points = pl.DataFrame(map(asdict, outcome.curve)).filter(pl.col("n_known") > 0)
+    points = pl.DataFrame(map(asdict, outcome.curve))
+    points = points.with_columns(rate=pl.col("total") / pl.col("n_known"))  # NaN if all are open.
     n_rows, n_known, total = (points[name].to_numpy() for name in ("n_rows", "n_known", "total"))
-    rates = total / n_known
+    rates = points["rate"].to_numpy()
     whole = total[-1] if total[-1] > 0 else math.nan  # A share of a loss would mislead.
     interval = partial(_interval_of_mean if outcome.positive is None else _interval_of_rate, points)
     low, high = interval(_TAIL)
@@ -108,9 +109,9 @@ def _interval_of_rate(points: pl.DataFrame, tail: float) -> tuple[Floats, Floats
     from scipy.special import betaincinv  # Slow to import, and `rules` never needs it.
 
     n = points["n_independent"].to_numpy()
-    hits = (points["total"] / points["n_known"]).to_numpy() * n
-    low = np.where(hits > 0, betaincinv(hits, n - hits + 1, tail), 0)
-    return low, np.where(hits < n, betaincinv(hits + 1, n - hits, 1 - tail), 1)
+    hits = points["rate"].to_numpy() * n
+    low = np.where(hits == 0, 0, betaincinv(hits, n - hits + 1, tail))
+    return low, np.where(hits == n, 1, betaincinv(hits + 1, n - hits, 1 - tail))
 
 
 def _interval_of_mean(points: pl.DataFrame, tail: float) -> tuple[Floats, Floats]:
@@ -119,7 +120,7 @@ def _interval_of_mean(points: pl.DataFrame, tail: float) -> tuple[Floats, Floats
 
     n, variance = points["n_independent"].to_numpy(), points["variance"].to_numpy()
     n = np.where((n >= 2) & (variance > 0), n, np.nan)
-    mean = (points["total"] / points["n_known"]).to_numpy()
+    mean = points["rate"].to_numpy()
     error, t = np.sqrt(variance / (n - 1)), stdtrit(n - 1, 1 - tail)
     shift = points["skewness"].to_numpy() * (2 * t**2 + 1) / (6 * np.sqrt(n))
     return mean - (t - shift.clip(max=0)) * error, mean + (t + shift.clip(min=0)) * error
