@@ -121,10 +121,7 @@ def test_a_loaded_explanation_says_why_for_the_rows_that_it_lists(table, tmp_pat
         first, last = ex.to_frame()["id"][k], ex.to_frame("bottom")["id"][0]
         expected = str(ex.why(first, than=last))
         expected = re.sub(r"(number \d+ of) \d+", r"\1 its group", expected) if group else expected
-        lines = slice(
-            -1 if group else None
-        )  # The drivers need the groups' means, which are not saved.
-        assert str(loaded.why(first, than=last)).splitlines()[lines] == expected.splitlines()[lines]
+        assert str(loaded.why(first, than=last)) == expected
     with pytest.raises(InputError, match="not among them"):
         loaded.why("nobody")
 

@@ -199,7 +199,7 @@ def find_listed(
 
 
 def _groups(listing: pl.DataFrame) -> pl.Series | None:
-    return listing.get_column("group", default=None)
+    return listing["group"] if "group" in listing.columns else None
 
 
 def _is_wanted(listing: pl.DataFrame, content: Content, wanted: Any) -> pl.Series:
