@@ -42,7 +42,8 @@ class Evidence:
         n_known, n_hits = np.bincount(bins, in_run), np.bincount(bins[runs], hits == 1)
         used = n_known > 0
         centers = np.bincount(bins, heights * in_run)[used] / n_known[used]
-        return cls(centers, n_known[used], n_hits[used], heights[runs[wanted]])
+        counts = np.array([n_known[used], n_hits[used]], np.float64)
+        return cls(centers, counts[0], counts[1], heights[runs[wanted]])
 
 
 @dataclass(frozen=True)
