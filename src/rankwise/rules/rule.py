@@ -12,7 +12,7 @@ from rankwise.rules.conditions import Condition, meets_all
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.stored_columns import AS_READ, Stored
 
-_FRAGILE = 0.5  # A stability below this.
+FRAGILE = 0.5  # A stability below this.
 
 _OPTIONAL = ("share_all", "precision", "outcome_rate", "stability")
 _STATE = {
@@ -48,7 +48,7 @@ class Rule:
     @property
     def is_fragile(self) -> bool:
         """Whether most resamples would not choose it again. False if that was not measured."""
-        return self.stability is not None and self.stability < _FRAGILE
+        return self.stability is not None and self.stability < FRAGILE
 
     def sql(self, stored: Stored = AS_READ) -> str:
         return " AND ".join(condition.sql(stored) for condition in self.conditions)

@@ -54,7 +54,7 @@ def test_a_price_on_instability_gives_fewer_and_stabler_rules(monkeypatch):
         return pl.concat(summaries)["stability"]
 
     priced = stabilities()
-    monkeypatch.setattr(stability, "_UNSTABLE", 0)
+    monkeypatch.setattr(stability, "_SURCHARGE", 0)
     free = stabilities()
     assert len(priced) < len(free)
     assert priced.mean() > free.mean()

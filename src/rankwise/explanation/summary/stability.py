@@ -15,6 +15,7 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.explanation.summary.local_search import IsAllowed, Search
 from rankwise.explanation.summary.objective import Objective, count_new
 from rankwise.explanation.summary.search_rows import Draft, Drafts, PartGrid, as_rows
+from rankwise.rules.rule import FRAGILE
 
 N_RESAMPLES = 20
 
@@ -22,7 +23,7 @@ _TIMES = 3
 _MOST_RIVALS = 200
 _SAME_RULE = 0.7  # The Jaccard overlap of their rows from which two rules count as the same.
 _MANY_GROUPS = 30
-_UNSTABLE = 1.0  # A rule that no resample chooses costs its price so many times more.
+_SURCHARGE = 1.0  # On a fragile rule, as a share of its price.
 
 
 class Resamples:
@@ -53,7 +54,7 @@ class Resamples:
         return max(drafts, key=lambda draft: overlaps[self.rivals.drafts.index(draft)])
 
     def stablest(self, best: Drafts) -> Drafts:
-        """The summary to give in place of the `best`, once an unstable rule has a higher price.
+        """The summary to give in place of the `best`, once a fragile rule has a higher price.
 
         The choice is among the local optima and the resamples' summaries, each also with any one
         rule less. It is never empty, since stability has no say in whether anything was found.
@@ -61,8 +62,8 @@ class Resamples:
         search, stability = self.search, cache(self.stability)
 
         def value(drafts: Drafts) -> float:
-            doubt = sum((1 - stability(one)) * search.cost((one,)) for one in drafts)
-            return search.value(drafts) - _UNSTABLE * doubt
+            doubt = sum(search.cost((one,)) for one in drafts if stability(one) < FRAGILE)
+            return search.value(drafts) - _SURCHARGE * doubt
 
         chosen = [self.rivals.summary(np.flatnonzero(row).tolist()) for row in self.is_chosen]
         whole = [one for one in dict.fromkeys([best, *search.optima, *chosen]) if one]
