@@ -94,6 +94,7 @@ def sample():
         shares = {"share_top": 0.9, "share_rest": 0.3, "importance": 0.6, "p_adjusted": 1e-9}
         differences = [{"column": word, "condition": f"{word} = {k}", **shares} for k in "ab"]
         content = {
+            "basis": {"group": None},
             "drivers": {"correlation": 0.9},
             "differences": differences,
             "gains": [

@@ -55,7 +55,7 @@ def _shares(difference: Plain) -> tuple[str, str]:
 
 
 def gains_in_brief(content: Plain) -> str | None:
-    """Such as "The first 5% and 10% of rows hold 16% and 28% of all Churn = Yes"."""
+    """In one sentence, how much of the outcome the first twentieth, tenth and fifth hold."""
     cuts = _nearest(content["gains"], _BRIEF_CUTS) if content["gains"] else []
     if not cuts or cuts[0]["captured"] is None:
         return None
@@ -64,7 +64,9 @@ def gains_in_brief(content: Plain) -> str | None:
     whole = f"total {outcome['target']}"
     if outcome["positive"] is not None:
         whole = f"rows with {measured(outcome)}"
-    return f"The first {shares} of the ranking hold {held} of the {whole}."
+    group = content["basis"]["group"]
+    among = "the ranking" if group is None else f"each {group}"
+    return f"The first {shares} of {among} hold {held} of the {whole}."
 
 
 def main_gains(content: Plain) -> list[Plain]:

@@ -34,4 +34,5 @@ def test_a_column_name_cannot_turn_a_note_into_a_warning():
     frame = pl.DataFrame({name: [f"id{i}" for i in range(400)], "x": [1] * 40 + [0] * 360})
     ex = rankwise.explain(frame)
     assert any(name in note for note in ex.notes)
-    assert 'class="warning"' not in ex.to_html()
+    assert [note.code for note in ex.notes if note.severity == "warning"] == ["weak-drivers"]
+    assert ex.to_html().count('class="warning"') == 1
