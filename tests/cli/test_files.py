@@ -124,7 +124,7 @@ def test_nothing_in_a_file_or_its_name_acts_on_the_terminal(run, monkeypatch, fl
 
 
 @pytest.mark.parametrize(
-    "odd", [pl.concat_list("score"), pl.struct("score"), pl.col("code").cast(pl.Binary)]
+    "odd", [pl.concat_list(pl.col("score") / 2), pl.struct("score"), pl.col("code").cast(pl.Binary)]
 )
 def test_a_column_that_csv_cannot_hold_is_refused_before_any_output(run, odd):
     FRAME.with_columns(odd=odd).write_parquet("t.parquet")

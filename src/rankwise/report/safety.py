@@ -1,5 +1,6 @@
 """Keep users' text from acting on the terminal or the spreadsheet that shows it."""
 
+import json
 import re
 
 import polars as pl
@@ -7,6 +8,7 @@ import polars.selectors as cs
 
 from rankwise.core.errors import InputError
 from rankwise.core.wording import listed, shortened
+from rankwise.reading.cells.words import is_list
 
 # Control characters, those that turn the direction of the text around them, and the stand-ins for
 # the bytes of a file name that are no text.
@@ -27,14 +29,24 @@ def escaped(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def check_flat(
+def flattened(
     frame: pl.DataFrame, way_out: str = "Drop those columns, or make them text."
-) -> None:
-    """Refuse the columns that CSV cannot hold."""
+) -> pl.DataFrame:
+    """Write lists of tags as JSON, and refuse the other columns that CSV cannot hold."""
+    frame = frame.with_columns(
+        pl.Series(column.name, list(map(_as_json, column.to_list())), pl.String)
+        for column in frame
+        if is_list(column.dtype)
+    )
     if nested := frame.select(cs.nested() | cs.binary() | cs.object()).columns:
         raise InputError(
             f"CSV cannot hold the lists, records or bytes in {listed(nested)}. {way_out}"
         )
+    return frame
+
+
+def _as_json(tags: list[str | int] | None) -> str | None:
+    return None if tags is None else json.dumps(tags, ensure_ascii=False)
 
 
 def to_csv(frame: pl.DataFrame) -> str:
@@ -45,8 +57,7 @@ def to_csv(frame: pl.DataFrame) -> str:
             pl.when(_is_formula(text)).then(text.str.replace("^", "'")).otherwise(text).name.keep()
         )
 
-    check_flat(frame)
-    frame = frame.with_columns(cs.duration().dt.to_string("iso"))
+    frame = flattened(frame).with_columns(cs.duration().dt.to_string("iso"))
     header = pl.DataFrame([frame.columns], orient="row").select(defused(pl.all()))
     body = frame.with_columns(defused(_TEXT))
     return header.write_csv(include_header=False) + body.write_csv(include_header=False)

@@ -9,7 +9,7 @@ import polars as pl
 from xlsxwriter import Workbook
 
 from rankwise.core.errors import InputError
-from rankwise.report.safety import check_flat
+from rankwise.report.safety import flattened
 
 MAX_ROWS = 1_048_575  # Below the header.
 MAX_CHARACTERS = 32_767
@@ -20,7 +20,7 @@ _WIDEST = 420  # Pixels.
 
 def to_xlsx(frame: pl.DataFrame, sheet_name: str) -> bytes:
     """One sheet with a header row. The same frame gives the same bytes."""
-    check_flat(frame)
+    frame = flattened(frame)
     if frame.height > MAX_ROWS:
         raise InputError(
             f"A workbook holds at most {MAX_ROWS:,} rows, not {frame.height:,}. Name a .csv file."

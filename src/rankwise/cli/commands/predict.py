@@ -51,7 +51,7 @@ def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
     from rankwise.rankers.uncertainty.best_label import check_shortlist_confidence
     from rankwise.rankers.uncertainty.forecast import check_confidence
-    from rankwise.report.safety import check_flat
+    from rankwise.report.safety import flattened
 
     check_outputs([args.model, args.file], out=args.out)
     confidence = flags.number("confidence", args.confidence)
@@ -64,7 +64,7 @@ def run(args: Namespace) -> None:
     if table.frame.is_empty():
         raise InputError(f"{args.file} has no rows. Give at least one to predict.")
     if output_format(args) != "json":
-        check_flat(as_text, 'Drop those columns, or give `format="json"`.')
+        flattened(as_text, 'Drop those columns, or give `format="json"`.')
     with show_progress(True), collect_warnings() as warnings:
         columns = _predict(ranker, table.frame, confidence, shortlist)
     added, prefix_notes = with_prefix(columns, table.frame.columns)
