@@ -148,7 +148,7 @@ class Comparison(FrameResult):
     @property
     def notes(self) -> list[Note]:
         """Everything that was assumed, was skipped or looks wrong, also in the `explanation`."""
-        explained = self.explanation.notes if self.explanation else []
+        explained = self.explanation._parts.outline.notes if self.explanation else ()
         return [*self._notes, *(note for note in explained if note.code not in _LEFT_OUT)]
 
     def _data(self) -> dict[str, Any]:
@@ -180,7 +180,7 @@ class Comparison(FrameResult):
             **self._overview(),
             "lists": {name: r.head(most).to_dicts() for name, r in _lists(self._moves).items()},
             "notes": self.notes,
-            "explained": self.explanation and for_views(self.explanation._shared_content()),
+            "explained": self.explanation and for_views(self.explanation._shared_outline()),
         }
 
     def _without_rows(self) -> Self:

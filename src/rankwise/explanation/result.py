@@ -364,11 +364,12 @@ class Explanation(FrameResult):
     def _read(self, data: Any) -> pl.DataFrame:
         return read_new_rows(data, self._parts.readings).frame
 
-    def _shared_content(self) -> Content:
-        return shared_content(self._parts.content, self._parts.rare)
+    def _shared_outline(self) -> Content:
+        """What a comparison shows. It does not wait for the drivers."""
+        return shared_content(self._parts.outline, self._parts.rare)
 
     def _shared_notes(self) -> Sequence[Note]:
-        return self._shared_content().notes
+        return shared_content(self._parts.content, self._parts.rare).notes
 
     def _without_rows(self) -> Self:
         return type(self)(Saved.without_rows(self._parts))

@@ -5,7 +5,7 @@ code here. Older files get it from `storage/migrations/`.
 """
 
 import io
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from types import UnionType
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
@@ -119,7 +119,7 @@ class Saved:
 
     @property
     def outline(self) -> Content:
-        return self.content
+        return replace(self.content, drivers=None, differences=(), audit=None)
 
     @property
     def rule_readings(self) -> Readings:
