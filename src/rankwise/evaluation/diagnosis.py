@@ -54,7 +54,8 @@ class Diagnosis(FrameResult):
 
         `coverage` is the share of the worst rows that meet the rule, `coverage_rest` the share of
         the other rows, and `share_all` the share of all rows. Of the rows that meet the rule,
-        `precision` is the share that are among the worst, and `tau` is their mean tau.
+        `precision` is the share that are among the worst, and `tau` is their mean tau. A
+        rule is `fragile` if another sample would probably not give it.
         """
         return _rules_frame(self._answers["failures"])
 
@@ -88,6 +89,7 @@ class Diagnosis(FrameResult):
 
 def _rules_frame(answer: Answer) -> pl.DataFrame:
     schema: dict[str, Any] = {"rule": pl.String, **dict.fromkeys(_FIGURES, pl.Float64)}
+    schema["fragile"] = pl.Boolean
     return pl.DataFrame({name: [rule[name] for rule in answer["rules"]] for name in schema}, schema)
 
 

@@ -152,6 +152,14 @@ class Explanation(FrameResult):
         """Each column's share_of_gap, between the group chosen most and the one clearly behind.
 
         It is empty if no group is clearly behind, and None without `audit`.
+
+        Examples:
+            >>> import polars as pl, rankwise
+            >>> table = pl.DataFrame({"sex": [*"FFFM" * 50, *"FMMM" * 50], "hours": range(400)})
+            >>> table = table.with_columns(pay=pl.col("hours") * 10)
+            >>> ex = rankwise.explain(table, score="pay", top=200, audit="sex", exclude=["sex"])
+            >>> ex.proxies["column"][0]
+            'hours'
         """
         audit = self._parts.content.audit
         return audit.proxies_frame() if audit else None

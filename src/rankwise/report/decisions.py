@@ -85,7 +85,7 @@ def all_gains(content: Plain) -> RenderableType:
         table.add_row(*cells, style="bold" if cut.get("best") else None)
     prices = content.get("prices")
     legend = "The interval is 95%. Lift is the outcome as a multiple of that of all rows."
-    advice = [plain(prices["advice"], "bold"), ""] if prices else []
+    advice: list[RenderableType] = [plain(prices["advice"], "bold"), ""] if prices else []
     return Group(*advice, table, "", plain(legend, "dim"))
 
 
