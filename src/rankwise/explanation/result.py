@@ -155,9 +155,9 @@ class Explanation(FrameResult):
 
         Examples:
             >>> import polars as pl, rankwise
-            >>> table = pl.DataFrame({"sex": [*"FFFM" * 50, *"FMMM" * 50], "hours": range(400)})
-            >>> table = table.with_columns(pay=pl.col("hours") * 10)
-            >>> ex = rankwise.explain(table, score="pay", top=200, audit="sex", exclude=["sex"])
+            >>> sex, hours = [*"FMMM" * 50, *"FFFM" * 50], [40] * 200 + [20] * 200
+            >>> table = pl.DataFrame({"sex": sex, "hours": hours})
+            >>> ex = rankwise.explain(table, top=200, audit="sex", exclude=["sex"])
             >>> ex.proxies["column"][0]
             'hours'
         """
