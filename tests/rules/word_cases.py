@@ -81,7 +81,7 @@ def check_every_word(dialect, select):
         assert rows
         if dialect == "standard" and condition.split == "words":
             assert "/* inexact" in clause
-            assert set() < set(found) <= set(rows) or "σ" in condition.contains, clause
+            assert set() < set(found) <= set(rows) or "\u03c3" in condition.contains, clause
         else:
             assert "/* inexact" not in clause
             assert found == rows, clause
