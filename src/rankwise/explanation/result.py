@@ -82,8 +82,7 @@ class Explanation(FrameResult):
         It has the columns of `rules`, and share_all, precision and stability. With a target, it
         also has outcome_rate. A rule is fragile if another sample would probably not give it.
         """
-        content = self._parts.outline
-        more = ["share_all", "precision", "stability"] + ["outcome_rate"] * bool(content.outcome)
+        more = ["share_all", "precision", "stability"] + ["outcome_rate"] * bool(self._outcome)
         schema: dict[str, Any] = {
             **self._parts.rules.take([]).to_frame().schema,
             **dict.fromkeys(more, pl.Float64),
@@ -91,7 +90,7 @@ class Explanation(FrameResult):
         }
         rows = [
             rule.to_dict() | {"length": len(rule.conditions), "fragile": rule.is_fragile}
-            for rule in content.summary
+            for rule in self._parts.summary_rules
         ]
         return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
 
@@ -295,12 +294,12 @@ class Explanation(FrameResult):
 
         A pandas frame gives a pandas frame with the same index. Anything else gives a polars frame.
         """
-        rules = {str(rule): rule.conditions for rule in self._parts.outline.summary}
+        rules = {str(rule): rule.conditions for rule in self._parts.summary_rules}
         return mark_rows(rules, new_data, self._readings)
 
     def notes_on(self, new_data: Any) -> list[Note]:
         """What looks wrong in applying the summary to this data, such as percentages for shares."""
-        conditions = [one for rule in self._parts.outline.summary for one in rule.conditions]
+        conditions = [one for rule in self._parts.summary_rules for one in rule.conditions]
         return notes_on_marking(conditions, new_data, self._readings)
 
     def _data(self) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from scipy.special import betaincinv, ndtri
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.wording import percent, value_text
@@ -121,6 +120,8 @@ def _proxies(summary: Summary, drivers: Drivers, ahead: Mask, behind: Mask) -> t
     What the model does not explain is left over, so the shares need not sum to 1. There are none
     if the means do not clearly differ, as when one group is only more spread out.
     """
+    from scipy.special import ndtri  # Slow to import, and `rules` never needs it.
+
     cut, sample = summary.findings.cut, summary.sampled.sample
     if not (ahead.any() and behind.any()):
         return ()
@@ -143,6 +144,8 @@ def compare_shares(n_top: Integers, n_rows: Integers) -> tuple[int, Floats]:
     are large and the one with the highest lower bound. The latter takes over if it alone shows
     a gap.
     """
+    from scipy.special import betaincinv  # Slow to import, and `rules` never needs it.
+
     shares, n_others = n_top / n_rows, n_rows - n_top
     tail = _ALPHA / max(len(shares) * (len(shares) - 1), 2)
     low = np.where(n_top, betaincinv(n_top, n_others + 1, tail), 0)  # Clopper and Pearson's.

@@ -25,6 +25,7 @@ from rankwise.explanation.summary.summarize import summarize
 from rankwise.reading.readings import Readings
 from rankwise.rules.conditions.base import readings_for_rules
 from rankwise.rules.privacy import RareValues
+from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
 
 
@@ -44,6 +45,10 @@ class Live:
     def summary(self) -> Summary:
         with show_progress(self.progress):
             return summarize(self.findings)
+
+    @property
+    def summary_rules(self) -> tuple[Rule, ...]:
+        return self.summary.ends[0].rules + self.summary.ends[1].rules
 
     @cached_property
     def outline(self) -> Content:

@@ -118,6 +118,10 @@ class Saved:
         )
 
     @property
+    def summary_rules(self) -> tuple[Rule, ...]:
+        return self.content.summary
+
+    @property
     def outline(self) -> Content:
         return replace(self.content, drivers=None, differences=(), audit=None)
 

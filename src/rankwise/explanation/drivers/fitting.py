@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
 from rankwise.core.arrays import Floats, Integers, TwoD
 from rankwise.core.kernels import inner_kernel, kernel
@@ -26,6 +25,8 @@ _ENOUGH_HELD_OUT = 1_000
 
 def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
     """`columns` is what `bin_sample` gives."""
+    from scipy.special import ndtri  # Slow to import, and `rules` never needs it.
+
     whole, table = summary.sampled.sample, summary.findings.cut.table
     rng = np.random.default_rng(table.settings.random_state)
     depths = tied_depths(summary)
