@@ -3,7 +3,6 @@
 RANKWISE_DATA names the folder of public data sets.
 """
 
-import os
 import sys
 from argparse import ArgumentParser
 from functools import partial
@@ -43,12 +42,8 @@ def measure(X: pd.DataFrame, score: np.ndarray) -> np.ndarray:
 
 def main(argv: list[str]) -> None:
     parser = ArgumentParser("python -m benchmarks.new_rows", description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
-    names = parser.parse_args(argv).tables
-    if not os.environ.get("RANKWISE_DATA"):
-        parser.error("set RANKWISE_DATA to the public data sets; see docs/appendix/papers.md")
     lines = []
-    for name in names:
+    for name in summaries.tables_asked_for(parser, argv, TABLES):
         figures = measure(*TABLES[name]())
         is_close = np.abs(figures[1] - figures[2]).max() <= MOST_GAP
         cells = [f"{precision:.2f}, {coverage:.2f}" for precision, coverage in figures]

@@ -147,12 +147,17 @@ def line(name: str, figures: np.ndarray) -> list[str]:
     return [name, *(f"{f1:.3f} ({size:.1f})" for f1, size in figures)]
 
 
-def main(argv: list[str]) -> None:
-    parser = ArgumentParser("python -m benchmarks.summaries", description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+def tables_asked_for(parser: ArgumentParser, argv: list[str], tables: dict) -> list[str]:
+    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
     names = parser.parse_args(argv).tables
     if not os.environ.get("RANKWISE_DATA"):
         parser.error("set RANKWISE_DATA to the public data sets; see docs/appendix/papers.md")
+    return names
+
+
+def main(argv: list[str]) -> None:
+    parser = ArgumentParser("python -m benchmarks.summaries", description=__doc__)
+    names = tables_asked_for(parser, argv, TABLES)
     figures = []
     for name in names:
         figures.append(measure(*TABLES[name]()))

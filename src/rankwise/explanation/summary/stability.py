@@ -102,7 +102,7 @@ class _Rivals:
         """The Jaccard overlap of each rival's rows with these."""
         own, rest = self.grid.counts(rows)
         shared = self._weights(rows)
-        return shared / (self.weights + own + rest * self.grid.weight - shared)  # type: ignore[no-any-return]
+        return shared / (self.weights + own + rest * self.grid.weight - shared)
 
     def choose(self, drawn: int, is_allowed: IsAllowed) -> list[int]:
         """Start from the local optimum that is best on these rows. Then replace, drop or add."""

@@ -111,6 +111,8 @@ def summarize(findings: Findings) -> Summary:
 class Chooser:
     """Searches on construction. The methods then use what it found."""
 
+    drafts: Drafts
+
     def __init__(self, rows: SearchRows, test: SummaryTest, settings: Settings) -> None:
         self.rows, self.test, self.settings, self.end = rows, test, settings, test.end
         self.rng = np.random.default_rng([settings.random_state, 1, self.end])
@@ -143,7 +145,7 @@ class Chooser:
         drafts = self.search.extended((), 1)
         self.search.columns = self._promising(drafts, _RESTART_COLUMNS)
         drafts = self.search.extended(drafts)
-        self.drafts: Drafts = self.search.restarted(drafts, n_restarts, self.rng)
+        self.drafts = self.search.restarted(drafts, n_restarts, self.rng)
 
     def rules(self, sample: Sample, columns: SampleColumns) -> Rules:
         """The drafts, tuned on these rows."""
@@ -163,11 +165,11 @@ class Chooser:
         is_own, every_column = np.arange(len(grid.index)) < grid.n_own, np.arange(len(grid.columns))
 
         def selected_after_choosing_on(kept: Mask) -> Mask:
-            objective = replace(self.objective, n_own=np.count_nonzero(kept & is_own))
+            objective = replace(self.objective, n_own=int(kept[is_own].sum()))
             limits = len(rules), max(map(len, rules))
             search = Search(grid, objective, lambda _: True, limits, every_column, as_rows(kept))
             drafts = self._conditions(search.extended((), 1))
-            tuner = Tuner(columns, is_own, kept * np.where(is_own, 1, grid.weight), objective)
+            tuner = Tuner(columns, is_own, np.where(is_own, 1.0, grid.weight) * kept, objective)
             return columns.meets_any(tuner.tuned(drafts, lambda _: True))
 
         selected = columns.meets_any(rules)
