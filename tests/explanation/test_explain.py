@@ -61,6 +61,7 @@ def test_the_frame_and_the_dict_tell_the_same(people):
     assert set(plain) == {
         *("format_version", "n_rows", "n_top", "n_bottom", "complete", "notes"),
         *("auc", "summary", "together", "portraits", "rules", "note_records"),
+        *("differences", "drivers", "gains", "audit"),
     }
     for row, rule in zip(ex.rules.to_dicts(), plain["rules"], strict=True):
         assert row.pop("length") == len(rule["conditions"]) == row["rule"].count(" and ") + 1

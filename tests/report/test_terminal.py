@@ -75,3 +75,14 @@ def test_a_scorecard_states_its_cut_off_and_what_it_misses():
     )
     assert sentence in str(ex)
     assert sentence in ex.to_html()
+
+
+def test_a_fragile_rule_is_marked_wherever_it_goes():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.normal(size=(500, 8)).round(2))
+    ex = rankwise.explain(frame, score=frame.sum_horizontal(), top=100)
+    rule = ex.summary.filter("fragile", end="top")["rule"][0]
+    row = ex.apply(frame)[rule].arg_true()[0]
+    for text in (" ".join(words(ex)), str(ex.why(row))):
+        assert f"{rule} (fragile)" in text
+    assert [one["fragile"] for one in ex.to_dict()["summary"]] == ex.summary["fragile"].to_list()

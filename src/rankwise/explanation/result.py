@@ -18,7 +18,7 @@ from rankwise.explanation.content.listing import (
     list_ends,
 )
 from rankwise.explanation.content.live import Live
-from rankwise.explanation.content.parts import Content, for_views, to_plain
+from rankwise.explanation.content.parts import Content, for_views, rule_data, to_plain
 from rankwise.explanation.content.saving import Saved
 from rankwise.explanation.content.sharing import (
     shared_content,
@@ -89,8 +89,7 @@ class Explanation(FrameResult):
             "fragile": pl.Boolean,
         }
         rows = [
-            rule.to_dict() | {"length": len(rule.conditions), "fragile": rule.is_fragile}
-            for rule in self._parts.summary_rules
+            rule_data(rule) | {"length": len(rule.conditions)} for rule in self._parts.summary_rules
         ]
         return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
 
@@ -324,9 +323,7 @@ class Explanation(FrameResult):
         content, stored = self._parts.outline, self._stored
         ends = content.top, content.bottom
         return {
-            "summary": [
-                one.to_dict(stored) | {"fragile": one.is_fragile} for one in content.summary
-            ],
+            "summary": [rule_data(rule, stored) for rule in content.summary],
             "together": {end.name: end.together and asdict(end.together) for end in ends},
         }
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.wording import counted, listed
-from rankwise.explanation.content.parts import Content
+from rankwise.explanation.content.parts import Content, rule_data
 from rankwise.explanation.drivers.model import LOW_CORRELATION, N_DRIVERS, Drivers, phrases, shown
 from rankwise.explanation.ends.cut import Cut, Lookup
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
@@ -169,6 +169,7 @@ class Why:
         parts: A `Part` for each column that drives the ranking. `drivers` has them as a frame.
         not_given: The columns that drive the ranking and have no `Part`, as a record lacks them.
         correlation: That of the drivers with the ranking. None if a saved file has no drivers.
+        fragile: The summary rules that another sample of rows would probably not give.
     """
 
     place: Place | None
@@ -180,6 +181,7 @@ class Why:
     parts: list[Part] = field(default_factory=list)
     not_given: list[str] = field(default_factory=list)
     correlation: float | None = None
+    fragile: list[str] = field(default_factory=list)
 
     @property
     def drivers(self) -> pl.DataFrame:
@@ -204,6 +206,9 @@ class Why:
     def __str__(self) -> str:
         lines = self._against(self.than) if self.than else self._alone()
         return "\n".join(map(printable, lines))
+
+    def _rule_for(self, end: str, rule: str) -> str:
+        return f"a rule for {self.labels[end]}: {rule}" + " (fragile)" * (rule in self.fragile)
 
     def _strongest(self, sign: int) -> list[Part]:
         some = [part for part in self.parts if sign * part.contribution >= _LEAST_SHOWN]
@@ -236,17 +241,17 @@ class Why:
         return [f"{_capital(str(place))} is number {place.position:,} of {out_of}, {where}."]
 
     def _alone(self) -> list[str]:
-        labels, change, lines = self.labels, self.change, self._standing()
-        lines += [f"It meets a rule for {labels[r['end']]}: {r['rule']}" for r in self.met]
+        change, lines = self.change, self._standing()
+        lines += [f"It meets {self._rule_for(r['end'], r['rule'])}" for r in self.met]
         if not self.met:
             lines.append("It meets no rule of the summary.")
         near = [miss for miss in self.missed if miss.near]
         for miss in near:
-            lines += [f"It just misses a rule for {labels[miss.end]}: {miss.rule}", f"  {miss}"]
+            lines += [f"It just misses {self._rule_for(miss.end, miss.rule)}", f"  {miss}"]
             if change and change.steps == [miss]:
                 lines[-1] += " No smaller change meets a rule."
         if change and not any(change.steps == [miss] for miss in near):
-            lines.append(f"The smallest change to meet a rule for {labels['top']}: {change.rule}")
+            lines.append(f"The smallest change to meet {self._rule_for('top', change.rule)}")
             lines += [f"  {step}" for step in change.steps]
         headings = "What lifts it most", "What lowers it most"
         return lines + self._driven(headings, lambda part: phrases(part.column, [part.value])[0])
@@ -271,14 +276,14 @@ class Why:
             lines.append("They are in different groups, so their positions cannot be compared.")
         for one in than.differences:
             meets, fails = (first, second) if one.met_by == "row" else (second, first)
-            lines.append(f"Only {meets} meets a rule for {self.labels[one.end]}: {one.rule}")
+            lines.append(f"Only {meets} meets {self._rule_for(one.end, one.rule)}")
             lines += [
                 f"  {_capital(fails)} fails {miss.condition}: its {miss.subject} is "
                 f"{shown(miss.value)}."
                 for miss in one.failed
             ]
         lines += [
-            f"Both meet a rule for {self.labels[rule['end']]}: {rule['rule']}"
+            f"Both meet {self._rule_for(rule['end'], rule['rule'])}"
             for rule in self.met
             if rule in other.met
         ]
@@ -332,7 +337,7 @@ def account_for(row: Lookup, content: Content) -> Why:
     for rule in content.summary:
         failed = _failed(rule, row, content)
         if not failed:
-            met.append(rule.to_dict(content.stored))
+            met.append(rule_data(rule, content.stored))
         elif len(failed) == 1 and (place is None or place.end in (None, END_NAMES[rule.end])):
             missed += failed
         if rule.end == TOP:
@@ -341,7 +346,8 @@ def account_for(row: Lookup, content: Content) -> Why:
     if row.side != TOP and changes and all(one.steps for one in changes):
         change = min(changes, key=lambda one: (one.distance, len(one.steps)))
     labels = {end.name: end.label for end in (content.top, content.bottom)}
-    return Why(place, met, missed, change, labels=labels)
+    fragile = [str(rule) for rule in content.summary if rule.is_fragile]
+    return Why(place, met, missed, change, labels=labels, fragile=fragile)
 
 
 def contrast(row: Lookup, other: Lookup, content: Content) -> Why:

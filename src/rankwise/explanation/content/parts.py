@@ -21,7 +21,7 @@ from rankwise.rules.measures import Shares
 from rankwise.rules.rule import Rule
 from rankwise.rules.rule_list import RuleList
 from rankwise.rules.scales import Scale
-from rankwise.rules.stored_columns import StoredColumns
+from rankwise.rules.stored_columns import AS_READ, Stored, StoredColumns
 
 SCHEMA = {
     "column": pl.String,
@@ -153,9 +153,14 @@ def for_views(part: Content | Details) -> dict[str, Any]:
     return plain
 
 
+def rule_data(rule: Rule, stored: Stored = AS_READ) -> dict[str, Any]:
+    """A rule of the summary, as `Explanation.to_dict` gives it."""
+    return rule.to_dict(stored) | {"fragile": rule.is_fragile}
+
+
 def _rule_for_views(rule: Rule) -> dict[str, Any]:
     """With the text of each condition, since a name or a value may itself hold " and "."""
-    return rule.to_dict() | {"fragile": rule.is_fragile, "texts": list(map(str, rule.conditions))}
+    return rule_data(rule) | {"texts": list(map(str, rule.conditions))}
 
 
 def to_plain(value: Any, ways: Ways) -> Any:
