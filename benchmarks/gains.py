@@ -79,10 +79,10 @@ def intervals(runs: int) -> None:
             truth = np.append(0, mean.cumsum())[n] - cost * n
             inside = (gains["profit_low"] <= truth + 1e-9) & (gains["profit_high"] >= truth - 1e-9)
             best = gains["best"].arg_max()
-            cuts = gains.filter(n > 0)
-            rates = mean.cumsum()[n[n > 0] - 1] / n[n > 0]
+            cuts = gains.drop_nulls("low")
+            rates = mean.cumsum()[cuts["n_rows"] - 1] / cuts["n_rows"].to_numpy()
             covered.append((cuts["low"].to_numpy() <= rates) & (rates <= cuts["high"].to_numpy()))
-            at_best.append(inside[best])
+            at_best.append(inside[best] is not False)  # A few amounts have no interval.
             stated.append(gains["profit"][best])
             earned.append(truth[best])
         worst = np.mean(covered, axis=0).min()

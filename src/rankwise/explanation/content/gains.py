@@ -16,6 +16,7 @@ from rankwise.core.wording import counted, percent
 from rankwise.explanation.ends.outcome import Outcome
 
 _TAIL = 0.025
+_FEWEST_FOR_A_MEAN = 20  # With fewer skewed amounts, the interval misses far too often.
 
 
 def gains_table(outcome: Outcome | None, value: Any = None, cost: Any = None) -> pl.DataFrame:
@@ -119,7 +120,7 @@ def _interval_of_mean(points: pl.DataFrame, tail: float) -> tuple[Floats, Floats
     from scipy.special import stdtrit
 
     n, variance = points["n_independent"].to_numpy(), points["variance"].to_numpy()
-    n = np.where((n >= 2) & (variance > 0), n, np.nan)
+    n = np.where((n >= _FEWEST_FOR_A_MEAN) & (variance > 0), n, np.nan)
     mean = points["rate"].to_numpy()
     error, t = np.sqrt(variance / (n - 1)), stdtrit(n - 1, 1 - tail)
     shift = points["skewness"].to_numpy() * (2 * t**2 + 1) / (6 * np.sqrt(n))
