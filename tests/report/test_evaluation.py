@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
-from tests.evaluation.test_first_choice import Fixed, S, evaluate
 
 import rankwise
 from rankwise.report.line_chart import Axis
+from tests.evaluation.test_first_choice import Fixed, S, evaluate
 from tests.report.test_browser import MARKUP
 
 

@@ -49,4 +49,4 @@ def test_the_controls_work_and_agree_with_the_table_after_back(firefox, sample, 
     find("a[download]").click()
     saved = tmp_path / "top.csv"
     wait.until(lambda _: saved.exists() and saved.stat().st_size)
-    assert saved.read_text("utf-8-sig") == "id,position,score,reason\né,1,2.5,\n"
+    assert saved.read_text("utf-8-sig") == rows.write_csv()
