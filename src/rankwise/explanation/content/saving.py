@@ -225,6 +225,7 @@ def _check_figures(content: Content, details: Details) -> None:
     if (
         not fits(shares, [[share]])
         or any(end.summary and not end.together for end in ends)
+        or any(e.together and min(e.together.coverage, e.together.precision) <= 0 for e in ends)
         or any(rule.stability is None for rule in content.summary)
     ):
         raise ValueError("its summary lacks a figure")
