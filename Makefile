@@ -139,6 +139,12 @@ summaries: .venv/installed-summaries
 	$(INSTALL) --editable '.[summaries]'
 	@touch $@ .venv/installed
 
+.PHONY: reasons
+
+reasons: .venv/installed-summaries
+	@status=0; for part in drivers gains audit_and_check; do \
+	    $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
+
 .PHONY: uncertainty
 
 # A light run: make uncertainty ARGS='--tables multilabel'
