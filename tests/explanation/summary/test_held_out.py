@@ -29,10 +29,10 @@ def test_an_exact_rule_loses_nothing(bottom):
     assert (together["expected_precision"], together["expected_coverage"]) == (1, 1)
 
 
-def test_rules_that_only_recall_their_rows_lose_everything():
+def test_rules_that_only_recall_their_rows_lose_nearly_everything():
     is_own, groups = np.arange(600) < 60, np.zeros(600, int)
     lost = optimism(is_own, lambda kept: kept == is_own, is_own, groups, np.random.default_rng(0))
-    assert (lost.missed, lost.added) == (1, 1)
+    assert (lost.missed, lost.added) == pytest.approx((0.8**0.5, 0.8**0.5))
 
 
 def test_groups_are_held_out_whole():

@@ -57,7 +57,8 @@ def optimism(
             break
     if not gaps:
         return None
-    others, own = np.average(gaps, axis=0, weights=sizes).tolist()
+    # Chance falls with the square root of the rows, and the summary had more than a fold's search.
+    others, own = (np.average(gaps, axis=0, weights=sizes) * np.sqrt(1 - 1 / n_folds)).tolist()
     return Optimism(missed=max(-own, 0.0), added=max(others, 0.0))
 
 
