@@ -142,7 +142,7 @@ summaries: .venv/installed-summaries
 .PHONY: reasons
 
 reasons: .venv/installed-summaries
-	@status=0; for part in drivers gains audit_and_check; do \
+	@status=0; for part in new_rows drivers gains audit_and_check; do \
 	    $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
 
 .PHONY: uncertainty
