@@ -112,3 +112,9 @@ def test_an_older_file_is_checked_by_its_own_score_column():
     found = ex.check(pl.DataFrame({"age": ages, "risk": list(map(str, ages))})).row(-1, named=True)
     assert (found["share_now"], found["precision_now"]) == pytest.approx((20 / 60, 12 / 20))
     assert (found["coverage_now"], found["coverage_expected"]) == (1, None)
+
+
+def test_a_third_outcome_is_not_counted_as_negative_in_silence(saved):
+    left = pl.when(pl.col("shop") < 10).then("left").otherwise(pl.lit("pending"))
+    with pytest.warns(rankwise.RankwiseWarning, match="pending.*leave those cells empty"):
+        saved.check(month(1).with_columns(left))

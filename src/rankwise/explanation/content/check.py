@@ -201,6 +201,17 @@ def _outcomes(content: Content, frame: pl.DataFrame, notes: list[Note]) -> Float
         )
         notes.append(Note(text, "positive-absent", severity="warning", columns=[outcome.target]))
         return None
+    if outcome.positive is not None:
+        others = column.filter(values == 0).cast(pl.String).str.strip_chars().str.to_lowercase()
+        if others.n_unique() > 1:
+            text = (
+                f"Besides {outcome.positive}, {outcome.target!r} holds "
+                f"{listed(others.unique().sort().to_list())}, which all count as negative. "
+                "If one means that the outcome is not known yet, leave those cells empty."
+            )
+            notes.append(
+                Note(text, "several-negatives", severity="warning", columns=[outcome.target])
+            )
     return values
 
 
