@@ -113,7 +113,8 @@ class Explanation(FrameResult):
         """A row for every column, with the condition in which the top differs most from the rest.
 
         The widest gap between share_top and share_rest comes first. `importance` is the column's
-        share of the drivers' contributions, and `p_adjusted` allows for all that was tried.
+        share of the drivers' contributions, or null for tags and free text, which are no drivers.
+        `p_adjusted` allows for all that was tried.
 
         Examples:
             >>> import polars as pl, rankwise

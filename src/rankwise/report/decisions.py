@@ -37,7 +37,8 @@ def all_differences(content: Plain) -> RenderableType:
     table = _differences_table(content, "importance", "")
     for one in content["differences"]:
         doubt = "could be chance" if one["p_adjusted"] > content["alpha"] else ""
-        table.add_row(plain(one["condition"]), *_shares(one), percent(one["importance"]), doubt)
+        importance = "no driver" if one["importance"] is None else percent(one["importance"])
+        table.add_row(plain(one["condition"]), *_shares(one), importance, doubt)
     legend = (
         "Importance is the column's share of the contributions in an additive model, whose rank "
         f"correlation with the ranking is {content['drivers']['correlation']:.2f}."

@@ -39,3 +39,22 @@ def test_a_difference_between_groups_is_not_significant():
 def test_a_rare_category_is_never_named():
     table = pl.DataFrame({"name": ["Ada", "Ada", *["a", "b"] * 30]})
     assert "Ada" not in rankwise.explain(table, top=2).differences["condition"][0]
+
+
+@pytest.mark.parametrize("as_text", [True, False])
+def test_a_column_of_tags_is_described_by_its_most_telling_tag(as_text, tmp_path):
+    rng = np.random.default_rng(0)
+    tags = [rng.permutation(["red", "blue", "old", "new", "big"])[:2].tolist() for _ in range(300)]
+    is_old = np.array(["old" in one for one in tags])
+    score = rng.normal(size=300) + 2 * is_old
+    cells = list(map(",".join, tags)) if as_text else tags
+    table = pl.DataFrame({"tags": cells, "noise": rng.random(300)})
+    ex, is_top = rankwise.explain(table, score=score, top=50), score >= np.sort(score)[-50]
+    _, condition, top, rest, importance, p = ex.differences.row(0)
+    assert (condition, importance) == ("tags contains old", None)
+    assert (top, rest) == pytest.approx((is_old[is_top].mean(), is_old[~is_top].mean()))
+    assert p < 1e-4
+    assert "not in the drivers" in ex.to_html()
+    rankwise.save(ex, tmp_path / "saved.json")
+    assert rankwise.load(tmp_path / "saved.json").differences.equals(ex.differences)
+    assert rankwise.explain(table, top=50).differences["p_adjusted"].min() > 0.05

@@ -1,18 +1,19 @@
 """For every column, the condition in which the top differs most from all the other rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.explanation.drivers.bins import BinnedColumn
 from rankwise.explanation.drivers.model import Drivers
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.search.p_adjusted import Contrast
 from rankwise.explanation.summary.sampled_table import Summary, simplest
-from rankwise.rules.conditions import Condition, Interval
+from rankwise.reading.cells.words import rows_with
+from rankwise.rules.conditions import Condition, Contains, Interval, Missing
 
 _BAND_DISCOUNT = 0.9  # A band must be clearly more telling than a single threshold.
 _LARGE_GAP = 0.2
@@ -29,7 +30,9 @@ class ColumnDifference:
     condition: str
     share_top: float
     share_rest: float
-    importance: float  # The column's share of the contributions. They sum to 1, unless all are 0.
+    # The column's share of the contributions. They sum to 1, unless all are 0. None for tags and
+    # free text, which the drivers leave out.
+    importance: float | None
     p_adjusted: float
     share_bottom: float
 
@@ -46,7 +49,7 @@ def find_differences(
     With groups, a condition is chosen and tested by how the top differs inside each group. Its
     p-value is multiplied by the columns, the column's conditions, two sides and the sizes tried.
     """
-    sample, table = summary.sampled.sample, summary.findings.cut.table
+    sample, binned = summary.sampled.sample, summary.findings.binned
     weights, groups = sample.weights, np.unique_inverse(sample.groups).inverse_indices
     is_top, n_groups = sample.sides == TOP, groups.max() + 1
     cells = groups + n_groups * ~is_top
@@ -56,17 +59,18 @@ def find_differences(
     sides = is_top, ~is_top, sample.sides == BOTTOM
 
     found = []
-    for one in columns:
-        name = one.effect.column
-        first, stop, n_tried = _most_telling(one, excess)
-        meets = (one.codes >= first) & (one.codes < stop)
+    for condition, meets, n_tried in _best_conditions(summary, columns, excess):
+        name = condition.column
         counts = np.bincount(cells[meets], minlength=2 * n_groups).reshape(2, -1)
         p = min(contrast.p_value(counts, 0), contrast.p_value(counts, 1))
-        p *= 2 * n_tried * len(columns) * summary.findings.test.n_sizes_tried
+        p *= 2 * n_tried * len(binned.names) * summary.findings.test.n_sizes_tried
         top, rest, bottom = (float(np.average(meets[s], weights=weights[s])) for s in sides)
-        text, importance = str(_worded(one, first, stop, table.frame)), importances.get(name, 0.0)
+        text, importance = (
+            str(condition),
+            None if name in binned.splits else importances.get(name, 0.0),
+        )
         found.append(ColumnDifference(name, text, top, rest, importance, min(p, 1.0), bottom))
-    return tuple(sorted(found, key=lambda one: (-round(one.gap, 9), -one.importance)))
+    return tuple(sorted(found, key=lambda one: (-round(one.gap, 9), -(one.importance or 0))))
 
 
 def to_frame(differences: Sequence[ColumnDifference]) -> pl.DataFrame:
@@ -84,6 +88,25 @@ def worth_showing(differences: Sequence[ColumnDifference], alpha: float) -> list
         for one in real[_FEWEST_SHOWN:]
         if max(one.gap, abs(one.share_top - one.share_bottom)) >= _LARGE_GAP
     ]
+
+
+def _best_conditions(
+    summary: Summary, columns: Sequence[BinnedColumn], excess: Floats
+) -> Iterator[tuple[Condition, Mask, int]]:
+    """Each column's most telling condition, the rows that meet it, and how many were tried."""
+    binned, cells = summary.findings.binned, summary.sampled.columns
+    for one in columns:
+        first, stop, n_tried = _most_telling(one, excess)
+        meets = (one.codes >= first) & (one.codes < stop)
+        yield _worded(one, first, stop, cells.table), meets, n_tried
+    for name, split in binned.splits.items():
+        column = cells.get(name)
+        parts = binned.vocabularies[name].parts if name in binned.vocabularies else ()
+        conditions = [*(Contains(name, part, split) for part in parts), Missing(name)]
+        rows = [one.unique(maintain_order=True) for one in rows_with(column, split, parts)]
+        gaps = np.round([excess[one].sum() for one in (*rows, column.is_null().arg_true())], 6)
+        best = conditions[np.lexsort([-gaps, -abs(gaps)])[0]]
+        yield best, cells.meets(best), len(conditions)
 
 
 def _most_telling(column: BinnedColumn, excess: Floats) -> tuple[int, int, int]:
