@@ -117,6 +117,10 @@ def backfit(
     shapes = [
         _step_shapes(codes[k], n_bins[k], n_ordered[k], weights, groups) for k in range(n_columns)
     ]
+    masses = np.zeros((n_columns, width))
+    for column in range(n_columns):
+        for r in range(n_rows):
+            masses[column, codes[column, r]] += weights[r]
     total, residuals = weights.sum(), target.copy()
     _center(residuals, weights, groups)
     variance = max((weights * residuals**2).sum() / total, 1e-12)
@@ -142,9 +146,11 @@ def backfit(
                     fitted[column, b] += by * shape[b]
                     sums[b] -= by * shape[b] * (1 + ridge)
             if change.any():
+                change -= (change * masses[column]).sum() / total  # This centres a single group.
                 for r in range(n_rows):
                     residuals[r] -= change[own[r]]
-                _center(residuals, weights, groups)
+                if groups[0] != groups[-1]:
+                    _center(residuals, weights, groups)
     for column in range(n_columns):
         for first in range(n_bins[column]):
             for b in range(first, max(first + 1, n_ordered[column])):

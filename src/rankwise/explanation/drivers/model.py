@@ -102,7 +102,7 @@ class Drivers:
         text = (
             "The drivers explain little of this ranking: on rows left out of their fit, their rank "
             f"correlation with it is {self.correlation:.2f}. It may depend on columns that are not "
-            "here, on combinations of columns, or on chance."
+            "here, on tags or free text, on combinations of columns, or on chance."
         )
         return [Note(text, "weak-drivers", severity="warning")]
 
