@@ -54,6 +54,28 @@ def _edge(text: str) -> Any:
         return text  # A date.
 
 
+def costs(given: list[str] | None) -> dict[str, float] | None:
+    """Parse 'small=1,large=20' as each label's cost."""
+    if not given:
+        return None
+    by_label: dict[str, float] = {}
+    for text in names(given):
+        label, _, value = (part.strip() for part in text.rpartition("="))
+        if not label or label in by_label:
+            raise InputError(
+                "`costs` takes each label once with its cost, as in --costs small=1,large=20, "
+                f"and {text!r} does not fit that."
+            )
+        by_label[label] = number("costs", value)
+    return by_label
+
+
+def add_cost_flags(parser: ArgumentParser, budget_help: str) -> None:
+    flag = parser.add_argument_group("choosing under a budget, from scores").add_argument
+    flag("--costs", metavar="small=1,large=20", action="append", help="each label's cost")
+    flag("--budget", metavar="COST", help=budget_help)
+
+
 if TYPE_CHECKING:
     from rankwise.reading.readings import Readings
     from rankwise.reading.table import Table
