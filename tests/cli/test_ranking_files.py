@@ -75,11 +75,11 @@ def test_copied_cells_cannot_run_as_formulas_and_numbers_keep_their_spelling(run
     ]
 
 
-def test_a_column_of_lists_can_be_copied_only_to_json(run):
+def test_a_column_of_lists_is_copied_as_json(run):
     Path("rows.csv").write_text("x,o\n1,a>b\n2,b>a\n")
     run("fit", "rows.csv", *FIT)
     pl.DataFrame({"x": [1], "tags": [[1, 2]]}).write_parquet("new.parquet")
-    assert "'tags'. Drop those columns" in run("predict", "model.rw", "new.parquet").err
+    assert '1,"[1, 2]",a>b' in run("predict", "model.rw", "new.parquet").out
     done = run("predict", "model.rw", "new.parquet", "--format", "json")
     assert json.loads(done.out)["rows"][0]["tags"] == [1, 2]
 

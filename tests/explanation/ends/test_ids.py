@@ -69,5 +69,6 @@ def test_remarks_and_excluded_columns_do_not_name_the_rows(explained):
         code=pl.format("C-{}", "risk"), remark=pl.format("word " * 20 + "{}", "risk")
     )
     ex = explained(table, exclude="code")
-    assert ex.to_frame().columns == ["row", "position", "score", "reason", "plan"]
+    added = ["fragile", "driver_1", "driver_2", "driver_3"]
+    assert ex.to_frame().columns == ["row", "position", "score", "reason", "plan", *added]
     assert ex.ends["id"][0] == ex.to_frame()["row"][0] == 299
