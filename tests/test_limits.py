@@ -58,7 +58,7 @@ STATED = {
     "Values of a column for segments": ["subgroups.MAX_CATEGORIES"],
     "Rules that are extended": ["subgroups.MIN_BEAM", "subgroups.MAX_BEAM"],
     "Count of one row for segments": ["subgroups.MAX_COUNT"],
-    "": ["rankings.plackett_luce.MAX_LABELS"],
+    "Labels of `PlackettLuce.fit`": ["rankings.plackett_luce.MAX_LABELS"],
     "Labels with exact standard errors": ["leaderboards.MAX_DENSE"],
     "Labels in a leaderboard report": ["report.MAX_COMPARED"],
     "Columns of a table": ["reading.MAX_COLUMNS"],
