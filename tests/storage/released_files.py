@@ -11,6 +11,7 @@ import html
 import json
 import re
 import tempfile
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
@@ -51,8 +52,11 @@ def outputs_of(model):
             return model.to_dict() | {"apply": model.apply(ROWS).to_dict(as_series=False)}
     if not isinstance(model, rankwise.Explanation):
         methods = [name for name in dir(model) if name.startswith(("predict", "decision_"))]
-        with collect_warnings():  # The last row is far outside the training data.
-            found = {m: _lists(getattr(model, m)(ROWS)) for m in methods if hasattr(model, m)}
+        found = {}
+        for method in methods:
+            # The last row is far outside the training data, and old models refuse newer methods.
+            with collect_warnings(), suppress(rankwise.InputError, AttributeError):
+                found[method] = _lists(getattr(model, method)(ROWS))
         labels = list(getattr(model, "label_names_", []))
         return {"class": type(model).__name__, "labels": labels, **found}
     page, why = model.to_html(), model.why(ROWS.row(0, named=True))

@@ -65,6 +65,11 @@ def shortlist_columns(labels: list[str], chances: Any, listed: Any) -> dict[str,
     }
 
 
+def choice_column(labels: list[str], chosen: list[str]) -> dict[str, Any]:
+    """The label to use under a budget."""
+    return {_unused("choice", labels): chosen}
+
+
 def _unused(name: str, labels: list[str]) -> str:
     return _unused(name + "_", labels) if name in labels else name
 

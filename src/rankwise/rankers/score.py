@@ -1,27 +1,36 @@
 """A ranker that learns from a number for each label, such as a run time or a yield."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.notes import Note, warn_of
 from rankwise.core.numerics import expit
 from rankwise.core.options import is_number
+from rankwise.core.state import Sizes
 from rankwise.core.wording import listed
 from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
+from rankwise.rankers.budget import Market, check_budget, label_costs
 from rankwise.rankers.forest import MAX_TREES
-from rankwise.rankers.training.copies import number_rows
+from rankwise.rankers.training.copies import first_rows, number_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
-from rankwise.rankers.trees.score_forest import ScoreForest
+from rankwise.rankers.trees.grown_forest import Bags
+from rankwise.rankers.trees.score_forest import Average, ScoreForest
+from rankwise.rankers.trees.within import OutOfBag, Within
+from rankwise.rankings.metrics import regrets
 from rankwise.rankings.scores import Best, as_costs, finite_costs, sign_of
+
+_MARKET_ROWS, _CALIBRATION_ROWS = 20_000, 5_000
+_MIN_REPEATS = 3  # Features that so many groups share will come again in new rows.
 
 
 class ScoreRanker(HoldOutRanker):
@@ -32,10 +41,12 @@ class ScoreRanker(HoldOutRanker):
     the order of the scores: to judge the first choice alone, use `regret_scorer`.
 
     Extremely randomised trees split on each label's regret, which is its distance from the best
-    score of its row. A new row gets the scores of the training rows that share its leaves. The size
-    of the leaves and the pairwise probabilities are fitted on out-of-bag rows, so nothing needs
-    tuning. A label that usually wins but sometimes fails badly may be the likelier winner in
-    `predict_pairwise`, and still come second in `predict`.
+    score of its row. A new row gets the scores of the training rows that share its leaves. That is
+    blended with each label's mean and, for free text, with a linear model. The blend, the size of
+    the leaves and the probabilities are fitted on out-of-bag rows, so nothing needs tuning. With
+    nothing to learn from, the single best label comes first. A label that usually wins but
+    sometimes fails badly may be the likelier winner in `predict_pairwise`, and still come second in
+    `predict`.
 
     Only the proportions of `sample_weight` matter, as in `ForestRanker`.
 
@@ -45,6 +56,8 @@ class ScoreRanker(HoldOutRanker):
         Whether the highest score is best, as for yields, or the lowest, as for run times.
     n_estimators : int
         The number of trees.
+    text : str or list of str, optional
+        Columns to read as free text or tags, besides those that look like it.
     n_jobs : int, optional
         The number of threads. By default, one for each core. It never changes the result.
     random_state : int, optional
@@ -71,19 +84,28 @@ class ScoreRanker(HoldOutRanker):
 
     best_: Best
     trees_: ScoreForest
+    market_: Market
+    out_of_bag_: OutOfBag
 
-    _layout: ClassVar = {"best_": lambda best: best in ("high", "low"), "trees_": ScoreForest}
+    _layout: ClassVar = {
+        "best_": lambda best: best in ("high", "low"),
+        "trees_": ScoreForest,
+        "market_?": Market,
+        "out_of_bag_?": OutOfBag,
+    }
 
     def __init__(
         self,
         best: Best = "high",
         *,
         n_estimators: int = 400,
+        text: str | Sequence[str] = (),
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.best = best
         self.n_estimators = n_estimators
+        self.text = text
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -94,10 +116,84 @@ class ScoreRanker(HoldOutRanker):
         """
 
         def scores(block: Floats) -> Floats:
-            costs = self.trees_.expected_costs(partial(self._means, block))
+            costs = self.trees_.expected_costs(*self._sources(block))
             return sign_of(self.best_) * costs + 0.0  # The sum turns -0.0 into 0.0.
 
         return self._in_blocks(scores, self._encoded(X))
+
+    def predict_within(self, X: Any, tolerance: float = 0.0) -> Floats:
+        """The chance that each label is within `tolerance` of the best score: (n_rows, n_labels).
+
+        The tolerance is in the units of Y. At 0, this is the chance of being best, alone or tied,
+        so a row may sum to more than 1. It is calibrated on out-of-bag rows, where an untried label
+        counts as unknown. Each call does that again, so give many rows at once.
+
+        Examples
+        --------
+        >>> import rankwise
+        >>> sizes, solved = [[size] for size in range(200)], [[1, 1]] * 100 + [[0, 1]] * 100
+        >>> ranker = rankwise.ScoreRanker().fit(sizes, solved)
+        >>> ranker.predict_within([[20], [180]]).round(1).tolist()
+        [[1.0, 1.0], [0.0, 1.0]]
+        """
+        if not is_number(tolerance, Real) or not tolerance >= 0:
+            raise InputError(f"`tolerance={tolerance!r}` is out of range: give 0 or more.")
+        features = self._encoded(X)
+        self._require_held_out("out_of_bag_", "`predict_within`")
+        within = Within(self.trees_, self.out_of_bag_, float(tolerance))
+        return self._in_blocks(
+            lambda block: within.chances(partial(self._means, block), self._regrets(block)),
+            features,
+        )
+
+    def choose(self, X: Any, *, costs: Any = None, budget: float | None = None) -> NDArray[Any]:
+        """The name of a label for each row, for the best scores at a mean cost of `budget`.
+
+        A row's choice does not depend on the other rows, so the budget holds on average, over rows
+        like the training rows. Less is spent if more would not help. Rows with equal features get
+        the same label, so less is also spent if there are only a few kinds of row.
+
+        Parameters
+        ----------
+        X : frame or array
+            The rows, as in `predict`.
+        costs : dict or sequence, optional
+            What it costs to use each label once: by name, or in the order of `label_names_`.
+        budget : float, optional
+            The mean cost of a row. Without it, each row gets the first label of `predict`.
+
+        Examples
+        --------
+        >>> import polars as pl, rankwise
+        >>> X = pl.DataFrame({"length": range(200)})
+        >>> S = X.select(small=1 - pl.col("length") / 200, large=1.0)
+        >>> ranker, costs = rankwise.ScoreRanker().fit(X, S), {"small": 1, "large": 20}
+        >>> ranker.choose(X[[30, 120, 180]], costs=costs, budget=6).tolist()
+        ['small', 'small', 'large']
+        """
+        self._require_fitted("encoder_")
+        names = np.array(self.label_names_, dtype=object)
+        checked = None if costs is None else label_costs(costs, self.label_names_)
+        if budget is None:
+            return np.asarray(names[self.predict(X).argmin(axis=1)])
+        if checked is None:
+            raise InputError("`budget` needs `costs`. Give the cost of each label.")
+        check_budget(budget, checked)
+        return names[self._choices(X, checked, [budget])[:, 0]]
+
+    def _choices(self, X: Any, costs: Floats, budgets: Any) -> Integers:
+        """The label's index for each row under each budget, from one prediction."""
+        self._require_held_out("market_", "`budget`")
+        features = self._encoded(X)
+        expected = self._in_blocks(self._regrets, features)
+        return self.market_.choices(expected, features, costs, np.array(budgets, dtype=float))
+
+    def _require_held_out(self, name: str, use: str) -> None:
+        if not hasattr(self, name):
+            raise InputError(
+                f"{use} needs held-out predictions, which this model lacks because an earlier "
+                "release saved it. Fit it again."
+            )
 
     def _read_target(self, Y: Any) -> tuple[Floats, list[Note]]:
         best = getattr(self, "best_", self.best)
@@ -112,15 +208,33 @@ class ScoreRanker(HoldOutRanker):
         rows = self._rows_with_scores(rows)
         given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
         self.best_ = self.best
-        self.trees_, bags = ScoreForest.grow(rows, *given)
+        self.trees_, bags = ScoreForest.grow(rows, self._linear(rows.X), *given)
+        self._keep_held_out(rows, bags)
 
         def out_of_bag() -> HeldOut:
             forest, some = self.trees_.forest, rows.sample()
             pairwise = expit(forest.log_odds(forest.out_of_bag(bags, some)))
-            positions = self.trees_.out_of_bag_positions(bags, some)
+            positions = self.trees_.positions(*self._held_out_sources(rows, bags, some))
             return HeldOut(rows.Y[some], pairwise, rows.weights[some], positions)
 
         return out_of_bag
+
+    def _keep_held_out(self, rows: TrainingRows, bags: Bags) -> None:
+        """Keep what `choose` and `predict_within` need of the out-of-bag rows."""
+        some = np.random.default_rng(0).permutation(len(rows.X))[:_MARKET_ROWS]
+        expected = regrets(self.trees_.expected_regrets(*self._held_out_sources(rows, bags, some)))
+        groups, first = bags.groups.astype(np.int64), slice(_CALIBRATION_ROWS)
+        self.out_of_bag_ = OutOfBag(
+            bags.in_bag, groups, ~np.isnan(rows.Y), some[first], expected[first].copy()
+        )
+        # Equal new rows share one prediction, which their out-of-bag ones only scatter around.
+        cells = number_rows(X := rows.X[some])
+        repeats = np.bincount(cells[first_rows(number_rows(cells, groups[some]))])
+        if (common := repeats[cells] >= _MIN_REPEATS).any():
+            means = partial(self.trees_.means, X[common], n_threads=bags.n_threads)
+            linear = self._linear(X[common])
+            expected[common] = regrets(self.trees_.expected_regrets(means, linear))
+        self.market_ = Market.of(expected, X, rows.weights[some])
 
     def _rows_with_scores(self, rows: TrainingRows) -> TrainingRows:
         """Leave out the rows that tried no label, and warn of labels that cannot be compared."""
@@ -140,7 +254,23 @@ class ScoreRanker(HoldOutRanker):
         return self.trees_.pairwise(X, count_threads(self.n_jobs))
 
     def _positions(self, X: Floats) -> Integers:
-        return self.trees_.positions(partial(self._means, X))
+        return self.trees_.positions(*self._sources(X))
+
+    def _regrets(self, X: Floats) -> Floats:
+        """How far each label is expected to fall behind the first."""
+        return regrets(self.trees_.expected_regrets(*self._sources(X)))
+
+    def _sources(self, X: Floats) -> tuple[Average, Floats | None]:
+        """What is blended for new rows: their neighbours, and the costs that text suggests."""
+        return partial(self._means, X), self._linear(X)
+
+    def _held_out_sources(
+        self, rows: TrainingRows, bags: Bags, some: Rows
+    ) -> tuple[Average, Floats | None]:
+        return self.trees_.out_of_bag(bags, some), self._linear(rows.X[some])
+
+    def _linear(self, X: Floats) -> Floats | None:
+        return None
 
     def _means(self, X: Floats, values: Floats, leaf_size: int) -> Floats:
         """The mean of `values` over each row's neighbours.
@@ -154,6 +284,10 @@ class ScoreRanker(HoldOutRanker):
             filled = (np.where(unseen[rows], usual, X[rows]) for usual in self.unseen_.typical)
             means[rows] = np.mean([self.trees_.means(one, *given) for one in filled], axis=0)
         return means
+
+    def _check(self, sizes: Sizes) -> None:
+        if hasattr(self, "out_of_bag_") and not self.out_of_bag_.fits(self.trees_):
+            raise ValueError("its out-of-bag rows do not match its forest")
 
 
 def _notes_on_untried(tried: Mask, labels: list[str]) -> list[Note]:

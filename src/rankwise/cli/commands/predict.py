@@ -43,11 +43,12 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--n-jobs", metavar="N", help="cores to use; default all")
     add_format_flags(parser, about="default csv", formats=("csv", "json"))
+    flags.add_cost_flags(parser, "add the label to choose, for the best scores at this mean cost")
     flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
-    from rankwise.cli.result_tables import with_prefix
+    from rankwise.cli.result_tables import choice_column, with_prefix
     from rankwise.core.progress import show_progress
     from rankwise.rankers.uncertainty.best_label import check_shortlist_confidence
     from rankwise.rankers.uncertainty.forecast import check_confidence
@@ -66,7 +67,10 @@ def run(args: Namespace) -> None:
     if output_format(args) != "json":
         flattened(as_text, 'Drop those columns, or give `format="json"`.')
     with show_progress(True), collect_warnings() as warnings:
+        chosen = _choose(args, ranker, table.frame)
         columns = _predict(ranker, table.frame, confidence, shortlist)
+    if chosen is not None:
+        columns |= choice_column(ranker.label_names_, chosen)
     added, prefix_notes = with_prefix(columns, table.frame.columns)
 
     write_rows(args, as_text.hstack(added))
@@ -95,6 +99,20 @@ def _predict(
     if hasattr(ranker, "predict_scores"):
         warn_of(_notes_on_choices(positions.argmin(axis=1) != chances.argmax(axis=1)))
     return columns | shortlist_columns(labels, chances, listed)
+
+
+def _choose(args: Namespace, ranker: "Ranker", rows: "pl.DataFrame") -> list[str] | None:
+    """The label for each row, if costs or a budget are given."""
+    costs, budget = flags.costs(args.costs), flags.number("budget", args.budget)
+    if costs is None and budget is None:
+        return None
+    if not isinstance(ranker, rankwise.ScoreRanker):
+        raise InputError(
+            f"`costs` and `budget` need a model of scores, but {args.model} holds one of orders. "
+            "Fit it again with --scores."
+        )
+    with collect_warnings():  # They would repeat those of the forecast.
+        return list(ranker.choose(rows, costs=costs, budget=budget))
 
 
 def _notes_on_choices(differs: "Mask") -> list[Note]:

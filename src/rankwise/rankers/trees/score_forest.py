@@ -3,6 +3,9 @@
 A cost is its row's *level*, the lowest cost in that row, plus its label's *regret*. Only the
 regrets decide the choice, so the two are averaged separately, each over leaves of its own size.
 
+The regrets are a blend of the forest, each label's mean and, if there is free text, the costs that
+a linear model expects from it. Held-out rows set the weights: see `blending`.
+
 The trees see each feature twice: as it is, and as its rank among the training values. A random cut
 of a feature that spans orders of magnitude only ever splits off its largest values.
 """
@@ -21,6 +24,7 @@ from rankwise.core.shapes import count
 from rankwise.core.state import Array, Part, Sizes, State
 from rankwise.rankers.training.holdout import TrainingRows
 from rankwise.rankers.training.pooling import sorted_and_pooled
+from rankwise.rankers.trees.blending import blend_weights, means_of_others
 from rankwise.rankers.trees.growing import Singles
 from rankwise.rankers.trees.grown_forest import LEAF_SIZES, Bags, Forest
 from rankwise.rankers.trees.missing_scores import fill_untried
@@ -45,6 +49,7 @@ class ScoreForest(Part):
     level_leaf_size: int
     regret_leaf_size: int
     by_root: bool  # Whether labels are ordered by the mean square root of their regret.
+    blend: Floats  # The weights of the forest and of the text: for regrets, then for their roots.
 
     _layout: ClassVar = {
         "forest": Forest,
@@ -53,11 +58,17 @@ class ScoreForest(Part):
         "level_leaf_size": lambda size: count(size) and size < 2**31,
         "regret_leaf_size": lambda size: count(size) and size < 2**31,
         "by_root": bool,
+        "blend": Array("float64", "22"),
     }
 
     @classmethod
-    def grow(cls, rows: TrainingRows, n_trees: int, seed: int, n_threads: int) -> tuple[Self, Bags]:
-        """`rows.Y` holds the costs. Each row must have tried some label."""
+    def grow(
+        cls, rows: TrainingRows, linear: Floats | None, n_trees: int, seed: int, n_threads: int
+    ) -> tuple[Self, Bags]:
+        """`rows.Y` holds the costs, and `linear` those that text suggests, out of fold.
+
+        Each row must have tried some label.
+        """
         weights, known = rows.weights / rows.weights.mean(), ~np.isnan(rows.Y)
         ballots = _ballots(fill_untried(rows.Y, weights), known, weights)
         knots = sorted_and_pooled(rows.X)[:: -(-len(known) // _MAX_KNOTS)].copy()
@@ -70,7 +81,9 @@ class ScoreForest(Part):
             rows.Y, weights, lambda values: forest.out_of_bag_means(bags, everyone, values)
         )
         tested = np.sort(np.random.default_rng(seed).permutation(everyone)[:_TUNING_ROWS])
-        return cls(forest, knots, costs, 1, 1, True)._tuned(bags, tested, known[tested]), bags
+        untuned = cls(forest, knots, costs, 1, 1, True, np.zeros((2, 2)))
+        linear = None if linear is None else linear[tested]
+        return untuned._tuned(bags, tested, known[tested], linear), bags
 
     def pairwise(self, X: Floats, n_threads: int) -> Floats:
         """The calibrated share of the neighbours in which label i beats label j."""
@@ -81,47 +94,63 @@ class ScoreForest(Part):
         """The mean over each query's neighbours of `values`, which has a row for each of them."""
         return self._with_leaves(leaf_size).means(_with_ranks(X, self.knots), values, n_threads)
 
-    def positions(self, average: Average) -> Integers:
+    def out_of_bag(self, bags: Bags, rows: Rows) -> Average:
+        """As `means`, for training rows, from the trees grown without each, or else all rows."""
+
+        def average(values: Floats, leaf_size: int) -> Floats:
+            mean, forest = self._mean(values), self._with_leaves(leaf_size)
+            return forest.out_of_bag_means(bags, rows, values - mean) + mean
+
+        return average
+
+    def positions(self, average: Average, linear: Floats | None) -> Integers:
         """The labels by expected cost. Of equal ones, the better over all rows comes first."""
-        lost, overall = self._losses
-        local = average(lost, self.regret_leaf_size)
+        local, overall = self._blended(average, linear, self.by_root), self._losses[self.by_root][1]
         order = np.lexsort((np.broadcast_to(overall, local.shape), local), axis=1)
         return np.asarray(order.argsort(axis=1) + 1, dtype=np.int64)
 
-    def out_of_bag_positions(self, bags: Bags, rows: Rows) -> Integers:
-        """As `positions`, for training rows, from the trees grown without each."""
-        return self.positions(
-            lambda values, size: self._with_leaves(size).out_of_bag_means(bags, rows, values)
-        )
+    def expected_regrets(self, average: Average, linear: Floats | None) -> Floats:
+        """The mean regrets, which are sorted to agree with `positions`."""
+        lost = np.sort(self._blended(average, linear, by_root=False), axis=1)
+        return np.take_along_axis(lost, self.positions(average, linear) - 1, axis=1)
 
-    def expected_costs(self, average: Average) -> Floats:
-        """The mean level plus the mean regrets, which are sorted to agree with `positions`."""
-        levels = self.costs.min(axis=1, keepdims=True)
-        level = average(levels, self.level_leaf_size)
-        lost = np.sort(average(self.costs - levels, self.regret_leaf_size), axis=1)
-        lost = np.take_along_axis(lost, self.positions(average) - 1, axis=1)
+    def expected_costs(self, average: Average, linear: Floats | None) -> Floats:
+        """The mean level plus the expected regrets."""
+        level = average(self.costs.min(axis=1, keepdims=True), self.level_leaf_size)
+        lost = self.expected_regrets(average, linear)
         # The leaves differ, so the level may need lowering to keep the sum within the costs seen.
         level = np.minimum(level, self.costs.max() - lost.max(axis=1, keepdims=True))
         return np.asarray((level + lost).clip(self.costs.min(), self.costs.max()))
 
+    def _blended(self, average: Average, linear: Floats | None, by_root: bool) -> Floats:
+        (lost, mean), (of_forest, of_text) = self._losses[by_root], self.blend[int(by_root)]
+        local = of_forest * average(lost, self.regret_leaf_size) + (1 - of_forest) * mean
+        return np.asarray(local + of_text * self._from_text(linear))
+
+    def _from_text(self, linear: Floats | None) -> Floats:
+        """How far the text moves each label from its mean, against the other labels."""
+        mean = self._losses[False][1]
+        return np.zeros_like(mean) if linear is None else linear - (mean - mean.mean())
+
     @cached_property
-    def _losses(self) -> tuple[Floats, Floats]:
-        """What `positions` averages, for each training row and summed over them."""
-        lost = np.sqrt(regrets(self.costs)) if self.by_root else regrets(self.costs)
-        return lost, np.einsum("r,rj->j", self.forest.weights, lost)
+    def _losses(self) -> list[tuple[Floats, Floats]]:
+        """The regrets and then their roots, each for every training row and as a mean."""
+        lost = regrets(self.costs)
+        return [(values, self._mean(values)) for values in (lost, np.sqrt(lost))]
+
+    def _mean(self, values: Floats) -> Floats:
+        weights = self.forest.weights
+        return np.asarray(np.einsum("r,rj->j", weights, values) / weights.sum())
 
     def _with_leaves(self, leaf_size: int) -> Forest:
         return replace(self.forest, leaf_size=leaf_size)
 
-    def _tuned(self, bags: Bags, tested: Rows, known: Mask) -> Self:
-        """Choose the leaf sizes, and the kind of mean, on out-of-bag rows."""
+    def _tuned(self, bags: Bags, tested: Rows, known: Mask, linear: Floats | None) -> Self:
+        """Choose the leaf sizes, the blend and the kind of mean, on out-of-bag rows."""
         unit, weights = np.ptp(self.costs) or 1.0, self.forest.weights[tested]
         levels = (self.costs.min(axis=1, keepdims=True) - self.costs.min()) / unit
         lost = regrets(self.costs) / unit
-        roots = np.sqrt(lost)
-
-        def held_out(values: Floats, leaf_size: int) -> Floats:
-            return self._with_leaves(leaf_size).out_of_bag_means(bags, tested, values)
+        roots, held_out, groups = np.sqrt(lost), self.out_of_bag(bags, tested), bags.groups[tested]
 
         def level_error(leaf_size: int) -> float:
             return float((weights * np.abs(held_out(levels, leaf_size) - levels[tested]).T).sum())
@@ -131,19 +160,23 @@ class ScoreForest(Part):
             errors -= errors.mean(axis=1, where=known, keepdims=True)
             return float((weights * (errors**2).sum(axis=1, where=known)).sum())
 
-        def regret_of_choice(values: Floats, leaf_size: int) -> Floats:
-            chosen = np.where(known, held_out(values, leaf_size), np.inf).argmin(axis=1)
-            return np.asarray(lost[tested, chosen])
+        def fit_blend(values: Floats) -> Floats:
+            means = means_of_others(values, self.forest.weights, bags.groups)[tested]
+            guesses = np.broadcast_arrays(held_out(values, size) - means, self._from_text(linear))
+            found = blend_weights(np.array(guesses), values[tested] - means, known, weights, groups)
+            return found.clip(max=[1, np.inf])  # The forest's means are never stretched.
+
+        def regret_of_choice(by_root: bool) -> Floats:
+            expected = np.where(known, blended._blended(held_out, linear, by_root), np.inf)
+            return np.asarray(lost[tested, expected.argmin(axis=1)])
 
         size = _best_leaf_size(regret_error)
-        gains = weights * (regret_of_choice(roots, size) - regret_of_choice(lost, size))
-        by_group = np.bincount(bags.groups[tested], gains)
-        return replace(
-            self,
-            level_leaf_size=_best_leaf_size(level_error),
-            regret_leaf_size=size,
-            by_root=bool(gains.sum() <= _MIN_Z * np.sqrt((by_group**2).sum())),
-        )
+        blend = np.array([fit_blend(values) for values, _ in self._losses])
+        blended = replace(self, regret_leaf_size=size, blend=blend)
+        gains = np.bincount(groups, weights * (regret_of_choice(True) - regret_of_choice(False)))
+        # With no weight on the row, the plain mean names the single best label.
+        by_root = blend[1].any() and gains.sum() <= _MIN_Z * np.sqrt((gains**2).sum())
+        return replace(blended, level_leaf_size=_best_leaf_size(level_error), by_root=bool(by_root))
 
     def _to_state(self) -> State:
         smallest_leaf = min(self.level_leaf_size, self.regret_leaf_size)

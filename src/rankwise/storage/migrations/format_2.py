@@ -173,6 +173,8 @@ def _ranker(content: State) -> State:
     }
     if "extent_" not in fitted and "unseen_" not in fitted:
         neutral |= _unlimited_range(columns)
+    if "trees_" in fitted:  # The forest of a `ScoreRanker` had all the weight.
+        fitted = fitted | {"trees_": fitted["trees_"] | {"blend": np.array([[1.0, 0], [1, 0]])}}
     if "kernel_" in fitted and "quantiles_" not in fitted:
         fitted = fitted | _kernel_on_quantiles(fitted["kernel_"])
     return content | {"fitted": neutral | fitted}
