@@ -132,7 +132,7 @@ _NEIGHBOR_OPTIONS = ("n_neighbors", "weights", "inference")
 def add_feature_flags(parser: ArgumentParser) -> None:
     flag = parser.add_argument_group("the features (by default, every other column)").add_argument
     flag("--id", metavar="COL", help="the column that names a row")
-    flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
+    flag("--categorical", metavar="A,B", action="append", help="take each whole cell as a category")
 
 
 def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
@@ -142,6 +142,7 @@ def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
     flag = parser.add_argument_group("the method").add_argument
     choices = f"{', '.join(METHODS)}; default {DEFAULT_METHOD}, or scores with --scores"
     flag("--method", metavar="NAME", action="append", help=f"{method_help} {choices}")
+    flag("--text", metavar="A,B", action="append", help="read these columns as free text or tags")
     flag("--n-neighbors", "--n-neighbours", metavar="N", help="default: chosen from the data")
     flag(
         "--weights",
@@ -186,7 +187,7 @@ def make_rankers(args: Namespace, **settings: Any) -> dict[str, Any]:
         given["n_neighbors"] = flags.number("n_neighbors", args.n_neighbors)
     given |= settings | {"random_state": flags.number("random_state", args.random_state)}
     check_seed(given["random_state"])
-    given["best"] = args.best
+    given |= {"best": args.best, "text": tuple(flags.names(args.text))}
 
     rankers = {name: getattr(rankwise, METHODS[name])() for name in names}
     for ranker in rankers.values():

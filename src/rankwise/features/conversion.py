@@ -1,6 +1,6 @@
 """Whatever is given as X becomes a matrix of floats, or else a polars frame."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -90,12 +90,21 @@ def read_new_features(X: Any, readings: Readings) -> Features:
     return read_features(X, text=[EVERY_COLUMN])
 
 
-def from_records(X: Any, readings: Readings, *, named: bool) -> Any:
+def from_records(
+    X: Any, readings: Readings, writers: Mapping[str, Callable[[Any], str]], *, named: bool
+) -> Any:
     """A dict, a list of dicts or a pandas Series as a frame. Any other X is returned as it is.
 
     `readings` has the training columns, whose names were the user's own if they are `named`.
+    A column of tags has one of the `writers`, which turns a list into a cell. If text is the only
+    column, one text is a row, and a Series of texts is many.
     """
+    only = next(iter(writers)) if len(writers) == len(readings) == 1 else None
+    if only and isinstance(X, str):
+        return [X]
     if nw.dependencies.is_pandas_series(X):
+        if only and only not in X.index:
+            return X.to_numpy(object)[:, None]
         if not named:
             return X.to_numpy()[None]
         if X.index.has_duplicates:
@@ -119,6 +128,8 @@ def from_records(X: Any, readings: Readings, *, named: bool) -> Any:
     spare = [name for name in columns if name not in readings]
     for name, reading in readings.items():
         for found in [name] if name in columns else matches(name, spare):
+            if write := writers.get(name):
+                columns[found] = [write(c) if _holds_cells(c) else c for c in columns[found]]
             columns[found] = _as_cells(found, columns[found], reading.decimal == ",")
     return pl.DataFrame({name: _as_column(cells) for name, cells in columns.items()})
 
@@ -175,9 +186,18 @@ def _dense(X: Any) -> NDArray[Any]:
     return np.asarray(X.toarray())
 
 
+def _is_list_of_texts(X: Any) -> bool:
+    if not isinstance(X, list | tuple | pl.Series) and getattr(X, "ndim", None) != 1:
+        return False
+    kinds = (isinstance(cell, str) for cell in X if not is_gap(cell))
+    return next(kinds, False) and all(kinds)
+
+
 def _as_array(X: Any) -> NDArray[Any]:
     if sparse.issparse(X):
         X = _dense(X)
+    elif _is_list_of_texts(X):
+        return np.fromiter(X, dtype=object)[:, None]
     try:
         array = np.asarray(X)
     except ValueError as error:

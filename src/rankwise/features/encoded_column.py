@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import ClassVar, Literal, get_args
 
 from rankwise.core.shapes import finite, fits, one_of
-from rankwise.core.state import Part, Sizes
+from rankwise.core.state import Part, Sizes, State
+from rankwise.features.words import Words
 from rankwise.reading.readings import ColumnReading
 
 DAYS_PER_MILLISECOND = 1 / 86_400_000
@@ -26,6 +27,7 @@ class Column(Part):
     fill: float = 0.0  # The mean, which stands in for a missing number or date.
     categories: tuple[str, ...] = ()  # Each has a feature of 0 and 1.
     reading: ColumnReading = field(default_factory=ColumnReading)  # For its new text.
+    words: Words | None = None  # Only for free text or tags, which have no categories.
 
     _layout: ClassVar = {
         "name": str,
@@ -34,12 +36,14 @@ class Column(Part):
         "fill": finite,
         "categories": tuple,
         "reading": ColumnReading,
+        "words?": Words,
     }
 
     @property
     def width(self) -> int:
         """How many features it becomes."""
-        return (self.kind in ("number", "date")) + len(self.categories) + self.has_gaps
+        n_values = self.words.width if self.words else len(self.categories)
+        return (self.kind in ("number", "date")) + n_values + self.has_gaps
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -48,10 +52,17 @@ class Column(Part):
         places = {key: place for place, key in enumerate(keys)}
         return {_other_spelling(key): place for key, place in places.items()} | places
 
+    def _to_state(self) -> State:
+        return {name: part for name, part in super()._to_state().items() if part is not None}
+
     def _check(self, sizes: Sizes) -> None:
-        most = MAX_DECLARED_CATEGORIES if self.kind == "text" else 0
+        most = MAX_DECLARED_CATEGORIES if self.kind == "text" and not self.words else 0
         valid = fits(list(self.categories), [str]) and len(self.categories) <= most
-        if not valid or (self.kind == "empty" and self.has_gaps):
+        if (
+            not valid
+            or (self.kind == "empty" and self.has_gaps)
+            or (self.words and self.kind != "text")
+        ):
             raise ValueError(f"its column {self.name!r} is not valid")
 
 

@@ -1,8 +1,9 @@
 """Columns of numbers, booleans, dates and text, with gaps, become a matrix of finite floats."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +32,7 @@ from rankwise.features.encoded_column import (
     Kind,
 )
 from rankwise.features.one_row import encode_one_row
+from rankwise.features.words import Words
 from rankwise.reading.cells.applying import apply_reading, respelled
 from rankwise.reading.cells.text import normalized
 from rankwise.reading.layout.names import matches
@@ -51,6 +53,7 @@ class Encoder(Part):
     Numbers stay as they are, booleans are 0 and 1, and dates are days since 1970. Text is one-hot,
     and an unseen value is all zeros. Only values that repeat are kept, up to `MAX_CATEGORIES` of
     the most frequent. So an identifier gives no feature, and neither does an empty column.
+    Free text and tags are encoded by their `Words`.
 
     New text in a column of numbers or dates is read cell by cell, as the training text was read.
     """
@@ -60,21 +63,29 @@ class Encoder(Part):
 
     @classmethod
     def learn(
-        cls, table: Features, weights: Floats, *, named: bool, declared: Collection[str] = ()
+        cls,
+        table: Features,
+        weights: Floats,
+        *,
+        named: bool,
+        declared: Collection[str] = (),
+        words: Mapping[str, Words | None] | None = None,
     ) -> Self:
         """Learn from what `read_features` gave. Rows of weight 0 are ignored.
 
-        The `declared` columns may have up to `MAX_DECLARED_CATEGORIES` values.
+        The `declared` columns may have up to `MAX_DECLARED_CATEGORIES` values. `words` has the
+        columns of free text or tags, with None for one in which no term is common.
         """
         if table.shape[1] == 0:
             raise InputError(
                 f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
             )
-        encoder = cls(_learn_columns(table, weights, declared), named)
+        encoder = cls(_learn_columns(table, weights, declared, words or {}), named)
         if encoder.width == 0:
             raise InputError(
                 f"X has nothing to learn from: its columns ({listed(encoder.names)}) are empty or "
-                "only identify rows. Add a column that describes the rows."
+                "only identify rows. Add a column that describes the rows, or name one of free "
+                "text in `text`."
             )
         return encoder
 
@@ -96,7 +107,27 @@ class Encoder(Part):
     def notes_on(self, table: Features) -> list[Note]:
         """What was lost in encoding these training rows."""
         full = [column for column in self.columns if len(column.categories) >= MAX_CATEGORIES]
-        return [note for c in full for note in _left_out_notes(c, as_frame(table)[c.name])]
+        notes = [note for c in full for note in _left_out_notes(c, as_frame(table)[c.name])]
+        if unused := [column.name for column in self.columns if column.width == column.has_gaps]:
+            text = (
+                f"Nothing is learned from the values of {listed(unused)}, as too few rows share "
+                "one. Leave such a column out, or name it in `text` if it holds words or tags."
+            )
+            notes.append(Note(text, "columns-unused", severity="warning", columns=unused))
+        return notes
+
+    def text_costs(self, features: Floats) -> Floats | None:
+        """The cost of each label that the free text of encoded rows predicts, if there is any."""
+        starts = accumulate((column.width for column in self.columns), initial=0)
+        models = [
+            (c.words, start)
+            for c, start in zip(self.columns, starts, strict=False)
+            if c.words and c.words.has_model
+        ]
+        if not models:
+            return None
+        moves = (features[:, start : start + one.width] - one.means for one, start in models)
+        return np.asarray(models[0][0].means + sum(moves))
 
     @property
     def width(self) -> int:
@@ -112,7 +143,8 @@ class Encoder(Part):
 
     def select(self, X: Any, *, owner: str = "the model") -> Features:
         """The cells of new rows, with the training columns in their order."""
-        X = from_records(X, self.readings, named=self.named)
+        writers = {column.name: column.words.as_text for column in self.columns if column.words}
+        X = from_records(X, self.readings, writers, named=self.named)
         table = read_new_features(X, self.readings)
         if not isinstance(table, np.ndarray) and self.named and is_frame(X):
             table = _by_name(table, self.names)
@@ -123,8 +155,11 @@ class Encoder(Part):
             )
         return table
 
-    def encode(self, table: Features) -> Floats:
-        """Encode a table whose columns are in training order: (n, width), C-contiguous, finite."""
+    def encode(self, table: Features, known: Mapping[str, Floats] | None = None) -> Floats:
+        """Encode a table whose columns are in training order: (n, width), C-contiguous, finite.
+
+        `known` has features to use in place of those that a column's `words` would give.
+        """
         if self._needs_no_encoding(table):
             return np.ascontiguousarray(table, np.float64)
         n_categories = sum(len(column.categories) for column in self.columns)
@@ -135,7 +170,11 @@ class Encoder(Part):
         )
         pairs = zip(self.columns, as_frame(table), strict=True)
         notes: list[Note] = []
-        blocks = [_encode_column(column, cells, notes) for column, cells in pairs if column.width]
+        blocks = [
+            _encode_column(column, cells, notes, known or {})
+            for column, cells in pairs
+            if column.width
+        ]
         warn_of(notes)
         return np.ascontiguousarray(np.hstack(blocks))
 
@@ -165,16 +204,18 @@ _TINY_TABLE = 5  # So few rows cannot be hidden among each other.
 
 
 def _learn_columns(
-    table: Features, weights: Floats, declared: Collection[str]
+    table: Features, weights: Floats, declared: Collection[str], words: Mapping[str, Words | None]
 ) -> tuple[Column, ...]:
-    if isinstance(table, np.ndarray) and np.isfinite(table).all():
+    if not words and isinstance(table, np.ndarray) and np.isfinite(table).all():
         means = zip(array_names(table.shape[1]), weights / weights.sum() @ table, strict=True)
         return tuple(_plain_column(name, float(mean)) for name, mean in means)
     frame = as_frame(table)
     readings = readings_for(frame, frame.columns, readings_of(frame))
     limits = dict.fromkeys(declared, MAX_DECLARED_CATEGORIES)
     return tuple(
-        _learn_column(c, weights, readings[c.name], limits.get(c.name, MAX_CATEGORIES))
+        _column_of_words(c.filter(weights > 0), words[c.name])
+        if c.name in words
+        else _learn_column(c, weights, readings[c.name], limits.get(c.name, MAX_CATEGORIES))
         for c in frame
     )
 
@@ -210,6 +251,12 @@ def _kind(cells: pl.Series) -> Kind:
 
 def _plain_column(name: str, mean: float) -> Column:
     return Column(name, "number", fill=mean, reading=ColumnReading(is_large=mean >= LARGE))
+
+
+def _column_of_words(cells: pl.Series, words: Words | None) -> Column:
+    has_gaps = words is not None and cells.has_nulls()
+    kind: Kind = "text" if words else "empty"
+    return Column(cells.name, kind, has_gaps, reading=ColumnReading("text"), words=words)
 
 
 def _learn_column(cells: pl.Series, weights: Floats, reading: ColumnReading, most: int) -> Column:
@@ -266,10 +313,15 @@ def _left_out_notes(column: Column, cells: pl.Series) -> list[Note]:
     return [Note(text, "categories-left-out", severity="warning", columns=[column.name])]
 
 
-def _encode_column(column: Column, cells: pl.Series, notes: list[Note]) -> Floats:
+def _encode_column(
+    column: Column, cells: pl.Series, notes: list[Note], known: Mapping[str, Floats]
+) -> Floats:
     cells = cells.alias(column.name)
     block = np.zeros((len(cells), column.width))
-    if column.kind == "text":
+    if words := column.words:
+        block[:, : words.width] = known[cells.name] if cells.name in known else words.encode(cells)
+        gaps = cells.is_null().to_numpy()
+    elif column.kind == "text":
         codes = _category_codes(cells, column, notes)
         seen = np.flatnonzero(codes >= 0)
         block[seen, codes[seen].astype(np.intp)] = 1

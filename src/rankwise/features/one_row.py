@@ -99,6 +99,8 @@ def _is_a(X: Any, library: str, name: str) -> bool:
 
 
 def _encode_cell(column: Column, cell: Any) -> list[float] | None:
+    if column.words:
+        return None
     kind = column.kind
     if kind == "number" and type(cell) in _NUMBERS and _is_moderate(cell):
         features = [cell]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.utils import check_random_state
 
 from rankwise.core.arrays import Floats
@@ -47,6 +48,11 @@ def check_lengths(n_rows: int, n_rankings: int) -> None:
         )
     if n_rows == 0:
         raise InputError("X and Y have no rows. Give at least one row and its ranking.")
+
+
+def check_sum(weights: Floats) -> None:
+    if (weights / len(weights)).sum() > np.finfo(float).max / len(weights):
+        raise InputError("The sum of `sample_weight` is too large for a float. Scale it down.")
 
 
 def draw_seed(random_state: Any) -> int:

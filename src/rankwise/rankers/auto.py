@@ -1,6 +1,6 @@
 """A blend of different learners, weighted by how well they predict held-out rows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -52,6 +52,8 @@ class AutoRanker(HoldOutRanker):
         The number of threads. By default, one for each core. It never changes the result.
     random_state : int, optional
         Seeds the folds, the kernel's landmarks and the trees.
+    text : str or list of str, optional
+        Columns to read as free text or tags, besides those that look like it.
 
     Attributes
     ----------
@@ -79,9 +81,12 @@ class AutoRanker(HoldOutRanker):
         "linked_": Array("bool", "mm"),
     }
 
-    def __init__(self, *, n_jobs: int | None = None, random_state: Any = 0) -> None:
+    def __init__(
+        self, *, n_jobs: int | None = None, random_state: Any = 0, text: str | Sequence[str] = ()
+    ) -> None:
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.text = text
 
     @property
     def weights_(self) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """The base of all rankers: their public methods, and the steps that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any, ClassVar, Self
@@ -14,22 +14,16 @@ from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator, all_or_nothing
 from rankwise.core.limits import check_labels, check_pairs
-from rankwise.core.names import numbered_labels
+from rankwise.core.names import numbered_labels, possible_names
 from rankwise.core.notes import Note, collect_warnings, warn_of
 from rankwise.core.shapes import check_shape, share
 from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import listed
-from rankwise.features.conversion import declared_categories, is_frame, read_features
+from rankwise.features.conversion import read_features
 from rankwise.features.encoder import Encoder
-from rankwise.rankers import influence
-from rankwise.rankers.arguments import (
-    aligned,
-    check_lengths,
-    draw_seed,
-    ranking_tags,
-    require_target,
-)
+from rankwise.rankers import arguments, influence
 from rankwise.rankers.blocks import ALL_ROWS, Result, RowChoice, map_blocks
+from rankwise.rankers.encoding import learn_features
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, training_groups
 from rankwise.rankers.uncertainty import calibration
 from rankwise.rankers.uncertainty.best_label import BestCalibration, check_shortlist_confidence
@@ -104,6 +98,7 @@ class Ranker(Estimator, ABC):
 
     encoder_: Encoder
     scored_pairs_: ScoredPairs
+    text: str | Sequence[str] = ()
 
     # As scikit-learn's group splitters do, it takes the `groups` of a search without being asked.
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -117,7 +112,7 @@ class Ranker(Estimator, ABC):
         Parameters
         ----------
         X : frame, array or sparse matrix of shape (n_rows, n_features)
-            Numbers, booleans, dates and text, with gaps anywhere.
+            Numbers, booleans, dates, categories, free text and tags, with gaps. Or a list of texts.
         Y : frame or array of shape (n_rows, n_labels)
             The position of each label, lowest first. NaN is unknown, and equal numbers tie.
         sample_weight : array of shape (n_rows,), optional
@@ -127,23 +122,22 @@ class Ranker(Estimator, ABC):
             Rows that share a value, such as those of one person, are held out together, so that
             the probabilities hold for a new group. Without it, copies of a row form a group.
         """
-        require_target(self, Y)
-        table, (positions, notes) = read_features(X), self._read_target(Y)
-        check_lengths(len(table), len(positions))
+        arguments.require_target(self, Y)
+        table = read_features(X, text=possible_names(self.text))
+        positions, notes = self._read_target(Y)
+        arguments.check_lengths(len(table), len(positions))
         check_labels(positions.shape[1])
         weights = as_weights(sample_weight, len(table))
-        if (weights / len(weights)).sum() > np.finfo(float).max / len(weights):
-            raise InputError("The sum of `sample_weight` is too large for a float. Scale it down.")
-        encoder = Encoder.learn(table, weights, named=is_frame(X), declared=declared_categories(X))
+        arguments.check_sum(weights)
+        codes = training_groups(groups, used := weights > 0)
+        encoder, features = learn_features(table, X, positions, weights, codes, self.text)
         warn_of([*notes, *encoder.notes_on(table)])
-        features = encoder.encode(table)
-        if not (used := weights > 0).all():
+        if not used.all():
             features, positions, weights = features[used], positions[used], weights[used]
 
         self.encoder_ = encoder
         self.label_names_ = list(label_names(Y) or numbered_labels(positions.shape[1]))
         self.n_features_in_ = len(encoder.columns)
-        codes = training_groups(groups, used)
         rows = TrainingRows.of(features, positions, weights, codes, merge=self._merges_copies)
         self.odds_scale_ = 1.0
         held_out = cache(self._learn(rows))
@@ -251,9 +245,9 @@ class Ranker(Estimator, ABC):
         ['age', 'noise']
         """
         features, positions = self._encoded(X), self._aligned(Y)
-        check_lengths(len(features), len(positions))
+        arguments.check_lengths(len(features), len(positions))
         weights = as_weights(sample_weight, len(features))
-        options = influence.Shuffles(n_repeats, max_rows, draw_seed(random_state))
+        options = influence.Shuffles(n_repeats, max_rows, arguments.draw_seed(random_state))
         predict = partial(map_blocks, self._positions, n_labels=len(self.label_names_))
         losses = influence.losses(predict, features, positions, weights, self.encoder_, options)
         labels = self.label_names_ if by_label else None
@@ -265,6 +259,7 @@ class Ranker(Estimator, ABC):
         The label is the first of `predict`, unless one is named. The result has up to `most` rows,
         strongest first: the `label`, a `feature`, its `value` as text, and its `effect`, which is
         the probability that the label loses if that column alone takes typical values instead.
+        For free text, `value` lists the words that count most for the label.
 
         Examples
         --------
@@ -293,7 +288,7 @@ class Ranker(Estimator, ABC):
 
         in_blocks = partial(map_blocks, chances, n_labels=len(self.label_names_))
         effects = influence.effects(in_blocks, features, self.unseen_.typical, self.encoder_)
-        return influence.reason_table(effects, table, self.encoder_.names, label).head(most)
+        return influence.reason_table(effects, table, self.encoder_, label, place).head(most)
 
     def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
         """The mean Kendall's tau over the rows in which Y orders a pair, or NaN if there is none.
@@ -303,7 +298,7 @@ class Ranker(Estimator, ABC):
         with collect_warnings():  # The score itself shows how those rows fared.
             predicted = self.predict(X)
         positions = self._aligned(Y)
-        check_lengths(len(predicted), len(positions))
+        arguments.check_lengths(len(predicted), len(positions))
         taus = np.asarray(kendall_tau(positions, predicted, average=False))
         weights = as_weights(sample_weight, len(taus)) * ~np.isnan(taus)
         return float(np.nan_to_num(taus) @ weights / weights.sum()) if weights.any() else np.nan
@@ -412,12 +407,12 @@ class Ranker(Estimator, ABC):
     def _aligned(self, Y: Any) -> Floats:
         """The positions in Y, with the labels in training order."""
         known = self.label_names_
-        return aligned(self._read_target(Y)[0], label_names(Y, known), known)
+        return arguments.aligned(self._read_target(Y)[0], label_names(Y, known), known)
 
     def _restore(self, fitted: State) -> None:
         """In a ranker's `_layout`, the axis m is for the labels, and d for the encoded features."""
         check_shape(fitted, {"label_names_": [str], "n_features_in_": int})
-        encoder = Encoder._from_state(fitted["encoder_"], {})
+        encoder = Encoder._from_state(fitted["encoder_"], {"m": len(fitted["label_names_"])})
         sizes = {"m": len(fitted["label_names_"]), "d": encoder.width}
         if sizes["m"] < 2 or fitted["n_features_in_"] != len(encoder.columns):
             raise ValueError("its number of labels or of columns is not valid")
@@ -429,7 +424,7 @@ class Ranker(Estimator, ABC):
         """After loading, raise a ValueError for a fault that `_layout` cannot express."""
 
     def __sklearn_tags__(self) -> Any:
-        return ranking_tags(super().__sklearn_tags__())
+        return arguments.ranking_tags(super().__sklearn_tags__())
 
 
 class HoldOutRanker(Ranker):

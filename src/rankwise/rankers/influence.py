@@ -13,8 +13,9 @@ from sklearn.inspection import permutation_importance
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.options import is_number
-from rankwise.features.conversion import Features
+from rankwise.features.conversion import Features, as_frame
 from rankwise.features.encoder import Encoder
+from rankwise.features.words import Words
 
 _CELLS_AT_ONCE = 1 << 22
 _MIN_EFFECT = 1e-4  # A smaller change in a probability is no reason.
@@ -102,15 +103,24 @@ def effects(
     return np.asarray(chances(row) - np.concatenate(found).reshape(n_columns, -1).mean(axis=1))
 
 
-def reason_table(found: Floats, row: Features, columns: list[str], label: str) -> pl.DataFrame:
-    """The columns that have an effect, strongest first, with the row's own cells."""
-    cells = row.row(0) if isinstance(row, pl.DataFrame) else row[0].tolist()
-    values = pl.Series(map(_as_text, cells), dtype=pl.String)
+def reason_table(
+    found: Floats, row: Features, encoder: Encoder, label: str, place: int
+) -> pl.DataFrame:
+    """The columns that have an effect, strongest first, with the row's own cells or words."""
+    pairs = zip(encoder.columns, as_frame(row), strict=True)
+    values = pl.Series(
+        [_shown(column.words, cells, place) for column, cells in pairs], dtype=pl.String
+    )
+    columns = encoder.names
     table = pl.DataFrame({"label": label, "feature": columns, "value": values, "effect": found})
     return table.filter(found > _MIN_EFFECT).sort("effect", descending=True, maintain_order=True)
 
 
-def _as_text(cell: Any) -> str | None:
+def _shown(words: Words | None, cells: pl.Series, place: int) -> str | None:
+    if words and words.has_model:
+        return ", ".join(words.reasons(cells, place)) or None
+    if isinstance(cell := cells[0], pl.Series):
+        return ", ".join(map(str, cell))
     if isinstance(cell, float):
         return None if np.isnan(cell) else f"{cell:.15g}"
     return None if cell is None else str(cell)

@@ -1,6 +1,6 @@
 """Nearest neighbours with the Mallows model (Cheng and Hüllermeier, 2008)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar
@@ -60,6 +60,8 @@ class MallowsNeighborsRanker(HoldOutRanker):
         and "haversine", get the features unscaled.
     n_jobs : int, optional
         The number of threads. By default, one for each core. It never changes the result.
+    text : str or list of str, optional
+        Columns to read as free text or tags, besides those that look like it.
 
     Attributes
     ----------
@@ -99,12 +101,14 @@ class MallowsNeighborsRanker(HoldOutRanker):
         inference: str = "auto",
         metric: Any = "euclidean",
         n_jobs: int | None = None,
+        text: str | Sequence[str] = (),
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
         self.inference = inference
         self.metric = metric
         self.n_jobs = n_jobs
+        self.text = text
 
     def predict_mallows(self, X: Any) -> tuple[Integers, Floats]:
         """Each row's centre, as `predict` gives it, and theta, which is lower if neighbours agree.

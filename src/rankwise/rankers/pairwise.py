@@ -1,6 +1,6 @@
 """Ranking by pairwise comparison: one binary classifier for each pair of labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import NoneType
 from typing import Any, ClassVar
 
@@ -43,6 +43,8 @@ class PairwiseRanker(Ranker):
         `decision_function`, which is then read as log odds. The default is logistic regression on
         standardised features, with a ridge penalty estimated for each pair. `rankwise.save` takes
         the default or a `ScorecardClassifier`.
+    text : str or list of str, optional
+        Columns to read as free text or tags, besides those that look like it.
 
     Attributes
     ----------
@@ -71,8 +73,9 @@ class PairwiseRanker(Ranker):
     }
     _parameter_shapes: ClassVar = {"estimator?": (NoneType, lambda x: isinstance(x, Estimator))}
 
-    def __init__(self, estimator: Any = None) -> None:
+    def __init__(self, estimator: Any = None, *, text: str | Sequence[str] = ()) -> None:
         self.estimator = estimator
+        self.text = text
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         self.compared_ = Preferences.of(Y, weights).compared()

@@ -1,5 +1,6 @@
 """Rankers with one linear utility for each label: constraint classification, and log-linear."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -94,6 +95,8 @@ class ConstraintRanker(UtilityRanker):
         The most passes over the rows. The perceptron stops sooner if a pass makes no update.
     random_state : int, RandomState or None
         Seeds the order of the rows in each pass.
+    text : str or list of str, optional
+        Columns to read as free text or tags, besides those that look like it.
 
     Attributes
     ----------
@@ -119,11 +122,13 @@ class ConstraintRanker(UtilityRanker):
         alpha: int = 500,
         max_epochs: int = 600,
         random_state: Any = 0,
+        text: str | Sequence[str] = (),
     ) -> None:
         self.solver = solver
         self.alpha = alpha
         self.max_epochs = max_epochs
         self.random_state = random_state
+        self.text = text
 
     def _solve(self, Z: Floats, preferences: Preferences) -> Floats:
         if self.solver == "batch":
@@ -152,6 +157,8 @@ class LogLinearRanker(UtilityRanker):
     n_rounds : int
         The number of rounds of updates. The steps are short and there is no penalty, so fewer
         rounds regularise more.
+    text : str or list of str, optional
+        Columns to read as free text or tags, besides those that look like it.
 
     Attributes
     ----------
@@ -170,8 +177,9 @@ class LogLinearRanker(UtilityRanker):
     [[1, 2, 3], [3, 2, 1]]
     """
 
-    def __init__(self, n_rounds: int = 150) -> None:
+    def __init__(self, n_rounds: int = 150, *, text: str | Sequence[str] = ()) -> None:
         self.n_rounds = n_rounds
+        self.text = text
 
     def _solve(self, Z: Floats, preferences: Preferences) -> Floats:
         if not isinstance(self.n_rounds, Integral) or self.n_rounds < 1:

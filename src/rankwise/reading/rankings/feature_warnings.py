@@ -6,6 +6,7 @@ import polars as pl
 from rankwise.core.arrays import Floats
 from rankwise.core.notes import Note
 from rankwise.reading.cells.text import is_text
+from rankwise.reading.cells.words import split_of
 from rankwise.reading.rankings.column_names import is_identifier
 from rankwise.reading.rankings.orders import mostly_orders
 
@@ -34,7 +35,7 @@ def feature_notes(X: pl.DataFrame, Y: Floats) -> list[Note]:
             columns=[column.name],
         )
         for column in X
-        if _names_rows(column) and not _counts_rows(column)
+        if _names_rows(column) and not _counts_rows(column) and not split_of(column)
     ]
     notes += [
         Note(

@@ -15,6 +15,7 @@ from rankwise.core.names import possible_names
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import check_orders_a_pair
+from rankwise.reading.cells.words import split_of
 from rankwise.reading.formats.ballots import split_counts
 from rankwise.reading.formats.frames import stays_text
 from rankwise.reading.layout.names import find_column, matches
@@ -61,7 +62,7 @@ class Rankings:
 
     X: pl.DataFrame
     """The features. It is empty if there are none. The `categorical` ones are text, or have a
-    categorical type if they have over 20 values or would otherwise be read as numbers."""
+    categorical type if they have over 20 values or would otherwise be read as numbers or tags."""
     Y: pl.DataFrame
     """The rank matrix: a column of positions for each label. NaN is unknown."""
     weights: Floats | None = None
@@ -140,7 +141,7 @@ def read_rankings(
         group: The column whose equal values belong in one fold.
         exclude: Columns to leave out, or patterns such as "*_stderr". By default, every unused
             column is a feature.
-        categorical: Features whose numbers are codes.
+        categorical: Features whose cells are categories, though they look like numbers or text.
         features: False reads the rankings alone, as for a consensus.
         encoding, separator, decimal, date_order, sheet, header, all_rows: As for `read_table`.
         scores: A column for each label, holding its score, or a pattern. Or True, if the numbers
@@ -283,7 +284,9 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     features = [name for name in frame.columns if name not in used] if options.features else []
     codes = [name for name in roles.categorical if name in features]
     X = frame.cast(dict.fromkeys(codes, pl.String))
-    X = X.cast({name: pl.Categorical for name in codes if not stays_text(X[name])})
+    X = X.cast(
+        {name: pl.Categorical for name in codes if split_of(X[name]) or not stays_text(X[name])}
+    )
     X = with_readings(X.select(features), table._readings)
     return Found(
         X,
