@@ -11,6 +11,8 @@ import pytest
 import rankwise
 from rankwise.rankers.training.pooling import centers, rounded_range, sorted_and_pooled
 
+pytestmark = pytest.mark.filterwarnings("ignore:Nothing is learned from")
+
 MODELS = {
     "auto": rankwise.AutoRanker,
     "forest": lambda: rankwise.ForestRanker(n_estimators=10),

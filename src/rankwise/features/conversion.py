@@ -101,7 +101,9 @@ def from_records(
     """
     only = next(iter(writers)) if len(writers) == len(readings) == 1 else None
     if only and isinstance(X, str):
-        return [X]
+        X = [X]
+    if only and isinstance(X, list) and X and not any(map(_holds_cells, X)):
+        return np.fromiter(X, dtype=object)[:, None]
     if nw.dependencies.is_pandas_series(X):
         if only and only not in X.index:
             return X.to_numpy(object)[:, None]

@@ -70,6 +70,8 @@ class Words(Part):
         counts = self._counter.transform(cells)
         if not self.has_model:
             return np.asarray(counts.sign().toarray(), np.float64)
+        if not cells:
+            return np.empty((0, self.width))
         moves = design(counts, self.idf, cells) @ self.slopes - self.offsets
         moves[[not cell for cell in cells]] = 0
         largest = np.abs(moves).max(axis=1, keepdims=True)
