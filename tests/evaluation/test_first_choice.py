@@ -148,3 +148,41 @@ def test_scorers_guide_a_search():
 def test_a_scorer_refuses_bad_options_at_once(options):
     with pytest.raises(InputError, match=f"`{next(iter(options))}="):
         rankwise.regret_scorer(**options)
+
+
+def test_rows_in_which_every_label_ties_are_also_left_out_of_the_hit_rates():
+    scores = np.where(np.arange(len(S))[:, None] < 40, 600, S + np.array([3, 0, 0]))
+    result = evaluate(Fixed(), scores, best="low", repeats=2)
+    row, wins = result.summary.to_dicts()[0], np.bincount(scores[40:].argmin(axis=1))
+    assert row["hit_rate"] == pytest.approx((40 + wins[0]) / 91)
+    assert row["untied_share"] == pytest.approx(51 / 91)
+    assert row["untied_hit_rate"] == pytest.approx(wins[0] / 51)
+    assert row["baseline_untied_hit_rate"] < row["baseline_hit_rate"]
+    assert all("Every label ties in 44%" in view for view in (str(result), result.to_html()))
+
+
+def test_a_fold_of_ties_has_no_untied_hit_rate():
+    scores = np.ones_like(S)
+    scores[0, 0] = 2
+    assert evaluate(Fixed(), scores, best="low").scores["untied_hit_rate"].null_count() == 3
+
+
+def test_the_interval_for_the_gain_is_widened_by_groups_and_not_narrowed_by_repeats():
+    def width(**options):
+        scores = S[np.arange(91) // 7] + [0, 0, 20]
+        row = evaluate(Fixed((3, 2, 1)), scores, best="low", **options).summary.to_dicts()[0]
+        assert row["gain"] == pytest.approx(row["baseline_regret"] - row["regret"])
+        return row["gain_high"] - row["gain_low"]
+
+    assert width(repeats=6) == pytest.approx(width(), rel=0.1)
+    assert width(groups=np.arange(91) // 7) > 2 * width()
+
+
+def test_the_headline_claims_a_gain_only_if_its_interval_excludes_zero():
+    ranker, families = rankwise.PairwiseRanker(), np.arange(91) % 2
+    clear = evaluate(ranker, best="low", folds=7)
+    few = evaluate(ranker, S * (1 + 9 * families[:, None]), best="low", folds=2, groups=families)
+    assert few.summary["gain_low"][0] < 0 < few.summary["gain"][0]
+    for result, words in [(clear, "less regret than"), (few, "is not clearly better than")]:
+        assert words in str(result).splitlines()[0]
+        assert f"{words} the single best label</h1>" in result.to_html()

@@ -18,6 +18,7 @@ from rankwise.core.progress import show_progress
 from rankwise.evaluation.benchmark_data import check_rate
 from rankwise.evaluation.first_choice import Choices
 from rankwise.evaluation.folds import Sureness, fit_and_predict, make_folds
+from rankwise.evaluation.frontier import checked_budgets, frontier_frame, plan_frontier
 from rankwise.evaluation.measures import HeldOutPredictions, Measures
 from rankwise.evaluation.result import Evaluation
 from rankwise.rankers.wrapper import best_of
@@ -40,6 +41,8 @@ def evaluate(
     scheduler: Any = None,
     progress: bool = False,
     best: Best | None = None,
+    costs: Any = None,
+    budget: float | Iterable[float] | None = None,
 ) -> Evaluation:
     """Measure Kendall's tau on held-out rows, with the same folds and deletions for every ranker.
 
@@ -63,6 +66,10 @@ def evaluate(
         best: Y holds scores, of which the "high" or the "low" ones are best. A `ScoreRanker` learns
             from them, and any other ranker from their orders. This adds regret, hit rate and
             `gap_left`, and the rankers are then compared by regret.
+        costs: With `best`, what each label costs to use, as in `ScoreRanker.choose`. This adds the
+            `frontier` of each ranker that has `choose`.
+        budget: One or more mean costs for the frontier. By default 11, in even steps from the
+            cheapest label to the dearest.
 
     Examples:
         >>> import numpy as np, rankwise
@@ -79,7 +86,7 @@ def evaluate(
     named = _named_rankers(rankers)
     rates = _checked_rates(missing)
     _check_directions(named, best)
-    positions, costs, target_notes = _read_target(Y, best)
+    positions, losses, target_notes = _read_target(Y, best)
     _check_rows(X, positions)
     check_orders_a_pair(positions, "`Y`")
     splits = make_folds(len(positions), repeats, folds, groups, random_state)
@@ -90,12 +97,23 @@ def evaluate(
     X = X.tocsr() if sparse.issparse(X) else X  # Not every format can give its rows.
     warned: list[Note] = []
     _warn_of_new(target_notes, warned)
-    choices = None if costs is None else Choices.of(costs, splits)
-    scores = None if costs is None else sign_of(best) * costs
+    choices = None if losses is None else Choices.of(losses, splits)
+    scores = None if losses is None else sign_of(best) * losses
+    frontier, asked = None, {}
+    if costs is not None or budget is not None:
+        if costs is None or best is None or losses is None:
+            raise InputError(
+                "A frontier needs each label's cost in `costs`, and scores with `best`, which says "
+                "whether high or low ones are best."
+            )
+        budgets = checked_budgets(costs, budget, labels)
+        frontier, on_frontier = plan_frontier(named, budgets, losses, best, splits[0].groups)
+        asked = {(name, min(rates)): budgets for name in frontier.rankers}
+        _warn_of_new(on_frontier, warned)
     learnt = {name: scores if best_of(ranker) else None for name, ranker in named.items()}
 
     tasks = list(product(named, rates, splits))
-    by_setting, by_fold = {}, []
+    by_setting, by_fold, points = {}, [], []
     if scheduler is None and n_jobs is None:
         notes: list[Note] = []
         scheduler = running_cluster(notes)
@@ -106,7 +124,16 @@ def evaluate(
         n_jobs = 1
     with show_progress(progress) as report, joblib_on(scheduler):
         done = Parallel(n_jobs or -1, return_as="generator")(
-            run_fold(named[name], X, positions, fold, rate, sureness, learnt[name])
+            run_fold(
+                named[name],
+                X,
+                positions,
+                fold,
+                rate,
+                sureness,
+                learnt[name],
+                asked.get((name, rate)),
+            )
             for name, rate, fold in tasks
         )
         for i, ((name, rate, fold), predictions) in enumerate(zip(tasks, done, strict=True), 1):
@@ -115,6 +142,8 @@ def evaluate(
             if fold is splits[-1]:
                 held_out = HeldOutPredictions(by_fold, positions, labels)
                 by_setting[name, rate] = held_out.measure(splits, choices)
+                if frontier and (name, rate) in asked:
+                    points += frontier.measure(name, by_fold)
                 by_fold = []
             report(f"Evaluating {name}, {rate:.0%} missing", i / len(tasks))
     measures = Measures.stack(by_setting)
@@ -123,6 +152,7 @@ def evaluate(
         accuracy_rejection=measures.accuracy_rejection,
         calibration=measures.calibration,
         swaps=measures.swaps,
+        frontier=frontier_frame(points),
         labels=labels,
         n_rows=len(positions),
         repeats=int(repeats),
@@ -131,6 +161,7 @@ def evaluate(
         best_score=best,
         single_best=None if choices is None else labels[choices.single_best()],
         notes=tuple(warned),
+        _gains=measures.gains,
         _grouped=groups is not None,
         _rows=(measures.out_of_fold, positions.copy()),
     )

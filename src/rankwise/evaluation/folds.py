@@ -3,6 +3,7 @@
 The folds depend on the rows and the seed alone.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ from sklearn.utils.validation import has_fit_parameter
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.limits import check_array
+from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note, collect_warnings
 from rankwise.core.options import check_seed
 from rankwise.core.wording import counted
@@ -85,6 +87,14 @@ Sureness = Literal["reliability", "theta"]
 
 
 @dataclass(frozen=True)
+class Budgets:
+    """What each label costs to use, and the mean costs at which a ranker is asked to choose."""
+
+    prices: Floats
+    limits: Floats
+
+
+@dataclass(frozen=True)
 class FoldPredictions:
     """The results of one fold. Each field has an entry for each held-out row."""
 
@@ -94,6 +104,14 @@ class FoldPredictions:
     reliability: Floats | None  # The tau that the ranker expects. None if it gives none.
     sureness: Floats | None  # Orders the accuracy-rejection curve: higher is surer.
     notes: tuple[Note, ...] = ()  # The warnings of the fit.
+    chosen: NDArray[np.intp] | None = None  # The label's number at each budget, if any was given.
+
+
+def by_repeat(by_fold: Sequence[FoldPredictions], values: Sequence[Any]) -> NDArray[Any]:
+    """Arrange each fold's values for its held-out rows as one array: (repeats, rows, ...)."""
+    rows, joined = np.concatenate([part.rows for part in by_fold]), np.concatenate(values)
+    by_row = joined[np.argsort(rows, kind="stable")]
+    return by_row.reshape(rows.max() + 1, -1, *joined.shape[1:]).swapaxes(0, 1)
 
 
 @collect_warnings()  # The measured taus show how unusual rows fared.
@@ -105,6 +123,7 @@ def fit_and_predict(
     rate: float,
     by: Sureness,
     scores: Floats | None = None,
+    budgets: Budgets | None = None,
 ) -> FoldPredictions:
     """Delete a share `rate` of the training labels, fit a copy of the ranker, and score it.
 
@@ -126,7 +145,16 @@ def fit_and_predict(
     if hasattr(model, "predict_mallows") and (by == "theta" or reliability is None):
         sureness = -model.predict_mallows(held_out)[1]
     positions = rankdata(predicted, axis=1, nan_policy="omit")
-    return FoldPredictions(fold.test, positions, taus, reliability, sureness, tuple(notes))
+    chosen = None if budgets is None else _chosen(model, held_out, budgets)
+    return FoldPredictions(fold.test, positions, taus, reliability, sureness, tuple(notes), chosen)
+
+
+def _chosen(model: Any, X: Any, budgets: Budgets) -> NDArray[np.intp]:
+    """The model learned from an array, so it knows the labels by their numbered names."""
+    numbers = {name: j for j, name in enumerate(numbered_labels(len(budgets.prices)))}
+    costs = dict(zip(numbers, budgets.prices.tolist(), strict=True))
+    by_budget = (model.choose(X, costs=costs, budget=limit) for limit in budgets.limits.tolist())
+    return np.column_stack([[numbers[name] for name in names] for names in by_budget])
 
 
 def promised_tau(positions: NDArray[Any], pairwise: Floats) -> Floats:

@@ -11,7 +11,7 @@ import polars as pl
 from rankwise.core.arrays import Floats
 from rankwise.core.shapes import check_shape, count, number
 from rankwise.core.state import State
-from rankwise.evaluation.first_choice import Choices
+from rankwise.evaluation.first_choice import GAINS, Choices
 from rankwise.evaluation.folds import FoldPredictions, TrainTestSplit
 
 SHARES = np.arange(1, 21) / 20  # The points of an accuracy-rejection curve.
@@ -20,7 +20,7 @@ _FIFTHS = np.arange(1, 6) / 5
 # The type of a table's column, and the shape of its saved cells. Any other column holds floats.
 _KINDS: dict[str, tuple[Any, Any]] = {
     **dict.fromkeys(("ranker", "label", "other"), (pl.String, str)),
-    **dict.fromkeys(("repeat", "fold", "fifth", "row", "n_rows"), (pl.Int64, count)),
+    **dict.fromkeys(("repeat", "fold", "fifth", "row", "n_rows", "n_untied"), (pl.Int64, count)),
     "first": (pl.String, (NoneType, str)),
 }
 _FLOATS = pl.Float64, (NoneType, number)
@@ -29,6 +29,8 @@ _DRAWN = {
     "accuracy_rejection": {"share": [number], "tau": [number]},
     "calibration": {"fifth": list, "promised": [number], "delivered": [number]},
     "swaps": {"label": list, "other": list, "n_rows": list, "swapped": [number]},
+    "frontier": {name: [number] for name in ("budget", "mean_cost", "mean_score", "baseline")},
+    "gains": {"gain": [number]},
 }
 
 
@@ -41,6 +43,7 @@ class Measures:
     calibration: pl.DataFrame
     swaps: pl.DataFrame
     out_of_fold: pl.DataFrame
+    gains: pl.DataFrame  # The last columns of the summary, if there are scores.
 
     @classmethod
     def stack(cls, by_setting: Mapping[tuple[str, float], "Measures"]) -> "Measures":
@@ -73,13 +76,14 @@ class HeldOutPredictions:
         self.repeats = len(self.rows) // len(truth)
 
     def measure(self, splits: Sequence[TrainTestSplit], choices: Choices | None = None) -> Measures:
-        scores = self.scores(splits)
+        scores, no_gain = self.scores(splits), pl.DataFrame(schema=dict.fromkeys(GAINS, pl.Float64))
         return Measures(
             scores=scores if choices is None else scores.hstack(choices.measure(self.by_fold)),
             accuracy_rejection=self.accuracy_rejection(),
             calibration=self.calibration(),
             swaps=self.swaps(),
             out_of_fold=self.out_of_fold(),
+            gains=no_gain if choices is None else choices.gain(self.by_fold),
         )
 
     def scores(self, splits: Sequence[TrainTestSplit]) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from rankwise.core.shapes import check_shape, count, number, one_of
 from rankwise.core.state import State
 from rankwise.core.wording import listed
 from rankwise.evaluation.diagnosis import Diagnosis, find_rules
-from rankwise.evaluation.first_choice import pooled_means, with_gap_left
+from rankwise.evaluation.first_choice import GAINS, pooled_means, with_gap_left
 from rankwise.evaluation.folds import Sureness
 from rankwise.evaluation.measures import frames_from_state, frames_to_state
 from rankwise.evaluation.paired_test import compare, leader
@@ -30,7 +30,7 @@ from rankwise.report.evaluation import Overview, Rival
 from rankwise.rules.privacy import HIDDEN, shared_notes
 
 _MAX_SWAPS = 10  # In the report.
-_TABLES = ("scores", "accuracy_rejection", "calibration", "swaps")
+_TABLES = ("scores", "accuracy_rejection", "calibration", "swaps", "frontier")
 _SETTINGS = {
     "labels": [str],
     "n_rows": count,
@@ -46,18 +46,22 @@ _SETTINGS = {
 class Evaluation(FrameResult):
     """Kendall's tau on held-out rows. Print it for a table. A notebook shows the report.
 
-    Each frame starts with the columns `ranker` and `missing`. A ranker that cannot say how sure it
-    is has no curve, no calibration and a null reliability.
+    Each frame but `frontier` starts with the columns `ranker` and `missing`. A ranker that cannot
+    say how sure it is has no curve, no calibration and a null reliability.
 
     Attributes:
         scores: repeat, fold, tau. Tau is null if no row of the fold orders a pair. If Y held
-            scores, also n_rows and the figures that they add to `summary`.
+            scores, also n_rows, n_untied, and the regrets and hit rates of `summary`.
         accuracy_rejection: share, tau: the mean over that share of the rows which the ranker is
             surest of.
         calibration: fifth, promised, delivered: the mean tau that was expected and the one that was
             measured, in five groups of predictions from the least reliable to the most.
         swaps: label, other, n_rows, swapped: the rows that order a pair, and the share of their
             predictions that reverse it.
+        frontier: ranker, budget, mean_cost, mean_score, low, high, baseline: what the labels that
+            `choose` picks cost and score, with a 95% interval for the score, at the fewest
+            deletions. The baseline is the best random mix of labels that costs no more. It has no
+            rows unless `costs` were given.
         out_of_fold: row, tau, reliability, first, positions: means over the repeats, and the label
             whose mean position is lowest.
         truth: The positions that were given as Y, or those of its scores.
@@ -84,6 +88,7 @@ class Evaluation(FrameResult):
     accuracy_rejection: pl.DataFrame
     calibration: pl.DataFrame
     swaps: pl.DataFrame
+    frontier: pl.DataFrame
     labels: list[str]
     n_rows: int
     repeats: int
@@ -92,6 +97,7 @@ class Evaluation(FrameResult):
     best_score: Best | None
     single_best: str | None
     notes: tuple[Note, ...]
+    _gains: pl.DataFrame
     _grouped: bool
     _rows: tuple[pl.DataFrame, Floats] | None  # `out_of_fold` and `truth`.
     _baseline: float | None = None  # The tau of the consensus, which is found from the rows.
@@ -116,12 +122,18 @@ class Evaluation(FrameResult):
         If Y held scores, also regret and hit_rate over all held-out rows; baseline_regret and
         baseline_hit_rate, for always choosing the label that was best on the training rows; and
         gap_left, which is regret / baseline_regret.
+
+        A row in which every label ties is a hit for any choice. So untied_share is the share of
+        the other rows, and untied_hit_rate and baseline_untied_hit_rate count only those. gain is
+        baseline_regret - regret, and gain_low and gain_high are its 95% interval, which is paired
+        by row and treats a group as one draw.
         """
         by_setting = self.scores.group_by("ranker", "missing", maintain_order=True)
         taus = pl.col("tau").mean().alias("mean"), pl.col("tau").std().alias("std")
         if self.best_score is None:
             return by_setting.agg(taus)
-        return with_gap_left(by_setting.agg(*taus, *pooled_means()))
+        figures = with_gap_left(by_setting.agg(*taus, *pooled_means()))
+        return figures.hstack(self._gains.select(GAINS))
 
     @property
     def comparison(self) -> pl.DataFrame:
@@ -240,6 +252,7 @@ class Evaluation(FrameResult):
             "calibration": self.calibration.filter(missing=missing).to_dicts(),
             "gaps": gaps.to_dicts(),
             "swaps": swaps.head(_MAX_SWAPS).to_dicts(),
+            "frontier": self.frontier.to_dicts(),
         }
 
     def _consensus_tau(self) -> float:
@@ -268,7 +281,7 @@ class Evaluation(FrameResult):
         )
 
     def _to_state(self) -> State:
-        frames = {name: getattr(self, name) for name in _TABLES}
+        frames = {name: getattr(self, name) for name in _TABLES} | {"gains": self._gains}
         rows = None
         if self._rows is not None:
             frames["out_of_fold"] = self.out_of_fold.drop("positions")
@@ -299,6 +312,7 @@ class Evaluation(FrameResult):
         result = cls(
             **{name: given[name] for name in (*_SETTINGS, *_TABLES)},
             notes=notes_from_records(state["notes"]),
+            _gains=frames["gains"],
             _grouped=state["grouped"],
             _rows=rows,
             _baseline=state["baseline"],

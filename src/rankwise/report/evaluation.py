@@ -4,6 +4,7 @@ The page's data are dicts, because a diagnosis gives them to users as they are.
 """
 
 from collections.abc import Callable, Sequence
+from textwrap import fill
 from typing import Any, Literal, TypedDict
 
 from rich.console import Group, RenderableType
@@ -26,6 +27,13 @@ _VERDICT = "Worse than the best?"
 _TEST = (
     "The test is paired by fold, at the 5% level. It allows for overlapping folds\n"
     "and for picking the best. 'Not clearly' means that the gap may be chance."
+)
+_UNTIED = "Untied rows is the hit rate without the rows in which every label ties."
+_RANDOM_MIX = "Best random mix"
+_FRONTIER_TITLES = ("Budget", "Mean cost", "Mean score", "95% interval", "Random mix")
+_FRONTIER = (
+    "The ranker chooses a label for each held-out row, aiming at a mean cost within\n"
+    "the budget. Random mix is the best score of labels drawn blindly at that cost."
 )
 
 
@@ -61,6 +69,7 @@ class Overview(TypedDict):
     calibration: list[Row]  # For every ranker, at `missing`.
     gaps: list[Row]  # ranker, missing, gap: the mean of |promised - delivered| over the fifths.
     swaps: list[Row]  # The pairs that the ranker swaps most, if it swaps any.
+    frontier: list[Row]
 
 
 class Answer(TypedDict):
@@ -133,19 +142,94 @@ def _first_choices(
         "Regret": lambda row: figure(row["regret"]),
         "Gap left": lambda row: "no gap" if row["gap_left"] is None else f"{row['gap_left']:.3f}",
         "Hit rate": lambda row: percent(row["hit_rate"]),
-        _VERDICT: verdict,
     }
-    heading = f"The first choice on held-out rows ({evaluation['best_score']} scores are best)\n"
+    first = tables[min(tables)]
+    if _has_ties(first[0]):
+        columns["Untied rows"] = lambda row: percent(row["untied_hit_rate"])
+    finding = f"{printable(first[0]['ranker'])} {claim(first[0], first[-1])}."
+    heading = f"\nThe first choice on held-out rows ({evaluation['best_score']} scores are best)\n"
     legend = (
         "\nRegret is the mean distance from a row's best score. Gap left is the share of\n"
         "the single best label's regret that remains. That label is chosen on the\n"
         f"training rows, and is most often '{printable(evaluation['single_best'])}'.\n"
     )
+    if _has_ties(first[0]):
+        legend += _UNTIED + "\n"
     return [
+        Text(finding, "bold"),
+        *(Text(fill(sentence, 79)) for sentence in evidence(first[0], first[-1])),
         Text(heading + size),
-        _by_rate(tables, columns),
+        _by_rate(tables, columns | {_VERDICT: verdict}),
         Text(legend + _about_test(evaluation), "dim"),
+        *_frontier_tables(evaluation["frontier"]),
     ]
+
+
+def claim(own: Row, single_best: Row) -> str:
+    """The headline after a ranker's name. A gain must pass both the interval and the test."""
+    if own["gap_left"] is None or own["gain"] <= 0:
+        return "chooses no better than the single best label"
+    if _gains_clearly(own) and single_best["worse"]:
+        return f"has {percent(1 - own['gap_left'])} less regret than the single best label"
+    return "is not clearly better than the single best label"
+
+
+def evidence(own: Row, single_best: Row) -> list[str]:
+    """The sentences under the headline: the gain, and the hit rates where the choice matters."""
+    gain = f"Its gain over the single best label is {figure(own['gain'])} per row"
+    if own["gain_low"] is not None:
+        gain += f" (95% interval: {_interval(own['gain_low'], own['gain_high'])})"
+    if _gains_clearly(own) and not single_best["worse"]:
+        gain += ", but the test by folds does not confirm it"
+    if not _has_ties(own):
+        return [f"{gain}."]
+    return [
+        f"{gain}.",
+        f"Every label ties in {percent(1 - own['untied_share'])} of the rows. In the others, where "
+        f"the choice matters, its hit rate is {percent(own['untied_hit_rate'])}, against "
+        f"{percent(own['baseline_untied_hit_rate'])} for the single best label.",
+    ]
+
+
+def _gains_clearly(row: Row) -> bool:
+    return row["gain_low"] is not None and row["gain_low"] > 0
+
+
+def _has_ties(row: Row) -> bool:
+    """Whether every label ties in some rows, but not in all."""
+    return bool(0 < row.get("untied_share", 1) < 1)
+
+
+def _interval(low: float | None, high: float) -> str:
+    return "" if low is None else f"{figure(low)} to {figure(high)}"
+
+
+def _frontier_cells(frontier: list[Row]) -> dict[str, list[list[str]]]:
+    """Each ranker's rows, as the text under `_FRONTIER_TITLES`."""
+    cells: dict[str, list[list[str]]] = {}
+    for row in frontier:
+        means = [figure(row[name]) for name in ("budget", "mean_cost", "mean_score")]
+        others = [_interval(row["low"], row["high"]), figure(row["baseline"])]
+        cells.setdefault(row["ranker"], []).append(means + others)
+    return cells
+
+
+def _frontier_tables(frontier: list[Row]) -> list[RenderableType]:
+    parts: list[RenderableType] = []
+    for ranker, rows in _frontier_cells(frontier).items():
+        table = Table(*_FRONTIER_TITLES, box=None, pad_edge=False)
+        for row in rows:
+            table.add_row(*row)
+        parts += [Text(f"\nWhat each budget buys with {printable(ranker)}\n"), table]
+    return [*parts, Text("\n" + _FRONTIER, "dim")] if parts else []
+
+
+def _frontier_chart(frontier: list[Row]) -> LineChart | None:
+    series: dict[str, list[Point]] = {}
+    for row in sorted(frontier, key=lambda row: row["mean_cost"]):
+        series.setdefault(row["ranker"], []).append((row["mean_cost"], row["mean_score"]))
+        series.setdefault(_RANDOM_MIX, []).append((row["mean_cost"], row["baseline"]))
+    return LineChart.in_any_units(series) if series else None
 
 
 def _about_test(evaluation: dict[str, Any]) -> str:
@@ -194,6 +278,15 @@ def to_page(overview: Overview, answers: Answers | None, notes: Sequence[Note]) 
         few_folds=few_folds(overview["repeats"], overview["folds"]),
         figure=figure,
         verdict=verdict,
+        claim=claim,
+        evidence=evidence,
+        has_ties=_has_ties(summary[0]),
+        about_untied=_UNTIED,
+        about_frontier=_FRONTIER,
+        random_mix=_RANDOM_MIX,
+        frontier_titles=_FRONTIER_TITLES,
+        frontiers=_frontier_cells(overview["frontier"]),
+        by_cost=_frontier_chart(overview["frontier"]),
         by_rate=_chart(summary, "missing", "mean"),
         by_share=_chart(overview["curves"], "share", "tau"),
         by_promise=_chart(overview["calibration"], "promised", "delivered", square=True),
@@ -220,12 +313,16 @@ def standings(summary: list[Row], comparison: list[Row]) -> dict[float, list[Row
             test["against"] if test["ranker"] is None else test["ranker"], test["missing"]
         ]
         if test["ranker"] is None:
+            overruled = test["worse"] and not _gains_clearly(row)
             row = {
+                "worse": test["worse"] and not overruled,
+                "overruled": overruled,
+                "untied_hit_rate": row["baseline_untied_hit_rate"],
                 "regret": row["baseline_regret"],
                 "hit_rate": row["baseline_hit_rate"],
                 "gap_left": None if row["gap_left"] is None else 1.0,
             }
-        tables[test["missing"]].append(row | test)
+        tables[test["missing"]].append(test | row)
     return tables
 
 
@@ -239,6 +336,8 @@ def verdict(test: Row) -> str:
         return "best ranker"
     if test["ranker"] is None and test["difference"] <= 0:
         return "no"
+    if test.get("overruled"):
+        return "not clearly"  # The interval for the gain includes zero.
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
     return f"{'yes' if test['worse'] else 'not clearly'} ({shown})"
 
@@ -252,4 +351,4 @@ def few_folds(repeats: int, folds: int) -> str:
 
 def figure(value: float) -> str:
     """A number in the user's own units, with at least three digits."""
-    return f"{value:,.0f}" if 99.95 <= value < 1e9 else f"{value:#.3g}" if value else "0"
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}" if value else "0"

@@ -47,9 +47,11 @@ def add_flags(parser: ArgumentParser) -> None:
         help="the measure that sorts rows in the accuracy-rejection curves; default reliability",
     )
 
+    flags.add_cost_flags(parser, "mean costs for the frontier, with commas; default 11 even steps")
+
     flag = add_result_flags(
         parser,
-        about="csv is the summary; json holds every fold",
+        about="csv is the summary, or with --costs the frontier; json holds every fold",
         saved="the evaluation, for rankwise.load",
     )
     flag("--save-rows", action="store_true", help="keep each row's results in the file of --save")
@@ -67,6 +69,9 @@ def run(args: Namespace) -> None:
     settings |= {"sureness": args.sureness, "scheduler": args.scheduler}
     if rates := flags.names(args.missing):
         settings["missing"] = [flags.number("missing", rate) for rate in rates]
+    settings["costs"] = flags.costs(args.costs)
+    if args.budget is not None:
+        settings["budget"] = [flags.number("budget", one) for one in args.budget.split(",")]
     rankers = make_rankers(args)
     rankings = read_training_data(args)
     print_notes(rankings.notes)  # Printed early, so the user can stop and change a flag.
@@ -87,6 +92,5 @@ def run(args: Namespace) -> None:
         data["diagnosis"] = diagnosis.to_dict()
     if args.curves:
         write_output(to_csv(result.accuracy_rejection), args.curves)
-    write_result(
-        args, result, lambda: result.summary, data=lambda: data, notes=(), diagnosis=diagnosis
-    )
+    table = result.frontier if args.costs else result.summary
+    write_result(args, result, lambda: table, data=lambda: data, notes=(), diagnosis=diagnosis)
