@@ -28,6 +28,7 @@ from rankwise.rankers.training.holdout import HeldOut, TrainingRows, training_gr
 from rankwise.rankers.uncertainty import calibration
 from rankwise.rankers.uncertainty.best_label import BestCalibration, check_shortlist_confidence
 from rankwise.rankers.uncertainty.forecast import Forecast, ScoredPairs, check_confidence
+from rankwise.rankers.uncertainty.ties import Ties
 from rankwise.rankers.uncertainty.training_range import (
     Extent,
     UnseenCells,
@@ -47,6 +48,7 @@ _SHARED_LAYOUT = {
     "odds_scale_": share,
     "best_calibration_": BestCalibration,
     "scored_pairs_?": ScoredPairs,  # Only if rankings order some pairs more often than others.
+    "ties_?": Ties,  # Only if the training rankings have ties.
 }
 
 
@@ -57,7 +59,8 @@ class Ranker(Estimator, ABC):
 
     - `_fit(X, Y, weights)` learns from the positions Y, in which NaN is unknown. It keeps what it
       learns in attributes whose names end in `_`, and assigns them rather than changing them.
-    - `_pairwise(X)` gives the probability that label i comes before label j, for each row.
+    - `_pairwise(X)` gives the probability that label i comes before label j, for each row, if
+      the two do not tie.
 
     Both get X as a matrix of finite, unscaled floats, with text, dates and gaps already encoded.
     The subclass inherits the checks of input, every `predict` method and `score`. It predicts the
@@ -99,6 +102,7 @@ class Ranker(Estimator, ABC):
     encoder_: Encoder
     scored_pairs_: ScoredPairs
     text: str | Sequence[str] = ()
+    ties_: Ties
 
     # As scikit-learn's group splitters do, it takes the `groups` of a search without being asked.
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -141,11 +145,8 @@ class Ranker(Estimator, ABC):
         rows = TrainingRows.of(features, positions, weights, codes, merge=self._merges_copies)
         self.odds_scale_ = 1.0
         held_out = cache(self._learn(rows))
-        if rows.leaves_pairs_open and (scored_pairs := ScoredPairs.of(held_out())):
-            self.scored_pairs_ = scored_pairs
         self.extent_, self.unseen_ = Extent.of(rows.X), UnseenCells.of(rows.X, encoder)
-        if self._calibrates_best:
-            self.best_calibration_ = self._calibrate_best(rows, held_out)
+        self._calibrate(rows, held_out)
         return self
 
     def predict(self, X: Any) -> Integers:
@@ -160,14 +161,14 @@ class Ranker(Estimator, ABC):
     def predict_pairwise(self, X: Any) -> Floats:
         """`P[r, i, j]`, the probability that label i comes before label j in row r.
 
-        `P[r, i, j] + P[r, j, i]` is 1, so the diagonal is 0.5.
+        A tie counts half for each. `P[r, i, j] + P[r, j, i]` is 1, so the diagonal is 0.5.
         """
         features = self._encoded(X)
         check_pairs(len(features), len(self.label_names_), "Give fewer rows at a time.")
-        return self._in_blocks(self._probabilities, features)
+        return self._in_blocks(lambda block: self._shared(self._probabilities(block)), features)
 
     def predict_reliability(self, X: Any) -> Floats:
-        """The Kendall's tau to expect of `predict(X)` in each row, by `predict_pairwise`.
+        """The Kendall's tau to expect of `predict(X)` in each row.
 
         Like `score`, it counts the pairs that a ranking orders. If the training rankings have ties
         or give only their first labels, it is the tau to expect against a ranking of that kind.
@@ -186,8 +187,7 @@ class Ranker(Estimator, ABC):
     def predict_best(self, X: Any) -> Floats:
         """The probability that each label comes first: shape (n_rows, n_labels). Rows sum to 1.
 
-        If labels tie for first, the tie counts for the most probable of them. So a row's largest
-        probability is that of its label being best, alone or tied. That label is the first of
+        Labels that tie for first share it evenly. The most probable label is the first of
         `predict`, unless another is clearly more likely to come first.
 
         Examples
@@ -284,7 +284,7 @@ class Ranker(Estimator, ABC):
 
         def chances(block: Floats) -> Floats:
             pairwise = calibration.with_scaled_odds(self._pairwise(block), self.odds_scale_)
-            return self.best_calibration_.shares(pairwise)[:, place]
+            return self.best_calibration_.shares(self._shared(pairwise))[:, place]
 
         in_blocks = partial(map_blocks, chances, n_labels=len(self.label_names_))
         effects = influence.effects(in_blocks, features, self.unseen_.typical, self.encoder_)
@@ -339,15 +339,31 @@ class Ranker(Estimator, ABC):
         """Whether the rows that `_learn` predicts are as hard as new ones."""
         return self._overrates_evidence(rows)
 
-    def _calibrate_best(self, rows: TrainingRows, found: Callable[[], HeldOut]) -> BestCalibration:
-        """Calibrate on the rows that `_learn` has predicted, or else on folds of their own."""
+    def _calibrate(self, rows: TrainingRows, learned: Callable[[], HeldOut]) -> None:
+        """Fit the tau to expect, the sharing of ties, and the chances of being best."""
+        fair = cache(partial(self._fair_predictions, rows, learned))
+        if rows.leaves_pairs_open and (scored_pairs := ScoredPairs.of(learned())):
+            self.scored_pairs_ = scored_pairs.corrected(fair() or learned())
+        if rows.have_ties and (ties := Ties.of(fair() or learned())):
+            self.ties_ = ties
+        if self._calibrates_best:
+            self.best_calibration_ = (
+                BestCalibration.of(found._replace(pairwise=self._shared(found.pairwise)))
+                if (found := fair())
+                else BestCalibration.default(len(self.label_names_))
+            )
+
+    def _fair_predictions(
+        self, rows: TrainingRows, learned: Callable[[], HeldOut]
+    ) -> HeldOut | None:
+        """The rows that `_learn` has predicted, or else folds of their own, if there are enough."""
         if self._learn_is_fair(rows):
-            return BestCalibration.of(found().thinned(2 * rows.sample_size))
+            return learned().thinned(2 * rows.sample_size)
         if len(rows.X) >= _MIN_REFIT_ROWS:
             # The whole fit has issued the warnings. A fold may be too small for a user's estimator.
             with collect_warnings(), suppress(ValueError):
-                return BestCalibration.of(self._predict_held_out(rows.at_most(_MAX_REFIT_ROWS)))
-        return BestCalibration.default(len(self.label_names_))
+                return self._predict_held_out(rows.at_most(_MAX_REFIT_ROWS))
+        return None
 
     def _predict_held_out(self, rows: TrainingRows) -> HeldOut:
         return calibration.cross_validated(self, rows)
@@ -359,8 +375,12 @@ class Ranker(Estimator, ABC):
         return Forecast(pairwise, self._positions(X))
 
     def _probabilities(self, X: Floats) -> Floats:
-        """What `predict_pairwise` gives for a block."""
+        """For a block, the probability that label i comes before label j, if they do not tie."""
         return self._adjusted(self._pairwise(X), X)[0]
+
+    def _shared(self, pairwise: Floats) -> Floats:
+        """Those probabilities, with each tie shared evenly."""
+        return self.ties_.shared(pairwise) if hasattr(self, "ties_") else pairwise
 
     def _adjusted(self, pairwise: Floats, X: Floats) -> tuple[Floats, Floats]:
         """The probabilities that the training rows support, and the trust in each row.
@@ -383,8 +403,9 @@ class Ranker(Estimator, ABC):
         def on_block(block: Floats) -> Result:
             raw, scored_pairs = self._forecast(block), getattr(self, "scored_pairs_", None)
             pairwise, trust = self._adjusted(raw.pairwise, block)
-            weights = scored_pairs.weights(pairwise) if scored_pairs else None
-            return function(Forecast(pairwise, raw.positions, trust, weights))
+            untied = Forecast(pairwise, raw.positions)
+            tau = scored_pairs.expected_tau(untied, trust) if scored_pairs else untied.reliability()
+            return function(Forecast(self._shared(pairwise), raw.positions, trust, tau))
 
         return self._in_blocks(on_block, self._encoded(X)[rows])
 

@@ -1,6 +1,6 @@
 """A forest of randomised trees in which the rows that share a query's leaves vote."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar
@@ -46,6 +46,8 @@ class ForestRanker(HoldOutRanker):
         The number of threads. By default, one for each core. It never changes the result.
     random_state : int, optional
         Seeds the trees.
+    text : str or list of str, optional
+        Columns to read as free text or tags, besides those that look like it.
 
     Attributes
     ----------
@@ -87,11 +89,13 @@ class ForestRanker(HoldOutRanker):
         oob_score: bool = True,
         n_jobs: int | None = None,
         random_state: Any = 0,
+        text: str | Sequence[str] = (),
     ) -> None:
         self.n_estimators = n_estimators
         self.oob_score = oob_score
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.text = text
 
     @cached_property
     def oob_pairwise_(self) -> Floats:

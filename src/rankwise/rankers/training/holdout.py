@@ -28,7 +28,7 @@ class HeldOut(NamedTuple):
 
     def thinned(self, most: int) -> "HeldOut":
         """At most that many of the rows, evenly spaced."""
-        step = -(-len(self.Y) // most)
+        step = max(1, -(-len(self.Y) // most))
         return HeldOut._make(
             part if part is None else np.asarray(part)[::step].copy() for part in self
         )
@@ -72,6 +72,10 @@ class TrainingRows:
     def leaves_pairs_open(self) -> bool:
         """Whether some row ties two labels, or leaves one unknown."""
         return not (np.diff(np.sort(self.Y, axis=1), axis=1) > 0).all()
+
+    @property
+    def have_ties(self) -> bool:
+        return bool((np.diff(np.sort(self.Y, axis=1), axis=1) == 0).any())
 
     @property
     def sample_size(self) -> int:

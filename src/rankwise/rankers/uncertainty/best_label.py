@@ -4,38 +4,39 @@ There are three steps, and each is fitted to held-out rows:
 
 1. A conditional logit turns the pairs of a row into each label's *share* of first place.
 2. The labels are put in a sequence by share. A logistic regression gives the probability that a
-   label is best, given that none before it is. So a tie for first place counts for the label that
-   is earliest in the sequence, and the first k probabilities sum to that of holding a best label.
+   label is best, given that none before it is. It is fitted twice. For `predict_best`, labels that
+   tie for first place share it evenly. For shortlists, the tie counts for the earliest of them, so
+   that the first k probabilities sum to that of holding a best label.
 3. A shortlist takes the labels whose probability reaches a threshold, which is the same for all
    rows. That gives the shortest lists for their coverage (Sadinle, Lei and Wasserman, 2019).
 
-In a held-out row with unknown labels, only the known ones compete for first place. If the best one
-is unknown, they may all tie behind it, which is no hit in the whole row. See `_allow_for_ties`.
+A held-out row with unknown labels shows only the best of the known ones, which may all be behind
+an unknown one. See `_fit_shares` and `_allow_for_ties`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
 from rankwise.core.numerics import expit
+from rankwise.core.shapes import share
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.training.holdout import HeldOut
-from rankwise.rankers.uncertainty.forecast import Forecast
+from rankwise.rankers.uncertainty.calibration import minimize_with_ridge
+from rankwise.rankers.uncertainty.forecast import Forecast, usual_places
 
 _TINY = 1e-6  # Probabilities stay this far from 0 and 1.
 _ABSENT = -1e3  # The utility of a label that a held-out row leaves unknown.
 _SLOPES = np.array([1.0, 0, 0])  # Without calibration, a share is that of a Plackett-Luce model...
 _STEPS = np.array([0.0, 1, 0, 0, 1, 0])  # ...and is the probability itself.
-_SLOPE_PENALTY, _BIAS_PENALTY, _STEP_PENALTY = 2.0, 10.0, 1.0  # Ridges towards those values.
+_SLOPE_PENALTY, _BIAS_PENALTY, _STEP_PENALTY = 2.0, 3.0, 1.0  # Ridges towards those values.
 _HEAD_START = np.log(4)  # The predicted first label may lead with a quarter of the largest share,
-_NEAR_TIE = 0.75  # if it then has at least this part of the largest probability.
+_NEAR_TIE = 0.9  # if it then has at least this part of the largest probability.
 _THRESHOLDS = np.concatenate([np.linspace(0.5, 0.05, 181), np.geomspace(0.049, 1e-4, 150), [0]])
 _PARTS_OF_TIES = [0.0, 0.25, 0.5, 0.75, 1.0]
 _MIN_ROWS = 5
@@ -48,19 +49,23 @@ class BestCalibration(Part):
     slopes: Floats  # Of the three summaries of a label's pairs.
     biases: Floats  # For each label. One that is either first or last needs a high one.
     steps: Floats  # Of the logistic regression: three for the leading label, three for the others.
+    hit_steps: Floats  # The same for shortlists.
+    near_tie: float  # As `_NEAR_TIE`.
     coverages: Floats  # What each of `_THRESHOLDS` can promise. Empty if nothing was held out.
 
     _layout: ClassVar = {
         "slopes": Array("float64", "3"),
         "biases": Array("float64", "m"),
         "steps": Array("float64", "6"),
+        "hit_steps": Array("float64", "6"),
+        "near_tie": share,
         "coverages": Array("float64", "t"),
     }
 
     @classmethod
     def default(cls, n_labels: int) -> Self:
         """For a ranker with no held-out rows. It takes the pairwise probabilities as they are."""
-        return cls(_SLOPES, np.zeros(n_labels), _STEPS, np.empty(0))
+        return cls(_SLOPES, np.zeros(n_labels), _STEPS, _STEPS, _NEAR_TIE, np.empty(0))
 
     @classmethod
     def of(cls, held_out: HeldOut) -> Self:
@@ -72,27 +77,33 @@ class BestCalibration(Part):
         known, best = ~np.isnan(Y), np.nanmin(Y, axis=1, keepdims=True) == Y
         if not (known & ~best).any():  # Nothing but ties, so any label is best.
             return cls.default(m)
-        places = _usual_places(pairwise) if held_out.positions is None else held_out.positions[rows]
+        places = usual_places(pairwise) if held_out.positions is None else held_out.positions[rows]
         weights = (np.ones(n) if held_out.weights is None else held_out.weights)[rows]
         weights = weights / weights.max() * (known.sum(axis=1) - 1)  # Fuller rows say more.
         n_effective = weights.sum() ** 2 / (weights**2).sum()
         weights *= n_effective / weights.sum()
 
         summaries = _summaries(pairwise)
-        model = cls(*_fit_shares(summaries, known, best, weights), _STEPS, np.empty(0))
+        slopes, biases, targets = _fit_shares(summaries, known, best, weights)
+        model = replace(cls.default(m), slopes=slopes, biases=biases)
         utilities = model._utilities(summaries)
-        parts = _PARTS_OF_TIES if not known.all() and best.sum(axis=1).max() > 1 else [0.0]
         for _ in range(2):  # The sequence and the steps each depend on the other.
-            sequence, odds = model._sequence(np.where(known, utilities, _ABSENT), places)
-            hits = np.take_along_axis(best, sequence, axis=1)
-            tried = [_allow_for_ties(odds, sequence, utilities, known, part) for part in parts]
-            fits = [_fit_steps(one, hits, known.sum(axis=1), weights) for one in tried]
-            chosen = int(np.argmin([loss for loss, _ in fits]))
-            model, odds = replace(model, steps=fits[chosen][1]), tried[chosen]
+            sequence, odds = model._sequence(utilities, places)
+            in_sequence = np.take_along_axis(targets, sequence, axis=1)
+            model = replace(model, steps=_fit_steps(odds, in_sequence, weights)[1])
+
+        sequence, odds = model._sequence(np.where(known, utilities, _ABSENT), places)
+        first_hits = np.take_along_axis(best, sequence, axis=1).argmax(axis=1)
+        hits = (np.arange(m) == first_hits[:, None]).astype(np.float64)
+        parts = _PARTS_OF_TIES if not known.all() and best.sum(axis=1).max() > 1 else [0.0]
+        tried = [_allow_for_ties(odds, sequence, utilities, known, part) for part in parts]
+        fits = [_fit_steps(one, hits, weights) for one in tried]
+        chosen = int(np.argmin([loss for loss, _ in fits]))
+        model = replace(model, hit_steps=fits[chosen][1])
 
         # The coverage that the probabilities imply, corrected by their error on the known labels.
-        seen = model._in_labels(sequence, odds)
-        whole = seen if known.all() else model.probabilities(Forecast(pairwise, places))
+        seen = _in_labels(sequence, tried[chosen], model.hit_steps)
+        whole = seen if known.all() else model._chances(Forecast(pairwise, places), model.hit_steps)
         weights /= weights.sum()
         found = _coverages(seen, np.where(best, seen, -1).max(axis=1), weights)
         if not known.all():
@@ -105,11 +116,15 @@ class BestCalibration(Part):
         return np.asarray(softmax(self._utilities(_summaries(pairwise)), axis=1))
 
     def probabilities(self, forecast: Forecast) -> Floats:
-        """What `predict_best` gives. A row that is not trusted moves towards equal chances."""
+        """What `predict_best` gives."""
+        return self._chances(forecast, self.steps)
+
+    def _chances(self, forecast: Forecast, steps: Floats) -> Floats:
+        """A row that is not trusted moves towards equal chances."""
         m, trust = forecast.positions.shape[1], _trust(forecast)
         utilities = self._utilities(_summaries(forecast.pairwise))
         sequence, odds = self._sequence(trust * utilities, forecast.positions)
-        found = trust * self._in_labels(sequence, odds) + (1 - trust) / m
+        found = trust * _in_labels(sequence, odds, steps) + (1 - trust) / m
         found *= 1 - 1e-9 * sequence.argsort(axis=1) / m  # So that `argmax` follows the sequence.
         return np.asarray(found / found.sum(axis=1, keepdims=True))
 
@@ -120,7 +135,7 @@ class BestCalibration(Part):
         row's list must also hold `confidence ** 2` of its probability, which allows about twice
         the risk. With no trust in the row, or no calibration, it must hold `confidence`.
         """
-        found = self.probabilities(forecast)
+        found = self._chances(forecast, self.hit_steps)
         if confidence == 1:
             return np.ones(found.shape, dtype=bool)
         calibrated = len(self.coverages) > 0
@@ -137,26 +152,9 @@ class BestCalibration(Part):
 
     def _sequence(self, utilities: Floats, positions: Integers) -> tuple[Integers, Floats]:
         """As `_by_share`. The predicted first label leads, unless another is clearly likelier."""
-        found = self._along(_by_share(utilities, positions, _HEAD_START)[1])
-        leads = found[:, :1] >= _NEAR_TIE * found.max(axis=1, keepdims=True)
+        found = _along(_by_share(utilities, positions, _HEAD_START)[1], self.steps)
+        leads = found[:, :1] >= self.near_tie * found.max(axis=1, keepdims=True)
         return _by_share(utilities, positions, _HEAD_START * leads)
-
-    def _along(self, odds: Floats) -> Floats:
-        """For each place in a sequence, the probability that the first best label is there."""
-        chances = expit((_step_features(odds) * self.steps).sum(axis=2)).clip(_TINY, 1 - _TINY)
-        chances[odds > -_ABSENT / 2] = 1  # The last known label.
-        found = chances.copy()
-        found[:, 1:] *= (1 - chances[:, :-1]).cumprod(axis=1)
-        return np.asarray(found)
-
-    def _in_labels(self, sequence: Integers, odds: Floats) -> Floats:
-        """Those probabilities by label. Any that are above the leader's are averaged with it."""
-        found = self._along(odds)
-        found[:, 1:] = -np.sort(-found[:, 1:], axis=1)
-        means = found.cumsum(axis=1) / np.arange(1, found.shape[1] + 1)
-        pooled = np.arange(found.shape[1]) <= means.argmax(axis=1)[:, None]
-        found = np.where(pooled, means.max(axis=1, keepdims=True), found)
-        return np.take_along_axis(found, sequence.argsort(axis=1), axis=1)
 
     def _check(self, sizes: Sizes) -> None:
         if sizes["t"] not in (0, len(_THRESHOLDS)) or (np.diff(self.coverages) < 0).any():
@@ -176,10 +174,28 @@ def _trust(forecast: Forecast) -> Floats:
     return (np.ones(len(forecast.positions)) if forecast.trust is None else forecast.trust)[:, None]
 
 
-def _usual_places(pairwise: Floats) -> Integers:
-    """Positions by the pairs that a label wins, which start as the Kemeny order does if it can."""
-    wins = (pairwise > 0.5).sum(axis=2) + pairwise.mean(axis=2)
-    return np.argsort(-wins, axis=1, kind="stable").argsort(axis=1) + 1
+def _along(odds: Floats, steps: Floats) -> Floats:
+    """For each place in a sequence, the probability that the best label is there."""
+    chances = expit((_step_features(odds) * steps).sum(axis=2)).clip(_TINY, 1 - _TINY)
+    chances[_is_last(odds)] = 1
+    found = chances.copy()
+    found[:, 1:] *= (1 - chances[:, :-1]).cumprod(axis=1)
+    return np.asarray(found)
+
+
+def _is_last(odds: Floats) -> Mask:
+    """Whether no known label comes later in the sequence."""
+    return odds > -_ABSENT / 2
+
+
+def _in_labels(sequence: Integers, odds: Floats, steps: Floats) -> Floats:
+    """Those probabilities by label. Any that are above the leader's are averaged with it."""
+    found = _along(odds, steps)
+    found[:, 1:] = -np.sort(-found[:, 1:], axis=1)
+    means = found.cumsum(axis=1) / np.arange(1, found.shape[1] + 1)
+    pooled = np.arange(found.shape[1]) <= means.argmax(axis=1)[:, None]
+    found = np.where(pooled, means.max(axis=1, keepdims=True), found)
+    return np.take_along_axis(found, sequence.argsort(axis=1), axis=1)
 
 
 def _summaries(pairwise: Floats) -> Floats:
@@ -229,59 +245,60 @@ def _step_features(odds: Floats) -> Floats:
 
 def _fit_shares(
     summaries: Floats, known: Mask, best: Mask, weights: Floats
-) -> tuple[Floats, Floats]:
-    """The slopes and the biases. A row in which all labels tie says nothing about them."""
-    targets, m = best / best.sum(axis=1, keepdims=True), known.shape[1]
-    weights = weights * (known & ~best).any(axis=1)
+) -> tuple[Floats, Floats, Floats]:
+    """The slopes, the biases, and each label's expected share of first place, given its row.
 
-    def loss(w: Floats) -> tuple[float, Floats]:
-        utilities = np.where(known, np.einsum("nmk,k->nm", summaries, w[:3]) + w[3:], _ABSENT)
-        logs = utilities - logsumexp(utilities, axis=1, keepdims=True)
-        errors = weights[:, None] * (np.exp(logs) - targets)
-        gradient = np.append(np.einsum("nm,nmk->k", errors, summaries), errors.sum(axis=0))
-        return -float((weights[:, None] * targets * logs).sum()), gradient
-
-    penalties = np.repeat([_SLOPE_PENALTY, _BIAS_PENALTY], [3, m])
-    lowest = np.repeat([0, -np.inf], [3, m])  # A label that wins more pairs never loses share.
-    w = _minimize(loss, np.append(_SLOPES, np.zeros(m)), penalties, lowest)
-    return w[:3], w[3:]
-
-
-def _fit_steps(
-    odds: Floats, hits: Mask, n_known: Integers, weights: Floats
-) -> tuple[float, Floats]:
-    """The loss and the coefficients.
-
-    Each label up to a row's first best one is a case, unless it is the last that is known.
+    A known label leads the known ones if it is the best of all, or if the best is unknown and it
+    leads the rest. That second race has the utilities times a factor, which is also fitted: it is 1
+    in a Plackett-Luce model, and 0 if all labels but the best one tie.
     """
-    places = np.arange(odds.shape[1])
-    cases = (places <= hits.argmax(axis=1)[:, None]) & (places < n_known[:, None] - 1)
-    signed = _step_features(odds)[cases] * np.where(hits[cases], 1, -1)[:, None]
-    weights = weights[np.nonzero(cases)[0]]
+    leaders, m = best / best.sum(axis=1, keepdims=True), known.shape[1]
+
+    def races(w: Floats) -> tuple[Floats, ...]:
+        utilities = np.einsum("nmk,k->nm", summaries, w[:3]) + w[4:]
+        shares = softmax(utilities, axis=1)
+        behind = softmax(np.where(known, w[3] * utilities, -np.inf), axis=1)
+        unknown = shares.sum(axis=1, where=~known, keepdims=True)
+        chances = (shares + unknown * behind).clip(1e-100)
+        second = leaders * behind / chances
+        targets = shares * np.where(known, leaders / chances, second.sum(axis=1, keepdims=True))
+        second *= unknown
+        errors = behind * second.sum(axis=1, keepdims=True) - second
+        return utilities, chances, targets, shares - targets, errors
 
     def loss(w: Floats) -> tuple[float, Floats]:
-        margins = np.einsum("ck,k->c", signed, w)
-        gradient = -np.einsum("c,ck->k", weights * expit(-margins), signed)
-        return float((weights * np.logaddexp(0, -margins)).sum()), gradient
+        utilities, chances, _, of_first, of_second = races(w)
+        errors = weights[:, None] * (of_first + w[3] * of_second)
+        of_factor = np.einsum("n,nm,nm->", weights, of_second, utilities)
+        gradient = np.r_[np.einsum("nm,nmk->k", errors, summaries), of_factor, errors.sum(axis=0)]
+        return -float(np.einsum("n,nm,nm->", weights, leaders, np.log(chances))), gradient
+
+    penalties = np.repeat([_SLOPE_PENALTY, _BIAS_PENALTY], [4, m])
+    lowest = np.repeat([0, -np.inf], [4, m])  # A label that wins more pairs never loses share.
+    if best.sum(axis=1).max() == 1:  # Without ties, a free factor would only fit noise.
+        lowest[3] = 1
+    w = minimize_with_ridge(loss, np.r_[_SLOPES, 1, np.zeros(m)], penalties, lowest)
+    return w[:3], w[4:], races(w)[2]
+
+
+def _fit_steps(odds: Floats, targets: Floats, weights: Floats) -> tuple[float, Floats]:
+    """The loss and the coefficients, for `targets` that are in sequence and sum to 1 in each row.
+
+    Each label but the last known one is a case, which weighs what the earlier labels have left.
+    """
+    left = targets[:, ::-1].cumsum(axis=1)[:, ::-1]
+    cases = (left > 0) & ~_is_last(odds)
+    features = _step_features(odds)[cases]
+    trials, wins = ((weights[:, None] * part)[cases] for part in (left, targets))
+
+    def loss(w: Floats) -> tuple[float, Floats]:
+        margins = np.einsum("ck,k->c", features, w)
+        gradient = np.einsum("c,ck->k", trials * expit(margins) - wins, features)
+        return float((trials * np.logaddexp(0, margins) - wins * margins).sum()), gradient
 
     lowest = np.array([-np.inf, 0, 0] * 2)  # A larger share never gives a lower probability.
-    steps = _minimize(loss, _STEPS, np.full(len(_STEPS), _STEP_PENALTY), lowest)
+    steps = minimize_with_ridge(loss, _STEPS, np.full(len(_STEPS), _STEP_PENALTY), lowest)
     return loss(steps)[0], steps
-
-
-def _minimize(
-    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, penalties: Floats, lowest: Floats
-) -> Floats:
-    """Minimise a loss, given with its gradient, plus a ridge penalty on moving from `start`."""
-
-    def penalized(w: Floats) -> tuple[float, Floats]:
-        value, gradient = loss(w)
-        return value + (penalties * (w - start) ** 2).sum() / 2, gradient + penalties * (w - start)
-
-    bounds = [(low, np.inf) for low in lowest]
-    options = {"ftol": 1e-6, "maxiter": 60}
-    found = minimize(penalized, start, jac=True, bounds=bounds, options=options)
-    return np.asarray(found.x)
 
 
 def _coverages(found: Floats, of_best: Floats, weights: Floats) -> Floats:

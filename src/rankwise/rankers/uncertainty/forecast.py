@@ -1,6 +1,6 @@
 """How sure a prediction is: the tau to expect of it, and its tiers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -10,6 +10,7 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.training.holdout import HeldOut
+from rankwise.rankings.metrics import kendall_tau
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,14 @@ class Forecast:
     pairwise: Floats  # (n, m, m): the probability that label i comes before label j.
     positions: Integers  # (n, m): the ranking that it predicts.
     trust: Floats | None = None  # (n,): 1, but down to 0 for a row far outside the training data.
-    pair_weights: Floats | None = None  # (n, m, m): how likely tau is to count each pair.
+    expected_tau: Floats | None = None  # (n,): given if tau does not count all pairs alike.
 
     def reliability(self) -> Floats:
         """The expected tau: the mean of `2 P[i, j] - 1` over the pairs with i predicted first."""
+        if self.expected_tau is not None:
+            return self.expected_tau
         m = self.positions.shape[1]
         ahead = self.positions[:, :, None] < self.positions[:, None, :]
-        if self.pair_weights is not None:
-            weights = self.pair_weights * ahead
-            expected = ((2 * self.pairwise - 1) * weights).sum(axis=(1, 2))
-            return np.asarray(expected / weights.sum(axis=(1, 2)))
         right: Floats = (self.pairwise * ahead).sum(axis=(1, 2)) / (m * (m - 1) / 2)
         return 2 * right - 1
 
@@ -61,6 +60,7 @@ def check_confidence(confidence: Any) -> None:
 _LEVELS = 6  # The steps of confidence, from a probability of 0.5 to one of 1.
 _MIN_Z = 4.0  # Smaller departures from an even share are taken as chance.
 _PRIOR_PAIRS = 2.0  # Keeps every weight above 0.
+_PRIOR_ROWS = 2.0  # Keeps a few rows from moving the expected tau far.
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,12 @@ class ScoredPairs(Part):
 
     by_places: Floats
     by_confidence: Floats
+    correction: Floats  # The intercept and slope of a line that is added to the expected tau.
 
     _layout: ClassVar = {
         "by_places": Array("float64", "mm"),
         "by_confidence": Array("float64", "c"),
+        "correction": Array("float64", "2"),
     }
 
     @classmethod
@@ -105,17 +107,40 @@ class ScoredPairs(Part):
             np.bincount(levels, values[:, pairs].ravel(), _LEVELS) + _PRIOR_PAIRS
             for values in (ordered, by_places.ravel()[places])
         )
-        return cls(by_places, found / expected)
+        return cls(by_places, found / expected, np.zeros(2))
 
-    def weights(self, pairwise: Floats) -> Floats:
-        """The weight of each pair in each row, of shape (n, m, m)."""
+    def corrected(self, held_out: HeldOut) -> Self:
+        """With the line that takes the expected tau of held-out rows nearest to their true tau."""
+        Y, pairwise, weights, positions = held_out
+        positions = usual_places(pairwise) if positions is None else positions
+        expected = self.expected_tau(Forecast(pairwise, positions), np.ones(len(Y)))
+        errors = np.asarray(kendall_tau(Y, positions, average=False)) - expected
+        weights = (1 if weights is None else weights / weights.mean()) * ~np.isnan(errors)
+        terms = np.column_stack([np.ones(len(Y)), expected])
+        squares = np.einsum("n,ni,nj->ij", weights, terms, terms) + _PRIOR_ROWS * np.eye(2)
+        sums = np.einsum("n,ni->i", weights * np.nan_to_num(errors), terms)
+        return replace(self, correction=np.linalg.solve(squares, sums))
+
+    def expected_tau(self, forecast: Forecast, trust: Floats) -> Floats:
+        """For each row, from probabilities that are those of a pair which does not tie."""
+        margins, positions = 2 * forecast.pairwise - 1, forecast.positions
         steps = np.linspace(0, 1, len(self.by_confidence))
-        factors = np.interp(np.abs(2 * pairwise - 1), steps, self.by_confidence)
-        return np.asarray(self.by_places.ravel()[_places(pairwise)] * factors)
+        factors = np.interp(np.abs(margins), steps, self.by_confidence)
+        weights = self.by_places.ravel()[_places(forecast.pairwise)] * factors
+        weights *= positions[:, :, None] < positions[:, None, :]
+        found = (margins * weights).sum(axis=(1, 2)) / weights.sum(axis=(1, 2))
+        intercept, slope = self.correction
+        return np.asarray(found + trust * intercept + slope * found).clip(-1, 1)
 
     def _check(self, sizes: Sizes) -> None:
         if not sizes["c"] or min(self.by_places.min(), self.by_confidence.min()) <= 0:
             raise ValueError("the weights of its pairs are not valid")
+
+
+def usual_places(pairwise: Floats) -> Integers:
+    """Positions by the pairs that a label wins, which start as the Kemeny order does if it can."""
+    wins = (pairwise > 0.5).sum(axis=2) + pairwise.mean(axis=2)
+    return np.argsort(-wins, axis=1, kind="stable").argsort(axis=1) + 1
 
 
 def _places(pairwise: Floats) -> Integers:

@@ -1,0 +1,109 @@
+"""Share ties evenly between the two labels of each pair."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from rankwise.core.arrays import Floats, Integers
+from rankwise.core.numerics import expit
+from rankwise.core.state import Array, Part
+from rankwise.rankers.training.holdout import HeldOut
+from rankwise.rankers.uncertainty.calibration import minimize_with_ridge
+
+_MOST_PAIRS = 200_000
+_SLOPE_PENALTY, _OFFSET_PENALTY = 0.1, 0.3
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Ties(Part):
+    """A logistic model of the chance that a pair of labels does not tie.
+
+    A learner gives the probability q that i comes before j, if they do not tie. With that chance s,
+    the probability with ties shared is `s * q + (1 - s) / 2`. The model is fitted to that outcome,
+    so it also tempers a learner that is too sure. It never changes which label is the favourite.
+    """
+
+    slopes: Floats  # Of the terms of `_describe`.
+    offsets: Floats  # For the favourite label, for the other, and for the expected place of each.
+    by_pair: Floats  # For the favourite and the other together.
+
+    _layout: ClassVar = {
+        "slopes": Array("float64", "5"),
+        "offsets": Array("float64", "4m"),
+        "by_pair": Array("float64", "mm"),
+    }
+
+    @classmethod
+    def of(cls, held_out: HeldOut) -> Self | None:
+        """None if no held-out row ties two labels. A pair with an unknown label is left out."""
+        m = held_out.Y.shape[1]
+        Y, pairwise, weights, _ = held_out.thinned(max(20, 2 * _MOST_PAIRS // m**2))
+        first, second = np.triu_indices(m, 1)
+        outcomes = np.sign(Y[:, second] - Y[:, first])
+        if not (outcomes == 0).any():
+            return None
+        known = ~np.isnan(outcomes)
+        weights = np.ones(len(Y)) if weights is None else weights / weights.mean()
+        # The pairs of a row are not independent. As in `Preferences`, k labels count as k - 1.
+        weights = (weights * 2 / (~np.isnan(Y)).sum(axis=1).clip(2))[np.nonzero(known)[0]]
+        leads, terms, cells = (part[known] for part in _describe(pairwise))
+        targets, untied = (1 + outcomes[known]) / 2, np.abs(outcomes[known])
+        n_slopes, n_cells = terms.shape[1], (4 + m) * m
+
+        def loss(w: Floats) -> tuple[float, Floats]:
+            chances = _chances(terms, cells, w[:n_slopes], w[n_slopes:])
+            p = (0.5 + chances * leads).clip(_TINY, 1 - _TINY)
+            errors = weights * (p - targets) / (p * (1 - p)) * leads * chances * (1 - chances)
+            by_cell = np.bincount(cells.ravel(), errors.repeat(cells.shape[1]), n_cells)
+            value = -(weights * (targets * np.log(p) + (1 - targets) * np.log1p(-p))).sum()
+            return float(value), np.append(np.einsum("c,ck->k", errors, terms), by_cell)
+
+        start = np.zeros(n_slopes + n_cells)
+        start[0] = np.log(((weights * untied).sum() + 0.5) / ((weights * (1 - untied)).sum() + 0.5))
+        penalties = np.repeat([_SLOPE_PENALTY, _OFFSET_PENALTY], [n_slopes, n_cells])
+        w = minimize_with_ridge(loss, start, penalties)
+        table = w[n_slopes:].reshape(-1, m)
+        return cls(w[:n_slopes], table[:4], table[4:])
+
+    def shared(self, pairwise: Floats) -> Floats:
+        """The probabilities of shape (n, m, m), with half of the chance of a tie for each label."""
+        leads, terms, cells = _describe(pairwise)
+        leads *= _chances(terms, cells, self.slopes, np.append(self.offsets, self.by_pair))
+        first, second = np.triu_indices(pairwise.shape[1], 1)
+        found = np.full(pairwise.shape, 0.5)
+        found[:, first, second], found[:, second, first] = 0.5 + leads, 0.5 - leads
+        return found
+
+
+def _chances(terms: Floats, cells: Integers, slopes: Floats, offsets: Floats) -> Floats:
+    return expit(np.einsum("...k,k->...", terms, slopes) + offsets[cells].sum(axis=-1))
+
+
+def _describe(pairwise: Floats) -> tuple[Floats, Floats, Integers]:
+    """For each row and each pair i < j: `q - 0.5`, its terms, and the indices of its offsets.
+
+    The terms say how sure the pair is, how sure its row is, and how far its favourite leads.
+    """
+    m = pairwise.shape[1]
+    first, second = np.triu_indices(m, 1)
+    leads = pairwise[:, first, second].astype(np.float64) - 0.5
+    favorite, other = np.where(leads >= 0, first, second), np.where(leads >= 0, second, first)
+    wins = pairwise.mean(axis=2).round(9)  # So that rounding errors do not decide a place.
+    places = (-wins).argsort(axis=1, kind="stable").argsort(axis=1)
+    rows, sure = np.arange(len(leads))[:, None], 2 * np.abs(leads)
+    of_row = sure.mean(axis=1, keepdims=True)
+    terms = (
+        1.0,
+        4 * sure - 2,
+        -np.log(1.001 - sure) - 1,
+        4 * of_row - 2,
+        4 * wins[rows, favorite] - 3,
+    )
+    cells = favorite, m + other, 2 * m + places[rows, favorite], 3 * m + places[rows, other]
+    return (
+        leads,
+        np.stack(np.broadcast_arrays(*terms), axis=2),
+        np.stack([*cells, (4 + favorite) * m + other], axis=2),
+    )
