@@ -84,13 +84,16 @@ class ScoredPairs(Part):
 
     @classmethod
     def of(cls, held_out: HeldOut) -> Self | None:
-        """None if every pair is as likely to be ordered, as with labels deleted at random."""
+        """None if no labels tie and all pairs are ordered as often, as after random deletions."""
         Y, pairwise = held_out.Y, held_out.pairwise
-        ordered = np.abs(Y[:, :, None] - Y[:, None, :]) > 0
+        gaps = np.abs(Y[:, :, None] - Y[:, None, :])
+        ordered = gaps > 0
         scored, pairs = ordered.any(axis=(1, 2)), ~np.eye(Y.shape[1], dtype=bool)
         ordered, pairwise = ordered[scored], pairwise[scored]
+        even = cls(np.ones(pairs.shape), np.ones(1), np.zeros(2))
+        if_even = even if (gaps[:, pairs] == 0).any() else None
         if ordered[:, pairs].all():
-            return None
+            return if_even
         (n, m, _), share = ordered.shape, ordered[:, pairs].mean()
         places = _places(pairwise)
         counts = np.bincount(places.ravel(), ordered.ravel(), m * m).reshape(m, m)
@@ -101,7 +104,7 @@ class ScoredPairs(Part):
         trend = (surplus * confidence).sum(axis=1)  # Above 0 if a row's sure pairs count more.
         uneven = np.abs(counts - n * share)[pairs].max() > _MIN_Z * np.sqrt(n * share * (1 - share))
         if not uneven and abs(trend.sum()) <= _MIN_Z * np.sqrt(trend @ trend) + 1e-9:
-            return None
+            return if_even
         levels = np.rint(confidence * (_LEVELS - 1)).astype(np.intp).ravel()
         found, expected = (
             np.bincount(levels, values[:, pairs].ravel(), _LEVELS) + _PRIOR_PAIRS

@@ -48,7 +48,8 @@ class Ties(Part):
         weights = np.ones(len(Y)) if weights is None else weights / weights.mean()
         # The pairs of a row are not independent. As in `Preferences`, k labels count as k - 1.
         weights = (weights * 2 / (~np.isnan(Y)).sum(axis=1).clip(2))[np.nonzero(known)[0]]
-        leads, terms, cells = (part[known] for part in _describe(pairwise))
+        leads, terms, cells = _describe(pairwise)
+        leads, terms, cells = leads[known], terms[known], cells[known]
         targets, untied = (1 + outcomes[known]) / 2, np.abs(outcomes[known])
         n_slopes, n_cells = terms.shape[1], (4 + m) * m
 
