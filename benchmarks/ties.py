@@ -26,7 +26,7 @@ def problem(name):
     """Features, positions and splits."""
     if name == "routing":
         table = pl.read_csv(Path(os.environ["RANKWISE_DATA"], "text", "mmlu_routing.csv.gz"))
-        X, Y = table.select("subject"), -table.select("mixtral", "gpt4").to_numpy()
+        X, Y = table.select("prompt"), -table.select("mixtral", "gpt4").to_numpy()
         is_test = np.arange(len(X)) % 3 == 0
         return X, Y, [(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
     if name not in SIMULATED:

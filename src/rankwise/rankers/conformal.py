@@ -13,14 +13,15 @@ from sklearn.utils.metaestimators import available_if
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import all_or_nothing
+from rankwise.core.names import possible_names
 from rankwise.core.notes import collect_warnings
 from rankwise.core.shapes import count
 from rankwise.core.state import is_fitted
-from rankwise.features.conversion import declared_categories, is_frame, read_features
-from rankwise.features.encoder import Encoder
+from rankwise.features.conversion import read_features
 from rankwise.rankers.arguments import check_lengths, draw_seed, require_target
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.blocks import RowChoice
+from rankwise.rankers.encoding import learn_features
 from rankwise.rankers.training.copies import Copies
 from rankwise.rankers.training.holdout import training_groups
 from rankwise.rankers.uncertainty.intervals import Bands, grouped_reach
@@ -211,10 +212,10 @@ class ConformalRanker(Wrapper):
         if found is None and self._is_prefit:
             found = Copies.find(self._given.encoder_.transform(X)[used], Y[used], None).related
         elif found is None:
-            table, declared = read_features(X), declared_categories(X)
+            text = self._given.text
             with collect_warnings():  # The ranker's own fit will issue them.
-                encoder = Encoder.learn(table, weights, named=is_frame(X), declared=declared)
-                features = encoder.encode(table)
+                table = read_features(X, text=possible_names(text))
+                features = learn_features(table, X, Y, weights, None, text)[1]
             found = Copies.find(features[used], Y[used], None).related
         codes[used] = found
         return codes
