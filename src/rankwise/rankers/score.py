@@ -208,7 +208,7 @@ class ScoreRanker(HoldOutRanker):
         rows = self._rows_with_scores(rows)
         given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
         self.best_ = self.best
-        self.trees_, bags = ScoreForest.grow(rows, self._linear(rows.X), *given)
+        self.trees_, bags = ScoreForest.grow(rows, self.encoder_.text_costs(rows.X), *given)
         self._keep_held_out(rows, bags)
 
         def out_of_bag() -> HeldOut:
@@ -232,7 +232,7 @@ class ScoreRanker(HoldOutRanker):
         repeats = np.bincount(cells[first_rows(number_rows(cells, groups[some]))])
         if (common := repeats[cells] >= _MIN_REPEATS).any():
             means = partial(self.trees_.means, X[common], n_threads=bags.n_threads)
-            linear = self._linear(X[common])
+            linear = self.encoder_.text_costs(X[common])
             expected[common] = regrets(self.trees_.expected_regrets(means, linear))
         self.market_ = Market.of(expected, X, rows.weights[some])
 
@@ -262,15 +262,12 @@ class ScoreRanker(HoldOutRanker):
 
     def _sources(self, X: Floats) -> tuple[Average, Floats | None]:
         """What is blended for new rows: their neighbours, and the costs that text suggests."""
-        return partial(self._means, X), self._linear(X)
+        return partial(self._means, X), self.encoder_.text_costs(X)
 
     def _held_out_sources(
         self, rows: TrainingRows, bags: Bags, some: Rows
     ) -> tuple[Average, Floats | None]:
-        return self.trees_.out_of_bag(bags, some), self._linear(rows.X[some])
-
-    def _linear(self, X: Floats) -> Floats | None:
-        return None
+        return self.trees_.out_of_bag(bags, some), self.encoder_.text_costs(rows.X[some])
 
     def _means(self, X: Floats, values: Floats, leaf_size: int) -> Floats:
         """The mean of `values` over each row's neighbours.

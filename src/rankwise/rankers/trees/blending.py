@@ -19,11 +19,13 @@ def means_of_others(values: Floats, weights: Floats, groups: Rows) -> Floats:
 def blend_weights(
     guesses: Floats, found: Floats, known: Mask, weights: Floats, groups: Rows
 ) -> Floats:
-    """A weight of 0 or more for each of the `guesses` (k, n, m) at `found` (n, m).
+    """(2, k): a weight for each of the `guesses` (k, n, m) at `found`, to estimate and to choose.
 
     Both are departures from the labels' means, and only differences within a row count. The weights
-    of least squares are scaled down together, to the low end of the interval of their slope. That
-    interval is a jackknife over the groups, with Student's t, so it is wide if they are few.
+    of least squares are scaled down together, by the *doubt*: the margin of error of their slope.
+    That is a jackknife over the groups, with Student's t, so it is wide if they are few. A choice
+    takes the low end of the interval. An estimate loses only the square of the doubt, as in
+    Breiman's garrote (1995), so that a clear pattern keeps its size.
     """
 
     def within_rows(values: Floats) -> Floats:
@@ -37,6 +39,7 @@ def blend_weights(
     groups = np.unique(groups, return_inverse=True)[1]
     xx, xy = (np.bincount(groups, (blended * other).sum(axis=1)) for other in (blended, found))
     if (n := len(xx)) < 2 or (rest := xx.sum() - xx).min() <= 1e-12 * weights.sum():
-        return np.zeros(len(guesses))
+        return np.zeros((2, len(guesses)))
     error = np.sqrt((n - 1) * ((xy.sum() - xy) / rest).var())
-    return np.asarray(fitted * max(0, 1 - stdtrit(n - 1, _CONFIDENCE) * error))
+    doubt = min(1, stdtrit(n - 1, _CONFIDENCE) * error)
+    return np.outer([1 - doubt**2, 1 - doubt], fitted)

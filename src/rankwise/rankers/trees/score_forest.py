@@ -49,7 +49,7 @@ class ScoreForest(Part):
     level_leaf_size: int
     regret_leaf_size: int
     by_root: bool  # Whether labels are ordered by the mean square root of their regret.
-    blend: Floats  # The weights of the forest and of the text: for regrets, then for their roots.
+    blend: Floats  # The weights of the forest and of the text: for the regrets, then for the order.
 
     _layout: ClassVar = {
         "forest": Forest,
@@ -105,25 +105,35 @@ class ScoreForest(Part):
 
     def positions(self, average: Average, linear: Floats | None) -> Integers:
         """The labels by expected cost. Of equal ones, the better over all rows comes first."""
-        local, overall = self._blended(average, linear, self.by_root), self._losses[self.by_root][1]
+        local, overall = self._keys(average, linear), self._losses[self.by_root][1]
         order = np.lexsort((np.broadcast_to(overall, local.shape), local), axis=1)
         return np.asarray(order.argsort(axis=1) + 1, dtype=np.int64)
 
     def expected_regrets(self, average: Average, linear: Floats | None) -> Floats:
         """The mean regrets, which are sorted to agree with `positions`."""
-        lost = np.sort(self._blended(average, linear, by_root=False), axis=1)
+        lost = np.sort(self._blended(average, linear, False, self.blend[0]), axis=1)
         return np.take_along_axis(lost, self.positions(average, linear) - 1, axis=1)
 
     def expected_costs(self, average: Average, linear: Floats | None) -> Floats:
         """The mean level plus the expected regrets."""
         level = average(self.costs.min(axis=1, keepdims=True), self.level_leaf_size)
         lost = self.expected_regrets(average, linear)
+        # The blend changes only the gaps between labels, so a steady label stays where it was.
+        unblended = average(self._losses[False][0], self.regret_leaf_size)
+        moves = self._blended(average, linear, False, self.blend[0]) - unblended
+        level = level - (moves * self._steadiness).sum(axis=1, keepdims=True)
         # The leaves differ, so the level may need lowering to keep the sum within the costs seen.
         level = np.minimum(level, self.costs.max() - lost.max(axis=1, keepdims=True))
         return np.asarray((level + lost).clip(self.costs.min(), self.costs.max()))
 
-    def _blended(self, average: Average, linear: Floats | None, by_root: bool) -> Floats:
-        (lost, mean), (of_forest, of_text) = self._losses[by_root], self.blend[int(by_root)]
+    def _keys(self, average: Average, linear: Floats | None) -> Floats:
+        """What the labels are ordered by."""
+        return self._blended(average, linear, self.by_root, self.blend[1])
+
+    def _blended(
+        self, average: Average, linear: Floats | None, by_root: bool, weights: Floats
+    ) -> Floats:
+        (lost, mean), (of_forest, of_text) = self._losses[by_root], weights
         local = of_forest * average(lost, self.regret_leaf_size) + (1 - of_forest) * mean
         return np.asarray(local + of_text * self._from_text(linear))
 
@@ -137,6 +147,12 @@ class ScoreForest(Part):
         """The regrets and then their roots, each for every training row and as a mean."""
         lost = regrets(self.costs)
         return [(values, self._mean(values)) for values in (lost, np.sqrt(lost))]
+
+    @cached_property
+    def _steadiness(self) -> Floats:
+        """Shares for the labels, in inverse proportion to the variance of their costs."""
+        precisions = 1 / ((self.costs / (np.ptp(self.costs) or 1)).var(axis=0) + 1e-12)
+        return np.asarray(precisions / precisions.sum())
 
     def _mean(self, values: Floats) -> Floats:
         weights = self.forest.weights
@@ -166,17 +182,18 @@ class ScoreForest(Part):
             found = blend_weights(np.array(guesses), values[tested] - means, known, weights, groups)
             return found.clip(max=[1, np.inf])  # The forest's means are never stretched.
 
-        def regret_of_choice(by_root: bool) -> Floats:
-            expected = np.where(known, blended._blended(held_out, linear, by_root), np.inf)
-            return np.asarray(lost[tested, expected.argmin(axis=1)])
+        def regret_of_choice(model: Self) -> Floats:
+            chosen = np.where(known, model._keys(held_out, linear), np.inf).argmin(axis=1)
+            return np.asarray(lost[tested, chosen])
 
         size = _best_leaf_size(regret_error)
-        blend = np.array([fit_blend(values) for values, _ in self._losses])
-        blended = replace(self, regret_leaf_size=size, blend=blend)
-        gains = np.bincount(groups, weights * (regret_of_choice(True) - regret_of_choice(False)))
-        # With no weight on the row, the plain mean names the single best label.
-        by_root = blend[1].any() and gains.sum() <= _MIN_Z * np.sqrt((gains**2).sum())
-        return replace(blended, level_leaf_size=_best_leaf_size(level_error), by_root=bool(by_root))
+        blend, of_roots = (fit_blend(values) for values, _ in self._losses)
+        plain = replace(self, regret_leaf_size=size, by_root=False, blend=blend)
+        rooted = replace(plain, by_root=True, blend=np.array([blend[0], of_roots[1]]))
+        gains = np.bincount(groups, weights * (regret_of_choice(rooted) - regret_of_choice(plain)))
+        # With no weight on the row, it is the plain mean that names the single best label.
+        by_root = of_roots.any() and gains.sum() <= _MIN_Z * np.sqrt((gains**2).sum())
+        return replace(rooted if by_root else plain, level_leaf_size=_best_leaf_size(level_error))
 
     def _to_state(self) -> State:
         smallest_leaf = min(self.level_leaf_size, self.regret_leaf_size)
