@@ -49,8 +49,9 @@ def test_one_row_in_any_form_is_predicted_as_in_a_batch_and_why_names_its_word()
 
 def test_text_that_says_nothing_gives_no_confidence_even_with_copies():
     texts, Y = tickets(200)[0] * 2, np.tile(tickets(200, seed=5)[1], (2, 1))
-    ranker = rankwise.PairwiseRanker().fit(texts, Y)
-    assert ranker.predict_reliability(tickets(seed=1)[0]).mean() < 0.35
+    with pytest.warns(rankwise.RankwiseWarning, match="their words predict nothing"):
+        ranker = rankwise.PairwiseRanker().fit(texts, Y)
+    assert ranker.predict_reliability(tickets(seed=1)[0]).mean() < 0.15
 
 
 def test_a_model_holds_no_word_of_two_rows_however_often_they_are_copied():

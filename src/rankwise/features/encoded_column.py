@@ -45,6 +45,12 @@ class Column(Part):
         n_values = self.words.width if self.words else len(self.categories)
         return (self.kind in ("number", "date")) + n_values + self.has_gaps
 
+    @property
+    def is_unused(self) -> bool:
+        """Whether all its values give the same features."""
+        is_idle = self.words is not None and self.words.has_model and self.words.reach == 0
+        return is_idle or self.width == self.has_gaps
+
     @cached_property
     def places(self) -> dict[str, int]:
         """The feature of each way to write a category, in Unicode's composed form."""

@@ -108,10 +108,11 @@ class Encoder(Part):
         """What was lost in encoding these training rows."""
         full = [column for column in self.columns if len(column.categories) >= MAX_CATEGORIES]
         notes = [note for c in full for note in _left_out_notes(c, as_frame(table)[c.name])]
-        if unused := [column.name for column in self.columns if column.width == column.has_gaps]:
+        if unused := [column.name for column in self.columns if column.is_unused]:
             text = (
-                f"Nothing is learned from the values of {listed(unused)}, as too few rows share "
-                "one. Leave such a column out, or name it in `text` if it holds words or tags."
+                f"Nothing is learned from the values of {listed(unused)}: too few rows share one, "
+                "or their words predict nothing. Leave such a column out, or name it in `text` "
+                "if its words or tags were not recognised."
             )
             notes.append(Note(text, "columns-unused", severity="warning", columns=unused))
         return notes

@@ -141,6 +141,10 @@ def _with_model(
         if tried[-1][0] > min(one[0] for one in tried):
             break
     _, penalty, moves = min(tried, key=lambda one: one[0])
+    agreement = weights * (tuned * moves).sum(axis=1)
+    # Two rows each help to predict the other, which doubles the variance of the sum.
+    if agreement.sum() <= np.sqrt(2 * agreement @ agreement):
+        axes = np.zeros_like(axes)  # The text does no better than chance, so it moves nothing.
     if len(axes) > _TUNED_COMPONENTS:
         moves = np.hstack([moves, held_out(targets[:, _TUNED_COMPONENTS:], penalty)])
     slopes, offsets = fitted(np.ones(len(Y), bool), targets, penalty)
