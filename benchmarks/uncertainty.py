@@ -211,9 +211,10 @@ def best_folds(name, method, missing):
 
 
 def best_figures(is_best, chances, listed, positions):
-    """Promised less actual hits, coverage, mean size, and agreement with `predict`."""
+    """Promised less actual share of first place, coverage, mean size, and agreement with `predict`."""
     chosen = chances.argmax(axis=1)
-    error = chances.max(axis=1).mean() - is_best[np.arange(len(chosen)), chosen].mean()
+    shares = is_best / is_best.sum(axis=1, keepdims=True)
+    error = chances.max(axis=1).mean() - shares[np.arange(len(chosen)), chosen].mean()
     agreed = np.mean(chosen == positions.argmin(axis=1))
     return error, (listed & is_best).any(axis=1).mean(), listed.sum(axis=1).mean(), agreed
 

@@ -165,7 +165,7 @@ class Ranker(Estimator, ABC):
         """
         features = self._encoded(X)
         check_pairs(len(features), len(self.label_names_), "Give fewer rows at a time.")
-        return self._in_blocks(lambda block: self._shared(self._probabilities(block)), features)
+        return self._in_blocks(self._probabilities, features)
 
     def predict_reliability(self, X: Any) -> Floats:
         """The Kendall's tau to expect of `predict(X)` in each row.
@@ -375,12 +375,11 @@ class Ranker(Estimator, ABC):
         return Forecast(pairwise, self._positions(X))
 
     def _probabilities(self, X: Floats) -> Floats:
-        """For a block, the probability that label i comes before label j, if they do not tie."""
-        return self._adjusted(self._pairwise(X), X)[0]
+        """What `predict_pairwise` gives for a block."""
+        return self._shared(*self._adjusted(self._pairwise(X), X))
 
-    def _shared(self, pairwise: Floats) -> Floats:
-        """Those probabilities, with each tie shared evenly."""
-        return self.ties_.shared(pairwise) if hasattr(self, "ties_") else pairwise
+    def _shared(self, pairwise: Floats, trust: Floats | float = 1.0) -> Floats:
+        return self.ties_.shared(pairwise, trust) if hasattr(self, "ties_") else pairwise
 
     def _adjusted(self, pairwise: Floats, X: Floats) -> tuple[Floats, Floats]:
         """The probabilities that the training rows support, and the trust in each row.
@@ -405,7 +404,7 @@ class Ranker(Estimator, ABC):
             pairwise, trust = self._adjusted(raw.pairwise, block)
             untied = Forecast(pairwise, raw.positions)
             tau = scored_pairs.expected_tau(untied, trust) if scored_pairs else untied.reliability()
-            return function(Forecast(self._shared(pairwise), raw.positions, trust, tau))
+            return function(Forecast(self._shared(pairwise, trust), raw.positions, trust, tau))
 
         return self._in_blocks(on_block, self._encoded(X)[rows])
 

@@ -12,7 +12,7 @@ from rankwise.rankers.training.holdout import HeldOut
 from rankwise.rankers.uncertainty.calibration import minimize_with_ridge
 
 _MOST_PAIRS = 200_000
-_SLOPE_PENALTY, _OFFSET_PENALTY = 0.1, 0.3
+_SLOPE_PENALTY, _OFFSET_PENALTY, _LEAN_PENALTY = 0.1, 0.3, 3.0
 _TINY = 1e-9
 
 
@@ -22,17 +22,20 @@ class Ties(Part):
 
     A learner gives the probability q that i comes before j, if they do not tie. With that chance s,
     the probability with ties shared is `s * q + (1 - s) / 2`. The model is fitted to that outcome,
-    so it also tempers a learner that is too sure. It never changes which label is the favourite.
+    so s also falls where the learner is too sure. The half therefore gets a lean for each pair,
+    towards the label that usually wins. The result never passes 0.5 against the learner.
     """
 
     slopes: Floats  # Of the terms of `_describe`.
     offsets: Floats  # For the favourite label, for the other, and for the expected place of each.
     by_pair: Floats  # For the favourite and the other together.
+    leans: Floats  # For each pair i < j. The half becomes `(1 + tanh(lean)) / 2`.
 
     _layout: ClassVar = {
         "slopes": Array("float64", "5"),
         "offsets": Array("float64", "4m"),
         "by_pair": Array("float64", "mm"),
+        "leans": Array("float64", "mm"),
     }
 
     @classmethod
@@ -51,28 +54,37 @@ class Ties(Part):
         leads, terms, cells = _describe(pairwise)
         leads, terms, cells = leads[known], terms[known], cells[known]
         targets, untied = (1 + outcomes[known]) / 2, np.abs(outcomes[known])
-        n_slopes, n_cells = terms.shape[1], (4 + m) * m
+        pairs = (first * m + second)[np.nonzero(known)[1]]
+        sizes = np.array([terms.shape[1], (4 + m) * m, m * m])
 
         def loss(w: Floats) -> tuple[float, Floats]:
-            chances = _chances(terms, cells, w[:n_slopes], w[n_slopes:])
-            p = (0.5 + chances * leads).clip(_TINY, 1 - _TINY)
-            errors = weights * (p - targets) / (p * (1 - p)) * leads * chances * (1 - chances)
-            by_cell = np.bincount(cells.ravel(), errors.repeat(cells.shape[1]), n_cells)
+            slopes, offsets, leans = np.split(w, sizes.cumsum()[:-1])
+            chances, usual = _chances(terms, cells, slopes, offsets), np.tanh(leans)[pairs] / 2
+            p = (0.5 + usual + chances * (leads - usual)).clip(_TINY, 1 - _TINY)
+            errors = weights * (p - targets) / (p * (1 - p)) * (1 - chances)
+            by_lean = np.bincount(pairs, errors * (0.5 - 2 * usual**2), m * m)
+            errors *= chances * (leads - usual)
+            by_cell = np.bincount(cells.ravel(), errors.repeat(cells.shape[1]), len(offsets))
             value = -(weights * (targets * np.log(p) + (1 - targets) * np.log1p(-p))).sum()
-            return float(value), np.append(np.einsum("c,ck->k", errors, terms), by_cell)
+            return float(value), np.r_[np.einsum("c,ck->k", errors, terms), by_cell, by_lean]
 
-        start = np.zeros(n_slopes + n_cells)
+        start = np.zeros(sizes.sum())
         start[0] = np.log(((weights * untied).sum() + 0.5) / ((weights * (1 - untied)).sum() + 0.5))
-        penalties = np.repeat([_SLOPE_PENALTY, _OFFSET_PENALTY], [n_slopes, n_cells])
-        w = minimize_with_ridge(loss, start, penalties)
-        table = w[n_slopes:].reshape(-1, m)
-        return cls(w[:n_slopes], table[:4], table[4:])
+        penalties = np.repeat([_SLOPE_PENALTY, _OFFSET_PENALTY, _LEAN_PENALTY], sizes)
+        slopes, table = np.split(minimize_with_ridge(loss, start, penalties), sizes[:1])
+        return cls(slopes, *np.split(table.reshape(-1, m), [4, 4 + m]))
 
-    def shared(self, pairwise: Floats) -> Floats:
-        """The probabilities of shape (n, m, m), with half of the chance of a tie for each label."""
+    def shared(self, pairwise: Floats, trust: Floats | float = 1.0) -> Floats:
+        """The probabilities of shape (n, m, m), with half of the chance of a tie for each label.
+
+        In a row that is not trusted, the leans fade as the probabilities have done.
+        """
         leads, terms, cells = _describe(pairwise)
-        leads *= _chances(terms, cells, self.slopes, np.append(self.offsets, self.by_pair))
         first, second = np.triu_indices(pairwise.shape[1], 1)
+        chances = _chances(terms, cells, self.slopes, np.append(self.offsets, self.by_pair))
+        usual = np.outer(trust, np.tanh(self.leans[first, second]) / 2)
+        mixed = usual + chances * (leads - usual)
+        leads = np.where(mixed * leads > 0, mixed, _TINY * leads)
         found = np.full(pairwise.shape, 0.5)
         found[:, first, second], found[:, second, first] = 0.5 + leads, 0.5 - leads
         return found
