@@ -91,3 +91,11 @@ def test_a_model_learns_that_a_quick_crash_is_no_win(run):
     assert "1 feature: 'size'" in done.out
     rows = pl.read_csv(io.StringIO(run("predict", "model.rw", "new.csv").out))
     assert rows["predicted_a"].to_list() == [1, 2]
+
+
+def test_predict_adds_the_label_to_choose_under_a_budget(run):
+    run("fit", *WIDE, "--best", "low", "--out", "model.rw")
+    for budget, labels in [(1, ["time_a", "time_a"]), (3.5, ["time_a", "time_b"])]:
+        flags = ("--costs", "time_a=1,time_b=5", "--budget", budget)
+        rows = pl.read_csv(io.StringIO(run("predict", "model.rw", "new.csv", *flags).out))
+        assert rows["predicted_choice"].to_list() == labels

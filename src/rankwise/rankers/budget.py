@@ -23,6 +23,7 @@ from rankwise.core.wording import listed
 _HAIR = 1e-3  # The most by which a row moves the price, as a share of it.
 _LOG_PRICES = (-40.0, 40.0)  # In units of the largest regret for the range of the costs.
 _HALVINGS = 32
+_ROUNDING = 1e-6  # Of the stored regrets, which must not tip a whole kind of row over the price.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Market(Part):
             picks = _picks(self.regrets, self.draws, np.exp(middle) * costs)
             fits = budget >= 1 or (budget > 0 and (costs[picks] * self.weights).sum() <= budget)
             low, high = (low, middle) if fits else (middle, high)
-        return float(np.exp(high))
+        return float(np.exp(high + _ROUNDING))
 
 
 def _picks(regrets: Floats, draws: np.ndarray, charges: Floats) -> Integers:

@@ -105,48 +105,57 @@ class ScoreForest(Part):
 
     def positions(self, average: Average, linear: Floats | None) -> Integers:
         """The labels by expected cost. Of equal ones, the better over all rows comes first."""
-        local, overall = self._keys(average, linear), self._losses[self.by_root][1]
-        order = np.lexsort((np.broadcast_to(overall, local.shape), local), axis=1)
-        return np.asarray(order.argsort(axis=1) + 1, dtype=np.int64)
+        return self._positions(self._nearby(average), linear)
 
     def expected_regrets(self, average: Average, linear: Floats | None) -> Floats:
-        """The mean regrets, which are sorted to agree with `positions`."""
-        lost = np.sort(self._blended(average, linear, False, self.blend[0]), axis=1)
-        return np.take_along_axis(lost, self.positions(average, linear) - 1, axis=1)
+        """The blended regrets, which are sorted to agree with `positions`."""
+        return self._regrets(self._nearby(average), linear)
 
     def expected_costs(self, average: Average, linear: Floats | None) -> Floats:
         """The mean level plus the expected regrets."""
         level = average(self.costs.min(axis=1, keepdims=True), self.level_leaf_size)
-        lost = self.expected_regrets(average, linear)
+        lost = self._regrets(nearby := self._nearby(average), linear)
         # The blend changes only the gaps between labels, so a steady label stays where it was.
-        unblended = average(self._losses[False][0], self.regret_leaf_size)
-        moves = self._blended(average, linear, False, self.blend[0]) - unblended
+        moves = self._blended(nearby, linear, False, self.blend[0]) - nearby[0]
         level = level - (moves * self._steadiness).sum(axis=1, keepdims=True)
         # The leaves differ, so the level may need lowering to keep the sum within the costs seen.
         level = np.minimum(level, self.costs.max() - lost.max(axis=1, keepdims=True))
         return np.asarray((level + lost).clip(self.costs.min(), self.costs.max()))
 
-    def _keys(self, average: Average, linear: Floats | None) -> Floats:
-        """What the labels are ordered by."""
-        return self._blended(average, linear, self.by_root, self.blend[1])
+    def _nearby(self, average: Average) -> list[Floats]:
+        """The neighbours' mean regrets, and their mean roots, from one walk down the trees."""
+        return np.hsplit(average(self._losses, self.regret_leaf_size), 2)
+
+    def _positions(self, nearby: list[Floats], linear: Floats | None) -> Integers:
+        local = self._blended(nearby, linear, self.by_root, self.blend[1])
+        overall = np.broadcast_to(self._overall[self.by_root], local.shape)
+        return np.asarray(np.lexsort((overall, local), axis=1).argsort(axis=1) + 1, dtype=np.int64)
+
+    def _regrets(self, nearby: list[Floats], linear: Floats | None) -> Floats:
+        lost = np.sort(self._blended(nearby, linear, False, self.blend[0]), axis=1)
+        return np.take_along_axis(lost, self._positions(nearby, linear) - 1, axis=1)
 
     def _blended(
-        self, average: Average, linear: Floats | None, by_root: bool, weights: Floats
+        self, nearby: list[Floats], linear: Floats | None, by_root: bool, weights: Floats
     ) -> Floats:
-        (lost, mean), (of_forest, of_text) = self._losses[by_root], weights
-        local = of_forest * average(lost, self.regret_leaf_size) + (1 - of_forest) * mean
+        of_forest, of_text = weights
+        local = of_forest * nearby[by_root] + (1 - of_forest) * self._overall[by_root]
         return np.asarray(local + of_text * self._from_text(linear))
 
     def _from_text(self, linear: Floats | None) -> Floats:
         """How far the text moves each label from its mean, against the other labels."""
-        mean = self._losses[False][1]
+        mean = self._overall[0]
         return np.zeros_like(mean) if linear is None else linear - (mean - mean.mean())
 
     @cached_property
-    def _losses(self) -> list[tuple[Floats, Floats]]:
-        """The regrets and then their roots, each for every training row and as a mean."""
-        lost = regrets(self.costs)
-        return [(values, self._mean(values)) for values in (lost, np.sqrt(lost))]
+    def _losses(self) -> Floats:
+        """(n_rows, 2m): the training regrets, and then their roots."""
+        return np.hstack([lost := regrets(self.costs), np.sqrt(lost)])
+
+    @cached_property
+    def _overall(self) -> list[Floats]:
+        """As `_nearby`, over all the training rows."""
+        return np.split(self._mean(self._losses), 2)
 
     @cached_property
     def _steadiness(self) -> Floats:
@@ -176,19 +185,20 @@ class ScoreForest(Part):
             errors -= errors.mean(axis=1, where=known, keepdims=True)
             return float((weights * (errors**2).sum(axis=1, where=known)).sum())
 
-        def fit_blend(values: Floats) -> Floats:
+        def fit_blend(values: Floats, local: Floats) -> Floats:
             means = means_of_others(values, self.forest.weights, bags.groups)[tested]
-            guesses = np.broadcast_arrays(held_out(values, size) - means, self._from_text(linear))
+            guesses = np.broadcast_arrays(local - means, self._from_text(linear))
             found = blend_weights(np.array(guesses), values[tested] - means, known, weights, groups)
             return found.clip(max=[1, np.inf])  # The forest's means are never stretched.
 
         def regret_of_choice(model: Self) -> Floats:
-            chosen = np.where(known, model._keys(held_out, linear), np.inf).argmin(axis=1)
+            chosen = np.where(known, model._positions(nearby, linear), np.inf).argmin(axis=1)
             return np.asarray(lost[tested, chosen])
 
-        size = _best_leaf_size(regret_error)
-        blend, of_roots = (fit_blend(values) for values, _ in self._losses)
-        plain = replace(self, regret_leaf_size=size, by_root=False, blend=blend)
+        plain = replace(self, regret_leaf_size=_best_leaf_size(regret_error), by_root=False)
+        nearby = plain._nearby(held_out)
+        blend, of_roots = map(fit_blend, np.hsplit(self._losses, 2), nearby)
+        plain = replace(plain, blend=blend)
         rooted = replace(plain, by_root=True, blend=np.array([blend[0], of_roots[1]]))
         gains = np.bincount(groups, weights * (regret_of_choice(rooted) - regret_of_choice(plain)))
         # With no weight on the row, it is the plain mean that names the single best label.

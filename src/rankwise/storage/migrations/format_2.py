@@ -177,8 +177,6 @@ def _ranker(content: State) -> State:
         fitted = fitted | {"trees_": fitted["trees_"] | {"blend": np.array([[1.0, 0], [1, 0]])}}
     if "kernel_" in fitted and "quantiles_" not in fitted:
         fitted = fitted | _kernel_on_quantiles(fitted["kernel_"])
-    if "trees_" in fitted and "best_" in fitted:  # A ScoreRanker was all forest.
-        neutral["blend_"] = np.array([[1.0, 0], [1.0, 0]])
     fitted = neutral | fitted
     best = fitted["best_calibration_"]  # One set of steps served the chances and the shortlists.
     fitted["best_calibration_"] = best | {"hit_steps": best["steps"], "near_tie": 0.75}
