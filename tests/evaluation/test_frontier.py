@@ -61,6 +61,8 @@ def test_the_frontier_is_in_every_view_and_in_a_saved_file(tmp_path):
     assert json.loads(json.dumps(result.to_dict()))["frontier"] == result.frontier.to_dicts()
     assert "What each budget buys with <trees>" in str(result)
     assert "What each budget buys" in result.to_html()
+    alone = evaluate(budget=[1, 8, 20])
+    assert "random mix of labels at 2 of 3 budgets" in alone.to_html()
     assert "<trees>" not in result.to_html()
     rankwise.save(result, tmp_path / "saved")
     loaded = rankwise.load(tmp_path / "saved")
@@ -100,3 +102,15 @@ def test_the_command_writes_the_frontier(tmp_path):
     out = tmp_path / "frontier.csv"
     cli.run(["evaluate", str(path), *flags.split(), "--repeats=1", "--n-jobs=1", f"--out={out}"])
     assert pl.read_csv(out)["budget"].to_list() == [3, 6]
+
+
+def test_text_and_tags_reach_the_rankers_and_the_diagnosis():
+    kinds = np.where(X[:, 0] < 0.6, "greet", "prove")
+    prompts = [f"Please {kind} the case number {i} for me today" for i, kind in enumerate(kinds)]
+    frame = pl.DataFrame({"prompt": prompts, "tags": [["a", f"t{i % 3}"] for i in range(120)]})
+    options = {"repeats": 1, "folds": 3, "n_jobs": 1, "best": "high", "costs": COSTS, "budget": 9}
+    result = rankwise.evaluate(TREES, frame, S, **options)
+    assert result.frontier["low"][0] > result.frontier["baseline"][0]
+    diagnosis = result.diagnose(frame)
+    assert any("prove" in rule for rule in diagnosis.firsts["rule"])
+    assert "case number" not in result.to_html(diagnosis=diagnosis)

@@ -20,6 +20,7 @@ from rankwise.report.theme import render
 
 Row = dict[str, Any]  # A row of one of `Evaluation`'s frames.
 
+_ROUNDING = 1e-9
 _ENOUGH_FOLDS = 20
 _MIN_GAIN_OVER_CONSENSUS = 0.005  # In tau. With no more gain than this, the report warns.
 _MIN_GAIN_ON_SUREST_HALF = 0.01
@@ -28,12 +29,12 @@ _TEST = (
     "The test is paired by fold, at the 5% level. It allows for overlapping folds\n"
     "and for picking the best. 'Not clearly' means that the gap may be chance."
 )
-_UNTIED = "Untied rows is the hit rate without the rows in which every label ties."
+_UNTIED = "The hit rate in brackets leaves out the rows in which every label ties."
 _RANDOM_MIX = "Best random mix"
 _FRONTIER_TITLES = ("Budget", "Mean cost", "Mean score", "95% interval", "Random mix")
 _FRONTIER = (
     "The ranker chooses a label for each held-out row, aiming at a mean cost within\n"
-    "the budget. Random mix is the best score of labels drawn blindly at that cost."
+    "the budget. Random mix is the best that blind draws score at no greater cost."
 )
 
 
@@ -141,12 +142,13 @@ def _first_choices(
     columns: dict[str, Callable[[Row], str]] = {
         "Regret": lambda row: figure(row["regret"]),
         "Gap left": lambda row: "no gap" if row["gap_left"] is None else f"{row['gap_left']:.3f}",
-        "Hit rate": lambda row: percent(row["hit_rate"]),
+        "Hit rate": _hit_rates,
+        _VERDICT: verdict,
     }
     first = tables[min(tables)]
-    if _has_ties(first[0]):
-        columns["Untied rows"] = lambda row: percent(row["untied_hit_rate"])
-    finding = f"{printable(first[0]['ranker'])} {claim(first[0], first[-1])}."
+    finding = f"'{printable(first[0]['ranker'])}' {claim(first[0], first[-1])}."
+    sentences = evidence(first[0], first[-1])
+    sentences += on_budgets(evaluation["frontier"], first[0]["ranker"], evaluation["best_score"])
     heading = f"\nThe first choice on held-out rows ({evaluation['best_score']} scores are best)\n"
     legend = (
         "\nRegret is the mean distance from a row's best score. Gap left is the share of\n"
@@ -156,10 +158,10 @@ def _first_choices(
     if _has_ties(first[0]):
         legend += _UNTIED + "\n"
     return [
-        Text(finding, "bold"),
-        *(Text(fill(sentence, 79)) for sentence in evidence(first[0], first[-1])),
+        Text(fill(finding, 79), "bold"),
+        *(Text(fill(sentence, 79)) for sentence in sentences),
         Text(heading + size),
-        _by_rate(tables, columns | {_VERDICT: verdict}),
+        _by_rate(tables, columns),
         Text(legend + _about_test(evaluation), "dim"),
         *_frontier_tables(evaluation["frontier"]),
     ]
@@ -189,6 +191,26 @@ def evidence(own: Row, single_best: Row) -> list[str]:
         f"the choice matters, its hit rate is {percent(own['untied_hit_rate'])}, against "
         f"{percent(own['baseline_untied_hit_rate'])} for the single best label.",
     ]
+
+
+def on_budgets(frontier: list[Row], ranker: str, best: str) -> list[str]:
+    """A sentence on the budgets at which the whole interval is beyond the random mix, if any."""
+    if not (
+        rows := [row for row in frontier if row["ranker"] == ranker and row["low"] is not None]
+    ):
+        return []
+    sign, worst = (1, "low") if best == "high" else (-1, "high")
+    leads = [(sign * (row[worst] - row["baseline"]), abs(row["baseline"])) for row in rows]
+    n_clear = sum(lead > _ROUNDING * size for lead, size in leads)
+    return [
+        "That is with no limit on cost. Under a budget, it clearly beats the best random mix of "
+        f"labels at {n_clear} of {counted(len(rows), 'budget')}."
+    ]
+
+
+def _hit_rates(row: Row) -> str:
+    untied = f" ({percent(row['untied_hit_rate'])})" if _has_ties(row) else ""
+    return percent(row["hit_rate"]) + untied
 
 
 def _gains_clearly(row: Row) -> bool:
@@ -280,6 +302,8 @@ def to_page(overview: Overview, answers: Answers | None, notes: Sequence[Note]) 
         verdict=verdict,
         claim=claim,
         evidence=evidence,
+        on_budgets=on_budgets,
+        hit_rates=_hit_rates,
         has_ties=_has_ties(summary[0]),
         about_untied=_UNTIED,
         about_frontier=_FRONTIER,
@@ -317,6 +341,7 @@ def standings(summary: list[Row], comparison: list[Row]) -> dict[float, list[Row
             row = {
                 "worse": test["worse"] and not overruled,
                 "overruled": overruled,
+                "untied_share": row["untied_share"],
                 "untied_hit_rate": row["baseline_untied_hit_rate"],
                 "regret": row["baseline_regret"],
                 "hit_rate": row["baseline_hit_rate"],
