@@ -19,6 +19,7 @@ from rankwise.core.notes import Note
 from rankwise.core.progress import Progress
 from rankwise.core.wording import counted
 from rankwise.features.conversion import as_frame, is_frame, read_features
+from rankwise.reading.cells.words import split_of
 from rankwise.report import evaluation as views
 from rankwise.report.base import FrameResult
 from rankwise.report.evaluation import Answer, Answers, Failures, First, Overview, Row
@@ -207,14 +208,19 @@ class _RuleFinder:
 
 
 def _read_evaluated(X: Any, n_rows: int) -> pl.DataFrame:
-    """Read X as a ranker does. Text becomes categories, so that `explain` does not parse it."""
+    """Read X as a ranker does. Text becomes categories, so that `explain` does not parse it.
+
+    Free text and tags stay text, so that a rule can name a word.
+    """
     table = read_features(X)
     if len(table) != n_rows:
         raise InputError(
             f"X has {len(table):,} rows, but {n_rows:,} were evaluated. "
             "Give the same rows, in the same order."
         )
-    return as_frame(table).cast({pl.String: pl.Categorical})
+    frame = as_frame(table)
+    whole = [one.name for one in frame.select(pl.col(pl.String)) if split_of(one) is None]
+    return frame.cast(dict.fromkeys(whole, pl.Categorical))
 
 
 def _share_truly_first(truth: Floats, label: int) -> float | None:

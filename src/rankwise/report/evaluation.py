@@ -33,7 +33,7 @@ _UNTIED = "The hit rate in brackets leaves out the rows in which every label tie
 _RANDOM_MIX = "Best random mix"
 _FRONTIER_TITLES = ("Budget", "Mean cost", "Mean score", "95% interval", "Random mix")
 _FRONTIER = (
-    "The ranker chooses a label for each held-out row, aiming at a mean cost within\n"
+    "The ranker chooses a label for each held-out row, aiming at a mean cost within "
     "the budget. Random mix is the best that blind draws score at no greater cost."
 )
 
@@ -146,19 +146,18 @@ def _first_choices(
         _VERDICT: verdict,
     }
     first = tables[min(tables)]
-    finding = f"'{printable(first[0]['ranker'])}' {claim(first[0], first[-1])}."
-    sentences = evidence(first[0], first[-1])
-    sentences += on_budgets(evaluation["frontier"], first[0]["ranker"], evaluation["best_score"])
+    own = first[0]
+    finding, *sentences = findings(own, first[-1], evaluation["frontier"], evaluation["best_score"])
     heading = f"\nThe first choice on held-out rows ({evaluation['best_score']} scores are best)\n"
     legend = (
         "\nRegret is the mean distance from a row's best score. Gap left is the share of\n"
         "the single best label's regret that remains. That label is chosen on the\n"
         f"training rows, and is most often '{printable(evaluation['single_best'])}'.\n"
     )
-    if _has_ties(first[0]):
+    if _has_ties(own):
         legend += _UNTIED + "\n"
     return [
-        Text(fill(finding, 79), "bold"),
+        Text(fill(f"'{printable(own['ranker'])}' {finding}.", 79), "bold"),
         *(Text(fill(sentence, 79)) for sentence in sentences),
         Text(heading + size),
         _by_rate(tables, columns),
@@ -167,8 +166,22 @@ def _first_choices(
     ]
 
 
-def claim(own: Row, single_best: Row) -> str:
-    """The headline after a ranker's name. A gain must pass both the interval and the test."""
+def findings(own: Row, single_best: Row, frontier: list[Row], best: str) -> list[str]:
+    """The headline, which follows the ranker's name, and then the sentences that support it."""
+    claim, evidence = _claim(own, single_best), _evidence(own, single_best)
+    if not (rows := [row for row in frontier if row["ranker"] == own["ranker"]]):
+        return [claim, *evidence]
+    n_clear = sum(_beats_random_mix(row, best) for row in rows)
+    on_budgets = (
+        f"beats the best random mix of labels at {n_clear} of {counted(len(rows), 'budget')}"
+        if n_clear
+        else "is not clearly better than a random mix of labels under a budget"
+    )
+    return [on_budgets, f"With no limit on cost, it {claim}.", *evidence]
+
+
+def _claim(own: Row, single_best: Row) -> str:
+    """A gain must pass both the interval and the test."""
     if own["gap_left"] is None or own["gain"] <= 0:
         return "chooses no better than the single best label"
     if _gains_clearly(own) and single_best["worse"]:
@@ -176,8 +189,8 @@ def claim(own: Row, single_best: Row) -> str:
     return "is not clearly better than the single best label"
 
 
-def evidence(own: Row, single_best: Row) -> list[str]:
-    """The sentences under the headline: the gain, and the hit rates where the choice matters."""
+def _evidence(own: Row, single_best: Row) -> list[str]:
+    """The gain, and the hit rates where the choice matters."""
     gain = f"Its gain over the single best label is {figure(own['gain'])} per row"
     if own["gain_low"] is not None:
         gain += f" (95% interval: {_interval(own['gain_low'], own['gain_high'])})"
@@ -193,19 +206,12 @@ def evidence(own: Row, single_best: Row) -> list[str]:
     ]
 
 
-def on_budgets(frontier: list[Row], ranker: str, best: str) -> list[str]:
-    """A sentence on the budgets at which the whole interval is beyond the random mix, if any."""
-    if not (
-        rows := [row for row in frontier if row["ranker"] == ranker and row["low"] is not None]
-    ):
-        return []
-    sign, worst = (1, "low") if best == "high" else (-1, "high")
-    leads = [(sign * (row[worst] - row["baseline"]), abs(row["baseline"])) for row in rows]
-    n_clear = sum(lead > _ROUNDING * size for lead, size in leads)
-    return [
-        "That is with no limit on cost. Under a budget, it clearly beats the best random mix of "
-        f"labels at {n_clear} of {counted(len(rows), 'budget')}."
-    ]
+def _beats_random_mix(row: Row, best: str) -> bool:
+    """Whether the whole interval of the score is on the good side of the baseline."""
+    if row["low"] is None:
+        return False
+    lead = row["low"] - row["baseline"] if best == "high" else row["baseline"] - row["high"]
+    return bool(lead > _ROUNDING * abs(row["baseline"]))
 
 
 def _hit_rates(row: Row) -> str:
@@ -243,7 +249,7 @@ def _frontier_tables(frontier: list[Row]) -> list[RenderableType]:
         for row in rows:
             table.add_row(*row)
         parts += [Text(f"\nWhat each budget buys with {printable(ranker)}\n"), table]
-    return [*parts, Text("\n" + _FRONTIER, "dim")] if parts else []
+    return [*parts, Text("\n" + fill(_FRONTIER, 79), "dim")] if parts else []
 
 
 def _frontier_chart(frontier: list[Row]) -> LineChart | None:
@@ -300,9 +306,7 @@ def to_page(overview: Overview, answers: Answers | None, notes: Sequence[Note]) 
         few_folds=few_folds(overview["repeats"], overview["folds"]),
         figure=figure,
         verdict=verdict,
-        claim=claim,
-        evidence=evidence,
-        on_budgets=on_budgets,
+        findings=findings,
         hit_rates=_hit_rates,
         has_ties=_has_ties(summary[0]),
         about_untied=_UNTIED,
