@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from types import NoneType
 from typing import Any, Self, get_args
 
@@ -168,8 +169,8 @@ class Evaluation(FrameResult):
 
         Args:
             X: The features that were evaluated, or any other columns about the same rows.
-            explain: The function that finds the rules, by default `rankwise.explain`. To set its
-                options, give a `functools.partial` of it.
+            explain: The function that finds the rules, by default `rankwise.explain` with
+                `conditions="words"`. To set its options, give a `functools.partial` of it.
             ranker: The name of the ranker to diagnose. By default the best one.
             progress: Draw a bar on a terminal.
         """
@@ -180,7 +181,7 @@ class Evaluation(FrameResult):
             # Imported here, so that `evaluate` does not load the rule search.
             from rankwise.explanation.explain import explain as default_explain
 
-            explain = default_explain
+            explain = partial(default_explain, conditions="words")
         elif not callable(explain):
             raise InputError(
                 f"`explain` takes a functools.partial of rankwise.explain, not {explain!r}. "

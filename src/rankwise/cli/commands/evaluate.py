@@ -88,7 +88,8 @@ def run(args: Namespace) -> None:
     data, diagnosis = result.to_dict(), None
     if args.report:
         seeded = {name: settings[name] for name in ("random_state", "n_jobs") if name in settings}
-        diagnosis = result.diagnose(rankings.X, partial(rankwise.explain, **seeded), progress=True)
+        explain = partial(rankwise.explain, conditions="words", **seeded)
+        diagnosis = result.diagnose(rankings.X, explain, progress=True)
         data["diagnosis"] = diagnosis.to_dict()
     if args.curves:
         write_output(to_csv(result.accuracy_rejection), args.curves)
