@@ -343,7 +343,9 @@ class Ranker(Estimator, ABC):
         """Fit the tau to expect, the sharing of ties, and the chances of being best."""
         fair = cache(partial(self._fair_predictions, rows, learned))
         if rows.leaves_pairs_open and (scored_pairs := ScoredPairs.of(learned())):
-            self.scored_pairs_ = scored_pairs.corrected(fair() or learned())
+            self.scored_pairs_ = (
+                scored_pairs.corrected(found) if (found := fair()) else scored_pairs
+            )
         if rows.have_ties and (ties := Ties.of(fair() or learned())):
             self.ties_ = ties
         if self._calibrates_best:

@@ -35,6 +35,7 @@ _ABSENT = -1e3  # The utility of a label that a held-out row leaves unknown.
 _SLOPES = np.array([1.0, 0, 0])  # Without calibration, a share is that of a Plackett-Luce model...
 _STEPS = np.array([0.0, 1, 0, 0, 1, 0])  # ...and is the probability itself.
 _SLOPE_PENALTY, _BIAS_PENALTY, _STEP_PENALTY = 2.0, 3.0, 1.0  # Ridges towards those values.
+_FACTOR_PENALTY = 60.0  # The rows say little about that factor of `_fit_shares`.
 _HEAD_START = np.log(4)  # The predicted first label may lead with a quarter of the largest share,
 _NEAR_TIE = 0.9  # if it then has at least this part of the largest probability.
 _THRESHOLDS = np.concatenate([np.linspace(0.5, 0.05, 181), np.geomspace(0.049, 1e-4, 150), [0]])
@@ -275,7 +276,8 @@ def _fit_shares(
 
     penalties = np.repeat([_SLOPE_PENALTY, _BIAS_PENALTY], [4, m])
     lowest = np.repeat([0, -np.inf], [4, m])  # A label that wins more pairs never loses share.
-    if best.sum(axis=1).max() == 1:  # Without ties, a free factor would only fit noise.
+    penalties[3] = _FACTOR_PENALTY
+    if best.sum(axis=1).max() == 1:  # Only ties can flatten the second race.
         lowest[3] = 1
     w = minimize_with_ridge(loss, np.r_[_SLOPES, 1, np.zeros(m)], penalties, lowest)
     return w[:3], w[4:], races(w)[2]

@@ -60,7 +60,7 @@ def check_confidence(confidence: Any) -> None:
 _LEVELS = 6  # The steps of confidence, from a probability of 0.5 to one of 1.
 _MIN_Z = 4.0  # Smaller departures from an even share are taken as chance.
 _PRIOR_PAIRS = 2.0  # Keeps every weight above 0.
-_PRIOR_ROWS = 2.0  # Keeps a few rows from moving the expected tau far.
+_PRIOR_ROWS = 10.0  # Keeps a few rows from moving the expected tau far.
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,8 @@ class ScoredPairs(Part):
         weights *= positions[:, :, None] < positions[:, None, :]
         found = (margins * weights).sum(axis=(1, 2)) / weights.sum(axis=(1, 2))
         intercept, slope = self.correction
-        return np.asarray(found + trust * intercept + slope * found).clip(-1, 1)
+        halfway = (1 + found) / 2  # The line must not turn a likely order into a certain one.
+        return np.asarray(found + trust * intercept + slope * found).clip(-1, halfway)
 
     def _check(self, sizes: Sizes) -> None:
         if not sizes["c"] or min(self.by_places.min(), self.by_confidence.min()) <= 0:
