@@ -211,7 +211,7 @@ def best_folds(name, method, missing):
 
 
 def best_figures(is_best, chances, listed, positions):
-    """Promised less actual share of first place, coverage, mean size, and agreement with `predict`."""
+    """Promised less actual share of first place, coverage, size, and agreement with `predict`."""
     chosen = chances.argmax(axis=1)
     shares = is_best / is_best.sum(axis=1, keepdims=True)
     error = chances.max(axis=1).mean() - shares[np.arange(len(chosen)), chosen].mean()

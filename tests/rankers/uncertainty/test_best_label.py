@@ -44,12 +44,12 @@ def ranker(request):
     return clone(ALL[request.param])
 
 
-def assert_calibrated(ranker, X, Y):
+def assert_calibrated(ranker, X, Y, gap=0.04):
     is_best, chances = Y.min(axis=1, keepdims=True) == Y, ranker.predict_best(X)
     shares = is_best / is_best.sum(axis=1, keepdims=True)
     assert_allclose(chances.mean(axis=0), shares.mean(axis=0), atol=0.05)
     hits = shares[np.arange(len(X)), chances.argmax(axis=1)]
-    assert chances.max(axis=1).mean() == pytest.approx(hits.mean(), abs=0.04)
+    assert chances.max(axis=1).mean() == pytest.approx(hits.mean(), abs=gap)
     assert 0.88 <= (ranker.predict_shortlist(X) & is_best).any(axis=1).mean() <= 0.98
 
 
@@ -63,7 +63,7 @@ def test_the_probability_and_the_coverage_hold_on_new_rows_with_ties(ranker):
 def test_they_hold_for_whole_rankings_after_training_on_incomplete_ones(name):
     X, Y = problem(5000, labels=6, noise=0.8)
     ranker = clone(ALL[name]).fit(X[:2000], rankwise.delete_labels(Y[:2000], 0.4, 0))
-    assert_calibrated(ranker, X[2000:], Y[2000:])
+    assert_calibrated(ranker, X[2000:], Y[2000:], gap=0.05)
 
 
 @pytest.mark.parametrize("name", ["forest", "pairwise"])

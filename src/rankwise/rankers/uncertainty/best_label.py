@@ -41,6 +41,7 @@ _NEAR_TIE = 0.9  # if it then has at least this part of the largest probability.
 _THRESHOLDS = np.concatenate([np.linspace(0.5, 0.05, 181), np.geomspace(0.049, 1e-4, 150), [0]])
 _PARTS_OF_TIES = [0.0, 0.25, 0.5, 0.75, 1.0]
 _MIN_ROWS = 5
+_ROUNDS = 12
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,12 @@ class BestCalibration(Part):
         weights *= n_effective / weights.sum()
 
         summaries = _summaries(pairwise)
-        slopes, biases, targets = _fit_shares(summaries, known, best, weights)
+        slopes, biases, behind = _fit_shares(summaries, known, best, weights)
         model = replace(cls.default(m), slopes=slopes, biases=biases)
         utilities = model._utilities(summaries)
-        for _ in range(2):  # The sequence and the steps each depend on the other.
+        for _ in range(2 if known.all() else _ROUNDS):  # Each of these depends on the others.
             sequence, odds = model._sequence(utilities, places)
+            targets = _completed(_in_labels(sequence, odds, model.steps), behind, known, best)[0]
             in_sequence = np.take_along_axis(targets, sequence, axis=1)
             model = replace(model, steps=_fit_steps(odds, in_sequence, weights)[1])
 
@@ -247,7 +249,7 @@ def _step_features(odds: Floats) -> Floats:
 def _fit_shares(
     summaries: Floats, known: Mask, best: Mask, weights: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """The slopes, the biases, and each label's expected share of first place, given its row.
+    """The slopes, the biases, and each known label's chance in the second race.
 
     A known label leads the known ones if it is the best of all, or if the best is unknown and it
     leads the rest. That second race has the utilities times a factor, which is also fitted: it is 1
@@ -255,21 +257,17 @@ def _fit_shares(
     """
     leaders, m = best / best.sum(axis=1, keepdims=True), known.shape[1]
 
-    def races(w: Floats) -> tuple[Floats, ...]:
+    def races(w: Floats) -> tuple[Floats, Floats]:
         utilities = np.einsum("nmk,k->nm", summaries, w[:3]) + w[4:]
-        shares = softmax(utilities, axis=1)
-        behind = softmax(np.where(known, w[3] * utilities, -np.inf), axis=1)
-        unknown = shares.sum(axis=1, where=~known, keepdims=True)
-        chances = (shares + unknown * behind).clip(1e-100)
-        second = leaders * behind / chances
-        targets = shares * np.where(known, leaders / chances, second.sum(axis=1, keepdims=True))
-        second *= unknown
-        errors = behind * second.sum(axis=1, keepdims=True) - second
-        return utilities, chances, targets, shares - targets, errors
+        return utilities, softmax(np.where(known, w[3] * utilities, -np.inf), axis=1)
 
     def loss(w: Floats) -> tuple[float, Floats]:
-        utilities, chances, _, of_first, of_second = races(w)
-        errors = weights[:, None] * (of_first + w[3] * of_second)
+        utilities, behind = races(w)
+        shares = softmax(utilities, axis=1)
+        targets, chances = _completed(shares, behind, known, best)
+        second = leaders - targets * known
+        of_second = behind * second.sum(axis=1, keepdims=True) - second
+        errors = weights[:, None] * (shares - targets + w[3] * of_second)
         of_factor = np.einsum("n,nm,nm->", weights, of_second, utilities)
         gradient = np.r_[np.einsum("nm,nmk->k", errors, summaries), of_factor, errors.sum(axis=0)]
         return -float(np.einsum("n,nm,nm->", weights, leaders, np.log(chances))), gradient
@@ -280,7 +278,14 @@ def _fit_shares(
     if best.sum(axis=1).max() == 1:  # Only ties can flatten the second race.
         lowest[3] = 1
     w = minimize_with_ridge(loss, np.r_[_SLOPES, 1, np.zeros(m)], penalties, lowest)
-    return w[:3], w[4:], races(w)[2]
+    return w[:3], w[4:], races(w)[1]
+
+
+def _completed(shares: Floats, behind: Floats, known: Mask, best: Mask) -> tuple[Floats, Floats]:
+    """For each label, its expected share of first place, and its chance to lead the known ones."""
+    chances = (shares + behind * shares.sum(axis=1, where=~known, keepdims=True)).clip(1e-100)
+    ratios = best / best.sum(axis=1, keepdims=True) / chances
+    return shares * np.where(known, ratios, (ratios * behind).sum(axis=1, keepdims=True)), chances
 
 
 def _fit_steps(odds: Floats, targets: Floats, weights: Floats) -> tuple[float, Floats]:

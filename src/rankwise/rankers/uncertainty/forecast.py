@@ -60,7 +60,7 @@ def check_confidence(confidence: Any) -> None:
 _LEVELS = 6  # The steps of confidence, from a probability of 0.5 to one of 1.
 _MIN_Z = 4.0  # Smaller departures from an even share are taken as chance.
 _PRIOR_PAIRS = 2.0  # Keeps every weight above 0.
-_PRIOR_ROWS = 10.0  # Keeps a few rows from moving the expected tau far.
+_PRIOR_ROWS = 2.0  # Keeps a few rows from moving the expected tau far.
 
 
 @dataclass(frozen=True)
