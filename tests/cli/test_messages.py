@@ -33,13 +33,14 @@ PYTHON_ONLY = {
     *("center", "diagnosis", "end", "estimator", "explain", "files", "incomplete", "metric", "n"),
     *("n_estimators", "n_rounds", "oob_score", "orders", "prefit", "ranker", "rankers", "scores"),
     *("k", "moves", "read_table", "rows", "solver", "strengths", "theta", "why", "leaderboard"),
+    *("predict_within", "tolerance"),
 }
 # Options of a step that the command skips.
 SKIPPED = {
-    "explain": {"movers"},
+    "explain": {"movers", "text"},
     "segments": {"segment"},
-    "fit": {"confidence", "label"},
-    "predict": {"categorical"},
+    "fit": {"budget", "confidence", "costs", "label"},
+    "predict": {"categorical", "text"},
     "evaluate": {"confidence", "label", "sample_weight", "weight"},
     "consensus": {"exclude", "id"},
     "leaderboard": {"exclude", "id"},
