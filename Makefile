@@ -151,6 +151,12 @@ reasons: .venv/installed-summaries
 uncertainty: .venv/installed
 	@$(BIN)/python -m benchmarks.uncertainty $(ARGS)
 
+.PHONY: choosing
+
+choosing: .venv/installed
+	@status=0; for part in ties routing choosing; do \
+	    $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
+
 .PHONY: bench-segments segments
 
 bench-segments: .venv/installed
