@@ -5,6 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,8 @@ def fit_ranker(prompts: pl.Series, scores: np.ndarray) -> Callable:
     return lambda new: np.diff(ranker.predict_scores(new))[:, 0]
 
 
-def fit_ridge(prompts: pl.Series, scores: np.ndarray) -> Callable:
-    vectorizer = TfidfVectorizer(min_df=3, sublinear_tf=True, ngram_range=(1, 2))
+def fit_ridge(prompts: pl.Series, scores: np.ndarray, longest: int = 1) -> Callable:
+    vectorizer = TfidfVectorizer(min_df=3, sublinear_tf=True, ngram_range=(1, longest))
     return make_pipeline(vectorizer, Ridge(10)).fit(prompts, np.diff(scores)[:, 0]).predict
 
 
@@ -49,6 +50,9 @@ def routing() -> Iterator[Row]:
     ours, ridge = (sent_and_seconds(fit, *data) for fit in (fit_ranker, fit_ridge))
     yield Row("Prompts sent to the large model", ours[0], ridge[0], at_most=1, unit="%")
     yield Row("CPU time of a fit", ours[1], ridge[1], at_most=10)
+    pairs = sent_and_seconds(partial(fit_ridge, longest=2), *data)
+    yield Row("Prompts sent, against ridge with word pairs", ours[0], pairs[0], unit="%")
+    yield Row("CPU time, against ridge with word pairs", ours[1], pairs[1])
 
 
 if __name__ == "__main__":

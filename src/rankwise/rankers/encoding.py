@@ -120,34 +120,37 @@ def _with_model(
     axes = axes[: min(_MAX_COMPONENTS, Y.shape[1] - 1)]
     targets = residuals / unit @ axes.T
 
-    def fitted(some: Mask, wanted: Floats, penalty: float) -> tuple[Floats, Floats]:
-        ridge = Ridge(penalty, solver="sparse_cg", tol=1e-3)
-        ridge.fit(own := Z[some], wanted[some], weights[some])
-        slopes = ridge.coef_.reshape(wanted.shape[1], -1).T
-        return slopes, np.average(own @ slopes, axis=0, weights=weights[some])
+    def fitted(wanted: Floats, penalty: float) -> list[Floats]:
+        """The slopes, the offsets and the held-out moves.
 
-    def held_out(wanted: Floats, penalty: float) -> Floats:
-        # A fold's own mean is left out, as it falls when that of the held-out rows rises.
-        moves = np.zeros_like(wanted)
+        The model is the mean of those of the folds. One more fit, on all the rows, would move new
+        rows further than the held-out ones, on which budgets and probabilities are settled.
+        """
+        moves, models = np.zeros_like(wanted), []
         for fold in np.unique(folds):
-            slopes, offsets = fitted(folds != fold, wanted, penalty)
-            moves[folds == fold] = Z[folds == fold] @ slopes - offsets
-        return moves
+            ridge, some = Ridge(penalty, solver="sparse_cg", tol=1e-3), folds != fold
+            ridge.fit(own := Z[some], wanted[some], weights[some])
+            slopes = ridge.coef_.reshape(wanted.shape[1], -1).T
+            # A fold's own mean is left out, as it falls when that of the held-out rows rises.
+            offsets = np.average(own @ slopes, axis=0, weights=weights[some])
+            moves[~some] = Z[~some] @ slopes - offsets
+            models.append((slopes, offsets))
+        return [*(np.mean(parts, axis=0) for parts in zip(*models, strict=True)), moves]
 
     tuned, tried = targets[:, :_TUNED_COMPONENTS], []
     for penalty in _PENALTIES:
-        moves = held_out(tuned, penalty)
-        tried.append((weights @ ((tuned - moves) ** 2).sum(axis=1), penalty, moves))
+        slopes, offsets, moves = parts = fitted(tuned, penalty)
+        tried.append((weights @ ((tuned - moves) ** 2).sum(axis=1), penalty, parts))
         if tried[-1][0] > min(one[0] for one in tried):
             break
-    _, penalty, moves = min(tried, key=lambda one: one[0])
+    _, penalty, (slopes, offsets, moves) = min(tried, key=lambda one: one[0])
     agreement = weights * (tuned * moves).sum(axis=1)
     # Two rows each help to predict the other, which doubles the variance of the sum.
     if agreement.sum() <= np.sqrt(2 * agreement @ agreement):
         axes = np.zeros_like(axes)  # The text does no better than chance, so it moves nothing.
     if len(axes) > _TUNED_COMPONENTS:
-        moves = np.hstack([moves, held_out(targets[:, _TUNED_COMPONENTS:], penalty)])
-    slopes, offsets = fitted(np.ones(len(Y), bool), targets, penalty)
+        rest = fitted(targets[:, _TUNED_COMPONENTS:], penalty)
+        slopes, offsets, moves = map(np.hstack, zip((slopes, offsets, moves), rest, strict=True))
     slopes, offsets, moves = (part @ axes * unit for part in (slopes, offsets, moves))
     reach = float(np.abs(moves).max())
     return replace(words, slopes=slopes, offsets=offsets, means=means, reach=reach), moves
