@@ -154,7 +154,7 @@ uncertainty: .venv/installed
 .PHONY: choosing
 
 choosing: .venv/installed
-	@status=0; for part in ties routing choosing; do \
+	@status=0; for part in ties routing 'choosing budgets' 'choosing chances'; do \
 	    $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
 
 .PHONY: bench-segments segments

@@ -14,7 +14,7 @@ import polars as pl
 
 import rankwise
 from rankwise.storage.archive import FORMAT_VERSION
-from tests.storage.released_files import customers, outputs_of
+from tests.storage.released_files import ROWS, customers, outputs_of
 
 
 def build_all():
@@ -51,6 +51,11 @@ def build_all():
     yield "plackett_luce", rankwise.PlackettLuce.fit(Y.with_columns(water=4), prior=0.5)
     yield "leaderboard", rankwise.leaderboard(Y, group=np.arange(300) % 8)
     yield "segments", rankwise.segments(X, Y, max_segments=3, n_jobs=1)
+
+    texts = [f"ticket {i} is about a {kind}" for i in range(20) for kind in ("refund", "crash")]
+    tickets = ROWS.sample(40, with_replacement=True, seed=0).with_columns(town=pl.Series(texts))
+    solved = pl.DataFrame({"billing": [1.0, 0.0] * 20, "support": [0.5, 1.0] * 20})
+    yield "text", rankwise.ScoreRanker(n_estimators=3, n_jobs=1).fit(tickets["town", "age"], solved)
 
     messy = X.select(
         "town",
