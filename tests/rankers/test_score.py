@@ -188,3 +188,19 @@ def test_a_multi_label_classifier_learns_the_same_in_either_direction(best):
     X, _ = problem(100)
     classifier = rankwise.MultiLabelClassifier(ranker(best)).fit(X, X > 0.5)
     assert classifier.predict([[0.9, 0.1, 0.9, 0.1]]).tolist() == [[1, 0, 1, 0]]
+
+
+def test_free_text_alone_needs_an_eighth_of_the_trees():
+    random = np.random.default_rng(0)
+    words = ["please", "help", "my", "the", "we", "have", "a", "problem", "today", "again"]
+    topics, S = ["refund", "crash"] * 100, [[0, 1], [1, 0]] * 100
+    X = pl.DataFrame({"body": [" ".join([*random.choice(words, 8), one]) for one in topics]})
+    alone, mixed = ranker().fit(X, S), ranker().fit(X.with_columns(age=random.random(200)), S)
+    assert [len(one.trees_.forest.rows) for one in (alone, mixed)] == [5, 40]
+    assert alone.predict({"body": "my crash today"}).tolist() == [[2, 1]]
+
+
+def test_a_cost_given_as_text_is_called_text():
+    X, S = problem(50)
+    with pytest.raises(InputError, match="has the text '2' for"):
+        ranker().fit(X, S).choose(X, costs=[1, "2", 3], budget=2)

@@ -95,7 +95,8 @@ def label_costs(costs: Any, labels: list[str]) -> Floats:
         )
     for name, cost in zip(labels, costs, strict=True):
         if not is_number(cost, Real) or not 0 <= cost < np.inf:
-            raise InputError(f"`costs` has {cost} for {name!r}. Give a finite number, 0 or more.")
+            given = f"the text {cost!r}" if isinstance(cost, str) else cost
+            raise InputError(f"`costs` has {given} for {name!r}. Give a finite number, 0 or more.")
     return np.array(costs, dtype=float)
 
 

@@ -55,7 +55,7 @@ class ScoreRanker(HoldOutRanker):
     best : {"high", "low"}
         Whether the highest score is best, as for yields, or the lowest, as for run times.
     n_estimators : int
-        The number of trees.
+        The number of trees. An eighth of them are grown if all the features are free text.
     text : str or list of str, optional
         Columns to read as free text or tags, besides those that look like it.
     n_jobs : int, optional
@@ -206,7 +206,10 @@ class ScoreRanker(HoldOutRanker):
                 f"and at most {MAX_TREES:,}."
             )
         rows = self._rows_with_scores(rows)
-        given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
+        n_trees = int(self.n_estimators)
+        if all(column.words and column.words.has_model for column in self.encoder_.columns):
+            n_trees = -(-n_trees // 8)  # The features are already predictions of the scores.
+        given = n_trees, draw_seed(self.random_state), count_threads(self.n_jobs)
         self.best_ = self.best
         self.trees_, bags = ScoreForest.grow(rows, self.encoder_.text_costs(rows.X), *given)
         self._keep_held_out(rows, bags)
