@@ -161,7 +161,7 @@ def test_loading_an_explanation_does_not_import_scikit_learn():
         "import sys, rankwise; [*map(rankwise.load, sys.argv[1:])]; print('sklearn' in sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", code, *paths], capture_output=True, text=True)
-    assert (len(paths), result.stdout) == (2, "False\n")
+    assert (len(paths), result.stdout) == (3, "False\n")
 
 
 @pytest.mark.parametrize("categorical", ["x0", ["x0"], ("x0",), {"x0"}, np.array(["x0"])])
