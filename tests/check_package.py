@@ -56,9 +56,9 @@ def environment(dist, tmp_path_factory):
 def run_demo(environment, folder, home):
     command = *BOUND_BY_PERMISSIONS, environment / "bin" / "rankwise", "demo"
     done = call(*command, cwd=folder, env={"HOME": str(home), "PATH": os.environ["PATH"]})
-    assert "What singles out the top" in done.stdout
-    assert "neighbors" in done.stdout
-    assert "pairwise" in done.stdout
+    assert "body mass index >=" in done.stdout
+    assert "90% shortlist" in done.stdout
+    assert "could be first" in done.stdout
     assert "Warning" not in done.stderr
     assert [path.name for path in folder.iterdir()] == ["rankwise-demo.html"]
     assert "body mass index" in (folder / "rankwise-demo.html").read_text(encoding="utf-8")

@@ -178,9 +178,9 @@ def test_bad_input_gets_one_message(run, args, message):
     assert message in done.err
 
 
-def test_the_demo_does_both_jobs(run):
+def test_the_demo_does_the_three_jobs_in_80_columns(run):
     out = run("demo").out
-    assert out.index("What singles out the top") < out.index("50% of labels deleted")
+    assert out.index("body mass index >=") < out.index("Kendall's tau") < out.index("Alder")
     assert out.count("with probability") == out.count("shortlist: ") == out.count("Because: ") == 2
 
 

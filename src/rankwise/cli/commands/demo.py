@@ -33,8 +33,12 @@ def run(args: Namespace) -> None:
     check_outputs([], report=args.report)
     _explain_diabetes(args.report)
     _predict_wine()
-    _choose_cultivar()
     _rank_from_votes()
+    _say(f"\nThe patients' report is in {args.report}: open it in a browser.")
+
+
+def _say(text: str) -> None:
+    write_output(f"{text}\n", None)
 
 
 def _explain_diabetes(report: Path) -> None:
@@ -44,17 +48,17 @@ def _explain_diabetes(report: Path) -> None:
     features, progression = load_diabetes(return_X_y=True, scaled=False)
     patients = pl.DataFrame(features, _DIABETES_COLUMNS).with_columns(progression=progression)
     ex = rankwise.explain(patients, score="progression", top=0.1, progress=True)
-    write_output(
-        "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n\n", None
+    _say(
+        "1. Explain a ranked list (rankwise explain)\n"
+        "Diabetes patients (Efron et al., 2004), and how far the disease went in a year.\n"
     )
     write_view(ex._view)
     print_notes(ex.notes)
     command = build_parser().parse_args(["explain", "-"]).parser  # The report advises its flags.
     ex._write_page(report, advise=lambda text: as_flags(text, command))
-    write_output(f"The report is in {report}: open it in a browser.\n", None)
 
 
-def _choose_cultivar() -> None:
+def _predict_wine() -> None:
     import polars as pl
     from sklearn.datasets import load_wine
 
@@ -68,8 +72,11 @@ def _choose_cultivar() -> None:
     new = X.filter(is_new)
     chances, listed = ranker.predict_best(new), ranker.predict_shortlist(new, confidence=0.9)
 
-    write_output(
-        f"\nWhich cultivar comes first? Two of {len(new)} wines that were held out:\n", None
+    _say(
+        "\n2. Predict a ranking for each row (rankwise fit, rankwise predict)\n"
+        "Wines (Forina et al.), each with three cultivars as naive Bayes ranks them.\n\n"
+        f"Kendall's tau on {len(new)} wines that were held out: "
+        f"{ranker.score(new, Y.filter(is_new)):.2f} (1 is the true order)"
     )
     by_sureness = chances.max(axis=1).argsort().tolist()
     for title, row in (
@@ -79,32 +86,11 @@ def _choose_cultivar() -> None:
         order = (-chances[row]).argsort()
         best, shortlist = cultivars[order[0]], [cultivars[j] for j in order if listed[row, j]]
         reasons = ranker.why(new[row], label=best).select("feature", "value").rows()
-        write_output(
-            f"\n{title}: {best}, with probability {min(chances[row].max(), 0.99):.0%}\n"
+        _say(
+            f"\n{title}: {best} first, with probability {min(chances[row].max(), 0.99):.0%}\n"
             f"  90% shortlist: {', '.join(shortlist)}\n"
-            f"  Because: {', '.join(f'{name} = {value}' for name, value in reasons)}\n",
-            None,
+            f"  Because: {', '.join(f'{name} = {value}' for name, value in reasons)}"
         )
-
-
-def _predict_wine() -> None:
-    from sklearn.datasets import load_wine
-
-    X, cultivars = load_wine(return_X_y=True)
-    Y = rankwise.from_naive_bayes(X, cultivars)
-    write_output(
-        "\nWines (Forina et al.): from its chemistry, rank the three cultivars that a wine may be."
-        "\nThe rankings to learn are those of a naive Bayes classifier.\n\n",
-        None,
-    )
-    rankers = {
-        "neighbors": rankwise.MallowsNeighborsRanker(),
-        "pairwise": rankwise.PairwiseRanker(),
-    }
-    result = rankwise.evaluate(
-        rankers, X, Y, missing=(0, 0.5), repeats=1, folds=5, n_jobs=1, progress=True
-    )
-    write_output(f"{result}\n", None)
 
 
 def _rank_from_votes() -> None:
@@ -118,8 +104,8 @@ def _rank_from_votes() -> None:
     left_wins = rng.logistic(size=n_votes) < strengths[left] - strengths[right]
     winners = np.where(left_wins, left, right)
     votes = pl.DataFrame({"left": names[left], "right": names[right], "winner": names[winners]})
-    write_output(
-        "\nSimulated votes between six made-up chatbots, whose true order is alphabetical.\n\n",
-        None,
+    _say(
+        "\n3. Make a leaderboard from votes (rankwise leaderboard)\n"
+        "Simulated votes between six made-up chatbots, whose true order is alphabetical.\n"
     )
     write_view(rankwise.leaderboard(votes, pairs=("left", "right", "winner"))._view)
