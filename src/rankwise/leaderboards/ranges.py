@@ -84,14 +84,17 @@ class Margins:
             margins = np.hypot(self._reaches, self._reaches[label])
         return np.asarray(np.where(self.islands == self.islands[label], margins, np.inf))
 
+    def verdicts(self, label: int, strengths: Floats) -> Integers:
+        """1 for each label that this one is clearly better than, -1 if clearly worse, else 0."""
+        gaps, margins = strengths[label] - strengths, self.between(label, strengths)
+        return (gaps > margins).astype(np.int64) - (gaps < -margins)
+
     def ranges(self, strengths: Floats) -> tuple[Integers, Integers]:
-        """Each label's best and worst position."""
+        """Each label's best and worst position, which its `verdicts` leave."""
         m = len(strengths)
         if self.gap_deviations.size:
-            margins = np.maximum.outer(self.to_lead, self.to_trail) * self.gap_deviations
-            is_better = strengths[:, None] - strengths > margins
-            is_better &= self.islands[:, None] == self.islands
-            return 1 + is_better.sum(axis=0), m - is_better.sum(axis=1)
+            verdicts = np.array([self.verdicts(label, strengths) for label in range(m)])
+            return 1 + (verdicts < 0).sum(axis=1), m - (verdicts > 0).sum(axis=1)
         # The islands are laid far apart on one line, so that sorting serves them all at once.
         reaches = self._reaches
         width = 2 * (np.ptp(strengths) + 2 * reaches.max())

@@ -155,7 +155,7 @@ class Leaderboard(FrameResult):
             "difference": gaps,
             "low": gaps - margins,
             "high": gaps + margins,
-            "verdict": np.select([gaps > margins, gaps < -margins], ["better", "worse"], "unclear"),
+            "verdict": np.array(["worse", "unclear", "better"])[self._verdicts(row) + 1],
         }
         return pl.DataFrame(columns).filter(pl.int_range(pl.len()) != row)
 
@@ -221,6 +221,10 @@ class Leaderboard(FrameResult):
         if any(note.code == "labels-not-ranked" for note in self.notes):
             hint += " A label with fewer votes than `min_votes` is not ranked."
         raise InputError(f"`{option}` names {name!r}, which is none of the ranked labels. {hint}")
+
+    def _verdicts(self, row: int) -> Integers:
+        """For each row of `table`: 1 if this row is clearly better, -1 if clearly worse, else 0."""
+        return self._margins.verdicts(row, self._strengths)
 
     @property
     def _strengths(self) -> Floats:
