@@ -24,8 +24,12 @@ _FRAME = Markup(
 
 
 def render(template: str, **content: object) -> str:
-    """Fill a template that extends `base.html`. Its policy admits our style and script alone."""
-    style, script = _asset("theme.css"), _asset("theme.js")
+    """Fill a template that extends `base.html`. Its policy admits our style and script alone.
+
+    `x.html` may have a style `x.css`, which follows the theme, and a script `x.js` beside it.
+    """
+    stem = template.removesuffix(".html")
+    style, script = _asset("theme.css") + _asset(f"{stem}.css"), _asset(f"{stem}.js")
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
@@ -86,7 +90,8 @@ def _shown(value: object) -> object:
 
 
 def _asset(name: str) -> Markup:
-    return Markup((files("rankwise.report") / "templates" / name).read_text("utf-8"))
+    file = files("rankwise.report") / "templates" / name
+    return Markup(file.read_text("utf-8") if file.is_file() else "")
 
 
 def _digest(text: str) -> str:

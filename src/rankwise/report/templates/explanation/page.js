@@ -131,13 +131,3 @@ function makeCopyable(box) {
 document.querySelectorAll("[data-sortable]").forEach(makeSortable);
 document.querySelectorAll("[data-listing]").forEach(makeFolding);
 document.querySelectorAll("[data-copy]").forEach(makeCopyable);
-
-// In a notebook's frame, a link to "#notes" would resolve against the notebook's own address.
-if (location.protocol === "about:") {
-  for (const link of document.querySelectorAll("nav a")) {
-    link.addEventListener("click", (event) => {
-      event.preventDefault();
-      scrollTo(0, document.querySelector(link.getAttribute("href")).offsetTop);
-    });
-  }
-}
