@@ -40,7 +40,7 @@ def signed(strength: float) -> str:
     return f"{round(strength, 2) + 0.0:+.2f}"
 
 
-def _figures(board: dict[str, Any], row: dict[str, Any]) -> dict[str, tuple[str, str]]:
+def figures_of(board: dict[str, Any], row: dict[str, Any]) -> dict[str, tuple[str, str]]:
     """A row's figures by their headings, each with its margin if it has one."""
     if "elo" not in row:
         margin = row["strength_high"] - row["strength"]
@@ -61,7 +61,7 @@ def _figures(board: dict[str, Any], row: dict[str, Any]) -> dict[str, tuple[str,
     return figures
 
 
-def _level(confidence: float) -> str:
+def level_of(confidence: float) -> str:
     return f"{100 * confidence:.10g}%"
 
 
@@ -78,13 +78,16 @@ def _effects(board: dict[str, Any]) -> list[tuple[str, str, str]]:
     ]
 
 
+def allowed_for(board: dict[str, Any]) -> list[str]:
+    """The names of the effects, as a sentence has them."""
+    return ["the side" if one["name"] == "side" else one["name"] for one in board["effects"]]
+
+
 def _moves(board: dict[str, Any]) -> list[str]:
     """What the adjustments did to the first place, and to the label that they moved furthest."""
     if not board["effects"]:
         return []
-    *others, last = (
-        "the side" if one["name"] == "side" else one["name"] for one in board["effects"]
-    )
+    *others, last = allowed_for(board)
     allowed = f"{', '.join(others)} and {last} were" if others else f"{last} was"
     moved = [row for row in board["table"] if row["position"] != row["position_unadjusted"]]
     if not moved:
@@ -107,14 +110,14 @@ def _ordinal(n: int) -> str:
 
 def to_terminal(board: dict[str, Any], screen: ConsoleOptions) -> RenderableType:
     """A row for each label, and the effects. A wide screen also draws each range of positions."""
-    table, level = board["table"], _level(board["confidence"])
-    header = ["Position", "Label", "Could be", *_figures(board, table[0])]
+    table, level = board["table"], level_of(board["confidence"])
+    header = ["Position", "Label", "Could be", *figures_of(board, table[0])]
     rows = [
         [
             f"{row['position']:,}",
             row["label"],
             position_range(row),
-            *(" ".join(figure).strip() for figure in _figures(board, row).values()),
+            *(" ".join(figure).strip() for figure in figures_of(board, row).values()),
         ]
         for row in table
     ]
@@ -162,7 +165,7 @@ def versus_to_terminal(label: str, table: "pl.DataFrame", confidence: float) -> 
         f"clearly worse than {worse:,}."
     )
     level = (
-        f"The differences are of strength. Their {_level(confidence)} intervals allow for making "
+        f"The differences are of strength. Their {level_of(confidence)} intervals allow for making "
         "all these comparisons."
     )
     return Group(
@@ -223,8 +226,8 @@ def to_page(board: dict[str, Any], notes: Sequence[Note]) -> str:
         board=board,
         table=table,
         heading=heading(board),
-        level=_level(board["confidence"]),
-        figures=[_figures(board, row) for row in table],
+        level=level_of(board["confidence"]),
+        figures=[figures_of(board, row) for row in table],
         left_out=_left_out(board["n_labels"]),
         effects=_effects(board),
         moves=_moves(board),
