@@ -3,7 +3,8 @@
 import io
 from collections.abc import Callable, Iterable, Sequence
 
-from rich.console import Console, ConsoleOptions, RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.measure import Measurement
 from rich.table import Table
 from rich.text import Text
 
@@ -25,6 +26,31 @@ def to_text(view: View) -> str:
 def plain(text: str, style: str = "") -> Text:
     """Text that may hold the user's own words."""
     return Text(printable(text), style)
+
+
+class WrappedRule:
+    """A rule that takes a new line only before an "and", unless one condition fills the width.
+
+    It takes the text of each condition, since a name or a value may itself hold " and ".
+    """
+
+    def __init__(self, conditions: Sequence[str], *, fragile: bool = False) -> None:
+        self._parts = [plain("and " * bool(k) + text) for k, text in enumerate(conditions)]
+        self._parts += [Text("(fragile)", "yellow")] * fragile
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        widths = [part.cell_len for part in self._parts]
+        return Measurement(max(widths) + 2, sum(widths) + len(widths) - 1)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        line, *rest = self._parts
+        for part in rest:
+            if line.cell_len + 1 + part.cell_len <= options.max_width:
+                line = Text.assemble(line, " ", part)
+            else:
+                yield line
+                line = Text.assemble("  ", part)
+        yield line
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
