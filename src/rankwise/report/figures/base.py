@@ -1,0 +1,60 @@
+"""A result that has figures: `plot`, and the file that a command writes."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rankwise.core.errors import InputError
+from rankwise.report.base import FrameResult
+from rankwise.report.figures.canvas import Canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Figures = Mapping[str, Callable[[Canvas, Any], None]]  # By kind, with the default first.
+
+
+class PlottedResult(FrameResult):
+    """A subclass has `_figures`, and `_figure_data` for them to draw."""
+
+    _figures: ClassVar[Figures]
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw a figure with matplotlib, in the current style, and return its axes.
+
+        Args:
+            kind: Which figure. The result's class lists the kinds, with the default first.
+            ax: The axes to draw into. By default, a new figure is made, which grows taller if its
+                rows need the room.
+        """
+        draw = self._figures[self._checked_kind(kind)]
+        data = self._figure_data()
+        if ax is not None:
+            return Canvas(ax, may_grow=False).drawn(draw, data)
+
+        from matplotlib import pyplot
+
+        figure, ax = pyplot.subplots(layout="constrained")
+        try:
+            return Canvas(ax, may_grow=True).drawn(draw, data)
+        except InputError:
+            pyplot.close(figure)  # A notebook would show it, empty.
+            raise
+
+    def _figure_data(self) -> Any:
+        """The plain data that the page shows too."""
+        raise NotImplementedError
+
+    @classmethod
+    def _checked_kind(cls, kind: str | None, option: str = "kind") -> str:
+        """The kind to draw, if there is such a kind and matplotlib is there to draw it."""
+        kinds = list(cls._figures)
+        if kind not in (None, *kinds):
+            choices = ", ".join(map(repr, kinds))
+            raise InputError(f"`{option}={kind!r}` is no figure of this result. Choose: {choices}.")
+        try:
+            import matplotlib  # noqa: F401
+        except ImportError as error:
+            raise InputError(
+                'A figure needs matplotlib. Install it with: pip install "rankwise[plot]"'
+            ) from error
+        return kind or kinds[0]
