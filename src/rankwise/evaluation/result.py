@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from types import NoneType
-from typing import Any, Self, get_args
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 import polars as pl
@@ -26,8 +26,10 @@ from rankwise.evaluation.paired_test import compare, leader
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import Best
 from rankwise.report import evaluation as views
-from rankwise.report.base import FrameResult, PagePath
+from rankwise.report.base import PagePath
 from rankwise.report.evaluation import Overview, Rival
+from rankwise.report.figures.base import Figures, PlottedResult
+from rankwise.report.figures.evaluation import FIGURES
 from rankwise.rules.privacy import HIDDEN, shared_notes
 
 _MAX_SWAPS = 10  # In the report.
@@ -44,11 +46,13 @@ _SETTINGS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evaluation(FrameResult):
+class Evaluation(PlottedResult):
     """Kendall's tau on held-out rows. Print it for a table. A notebook shows the report.
 
     Each frame but `frontier` starts with the columns `ranker` and `missing`. A ranker that cannot
     say how sure it is has no curve, no calibration and a null reliability.
+
+    `plot` draws "scores", "missing", "rejection" or "frontier".
 
     Attributes:
         scores: repeat, fold, tau. Tau is null if no row of the fold orders a pair. If Y held
@@ -103,6 +107,7 @@ class Evaluation(FrameResult):
     _rows: tuple[pl.DataFrame, Floats] | None  # `out_of_fold` and `truth`.
     _baseline: float | None = None  # The tau of the consensus, which is found from the rows.
     _is_loaded: bool = False
+    _figures: ClassVar[Figures] = FIGURES
 
     @property
     def out_of_fold(self) -> pl.DataFrame:
@@ -221,6 +226,9 @@ class Evaluation(FrameResult):
 
     def _view(self, screen: Any) -> Any:
         return views.to_terminal(self._data())
+
+    def _figure_data(self) -> Overview:
+        return self._overview(self.best)
 
     def _overview(self, ranker: str) -> Overview:
         """The figures for a report about `ranker`, at the lowest share of missing labels."""

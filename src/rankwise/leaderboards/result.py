@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -24,7 +24,9 @@ from rankwise.leaderboards.planning import plan_votes
 from rankwise.leaderboards.ranges import Margins
 from rankwise.reading.layout.names import matches
 from rankwise.report import leaderboard as views
-from rankwise.report.base import FrameResult
+from rankwise.report.figures.base import Figures, PlottedResult
+from rankwise.report.figures.leaderboard import FIGURES
+from rankwise.report.latex import to_latex
 
 _MAX_PAIRWISE = 10_000  # Labels, whose table then takes 800 MB.
 _ELO_POINTS = 400 / np.log(10)  # For one unit of log odds.
@@ -65,8 +67,10 @@ _LAYOUT = {
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Leaderboard(FrameResult):
+class Leaderboard(PlottedResult):
     """Labels in the order of their strength. Print it for a table. A notebook shows the report.
+
+    `plot` draws "ranges", "wins" or "critical-difference".
 
     Attributes:
         table: label, position, position_low, position_high, strength, strength_low, strength_high,
@@ -109,6 +113,7 @@ class Leaderboard(FrameResult):
     _tests_gaps_together: bool = True  # Whether `_margins` gave the ranges of positions.
     _pinned: str | None = None  # The label whose Elo rating was given.
     _is_loaded: bool = False
+    _figures: ClassVar[Figures] = FIGURES
 
     @property
     def labels(self) -> list[str]:
@@ -189,6 +194,10 @@ class Leaderboard(FrameResult):
             left, right, votes = np.array(plan_votes(self._strengths, self._margins, int(n), top)).T
         return pl.DataFrame({"left": labels[left], "right": labels[right], "votes": votes})
 
+    def to_latex(self) -> str:
+        """The whole table, with a caption, for a paper. Its first line names the packages."""
+        return to_latex(self._figure_data() | {"table": self.table.to_dicts()})
+
     def _with_elo(self, elo: float | Mapping[str, float]) -> Self:
         """With ratings that have this mean, or in which one label has this rating.
 
@@ -254,6 +263,10 @@ class Leaderboard(FrameResult):
 
     def _view(self, screen: Any) -> Any:
         return views.to_terminal(self._head(self.wins.clear()), screen)
+
+    def _figure_data(self) -> dict[str, Any]:
+        by_row = {"verdicts": self._verdicts, "chances": lambda i: self._head_to_head.chances(i)}
+        return self._head(self.wins.clear()) | by_row
 
     def _content(self, table: pl.DataFrame, wins: pl.DataFrame) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in _SETTINGS}

@@ -70,7 +70,9 @@ def to_latex(board: dict[str, Any]) -> str:
         for title, width in zip(header, widths, strict=True)
     ]
     head = [r"\toprule", _row(titles, "Label"), r"\midrule"]
-    body = [_row([*map(_as_number, cells)], name) for cells, name in zip(numbers, names, strict=True)]
+    body = [
+        _row([*map(_as_number, cells)], name) for cells, name in zip(numbers, names, strict=True)
+    ]
     columns = f"{{@{{}}r{column}{'r' * (len(header) - 1)}@{{}}}}"
     caption = rf"\caption[Leaderboard]{{{_caption(board)}}}\label{{tab:leaderboard}}"
     style = r"\small\setlength{\tabcolsep}{0.4em}"
