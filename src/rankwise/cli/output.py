@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from rankwise.report.base import FrameResult, Result
+    from rankwise.report.figures.base import PlottedResult
     from rankwise.report.terminal import View
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
@@ -47,10 +48,16 @@ def add_result_flags(parser: ArgumentParser, *, about: str, saved: str) -> Calla
     return flag
 
 
+def add_plot_flags(flag: Callable[..., Any], kinds: str) -> None:
+    """Add the flags of a result that has figures. `kinds` lists them, with the default first."""
+    flag("--plot", type=Path, metavar="PATH", help="also draw a figure, as .pdf, .svg or .png")
+    flag("--plot-kind", type=str.lower, metavar="KIND", help=f"with --plot: {kinds}")
+
+
 def add_row_flags(flag: Callable[..., Any], default: int) -> None:
     """Add the flags that say which rows of the data a report or a saved file holds."""
     flag("--report-rows", metavar="N", help=f"the most rows in a list there; default {default}")
-    about = "keep the data's rows out of --report, for a page that will be shared"
+    about = "keep the data's rows out of --report and --plot, for a file that will be shared"
     flag("--no-rows", dest="rows", action="store_false", help=about)
     flag("--save-rows", action="store_true", help="keep the listed rows in the file of --save")
 
@@ -66,7 +73,7 @@ def write_result(
     notes: Iterable[Note] | None = None,
     **page: Any,
 ) -> None:
-    """Write a result as the flags ask: its report, its saved file, the result itself, and notes.
+    """Write a result as the flags ask: its figure, report and saved file, itself, and notes.
 
     Args:
         args: The flags of `add_result_flags`.
@@ -77,6 +84,8 @@ def write_result(
         text: What to write in place of the result, in any format.
         page: The options of the result's report.
     """
+    if getattr(args, "plot", None):  # First, as the result may lack what the figure needs.
+        _write_plot(args, result)
     if args.report:
         result._write_page(args.report, **page)
     if args.save:
@@ -92,10 +101,33 @@ def write_result(
             write_view(view or cast("FrameResult", result)._view, args.out)
     print_notes(result.notes if notes is None else notes)
     if args.report and page.get("rows"):  # The default, so a user may pass it on without looking.
-        text = (
-            f"{args.report.name!r} lists rows of your data. To leave them out, give `rows=False`."
-        )
-        print_notes([Note(text, "rows-written")])
+        print_notes([_rows_written(args.report)])
+
+
+def _rows_written(path: Path) -> Note:
+    text = f"{path.name!r} lists rows of your data. To leave them out, give `rows=False`."
+    return Note(text, "rows-written")
+
+
+def _write_plot(args: Namespace, result: Any) -> None:
+    if result._figures_name_rows and not args.rows:
+        result = result._without_rows()
+    content, notes = result._figure_file(args.plot_kind, args.plot.suffix.lower())
+    write_whole(args.plot, content)
+    print_notes(notes + [_rows_written(args.plot)] * (result._figures_name_rows and args.rows))
+
+
+def check_plot(args: Namespace, result: "type[PlottedResult]") -> None:
+    """Refuse, before any work, a figure that cannot be drawn. `check_outputs` checks its place."""
+    from rankwise.report.figures.base import FILE_KINDS
+
+    if args.plot is None:
+        if args.plot_kind is not None:
+            raise InputError("`plot_kind` goes with `plot`. Give that too.")
+    elif args.plot.suffix.lower() not in FILE_KINDS:
+        raise InputError(f"`plot` cannot write {args.plot}. Name a .pdf, .svg or .png file.")
+    else:
+        result._checked_kind(args.plot_kind, "plot_kind")
 
 
 def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
@@ -226,7 +258,7 @@ def check_save_rows(args: Namespace) -> None:
 
 def report_rows(args: Namespace, default: int) -> int:
     """The most rows that the report may list."""
-    if not (args.rows or args.report or args.save):
+    if not (args.rows or args.report or args.save or args.plot):
         raise InputError("`rows=False` is for a file to share. Name it with `report` or `save`.")
     check_save_rows(args)
     if args.save_rows and not args.rows:

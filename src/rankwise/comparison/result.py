@@ -13,7 +13,9 @@ from rankwise.core.shapes import check_shape, count, number
 from rankwise.explanation.content.parts import for_views
 from rankwise.explanation.result import Explanation
 from rankwise.report import comparison as views
-from rankwise.report.base import NOTEBOOK_ROWS, FrameResult, PagePath, check_rows
+from rankwise.report.base import NOTEBOOK_ROWS, PagePath, check_rows
+from rankwise.report.figures import changes
+from rankwise.report.figures.base import PlottedResult
 from rankwise.rules.privacy import shared_notes
 
 REPORT_ROWS = 100  # The most rows in each list of the report.
@@ -98,8 +100,8 @@ def _lists(moves: pl.DataFrame) -> dict[str, pl.DataFrame]:
     }
 
 
-class Comparison(FrameResult):
-    """How a ranking changed.
+class Comparison(PlottedResult):
+    """How a ranking changed. `plot` draws the "moves", with the ids of the rows if it holds them.
 
     Attributes:
         tau: Kendall's tau-b over the rows in both rankings: 1 is the same order, -1 its reverse.
@@ -120,6 +122,8 @@ class Comparison(FrameResult):
         [('b', 2, 1, 1, 'entered'), ('a', 1, 2, -1, 'left'), ('c', 3, 3, 0, None)]
     """
 
+    _figures: ClassVar = {"moves": changes.moves}
+    _figures_name_rows = True
     _prints_warnings = True
     _notebook_options: ClassVar = {"rows": NOTEBOOK_ROWS}
 
@@ -130,7 +134,7 @@ class Comparison(FrameResult):
         explanation: Explanation | None,
         notes: list[Note],
     ) -> None:
-        self._figures, self._notes, self.explanation = figures, notes, explanation
+        self._numbers, self._notes, self.explanation = figures, notes, explanation
         self.tau = float("nan") if figures.tau is None else figures.tau
         self.overlap = figures.n_stayed / max(1, figures.n_stayed + figures.n_left)
         self.n_displaced = figures.n_displaced
@@ -171,8 +175,11 @@ class Comparison(FrameResult):
     def _view(self, screen: Any) -> Any:
         return views.to_terminal(self._content(), screen)
 
+    def _figure_data(self) -> Any:
+        return self._content()
+
     def _overview(self) -> dict[str, Any]:
-        return {**asdict(self._figures), "overlap": self.overlap}
+        return {**asdict(self._numbers), "overlap": self.overlap}
 
     def _content(self, most: int = REPORT_ROWS) -> dict[str, Any]:
         """As `report/` takes it."""
@@ -187,12 +194,12 @@ class Comparison(FrameResult):
         """A copy that holds no id, position or cell of any row."""
         explanation = self.explanation and self.explanation._without_rows()
         return type(self)(
-            self._figures, self._moves.clear(), explanation, shared_notes(self._notes)
+            self._numbers, self._moves.clear(), explanation, shared_notes(self._notes)
         )
 
     def _to_state(self) -> dict[str, Any]:
         return {
-            "figures": asdict(self._figures),
+            "figures": asdict(self._numbers),
             **self._moves.select("id", *_COLUMNS).to_dict(as_series=False),
             "explanation": self.explanation,
             "notes": note_records(self._notes),
@@ -210,6 +217,6 @@ class Comparison(FrameResult):
 
     def __repr__(self) -> str:
         return (
-            f"<Comparison of {self._figures.n_before:,} and {self._figures.n_after:,} rows: "
+            f"<Comparison of {self._numbers.n_before:,} and {self._numbers.n_after:,} rows: "
             f"tau {self.tau:.2f}, overlap {self.overlap:.2f}>"
         )

@@ -31,7 +31,9 @@ from rankwise.explanation.why import Why, answer, as_record
 from rankwise.reading.new_rows import read_new_rows
 from rankwise.reading.readings import Readings
 from rankwise.report import explanation as views
-from rankwise.report.base import NOTEBOOK_ROWS, FrameResult, PagePath, check_rows
+from rankwise.report.base import NOTEBOOK_ROWS, PagePath, check_rows
+from rankwise.report.figures.base import PlottedResult
+from rankwise.report.figures.explanation import FIGURES
 from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.sql import check_dialect, where_clause
@@ -40,11 +42,13 @@ from rankwise.rules.stored_columns import StoredColumns
 REPORT_ROWS = 1_000
 
 
-class Explanation(FrameResult):
+class Explanation(PlottedResult):
     """What the top and the bottom of a ranking have in common.
 
     `rules` is ready at once. The rest is computed when you first ask for it, without reading the
     source again. The rules of `to_dict` are exact, so one may name a value that a single row has.
+
+    `plot` draws "summary", "differences", "gains", "roc" or "histograms".
 
     Attributes:
         n_rows, n_top, n_bottom: The rows that are ranked, and those in each end.
@@ -64,6 +68,7 @@ class Explanation(FrameResult):
         ...
     """
 
+    _figures = FIGURES
     _prints_warnings = True
     _notebook_options: ClassVar = {"rows": NOTEBOOK_ROWS}
 
@@ -360,6 +365,9 @@ class Explanation(FrameResult):
         return showing.to_page(
             self._parts, check_rows(rows, REPORT_ROWS), check_dialect(dialect), advise, **prices
         )
+
+    def _figure_data(self) -> Any:
+        return showing.for_figures(self._parts)
 
     @property
     def _readings(self) -> Readings:

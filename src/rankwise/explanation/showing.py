@@ -5,9 +5,15 @@ from typing import Any
 
 from rankwise.explanation.content.gains import gains_advice, gains_table
 from rankwise.explanation.content.live import Live
-from rankwise.explanation.content.parts import Content, for_views, rules_by_column
+from rankwise.explanation.content.parts import (
+    Content,
+    for_views,
+    rules_by_column,
+    sharpest,
+    to_plain,
+)
 from rankwise.explanation.content.saving import Saved
-from rankwise.explanation.content.sharing import shared_content, shared_details
+from rankwise.explanation.content.sharing import shared_content, shared_details, shared_histograms
 from rankwise.report import Plain
 from rankwise.report import explanation as views
 from rankwise.rules.sql import where_clause
@@ -20,6 +26,15 @@ def priced(content: Content, value: Any = None, cost: Any = None) -> Plain:
     gains = gains_table(content.outcome, value, cost)
     prices = {"value": value, "cost": cost, "advice": gains_advice(gains)}
     return for_views(content) | {"gains": gains.to_dicts(), "prices": prices}
+
+
+def for_figures(parts: Live | Saved) -> Plain:
+    """The content and the histograms of the page. They hold no row."""
+    histograms = shared_histograms(parts.histograms, parts.rare)
+    return for_views(shared_content(parts.content, parts.rare)) | {
+        "histograms": to_plain(sharpest(histograms), {}),
+        "n_histograms": histograms["column"].n_unique(),
+    }
 
 
 def to_page(

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import polars as pl
 
@@ -15,7 +15,8 @@ from rankwise.reading.opening import names_files
 from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
 from rankwise.report import segments as views
-from rankwise.report.base import FrameResult
+from rankwise.report.figures import changes
+from rankwise.report.figures.base import PlottedResult
 from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.sql import where_clause
 from rankwise.subgroups.content import Content
@@ -33,10 +34,10 @@ _SUMMARY: dict[str, Any] = {
 }
 
 
-class Segments(FrameResult):
+class Segments(PlottedResult):
     """The kinds of row that rank the labels differently from the rows that are in no segment.
 
-    In `to_dict`, each segment also has its conditions and its SQL.
+    In `to_dict`, each segment also has its conditions and its SQL. `plot` draws the "orders".
 
     Attributes:
         n_rows: The rows that were given.
@@ -52,6 +53,8 @@ class Segments(FrameResult):
         >>> found.apply(X.head(4)).to_series().to_list()
         [False, False, False, True]
     """
+
+    _figures: ClassVar = {"orders": changes.orders}
 
     def __init__(self, content: Content, *, is_loaded: bool = False) -> None:
         self._content = content
@@ -129,6 +132,12 @@ class Segments(FrameResult):
 
     def _view(self, screen: Any) -> Any:
         return views.to_terminal(self._data())
+
+    def _figure_data(self) -> Any:
+        data = self._data()
+        for plain, segment in zip(data["summary"], self._content.segments, strict=True):
+            plain["texts"] = list(map(str, segment.conditions))
+        return data
 
     @property
     def _readings(self) -> Readings:

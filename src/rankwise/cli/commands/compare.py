@@ -8,9 +8,11 @@ import rankwise
 from rankwise.cli import flags
 from rankwise.cli.messages import as_flags
 from rankwise.cli.output import (
+    add_plot_flags,
     add_result_flags,
     add_row_flags,
     check_outputs,
+    check_plot,
     report_rows,
     write_result,
 )
@@ -56,6 +58,7 @@ def add_flags(parser: ArgumentParser) -> None:
         about="table is the summary; json and csv hold every move",
         saved="the comparison, for rankwise.load",
     )
+    add_plot_flags(flag, "moves")
     add_row_flags(flag, _REPORT_ROWS)
     flags.add_file_flags(parser)
 
@@ -71,7 +74,8 @@ def run(args: Namespace) -> None:
     )
     rows = report_rows(args, _REPORT_ROWS)
     inputs = [path for name in args.files for path in find_files([name])]
-    check_outputs(inputs, out=args.out, report=args.report, save=args.save)
+    check_plot(args, rankwise.Comparison)
+    check_outputs(inputs, out=args.out, report=args.report, save=args.save, plot=args.plot)
     files = [rankwise.scan_table(name, **flags.read_options(args)) for name in args.files]
     change = rankwise.compare(files[0], files[-1], progress=True, **options)
     advise = partial(as_flags, command=args.parser)

@@ -9,8 +9,10 @@ import rankwise
 from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import (
+    add_plot_flags,
     add_result_flags,
     check_outputs,
+    check_plot,
     check_save_rows,
     to_csv,
     write_output,
@@ -54,13 +56,22 @@ def add_flags(parser: ArgumentParser) -> None:
         about="csv is the summary, or with --costs the frontier; json holds every fold",
         saved="the evaluation, for rankwise.load",
     )
+    add_plot_flags(flag, "scores (default), missing, rejection or frontier")
     flag("--save-rows", action="store_true", help="keep each row's results in the file of --save")
     flag("--curves", type=Path, metavar="PATH", help="also write accuracy-rejection curves, as CSV")
     flags.add_file_flags(parser)
 
 
 def run(args: Namespace) -> None:
-    check_outputs([args.file], out=args.out, report=args.report, save=args.save, curves=args.curves)
+    check_plot(args, rankwise.Evaluation)
+    check_outputs(
+        [args.file],
+        out=args.out,
+        report=args.report,
+        save=args.save,
+        plot=args.plot,
+        curves=args.curves,
+    )
     check_save_rows(args)
     given = {name: value for name, value in vars(args).items() if value is not None}
     settings: dict[str, Any] = {

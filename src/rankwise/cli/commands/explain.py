@@ -10,9 +10,11 @@ import rankwise
 from rankwise.cli import flags
 from rankwise.cli.messages import as_flags, print_notes
 from rankwise.cli.output import (
+    add_plot_flags,
     add_result_flags,
     add_row_flags,
     check_outputs,
+    check_plot,
     output_format,
     report_rows,
     rows_as_data,
@@ -28,7 +30,7 @@ from rankwise.core.writing import write_whole
 HELP_ORDER = 10
 
 _REPORT_ROWS = 1000
-_OUTPUTS = ("out", "report", "save", "list", "summary", "ends", "histograms")
+_OUTPUTS = ("out", "report", "save", "plot", "list", "summary", "ends", "histograms")
 _TEXTS = ("score", "rank", "model", "target", "positive", "group", "audit", "measure", "scheduler")
 _ANSWERS = ("sql", "why", "gains", "differences")  # Each is printed in place of the summary.
 _GOES_WITH = {"why_group": "why", "value": "gains", "cost": "gains", "n": "list", "open": "list"}
@@ -114,6 +116,7 @@ def add_flags(parser: ArgumentParser) -> None:
         about="table is the summary; json and csv hold every rule",
         saved="the explanation, for rankwise apply",
     )
+    add_plot_flags(flag, "summary (default), differences, gains, roc or histograms")
     flag("--why", metavar="ID", help="show which rules this row meets, in place of the summary")
     flag("--than", metavar="ID", help="with --why: show what tells that row from this one")
     flag("--why-group", metavar="VALUE", help="with --why: the group in which to look for the ids")
@@ -146,6 +149,7 @@ def run(args: Namespace) -> None:
     from rankwise.report import decisions
     from rankwise.rules.sql import check_dialect
 
+    check_plot(args, rankwise.Explanation)
     check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
     _check_pairs_of_flags(args)
     dialect = "standard" if args.sql is None else check_dialect(args.sql, "sql")
@@ -197,6 +201,8 @@ def _check_pairs_of_flags(args: Namespace) -> None:
         raise InputError("`why` answers in words or as JSON. Give `format=json`, or no format.")
     if args.than is not None and args.why is None:
         raise InputError("`than` names the second of two rows. Name the first with `why`.")
+    if args.plot_kind in ("gains", "roc") and args.target is None:
+        raise InputError(f"`plot_kind={args.plot_kind}` needs an outcome. Name it with `target`.")
     for name, needed in _GOES_WITH.items():
         if getattr(args, name) not in (None, False) and getattr(args, needed) is None:
             raise InputError(f"`{name}` goes with `{needed}`. Give that too.")

@@ -6,8 +6,10 @@ from typing import Any
 import rankwise
 from rankwise.cli import flags
 from rankwise.cli.output import (
+    add_plot_flags,
     add_result_flags,
     check_outputs,
+    check_plot,
     rows_as_data,
     write_result,
 )
@@ -110,6 +112,7 @@ def add_flags(parser: ArgumentParser) -> None:
         about="default table; json adds the table of wins",
         saved="the leaderboard, for rankwise.load",
     )
+    add_plot_flags(flag, "ranges (default), wins or critical-difference")
     flag("--elo", metavar="N|LABEL=N", help="add Elo ratings with this mean, or pin one label")
     flag("--versus", metavar="LABEL", help="write how this label fares against each of the others")
     flag("--next-votes", metavar="N", help="write the pairs on which N more votes tell the most")
@@ -121,7 +124,8 @@ def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
     from rankwise.report.leaderboard import next_votes_to_terminal, versus_to_terminal
 
-    check_outputs([args.file], out=args.out, report=args.report, save=args.save)
+    check_plot(args, rankwise.Leaderboard)
+    check_outputs([args.file], out=args.out, report=args.report, save=args.save, plot=args.plot)
     if args.versus is not None and args.next_votes is not None:
         raise InputError("`versus` and `next_votes` each replace the table. Give only one.")
     if args.top is not None and args.next_votes is None:

@@ -4,7 +4,13 @@ from argparse import ArgumentParser, Namespace
 
 import rankwise
 from rankwise.cli import flags
-from rankwise.cli.output import add_result_flags, check_outputs, write_result
+from rankwise.cli.output import (
+    add_plot_flags,
+    add_result_flags,
+    check_outputs,
+    check_plot,
+    write_result,
+)
 from rankwise.cli.ranking_flags import (
     USAGE,
     WEIGHT_HELP,
@@ -39,11 +45,12 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--max-segments", metavar="N", help="default 10")
     flag("--n-jobs", metavar="N", help="cores to use; default all")
 
-    add_result_flags(
+    flag = add_result_flags(
         parser,
         about="csv is the summary; json also has conditions and SQL",
         saved="the rules, for rankwise apply",
     )
+    add_plot_flags(flag, "orders")
     flags.add_file_flags(parser)
 
 
@@ -52,7 +59,8 @@ def run(args: Namespace) -> None:
 
     from rankwise.reading.table import Table
 
-    check_outputs([args.file], out=args.out, report=args.report, save=args.save)
+    check_plot(args, rankwise.Segments)
+    check_outputs([args.file], out=args.out, report=args.report, save=args.save, plot=args.plot)
     given = {name: text for name in _NUMBERS if (text := getattr(args, name)) is not None}
     options = {name: flags.number(name, text) for name, text in given.items()}
     data = read_rankings(args, features=True)

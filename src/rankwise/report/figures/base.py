@@ -1,9 +1,12 @@
 """A result that has figures: `plot`, and the file that a command writes."""
 
+import io
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rankwise.core.errors import InputError
+from rankwise.core.notes import Note
 from rankwise.report.base import FrameResult
 from rankwise.report.figures.canvas import Canvas
 
@@ -12,11 +15,15 @@ if TYPE_CHECKING:
 
 Figures = Mapping[str, Callable[[Canvas, Any], None]]  # By kind, with the default first.
 
+# Each kind of file, with the metadata that keeps the time out of it.
+FILE_KINDS: dict[str, Any] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
+
 
 class PlottedResult(FrameResult):
     """A subclass has `_figures`, and `_figure_data` for them to draw."""
 
     _figures: ClassVar[Figures]
+    _figures_name_rows: ClassVar[bool] = False
 
     def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw a figure with matplotlib, in the current style, and return its axes.
@@ -39,6 +46,22 @@ class PlottedResult(FrameResult):
         except InputError:
             pyplot.close(figure)  # A notebook would show it, empty.
             raise
+
+    def _figure_file(self, kind: str | None, suffix: str) -> tuple[bytes, list[Note]]:
+        """The same bytes on each run, made without a display, and notes on what looks wrong."""
+        from matplotlib import rc_context
+        from matplotlib.figure import Figure
+
+        draw, data = self._figures[self._checked_kind(kind)], self._figure_data()
+        figure, file = Figure(dpi=200, layout="constrained"), io.BytesIO()
+        with rc_context({"svg.hashsalt": "rankwise"}), warnings.catch_warnings(record=True) as seen:
+            warnings.simplefilter("always")
+            Canvas(figure.add_subplot(), may_grow=True).drawn(draw, data)
+            figure.savefig(file, format=suffix[1:], metadata=FILE_KINDS[suffix])
+        texts = [str(one.message) for one in seen if one.category is UserWarning]
+        advice = "Set its fonts and size in a matplotlibrc file."
+        notes = [Note(f"The figure may look wrong. {text} {advice}", "figure") for text in texts]
+        return file.getvalue(), notes[:1]
 
     def _figure_data(self) -> Any:
         """The plain data that the page shows too."""

@@ -4,15 +4,18 @@ Lengths are in points.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
+from rankwise.core.wording import counted
 from rankwise.report.safety import printable
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.text import Annotation
 
 LITERAL: dict[str, Any] = {"usetex": False, "parse_math": False}  # Neither TeX nor mathematics.
@@ -22,6 +25,13 @@ _LINES = ("-", "--", ":", "-.")
 _LINE_HEIGHT = 1.25  # In sizes of the font.
 _TALLEST = 9 * 72  # A new figure grows to the height of a page at most.
 _MARGIN_LINES = 8  # About what the title, legend, ticks and caption of a new figure take.
+_SPARE_LINES = 2  # For a caption, which is known only once the rows are.
+_MOST_STRETCH = 1.6
+
+
+def joined_by_and(conditions: Sequence[str]) -> list[str]:
+    """A rule in pieces, for `Canvas.wrapped`."""
+    return [conditions[0], *(f"and {text}" for text in conditions[1:])]
 
 
 class Canvas:
@@ -65,13 +75,17 @@ class Canvas:
         return text_to_path.get_text_width_height_descent(text, self.font, ismath=False)[0]
 
     def wrapped(self, text: str | Sequence[str], width: float) -> str:
-        """Break text into lines between its words, or between the pieces that are given."""
+        """Break text between words, or between the pieces given, unless one is itself too wide."""
         lines: list[str] = []
-        for piece in text.split(" ") if isinstance(text, str) else text:
+        for piece in map(printable, text.split(" ") if isinstance(text, str) else text):
             if lines and self.measure(f"{lines[-1]} {piece}") <= width:
                 lines[-1] += f" {piece}"
-            else:
+            elif (size := self.measure(piece)) <= width:
                 lines.append(piece)
+            elif " " in piece:
+                lines += self.wrapped(piece, width).split("\n")
+            else:
+                lines += wrap(piece, max(1, int(0.9 * len(piece) * width / size)))
         return "\n".join(lines)
 
     def short_names(self, names: Sequence[Any], width: float) -> list[str]:
@@ -92,13 +106,50 @@ class Canvas:
             for number, (name, text) in enumerate(zip(whole, cut, strict=True), 1)
         ]
 
+    @property
+    def room(self) -> float:
+        """The lines that rows may take. Give the labels and the legend first, as they take some."""
+        self._add_text()
+        if self.may_grow:
+            return max(_TALLEST / self.line - _MARGIN_LINES, self.height / self.line)
+        return self.height / self.line - _SPARE_LINES
+
     def rows_that_fit(self, lines: Sequence[float]) -> int:
         """How many of the first rows to draw, where each takes so many lines. At least one."""
-        room = _TALLEST - _MARGIN_LINES * self.line if self.may_grow else self.height
-        room = max(room, self.height) if self.may_grow else room - 2 * self.line
-        count = max(1, sum(total * self.line <= room for total in accumulate(lines)))
+        room = self.room
+        count = max(1, sum(total <= room for total in accumulate(lines)))
         self._rows_height = sum(lines[:count]) * self.line
         return min(count, len(lines))
+
+    def span_lines(self, lines: float) -> None:
+        """Let y count lines of text from the top. A few are not stretched over tall axes."""
+        self.ax.set_ylim(max(lines, self.height / self.line / _MOST_STRETCH), 0)
+
+    def name_sections(self, sections: Mapping[str, Sequence[str]]) -> list[list[float]]:
+        """Name rows under headings, and return their y: whole sections, or part of the first."""
+        width = 0.45 * self.width
+        rows = [
+            (section, not i, self.wrapped([name], width * (1 if i else 0.88)))  # Bold is wider.
+            for section, (heading, names) in enumerate(sections.items())
+            for i, name in enumerate([heading, *names])
+        ]
+        heights = [text.count("\n") + 1.1 + 0.4 * is_heading for _, is_heading, text in rows]
+        count = self.rows_that_fit(heights)
+        if count < len(rows) and rows[count][0]:
+            count = self.rows_that_fit(heights[: sum(row[0] < rows[count][0] for row in rows)])
+        rows, ends = rows[:count], list(accumulate(heights[:count], initial=0.0))
+        ys = [end - row[2].count("\n") / 2 - 0.55 for end, row in zip(ends[1:], rows, strict=True)]
+        self.ax.set_yticks(ys, [row[2] for row in rows], fontsize="small", **LITERAL)
+        self.ax.tick_params(axis="y", which="both", left=False, right=False)
+        self.span_lines(ends[-1] + 0.2)
+        places: list[list[float]] = []
+        for (_, is_heading, _), y, label in zip(rows, ys, self.ax.get_yticklabels(), strict=True):
+            label.set_fontweight("bold" if is_heading else "normal")
+            if is_heading:
+                places.append([])
+            else:
+                places[-1].append(y)
+        return places
 
     def name_rows(self, names: Sequence[Any], share: float = 0.4) -> None:
         """Name the rows at y = 0, 1, ... from the top, in at most this share of the width."""
@@ -117,28 +168,53 @@ class Canvas:
     def label(self, *, title: str = "", x: str = "", y: str = "", caption: str = "") -> None:
         """Say what the figure shows. The caption, under the x axis, tells what was left out."""
         self._title, self._x_label, self._caption = title, x, caption
-        self.ax.set_ylabel(self.wrapped(printable(y), self.height), fontsize="small", **LITERAL)
+        self.ax.set_ylabel(self.wrapped(y, self.height), fontsize="small", **LITERAL)
 
     def legend(self, handles: "Sequence[Artist]", names: Sequence[Any]) -> None:
         """Name the series, above the axes, where no data can be hidden."""
         self._legend = dict(zip(self.short_names(names, 0.65 * self.width), handles, strict=True))
 
+    def left_out(self, n_drawn: int, n_all: int, noun: str, which: str = "") -> None:
+        """Add to the caption how many are shown, unless all are."""
+        if n_drawn < n_all:
+            self._caption += f" Shown: {n_drawn:,} of {counted(n_all, noun)}"
+            self._caption += f", those {which}." if which else "."
+
+    def in_percent(self, axis: "Axis", ticks: Sequence[float] = ()) -> None:
+        """Mark an axis of shares. Those left of 0 are the shares of a mirrored series."""
+        from matplotlib.ticker import PercentFormatter
+
+        if ticks:
+            axis.set_ticks(ticks, [f"{abs(tick):.0%}" for tick in ticks], **LITERAL)
+        else:
+            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+    def without_frame(self) -> None:
+        self.ax.spines[["left", "right", "top"]].set_visible(False)
+        self.ax.tick_params(which="both", top=False)
+        self.ax.grid(False)
+
     def drawn(self, draw: "Callable[[Canvas, Any], None]", data: Any) -> "Axes":
         """Draw, and then fit the text around the axes to the width that is left to them."""
         self.ax.tick_params(labelsize="small")
         draw(self, data)
-        self._lay_out()
-        above = self._add_legend() if self._legend else 0
-        below = [self.wrapped(printable(t), self.width) for t in (self._x_label, self._caption)]
-        self.ax.set_xlabel("\n".join(filter(None, below)), fontsize="small", **LITERAL)
-        if self._title:
-            title = self.wrapped(printable(self._title), self.width)
-            self.ax.set_title(title, fontsize="small", pad=above + 4, **LITERAL)
-        self._lay_out()
+        self._add_text()
         if self.may_grow and self._rows_height > self.height:
             inches = (self._rows_height - self.height) / 72
             self.figure.set_figheight(self.figure.get_figheight() + inches)
         return self.ax
+
+    def _add_text(self) -> None:
+        if legend := self._legend and self.ax.get_legend():
+            legend.remove()  # It was made for wider axes, and would squeeze these.
+        self._lay_out()
+        above = self._add_legend() if self._legend else 0
+        below = [self.wrapped(text.strip(), self.width) for text in (self._x_label, self._caption)]
+        self.ax.set_xlabel("\n".join(filter(None, below)), fontsize="small", **LITERAL)
+        if self._title:
+            title = self.wrapped(self._title, self.width)
+            self.ax.set_title(title, fontsize="small", pad=above + 4, **LITERAL)
+        self._lay_out()
 
     def _add_legend(self) -> float:
         """Return its height."""
