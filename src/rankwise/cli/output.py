@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rankwise.report.figures.base import PlottedResult
     from rankwise.report.terminal import View
 
+_FORMATS = ("table", "json", "csv")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _MAY_BE_WORKBOOKS = ("list", "summary")
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".pptx", ".png", ".md")
@@ -31,7 +32,7 @@ _JSON = (".json", ".jsonl", ".ndjson")
 
 
 def add_format_flags(
-    parser: ArgumentParser, *, about: str, formats: tuple[str, ...] = ("table", "json", "csv")
+    parser: ArgumentParser, *, about: str, formats: tuple[str, ...] = _FORMATS
 ) -> Callable[..., Any]:
     """Add --format and --out, and return a function that adds more flags to their group."""
     flag = parser.add_argument_group("output").add_argument
@@ -40,9 +41,11 @@ def add_format_flags(
     return flag
 
 
-def add_result_flags(parser: ArgumentParser, *, about: str, saved: str) -> Callable[..., Any]:
+def add_result_flags(
+    parser: ArgumentParser, *, about: str, saved: str, formats: tuple[str, ...] = _FORMATS
+) -> Callable[..., Any]:
     """Add the flags of `write_result`, and return a function that adds more to their group."""
-    flag = add_format_flags(parser, about=about)
+    flag = add_format_flags(parser, about=about, formats=formats)
     flag("--report", type=Path, metavar="HTML", help="also write the report, one offline page")
     flag("--save", type=Path, metavar="PATH", help=f"also save {saved}")
     return flag
