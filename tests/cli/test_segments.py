@@ -18,8 +18,8 @@ def survey(run):
 
 def test_the_view_has_both_orders_and_the_pair_that_changes(survey):
     done = survey("--report", "out.html")
-    assert "load = 3.5 (60 rows, 25% of all; p < 0.001)" in done.out
-    assert "Their order    b > a > c\n  Everyone else  a > b > c" in done.out
+    assert "load = 3.5\n  Size    60 rows, 25% of all (p < 0.001)\n  Order   b > a > c" in done.out
+    assert "Everyone else\n  Size    180 rows\n  Order   a > b > c" in done.out
     assert "100% prefer b to a, against 0% of everyone else" in done.out
     assert "Skipped as identifiers: 'who'" in done.err
     assert "load = 3.5" in Path("out.html").read_text()

@@ -83,7 +83,7 @@ def test_errors_that_strike_at_random_get_no_rule(seed):
         (reversed_at(np.arange(400) < 2), BySize(), "too few rows to tell a rule from chance"),
         (RIGHT, BySize(X["size"].sort()[2]), "too few other rows"),
         (RIGHT, BySize(-np.inf), "That is every row"),
-        (RIGHT, BySize(-np.inf), "Giving every row the same order does about as well"),
+        (RIGHT, BySize(-np.inf), "is no better than one fixed order for all rows"),
     ],
 )
 def test_the_report_says_plainly_when_there_is_nothing_to_show(Y, ranker, words):

@@ -89,12 +89,13 @@ def _with_status(positions: pl.DataFrame, n_top_before: int, n_top_after: int) -
 
 
 def _lists(moves: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    shared = moves.drop_nulls("change")
+    """Each list has the largest move first."""
+    shared, change = moves.drop_nulls("change"), pl.col("change")
     passed = rows_passed(shared["before"], shared["after"])
     moved = shared.with_columns(passed=passed).filter(~pl.col("displaced"))
     return {
-        "entered": moves.filter(status="entered"),
-        "left": moves.filter(status="left").sort("before", "id"),
+        "entered": moves.filter(status="entered").sort(-change, "after", "id", nulls_last=True),
+        "left": moves.filter(status="left").sort(change, "before", "id", nulls_last=True),
         "rose": moved.filter(pl.col("passed") > 0).sort(-pl.col("passed"), "after", "id"),
         "fell": moved.filter(pl.col("passed") < 0).sort("passed", "after", "id"),
     }

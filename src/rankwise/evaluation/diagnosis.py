@@ -1,8 +1,7 @@
 """`Evaluation.diagnose`: rules for the rows where a ranker fails, and for each label's first place.
 
 Both are yes-or-no questions about a row. So each is explained as a score of 1 or 0, whose top is
-the rows in question and whose bottom is all the others. Only the public methods of `Explanation`
-are used, since the user may supply the `explain` function.
+the rows in question and whose bottom is all the others.
 """
 
 import copy
@@ -22,12 +21,13 @@ from rankwise.features.conversion import as_frame, is_frame, read_features
 from rankwise.reading.cells.words import split_of
 from rankwise.report import evaluation as views
 from rankwise.report.base import FrameResult
-from rankwise.report.evaluation import Answer, Answers, Failures, First, Overview, Row
-from rankwise.report.terminal import plain
+from rankwise.report.diagnosis import Answer, Answers, Failures, First, to_terminal
+from rankwise.report.evaluation import Overview, Row
 
 ALPHA = 0.05
 WORST_SHARE = 0.2  # About this share of the rows count as failures.
 MAX_LABELS = 12  # Rules are sought for this many labels, those most often first.
+N_WORST_ROWS = 10  # These are listed by number.
 MIN_ROWS = 5  # On each side of a question.
 
 _COPIED_KEYS = ("rule", "sql", "conditions", "p_adjusted", "share_all", "precision", "fragile")
@@ -85,7 +85,7 @@ class Diagnosis(FrameResult):
         return views.to_page(self._overview, self._answers, self._shared_notes())
 
     def _view(self, screen: Any) -> Any:
-        return plain(repr(self))
+        return to_terminal(self.ranker, self._answers)
 
 
 def _rules_frame(answer: Answer) -> pl.DataFrame:
@@ -111,7 +111,7 @@ def find_rules(
     searched = [j for j in by_size[:MAX_LABELS] if sizes[j]]
 
     progress("Finding where it fails", 0)
-    failures = finder.failures()
+    failures = finder.failures(results)
     firsts: list[First] = []
     for done, j in enumerate(searched, 1):
         progress("Finding which rows put each label first", done / (1 + len(searched)))
@@ -144,13 +144,19 @@ class _RuleFinder:
     taus: Floats  # NaN where the truth orders no pair.
     explain: Callable[..., Any]
 
-    def failures(self) -> Failures:
+    def failures(self, results: pl.DataFrame) -> Failures:
         scored = ~np.isnan(self.taus)
         taus = self.taus[scored].round(9)  # Means that differ by rounding alone are equal.
         cut = worst_cut(taus)
         worst = np.zeros(len(taus), bool) if cut is None else taus <= cut
         answer = _RuleFinder(self.features.filter(scored), taus, self.explain).answer(worst)
-        return {**answer, "cut": cut, "every_error": bool((taus[~worst] == 1).all())}
+        rows = results.select("row", "tau", "reliability", "first").filter(scored).filter(worst)
+        return {
+            **answer,
+            "cut": cut,
+            "every_error": bool((taus[~worst] == 1).all()),
+            "worst_rows": rows.sort("tau", "row").head(N_WORST_ROWS).fill_nan(None).to_dicts(),
+        }
 
     def answer(self, chosen: Mask) -> Answer:
         """The significant rules that set the chosen rows apart from the others."""
@@ -186,6 +192,8 @@ class _RuleFinder:
             found = explanation._summary_data()  # All of `to_dict` would also fit the drivers.
         except InputError as error:
             return {**answer, "status": "refused", "refusal": str(error)}
+        for data, rule in zip(found["summary"], explanation._parts.outline.summary, strict=True):
+            data["texts"] = list(map(str, rule.conditions))
         if not (rules := [rule for rule in found["summary"] if rule["end"] == "top"]):
             return answer
         meets = explanation.apply(self.features)
@@ -201,6 +209,7 @@ class _RuleFinder:
 
     def _measured(self, rule: Row, meets: Mask) -> Row:
         return {key: rule[key] for key in _COPIED_KEYS} | {
+            "texts": rule["texts"],
             "coverage": rule["coverage_top"],
             "coverage_rest": rule["coverage_bottom"],
             "tau": pl.Series(self.taus[meets], nan_to_null=True).mean(),

@@ -8,7 +8,7 @@ error") multiply the variance between folds by `1 / n_results + n_test / n_train
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from rankwise.core.arrays import Floats
 
@@ -48,6 +48,27 @@ def compare(scores: pl.DataFrame, summary: pl.DataFrame, n_folds: int) -> pl.Dat
             difference = float(np.nanmean(own - losses[best]))
             rows.append((name, missing, best, difference, p, p is not None and p < ALPHA))
     return pl.DataFrame(rows, _SCHEMA, orient="row")
+
+
+def beats_baseline(folds: pl.DataFrame, consensus_tau: float, n_folds: int, n_rankers: int) -> bool:
+    """Whether one of `n_rankers` clearly beats the single best label, or else the consensus.
+
+    The consensus is scored on the rows that it was found from, and is not paired by fold. Both
+    make the test cautious.
+    """
+    own = _losses(folds, "regret")
+    has_scores = "regret" in folds.columns
+    blind = _losses(folds, "baseline_regret") if has_scores else np.full(len(own), -consensus_tau)
+    return n_rankers * p_value(blind, own, n_folds) < ALPHA
+
+
+def halves_differ(gap: float, deviation: float | None, n_folds: int) -> bool:
+    """Whether a gap in tau between two halves of the rows is clear, by the folds' `deviation`."""
+    if deviation is None:
+        return False
+    return bool(
+        gap > _ROUNDING + stdtrit(n_folds - 1, 1 - ALPHA / 2) * 2 * deviation / n_folds**0.5
+    )
 
 
 def p_value(losses: Floats, others: Floats, n_folds: int) -> float:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from types import NoneType
 from typing import Any, ClassVar, Self, get_args
 
@@ -22,7 +22,7 @@ from rankwise.evaluation.diagnosis import Diagnosis, find_rules
 from rankwise.evaluation.first_choice import GAINS, pooled_means, with_gap_left
 from rankwise.evaluation.folds import Sureness
 from rankwise.evaluation.measures import frames_from_state, frames_to_state
-from rankwise.evaluation.paired_test import compare, leader
+from rankwise.evaluation.paired_test import beats_baseline, compare, halves_differ, leader
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import Best
 from rankwise.report import evaluation as views
@@ -225,7 +225,7 @@ class Evaluation(PlottedResult):
         return diagnosis._page()
 
     def _view(self, screen: Any) -> Any:
-        return views.to_terminal(self._data())
+        return views.to_terminal(self._overview(self.best))
 
     def _figure_data(self) -> Overview:
         return self._overview(self.best)
@@ -239,6 +239,9 @@ class Evaluation(PlottedResult):
         gaps = self.calibration.group_by("ranker", "missing", maintain_order=True).agg(
             gap=(pl.col("promised") - pl.col("delivered")).abs().mean()
         )
+        own = self.scores.filter(ranker=ranker, missing=missing)
+        halves = (curve[0.5], 2 * curve[1] - curve[0.5]) if curve else None
+        deviation = self.summary.filter(ranker=ranker, missing=missing)["std"].item()
         swaps = self.swaps.filter(pl.col("swapped") > 0, ranker=ranker, missing=missing)
         return {
             "n_rows": self.n_rows,
@@ -250,9 +253,13 @@ class Evaluation(PlottedResult):
             "ranker": ranker,
             "missing": missing,
             "tau": means[ranker],
-            "baseline": self._consensus_tau(),
+            "baseline": self._consensus_tau,
             "rival": _best_other_ranker(self.scores.filter(missing=missing), means, ranker),
-            "halves": (curve[0.5], 2 * curve[1] - curve[0.5]) if curve else None,
+            "beats_baseline": beats_baseline(own, self._consensus_tau, self.folds, len(means)),
+            "halves": halves,
+            "better_when_sure": halves is not None
+            and halves_differ(halves[0] - halves[1], deviation, self.folds),
+            "surest": self.accuracy_rejection.filter(share=0.5).to_dicts(),
             "summary": self.summary.to_dicts(),
             "comparison": self.comparison.to_dicts(),
             "best_score": self.best_score,
@@ -264,6 +271,7 @@ class Evaluation(PlottedResult):
             "frontier": self.frontier.to_dicts(),
         }
 
+    @cached_property
     def _consensus_tau(self) -> float:
         if self._baseline is not None:
             return self._baseline
@@ -285,9 +293,7 @@ class Evaluation(PlottedResult):
         return tuple(shared_notes(self.notes, [(one[0], f"{one[1]} {HIDDEN}") for one in examples]))
 
     def _without_rows(self) -> Self:
-        return replace(
-            self, notes=self._shared_notes(), _rows=None, _baseline=self._consensus_tau()
-        )
+        return replace(self, notes=self._shared_notes(), _rows=None, _baseline=self._consensus_tau)
 
     def _to_state(self) -> State:
         frames = {name: getattr(self, name) for name in _TABLES} | {"gains": self._gains}
@@ -299,7 +305,7 @@ class Evaluation(PlottedResult):
             **{name: getattr(self, name) for name in _SETTINGS},
             "notes": note_records(self.notes),
             "grouped": self._grouped,
-            "baseline": self._consensus_tau(),
+            "baseline": self._consensus_tau,
             "frames": frames_to_state(frames),
             "rows": rows,
         }

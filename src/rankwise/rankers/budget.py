@@ -6,10 +6,11 @@ moves the price by a hair, according to a hash of its features. That divides the
 torn between two labels, even if all of them have the same prediction.
 """
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
-from numbers import Real
+from numbers import Rational, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -94,13 +95,22 @@ def label_costs(costs: Any, labels: list[str]) -> Floats:
             f"`costs` needs a number for each of {listed(labels)}: by name, or in that order."
         )
     for name, cost in zip(labels, costs, strict=True):
+        _check_fits_a_float(cost, "costs")
         if not is_number(cost, Real) or not 0 <= cost < np.inf:
             given = f"the text {cost!r}" if isinstance(cost, str) else cost
             raise InputError(f"`costs` has {given} for {name!r}. Give a finite number, 0 or more.")
     return np.array(costs, dtype=float)
 
 
+def _check_fits_a_float(value: Any, option: str) -> None:
+    if is_number(value, Rational) and abs(value) > sys.float_info.max:
+        raise InputError(
+            f"`{option}` has a number too large to compute with. Give one below 1e308."
+        )
+
+
 def check_budget(budget: Any, costs: Floats) -> None:
+    _check_fits_a_float(budget, "budget")
     if not is_number(budget, Real) or not budget >= costs.min():
         raise InputError(
             f"`budget={budget!r}` cannot be met. It is the mean cost of a row, so give a number "

@@ -9,9 +9,10 @@ from rich.text import Text
 from rankwise.core.wording import counted, percent
 from rankwise.report import Plain, explanation
 from rankwise.report.terminal import plain
-from rankwise.report.theme import render
+from rankwise.report.theme import cell, render
 
-_N_IN_TERMINAL = 5
+_N_IN_TERMINAL = 3
+_ON_PASSING = "Rises and falls count the rows in both rankings, and ties at their mean place."
 _TITLES = {
     "entered": "Entered the top",
     "left": "Left the top",
@@ -21,29 +22,34 @@ _TITLES = {
 
 
 def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
-    table = Table(box=None, show_header=False, pad_edge=False)
-    table.add_column(overflow="fold")
-    for _ in range(3):
-        table.add_column(justify="right", no_wrap=True)
-    for name, title in _TITLES.items():
-        if rows := content["lists"][name][:_N_IN_TERMINAL]:
-            table.add_row()
-            table.add_row(title, "before", "after", "change", style="bold")
-            for row in rows:
-                table.add_row(plain(str(row["id"])), *_cells(row))
-            if name in ("entered", "left") and (more := content[f"n_{name}"] - len(rows)):
-                table.add_row(f"... and {more:,} more", style="dim")
-    parts: list[RenderableType] = [plain(_heading(content), "bold")]
-    parts += [Text(_on_top(content)), Text(_on_order(content))]
-    parts += [*map(Text, _on_movers(content)), table]
+    parts: list[RenderableType] = [Text(_on_top(content), "bold"), Text(_on_order(content))]
+    parts.append(plain(f"{_heading(content)}.", "dim"))
     if explained := content["explained"]:
         parts.append("")
         top, bottom = explained["top"]["label"], explained["bottom"]["label"]
         if _has_finding(explained):
             parts.append(explanation.to_terminal(explained, screen))
+            parts += [plain(text, "dim") for text in _on_changes(content)]
         else:
             parts.append(Text(f"Nothing tells {top} from {bottom} better than chance."))
-    return Group(*parts)
+    if on_movers := _on_movers(content):
+        parts.append(Text(" ".join(on_movers)))
+    return Group(*parts, *_first_rows(content))
+
+
+def _first_rows(content: Plain) -> list[RenderableType]:
+    lists = {name: rows[:_N_IN_TERMINAL] for name, rows in content["lists"].items() if rows}
+    table = Table(box=None, show_header=False, pad_edge=False)
+    table.add_column(overflow="fold")
+    for _ in range(3):
+        table.add_column(justify="right", no_wrap=True)
+    for name, rows in lists.items():
+        total = content[f"n_{name}"]
+        some = f" ({len(rows)} of {total:,})" if total > len(rows) else ""
+        table.add_row(_TITLES[name] + some, "before", "after", "move", style="bold")
+        for row in rows:
+            table.add_row(plain(f"  {row['id']}"), *_cells(row))
+    return ["", table, *(Text(text, "dim") for text in _on_passing(lists))] if lists else []
 
 
 def to_page(content: Plain, advise: Callable[[str], str]) -> str:
@@ -56,6 +62,9 @@ def to_page(content: Plain, advise: Callable[[str], str]) -> str:
         on_top=_on_top(content),
         on_order=_on_order(content),
         on_movers=_on_movers(content),
+        changed=_changed_columns(content),
+        on_changes=_on_changes(content),
+        on_passing=_on_passing(content["lists"]),
         ends=[explained["top"], explained["bottom"]] if explained else [],
         titles=_TITLES,
         cells=_cells,
@@ -100,7 +109,37 @@ def _on_movers(content: Plain) -> list[str]:
     return [note.partition(" If there")[0] for note in content["notes"] if note.code in codes]
 
 
+def _changed_columns(content: Plain) -> list[str]:
+    notes = [note for note in content["notes"] if note.code == "columns-changed"]
+    return [name for note in notes for name in note.columns]
+
+
+def _on_changes(content: Plain) -> list[str]:
+    """How to read a rule on a column's change, whose sign need not be that of the row's move."""
+    explained = content["explained"]
+    rules = explained["top"]["summary"] + explained["bottom"]["summary"] if explained else []
+    named = {one.get("column") for rule in rules for one in rule["conditions"]}
+    changed = [name for name in _changed_columns(content) if f"change in {name}" in named]
+    return [
+        f"A change in {name!r} is its new value minus its old one. Below 0, that number "
+        "got smaller, whether the row went up or down."
+        for name in changed[:1]
+    ]
+
+
+def _on_passing(lists: dict[str, list[Plain]]) -> list[str]:
+    """Why a move is not the difference of the two positions, if any is not."""
+    rows = (row for rows in lists.values() for row in rows)
+    return [_ON_PASSING] * any(_move(row) != row["change"] for row in rows)
+
+
+def _move(row: Plain) -> float | None:
+    """The figure by which the row's list is sorted."""
+    move: float | None = row.get("passed", row["change"])
+    return move
+
+
 def _cells(row: Plain) -> list[str]:
     positions = ["absent" if row[key] is None else f"{row[key]:,}" for key in ("before", "after")]
-    change = row["change"]
-    return [*positions, "" if change is None else f"{change:+,}" if change else "0"]
+    move = _move(row)
+    return [*positions, f"{'up' if move > 0 else 'down'} {cell(abs(move))}" if move else ""]

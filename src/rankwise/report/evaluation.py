@@ -1,34 +1,27 @@
-"""An evaluation for the terminal and as a page. Neither holds a row of the user's table.
-
-The page's data are dicts, because a diagnosis gives them to users as they are.
-"""
+"""An evaluation for the terminal and as a page. Neither holds a cell of the user's table."""
 
 from collections.abc import Callable, Sequence
-from textwrap import fill
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from rankwise.core.notes import Note
-from rankwise.core.wording import counted, percent
+from rankwise.core.wording import counted, listed, percent
+from rankwise.report.diagnosis import Answers, why_no_rule
 from rankwise.report.line_chart import LineChart, Point
-from rankwise.report.safety import printable
-from rankwise.report.terminal import plain
+from rankwise.report.terminal import grid, plain
 from rankwise.report.theme import render
 
 Row = dict[str, Any]  # A row of one of `Evaluation`'s frames.
+Columns = dict[str, Callable[[Row], str]]  # Each title, and what gives its cells.
 
 _ROUNDING = 1e-9
 _ENOUGH_FOLDS = 20
-_MIN_GAIN_OVER_CONSENSUS = 0.005  # In tau. With no more gain than this, the report warns.
-_MIN_GAIN_ON_SUREST_HALF = 0.01
+_MOST_BUDGETS = 6  # In the terminal.
 _VERDICT = "Worse than the best?"
-_TEST = (
-    "The test is paired by fold, at the 5% level. It allows for overlapping folds\n"
-    "and for picking the best. 'Not clearly' means that the gap may be chance."
-)
+_TEST = "'Not clearly' means that the gap may be chance, in a test by folds at 5%."
 _UNTIED = "The hit rate in brackets leaves out the rows in which every label ties."
 _RANDOM_MIX = "Best random mix"
 _FRONTIER_TITLES = ("Budget", "Mean cost", "Mean score", "95% interval", "Random mix")
@@ -60,8 +53,11 @@ class Overview(TypedDict):
     missing: float
     tau: float
     baseline: float  # The tau of the consensus, given to every row.
+    beats_baseline: bool  # Clearly. With scores, the baseline is the single best label.
     rival: Rival | None
     halves: tuple[float, float] | None  # Tau on the surest half of the rows, and on the other.
+    better_when_sure: bool  # Clearly.
+    surest: list[Row]  # ranker, missing, tau: on the surest half of the rows.
     summary: list[Row]
     comparison: list[Row]
     best_score: str | None  # "high" or "low" if the evaluation had scores.
@@ -73,103 +69,67 @@ class Overview(TypedDict):
     frontier: list[Row]
 
 
-class Answer(TypedDict):
-    """What sets some rows apart from all the others.
-
-    A rule has `rule`, `sql`, `conditions`, `p_adjusted`, `share_all`, `precision` and `fragile` as
-    in an explanation; `coverage` and `coverage_rest`, its share of these rows and of the others;
-    and `tau`, the mean over the rows that meet it.
-    """
-
-    size: int  # The number of these rows.
-    n_rows: int  # The number of all rows.
-    status: Literal["searched", "none", "few", "most", "all", "refused"]
-    refusal: str | None  # Why the search could not run.
-    rules: list[Row]
-    coverage: float  # The share of these rows that meet any rule.
-    precision: float | None  # The share of the rows that meet any rule that are among these.
-    expected_coverage: float | None  # The same two on rows that had no part in choosing the rules.
-    expected_precision: float | None
-
-
-class Failures(Answer):
-    cut: float | None  # The highest tau that counts as a failure. None if no row does.
-    every_error: bool  # Whether all the other rows are predicted without error.
-
-
-class First(Answer):
-    label: str
-    right: float | None  # How often it is truly first there. None if a ranking is incomplete.
-
-
-class Answers(TypedDict):
-    failures: Failures
-    firsts: list[First]  # The labels that are most often first.
-    others: list[tuple[str, int]]  # Each other label, and how many rows put it first.
-    alpha: float
-    named: bool  # Whether X had column names.
-
-
-def to_terminal(evaluation: dict[str, Any]) -> RenderableType:
-    """A row for each ranker, so that any number of them fit in 80 columns."""
-    tables = standings(evaluation["summary"], evaluation["comparison"])
-    surest = {
-        (row["missing"], row["ranker"]): f"{row['tau']:.3f}"
-        for row in evaluation["accuracy_rejection"]
-        if row["share"] == 0.5
-    }
+def to_terminal(view: Overview) -> RenderableType:
+    """The finding, and then a row for each ranker, so that any number fit in 80 columns."""
+    tables = standings(view["summary"], view["comparison"])
+    table = tables[view["missing"]]
+    headline, *sentences = findings(view, table)
     size = (
-        f"{counted(evaluation['n_rows'], 'row')}, {evaluation['n_labels']} labels, "
-        f"{evaluation['repeats']} x {evaluation['folds']} folds\n"
+        f"{counted(view['n_rows'], 'row')}, {view['n_labels']} labels, "
+        f"{view['repeats']} x {view['folds']} folds"
     )
-    heading = "Kendall's tau on held-out rows (1 is the true order, 0 is chance)\n"
-    columns: dict[str, Callable[[Row], str]] = {"Mean ± deviation": _mean_and_deviation}
+    if view["best_score"] is None:
+        heading = f"Kendall's tau on held-out rows ({size})"
+        columns, legend = _tau_columns(view), ["Tau is 1 for the true order, and 0 by chance."]
+    else:
+        heading = f"The first choice on held-out rows ({size})"
+        columns = _choice_columns()
+        legend = [
+            f"Regret is the mean distance from a row's {view['best_score']}est score. Gap left is "
+            "the share that remains of the regret of the single best label, which is most often "
+            f"'{view['single_best']}'.",
+            *[_UNTIED] * _has_ties(table[0]),
+        ]
+    if table[1:]:
+        columns[_VERDICT] = verdict
+        legend += [_TEST, few_folds(view["repeats"], view["folds"])]
+    return Group(
+        plain(f"'{view['ranker']}' {headline}.", "bold"),
+        plain(" ".join(sentences)),
+        "",
+        Text(heading),
+        _by_rate(tables, columns),
+        *_frontier_table(view),
+        "",
+        plain(" ".join(legend).strip(), "dim"),
+    )
+
+
+def _tau_columns(view: Overview) -> Columns:
+    surest = {(row["missing"], row["ranker"]): f"{row['tau']:.3f}" for row in view["surest"]}
+    columns: Columns = {"Mean ± deviation": _mean_and_deviation}
     if surest:
         columns["Surest half"] = lambda row: surest.get((row["missing"], row["ranker"]), "")
-    if evaluation["best_score"] is not None:
-        rankers = {rate: rows[:-1] for rate, rows in tables.items()}
-        choices = _first_choices(evaluation, tables, size)
-        return Group(*choices, Text("\n" + heading), _by_rate(rankers, columns))
-    if len(evaluation["summary"]) == len(tables):
-        return Group(Text(heading + size), _by_rate(tables, columns))
-    table = _by_rate(tables, columns | {_VERDICT: verdict})
-    return Group(Text(heading + size), table, Text("\n" + _about_test(evaluation), "dim"))
+    return columns
 
 
-def _first_choices(
-    evaluation: dict[str, Any], tables: dict[float, list[Row]], size: str
-) -> list[RenderableType]:
-    columns: dict[str, Callable[[Row], str]] = {
+def _choice_columns() -> Columns:
+    return {
         "Regret": lambda row: figure(row["regret"]),
         "Gap left": lambda row: "no gap" if row["gap_left"] is None else f"{row['gap_left']:.3f}",
         "Hit rate": _hit_rates,
-        _VERDICT: verdict,
+        "Tau": lambda row: "" if row["ranker"] is None else f"{row['mean']:.3f}",
     }
-    first = tables[min(tables)]
-    own = first[0]
-    finding, *sentences = findings(own, first[-1], evaluation["frontier"], evaluation["best_score"])
-    heading = f"\nThe first choice on held-out rows ({evaluation['best_score']} scores are best)\n"
-    legend = (
-        "\nRegret is the mean distance from a row's best score. Gap left is the share of\n"
-        "the single best label's regret that remains. That label is chosen on the\n"
-        f"training rows, and is most often '{printable(evaluation['single_best'])}'.\n"
-    )
-    if _has_ties(own):
-        legend += _UNTIED + "\n"
-    return [
-        Text(fill(f"'{printable(own['ranker'])}' {finding}.", 79), "bold"),
-        *(Text(fill(sentence, 79)) for sentence in sentences),
-        Text(heading + size),
-        _by_rate(tables, columns),
-        Text(legend + _about_test(evaluation), "dim"),
-        *_frontier_tables(evaluation["frontier"]),
-    ]
 
 
-def findings(own: Row, single_best: Row, frontier: list[Row], best: str) -> list[str]:
+def findings(view: Overview, table: list[Row]) -> list[str]:
     """The headline, which follows the ranker's name, and then the sentences that support it."""
-    claim, evidence = _claim(own, single_best), _evidence(own, single_best)
-    if not (rows := [row for row in frontier if row["ranker"] == own["ranker"]]):
+    own = next(row for row in table if row["ranker"] == view["ranker"])
+    best, is_clear = view["best_score"], view["beats_baseline"]
+    if best is None:
+        return [*_on_order(view), *_on_rivals(own, table)]
+    claim, evidence = _claim(own, is_clear), [*_evidence(own, is_clear), *_on_rivals(own, table)]
+    if not (rows := [row for row in view["frontier"] if row["ranker"] == own["ranker"]]):
         return [claim, *evidence]
     n_clear = sum(_beats_random_mix(row, best) for row in rows)
     on_budgets = (
@@ -180,21 +140,44 @@ def findings(own: Row, single_best: Row, frontier: list[Row], best: str) -> list
     return [on_budgets, f"With no limit on cost, it {claim}.", *evidence]
 
 
-def _claim(own: Row, single_best: Row) -> str:
+def _on_order(view: Overview) -> list[str]:
+    """A share of right pairs is praise only if one order for all rows clearly gets fewer."""
+    own, fixed = (percent((1 + tau) / 2) for tau in (view["tau"], view["baseline"]))
+    share = f"puts {own} of label pairs in the right order"
+    if view["beats_baseline"]:
+        return [share, f"One fixed order for all rows gets {fixed}."]
+    how = "not clearly" if view["tau"] > view["baseline"] + _ROUNDING else "no"
+    return [
+        f"is {how} better than one fixed order for all rows",
+        f"It {share}, and the fixed order gets {fixed}.",
+    ]
+
+
+def _on_rivals(own: Row, table: list[Row]) -> list[str]:
+    """Whether its place among the rankers may be chance."""
+    if own["against"] != own["ranker"]:
+        return [f"It is {'' if own['worse'] else 'not '}clearly behind {own['against']!r}."]
+    others = [row for row in table if row["ranker"] not in (None, own["ranker"])]
+    if level := [row["ranker"] for row in others if not row["worse"]]:
+        return [f"It is not clearly ahead of {listed(level, most=3)}."]
+    return ["It is clearly ahead of every other ranker."] if others else []
+
+
+def _claim(own: Row, passes_test: bool) -> str:
     """A gain must pass both the interval and the test."""
     if own["gap_left"] is None or own["gain"] <= 0:
         return "chooses no better than the single best label"
-    if _gains_clearly(own) and single_best["worse"]:
+    if _gains_clearly(own) and passes_test:
         return f"has {percent(1 - own['gap_left'])} less regret than the single best label"
     return "is not clearly better than the single best label"
 
 
-def _evidence(own: Row, single_best: Row) -> list[str]:
+def _evidence(own: Row, passes_test: bool) -> list[str]:
     """The gain, and the hit rates where the choice matters."""
     gain = f"Its gain over the single best label is {figure(own['gain'])} per row"
     if own["gain_low"] is not None:
         gain += f" (95% interval: {_interval(own['gain_low'], own['gain_high'])})"
-    if _gains_clearly(own) and not single_best["worse"]:
+    if _gains_clearly(own) and not passes_test:
         gain += ", but the test by folds does not confirm it"
     if not _has_ties(own):
         return [f"{gain}."]
@@ -242,14 +225,16 @@ def _frontier_cells(frontier: list[Row]) -> dict[str, list[list[str]]]:
     return cells
 
 
-def _frontier_tables(frontier: list[Row]) -> list[RenderableType]:
-    parts: list[RenderableType] = []
-    for ranker, rows in _frontier_cells(frontier).items():
-        table = Table(*_FRONTIER_TITLES, box=None, pad_edge=False)
-        for row in rows:
-            table.add_row(*row)
-        parts += [Text(f"\nWhat each budget buys with {printable(ranker)}\n"), table]
-    return [*parts, Text("\n" + fill(_FRONTIER, 79), "dim")] if parts else []
+def _frontier_table(view: Overview) -> list[RenderableType]:
+    """A few budgets, from the lowest to the highest, of the leading ranker that has any."""
+    if not (cells := _frontier_cells(view["frontier"])):
+        return []
+    ranker = view["ranker"] if view["ranker"] in cells else next(iter(cells))
+    rows, steps = cells[ranker], _MOST_BUDGETS - 1
+    shown = sorted({k * (len(rows) - 1) // steps for k in range(_MOST_BUDGETS)})
+    some = f" ({len(shown)} of {len(rows)} budgets)" if len(shown) < len(rows) else ""
+    table = grid(_FRONTIER_TITLES, (rows[k] for k in shown))
+    return ["", plain(f"What each budget buys with {ranker}{some}"), table]
 
 
 def _frontier_chart(frontier: list[Row]) -> LineChart | None:
@@ -260,19 +245,16 @@ def _frontier_chart(frontier: list[Row]) -> LineChart | None:
     return LineChart.in_any_units(series) if series else None
 
 
-def _about_test(evaluation: dict[str, Any]) -> str:
-    return f"{_TEST}\n{few_folds(evaluation['repeats'], evaluation['folds'])}".strip()
-
-
-def _by_rate(tables: dict[float, list[Row]], columns: dict[str, Callable[[Row], str]]) -> Table:
+def _by_rate(tables: dict[float, list[Row]], columns: Columns) -> Table:
     """A block of rows for each share of missing labels. Long cells wrap, and none is cut."""
     table = Table(box=None, pad_edge=False, show_header=False)
-    for _ in range(1 + len(columns)):
-        table.add_column(overflow="fold")
+    table.add_column(overflow="fold")
+    for title in columns:
+        table.add_column(overflow="fold", no_wrap=title != _VERDICT)
     for rate, rows in tables.items():
         if table.rows:
             table.add_row()
-        titles = [f"{100 * rate:g}% of labels deleted", *columns]
+        titles = ["Ranker" if [*tables] == [0] else f"{100 * rate:g}% labels deleted", *columns]
         table.add_row(*(Text(title, "bold") for title in titles))
         for row in rows:
             name = "Single best label" if row["ranker"] is None else row["ranker"]
@@ -286,27 +268,22 @@ def _mean_and_deviation(row: dict[str, Any]) -> str:
 
 def to_page(overview: Overview, answers: Answers | None, notes: Sequence[Note]) -> str:
     """The whole report. The same data gives the same bytes."""
-    tau, halves = overview["tau"], overview["halves"]
-    headline = {
-        "pairs_in_order": (1 + tau) / 2,
-        "no_better_than_consensus": tau <= overview["baseline"] + _MIN_GAIN_OVER_CONSENSUS,
-        "better_when_sure": halves and halves[0] - halves[1] >= _MIN_GAIN_ON_SUREST_HALF,
-    }
     summary = overview["summary"]
+    tables = standings(summary, overview["comparison"])
     names = [overview["ranker"], *(row["ranker"] for row in summary)]
     return render(
         "evaluation/page.html",
-        headline=headline,
+        found=findings(overview, tables[overview["missing"]]),
         view=overview,
         answers=answers,
         notes=notes,
         rankers=list(dict.fromkeys(names)),
         rates=sorted({row["missing"] for row in summary}),
-        standings=standings(summary, overview["comparison"]),
+        standings=tables,
         few_folds=few_folds(overview["repeats"], overview["folds"]),
         figure=figure,
         verdict=verdict,
-        findings=findings,
+        why_no_rule=why_no_rule,
         hit_rates=_hit_rates,
         has_ties=_has_ties(summary[0]),
         about_untied=_UNTIED,
@@ -362,7 +339,7 @@ def _place(test: Row) -> tuple[bool, bool, float]:
 def verdict(test: Row) -> str:
     """The answer to "Worse than the best?"."""
     if (p := test["p_adjusted"]) is None:
-        return "best ranker"
+        return "leading ranker"
     if test["ranker"] is None and test["difference"] <= 0:
         return "no"
     if test.get("overruled"):

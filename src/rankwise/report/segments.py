@@ -1,17 +1,21 @@
 """Segments for the terminal and as a page, from their `to_dict`. Both use the same sentences."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
+from rich.styled import Styled
 from rich.table import Table
-from rich.text import Text
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, percent
 from rankwise.report import Plain
-from rankwise.report.terminal import grid, plain
+from rankwise.report.terminal import WrappedRule, grid, plain
 from rankwise.report.theme import render
+
+_IN_FULL = 3  # The terminal gives only the rule and size of any further segment.
+_ORDER_WIDTH, _FEWEST_LABELS = 50, 3  # Of an order in the terminal.
 
 SENSITIVITY_HEADER = ("In a segment of", "One label against all others", "One pair alone")
 SENSITIVITY_LEDE = "A change of this size in the share of wins would be found about 4 times in 5:"
@@ -23,7 +27,13 @@ def headline(found: Plain) -> str:
         return "No kind of row could be compared with the others"
     if not n:
         return "No kind of row ranks differently, beyond chance"
-    return f"{counted(n, 'segment')} {'ranks' if n == 1 else 'rank'} differently from everyone else"
+    verb = "ranks" if n == 1 else "rank"
+    return f"{counted(n, 'segment')} {verb} differently from {the_others(found)}"
+
+
+def the_others(found: Plain) -> str:
+    """What a segment is set against. That leaves out any other segment."""
+    return "everyone else" if len(found["summary"]) == 1 else "the rows in no segment"
 
 
 def scope(found: Plain) -> str:
@@ -59,31 +69,46 @@ def p_text(p: float) -> str:
 
 def to_terminal(found: Plain) -> RenderableType:
     parts: list[RenderableType] = [plain(headline(found), "bold"), ""]
-    others = " > ".join(found["others"]["order"])
-    for segment in found["summary"]:
+    segments, others = found["summary"], found["others"]
+    if not segments:
+        parts += [plain(f"The order of all rows: {_order(others)}"), "", plain(scope(found))]
+        if rows := sensitivity_rows(found):
+            parts += ["", plain(SENSITIVITY_LEDE), grid(SENSITIVITY_HEADER, rows)]
+        return Group(*parts)
+    for number, segment in enumerate(segments):
         size = f"{counted(segment['n_rows'], 'row')}, {percent(segment['share_all'])} of all"
-        title = plain(segment["rule"], "bold dark_orange")
-        parts.append(Text.assemble(title, f" ({size}; {p_text(segment['p_adjusted'])})"))
-        lines = [("Their order", " > ".join(segment["order"])), ("Everyone else", others)]
-        lines += [("Changes most", _change(change)) for change in segment["changes"][:1]]
-        table = Table.grid(padding=(0, 2))
-        table.add_column(no_wrap=True, style="dim")
-        table.add_column(overflow="fold")
-        for line in lines:
-            table.add_row(*map(plain, line))
-        parts += [Padding(table, (0, 0, 1, 2), expand=False)]
-    if found["summary"]:
-        return Group(*parts, plain(scope(found), "dim"))
-    parts += [plain(f"The order of all rows: {others}"), "", plain(scope(found))]
-    if rows := sensitivity_rows(found):
-        parts += ["", plain(SENSITIVITY_LEDE), grid(SENSITIVITY_HEADER, rows)]
-    return Group(*parts)
+        lines = [("Size", f"{size} ({p_text(segment['p_adjusted'])})")]
+        if number < _IN_FULL:
+            lines.append(("Order", _order(segment)))
+            lines += [("Change", _change(change, found)) for change in segment["changes"][:1]]
+        parts += [Styled(WrappedRule(segment["texts"]), "bold dark_orange"), _indented(lines)]
+    lines = [("Size", counted(others["n_rows"], "row")), ("Order", _order(others))]
+    parts += [plain(the_others(found).capitalize(), "bold"), _indented(lines)]
+    return Group(*parts, "", plain(scope(found), "dim"))
 
 
-def _change(change: Plain) -> str:
+def _indented(lines: list[tuple[str, str]]) -> RenderableType:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True, style="dim", width=len("Change"))
+    table.add_column(overflow="fold")
+    for line in lines:
+        table.add_row(*map(plain, line))
+    return Padding(table, (0, 0, 0, 2), expand=False)
+
+
+def _order(group: Plain) -> str:
+    """The first labels, as many as fill about a line."""
+    labels = group["order"]
+    ends = accumulate(len(f"{label} > ") for label in labels)
+    n_shown = max(_FEWEST_LABELS, sum(end <= _ORDER_WIDTH for end in ends))
+    more = len(labels) - n_shown
+    return " > ".join(labels if more < 2 else [*labels[:n_shown], f"{more:,} more"])
+
+
+def _change(change: Plain, found: Plain) -> str:
     return (
         f"{percent(change['share'])} prefer {change['label']} to {change['other_label']}, against "
-        f"{percent(change['other_share'])} of everyone else"
+        f"{percent(change['other_share'])} of {the_others(found)}"
     )
 
 
@@ -91,6 +116,7 @@ def to_page(found: Plain, notes: Sequence[Note]) -> str:
     """The whole report, from `Segments.to_dict`. The same data gives the same bytes."""
     text = {
         "headline": headline,
+        "the_others": the_others,
         "scope": scope,
         "p_text": p_text,
         "sensitivity_rows": sensitivity_rows,

@@ -128,10 +128,17 @@ class Segments(PlottedResult):
         }
 
     def _page(self) -> str:
-        return views.to_page(self._without_rows()._data(), self._shared_notes())
+        return views.to_page(self._without_rows()._shown(), self._shared_notes())
 
     def _view(self, screen: Any) -> Any:
-        return views.to_terminal(self._data())
+        return views.to_terminal(self._shown())
+
+    def _shown(self) -> dict[str, Any]:
+        """The data, with the text of each condition."""
+        data = self._data()
+        for row, segment in zip(data["summary"], self._content.segments, strict=True):
+            row["texts"] = list(map(str, segment.conditions))
+        return data
 
     def _figure_data(self) -> Any:
         data = self._data()

@@ -6,7 +6,7 @@ from pathlib import Path
 import rankwise
 from rankwise.cli import flags
 from rankwise.cli.messages import print_notes
-from rankwise.cli.output import check_outputs, write_output
+from rankwise.cli.output import check_outputs, write_view
 from rankwise.cli.ranking_flags import (
     USAGE,
     WEIGHT_HELP,
@@ -32,8 +32,11 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from rich.console import Group
+
     from rankwise.core.kernels import count_threads
     from rankwise.core.progress import show_progress
+    from rankwise.report.terminal import plain
 
     check_outputs([args.file], out=args.out)
     n_jobs = flags.number("n_jobs", args.n_jobs)
@@ -52,9 +55,9 @@ def run(args: Namespace) -> None:
     if is_standard_output(args.out):  # Any text would become a part of the model.
         return
 
-    write_output(
-        f"Fitted {method} to {counted(len(X), 'row')}, and saved it as {args.out}.\n"
-        f"{counted(Y.width, 'label')}: {listed(Y.columns, most=12)}\n"
-        f"{counted(X.width, 'feature')}: {listed(X.columns, most=12)}\n",
-        None,
-    )
+    lines = [
+        f"Fitted {method} to {counted(len(X), 'row')}, and saved it as {args.out}.",
+        f"{counted(Y.width, 'label')}: {listed(Y.columns, most=12)}",
+        f"{counted(X.width, 'feature')}: {listed(X.columns, most=12)}",
+    ]
+    write_view(lambda screen: Group(*map(plain, lines)))
