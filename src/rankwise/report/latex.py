@@ -38,8 +38,9 @@ _ACCENTS = {
     "\u0326": "textcommabelow",
     "\u0328": r"UseTextAccent{T1}{\k}",
 }
-_OTHER_CHARACTERS = r"""% Characters that pdflatex cannot set are printed as their codes. To print them as they are,
-% with XeLaTeX or LuaLaTeX and a font that has them: \newcommand{\rankwisechar}[2]{#2}
+_OTHER_CHARACTERS = r"""% Characters that pdflatex cannot set are printed as their codes.
+% If your engine and font can set them, put this in the preamble:
+% \newcommand{\rankwisechar}[2]{#2}
 \providecommand{\rankwisechar}[2]{[U+#1]}"""
 
 
