@@ -1,7 +1,6 @@
 """Cheng and Hüllermeier, Instance-Based Label Ranking using the Mallows Model: section 6."""
 
 import hashlib
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -15,10 +14,9 @@ import polars.selectors as cs
 
 import rankwise
 from benchmarks.harness import code_digest, table, timed
-from benchmarks.papers import figures
+from benchmarks.papers.figures import panels
 from benchmarks.papers.mallows_table import PUBLISHED
 from benchmarks.papers.page import Section
-from rankwise.core.writing import write_whole
 
 TOLERANCE = 0.025
 _NEIGHBORS = partial(rankwise.MallowsNeighborsRanker, weights="uniform", inference="likelihood")
@@ -27,65 +25,53 @@ RANKERS = {
     "CC": partial(rankwise.ConstraintRanker, solver="perceptron"),
     "LL": rankwise.LogLinearRanker,
     "NN": _NEIGHBORS,
-    # For Figure 2 only. Where one neighbour predicts best, theta is -inf in every row.
-    "NN10": partial(_NEIGHBORS, 10),
 }
+# For Figure 2. Where one neighbour predicts best, theta is -inf in every row.
+BY_K = {"k chosen": _NEIGHBORS, "k = 10": partial(_NEIGHBORS, 10)}
 SHOWN_SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
 
 Cells = dict[tuple[str, str, float], dict]  # By set, method and rate: a row of the summary.
-Curves = dict[
-    tuple[str, str], dict[float, float]
-]  # By set and choice of k: tau for each share of the rows.
+Results = dict[str, rankwise.Evaluation]  # By set.
 
 
 def sections(options: Namespace) -> Iterator[Section]:
-    code = code_digest("features", "rankings", "rankers", "evaluation")
-    cells: Cells = {}
-    curves: Curves = {}
-    for name, method in product(options.sets, options.methods):
-        result = _cached(name, method, options.rates, code, options)
-        cells |= {(name, method, row["missing"]): row for row in result["summary"]}
-        if method == "NN" and 0 in options.rates:
-            curves[name, "chosen"] = _curve(result)
-            curves[name, "10"] = _curve(_cached(name, "NN10", [0.0], code, options))
-
+    methods = {method: RANKERS[method] for method in options.methods}
+    results = {name: _cached(name, methods, options.rates, options) for name in options.sets}
+    cells = {
+        (name, row["ranker"], row["missing"]): row
+        for name, result in results.items()
+        for row in result.summary.to_dicts()
+    }
     yield Section("mallows-table-2", table_2(cells, options))
-    if options.docs:
-        figures.draw_means(cells, options.docs / "mallows-means.svg")
-        picture = "![Mean tau against the share of missing labels](mallows-means.svg)"
-        yield Section("mallows-figure-1", picture)
-    if curves:
-        yield _figure_2(curves, options.docs)
+    if options.docs and len(options.rates) > 1:
+        yield _figure_1(results, options.docs)
+    if "NN" in methods and 0 in options.rates:
+        by_k = {name: _cached(name, BY_K, [0.0], options) for name in options.sets}
+        yield _figure_2(by_k, options.docs)
 
 
-def _curve(result: dict) -> dict[float, float]:
-    return {row["share"]: row["tau"] for row in result["accuracy_rejection"] if not row["missing"]}
-
-
-def _cached(name: str, method: str, rates: list[float], code: str, options: Namespace) -> dict:
-    """One method on one set, at every rate. It is run again if the data or the code has changed."""
+def _cached(name: str, makers: dict, rates: list[float], options: Namespace) -> rankwise.Evaluation:
+    """These rankers on one set. They are run again if the data or the code has changed."""
     source = options.data / "label_ranking" / f"{name}.csv"
     if not source.is_file():
         sys.exit(f"There is no {source}. docs/appendix/papers.md lists the data sets.")
-    ranker = RANKERS[method]()
-    setting = repr((ranker, rates, options.repeats)).encode() + source.read_bytes()
-    path = options.cache / f"{name}-{method}-{hashlib.sha256(setting).hexdigest()[:12]}.json"
-    if path.exists():
-        kept = json.loads(path.read_text())
-        if kept["code"] == code or options.keep_stale:
-            return kept
+    rankers = {method: make() for method, make in makers.items()}
+    setting = repr((rankers, rates, options.repeats)).encode() + source.read_bytes()
+    stem = f"{name}-{hashlib.sha256(setting).hexdigest()[:12]}"
+    code = code_digest("features", "rankings", "rankers", "evaluation")
+    if kept := list(options.cache.glob(f"{stem}-{'*' if options.keep_stale else code}.rankwise")):
+        return rankwise.load(max(kept, key=lambda path: path.stat().st_mtime))
 
     frame = pl.read_csv(source, infer_schema_length=None)
     labels = cs.matches(r"^L\d+$")
     X, Y = frame.select(~labels).to_numpy(), frame.select(labels).to_numpy()
     settings = {"missing": rates, "repeats": options.repeats, "n_jobs": options.n_jobs}
-    run = partial(rankwise.evaluate, ranker, X, Y, sureness="theta", progress=True, **settings)
+    run = partial(rankwise.evaluate, rankers, X, Y, sureness="theta", progress=True, **settings)
     seconds, result = timed(run)
-    print(f"{name}, {method}: {seconds:.0f} s", file=sys.stderr)
-    kept = result.to_dict() | {"code": code}
+    print(f"{name}, {', '.join(rankers)}: {seconds:.0f} s", file=sys.stderr)
     options.cache.mkdir(parents=True, exist_ok=True)
-    write_whole(path, json.dumps(kept).encode())
-    return kept
+    rankwise.save(result, options.cache / f"{stem}-{code}.rankwise")
+    return result
 
 
 def table_2(cells: Cells, options: Namespace) -> str:
@@ -122,14 +108,28 @@ def trend(curve: dict[float, float]) -> str:
     return "rises" if (steps > 0).any() else "falls" if steps.any() else "flat"
 
 
-def _figure_2(curves: Curves, docs: Path | None) -> Section:
-    rows = [
-        [*key, *(f"{curve[share]:.3f}" for share in SHOWN_SHARES), trend(curve)]
-        for key, curve in curves.items()
-    ]
+def _figure_1(results: Results, docs: Path) -> Section:
+    with panels(docs / "mallows-means.svg", list(results)) as axes:
+        for ax, (name, result) in zip(axes, results.items(), strict=True):
+            for line in list(result.plot("missing", ax).lines):
+                rates = line.get_xdata()
+                published = [PUBLISHED[name, line.get_label(), rate][0] for rate in rates]
+                ax.plot(rates, published, color=line.get_color(), linewidth=3, alpha=0.25)
+    picture = "![Mean tau against the share of missing labels](mallows-means.svg)"
+    return Section("mallows-figure-1", f"{picture}\n\nThe pale lines are the published means.")
+
+
+def _figure_2(results: Results, docs: Path | None) -> Section:
+    rows = []
+    for (name, result), k in product(results.items(), BY_K):
+        curve = dict(result.accuracy_rejection.filter(ranker=k)["share", "tau"].rows())
+        taus = [f"{curve[share]:.3f}" for share in SHOWN_SHARES]
+        rows.append([name, k.split()[-1], *taus, trend(curve)])
     text = table(["Set", "k", *(f"Surest {share:.0%}" for share in SHOWN_SHARES), "Curve"], rows)
     if docs:
-        figures.draw_rejection(curves, docs / "mallows-rejection.svg")
+        with panels(docs / "mallows-rejection.svg", list(results)) as axes:
+            for ax, result in zip(axes, results.values(), strict=True):
+                result.plot("rejection", ax)
         text = f"![Accuracy-rejection curves](mallows-rejection.svg)\n\n{text}"
     failures = [
         f"the curve of {name}, k {k}: {shape}"

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rankwise
 from benchmarks.harness import table
-from benchmarks.papers import yrank_figures
+from benchmarks.papers.figures import panels
 from benchmarks.papers.page import Section
 from benchmarks.trust.tables import SYNTHETIC_TRUTH, synthetic
 
@@ -69,7 +69,7 @@ def sections(options: Namespace) -> Iterator[Section]:
     ex = rankwise.explain(stulong, rank="Rank", target="DEATH?")
     yield table_4(sets)
     yield synthetic_set()
-    yield figure_1(sets["Atherosclerosis"], ex.auc, options.docs)
+    yield figure_1(ex, options.docs)
     yield figure_2(sets, options.docs)
     yield figure_3(stulong, options.docs)
     yield classifiers(sets["Atherosclerosis"].features, ex)
@@ -111,11 +111,12 @@ def synthetic_set() -> Section:
     return Section("yrank-synthetic", table(header, rows))
 
 
-def figure_1(ranked: Ranked, auc: float, docs: Path | None) -> Section:
+def figure_1(ex: rankwise.Explanation, docs: Path | None) -> Section:
     if docs:
-        yrank_figures.draw_roc(ranked.positive[np.argsort(-ranked.score)], docs / "yrank-roc.svg")
+        with panels(docs / "yrank-roc.svg", size=(4.2, 4)) as [ax]:
+            ex.plot("roc", ax)
     picture = "![The ROC curve, with both ends marked](yrank-roc.svg)"
-    return Section("yrank-figure-1", f"The AUC is {auc:.2f}.\n\n{picture}")
+    return Section("yrank-figure-1", f"The AUC is {ex.auc:.2f}.\n\n{picture}")
 
 
 def figure_2(sets: dict[str, Ranked], docs: Path | None) -> Section:
@@ -124,7 +125,7 @@ def figure_2(sets: dict[str, Ranked], docs: Path | None) -> Section:
         for name, ranked in sets.items()
     }
     if docs:
-        yrank_figures.draw_sizes(curves, docs / "yrank-sizes.svg")
+        _draw_sizes(curves, docs / "yrank-sizes.svg")
 
     def peak(curve: dict, which: int) -> str:
         share = max(curve, key=lambda share: curve[share][which])
@@ -135,13 +136,31 @@ def figure_2(sets: dict[str, Ranked], docs: Path | None) -> Section:
     return Section("yrank-figure-2", f"![Rules against end size](yrank-sizes.svg)\n\n{peaks}")
 
 
+def _draw_sizes(curves: dict, path: Path) -> None:
+    """This figure compares many explanations, so none of them can draw it."""
+    with panels(path, list(curves), (2.3, 2.8)) as axes:
+        for ax, curve in zip(axes, curves.values(), strict=True):
+            rules, significant = zip(*curve.values(), strict=True)
+            ax.plot(list(curve), rules, "--", color="grey", label="all rules")
+            ax.plot(list(curve), significant, label="significant rules")
+            ax.set_yscale("symlog", linthresh=1, linscale=0.4)
+            ax.sharey(axes[0])
+            ax.set_xticks([0, 0.5, 1])
+            ax.xaxis.set_major_formatter("{x:.0%}")
+            ax.yaxis.set_major_formatter("{x:,.0f}")
+        ax.set_ylim(bottom=-0.2)
+        ax.figure.supxlabel("Rows in the two ends together", fontsize="medium")
+        ax.figure.legend(handles=ax.lines, loc="outside upper center", ncols=2, frameon=False)
+
+
 def figure_3(stulong: pl.DataFrame, docs: Path | None) -> Section:
     if docs:
         columns = [*FIGURE_3_CODES, *FIGURE_3_BINS]
         ex = rankwise.explain(
             stulong, rank="Rank", columns=columns, categorical=FIGURE_3_CODES, bins=FIGURE_3_BINS
         )
-        yrank_figures.draw_histograms(ex.histograms, columns, docs / "yrank-histograms.svg")
+        with panels(docs / "yrank-histograms.svg", size=(5, 6.5)) as [ax]:
+            ex.plot("histograms", ax)
     return Section("yrank-figure-3", "![Four attributes in each end](yrank-histograms.svg)")
 
 

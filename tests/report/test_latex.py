@@ -43,7 +43,7 @@ def typeset(tmp_path):
 
 
 def rows_in(text):
-    return [" ".join(line.split()) for line in text.splitlines() if re.match(r"\s*\d+  ", line)]
+    return [" ".join(line.split()) for line in text.splitlines() if line.endswith(" 30")]
 
 
 @pytest.mark.parametrize("n_labels", [3, 36, 300])

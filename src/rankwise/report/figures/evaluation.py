@@ -99,7 +99,7 @@ def _lines(
     for name in sorted(able[:_MAX_LINES], key=given.index):
         own = sorted((row for row in rows if row["ranker"] == name), key=lambda row: row[x])
         style = canvas.style(given.index(name)) | {"markevery": max(1, len(own) // 8)}
-        [lines[name]] = canvas.ax.plot(*_columns(own, x, y), markersize=4, **style)
+        [lines[name]] = canvas.ax.plot(*_columns(own, x, y), label=name, markersize=4, **style)
     canvas.ax.locator_params(nbins=5)
     unable = len(given) - len(able)
     no_line = f"There is no such curve for {counted(unable, 'other ranker')}." if unable else ""
