@@ -10,6 +10,7 @@ from rankwise.cli.output import (
     add_result_flags,
     check_outputs,
     check_plot,
+    output_format,
     rows_as_data,
     write_result,
 )
@@ -109,7 +110,8 @@ def add_flags(parser: ArgumentParser) -> None:
     add_ranking_flags(parser)
     flag = add_result_flags(
         parser,
-        about="default table; json adds the table of wins",
+        about="default table; json adds the table of wins; --out x.tex means latex",
+        formats=("table", "json", "csv", "latex"),
         saved="the leaderboard, for rankwise.load",
     )
     add_plot_flags(flag, "ranges (default), wins or critical-difference")
@@ -128,6 +130,9 @@ def run(args: Namespace) -> None:
     check_outputs([args.file], out=args.out, report=args.report, save=args.save, plot=args.plot)
     if args.versus is not None and args.next_votes is not None:
         raise InputError("`versus` and `next_votes` each replace the table. Give only one.")
+    is_latex = output_format(args) in ("latex", "tex")
+    if is_latex and (args.versus, args.next_votes) != (None, None):
+        raise InputError("LaTeX is for the leaderboard. For this table, give `format=csv`.")
     if args.top is not None and args.next_votes is None:
         raise InputError("`top` says what more votes are for. Give their number as `next_votes`.")
     n_votes = flags.number("next_votes", args.next_votes)
@@ -156,7 +161,7 @@ def run(args: Namespace) -> None:
         rows = board.next_votes(n_votes, top=top)
         shown, about = next_votes_to_terminal(rows), {"top": top}
     else:
-        write_result(args, board, lambda: board.table)
+        write_result(args, board, lambda: board.table, text=board.to_latex() if is_latex else None)
         return
     write_result(
         args, board, lambda: rows, data=lambda: rows_as_data(rows) | about, view=lambda _: shown
