@@ -32,7 +32,9 @@ def typeset(tmp_path):
         (tmp_path / "paper.tex").write_text(paper, encoding="utf-8")
         run = {"cwd": tmp_path, "capture_output": True, "encoding": "utf-8", "errors": "replace"}
         for _ in range(1 + ("longtable" in packages)):  # Its columns settle in a second run.
-            done = subprocess.run([program, "-interaction=nonstopmode", "paper"], **run, check=False)
+            done = subprocess.run(
+                [program, "-interaction=nonstopmode", "paper"], **run, check=False
+            )
             assert done.returncode == 0, done.stdout
         log = (tmp_path / "paper.log").read_text(errors="replace")
         assert not re.findall("(?:Overfull|Missing character|.*Float too large).*", log)

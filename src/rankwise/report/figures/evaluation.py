@@ -90,7 +90,7 @@ def _lines(canvas: Canvas, view: Overview, rows: list[Row], x: str, y: str) -> d
         own = sorted((row for row in rows if row["ranker"] == name), key=lambda row: row[x])
         style = canvas.style(styled.index(name)) | {"markevery": max(1, len(own) // 8)}
         [lines[name]] = canvas.ax.plot(*_columns(own, x, y), label=name, markersize=4, **style)
-    canvas.ax.locator_params(nbins=4, steps=[1, 2, 2.5, 5, 10])
+    canvas.ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
     canvas.legend(list(lines.values()), shown)
     which = "that do best" if len(shown) < len(able) else "that have such a curve"
     canvas.left_out(len(shown), len(given), "ranker", which)
