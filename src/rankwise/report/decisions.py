@@ -3,8 +3,6 @@
 Each has a few lines in the summary, and a table of its own.
 """
 
-from collections.abc import Container
-
 from rich.console import Group, RenderableType
 from rich.table import Table
 
@@ -13,32 +11,20 @@ from rankwise.report import Plain
 from rankwise.report.terminal import plain
 from rankwise.report.theme import amount
 
-_MOST_DIFFERENCES, _MOST_NAMED = 5, 15
 _BRIEF_CUTS = (0.05, 0.1, 0.2)
 _MAIN_CUTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 
 
-def largest_differences(content: Plain, named: Container[str]) -> RenderableType:
-    """The first few have a line each. The others share one, unless their column is `named`."""
-    largest, table = content["largest_differences"], _differences_table(content)
-    for one in largest[:_MOST_DIFFERENCES]:
-        table.add_row(plain(one["condition"]), *_shares(one))
-    others = [
-        f"{one['condition']} ({', '.join(_shares(one))})"
-        for one in largest[_MOST_DIFFERENCES:]
-        if one["column"] not in named
-    ]
-    if len(others) > _MOST_NAMED:
-        others[_MOST_NAMED:] = [f"and {len(others) - _MOST_NAMED:,} more"]
-    return Group(table, plain(f"Also: {'; '.join(others)}.", "dim")) if others else table
-
-
 def all_differences(content: Plain) -> RenderableType:
-    table = _differences_table(content, "importance", "")
-    for one in content["differences"]:
-        doubt = "could be chance" if one["p_adjusted"] > content["alpha"] else ""
+    label = content["top"]["label"]
+    table = figures(f"What differs most in {label}", f"of {label}", "of others", "importance")
+    doubtful = [one for one in content["differences"] if one["p_adjusted"] > content["alpha"]]
+    for one in sorted(content["differences"], key=lambda one: one in doubtful):
+        if one in doubtful[:1]:
+            table.add_row("The rest could be chance:", style="bold")
         importance = "no driver" if one["importance"] is None else percent(one["importance"])
-        table.add_row(plain(one["condition"]), *_shares(one), importance, doubt)
+        shares = percent(one["share_top"]), percent(one["share_rest"])
+        table.add_row(plain(one["condition"]), *shares, importance)
     legend = (
         "Importance is the column's share of the contributions in an additive model, whose rank "
         f"correlation with the ranking is {content['drivers']['correlation']:.2f}."
@@ -46,18 +32,9 @@ def all_differences(content: Plain) -> RenderableType:
     return Group(table, "", plain(legend, "dim"))
 
 
-def _differences_table(content: Plain, *more: str) -> Table:
-    label = content["top"]["label"]
-    return figures(f"What differs most in {label}", f"of {label}", "of all others", *more)
-
-
-def _shares(difference: Plain) -> tuple[str, str]:
-    return percent(difference["share_top"]), percent(difference["share_rest"])
-
-
-def gains_in_brief(content: Plain) -> str | None:
-    """In one sentence, how much of the outcome the first twentieth, tenth and fifth hold."""
-    cuts = _nearest(content["gains"], _BRIEF_CUTS) if content["gains"] else []
+def gains_in_brief(content: Plain, firsts: tuple[float, ...] = _BRIEF_CUTS) -> str | None:
+    """In one sentence, how much of the outcome these first shares of the ranking hold."""
+    cuts = _nearest(content["gains"], firsts) if content["gains"] else []
     if not cuts or cuts[0]["captured"] is None:
         return None
     shares, held = (_joined([percent(cut[key]) for cut in cuts]) for key in ("share", "captured"))

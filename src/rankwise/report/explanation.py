@@ -1,138 +1,186 @@
 """An explanation for the terminal, as tables that read without a legend, and as a page."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 import polars.selectors as cs
+from rich.cells import cell_len
 from rich.console import ConsoleOptions, Group, RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from rankwise.core.wording import counted, percent, shortened
 from rankwise.report import Plain, decisions
-from rankwise.report.decisions import figures, measured, rate
+from rankwise.report.decisions import measured, rate
 from rankwise.report.safety import to_csv
-from rankwise.report.terminal import plain
+from rankwise.report.terminal import WrappedRule, plain
 from rankwise.report.theme import FRAGILE, render
 
-_BAR_CELLS = 8
-_NARROWEST_WITH_BARS = 72
-_MOST_TRAITS = {"top": 14, "bottom": 8}
+_WIDEST = 100  # On a wider screen, the figures would stand too far from their rules.
+_MOST_TRAITS = _MOST_DIFFERENCES = 3
 _DRIVERS = ("driver_1", "driver_2", "driver_3")
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
 def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
-    """Lay out the fields of an explanation's `Content`."""
+    """Lay out the fields of an explanation's `Content` on about one screen. The page has more."""
     top, bottom, outcome = content["top"], content["bottom"], content["outcome"]
-    heading = f"{ends_compared(content, 'against')}, by {content['ranked_by']}"
-    parts: list[RenderableType] = [plain(heading, "bold")]
-    if outcome:
-        parts.append(plain(_verdict(outcome, bottom["label"])))
-        if any(note.code == "model-already-fitted" for note in content["notes"]):
-            caveat = "If the model was trained on these rows, that is too high."
-            parts.append(plain(caveat, "bold yellow"))
-    cell = "#" if screen.ascii_only else "█"
-    rules = _Rules(content, cell if screen.max_width >= _NARROWEST_WITH_BARS else "")
-    rules.add_end(top)
-    rules.add_end(bottom)
-    parts += [rules.table, ""]
-    if any(rule["fragile"] for rule in top["summary"] + bottom["summary"]):
-        parts += [plain(FRAGILE, "dim"), ""]
-    if content["largest_differences"]:
-        traits = top["traits"][: _MOST_TRAITS["top"]]
-        named = {one.get("column") for trait in traits for one in trait["conditions"]}
-        parts += [decisions.largest_differences(content, named), ""]
-    if brief := decisions.gains_in_brief(content):
-        parts += [plain(brief), ""]
+    lines = _Lines(content, min(screen.max_width, _WIDEST))
+    if doubt := _doubt(content):
+        lines.say(f"{doubt}.", "bold yellow")
+    lines.say(f"{ends_compared(content, 'against')}, by {content['ranked_by']}", "bold")
+    lines.add_end(top)
+    lines.add_end(bottom)
+    if largest := content["largest_differences"][:_MOST_DIFFERENCES]:
+        lines.add_differences(top["label"], largest)
     if audit := content["audit"]:
-        parts += [plain(f"Who is in {top['label']}", "bold"), *map(plain, audit["sentences"]), ""]
+        lines.start(f"Who is in {top['label']}", {})
+        lines.say(" ".join(audit["sentences"]))
     if content["scorecard"]:
-        cut = content.get("scorecard_cut")
-        finds = [plain(scorecard_finds(cut, top["size"]))] if cut else []
-        parts += [_scorecard(content["scorecard"]), *finds, ""]
+        lines.add_scorecard(content["scorecard"])
+        if cut := content.get("scorecard_cut"):
+            lines.say(scorecard_finds(cut, top["size"]))
+    lines.say("")
+    if outcome:
+        lines.say(_verdict(outcome, bottom["label"]))
+        if _has_note(content, "model-already-fitted"):
+            lines.say("If the model was trained on these rows, that is too high.", "bold yellow")
+    if brief := decisions.gains_in_brief(content, (0.1,)):
+        lines.say(brief)
+    if any(rule["fragile"] for end in _led_by(content) for rule in end["summary"]):
+        lines.say(FRAGILE, "dim")
     n_rules, n_significant = (top[key] + bottom[key] for key in ("n_rules", "n_significant"))
-    footer = (
+    lines.say(
         f"The full list has {'' if content['complete'] else 'the strongest '}"
-        f"{counted(n_rules, 'rule')}: {top['n_rules']:,} for {top['label']} and "
-        f"{bottom['n_rules']:,} for {bottom['label']}, {n_significant:,} of them significant."
+        f"{counted(n_rules, 'rule')}, {n_significant:,} significant. The report shows more.",
+        "dim",
     )
-    return Group(*parts, plain(footer, "dim"))
+    return Group(*lines.parts)
 
 
-class _Rules:
-    """One table for all the rules, so that their figures line up."""
+class _Lines:
+    """Sentences of the full width, between rules that have their figures at the right."""
 
-    def __init__(self, content: Plain, cell: str) -> None:
-        self.outcome, self.nouns, self.cell = content["outcome"], end_nouns(content), cell
-        self.table = Table(box=None, show_header=False, pad_edge=False)
-        self.table.add_column(overflow="fold")
-        self.table.add_column(no_wrap=True)
-        self.table.add_column(no_wrap=True)
-        self.table.add_column(no_wrap=True, justify="right")
-        if self.outcome:
-            self.table.add_column(justify="right", max_width=14, overflow="fold")
+    def __init__(self, content: Plain, width: int) -> None:
+        self.content, self.outcome, self.nouns = content, content["outcome"], end_nouns(content)
+        self.width, self.parts, self.sizes = width, list[RenderableType](), list[int]()
+
+    def say(self, text: str, style: str = "") -> None:
+        self.parts.append(plain(text, style))
+
+    def start(self, title: str, headings: Mapping[str, str]) -> None:
+        """Begin a section. Each heading of a column of figures has a colour, or ""."""
+        self.sizes = [max(cell_len(heading), len("100%")) for heading in headings]
+        cells = [plain(heading, f"bold {colour}") for heading, colour in headings.items()]
+        self.say("")
+        self._add(plain(title, "bold"), 0, cells)
 
     def add_end(self, end: Plain) -> None:
-        name, together, portrait = end["name"], end["together"], end["portrait"]
-        label, them = end["label"], "it" if self.nouns[name] == name else end["label"]
-        if together:
-            self._add_title(f"What singles out {label}", end["summary"], _what_to_expect(end, them))
-        if portrait:
-            share, most = percent(portrait[f"coverage_{name}"]), _MOST_TRAITS[name]
-            self._add_title(f"Portrait: {share} of {label} meet all of", end["traits"][:most])
-            if more := len(end["traits"][most:]):
-                self.table.add_row(plain(f"... and {more:,} more", "dim"))
-        if end["misses"] is not None and not together:  # The summary has no thresholds.
-            nearest = ". Nearest misses:" if end["misses"] else "."
-            self._add_title(f"No rule for {label} passes the thresholds{nearest}", end["misses"])
-        elif not (together or portrait) and end["leading"]:
-            caveat = "" if end["n_significant"] else ", which could be chance"
-            self._add_title(f"The strongest rules for {label}{caveat}", end["leading"])
+        label, together, portrait = end["label"], end["together"], end["portrait"]
+        if end in _led_by(self.content):
+            self._add_rules(f"What singles out {label}", end["summary"])
+            self.say(_what_to_expect(end, self.nouns[end["name"]]), "italic")
+        elif together:
+            self.say("")
+            self.say(too_common(end))
+        elif portrait and (end["name"] == "top" or self.nouns["bottom"] not in ("band", "rest")):
+            self._add_rules(f"Common in {label}", end["traits"][:_MOST_TRAITS])
+        elif end["misses"] is not None:  # The summary has no thresholds.
+            self.say("")
+            self.say(f"No rule for {label} passes the thresholds.")
+            if end["misses"]:
+                self._add_rules("Nearest misses", end["misses"])
+        elif end["leading"] and not portrait:
+            self._add_rules(f"The strongest rules for {label}", end["leading"])
+            if not end["n_significant"]:
+                self.say("These could be chance.", "italic")
 
-    def _add_title(self, title: str, rules: list[Plain], lead: str = "") -> None:
-        headers = [
-            plain(f"of the {self.nouns[name]}", f"bold {colour}")
-            for name, colour in _COLOURS.items()
-        ]
-        if rules and "share_all" in rules[0]:
-            headers.append(plain("of all", "bold"))
-            headers += [plain(measured(self.outcome), "bold")] if self.outcome else []
-        self.table.add_row()
-        self.table.add_row(plain(title, "bold"), *(headers if rules else ()))
-        if lead:
-            self.table.add_row(plain(lead, "italic"))
+    def add_differences(self, label: str, differences: list[Plain]) -> None:
+        headings = {f"of {self.nouns['top']}": _COLOURS["top"], "of all others": ""}
+        self.start(f"What differs most in {label}", headings)
+        for one in differences:
+            self._add_rule([one["condition"]], map(percent, (one["share_top"], one["share_rest"])))
+
+    def add_scorecard(self, lines: list[Plain]) -> None:
+        self.start("The scorecard, fitted on all rows", {"points": ""})
+        for line in lines:
+            self._add_rule(line["rule"].split(" and "), [f"{line['points']:+d}"])
+
+    def _add_rules(self, title: str, rules: list[Plain]) -> None:
+        headings = {f"of {self.nouns[name]}": colour for name, colour in _COLOURS.items()}
+        keys = ["coverage_top", "coverage_bottom"]
+        if "share_all" in rules[0]:
+            headings["of all"], keys = "", [*keys, "share_all"]
+        if is_rated := self.outcome and "share_all" in keys:
+            fits = cell_len(measured(self.outcome)) <= self.width // 6
+            headings[measured(self.outcome) if fits else "outcome"] = ""
+        self.start(title, headings)
         for rule in rules:
-            self._add_rule(rule)
+            cells = [percent(rule[key]) for key in keys]
+            cells += [rate(self.outcome, rule["outcome_rate"])] if is_rated else []
+            self._add_rule(rule["texts"], cells, rule["fragile"])
 
-    def _add_rule(self, rule: Plain) -> None:
-        cells = [plain(rule["rule"]) + Text(" (fragile)" * rule["fragile"], "yellow")]
-        for name, colour in _COLOURS.items():
-            share = rule[f"coverage_{name}"]
-            bar = (self.cell * round(share * _BAR_CELLS)).ljust(_BAR_CELLS * len(self.cell))
-            cells.append(Text.assemble(f"{percent(share):>4} ", (bar, colour)))
-        if "share_all" in rule:
-            cells.append(plain(percent(rule["share_all"])))
-            cells += [plain(rate(self.outcome, rule["outcome_rate"]))] if self.outcome else []
-        self.table.add_row(*cells)
+    def _add_rule(self, conditions: list[str], cells: Iterable[str], fragile: bool = False) -> None:
+        lengths = [plain(text).cell_len for text in conditions]
+        widest = max([lengths[0], *(len("  and ") + length for length in lengths[1:])])
+        self._add(WrappedRule(conditions, fragile=fragile), widest, list(map(plain, cells)))
+
+    def _add(self, left: RenderableType, least_width: int, cells: list[Text]) -> None:
+        """The figures take a line of their own, if beside them a condition would break."""
+        right = Text()
+        for cell, size in zip(cells, self.sizes, strict=True):
+            right += Text(" " * max(1, size + 2 - cell.cell_len)) + cell
+        if max(least_width, self.width // 3) + right.cell_len > self.width:
+            self.parts.append(left)
+            left = ""
+        table = Table.grid(Column(ratio=1, overflow="fold"), Column(overflow="fold"), expand=True)
+        table.width = self.width
+        table.add_row(left, right)
+        self.parts.append(table)
 
 
-def _what_to_expect(end: Plain, them: str) -> str:
-    """The coverage and precision of an end's summary: on new rows first, where that is known."""
-    together, are_several = end["together"], len(end["summary"]) > 1
-    coverage, precision = percent(together["coverage"]), percent(together["precision"])
-    if together["expected_coverage"] is None or together["expected_precision"] is None:
+def _has_note(content: Plain, code: str) -> bool:
+    return any(note.code == code for note in content["notes"])
+
+
+def _doubt(content: Plain) -> str | None:
+    """What must be said before any rule: that the ranking fails the test against its outcome."""
+    if _has_note(content, "no-better-than-chance"):
+        return f"The ranking predicts {content['outcome']['target']} no better than chance"
+    if _has_note(content, "ranking-reversed"):
+        return f"The ranking runs the wrong way round for {content['outcome']['target']}"
+    return None
+
+
+def _led_by(content: Plain) -> list[Plain]:
+    """The ends whose summary is an answer. Beside a band, rules that most rows meet are not."""
+    most = 0.5 if end_nouns(content)["bottom"] == "band" else 1
+    ends = content["top"], content["bottom"]
+    return [end for end in ends if end["summary"] and end["together"]["share_all"] <= most]
+
+
+def too_common(end: Plain) -> str:
+    return (
+        f"Nothing singles out {end['label']}: {percent(end['together']['share_all'])} of all rows "
+        "meet its rules, which only tell it from the other end."
+    )
+
+
+def _what_to_expect(end: Plain, noun: str) -> str:
+    """The coverage and precision of an end's summary: on new rows, where that is known."""
+    together = end["together"]
+    coverage, precision = together["expected_coverage"], together["expected_precision"]
+    among = "in it" if noun in ("top", "bottom", "band") else noun
+    if coverage is None or precision is None:
         return (
-            f"{'Together these rules cover' if are_several else 'This rule covers'} {coverage} of "
-            f"{end['label']}, and {precision} of the rows that match are in {them}."
+            f"Here, {percent(together['coverage'])} of the {noun} match, and "
+            f"{percent(together['precision'])} of matches are {among}."
         )
     return (
-        f"On new rows, expect {'these rules' if are_several else 'this rule'} to cover "
-        f"{percent(together['expected_coverage'])} of {end['label']}, and "
-        f"{percent(together['expected_precision'])} of the rows that match to be in {them} "
-        f"(here: {coverage} and {precision})."
+        f"On new rows, expect {percent(coverage)} of the {noun} to match, and "
+        f"{percent(precision)} of matches to be {among}."
     )
 
 
@@ -144,13 +192,6 @@ def _verdict(outcome: Plain, label: str) -> str:
     quality += f" Rank correlation {correlation:.2f}{within}." if correlation is not None else ""
     rates = f"{top} in the top, {bottom} in {label}, {overall} in all"
     return f"{measured(outcome)}: {rates}.{quality}"
-
-
-def _scorecard(lines: list[Plain]) -> Table:
-    table = figures("The scorecard, fitted on all rows", "points")
-    for line in lines:
-        table.add_row(plain(line["rule"]), f"{line['points']:+d}")
-    return table
 
 
 @dataclass(frozen=True)

@@ -236,4 +236,11 @@ def _settings(args: Namespace) -> dict[str, Any]:
 def _size(name: str, text: str) -> Any:
     if name == "bottom" and (band := re.fullmatch(r"\s*(\d+)\s*-\s*(\d+)\s*", text)):
         return int(band[1]), int(band[2])
+    if name == "bottom" and (
+        band := re.fullmatch(r"\W*(\d+) *(?::|\.\.+|to|\u2013) *(\d+)\W*", text)
+    ):
+        raise InputError(
+            f"`bottom` cannot read {text!r}. Write a band of positions with a hyphen: "
+            f"`bottom={band[1]}-{band[2]}`."
+        )
     return text if text.strip().isalpha() and text.lower() != "none" else flags.number(name, text)
