@@ -26,7 +26,7 @@ def ex(run):
 
 def test_the_summary_leads_with_new_rows_and_names_the_gap(run, ex):
     out = " ".join(run(*EXPLAIN, "--exclude", "sex", "--audit", "sex").out.split())
-    assert out.index("On new rows, expect") < out.index("hours >=") < out.index("What differs")
+    assert out.index("hours >=") < out.index("On new rows, expect") < out.index("What differs")
     assert "of the rows with left = 1" in out
     assert "Their gap in the ranking goes with hours" in out
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,24 +9,23 @@ import rankwise
 
 
 def words(ex):
-    return [" ".join(line.replace("█", "").split()) for line in str(ex).splitlines()]
+    return [" ".join(line.split()) for line in str(ex).splitlines()]
 
 
 def test_the_summary_leads_with_each_share_in_words():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame({name: rng.random(4000) < 0.2 for name in "ab"}).with_columns(c=True)
     ex = rankwise.explain(frame, score=(frame["a"] & frame["b"]) + rng.random(4000), top=100)
-    title, expected, _, rule = words(ex)[2:6]
-    assert title == "What singles out the top of the top of the bottom of all"
-    assert expected.startswith("On new rows, expect this rule to cover 100% of the top, and")
+    title, rule, expected = words(ex)[2:5]
+    assert title == "What singles out the top of top of bottom of all"
+    assert expected.startswith("On new rows, expect 100% of the top to match, and")
     assert rule == "a = true and b = true 100% 0% 4%"
 
 
 def test_rules_that_are_not_significant_are_shown_as_such():
     lines = words(rankwise.explain(pl.DataFrame({"x": list("aaabbb")})))
-    assert (
-        "The strongest rules for the top, which could be chance of the top of the bottom" in lines
-    )
+    start = lines.index("The strongest rules for the top of top of bottom")
+    assert lines[start + 2] == "These could be chance."
 
 
 def test_both_ends_show_when_one_fills_max_rules(halves):
@@ -45,12 +46,29 @@ def test_markup_and_control_characters_stay_text():
     assert r"[red]x = b\nc 0% 100%" in lines
 
 
-def test_a_narrow_terminal_drops_the_bars_and_no_figure(halves):
-    console = Console(width=50, color_system=None)
+@pytest.mark.parametrize("width", [60, 80, 200])
+def test_one_screen_holds_every_condition_whole(width):
+    rng = np.random.default_rng(0)
+    names = ["research and development spend in the last year", "months", "contract type"]
+    frame = pl.DataFrame({name: rng.random(2000).round(2) for name in names})
+    ex = rankwise.explain(frame, score=frame.select(pl.min_horizontal(names)).to_series())
+    console = Console(width=width, color_system=None)
     with console.capture() as capture:
-        console.print(rankwise.explain(halves, top=10))
-    assert "█" not in capture.get()
-    assert "x = a 100% 0% 50%" in " ".join(capture.get().split())
+        console.print(ex)
+    lines = capture.get().splitlines()
+    assert max(map(len, lines)) <= width
+    assert width < 80 or len(lines) <= 26
+    assert ex.summary["length"].max() == 3
+    for rule in ex.summary["rule"]:
+        for condition in re.split(r"(?<=\d) and ", rule):
+            assert any(condition in line for line in lines)
+
+
+def test_a_band_does_not_lead_with_rules_that_most_rows_meet():
+    ex = rankwise.explain(pl.DataFrame({"x": range(2000)}), top=50, bottom=(51, 150))
+    assert ex.summary.filter(end="bottom")["share_all"].min() > 0.9
+    assert "Nothing singles out positions 51 to 150" in str(ex)
+    assert "What singles out positions" not in str(ex)
 
 
 def test_an_end_with_a_summary_is_not_said_to_have_no_rule():
@@ -73,7 +91,7 @@ def test_a_scorecard_states_its_cut_off_and_what_it_misses():
         f"A cut-off of {cut} points or more selects {(points >= cut).sum()} rows. "
         f"It finds {found} of the {ex.n_top} in the top, and misses {ex.n_top - found}."
     )
-    assert sentence in str(ex)
+    assert sentence in " ".join(words(ex))
     assert sentence in ex.to_html()
 
 
@@ -83,6 +101,6 @@ def test_a_fragile_rule_is_marked_wherever_it_goes():
     ex = rankwise.explain(frame, score=frame.sum_horizontal(), top=100)
     rule = ex.summary.filter("fragile", end="top")["rule"][0]
     row = ex.apply(frame)[rule].arg_true()[0]
-    for text in (" ".join(words(ex)), str(ex.why(row))):
-        assert f"{rule} (fragile)" in text
+    for text in (str(ex), str(ex.why(row))):
+        assert f"{rule} (fragile)" in " ".join(re.sub(r"[<>]?\d+%", "", text).split())
     assert [one["fragile"] for one in ex.to_dict()["summary"]] == ex.summary["fragile"].to_list()

@@ -8,7 +8,8 @@ import polars as pl
 import polars.selectors as cs
 from rich.cells import cell_len
 from rich.console import ConsoleOptions, Group, RenderableType
-from rich.table import Column, Table
+from rich.constrain import Constrain
+from rich.styled import Styled
 from rich.text import Text
 
 from rankwise.core.wording import counted, percent, shortened
@@ -27,7 +28,7 @@ _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     """Lay out the fields of an explanation's `Content` on about one screen. The page has more."""
     top, bottom, outcome = content["top"], content["bottom"], content["outcome"]
-    lines = _Lines(content, min(screen.max_width, _WIDEST))
+    lines = _Lines(content, screen.max_width)
     if doubt := _doubt(content):
         lines.say(f"{doubt}.", "bold yellow")
     lines.say(f"{ends_compared(content, 'against')}, by {content['ranked_by']}", "bold")
@@ -57,7 +58,7 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
         f"{counted(n_rules, 'rule')}, {n_significant:,} significant. The report shows more.",
         "dim",
     )
-    return Group(*lines.parts)
+    return Constrain(Group(*lines.parts), _WIDEST)
 
 
 class _Lines:
@@ -73,9 +74,9 @@ class _Lines:
     def start(self, title: str, headings: Mapping[str, str]) -> None:
         """Begin a section. Each heading of a column of figures has a colour, or ""."""
         self.sizes = [max(cell_len(heading), len("100%")) for heading in headings]
-        cells = [plain(heading, f"bold {colour}") for heading, colour in headings.items()]
+        cells = [plain(heading, colour) for heading, colour in headings.items()]
         self.say("")
-        self._add(plain(title, "bold"), 0, cells)
+        self.parts.append(Styled(WrappedRule([title], figures=self._aligned(cells)), "bold"))
 
     def add_end(self, end: Plain) -> None:
         label, together, portrait = end["label"], end["together"], end["portrait"]
@@ -123,22 +124,12 @@ class _Lines:
             self._add_rule(rule["texts"], cells, rule["fragile"])
 
     def _add_rule(self, conditions: list[str], cells: Iterable[str], fragile: bool = False) -> None:
-        lengths = [plain(text).cell_len for text in conditions]
-        widest = max([lengths[0], *(len("  and ") + length for length in lengths[1:])])
-        self._add(WrappedRule(conditions, fragile=fragile), widest, list(map(plain, cells)))
+        figures = self._aligned(map(plain, cells))
+        self.parts.append(WrappedRule(conditions, fragile=fragile, figures=figures))
 
-    def _add(self, left: RenderableType, least_width: int, cells: list[Text]) -> None:
-        """The figures take a line of their own, if beside them a condition would break."""
-        right = Text()
-        for cell, size in zip(cells, self.sizes, strict=True):
-            right += Text(" " * max(1, size + 2 - cell.cell_len)) + cell
-        if max(least_width, self.width // 3) + right.cell_len > self.width:
-            self.parts.append(left)
-            left = ""
-        table = Table.grid(Column(ratio=1, overflow="fold"), Column(overflow="fold"), expand=True)
-        table.width = self.width
-        table.add_row(left, right)
-        self.parts.append(table)
+    def _aligned(self, cells: Iterable[Text]) -> Text:
+        pairs = zip(cells, self.sizes, strict=True)
+        return Text().join(Text(" " * max(1, n + 2 - one.cell_len)) + one for one, n in pairs)
 
 
 def _has_note(content: Plain, code: str) -> bool:
@@ -254,7 +245,7 @@ def _listing(rows: pl.DataFrame, content: Plain) -> Plain:
 def scorecard_finds(cut: Plain, n_top: int) -> str:
     side = "more" if cut["is_least"] else "fewer"
     return (
-        f"A cut-off of {cut['points']:,} points or {side} selects "
+        f"A cut-off of {counted(cut['points'], 'point')} or {side} selects "
         f"{counted(cut['n_selected'], 'row')}. It finds {cut['n_found']:,} of the {n_top:,} in the "
         f"top, and misses {n_top - cut['n_found']:,}."
     )

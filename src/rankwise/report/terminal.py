@@ -32,9 +32,13 @@ class WrappedRule:
     """A rule that takes a new line only before an "and", unless one condition fills the width.
 
     It takes the text of each condition, since a name or a value may itself hold " and ".
+    `figures` stand at the right of the first line or, if they do not fit there, below the last.
     """
 
-    def __init__(self, conditions: Sequence[str], *, fragile: bool = False) -> None:
+    def __init__(
+        self, conditions: Sequence[str], *, fragile: bool = False, figures: Text | None = None
+    ) -> None:
+        self._figures = figures or Text()
         self._parts = [plain("and " * bool(k) + text) for k, text in enumerate(conditions)]
         self._parts += [Text("(fragile)", "yellow")] * fragile
 
@@ -43,14 +47,18 @@ class WrappedRule:
         return Measurement(max(widths) + 2, sum(widths) + len(widths) - 1)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        line, *rest = self._parts
-        for part in rest:
-            if line.cell_len + 1 + part.cell_len <= options.max_width:
-                line = Text.assemble(line, " ", part)
+        lines, room = self._parts[:1], options.max_width - self._figures.cell_len
+        for part in self._parts[1:]:
+            width = room if len(lines) == 1 else options.max_width
+            if lines[-1].cell_len + 1 + part.cell_len <= width:
+                lines[-1] = Text.assemble(lines[-1], " ", part)
             else:
-                yield line
-                line = Text.assemble("  ", part)
-        yield line
+                lines.append(Text.assemble("  ", part))
+        if self._figures and lines[0].cell_len <= room:
+            lines[0] = Text.assemble(lines[0], " " * (room - lines[0].cell_len), self._figures)
+        elif self._figures:
+            lines.append(Text.assemble(" " * room, self._figures))
+        yield from lines
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
