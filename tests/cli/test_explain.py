@@ -160,9 +160,9 @@ def test_a_failed_write_keeps_the_old_file(run, table, monkeypatch):
 
 
 def test_stulong_shows_the_findings_of_the_paper(run, data):
-    out = run("explain", data / "tables/stulong.csv", "--rank", "Rank").out
-    top = out.split("What the bottom")[0]
-    for finding in ["RSK_TOBA = 1", "TOBA_DURA >= 20", "EDUCATION = 0", "RSK_HYPE", "BIRTH_YEAR"]:
+    out = run("explain", data / "tables/stulong.csv", "--rank", "Rank", "--differences").out
+    top = out.split("could be chance")[0]
+    for finding in ["RSK_TOBA >= 1", "TOBA_DURA >= 20", "EDUCATION = 0", "RSK_HYPE", "BIRTH_YEAR"]:
         assert finding in top
 
 

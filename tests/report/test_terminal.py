@@ -65,7 +65,7 @@ def test_one_screen_holds_every_condition_whole(width):
 
 
 def test_a_band_does_not_lead_with_rules_that_most_rows_meet():
-    ex = rankwise.explain(pl.DataFrame({"x": range(2000)}), top=50, bottom=(51, 150))
+    ex = rankwise.explain(pl.DataFrame({"x": np.arange(2000) // 10 / 2}), top=50, bottom=(51, 150))
     assert ex.summary.filter(end="bottom")["share_all"].min() > 0.9
     assert "Nothing singles out positions 51 to 150" in str(ex)
     assert "What singles out positions" not in str(ex)

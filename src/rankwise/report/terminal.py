@@ -10,7 +10,7 @@ from rich.text import Text
 
 from rankwise.report.safety import printable
 
-PLAIN_WIDTH = 120
+PLAIN_WIDTH = 80
 
 View = Callable[[ConsoleOptions], RenderableType]  # Lays a result out for a screen.
 

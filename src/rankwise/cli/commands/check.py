@@ -1,6 +1,7 @@
 """Check whether the summary rules of a saved explanation still hold on a new table."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from rankwise.explanation.content.check import Check
+    from rankwise.rules.rule import Rule
 
 HELP_ORDER = 22
 
@@ -53,28 +55,33 @@ def run(args: Namespace) -> None:
         case "csv":
             output.write_output(output.to_csv(check.frame), args.out, "CSV")
         case _:
-            output.write_view(lambda _: _view(check), args.out)
+            output.write_view(lambda _: _view(check, ex._parts.summary_rules), args.out)
     print_notes(check.notes)
 
 
-def _view(check: "Check") -> "RenderableType":
+def _view(check: "Check", rules: Sequence["Rule"]) -> "RenderableType":
+    """Each rule has the full width, and its figures stand in columns below it."""
     from rich.console import Group
 
-    from rankwise.report.terminal import grid, plain
+    from rankwise.report.terminal import WrappedRule, plain
 
     keys = [key for key in _HEADINGS if f"{key}_now" in check.frame.columns]
-    rows = [
-        [row["end"], row["rule"], *(_cell(row, key, check) for key in keys), row["change"] or ""]
-        for row in check.frame.iter_rows(named=True)
-    ]
+    rows = check.frame.to_dicts()
+    cells = [[_HEADINGS[key] for key in keys]]
+    cells += [[_cell(row, key, check) for key in keys] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    heading, *lines = ("    " + "  ".join(map(str.ljust, one, widths)).rstrip() for one in cells)
+    texts = {str(rule): list(map(str, rule.conditions)) for rule in rules}
+    parts: list[RenderableType] = [plain(check.verdict, "bold"), "", plain(heading, "bold")]
+    for row, line in zip(rows, lines, strict=True):
+        first, *rest = texts.get(row["rule"], [row["rule"]])
+        parts += [WrappedRule([f"{row['end']}: {first}", *rest]), plain(line)]
+        parts += [plain(f"    {row['change']}", "yellow")] if row["change"] else []
     legend = "Each cell is before > now."
     if "precision" in keys and check.frame["precision_expected"].count():
         legend += " In brackets is what was expected on new rows."
     legend += " A change is named if it is beyond chance, and more than 5% of the figure."
-    table = grid(["End", "Rule", *(_HEADINGS[key] for key in keys), "Change"], rows)
-    for column in table.columns[2:-1]:
-        column.no_wrap = True
-    return Group(plain(check.verdict, "bold"), "", table, "", plain(legend, "dim"))
+    return Group(*parts, "", plain(legend, "dim"))
 
 
 def _cell(row: dict[str, Any], key: str, check: "Check") -> str:
