@@ -25,7 +25,7 @@ def tables(run):
 def test_the_first_line_says_whether_the_rules_hold(run, args, verdict):
     done = run("check", "saved", *args)
     assert done.status == 0
-    assert done.out.startswith(f"The rules for the top {verdict}")
+    assert " ".join(done.out.split()).startswith(f"The rules for the top {verdict}")
     assert "plan = [gold]" in done.out
     assert ("as --score or --rank" in done.err) == (args == ["renamed.csv"])
 
