@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from textwrap import wrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rankwise.core.wording import counted
 from rankwise.report.safety import printable
@@ -32,6 +32,16 @@ _MOST_STRETCH = 1.6
 def joined_by_and(conditions: Sequence[str]) -> list[str]:
     """A rule in pieces, for `Canvas.wrapped`."""
     return [conditions[0], *(f"and {text}" for text in conditions[1:])]
+
+
+class Row(NamedTuple):
+    section: int
+    is_heading: bool
+    text: str
+
+    @property
+    def lines(self) -> float:
+        return self.text.count("\n") + (1.6 if self.is_heading else 1.25)
 
 
 class Canvas:
@@ -112,7 +122,7 @@ class Canvas:
         self._add_text()
         if self.may_grow:
             return max(_TALLEST / self.line - _MARGIN_LINES, self.height / self.line)
-        return self.height / self.line - _SPARE_LINES
+        return self.height / self.line - _SPARE_LINES * bool(self.figure.get_layout_engine())
 
     def rows_that_fit(self, lines: Sequence[float]) -> int:
         """How many of the first rows to draw, where each takes so many lines. At least one."""
@@ -125,30 +135,32 @@ class Canvas:
         """Let y count lines of text from the top. A few are not stretched over tall axes."""
         self.ax.set_ylim(max(lines, self.height / self.line / _MOST_STRETCH), 0)
 
-    def name_sections(self, sections: Mapping[str, Sequence[str]]) -> list[list[float]]:
-        """Name rows under headings, and return their y: whole sections, or part of the first."""
+    def section_rows(self, sections: Mapping[str, Sequence[str]]) -> list[Row]:
+        """Each heading and each name, wrapped to stand left of the axes."""
         width = 0.45 * self.width
-        rows = [
-            (section, not i, self.wrapped([name], width * (1 if i else 0.88)))  # Bold is wider.
+        return [
+            Row(section, not i, self.wrapped([name], width * (1 if i else 0.88)))  # Bold is wider.
             for section, (heading, names) in enumerate(sections.items())
             for i, name in enumerate([heading, *names])
         ]
-        heights = [text.count("\n") + 1.1 + 0.4 * is_heading for _, is_heading, text in rows]
-        count = self.rows_that_fit(heights)
-        if count < len(rows) and rows[count][0]:
-            count = self.rows_that_fit(heights[: sum(row[0] < rows[count][0] for row in rows)])
-        rows, ends = rows[:count], list(accumulate(heights[:count], initial=0.0))
-        ys = [end - row[2].count("\n") / 2 - 0.55 for end, row in zip(ends[1:], rows, strict=True)]
-        self.ax.set_yticks(ys, [row[2] for row in rows], fontsize="small", **LITERAL)
+
+    def name_sections(self, sections: Mapping[str, Sequence[str]]) -> list[list[float]]:
+        """Name rows under headings, and return their y: whole sections, or part of the first."""
+        rows = self.section_rows(sections)
+        count = self.rows_that_fit([row.lines for row in rows])
+        if count < len(rows) and (cut := rows[count].section):
+            count = self.rows_that_fit([row.lines for row in rows if row.section < cut])
+        rows = rows[: max(count, 2)]
+        ends = list(accumulate(row.lines for row in rows))
+        ys = [end - len(row.text.split("\n")) / 2 for end, row in zip(ends, rows, strict=True)]
+        self.ax.set_yticks(ys, [row.text for row in rows], fontsize="small", **LITERAL)
         self.ax.tick_params(axis="y", which="both", left=False, right=False)
-        self.span_lines(ends[-1] + 0.2)
-        places: list[list[float]] = []
-        for (_, is_heading, _), y, label in zip(rows, ys, self.ax.get_yticklabels(), strict=True):
-            label.set_fontweight("bold" if is_heading else "normal")
-            if is_heading:
-                places.append([])
-            else:
-                places[-1].append(y)
+        self.span_lines(max(ends, default=0) + 0.2)
+        places: list[list[float]] = [[] for row in rows if row.is_heading]
+        for row, y, label in zip(rows, ys, self.ax.get_yticklabels(), strict=True):
+            label.set_fontweight("bold" if row.is_heading else "normal")
+            places[row.section] += [] if row.is_heading else [y]
+        self._lay_out()
         return places
 
     def name_rows(self, names: Sequence[Any], share: float = 0.4) -> None:

@@ -7,54 +7,59 @@ from rankwise.core.wording import counted
 from rankwise.report import Plain, segments
 from rankwise.report.figures.canvas import LITERAL, Canvas, joined_by_and
 
-_LISTS = {"entered": "Entered", "left": "Left", "rose": "Rose most", "fell": "Fell most"}
-_MOST_MOVES = 8  # In each list.
+_LISTS = {"entered": "Entered", "left": "Left", "rose": "Rose", "fell": "Fell"}
+_MOST_MOVES = 5  # In each list.
 _ROW = 1.5  # In lines of text.
 
 
 def moves(canvas: Canvas, content: Plain) -> None:
-    """An arrow from each row's old position to its new one. Without rows, only their counts."""
+    """A bar for the places that each listed row gained or lost. Without rows, only their counts."""
     ax, top = canvas.ax, content["n_top_before"]
     title = f"Of the old top {top:,}, {content['n_stayed']:,} stayed"
     lists = {name: content["lists"][name] for name in _LISTS if content["lists"][name]}
     canvas.without_frame()
+    canvas.label(title=title, x="Places lost and gained" if lists else "Rows")
+    ax.set_xticks([])
     if not lists:
-        canvas.label(title=title, x="Rows")
         _draw_counts(canvas, content)
         return
-    ax.set_xscale("log")
-    ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.minorticks_off()
-    ax.set_xlim(0.8, 1.25 * max(content["n_before"], content["n_after"]))
-    marks = {
-        "before": {"marker": "o", "color": canvas.ink, "fillstyle": "none", "markersize": 4},
-        "rose to": {"marker": "<", "color": canvas.color(0), "markersize": 5},
-        "fell to": {"marker": ">", "color": canvas.color(1), "markersize": 5},
-    }
-    handles = [ax.plot([], [], linestyle="", **style)[0] for style in marks.values()]
-    cut = ax.axvline(content["n_top_after"] + 0.5, color=canvas.ink, linestyle=":", linewidth=0.8)
-    canvas.legend([*handles, cut], [*marks, "top ends"])
-    canvas.label(title=title, x="Position")
-
-    most = max(1, min(_MOST_MOVES, int((canvas.room / len(lists) - 1.5) / 1.1)))
-    sections = {}
-    for name, rows in lists.items():
-        ids = canvas.short_names([row["id"] for row in rows[:most]], 0.4 * canvas.width)
-        sections[f"{_LISTS[name]} ({len(ids)} of {content[f'n_{name}']:,})"] = ids
+    sections = _sections_that_fit(canvas, content, lists)
     places = canvas.name_sections(sections)
-    for (name, rows), ys in zip(lists.items(), places, strict=False):
-        style = marks["rose to" if name in ("entered", "rose") else "fell to"]
-        for row, y in zip(rows, ys, strict=False):
-            before, after = row["before"], row["after"]
-            if before and after:
-                ax.plot([before, after], [y, y], "-", color=style["color"], linewidth=1)
-            else:
-                word = "gone" if before else "new"
-                canvas.write(word, (before or after, y), (5, 0), fontsize="x-small")
-            for position, mark in ((before, marks["before"]), (after, style)):
-                if position:
-                    ax.plot(position, y, **mark)
+    drawn = [
+        pair
+        for rows, ys in zip(lists.values(), places, strict=False)
+        for pair in zip(rows, ys, strict=False)
+    ]
+    changes, texts = [row["change"] or 0 for row, _ in drawn], [_moved(row) for row, _ in drawn]
+    colors = [canvas.color(change < 0) for change in changes]
+    ax.barh([y for _, y in drawn], changes, 0.7, color=colors)
+    ax.axvline(0, color=canvas.ink, linewidth=0.6)
+    low, high = min([*changes, -1]), max([*changes, 1])
+    for_bars = max(0.2, 1 - (max(map(canvas.measure, texts), default=0) + 4) / canvas.width)
+    ax.set_xlim(low, right := low + (high - low) / for_bars)
+    for text, (_, y) in zip(texts, drawn, strict=True):
+        canvas.write(text, (right, y), ha="right", annotation_clip=False)
     canvas.left_out(len(places), len(lists), "list")
+
+
+def _sections_that_fit(canvas: Canvas, content: Plain, lists: Plain) -> dict[str, list[str]]:
+    """Under a heading for each list, the ids of its first rows. Each id may take two lines."""
+    ids = list(dict.fromkeys(row["id"] for rows in lists.values() for row in rows[:_MOST_MOVES]))
+    names = dict(zip(ids, canvas.short_names(ids, 0.75 * canvas.width), strict=True))
+    room = canvas.room
+    for most in range(_MOST_MOVES, 0, -1):
+        sections = {}
+        for name, rows in lists.items():
+            part = f"{most} of " * (content[f"n_{name}"] > most) + f"{content[f'n_{name}']:,}"
+            sections[f"{_LISTS[name]}: {part}"] = [names[row["id"]] for row in rows[:most]]
+        if sum(row.lines for row in canvas.section_rows(sections)) <= room:
+            break
+    return sections
+
+
+def _moved(row: Plain) -> str:
+    before, after = (f"{row[key]:,}" if row[key] else "absent" for key in ("before", "after"))
+    return f"{before} to {after}"
 
 
 def _draw_counts(canvas: Canvas, content: Plain) -> None:
@@ -62,7 +67,7 @@ def _draw_counts(canvas: Canvas, content: Plain) -> None:
     counts = [content[f"n_{name}"] for name in names]
     bars = canvas.ax.barh(range(len(names)), counts, 0.6, color=canvas.color(0))
     canvas.ax.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize="small", **LITERAL)
-    canvas.ax.set(xlim=(0, 1.25 * max(*counts, 1)), xticks=[])
+    canvas.ax.set_xlim(0, 1.25 * max(*counts, 1))
     canvas.name_rows([name.capitalize() for name in names])
 
 
@@ -71,7 +76,7 @@ def orders(canvas: Canvas, found: Plain) -> None:
     from matplotlib.patches import Rectangle
 
     ax, labels = canvas.ax, found["labels"]
-    canvas.label(title=segments.headline(found))
+    canvas.label(title=segments.headline(found), x="Each label's position")
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     room, width = canvas.room, canvas.width
@@ -98,7 +103,7 @@ def orders(canvas: Canvas, found: Plain) -> None:
     wide = canvas.measure(first) + canvas.line
     names = canvas.short_names(shown, width - wide - len(own) * cell - 4)
     left = max(map(canvas.measure, names)) + 4 + wide
-    cell = min(2 * cell, (width - left) / max(1, len(own)))
+    cell = min(3 * cell, (width - left) / max(1, len(own)))
     xs = [left - wide / 2, *(left + cell * (i + 0.5) for i in range(len(own)))]
     for x, heading in zip(xs, [first, *ascii_uppercase], strict=False):
         canvas.write(heading, (x, _ROW / 2), ha="center", weight="bold")

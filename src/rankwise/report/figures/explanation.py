@@ -76,7 +76,9 @@ def _draw_pairs(canvas: Canvas, pairs: list[_Pair], names: list[str]) -> int:
         for i, pair in enumerate(pairs)
     ]
     heights = [
-        len(heading.splitlines() + text.splitlines()) + _BAR * len(pair.shares) + _GAP
+        len(heading.splitlines() + text.splitlines())
+        + _BAR * len(pair.shares)
+        + _GAP * (1 + bool(heading))
         for heading, text, pair in blocks
     ]
     blocks, y = blocks[: canvas.rows_that_fit(heights)], 0.0
@@ -86,6 +88,7 @@ def _draw_pairs(canvas: Canvas, pairs: list[_Pair], names: list[str]) -> int:
             if words:
                 y += len(words.splitlines())
                 canvas.write(words, (0, y), (0, 0.5), va="bottom", weight=weight)
+                y += _GAP * (weight == "bold")
         for share, style in zip(pair.shares, styles, strict=False):
             ax.barh(y + _BAR / 2, share, 0.85 * _BAR, **style)
             canvas.write(percent(share), (share, y + _BAR / 2), (2, -0.5), fontsize="x-small")
