@@ -21,7 +21,6 @@ from rankwise.rankings.contests import Contests
 from rankwise.reading.votes.read_votes import LabeledVotes
 
 FEW_GROUPS = 10
-_KEPT = 0.9  # So that sides which are unbalanced only by chance leave a variance as it is.
 _FEW_EFFECTIVE_GROUPS = 4  # Below this, a 95% interval is about twice as wide as with many.
 
 
@@ -48,14 +47,10 @@ def rank_labels(
 
     order = _best_first(fit.point.strengths, ranked)
     strengths = fit.point.strengths[order] - fit.point.strengths[order].mean()
-    own, gaps, _ = errors.variances.parts()
-    doubts = fit.doubts - fit.doubts[order].mean()
-    own = np.maximum(own, _KEPT * own + doubts**2)
-    if gaps.size:
-        gaps = (gaps + np.subtract.outer(doubts, doubts) ** 2)[np.ix_(order, order)]
+    own, gaps, _ = errors.variances.of_ranked(order, fit.doubts).parts()
     margins = Margins.of(
         strengths,
-        np.sqrt(own[order]),
+        np.sqrt(own),
         np.sqrt(gaps),
         errors.freedom[order],
         fit.connections.islands[order],

@@ -16,6 +16,7 @@ from rankwise.leaderboards.model import MAX_DENSE, Point, evaluate
 from rankwise.rankings.contests import Contests
 
 _N_PROBES = 32
+_KEPT = 0.9  # So that sides which are unbalanced only by chance leave a variance as it is.
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Variances:
 
     def parts(self) -> tuple[Floats, Floats, Floats]:
         return self.strengths, self.gaps, self.effects
+
+    def of_ranked(self, order: Integers, doubts: Floats) -> "Variances":
+        """Those of the labels in `order`, widened by the `doubts` about an undetected side."""
+        own, gaps, doubts = self.strengths[order], self.gaps, doubts[order] - doubts[order].mean()
+        if gaps.size:
+            gaps = gaps[np.ix_(order, order)] + np.subtract.outer(doubts, doubts) ** 2
+        return Variances(np.maximum(own, _KEPT * own + doubts**2), gaps, self.effects)
 
 
 @dataclass(frozen=True)
