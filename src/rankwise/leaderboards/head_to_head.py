@@ -4,7 +4,7 @@ The strengths give each pair's share of the points, and one more number gives it
 record then corrects those as far as the records differ from the model by more than chance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -44,6 +44,12 @@ class HeadToHead:
         ties = _ties(shares, rate)
         ties = _shrunk(tied, ties, ties * (1 - ties), n * worth)
         return cls(strengths, rate, pairs, shares, ties)
+
+    def among_first(self, n: int) -> Self:
+        """The same chances for only the first labels."""
+        kept = (self.pairs < n).all(axis=1)
+        pairs, shares, ties = self.pairs[kept], self.shares[kept], self.ties[kept]
+        return replace(self, strengths=self.strengths[:n], pairs=pairs, shares=shares, ties=ties)
 
     def all_shares(self) -> Floats:
         shares: Floats = expit(self.strengths[:, None] - self.strengths)

@@ -24,6 +24,7 @@ from rankwise.leaderboards.planning import plan_votes
 from rankwise.leaderboards.ranges import Margins
 from rankwise.reading.layout.names import matches
 from rankwise.report import leaderboard as views
+from rankwise.report import leaderboard_page as page
 from rankwise.report.figures.base import Figures, PlottedResult
 from rankwise.report.figures.leaderboard import FIGURES
 from rankwise.report.latex import to_latex
@@ -258,8 +259,16 @@ class Leaderboard(PlottedResult):
         return self._content(self.table, self.wins)
 
     def _page(self) -> str:
-        compared = pl.col("other").is_in(self.labels[: views.MAX_COMPARED])
-        return views.to_page(self._head(self.wins.filter(compared)), self._shared_notes())
+        n = min(len(self.table), page.MAX_LISTED)
+        chances, islands = self._head_to_head.among_first(n), self._margins.islands[:n]
+        matchups = page.Matchups(
+            wins=np.array([chances.chances(row)[0] for row in range(n)]),
+            shares=chances.all_shares(),
+            is_better=np.array([self._verdicts(row)[:n] > 0 for row in range(n)]),
+            is_joined=islands[:, None] == islands,
+        )
+        records = self.wins.filter(pl.col("other").is_in(self.labels[: page.MAX_IN_GRID]))
+        return page.to_page(self._head(records), matchups, self._shared_notes())
 
     def _view(self, screen: Any) -> Any:
         return views.to_terminal(self._head(self.wins.clear()), screen)
@@ -277,7 +286,9 @@ class Leaderboard(PlottedResult):
         """What the views show: the first rows, and what they must know of the whole."""
         return self._content(self.table.head(views.MAX_SHOWN), wins) | {
             "n_labels": len(self.table),
-            "n_leaders": (self.table["position_low"] == 1).sum(),
+            "leaders": self.table.filter(position_low=1)["label"].to_list(),
+            "is_joined": np.ptp(self._margins.islands) == 0,
+            "note_codes": {note.code for note in self.notes},
             "tests_gaps_together": self._tests_gaps_together,
             "pinned": self._pinned,
         }

@@ -1,26 +1,30 @@
-"""A leaderboard for the terminal and as a page, and its other tables for the terminal.
+"""What every view says of a leaderboard, and its tables for the terminal.
 
 A `board` is the data of `to_dict` for the first labels, with a few facts about the whole.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
 from typing import TYPE_CHECKING, Any
 
+from rich.cells import cell_len
 from rich.console import ConsoleOptions, Group, RenderableType
+from scipy.special import expit
 
-from rankwise.core.notes import Note
 from rankwise.core.wording import counted, percent
 from rankwise.report.terminal import grid, plain
-from rankwise.report.theme import render
 
 if TYPE_CHECKING:
     import polars as pl
 
-MAX_SHOWN = 1_000  # The rows of any table in a view.
-MAX_COMPARED = 25  # The labels in the page's table of wins.
+MAX_SHOWN = 1_000  # The rows of a table in the terminal.
 _BAR_CELLS = 30
-_NARROWEST_WITH_BARS = 100
+_NAME_CELLS = 24  # A narrow screen loses figures before it gives long labels less than this.
+# The notes that undermine even a clear first place.
+_RESERVATIONS = {
+    "one-order-fits-badly": "one order fits the {} badly",
+    "side-unknown": "a favoured side could be the reason",
+    "labels-in-one-group": "some labels have {} in only one group",
+}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
 
@@ -29,6 +33,27 @@ def heading(board: dict[str, Any]) -> str:
     noun = ("vote" if board["is_pairs"] else "ranking") + ("" if board["n_rankings"] == 1 else "s")
     groups = f" in {board['n_groups']:,} groups" if board["n_groups"] else ""
     return f"{board['n_labels']:,} labels, from {board['n_rankings']:,.10g} {noun}{groups}"
+
+
+def headline(board: dict[str, Any]) -> tuple[str, str]:
+    """The answer in two parts: the leader, or "" if none can be named, and the rest."""
+    first, second = board["table"][:2]
+    unit, n_leaders = "votes" if board["is_pairs"] else "rankings", len(board["leaders"])
+    if not board["is_joined"]:
+        return "", f"No chain of {unit} joins all the labels, so none is shown to be first"
+    if n_leaders == board["n_labels"]:
+        return "", f"The {unit} do not show which label is first"
+    if first["position_high"] == 1:
+        for code, reservation in _RESERVATIONS.items():
+            if code in board["note_codes"]:
+                return first["label"], f" leads, but {reservation.format(unit)}"
+        among = " among the ranked labels" if "labels-not-ranked" in board["note_codes"] else ""
+        return first["label"], f" is clearly first{among}"
+    if n_leaders == 1:
+        return first["label"], " leads, but is not clearly ahead of every other label"
+    if first["strength"] - second["strength"] < 1e-6:
+        return "", f"The lead is shared, and {n_leaders:,} labels could be first"
+    return first["label"], f" leads, but {counted(n_leaders - 1, 'other label')} could be first"
 
 
 def position_range(row: dict[str, Any]) -> str:
@@ -71,11 +96,35 @@ def _left_out(n_rows: int) -> list[str]:
     return [text] if n_rows > MAX_SHOWN else []
 
 
-def _effects(board: dict[str, Any]) -> list[tuple[str, str, str]]:
-    return [
-        (one["name"], f"{one['effect']:+.3g}", f"{one['low']:+.3g} to {one['high']:+.3g}")
-        for one in board["effects"]
-    ]
+def effects_in_words(board: dict[str, Any]) -> list[str]:
+    """For each effect, the share of the points that it gives to one of two equal labels."""
+    sentences = []
+    for one in board["effects"]:
+        effect, low, high = one["effect"], one["low"], one["high"]
+        if one["name"] == "side":
+            step, who = (1.0, "the left side") if effect >= 0 else (-1.0, "the right side")
+        else:
+            step = _telling_step(max(abs(low), abs(high)))
+            who = f"the one whose {one['name']} is higher by {_in_full(step)}"
+        least, share, most = map(percent, sorted(expit(step * x) for x in (low, effect, high)))
+        sentences.append(
+            f"Between equal labels, {who} gets {share} of the points "
+            f"({level_of(board['confidence'])} interval: {least} to {most})."
+            + " That could be chance."
+            * (low <= 0 <= high)
+        )
+    return sentences
+
+
+def _telling_step(effect: float) -> float:
+    """One unit, or a power of ten if one unit would round to no effect or to a certain win."""
+    if effect == 0 or 0.04 <= effect <= 4:
+        return 1.0
+    return 10.0 ** math.floor(-math.log10(effect))
+
+
+def _in_full(power_of_ten: float) -> str:
+    return f"{power_of_ten:,.{max(0, -round(math.log10(power_of_ten)))}f}"
 
 
 def allowed_for(board: dict[str, Any]) -> list[str]:
@@ -83,21 +132,28 @@ def allowed_for(board: dict[str, Any]) -> list[str]:
     return ["the side" if one["name"] == "side" else one["name"] for one in board["effects"]]
 
 
-def _moves(board: dict[str, Any]) -> list[str]:
+def movers(board: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows whose position the adjustments changed, the furthest first."""
+
+    def distance(row: dict[str, Any]) -> int:
+        return int(abs(row["position"] - row.get("position_unadjusted", row["position"])))
+
+    return sorted(filter(distance, board["table"]), key=distance, reverse=True)
+
+
+def moves_in_words(board: dict[str, Any]) -> list[str]:
     """What the adjustments did to the first place, and to the label that they moved furthest."""
     if not board["effects"]:
         return []
     *others, last = allowed_for(board)
     allowed = f"{', '.join(others)} and {last} were" if others else f"{last} was"
-    moved = [row for row in board["table"] if row["position"] != row["position_unadjusted"]]
-    if not moved:
+    if not (moved := movers(board)):
         return [f"These positions were the same before {allowed} allowed for."]
-    furthest = max(moved, key=lambda row: abs(row["position"] - row["position_unadjusted"]))
     return [
         f"{row['label']} is {_ordinal(row['position'])}, and was "
         f"{_ordinal(row['position_unadjusted'])} before {allowed} allowed for."
-        for row in moved
-        if row is furthest or 1 in (row["position"], row["position_unadjusted"])
+        for row in sorted(moved, key=lambda row: row["position"])
+        if row is moved[0] or 1 in (row["position"], row["position_unadjusted"])
     ]
 
 
@@ -109,46 +165,47 @@ def _ordinal(n: int) -> str:
 
 
 def to_terminal(board: dict[str, Any], screen: ConsoleOptions) -> RenderableType:
-    """A row for each label, and the effects. A wide screen also draws each range of positions."""
-    table, level = board["table"], level_of(board["confidence"])
-    header = ["Position", "Label", "Could be", *figures_of(board, table[0])]
-    rows = [
-        [
-            f"{row['position']:,}",
-            row["label"],
-            position_range(row),
-            *(" ".join(figure).strip() for figure in figures_of(board, row).values()),
-        ]
-        for row in table
-    ]
-    if screen.max_width >= _NARROWEST_WITH_BARS + sum(len(title) + 2 for title in header[4:-1]):
-        header.append("")
-        last = max(row["position_high"] for row in table)
-        for cells, row in zip(rows, table, strict=True):
-            cells.append(_bar(row, last, ".=#" if screen.ascii_only else "·━●"))
-    if table[0]["position_high"] == 1:
-        verdict = "The first place is clear."
-    elif board["n_leaders"] == 1:
-        verdict = "The leader is not clearly ahead of every other label."
-    else:
-        verdict = f"{board['n_leaders']:,} labels could be first."
+    """The answer, a row for each label, and the effects. Ranges are drawn if there is room."""
+    table = board["table"]
+    figures = [figures_of(board, row) for row in table]
+    columns = {
+        "#": [f"{row['position']:,}" for row in table],
+        "Label": [row["label"] for row in table],
+        "Could be": [position_range(row) for row in table],
+        **{title: [" ".join(one[title]).strip() for one in figures] for title in figures[0]},
+    }
+    widths = {title: max(map(cell_len, [title, *cells])) for title, cells in columns.items()}
+
+    def room() -> int:
+        return screen.max_width + 2 - sum(widths[title] + 2 for title in columns)
+
+    while len(columns) > 4 and room() < min(_NAME_CELLS - widths["Label"], 0):
+        columns.popitem()
+    last = max(row["position_high"] for row in table)
+    if (cells := min(last, _BAR_CELLS, room() - 2)) >= min(last, _BAR_CELLS // 2):
+        signs = ".=#" if screen.ascii_only else "·━●"
+        columns[""] = [_bar(row, last, cells, signs) for row in table]
     lines = [
         *_left_out(board["n_labels"]),
-        f"Each range is a {level} interval for that label. {verdict}",
+        f"Each range is a {level_of(board['confidence'])} interval for that label.",
     ]
     if board["pinned"] is not None:
         lines.append(f"Each margin of Elo is that of the gap to {board['pinned']}.")
-    parts: list[RenderableType] = [plain(heading(board)), "", grid(header, rows), ""]
-    parts += map(plain, lines)
-    if effects := _effects(board):
-        parts += ["", grid(["Allowed for", "Log odds per unit", f"{level} interval"], effects)]
-        parts += ["", *map(plain, _moves(board))]
-    return Group(*parts)
+    if board["effects"]:
+        lines += ["", *effects_in_words(board), *moves_in_words(board)]
+    return Group(
+        plain("".join(headline(board)) + ".", "bold"),
+        plain(heading(board)),
+        "",
+        grid([*columns], zip(*columns.values(), strict=True)),
+        "",
+        *map(plain, lines),
+    )
 
 
 def versus_to_terminal(label: str, table: "pl.DataFrame", confidence: float) -> RenderableType:
     """The table that `versus` gave for this label."""
-    header = ["Against", "Wins", "Ties", "Loses", "Difference", "Could be", "Verdict"]
+    header = ["Against", "Wins", "Ties", "Loses", "Gap", "Could be", "Verdict"]
     rows = [
         [
             other,
@@ -165,7 +222,7 @@ def versus_to_terminal(label: str, table: "pl.DataFrame", confidence: float) -> 
         f"clearly worse than {worse:,}."
     )
     level = (
-        f"The differences are of strength. Their {level_of(confidence)} intervals allow for making "
+        f"The gaps are of strength. Their {level_of(confidence)} intervals allow for making "
         "all these comparisons."
     )
     return Group(
@@ -183,66 +240,8 @@ def next_votes_to_terminal(table: "pl.DataFrame") -> RenderableType:
     return Group(plain(title), "", grid(["Left", "Right", "Votes"], rows), "", *map(plain, lines))
 
 
-def _bar(row: dict[str, Any], last: int, signs: str) -> str:
-    width = min(last, _BAR_CELLS)
+def _bar(row: dict[str, Any], last: int, width: int, signs: str) -> str:
     low, at, high = (
         (row[key] - 1) * width // last for key in ("position_low", "position", "position_high")
     )
     return "".join(signs[(low <= cell <= high) + (cell == at)] for cell in range(width))
-
-
-@dataclass(frozen=True)
-class Record:
-    """One label's results against another."""
-
-    wins: float
-    losses: float
-    ties: float
-
-    @property
-    def total(self) -> float:
-        return self.wins + self.losses + self.ties
-
-    @property
-    def share(self) -> float:
-        return (self.wins + self.ties / 2) / self.total
-
-    @property
-    def shade(self) -> str:
-        """The class of its cell: the darker, the further the share is from a half."""
-        depth = min(int(abs(self.share - 0.5) * 8 + 0.5), 3)
-        return f"{'top' if self.share > 0.5 else 'bottom'} depth{depth}"
-
-
-def to_page(board: dict[str, Any], notes: Sequence[Note]) -> str:
-    """The whole report. The same data gives the same bytes."""
-    table, records = board["table"], {}
-    for row in board["wins"]:
-        records[row["label"], row["other"]] = Record(row["wins"], row["losses"], row["ties"])
-        records[row["other"], row["label"]] = Record(row["losses"], row["wins"], row["ties"])
-    last = max(row["position_high"] for row in table)
-    return render(
-        "leaderboard/page.html",
-        board=board,
-        table=table,
-        heading=heading(board),
-        level=level_of(board["confidence"]),
-        figures=[figures_of(board, row) for row in table],
-        left_out=_left_out(board["n_labels"]),
-        effects=_effects(board),
-        moves=_moves(board),
-        last=last,
-        ticks=_ticks(last),
-        compared=table[:MAX_COMPARED],
-        records=records,
-        warnings=[note for note in notes if note.severity == "warning"],
-        remarks=[note for note in notes if note.severity != "warning"],
-        position_range=position_range,
-    )
-
-
-def _ticks(n_labels: int) -> list[int]:
-    """Position 1, and up to six round ones."""
-    steps = (first * 10**power for power in range(9) for first in (1, 2, 5))
-    step = next(step for step in steps if n_labels // step <= 6)
-    return sorted({1, *range(step, n_labels + 1, step)})
