@@ -25,6 +25,7 @@ from rankwise.rankings.matrix import (
     near_one,
 )
 from rankwise.report.base import Result
+from rankwise.report.origin import records_origin
 
 _FIGURES = {"ranking": "int64", "distance": "float64", "optimal": "bool", "n_rankings": "float64"}
 _MIN_SPARSE_LABELS = 5
@@ -100,6 +101,7 @@ class Consensus(Result):
         return cls(ranking, distance, optimal, held, notes_from_records(state["notes"]), labels)
 
 
+@records_origin("Y")
 def consensus(Y: Any, sample_weight: Any = None) -> Consensus:
     """Return the ranking with the least total Kendall distance to the rows of `Y`.
 

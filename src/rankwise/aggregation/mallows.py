@@ -35,6 +35,7 @@ from rankwise.rankings.matrix import (
     preference_counts,
 )
 from rankwise.report.base import Result
+from rankwise.report.origin import records_origin
 
 MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
 _LAYOUT = {"center": Array("int64", "m"), "theta": number, "labels": ([str], NoneType)}
@@ -97,6 +98,7 @@ class Mallows(Result):
         return self.center.tobytes(), self.theta
 
     @classmethod
+    @records_origin("Y")
     def fit(cls, Y: Any, sample_weight: Any = None) -> Self:
         """Fit by maximum likelihood to the rank matrix Y, of shape (n_rows, n_labels).
 

@@ -20,6 +20,7 @@ from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights,
 from rankwise.rankings.plackett_luce.fitting import fit_strengths
 from rankwise.rankings.plackett_luce.likelihood import Orders, order_terms
 from rankwise.report.base import Result
+from rankwise.report.origin import records_origin
 
 _LAYOUT = {"strengths": Array("float64", "m"), "labels": ([str], type(None)), "notes": [dict]}
 
@@ -76,6 +77,7 @@ class PlackettLuce(Result):
         return self.strengths.tobytes(), self.labels
 
     @classmethod
+    @records_origin("Y")
     def fit(cls, Y: Any, sample_weight: Any = None, *, prior: float | str = 0.0) -> Self:
         """Fit by maximum likelihood to the rank matrix Y, of shape (n_rows, n_labels).
 

@@ -5,30 +5,30 @@ the command lacks.
 """
 
 import re
+import shlex
 import sys
-from argparse import ArgumentParser, BooleanOptionalAction
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from functools import partial
 
-from rankwise.core.wording import QUOTED, shortened
+from rankwise.core.wording import QUOTED, advise, adviser, shortened
+from rankwise.report.origin import HOW_IT_RUNS, Origin, file_names
 
 OPTION = r"(?<![\w/`])`([a-z][a-z_]*)(?:=([^`]*))?`(?!\.?\w)"
 
 # The options that a command takes under another name.
 _OTHER_NAMES = {"sample_weight": "weight", "groups": "group", "dialect": "sql"}
 
-_command: ContextVar[ArgumentParser | None] = ContextVar("command", default=None)
-
 
 @contextmanager
 def advising_for(command: ArgumentParser) -> Iterator[None]:
-    """Inside this block, notes name the flags of `command`."""
-    token = _command.set(command)
+    """Inside this block, notes and pages name the flags of `command`."""
+    token = adviser.set(partial(as_flags, command=command))
     try:
         yield
     finally:
-        _command.reset(token)
+        adviser.reset(token)
 
 
 def as_flags(message: str, command: ArgumentParser | None) -> str:
@@ -69,6 +69,23 @@ def flag_for(command: ArgumentParser, option: str, value: str | None) -> str | N
     return None
 
 
+def command_origin(args: Namespace) -> Origin:
+    """The command's files, and the flags that were given. Those for output may name a row."""
+    groups = [group for group in args.parser._action_groups if group.title != "output"]
+    options = []
+    for action in (action for group in groups for action in group._group_actions):
+        value = getattr(args, action.dest, action.default)
+        if not action.option_strings or value == action.default or action.dest in HOW_IT_RUNS:
+            continue
+        if isinstance(value, bool):
+            options.append(flag_for(args.parser, action.dest, str(value)))
+        elif action.nargs != 0:
+            texts = value if isinstance(value, list) else [value]
+            options += [shlex.join([action.option_strings[0], str(text)]) for text in texts]
+    files = args.files if "files" in args else [args.file]
+    return Origin(file_names(files), tuple(dict.fromkeys(filter(None, options))))
+
+
 def print_message(message: str) -> None:
     from rankwise.report.safety import escaped
 
@@ -78,4 +95,4 @@ def print_message(message: str) -> None:
 def print_notes(notes: Iterable[str]) -> None:
     """Warnings also start with "Note:", because users' scripts look for that prefix."""
     for note in notes:
-        print_message(f"Note: {as_flags(note, _command.get())}")
+        print_message(f"Note: {advise(note)}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import rankwise
 from rankwise.cli import flags
-from rankwise.cli.messages import print_notes
+from rankwise.cli.messages import command_origin, print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, shown
@@ -89,6 +89,7 @@ def write_result(
     """
     if getattr(args, "plot", None):  # First, as the result may lack what the figure needs.
         _write_plot(args, result)
+    command_origin(args).record_on(result)
     if args.report:
         result._write_page(args.report, **page)
     if args.save:

@@ -19,6 +19,7 @@ from rankwise.explanation.ends.sizes import end_size
 from rankwise.explanation.explain import explain
 from rankwise.explanation.inputs.ranking import Ranking
 from rankwise.explanation.inputs.settings import Size, check_size
+from rankwise.report.origin import records_origin
 from rankwise.rules.usable_columns import NoColumnsError, identifies_rows, is_usable
 
 _LABELS = ("the risers", "the fallers")
@@ -27,6 +28,7 @@ _LABELS = ("the risers", "the fallers")
 _PRECISION_WEIGHT = 2
 
 
+@records_origin("before", "after")
 def compare(
     before: Any,
     after: Any,

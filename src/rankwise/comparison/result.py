@@ -1,6 +1,5 @@
 """What `compare` returns."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from types import NoneType
 from typing import Any, ClassVar, Self
@@ -170,8 +169,8 @@ class Comparison(PlottedResult):
         """
         return self._write_page(path, rows=check_rows(rows, REPORT_ROWS))
 
-    def _page(self, rows: int = REPORT_ROWS, advise: Callable[[str], str] = str) -> str:
-        return views.to_page(self._content(rows) | {"notes": self._shared_notes()}, advise)
+    def _page(self, rows: int = REPORT_ROWS) -> str:
+        return views.to_page(self._content(rows) | {"notes": self._shared_notes()})
 
     def _view(self, screen: Any) -> Any:
         return views.to_terminal(self._content(), screen)

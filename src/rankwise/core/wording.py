@@ -1,13 +1,22 @@
 """Helpers for the sentences of notes, errors and reports, and the natural order of names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 
 # Matches the user's own text in a message, which is always quoted with `repr`.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
 
+# Advice names options as Python's arguments. A running command rewrites them as its flags.
+adviser: ContextVar[Callable[[str], str]] = ContextVar("adviser", default=str)
+
 _LONGEST_SHOWN = 1_000
 _KEPT_AT_EACH_END = 120
+
+
+def advise(text: str) -> str:
+    """The text, with each option in backticks as its reader would give it."""
+    return adviser.get()(text)
 
 
 def shortened(text: str) -> str:

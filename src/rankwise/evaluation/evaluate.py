@@ -24,8 +24,10 @@ from rankwise.evaluation.result import Evaluation
 from rankwise.rankers.wrapper import best_of
 from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, from_scores, label_names
 from rankwise.rankings.scores import Best, as_costs, finite_costs, scores_notes, sign_of
+from rankwise.report.origin import records_origin
 
 
+@records_origin("Y")
 def evaluate(
     rankers: Any,
     X: Any,

@@ -196,7 +196,9 @@ class Evaluation(PlottedResult):
         results = self.out_of_fold.filter(ranker=ranker, missing=self._least_missing)
         with show_progress(progress) as bar:
             answers = find_rules(X, results, self.truth, self.labels, explain, bar)
-            return Diagnosis(self._overview(ranker), answers, self._shared_notes())
+            diagnosis = Diagnosis(self._overview(ranker), answers, self._shared_notes())
+        self._origin.record_on(diagnosis)
+        return diagnosis
 
     def to_html(self, path: PagePath = None, diagnosis: Diagnosis | None = None) -> str:
         """Return the report, one page that works offline, and write it to `path` if given.

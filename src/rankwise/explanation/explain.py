@@ -20,20 +20,17 @@ from rankwise.core.progress import Progress, show_progress
 from rankwise.explanation.binning.candidates import bin_columns
 from rankwise.explanation.content.live import Live
 from rankwise.explanation.ends.cut_ends import cut_ends
-from rankwise.explanation.inputs.read_inputs import (
-    ColumnOptions,
-    LargeTable,
-    describe_origin,
-    read_inputs,
-)
+from rankwise.explanation.inputs.read_inputs import ColumnOptions, LargeTable, read_inputs
 from rankwise.explanation.inputs.settings import Settings
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.result import Explanation
 from rankwise.explanation.search.end_sizes import choose_end_sizes
 from rankwise.explanation.search.findings import check_width, search_rules
+from rankwise.report.origin import records_origin
 from rankwise.rules.measures import Measure
 
 
+@records_origin("data")
 def explain(
     data: Any,
     *,
@@ -159,7 +156,7 @@ def explain(
         check_width(cut)  # A search that is far too large is refused before the slow binning.
         binned = bin_columns(cut)
         findings = search_rules(binned, bar)
-    return Explanation(Live(findings, progress, describe_origin(data, options)))
+    return Explanation(Live(findings, progress))
 
 
 def _rank_by_model(

@@ -1,6 +1,6 @@
 """What `explain` returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -359,11 +359,10 @@ class Explanation(PlottedResult):
         self,
         rows: int = REPORT_ROWS,
         dialect: str = "standard",
-        advise: Callable[[str], str] = str,
         **prices: float | None,
     ) -> str:
         return showing.to_page(
-            self._parts, check_rows(rows, REPORT_ROWS), check_dialect(dialect), advise, **prices
+            self._parts, check_rows(rows, REPORT_ROWS), check_dialect(dialect), **prices
         )
 
     def _figure_data(self) -> Any:

@@ -1,6 +1,5 @@
 """Hand the parts of an explanation to the views, as the plain data that they take."""
 
-from collections.abc import Callable
 from typing import Any
 
 from rankwise.explanation.content.gains import gains_advice, gains_table
@@ -37,9 +36,7 @@ def for_figures(parts: Live | Saved) -> Plain:
     }
 
 
-def to_page(
-    parts: Live | Saved, n_rows: int, dialect: str, advise: Callable[[str], str], **prices: Any
-) -> str:
+def to_page(parts: Live | Saved, n_rows: int, dialect: str, **prices: Any) -> str:
     """The report. Of the table's cells, it holds only those of the rows that it lists."""
     n_rows = min(n_rows, parts.content.top.size)
     listing = parts.listing(0, n_rows) if n_rows and parts.holds_rows(0) else None
@@ -50,7 +47,6 @@ def to_page(
         sql=where_clause(rules, content.stored, dialect) if rules else None,
         dialect=dialect,
         rules_by_column=rules_by_column(parts.rules),
-        advise=advise,
     )
     details = shared_details(parts.details, parts.histograms, parts.rare)
     return views.to_page(priced(content, **prices), for_views(details), extras)

@@ -15,8 +15,10 @@ from rankwise.rankings.connections import check_prior
 from rankwise.reading.rankings.options import RankingOptions, split_names
 from rankwise.reading.votes.beside import Beside, adjustments
 from rankwise.reading.votes.read_votes import VoteOptions, read_votes
+from rankwise.report.origin import records_origin
 
 
+@records_origin("data")
 def leaderboard(
     data: Any,
     *,

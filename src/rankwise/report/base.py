@@ -14,6 +14,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.forks import check_polars_works
 from rankwise.core.notes import Note, note_records
 from rankwise.core.writing import write_whole
+from rankwise.report.origin import Origin
 
 FORMAT_VERSION = 1  # Of `to_dict`.
 NOTEBOOK_ROWS = 10  # Those that a page shows at first. A notebook keeps all that it is given.
@@ -25,6 +26,7 @@ class Result:
     """A subclass has `notes`, `_data` and `_page`. For `save`, it also has a state."""
 
     _is_loaded = False  # What a saved file holds has left already, so `to_dict` gives all of it.
+    _origin = Origin()  # See `records_origin`.
 
     if TYPE_CHECKING:
 
@@ -62,7 +64,9 @@ class Result:
         return tuple(shared_notes(self.notes))
 
     def _write_page(self, path: PagePath, **options: Any) -> str:
-        page = self._page(**options)
+        from rankwise.report.theme import with_origin
+
+        page = with_origin(self._page(**options), self._origin)
         if path is not None:
             write_whole(path, page.encode())
         return page

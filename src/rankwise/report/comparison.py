@@ -1,7 +1,5 @@
 """A comparison of two rankings, for the terminal and as one HTML file."""
 
-from collections.abc import Callable
-
 from rich.console import ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -52,8 +50,7 @@ def _first_rows(content: Plain) -> list[RenderableType]:
     return ["", table, *(Text(text, "dim") for text in _on_passing(lists))] if lists else []
 
 
-def to_page(content: Plain, advise: Callable[[str], str]) -> str:
-    """`advise` rewrites the options in a note as the reader would give them."""
+def to_page(content: Plain) -> str:
     explained = content["explained"]
     return render(
         "comparison.html",
@@ -69,7 +66,6 @@ def to_page(content: Plain, advise: Callable[[str], str]) -> str:
         titles=_TITLES,
         cells=_cells,
         notes=content["notes"],
-        advise=advise,
     )
 
 

@@ -1,7 +1,7 @@
 """An explanation for the terminal, as tables that read without a legend, and as a page."""
 
 import base64
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -194,7 +194,6 @@ class Extras:
     dialect: str = "standard"
     rules_by_column: Mapping[str, int] = field(default_factory=dict)  # In the full list.
     # Rewrites the `options` in a sentence as the reader would give them, such as with flags.
-    advise: Callable[[str], str] = str
 
 
 def to_page(content: Plain, details: Plain, extras: Extras | None = None) -> str:
@@ -211,7 +210,6 @@ def to_page(content: Plain, details: Plain, extras: Extras | None = None) -> str
         outcome=content["outcome"],
         notes=content["notes"],
         warnings=[note for note in content["notes"] if note.severity == "warning"],
-        advise=extras.advise,
         reasons={rule["rule"]: rule for rule in content["top"]["summary"]},
         listing=None if extras.rows is None else _listing(extras.rows, content),
         scorecard_finds=scorecard_finds,

@@ -9,7 +9,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rankwise.core.wording import counted, percent
+from rankwise.core.wording import advise, counted, percent
+from rankwise.report.origin import Origin
 from rankwise.report.safety import printable
 from rankwise.rules.values import to_text
 
@@ -36,6 +37,12 @@ def render(template: str, **content: object) -> str:
     )
     page = _environment().get_template(template)
     return page.render(content, style=style, script=script, policy=Markup(policy))
+
+
+def with_origin(page: str, origin: Origin) -> str:
+    """The page, with a first line that names its data and its options."""
+    line = _environment().get_template("origin.html").render(origin=origin)
+    return page.replace("<main>", f"<main>{line}", 1)
 
 
 def framed(page: str) -> str:
@@ -80,7 +87,7 @@ def _environment() -> Environment:
         amount=amount, commas="{:,}".format, counted=counted, percent=percent, with_code=with_code
     )
     environment.filters.update(cell=cell)
-    environment.globals.update(advise=str)  # A command may reword the options in notes.
+    environment.globals.update(advise=advise)
     environment.globals.update(on_fragile=FRAGILE)
     return environment
 

@@ -6,6 +6,8 @@ from typing import Any
 from rankwise.core.errors import InputError
 from rankwise.core.notes import warn_of
 from rankwise.core.state import is_fitted
+from rankwise.report.base import Result
+from rankwise.report.origin import Origin
 from rankwise.storage.archive import read_archive, reporting_damage, write_archive
 from rankwise.storage.migrations import migrate
 from rankwise.storage.models import from_stored, to_stored
@@ -36,6 +38,7 @@ def save(model: Any, path: str | os.PathLike[str], *, rows: bool | None = None) 
         raise InputError(
             f"This {type(model).__name__} is not fitted yet. Call fit before saving it."
         )
+    origin = {"origin": model._origin.to_plain()} if isinstance(model, Result) else {}
     if not rows and hasattr(model, "_without_rows"):
         model = model._without_rows()
     stored = to_stored(model)
@@ -45,7 +48,7 @@ def save(model: Any, path: str | os.PathLike[str], *, rows: bool | None = None) 
             "Nearest neighbours predict from their training rows, so they cannot be saved with "
             "`rows=False`. Give `rows=True`, or fit another ranker."
         )
-    write_archive(path, stored.kind, stored.content)
+    write_archive(path, stored.kind, stored.content | origin)
     warn_of(on_rows)
 
 
@@ -66,7 +69,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     archive = read_archive(path)
     with reporting_damage(path):
-        model = from_stored(migrate(archive))
+        stored = migrate(archive)
+        model = from_stored(stored)
+        if isinstance(model, Result):
+            Origin.from_plain(stored.content["origin"]).record_on(model)
         if not is_fitted(model):
             raise ValueError("its model is not fitted")
     return model

@@ -16,6 +16,7 @@ from rankwise.core.progress import show_progress
 from rankwise.core.wording import counted
 from rankwise.features.conversion import array_names
 from rankwise.reading.layout.names import find_column
+from rankwise.report.origin import records_origin
 from rankwise.rules.conditions import in_reading_order, meets_all
 from rankwise.rules.conditions.base import readings_for_rules
 from rankwise.rules.sql import stored_columns
@@ -27,6 +28,7 @@ from rankwise.subgroups.result import Segments
 from rankwise.subgroups.space import Space, condition_of, read_columns
 
 
+@records_origin("X")
 def segments(
     X: Any,
     Y: Any,

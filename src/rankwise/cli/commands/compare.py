@@ -1,12 +1,10 @@
 """Say how a ranking changed: who entered and left the top, and what marks the rows that moved."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from typing import Any
 
 import rankwise
 from rankwise.cli import flags
-from rankwise.cli.messages import as_flags
 from rankwise.cli.output import (
     add_plot_flags,
     add_result_flags,
@@ -78,8 +76,7 @@ def run(args: Namespace) -> None:
     check_outputs(inputs, out=args.out, report=args.report, save=args.save, plot=args.plot)
     files = [rankwise.scan_table(name, **flags.read_options(args)) for name in args.files]
     change = rankwise.compare(files[0], files[-1], progress=True, **options)
-    advise = partial(as_flags, command=args.parser)
-    write_result(args, change, lambda: change.moves, rows=rows, advise=advise)
+    write_result(args, change, lambda: change.moves, rows=rows)
 
 
 def _ranking(args: Namespace) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rankwise
-from rankwise.cli.messages import as_flags, print_notes
+from rankwise.cli.messages import advising_for, print_notes
 from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.parser import build_parser
 
@@ -55,7 +55,8 @@ def _explain_diabetes(report: Path) -> None:
     write_view(ex._view)
     print_notes(ex.notes)
     command = build_parser().parse_args(["explain", "-"]).parser  # The report advises its flags.
-    ex._write_page(report, advise=lambda text: as_flags(text, command))
+    with advising_for(command):
+        ex.to_html(report)
 
 
 def _predict_wine() -> None:

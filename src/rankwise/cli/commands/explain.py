@@ -8,7 +8,7 @@ from typing import Any
 
 import rankwise
 from rankwise.cli import flags
-from rankwise.cli.messages import as_flags, print_notes
+from rankwise.cli.messages import print_notes
 from rankwise.cli.output import (
     add_plot_flags,
     add_result_flags,
@@ -174,8 +174,7 @@ def run(args: Namespace) -> None:
         text = ex.to_sql("top", dialect) + "\n"
     elif why:
         text = to_json(why.to_dict()) if output_format(args) == "json" else f"{why}\n"
-    advise = partial(as_flags, command=args.parser)
-    page = {"rows": rows, "dialect": dialect, "advise": advise, **prices}
+    page = {"rows": rows, "dialect": dialect, **prices}
     if asked is None:
         write_result(args, ex, lambda: ex.rules, text=text, **page)
     else:

@@ -107,6 +107,7 @@ def add_flags(parser: ArgumentParser) -> None:
         default="auto",
         help="wins and losses added to each label; by default 0.5 if needed, and else 0",
     )
+    flag("--elo", metavar="N|LABEL=N", help="add Elo ratings with this mean, or pin one label")
     add_ranking_flags(parser)
     flag = add_result_flags(
         parser,
@@ -115,7 +116,6 @@ def add_flags(parser: ArgumentParser) -> None:
         saved="the leaderboard, for rankwise.load",
     )
     add_plot_flags(flag, "ranges (default), wins or critical-difference")
-    flag("--elo", metavar="N|LABEL=N", help="add Elo ratings with this mean, or pin one label")
     flag("--versus", metavar="LABEL", help="write how this label fares against each of the others")
     flag("--next-votes", metavar="N", help="write the pairs on which N more votes tell the most")
     flag("--top", metavar="K|all", help="the first places that those are to settle; default 1")

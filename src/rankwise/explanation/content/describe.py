@@ -92,7 +92,7 @@ def describe(summary: Summary, content: Content) -> Content:
     )
 
 
-def describe_details(summary: Summary, histograms: pl.DataFrame, origin: dict[str, str]) -> Details:
+def describe_details(summary: Summary, histograms: pl.DataFrame) -> Details:
     findings, sampled = summary.findings, summary.sampled
     table, rules = findings.cut.table, findings.rules
     named = {
@@ -110,8 +110,7 @@ def describe_details(summary: Summary, histograms: pl.DataFrame, origin: dict[st
         strongest=tuple(
             replace(rule, outcome_rate=sampled.outcome_rate(rule.conditions)) for rule in strongest
         ),
-        settings=origin
-        | {name: value for name, value in named.items() if value}
+        settings={name: value for name, value in named.items() if value}
         | table.settings.as_text(findings.binned.thresholds),
     )
 

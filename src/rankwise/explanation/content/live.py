@@ -35,7 +35,6 @@ class Live:
 
     findings: Findings
     progress: bool
-    origin: dict[str, str]
 
     @property
     def rules(self) -> RuleList:
@@ -66,7 +65,7 @@ class Live:
 
     @cached_property
     def details(self) -> Details:
-        return describe_details(self.summary, self.histograms, self.origin)
+        return describe_details(self.summary, self.histograms)
 
     @cached_property
     def histograms(self) -> pl.DataFrame:

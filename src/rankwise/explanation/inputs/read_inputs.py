@@ -3,28 +3,24 @@
 A small table is read whole, and a large one is left for streaming.
 """
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.names import column_names, possible_names
-from rankwise.core.options import as_names, check_aligned
+from rankwise.core.options import check_aligned
 from rankwise.explanation.inputs import settings as limits
-from rankwise.explanation.inputs.ranking import Kind, Ranking, ranking_kind, read_ranking
+from rankwise.explanation.inputs.ranking import Kind, ranking_kind, read_ranking
 from rankwise.explanation.inputs.settings import Bins, Settings
 from rankwise.explanation.inputs.table import RankedTable, Roles
 from rankwise.explanation.inputs.target import read_target
 from rankwise.reading.layout.names import find_column
-from rankwise.reading.opening import Scan, given_options, open_table
+from rankwise.reading.opening import open_table
 from rankwise.reading.stream.source import Source
 from rankwise.reading.table import Table
-
-_MOST_FILES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,30 +144,6 @@ def read_inputs(
         readings=table._readings,
         originals=table._originals,
     )
-
-
-def describe_origin(data: Any, options: ColumnOptions) -> dict[str, str]:
-    """The data and the column options, as text for the report.
-
-    A file is named without its folder, which a shared report should not reveal.
-    """
-    files = data.files if isinstance(data, Scan) else data if isinstance(data, list) else [data]
-    names = [Path(file).name for file in files if isinstance(file, str | os.PathLike)]
-    names = [name.encode(errors="replace").decode() for name in names]
-    names = ["standard input" if name == "-" else name for name in names]
-    more = f" and {len(names) - _MOST_FILES:,} more" if names[_MOST_FILES:] else ""
-    given: dict[str, Any] = {"data": ", ".join(names[:_MOST_FILES]) + more or None}
-    given |= given_options(data)
-    if options.ranked_by is not None and not isinstance(options.ranked_by, Ranking):
-        is_name = isinstance(options.ranked_by, str | int)
-        given[options.kind] = options.ranked_by if is_name else "one number for each row"
-    if options.model is not None:
-        is_name = isinstance(options.model, str)
-        given["model"] = options.model if is_name else type(options.model).__name__
-    given["positive"] = options.positive
-    for name in ("columns", "exclude", "categorical"):
-        given[name] = ", ".join(map(str, as_names(getattr(options, name)))) or None
-    return {name: str(value) for name, value in given.items() if value is not None}
 
 
 def _reason_to_hold_every_row(options: ColumnOptions, settings: Settings) -> str | None:

@@ -17,6 +17,7 @@ from rankwise.storage.migrations.old_rules import (
 )
 
 _RANKERS = ("Auto", "Constraint", "Forest", "LogLinear", "MallowsNeighbors", "Pairwise", "Score")
+_RESULTS = ("Comparison", "Explanation", "Leaderboard", "Mallows", "PlackettLuce", "Segments")
 _N_TYPICAL = 12
 _MAX_DEVIATIONS = 1e6  # Where the kernel of an `AutoRanker` clips a standardised feature.
 
@@ -40,7 +41,8 @@ def to_next_format(tree: Any) -> Any:
     match tree:
         case Stored(kind, content):
             content = to_next_format(content)
-            return Stored(kind, _STEPS[kind](content) if kind in _STEPS else content)
+            content = _STEPS[kind](content) if kind in _STEPS else content
+            return Stored(kind, content | _origin(content) if kind in _RESULTS else content)
         case {"kind": str(kind), "date_order": _, "has_typos": bool()}:  # A column's reading.
             return _NEUTRAL_READING | tree | _OLD_READINGS.get(kind, {})
         case list():
@@ -48,6 +50,12 @@ def to_next_format(tree: Any) -> Any:
         case dict():
             return {key: to_next_format(item) for key, item in tree.items()}
     return tree
+
+
+def _origin(content: State) -> State:
+    """Only an explanation named its data, which it did among its settings."""
+    settings = content["details"]["settings"] if "details" in content else {}
+    return {"origin": {"data": settings.pop("data", ""), "options": []}}
 
 
 def _explanation(content: State) -> State:
