@@ -59,6 +59,7 @@ class Canvas:
         self._colors = rcParams["axes.prop_cycle"].by_key().get("color", [self.ink])
         self._title = self._x_label = self._caption = ""
         self._legend: dict[str, Artist] = {}
+        self._shown: list[str] = []
         self._rows_height = 0.0
         self._lay_out()
 
@@ -189,8 +190,8 @@ class Canvas:
     def left_out(self, n_drawn: int, n_all: int, noun: str, which: str = "") -> None:
         """Add to the caption how many are shown, unless all are."""
         if n_drawn < n_all:
-            self._caption += f" Shown: {n_drawn:,} of {counted(n_all, noun)}"
-            self._caption += f", those {which}." if which else "."
+            part = f"{n_drawn:,} of {counted(n_all, noun)}"
+            self._shown.append(f"{part} (those {which})" if which else part)
 
     def in_percent(self, axis: "Axis", ticks: Sequence[float] = ()) -> None:
         """Mark an axis of shares. Those left of 0 are the shares of a mirrored series."""
@@ -221,7 +222,8 @@ class Canvas:
             legend.remove()  # It was made for wider axes, and would squeeze these.
         self._lay_out()
         above = self._add_legend() if self._legend else 0
-        below = [self.wrapped(text.strip(), self.width) for text in (self._x_label, self._caption)]
+        shown = f"Shown: {', '.join(self._shown)}." if self._shown else ""
+        below = [self.wrapped(text, self.width) for text in (self._x_label, self._caption, shown)]
         self.ax.set_xlabel("\n".join(filter(None, below)), fontsize="small", **LITERAL)
         if self._title:
             title = self.wrapped(self._title, self.width)
