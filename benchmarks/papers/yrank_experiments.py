@@ -69,7 +69,7 @@ def sections(options: Namespace) -> Iterator[Section]:
     ex = rankwise.explain(stulong, rank="Rank", target="DEATH?")
     yield table_4(sets)
     yield synthetic_set()
-    yield figure_1(ex, options.docs)
+    yield figure_1(stulong, options.docs)
     yield figure_2(sets, options.docs)
     yield figure_3(stulong, options.docs)
     yield classifiers(sets["Atherosclerosis"].features, ex)
@@ -111,7 +111,8 @@ def synthetic_set() -> Section:
     return Section("yrank-synthetic", table(header, rows))
 
 
-def figure_1(ex: rankwise.Explanation, docs: Path | None) -> Section:
+def figure_1(stulong: pl.DataFrame, docs: Path | None) -> Section:
+    ex = rankwise.explain(stulong, rank="Rank", target="DEATH?", top=0.1)
     if docs:
         with panels(docs / "yrank-roc.svg", size=(4.2, 4)) as [ax]:
             ex.plot("roc", ax)

@@ -94,3 +94,12 @@ def test_the_caption_says_what_was_adjusted_and_pinned(typeset):
     text = typeset(rankwise.leaderboard(pl.DataFrame(votes), **options).to_latex())
     for words in ("the side, cost in $.", "gap to a&b.", "90% interval", "1000 pinned", "Votes"):
         assert words in " ".join(text.split())
+
+
+def test_the_widest_table_leaves_room_for_names(typeset):
+    rng = np.random.default_rng(0)
+    rows = {"task": np.repeat(range(20), 12), "model": [f"Model name {i}" for i in range(12)] * 20}
+    rows |= {"score": rng.normal(5e6, 1e6, 240), "time": rng.random(240)}
+    options = {"long": ("task", "model", "score"), "best": "high", "adjust": ["time"]}
+    text = typeset(rankwise.leaderboard(pl.DataFrame(rows), **options).to_latex())
+    assert text.count("Model") == text.count("name") == 12

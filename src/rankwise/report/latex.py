@@ -10,6 +10,7 @@ from rankwise.report.safety import printable
 _LINES_ON_A_PAGE = 36
 _LINE_WIDTH = 36  # In em of the table's font: a little less than in a plain article.
 _LETTER_WIDTH = 0.55
+_DIGIT_WIDTH = 0.53
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma "
@@ -47,18 +48,13 @@ _OTHER_CHARACTERS = r"""% Characters that pdflatex cannot set are printed as the
 def to_latex(board: dict[str, Any]) -> str:
     """A float, or a long table if one page is too short. Names wrap if the line is too short."""
     table = board["table"]
-    header = ["Position", "Could be", *figures_of(board, table[0])]
-    numbers = [
-        [f"{row['position']:,}", position_range(row)]
-        + [" ".join(figure).strip() for figure in figures_of(board, row).values()]
-        for row in table
-    ]
+    header, numbers = _numbers(board)
     widths = [
-        max(map(len, [*title.split(), *cells]))
+        max(map(len, [*title.split("\n"), *cells]))
         for title, *cells in zip(header, *numbers, strict=True)
     ]
-    taken = sum(_LETTER_WIDTH * width + 0.8 for width in widths)
-    room = max(int((_LINE_WIDTH - taken) / _LETTER_WIDTH), 8)  # In letters.
+    taken = sum(_DIGIT_WIDTH * width + 0.8 for width in widths)
+    room = max(int((_LINE_WIDTH - taken) / _LETTER_WIDTH), 4)  # In letters.
     names = [_as_text(row["label"], room) for row in table]
     n_lines = sum(-(-len(_as_printed(row["label"])) // room) for row in table)
     column = "l"
@@ -66,10 +62,7 @@ def to_latex(board: dict[str, Any]) -> str:
         column = rf"p{{\dimexpr\linewidth-{taken:.1f}em}}"
         names = [rf"\raggedright\hangindent1em {name}" for name in names]
 
-    titles = [
-        rf"\shortstack[r]{{{title}}}".replace(" ", r"\\") if len(title) > width + 1 else title
-        for title, width in zip(header, widths, strict=True)
-    ]
+    titles = [re.sub("(.+)\n(.+)", r"\\shortstack[r]{\1\\\\\\strut \2}", one) for one in header]
     head = [r"\toprule", _row(titles, "Label"), r"\midrule"]
     body = [
         _row([*map(_as_number, cells)], name) for cells, name in zip(numbers, names, strict=True)
@@ -89,6 +82,22 @@ def to_latex(board: dict[str, Any]) -> str:
         lines += [r"\end{longtable}", r"\endgroup"]
     has_others = any(r"\rankwisechar" in line for line in lines)
     return "\n".join([needs, *[_OTHER_CHARACTERS] * has_others, *lines, ""])
+
+
+def _numbers(board: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The titles and the cells of all columns but the names. A ~ stands for a digit's width."""
+    figures = [figures_of(board, row) for row in board["table"]]
+    header, columns = ["No.", "Could be"], []
+    for title in figures[0]:
+        if title == "Mean position" and board["effects"]:
+            continue  # "Unadjusted" says much the same, and the names need the room.
+        width = max(len(row[title][1]) for row in figures)
+        header.append(title.replace(" ", "\n"))
+        columns.append([f"{row[title][0]} {row[title][1]:~<{width}}".strip() for row in figures])
+    return header, [
+        [f"{row['position']:,}", position_range(row), *cells]
+        for row, *cells in zip(board["table"], *columns, strict=True)
+    ]
 
 
 def _row(numbers: list[str], name: str) -> str:
@@ -112,7 +121,7 @@ def _caption(board: dict[str, Any]) -> str:
 
 
 def _as_number(text: str) -> str:
-    return re.sub(r"[-+]", r"$\g<0>$", text).replace("±", r"$\pm$")
+    return re.sub(r"[-+]", r"$\g<0>$", text).replace("±", r"$\pm$").replace("~", r"\phantom0")
 
 
 def _cleaned(text: str) -> str:
