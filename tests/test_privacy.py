@@ -118,7 +118,7 @@ def test_an_explanation_holds_no_cell_unless_it_lists_the_row(table, options):
     # A report that lists rows also gives the first and the last score of each end.
     edges = {int(ex.to_frame(end)["id"][k][4:-1]) for end in ("top", "bottom") for k in (0, -1)}
     assert rows_in(ex.to_html(), table) - edges == set(listed) - edges
-    assert rows_in(ex._repr_html_(), table) - edges == set(listed[:10]) - edges
+    assert rows_in(ex._repr_html_(), table) == set()
 
 
 @pytest.mark.filterwarnings("ignore:What cannot be read")

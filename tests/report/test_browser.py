@@ -5,7 +5,6 @@ import pytest
 from playwright.sync_api import expect
 
 from rankwise.report.explanation import Extras, to_page
-from rankwise.report.theme import framed
 from tests.report.conftest import listing
 
 MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"
@@ -101,19 +100,6 @@ def test_dark_mode_is_dark_on_screen_but_not_on_paper(show, sample):
     page.emulate_media(media="print")
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
     expect(page.locator("body")).to_have_css("color", "rgb(28, 32, 38)")
-
-
-def test_reports_in_a_notebook_keep_to_themselves(show, sample):
-    cells = "".join(framed(to_page(*sample(word))) for word in ("plan", MARKUP))
-    page = show(f"<!doctype html><meta charset=utf-8>{cells}")
-    first, second = (page.frame_locator(f"iframe >> nth={i}") for i in (0, 1))
-    first.get_by_role("link", name="Strongest rules").click()
-    expect(first.get_by_role("searchbox")).to_be_in_viewport()
-    first.get_by_role("searchbox").fill("19")
-    expect(first.locator(RULES)).to_have_count(2)
-    expect(second.locator(RULES)).to_have_count(15)
-    expect(second.locator(RULES).first).to_contain_text(MARKUP)
-    expect(page.locator("body")).to_have_css("margin", "8px")
 
 
 def test_a_typed_condition_matches_only_itself(show, sample):

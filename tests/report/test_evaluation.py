@@ -76,10 +76,8 @@ def test_a_phone_does_not_scroll_sideways(show, width, word):
     assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
-def test_a_notebook_shows_the_report_and_a_diagnosis_adds_the_rules(show):
-    cells = "".join(shown._repr_html_() for shown in evaluated("plan"))
-    page = show(f"<!doctype html><meta charset=utf-8>{cells}")
-    bare, full = (page.frame_locator(f"iframe >> nth={i}") for i in (0, 1))
+def test_a_diagnosis_adds_the_rules_to_the_report(show):
+    bare, full = (show(shown.to_html()) for shown in evaluated("plan"))
     expect(bare.locator("#failures")).to_contain_text("result.diagnose(X)")
     expect(full.locator("#failures .rule").first).to_have_text("site = plan p")
 

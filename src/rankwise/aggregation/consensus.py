@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from types import NoneType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape
 from rankwise.core.state import State
-from rankwise.core.wording import counted, percent
+from rankwise.core.wording import counted, percent, tally
 from rankwise.rankings.kemeny.search import kemeny_positions
 from rankwise.rankings.matrix import (
     as_float_array,
@@ -24,8 +24,11 @@ from rankwise.rankings.matrix import (
     label_names,
     near_one,
 )
-from rankwise.report.base import Result
+from rankwise.report.base import ListedResult
 from rankwise.report.origin import records_origin
+
+if TYPE_CHECKING:
+    from rankwise.report.aggregation import Listing
 
 _FIGURES = {"ranking": "int64", "distance": "float64", "optimal": "bool", "n_rankings": "float64"}
 _MIN_SPARSE_LABELS = 5
@@ -33,7 +36,7 @@ _FEW_VOTES = 10  # On one pair of labels.
 
 
 @dataclass(frozen=True, eq=False)
-class Consensus(Result):
+class Consensus(ListedResult):
     """What `consensus` returns. For a batch, each field is an array with an entry per problem.
 
     Examples:
@@ -63,19 +66,21 @@ class Consensus(Result):
             data[name] = np.where(values == np.inf, np.array(None), values).tolist()
         return data
 
-    def _page(self) -> str:
-        from rankwise.report.aggregation import disagreement, to_page
+    def _listing(self) -> "Listing":
+        from rankwise.report.aggregation import Listing, disagreement
 
         if self.ranking.ndim > 1:
             raise InputError("A page shows one consensus, not a batch. Give `Y` of one problem.")
-        return to_page(
+        return Listing(
             f"The consensus of the rankings of {counted(len(self.ranking), 'label')}",
             disagreement(self.distance, self.optimal),
             self._names(),
             self.ranking.argsort().tolist(),
-            {"Ranked by": [f"{n:,.10g}" for n in self.n_rankings]},
-            self._shared_notes(),
+            {"Ranked by": list(map(tally, self.n_rankings))},
         )
+
+    def _repr_html_(self) -> str | None:
+        return super()._repr_html_() if self.ranking.ndim == 1 else None  # A batch has no order.
 
     def _names(self) -> list[str]:
         return list(self.labels or numbered_labels(self.ranking.shape[-1]))

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from types import NoneType
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, State, restore
-from rankwise.core.wording import counted
+from rankwise.core.wording import amount, counted
 from rankwise.rankings.kemeny.search import kemeny_positions
 from rankwise.rankings.mallows import exhaustive, likelihood, spread
 from rankwise.rankings.mallows.likelihood import MallowsFitter
@@ -34,15 +34,18 @@ from rankwise.rankings.matrix import (
     label_names,
     preference_counts,
 )
-from rankwise.report.base import Result
+from rankwise.report.base import ListedResult
 from rankwise.report.origin import records_origin
+
+if TYPE_CHECKING:
+    from rankwise.report.aggregation import Listing
 
 MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
 _LAYOUT = {"center": Array("int64", "m"), "theta": number, "labels": ([str], NoneType)}
 
 
 @dataclass(frozen=True, eq=False)
-class Mallows(Result):
+class Mallows(ListedResult):
     """A distribution of rankings around a central one.
 
     `P(ranking) = exp(theta * distance(ranking, center)) / normalizer`, with Kendall's distance.
@@ -176,19 +179,18 @@ class Mallows(Result):
             "theta": self.theta if math.isfinite(self.theta) else None,
         }
 
-    def _page(self) -> str:
-        from rankwise.report.aggregation import to_page
+    def _listing(self) -> "Listing":
+        from rankwise.report.aggregation import Listing
 
         m = len(self.center)
-        return to_page(
+        return Listing(
             f"A Mallows model of {counted(m, 'label')}",
-            f"This is its centre, the most likely ranking. Theta is {self.theta:.3g}, so a ranking "
-            f"reverses {self.expected_distance():,.2f} of the {counted(m * (m - 1) // 2, 'pair')} "
-            "on average.",
+            f"This is its centre, the most likely ranking. Theta is {amount(self.theta)}, so a "
+            f"ranking reverses {amount(self.expected_distance())} of the "
+            f"{counted(m * (m - 1) // 2, 'pair')} on average.",
             self._data()["labels"],
             self.center.argsort().tolist(),
             {},
-            self.notes,
         )
 
     def _to_state(self) -> State:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -19,14 +19,17 @@ from rankwise.rankings.connections import check_prior
 from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights, label_names
 from rankwise.rankings.plackett_luce.fitting import fit_strengths
 from rankwise.rankings.plackett_luce.likelihood import Orders, order_terms
-from rankwise.report.base import Result
+from rankwise.report.base import ListedResult
 from rankwise.report.origin import records_origin
+
+if TYPE_CHECKING:
+    from rankwise.report.aggregation import Listing
 
 _LAYOUT = {"strengths": Array("float64", "m"), "labels": ([str], type(None)), "notes": [dict]}
 
 
 @dataclass(frozen=True, eq=False)
-class PlackettLuce(Result):
+class PlackettLuce(ListedResult):
     """A distribution of rankings in which each label has a strength.
 
     A ranking is drawn from the top down. At each position, a label that is still left is chosen
@@ -148,11 +151,11 @@ class PlackettLuce(Result):
         labels = self.labels or numbered_labels(len(self.strengths))
         return {"labels": list(labels), "strengths": self.strengths.tolist()}
 
-    def _page(self) -> str:
-        from rankwise.report.aggregation import to_page
+    def _listing(self) -> "Listing":
+        from rankwise.report.aggregation import Listing
         from rankwise.report.leaderboard import signed
 
-        return to_page(
+        return Listing(
             f"A Plackett-Luce model of {counted(len(self.strengths), 'label')}",
             "A ranking is drawn from the top down. The stronger a label, the likelier it is next.",
             self._data()["labels"],
@@ -161,7 +164,6 @@ class PlackettLuce(Result):
                 "Strength": list(map(signed, self.strengths)),
                 "Chance of being first": list(map(percent, softmax(self.strengths))),
             },
-            self._shared_notes(),
         )
 
     def _to_state(self) -> State:

@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flags
@@ -20,7 +20,7 @@ from rankwise.report.base import check_rows
 if TYPE_CHECKING:
     import polars as pl
 
-    from rankwise.report.base import FrameResult, Result
+    from rankwise.report.base import Result
     from rankwise.report.figures.base import PlottedResult
     from rankwise.report.terminal import View
 
@@ -102,7 +102,7 @@ def write_result(
         case "csv":
             write_output(to_csv(table()), args.out)
         case _:
-            write_view(view or cast("FrameResult", result)._view, args.out)
+            write_view(view or result._view, args.out)
     print_notes(result.notes if notes is None else notes)
     if args.report and page.get("rows"):  # The default, so a user may pass it on without looking.
         print_notes([_rows_written(args.report)])

@@ -12,7 +12,7 @@ from rankwise.core.shapes import check_shape, count, number
 from rankwise.explanation.content.parts import for_views
 from rankwise.explanation.result import Explanation
 from rankwise.report import comparison as views
-from rankwise.report.base import NOTEBOOK_ROWS, PagePath, check_rows
+from rankwise.report.base import PagePath, check_rows
 from rankwise.report.figures import changes
 from rankwise.report.figures.base import PlottedResult
 from rankwise.rules.privacy import shared_notes
@@ -125,7 +125,6 @@ class Comparison(PlottedResult):
     _figures: ClassVar = {"moves": changes.moves}
     _figures_name_rows = True
     _prints_warnings = True
-    _notebook_options: ClassVar = {"rows": NOTEBOOK_ROWS}
 
     def __init__(
         self,
@@ -174,6 +173,9 @@ class Comparison(PlottedResult):
 
     def _view(self, screen: Any) -> Any:
         return views.to_terminal(self._content(), screen)
+
+    def _shared_view(self, screen: Any) -> Any:
+        return views.to_terminal(self._content(0), screen)
 
     def _figure_data(self) -> Any:
         return self._content()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from decimal import Decimal
 
 # Matches the user's own text in a message, which is always quoted with `repr`.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?!\w)"""
@@ -45,6 +46,25 @@ def value_text(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def amount(number: float, digits: int = 3) -> str:
+    """A computed number for a reader, to so many digits or else whole: '0.0123', '12,346'."""
+    is_whole = 10 ** (digits - 1) <= abs(number) < 1e15
+    return f"{number:,.0f}" if is_whole else in_full(float(f"{number:.{digits}g}"))
+
+
+def tally(number: float) -> str:
+    """A count that weights or ties may make fractional: '1,417', '1,417.5', '0.333'."""
+    return f"{number:,.1f}".removesuffix(".0") if 10 <= abs(number) < 1e15 else amount(number)
+
+
+def in_full(number: float) -> str:
+    """Every digit of a number: '0.00005', '1999', '12,345.5'. Only an extreme has an exponent."""
+    if isinstance(number, float) and number and not 1e-9 <= abs(number) < 1e15:
+        return str(number)
+    digits = Decimal(str(number or 0))
+    return format(digits, ",f" if abs(number) >= 10_000 else "f").removesuffix(".0")
 
 
 def percent(share: float) -> str:

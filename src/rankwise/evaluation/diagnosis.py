@@ -36,7 +36,7 @@ _FIGURES = ("coverage", "coverage_rest", "share_all", "precision", "tau", "p_adj
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis(FrameResult):
-    """Where one ranker fails, and which rows put each label first. A notebook shows the report.
+    """Where one ranker fails, and which rows put each label first.
 
     Its `notes` are those of the evaluation. In `to_dict`, each rule also has its conditions.
     """

@@ -47,7 +47,7 @@ _SETTINGS = {
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation(PlottedResult):
-    """Kendall's tau on held-out rows. Print it for a table. A notebook shows the report.
+    """Kendall's tau on held-out rows. Print it for a table.
 
     Each frame but `frontier` starts with the columns `ranker` and `missing`. A ranker that cannot
     say how sure it is has no curve, no calibration and a null reliability.

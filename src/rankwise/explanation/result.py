@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import polars as pl
 from narwhals.dependencies import is_pandas_dataframe
@@ -31,7 +31,7 @@ from rankwise.explanation.why import Why, answer, as_record
 from rankwise.reading.new_rows import read_new_rows
 from rankwise.reading.readings import Readings
 from rankwise.report import explanation as views
-from rankwise.report.base import NOTEBOOK_ROWS, PagePath, check_rows
+from rankwise.report.base import PagePath, check_rows
 from rankwise.report.figures.base import PlottedResult
 from rankwise.report.figures.explanation import FIGURES
 from rankwise.rules.marking import mark_rows, notes_on_marking
@@ -70,7 +70,6 @@ class Explanation(PlottedResult):
 
     _figures = FIGURES
     _prints_warnings = True
-    _notebook_options: ClassVar = {"rows": NOTEBOOK_ROWS}
 
     def __init__(self, parts: Live | Saved) -> None:
         findings = parts.findings if isinstance(parts, Live) else None
@@ -402,6 +401,10 @@ class Explanation(PlottedResult):
             f"<Explanation of the top {self.n_top:,} and {second} of "
             f"{self.n_rows:,} rows: {counted(len(self._parts.rules), 'rule')}>"
         )
+
+    def _shared_view(self, screen: Any) -> Any:
+        content = shared_content(self._parts.content, self._parts.rare)
+        return views.to_terminal(for_views(content), screen)
 
     def _view(self, screen: Any) -> Any:
         return views.to_terminal(for_views(self._parts.content), screen)

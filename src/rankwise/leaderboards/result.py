@@ -69,7 +69,7 @@ _LAYOUT = {
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Leaderboard(PlottedResult):
-    """Labels in the order of their strength. Print it for a table. A notebook shows the report.
+    """Labels in the order of their strength. Print it for a table.
 
     `plot` draws "ranges", "wins" or "critical-difference".
 

@@ -1,12 +1,13 @@
 """A consensus or a distribution of rankings, for the terminal and as a page."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from rankwise.core.notes import Note
-from rankwise.core.wording import counted, percent
+from rankwise.core.wording import counted, percent, tally
 from rankwise.report import Plain
 from rankwise.report.terminal import grid
 from rankwise.report.theme import render
@@ -19,7 +20,7 @@ def consensus_to_terminal(consensus: Plain) -> RenderableType:
             str(row["position"]),
             row["label"],
             "" if row["before_next"] is None else percent(row["before_next"]),
-            f"{row['n_rankings']:,.10g}",
+            tally(row["n_rankings"]),
         ]
         for row in consensus["ranking"]
     ]
@@ -36,19 +37,27 @@ def disagreement(distance: float, is_optimal: bool) -> str:
         if is_optimal
         else "This order is not proven optimal: the search met its work limit."
     )
-    return f"It disagrees with {distance:,.10g} of their pairs. {verdict}"
+    return f"It disagrees with {tally(distance)} of their pairs. {verdict}"
 
 
-def to_page(
-    heading: str,
-    lede: str,
-    labels: Sequence[str],
-    order: Sequence[int],
-    figures: dict[str, list[str]],
-    notes: Sequence[Note],
-) -> str:
+@dataclass(frozen=True)
+class Listing:
     """A row for each label, in `order`. `figures` has a cell for each label, by column title."""
-    rows = [(labels[j], [cells[j] for cells in figures.values()]) for j in order]
-    return render(
-        "aggregation.html", heading=heading, lede=lede, titles=[*figures], rows=rows, notes=notes
-    )
+
+    heading: str
+    lede: str
+    labels: Sequence[str]
+    order: Sequence[int]
+    figures: dict[str, list[str]]
+
+    def to_terminal(self) -> RenderableType:
+        rows = ([str(k), label, *cells] for k, (label, cells) in enumerate(self._rows(), 1))
+        table = grid(["Position", "Label", *self.figures], rows)
+        return Group(Text(self.heading, "bold"), Text(f"{self.lede}\n"), table)
+
+    def to_page(self, notes: Sequence[Note]) -> str:
+        words = {"heading": self.heading, "lede": self.lede, "titles": [*self.figures]}
+        return render("aggregation.html", **words, rows=self._rows(), notes=notes)
+
+    def _rows(self) -> list[tuple[str, list[str]]]:
+        return [(self.labels[j], [cells[j] for cells in self.figures.values()]) for j in self.order]

@@ -16,14 +16,16 @@ from rankwise.core.notes import Note, note_records
 from rankwise.core.writing import write_whole
 from rankwise.report.origin import Origin
 
+if TYPE_CHECKING:
+    from rankwise.report.aggregation import Listing
+
 FORMAT_VERSION = 1  # Of `to_dict`.
-NOTEBOOK_ROWS = 10  # Those that a page shows at first. A notebook keeps all that it is given.
 
 PagePath = str | os.PathLike[str] | None
 
 
 class Result:
-    """A subclass has `notes`, `_data` and `_page`. For `save`, it also has a state."""
+    """A subclass has `notes`, `_data`, `_view` and `_page`. For `save`, it also has a state."""
 
     _is_loaded = False  # What a saved file holds has left already, so `to_dict` gives all of it.
     _origin = Origin()  # See `records_origin`.
@@ -53,6 +55,19 @@ class Result:
         """The report. Each of its options has a default."""
         raise NotImplementedError
 
+    def _view(self, screen: Any) -> Any:
+        """What rich shows on a screen with these `ConsoleOptions`."""
+        raise NotImplementedError
+
+    def _shared_view(self, screen: Any) -> Any:
+        """The view without any row of the data, for a notebook, which keeps all that it shows."""
+        return self._view(screen)
+
+    def _repr_html_(self) -> str | None:
+        from rankwise.report.notebook import summary
+
+        return summary(self._shared_view, self._shared_notes())
+
     def _with_notes(self, data: dict[str, Any]) -> dict[str, Any]:
         notes = self.notes if self._is_loaded else self._shared_notes()
         on_notes = {"notes": list(map(str, notes)), "note_records": note_records(notes)}
@@ -73,13 +88,9 @@ class Result:
 
 
 class FrameResult(Result):
-    """A result that holds polars frames. It prints as a table, and a notebook shows its report.
-
-    A subclass also has `_view`, and for `load` it has `_rebuilt`.
-    """
+    """A result that holds polars frames. It prints as its view. For `load`, it has `_rebuilt`."""
 
     _prints_warnings: ClassVar[bool] = False  # Whether they follow the table, in `print`.
-    _notebook_options: ClassVar[dict[str, Any]] = {}  # Of `_page`.
 
     if not TYPE_CHECKING:  # A type checker would take this to allow any attribute.
 
@@ -88,10 +99,6 @@ class FrameResult(Result):
             if not name.startswith("__"):
                 check_polars_works()
             return super().__getattribute__(name)
-
-    def _view(self, screen: Any) -> Any:
-        """What rich shows on a screen with these `ConsoleOptions`."""
-        raise NotImplementedError
 
     @classmethod
     def _rebuilt(cls, state: dict[str, Any]) -> Self:
@@ -119,10 +126,18 @@ class FrameResult(Result):
     def __repr__(self) -> str:
         return str(self)
 
-    def _repr_html_(self) -> str:
-        from rankwise.report.theme import framed
 
-        return framed(self._page(**self._notebook_options))
+class ListedResult(Result):
+    """A result that is one order of labels. A subclass has `_listing`, for its view and page."""
+
+    def _listing(self) -> "Listing":
+        raise NotImplementedError
+
+    def _view(self, screen: Any) -> Any:
+        return self._listing().to_terminal()
+
+    def _page(self) -> str:
+        return self._listing().to_page(self._shared_notes())
 
 
 def check_rows(rows: Any, default: int, option: str = "rows") -> int:

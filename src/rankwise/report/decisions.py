@@ -6,10 +6,9 @@ Each has a few lines in the summary, and a table of its own.
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from rankwise.core.wording import percent
+from rankwise.core.wording import amount, percent
 from rankwise.report import Plain
 from rankwise.report.terminal import plain
-from rankwise.report.theme import amount
 
 _BRIEF_CUTS = (0.05, 0.1, 0.2)
 _MAIN_CUTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
@@ -117,4 +116,4 @@ def measured(outcome: Plain) -> str:
 def rate(outcome: Plain, value: float | None) -> str:
     if value is None:
         return "unknown"
-    return f"{value:,.4g}" if outcome["positive"] is None else percent(value)
+    return amount(value, 4) if outcome["positive"] is None else percent(value)

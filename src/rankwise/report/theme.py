@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rankwise.core.wording import advise, counted, percent
+from rankwise.core.wording import advise, amount, counted, in_full, percent, tally
 from rankwise.report.origin import Origin
 from rankwise.report.safety import printable
 from rankwise.rules.values import to_text
@@ -18,10 +18,6 @@ FRAGILE = "Fragile means that another sample of rows would probably give another
 
 _OPTION = re.compile(r"`([\w-]+(?:[= ][^`]*)?)`")
 _FLAG = re.compile(r"(?<![^\s(])(--[a-z]+(?:-[a-z]+)*)(?![^\s.,:;)])")
-_FRAME = Markup(
-    '<iframe title="rankwise report" sandbox="allow-scripts allow-downloads" '
-    'allow="clipboard-write" style="width: 100%; height: 44rem; border: 0" srcdoc="{}"></iframe>'
-)
 
 
 def render(template: str, **content: object) -> str:
@@ -45,11 +41,6 @@ def with_origin(page: str, origin: Origin) -> str:
     return page.replace("<main>", f"<main>{line}", 1)
 
 
-def framed(page: str) -> str:
-    """A page inside another. The frame keeps their styles and scripts apart."""
-    return str(_FRAME.format(page))
-
-
 def with_code(text: str) -> Markup:
     """Set the options that a sentence names in backticks, and its flags, as code."""
     parts = _OPTION.split(printable(text))
@@ -58,18 +49,12 @@ def with_code(text: str) -> Markup:
     return Markup().join(code.format(part) if i % 2 else part for i, part in enumerate(parts))
 
 
-def amount(number: float) -> str:
-    """At least three significant digits: '0.0123', '45.7', '12,346'."""
-    return f"{number:,.0f}" if 100 <= abs(number) < 1e15 else f"{number:.3g}"
-
-
 def cell(value: object) -> str:
-    """A value of the user's table. A number of five digits or more has separators."""
+    """A value of the user's table. A number that was typed is exact, and a computed one is not."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else to_text(value)  # type: ignore[arg-type]
-    if isinstance(value, float) and len(repr(value)) > 13:  # It was computed, not typed.
-        value = round(value) if 1e5 <= abs(value) < 1e15 else float(f"{value:.6g}")
-    return format(value, "," if abs(value) >= 10_000 else "").removesuffix(".0")
+    is_computed = isinstance(value, float) and float(f"{value:.11g}") != value
+    return amount(value, digits=4) if is_computed else in_full(value)
 
 
 @cache
@@ -86,7 +71,7 @@ def _environment() -> Environment:
     environment.filters.update(
         amount=amount, commas="{:,}".format, counted=counted, percent=percent, with_code=with_code
     )
-    environment.filters.update(cell=cell)
+    environment.filters.update(tally=tally, cell=cell)
     environment.globals.update(advise=advise)
     environment.globals.update(on_fragile=FRAGILE)
     return environment

@@ -10,7 +10,7 @@ from rankwise.cli import flags, output
 from rankwise.cli.messages import print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import note_records
-from rankwise.core.wording import percent
+from rankwise.core.wording import amount, percent
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -87,7 +87,7 @@ def _view(check: "Check", rules: Sequence["Rule"]) -> "RenderableType":
 def _cell(row: dict[str, Any], key: str, check: "Check") -> str:
     is_mean = key == "outcome_rate" and check.has_numeric_target
     before, expected, now = (
-        "-" if (x := row.get(f"{key}_{when}")) is None else f"{x:,.4g}" if is_mean else percent(x)
+        "-" if (x := row.get(f"{key}_{when}")) is None else amount(x, 4) if is_mean else percent(x)
         for when in ("before", "expected", "now")
     )
     return f"{before} > {now}" if expected == "-" else f"{before} ({expected}) > {now}"

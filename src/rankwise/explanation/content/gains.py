@@ -12,7 +12,7 @@ import polars as pl
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.options import is_number
-from rankwise.core.wording import counted, percent
+from rankwise.core.wording import amount, counted, percent
 from rankwise.explanation.ends.outcome import Outcome
 
 _TAIL = 0.025
@@ -57,20 +57,16 @@ def gains_advice(table: pl.DataFrame) -> str:
         return "Act on nobody: no cut earns more than it costs."
     text = (
         f"Acting on the first {counted(best['n_rows'], 'row')} ({percent(best['share'])}) earns "
-        f"the most: {_amount(best['profit'])}"
+        f"the most: {amount(best['profit'])}"
     )
     if best["profit_low"] is not None:
-        text += f" (probably {_amount(best['profit_low'])} to {_amount(best['profit_high'])})"
+        text += f" (probably {amount(best['profit_low'])} to {amount(best['profit_high'])})"
     if "n_open" in best:
-        text += f", of which {_amount(best['profit_open'])} from "
+        text += f", of which {amount(best['profit_open'])} from "
         text += counted(best["n_open"], "open row")
     if best["profit_low"] is None or best["profit_low"] <= 0:
         return f"{text}. That may be luck, as it is the best of many cuts: acting may not pay."
     return f"{text}."
-
-
-def _amount(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
 def _priced(

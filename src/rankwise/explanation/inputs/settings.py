@@ -12,6 +12,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.options import is_number
+from rankwise.core.wording import amount
 from rankwise.rules.measures import MEASURES, Thresholds
 
 MAX_MIDDLE = 60_000  # Rows between the ends. A longer middle is sampled.
@@ -101,7 +102,7 @@ class Settings:
             "top": top,
             "bottom": f"{self.band} ({bottom})" if self.band else bottom,
             "min_coverage": f"{self.min_coverage:g}",
-            "min_leverage": f"{leverage:.3g}",
+            "min_leverage": amount(leverage),
             "max_length": str(self.max_length or "no limit"),
             "bins": abridged(self.bins) if self.bins else "the best interval for each end",
             "measure": self.measure,

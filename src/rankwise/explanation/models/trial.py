@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from rankwise.core.arrays import Floats, Rows
 from rankwise.core.notes import Note
-from rankwise.core.wording import percent
+from rankwise.core.wording import amount, percent
 from rankwise.explanation.inputs.table import RankedTable
 from rankwise.explanation.models.training import DEFAULT_LABEL, features_of, make_folds
 from rankwise.features.table_encoder import TableEncoder
@@ -48,7 +48,7 @@ def boosting_note(table: RankedTable, n_top: int) -> list[Note]:
     if after - before < _LEAST_GAIN * y.std() or gaps.sum() <= _LEAST_Z * math.sqrt(gaps @ gaps):
         return []
     figures = (
-        f"its top had a mean {target.name!r} of {after:.4g}, against {before:.4g}"
+        f"its top had a mean {target.name!r} of {amount(after, 4)}, against {amount(before, 4)}"
         if target.positive is None
         else f"{percent(after)} of its top had {target.name} = {target.positive}, "
         f"against {percent(before)}"
