@@ -35,11 +35,13 @@ class PlottedResult(FrameResult):
         """
         draw = self._figures[self._checked_kind(kind)]
         data = self._figure_data()
-        if ax is not None:
+
+        from matplotlib import axes, pyplot
+
+        if isinstance(ax, axes.Axes):
             return Canvas(ax, may_grow=False).drawn(draw, data)
-
-        from matplotlib import pyplot
-
+        if ax is not None:
+            raise InputError(f"`ax` takes one matplotlib Axes, not a {type(ax).__name__}.")
         figure, ax = pyplot.subplots(layout="constrained")
         try:
             return Canvas(ax, may_grow=True).drawn(draw, data)

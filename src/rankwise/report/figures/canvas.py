@@ -23,6 +23,7 @@ LITERAL: dict[str, Any] = {"usetex": False, "parse_math": False}  # Neither TeX 
 _MARKERS = "os^Dv<>P"
 _LINES = ("-", "--", ":", "-.")
 _LINE_HEIGHT = 1.25  # In sizes of the font.
+_HINTING = 1.06  # On a screen, small text is up to this much wider than its outline.
 _TALLEST = 9 * 72  # A new figure grows to the height of a page at most.
 _MARGIN_LINES = 8  # About what the title, legend, ticks and caption of a new figure take.
 _SPARE_LINES = 2  # For a caption, which is known only once the rows are.
@@ -83,7 +84,8 @@ class Canvas:
         """The width of one line of text."""
         from matplotlib.textpath import text_to_path
 
-        return text_to_path.get_text_width_height_descent(text, self.font, ismath=False)[0]
+        width, _, _ = text_to_path.get_text_width_height_descent(text, self.font, ismath=False)
+        return _HINTING * width
 
     def wrapped(self, text: str | Sequence[str], width: float) -> str:
         """Break text between words, or between the pieces given, unless one is itself too wide."""

@@ -117,9 +117,11 @@ def histograms(canvas: Canvas, content: Plain) -> None:
     ax.set_xlim(-1, 1)
     canvas.in_percent(ax.xaxis, [-1, 0, 1])
     canvas.without_frame()
-    places = canvas.name_sections(
-        {one["column"]: [bar["value"] for bar in one["bars"]] for one in found}
-    )
+    columns = canvas.short_names([one["column"] for one in found], 0.7 * canvas.width)
+    values = [  # There is room for an interval of two times, which must stay whole.
+        canvas.short_names([bar["value"] for bar in one["bars"]], 22 * canvas.line) for one in found
+    ]
+    places = canvas.name_sections(dict(zip(columns, values, strict=True)))
     for histogram, ys in zip(found, places, strict=False):
         bars = histogram["bars"][: len(ys)]
         for end, side, style in zip(("top", "bottom"), (-1, 1), styles, strict=True):
