@@ -181,3 +181,18 @@ def test_importing_evaluate_does_not_load_explain():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "rankwise.evaluation.result" in loaded
     assert "rankwise.explanation.explain" not in loaded
+
+
+def test_the_worst_rows_are_listed_even_if_no_rule_describes_them():
+    wrong = np.flatnonzero(np.random.default_rng(1).random(400) < 0.02)
+    result = evaluate(reversed_at(np.isin(np.arange(400), wrong)))
+    diagnosis = diagnose(result)
+    assert diagnosis.failures.is_empty()
+    listed = [row["row"] for row in diagnosis.to_dict()["failures"]["worst_rows"]]
+    assert listed == wrong[:10].tolist()
+    assert all(f'<th scope="row">{row}</th>' in diagnosis.to_html() for row in listed)
+    assert ", ".join(map(str, listed[:5])) in str(diagnosis)
+
+
+def test_a_diagnosis_prints_its_rules():
+    assert "site = p" in str(diagnose(evaluate(reversed_at(AT_P)))).splitlines()[1]

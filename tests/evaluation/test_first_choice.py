@@ -186,3 +186,20 @@ def test_the_headline_claims_a_gain_only_if_its_interval_excludes_zero():
     for result, words in [(clear, "less regret than"), (few, "is not clearly better than")]:
         assert words in str(result).splitlines()[0]
         assert f"{words} the single best label</h1>" in result.to_html()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_headline_praises_no_ranker_for_an_order_that_all_rows_share(seed):
+    noise = np.random.default_rng(seed).normal(size=S.shape) + np.array([0, 2, 4])
+    result = evaluate(rankwise.PairwiseRanker(), rankwise.from_scores(noise))
+    assert result.summary["mean"][0] > 0.7
+    assert "better than one fixed order" in str(result).splitlines()[0]
+    assert "better than one fixed order for all rows</h1>" in result.to_html()
+
+
+def test_a_lead_over_another_ranker_is_called_clear_only_if_the_test_says_so():
+    ranker, Y = rankwise.PairwiseRanker(), rankwise.from_scores(S)
+    for other, words in [(ranker, "is not clearly ahead of"), (Fixed(), "is clearly ahead of")]:
+        result = evaluate({"a": ranker, "b": other}, Y)
+        assert str(result).startswith("'a' puts")
+        assert all(words in " ".join(view.split()) for view in (str(result), result.to_html()))

@@ -114,3 +114,11 @@ def test_text_and_tags_reach_the_rankers_and_the_diagnosis():
     diagnosis = result.diagnose(frame)
     assert any("prove" in rule for rule in diagnosis.firsts["rule"])
     assert "case number" not in result.to_html(diagnosis=diagnosis)
+
+
+@pytest.mark.parametrize(
+    "option", [{"budget": 10**400}, {"budget": [5, -(10**400)]}, {"costs": [1, 10**400]}]
+)
+def test_a_number_too_large_for_a_float_is_refused(option):
+    with pytest.raises(InputError, match=f"`{next(iter(option))}` has a number too large"):
+        evaluate(**option)

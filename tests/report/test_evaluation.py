@@ -95,3 +95,10 @@ def test_six_rankers_are_all_compared_and_nothing_is_clipped_in_print(show, best
     assert (f"“{result.single_best}”" in page.locator("#finding").text_content()) == bool(best)
     too_wide = "all => all.filter(box => box.scrollWidth > box.clientWidth + 1).length"
     assert page.locator(".scroll, .card").evaluate_all(too_wide) == 0
+
+
+def test_a_bar_is_as_long_as_the_share_of_swaps(show):
+    result, _ = evaluated("plan")
+    bar = show(report()).locator("#swaps .bar rect:not(.track)").first
+    most = result.swaps.filter(ranker=result.best, missing=0)["swapped"].max()
+    assert float(bar.get_attribute("width")[:-1]) == pytest.approx(100 * most, abs=0.1)

@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 
@@ -42,3 +43,16 @@ def test_an_empty_result_shows_the_one_order_and_what_could_have_been_seen(show)
 
 def test_the_terminal_shows_markup_as_text(found):
     assert all(label in str(found) for label in LABELS)
+
+
+def test_several_segments_are_set_against_the_rows_in_none_and_many_labels_are_folded(show):
+    order = np.arange(1, 41)
+    orders = np.array([order[::-1], np.roll(order, 20), order, order] * 50)
+    X = pl.DataFrame({"region": [*"abcd"] * 50})
+    found = rankwise.segments(X, pl.DataFrame(orders, [f"label {k}" for k in order]), n_jobs=1)
+    page = show(found.to_html())
+    for view in (str(found), page.inner_text("main")):
+        assert "2 segments rank differently from the rows in no segment" in view
+        assert "everyone else" not in view.lower()
+    assert page.locator("#segments > li").first.locator(".orders tbody tr:visible").count() == 12
+    assert len(str(found).splitlines()) <= 24

@@ -95,7 +95,7 @@ def _on_order(content: Plain) -> str:
     if content["tau"] is None:
         return "The orders cannot be compared, because the rows in both all tie in one of them."
     tau = content["tau"]
-    shown = "above 0.99" if 0.995 <= tau < 1 else f"{tau:.2f}"
+    shown = "above 0.99" if 0.995 <= tau < 1 else f"{tau:z.2f}"
     return f"Kendall's tau is {shown}, where 1 is the same order and 0 an unrelated one."
 
 

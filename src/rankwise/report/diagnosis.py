@@ -3,14 +3,15 @@
 The data are dicts, because a diagnosis gives them to users as they are.
 """
 
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 
 from rankwise.core.wording import counted, percent
-from rankwise.report import Plain
 from rankwise.report.terminal import WrappedRule, plain
+
+Row = dict[str, Any]  # A rule, or a row of one of `Evaluation`'s frames.
 
 _MOST_LABELS = 4  # In the terminal.
 _NO_RULE = {
@@ -35,7 +36,7 @@ class Answer(TypedDict):
     n_rows: int  # The number of all rows.
     status: Literal["searched", "none", "few", "most", "all", "refused"]
     refusal: str | None  # Why the search could not run.
-    rules: list[Plain]
+    rules: list[Row]
     coverage: float  # The share of these rows that meet any rule.
     precision: float | None  # The share of the rows that meet any rule that are among these.
     expected_coverage: float | None  # The same two on rows that had no part in choosing the rules.
@@ -45,7 +46,7 @@ class Answer(TypedDict):
 class Failures(Answer):
     cut: float | None  # The highest tau that counts as a failure. None if no row does.
     every_error: bool  # Whether all the other rows are predicted without error.
-    worst_rows: list[Plain]  # row, tau, reliability, first: the very worst, as in `out_of_fold`.
+    worst_rows: list[Row]  # row, tau, reliability, first: the very worst, as in `out_of_fold`.
 
 
 class First(Answer):
@@ -73,7 +74,7 @@ def to_terminal(ranker: str, answers: Answers) -> RenderableType:
     for _ in range(2):
         table.add_column(justify="right", no_wrap=True)
 
-    def add(title: str, answer: Answer, rules: list[Plain]) -> None:
+    def add(title: str, answer: Answer, rules: list[Row]) -> None:
         titles = ("of these", "of others") if rules else ()
         table.add_row(plain(f"{title}: {counted(answer['size'], 'row')}"), *titles, style="bold")
         for rule in rules:
