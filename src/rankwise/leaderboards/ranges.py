@@ -87,7 +87,7 @@ class Margins:
     def verdicts(self, label: int, strengths: Floats) -> Integers:
         """1 for each label that this one is clearly better than, -1 if clearly worse, else 0."""
         gaps, margins = strengths[label] - strengths, self.between(label, strengths)
-        return (gaps > margins).astype(np.int64) - (gaps < -margins)
+        return np.select([gaps > margins, gaps < -margins], [1, -1], 0)
 
     def ranges(self, strengths: Floats) -> tuple[Integers, Integers]:
         """Each label's best and worst position, which its `verdicts` leave."""

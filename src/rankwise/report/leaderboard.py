@@ -205,7 +205,7 @@ def to_terminal(board: dict[str, Any], screen: ConsoleOptions) -> RenderableType
 
 def versus_to_terminal(label: str, table: "pl.DataFrame", confidence: float) -> RenderableType:
     """The table that `versus` gave for this label."""
-    header = ["Against", "Wins", "Ties", "Loses", "Gap", "Could be", "Verdict"]
+    header = ["Against", "Wins", "Ties", "Loses", "Gap", "Could be", "It is"]
     rows = [
         [
             other,
