@@ -21,7 +21,9 @@ def test_it_writes_a_table_json_csv_a_report_and_a_saved_file(run):
     assert "2 labels, from 37 votes" in done.out
     assert "\x1b" not in done.out
     board = rankwise.load("board")
-    assert Path("out.html").read_text("utf-8") == board.to_html()
+    page, own = Path("out.html").read_text("utf-8"), board.to_html()
+    assert own[own.index('<section id="positions">') : own.index('<section id="method">')] in page
+    assert "<code>--no-group</code>" in page
     assert json.loads(run(*COMMAND, "--format", "json").out) == board.to_dict()
     header, first, _ = run(*COMMAND, "--format", "csv").out.splitlines()
     assert header.split(",") == board.table.columns
