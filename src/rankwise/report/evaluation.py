@@ -127,7 +127,7 @@ def findings(view: Overview, table: list[Row]) -> list[str]:
     best, is_clear = view["best_score"], view["beats_baseline"]
     if best is None:
         return [*_on_order(view), *_on_rivals(own, table)]
-    claim, evidence = _claim(own, is_clear), [*_evidence(own, is_clear), *_on_rivals(own, table)]
+    claim, evidence = _claim(own, is_clear), [*_on_rivals(own, table), *_evidence(own, is_clear)]
     if not (rows := [row for row in view["frontier"] if row["ranker"] == own["ranker"]]):
         return [claim, *evidence]
     n_clear = sum(_beats_random_mix(row, best) for row in rows)
