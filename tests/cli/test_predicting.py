@@ -181,6 +181,7 @@ def test_bad_input_gets_one_message(run, args, message):
 def test_the_demo_does_the_three_jobs_in_80_columns(run):
     out = run("demo").out
     assert out.index("body mass index >=") < out.index("Kendall's tau") < out.index("Alder")
+    assert max(map(len, out.splitlines())) <= 80
     assert out.count("with probability") == out.count("shortlist: ") == out.count("Because: ") == 2
 
 
