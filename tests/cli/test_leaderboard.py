@@ -30,6 +30,14 @@ def test_it_writes_a_table_json_csv_a_report_and_a_saved_file(run):
     assert first.startswith("'=p,1,1,")
 
 
+def test_it_writes_latex_by_the_format_or_the_name_of_the_file(run):
+    printed = run(*COMMAND, "--format", "latex", "--save", "board").out
+    assert printed == rankwise.load("board").to_latex()
+    run(*COMMAND, "--out", "board.tex")
+    assert Path("board.tex").read_text("utf-8") == printed
+    assert "--format csv" in run(*COMMAND, "--out", "board.tex", "--versus", "=p").err
+
+
 def test_the_flags_reach_the_fit(run):
     flags = "--group", "judge", "--confidence", "80%", "--prior", "2", "--format", "json"
     found = json.loads(run(*COMMAND, *flags).out)
