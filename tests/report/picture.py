@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from sklearn.datasets import load_diabetes
+import numpy as np
+from sklearn.datasets import load_diabetes, load_wine
 
 import rankwise
 from tests.report.browser import find, launch
@@ -19,7 +20,28 @@ def explanation():
     return rankwise.explain(patients, score="target", top=0.1).plot()
 
 
-FIGURES = {"explanation.png": explanation}  # Each function returns its axes.
+def leaderboard():
+    trees = ["Ash", "Birch", "Cedar", "Elm", "Fir", "Oak", "Pine"]
+    scores = np.random.default_rng(0).gumbel(size=(60, 7)) + [2.2, 2, 1.2, 1, 0.8, 0.4, -0.6]
+    return rankwise.leaderboard(rankwise.from_scores(scores), labels=trees).plot()
+
+
+def evaluation():
+    X, y = load_wine(return_X_y=True)
+    Y = rankwise.from_naive_bayes(X, y)
+    rankers = {
+        "neighbors": rankwise.MallowsNeighborsRanker(),
+        "pairwise": rankwise.PairwiseRanker(),
+    }
+    result = rankwise.evaluate(rankers, X, Y, missing=[0, 0.2, 0.4, 0.6, 0.8], repeats=2, n_jobs=1)
+    return result.plot("missing")
+
+
+FIGURES = {  # Each function returns its axes.
+    "explanation.png": explanation,
+    "leaderboard.png": leaderboard,
+    "evaluation.png": evaluation,
+}
 
 
 def draw_figures():

@@ -34,7 +34,9 @@ def by_tau():
 
 @pytest.fixture(scope="module")
 def by_regret():
-    return rankwise.evaluate(rankwise.ScoreRanker(), X, SCORES, best="high", costs=[1, 2, 4], **QUICK)
+    return rankwise.evaluate(
+        rankwise.ScoreRanker(), X, SCORES, best="high", costs=[1, 2, 4], **QUICK
+    )
 
 
 def points(line):
@@ -69,7 +71,9 @@ def test_missing_has_a_line_for_each_ranker_that_differs_in_grey(by_tau):
 def test_rejection_says_that_a_ranker_has_no_curve(by_tau):
     ax = by_tau.plot("rejection", column())
     [line] = ax.lines
-    assert points(line) == sorted(by_tau.accuracy_rejection.filter(missing=0)["share", "tau"].rows())
+    assert points(line) == sorted(
+        by_tau.accuracy_rejection.filter(missing=0)["share", "tau"].rows()
+    )
     assert "1 of 2 rankers" in " ".join(ax.get_xlabel().split())
 
 
@@ -83,7 +87,11 @@ def test_the_frontier_has_its_interval_and_the_random_mix(by_regret):
 
 def test_a_kind_without_its_data_names_the_option():
     result = rankwise.evaluate(Blind(), X, rankwise.from_scores(SCORES), **QUICK)
-    for kind, option in {"missing": "missing", "rejection": "sureness", "frontier": "costs"}.items():
+    for kind, option in {
+        "missing": "missing",
+        "rejection": "sureness",
+        "frontier": "costs",
+    }.items():
         with pytest.raises(rankwise.InputError, match=f"`{option}"):
             result.plot(kind, column())
 
