@@ -22,7 +22,7 @@ def explanation():
 
 def leaderboard():
     trees = ["Ash", "Birch", "Cedar", "Elm", "Fir", "Oak", "Pine"]
-    scores = np.random.default_rng(0).gumbel(size=(60, 7)) + [2.2, 2, 1.2, 1, 0.8, 0.4, -0.6]
+    scores = np.random.default_rng(0).gumbel([2.2, 2, 1.2, 1, 0.8, 0.4, -0.6], size=(60, 7))
     return rankwise.leaderboard(rankwise.from_scores(scores), labels=trees).plot()
 
 

@@ -32,7 +32,7 @@ def ranges(canvas: Canvas, board: dict[str, Any]) -> None:
     rings.set_data(_column(moved, "position_unadjusted"), _column(moved, "position") - 1)
     last = max([*high, *rings.get_xdata()])
     ax.set_xlim(0.7 - last / 30, last + 0.3 + last / 30)
-    ax.locator_params(axis="x", nbins=5, integer=True, steps=[1, 2, 5, 10])
+    ax.locator_params(axis="x", nbins=5 if last > 9 else 10, integer=True, steps=[1, 2, 5, 10])
     ax.set_xticks([1, *(tick for tick in ax.get_xticks() if 1 < tick <= last)])
 
 
