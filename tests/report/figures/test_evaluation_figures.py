@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from sklearn.base import BaseEstimator
 
 import rankwise
-from tests.report.figures.checks import assert_fits
+from tests.report.figures.checks import assert_fits, axes, words
 
 ODD = r"_odd $\no_such$ ranker with a name that is much too long"
 X = np.random.default_rng(0).random((90, 3))
@@ -20,10 +19,6 @@ class Blind(BaseEstimator):
 
     def predict(self, X):
         return np.tile([1, 2, 3], (len(X), 1))
-
-
-def column():
-    return Figure((3.3, 3.3), layout="constrained").add_subplot()
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +39,7 @@ def points(line):
 
 
 def test_the_default_shows_tau_best_first_and_crosses_the_worse(by_tau):
-    _, *lines = by_tau.plot(ax=column()).lines
+    _, *lines = by_tau.plot(ax=axes(height=3.3)).lines
     rows = by_tau.summary.filter(missing=0).sort("mean", descending=True)["mean", "std"].rows()
     for (mean, std), span, dot in zip(rows, lines[::2], lines[1::2], strict=True):
         assert [*dot.get_xdata(), *span.get_xdata()] == [mean, mean - std, mean + std]
@@ -52,7 +47,7 @@ def test_the_default_shows_tau_best_first_and_crosses_the_worse(by_tau):
 
 
 def test_with_scores_it_shows_regret_against_the_single_best_label(by_regret):
-    baseline, span, dot = by_regret.plot(ax=column()).lines
+    baseline, span, dot = by_regret.plot(ax=axes(height=3.3)).lines
     [row] = by_regret.summary.to_dicts()
     assert baseline.get_xdata()[0] == row["baseline_regret"]
     assert dot.get_xdata()[0] == pytest.approx(row["regret"])
@@ -61,7 +56,7 @@ def test_with_scores_it_shows_regret_against_the_single_best_label(by_regret):
 
 
 def test_missing_has_a_line_for_each_ranker_that_differs_in_grey(by_tau):
-    ax = by_tau.plot("missing", column())
+    ax = by_tau.plot("missing", axes(height=3.3))
     for line, name in zip(ax.lines, ["blind", ODD], strict=True):
         assert points(line) == sorted(by_tau.summary.filter(ranker=name)["missing", "mean"].rows())
     assert len({line.get_marker() for line in ax.lines}) == 2
@@ -69,16 +64,16 @@ def test_missing_has_a_line_for_each_ranker_that_differs_in_grey(by_tau):
 
 
 def test_rejection_says_that_a_ranker_has_no_curve(by_tau):
-    ax = by_tau.plot("rejection", column())
+    ax = by_tau.plot("rejection", axes(height=3.3))
     [line] = ax.lines
     assert points(line) == sorted(
         by_tau.accuracy_rejection.filter(missing=0)["share", "tau"].rows()
     )
-    assert "1 of 2 rankers" in " ".join(ax.get_xlabel().split())
+    assert "1 of 2 rankers" in words(ax)
 
 
 def test_the_frontier_has_its_interval_and_the_random_mix(by_regret):
-    ax, rows = by_regret.plot("frontier", column()), by_regret.frontier
+    ax, rows = by_regret.plot("frontier", axes(height=3.3)), by_regret.frontier
     for line, name in zip(ax.lines, ["mean_score", "baseline"], strict=True):
         assert sorted(points(line)) == sorted(rows["mean_cost", name].rows())
     corners = set(map(tuple, ax.collections[0].get_paths()[0].vertices))
@@ -93,13 +88,13 @@ def test_a_kind_without_its_data_names_the_option():
         "frontier": "costs",
     }.items():
         with pytest.raises(rankwise.InputError, match=f"`{option}"):
-            result.plot(kind, column())
+            result.plot(kind, axes(height=3.3))
 
 
 @pytest.mark.parametrize("kind", ["scores", "missing", "rejection", "frontier"])
 def test_a_loaded_evaluation_fits_a_column(by_tau, by_regret, kind, tmp_path):
     rankwise.save(by_regret if kind == "frontier" else by_tau, tmp_path / "result")
-    assert_fits(rankwise.load(tmp_path / "result").plot(kind, column()))
+    assert_fits(rankwise.load(tmp_path / "result").plot(kind, axes(height=3.3)))
 
 
 @pytest.mark.parametrize("kind", ["scores", "missing"])
@@ -108,8 +103,8 @@ def test_of_many_rankers_the_best_are_shown(kind):
     rankers["good"] = rankwise.PairwiseRanker()
     options = QUICK | {"folds": 2, "missing": [0, 0.01]}
     result = rankwise.evaluate(rankers, X, rankwise.from_scores(SCORES), **options)
-    ax = result.plot(kind, column())
+    ax = result.plot(kind, axes(height=3.3))
     assert_fits(ax)
     names = [*ax.get_yticklabels(), *ax.get_legend().get_texts()]
     assert "good" in [name.get_text() for name in names]
-    assert "of 31 rankers" in " ".join(ax.get_xlabel().split())
+    assert "of 31 rankers" in words(ax)

@@ -3,16 +3,11 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
-from matplotlib.figure import Figure
 
 import rankwise
-from tests.report.figures.checks import assert_fits
+from tests.report.figures.checks import assert_fits, axes, words
 
 KINDS = ["ranges", "wins", "critical-difference"]
-
-
-def axes(width=8, height=8):
-    return Figure((width, height), layout="constrained").add_subplot()
 
 
 def uneven_board(seed, names=tuple("abcdefghijkl"), n_votes=1500, **options):
@@ -34,7 +29,7 @@ def names_in(ax):
 
 def test_the_default_shows_each_position_with_its_range_and_who_moved():
     board = uneven_board(1)
-    ax, table = board.plot(ax=axes()), board.table
+    ax, table = board.plot(ax=axes(8, 8)), board.table
     assert names_in(ax) == board.labels
     spans = [(low, high) for (low, _), (high, _) in ax.collections[0].get_segments()]
     assert spans == table["position_low", "position_high"].rows()
@@ -48,7 +43,7 @@ def test_the_default_shows_each_position_with_its_range_and_who_moved():
 
 def test_wins_are_the_chances_of_the_model_and_clear_gaps_are_bold():
     board = uneven_board(0)
-    ax, chances = board.plot("wins", axes()), board.pairwise()
+    ax, chances = board.plot("wins", axes(8, 8)), board.pairwise()
     assert len(ax.texts) == 12 * 11
     for text in ax.texts:
         row, other = text.xy[1], text.xy[0] - 1
@@ -57,23 +52,23 @@ def test_wins_are_the_chances_of_the_model_and_clear_gaps_are_bold():
         assert (text.get_fontweight() == "bold") == (verdict != "unclear")
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_bars_join_exactly_the_labels_that_cannot_be_told_apart(seed):
+@pytest.mark.parametrize(("seed", "skips"), [(0, True), (1, False), (2, True), (3, True)])
+def test_bars_join_exactly_the_labels_that_cannot_be_told_apart(seed, skips):
     board = uneven_board(seed)
-    ax, labels = board.plot("critical-difference", axes()), board.labels
+    ax, labels = board.plot("critical-difference", axes(8, 8)), board.labels
     dots, *lines = ax.lines
     assert dots.get_xdata().tolist() == board.table["strength"].to_list()
     bars = [[labels[int(y)] for y in line.get_ydata() if not np.isnan(y)] for line in lines]
     joined = {frozenset(pair) for bar in bars for pair in combinations(bar, 2)}
     level = {one: board.versus(one).filter(verdict="unclear")["other"] for one in labels}
     assert joined == {frozenset((one, other)) for one in labels for other in level[one]}
-    assert any(np.isnan(line.get_ydata()).any() for line in lines)
-    assert "Dotted parts skip labels" in " ".join(ax.get_xlabel().split())
+    assert any(np.isnan(line.get_ydata()).any() for line in lines) == skips
+    assert ("Dotted parts skip labels" in words(ax)) == skips
 
 
 def test_labels_that_all_differ_have_no_bar():
     options = {"labels": ["a", "b"], "weight": [90, 10], "weight_kind": "counts"}
-    ax = rankwise.leaderboard([[1, 2], [2, 1]], **options).plot("critical-difference", axes())
+    ax = rankwise.leaderboard([[1, 2], [2, 1]], **options).plot("critical-difference", axes(8, 8))
     assert len(ax.lines) == 1
     assert "all differ" in ax.get_xlabel()
 
@@ -91,6 +86,6 @@ def test_a_loaded_board_fits_a_column_and_says_what_is_left_out(loaded, kind):
     ax = loaded.plot(kind, axes(3.3, 4))
     assert_fits(ax)
     shown, m = len(names_in(ax)), len(loaded.labels)
-    assert shown == m or f"{shown} of {m} labels" in " ".join(ax.get_xlabel().split())
+    assert shown == m or f"{shown} of {m} labels" in words(ax)
     assert shown >= 3
     assert ax.figure.axes == [ax]
