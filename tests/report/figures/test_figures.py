@@ -103,7 +103,7 @@ def test_users_text_is_neither_mathematics_nor_a_control_character(make, kind):
     assert not any(text.get_parse_math() for text in own)
 
 
-@pytest.mark.parametrize(("make", "kind"), [KINDS[0], *KINDS[4:]])
+@each_kind
 def test_users_text_does_not_go_through_tex(make, kind):
     with matplotlib.rc_context({"text.usetex": True}):
         ax = make(ODD + "{}").plot(kind, Figure((12, 6)).add_subplot())

@@ -56,7 +56,8 @@ class PlottedResult(FrameResult):
 
         draw, data = self._figures[self._checked_kind(kind)], self._figure_data()
         figure, file = Figure(dpi=200, layout="constrained"), io.BytesIO()
-        with rc_context({"svg.hashsalt": "rankwise"}), warnings.catch_warnings(record=True) as seen:
+        settings: Any = {"svg.hashsalt": "rankwise", "text.usetex": False}
+        with rc_context(settings), warnings.catch_warnings(record=True) as seen:
             warnings.simplefilter("always")
             Canvas(figure.add_subplot(), may_grow=True).drawn(draw, data)
             figure.savefig(file, format=suffix[1:], metadata=FILE_KINDS[suffix])

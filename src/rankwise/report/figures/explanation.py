@@ -186,8 +186,8 @@ def _draw_curve(canvas: Canvas, points: list[Any], marks: Plain) -> None:
     ]
     handles += ax.plot([0, 1], [0, 1], color=canvas.ink, linestyle=":", linewidth=0.8, marker="")
     canvas.legend(handles, [*marks, "random order"])
-    canvas.in_percent(ax.xaxis)
-    canvas.in_percent(ax.yaxis)
+    for axis in (ax.xaxis, ax.yaxis):
+        canvas.in_percent(axis, [0, 0.25, 0.5, 0.75, 1])
 
 
 FIGURES: Figures = {
