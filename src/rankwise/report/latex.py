@@ -113,6 +113,8 @@ def _caption(board: dict[str, Any]) -> str:
         f"``Could be'' is a {level} interval for that label's position.",
         f"{margin}, with the margin of its {level} interval.",
     ]
+    if not board["is_joined"]:
+        sentences.append("No votes join some labels, so their order is a guess.")
     if board["pinned"] is not None:
         sentences.append(f"Each margin is that of the gap to {_as_text(board['pinned'])}.")
     if names := ", ".join(map(_as_text, allowed_for(board))):
@@ -150,7 +152,5 @@ def _command(character: str) -> str | None:
     """How any LaTeX sets this character, if it can."""
     if character in _SIGNS or character.isascii():
         return _SIGNS.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if not (letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS):
-        return None
-    return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = re.fullmatch("([A-Za-z])(.)", unicodedata.normalize("NFD", character))
+    return f"\\{_ACCENTS[parts[2]]}{{{parts[1]}}}" if parts and parts[2] in _ACCENTS else None

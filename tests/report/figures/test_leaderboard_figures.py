@@ -73,6 +73,13 @@ def test_labels_that_all_differ_have_no_bar():
     assert "all differ" in ax.get_xlabel()
 
 
+def test_it_says_when_no_votes_join_some_labels():
+    votes = pl.DataFrame({"winner": list("abcd"), "loser": list("badc")})
+    board = rankwise.leaderboard(votes, pairs=("winner", "loser"))
+    assert "No votes join some labels" in words(board.plot("wins", axes()))
+    assert "No votes join some labels" in board.to_latex()
+
+
 @pytest.fixture(scope="module", params=[3, 300])
 def loaded(request, tmp_path_factory):
     names = [f"_{i} $\\no_such$ with a name that is much too long" for i in range(request.param)]

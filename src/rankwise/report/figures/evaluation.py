@@ -4,7 +4,8 @@ from typing import Any
 
 from rankwise.core.errors import InputError
 from rankwise.core.wording import counted
-from rankwise.report.evaluation import Overview, Row, standings
+from rankwise.report.diagnosis import Row
+from rankwise.report.evaluation import Overview, standings
 from rankwise.report.figures.base import Figures
 from rankwise.report.figures.canvas import Canvas
 
@@ -16,7 +17,7 @@ def scores(canvas: Canvas, view: Overview) -> None:
     """Each ranker by the measure that decides the best: regret with scores, and otherwise tau."""
     ax, rows = canvas.ax, _best_first(view)
     if view["best_score"] is None:
-        baseline, blind = view["baseline"], "One order for all rows"
+        baseline, blind = view["baseline"], "One fixed order"
         about = f"{_TAU}, ± its deviation between folds"
         spans = [[row["mean"] + sign * (row["std"] or 0) for sign in (0, -1, 1)] for row in rows]
     else:
@@ -73,8 +74,8 @@ def frontier(canvas: Canvas, view: Overview) -> None:
     lines = _lines(canvas, view, rows, "mean_cost", "mean_score")
     for name, line in lines.items():
         own = [row for row in rows if row["ranker"] == name and row["low"] is not None]
-        band = _columns(own, "mean_cost", "low", "high")
-        canvas.ax.fill_between(*band, color=line.get_color(), alpha=0.2, linewidth=1)
+        cost, low, high = _columns(own, "mean_cost", "low", "high")
+        canvas.ax.fill_between(cost, low, high, color=line.get_color(), alpha=0.2, linewidth=1)
     mix = canvas.ax.plot(*_columns(rows, "mean_cost", "baseline"), ".:", color=canvas.ink, ms=3)
     canvas.legend([*lines.values(), *mix], [*lines, "Best random mix"])
 
@@ -88,8 +89,9 @@ def _lines(canvas: Canvas, view: Overview, rows: list[Row], x: str, y: str) -> d
     styled = given if len(given) <= _MAX_LINES else shown  # So that all figures agree, if they can.
     for name in shown:
         own = sorted((row for row in rows if row["ranker"] == name), key=lambda row: row[x])
-        style = canvas.style(styled.index(name)) | {"markevery": max(1, len(own) // 8)}
-        [lines[name]] = canvas.ax.plot(*_columns(own, x, y), label=name, markersize=4, **style)
+        style = canvas.style(styled.index(name))
+        style.update(label=name, markersize=4, markevery=max(1, len(own) // 8))
+        [lines[name]] = canvas.ax.plot(*_columns(own, x, y), **style)
     canvas.ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
     canvas.legend(list(lines.values()), shown)
     which = "that do best" if len(shown) < len(able) else "that have such a curve"

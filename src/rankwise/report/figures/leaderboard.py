@@ -30,7 +30,7 @@ def ranges(canvas: Canvas, board: dict[str, Any]) -> None:
     dots.set_data(_column(rows, "position"), y)
     moved = [row for row in rows if _has_moved(row)]
     rings.set_data(_column(moved, "position_unadjusted"), _column(moved, "position") - 1)
-    last = max([*high, *rings.get_xdata()])
+    last = max([*high, *_column(moved, "position_unadjusted")])
     ax.set_xlim(0.7 - last / 30, last + 0.3 + last / 30)
     ax.locator_params(axis="x", nbins=5 if last > 9 else 10, integer=True, steps=[1, 2, 5, 10])
     ax.set_xticks([1, *(tick for tick in ax.get_xticks() if 1 < tick <= last)])
@@ -53,9 +53,12 @@ def wins(canvas: Canvas, board: dict[str, Any]) -> None:
     cells.set_clim(0, 1)
     for i, j in np.argwhere(~np.isnan(shares)):
         is_dark = np.dot(cells.to_rgba(shares[i, j])[:3], (0.3, 0.59, 0.11)) < 0.48
-        style = {"color": "white" if is_dark else "black", "ha": "center", "fontsize": "x-small"}
-        weight = "normal" if is_level[i, j] else "bold"
-        canvas.write(f"{100 * shares[i, j]:.0f}", (j + 1, i), fontweight=weight, **style)
+        text = canvas.write(
+            f"{100 * shares[i, j]:.0f}", (j + 1, i), ha="center", fontsize="x-small"
+        )
+        text.set(
+            color="white" if is_dark else "black", weight="normal" if is_level[i, j] else "bold"
+        )
     canvas.ax.set_xticks(range(1, n + 1))
     canvas.ax.grid(False)
 
@@ -136,8 +139,11 @@ def _column(rows: list[dict[str, Any]], name: str) -> Any:
 
 
 def _label(canvas: Canvas, board: dict[str, Any], x: str, about: str = "") -> None:
-    adjusted = f" Adjusted for: {', '.join(allowed_for(board))}." if board["effects"] else ""
-    canvas.label(title=heading(board), x=x, caption=about + adjusted)
+    if board["effects"]:
+        about += f" Adjusted for: {', '.join(allowed_for(board))}."
+    if not board["is_joined"]:
+        about += " No votes join some labels, so their order is a guess."
+    canvas.label(title=heading(board), x=x, caption=about)
 
 
 FIGURES: Figures = {"ranges": ranges, "wins": wins, "critical-difference": critical_difference}
