@@ -1,7 +1,11 @@
-"""A made-up explanation to render, and a browser to open pages in."""
+"""A made-up explanation to render, and the browsers to open pages in."""
+
+import os
+import shutil
 
 import polars as pl
 import pytest
+from selenium import webdriver
 
 from rankwise import Note
 from tests.report.browser import find, launch
@@ -12,6 +16,29 @@ def browser():
     if not (program := find()):
         pytest.skip("found no Chromium or Chrome: install one, or name it in RANKWISE_CHROMIUM")
     with launch(program) as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def firefox(downloads):
+    """A driver named in RANKWISE_GECKODRIVER is never passed over: if it is missing, this fails."""
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    driver = os.environ.get("RANKWISE_GECKODRIVER") or (program and shutil.which("geckodriver"))
+    if not driver:
+        pytest.skip("found no Firefox with geckodriver: name the driver in RANKWISE_GECKODRIVER")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.enable_bidi = True
+    options.add_argument("--headless")
+    options.set_preference("layout.css.prefers-color-scheme.content-override", 0)  # Dark.
+    options.set_preference("browser.download.folderList", 2)
+    options.set_preference("browser.download.dir", str(downloads))
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as browser:
         yield browser
 
 
