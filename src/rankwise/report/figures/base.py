@@ -63,7 +63,9 @@ class PlottedResult(FrameResult):
             figure.savefig(file, format=suffix[1:], metadata=FILE_KINDS[suffix])
         texts = [str(one.message) for one in seen if one.category is UserWarning]
         advice = "Set its fonts and size in a matplotlibrc file."
-        notes = [Note(f"The figure may look wrong. {text} {advice}", "figure") for text in texts]
+        notes = [
+            Note(f"The figure may look wrong. {text} {advice}", "figure-doubtful") for text in texts
+        ]
         return file.getvalue(), notes[:1]
 
     def _figure_data(self) -> Any:
