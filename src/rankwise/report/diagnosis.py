@@ -11,8 +11,6 @@ from rich.table import Table
 from rankwise.core.wording import counted, percent
 from rankwise.report.terminal import WrappedRule, plain
 
-Row = dict[str, Any]  # A rule, or a row of one of `Evaluation`'s frames.
-
 _MOST_LABELS = 4  # In the terminal.
 _NO_RULE = {
     "searched": "No rule sets these rows apart more clearly than chance might.",
@@ -36,7 +34,7 @@ class Answer(TypedDict):
     n_rows: int  # The number of all rows.
     status: Literal["searched", "none", "few", "most", "all", "refused"]
     refusal: str | None  # Why the search could not run.
-    rules: list[Row]
+    rules: list[dict[str, Any]]
     coverage: float  # The share of these rows that meet any rule.
     precision: float | None  # The share of the rows that meet any rule that are among these.
     expected_coverage: float | None  # The same two on rows that had no part in choosing the rules.
@@ -46,7 +44,7 @@ class Answer(TypedDict):
 class Failures(Answer):
     cut: float | None  # The highest tau that counts as a failure. None if no row does.
     every_error: bool  # Whether all the other rows are predicted without error.
-    worst_rows: list[Row]  # row, tau, reliability, first: the very worst, as in `out_of_fold`.
+    worst_rows: list[dict[str, Any]]  # row, tau, reliability, first: as in `out_of_fold`.
 
 
 class First(Answer):
@@ -74,7 +72,7 @@ def to_terminal(ranker: str, answers: Answers) -> RenderableType:
     for _ in range(2):
         table.add_column(justify="right", no_wrap=True)
 
-    def add(title: str, answer: Answer, rules: list[Row]) -> None:
+    def add(title: str, answer: Answer, rules: list[dict[str, Any]]) -> None:
         titles = ("of these", "of others") if rules else ()
         table.add_row(plain(f"{title}: {counted(answer['size'], 'row')}"), *titles, style="bold")
         for rule in rules:

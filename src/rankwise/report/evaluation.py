@@ -9,11 +9,12 @@ from rich.text import Text
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, percent
-from rankwise.report.diagnosis import Answers, Row, why_no_rule
+from rankwise.report.diagnosis import Answers, why_no_rule
 from rankwise.report.line_chart import LineChart, Point
 from rankwise.report.terminal import grid, plain
 from rankwise.report.theme import render
 
+Row = dict[str, Any]  # A row of one of `Evaluation`'s frames.
 Columns = dict[str, Callable[[Row], str]]  # Each title, and what gives its cells.
 
 _ROUNDING = 1e-9

@@ -21,6 +21,8 @@ from rankwise.core.writing import is_standard_output
 
 HELP_ORDER = 30
 
+_NAMES_WIDTH = 130  # With their count, the names fill about two lines.
+
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} --out MODEL [options]"
@@ -57,7 +59,12 @@ def run(args: Namespace) -> None:
 
     lines = [
         f"Fitted {method} to {counted(len(X), 'row')}, and saved it as {args.out}.",
-        f"{counted(Y.width, 'label')}: {listed(Y.columns, most=12)}",
-        f"{counted(X.width, 'feature')}: {listed(X.columns, most=12)}",
+        _named(Y.columns, "label"),
+        _named(X.columns, "feature"),
     ]
     write_view(lambda screen: Group(*map(plain, lines)))
+
+
+def _named(names: list[str], noun: str) -> str:
+    most = max((n for n in range(1, 13) if len(listed(names, n)) <= _NAMES_WIDTH), default=1)
+    return f"{counted(len(names), noun)}: {listed(names, most)}"
