@@ -41,12 +41,14 @@ def scores(canvas: Canvas, view: Overview) -> None:
 def missing(canvas: Canvas, view: Overview) -> None:
     if len({row["missing"] for row in view["summary"]}) < 2:
         raise InputError(
-            "The figure 'missing' needs several shares of deleted labels. Evaluate with, say, "
-            "`missing=[0, 0.3, 0.6]`."
+            "The figure 'missing' needs several shares of deleted labels. Give them as "
+            "`missing`, such as 0, 0.3 and 0.6."
         )
     canvas.label(title=_heading(view), x="Labels deleted from the training rows", y=_TAU)
     _lines(canvas, view, view["summary"], "missing", "mean")
-    canvas.ax.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
+    low, high = canvas.ax.get_xlim()
+    whole = {round(tick, 2) for tick in canvas.ax.get_xticks()}
+    canvas.in_percent(canvas.ax.xaxis, sorted(tick for tick in whole if low <= tick <= high))
 
 
 def rejection(canvas: Canvas, view: Overview) -> None:
