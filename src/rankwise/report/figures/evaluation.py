@@ -4,8 +4,7 @@ from typing import Any
 
 from rankwise.core.errors import InputError
 from rankwise.core.wording import counted
-from rankwise.report.diagnosis import Row
-from rankwise.report.evaluation import Overview, standings
+from rankwise.report.evaluation import Overview, Row, standings
 from rankwise.report.figures.base import Figures
 from rankwise.report.figures.canvas import Canvas
 
