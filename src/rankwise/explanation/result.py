@@ -216,8 +216,8 @@ class Explanation(PlottedResult):
         With no `id`, the first is the table's identifier if it has one, and `row` counts from 0.
         The reason is a summary rule of that end that the row meets, or null, and `fragile` is
         whether that rule is. driver_1 to driver_3 are the values that move the row most towards
-        that end. A yes-or-no target adds its calibrated `probability`. With `group`, the rows come
-        group by group, and a column names the group.
+        that end. A yes-or-no target adds its calibrated `probability`, and a scorecard its
+        `points`. With `group`, the rows come group by group, and a column names the group.
 
         Args:
             end: "top" or "bottom".
@@ -349,8 +349,9 @@ class Explanation(PlottedResult):
     ) -> str:
         """Return the report, one page that works offline, and write it to `path` if given.
 
-        It lists up to `rows` rows of the top. Give 0 for a report that holds no row. `dialect` is
-        that of its SQL, as in `to_sql`. `value` and `cost` price its gains, as in `gains`.
+        It lists up to `rows` rows of the top. Give 0 for a report that holds no row. By default it
+        lists fewer if they would take it past 2 MB. `dialect` is that of its SQL, as in `to_sql`.
+        `value` and `cost` price its gains, as in `gains`.
         """
         return self._write_page(path, rows=rows, dialect=dialect, value=value, cost=cost)
 
@@ -360,9 +361,9 @@ class Explanation(PlottedResult):
         dialect: str = "standard",
         **prices: float | None,
     ) -> str:
-        return showing.to_page(
-            self._parts, check_rows(rows, REPORT_ROWS), check_dialect(dialect), **prices
-        )
+        rows = check_rows(rows, REPORT_ROWS)
+        write = showing.to_small_page if rows == REPORT_ROWS else showing.to_page
+        return write(self._parts, rows, check_dialect(dialect), **prices)
 
     def _figure_data(self) -> Any:
         return showing.for_figures(self._parts)

@@ -54,6 +54,21 @@ def main_gains(content: Plain) -> list[Plain]:
     return [cut for cut in gains if cut in main or cut["n_rows"] == size or cut.get("best")]
 
 
+def gains_curve(content: Plain) -> Plain | None:
+    """The share of the outcome against the share of the rows, and the cut to mark.
+
+    That is the most profitable one, or else the top's. None if losses take the curve out of bounds.
+    """
+    cuts = content["gains"] or []
+    if not cuts or not all(c["captured"] is not None and 0 <= c["captured"] <= 1 for c in cuts):
+        return None
+    top = min(cuts, key=lambda cut: abs(cut["n_rows"] - content["top"]["size"]))
+    return {
+        "points": [[0, 0], *([cut["share"], cut["captured"]] for cut in cuts)],
+        "cut": next((cut for cut in cuts if cut.get("best")), top),
+    }
+
+
 def all_gains(content: Plain) -> RenderableType:
     headings, *rows = gains_cells(content, content["gains"])
     table = figures(*headings)

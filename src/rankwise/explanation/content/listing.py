@@ -30,8 +30,14 @@ from rankwise.rules.measures import END_NAMES
 from rankwise.rules.rule import Rule
 
 FIRST_COLUMNS = ["id", "position", "score", "reason"]  # With no `id`, the first has another name.
-ADDED_COLUMNS = {"group", "row", "probability", "fragile", "driver_1", "driver_2", "driver_3"}
+_ADDED_COLUMNS = {"group", "row", "probability", "fragile", "driver_1", "driver_2", "driver_3"}
 MAX_SAVED_ROWS = 100_000  # A larger end is saved without its rows.
+
+
+def added_columns(content: Content) -> set[str]:
+    """The names of our own columns that may follow the table's in a list."""
+    has_points = content.scorecard_cut and content.drivers  # Older files have no drivers.
+    return _ADDED_COLUMNS | ({"points"} if has_points else set())
 
 
 def list_ends(cut: Cut) -> pl.DataFrame:
@@ -85,6 +91,9 @@ def list_rows(
     added = {}
     if (probabilities := _probabilities(cut, places["number"].to_numpy())) is not None:
         added["probability"] = pl.Series(probabilities)
+    if "points" in added_columns(content):
+        card = table.model._scorecard
+        added["points"] = pl.Series(card.totals(table.frame.select(card.columns)[rows]))
     fragile = pl.Series([*(rule.is_fragile for rule in own), None], dtype=pl.Boolean)
     added["fragile"] = fragile.gather(reasons)
     added |= drivers(rows).to_dict() if drivers else {}
@@ -98,7 +107,7 @@ def list_rows(
     for name in names:
         listing[unused(name)] = cells[name]
     if (target := table.roles.target) is not None and target not in names:
-        label = unused(target + " (column)" * (target in ADDED_COLUMNS))  # Those are ours.
+        label = unused(target + " (column)" * (target in added_columns(content)))
         last[label] = table.frame[target].gather(rows)
     if first.name in added:  # An identifier that has the name of one of our columns.
         listing = {unused(name) if name == first.name else name: c for name, c in listing.items()}
@@ -123,7 +132,7 @@ def from_saved(
     groups = group_codes(listing["group"]) if "group" in added else np.zeros(len(listing), int)
     places = in_end = listing.select("position", group=pl.Series(groups)).with_row_index("number")
     if open:
-        [target] = set(added) - ADDED_COLUMNS
+        [target] = set(added) - added_columns(content)
         places = places.filter(is_open(listing[target]))
     if n is not None and len(places) < n and len(listing):
         raise _too_few("A loaded explanation", own.name, len(places), open)

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, finite, fits, number, one_of, share
 from rankwise.explanation.content.listing import (
-    ADDED_COLUMNS,
     FIRST_COLUMNS,
     MAX_SAVED_ROWS,
+    added_columns,
     find_listed,
     from_saved,
     listed_columns,
@@ -270,7 +270,7 @@ def _listing_from_state(state: Any, content: Content, end: int) -> pl.DataFrame:
         listing.height not in (0, (content.top, content.bottom)[end].size)
         or listing.columns[1:4] != FIRST_COLUMNS[1:]
         or listing.width < width
-        or len(set(listing.columns[width:]) - ADDED_COLUMNS) > 1  # That one is the target.
+        or len(set(listing.columns[width:]) - added_columns(content)) > 1  # One is the target.
     ):
         raise ValueError("its rows do not match its ends")
     return listing

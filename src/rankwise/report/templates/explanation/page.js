@@ -27,10 +27,30 @@ function hasConditions(parts, query) {
     (query.startsWith(`${part} and `) && hasConditions(parts, query.slice(part.length + 5))));
 }
 
-function matchesQuery(cell, query) {
-  const parts = [...cell.querySelectorAll(".part")].map((part) => tidy(part.textContent));
-  if (parts.length && SIGN.test(query)) return hasConditions(parts, query);
-  return query.split(" ").every((word) => tidy(cell.textContent).includes(word));
+// For each condition: the columns that it reads, and its SQL or null.
+const CONDITIONS = JSON.parse(document.querySelector("[data-conditions]").dataset.conditions);
+const conditionsOf = (rule) => rule.dataset.rule.split(" ").filter(Boolean).map((k) => CONDITIONS[k]);
+
+// A query is a column's name, whole conditions, or words that one condition holds. Conditions may
+// be pasted from the page, with its "or" and "(fragile)".
+function matcher(query, columns) {
+  if (columns.has(query)) {
+    return (row) => conditionsOf(row).some(([names]) => names.map(tidy).includes(query));
+  }
+  const pasted = tidy(query.replaceAll("(fragile)", "")).replace(/^(and|or) | (and|or)$/g, "");
+  const rules = [query, pasted, ...pasted.split(" or ")].filter(Boolean);
+  return (row) => {
+    const parts = [...row.querySelectorAll(".part")].map((part) => tidy(part.textContent));
+    if (SIGN.test(query)) return rules.some((rule) => hasConditions(parts, rule));
+    return parts.some((part) => query.split(" ").every((word) => part.includes(word)));
+  };
+}
+
+// After Back, a browser may put the old text in the controls, and sends no event for that.
+function whenTyped(search, update) {
+  search.addEventListener("input", update);
+  addEventListener("pageshow", () => setTimeout(update));
+  update();
 }
 
 // Without this script, the table shows every row and the controls stay hidden.
@@ -44,23 +64,32 @@ function makeSortable(box) {
 
   // The table may hold only some of the rules. These pairs count all the rules on each column.
   const unlisted = JSON.parse(box.dataset.unlisted ?? "[]");
+  const columns = new Set(
+    [...JSON.parse(box.dataset.columns), ...CONDITIONS.flatMap(([names]) => names)].map(tidy));
+
+  function whyNone(query) {
+    const rules = unlisted.length ? `None of the ${commas(rows.length)} rules in this table` : "No rule";
+    if (columns.has(query)) return `${rules} names that column`;
+    if (!SIGN.test(query)) return `${rules} matches`;
+    return `${rules} has exactly these conditions. Type a column's name to see its bounds`;
+  }
 
   function beyond(query) {
-    const isNamed = (name) => name.includes(query) || ` ${query.replace(/[<>!=]/g, " ")} `.includes(` ${name} `);
+    const isNamed = (name) => columns.has(query) ? name === query
+      : name.includes(query) || ` ${query.replace(/[<>!=]/g, " ")} `.includes(` ${name} `);
     return unlisted.filter(([name]) => query && isNamed(tidy(name))).slice(0, 3).map(([name, count]) =>
       `The full list has ${commas(count)} ${count === 1 ? "rule" : "rules"} on ${name}`);
   }
 
   function filter() {
     const query = tidy(search.value);
+    const isMatch = matcher(query, columns);
     const matches = [...body.rows].filter((row) =>
-      ["", row.dataset.group].includes(group.value) && matchesQuery(row.cells[0], query));
+      ["", row.dataset.group].includes(group.value) && isMatch(row));
     const shown = new Set(showAll ? matches : matches.slice(0, FIRST_ROWS));
     for (const row of rows) row.hidden = !shown.has(row);
     status.textContent = [
-      shown.size ? `Showing ${commas(shown.size)} of ${commas(matches.length)}`
-        : unlisted.length ? `None of the ${commas(rows.length)} rules in this table matches`
-        : "No match",
+      shown.size ? `Showing ${commas(shown.size)} of ${commas(matches.length)}` : whyNone(query),
       ...beyond(query),
     ].join(". ");
     more.textContent = showAll ? "Show fewer" : "Show all";
@@ -82,52 +111,95 @@ function makeSortable(box) {
     const button = heading.querySelector("button");
     button.addEventListener("click", () => sort(heading, button.dataset.order));
   }
-  search.addEventListener("input", filter);
   group.addEventListener("change", filter);
-  // After Back, a browser may put the old text in the controls, and sends no event for that.
-  addEventListener("pageshow", () => setTimeout(filter));
   more.addEventListener("click", () => {
     showAll = !showAll;
     filter();
     if (!showAll) more.scrollIntoView({ block: "nearest" });
   });
   for (const controls of box.querySelectorAll(".controls")) controls.hidden = false;
-  filter();
+  whenTyped(search, filter);
 }
 
-function makeFolding(box) {
-  const rows = [...box.querySelector("tbody").rows];
-  const [count, more] = ["[data-count]", "[data-more]"].map((name) => box.querySelector(name));
-  function show(most) {
-    rows.forEach((row, i) => { row.hidden = i >= most; });
-    count.textContent = `Showing ${commas(most)} of ${commas(rows.length)}`;
-    more.textContent = most < rows.length ? "Show every row" : "Show fewer rows";
+function makeSearchable(box) {
+  const [table, search, count, more] = [
+    "table", "input", "[data-count]", "[data-more]",
+  ].map((selector) => box.querySelector(selector));
+  const rows = [...table.tBodies[0].rows];
+  const names = [...table.tHead.rows[0].cells].map((heading) => heading.textContent);
+  // A number is found with its separators or without.
+  const plainly = (text) => tidy(text).replace(/(?<=\d),(?=\d{3})/g, "");
+  const texts = rows.map((row) => [...row.cells].flatMap((cell, i) => {
+    cell.dataset.label = names[i];  // On a phone and on paper, each cell shows its heading.
+    if (cell.matches(".drivers")) return [...cell.children].map((one) => plainly(one.textContent));
+    return plainly(cell.matches(".reason") ? cell.textContent : `${names[i]}=${cell.textContent}`);
+  }));
+  table.classList.add("labelled");
+  let showAll = false;
+
+  function filter() {
+    const query = plainly(search.value);
+    // With a sign, the query must be whole, so that "age = 4" does not find "age = 44".
+    const matches = rows.filter((row, i) => SIGN.test(query)
+      ? texts[i].some((text) => ` ${text} `.includes(` ${query} `))
+      : [...row.cells].some((cell) => plainly(cell.textContent).includes(query)));
+    const shown = new Set(showAll ? matches : matches.slice(0, FIRST_LISTED));
+    for (const row of rows) row.hidden = !shown.has(row);
+    count.textContent = shown.size ? `Showing ${commas(shown.size)} of ${commas(matches.length)}`
+      : "No listed row matches";
+    more.textContent = showAll ? "Show fewer rows" : "Show every row";
+    more.hidden = matches.length <= FIRST_LISTED;
   }
-  if (rows.length <= FIRST_LISTED) return;
+
   more.addEventListener("click", () => {
-    const isFolded = rows.at(-1).hidden;
-    show(isFolded ? rows.length : FIRST_LISTED);
-    if (!isFolded) more.scrollIntoView({ block: "nearest" });
+    showAll = !showAll;
+    filter();
+    if (!showAll) more.scrollIntoView({ block: "nearest" });
   });
-  more.parentElement.hidden = false;
-  show(FIRST_LISTED);
+  search.hidden = more.parentElement.hidden = false;
+  whenTyped(search, filter);
+}
+
+// Returns what to tell the reader. If the browser refuses, it selects the element from `shown`.
+async function copy(text, shown) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return "Copied";
+  } catch {
+    getSelection().selectAllChildren(shown());
+    return "Press Ctrl+C";
+  }
 }
 
 // The text to copy is JSON in an attribute, because the page shows control characters as escapes.
 function makeCopyable(box) {
   const [button, result] = ["button", "[aria-live]"].map((name) => box.querySelector(name));
   button.addEventListener("click", async () => {
-    try {
-      await navigator.clipboard.writeText(JSON.parse(box.dataset.copy));
-      result.textContent = "Copied";
-    } catch {
-      getSelection().selectAllChildren(box.querySelector("pre"));
-      result.textContent = "The browser refused. The text is selected, so press Ctrl+C or \u2318C.";
-    }
+    result.textContent = await copy(JSON.parse(box.dataset.copy), () => box.querySelector("pre"));
   });
   button.parentElement.hidden = false;
 }
 
+function addSqlButton(rule) {
+  const tests = conditionsOf(rule).map(([, sql]) => sql);
+  const place = rule.cells ? rule.insertCell() : rule;
+  if (!tests.length || tests.includes(null)) return;
+  const sql = tests.join(" AND ");
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const button = make("button", { type: "button", className: "copy", textContent: "Copy SQL" });
+  const shown = make("pre", { textContent: sql });
+  button.setAttribute("aria-live", "polite");
+  button.addEventListener("click", async () => {
+    button.textContent = await copy(sql, () => (rule.cells?.[0] ?? rule).appendChild(shown));
+  });
+  button.addEventListener("blur", () => {
+    button.textContent = "Copy SQL";
+    shown.remove();
+  });
+  place.append(button);
+}
+
+document.querySelectorAll("[data-rule]").forEach(addSqlButton);
 document.querySelectorAll("[data-sortable]").forEach(makeSortable);
-document.querySelectorAll("[data-listing]").forEach(makeFolding);
+document.querySelectorAll("[data-listing]").forEach(makeSearchable);
 document.querySelectorAll("[data-copy]").forEach(makeCopyable);
