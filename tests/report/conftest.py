@@ -105,7 +105,7 @@ def make_end(name, word, n_rules):
         "summary": summary,
         "together": {"coverage": 0.84, "share_all": 0.14, "precision": 0.3}
         | {"expected_coverage": 0.79, "expected_precision": 0.27},
-        "portrait": summary[0],
+        "portrait": traits[0],
         "traits": traits,
         "leading": traits[:1],
         "misses": None,

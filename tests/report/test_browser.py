@@ -12,7 +12,7 @@ RULES = "#rules tbody tr:visible th"
 
 
 def test_a_click_sorts_by_value_and_another_reverses(show, sample):
-    page = show(to_page(*sample()))
+    page = show(to_page(*sample(n_summary=0)))
     heading = page.get_by_role("button", name="Of the bottom")
     heading.click()
     expect(page.locator(RULES)).to_have_text([f"plan = bottom and size >= {i}" for i in range(15)])
@@ -23,7 +23,7 @@ def test_a_click_sorts_by_value_and_another_reverses(show, sample):
 
 
 def test_values_that_print_alike_still_sort(show, sample):
-    content, details = sample()
+    content, details = sample(n_summary=0)
     details["strongest"] = details["strongest"][1::-1]
     page = show(to_page(content, details))
     page.get_by_role("button", name="Adj. p").click()
@@ -31,7 +31,7 @@ def test_values_that_print_alike_still_sort(show, sample):
 
 
 def test_the_keyboard_sorts_rules_with_their_numbers_in_order(show, sample):
-    page = show(to_page(*sample()))
+    page = show(to_page(*sample(n_summary=0)))
     page.get_by_role("combobox").focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -48,14 +48,14 @@ def test_the_filter_searches_every_rule_by_words_and_by_end(show, sample):
     expect(page.locator(RULES)).to_have_text(["plan = bottom and size >= 19"])
     page.get_by_role("searchbox").fill("(.*")
     expect(page.locator(RULES)).to_have_count(0)
-    expect(page.get_by_role("status")).to_have_text("No match")
+    expect(page.get_by_role("status")).to_have_text("No rule matches")
 
 
 def test_the_table_opens_to_every_rule(show, sample):
     page = show(to_page(*sample()))
-    expect(page.get_by_role("status")).to_have_text("Showing 15 of 40")
+    expect(page.get_by_role("status")).to_have_text("Showing 15 of 44")
     page.get_by_role("button", name="Show all").click()
-    expect(page.locator(RULES)).to_have_count(40)
+    expect(page.locator(RULES)).to_have_count(44)
 
 
 def test_histograms_of_lower_contrast_unfold(show, sample):
@@ -69,7 +69,7 @@ def test_histograms_of_lower_contrast_unfold(show, sample):
 
 def test_without_scripts_every_rule_shows(show, sample):
     page = show(to_page(*sample()), java_script_enabled=False)
-    assert page.locator(RULES).count() == 40
+    assert page.locator(RULES).count() == 44
     assert page.get_by_role("searchbox").count() == 0
 
 
@@ -117,7 +117,8 @@ def test_the_filter_counts_the_rules_that_the_table_leaves_out(show, sample):
     page = show(to_page(*sample(), Extras(rules_by_column={"tenure": 2100, "size": 300})))
     page.get_by_role("searchbox").fill("tenure < 5")
     expect(page.get_by_role("status")).to_have_text(
-        "None of the 40 rules in this table matches. The full list has 2,100 rules on tenure"
+        "None of the 44 rules in this table has exactly these conditions. Type a column's name to "
+        "see its bounds. The full list has 2,100 rules on tenure"
     )
 
 

@@ -21,11 +21,11 @@ def test_the_controls_work_and_still_do_after_back(
     firefox.get(page.as_uri())
     find(".sql button").click()
     wait.until(lambda _: find(".sql [aria-live]").text == "Copied")
-    find("input").send_keys("size >= 1")
+    find("#rules input").send_keys("size >= 1")
     assert find("[role=status]").text == "Showing 2 of 2"
     firefox.get(other.as_uri())
     firefox.back()
-    shown = "Showing 2 of 2" if find("input").get_property("value") else "Showing 15 of 40"
+    shown = "Showing 2 of 2" if find("#rules input").get_property("value") else "Showing 15 of 44"
     wait.until(lambda _: find("[role=status]").text == shown)
     find("a[download]").click()
     saved = downloads / "top.csv"

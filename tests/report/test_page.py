@@ -89,15 +89,21 @@ def test_significant_rules_without_a_summary_are_not_called_chance(sample):
     assert "stands out from chance" not in text
 
 
+def test_an_end_whose_rules_are_all_fragile_softens_the_heading(sample):
+    content, details = sample(n_summary=1)
+    content["top"]["summary"][0].update(fragile=True)
+    assert "<h1>What may set the top and the bottom apart</h1>" in to_page(content, details)
+
+
 def test_the_heading_names_only_the_end_that_has_rules(sample):
     content, details = sample()
     empty(content["top"])
     assert "<h1>What sets the bottom apart</h1>" in to_page(content, details)
 
 
-def test_the_roc_curve_marks_both_ends_where_they_lie(sample):
+def test_the_gains_curve_marks_the_cut_and_the_roc_curve_both_ends(sample):
     marks = re.findall(r'class="mark (\w+)" transform="translate\((.*?)\)', to_page(*sample()))
-    assert marks == [("top", "2.8,235.2"), ("bottom", "260.4,2.8")]
+    assert marks == [("top", "14.0,235.2"), ("top", "2.8,235.2"), ("bottom", "260.4,2.8")]
 
 
 def test_a_numeric_target_gets_a_sentence_and_no_curve(sample):

@@ -129,11 +129,13 @@ function makeSearchable(box) {
   const names = [...table.tHead.rows[0].cells].map((heading) => heading.textContent);
   // A number is found with its separators or without.
   const plainly = (text) => tidy(text).replace(/(?<=\d),(?=\d{3})/g, "");
-  const texts = rows.map((row) => [...row.cells].flatMap((cell, i) => {
-    cell.dataset.label = names[i];  // On a phone and on paper, each cell shows its heading.
-    if (cell.matches(".drivers")) return [...cell.children].map((one) => plainly(one.textContent));
-    return plainly(cell.matches(".reason") ? cell.textContent : `${names[i]}=${cell.textContent}`);
-  }));
+  // What a query with a sign may be: a cell with its heading, a driver or part of a reason.
+  const statements = rows.map((row) => [...row.cells].flatMap((cell, i) => {
+    if (cell.matches(".drivers")) return [...cell.children].map((one) => one.textContent);
+    return cell.matches(".reason") ? cell.textContent : `${names[i]}=${cell.textContent}`;
+  }).map(plainly));
+  // On a phone and on paper, each cell shows its heading.
+  for (const row of rows) names.forEach((name, i) => { row.cells[i].dataset.label = name; });
   table.classList.add("labelled");
   let showAll = false;
 
@@ -141,7 +143,7 @@ function makeSearchable(box) {
     const query = plainly(search.value);
     // With a sign, the query must be whole, so that "age = 4" does not find "age = 44".
     const matches = rows.filter((row, i) => SIGN.test(query)
-      ? texts[i].some((text) => ` ${text} `.includes(` ${query} `))
+      ? statements[i].some((text) => ` ${text} `.includes(` ${query} `))
       : [...row.cells].some((cell) => plainly(cell.textContent).includes(query)));
     const shown = new Set(showAll ? matches : matches.slice(0, FIRST_LISTED));
     for (const row of rows) row.hidden = !shown.has(row);
