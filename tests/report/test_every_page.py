@@ -9,6 +9,8 @@ from tests.report.pages import KINDS, result_of
 
 FAULTS = Path(__file__).with_name("faults.js").read_text("utf-8")
 PHONE, PAPER = {"width": 390, "height": 800}, {"width": 680, "height": 940}
+ON_SCREEN = "sideways", "faint", "unreached", "mouseOnly"
+ON_PAPER = "sideways", "faint", "clipped", "leavingFirstPageBlank", "unshaded", "folded"
 
 
 @pytest.fixture
@@ -58,13 +60,23 @@ def test_a_page_works_on_a_dark_phone_by_keyboard_and_on_paper(where, kind, requ
 
     resize(PHONE)
     run(FAULTS)
-    assert run("return [innerWidth, matchMedia('(prefers-color-scheme: dark)').matches]") == [
-        390,
-        True,
-    ]
+    assert run("return matchMedia('(width: 390px) and (prefers-color-scheme: dark)').matches")
     tab(run("return faults.tabStops()"))
-    found = faults("sideways", "faint", "unreached", "mouseOnly")
+    found = faults(*ON_SCREEN)
     resize(PAPER)
     run("faults.layOutForPrint()")
-    on_paper = faults("sideways", "faint", "clipped", "leavingFirstPageBlank", "unshaded", "folded")
-    assert (found, on_paper) == ([], [])
+    assert (found, faults(*ON_PAPER)) == ([], [])
+
+
+BROKEN = """<!doctype html><style>:focus { outline: none }</style><main>
+<p style="color: #aaa; cursor: pointer">Faint</p><button>Go</button>
+<details><summary>More</summary><p>Folded</p></details>
+<div class="card" style="height: 2000px; break-inside: avoid"><hr style="width: 2000px"></div>"""
+
+
+@pytest.mark.parametrize("where", ["in_chromium", "in_firefox"])
+def test_each_check_finds_its_fault(where, request):
+    run, _, tab = request.getfixturevalue(where)(BROKEN)
+    run(FAULTS)
+    tab(2)
+    assert [name for name in {*ON_SCREEN, *ON_PAPER} if not run(f"return faults.{name}()")] == []

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankwise.core.wording import amount, in_full, tally
+from rankwise.core.wording import amount, as_typed, tally
 from rankwise.report.theme import cell
 from tests.report.pages import KINDS, result_of
 
@@ -54,5 +54,5 @@ def test_a_computed_number_is_rounded_and_a_typed_one_is_not(write, number, text
 
 @given(st.floats(allow_nan=False, min_value=-1e300, max_value=1e300))
 def test_a_number_reads_back_as_itself_or_to_three_digits(number):
-    assert float(in_full(number).replace(",", "")) == number
+    assert float(as_typed(number, 17).replace(",", "")) == number
     assert float(amount(number).replace(",", "")) == pytest.approx(number, rel=0.0051)

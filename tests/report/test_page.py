@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 import rankwise
+from rankwise.core.wording import amount
 from rankwise.report.explanation import Extras, to_page
-from rankwise.report.theme import amount, with_code
+from rankwise.report.theme import with_code
 from tests.report.conftest import listing
 
 

@@ -13,6 +13,7 @@ adviser: ContextVar[Callable[[str], str]] = ContextVar("adviser", default=str)
 
 _LONGEST_SHOWN = 1_000
 _KEPT_AT_EACH_END = 120
+_SMALLEST, _LARGEST = 1e-9, 1e15  # Only a number beyond these is written with an exponent.
 
 
 def advise(text: str) -> str:
@@ -48,23 +49,36 @@ def value_text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def amount(number: float, digits: int = 3) -> str:
-    """A computed number for a reader, to so many digits or else whole: '0.0123', '12,346'."""
-    is_whole = 10 ** (digits - 1) <= abs(number) < 1e15
-    return f"{number:,.0f}" if is_whole else in_full(float(f"{number:.{digits}g}"))
+def amount(number: float, digits: int = 3, *, padded: bool = False) -> str:
+    """A computed number for a reader, to so many digits or else whole: '0.0123', '12,346'.
+
+    If it is `padded`, it keeps the zeros at its end, as a column of numbers should: '0.500'.
+    """
+    if 10 ** (digits - 1) <= abs(number) < _LARGEST:
+        return f"{number:,.0f}"
+    text = f"{number:{'#' * padded}.{digits}g}" if number else "0"
+    return f"{Decimal(text):,f}" if _SMALLEST <= abs(number) < _LARGEST else text
 
 
 def tally(number: float) -> str:
     """A count that weights or ties may make fractional: '1,417', '1,417.5', '0.333'."""
-    return f"{number:,.1f}".removesuffix(".0") if 10 <= abs(number) < 1e15 else amount(number)
+    return f"{number:,.1f}".removesuffix(".0") if 10 <= abs(number) < _LARGEST else amount(number)
 
 
-def in_full(number: float) -> str:
-    """Every digit of a number: '0.00005', '1999', '12,345.5'. Only an extreme has an exponent."""
-    if isinstance(number, float) and number and not 1e-9 <= abs(number) < 1e15:
-        return str(number)
-    digits = Decimal(str(number or 0))
-    return format(digits, ",f" if abs(number) >= 10_000 else "f").removesuffix(".0")
+def as_typed(number: float, digits: int = 4, *, commas: bool = True) -> str:
+    """A number in a user's table: '0.00005', '1999', '12,345.5'. If it was computed, it is rounded.
+
+    Nobody types twelve digits of a fraction. Rounding never changes the whole part.
+    """
+    if isinstance(number, float):
+        is_ordinary = _SMALLEST <= abs(number) < _LARGEST
+        if float(f"{number:.11g}") != number:
+            n_whole = len(str(int(abs(number)))) if is_ordinary else 0
+            number = float(f"{number:.{max(digits, n_whole)}g}")
+        if not is_ordinary:
+            return str(number or 0)
+    grouped = commas and abs(number) >= 10_000
+    return format(Decimal(str(number)), ",f" if grouped else "f").removesuffix(".0")
 
 
 def percent(share: float) -> str:

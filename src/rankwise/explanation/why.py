@@ -81,13 +81,19 @@ class Miss:
     near: bool = False
 
     def __str__(self) -> str:
-        text = f"That needs {self.condition}, and its {self.subject} is {shown(self.value)}"
+        text = f"That needs {self.condition}, and its {self.subject} is {self._shown_value()}"
         if not self.by or not math.isfinite(self.by):
             return f"{text}."
-        amount, side = shown(float(f"{abs(self.by):.6g}")), int(self.by < 0)
+        amount, side = shown(abs(self.by)), int(self.by < 0)
         if isinstance(self.value, date):
             return f"{text}: {amount} day{'s' * (amount != '1')} too {('early', 'late')[side]}."
         return f"{text}: {amount} too {('low', 'high')[side]}."
+
+    def _shown_value(self) -> str:
+        """With enough digits to tell it from the threshold that it misses."""
+        if not (isinstance(self.value, float) and self.by):
+            return shown(self.value)
+        return shown(self.value, _digits_apart(self.value, self.value + self.by))
 
 
 @dataclass(frozen=True)
@@ -279,7 +285,7 @@ class Why:
             lines.append(f"Only {meets} meets {self._rule_for(one.end, one.rule)}")
             lines += [
                 f"  {_capital(fails)} fails {miss.condition}: its {miss.subject} is "
-                f"{shown(miss.value)}."
+                f"{miss._shown_value()}."
                 for miss in one.failed
             ]
         lines += [
@@ -416,9 +422,13 @@ def _value(condition: Condition, row: Lookup) -> Any:
     return value if value == value else None
 
 
+def _digits_apart(first: Any, second: Any) -> int:
+    """More digits only where the two would look the same."""
+    return next((k for k in (4, 6, 12) if shown(first, k) != shown(second, k)), 17)
+
+
 def _side_by_side(first: Any, second: Any) -> str:
-    """With more digits only where the two would look the same."""
-    digits = next((k for k in (6, 12) if shown(first, k) != shown(second, k)), 17)
+    digits = _digits_apart(first, second)
     return f"{shown(first, digits)} against {shown(second, digits)}"
 
 

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rankwise.core.notes import Note
-from rankwise.core.wording import counted, listed, percent
+from rankwise.core.wording import amount, counted, listed, percent
 from rankwise.report.diagnosis import Answers, why_no_rule
 from rankwise.report.line_chart import LineChart, Point
 from rankwise.report.terminal import grid, plain
@@ -357,4 +357,4 @@ def few_folds(repeats: int, folds: int) -> str:
 
 def figure(value: float) -> str:
     """A number in the user's own units, with at least three digits."""
-    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}" if value else "0"
+    return amount(value, padded=True)

@@ -4,13 +4,14 @@ A `board` is the data of `to_dict` for the first labels, with a few facts about 
 """
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 from rich.console import ConsoleOptions, Group, RenderableType
 from scipy.special import expit
 
-from rankwise.core.wording import counted, percent
+from rankwise.core.wording import amount, counted, percent, tally
 from rankwise.report.terminal import grid, plain
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def heading(board: dict[str, Any]) -> str:
     """Such as '59 labels, from 8,931 votes in 13 groups'."""
     noun = ("vote" if board["is_pairs"] else "ranking") + ("" if board["n_rankings"] == 1 else "s")
     groups = f" in {board['n_groups']:,} groups" if board["n_groups"] else ""
-    return f"{board['n_labels']:,} labels, from {board['n_rankings']:,.10g} {noun}{groups}"
+    return f"{board['n_labels']:,} labels, from {tally(board['n_rankings'])} {noun}{groups}"
 
 
 def headline(board: dict[str, Any]) -> tuple[str, str]:
@@ -74,15 +75,14 @@ def figures_of(board: dict[str, Any], row: dict[str, Any]) -> dict[str, tuple[st
         margin = "?" if row["elo_high"] is None else f"{row['elo_high'] - row['elo']:.0f}"
         is_pinned = row["label"] == board["pinned"]
         figures = {"Elo": (f"{round(row['elo'])}", "pinned" if is_pinned else f"± {margin}")}
-    is_large = abs(row.get("mean_score") or 0) >= 1000
     for name, title, form in (
-        ("position_unadjusted", "Unadjusted", ","),
-        ("mean_position", "Mean position", ",.2f"),
-        ("mean_score", "Mean score", ",.0f" if is_large else "#.4g"),
-        ("n_rankings", "Votes" if board["is_pairs"] else "Rankings", ",.10g"),
+        ("position_unadjusted", "Unadjusted", tally),
+        ("mean_position", "Mean position", "{:,.2f}".format),
+        ("mean_score", "Mean score", partial(amount, digits=4, padded=True)),
+        ("n_rankings", "Votes" if board["is_pairs"] else "Rankings", tally),
     ):
         if name in row:
-            figures[title] = ("" if row[name] is None else format(row[name], form), "")
+            figures[title] = ("" if row[name] is None else form(row[name]), "")
     return figures
 
 

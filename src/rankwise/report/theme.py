@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rankwise.core.wording import advise, amount, counted, in_full, percent, tally
+from rankwise.core.wording import advise, amount, as_typed, counted, percent, tally
 from rankwise.report.origin import Origin
 from rankwise.report.safety import printable
 from rankwise.rules.values import to_text
@@ -50,11 +50,10 @@ def with_code(text: str) -> Markup:
 
 
 def cell(value: object) -> str:
-    """A value of the user's table. A number that was typed is exact, and a computed one is not."""
+    """A value of the user's table."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else to_text(value)  # type: ignore[arg-type]
-    is_computed = isinstance(value, float) and float(f"{value:.11g}") != value
-    return amount(value, digits=4) if is_computed else in_full(value)
+    return as_typed(value)
 
 
 @cache

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Rows
 from rankwise.core.notes import Note
+from rankwise.core.wording import as_typed
 from rankwise.explanation.ends.cut import Cut, group_codes
 from rankwise.explanation.ends.sizes import TOP
 from rankwise.reading.cells.text import normalized
@@ -167,13 +168,11 @@ def phrases(column: str, values: Sequence[Any]) -> list[str]:
     return [said.get(value, f"{column} is missing") for value in values]
 
 
-def shown(value: Any, digits: int = 12) -> str:
-    """A cell as text. Only decimals are rounded off."""
+def shown(value: Any, digits: int = 4) -> str:
+    """A cell as text. Only the decimals of a computed number are rounded off."""
     if value is None:
         return "missing"
-    if isinstance(value, float) and np.isfinite(value):
-        value = float(f"{value:.{max(digits, len(str(int(abs(value)))))}g}")
-    return to_text(value)
+    return as_typed(value, digits, commas=False) if isinstance(value, float) else to_text(value)
 
 
 def as_texts(column: pl.Series) -> pl.Series:
