@@ -54,5 +54,5 @@ def test_a_long_table_is_cut_and_the_warnings_follow_it():
     assert "Warning: These labels never win" in warnings
 
 
-def test_a_batch_of_consensus_rankings_shows_as_its_text():
-    assert rankwise.consensus([[[1, 2, 3]], [[3, 1, 2]]])._repr_html_() is None
+def test_a_batch_of_consensus_rankings_is_counted():
+    assert "2 problems" in rankwise.consensus([[[1, 2, 3]], [[3, 1, 2]]])._repr_html_()

@@ -146,7 +146,7 @@ def test_options_in_a_note_become_code():
 
 
 @pytest.mark.parametrize(
-    ("number", "shown"), [(0, "0"), (45.67, "45.7"), (-12345.6, "-12,346"), (2e-7, "2e-07")]
+    ("number", "shown"), [(0, "0"), (45.67, "45.7"), (-12345.6, "-12,346"), (2e-7, "0.0000002")]
 )
 def test_amounts_keep_three_digits(number, shown):
     assert amount(number) == shown

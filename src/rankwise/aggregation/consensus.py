@@ -79,8 +79,9 @@ class Consensus(ListedResult):
             {"Ranked by": list(map(tally, self.n_rankings))},
         )
 
-    def _repr_html_(self) -> str | None:
-        return super()._repr_html_() if self.ranking.ndim == 1 else None  # A batch has no order.
+    def _view(self, screen: Any) -> Any:
+        n_problems = counted(len(self.ranking), "problem")
+        return super()._view(screen) if self.ranking.ndim == 1 else f"A batch of {n_problems}"
 
     def _names(self) -> list[str]:
         return list(self.labels or numbered_labels(self.ranking.shape[-1]))

@@ -87,8 +87,6 @@ def write_result(
         text: What to write in place of the result, in any format.
         page: The options of the result's report.
     """
-    if getattr(args, "plot", None):  # First, as the result may lack what the figure needs.
-        _write_plot(args, result)
     command_origin(args).record_on(result)
     if args.report:
         result._write_page(args.report, **page)

@@ -28,6 +28,7 @@ class Result:
     """A subclass has `notes`, `_data`, `_view` and `_page`. For `save`, it also has a state."""
 
     _is_loaded = False  # What a saved file holds has left already, so `to_dict` gives all of it.
+    _prints_warnings: ClassVar[bool] = False  # Whether they follow the table, in `print`.
     _origin = Origin()  # See `records_origin`.
 
     if TYPE_CHECKING:
@@ -63,7 +64,20 @@ class Result:
         """The view without any row of the data, for a notebook, which keeps all that it shows."""
         return self._view(screen)
 
-    def _repr_html_(self) -> str | None:
+    def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
+        from rankwise.report.terminal import plain
+
+        yield self._view(screen)
+        for note in self.notes if self._prints_warnings else ():
+            if note.severity == "warning":
+                yield plain(f"Warning: {note}", "bold yellow")
+
+    def __str__(self) -> str:
+        from rankwise.report.terminal import to_text
+
+        return to_text(lambda screen: self)
+
+    def _repr_html_(self) -> str:
         from rankwise.report.notebook import summary
 
         return summary(self._shared_view, self._shared_notes())
@@ -88,9 +102,7 @@ class Result:
 
 
 class FrameResult(Result):
-    """A result that holds polars frames. It prints as its view. For `load`, it has `_rebuilt`."""
-
-    _prints_warnings: ClassVar[bool] = False  # Whether they follow the table, in `print`.
+    """A result that holds polars frames. For `load`, it has `_rebuilt`."""
 
     if not TYPE_CHECKING:  # A type checker would take this to allow any attribute.
 
@@ -110,25 +122,14 @@ class FrameResult(Result):
         check_polars_works()
         return cls._rebuilt(state)
 
-    def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
-        from rankwise.report.terminal import plain
-
-        yield self._view(screen)
-        for note in self.notes if self._prints_warnings else ():
-            if note.severity == "warning":
-                yield plain(f"Warning: {note}", "bold yellow")
-
-    def __str__(self) -> str:
-        from rankwise.report.terminal import to_text
-
-        return to_text(lambda screen: self)
-
     def __repr__(self) -> str:
         return str(self)
 
 
 class ListedResult(Result):
     """A result that is one order of labels. A subclass has `_listing`, for its view and page."""
+
+    _prints_warnings = True
 
     def _listing(self) -> "Listing":
         raise NotImplementedError
