@@ -104,6 +104,8 @@ def write_result(
     print_notes(result.notes if notes is None else notes)
     if args.report and page.get("rows"):  # The default, so a user may pass it on without looking.
         print_notes([_rows_written(args.report)])
+    if getattr(args, "plot", None):  # Last, so that a figure that lacks its data loses no output.
+        _write_plot(args, result)
 
 
 def _rows_written(path: Path) -> Note:
