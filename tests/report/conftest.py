@@ -19,12 +19,12 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def downloads(tmp_path_factory):
     return tmp_path_factory.mktemp("downloads")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def firefox(downloads):
     """A driver named in RANKWISE_GECKODRIVER is never passed over: if it is missing, this fails."""
     program = shutil.which("firefox-esr") or shutil.which("firefox")
