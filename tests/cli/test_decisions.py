@@ -73,6 +73,7 @@ def test_an_id_that_recurs_is_found_in_its_group(run, ex):
         (["--value", 3, "--cost", 1], "--value goes with --gains"),
         (["--gains", "--value", 3], "Give both --value"),
         (["--list-rows", 5], "--list-rows goes with --list"),
+        (["--bottom", "51:150"], "with a hyphen: --bottom 51-150"),
         (["--open"], "--open goes with --list"),
         (["--list", "list.csv", "--list-rows", "many"], "--list-rows takes a number"),
         (["--why-group", "a"], "--why-group goes with --why"),

@@ -56,6 +56,7 @@ def test_one_screen_holds_every_condition_whole(width):
     with console.capture() as capture:
         console.print(ex)
     lines = capture.get().splitlines()
+    assert max(map(len, str(ex.why(ex.to_frame()["row"][0])).splitlines())) <= 80
     assert max(map(len, lines)) <= width
     assert width < 80 or len(lines) <= 26
     assert ex.summary["length"].max() == 3

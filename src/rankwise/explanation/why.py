@@ -17,7 +17,7 @@ from rankwise.explanation.drivers.model import LOW_CORRELATION, N_DRIVERS, Drive
 from rankwise.explanation.ends.cut import Cut, Lookup
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.reading.layout.names import matches
-from rankwise.report.safety import printable
+from rankwise.report.terminal import wrapped_at_clauses
 from rankwise.rules.conditions import Condition, Interval, Missing
 from rankwise.rules.matching import widened
 from rankwise.rules.measures import END_NAMES
@@ -211,7 +211,7 @@ class Why:
 
     def __str__(self) -> str:
         lines = self._against(self.than) if self.than else self._alone()
-        return "\n".join(map(printable, lines))
+        return "\n".join(map(wrapped_at_clauses, lines))
 
     def _rule_for(self, end: str, rule: str) -> str:
         return f"a rule for {self.labels[end]}: {rule}" + " (fragile)" * (rule in self.fragile)

@@ -1,8 +1,11 @@
 """What every view for a terminal shares. Users' text is never read as markup."""
 
 import io
+import re
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.measure import Measurement
 from rich.table import Table
@@ -59,6 +62,20 @@ class WrappedRule:
         elif self._figures:
             lines.append(Text.assemble(" " * room, self._figures))
         yield from lines
+
+
+def wrapped_at_clauses(sentence: str) -> str:
+    """A sentence on conditions, in lines that break between its clauses where those fit."""
+    lines: list[str] = []
+    for clause in re.split(r"(?<=[:;,.]) | (?=and |\(fragile\))", printable(sentence)):
+        if lines and cell_len(f"{lines[-1]} {clause}") <= PLAIN_WIDTH:
+            lines[-1] += f" {clause}"
+        else:
+            indent = "  " * bool(lines)
+            lines += textwrap.wrap(
+                clause, PLAIN_WIDTH, initial_indent=indent, subsequent_indent="  "
+            )
+    return "\n".join(lines)
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
