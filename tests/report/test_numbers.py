@@ -26,7 +26,7 @@ _FAULTS = (
 def test_no_number_is_raw_and_no_plural_is_wrong(kind):
     result = result_of(kind)
     page = html.unescape(re.sub(_UNSEEN, " ", result.to_html(), flags=re.S))
-    text = re.sub(_THRESHOLD, "", " ".join(f"{page} {html.unescape(result._repr_html_())}".split()))
+    text = re.sub(_THRESHOLD, "", " ".join(f"{page} {result}".split()))
     found = re.finditer("|".join(_FAULTS), text)
     assert [text[max(0, one.start() - 40) : one.end() + 20] for one in found][:5] == []
 

@@ -29,6 +29,11 @@ def test_every_page_counts_the_rows_of_a_frame(kind):
     assert re.match("a table of [49]00 rows", origin(result_of(kind).to_html()))
 
 
+def test_the_explanation_of_a_comparison_names_the_call_of_the_comparison():
+    change = result_of("comparison")
+    assert origin(change.explanation.to_html()) == origin(change.to_html())
+
+
 def test_a_file_is_named_without_its_folder_and_with_the_options_that_change_the_result():
     file = rankwise.scan_table(Path("secret/may.csv").resolve(), decimal=".")
     ex = rankwise.explain(file, score="risk", exclude={"left", "later"}, alpha=0.05, n_jobs=1)

@@ -87,7 +87,7 @@ def write_result(
         text: What to write in place of the result, in any format.
         page: The options of the result's report.
     """
-    command_origin(args).record_on(result)
+    result._record(command_origin(args))
     if args.report:
         result._write_page(args.report, **page)
     if args.save:

@@ -15,6 +15,7 @@ from rankwise.report import comparison as views
 from rankwise.report.base import PagePath, check_rows
 from rankwise.report.figures import changes
 from rankwise.report.figures.base import PlottedResult
+from rankwise.report.origin import Origin
 from rankwise.rules.privacy import shared_notes
 
 REPORT_ROWS = 100  # The most rows in each list of the report.
@@ -179,6 +180,11 @@ class Comparison(PlottedResult):
 
     def _figure_data(self) -> Any:
         return self._content()
+
+    def _record(self, origin: Origin) -> None:
+        super()._record(origin)
+        if self.explanation:
+            self.explanation._record(origin)
 
     def _overview(self) -> dict[str, Any]:
         return {**asdict(self._numbers), "overlap": self.overlap}

@@ -197,7 +197,7 @@ class Evaluation(PlottedResult):
         with show_progress(progress) as bar:
             answers = find_rules(X, results, self.truth, self.labels, explain, bar)
             diagnosis = Diagnosis(self._overview(ranker), answers, self._shared_notes())
-        self._origin.record_on(diagnosis)
+        diagnosis._record(self._origin)
         return diagnosis
 
     def to_html(self, path: PagePath = None, diagnosis: Diagnosis | None = None) -> str:

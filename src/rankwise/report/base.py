@@ -82,6 +82,9 @@ class Result:
 
         return summary(self._shared_view, self._shared_notes())
 
+    def _record(self, origin: Origin) -> None:
+        object.__setattr__(self, "_origin", origin)  # A result may be frozen.
+
     def _with_notes(self, data: dict[str, Any]) -> dict[str, Any]:
         notes = self.notes if self._is_loaded else self._shared_notes()
         on_notes = {"notes": list(map(str, notes)), "note_records": note_records(notes)}

@@ -8,6 +8,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import wraps
 from numbers import Number
 from pathlib import PurePath
@@ -24,7 +25,7 @@ _MOST_FILES = 3
 _MOST_ITEMS = 12
 
 P = ParamSpec("P")
-R = TypeVar("R")
+R = TypeVar("R", bound=Any)  # A result.
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,6 @@ class Origin:
 
     data: str = ""
     options: tuple[str, ...] = ()
-
-    def record_on(self, result: object) -> None:
-        object.__setattr__(result, "_origin", self)  # A result may be frozen.
 
     def to_plain(self) -> dict[str, Any]:
         return {"data": self.data, "options": list(self.options)}
@@ -70,7 +68,7 @@ def records_origin(*tables: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
                 and _text(given[one.name]) != _text(one.default)
             ]
             data = " and ".join(dict.fromkeys(name for name, _ in sources))
-            Origin(data, tuple(dict.fromkeys(texts))).record_on(result)
+            result._record(Origin(data, tuple(dict.fromkeys(texts))))
             return result
 
         return recording
@@ -112,7 +110,7 @@ def _package(value: object) -> str:
 
 def _length(value: Any) -> int | None:
     """None if there is none, or if it would have to be computed."""
-    is_sized = hasattr(type(value), "__len__") and getattr(value, "ndim", 1)
+    is_sized = hasattr(type(value), "__len__") and getattr(value, "shape", None) != ()
     is_known = is_sized and _package(value) in _IN_MEMORY and not isinstance(value, Mapping)
     return len(value) if is_known else None
 
@@ -122,7 +120,7 @@ def _text(value: Any, *, is_opaque: bool = False) -> str:
     match value:
         case str():
             return repr(str(value))
-        case None | Number():
+        case None | Number() | date():
             return str(value)
         case Mapping() if not is_opaque:
             return _joined("{}", [f"{_text(key)}: {_text(one)}" for key, one in value.items()])

@@ -72,7 +72,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         stored = migrate(archive)
         model = from_stored(stored)
         if isinstance(model, Result):
-            Origin.from_plain(stored.content["origin"]).record_on(model)
+            model._record(Origin.from_plain(stored.content["origin"]))
         if not is_fitted(model):
             raise ValueError("its model is not fitted")
     return model
