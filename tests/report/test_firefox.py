@@ -6,9 +6,7 @@ from rankwise.report.explanation import Extras, to_page
 from tests.report.conftest import listing
 
 
-def test_the_controls_work_and_still_do_after_back(
-    firefox, downloads, sample, tmp_path
-):
+def test_the_controls_work_and_still_do_after_back(firefox, downloads, sample, tmp_path):
     rows = listing(["é"], 2.5)
     page, other = tmp_path / "report.html", tmp_path / "other.html"
     page.write_text(to_page(*sample(), Extras(rows, sql="1 = 1")), encoding="utf-8")

@@ -3,13 +3,15 @@
 import html
 import re
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rankwise
 from rankwise.core.wording import amount, as_typed, tally
 from rankwise.report.theme import cell
-from tests.report.pages import KINDS, result_of
+from tests.report.pages import CUSTOMERS, KINDS, result_of
 
 _UNSEEN = r"<(style|script|pre)\b.*?</\1>|<[^>]+>"
 _THRESHOLD = r"([<>≤≥]=? |\[)-?[\d.]+(, -?[\d.]+[)\]])?|-?[\d.]+ (<=?|≤)"  # A rule is exact.
@@ -50,6 +52,13 @@ def test_no_number_is_raw_and_no_plural_is_wrong(kind):
 )
 def test_a_computed_number_is_rounded_and_a_typed_one_is_not(write, number, text):
     assert write(number) == text
+
+
+def test_scores_that_are_all_near_one_keep_the_digits_in_which_they_differ():
+    table = CUSTOMERS.select("region", chance=1 - pl.col("share_of_returns") / 1e3)
+    page = rankwise.explain(table, score="chance").to_html()
+    cut_off = float(re.search("cut-off of <b>(.*?)</b>", page)[1])
+    assert (table["chance"] >= cut_off).sum() in (29, 30)
 
 
 @given(st.floats(allow_nan=False, min_value=-1e300, max_value=1e300))

@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import math
 import re
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -49,10 +51,13 @@ def with_code(text: str) -> Markup:
     return Markup().join(code.format(part) if i % 2 else part for i, part in enumerate(parts))
 
 
-def cell(value: object) -> str:
-    """A value of the user's table."""
+def cell(value: object, span: Sequence[object] | None = None) -> str:
+    """A value of the user's table. A number keeps the digits that vary across its `span`."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else to_text(value)  # type: ignore[arg-type]
+    match span:
+        case (float(first), float(last)) if 0 < (gap := abs(first - last)) < abs(value) < math.inf:
+            return as_typed(value, max(4, 3 + int(math.log10(abs(value) / gap))))
     return as_typed(value)
 
 
