@@ -14,7 +14,7 @@ from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.numerics import one_blas_thread
 from rankwise.core.state import Array, State, restore
-from rankwise.core.wording import counted, listed, percent
+from rankwise.core.wording import counted, listed, percent, signed
 from rankwise.rankings.connections import check_prior
 from rankwise.rankings.matrix import as_float_array, as_rank_matrix, as_weights, label_names
 from rankwise.rankings.plackett_luce.fitting import fit_strengths
@@ -153,7 +153,6 @@ class PlackettLuce(ListedResult):
 
     def _listing(self) -> "Listing":
         from rankwise.report.aggregation import Listing
-        from rankwise.report.leaderboard import signed
 
         return Listing(
             f"A Plackett-Luce model of {counted(len(self.strengths), 'label')}",

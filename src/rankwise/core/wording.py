@@ -36,8 +36,23 @@ def counted(n: int, noun: str) -> str:
 
 def listed(names: Sequence[object], most: int = 6) -> str:
     """The first few names, quoted, and how many more there are."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more
+    return first_few(names, most, repr)
+
+
+def first_few(items: Sequence[object], most: int, write: Callable[[object], str] = str) -> str:
+    """Such as 'a, b and 3 more'."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(write, items[:most])) + more
+
+
+def joined(words: Sequence[str]) -> str:
+    """Such as 'a, b and c'."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def rule_pieces(conditions: Sequence[str]) -> list[str]:
+    """A rule's text in the pieces between which a line may break."""
+    return [conditions[0], *(f"and {text}" for text in conditions[1:])]
 
 
 def value_text(value: object) -> str:
@@ -86,6 +101,20 @@ def percent(share: float) -> str:
     if 0 < share < 0.01:
         return "<1%"
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def exact_percent(share: float) -> str:
+    """A share that the user chose, such as a level of confidence: '95%', '99.9%'."""
+    return f"{100 * share:.10g}%"
+
+
+def signed(number: float) -> str:
+    """Such as '+0.48'. What rounds to zero has no minus sign."""
+    return f"{number:+z.2f}"
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
 
 def shown(row: Sequence[str]) -> str:

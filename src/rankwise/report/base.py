@@ -65,12 +65,11 @@ class Result:
         return self._view(screen)
 
     def __rich_console__(self, console: Any, screen: Any) -> Iterator[Any]:
-        from rankwise.report.terminal import plain
+        from rankwise.report.terminal import warning_lines
 
         yield self._view(screen)
-        for note in self.notes if self._prints_warnings else ():
-            if note.severity == "warning":
-                yield plain(f"Warning: {note}", "bold yellow")
+        if self._prints_warnings:
+            yield from warning_lines(self.notes)
 
     def __str__(self) -> str:
         from rankwise.report.terminal import to_text

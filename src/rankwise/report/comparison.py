@@ -1,12 +1,11 @@
 """A comparison of two rankings, for the terminal and as one HTML file."""
 
 from rich.console import ConsoleOptions, Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from rankwise.core.wording import counted, percent
 from rankwise.report import Plain, explanation
-from rankwise.report.terminal import plain
+from rankwise.report.terminal import headless_table, plain
 from rankwise.report.theme import cell, render
 
 _N_IN_TERMINAL = 3
@@ -25,7 +24,7 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     if explained := content["explained"]:
         parts.append("")
         top, bottom = explained["top"]["label"], explained["bottom"]["label"]
-        if _has_finding(explained):
+        if explanation.ends_differ(explained):
             parts.append(explanation.to_terminal(explained, screen))
             parts += [plain(text, "dim") for text in _on_changes(content)]
         else:
@@ -37,10 +36,7 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
 
 def _first_rows(content: Plain) -> list[RenderableType]:
     lists = {name: rows[:_N_IN_TERMINAL] for name, rows in content["lists"].items() if rows}
-    table = Table(box=None, show_header=False, pad_edge=False)
-    table.add_column(overflow="fold")
-    for _ in range(3):
-        table.add_column(justify="right", no_wrap=True)
+    table = headless_table(3)
     for name, rows in lists.items():
         total = content[f"n_{name}"]
         some = f" ({len(rows)} of {total:,})" if total > len(rows) else ""
@@ -67,11 +63,6 @@ def to_page(content: Plain) -> str:
         cells=_cells,
         notes=content["notes"],
     )
-
-
-def _has_finding(explained: Plain) -> bool:
-    ends = explained["top"], explained["bottom"]
-    return any(end["summary"] or end["n_significant"] or end["portrait"] for end in ends)
 
 
 def _heading(content: Plain) -> str:

@@ -1,4 +1,4 @@
-"""For the terminal, what is asked after an explanation's rules: what differs, and how many to take.
+"""What is asked after an explanation's rules: what differs, and how many to take.
 
 Each has a few lines in the summary, and a table of its own.
 """
@@ -6,7 +6,7 @@ Each has a few lines in the summary, and a table of its own.
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from rankwise.core.wording import amount, percent
+from rankwise.core.wording import amount, joined, percent
 from rankwise.report import Plain
 from rankwise.report.terminal import plain
 
@@ -16,7 +16,7 @@ _MAIN_CUTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 
 def all_differences(content: Plain) -> RenderableType:
     label = content["top"]["label"]
-    table = figures(f"What differs most in {label}", f"of {label}", "of others", "importance")
+    table = _table(f"What differs most in {label}", f"of {label}", "of others", "importance")
     doubtful = [one for one in content["differences"] if one["p_adjusted"] > content["alpha"]]
     for one in sorted(content["differences"], key=lambda one: one in doubtful):
         if one in doubtful[:1]:
@@ -36,14 +36,23 @@ def gains_in_brief(content: Plain, firsts: tuple[float, ...] = _BRIEF_CUTS) -> s
     cuts = _nearest(content["gains"], firsts) if content["gains"] else []
     if not cuts or cuts[0]["captured"] is None:
         return None
-    shares, held = (_joined([percent(cut[key]) for cut in cuts]) for key in ("share", "captured"))
-    outcome = content["outcome"]
-    whole = f"total {outcome['target']}"
-    if outcome["positive"] is not None:
-        whole = f"rows with {measured(outcome)}"
-    group = content["basis"]["group"]
-    among = "the ranking" if group is None else f"each {group}"
+    shares, held = (joined([percent(cut[key]) for cut in cuts]) for key in ("share", "captured"))
+    among, whole = gains_nouns(content)
     return f"The first {shares} of {among} hold {held} of the {whole}."
+
+
+def gains_nouns(content: Plain) -> tuple[str, str]:
+    """What the first rows are taken from, and what they capture a share of."""
+    outcome, group = content["outcome"], content["basis"]["group"]
+    is_number = outcome["positive"] is None
+    whole = f"total {outcome['target']}" if is_number else f"rows with {measured(outcome)}"
+    return "the ranking" if group is None else f"each {group}", whole
+
+
+def cut_at_top(content: Plain) -> Plain:
+    """The line of the gains that is nearest to the end of the top."""
+    cuts: list[Plain] = content["gains"]
+    return min(cuts, key=lambda cut: abs(cut["n_rows"] - content["top"]["size"]))
 
 
 def main_gains(content: Plain) -> list[Plain]:
@@ -62,16 +71,15 @@ def gains_curve(content: Plain) -> Plain | None:
     cuts = content["gains"] or []
     if not cuts or not all(c["captured"] is not None and 0 <= c["captured"] <= 1 for c in cuts):
         return None
-    top = min(cuts, key=lambda cut: abs(cut["n_rows"] - content["top"]["size"]))
     return {
         "points": [[0, 0], *([cut["share"], cut["captured"]] for cut in cuts)],
-        "cut": next((cut for cut in cuts if cut.get("best")), top),
+        "cut": next((cut for cut in cuts if cut.get("best")), cut_at_top(content)),
     }
 
 
 def all_gains(content: Plain) -> RenderableType:
     headings, *rows = gains_cells(content, content["gains"])
-    table = figures(*headings)
+    table = _table(*headings)
     table.columns[0].justify = "right"
     for cut, cells in zip(content["gains"], rows, strict=True):
         table.add_row(*cells, style="bold" if cut.get("best") else None)
@@ -110,11 +118,7 @@ def _nearest(gains: list[Plain], shares: tuple[float, ...]) -> list[Plain]:
     return [cut for cut in gains if cut in found]
 
 
-def _joined(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def figures(title: str, *headings: str) -> Table:
+def _table(title: str, *headings: str) -> Table:
     """A table with text in its first column, and figures in the others."""
     table = Table(box=None, pad_edge=False)
     table.add_column(plain(title), overflow="fold")

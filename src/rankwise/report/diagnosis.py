@@ -6,10 +6,9 @@ The data are dicts, because a diagnosis gives them to users as they are.
 from typing import Any, Literal, TypedDict
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 
 from rankwise.core.wording import counted, percent
-from rankwise.report.terminal import WrappedRule, plain
+from rankwise.report.terminal import WrappedRule, headless_table, plain
 
 _MOST_LABELS = 4  # In the terminal.
 _NO_RULE = {
@@ -67,10 +66,7 @@ def why_no_rule(answer: Answer) -> str:
 def to_terminal(ranker: str, answers: Answers) -> RenderableType:
     """Every rule on where it fails, and the first rule of the labels that are most often first."""
     failures, firsts = answers["failures"], answers["firsts"]
-    table = Table(box=None, pad_edge=False, show_header=False)
-    table.add_column(overflow="fold")
-    for _ in range(2):
-        table.add_column(justify="right", no_wrap=True)
+    table = headless_table(2)
 
     def add(title: str, answer: Answer, rules: list[dict[str, Any]]) -> None:
         titles = ("of these", "of others") if rules else ()

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rankwise.core.notes import Note
-from rankwise.core.wording import amount, counted, listed, percent
+from rankwise.core.wording import amount, counted, exact_percent, listed, p_text, percent
 from rankwise.report.diagnosis import Answers, why_no_rule
 from rankwise.report.line_chart import LineChart, Point
 from rankwise.report.terminal import grid, plain
@@ -254,7 +254,10 @@ def _by_rate(tables: dict[float, list[Row]], columns: Columns) -> Table:
     for rate, rows in tables.items():
         if table.rows:
             table.add_row()
-        titles = ["Ranker" if [*tables] == [0] else f"{100 * rate:g}% labels deleted", *columns]
+        titles = [
+            "Ranker" if [*tables] == [0] else f"{exact_percent(rate)} labels deleted",
+            *columns,
+        ]
         table.add_row(*(Text(title, "bold") for title in titles))
         for row in rows:
             name = "Single best label" if row["ranker"] is None else row["ranker"]
@@ -344,8 +347,7 @@ def verdict(test: Row) -> str:
         return "no"
     if test.get("overruled"):
         return "not clearly"  # The interval for the gain includes zero.
-    shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
-    return f"{'yes' if test['worse'] else 'not clearly'} ({shown})"
+    return f"{'yes' if test['worse'] else 'not clearly'} ({p_text(p)})"
 
 
 def few_folds(repeats: int, folds: int) -> str:

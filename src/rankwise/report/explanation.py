@@ -234,8 +234,7 @@ def _headline(content: Plain) -> str:
         is_firm = all(any(not rule["fragile"] for rule in end["summary"]) for end in found)
         labels = " and ".join(end["label"] for end in found)
         return f"What {'sets' if is_firm and not are_small else 'may set'} {labels} apart"
-    ends = content["top"], content["bottom"]
-    if any(end["n_significant"] or end["summary"] or end["portrait"] for end in ends):
+    if ends_differ(content):
         return "The ends differ, but no short summary singles one out"
     return "The ends are too small to tell" if are_small else "Nothing stands out from chance"
 
@@ -276,6 +275,12 @@ def scorecard_finds(cut: Plain, n_top: int) -> str:
         f"{counted(cut['n_selected'], 'row')}. It finds {cut['n_found']:,} of the {n_top:,} in the "
         f"top, and misses {n_top - cut['n_found']:,}."
     )
+
+
+def ends_differ(content: Plain) -> bool:
+    """Whether anything tells one end from the other better than chance."""
+    ends = content["top"], content["bottom"]
+    return any(end["n_significant"] or end["summary"] or end["portrait"] for end in ends)
 
 
 def end_nouns(content: Plain) -> dict[str, str]:

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
-from rankwise.report.leaderboard import allowed_for, figures_of, heading, level_of, position_range
+from rankwise.core.wording import exact_percent
+from rankwise.report.leaderboard import allowed_for, figures_of, heading, position_range
 from rankwise.report.safety import printable
 
 _LINES_ON_A_PAGE = 36
@@ -106,7 +107,7 @@ def _row(numbers: list[str], name: str) -> str:
 
 
 def _caption(board: dict[str, Any]) -> str:
-    level = _as_text(level_of(board["confidence"]))
+    level = _as_text(exact_percent(board["confidence"]))
     margin = "Strength is in log odds" if "elo" not in board["table"][0] else "Elo is in points"
     sentences = [
         f"{heading(board)}.",

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import ConsoleOptions, Group, RenderableType
 from scipy.special import expit
 
-from rankwise.core.wording import amount, counted, percent, tally
+from rankwise.core.wording import amount, counted, exact_percent, joined, percent, signed, tally
 from rankwise.report.terminal import grid, plain
 
 if TYPE_CHECKING:
@@ -62,10 +62,6 @@ def position_range(row: dict[str, Any]) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
-def signed(strength: float) -> str:
-    return f"{round(strength, 2) + 0.0:+.2f}"
-
-
 def figures_of(board: dict[str, Any], row: dict[str, Any]) -> dict[str, tuple[str, str]]:
     """A row's figures by their headings, each with its margin if it has one."""
     if "elo" not in row:
@@ -84,10 +80,6 @@ def figures_of(board: dict[str, Any], row: dict[str, Any]) -> dict[str, tuple[st
         if name in row:
             figures[title] = ("" if row[name] is None else form(row[name]), "")
     return figures
-
-
-def level_of(confidence: float) -> str:
-    return f"{100 * confidence:.10g}%"
 
 
 def _left_out(n_rows: int) -> list[str]:
@@ -109,7 +101,7 @@ def effects_in_words(board: dict[str, Any]) -> list[str]:
         least, share, most = map(percent, sorted(expit(step * x) for x in (low, effect, high)))
         sentences.append(
             f"Between equal labels, {who} gets {share} of the points "
-            f"({level_of(board['confidence'])} interval: {least} to {most})."
+            f"({exact_percent(board['confidence'])} interval: {least} to {most})."
             + " That could be chance."
             * (low <= 0 <= high)
         )
@@ -145,8 +137,7 @@ def moves_in_words(board: dict[str, Any]) -> list[str]:
     """What the adjustments did to the first place, and to the label that they moved furthest."""
     if not board["effects"]:
         return []
-    *others, last = allowed_for(board)
-    allowed = f"{', '.join(others)} and {last} were" if others else f"{last} was"
+    allowed = f"{joined(allowed_for(board))} {'were' if board['effects'][1:] else 'was'}"
     if not (moved := movers(board)):
         return [f"These positions were the same before {allowed} allowed for."]
     return [
@@ -187,7 +178,7 @@ def to_terminal(board: dict[str, Any], screen: ConsoleOptions) -> RenderableType
         columns[""] = [_bar(row, last, cells, signs) for row in table]
     lines = [
         *_left_out(board["n_labels"]),
-        f"Each range is a {level_of(board['confidence'])} interval for that label.",
+        f"Each range is a {exact_percent(board['confidence'])} interval for that label.",
     ]
     if board["pinned"] is not None:
         lines.append(f"Each margin of Elo is that of the gap to {board['pinned']}.")
@@ -222,7 +213,7 @@ def versus_to_terminal(label: str, table: "pl.DataFrame", confidence: float) -> 
         f"clearly worse than {worse:,}."
     )
     level = (
-        f"The gaps are of strength. Their {level_of(confidence)} intervals allow for making "
+        f"The gaps are of strength. Their {exact_percent(confidence)} intervals allow for making "
         "all these comparisons."
     )
     return Group(

@@ -9,6 +9,7 @@ import numpy as np
 
 from rankwise.core.arrays import Floats, Mask
 from rankwise.core.notes import Note
+from rankwise.core.wording import exact_percent
 from rankwise.report import leaderboard as words
 from rankwise.report.theme import render
 
@@ -51,14 +52,13 @@ def to_page(board: dict[str, Any], matchups: Matchups, notes: Sequence[Note]) ->
         board=board,
         table=table,
         words=words,
-        level=words.level_of(board["confidence"]),
+        level=exact_percent(board["confidence"]),
         last=last,
         ticks=_ticks(last),
         in_grid=table[:MAX_IN_GRID],
         matchups=matchups,
         records=records,
-        warnings=[note for note in notes if note.severity == "warning"],
-        remarks=[note for note in notes if note.severity != "warning"],
+        notes=notes,
     )
 
 

@@ -11,7 +11,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from rankwise.core.notes import Note
-from rankwise.report.terminal import View, plain, to_text
+from rankwise.report.terminal import View, plain, to_text, warning_lines
 
 _MOST_ROWS = 10
 # A notebook leaves a user's dollar signs alone in `pre`, and elsewhere takes them for mathematics.
@@ -19,9 +19,8 @@ _BOX = '<pre style="white-space: pre; overflow-x: auto; line-height: 1.3">{}</pr
 
 
 def summary(view: View, notes: Iterable[Note]) -> str:
-    warnings = [plain(f"Warning: {note}") for note in notes if note.severity == "warning"]
     more = plain('For the full report, call .to_html("report.html").')
-    text = to_text(lambda screen: Group(_cut_short(view(screen)), "", *warnings, more))
+    text = to_text(lambda screen: Group(_cut_short(view(screen)), "", *warning_lines(notes), more))
     heading, _, rest = escape(text, quote=False).partition("\n")
     return _BOX.format(f"<b>{heading}</b>\n{rest}")
 

@@ -15,7 +15,7 @@ from pathlib import PurePath
 from typing import Any, ParamSpec, Self, TypeVar
 
 from rankwise.core.shapes import check_shape
-from rankwise.core.wording import counted
+from rankwise.core.wording import counted, first_few
 
 # These never change a result. A cluster's address is also private.
 HOW_IT_RUNS = ("n_jobs", "scheduler", "progress")
@@ -79,13 +79,8 @@ def records_origin(*tables: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
 def file_names(files: Iterable[str | os.PathLike[str]]) -> str:
     """The first few names, without their folders."""
     names = [PurePath(file).name or "a folder" for file in files]
-    names = ["standard input" if name == "-" else _encodable(name) for name in names]
-    more = f" and {len(names) - _MOST_FILES:,} more" if names[_MOST_FILES:] else ""
-    return ", ".join(names[:_MOST_FILES]) + more
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    names = ["standard input" if name == "-" else name for name in names]
+    return first_few(names, _MOST_FILES).encode(errors="replace").decode()
 
 
 def _source(data: Any, result: Any) -> tuple[str, list[str]]:
@@ -123,15 +118,14 @@ def _text(value: Any, *, is_opaque: bool = False) -> str:
         case None | Number() | date():
             return str(value)
         case Mapping() if not is_opaque:
-            return _joined("{}", [f"{_text(key)}: {_text(one)}" for key, one in value.items()])
+            return _enclosed("{}", [f"{_text(key)}: {_text(one)}" for key, one in value.items()])
         case set() | frozenset() if not is_opaque:
-            return _joined("{}", sorted(map(_text, value)))
+            return _enclosed("{}", sorted(map(_text, value)))
         case list() | tuple() | range() if not is_opaque:
-            return _joined("()" if isinstance(value, tuple) else "[]", [*map(_text, value)])
+            return _enclosed("()" if isinstance(value, tuple) else "[]", [*map(_text, value)])
     n_values = _length(value)
     return f"<{type(value).__name__ if n_values is None else counted(n_values, 'value')}>"
 
 
-def _joined(brackets: str, items: Sequence[str]) -> str:
-    more = [f"and {len(items) - _MOST_ITEMS:,} more"] if items[_MOST_ITEMS:] else []
-    return brackets[0] + ", ".join([*items[:_MOST_ITEMS], *more]) + brackets[1]
+def _enclosed(brackets: str, items: Sequence[str]) -> str:
+    return brackets[0] + first_few(items, _MOST_ITEMS) + brackets[1]

@@ -9,7 +9,7 @@ from rich.styled import Styled
 from rich.table import Table
 
 from rankwise.core.notes import Note
-from rankwise.core.wording import counted, listed, percent
+from rankwise.core.wording import counted, exact_percent, listed, p_text, percent
 from rankwise.report import Plain
 from rankwise.report.terminal import WrappedRule, grid, plain
 from rankwise.report.theme import render
@@ -17,8 +17,8 @@ from rankwise.report.theme import render
 _IN_FULL = 3  # The terminal gives only the rule and size of any further segment.
 _ORDER_WIDTH, _FEWEST_LABELS = 50, 3  # Of an order in the terminal.
 
-SENSITIVITY_HEADER = ("In a segment of", "One label against all others", "One pair alone")
-SENSITIVITY_LEDE = "A change of this size in the share of wins would be found about 4 times in 5:"
+_SENSITIVITY_HEADER = ("In a segment of", "One label against all others", "One pair alone")
+_SENSITIVITY_LEDE = "A change of this size in the share of wins would be found about 4 times in 5:"
 
 
 def headline(found: Plain) -> str:
@@ -28,15 +28,15 @@ def headline(found: Plain) -> str:
     if not n:
         return "No kind of row ranks differently, beyond chance"
     verb = "ranks" if n == 1 else "rank"
-    return f"{counted(n, 'segment')} {verb} differently from {the_others(found)}"
+    return f"{counted(n, 'segment')} {verb} differently from {_the_others(found)}"
 
 
-def the_others(found: Plain) -> str:
+def _the_others(found: Plain) -> str:
     """What a segment is set against. That leaves out any other segment."""
     return "everyone else" if len(found["summary"]) == 1 else "the rows in no segment"
 
 
-def scope(found: Plain) -> str:
+def _scope(found: Plain) -> str:
     """What was searched, and what the p-values promise."""
     searched, columns = found["searched"], found["searched"]["columns"]
     data = f"{counted(found['n_rows'], 'ranking')} of {counted(len(found['labels']), 'label')}"
@@ -47,11 +47,11 @@ def scope(found: Plain) -> str:
         f"Searched {data}, with {counted(searched['n_conditions'], 'condition')} on "
         f"{counted(len(columns), 'column')} ({listed(columns)}), "
         f"{'one' if length == 1 else f'up to {length}'} at a time. If no kind of row differs, such "
-        f"a search finds a segment at most {100 * searched['alpha']:g}% of the time."
+        f"a search finds a segment at most {exact_percent(searched['alpha'])} of the time."
     )
 
 
-def sensitivity_rows(found: Plain) -> list[list[str]]:
+def _sensitivity_rows(found: Plain) -> list[list[str]]:
     def points(change: float | None) -> str:
         if change is None:
             return "too few votes"
@@ -63,17 +63,13 @@ def sensitivity_rows(found: Plain) -> list[list[str]]:
     ]
 
 
-def p_text(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-
-
 def to_terminal(found: Plain) -> RenderableType:
     parts: list[RenderableType] = [plain(headline(found), "bold"), ""]
     segments, others = found["summary"], found["others"]
     if not segments:
-        parts += [plain(f"The order of all rows: {_order(others)}"), "", plain(scope(found))]
-        if rows := sensitivity_rows(found):
-            parts += ["", plain(SENSITIVITY_LEDE), grid(SENSITIVITY_HEADER, rows)]
+        parts += [plain(f"The order of all rows: {_order(others)}"), "", plain(_scope(found))]
+        if rows := _sensitivity_rows(found):
+            parts += ["", plain(_SENSITIVITY_LEDE), grid(_SENSITIVITY_HEADER, rows)]
         return Group(*parts)
     for number, segment in enumerate(segments):
         size = f"{counted(segment['n_rows'], 'row')}, {percent(segment['share_all'])} of all"
@@ -83,8 +79,8 @@ def to_terminal(found: Plain) -> RenderableType:
             lines += [("Change", _change(change, found)) for change in segment["changes"][:1]]
         parts += [Styled(WrappedRule(segment["texts"]), "bold dark_orange"), _indented(lines)]
     lines = [("Size", counted(others["n_rows"], "row")), ("Order", _order(others))]
-    parts += [plain(the_others(found).capitalize(), "bold"), _indented(lines)]
-    return Group(*parts, "", plain(scope(found), "dim"))
+    parts += [plain(_the_others(found).capitalize(), "bold"), _indented(lines)]
+    return Group(*parts, "", plain(_scope(found), "dim"))
 
 
 def _indented(lines: list[tuple[str, str]]) -> RenderableType:
@@ -108,19 +104,20 @@ def _order(group: Plain) -> str:
 def _change(change: Plain, found: Plain) -> str:
     return (
         f"{percent(change['share'])} prefer {change['label']} to {change['other_label']}, against "
-        f"{percent(change['other_share'])} of {the_others(found)}"
+        f"{percent(change['other_share'])} of {_the_others(found)}"
     )
 
 
 def to_page(found: Plain, notes: Sequence[Note]) -> str:
     """The whole report, from `Segments.to_dict`. The same data gives the same bytes."""
-    text = {
-        "headline": headline,
-        "the_others": the_others,
-        "scope": scope,
-        "p_text": p_text,
-        "sensitivity_rows": sensitivity_rows,
-        "SENSITIVITY_HEADER": SENSITIVITY_HEADER,
-        "SENSITIVITY_LEDE": SENSITIVITY_LEDE,
-    }
-    return render("segments/page.html", found=found, notes=notes, text=text)
+    return render(
+        "segments/page.html",
+        found=found,
+        notes=notes,
+        headline=headline(found),
+        scope=_scope(found),
+        the_others=_the_others(found),
+        sensitivity_lede=_SENSITIVITY_LEDE,
+        sensitivity_header=_SENSITIVITY_HEADER,
+        sensitivity_rows=_sensitivity_rows(found),
+    )

@@ -11,6 +11,8 @@ from rich.measure import Measurement
 from rich.table import Table
 from rich.text import Text
 
+from rankwise.core.notes import Note
+from rankwise.core.wording import rule_pieces
 from rankwise.report.safety import printable
 
 PLAIN_WIDTH = 80
@@ -31,6 +33,10 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def warning_lines(notes: Iterable[Note]) -> list[Text]:
+    return [plain(f"Warning: {one}", "bold yellow") for one in notes if one.severity == "warning"]
+
+
 class WrappedRule:
     """A rule that takes a new line only before an "and", unless one condition fills the width.
 
@@ -42,7 +48,7 @@ class WrappedRule:
         self, conditions: Sequence[str], *, fragile: bool = False, figures: Text | None = None
     ) -> None:
         self._figures = figures or Text()
-        self._parts = [plain("and " * bool(k) + text) for k, text in enumerate(conditions)]
+        self._parts = list(map(plain, rule_pieces(conditions)))
         self._parts += [Text("(fragile)", "yellow")] * fragile
 
     def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
@@ -85,4 +91,13 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
         table.add_column(plain(title), overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
+    return table
+
+
+def headless_table(n_figures: int) -> Table:
+    """A column of text and some of figures, for lists that each add their own row of headings."""
+    table = Table(box=None, pad_edge=False, show_header=False)
+    table.add_column(overflow="fold")
+    for _ in range(n_figures):
+        table.add_column(justify="right", no_wrap=True)
     return table

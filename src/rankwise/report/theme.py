@@ -11,7 +11,15 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rankwise.core.wording import advise, amount, as_typed, counted, percent, tally
+from rankwise.core.wording import (
+    advise,
+    amount,
+    as_typed,
+    counted,
+    exact_percent,
+    p_text,
+    percent,
+)
 from rankwise.report.origin import Origin
 from rankwise.report.safety import printable
 from rankwise.rules.values import to_text
@@ -72,12 +80,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         optimized=False,  # Folding constants costs more than it saves in one rendering.
     )
-    environment.filters.update(
-        amount=amount, commas="{:,}".format, counted=counted, percent=percent, with_code=with_code
-    )
-    environment.filters.update(tally=tally, cell=cell)
-    environment.globals.update(advise=advise)
-    environment.globals.update(on_fragile=FRAGILE)
+    filters = amount, cell, counted, exact_percent, p_text, percent, with_code
+    environment.filters.update({one.__name__: one for one in filters}, commas="{:,}".format)
+    environment.globals.update(advise=advise, on_fragile=FRAGILE)
     return environment
 
 

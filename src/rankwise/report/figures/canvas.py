@@ -30,11 +30,6 @@ _SPARE_LINES = 2  # For a caption, which is known only once the rows are.
 _MOST_STRETCH = 1.6
 
 
-def joined_by_and(conditions: Sequence[str]) -> list[str]:
-    """A rule in pieces, for `Canvas.wrapped`."""
-    return [conditions[0], *(f"and {text}" for text in conditions[1:])]
-
-
 class Row(NamedTuple):
     section: int
     is_heading: bool

@@ -3,9 +3,9 @@
 from itertools import accumulate
 from string import ascii_uppercase
 
-from rankwise.core.wording import counted
+from rankwise.core.wording import counted, rule_pieces
 from rankwise.report import Plain, segments
-from rankwise.report.figures.canvas import LITERAL, Canvas, joined_by_and
+from rankwise.report.figures.canvas import LITERAL, Canvas
 
 _LISTS = {"entered": "Entered", "left": "Left", "rose": "Rose", "fell": "Fell"}
 _MOST_MOVES = 5  # In each list.
@@ -128,7 +128,7 @@ def orders(canvas: Canvas, found: Plain) -> None:
 
 
 def _described(found: Plain, letter: str, segment: Plain) -> list[str]:
-    first, *rest = joined_by_and(segment["texts"])
+    first, *rest = rule_pieces(segment["texts"])
     pieces = [f"{letter}: {first}", *rest, f"({counted(segment['n_rows'], 'row')})"]
     if segment["order"] == found["others"]["order"]:  # The table alone would show no difference.
         for one in segment["changes"][:1]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rankwise.core.errors import InputError
-from rankwise.core.wording import counted
+from rankwise.core.wording import counted, exact_percent
 from rankwise.report.evaluation import Overview, Row, standings
 from rankwise.report.figures.base import Figures
 from rankwise.report.figures.canvas import Canvas
@@ -114,7 +114,8 @@ def _heading(view: Overview) -> str:
 
 
 def _deleted(view: Overview) -> str:
-    return f"{100 * view['missing']:g}% of training labels deleted. " if view["missing"] else ""
+    share = view["missing"]
+    return f"{exact_percent(share)} of training labels deleted. " if share else ""
 
 
 FIGURES: Figures = {

@@ -5,12 +5,12 @@ from itertools import zip_longest
 from typing import Any
 
 from rankwise.core.errors import InputError
-from rankwise.core.wording import counted, percent
+from rankwise.core.wording import counted, percent, rule_pieces
 from rankwise.report import Plain
-from rankwise.report.decisions import measured
+from rankwise.report.decisions import cut_at_top, gains_nouns, measured
 from rankwise.report.explanation import ends_compared
 from rankwise.report.figures.base import Figures
-from rankwise.report.figures.canvas import Canvas, joined_by_and
+from rankwise.report.figures.canvas import Canvas
 
 _MOST_DIFFERENCES, _MOST_HISTOGRAMS = 10, 4
 _BAR, _GAP = 0.8, 0.5  # In lines of text.
@@ -30,7 +30,7 @@ def summary(canvas: Canvas, content: Plain) -> None:
     sections = [
         [
             _Pair(
-                joined_by_and(rule["texts"]) + ["(fragile)"] * rule["fragile"],
+                rule_pieces(rule["texts"]) + ["(fragile)"] * rule["fragile"],
                 (rule["coverage_top"], rule["coverage_bottom"]),
                 f"What singles out {end['label']}",
             )
@@ -142,12 +142,10 @@ def gains(canvas: Canvas, content: Plain) -> None:
             "above 0. See the table of `gains`, or give another `target`."
         )
     points = [(0, 0), *((cut["share"], cut["captured"]) for cut in cuts)]
-    top = min(cuts, key=lambda cut: abs(cut["n_rows"] - content["top"]["size"]))
+    top = cut_at_top(content)
     name = f"the first {counted(top['n_rows'], 'row')}: {percent(top['captured'])}"
     _draw_curve(canvas, points, {name: (top["share"], top["captured"])})
-    group, is_number = content["basis"]["group"], outcome["positive"] is None
-    whole = f"total {outcome['target']}" if is_number else f"rows with {measured(outcome)}"
-    among = "the ranking" if group is None else f"each {group}"
+    among, whole = gains_nouns(content)
     canvas.label(title=f"Gains: the {whole}", x=f"First rows of {among}", y="Share captured")
 
 

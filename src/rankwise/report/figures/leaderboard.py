@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from rankwise.core.arrays import Mask
+from rankwise.core.wording import exact_percent
 from rankwise.report.figures.base import Figures
 from rankwise.report.figures.canvas import Canvas
-from rankwise.report.leaderboard import allowed_for, heading, level_of
+from rankwise.report.leaderboard import allowed_for, heading
 
 _NAMES = 0.45  # The share of the width that names may take.
 _BARS = 0.6  # The share of the rest that the bars of a critical-difference diagram may take.
@@ -23,7 +24,7 @@ def ranges(canvas: Canvas, board: dict[str, Any]) -> None:
     [rings] = ax.plot([], marker="D", markersize=4, fillstyle="none", markeredgewidth=0.6, **ink)
     if any(map(_has_moved, board["table"])):
         canvas.legend([rings], ["Unadjusted"])
-    _label(canvas, board, f"Position, with its {level_of(board['confidence'])} interval")
+    _label(canvas, board, f"Position, with its {exact_percent(board['confidence'])} interval")
     rows = _named_rows(canvas, board, _n_rows(canvas, len(board["table"])))
     low, high, y = _column(rows, "position_low"), _column(rows, "position_high"), range(len(rows))
     ax.hlines(y, low, high, color=canvas.color(0), linewidth=2, capstyle="round")
@@ -67,7 +68,7 @@ def critical_difference(canvas: Canvas, board: dict[str, Any]) -> None:
     """Labels have rows of their own, so that a bar's end cannot touch one that is merely close."""
     ax, room = canvas.ax, (1 - _NAMES) * canvas.width
     measure = "elo" if "elo" in board["table"][0] else "strength"
-    level = level_of(board["confidence"])
+    level = exact_percent(board["confidence"])
     about = f"A bar joins labels that cannot be told apart at the {level} level."
     with_skips = f"{about} Dotted parts skip labels."
     _label(canvas, board, measure.title(), with_skips)

@@ -1,6 +1,6 @@
 "use strict";
 
-const FIRST_ROWS = 15;
+const FIRST_RULES = 15;
 const FIRST_LISTED = 10;
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -53,6 +53,24 @@ function whenTyped(search, update) {
   update();
 }
 
+// Returns a function that shows the first few of some rows, and says how many that is. A click on
+// the button `more` shows them all, or fewer again, by calling `update`.
+function makeShortList(rows, nFirst, more, [moreText, fewerText], update) {
+  let showAll = false;
+  more.addEventListener("click", () => {
+    showAll = !showAll;
+    update();
+    if (!showAll) more.scrollIntoView({ block: "nearest" });
+  });
+  return (matches) => {
+    const shown = new Set(showAll ? matches : matches.slice(0, nFirst));
+    for (const row of rows) row.hidden = !shown.has(row);
+    more.textContent = showAll ? fewerText : moreText;
+    more.hidden = matches.length <= nFirst;
+    return shown.size ? `Showing ${commas(shown.size)} of ${commas(matches.length)}` : null;
+  };
+}
+
 // Without this script, the table shows every row and the controls stay hidden.
 function makeSortable(box) {
   const [body, search, group, status, more] = [
@@ -60,7 +78,7 @@ function makeSortable(box) {
   ].map((selector) => box.querySelector(selector));
   const rows = [...body.rows];
   const headings = [...box.querySelectorAll("thead th")];
-  let showAll = false;
+  const show = makeShortList(rows, FIRST_RULES, more, ["Show all", "Show fewer"], filter);
 
   // The table may hold only some of the rules. These pairs count all the rules on each column.
   const unlisted = JSON.parse(box.dataset.unlisted ?? "[]");
@@ -86,14 +104,7 @@ function makeSortable(box) {
     const isMatch = matcher(query, columns);
     const matches = [...body.rows].filter((row) =>
       ["", row.dataset.group].includes(group.value) && isMatch(row));
-    const shown = new Set(showAll ? matches : matches.slice(0, FIRST_ROWS));
-    for (const row of rows) row.hidden = !shown.has(row);
-    status.textContent = [
-      shown.size ? `Showing ${commas(shown.size)} of ${commas(matches.length)}` : whyNone(query),
-      ...beyond(query),
-    ].join(". ");
-    more.textContent = showAll ? "Show fewer" : "Show all";
-    more.hidden = matches.length <= FIRST_ROWS;
+    status.textContent = [show(matches) ?? whyNone(query), ...beyond(query)].join(". ");
   }
 
   function sort(heading, firstOrder) {
@@ -112,11 +123,6 @@ function makeSortable(box) {
     button.addEventListener("click", () => sort(heading, button.dataset.order));
   }
   group.addEventListener("change", filter);
-  more.addEventListener("click", () => {
-    showAll = !showAll;
-    filter();
-    if (!showAll) more.scrollIntoView({ block: "nearest" });
-  });
   for (const controls of box.querySelectorAll(".controls")) controls.hidden = false;
   whenTyped(search, filter);
 }
@@ -137,7 +143,7 @@ function makeSearchable(box) {
   // On a phone and on paper, each cell shows its heading.
   for (const row of rows) names.forEach((name, i) => { row.cells[i].dataset.label = name; });
   table.classList.add("labelled");
-  let showAll = false;
+  const show = makeShortList(rows, FIRST_LISTED, more, ["Show every row", "Show fewer rows"], filter);
 
   function filter() {
     const query = plainly(search.value);
@@ -145,19 +151,9 @@ function makeSearchable(box) {
     const matches = rows.filter((row, i) => SIGN.test(query)
       ? statements[i].some((text) => ` ${text} `.includes(` ${query} `))
       : [...row.cells].some((cell) => plainly(cell.textContent).includes(query)));
-    const shown = new Set(showAll ? matches : matches.slice(0, FIRST_LISTED));
-    for (const row of rows) row.hidden = !shown.has(row);
-    count.textContent = shown.size ? `Showing ${commas(shown.size)} of ${commas(matches.length)}`
-      : "No listed row matches";
-    more.textContent = showAll ? "Show fewer rows" : "Show every row";
-    more.hidden = matches.length <= FIRST_LISTED;
+    count.textContent = show(matches) ?? "No listed row matches";
   }
 
-  more.addEventListener("click", () => {
-    showAll = !showAll;
-    filter();
-    if (!showAll) more.scrollIntoView({ block: "nearest" });
-  });
   search.hidden = more.parentElement.hidden = false;
   whenTyped(search, filter);
 }
