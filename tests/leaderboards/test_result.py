@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import rankwise
 from rankwise.leaderboards.planning import _greedy
-from rankwise.report.leaderboard import next_votes_to_terminal, versus_to_terminal
+from rankwise.report.views.leaderboard import next_votes_to_terminal, versus_to_terminal
 from rankwise.storage.archive import read_archive, write_archive
 from tests.storage.released_files import FORMAT_1
 

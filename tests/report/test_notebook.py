@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 
 import rankwise
 from tests.report.pages import KINDS, result_of
-from tests.report.test_browser import MARKUP
+from tests.report.views.test_explanation_browser import MARKUP
 
 CELLS = [
     """import numpy as np, polars as pl, rankwise

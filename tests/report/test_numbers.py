@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import rankwise
 from rankwise.core.wording import amount, as_typed, tally
-from rankwise.report.theme import cell
+from rankwise.report.page import cell
 from tests.report.pages import CUSTOMERS, KINDS, result_of
 
 _UNSEEN = r"<(style|script|pre)\b.*?</\1>|<[^>]+>"

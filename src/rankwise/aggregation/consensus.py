@@ -28,7 +28,7 @@ from rankwise.report.base import ListedResult
 from rankwise.report.origin import records_origin
 
 if TYPE_CHECKING:
-    from rankwise.report.aggregation import Listing
+    from rankwise.report.views.aggregation import Listing
 
 _FIGURES = {"ranking": "int64", "distance": "float64", "optimal": "bool", "n_rankings": "float64"}
 _MIN_SPARSE_LABELS = 5
@@ -67,7 +67,7 @@ class Consensus(ListedResult):
         return data
 
     def _listing(self) -> "Listing":
-        from rankwise.report.aggregation import Listing, disagreement
+        from rankwise.report.views.aggregation import Listing, disagreement
 
         if self.ranking.ndim > 1:
             raise InputError("A page shows one consensus, not a batch. Give `Y` of one problem.")

@@ -38,7 +38,7 @@ from rankwise.report.base import ListedResult
 from rankwise.report.origin import records_origin
 
 if TYPE_CHECKING:
-    from rankwise.report.aggregation import Listing
+    from rankwise.report.views.aggregation import Listing
 
 MAX_STATES = 1 << 22  # For the probability of one incomplete ranking.
 _LAYOUT = {"center": Array("int64", "m"), "theta": number, "labels": ([str], NoneType)}
@@ -180,7 +180,7 @@ class Mallows(ListedResult):
         }
 
     def _listing(self) -> "Listing":
-        from rankwise.report.aggregation import Listing
+        from rankwise.report.views.aggregation import Listing
 
         m = len(self.center)
         return Listing(

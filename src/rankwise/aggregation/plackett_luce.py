@@ -23,7 +23,7 @@ from rankwise.report.base import ListedResult
 from rankwise.report.origin import records_origin
 
 if TYPE_CHECKING:
-    from rankwise.report.aggregation import Listing
+    from rankwise.report.views.aggregation import Listing
 
 _LAYOUT = {"strengths": Array("float64", "m"), "labels": ([str], type(None)), "notes": [dict]}
 
@@ -152,7 +152,7 @@ class PlackettLuce(ListedResult):
         return {"labels": list(labels), "strengths": self.strengths.tolist()}
 
     def _listing(self) -> "Listing":
-        from rankwise.report.aggregation import Listing
+        from rankwise.report.views.aggregation import Listing
 
         return Listing(
             f"A Plackett-Luce model of {counted(len(self.strengths), 'label')}",

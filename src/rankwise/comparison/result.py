@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from types import NoneType
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -11,11 +11,11 @@ from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, number
 from rankwise.explanation.content.parts import for_views
 from rankwise.explanation.result import Explanation
-from rankwise.report import comparison as views
 from rankwise.report.base import PagePath, check_rows
-from rankwise.report.figures import changes
 from rankwise.report.figures.base import PlottedResult
+from rankwise.report.figures.comparison import FIGURES
 from rankwise.report.origin import Origin
+from rankwise.report.views import comparison as views
 from rankwise.rules.privacy import shared_notes
 
 REPORT_ROWS = 100  # The most rows in each list of the report.
@@ -123,7 +123,7 @@ class Comparison(PlottedResult):
         [('b', 2, 1, 1, 'entered'), ('a', 1, 2, -1, 'left'), ('c', 3, 3, 0, None)]
     """
 
-    _figures: ClassVar = {"moves": changes.moves}
+    _figures = FIGURES
     _figures_name_rows = True
     _prints_warnings = True
 

@@ -19,10 +19,10 @@ from rankwise.core.progress import Progress
 from rankwise.core.wording import counted
 from rankwise.features.conversion import as_frame, is_frame, read_features
 from rankwise.reading.cells.words import split_of
-from rankwise.report import evaluation as views
 from rankwise.report.base import FrameResult
-from rankwise.report.diagnosis import Answer, Answers, Failures, First, to_terminal
-from rankwise.report.evaluation import Overview, Row
+from rankwise.report.views import evaluation as views
+from rankwise.report.views.diagnosis import Answer, Answers, Failures, First, to_terminal
+from rankwise.report.views.evaluation import Overview, Row
 
 ALPHA = 0.05
 WORST_SHARE = 0.2  # About this share of the rows count as failures.

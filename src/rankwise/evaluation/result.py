@@ -25,11 +25,11 @@ from rankwise.evaluation.measures import frames_from_state, frames_to_state
 from rankwise.evaluation.paired_test import beats_baseline, compare, halves_differ, leader
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import Best
-from rankwise.report import evaluation as views
 from rankwise.report.base import PagePath
-from rankwise.report.evaluation import Overview, Rival
 from rankwise.report.figures.base import Figures, PlottedResult
 from rankwise.report.figures.evaluation import FIGURES
+from rankwise.report.views import evaluation as views
+from rankwise.report.views.evaluation import Overview, Rival
 from rankwise.rules.privacy import HIDDEN, shared_notes
 
 _MAX_SWAPS = 10  # In the report.

@@ -30,10 +30,10 @@ from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.why import Why, answer, as_record
 from rankwise.reading.new_rows import read_new_rows
 from rankwise.reading.readings import Readings
-from rankwise.report import explanation as views
 from rankwise.report.base import PagePath, check_rows
 from rankwise.report.figures.base import PlottedResult
 from rankwise.report.figures.explanation import FIGURES
+from rankwise.report.views import explanation as views
 from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.sql import check_dialect, where_clause

@@ -15,7 +15,7 @@ from rankwise.explanation.content.parts import (
 from rankwise.explanation.content.saving import Saved
 from rankwise.explanation.content.sharing import shared_content, shared_details, shared_histograms
 from rankwise.report import Plain
-from rankwise.report import explanation as views
+from rankwise.report.views import explanation_page as views
 from rankwise.rules.conditions import Condition, Equals
 from rankwise.rules.privacy import HIDDEN
 from rankwise.rules.sql import where_clause

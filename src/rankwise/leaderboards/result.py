@@ -23,11 +23,11 @@ from rankwise.leaderboards.head_to_head import HeadToHead
 from rankwise.leaderboards.planning import plan_votes
 from rankwise.leaderboards.ranges import Margins
 from rankwise.reading.layout.names import matches
-from rankwise.report import leaderboard as views
-from rankwise.report import leaderboard_page as page
 from rankwise.report.figures.base import Figures, PlottedResult
 from rankwise.report.figures.leaderboard import FIGURES
-from rankwise.report.latex import to_latex
+from rankwise.report.views import leaderboard as views
+from rankwise.report.views import leaderboard_page as page
+from rankwise.report.views.leaderboard_latex import to_latex
 
 _MAX_PAIRWISE = 10_000  # Labels, whose table then takes 800 MB.
 _ELO_POINTS = 400 / np.log(10)  # For one unit of log odds.

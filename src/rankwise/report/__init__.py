@@ -1,4 +1,4 @@
-"""The base of every result, and a module that shows each. Nothing here computes a result."""
+"""The base of every result, and the ways to show one. Nothing here computes a result."""
 
 from collections.abc import Mapping
 from typing import Any

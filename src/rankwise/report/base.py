@@ -17,7 +17,7 @@ from rankwise.core.writing import write_whole
 from rankwise.report.origin import Origin
 
 if TYPE_CHECKING:
-    from rankwise.report.aggregation import Listing
+    from rankwise.report.views.aggregation import Listing
 
 FORMAT_VERSION = 1  # Of `to_dict`.
 
@@ -95,7 +95,7 @@ class Result:
         return tuple(shared_notes(self.notes))
 
     def _write_page(self, path: PagePath, **options: Any) -> str:
-        from rankwise.report.theme import with_origin
+        from rankwise.report.page import with_origin
 
         page = with_origin(self._page(**options), self._origin)
         if path is not None:

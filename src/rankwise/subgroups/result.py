@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -14,9 +14,9 @@ from rankwise.features.conversion import as_frame, is_frame, read_new_features
 from rankwise.reading.opening import names_files
 from rankwise.reading.readings import Readings
 from rankwise.reading.table import Table
-from rankwise.report import segments as views
-from rankwise.report.figures import changes
 from rankwise.report.figures.base import PlottedResult
+from rankwise.report.figures.segments import FIGURES
+from rankwise.report.views import segments as views
 from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.sql import where_clause
 from rankwise.subgroups.content import Content
@@ -54,7 +54,7 @@ class Segments(PlottedResult):
         [False, False, False, True]
     """
 
-    _figures: ClassVar = {"orders": changes.orders}
+    _figures = FIGURES
 
     def __init__(self, content: Content, *, is_loaded: bool = False) -> None:
         self._content = content

@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     from rankwise.cli.result_tables import consensus_rows
     from rankwise.core.progress import show_progress
     from rankwise.reading.rankings.find_form import UnclearRankingsError
-    from rankwise.report.aggregation import consensus_to_terminal
+    from rankwise.report.views.aggregation import consensus_to_terminal
 
     check_outputs([args.file], out=args.out, report=args.report, save=args.save)
     try:

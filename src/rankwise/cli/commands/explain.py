@@ -146,7 +146,7 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from rankwise.explanation.showing import priced
     from rankwise.reading.stream.folders import find_files
-    from rankwise.report import decisions
+    from rankwise.report.views import decisions
     from rankwise.rules.sql import check_dialect
 
     check_plot(args, rankwise.Explanation)

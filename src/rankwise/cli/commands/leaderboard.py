@@ -124,7 +124,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
-    from rankwise.report.leaderboard import next_votes_to_terminal, versus_to_terminal
+    from rankwise.report.views.leaderboard import next_votes_to_terminal, versus_to_terminal
 
     check_plot(args, rankwise.Leaderboard)
     check_outputs([args.file], out=args.out, report=args.report, save=args.save, plot=args.plot)

@@ -4,9 +4,9 @@ from typing import Any
 
 from rankwise.core.errors import InputError
 from rankwise.core.wording import counted, exact_percent
-from rankwise.report.evaluation import Overview, Row, standings
 from rankwise.report.figures.base import Figures
 from rankwise.report.figures.canvas import Canvas
+from rankwise.report.views.evaluation import Overview, Row, standings
 
 _MAX_LINES = 6
 _TAU = "Kendall's tau"

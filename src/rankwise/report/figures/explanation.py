@@ -7,10 +7,10 @@ from typing import Any
 from rankwise.core.errors import InputError
 from rankwise.core.wording import counted, percent, rule_pieces
 from rankwise.report import Plain
-from rankwise.report.decisions import cut_at_top, gains_nouns, measured
-from rankwise.report.explanation import ends_compared
 from rankwise.report.figures.base import Figures
 from rankwise.report.figures.canvas import Canvas
+from rankwise.report.views.decisions import cut_at_top, gains_nouns, measured
+from rankwise.report.views.explanation import ends_compared
 
 _MOST_DIFFERENCES, _MOST_HISTOGRAMS = 10, 4
 _BAR, _GAP = 0.8, 0.5  # In lines of text.

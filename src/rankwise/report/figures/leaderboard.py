@@ -11,7 +11,7 @@ from rankwise.core.arrays import Mask
 from rankwise.core.wording import exact_percent
 from rankwise.report.figures.base import Figures
 from rankwise.report.figures.canvas import Canvas
-from rankwise.report.leaderboard import allowed_for, heading
+from rankwise.report.views.leaderboard import allowed_for, heading
 
 _NAMES = 0.45  # The share of the width that names may take.
 _BARS = 0.6  # The share of the rest that the bars of a critical-difference diagram may take.

@@ -2,7 +2,7 @@
 
 from selenium.webdriver.support.wait import WebDriverWait
 
-from rankwise.report.explanation import Extras, to_page
+from rankwise.report.views.explanation_page import Extras, to_page
 from tests.report.conftest import listing
 
 

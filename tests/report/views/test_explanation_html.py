@@ -7,8 +7,8 @@ import pytest
 
 import rankwise
 from rankwise.core.wording import amount
-from rankwise.report.explanation import Extras, to_page
-from rankwise.report.theme import with_code
+from rankwise.report.page import with_code
+from rankwise.report.views.explanation_page import Extras, to_page
 from tests.report.conftest import listing
 
 

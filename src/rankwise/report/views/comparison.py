@@ -4,9 +4,10 @@ from rich.console import ConsoleOptions, Group, RenderableType
 from rich.text import Text
 
 from rankwise.core.wording import counted, percent
-from rankwise.report import Plain, explanation
+from rankwise.report import Plain
+from rankwise.report.page import cell, render
 from rankwise.report.terminal import headless_table, plain
-from rankwise.report.theme import cell, render
+from rankwise.report.views import explanation
 
 _N_IN_TERMINAL = 3
 _ON_PASSING = "Rises and falls count the rows in both rankings, and ties at their mean place."
@@ -49,7 +50,7 @@ def _first_rows(content: Plain) -> list[RenderableType]:
 def to_page(content: Plain) -> str:
     explained = content["explained"]
     return render(
-        "comparison.html",
+        "comparison/page.html",
         content=content,
         heading=_heading(content),
         on_top=_on_top(content),

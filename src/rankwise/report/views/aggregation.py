@@ -9,8 +9,8 @@ from rich.text import Text
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, percent, tally
 from rankwise.report import Plain
+from rankwise.report.page import render
 from rankwise.report.terminal import grid
-from rankwise.report.theme import render
 
 
 def consensus_to_terminal(consensus: Plain) -> RenderableType:
@@ -57,7 +57,7 @@ class Listing:
 
     def to_page(self, notes: Sequence[Note]) -> str:
         words = {"heading": self.heading, "lede": self.lede, "titles": [*self.figures]}
-        return render("aggregation.html", **words, rows=self._rows(), notes=notes)
+        return render("aggregation/page.html", **words, rows=self._rows(), notes=notes)
 
     def _rows(self) -> list[tuple[str, list[str]]]:
         return [(self.labels[j], [cells[j] for cells in self.figures.values()]) for j in self.order]

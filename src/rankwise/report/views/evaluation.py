@@ -9,10 +9,10 @@ from rich.text import Text
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import amount, counted, exact_percent, listed, p_text, percent
-from rankwise.report.diagnosis import Answers, why_no_rule
-from rankwise.report.line_chart import LineChart, Point
+from rankwise.report.page import render
 from rankwise.report.terminal import grid, plain
-from rankwise.report.theme import render
+from rankwise.report.views.diagnosis import Answers, why_no_rule
+from rankwise.report.views.line_chart import LineChart, Point
 
 Row = dict[str, Any]  # A row of one of `Evaluation`'s frames.
 Columns = dict[str, Callable[[Row], str]]  # Each title, and what gives its cells.
@@ -254,11 +254,8 @@ def _by_rate(tables: dict[float, list[Row]], columns: Columns) -> Table:
     for rate, rows in tables.items():
         if table.rows:
             table.add_row()
-        titles = [
-            "Ranker" if [*tables] == [0] else f"{exact_percent(rate)} labels deleted",
-            *columns,
-        ]
-        table.add_row(*(Text(title, "bold") for title in titles))
+        first = "Ranker" if [*tables] == [0] else f"{exact_percent(rate)} labels deleted"
+        table.add_row(*(Text(title, "bold") for title in [first, *columns]))
         for row in rows:
             name = "Single best label" if row["ranker"] is None else row["ranker"]
             table.add_row(plain(name), *(plain(cell(row)) for cell in columns.values()))

@@ -1,27 +1,22 @@
-"""An explanation for the terminal, as tables that read without a legend, and as a page."""
+"""What every view says of an explanation, and its one screen for the terminal."""
 
-import base64
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 
-import polars as pl
-import polars.selectors as cs
 from rich.cells import cell_len
 from rich.console import ConsoleOptions, Group, RenderableType
 from rich.constrain import Constrain
 from rich.styled import Styled
 from rich.text import Text
 
-from rankwise.core.wording import counted, percent, shortened
-from rankwise.report import Plain, decisions
-from rankwise.report.decisions import measured, rate
-from rankwise.report.safety import to_csv
+from rankwise.core.wording import counted, percent
+from rankwise.report import Plain
+from rankwise.report.page import FRAGILE
 from rankwise.report.terminal import WrappedRule, plain
-from rankwise.report.theme import FRAGILE, render
+from rankwise.report.views import decisions
+from rankwise.report.views.decisions import measured, rate
 
 _WIDEST = 100  # On a wider screen, the figures would stand too far from their rules.
 _MOST_TRAITS = _MOST_DIFFERENCES = 3
-_DRIVERS = ("driver_1", "driver_2", "driver_3")
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
@@ -29,7 +24,7 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     """Lay out the fields of an explanation's `Content` on about one screen. The page has more."""
     top, bottom, outcome = content["top"], content["bottom"], content["outcome"]
     lines = _Lines(content, screen.max_width)
-    if doubt := _doubt(content):
+    if doubt := doubt_of(content):
         lines.say(f"{doubt}.", "bold yellow")
     lines.say(f"{ends_compared(content, 'against')}, by {content['ranked_by']}", "bold")
     lines.add_end(top)
@@ -46,11 +41,11 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
     lines.say("")
     if outcome:
         lines.say(_verdict(outcome, bottom["label"]))
-        if _has_note(content, "model-already-fitted"):
+        if has_note(content, "model-already-fitted"):
             lines.say("If the model was trained on these rows, that is too high.", "bold yellow")
     if brief := decisions.gains_in_brief(content, (0.1,)):
         lines.say(brief)
-    if any(rule["fragile"] for end in _led_by(content) for rule in end["summary"]):
+    if any(rule["fragile"] for end in led_by(content) for rule in end["summary"]):
         lines.say(FRAGILE, "dim")
     n_rules, n_significant = (top[key] + bottom[key] for key in ("n_rules", "n_significant"))
     lines.say(
@@ -80,7 +75,7 @@ class _Lines:
 
     def add_end(self, end: Plain) -> None:
         label, together, portrait = end["label"], end["together"], end["portrait"]
-        if end in _led_by(self.content):
+        if end in led_by(self.content):
             self._add_rules(f"What singles out {label}", end["summary"])
             self.say(_what_to_expect(end, self.nouns[end["name"]]), "italic")
         elif together:
@@ -135,20 +130,20 @@ class _Lines:
         return Text().join(Text(" " * max(1, n + 2 - one.cell_len)) + one for one, n in pairs)
 
 
-def _has_note(content: Plain, code: str) -> bool:
+def has_note(content: Plain, code: str) -> bool:
     return any(note.code == code for note in content["notes"])
 
 
-def _doubt(content: Plain) -> str | None:
+def doubt_of(content: Plain) -> str | None:
     """What must be said before any rule: that the ranking fails the test against its outcome."""
-    if _has_note(content, "no-better-than-chance"):
+    if has_note(content, "no-better-than-chance"):
         return f"The ranking predicts {content['outcome']['target']} no better than chance"
-    if _has_note(content, "ranking-reversed"):
+    if has_note(content, "ranking-reversed"):
         return f"The ranking runs the wrong way round for {content['outcome']['target']}"
     return None
 
 
-def _led_by(content: Plain) -> list[Plain]:
+def led_by(content: Plain) -> list[Plain]:
     """The ends whose summary is an answer. Beside a band, rules that most rows meet are not."""
     most = 0.5 if end_nouns(content)["bottom"] == "band" else 1
     ends = content["top"], content["bottom"]
@@ -179,93 +174,6 @@ def _verdict(outcome: Plain, label: str) -> str:
     quality += f" Rank correlation {correlation:.2f}{within}." if correlation is not None else ""
     rates = f"{top} in the top, {bottom} in {label}, {overall} in all"
     return f"{measured(outcome)}: {rates}.{quality}"
-
-
-@dataclass(frozen=True)
-class Extras:
-    """What a page shows beside an explanation's content. None of it is in a saved file."""
-
-    rows: pl.DataFrame | None = None  # The first rows of the top, as `to_frame` gives them.
-    sql: str | None = None  # Selects the rows that meet a summary rule of the top.
-    dialect: str = "standard"
-    rules_by_column: Mapping[str, int] = field(default_factory=dict)  # In the full list.
-    # By the text of a condition: the columns that it reads, and its SQL if that can be given.
-    conditions: Mapping[str, tuple[tuple[str, ...], str | None]] = field(default_factory=dict)
-
-
-def to_page(content: Plain, details: Plain, extras: Extras | None = None) -> str:
-    """The whole report, from the fields of `Content` and `Details`. It repeats byte for byte."""
-    extras, cuts = extras or Extras(), decisions.main_gains(content)
-    ends = [content["top"], content["bottom"]]
-    summary = {(rule["end"], frozenset(rule["texts"])): rule for e in ends for rule in e["summary"]}
-    others = [r for r in details["strongest"] if (r["end"], frozenset(r["texts"])) not in summary]
-    return render(
-        "explanation/page.html",
-        content=content,
-        details=details,
-        extras=extras,
-        ends=ends,
-        led_by=_led_by(content),
-        headline=_headline(content),
-        doubt=_doubt(content),
-        summary_rules=list(summary.values()),
-        other_rules=others,
-        condition_numbers={text: k for k, text in enumerate(extras.conditions)},
-        nouns=end_nouns(content),
-        compared=ends_compared(content, "and"),
-        outcome=content["outcome"],
-        notes=content["notes"],
-        warnings=[note for note in content["notes"] if note.severity == "warning"],
-        reasons={rule["rule"]: rule for rule in content["top"]["summary"]},
-        listing=None if extras.rows is None else _listing(extras.rows, content, details),
-        scorecard_finds=scorecard_finds,
-        gains=decisions.gains_cells(content, cuts) if cuts else None,
-        gains_in_brief=decisions.gains_in_brief(content),
-        gains_curve=decisions.gains_curve(content),
-    )
-
-
-def _headline(content: Plain) -> str:
-    """It claims no more than the tests under it."""
-    if doubt := _doubt(content):
-        return doubt
-    are_small = _has_note(content, "ends-too-small")
-    if found := _led_by(content):
-        is_firm = all(any(not rule["fragile"] for rule in end["summary"]) for end in found)
-        labels = " and ".join(end["label"] for end in found)
-        return f"What {'sets' if is_firm and not are_small else 'may set'} {labels} apart"
-    if ends_differ(content):
-        return "The ends differ, but no short summary singles one out"
-    return "The ends are too small to tell" if are_small else "Nothing stands out from chance"
-
-
-def _listing(rows: pl.DataFrame, content: Plain, details: Plain) -> Plain:
-    """The rows' cells, and apart from those their probabilities, points and drivers."""
-    for column in rows.select(cs.nested() | cs.binary() | cs.object()):  # An id can be anything.
-        rows = rows.with_columns(pl.Series(column.name, list(map(str, column.to_list()))))
-    texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-    rows = rows.with_columns(texts.map_elements(shortened, pl.String))
-    shown = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)).fill_nan(None)
-    is_yes_or_no = bool(content["outcome"]) and content["outcome"]["positive"] is not None
-    has_probabilities = bool(content["drivers"]) and is_yes_or_no and "probability" in shown
-    ours = ["fragile", *_DRIVERS] if content["drivers"] else []  # An older file lists none.
-    has_points = bool(ours and content.get("scorecard_cut")) and "points" in shown
-    cells = shown.drop(ours + ["probability"] * has_probabilities + ["points"] * has_points)
-    settings = details["settings"]
-    theirs = {rows.columns[0]: settings.get("id"), "score": content["basis"].get("ranked_by")}
-    for ours_name, name in theirs.items():
-        rows = rows.rename({ours_name: name}) if name and name not in rows else rows
-    return {
-        "identifier": settings.get("id", cells.columns[0] if cells.columns[-1] == "row" else "Row"),
-        "score": theirs["score"] or ("Rank" if "rank" in settings else "Score"),
-        "columns": cells.columns[4:],
-        "points": shown["points"].to_list() if has_points else None,
-        "rows": cells.rows(),
-        "probabilities": shown["probability"].to_list() if has_probabilities else None,
-        "drivers": shown.select(_DRIVERS).rows() if ours else None,
-        # The byte order mark tells Excel that the file is UTF-8.
-        "csv": base64.b64encode(to_csv(rows).encode("utf-8-sig")).decode(),
-    }
 
 
 def scorecard_finds(cut: Plain, n_top: int) -> str:

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from rankwise.report.explanation import Extras, to_page
+from rankwise.report.views.explanation_page import Extras, to_page
 from tests.report.conftest import listing
 
 MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"

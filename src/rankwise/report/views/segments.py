@@ -11,8 +11,8 @@ from rich.table import Table
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, exact_percent, listed, p_text, percent
 from rankwise.report import Plain
+from rankwise.report.page import render
 from rankwise.report.terminal import WrappedRule, grid, plain
-from rankwise.report.theme import render
 
 _IN_FULL = 3  # The terminal gives only the rule and size of any further segment.
 _ORDER_WIDTH, _FEWEST_LABELS = 50, 3  # Of an order in the terminal.

@@ -5,8 +5,8 @@ import unicodedata
 from typing import Any
 
 from rankwise.core.wording import exact_percent
-from rankwise.report.leaderboard import allowed_for, figures_of, heading, position_range
 from rankwise.report.safety import printable
+from rankwise.report.views.leaderboard import allowed_for, figures_of, heading, position_range
 
 _LINES_ON_A_PAGE = 36
 _LINE_WIDTH = 36  # In em of the table's font: a little less than in a plain article.

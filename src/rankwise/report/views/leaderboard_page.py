@@ -10,8 +10,8 @@ import numpy as np
 from rankwise.core.arrays import Floats, Mask
 from rankwise.core.notes import Note
 from rankwise.core.wording import exact_percent
-from rankwise.report import leaderboard as words
-from rankwise.report.theme import render
+from rankwise.report.page import render
+from rankwise.report.views import leaderboard as words
 
 MAX_LISTED = 500  # The labels on a page. It holds a byte for each two of them.
 MAX_IN_GRID = 80

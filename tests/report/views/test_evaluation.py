@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 import rankwise
-from rankwise.report.line_chart import Axis
+from rankwise.report.views.line_chart import Axis
 from tests.evaluation.test_first_choice import Fixed, S, evaluate
-from tests.report.test_browser import MARKUP
+from tests.report.views.test_explanation_browser import MARKUP
 
 
 @cache

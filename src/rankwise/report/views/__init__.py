@@ -1,0 +1,1 @@
+"""What each result says, in the terminal and on its page."""
