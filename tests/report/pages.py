@@ -1,5 +1,7 @@
 """One result of each kind, on made-up data with the long names and raw numbers of real tables."""
 
+import html
+import re
 from functools import cache
 
 import numpy as np
@@ -7,6 +9,7 @@ import polars as pl
 
 import rankwise
 
+MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"
 N = 400
 _rng = np.random.default_rng(0)
 X = pl.DataFrame(
@@ -67,6 +70,11 @@ _MAKERS = {
     "plackett-luce": lambda: rankwise.PlackettLuce.fit(Y),
 }
 KINDS = list(_MAKERS)
+
+
+def text_of(page):
+    body = re.search("<main>(.*)</main>", page, re.S)[1]
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", body)).split())
 
 
 @cache

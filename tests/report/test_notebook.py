@@ -8,8 +8,7 @@ import pytest
 from nbclient import NotebookClient
 
 import rankwise
-from tests.report.pages import KINDS, result_of
-from tests.report.views.test_explanation_browser import MARKUP
+from tests.report.pages import KINDS, MARKUP, result_of
 
 CELLS = [
     """import numpy as np, polars as pl, rankwise

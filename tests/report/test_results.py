@@ -8,7 +8,7 @@ import pytest
 
 import rankwise
 from rankwise import cli
-from tests.report.views.test_explanation_browser import MARKUP
+from tests.report.pages import MARKUP
 
 RNG = np.random.default_rng(0)
 X = pl.DataFrame({"age": RNG.integers(20, 80, 200), "plan": RNG.choice(["gold", "basic"], 200)})

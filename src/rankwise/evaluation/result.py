@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from types import NoneType
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,7 @@ from rankwise.evaluation.paired_test import beats_baseline, compare, halves_diff
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import Best
 from rankwise.report.base import PagePath
-from rankwise.report.figures.base import Figures, PlottedResult
+from rankwise.report.figures.base import PlottedResult
 from rankwise.report.figures.evaluation import FIGURES
 from rankwise.report.views import evaluation as views
 from rankwise.report.views.evaluation import Overview, Rival
@@ -107,7 +107,7 @@ class Evaluation(PlottedResult):
     _rows: tuple[pl.DataFrame, Floats] | None  # `out_of_fold` and `truth`.
     _baseline: float | None = None  # The tau of the consensus, which is found from the rows.
     _is_loaded: bool = False
-    _figures: ClassVar[Figures] = FIGURES
+    _figures = FIGURES
 
     @property
     def out_of_fold(self) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,7 @@ from rankwise.leaderboards.head_to_head import HeadToHead
 from rankwise.leaderboards.planning import plan_votes
 from rankwise.leaderboards.ranges import Margins
 from rankwise.reading.layout.names import matches
-from rankwise.report.figures.base import Figures, PlottedResult
+from rankwise.report.figures.base import PlottedResult
 from rankwise.report.figures.leaderboard import FIGURES
 from rankwise.report.views import leaderboard as views
 from rankwise.report.views import leaderboard_page as page
@@ -114,7 +114,7 @@ class Leaderboard(PlottedResult):
     _tests_gaps_together: bool = True  # Whether `_margins` gave the ranges of positions.
     _pinned: str | None = None  # The label whose Elo rating was given.
     _is_loaded: bool = False
-    _figures: ClassVar[Figures] = FIGURES
+    _figures = FIGURES
 
     @property
     def labels(self) -> list[str]:

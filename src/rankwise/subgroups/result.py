@@ -141,10 +141,7 @@ class Segments(PlottedResult):
         return data
 
     def _figure_data(self) -> Any:
-        data = self._data()
-        for plain, segment in zip(data["summary"], self._content.segments, strict=True):
-            plain["texts"] = list(map(str, segment.conditions))
-        return data
+        return self._shown()
 
     @property
     def _readings(self) -> Readings:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import rankwise
 from rankwise.report.views.line_chart import Axis
 from tests.evaluation.test_first_choice import Fixed, S, evaluate
-from tests.report.views.test_explanation_browser import MARKUP
+from tests.report.pages import MARKUP
 
 
 @cache

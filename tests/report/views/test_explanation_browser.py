@@ -1,4 +1,4 @@
-"""The report in a real Chromium."""
+"""A made-up explanation's page in a real Chromium."""
 
 import polars as pl
 import pytest
@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from rankwise.report.views.explanation_page import Extras, to_page
 from tests.report.conftest import listing
+from tests.report.pages import MARKUP
 
-MARKUP = "</title></svg>\"'><img src=x><script>document.title='ran'</script>&amp;{{ 1 }}"
 RULES = "#rules tbody tr:visible th"
 
 

@@ -1,4 +1,5 @@
-import html
+"""What a made-up explanation's page says, read without a browser."""
+
 import re
 
 import numpy as np
@@ -10,11 +11,7 @@ from rankwise.core.wording import amount
 from rankwise.report.page import with_code
 from rankwise.report.views.explanation_page import Extras, to_page
 from tests.report.conftest import listing
-
-
-def text_of(page):
-    body = re.search("<main>(.*)</main>", page, re.S)[1]
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", body)).split())
+from tests.report.pages import text_of
 
 
 def sections(page):

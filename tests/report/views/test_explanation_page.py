@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import rankwise
-from tests.report.views.test_explanation_html import text_of
+from tests.report.pages import text_of
 
 RULES = "#rules tbody tr:visible"
 LISTED = ".listing tbody tr:visible"

@@ -8,7 +8,7 @@ from rich.console import Console
 
 import rankwise
 from rankwise.core.wording import percent
-from tests.report.views.test_explanation_browser import MARKUP
+from tests.report.pages import MARKUP
 
 
 def board(word="tea", n_labels=8):
