@@ -3,6 +3,7 @@
 import gc
 import os
 import pickle
+import re
 import shutil
 import tempfile
 
@@ -99,15 +100,15 @@ def streamed(request, table, split, tmp_path, always_stream):
         {"rank": "risk", "id": "name", "group": "region", "target": "left", "bins": 4},
     ],
 )
-def test_every_source_tells_the_same_story(table, streamed, options, cut_of, content_of):
+def test_every_source_tells_the_same_story(table, streamed, options, cut_of):
     ours, held = rankwise.explain(streamed, **options), rankwise.explain(table, **options)
     assert cut_of(ours).streamed is not None
     assert len(held.summary) > 1
     assert ours.to_dict() == held.to_dict()
     assert_frame_equal(ours.ends, held.ends)
     assert_frame_equal(ours.histograms, held.histograms)
-    content_of(ours).details.settings.pop("data", None)  # Only a file has a name.
-    assert ours.to_html() == held.to_html()
+    pages = [re.sub(r"Made from <b.*?</b>", "", one.to_html()) for one in (ours, held)]
+    assert pages[0] == pages[1]
 
 
 @pytest.fixture
