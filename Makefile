@@ -68,10 +68,10 @@ test-databases: .venv/installed-dev .venv-databases/bin/mysqld
 	    postgresql mysql-server
 
 .PHONY: bench bench-explain bench-streaming bench-scorecard bench-pysubgroup
-.PHONY: bench-predict bench-leaderboard bench-growth coverage rounds
+.PHONY: bench-predict bench-fitting bench-leaderboard bench-growth coverage rounds
 
 bench: bench-explain bench-streaming bench-scorecard bench-predict
-bench: bench-segments bench-leaderboard bench-growth
+bench: bench-fitting bench-segments bench-leaderboard bench-growth
 
 bench-explain: .venv/installed .venv-rusket/installed .venv-pyfim/installed
 	@$(BIN)/python -m benchmarks.explain
@@ -88,6 +88,9 @@ bench-pysubgroup: .venv/installed .venv-pysubgroup/installed
 
 bench-predict: .venv/installed-dev .venv-sklr/installed
 	@$(BIN)/python -m benchmarks.predict
+
+bench-fitting: .venv/installed-summaries
+	@$(BIN)/python -m benchmarks.fitting
 
 bench-leaderboard: .venv/installed .venv-evalica/installed .venv-arena-rank/installed
 	@$(BIN)/python -m benchmarks.leaderboard
