@@ -81,3 +81,9 @@ def test_a_script_that_the_font_lacks_gives_one_note(run):
     pl.DataFrame({"plan": ["金色"] * 40 + ["基本"] * 160}).write_csv("plans.csv")
     done = run(*EXPLAIN, "--plot", "a.pdf")
     assert (done.status, done.err.count("missing from font")) == (0, 1)
+
+
+@pytest.mark.parametrize(("kind", "flag"), [("missing", "--missing"), ("frontier", "--costs")])
+def test_a_figure_that_an_evaluation_would_lack_is_refused_before_any_work(run, kind, flag):
+    Path("empty.csv").touch()
+    assert flag in run("evaluate", "empty.csv", "--plot", "a.png", "--plot-kind", kind).err

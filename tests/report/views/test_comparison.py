@@ -36,3 +36,8 @@ def test_a_change_in_a_column_is_told_apart_from_the_move_of_a_row(show, change)
     for view in (str(change), page.inner_text("#finding")):
         assert "A change in 'price' is its new value minus its old one" in view
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_the_terminal_promises_no_rules_that_the_page_lacks(change):
+    assert "of risers" in str(change)
+    assert "The report shows more" not in str(change)

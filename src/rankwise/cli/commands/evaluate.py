@@ -19,6 +19,7 @@ from rankwise.cli.output import (
     write_result,
 )
 from rankwise.cli.ranking_flags import USAGE, add_training_flags, make_rankers, read_training_data
+from rankwise.core.errors import InputError
 from rankwise.core.notes import Note, collect_warnings
 
 HELP_ORDER = 50
@@ -83,6 +84,10 @@ def run(args: Namespace) -> None:
     settings["costs"] = flags.costs(args.costs)
     if args.budget is not None:
         settings["budget"] = [flags.number("budget", one) for one in args.budget.split(",")]
+    if args.plot_kind == "missing" and len(set(settings.get("missing", ()))) < 2:
+        raise InputError("`plot_kind=missing` needs several shares, such as `missing=0,0.3,0.6`.")
+    if args.plot_kind == "frontier" and not args.costs:
+        raise InputError("`plot_kind=frontier` needs each label's cost. Give them as `costs`.")
     rankers = make_rankers(args)
     rankings = read_training_data(args)
     print_notes(rankings.notes)  # Printed early, so the user can stop and change a flag.

@@ -26,7 +26,7 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
         parts.append("")
         top, bottom = explained["top"]["label"], explained["bottom"]["label"]
         if explanation.ends_differ(explained):
-            parts.append(explanation.to_terminal(explained, screen))
+            parts.append(explanation.to_terminal(explained, screen, has_page=False))
             parts += [plain(text, "dim") for text in _on_changes(content)]
         else:
             parts.append(Text(f"Nothing tells {top} from {bottom} better than chance."))

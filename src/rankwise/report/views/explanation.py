@@ -20,7 +20,7 @@ _MOST_TRAITS = _MOST_DIFFERENCES = 3
 _COLOURS = {"top": "dark_orange", "bottom": "dodger_blue1"}
 
 
-def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
+def to_terminal(content: Plain, screen: ConsoleOptions, *, has_page: bool = True) -> RenderableType:
     """Lay out the fields of an explanation's `Content` on about one screen. The page has more."""
     top, bottom, outcome = content["top"], content["bottom"], content["outcome"]
     lines = _Lines(content, screen.max_width)
@@ -47,12 +47,13 @@ def to_terminal(content: Plain, screen: ConsoleOptions) -> RenderableType:
         lines.say(brief)
     if any(rule["fragile"] for end in led_by(content) for rule in end["summary"]):
         lines.say(FRAGILE, "dim")
-    n_rules, n_significant = (top[key] + bottom[key] for key in ("n_rules", "n_significant"))
-    lines.say(
-        f"The full list has {'' if content['complete'] else 'the strongest '}"
-        f"{counted(n_rules, 'rule')}, {n_significant:,} significant. The report shows more.",
-        "dim",
-    )
+    if has_page:  # A comparison's page has only the summary.
+        n_rules, n_significant = (top[key] + bottom[key] for key in ("n_rules", "n_significant"))
+        lines.say(
+            f"The full list has {'' if content['complete'] else 'the strongest '}"
+            f"{counted(n_rules, 'rule')}, {n_significant:,} significant. The report shows more.",
+            "dim",
+        )
     return Constrain(Group(*lines.parts), _WIDEST)
 
 
