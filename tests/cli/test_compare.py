@@ -64,7 +64,7 @@ def test_the_summary_names_the_risers(shops, capsys, tmp_path):
     flags = "compare both.csv --id shop --before old --after new --low-first --report r.html"
     assert run(flags.split()) == 0
     printed = capsys.readouterr().out
-    assert "What singles out the fallers" in printed
+    assert "What is more common in the fallers" in printed
     assert "the bottom" not in printed
     assert "city = c" in (tmp_path / "r.html").read_text()
 

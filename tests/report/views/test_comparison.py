@@ -41,3 +41,7 @@ def test_a_change_in_a_column_is_told_apart_from_the_move_of_a_row(show, change)
 def test_the_terminal_promises_no_rules_that_the_page_lacks(change):
     assert "of risers" in str(change)
     assert "The report shows more" not in str(change)
+
+
+def test_rules_that_tell_risers_from_fallers_are_not_said_to_single_them_out(change):
+    assert "What is more common in the risers" in str(change)

@@ -77,7 +77,9 @@ class _Lines:
     def add_end(self, end: Plain) -> None:
         label, together, portrait = end["label"], end["together"], end["portrait"]
         if end in led_by(self.content):
-            self._add_rules(f"What singles out {label}", end["summary"])
+            # Movers are set against each other, so most other rows may meet their rules too.
+            verb = "singles out" if self.nouns["top"] == "top" else "is more common in"
+            self._add_rules(f"What {verb} {label}", end["summary"])
             self.say(_what_to_expect(end, self.nouns[end["name"]]), "italic")
         elif together:
             self.say("")
