@@ -163,11 +163,11 @@ def _columns_in_rules(summary: Summary) -> set[str]:
 
 def _for_other_columns(rules: RuleList, taken: list[int]) -> Iterator[int]:
     """The places of the first few rules on each column that the `taken` rules do not name."""
-    named = rules_by_column(rules.take(taken))
+    named, members = rules_by_column(rules.take(taken)), np.ascontiguousarray(rules.members)
     for name in [name for name in rules_by_column(rules) if name not in named][:_N_OTHER_COLUMNS]:
         own = [k for k, condition in enumerate(rules.conditions) if condition.column == name]
-        places = np.flatnonzero(np.isin(rules.members, own).any(axis=1))
-        yield from places[:_N_FOR_A_COLUMN].tolist()
+        places = np.flatnonzero(np.isin(members, own)) // members.shape[1]
+        yield from np.unique(places)[:_N_FOR_A_COLUMN].tolist()
 
 
 def _scorecard_cut(card: Any, cut: Cut) -> ScorecardCut | None:

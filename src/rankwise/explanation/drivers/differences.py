@@ -9,6 +9,7 @@ import polars as pl
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.explanation.drivers.bins import BinnedColumn
 from rankwise.explanation.drivers.model import Drivers
+from rankwise.explanation.ends.sample import Sample
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
 from rankwise.explanation.search.p_adjusted import Contrast
 from rankwise.explanation.summary.sampled_table import Summary, simplest
@@ -41,6 +42,33 @@ class ColumnDifference:
         return abs(self.share_top - self.share_rest)
 
 
+class _Runs:
+    """The rows of one side and group stand together in a sample, and have one weight."""
+
+    def __init__(self, sample: Sample) -> None:
+        changes = np.diff(sample.sides, prepend=-1) | np.diff(sample.groups, prepend=-1)
+        self.starts = np.flatnonzero(changes)
+        self.lengths = np.diff(self.starts, append=len(changes))
+        self.sides, self.weights = sample.sides[self.starts], sample.weights[self.starts]
+        self.groups = np.unique_inverse(sample.groups[self.starts]).inverse_indices
+        self.masses = np.bincount(self.groups, self.weights * self.lengths)
+
+    def sums(self, values: Floats | Mask) -> Floats:
+        return np.add.reduceat(values, self.starts, dtype=float)
+
+    def counts(self, by_run: Floats | Integers) -> Integers:
+        """(2, groups): in the top, and in all the other rows."""
+        n = len(self.masses)
+        cells = self.groups + n * (self.sides != TOP)
+        return np.bincount(cells, by_run, 2 * n).astype(np.int64).reshape(2, n)
+
+    def centered(self, values: Floats) -> Floats:
+        """Each row's value less the mean of its group."""
+        means = np.bincount(self.groups, self.weights * self.sums(values)) / self.masses
+        centered: Floats = values - means[self.groups].repeat(self.lengths)
+        return centered
+
+
 def find_differences(
     summary: Summary, columns: Sequence[BinnedColumn], drivers: Drivers
 ) -> tuple[ColumnDifference, ...]:
@@ -50,25 +78,22 @@ def find_differences(
     p-value is multiplied by the columns, the column's conditions, two sides and the sizes tried.
     """
     sample, binned = summary.sampled.sample, summary.findings.binned
-    weights, groups = sample.weights, np.unique_inverse(sample.groups).inverse_indices
-    is_top, n_groups = sample.sides == TOP, groups.max() + 1
-    cells = groups + n_groups * ~is_top
-    contrast = Contrast(np.bincount(cells, minlength=2 * n_groups).reshape(2, -1))
-    excess = weights * _centered(is_top.astype(float), weights, groups)
-    importances = _importances(columns, drivers, weights, groups)
-    sides = is_top, ~is_top, sample.sides == BOTTOM
+    runs = _Runs(sample)
+    contrast = Contrast(runs.counts(runs.lengths))
+    excess = sample.weights * runs.centered((sample.sides == TOP).astype(float))
+    importances = _importances(columns, drivers, runs)
+    sides = np.array([runs.sides == TOP, runs.sides != TOP, runs.sides == BOTTOM]) * runs.weights
+    sizes = (sides * runs.lengths).sum(axis=1)
+    factor = 2 * len(binned.names) * summary.findings.test.n_sizes_tried
 
     found = []
     for condition, meets, n_tried in _best_conditions(summary, columns, excess):
-        name = condition.column
-        counts = np.bincount(cells[meets], minlength=2 * n_groups).reshape(2, -1)
-        p = min(contrast.p_value(counts, 0), contrast.p_value(counts, 1))
-        p *= 2 * n_tried * len(binned.names) * summary.findings.test.n_sizes_tried
-        top, rest, bottom = (float(np.average(meets[s], weights=weights[s])) for s in sides)
-        text, importance = (
-            str(condition),
-            None if name in binned.splits else importances.get(name, 0.0),
-        )
+        name, by_run = condition.column, runs.sums(meets)
+        counts = runs.counts(by_run)
+        p = min(contrast.p_value(counts, 0), contrast.p_value(counts, 1)) * n_tried * factor
+        top, rest, bottom = ((sides * by_run).sum(axis=1) / sizes).tolist()
+        text = str(condition)
+        importance = None if name in binned.splits else importances.get(name, 0.0)
         found.append(ColumnDifference(name, text, top, rest, importance, min(p, 1.0), bottom))
     return tuple(sorted(found, key=lambda one: (-round(one.gap, 9), -(one.importance or 0))))
 
@@ -135,19 +160,13 @@ def _worded(column: BinnedColumn, first: int, stop: int, frame: pl.DataFrame) ->
 
 
 def _importances(
-    columns: Sequence[BinnedColumn], drivers: Drivers, weights: Floats, groups: Integers
+    columns: Sequence[BinnedColumn], drivers: Drivers, runs: _Runs
 ) -> dict[str, float]:
     """Each column's mean absolute contribution, as a share of them all."""
     codes = {one.effect.column: one.codes for one in columns}
     sizes = {}
     for effect in drivers.effects:
-        own = _centered(np.take(effect.contributions, codes[effect.column]), weights, groups)
-        sizes[effect.column] = float((abs(own) * weights).sum())
+        own = runs.centered(np.take(effect.contributions, codes[effect.column]))
+        sizes[effect.column] = float((runs.sums(abs(own)) * runs.weights).sum())
     total = sum(sizes.values())
     return {name: size / total for name, size in sizes.items() if size}
-
-
-def _centered(values: Floats, weights: Floats, groups: Integers) -> Floats:
-    means = np.bincount(groups, weights * values) / np.bincount(groups, weights)
-    centered: Floats = values - means[groups]
-    return centered

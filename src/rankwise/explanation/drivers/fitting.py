@@ -1,13 +1,15 @@
 """Fit the additive model to the normal scores of the positions, and test it on other rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy import uint64
 
 from rankwise.core.arrays import Floats, Integers, TwoD
-from rankwise.core.kernels import inner_kernel, kernel
+from rankwise.core.kernels import kernel, thread_map
 from rankwise.explanation.drivers.bins import BinnedColumn
 from rankwise.explanation.drivers.model import Drivers, Effect
 from rankwise.explanation.summary.sampled_table import Summary
@@ -21,6 +23,7 @@ MOST_RIDGE = 0.1
 _MOST_ROWS = (5_000, 5_000, 15_000)  # Of the top, the bottom and the middle.
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT = 1_000
+_LANES = 4  # Rows add to these sums in turn, so that none waits for the row before it.
 
 
 def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
@@ -35,7 +38,7 @@ def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
     rows, weights = sample.rows[order], sample.weights[order]
     groups = sample.groups[order]
     weights = weights * weights.sum() / (weights**2).sum()  # They sum to the effective size.
-    codes = np.array([one.codes[rows] for one in columns], np.uint8).reshape(-1, len(rows))
+    codes = np.array([one.codes.take(rows) for one in columns], np.uint8).reshape(-1, len(rows))
     n_ordered = np.array([one.bins.n_bins * bool(one.bins.bounds) for one in columns], np.int64)
     n_bins = np.array([len(one.effect.contributions) for one in columns], np.int64)
     heights = 1 - depths[rows]
@@ -44,13 +47,15 @@ def fit_drivers(summary: Summary, columns: Sequence[BinnedColumn]) -> Drivers:
         return backfit(codes, n_bins, n_ordered, ndtri(heights), weights, groups)
 
     folds, predicted = rng.permutation(len(rows)) % _N_FOLDS, np.full(len(rows), np.nan)
-    for fold in range(min(_N_FOLDS, -(-_ENOUGH_HELD_OUT * _N_FOLDS // len(rows)))):
-        is_out = folds == fold
-        totals = np.take_along_axis(fit(weights * ~is_out), codes, axis=1).sum(axis=0)
-        predicted[is_out] = _heights(totals, weights, groups)[is_out]
+    n_folds = min(_N_FOLDS, -(-_ENOUGH_HELD_OUT * _N_FOLDS // len(rows)))
+    with thread_map(table.settings.n_threads) as each:
+        on_all, *on_folds = each(fit, [weights, *(weights * (folds != k) for k in range(n_folds))])
+    for fold, found in enumerate(on_folds):
+        totals = sum(map(np.take, found, codes), np.zeros(len(rows)))
+        predicted[folds == fold] = _heights(totals, weights, groups)[folds == fold]
     effects = [
         _from_average(one.effect, found[:size], np.bincount(own, weights, size).astype(float))
-        for one, own, found, size in zip(columns, codes, fit(weights), n_bins, strict=True)
+        for one, own, found, size in zip(columns, codes, on_all, n_bins, strict=True)
     ]
     used = tuple(one for one in effects if any(one.contributions))
     return Drivers(used, _correlation(predicted, heights, weights))
@@ -90,15 +95,14 @@ def _correlation(predicted: Floats, actual: Floats, weights: Floats) -> float:
     return round(float(both / np.sqrt(first * second)), 4) if min(first, second) > 1e-12 else 0.0
 
 
-@kernel
 def backfit(
-    codes: TwoD[Codes],
+    codes: Codes,
     n_bins: Integers,
     n_ordered: Integers,
     target: Floats,
     weights: Floats,
     groups: Integers,
-) -> TwoD[Floats]:
+) -> Floats:
     """(columns, bins): each bin's contribution to the `target`, beside a mean for each group.
 
     `codes` is (columns, rows), and the rows come group by group. A column's effect is a sum of
@@ -110,80 +114,119 @@ def backfit(
 
     Invariant: the residuals sum to 0 in each group.
     """
-    n_columns, n_rows = codes.shape
-    width = n_bins.max() if n_columns else 0
-    effects, steps = np.zeros((n_columns, width)), np.zeros((n_columns, width))
-    fitted = np.zeros((n_columns, width))  # Each effect, centred in the groups and summed by bin.
-    shapes = [
-        _step_shapes(codes[k], n_bins[k], n_ordered[k], weights, groups) for k in range(n_columns)
-    ]
-    masses = np.zeros((n_columns, width))
-    for column in range(n_columns):
-        for r in range(n_rows):
-            masses[column, codes[column, r]] += weights[r]
-    total, residuals = weights.sum(), target.copy()
-    _center(residuals, weights, groups)
+    steps = np.zeros((len(codes), n_bins.max(initial=0)))
+    fitted = np.zeros_like(steps)  # Each effect, centred in the groups and summed by bin.
+    masses, shapes = np.zeros_like(steps), np.zeros((n_bins.sum(), steps.shape[1]))
+    starts = np.flatnonzero(np.diff(groups, prepend=-1, append=-1))
+    columns, scratch = (codes, n_bins, n_ordered, weights, starts), np.zeros((_LANES + 1, 256))
+    _step_shapes(*columns, masses, shapes, scratch[0])
+    total, sizes = weights.sum(), np.add.reduceat(weights, starts[:-1])
+    means = np.add.reduceat(weights * target, starts[:-1]) / sizes.clip(min=1e-300)
+    residuals = target - means.repeat(np.diff(starts))
     variance = max((weights * residuals**2).sum() / total, 1e-12)
     for turn in range(N_ROUNDS):
         noise = np.sqrt((weights * residuals**2).sum() / total)
         ridge = min(MOST_RIDGE, noise**2 / variance)
         penalty = noise * max(LEAST_PENALTY, np.sqrt(total) * DECAY ** (turn + 1))
-        for column in range(n_columns):
-            own, sums, change = codes[column], -ridge * fitted[column], np.zeros(width)
-            for r in range(n_rows):
-                sums[own[r]] += weights[r] * residuals[r]
-            for first in range(n_bins[column]):
-                stop, shape = max(first + 1, n_ordered[column]), shapes[column][first]
-                spread = shape[first:stop].sum()
-                if spread < 1e-6:  # The step is constant in each group.
-                    continue
-                pull = sums[first:stop].sum() + steps[column, first] * spread * (1 + ridge)
-                size = max(abs(pull) - penalty * np.sqrt(spread), 0.0) / spread / (1 + ridge)
-                by = np.sign(pull) * size - steps[column, first]
-                steps[column, first] += by
-                for b in range(len(shape) if by else 0):
-                    change[b] += by * (first <= b < stop)
-                    fitted[column, b] += by * shape[b]
-                    sums[b] -= by * shape[b] * (1 + ridge)
-            if change.any():
-                change -= (change * masses[column]).sum() / total  # This centres a single group.
-                for r in range(n_rows):
-                    residuals[r] -= change[own[r]]
-                if groups[0] != groups[-1]:
-                    _center(residuals, weights, groups)
-    for column in range(n_columns):
-        for first in range(n_bins[column]):
-            for b in range(first, max(first + 1, n_ordered[column])):
-                effects[column, b] += steps[column, first]
-    return effects
+        _refit(*columns, sizes, masses, shapes, ridge, penalty, steps, fitted, residuals, scratch)
+    for own, n in zip(steps, n_ordered, strict=True):
+        own[:n] = own[:n].cumsum()
+    return steps
 
 
-@inner_kernel
+@kernel
 def _step_shapes(
-    codes: Codes, n_bins: int, n_ordered: int, weights: Floats, groups: Integers
-) -> Floats:
-    """(steps, bins): a step of height 1, centred in each group, and summed over each bin."""
-    shapes, mass = np.zeros((n_bins, n_bins)), np.zeros(n_bins)
-    for r in range(len(codes)):
-        mass[codes[r]] += weights[r]
-        if r + 1 == len(codes) or groups[r + 1] != groups[r]:
-            size = mass.sum()
-            for a in range(n_bins):
-                for b in range(n_bins if mass[a] else 0):
-                    shapes[a, b] += mass[a] * ((a == b) - mass[b] / size)
-            mass[:] = 0
-    for a in range(n_ordered - 2, -1, -1):
-        for b in range(n_bins):
-            shapes[a, b] += shapes[a + 1, b]
-    return shapes
+    codes: TwoD[Codes],
+    n_bins: Integers,
+    n_ordered: Integers,
+    weights: Floats,
+    starts: Integers,
+    masses: TwoD[Floats],
+    shapes: TwoD[Floats],
+    in_group: Floats,
+) -> None:
+    """Fill in each bin's weight, and a row of `shapes` for each step, column after column.
+
+    A shape is a step of height 1, centred in each group, and summed over each bin. A group has the
+    rows from one of the `starts` to the next. `in_group` is scratch space, and 0.
+    """
+    at = 0
+    for column in range(len(codes)):
+        n = n_bins[column]
+        for group in range(len(starts) - 1):
+            size = 0.0
+            for r in range(starts[group], starts[group + 1]):
+                in_group[codes[column, r]] += weights[r]
+                size += weights[r]
+            for a in range(n):
+                for b in range(n if in_group[a] else 0):
+                    shapes[at + a, b] += in_group[a] * ((a == b) - in_group[b] / size)
+            for a in range(n):
+                masses[column, a] += in_group[a]
+                in_group[a] = 0
+        for a in range(1, n_ordered[column]):
+            step = at + n_ordered[column] - a
+            for b in range(n):
+                shapes[step - 1, b] += shapes[step, b]
+        at += n
 
 
-@inner_kernel
-def _center(values: Floats, weights: Floats, groups: Integers) -> None:
-    """Take each group's weighted mean from its `values`."""
-    start, total, size = 0, 0.0, 0.0
-    for r in range(len(values)):
-        total, size = total + weights[r] * values[r], size + weights[r]
-        if r + 1 == len(values) or groups[r + 1] != groups[r]:
-            values[start : r + 1] -= total / size if size else 0.0
-            start, total, size = r + 1, 0.0, 0.0
+@kernel
+def _refit(
+    codes: TwoD[Codes],
+    n_bins: Integers,
+    n_ordered: Integers,
+    weights: Floats,
+    starts: Integers,
+    sizes: Floats,
+    masses: TwoD[Floats],
+    shapes: TwoD[Floats],
+    ridge: float,
+    penalty: float,
+    steps: TwoD[Floats],
+    fitted: TwoD[Floats],
+    residuals: Floats,
+    scratch: TwoD[Floats],
+) -> None:
+    """One round of `backfit`, which changes the last four arrays."""
+    at, sums, change = 0, scratch[0], scratch[_LANES]
+    for column in range(len(codes)):
+        own, n, has_moved = codes[column], n_bins[column], False
+        for b in range(n):
+            for lane in range(_LANES + 1):
+                scratch[lane, b] = 0
+        for r in range(len(own)):
+            scratch[r & (_LANES - 1), own[r]] += weights[r] * residuals[r]
+        for b in range(n):
+            for lane in range(1, _LANES):
+                sums[b] += scratch[lane, b]
+            sums[b] -= ridge * fitted[column, b]
+        for first in range(n):
+            stop = n_ordered[column] if first < n_ordered[column] else first + 1
+            spread = pull = 0.0
+            for b in range(first, stop):
+                spread += shapes[at + first, b]
+                pull += sums[b]
+            if spread < 1e-6:  # The step is constant in each group.
+                continue
+            pull += steps[column, first] * spread * (1 + ridge)
+            excess = (abs(pull) - penalty * math.sqrt(spread)) / spread / (1 + ridge)
+            by = (math.copysign(excess, pull) if excess > 0 else 0.0) - steps[column, first]
+            steps[column, first] += by
+            for b in range(n if by else 0):
+                has_moved = True
+                change[b] += by if first <= b < stop else 0.0
+                fitted[column, b] += by * shapes[at + first, b]
+                sums[b] -= by * shapes[at + first, b] * (1 + ridge)
+        for group in range(len(sizes) if has_moved else 0):
+            rows, total = range(uint64(starts[group]), uint64(starts[group + 1])), 0.0
+            if len(sizes) == 1:
+                for b in range(n):
+                    total += masses[column, b] * change[b]
+            else:
+                for row in rows:
+                    total += weights[row] * change[own[row]]
+            mean = total / sizes[group] if sizes[group] else 0.0
+            for row in rows:
+                residuals[row] -= change[own[row]] - mean
+        at += n

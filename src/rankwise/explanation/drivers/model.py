@@ -22,6 +22,7 @@ from rankwise.reading.cells.text import normalized
 from rankwise.rules import matching
 from rankwise.rules.conditions import Condition, Equals, Missing
 from rankwise.rules.conditions.kinds import as_floats
+from rankwise.rules.grid import codes_between, encode
 from rankwise.rules.values import to_text
 
 N_DRIVERS = 3
@@ -68,15 +69,19 @@ class Effect:
             known = texts.cast(pl.Enum(self.categories), strict=False).to_physical()
             codes = known.fill_null(gap - 1).to_numpy() + texts.is_null().to_numpy()
             return np.asarray(codes, np.uint8)
-        numbers = as_microseconds(column) if self.kind == "date" else as_floats(column)
-        is_whole = column.dtype.is_integer()  # Beyond 2^53, only integers compare exactly.
-        exact = column.fill_null(0).to_numpy() if is_whole else numbers
-        bins = np.searchsorted(self.edges, exact, "right")
-        return np.where(np.isnan(numbers), gap, bins).astype(np.uint8)
+        if self.kind == "date":
+            column = pl.Series(as_microseconds(column))
+        elif not matching.is_plain_number(column.dtype):
+            column = pl.Series(as_floats(column))
+        numbers, missing, _ = encode(column, categorical=False)
+        bins = codes_between(numbers, np.array(self.edges))
+        if missing is not None:
+            bins[missing] = gap
+        return bins
 
     def of(self, column: pl.Series) -> Floats:
         """The contribution of each cell."""
-        return np.array(self.contributions)[self.codes(column)]
+        return np.take(self.contributions, self.codes(column))
 
 
 @dataclass(frozen=True)
