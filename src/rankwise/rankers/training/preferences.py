@@ -10,12 +10,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq, nnls
+from scipy.optimize import brentq
 from scipy.sparse.csgraph import connected_components
 
 from rankwise.core.arrays import Floats, Mask, Rows
 from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
 from rankwise.core.numerics import expit
+from rankwise.rankers.training.newton import Prior, logistic_loss, minimize_by_newton
 from rankwise.rankings.matrix import from_scores
 
 MANY_LABELS = 20  # With more, a calibration may see only some labels, and nothing is boosted.
@@ -124,27 +125,10 @@ def fit_weights(margins: Floats, weights: Floats, penalty: float = 2.0) -> Float
     """The non-negative weights w under which `expit(margins @ w)` is most likely.
 
     A ridge `penalty` shrinks them towards equal weights, so that a few rows cannot move them far.
-    Each Newton step is a non-negative least-squares problem.
     """
     k = margins.shape[1]
-    even = np.full(k, 1 / k)
-
-    def loss(w: Floats) -> float:
-        return log_loss(margins @ w, weights) + penalty * float((w - even) @ (w - even)) / 2
-
-    w, current = even, loss(even)
-    for _ in range(50):
-        wrong = expit(-(margins @ w))
-        descent = (weights * wrong) @ margins - penalty * (w - even)
-        hessian = (margins.T * (weights * wrong * (1 - wrong))) @ margins + penalty * np.eye(k)
-        root = np.linalg.cholesky(hessian)
-        step = nnls(root.T, np.linalg.solve(root, hessian @ w + descent))[0] - w
-        while (reached := loss(w + step)) > current + 1e-9:
-            step /= 2
-        w, gain, current = w + step, current - reached, reached
-        if gain < 1e-4:
-            break
-    return w
+    prior = Prior(np.full(k, 1 / k), np.full(k, penalty), np.zeros(k))
+    return minimize_by_newton(logistic_loss(np.ascontiguousarray(margins.T), 1, weights), prior)
 
 
 def platt_slope(margins: Floats, weights: Floats) -> float:

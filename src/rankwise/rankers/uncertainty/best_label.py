@@ -27,7 +27,7 @@ from rankwise.core.numerics import expit
 from rankwise.core.shapes import share
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.training.holdout import HeldOut
-from rankwise.rankers.uncertainty.calibration import minimize_with_ridge
+from rankwise.rankers.training.newton import Loss, Prior, logistic_loss, minimize_by_newton
 from rankwise.rankers.uncertainty.forecast import Forecast, usual_places
 
 _TINY = 1e-6  # Probabilities stay this far from 0 and 1.
@@ -39,9 +39,13 @@ _FACTOR_PENALTY = 60.0  # The rows say little about that factor of `_fit_shares`
 _HEAD_START = np.log(4)  # The predicted first label may lead with a quarter of the largest share,
 _NEAR_TIE = 0.9  # if it then has at least this part of the largest probability.
 _THRESHOLDS = np.concatenate([np.linspace(0.5, 0.05, 181), np.geomspace(0.049, 1e-4, 150), [0]])
-_PARTS_OF_TIES = [0.0, 0.25, 0.5, 0.75, 1.0]
+_PARTS_OF_TIES = [0.25, 0.5, 0.75, 1.0]
 _MIN_ROWS = 5
-_ROUNDS = 12
+_ROUNDS, _SETTLED = 12, 0.01  # The steps are fitted again until none moves by that much.
+# A larger share never gives a lower probability.
+_STEP_PRIOR = Prior(_STEPS, np.full(6, _STEP_PENALTY), np.array([-np.inf, 0, 0] * 2))
+
+_Sequence = tuple[Integers, Floats]  # The labels, and the log odds of each against the later ones.
 
 
 @dataclass(frozen=True)
@@ -89,20 +93,29 @@ class BestCalibration(Part):
         slopes, biases, behind = _fit_shares(summaries, known, best, weights)
         model = replace(cls.default(m), slopes=slopes, biases=biases)
         utilities = model._utilities(summaries)
+        choices, leaders = _sequences(utilities, places), best / best.sum(axis=1, keepdims=True)
         for _ in range(2 if known.all() else _ROUNDS):  # Each of these depends on the others.
-            sequence, odds = model._sequence(utilities, places)
-            targets = _completed(_in_labels(sequence, odds, model.steps), behind, known, best)[0]
-            in_sequence = np.take_along_axis(targets, sequence, axis=1)
-            model = replace(model, steps=_fit_steps(odds, in_sequence, weights)[1])
+            (sequence, odds), steps = model._chosen(*choices), model.steps
+            targets = leaders
+            if not known.all():
+                targets = _completed(_in_labels(sequence, odds, steps), behind, known, leaders)[0]
+            loss = _step_loss(odds, np.take_along_axis(targets, sequence, axis=1), weights)
+            model = replace(model, steps=minimize_by_newton(loss, _STEP_PRIOR, steps))
+            if np.abs(model.steps - steps).max() < _SETTLED:
+                break
 
-        sequence, odds = model._sequence(np.where(known, utilities, _ABSENT), places)
+        if not known.all():
+            choices = _sequences(np.where(known, utilities, _ABSENT), places)
+        sequence, odds = model._chosen(*choices)
         first_hits = np.take_along_axis(best, sequence, axis=1).argmax(axis=1)
         hits = (np.arange(m) == first_hits[:, None]).astype(np.float64)
-        parts = _PARTS_OF_TIES if not known.all() and best.sum(axis=1).max() > 1 else [0.0]
-        tried = [_allow_for_ties(odds, sequence, utilities, known, part) for part in parts]
-        fits = [_fit_steps(one, hits, weights) for one in tried]
-        chosen = int(np.argmin([loss for loss, _ in fits]))
-        model = replace(model, hit_steps=fits[chosen][1])
+        tried = [odds]
+        if not known.all() and best.sum(axis=1).max() > 1:
+            tried += [_allow_for_ties(odds, sequence, utilities, known, p) for p in _PARTS_OF_TIES]
+        losses = [_step_loss(one, hits, weights) for one in tried]
+        fits = [minimize_by_newton(loss, _STEP_PRIOR, model.steps) for loss in losses]
+        chosen = int(np.argmin([loss(fit)[0] for loss, fit in zip(losses, fits, strict=True)]))
+        model = replace(model, hit_steps=fits[chosen])
 
         # The coverage that the probabilities imply, corrected by their error on the known labels.
         seen = _in_labels(sequence, tried[chosen], model.hit_steps)
@@ -126,7 +139,7 @@ class BestCalibration(Part):
         """A row that is not trusted moves towards equal chances."""
         m, trust = forecast.positions.shape[1], _trust(forecast)
         utilities = self._utilities(_summaries(forecast.pairwise))
-        sequence, odds = self._sequence(trust * utilities, forecast.positions)
+        sequence, odds = self._chosen(*_sequences(trust * utilities, forecast.positions))
         found = trust * _in_labels(sequence, odds, steps) + (1 - trust) / m
         found *= 1 - 1e-9 * sequence.argsort(axis=1) / m  # So that `argmax` follows the sequence.
         return np.asarray(found / found.sum(axis=1, keepdims=True))
@@ -153,11 +166,11 @@ class BestCalibration(Part):
     def _utilities(self, summaries: Floats) -> Floats:
         return np.asarray((summaries * self.slopes).sum(axis=2) + self.biases)
 
-    def _sequence(self, utilities: Floats, positions: Integers) -> tuple[Integers, Floats]:
-        """As `_by_share`. The predicted first label leads, unless another is clearly likelier."""
-        found = _along(_by_share(utilities, positions, _HEAD_START)[1], self.steps)
+    def _chosen(self, led: _Sequence, plain: _Sequence) -> _Sequence:
+        """The predicted first label leads, unless another is clearly likelier."""
+        found = _along(led[1], self.steps)
         leads = found[:, :1] >= self.near_tie * found.max(axis=1, keepdims=True)
-        return _by_share(utilities, positions, _HEAD_START * leads)
+        return np.where(leads, led[0], plain[0]), np.where(leads, led[1], plain[1])
 
     def _check(self, sizes: Sizes) -> None:
         if sizes["t"] not in (0, len(_THRESHOLDS)) or (np.diff(self.coverages) < 0).any():
@@ -179,7 +192,8 @@ def _trust(forecast: Forecast) -> Floats:
 
 def _along(odds: Floats, steps: Floats) -> Floats:
     """For each place in a sequence, the probability that the best label is there."""
-    chances = expit((_step_features(odds) * steps).sum(axis=2)).clip(_TINY, 1 - _TINY)
+    by_place = steps.reshape(2, 3)[np.arange(odds.shape[1]).clip(0, 1)]
+    chances = expit(np.einsum("knm,mk->nm", _step_terms(odds), by_place)).clip(_TINY, 1 - _TINY)
     chances[_is_last(odds)] = 1
     found = chances.copy()
     found[:, 1:] *= (1 - chances[:, :-1]).cumprod(axis=1)
@@ -214,10 +228,15 @@ def _summaries(pairwise: Floats) -> Floats:
     return np.stack([luce, strongest, np.log(wins.mean(axis=2, where=rivals))], axis=2)
 
 
-def _by_share(utilities: Floats, positions: Integers, head_start: Any) -> tuple[Integers, Floats]:
-    """The labels in sequence, and the log odds of each one's share against all the later ones."""
+def _sequences(utilities: Floats, positions: Integers) -> tuple[_Sequence, _Sequence]:
+    """The labels by share, with a head start for the predicted first label, and without."""
     first = np.where(utilities > _ABSENT, positions, np.inf).argmin(axis=1)
-    keys = utilities + head_start * (np.arange(utilities.shape[1]) == first[:, None])
+    head_starts = _HEAD_START * (np.arange(utilities.shape[1]) == first[:, None])
+    led = _in_sequence(utilities, utilities + head_starts, positions)
+    return led, _in_sequence(utilities, utilities, positions)
+
+
+def _in_sequence(utilities: Floats, keys: Floats, positions: Integers) -> _Sequence:
     sequence = np.lexsort((positions, -keys.round(9)), axis=1)
     ordered = np.take_along_axis(utilities, sequence, axis=1)
     later = np.full_like(ordered, 2 * _ABSENT)
@@ -238,12 +257,10 @@ def _allow_for_ties(
     return np.column_stack([odds[:, 0] + part * np.logaddexp(0, unknown), odds[:, 1:]])
 
 
-def _step_features(odds: Floats) -> Floats:
+def _step_terms(odds: Floats) -> Floats:
     """The last of the three lets very sure odds count for less than moderate ones."""
     odds = odds.clip(-15, 15)
-    features = np.stack([np.ones_like(odds), odds, np.tanh(odds / 2)], axis=2)
-    leads = (np.arange(odds.shape[1]) == 0)[:, None]
-    return np.concatenate([features * leads, features * ~leads], axis=2)
+    return np.array([np.ones_like(odds), odds, np.tanh(odds / 2)])
 
 
 def _fit_shares(
@@ -256,56 +273,74 @@ def _fit_shares(
     in a Plackett-Luce model, and 0 if all labels but the best one tie.
     """
     leaders, m = best / best.sum(axis=1, keepdims=True), known.shape[1]
+    terms, is_whole = np.ascontiguousarray(summaries.transpose(2, 0, 1)), known.all()
 
     def races(w: Floats) -> tuple[Floats, Floats]:
-        utilities = np.einsum("nmk,k->nm", summaries, w[:3]) + w[4:]
+        utilities = np.einsum("knm,k->nm", terms, w[:3]) + w[4:]
         return utilities, softmax(np.where(known, w[3] * utilities, -np.inf), axis=1)
 
-    def loss(w: Floats) -> tuple[float, Floats]:
+    def loss(w: Floats) -> tuple[float, Floats, Floats]:
         utilities, behind = races(w)
-        shares = softmax(utilities, axis=1)
-        targets, chances = _completed(shares, behind, known, best)
+        shares = behind if is_whole else softmax(utilities, axis=1)
+        targets, chances = _completed(shares, behind, known, leaders)
         second = leaders - targets * known
-        of_second = behind * second.sum(axis=1, keepdims=True) - second
+        of_second = behind * _row_sums(second) - second
         errors = weights[:, None] * (shares - targets + w[3] * of_second)
         of_factor = np.einsum("n,nm,nm->", weights, of_second, utilities)
-        gradient = np.r_[np.einsum("nm,nmk->k", errors, summaries), of_factor, errors.sum(axis=0)]
-        return -float(np.einsum("n,nm,nm->", weights, leaders, np.log(chances))), gradient
+        gradient = np.hstack([np.einsum("nm,knm->k", errors, terms), of_factor, errors.sum(axis=0)])
+        value = -float(np.einsum("n,nm,nm->", weights, leaders, np.log(chances)))
+        with_factor = np.concatenate([terms, [utilities * _row_sums(shares * ~known)]])
+        return value, gradient, _race_curvature(with_factor, chances * known, weights)
 
     penalties = np.repeat([_SLOPE_PENALTY, _BIAS_PENALTY], [4, m])
     lowest = np.repeat([0, -np.inf], [4, m])  # A label that wins more pairs never loses share.
     penalties[3] = _FACTOR_PENALTY
     if best.sum(axis=1).max() == 1:  # Only ties can flatten the second race.
         lowest[3] = 1
-    w = minimize_with_ridge(loss, np.r_[_SLOPES, 1, np.zeros(m)], penalties, lowest)
+    w = minimize_by_newton(loss, Prior(np.hstack([_SLOPES, 1, np.zeros(m)]), penalties, lowest))
     return w[:3], w[4:], races(w)[1]
 
 
-def _completed(shares: Floats, behind: Floats, known: Mask, best: Mask) -> tuple[Floats, Floats]:
+def _race_curvature(terms: Floats, chances: Floats, weights: Floats) -> Floats:
+    """That of a conditional logit, by the slopes of `terms` (k, n, m) and a bias for each label.
+
+    It is exact for the two races if their factor is 1, and near enough to guide the steps if not.
+    """
+    k, weighted = len(terms), weights[:, None] * chances
+    centered = terms - np.einsum("knm,nm->kn", terms, chances)[:, :, None]
+    scaled, found = centered * weighted, np.empty((k + chances.shape[1],) * 2)
+    found[:k, :k] = scaled.reshape(k, -1) @ centered.reshape(k, -1).T
+    found[:k, k:] = np.einsum("knm->km", scaled)
+    found[k:, :k] = found[:k, k:].T
+    found[k:, k:] = np.diag(weights @ chances) - weighted.T @ chances
+    return found
+
+
+def _row_sums(values: Floats) -> Floats:
+    """As a column. For short rows, this is several times as fast as `sum`."""
+    return np.asarray(np.einsum("nm->n", values)[:, None])
+
+
+def _completed(
+    shares: Floats, behind: Floats, known: Mask, leaders: Floats
+) -> tuple[Floats, Floats]:
     """For each label, its expected share of first place, and its chance to lead the known ones."""
-    chances = (shares + behind * shares.sum(axis=1, where=~known, keepdims=True)).clip(1e-100)
-    ratios = best / best.sum(axis=1, keepdims=True) / chances
-    return shares * np.where(known, ratios, (ratios * behind).sum(axis=1, keepdims=True)), chances
+    chances = np.maximum(shares + behind * _row_sums(shares * ~known), 1e-100)
+    ratios = leaders / chances
+    return shares * np.where(known, ratios, _row_sums(ratios * behind)), chances
 
 
-def _fit_steps(odds: Floats, targets: Floats, weights: Floats) -> tuple[float, Floats]:
-    """The loss and the coefficients, for `targets` that are in sequence and sum to 1 in each row.
+def _step_loss(odds: Floats, targets: Floats, weights: Floats) -> Loss:
+    """The loss of the steps, for `targets` that are in sequence and sum to 1 in each row.
 
     Each label but the last known one is a case, which weighs what the earlier labels have left.
     """
     left = targets[:, ::-1].cumsum(axis=1)[:, ::-1]
-    cases = (left > 0) & ~_is_last(odds)
-    features = _step_features(odds)[cases]
-    trials, wins = ((weights[:, None] * part)[cases] for part in (left, targets))
-
-    def loss(w: Floats) -> tuple[float, Floats]:
-        margins = np.einsum("ck,k->c", features, w)
-        gradient = np.einsum("c,ck->k", trials * expit(margins) - wins, features)
-        return float((trials * np.logaddexp(0, margins) - wins * margins).sum()), gradient
-
-    lowest = np.array([-np.inf, 0, 0] * 2)  # A larger share never gives a lower probability.
-    steps = minimize_with_ridge(loss, _STEPS, np.full(len(_STEPS), _STEP_PENALTY), lowest)
-    return loss(steps)[0], steps
+    cases = np.flatnonzero((left > 0) & ~_is_last(odds))
+    rows, places = np.divmod(cases, odds.shape[1])
+    terms, left = _step_terms(odds.take(cases)), left.take(cases)
+    terms = np.concatenate([terms * (places == 0), terms * (places > 0)])
+    return logistic_loss(terms, targets.take(cases) / left, weights[rows] * left)
 
 
 def _coverages(found: Floats, of_best: Floats, weights: Floats) -> Floats:

@@ -1,14 +1,12 @@
 """Find out how sure a ranker may be, by predicting training rows that were held out from it."""
 
-from collections.abc import Callable
 from copy import copy, deepcopy
 from typing import Protocol, cast
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from rankwise.core.arrays import Floats
-from rankwise.core.numerics import expit, logit, one_blas_thread
+from rankwise.core.numerics import expit, logit
 from rankwise.features.encoder import Encoder
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.training.preferences import Preferences, fit_weights
@@ -61,24 +59,6 @@ def fit_odds_scale(found: HeldOut) -> float:
 def with_scaled_odds(pairwise: Floats, scale: float) -> Floats:
     """The probabilities whose log odds are `scale` times those of `pairwise`."""
     return np.asarray(expit(scale * _bounded_log_odds(pairwise)))
-
-
-def minimize_with_ridge(
-    loss: Callable[[Floats], tuple[float, Floats]],
-    start: Floats,
-    penalties: Floats,
-    lowest: Floats | float = -np.inf,
-) -> Floats:
-    """Minimise a loss, given with its gradient, plus a ridge penalty on moving from `start`."""
-
-    def penalized(w: Floats) -> tuple[float, Floats]:
-        value, gradient = loss(w)
-        return value + (penalties * (w - start) ** 2).sum() / 2, gradient + penalties * (w - start)
-
-    options = {"ftol": 1e-6, "maxiter": 60}
-    with one_blas_thread():
-        found = minimize(penalized, start, jac=True, bounds=Bounds(lowest), options=options)
-    return np.asarray(found.x)
 
 
 def _bounded_log_odds(pairwise: Floats) -> Floats:

@@ -1,15 +1,16 @@
 """Share ties evenly between the two labels of each pair."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.optimize import minimize
 
 from rankwise.core.arrays import Floats, Integers
-from rankwise.core.numerics import expit
+from rankwise.core.numerics import expit, one_blas_thread
 from rankwise.core.state import Array, Part
 from rankwise.rankers.training.holdout import HeldOut
-from rankwise.rankers.uncertainty.calibration import minimize_with_ridge
 
 _MOST_PAIRS = 200_000
 _SLOPE_PENALTY, _OFFSET_PENALTY, _LEAN_PENALTY = 0.1, 0.3, 3.0
@@ -71,7 +72,7 @@ class Ties(Part):
         start = np.zeros(sizes.sum())
         start[0] = np.log(((weights * untied).sum() + 0.5) / ((weights * (1 - untied)).sum() + 0.5))
         penalties = np.repeat([_SLOPE_PENALTY, _OFFSET_PENALTY, _LEAN_PENALTY], sizes)
-        slopes, table = np.split(minimize_with_ridge(loss, start, penalties), sizes[:1])
+        slopes, table = np.split(_minimize_with_ridge(loss, start, penalties), sizes[:1])
         return cls(slopes, *np.split(table.reshape(-1, m), [4, 4 + m]))
 
     def shared(self, pairwise: Floats, trust: Floats | float = 1.0) -> Floats:
@@ -88,6 +89,21 @@ class Ties(Part):
         found = np.full(pairwise.shape, 0.5)
         found[:, first, second], found[:, second, first] = 0.5 + leads, 0.5 - leads
         return found
+
+
+def _minimize_with_ridge(
+    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, penalties: Floats
+) -> Floats:
+    """Minimise a loss, given with its gradient, plus a ridge penalty on moving from `start`."""
+
+    def penalized(w: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(w)
+        return value + (penalties * (w - start) ** 2).sum() / 2, gradient + penalties * (w - start)
+
+    options = {"ftol": 1e-6, "maxiter": 60}
+    with one_blas_thread():
+        found = minimize(penalized, start, jac=True, method="L-BFGS-B", options=options)
+    return np.asarray(found.x)
 
 
 def _chances(terms: Floats, cells: Integers, slopes: Floats, offsets: Floats) -> Floats:
