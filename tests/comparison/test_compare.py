@@ -146,6 +146,16 @@ def test_a_comparison_is_saved_whole(change, tmp_path):
     assert json.loads(json.dumps(change.to_dict(), allow_nan=False)) == loaded.to_dict()
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [{"id": 0.5}, {"before": pl.lit(0, pl.Int64)}, {"displaced": pl.lit(None, pl.Boolean)}],
+)
+def test_damaged_moves_are_refused(change, damage):
+    state = change._to_state()
+    with pytest.raises(ValueError, match="its moves are not valid"):
+        rankwise.Comparison._from_state(state | {"moves": state["moves"].with_columns(**damage)})
+
+
 def test_a_comparison_is_saved_without_rows_by_default(change, tmp_path):
     rankwise.save(change, tmp_path / "saved")
     loaded = rankwise.load(tmp_path / "saved")

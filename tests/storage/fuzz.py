@@ -43,6 +43,7 @@ NUMBERS = [0, 1, -1, 2, 7, 0.5, -0.5, 1e-320, 40_000, 2**31 - 1, 2**63, 10**400,
 NUMBERS += [-1e308, np.inf, -np.inf, np.nan]
 TEXTS = ["", "x", "\ud800", "\0", "^.*$", "top", "bottom", "text", "number", "date", "empty"]
 TEXTS += ["age", "built", "likelihood", "cosine", "2020-01-01", "2020-01-01 00:00+01:00"]
+MEMBERS = np.ndarray, pl.DataFrame
 OTHERS = [None, True, False, [], [None], [[]], ["x"], [0.5], (), {}, {"x": 1}, {1: 2}]
 OTHERS += [np.zeros(2), np.zeros(0), np.array(1), np.array(["x"])]
 
@@ -79,11 +80,22 @@ def changed_array(array, rng):
     return rng.choice([*shapes, array[None], np.concatenate([array, array]), *types])
 
 
+def changed_frame(frame, rng):
+    name = rng.choice(frame.columns)
+    value = pl.lit(rng.choice([None, -1, 0, 2**62, np.nan, "x"]))
+    cells = pl.when(pl.int_range(pl.len()) > 0).then(name)
+    cells = cells.otherwise(value.cast(frame[name].dtype, strict=False))
+    others = frame[:0], frame[1:], frame[::-1], frame.drop(name), pl.concat([frame, frame])
+    return rng.choice([*others, *(frame.with_columns(one.alias(name)) for one in (value, cells))])
+
+
 def changed(value, rng):
     if rng.random() < 0.7:  # Most often of the same type, which is the harder to notice.
         match value:
             case np.ndarray():
                 return changed_array(value, rng)
+            case pl.DataFrame():
+                return changed_frame(value, rng)
             case list() | tuple():
                 return rng.choice([value[:0], value[1:], value[::-1], value + value[:1]])
             case str():
@@ -98,7 +110,7 @@ def change_content(fixture, path, rng):
     kind, content, version = read_archive(fixture)
     for _ in range(rng.choice([1, 1, 1, 2, 3])):
         found = list(places(content))
-        arrays = [(tree, key) for tree, key in found if isinstance(tree[key], np.ndarray)]
+        arrays = [(tree, key) for tree, key in found if isinstance(tree[key], MEMBERS)]
         tree, key = rng.choice(arrays if arrays and rng.random() < 0.25 else found)
         if rng.random() < 0.1:
             del tree[key]
@@ -108,7 +120,7 @@ def change_content(fixture, path, rng):
 
 
 def change_member(fixture, path, rng):
-    """A zip with valid checksums, in which the JSON or an array's header is garbled."""
+    """A zip with valid checksums, in which the JSON, a frame or an array's header is garbled."""
     with zipfile.ZipFile(fixture) as old, zipfile.ZipFile(path, "w") as new:
         victim = rng.choice(old.namelist())
         for name in old.namelist():
@@ -147,6 +159,8 @@ def uses(model, path):
         yield (lambda: (model.gains(), model.to_html(value=9, cost=2)),)
         yield (lambda: model.to_frame(n=3, open=True),)
         yield (lambda: str(model.why(ROWS.row(1, named=True))),)
+    if isinstance(model, rankwise.Comparison):
+        yield from ((model.to_html,), (model.to_dict,))
     for name in dir(type(model)):
         if name.startswith(("predict", "decision_function")) and hasattr(model, name):
             yield getattr(model, name), ROWS

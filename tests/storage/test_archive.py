@@ -1,10 +1,16 @@
 import json
+import os
 import pickle
+import subprocess
+import sys
 import zipfile
+from datetime import date, datetime
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_equal
+from polars.testing import assert_frame_equal
 
 from rankwise import InputError, load
 from rankwise.storage import archive
@@ -114,3 +120,55 @@ def test_the_cap_counts_arrays_in_their_wide_type(path, monkeypatch):
         read_archive(path)
     with pytest.raises(InputError, match="over the limit"):
         write_archive(path, "test", {"a": np.zeros(1000, np.int64)})
+
+
+FRAME = pl.DataFrame(
+    {
+        "id": ["é", "", None],
+        "count": [2**62, None, -1],
+        "share": [np.nan, None, 0.1],
+        "day": [date(2024, 2, 29), None, date(1, 1, 1)],
+        "seen": pl.Series([datetime(2024, 1, 1, 9)] * 3).dt.replace_time_zone("Asia/Tokyo"),
+        "town": pl.Series(["b", None, "a"], dtype=pl.Enum(["b", "a"])),
+        "tags": [["x"], [], None],
+    }
+)
+
+
+@pytest.mark.parametrize("frame", [FRAME, FRAME.clear()])
+def test_a_frame_comes_back_with_its_types_and_gaps(path, frame):
+    write_archive(path, "test", {"rows": frame})
+    assert_frame_equal(read_archive(path).content["rows"], frame)
+
+
+def test_a_frame_has_the_same_bytes_at_any_thread_count_and_in_any_chunks(tmp_path):
+    script = """
+import sys, polars as pl
+from rankwise.storage.archive import write_archive
+rows = pl.select(n=pl.int_range(600_000)).with_columns(id=pl.format("c{}", pl.col.n % 999))
+rows = pl.concat(rows.iter_slices(600_000 // pl.thread_pool_size()))
+write_archive(sys.argv[1], "test", {"rows": rows})
+"""
+    for n in "13":
+        env = os.environ | {"POLARS_MAX_THREADS": n}
+        subprocess.run([sys.executable, "-c", script, tmp_path / n], env=env, check=True)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+
+
+def test_a_frame_that_is_cut_short_is_damage(path, tmp_path):
+    write_archive(path, "test", {"rows": FRAME})
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "cut", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name)[: None if name == archive.MANIFEST else -9])
+    with pytest.raises(InputError, match="damaged: its rows cannot be read"):
+        read_archive(tmp_path / "cut")
+
+
+def test_the_cap_counts_the_cells_of_a_frame(path, monkeypatch):
+    content = {"rows": pl.select(pl.zeros(100_000))}
+    write_archive(path, "test", content)
+    monkeypatch.setattr(archive, "MAX_BYTES", 100_000)
+    with pytest.raises(InputError, match="its rows are over the limit"):
+        read_archive(path)
+    with pytest.raises(InputError, match="over the limit"):
+        write_archive(path, "test", content)

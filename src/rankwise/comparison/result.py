@@ -33,10 +33,7 @@ _STATE = {
         "n_displaced": (NoneType, count),
         **dict.fromkeys(_SIZES + _COUNTS, count),
     },
-    "id": ([str], [lambda id: type(id) is int and -(2**63) <= id < 2**63]),
-    "before": [(NoneType, count)],
-    "after": [(NoneType, count)],
-    "displaced": [bool],
+    "moves": pl.DataFrame,
     "explanation": (NoneType, Explanation),
     "notes": [dict],
 }
@@ -208,7 +205,7 @@ class Comparison(PlottedResult):
     def _to_state(self) -> dict[str, Any]:
         return {
             "figures": asdict(self._numbers),
-            **self._moves.select("id", *_COLUMNS).to_dict(as_series=False),
+            "moves": self._moves.select("id", *_COLUMNS),
             "explanation": self.explanation,
             "notes": note_records(self._notes),
         }
@@ -216,10 +213,14 @@ class Comparison(PlottedResult):
     @classmethod
     def _rebuilt(cls, state: dict[str, Any]) -> Self:
         check_shape(state, _STATE)
-        columns = {name: state[name] for name in ("id", *_COLUMNS)}
-        if len(set(map(len, columns.values()))) > 1:
+        positions = state["moves"]
+        if (
+            positions.schema not in ({"id": id} | _COLUMNS for id in (pl.Int64, pl.String))
+            or positions["id"].has_nulls()
+            or positions["displaced"].has_nulls()
+            or any((positions[name] < 1).any() for name in ("before", "after"))
+        ):
             raise ValueError("its moves are not valid")
-        positions = pl.DataFrame(columns, schema_overrides=_COLUMNS)
         notes = list(notes_from_records(state["notes"]))
         return cls(Figures(**state["figures"]), positions, state["explanation"], notes)
 

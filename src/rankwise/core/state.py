@@ -1,7 +1,7 @@
 """How a model gives its state to `save`, and takes it back from `load`.
 
 A *state* is a dict of plain data: None, booleans, numbers, text, lists, tuples, dicts, and arrays
-that hold no objects. It may also hold other models, which are then saved with it.
+or polars frames that hold no objects. It may also hold other models, which are then saved with it.
 
 A file may be damaged, and compiled kernels check no bounds, so a model checks all that it takes
 back. Most models only declare a *layout*, which says what each attribute must be:

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from types import NoneType
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.arrays import Floats
-from rankwise.core.shapes import check_shape, count, number
+from rankwise.core.shapes import check_shape
 from rankwise.core.state import State
 from rankwise.evaluation.first_choice import GAINS, Choices
 from rankwise.evaluation.folds import FoldPredictions, TrainTestSplit
@@ -17,20 +16,18 @@ from rankwise.evaluation.folds import FoldPredictions, TrainTestSplit
 SHARES = np.arange(1, 21) / 20  # The points of an accuracy-rejection curve.
 _FIFTHS = np.arange(1, 6) / 5
 
-# The type of a table's column, and the shape of its saved cells. Any other column holds floats.
-_KINDS: dict[str, tuple[Any, Any]] = {
-    **dict.fromkeys(("ranker", "label", "other"), (pl.String, str)),
-    **dict.fromkeys(("repeat", "fold", "fifth", "row", "n_rows", "n_untied"), (pl.Int64, count)),
-    "first": (pl.String, (NoneType, str)),
+# The type of a table's column. Any other column holds floats.
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("ranker", "label", "other", "first"), pl.String),
+    **dict.fromkeys(("repeat", "fold", "fifth", "row", "n_rows", "n_untied"), pl.Int64),
 }
-_FLOATS = pl.Float64, (NoneType, number)
-# The columns that the report draws, which have no gaps.
+# The columns that the report draws. They have no gaps, nor has any in `_TYPES` but "first".
 _DRAWN = {
-    "accuracy_rejection": {"share": [number], "tau": [number]},
-    "calibration": {"fifth": list, "promised": [number], "delivered": [number]},
-    "swaps": {"label": list, "other": list, "n_rows": list, "swapped": [number]},
-    "frontier": {name: [number] for name in ("budget", "mean_cost", "mean_score", "baseline")},
-    "gains": {"gain": [number]},
+    "accuracy_rejection": {"share", "tau"},
+    "calibration": {"fifth", "promised", "delivered"},
+    "swaps": {"label", "other", "n_rows", "swapped"},
+    "frontier": {"budget", "mean_cost", "mean_score", "baseline"},
+    "gains": {"gain"},
 }
 
 
@@ -151,20 +148,26 @@ class HeldOutPredictions:
 
 
 def frames_to_state(frames: Mapping[str, pl.DataFrame]) -> State:
-    return {name: frame.to_dict(as_series=False) for name, frame in frames.items()}
+    return {name: frame.cast(_schema(frame)) for name, frame in frames.items()}
 
 
 def frames_from_state(state: State) -> dict[str, pl.DataFrame]:
     """The inverse of `frames_to_state`. Data of another shape raises a ValueError."""
-    check_shape(state, _DRAWN)
-    frames = {}
-    for table, columns in state.items():
-        kinds = {name: _KINDS.get(name, _FLOATS) for name in columns}
-        check_shape(columns, {name: [shape] for name, (_, shape) in kinds.items()})
-        if len(set(map(len, columns.values()))) > 1:
-            raise ValueError(f"the columns of its table {table!r} differ in length")
-        frames[table] = pl.DataFrame(columns, {name: dtype for name, (dtype, _) in kinds.items()})
-    return frames
+    check_shape(state, dict.fromkeys([*_DRAWN, *state], pl.DataFrame))
+    for table, frame in state.items():
+        drawn, filled = _DRAWN.get(table, set()), {c.name for c in frame if not c.has_nulls()}
+        needed = drawn | (_TYPES.keys() & frame.columns) - {"first"}
+        if (
+            frame.schema != _schema(frame)
+            or not needed <= filled
+            or any((column < 0).any() for column in frame if column.dtype == pl.Int64)
+        ):
+            raise ValueError(f"its table {table!r} is not valid")
+    return state
+
+
+def _schema(frame: pl.DataFrame) -> dict[Any, Any]:
+    return {name: _TYPES.get(name, pl.Float64) for name in frame.columns}
 
 
 def rejection_curve(taus: Floats, sureness: Floats, shares: Floats = SHARES) -> Floats:

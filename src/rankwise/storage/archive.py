@@ -1,7 +1,7 @@
-"""The file format: a zip archive of `rankwise.json` and one `.npy` member for each array.
+"""The file format: a zip archive of `rankwise.json` and a member for each array or frame.
 
-The content is a tree of None, booleans, numbers, text, lists, tuples, dicts, arrays and stored
-models. What JSON has no form for is written as an object whose keys start with `$`.
+The content is a tree of None, booleans, numbers, text, lists, tuples, dicts, arrays, polars frames
+and stored models. What JSON has no form for is written as an object whose keys start with `$`.
 """
 
 import io
@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,10 +23,15 @@ from numpy.typing import NDArray
 from rankwise.core.errors import InputError
 from rankwise.core.writing import write_whole
 
+if TYPE_CHECKING:
+    import polars as pl
+
 FORMAT_VERSION = 3
 UPGRADE = "Upgrade with: pip install --upgrade rankwise"
 MAX_BYTES = 4 << 30  # Unpacked.
 MANIFEST = "rankwise.json"
+_GROUP_ROWS = 2**18  # In a row group of a frame. A fixed size gives the same bytes on any machine.
+_CELL_BYTES = 8  # What a frame's cell counts for, against `MAX_BYTES`.
 _PLAIN = "biufU"  # Booleans, integers, floats and text.
 _WIDE_TYPES = {"int16": np.int16, "int32": np.int32, "int64": np.int64, "float64": np.float64}
 _DAMAGE = (
@@ -63,25 +68,26 @@ class Archive(NamedTuple):
 
 class _Packed(NamedTuple):
     member: bytes
-    n_bytes: int  # Those of the member, plus those that its narrower type saves.
+    n_bytes: int  # The most that it counts for, against `MAX_BYTES`.
+    compression: int = zipfile.ZIP_DEFLATED
 
 
 def write_archive(
     path: str | os.PathLike[str], kind: str, content: dict[str, Any], version: int = FORMAT_VERSION
 ) -> None:
     """Write `content`. The bytes depend on nothing else: no clock, and no path."""
-    arrays: dict[str, _Packed] = {}
-    manifest = {"format_version": version, "kind": kind, "content": _pack(content, arrays)}
+    members: dict[str, _Packed] = {}
+    manifest = {"format_version": version, "kind": kind, "content": _pack(content, members)}
     text = json.dumps(manifest, indent=1, allow_nan=False).encode()
-    if len(text) + sum(array.n_bytes for array in arrays.values()) > MAX_BYTES:
+    members = {MANIFEST: _Packed(text, len(text))} | members
+    if sum(packed.n_bytes for packed in members.values()) > MAX_BYTES:
         raise InputError(f"The model is over the limit of {MAX_BYTES:,} bytes. Use joblib.")
-    members = {MANIFEST: text} | {name: array.member for name, array in arrays.items()}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, member in members.items():
+        for name, packed in members.items():
             entry = zipfile.ZipInfo(name)
             entry.create_system, entry.external_attr = 3, 0o644 << 16
-            archive.writestr(entry, member, zipfile.ZIP_DEFLATED)
+            archive.writestr(entry, packed.member, packed.compression)
     write_whole(path, buffer.getvalue())
 
 
@@ -130,7 +136,7 @@ def _foreign(path: str | os.PathLike[str]) -> InputError:
 
 
 def _pack(value: Any, members: dict[str, _Packed]) -> Any:
-    """The JSON form of `value`, whose arrays are added to `members`."""
+    """The JSON form of `value`, whose arrays and frames are added to `members`."""
     match value:
         case np.ndarray() if value.dtype.kind in _PLAIN:
             name, buffer = f"arrays/{len(members)}.npy", io.BytesIO()
@@ -155,6 +161,12 @@ def _pack(value: Any, members: dict[str, _Packed]) -> Any:
             return {key: _pack(item, members) for key, item in value.items()}
         case dict():
             return {"$dict": _pack(list(map(list, value.items())), members)}
+        case _ if hasattr(value, "write_parquet"):  # Saving a model need not import polars.
+            name, buffer = f"frames/{len(members)}.parquet", io.BytesIO()
+            value.rechunk().write_parquet(buffer, compression_level=1, row_group_size=_GROUP_ROWS)
+            n_bytes = buffer.tell() + _CELL_BYTES * value.height * value.width
+            members[name] = _Packed(buffer.getvalue(), n_bytes, zipfile.ZIP_STORED)
+            return {"$frame": name}
     raise InputError(
         f"A {type(value).__name__} cannot be saved, as it is not plain data. Use joblib or skops."
     )
@@ -174,11 +186,15 @@ def _narrowest_type(array: NDArray[Any]) -> np.dtype[Any]:
 
 
 def _unpack(value: Any, archive: zipfile.ZipFile, used: dict[str, int]) -> Any:
-    """The inverse of `_pack`. `used` holds each array's size, so `MAX_BYTES` bounds the result."""
+    """The inverse of `_pack`. `used` holds each member's size, so `MAX_BYTES` bounds them all."""
     match value:
+        case {"$array": name} | {"$frame": name} if name in used:
+            raise ValueError(f"{name} is used twice")
+        case {"$frame": name}:
+            frame = frame_from_bytes(_member(archive, name), MAX_BYTES - sum(used.values()))
+            used[name] = _CELL_BYTES * frame.height * frame.width
+            return frame
         case {"$array": name}:
-            if name in used:
-                raise ValueError(f"{name} is used twice")
             array = _array(_member(archive, name))
             dtype = np.dtype(_WIDE_TYPES[value["$type"]]) if "$type" in value else array.dtype
             used[name] = array.size * dtype.itemsize
@@ -209,6 +225,20 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         raise ValueError(f"{name} has an unknown compression")
     with archive.open(entry) as member:
         return member.read(entry.file_size)
+
+
+def frame_from_bytes(member: bytes, most_bytes: int = MAX_BYTES) -> "pl.DataFrame":
+    """Read Parquet. A few bytes can stand for very many cells, so those are counted first."""
+    import polars as pl
+
+    try:
+        rows = pl.scan_parquet(member)
+        n_cells = rows.select(pl.len()).collect().item() * len(rows.collect_schema())
+        if _CELL_BYTES * n_cells > most_bytes:
+            raise ValueError(f"its rows are over the limit of {MAX_BYTES:,} bytes")
+        return rows.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise ValueError("its rows cannot be read") from error
 
 
 def _array(member: bytes) -> NDArray[Any]:

@@ -4,15 +4,13 @@ The types of the fields in `parts.py` say how each is saved and checked, so a ne
 code here. Older files get it from `storage/migrations/`.
 """
 
-import io
 from dataclasses import dataclass, is_dataclass, replace
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
-from numpy.typing import NDArray
 
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, finite, fits, number, one_of, share
@@ -78,6 +76,7 @@ _STATE = {
         "coverage_bottom": [share],
     },
     "conditions": [dict],
+    "listings": [(NoneType, pl.DataFrame)],
     "rare": lambda rare: (
         type(rare) is dict and fits([*rare], [str]) and fits([*rare.values()], [[str]])
     ),
@@ -250,21 +249,14 @@ def _check_gains_and_audit(content: Content) -> None:
             raise ValueError("its audit lacks a group")
 
 
-def _listing_to_state(listing: pl.DataFrame) -> NDArray[np.uint8]:
-    """The bytes of a Parquet file, which keeps the type of each column."""
-    for column in listing.select(cs.object()):  # Such as UUIDs as ids, which Parquet cannot hold.
+def _listing_to_state(listing: pl.DataFrame) -> pl.DataFrame:
+    for column in listing.select(cs.object()):  # Such as UUIDs as ids, which a file cannot hold.
         texts = [None if value is None else str(value) for value in column]
         listing = listing.with_columns(pl.Series(column.name, texts, pl.String))
-    buffer = io.BytesIO()
-    listing.write_parquet(buffer)
-    return np.frombuffer(buffer.getvalue(), np.uint8)
+    return listing
 
 
-def _listing_from_state(state: Any, content: Content, end: int) -> pl.DataFrame:
-    try:
-        listing = pl.read_parquet(state.tobytes())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError("its rows cannot be read") from error
+def _listing_from_state(listing: pl.DataFrame, content: Content, end: int) -> pl.DataFrame:
     width = len(FIRST_COLUMNS) + len(listed_columns(content, end))
     if (
         listing.height not in (0, (content.top, content.bottom)[end].size)

@@ -5,12 +5,14 @@ The kinds are the same. A step takes the content of one model, after the models 
 
 from collections import defaultdict
 from collections.abc import Callable
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
+from rankwise.core.shapes import check_shape, count
 from rankwise.core.state import State
-from rankwise.storage.archive import Stored
+from rankwise.storage.archive import Stored, frame_from_bytes
 from rankwise.storage.migrations.old_rules import (
     explanation_with_present_rules,
     scorecard_with_present_rules,
@@ -18,6 +20,11 @@ from rankwise.storage.migrations.old_rules import (
 
 _RANKERS = ("Auto", "Constraint", "Forest", "LogLinear", "MallowsNeighbors", "Pairwise", "Score")
 _RESULTS = ("Comparison", "Explanation", "Leaderboard", "Mallows", "PlackettLuce", "Segments")
+_MOVES = {
+    "id": ([str], [lambda id: type(id) is int and -(2**63) <= id < 2**63]),
+    "before": [(NoneType, count)],
+    "after": [(NoneType, count)],
+}
 _N_TYPICAL = 12
 _MAX_DEVIATIONS = 1e6  # Where the kernel of an `AutoRanker` clips a standardised feature.
 
@@ -79,7 +86,11 @@ def _explanation(content: State) -> State:
         if shown.pop("resamples_choose_again", True)
         else ["Still significant", "still find it significant"]
     )
-    return {"listings": [None, None], **content, "content": shown, "rare": _rare_values(content)}
+    listings = [  # Each was an array of the bytes of a Parquet file.
+        None if one is None else frame_from_bytes(one.tobytes())
+        for one in content.get("listings", [None, None])
+    ]
+    return content | {"listings": listings, "content": shown, "rare": _rare_values(content)}
 
 
 def _basis(shown: State, settings: State) -> State:
@@ -120,21 +131,19 @@ def _rare_values(content: State) -> State:
 
 
 def _comparison(content: State) -> State:
-    """It did not tell displaced rows apart, and counted its moves when it was loaded."""
+    """It held its moves as lists, counted them when it was loaded, and had no displaced rows."""
     import polars as pl
 
     from rankwise.comparison.result import count_moves
 
-    figures, displaced = content["figures"], [False] * len(content["id"])
-    positions = pl.DataFrame({name: content[name] for name in ("id", "before", "after")})
-    counts = count_moves(
-        positions.with_columns(displaced=False), figures["n_top_before"], figures["n_top_after"]
-    )
-    return {
-        **content,
-        "displaced": displaced,
-        "figures": {**figures, **counts, "n_displaced": None},
-    }
+    check_shape(content, _MOVES)
+    figures, columns = content["figures"], {name: content.pop(name) for name in _MOVES}
+    if not 0 < len(columns["id"]) == len(columns["before"]) == len(columns["after"]):
+        raise ValueError("its moves are not valid")
+    moves = pl.DataFrame(columns, schema_overrides={"before": pl.Int64, "after": pl.Int64})
+    moves = moves.with_columns(displaced=False)
+    counts = count_moves(moves, figures["n_top_before"], figures["n_top_after"])
+    return content | {"moves": moves, "figures": figures | counts | {"n_displaced": None}}
 
 
 def _leaderboard(content: State) -> State:
