@@ -59,10 +59,9 @@ def all_text(content):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return " ".join(all_text(archive.read(name)) for name in archive.namelist())
     if isinstance(content, bytes) and content.startswith(b"\x93NUMPY"):
-        array = np.load(io.BytesIO(content))
-        if array.tobytes().startswith(b"PAR1"):
-            return str(pl.read_parquet(array.tobytes()).rows())
-        return str(array.tolist())
+        return str(np.load(io.BytesIO(content)).tolist())
+    if isinstance(content, bytes) and content.startswith(b"PAR1"):
+        return str(pl.read_parquet(content).rows())
     text = content.decode() if isinstance(content, bytes) else content
     downloads = re.findall(r"base64,([\w+/=]+)", text)
     return " ".join([text, *(base64.b64decode(one).decode() for one in downloads)])

@@ -90,7 +90,7 @@ def _explanation(content: State) -> State:
         None if one is None else frame_from_bytes(one.tobytes())
         for one in content.get("listings", [None, None])
     ]
-    return content | {"listings": listings, "content": shown, "rare": _rare_values(content)}
+    return {**content, "listings": listings, "content": shown, "rare": _rare_values(content)}
 
 
 def _basis(shown: State, settings: State) -> State:
