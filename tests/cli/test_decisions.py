@@ -70,7 +70,7 @@ def test_an_id_that_recurs_is_found_in_its_group(run, ex):
     ("flags", "message"),
     [
         (["--gains", "--differences"], "cannot go with --differences"),
-        (["--value", 3, "--cost", 1], "--value goes with --gains"),
+        (["--value", 3, "--cost", 1], "--cost price the gains"),
         (["--gains", "--value", 3], "Give both --value"),
         (["--list-rows", 5], "--list-rows goes with --list"),
         (["--bottom", "51:150"], "with a hyphen: --bottom 51-150"),

@@ -87,3 +87,27 @@ def test_a_script_that_the_font_lacks_gives_one_note(run):
 def test_a_figure_that_an_evaluation_would_lack_is_refused_before_any_work(run, kind, flag):
     Path("empty.csv").touch()
     assert flag in run("evaluate", "empty.csv", "--plot", "a.png", "--plot-kind", kind).err
+
+
+def test_with_prices_the_gains_mark_the_most_profitable_cut(run):
+    rows = pl.DataFrame(
+        {"x": range(200), "shop": ["a", "b"] * 100, "bought": [True] * 60 + [False] * 140}
+    )
+    rows.write_csv("sales.csv")
+    priced = (
+        "explain",
+        "sales.csv",
+        "--target",
+        "bought",
+        "--rank",
+        "x",
+        "--value",
+        5,
+        "--cost",
+        1,
+    )
+    assert run(*priced, "--plot", "a.svg", "--plot-kind", "gains").status == 0
+    assert "the first 60 rows: 100%" in Path("a.svg").read_text()
+    assert run(*priced, "--report", "a.html").status == 0
+    assert "Acting on the first 60 rows" in Path("a.html").read_text("utf-8")
+    assert "--plot-kind gains" in run(*priced).err

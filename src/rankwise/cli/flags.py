@@ -1,12 +1,38 @@
 """Parse the text of a flag, and read a table file as its flags say."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.core.errors import InputError
 from rankwise.core.names import split_at_commas
+
+
+class Command(ArgumentParser):
+    """A parser that lists its arguments, each with the title of its section of the help."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self.arguments: list[tuple[Action, str | None]] = []
+        super().__init__(*args, **options)
+
+    def add_argument(self, *names: Any, **options: Any) -> Action:
+        return self.adding_to(super())(*names, **options)
+
+    def section(self, title: str) -> Callable[..., Action]:
+        """Start a section of the help, and return a function that adds a flag to it."""
+        return self.adding_to(self.add_argument_group(title), title)
+
+    def adding_to(self, group: Any, title: str | None = None) -> Callable[..., Action]:
+        """The `add_argument` of a group, which also lists what it adds."""
+
+        def add(*names: str, **options: Any) -> Action:
+            action: Action = group.add_argument(*names, **options)
+            self.arguments.append((action, title))
+            return action
+
+        return add
 
 
 def number(name: str, text: str | None) -> Any:
@@ -70,8 +96,8 @@ def costs(given: list[str] | None) -> dict[str, float] | None:
     return by_label
 
 
-def add_cost_flags(parser: ArgumentParser, budget_help: str) -> None:
-    flag = parser.add_argument_group("choosing under a budget, from scores").add_argument
+def add_cost_flags(parser: Command, budget_help: str) -> None:
+    flag = parser.section("choosing under a budget, from scores")
     flag("--costs", metavar="small=1,large=20", action="append", help="each label's cost")
     flag("--budget", metavar="COST", help=budget_help)
 
@@ -80,11 +106,12 @@ if TYPE_CHECKING:
     from rankwise.reading.readings import Readings
     from rankwise.reading.table import Table
 
+OUTPUT = "output"  # The section of the flags that do not change a result.
 FILE_HELP = "a table: CSV, a workbook, Parquet, JSON Lines or SVMLight; - is standard input"
 
 
-def add_file_flags(parser: ArgumentParser) -> None:
-    flag = parser.add_argument_group("when the file is ambiguous").add_argument
+def add_file_flags(parser: Command) -> None:
+    flag = parser.section("when the file is ambiguous")
     flag("--encoding", metavar="NAME", help="such as cp1252 or utf-16")
     flag("--separator", metavar="CHAR", help="the character between fields, or whitespace")
     flag("--decimal", metavar="CHAR", help="the decimal mark: a point or a comma")

@@ -7,11 +7,12 @@ the command lacks.
 import re
 import shlex
 import sys
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from rankwise.cli.flags import OUTPUT, Command
 from rankwise.core.wording import QUOTED, advise, adviser, shortened
 from rankwise.report.origin import HOW_IT_RUNS, Origin, file_names
 
@@ -22,7 +23,7 @@ _OTHER_NAMES = {"sample_weight": "weight", "groups": "group", "dialect": "sql"}
 
 
 @contextmanager
-def advising_for(command: ArgumentParser) -> Iterator[None]:
+def advising_for(command: Command) -> Iterator[None]:
     """Inside this block, notes and pages name the flags of `command`."""
     token = adviser.set(partial(as_flags, command=command))
     try:
@@ -31,7 +32,7 @@ def advising_for(command: ArgumentParser) -> Iterator[None]:
         adviser.reset(token)
 
 
-def as_flags(message: str, command: ArgumentParser | None) -> str:
+def as_flags(message: str, command: Command | None) -> str:
     """Rewrite the library's `min_coverage=0.2` as --min-coverage 0.2, except in quoted text.
 
     An option that `command` has no flag for keeps its spelling, and is marked as Python's.
@@ -47,13 +48,12 @@ def as_flags(message: str, command: ArgumentParser | None) -> str:
     return re.sub(f"{OPTION}|{QUOTED}", rewrite, message)
 
 
-def flag_for(command: ArgumentParser, option: str, value: str | None) -> str | None:
+def flag_for(command: Command, option: str, value: str | None) -> str | None:
     """What to type after `command` to set `option`, to `value` if one is given. None if nothing."""
     name = _OTHER_NAMES.get(option, option)
     # A flag that stands for this very value, such as --no-group, comes first.
-    for action in sorted(
-        command._actions, key=lambda one: (one.nargs, repr(one.const)) != (0, value)
-    ):
+    actions = [action for action, _ in command.arguments]
+    for action in sorted(actions, key=lambda one: (one.nargs, repr(one.const)) != (0, value)):
         if action.dest != name or not action.option_strings:
             continue
         flag = action.option_strings[0]
@@ -71,9 +71,8 @@ def flag_for(command: ArgumentParser, option: str, value: str | None) -> str | N
 
 def command_origin(args: Namespace) -> Origin:
     """The command's files, and the flags that were given. Those for output may name a row."""
-    groups = [group for group in args.parser._action_groups if group.title != "output"]
     options = []
-    for action in (action for group in groups for action in group._group_actions):
+    for action in (action for action, section in args.parser.arguments if section != OUTPUT):
         value = getattr(args, action.dest, action.default)
         if not action.option_strings or value == action.default or action.dest in HOW_IT_RUNS:
             continue

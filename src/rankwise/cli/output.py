@@ -3,13 +3,14 @@
 import errno
 import json
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import OUTPUT, Command
 from rankwise.cli.messages import command_origin, print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
@@ -32,17 +33,17 @@ _JSON = (".json", ".jsonl", ".ndjson")
 
 
 def add_format_flags(
-    parser: ArgumentParser, *, about: str, formats: tuple[str, ...] = _FORMATS
+    parser: Command, *, about: str, formats: tuple[str, ...] = _FORMATS
 ) -> Callable[..., Any]:
     """Add --format and --out, and return a function that adds more flags to their group."""
-    flag = parser.add_argument_group("output").add_argument
+    flag = parser.section(OUTPUT)
     flag("--format", type=str.lower, choices=formats, help=about)
     flag("--out", type=Path, metavar="PATH", help="write here; .json or .csv sets the format")
     return flag
 
 
 def add_result_flags(
-    parser: ArgumentParser, *, about: str, saved: str, formats: tuple[str, ...] = _FORMATS
+    parser: Command, *, about: str, saved: str, formats: tuple[str, ...] = _FORMATS
 ) -> Callable[..., Any]:
     """Add the flags of `write_result`, and return a function that adds more to their group."""
     flag = add_format_flags(parser, about=about, formats=formats)
@@ -74,6 +75,7 @@ def write_result(
     view: "View | None" = None,
     text: str | None = None,
     notes: Iterable[Note] | None = None,
+    figure: dict[str, Any] | None = None,
     **page: Any,
 ) -> None:
     """Write a result as the flags ask: its figure, report and saved file, itself, and notes.
@@ -85,7 +87,7 @@ def write_result(
         data, view, notes: For JSON, for the terminal and for standard error, in place of the
             result's own.
         text: What to write in place of the result, in any format.
-        page: The options of the result's report.
+        figure, page: The options of the result's figure, and of its report.
     """
     result._record(command_origin(args))
     if args.report:
@@ -105,7 +107,7 @@ def write_result(
     if args.report and page.get("rows"):  # The default, so a user may pass it on without looking.
         print_notes([_rows_written(args.report)])
     if getattr(args, "plot", None):  # Last, so that a figure that lacks its data loses no output.
-        _write_plot(args, result)
+        _write_plot(args, result, figure or {})
 
 
 def _rows_written(path: Path) -> Note:
@@ -113,10 +115,10 @@ def _rows_written(path: Path) -> Note:
     return Note(text, "rows-written")
 
 
-def _write_plot(args: Namespace, result: Any) -> None:
+def _write_plot(args: Namespace, result: Any, options: dict[str, Any]) -> None:
     if result._figures_name_rows and not args.rows:
         result = result._without_rows()
-    content, notes = result._figure_file(args.plot_kind, args.plot.suffix.lower())
+    content, notes = result._figure_file(args.plot_kind, args.plot.suffix.lower(), **options)
     write_whole(args.plot, content)
     print_notes(notes + [_rows_written(args.plot)] * (result._figures_name_rows and args.rows))
 

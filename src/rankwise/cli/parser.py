@@ -1,6 +1,6 @@
 """Build the argument parser from the modules in `commands/`."""
 
-from argparse import ArgumentParser
+from argparse import SUPPRESS, Action
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -8,11 +8,12 @@ from typing import Any, NoReturn
 
 import rankwise
 from rankwise.cli import commands
+from rankwise.cli.flags import Command
 from rankwise.cli.output import write_to_stdout
 from rankwise.core.errors import InputError
 
 
-class _Parser(ArgumentParser):
+class _Parser(Command):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
 
@@ -22,15 +23,21 @@ class _Parser(ArgumentParser):
         if unknown:
             from difflib import get_close_matches
 
-            flags = found.parser._option_string_actions
+            flags = [flag for one, _ in found.parser.arguments for flag in one.option_strings]
             close = get_close_matches(unknown[0].partition("=")[0], flags, n=1, cutoff=0.75)
             hint = "".join(f" (did you mean {flag}?)" for flag in close)
             found.parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
         return found
 
-    def _print_message(self, message: str, file: Any = None) -> None:
-        """Print --help or --version. argparse's own method ignores a failure to write."""
-        write_to_stdout(message)
+    def print_help(self, file: Any = None) -> None:
+        """argparse would ignore a failure to write, here and in its own --version."""
+        write_to_stdout(self.format_help())
+
+
+class _Version(Action):
+    def __call__(self, parser: Any, *_: Any, **__: Any) -> None:
+        write_to_stdout(f"rankwise {rankwise.__version__}\n")
+        parser.exit()
 
 
 def find_commands(only: str | None = None) -> dict[str, ModuleType]:
@@ -44,9 +51,9 @@ def find_commands(only: str | None = None) -> dict[str, ModuleType]:
     return dict(sorted(modules.items(), key=lambda item: item[1].HELP_ORDER))
 
 
-def build_parser(only: str | None = None) -> ArgumentParser:
+def build_parser(only: str | None = None) -> Command:
     parser = _Parser("rankwise", description=rankwise.__doc__)
-    parser.add_argument("--version", action="version", version=f"rankwise {rankwise.__version__}")
+    parser.add_argument("--version", action=_Version, nargs=0, dest=SUPPRESS, help="the version")
     parser.set_defaults(run=lambda _: parser.print_help(), parser=parser)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, module in find_commands(only).items():

@@ -1,12 +1,13 @@
 """The flags of the commands that read rankings: where they are, the features, and the method."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.core.errors import InputError
 from rankwise.core.wording import listed
 
@@ -32,10 +33,10 @@ _TEXT_OPTIONS = (
 )
 
 
-def add_ranking_flags(parser: ArgumentParser, *, scores: bool = False) -> None:
+def add_ranking_flags(parser: Command, *, scores: bool = False) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=_FILE_HELP)
     group = parser.add_argument_group("the rankings (optional if the file is unambiguous)")
-    flag = group.add_mutually_exclusive_group().add_argument
+    flag = parser.adding_to(group.add_mutually_exclusive_group())
     flag(
         "--labels",
         metavar="A,B",
@@ -67,7 +68,7 @@ def add_ranking_flags(parser: ArgumentParser, *, scores: bool = False) -> None:
             action="append",
             help="a column for each label, holding a score such as a run time; or a pattern",
         )
-    flag = group.add_argument
+    flag = parser.adding_to(group)
     flag(
         "--unlisted",
         type=str.lower,
@@ -129,17 +130,17 @@ DEFAULT_METHOD = "auto"
 _NEIGHBOR_OPTIONS = ("n_neighbors", "weights", "inference")
 
 
-def add_feature_flags(parser: ArgumentParser) -> None:
-    flag = parser.add_argument_group("the features (by default, every other column)").add_argument
+def add_feature_flags(parser: Command) -> None:
+    flag = parser.section("the features (by default, every other column)")
     flag("--id", metavar="COL", help="the column that names a row")
     flag("--categorical", metavar="A,B", action="append", help="take each whole cell as a category")
 
 
-def add_training_flags(parser: ArgumentParser, *, method_help: str) -> None:
+def add_training_flags(parser: Command, *, method_help: str) -> None:
     add_ranking_flags(parser, scores=True)
     add_feature_flags(parser)
 
-    flag = parser.add_argument_group("the method").add_argument
+    flag = parser.section("the method")
     choices = f"{', '.join(METHODS)}; default {DEFAULT_METHOD}, or scores with --scores"
     flag("--method", metavar="NAME", action="append", help=f"{method_help} {choices}")
     flag("--text", metavar="A,B", action="append", help="read these columns as free text or tags")

@@ -365,8 +365,8 @@ class Explanation(PlottedResult):
         write = showing.to_small_page if rows == REPORT_ROWS else showing.to_page
         return write(self._parts, rows, check_dialect(dialect), **prices)
 
-    def _figure_data(self) -> Any:
-        return showing.for_figures(self._parts)
+    def _figure_data(self, **prices: float | None) -> Any:
+        return showing.for_figures(self._parts, **prices)
 
     @property
     def _readings(self) -> Readings:

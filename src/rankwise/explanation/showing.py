@@ -32,10 +32,10 @@ def priced(content: Content, value: Any = None, cost: Any = None) -> Plain:
     return for_views(content) | {"gains": gains.to_dicts(), "prices": prices}
 
 
-def for_figures(parts: Live | Saved) -> Plain:
+def for_figures(parts: Live | Saved, **prices: Any) -> Plain:
     """The content and the histograms of the page. They hold no row."""
     histograms = shared_histograms(parts.histograms, parts.rare)
-    return for_views(shared_content(parts.content, parts.rare)) | {
+    return priced(shared_content(parts.content, parts.rare), **prices) | {
         "histograms": to_plain(sharpest(histograms), {}),
         "n_histograms": histograms["column"].n_unique(),
     }

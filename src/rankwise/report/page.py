@@ -33,10 +33,11 @@ _FLAG = re.compile(r"(?<![^\s(])(--[a-z]+(?:-[a-z]+)*)(?![^\s.,:;)])")
 def render(template: str, **content: object) -> str:
     """Fill a template that extends `base.html`. Its policy admits our style and script alone.
 
-    `x.html` may have a style `x.css`, which follows the theme, and a script `x.js` beside it.
+    `x.html` may have a style `x.css` and a script `x.js` beside it. They follow the shared ones.
     """
     stem = template.removesuffix(".html")
     style, script = _asset("theme.css") + _asset(f"{stem}.css"), _asset(f"{stem}.js")
+    script = script and _asset("search.js") + script
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"

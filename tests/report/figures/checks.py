@@ -10,6 +10,14 @@ def axes(width=3.3, height=6):
     return Figure((width, height), layout="constrained").add_subplot()
 
 
+def assert_keeps_to_its_cell(ax):
+    """All its text is in the figure, and none is in the place of another axes."""
+    box = ax.get_tightbbox().padded(-1)
+    assert all(ax.figure.bbox.contains(*corner) for corner in box.corners())
+    for other in set(ax.figure.axes) - {ax}:
+        assert not box.overlaps(other.get_tightbbox())
+
+
 def texts(ax):
     """Every text that is drawn."""
     ax.figure.draw_without_rendering()

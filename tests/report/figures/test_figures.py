@@ -13,7 +13,7 @@ from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 
 import rankwise
-from tests.report.figures.checks import assert_fits, axes, texts, words
+from tests.report.figures.checks import assert_fits, assert_keeps_to_its_cell, axes, texts, words
 from tests.storage.released_files import FORMAT_1
 
 ODD = "_cost $x^{ \\frac_\x1b 50% & more$"
@@ -76,6 +76,20 @@ def test_long_names_fit_a_new_figure_and_a_small_one_of_a_columns_width(make, ki
     assert new.figure.get_figwidth() == 3.3
     assert_fits(new)
     assert_fits(make(LONG).plot(kind, axes(3.3, 3)))
+
+
+@each_kind
+def test_text_stays_in_its_cell_of_a_figure_without_a_layout_engine(make, kind):
+    figure = Figure((8, 7))
+    first, plain, _, last = figure.subplots(2, 2).flat
+    place = plain.get_position().bounds
+    drawn = [make(LONG).plot(kind, ax) for ax in (first, last)]
+    assert (figure.get_layout_engine(), plain.get_position().bounds) == (None, place)
+    for lay_out in (figure.draw_without_rendering, figure.tight_layout):
+        lay_out()
+        for ax in drawn:
+            assert_fits(ax)
+            assert_keeps_to_its_cell(ax)
 
 
 @each_kind

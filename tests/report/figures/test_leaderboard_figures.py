@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 
 import rankwise
 from tests.report.figures.checks import assert_fits, axes, words
@@ -96,3 +97,8 @@ def test_a_loaded_board_fits_a_column_and_says_what_is_left_out(loaded, kind):
     assert shown == m or f"{shown} of {m} labels" in words(ax)
     assert shown >= 3
     assert ax.figure.axes == [ax]
+
+
+@pytest.mark.parametrize("kind", ["ranges", "wins", "critical-difference"])
+def test_a_board_fits_a_figure_without_a_layout_engine(loaded, kind):
+    assert_fits(loaded.plot(kind, Figure((3.3, 3)).add_subplot()))

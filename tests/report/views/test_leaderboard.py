@@ -191,3 +191,15 @@ def test_a_long_board_shows_its_head_and_says_so(show):
     level = show(html).locator("#level")
     expect(level.locator("h3")).to_have_text("Level: 1,200")
     expect(level).to_contain_text("Not listed: 701 beyond the first 500.")
+
+
+def test_a_long_table_ends_with_its_answer_too():
+    first, *_, last = str(rankwise.leaderboard([list(range(1, 31))] * 20)).splitlines()
+    assert first == last
+
+
+def test_a_label_that_is_first_on_one_vote_is_not_called_the_leader():
+    votes = [("a", "b")] * 90 + [("b", "a")] * 10 + [("new", "a")]
+    board = rankwise.leaderboard(pl.DataFrame(votes, ["winner", "loser"], orient="row"))
+    assert str(board).startswith("new comes first on too few votes to tell.")
+    assert "`min_votes`" in str(board)

@@ -1,10 +1,11 @@
 """Mark the rows of a table that meet the summary rules of a saved explanation or segments."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import add_format_flags, check_outputs, write_rows
 from rankwise.core.errors import InputError
@@ -13,7 +14,7 @@ from rankwise.core.notes import collect_warnings
 HELP_ORDER = 20
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = "%(prog)s SAVED FILE [--out CSV] [options]"
     parser.add_argument("saved", type=Path, metavar="SAVED", help="a file written by --save")
     parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)

@@ -1,12 +1,13 @@
 """Check whether the summary rules of a saved explanation still hold on a new table."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flags, output
+from rankwise.cli.flags import Command
 from rankwise.cli.messages import print_notes
 from rankwise.core.errors import InputError
 from rankwise.core.notes import note_records
@@ -28,11 +29,11 @@ _HEADINGS = {
 }
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = "%(prog)s SAVED FILE [--score COL | --rank COL] [options]"
     parser.add_argument("saved", type=Path, metavar="SAVED", help="a file written by --save")
     parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)
-    flag = parser.add_argument_group("the ranking, if not by the same column").add_argument
+    flag = parser.section("the ranking, if not by the same column")
     flag("--score", metavar="COL", help="high is the top")
     flag("--rank", metavar="COL", help="low is the top")
     output.add_format_flags(parser, about="default table")

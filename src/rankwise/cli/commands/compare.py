@@ -1,10 +1,11 @@
 """Say how a ranking changed: who entered and left the top, and what marks the rows that moved."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.output import (
     add_plot_flags,
     add_result_flags,
@@ -23,14 +24,14 @@ _NUMBERS = ("top", "movers", "max_length", "alpha", "n_jobs", "random_state")
 _NAMES = ("id", "columns", "exclude", "categorical", "conditions")
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = (
         "%(prog)s OLD NEW --id COL [--score COL | --rank COL] [options]\n"
         "       %(prog)s FILE --id COL --before COL --after COL [options]"
     )
     parser.add_argument("files", nargs="+", metavar="FILE", help=flags.FILE_HELP)
 
-    flag = parser.add_argument_group("the rankings (by default, the row order)").add_argument
+    flag = parser.section("the rankings (by default, the row order)")
     about = "the column that names a row in both, or several that do so together"
     flag("--id", metavar="A,B", action="append", required=True, help=about)
     flag("--score", metavar="COL", help="rank both files by this column; high is the top")
@@ -40,7 +41,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--low-first", action="store_true", help="--before and --after hold ranks: low is the top")
     flag("--top", metavar="SIZE", help="rows (70) or a share (5%%, 0.05); default 5%%")
 
-    flag = parser.add_argument_group("rules for the risers and the fallers").add_argument
+    flag = parser.section("rules for the risers and the fallers")
     flag("--movers", metavar="SIZE", help="how many of each to explain; default 5%%")
     flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
     flag("--exclude", metavar="A,B", action="append", help="leave these columns out of rules")

@@ -1,12 +1,13 @@
 """Compile all the fast code for this machine now, such as when building a container image."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import rankwise
+from rankwise.cli.flags import Command
 from rankwise.cli.output import write_output
 from rankwise.core.errors import InputError
 from rankwise.core.progress import show_progress
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 HELP_ORDER = 80
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.epilog = "To choose the folder of the cache, set NUMBA_CACHE_DIR."
 
 

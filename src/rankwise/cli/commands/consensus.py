@@ -1,21 +1,23 @@
 """Find the one order that disagrees least with all the rankings in a file."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from dataclasses import replace
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.output import (
     add_result_flags,
     check_outputs,
     write_result,
 )
 from rankwise.cli.ranking_flags import USAGE, WEIGHT_HELP, add_ranking_flags, read_rankings
+from rankwise.core.wording import percent
 
 HELP_ORDER = 60
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} [options]"
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
     add_ranking_flags(parser)
@@ -30,7 +32,6 @@ def run(args: Namespace) -> None:
     from rankwise.cli.result_tables import consensus_rows
     from rankwise.core.progress import show_progress
     from rankwise.reading.rankings.find_form import UnclearRankingsError
-    from rankwise.report.views.aggregation import consensus_to_terminal
 
     check_outputs([args.file], out=args.out, report=args.report, save=args.save)
     try:
@@ -53,10 +54,14 @@ def run(args: Namespace) -> None:
     }
     rows = pl.DataFrame(ranking, infer_schema_length=None).with_columns(optimal=bool(found.optimal))
     rows = rows.drop("n_rankings")  # Programs read the CSV by its four columns.
+    shares = {row["label"]: row["before_next"] for row in ranking}  # The result does not keep them.
+    cells = ["" if shares[label] is None else percent(shares[label]) for label in positions.columns]
+    listing = found._listing()
+    listing = replace(listing, figures={"Preferred to the next by": cells, **listing.figures})
     write_result(
         args,
         found,
         lambda: rows,
         data=lambda: found._with_notes(data),
-        view=lambda screen: consensus_to_terminal(data),
+        view=lambda screen: listing.to_terminal(),
     )

@@ -1,9 +1,10 @@
 """Explain a ranked table, predict rankings and make a leaderboard, with no file of your own."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 
 import rankwise
+from rankwise.cli.flags import Command
 from rankwise.cli.messages import advising_for, print_notes
 from rankwise.cli.output import check_outputs, write_output, write_view
 from rankwise.cli.parser import build_parser
@@ -24,7 +25,7 @@ _DIABETES_COLUMNS = [
 ]
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     about = "where to write the report; default rankwise-demo.html"
     parser.add_argument("--report", type=Path, default=Path("rankwise-demo.html"), help=about)
 

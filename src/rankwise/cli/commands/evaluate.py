@@ -1,12 +1,13 @@
 """Measure how well rankings can be predicted, by repeated cross-validation."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import (
     add_plot_flags,
@@ -27,11 +28,11 @@ HELP_ORDER = 50
 _NUMBERS = ("repeats", "folds", "random_state", "n_jobs")
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} [options]"
     add_training_flags(parser, method_help="one or more, with commas, of")
 
-    flag = parser.add_argument_group("the cross-validation").add_argument
+    flag = parser.section("the cross-validation")
     flag(
         "--missing",
         metavar="0,0.3",

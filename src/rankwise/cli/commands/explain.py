@@ -1,13 +1,14 @@
 """Say what the top of a ranked table has in common, against its bottom."""
 
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import (
     add_plot_flags,
@@ -33,7 +34,7 @@ _REPORT_ROWS = 1000
 _OUTPUTS = ("out", "report", "save", "plot", "list", "summary", "ends", "histograms")
 _TEXTS = ("score", "rank", "model", "target", "positive", "group", "audit", "measure", "scheduler")
 _ANSWERS = ("sql", "why", "gains", "differences")  # Each is printed in place of the summary.
-_GOES_WITH = {"why_group": "why", "value": "gains", "cost": "gains", "n": "list", "open": "list"}
+_GOES_WITH = {"why_group": "why", "n": "list", "open": "list"}
 _SIZES = ("top", "bottom")
 _NUMBERS = (
     "min_coverage",
@@ -48,12 +49,12 @@ _NUMBERS = (
 _NAMES = ("id", "columns", "exclude", "categorical", "conditions")
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = "%(prog)s FILE [--score COL | --rank COL] [--target COL] [options]"
     about = f"{flags.FILE_HELP}. Several files, or a glob, are one table"
     parser.add_argument("files", nargs="+", metavar="FILE", help=about)
 
-    flag = parser.add_argument_group("the ranking (by default, the order of the rows)").add_argument
+    flag = parser.section("the ranking (by default, the order of the rows)")
     flag("--score", metavar="COL", help="rank by this column; high is the top")
     flag("--rank", metavar="COL", help="rank by this column; low is the top")
     flag(
@@ -67,7 +68,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--bottom", metavar="SIZE", help="default: as --top; or rest, or positions (51-200)")
     flag("--group", metavar="COL", help="take the ends within each group, such as a query")
 
-    flag = parser.add_argument_group("columns").add_argument
+    flag = parser.section("columns")
     flag("--id", metavar="A,B", action="append", help="the column or columns that name a row")
     flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
     flag("--exclude", metavar="A,B", action="append", help="leave these columns out of rules")
@@ -81,7 +82,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "(5) or, repeated, a count (Size=4) or edges (Age=3,25) for one",
     )
 
-    flag = parser.add_argument_group("rules").add_argument
+    flag = parser.section("rules")
     flag(
         "--min-coverage",
         metavar="SHARE",
@@ -124,8 +125,8 @@ def add_flags(parser: ArgumentParser) -> None:
     flag("--differences", action="store_true", default=None, help=about)
     about = "show the outcome among the first rows, for many cuts, in place of the summary"
     flag("--gains", action="store_true", default=None, help=about)
-    flag("--value", metavar="X", help="with --gains: what acting earns for each unit of outcome")
-    flag("--cost", metavar="X", help="with --gains: what acting costs for each row")
+    flag("--value", metavar="X", help="for the gains: what acting earns for each unit of outcome")
+    flag("--cost", metavar="X", help="for the gains: what acting costs for each row")
     flag(
         "--sql",
         metavar="DIALECT",
@@ -174,7 +175,7 @@ def run(args: Namespace) -> None:
         text = ex.to_sql("top", dialect) + "\n"
     elif why:
         text = to_json(why.to_dict()) if output_format(args) == "json" else f"{why}\n"
-    page = {"rows": rows, "dialect": dialect, **prices}
+    page = {"rows": rows, "dialect": dialect, "figure": prices, **prices}
     if asked is None:
         write_result(args, ex, lambda: ex.rules, text=text, **page)
     else:
@@ -202,6 +203,11 @@ def _check_pairs_of_flags(args: Namespace) -> None:
         raise InputError("`than` names the second of two rows. Name the first with `why`.")
     if args.plot_kind in ("gains", "roc") and args.target is None:
         raise InputError(f"`plot_kind={args.plot_kind}` needs an outcome. Name it with `target`.")
+    is_priced = args.gains or args.report or args.plot_kind == "gains"
+    if (args.value, args.cost) != (None, None) and not is_priced:
+        raise InputError(
+            "`value` and `cost` price the gains. Give `gains`, `report` or `plot_kind=gains` too."
+        )
     for name, needed in _GOES_WITH.items():
         if getattr(args, name) not in (None, False) and getattr(args, needed) is None:
             raise InputError(f"`{name}` goes with `{needed}`. Give that too.")

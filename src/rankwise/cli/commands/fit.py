@@ -1,10 +1,11 @@
 """Learn to rank labels from a table of rows and their rankings, and save the model."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import check_outputs, write_view
 from rankwise.cli.ranking_flags import (
@@ -24,7 +25,7 @@ HELP_ORDER = 30
 _NAMES_WIDTH = 130  # With their count, the names fill about two lines.
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} --out MODEL [options]"
     parser.add_argument("--out", type=Path, metavar="MODEL", required=True, help="save it here")
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)

@@ -1,10 +1,11 @@
 """Rank labels by votes, with the range of positions that the votes allow each."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.output import (
     add_plot_flags,
     add_result_flags,
@@ -37,9 +38,9 @@ _TEXTS = (
 )
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = "%(prog)s FILE [--pairs LEFT,RIGHT,WINNER | --ranking COL | ...] [options]"
-    flag = parser.add_argument_group("the votes").add_argument
+    flag = parser.section("the votes")
     flag(
         "--pairs",
         metavar="LEFT,RIGHT,WINNER",
@@ -66,7 +67,7 @@ def add_flags(parser: ArgumentParser) -> None:
         help="whether a row stands for that many votes, or is one answer",
     )
     model = parser.add_argument_group("the model")
-    flag = model.add_argument
+    flag = parser.adding_to(model)
     flag(
         "--side",
         type=str.lower,
@@ -89,7 +90,7 @@ def add_flags(parser: ArgumentParser) -> None:
         help="allow for a number of each side, such as length; or A,B for columns that hold left "
         "less right, or for those of a long table",
     )
-    flag = model.add_mutually_exclusive_group().add_argument
+    flag = parser.adding_to(model.add_mutually_exclusive_group())
     flag(
         "--group",
         metavar="A,B",
@@ -98,7 +99,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "usual names for a prompt and a voter",
     )
     flag("--no-group", dest="group", action="store_const", const=False, help="use no group")
-    flag = model.add_argument
+    flag = parser.adding_to(model)
     flag("--min-votes", metavar="N", default="0", help="do not rank a label with fewer votes")
     flag("--confidence", metavar="SHARE", default="0.95", help="of each interval; default 0.95")
     flag(

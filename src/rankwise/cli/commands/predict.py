@@ -1,11 +1,12 @@
 """Add a predicted ranking, and how sure it is, to each row of a table."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.messages import print_notes
 from rankwise.cli.output import add_format_flags, check_outputs, output_format, write_rows
 from rankwise.core.errors import InputError
@@ -25,7 +26,7 @@ HELP_ORDER = 40
 _ROWS_TO_TELL_A_HEADER = 200
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = "%(prog)s MODEL FILE [--out CSV] [options]"
     parser.add_argument("model", type=Path, metavar="MODEL", help="a file saved by rankwise fit")
     parser.add_argument("file", type=Path, metavar="FILE", help=flags.FILE_HELP)

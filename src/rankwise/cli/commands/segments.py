@@ -1,9 +1,10 @@
 """Find plain rules for the kinds of row that rank the labels differently."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 import rankwise
 from rankwise.cli import flags
+from rankwise.cli.flags import Command
 from rankwise.cli.output import (
     add_plot_flags,
     add_result_flags,
@@ -24,7 +25,7 @@ HELP_ORDER = 68
 _NUMBERS = ("max_length", "alpha", "min_rows", "max_segments", "n_jobs")
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Command) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} [options]"
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
     parser.add_argument(
@@ -36,7 +37,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add_ranking_flags(parser)
     add_feature_flags(parser)
 
-    flag = parser.add_argument_group("the search").add_argument
+    flag = parser.section("the search")
     flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
     flag("--group", metavar="COL", help="rows with the same value here are not independent")
     flag("--max-length", metavar="N", help="the most conditions in a rule; default 2")

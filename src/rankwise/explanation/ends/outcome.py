@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
+from rankwise.core.wording import p_text
 from rankwise.explanation.ends.curve import CurvePoint, Orders, count_curve, runs_of
 from rankwise.explanation.inputs.target import Target
 
@@ -114,8 +115,8 @@ def outcome_warnings(outcome: Outcome) -> list[Note]:
     rows = f"high {name!r}" if is_numeric else f"{name} = {positive}"
     other = "" if is_numeric else ", or give another `positive`"
     text = (
-        f"The ranking runs the wrong way round: rows with {rows} gather at its bottom ({figure}). "
-        f"If that is not meant, swap `score` and `rank`{other}."
+        f"The ranking runs the wrong way round: rows with {rows} gather at its bottom ({figure}, "
+        f"{p_text(p)}). If that is not meant, swap `score` and `rank`{other}."
     )
     return [Note(text, "ranking-reversed", severity="warning", columns=[name])]
 

@@ -49,12 +49,15 @@ class PlottedResult(FrameResult):
             pyplot.close(figure)  # A notebook would show it, empty.
             raise
 
-    def _figure_file(self, kind: str | None, suffix: str) -> tuple[bytes, list[Note]]:
-        """The same bytes on each run, made without a display, and notes on what looks wrong."""
+    def _figure_file(self, kind: str | None, suffix: str, **more: Any) -> tuple[bytes, list[Note]]:
+        """The same bytes on each run, made without a display, and notes on what looks wrong.
+
+        `more` is for a `_figure_data` that takes options.
+        """
         from matplotlib import rc_context
         from matplotlib.figure import Figure
 
-        draw, data = self._figures[self._checked_kind(kind)], self._figure_data()
+        draw, data = self._figures[self._checked_kind(kind)], self._figure_data(**more)
         figure, file = Figure(dpi=200, layout="constrained"), io.BytesIO()
         settings: Any = {"svg.hashsalt": "rankwise", "text.usetex": False}
         with rc_context(settings), warnings.catch_warnings(record=True) as seen:

@@ -57,6 +57,8 @@ class Canvas:
         self._legend: dict[str, Artist] = {}
         self._shown: list[str] = []
         self._rows_height = 0.0
+        for number in [*ax.get_xticklabels(), *ax.get_yticklabels()]:
+            number.set_usetex(False)  # So that the numbers have the font of the names.
         self._lay_out()
 
     @property
@@ -120,7 +122,7 @@ class Canvas:
         self._add_text()
         if self.may_grow:
             return max(_TALLEST / self.line - _MARGIN_LINES, self.height / self.line)
-        return self.height / self.line - _SPARE_LINES * bool(self.figure.get_layout_engine())
+        return self.height / self.line - _SPARE_LINES
 
     def rows_that_fit(self, lines: Sequence[float]) -> int:
         """How many of the first rows to draw, where each takes so many lines. At least one."""
@@ -212,6 +214,9 @@ class Canvas:
         if self.may_grow and self._rows_height > self.height:
             inches = (self._rows_height - self.height) / 72
             self.figure.set_figheight(self.figure.get_figheight() + inches)
+        elif self._rows_height > self.height:  # Even the first row is too tall.
+            for text in self.ax.texts:
+                text.set_fontsize(float(text.get_fontsize()) * self.height / self._rows_height)
         return self.ax
 
     def _add_text(self) -> None:
@@ -220,12 +225,20 @@ class Canvas:
         self._lay_out()
         above = self._add_legend() if self._legend else 0
         shown = f"Shown: {', '.join(self._shown)}." if self._shown else ""
-        below = [self.wrapped(text, self.width) for text in (self._x_label, self._caption, shown)]
-        self.ax.set_xlabel("\n".join(filter(None, below)), fontsize="small", **LITERAL)
+        self._add_below([text for text in (self._x_label, self._caption, shown) if text])
         if self._title:
             title = self.wrapped(self._title, self.width)
             self.ax.set_title(title, fontsize="small", pad=above + 4, **LITERAL)
         self._lay_out()
+
+    def _add_below(self, texts: list[str]) -> None:
+        """Text that is wider than the axes also takes the room under the rows' names."""
+        names = [name.get_window_extent().width for name in self.ax.get_yticklabels()]
+        lacking = max(map(self.measure, texts), default=0) - self.width
+        more = max(0, min(lacking + 1, max(names, default=0) * 72 / self.figure.dpi))
+        lines = "\n".join(self.wrapped(text, self.width + more) for text in texts)
+        place: dict[str, Any] = {"x": 0.5 - more / self.width / 2, "ha": "center"}
+        self.ax.set_xlabel(lines, fontsize="small", **place, **LITERAL)
 
     def _add_legend(self) -> float:
         """Return its height."""
@@ -248,6 +261,6 @@ class Canvas:
         return float(legend.get_window_extent().height * 72 / self.figure.dpi)
 
     def _lay_out(self) -> None:
-        """Give the axes the size that they will have, if the figure places them by itself."""
-        if engine := self.figure.get_layout_engine():
-            engine.execute(self.figure)
+        from rankwise.report.figures.cell import lay_out
+
+        lay_out(self.ax)

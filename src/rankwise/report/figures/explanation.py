@@ -9,7 +9,7 @@ from rankwise.core.wording import counted, percent, rule_pieces
 from rankwise.report import Plain
 from rankwise.report.figures.base import Figures
 from rankwise.report.figures.canvas import Canvas
-from rankwise.report.views.decisions import cut_at_top, gains_nouns, measured
+from rankwise.report.views.decisions import gains_nouns, marked_cut, measured
 from rankwise.report.views.explanation import ends_compared
 
 _MOST_DIFFERENCES, _MOST_HISTOGRAMS = 10, 4
@@ -117,7 +117,7 @@ def histograms(canvas: Canvas, content: Plain) -> None:
     ax.set_xlim(-1, 1)
     canvas.in_percent(ax.xaxis, [-1, 0, 1])
     canvas.without_frame()
-    columns = canvas.short_names([one["column"] for one in found], 0.7 * canvas.width)
+    columns = canvas.short_names([one["column"] for one in found], 0.62 * canvas.width)
     values = [  # There is room for an interval of two times, which must stay whole.
         canvas.short_names([bar["value"] for bar in one["bars"]], 22 * canvas.line) for one in found
     ]
@@ -142,11 +142,13 @@ def gains(canvas: Canvas, content: Plain) -> None:
             "above 0. See the table of `gains`, or give another `target`."
         )
     points = [(0, 0), *((cut["share"], cut["captured"]) for cut in cuts)]
-    top = cut_at_top(content)
-    name = f"the first {counted(top['n_rows'], 'row')}: {percent(top['captured'])}"
-    _draw_curve(canvas, points, {name: (top["share"], top["captured"])})
+    cut = marked_cut(content)
+    name = f"the first {counted(cut['n_rows'], 'row')}: {percent(cut['captured'])}"
+    _draw_curve(canvas, points, {name: (cut["share"], cut["captured"])})
     among, whole = gains_nouns(content)
-    canvas.label(title=f"Gains: the {whole}", x=f"First rows of {among}", y="Share captured")
+    advice = content["prices"]["advice"] if "prices" in content else ""
+    x = f"First rows of {among}"
+    canvas.label(title=f"Gains: the {whole}", x=x, y="Share captured", caption=advice)
 
 
 def roc(canvas: Canvas, content: Plain) -> None:

@@ -85,7 +85,7 @@ def critical_difference(canvas: Canvas, board: dict[str, Any]) -> None:
     # The bars stand to the right of the scale.
     share = min(2 * _LANE * (len(bars) + 1) / room, _BARS)
     ax.margins(x=0.1)
-    ax.locator_params(axis="x", nbins=max(2, int((1 - share) * room / canvas.measure("00000"))))
+    ax.locator_params(axis="x", nbins=max(1, int((1 - share) * room / canvas.measure("00000"))))
     low, high = ax.get_xlim()
     ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
     lanes = np.linspace(high, low + (high - low) / (1 - share), len(bars) + 2)

@@ -7,28 +7,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from rankwise.core.notes import Note
-from rankwise.core.wording import counted, percent, tally
-from rankwise.report import Plain
+from rankwise.core.wording import tally
 from rankwise.report.page import render
 from rankwise.report.terminal import grid
-
-
-def consensus_to_terminal(consensus: Plain) -> RenderableType:
-    """The labels in order, each with the share of rankings that put it before the next."""
-    rows = [
-        [
-            str(row["position"]),
-            row["label"],
-            "" if row["before_next"] is None else percent(row["before_next"]),
-            tally(row["n_rankings"]),
-        ]
-        for row in consensus["ranking"]
-    ]
-    return Group(
-        Text(f"The consensus of {counted(consensus['n_rows'], 'ranking')}\n"),
-        grid(["Position", "Label", "Preferred to the next by", "Ranked by"], rows),
-        Text(f"\n{disagreement(consensus['distance'], consensus['optimal'])}"),
-    )
 
 
 def disagreement(distance: float, is_optimal: bool) -> str:

@@ -49,10 +49,11 @@ def gains_nouns(content: Plain) -> tuple[str, str]:
     return "the ranking" if group is None else f"each {group}", whole
 
 
-def cut_at_top(content: Plain) -> Plain:
-    """The line of the gains that is nearest to the end of the top."""
+def marked_cut(content: Plain) -> Plain:
+    """The most profitable line of the gains, or else the nearest to the end of the top."""
     cuts: list[Plain] = content["gains"]
-    return min(cuts, key=lambda cut: abs(cut["n_rows"] - content["top"]["size"]))
+    size = content["top"]["size"]
+    return min(cuts, key=lambda cut: (not cut.get("best"), abs(cut["n_rows"] - size)))
 
 
 def main_gains(content: Plain) -> list[Plain]:
@@ -66,14 +67,14 @@ def main_gains(content: Plain) -> list[Plain]:
 def gains_curve(content: Plain) -> Plain | None:
     """The share of the outcome against the share of the rows, and the cut to mark.
 
-    That is the most profitable one, or else the top's. None if losses take the curve out of bounds.
+    None if losses take the curve out of bounds.
     """
     cuts = content["gains"] or []
     if not cuts or not all(c["captured"] is not None and 0 <= c["captured"] <= 1 for c in cuts):
         return None
     return {
         "points": [[0, 0], *([cut["share"], cut["captured"]] for cut in cuts)],
-        "cut": next((cut for cut in cuts if cut.get("best")), cut_at_top(content)),
+        "cut": marked_cut(content),
     }
 
 

@@ -142,7 +142,7 @@ def doubt_of(content: Plain) -> str | None:
     if has_note(content, "no-better-than-chance"):
         return f"The ranking predicts {content['outcome']['target']} no better than chance"
     if has_note(content, "ranking-reversed"):
-        return f"The ranking runs the wrong way round for {content['outcome']['target']}"
+        return f"The ranking may run the wrong way round for {content['outcome']['target']}"
     return None
 
 

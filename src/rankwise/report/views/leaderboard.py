@@ -5,19 +5,30 @@ A `board` is the data of `to_dict` for the first labels, with a few facts about 
 
 import math
 from functools import partial
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 from rich.console import ConsoleOptions, Group, RenderableType
 from scipy.special import expit
 
-from rankwise.core.wording import amount, counted, exact_percent, joined, percent, signed, tally
+from rankwise.core.wording import (
+    advise,
+    amount,
+    counted,
+    exact_percent,
+    joined,
+    percent,
+    signed,
+    tally,
+)
 from rankwise.report.terminal import grid, plain
 
 if TYPE_CHECKING:
     import polars as pl
 
 MAX_SHOWN = 1_000  # The rows of a table in the terminal.
+_SCREEN_ROWS = 15  # A longer table may push the answer off the screen, so it is said again.
 _BAR_CELLS = 30
 _NAME_CELLS = 24  # A narrow screen loses figures before it gives long labels less than this.
 # The notes that undermine even a clear first place.
@@ -50,11 +61,19 @@ def headline(board: dict[str, Any]) -> tuple[str, str]:
                 return first["label"], f" leads, but {reservation.format(unit)}"
         among = " among the ranked labels" if "labels-not-ranked" in board["note_codes"] else ""
         return first["label"], f" is clearly first{among}"
+    if _is_led_by_luck(board):
+        return "", f"{first['label']} comes first on too few {unit} to tell"
     if n_leaders == 1:
         return first["label"], " leads, but is not clearly ahead of every other label"
     if first["strength"] - second["strength"] < 1e-6:
         return "", f"The lead is shared, and {n_leaders:,} labels could be first"
     return first["label"], f" leads, but {counted(n_leaders - 1, 'other label')} could be first"
+
+
+def _is_led_by_luck(board: dict[str, Any]) -> bool:
+    """Whether the first label could also be last, with far fewer votes than the others have."""
+    first, counts = board["table"][0], [row["n_rankings"] for row in board["table"]]
+    return bool(first["position_high"] == board["n_labels"] and 4 * counts[0] < median(counts))
 
 
 def position_range(row: dict[str, Any]) -> str:
@@ -180,17 +199,21 @@ def to_terminal(board: dict[str, Any], screen: ConsoleOptions) -> RenderableType
         *_left_out(board["n_labels"]),
         f"Each range is a {exact_percent(board['confidence'])} interval for that label.",
     ]
+    if _is_led_by_luck(board):
+        lines.append(advise("To rank only the labels with enough votes, give `min_votes`."))
     if board["pinned"] is not None:
         lines.append(f"Each margin of Elo is that of the gap to {board['pinned']}.")
     if board["effects"]:
         lines += ["", *effects_in_words(board), *moves_in_words(board)]
+    answer = plain("".join(headline(board)) + ".", "bold")
     return Group(
-        plain("".join(headline(board)) + ".", "bold"),
+        answer,
         plain(heading(board)),
         "",
         grid([*columns], zip(*columns.values(), strict=True)),
         "",
         *map(plain, lines),
+        *[plain(""), answer] * (len(table) > _SCREEN_ROWS),
     )
 
 

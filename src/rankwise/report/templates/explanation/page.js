@@ -1,5 +1,3 @@
-"use strict";
-
 const FIRST_RULES = 15;
 const FIRST_LISTED = 10;
 const collator = new Intl.Collator("en", { numeric: true });
@@ -11,12 +9,10 @@ function compare(a, b) {
   return x - y || Number.isNaN(y) - Number.isNaN(x);
 }
 
-const commas = (number) => number.toLocaleString("en");
 const SIGN = /[<>=\u2264\u2265]/;
-// Lower case, with no spaces around a sign, so that "Age>=40" is "age >= 40".
+// Folded, with no spaces around a sign, so that "Age>=40" is "age >= 40".
 const tidy = (text) =>
-  text.toLowerCase().replace(/\u2264/g, "<=").replace(/\u2265/g, ">=").replace(/\s+/g, " ")
-    .replace(/ ?([<>!=]+) ?/g, "$1").trim();
+  folded(text).replace(/\u2264/g, "<=").replace(/\u2265/g, ">=").replace(/ ?([<>!=]+) ?/g, "$1");
 
 // Whether the query is some of these conditions, joined by "and". Each must be whole, so that
 // "age >= 4" does not find "age >= 40", except that the last may stop at its sign.
@@ -42,15 +38,8 @@ function matcher(query, columns) {
   return (row) => {
     const parts = [...row.querySelectorAll(".part")].map((part) => tidy(part.textContent));
     if (SIGN.test(query)) return rules.some((rule) => hasConditions(parts, rule));
-    return parts.some((part) => query.split(" ").every((word) => part.includes(word)));
+    return parts.some((part) => holdsWords(part, query));
   };
-}
-
-// After Back, a browser may put the old text in the controls, and sends no event for that.
-function whenTyped(search, update) {
-  search.addEventListener("input", update);
-  addEventListener("pageshow", () => setTimeout(update));
-  update();
 }
 
 // Returns a function that shows the first few of some rows, and says how many that is. A click on
@@ -135,6 +124,7 @@ function makeSearchable(box) {
   const names = [...table.tHead.rows[0].cells].map((heading) => heading.textContent);
   // A number is found with its separators or without.
   const plainly = (text) => tidy(text).replace(/(?<=\d),(?=\d{3})/g, "");
+  const cells = rows.map((row) => [...row.cells].map((cell) => plainly(cell.textContent)));
   // What a query with a sign may be: a cell with its heading, a driver or part of a reason.
   const statements = rows.map((row) => [...row.cells].flatMap((cell, i) => {
     if (cell.matches(".drivers")) return [...cell.children].map((one) => one.textContent);
@@ -150,7 +140,7 @@ function makeSearchable(box) {
     // With a sign, the query must be whole, so that "age = 4" does not find "age = 44".
     const matches = rows.filter((row, i) => SIGN.test(query)
       ? statements[i].some((text) => ` ${text} `.includes(` ${query} `))
-      : [...row.cells].some((cell) => plainly(cell.textContent).includes(query)));
+      : cells[i].some((text) => holdsWords(text, query)));
     count.textContent = show(matches) ?? "No listed row matches";
   }
 
@@ -183,9 +173,8 @@ function addSqlButton(rule) {
   const place = rule.cells ? rule.insertCell() : rule;
   if (!tests.length || tests.includes(null)) return;
   const sql = tests.join(" AND ");
-  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-  const button = make("button", { type: "button", className: "copy", textContent: "Copy SQL" });
-  const shown = make("pre", { textContent: sql });
+  const button = element("button", { type: "button", className: "copy", textContent: "Copy SQL" });
+  const shown = element("pre", { textContent: sql });
   button.setAttribute("aria-live", "polite");
   button.addEventListener("click", async () => {
     button.textContent = await copy(sql, () => (rule.cells?.[0] ?? rule).appendChild(shown));

@@ -1,9 +1,6 @@
-"use strict";
-
 // Without this script, the search and the section on one label stay hidden.
 const NOT_JOINED = 127;
 const CLEARLY_BETTER = 128;
-const PLAIN_LETTERS = { "Ø": "O", "Ł": "L", "Đ": "D", "Ð": "D", "Ħ": "H", "Æ": "AE", "Œ": "OE" };
 
 const [search, status, panel] = ["#search input", "#search [role=status]", "#chosen"]
   .map((selector) => document.querySelector(selector));
@@ -12,7 +9,6 @@ const names = rows.map((row) => row.cells[1].textContent);
 const nLabels = Number(panel.dataset.labels);
 const matchups = atob(panel.dataset.matchups);
 
-const commas = (number) => number.toLocaleString("en");
 // The percentage of wins of label i against label j, plus CLEARLY_BETTER if it is so.
 const matchup = (i, j) => matchups.charCodeAt(i * rows.length + j);
 const isBetter = (i, j) => matchup(i, j) >= CLEARLY_BETTER;
@@ -22,17 +18,9 @@ function chance(i, j) {
   return `${{ 0: "<1", 100: ">99" }[wins] ?? wins}%`;
 }
 
-// Text without letter case and accents, in which a dash is a space.
-const folded = (text) =>
-  text.normalize("NFKD").toUpperCase().replace(/\p{M}/gu, "")
-    .replace(/./gu, (letter) => PLAIN_LETTERS[letter] ?? letter).replace(/[\s_\p{Pd}]+/gu, " ").trim();
-const foldedNames = names.map(folded);
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
+// In a name, a dash or an underscore is a space.
+const spaced = (text) => folded(text).replace(/[ _\p{Pd}]+/gu, " ").trim();
+const foldedNames = names.map(spaced);
 
 const chooser = (i) =>
   element("button", { type: "button", className: "name", onclick: () => goTo(i) }, names[i]);
@@ -81,8 +69,8 @@ function goTo(i) {
 
 // Show the rows that hold every word, and return the one that Enter chooses, or -1.
 function filter() {
-  const query = folded(search.value);
-  const matches = foldedNames.map((name) => query.split(" ").every((word) => name.includes(word)));
+  const query = spaced(search.value);
+  const matches = foldedNames.map((name) => holdsWords(name, query));
   rows.forEach((row, i) => row.classList.toggle("unmatched", !matches[i]));
   const best = [names.indexOf(search.value), foldedNames.indexOf(query), matches.indexOf(true)]
     .find((i) => i >= 0) ?? -1;
@@ -94,7 +82,6 @@ function filter() {
 }
 
 rows.forEach((row, i) => row.cells[1].replaceChildren(chooser(i)));
-search.addEventListener("input", filter);
 search.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.isComposing) return;
   const best = filter();
@@ -105,5 +92,5 @@ panel.querySelector(".controls button").addEventListener("click", () => {
   search.select();
 });
 for (const part of document.querySelectorAll("#search, #chosen, nav [hidden]")) part.hidden = false;
-filter();
+whenTyped(search, filter);
 choose(0);
