@@ -1,32 +1,27 @@
 """What a model remembers of a column of free text or tags, to turn its cells into features."""
 
 import json
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, ClassVar, get_args
+from itertools import repeat
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-from rankwise.core.arrays import Floats
+from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.shapes import finite, fits, one_of
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.reading.cells.text import normalized
 from rankwise.reading.cells.words import SEPARATORS, WORD_CHARACTERS, Split, is_list, parts_of
 
 # Chinese and Japanese have no spaces, so each of their characters is a word. So is each sign.
-_UNSPACED = "\u3041-\u9fff"
-_WORD = re.compile(f"(?:(?![{_UNSPACED}])[{WORD_CHARACTERS}])+|\\S")
+_WORD = rf"[{WORD_CHARACTERS}--\u3041-\u9fff]+|[^\s\x1c-\x1f]"
 _LENGTH_SCALE = 0.1  # How much the log of a cell's length counts, beside its unit vector of terms.
 _TERMS_NAMED = 5
-
-Cell = tuple[str, ...]  # Its words in order, or its tags.
 
 
 @dataclass(frozen=True)
@@ -66,14 +61,14 @@ class Words(Part):
 
     def encode(self, column: pl.Series) -> Floats:
         """The features of each cell. A gap is taken for an average cell, or one with no tag."""
-        cells = split_cells(column, self.split)
-        counts = self._counter.transform(cells)
+        cells = Cells.of(column, self.split)
+        counts = cells.counts(self._places)
         if not self.has_model:
             return np.asarray(counts.sign().toarray(), np.float64)
-        if not cells:
+        if column.is_empty():
             return np.empty((0, self.width))
-        moves = design(counts, self.idf, cells) @ self.slopes - self.offsets
-        moves[[not cell for cell in cells]] = 0
+        moves = design(counts, self.idf, cells.lengths) @ self.slopes - self.offsets
+        moves[cells.lengths == 0] = 0
         largest = np.abs(moves).max(axis=1, keepdims=True)
         far = largest > self.reach
         scale = np.divide(self.reach, largest, out=np.ones_like(largest), where=far)
@@ -81,8 +76,8 @@ class Words(Part):
 
     def reasons(self, column: pl.Series, label: int) -> list[str]:
         """The terms of the first cell that do most to bring a label forward, strongest first."""
-        cells = split_cells(column.head(1), self.split)
-        row = design(self._counter.transform(cells), self.idf, cells)[:, :-1]
+        cells = Cells.of(column.head(1), self.split)
+        row = design(cells.counts(self._places), self.idf, cells.lengths)[:, :-1]
         costs = row.data * self.slopes[row.indices, label]
         strongest = costs.argsort(kind="stable")[: np.count_nonzero(costs < 0)]
         terms = (self.terms[term] for term in row.indices[strongest])
@@ -96,8 +91,8 @@ class Words(Part):
         return (self.split if self.split in SEPARATORS else " ").join(texts)
 
     @cached_property
-    def _counter(self) -> CountVectorizer:
-        return counter(self.split, vocabulary=self.terms)
+    def _places(self) -> dict[str, int]:
+        return places_of(self.terms)
 
     def _check(self, sizes: Sizes) -> None:
         counts = {len(self.terms), sizes["v"], sizes["w"] - 1}
@@ -106,32 +101,56 @@ class Words(Part):
             raise ValueError("its words are not valid")
 
 
-def split_cells(column: pl.Series, split: Split) -> list[Cell]:
-    """The words or the tags of each cell, in lower case. A gap has none."""
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-    if split != "words":
-        lists = (tags or () for tags in parts_of(column, split).to_list())
-        return [tuple(sorted({tag.lower() for tag in tags if tag})) for tags in lists]
-    if is_list(column.dtype):
-        column = column.cast(pl.List(pl.String)).list.join(" ")
-    texts = normalized(column.cast(pl.String)).fill_null("").str.to_lowercase()
-    return [tuple(_WORD.findall(text)) for text in texts]
+@dataclass(frozen=True)
+class Cells:
+    """A column as its terms, in lower case. A gap has none."""
+
+    parts: pl.Series  # Each cell's words in order, or its sorted tags.
+    lengths: Integers  # How many those are.
+    terms: pl.DataFrame  # A line for each time that a `row` has a `term`.
+
+    @classmethod
+    def of(cls, column: pl.Series, split: Split) -> Self:
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+        if split == "words":
+            if is_list(column.dtype):
+                column = column.cast(pl.List(pl.String)).list.join(" ")
+            parts = normalized(column.cast(pl.String)).str.to_lowercase().str.extract_all(_WORD)
+        else:
+            tag = pl.element().filter(pl.element() != "").str.to_lowercase()
+            parts = parts_of(column, split).list.eval(tag).list.unique().list.sort()
+        lengths = parts.list.len().fill_null(0).to_numpy().astype(np.int64)
+        rows = np.arange(len(parts), dtype=np.int32).repeat(lengths)
+        terms = pl.DataFrame({"row": rows, "term": parts.explode().drop_nulls()})
+        if split == "words":
+            row, term = pl.col("row"), pl.col("term")
+            pairs = terms.lazy().with_columns(term + " " + term.shift(-1))
+            terms = pl.concat([terms, pairs.filter(row == row.shift(-1)).collect()])
+        return cls(parts, lengths, terms)
+
+    def common(self, rows: Rows, fewest: int, most: int) -> tuple[str, ...]:
+        """The `most` commonest terms, sorted, of those that the `fewest` of these rows have."""
+        found = self.terms.filter(np.isin(self.terms["row"], rows))
+        counted = found.group_by("term").agg(n=pl.col("row").n_unique())
+        best = counted.filter(pl.col("n") >= fewest).sort("n", "term", descending=[True, False])
+        return tuple(best["term"].head(most).sort())
+
+    def counts(self, places: dict[str, int]) -> Any:
+        """A sparse table of how often each cell has each of the terms that have a place."""
+        rows, terms = self.terms
+        found = np.fromiter(map(places.get, terms, repeat(-1)), np.int32, len(terms))
+        known = rows.to_numpy()[found >= 0], found[found >= 0]
+        return sparse.csr_matrix((np.ones(len(known[0])), known), (len(self.parts), len(places)))
 
 
-def counter(split: Split, **options: Any) -> CountVectorizer:
-    """A vectoriser that counts the terms of what `split_cells` gave."""
-    analyzer = _words_and_pairs if split == "words" else list
-    return CountVectorizer(analyzer=analyzer, dtype=np.float64, **options)
+def places_of(terms: Iterable[str]) -> dict[str, int]:
+    return {term: place for place, term in enumerate(terms)}
 
 
-def design(counts: Any, idf: Floats, cells: Sequence[Cell]) -> Any:
+def design(counts: Any, idf: Floats, lengths: Integers) -> Any:
     """A sparse row for each cell: its sublinear TF-IDF, of length 1, and then its own length."""
     weighted = counts.copy()
     weighted.data = (1 + np.log(counts.data)) * idf[counts.indices]
-    lengths = _LENGTH_SCALE * np.log1p([len(cell) for cell in cells])
-    return sparse.hstack([normalize(weighted), sparse.csr_matrix(lengths[:, None])], format="csr")
-
-
-def _words_and_pairs(words: Cell) -> list[str]:
-    return [*words, *map(" ".join, pairwise(words))]
+    last = sparse.csr_matrix(_LENGTH_SCALE * np.log1p(lengths)[:, None])
+    return sparse.hstack([normalize(weighted, copy=False), last], format="csr")

@@ -16,6 +16,7 @@ from rankwise.leaderboards.model import MAX_DENSE, Point, evaluate
 from rankwise.rankings.contests import Contests
 
 _N_PROBES = 32
+_ROWS_AT_ONCE = 8_192  # Whose random signs are held together.
 _KEPT = 0.9  # So that sides which are unbalanced only by chance leave a variance as it is.
 
 
@@ -220,9 +221,12 @@ class _Estimator:
         rng, point = np.random.default_rng(0), self.point
         diagonal = point.laplacian.diagonal()
         probes = np.zeros((len(diagonal), _N_PROBES))
-        for root in roots:
-            signs = 2 * rng.integers(2, size=(root.shape[0], _N_PROBES), dtype=np.int8) - 1
-            probes += root.T @ signs
+        for root in map(csr_array, roots):
+            step = max(_ROWS_AT_ONCE, len(diagonal))
+            for start in range(0, root.shape[0], step):
+                some = root[start : start + step]
+                signs = 2 * rng.integers(2, size=(some.shape[0], _N_PROBES), dtype=np.int8) - 1
+                probes += some.T @ signs
         solved = point.solve(probes, 1e-3)
         inherited = solved - solved[self.ranked].mean(axis=0) - probes / diagonal[:, None]
         own = sum(root.power(2).sum(axis=0) for root in roots) / diagonal**2

@@ -15,7 +15,7 @@ from rankwise.core.numerics import one_blas_thread
 from rankwise.features.conversion import Features, as_frame, declared_categories, is_frame
 from rankwise.features.encoded_column import MAX_CATEGORIES
 from rankwise.features.encoder import Encoder
-from rankwise.features.words import Words, counter, design, split_cells
+from rankwise.features.words import Cells, Words, design, places_of
 from rankwise.rankers.training.copies import first_rows, number_rows
 from rankwise.reading.cells.words import SEPARATORS, Split, split_of
 from rankwise.reading.layout.names import find_column
@@ -80,31 +80,25 @@ def _learn_words(
     column: pl.Series, split: Split, rows: _Rows
 ) -> tuple[Words | None, Floats | None]:
     """What to remember of a column, if any term is common, and its held-out features."""
-    cells = split_cells(column, split)
-    if not any(cells):
-        return None, None
-    same = _numbered(cells)
+    cells = Cells.of(column, split)
+    same = _numbered(cells.parts.list.join("\0").fill_null(""))
     # Equal texts are copies, whatever else their rows hold. Equal sets of tags need not be.
     distinct = first_rows(same if split == "words" else _copies(same, column.name, rows))
-    vectorizer = counter(split)
-    counts = vectorizer.fit_transform(cells)
-    n_rows = counts[distinct].getnnz(axis=0)
-    most = min(_MAX_TERMS, _MAX_SLOPES // rows.Y.shape[1], np.count_nonzero(n_rows >= _MIN_ROWS))
-    if most == 0:
+    terms = cells.common(distinct, _MIN_ROWS, min(_MAX_TERMS, _MAX_SLOPES // rows.Y.shape[1]))
+    if not terms:
         return None, None
-    kept = np.sort(np.argsort(-n_rows, kind="stable")[:most])
-    counts, terms = counts[:, kept], tuple(vectorizer.get_feature_names_out()[kept])
+    counts = cells.counts(places_of(terms))
     idf, nothing = TfidfTransformer().fit(counts[distinct]).idf_, np.empty(0)
-    words = Words(split, terms, idf, np.empty((most + 1, 0)), nothing, nothing, 0.0)
-    if split != "words" and most <= MAX_CATEGORIES:
+    words = Words(split, terms, idf, np.empty((len(terms) + 1, 0)), nothing, nothing, 0.0)
+    if split != "words" and len(terms) <= MAX_CATEGORIES:
         return words, None
     groups = same if rows.groups is None else rows.groups
     folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _N_FOLDS
-    filled = np.array([bool(cell) for cell in cells])
+    filled = cells.lengths > 0
     if np.ptp(folds[filled]) == 0:
         return None, None
     with one_blas_thread():
-        Z = design(counts, idf, cells)[filled]
+        Z = design(counts, idf, cells.lengths)[filled]
         words, moves = _with_model(words, Z, rows.Y[filled], rows.weights[filled], folds[filled])
     return words, words.means + _on_all_rows(moves, filled)
 
