@@ -66,9 +66,8 @@ def test_an_unknown_pair_is_not_a_tie():
     roots = []
     for unsaid in (NAN, 1.5):
         Y = np.where(X[:, :1], np.c_[2.0 - first, 1.0 + first], unsaid)
-        ballots = trees.pair_ballots(Y, np.ones(400), rng)
-        tree = trees.grow_tree(X.T.astype(np.float32, order="C"), ballots, np.arange(400), 2, rng)
-        roots.append(tree.nodes[0, trees.FEATURE])
+        woods, _ = Forest.grow(X.astype(float), Y, np.ones(400), 1, 0, 1)
+        roots.append(woods.nodes[0, trees.FEATURE])
     assert roots == [1, 0]
 
 

@@ -102,7 +102,7 @@ class ForestRanker(HoldOutRanker):
         """They are too many to save, so a loaded ranker counts the votes again on first use."""
         if not hasattr(self, "in_bag_"):
             raise AttributeError("oob_pairwise_ exists only after a fit with oob_score=True.")
-        bags = Bags(self.woods_.rows, self.in_bag_, self.groups_, count_threads(self.n_jobs))
+        bags = Bags(self.woods_, self.in_bag_, self.groups_, count_threads(self.n_jobs))
         return self._out_of_bag(bags, self.places_)
 
     def predict_mallows(self, X: Any) -> tuple[Integers, Floats]:

@@ -1,8 +1,9 @@
 """A grown forest as plain arrays. The rows that share a query's leaves are its neighbourhood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import cycle
+from itertools import repeat
 from typing import ClassVar, Self
 
 import numpy as np
@@ -26,24 +27,25 @@ from rankwise.rankers.trees.growing import (
     FEATURE,
     FIRST,
     STOP,
+    Grower,
     Singles,
-    Tree,
-    grow_tree,
+    Trees,
     is_sampled,
     pair_ballots,
 )
 from rankwise.rankers.trees.leaves import (
     Queries,
-    average,
-    count_votes,
     find_leaves,
     find_own_leaves,
     to_cut_scale,
+    trace_paths,
 )
 from rankwise.rankings.mallows.marginal import Tiers, to_tiers
 from rankwise.rankings.matrix import preference_counts
 
 _OFFSET_ROWS = 1_000
+_MANY_ROWS, _PILOT_TREES = 3_000, 16
+_CLEAR_RISE = 1.003
 LEAF_SIZES = (1, 4, 12, 36, 108)
 _TUNING_ROWS = 3_000  # Training rows on which the leaf size and the slope are chosen.
 _PRIOR_WEIGHT = 0.007  # The weight of the whole training set. A neighbourhood has the weight 1.
@@ -108,46 +110,50 @@ class Forest(Part):
         groups: Rows | None = None,
         ballots: Singles | None = None,
         most_tries: tuple[int, ...] = (32,),
+        leaf_size_needed: Callable[[Self, "Bags"], int] = lambda forest, _: forest.leaf_size,
     ) -> tuple[Self, "Bags"]:
         """Grow the trees. Then choose the leaf size and the slope on out-of-bag rows.
 
         The trees split on the pairs of labels in Y, unless other `ballots` are given. A split is
         the best of a few random ones, and the trees take the limits in `most_tries` in turn.
+
+        On many rows, a few pilot trees are grown and tuned first. The others stop one size below
+        the `leaf_size_needed` by those, because more trees do best with smaller leaves.
         """
         check_size(Y, n_trees)
-        codes = np.arange(len(X)) if groups is None else groups
+        n, rng = len(X), np.random.default_rng(seed)
+        groups = np.arange(n) if groups is None else groups
         span, weights = np.ptp(rounded_range(X), axis=0), weights / weights.mean()
-        offset, scale = (
-            np.median(sorted_and_pooled(X[:: -(-len(X) // _OFFSET_ROWS)]), axis=0),
-            np.divide(1, span, out=np.zeros_like(span), where=span > 1e-300),
-        )
-        columns = np.ascontiguousarray(((X - offset) * scale).T, np.float32)
-        *rngs, rng = np.random.default_rng(seed).spawn(n_trees + 1)
+        offset = np.median(sorted_and_pooled(X[:: -(-n // _OFFSET_ROWS)]), axis=0)
+        scale = np.divide(1, span, out=np.zeros_like(span), where=span > 1e-300)
+        grower = Grower.of((X - offset) * scale, weights, groups, rng)
         if ballots is None and not is_sampled(Y.shape[1]):
-            ballots = pair_ballots(Y, weights, rng)
-        tries = cycle(min(max(X.shape[1], 12), most) for most in most_tries)
-
-        def grow_one(rng: np.random.Generator, n_tries: int) -> Tree:
-            votes = pair_ballots(Y, weights, rng) if ballots is None else ballots
-            return grow_tree(columns, votes, codes, n_tries, rng)
-
-        with thread_map(n_threads) as run:
-            nodes, cuts, rows, in_bag = zip(*run(grow_one, rngs, tries), strict=True)
+            ballots = pair_ballots(Y, rng)
         counts = preference_counts(Y, weights) + 1
-        grown = np.cumsum([0, *map(len, nodes)]), np.concatenate(nodes), np.concatenate(cuts)
-        forest = cls(
-            offset,
-            scale,
-            *grown,
-            np.array(rows),
-            to_tiers(Y),
-            weights,
-            counts / (counts + counts.T),
-            1,
-            1.0,
-        )
-        bags = Bags(forest.rows, np.array(in_bag).T.copy(), codes, n_threads)
-        return forest._tuned(bags, np.sort(rng.permutation(len(X))[:_TUNING_ROWS]), Y), bags
+        voters = to_tiers(Y), weights, counts / (counts + counts.T)
+        tested = np.sort(rng.permutation(n)[:_TUNING_ROWS])
+        grown: list[Trees] = []
+
+        def grow_batch(tries: Integers, leaf_size: int, rng: np.random.Generator) -> Trees:
+            votes = pair_ballots(Y, rng) if ballots is None else ballots
+            return grower.grow(votes, tries, leaf_size, rng)
+
+        def add_trees(tries: Integers, leaf_sizes: tuple[int, ...]) -> tuple[Self, Bags]:
+            batches = np.array_split(tries, -(-len(tries) // (10 if n < _MANY_ROWS else 4)))
+            with thread_map(n_threads) as run:
+                rngs = rng.spawn(len(batches))
+                grown.extend(run(grow_batch, batches, repeat(leaf_sizes[0]), rngs))
+            sizes, nodes, cuts, rows, in_bag = map(np.concatenate, zip(*grown, strict=True))
+            roots = np.append(0, sizes.cumsum())
+            forest = cls(offset, scale, roots, nodes, cuts, rows, *voters, 1, 1.0)
+            bags = Bags(forest, in_bag.T.copy(), groups, n_threads, leaf_sizes)
+            return forest._tuned(bags, tested, Y), bags
+
+        tries = np.resize(np.minimum(max(X.shape[1], 12), most_tries), n_trees)
+        if n < _MANY_ROWS or n_trees < 2 * _PILOT_TREES:
+            return add_trees(tries, LEAF_SIZES)
+        needed = LEAF_SIZES.index(leaf_size_needed(*add_trees(tries[:_PILOT_TREES], LEAF_SIZES)))
+        return add_trees(tries[_PILOT_TREES:], LEAF_SIZES[max(needed - 1, 0) :])
 
     def votes(self, X: Floats, n_threads: int = 1) -> Floats:
         """(n, m, m): the weight of each query's neighbourhood that puts i before j."""
@@ -181,18 +187,17 @@ class Forest(Part):
         return self._means(self._own_rows(bags, rows), values)
 
     def _tuned(self, bags: "Bags", rows: Rows, Y: Floats) -> Self:
-        labels, tried = calibration_labels(Y[rows]), []
+        labels, slopes = calibration_labels(Y[rows]), {}
         observed = Preferences.for_calibration(Y[rows[:, None], labels], self.weights[rows])
-        for leaf_size in LEAF_SIZES:
-            forest = replace(self, leaf_size=leaf_size)
-            votes = forest.out_of_bag(bags, rows, labels)
-            odds = observed.log_odds([forest.log_odds(votes, labels)])
-            slope = fit_weights(odds, observed.weights)
-            tried.append((log_loss(odds @ slope, observed.weights), leaf_size, float(slope[0])))
-            if tried[-1] != min(tried):
-                break
-        _, leaf_size, best_slope = min(tried)
-        return replace(self, leaf_size=leaf_size, slope=max(best_slope, 1e-3))
+
+        def loss(leaf_size: int) -> float:
+            votes = replace(self, leaf_size=leaf_size).out_of_bag(bags, rows, labels)
+            odds = observed.log_odds([self.log_odds(votes, labels)])
+            slopes[leaf_size] = slope = fit_weights(odds, observed.weights)
+            return log_loss(odds @ slope, observed.weights)
+
+        leaf_size = bags.best_leaf_size(loss)
+        return replace(self, leaf_size=leaf_size, slope=max(float(slopes[leaf_size][0]), 1e-3))
 
     def _new_rows(self, X: Floats, n_threads: int) -> Queries:
         scaled = to_cut_scale(X, self.offset, self.scale)
@@ -207,25 +212,28 @@ class Forest(Part):
 
     def _own_rows(self, bags: "Bags", rows: Rows) -> Queries:
         rows, sizes = np.array(rows, np.intp), np.bincount(bags.groups)
-        given = bags.places, bags.groups, sizes, self.roots, self.nodes, self.rows, self.leaf_size
+        given = *bags.paths, bags.groups, sizes, self.nodes, self.rows, self.leaf_size
+
+        def find(some: Rows | slice) -> Int32s:
+            spans = np.zeros((len(rows[some]), len(self.rows), 2), np.int32)
+            find_own_leaves(rows[some], *given, spans)
+            return spans
+
         return Queries(
-            lambda some: find_own_leaves(rows[some], *given),
-            lambda: self.rows[0].argsort()[rows],
+            find,
+            lambda: bags.places[rows],
             bags.groups[rows],
             bags.groups,
             bags.n_threads,
         )
 
     def _votes(self, queries: Queries, labels: Rows) -> Floats:
-        votes = np.zeros((*labels.shape, labels.shape[1]))
-        queries.add_up(count_votes, (self.rows, self.tiers, self.weights), labels, out=votes)
-        return votes
+        return queries.add_up(self.rows, self.weights, self.tiers, labels, np.empty((0, 0)))[0]
 
     def _means(self, queries: Queries, values: Floats) -> Floats:
-        means = np.zeros((len(queries.own_groups), values.shape[1]))
-        given = self.rows, np.ascontiguousarray(values, np.float64), self.weights
-        queries.add_up(average, given, out=means)
-        return means
+        no_labels = np.empty((len(queries.own_groups), 0), np.intp)
+        values = np.ascontiguousarray(values, np.float64)
+        return queries.add_up(self.rows, self.weights, self.tiers, no_labels, values)[1]
 
     def unlinked(self) -> Self:
         """The same votes, from leaves that name a ranking and no longer the row that gave it.
@@ -259,19 +267,34 @@ class Forest(Part):
 class Bags:
     """What out-of-bag votes need, beyond the forest."""
 
-    rows: Int32s  # Those of the forest.
+    forest: Forest  # Its leaf size does not matter.
     in_bag: Mask  # (n_rows, n_trees)
     groups: Rows  # (n_rows,)
     n_threads: int
+    leaf_sizes: tuple[int, ...] = LEAF_SIZES  # All the trees are grown down to the first.
+
+    def best_leaf_size(self, error: Callable[[int], float]) -> int:
+        """Try larger leaves until the error clearly rises. Of equal sizes, take the largest."""
+        best, least = self.leaf_sizes[0], np.inf
+        for leaf_size in self.leaf_sizes:
+            if (found := error(leaf_size)) <= least:
+                best, least = leaf_size, found
+            elif found > _CLEAR_RISE * least:
+                break
+        return best
 
     @cached_property
-    def places(self) -> Int32s:
-        """(n_trees, n_rows): where each row stands in `rows`, or -1 if it is in the tree's bag."""
-        places = np.zeros_like(self.rows)
-        for found, rows, in_bag in zip(places, self.rows, self.in_bag.T, strict=True):
-            found[rows] = np.arange(len(rows))
-            found[in_bag] = -1
-        return places
+    def places(self) -> Rows:
+        """Where each row stands among the rows of the first tree."""
+        return self.forest.rows[0].argsort()
+
+    @cached_property
+    def paths(self) -> tuple[Int32s, Int32s]:
+        """The leaves and the parents of `trace_paths`."""
+        forest = self.forest
+        leaves, parents = np.empty_like(forest.rows), np.full(len(forest.nodes), -1, np.int32)
+        trace_paths(forest.roots, forest.nodes, forest.rows, leaves, parents)
+        return np.ascontiguousarray(np.where(self.in_bag, -1, leaves.T)), parents
 
 
 def _pack(roots: Integers, nodes: Int32s, cuts: Singles, leaf_size: int) -> State:

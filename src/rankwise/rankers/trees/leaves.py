@@ -7,12 +7,13 @@ import numpy as np
 
 from rankwise.core.arrays import Floats, Int32s, Integers, ReadOnly, Rows, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import inner_kernel, kernel, thread_map
+from rankwise.core.kernels import kernel, thread_map
 from rankwise.rankers.trees.growing import (
     CHILD,
     FEATURE,
     FIRST,
     STOP,
+    Indices,
     Singles,
 )
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers
@@ -31,29 +32,30 @@ class Queries(NamedTuple):
     n_threads: int
 
     def add_up(
-        self,
-        function: Callable[..., None],
-        shared: tuple[np.ndarray, ...],
-        *by_query: np.ndarray,
-        out: Floats,
-    ) -> None:
-        """Call a kernel with the leaves of each block of queries, and their part of `by_query`.
+        self, rows: Int32s, weights: Floats, tiers: Tiers, labels: Rows, values: Floats
+    ) -> tuple[Floats, Floats]:
+        """The votes of each query's neighbours on its `labels`, and the mean of their `values`.
 
-        The kernel fills their part of `out`. A block holds queries that are alike, because
-        they visit the same nodes, which then stay in the processor's cache.
+        Either may have no columns. A block holds queries that are alike, because they visit the
+        same nodes, which then stay in the processor's cache.
         """
+        n, m = labels.shape
+        votes, means = np.zeros((n, m, m)), np.zeros((n, values.shape[1]))
 
         def on_block(some: Rows | slice) -> None:
-            leaves, found = (self.find_leaves(some), self.own_groups[some], self.groups), out[some]
-            function(*leaves, *shared, *(array[some] for array in by_query), found)
-            out[some] = found
+            queries = self.find_leaves(some), self.own_groups[some], labels[some]
+            room = np.zeros(len(weights)), np.empty(len(weights) + 1, np.uint32), np.empty(m, "i2")
+            found = votes[some], means[some]
+            _add_up(*queries, rows, self.groups, weights, tiers, values, *room, *found)
+            votes[some], means[some] = found
 
-        if (n := len(self.own_groups)) <= _QUERIES_AT_ONCE:
+        if n <= _QUERIES_AT_ONCE:
             on_block(slice(None))
-            return
-        blocks = np.array_split(self.find_places().argsort(), -(-n // _QUERIES_AT_ONCE))
-        with thread_map(min(self.n_threads, len(blocks))) as run:
-            list(run(on_block, blocks))
+        else:
+            blocks = np.array_split(self.find_places().argsort(), -(-n // _QUERIES_AT_ONCE))
+            with thread_map(min(self.n_threads, len(blocks))) as run:
+                list(run(on_block, blocks))
+        return votes, means
 
 
 @kernel
@@ -100,126 +102,101 @@ def find_leaves(
 
 
 @kernel
-def find_own_leaves(
-    own_rows: Rows,
-    places: TwoD[Int32s],
-    groups: Rows,
-    group_sizes: Rows,
-    roots: Integers,
-    nodes: TwoD[Int32s],
-    rows: TwoD[Int32s],
-    leaf_size: int,
-) -> Int32s:
-    """As `find_leaves`, for training rows, each of which goes to the child that holds it.
-
-    A span is empty if the row chose the tree's splits. The rows of its own group do not count
-    towards `leaf_size`.
-    """
-    spans = np.zeros((len(own_rows), len(rows), 2), np.int32)
+def trace_paths(
+    roots: Integers, nodes: TwoD[Int32s], rows: TwoD[Int32s], leaves: TwoD[Int32s], parents: Int32s
+) -> None:
+    """Fill in the parent of each node, and `leaves[t, row]`: the last node of tree t to hold it."""
     for t in range(len(rows)):
-        for q in range(len(own_rows)):
-            place = places[t, own_rows[q]]
-            if place < 0:
-                continue
-            node, group = roots[t], groups[own_rows[q]]
-            n_own = group_sizes[group]
-            while nodes[node, CHILD]:
-                first, stop = nodes[node, FIRST], nodes[node, STOP]
-                if stop - first <= leaf_size + n_own and (
-                    n_own <= 1
-                    or not _has_more_others(rows[t, first:stop], groups, group, leaf_size)
-                ):
-                    break
-                child = roots[t] + nodes[node, CHILD]
-                node = child + (place >= nodes[child, STOP])
-            spans[q, t, 0], spans[q, t, 1] = nodes[node, FIRST], nodes[node, STOP]
-    return spans
-
-
-@inner_kernel
-def _has_more_others(rows: Int32s, groups: Rows, group: int, most: int) -> bool:
-    """Whether more than `most` of the rows are outside `group`."""
-    for row in rows:
-        most -= groups[row] != group
-        if most < 0:
-            return True
-    return False
+        for node in range(roots[t], roots[t + 1]):
+            child = roots[t] + nodes[node, CHILD]
+            if nodes[node, CHILD]:
+                parents[child], parents[child + 1] = node, node
+            else:
+                for place in range(nodes[node, FIRST], nodes[node, STOP]):
+                    leaves[t, rows[t, place]] = node
 
 
 @kernel
-def count_votes(
+def find_own_leaves(
+    own_rows: Rows,
+    leaves: TwoD[Int32s],
+    parents: Int32s,
+    groups: Rows,
+    group_sizes: Rows,
+    nodes: TwoD[Int32s],
+    rows: TwoD[Int32s],
+    leaf_size: int,
+    spans: ThreeD[Int32s],
+) -> None:
+    """As `find_leaves`, for training rows, each of which climbs from `leaves[row, t]`.
+
+    A span is left empty where that is -1, for a row that chose the tree's splits. The rows of
+    its own group do not count towards `leaf_size`.
+    """
+    for t in range(len(rows)):
+        for q in range(len(own_rows)):
+            node, group = leaves[own_rows[q], t], groups[own_rows[q]]
+            while node >= 0:
+                spans[q, t, 0], spans[q, t, 1] = nodes[node, FIRST], nodes[node, STOP]
+                node = parents[node]
+                place, stop = nodes[node, FIRST], nodes[node, STOP]
+                n_others = stop - place - group_sizes[group]  # There are at least so many.
+                if group_sizes[group] > 1 and n_others <= leaf_size:
+                    n_others = 0
+                    while place < stop and n_others <= leaf_size:
+                        n_others += groups[rows[t, place]] != group
+                        place += 1
+                if n_others > leaf_size:
+                    break
+
+
+@kernel
+def _add_up(
     spans: ThreeD[Int32s],
     own_groups: Rows,
-    groups: Rows,
-    rows: TwoD[Int32s],
-    tiers: TwoD[Tiers],
-    weights: Floats,
     labels: TwoD[Rows],
+    rows: TwoD[Int32s],
+    groups: Rows,
+    weights: Floats,
+    tiers: TwoD[Tiers],
+    values: TwoD[Floats],
+    shares: Floats,
+    neighbors: Indices,
+    ballot: Tiers,
     votes: ThreeD[Floats],
+    means: TwoD[Floats],
 ) -> None:
-    """Add up the votes of each query's neighbours on its labels. A tie is half a vote each way."""
-    shares, neighbors = np.zeros(len(tiers)), np.empty(len(tiers) + 1, np.int32)
+    """Each leaf of a query shares one unit of weight among its rows, which then vote.
+
+    A tie is half a vote each way. A query that has no neighbours keeps its zeros.
+    """
     m = labels.shape[1]
-    ballot = np.empty(m, np.int16)
     for q in range(len(spans)):
-        n_voters, total = _share(spans[q], own_groups[q], groups, rows, weights, shares, neighbors)
-        for row in neighbors[:n_voters]:
-            share, shares[row] = shares[row] / total, 0.0
+        check_interrupt()
+        group, n_neighbors, n_leaves = own_groups[q], 0, 0
+        for t in range(len(rows)):
+            first, stop, leaf_weight = np.uint32(spans[q, t, 0]), np.uint32(spans[q, t, 1]), 0.0
+            for place in range(first, stop):
+                row = np.uint32(rows[t, place])
+                if group < 0 or groups[row] != group:
+                    leaf_weight += weights[row]
+            for place in range(first, stop):
+                row = np.uint32(rows[t, place])
+                if group < 0 or groups[row] != group:
+                    neighbors[np.uint32(n_neighbors)] = row
+                    n_neighbors += shares[row] == 0
+                    shares[row] += weights[row] / leaf_weight + 1e-300
+            n_leaves += leaf_weight > 0
+        for voter in range(n_neighbors):
+            row = neighbors[voter]
+            share, shares[row] = shares[row] / n_leaves, 0.0
+            for k in range(values.shape[1]):
+                means[q, k] += share * values[row, k]
             for i in range(m):
-                ballot[i] = tiers[row, labels[q, i]]
+                ballot[i] = tiers[row, np.uint32(labels[q, i])]
             for i in range(m):
                 tier = ballot[i]
                 if tier != UNKNOWN:
                     for j in range(m):
                         half = (tier < ballot[j]) + (tier <= ballot[j])
                         votes[q, i, j] += 0.5 * share * half
-
-
-@kernel
-def average(
-    spans: ThreeD[Int32s],
-    own_groups: Rows,
-    groups: Rows,
-    rows: TwoD[Int32s],
-    values: TwoD[Floats],
-    weights: Floats,
-    means: TwoD[Floats],
-) -> None:
-    """Average the values of each query's neighbours. A query that has none keeps its zeros."""
-    shares, neighbors = np.zeros(len(values)), np.empty(len(values) + 1, np.int32)
-    for q in range(len(spans)):
-        n_voters, total = _share(spans[q], own_groups[q], groups, rows, weights, shares, neighbors)
-        for row in neighbors[:n_voters]:
-            share, shares[row] = shares[row] / total, 0.0
-            for k in range(values.shape[1]):
-                means[q, k] += share * values[row, k]
-
-
-@inner_kernel
-def _share(
-    spans: Int32s,
-    group: int,
-    groups: Rows,
-    rows: Int32s,
-    weights: Floats,
-    shares: Floats,
-    neighbors: Int32s,
-) -> tuple[int, float]:
-    """Each leaf of one query shares one unit of weight among its rows, into `shares`.
-
-    List those rows in `neighbors`, and return their number and their total weight.
-    """
-    check_interrupt()
-    n_neighbors, total = 0, 0.0
-    for t in range(len(rows)):
-        leaf = rows[t, spans[t, 0] : spans[t, 1]]
-        leaf_weight = 0.0
-        for row in leaf:
-            leaf_weight += weights[row] * (group < 0 or groups[row] != group)
-        for row in leaf:
-            if group < 0 or groups[row] != group:
-                neighbors[n_neighbors] = row
-                n_neighbors += shares[row] == 0
-                shares[row] += weights[row] / leaf_weight + 1e-300
-        total += leaf_weight > 0
-    return n_neighbors, total

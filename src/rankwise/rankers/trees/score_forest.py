@@ -12,7 +12,7 @@ of a feature that spans orders of magnitude only ever splits off its largest val
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -26,7 +26,7 @@ from rankwise.rankers.training.holdout import TrainingRows
 from rankwise.rankers.training.pooling import sorted_and_pooled
 from rankwise.rankers.trees.blending import blend_weights, means_of_others
 from rankwise.rankers.trees.growing import Singles
-from rankwise.rankers.trees.grown_forest import LEAF_SIZES, Bags, Forest
+from rankwise.rankers.trees.grown_forest import Bags, Forest
 from rankwise.rankers.trees.missing_scores import fill_untried
 from rankwise.rankings.metrics import regrets
 
@@ -70,20 +70,32 @@ class ScoreForest(Part):
         Each row must have tried some label.
         """
         weights, known = rows.weights / rows.weights.mean(), ~np.isnan(rows.Y)
-        ballots = _ballots(fill_untried(rows.Y, weights), known, weights)
+        first_costs = fill_untried(rows.Y, weights)
         knots = sorted_and_pooled(rows.X)[:: -(-len(known) // _MAX_KNOTS)].copy()
-        X = _with_ranks(rows.X, knots)
-        forest, bags = Forest.grow(
-            X, rows.Y, weights, n_trees, seed, n_threads, rows.groups, ballots, _MOST_TRIES
-        )
         everyone = np.arange(len(known))
+        tested = np.sort(np.random.default_rng(seed).permutation(everyone)[:_TUNING_ROWS])
+
+        def sized(forest: Forest, bags: Bags, costs: Floats) -> Self:
+            untuned = cls(forest, knots, costs, 1, 1, False, np.zeros((2, 2)))
+            return untuned._with_best_leaves(bags, tested, known[tested])
+
+        forest, bags = Forest.grow(
+            _with_ranks(rows.X, knots),
+            rows.Y,
+            weights,
+            n_trees,
+            seed,
+            n_threads,
+            rows.groups,
+            _ballots(first_costs, known),
+            _MOST_TRIES,
+            lambda pilot, bags: sized(pilot, bags, first_costs)._smallest_leaf,
+        )
         costs = fill_untried(
             rows.Y, weights, lambda values: forest.out_of_bag_means(bags, everyone, values)
         )
-        tested = np.sort(np.random.default_rng(seed).permutation(everyone)[:_TUNING_ROWS])
-        untuned = cls(forest, knots, costs, 1, 1, True, np.zeros((2, 2)))
         linear = None if linear is None else linear[tested]
-        return untuned._tuned(bags, tested, known[tested], linear), bags
+        return sized(forest, bags, costs)._tuned(bags, tested, known[tested], linear), bags
 
     def pairwise(self, X: Floats, n_threads: int) -> Floats:
         """The calibrated share of the neighbours in which label i beats label j."""
@@ -170,20 +182,37 @@ class ScoreForest(Part):
     def _with_leaves(self, leaf_size: int) -> Forest:
         return replace(self.forest, leaf_size=leaf_size)
 
-    def _tuned(self, bags: Bags, tested: Rows, known: Mask, linear: Floats | None) -> Self:
-        """Choose the leaf sizes, the blend and the kind of mean, on out-of-bag rows."""
+    @property
+    def _smallest_leaf(self) -> int:
+        return min(self.forest.leaf_size, self.level_leaf_size, self.regret_leaf_size)
+
+    def _with_best_leaves(self, bags: Bags, tested: Rows, known: Mask) -> Self:
+        """Choose the leaf sizes for the level and for the regrets, on out-of-bag rows."""
         unit, weights = np.ptp(self.costs) or 1.0, self.forest.weights[tested]
-        levels = (self.costs.min(axis=1, keepdims=True) - self.costs.min()) / unit
-        lost = regrets(self.costs) / unit
-        roots, held_out, groups = np.sqrt(lost), self.out_of_bag(bags, tested), bags.groups[tested]
+        levels = self.costs.min(axis=1, keepdims=True) - self.costs.min()
+        values = np.hstack([levels / unit, np.sqrt(regrets(self.costs) / unit)])
+        held_out = self.out_of_bag(bags, tested)
+
+        @cache
+        def errors(leaf_size: int) -> Floats:
+            return held_out(values, leaf_size) - values[tested]
 
         def level_error(leaf_size: int) -> float:
-            return float((weights * np.abs(held_out(levels, leaf_size) - levels[tested]).T).sum())
+            return float((weights * np.abs(errors(leaf_size)[:, 0])).sum())
 
         def regret_error(leaf_size: int) -> float:
-            errors = held_out(roots, leaf_size) - roots[tested]
-            errors -= errors.mean(axis=1, where=known, keepdims=True)
-            return float((weights * (errors**2).sum(axis=1, where=known)).sum())
+            found = errors(leaf_size)[:, 1:]
+            found = found - found.mean(axis=1, where=known, keepdims=True)
+            return float((weights * (found**2).sum(axis=1, where=known)).sum())
+
+        regret = bags.best_leaf_size(regret_error)
+        level = bags.best_leaf_size(level_error) if levels.any() else regret
+        return replace(self, level_leaf_size=level, regret_leaf_size=regret)
+
+    def _tuned(self, bags: Bags, tested: Rows, known: Mask, linear: Floats | None) -> Self:
+        """Choose the blend and the kind of mean, on out-of-bag rows."""
+        weights, groups = self.forest.weights[tested], bags.groups[tested]
+        lost = regrets(self.costs) / (np.ptp(self.costs) or 1.0)
 
         def fit_blend(values: Floats, local: Floats) -> Floats:
             means = means_of_others(values, self.forest.weights, bags.groups)[tested]
@@ -195,19 +224,17 @@ class ScoreForest(Part):
             chosen = np.where(known, model._positions(nearby, linear), np.inf).argmin(axis=1)
             return np.asarray(lost[tested, chosen])
 
-        plain = replace(self, regret_leaf_size=_best_leaf_size(regret_error), by_root=False)
-        nearby = plain._nearby(held_out)
+        nearby = self._nearby(self.out_of_bag(bags, tested))
         blend, of_roots = map(fit_blend, np.hsplit(self._losses, 2), nearby)
-        plain = replace(plain, blend=blend)
+        plain = replace(self, by_root=False, blend=blend)
         rooted = replace(plain, by_root=True, blend=np.array([blend[0], of_roots[1]]))
         gains = np.bincount(groups, weights * (regret_of_choice(rooted) - regret_of_choice(plain)))
         # With no weight on the row, it is the plain mean that names the single best label.
         by_root = of_roots.any() and gains.sum() <= _MIN_Z * np.sqrt((gains**2).sum())
-        return replace(rooted if by_root else plain, level_leaf_size=_best_leaf_size(level_error))
+        return rooted if by_root else plain
 
     def _to_state(self) -> State:
-        smallest_leaf = min(self.level_leaf_size, self.regret_leaf_size)
-        return super()._to_state() | {"forest": self.forest._to_state(smallest_leaf)}
+        return super()._to_state() | {"forest": self.forest._to_state(self._smallest_leaf)}
 
     @classmethod
     def _from_state(cls, state: State, sizes: Sizes) -> Self:
@@ -227,18 +254,8 @@ def _with_ranks(X: Floats, knots: Floats) -> Floats:
     return np.column_stack([X, *ranks])
 
 
-def _best_leaf_size(error: Callable[[int], float]) -> int:
-    """Try larger leaves for as long as the error falls."""
-    best, least = LEAF_SIZES[0], error(LEAF_SIZES[0])
-    for leaf_size in LEAF_SIZES[1:]:
-        if (found := error(leaf_size)) >= least:
-            break
-        best, least = leaf_size, found
-    return best
-
-
-def _ballots(costs: Floats, known: Mask, weights: Floats) -> Singles:
-    """What the trees split on, in the form of `pair_ballots`: weighted values, then weights.
+def _ballots(costs: Floats, known: Mask) -> Singles:
+    """What the trees split on, in the form of `pair_ballots`.
 
     Regret finds the costly mistakes, its logarithm also the small ones, and the rank of the level
     tells easy rows from hard ones.
@@ -248,10 +265,9 @@ def _ballots(costs: Floats, known: Mask, weights: Floats) -> Singles:
     ranks = rankdata(costs.min(axis=1))
     level = np.sqrt(_LEVEL_WEIGHT) * _standardized(ranks[:, None])
     values = np.hstack([_standardized(lost), _standardized(np.log(lost + small)), level])
-    values /= 2 * np.abs(values).max() or 1  # A tree takes rows that are all at 1 or -1 to agree.
     compared = known & (known.sum(axis=1, keepdims=True) > 1)
-    counted = np.hstack([compared, compared, np.ones((len(known), 1))]) * weights[:, None]
-    return np.ascontiguousarray(np.hstack([values * counted, counted]), np.float32)
+    counted = np.hstack([compared, compared, np.ones((len(known), 1), bool)])
+    return np.where(counted, values, np.nan).astype(np.float32, order="F")
 
 
 def _standardized(values: Floats) -> Floats:

@@ -89,7 +89,7 @@ class Within:
     def _slopes(self) -> Floats:
         """(m, 3): each label's intercept, and its slopes for `_terms`."""
         forest, rows = self.trees.forest, self.held_out.rows
-        bags = Bags(forest.rows, self.held_out.in_bag, self.held_out.groups, 1)
+        bags = Bags(forest, self.held_out.in_bag, self.held_out.groups, 1)
         terms = self._terms(self.trees.out_of_bag(bags, rows), self.held_out.regrets)
         hits, known = (part[rows].T for part in self._outcomes)
         ease = np.log((len(known) - 1) / (known.sum(axis=0) - 1).clip(1))
