@@ -27,7 +27,9 @@ def summary(view: View, notes: Iterable[Note]) -> str:
 
 def _cut_short(shown: RenderableType) -> RenderableType:
     if isinstance(shown, Group):
-        return Group(*map(_cut_short, shown.renderables))
+        parts = shown.renderables
+        ends_with_heading = len(parts) > 2 and parts[-1] is parts[0]  # As under a long table.
+        return Group(*map(_cut_short, parts[:-2] if ends_with_heading else parts))
     if not isinstance(shown, Table) or shown.row_count <= _MOST_ROWS:
         return shown
     short = copy(shown)

@@ -194,8 +194,10 @@ def test_a_long_board_shows_its_head_and_says_so(show):
 
 
 def test_a_long_table_ends_with_its_answer_too():
-    first, *_, last = str(rankwise.leaderboard([list(range(1, 31))] * 20)).splitlines()
+    board = rankwise.leaderboard([list(range(1, 31))] * 20)
+    first, *_, last = str(board).splitlines()
     assert first == last
+    assert board._repr_html_().count(first) == 1
 
 
 def test_a_label_that_is_first_on_one_vote_is_not_called_the_leader():

@@ -85,9 +85,11 @@ def critical_difference(canvas: Canvas, board: dict[str, Any]) -> None:
     # The bars stand to the right of the scale.
     share = min(2 * _LANE * (len(bars) + 1) / room, _BARS)
     ax.margins(x=0.1)
-    ax.locator_params(axis="x", nbins=max(1, int((1 - share) * room / canvas.measure("00000"))))
+    n_gaps = max(1, int((1 - share) * room / canvas.measure("00000")))
+    ax.locator_params(axis="x", nbins=n_gaps)
     low, high = ax.get_xlim()
-    ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
+    ticks = [tick for tick in ax.get_xticks() if low <= tick <= high]
+    ax.set_xticks(ticks[:: 2 if len(ticks) > n_gaps + 1 else 1])
     lanes = np.linspace(high, low + (high - low) / (1 - share), len(bars) + 2)
     ax.hlines(y, low, lanes[-1], color=canvas.ink, linewidth=0.4, alpha=0.2)
     for x, bar in zip(lanes[1:-1], bars, strict=True):
