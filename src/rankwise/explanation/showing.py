@@ -35,7 +35,8 @@ def priced(content: Content, value: Any = None, cost: Any = None) -> Plain:
 def for_figures(parts: Live | Saved, **prices: Any) -> Plain:
     """The content and the histograms of the page. They hold no row."""
     histograms = shared_histograms(parts.histograms, parts.rare)
-    return priced(shared_content(parts.content, parts.rare), **prices) | {
+    return {
+        **priced(shared_content(parts.content, parts.rare), **prices),
         "histograms": to_plain(sharpest(histograms), {}),
         "n_histograms": histograms["column"].n_unique(),
     }
