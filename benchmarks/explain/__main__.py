@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from tempfile import TemporaryDirectory
 
-from benchmarks.explain import command, scorecard, streaming
+from benchmarks.explain import command, saving, scorecard, streaming
 from benchmarks.explain.workload import N_COLUMNS, N_ROWS
 from benchmarks.harness import ONE_THREAD, Row, call, main
 
@@ -113,6 +113,7 @@ SLOW_MEASURES = {
     "apriori": apriori,
     "streaming": streaming.measure,
     "csv": streaming.measure_csv,
+    "saving": saving.measure,
     "scorecard": scorecard.measure,
 }
 
