@@ -65,11 +65,3 @@ def test_scores_that_are_all_near_one_keep_the_digits_in_which_they_differ():
 def test_a_number_reads_back_as_itself_or_to_three_digits(number):
     assert float(as_typed(number, 17).replace(",", "")) == number
     assert float(amount(number).replace(",", "")) == pytest.approx(number, rel=0.0051)
-
-
-def test_a_small_threshold_is_written_in_plain_decimals():
-    table = pl.DataFrame({"dose": [0.0000961] * 40 + [0.0000959] * 360})
-    ex = rankwise.explain(table, top=40)
-    bound = ex.summary["rule"][0].split()[-1]
-    assert bound.startswith("0.000096")
-    assert bound in str(ex)

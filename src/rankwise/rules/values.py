@@ -2,7 +2,6 @@
 
 import re
 from datetime import date, datetime
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -27,8 +26,6 @@ def to_text(value: Value) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = str(to_json(value))
-    if isinstance(value, float) and 1e-9 <= abs(value) < 1e-4:  # `str` gives these an exponent.
-        return f"{Decimal(text):f}"
     return text.removesuffix(" 00:00:00") if isinstance(value, datetime) else text
 
 
