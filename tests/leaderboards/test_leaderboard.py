@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -138,3 +139,34 @@ def test_a_damaged_table_of_wins_is_refused():
     state = rankwise.leaderboard([[1, 2], [2, 1]])._to_state()
     with pytest.raises(ValueError, match="table of wins"):
         rankwise.Leaderboard._from_state(state | {"pairs": state["pairs"] + 1})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_table_of_uneven_rankings_gives_the_board_of_its_wide_form(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.choice([-np.inf, -0.0, 0.0, 0.5, 2.5], (60, 7))
+    scores[rng.random(scores.shape) > rng.random((60, 1))] = np.nan
+    wide = pl.DataFrame(scores, list("abcdefg"), nan_to_null=True)
+    long = wide.with_row_index("race").unpivot(index="race").drop_nulls()
+    long = long.sample(fraction=1, shuffle=True, seed=seed)
+
+    found = rankwise.leaderboard(long, long=long.columns, best="low")
+    expected = rankwise.leaderboard(wide, labels=wide.columns, best="low")
+
+    assert_frame_equal(found.table, expected.table)
+    assert_frame_equal(found.wins, expected.wins)
+
+
+def test_one_long_ranking_does_not_widen_all_the_others():
+    n_pairs, longest = 20_000, 200
+    races = np.append(np.arange(n_pairs).repeat(2), np.full(longest, n_pairs))
+    times = np.random.default_rng(0).random(len(races))
+    table = pl.DataFrame({"race": races, "runner": np.arange(len(races)) % longest, "time": times})
+    rankwise.leaderboard(table[-400:], long=table.columns, best="low")  # It loads the libraries.
+
+    tracemalloc.start()
+    rankwise.leaderboard(table, long=table.columns, best="low")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert peak < 8 * n_pairs * longest

@@ -88,33 +88,37 @@ class Contests:
         Y: Floats,
         weights: Floats,
         places: Integers | None = None,
+        starts: Integers | None = None,
         covariates: Floats | None = None,
         groups: tuple[Integers, ...] = (),
     ) -> Self:
-        """From a rank matrix. `places[r, j]` is the label of `Y[r, j]`, which is `j` by default.
+        """From a rank matrix, or from a flat `Y` whose rows begin at `starts`, and are not empty.
 
-        `covariates[r, j]` belong to `Y[r, j]`. If no row tells more than its one winner, the rows
-        are choices, and a row of three or more with no winner is left out.
+        Each cell of a flat `Y` has its label in `places`, and may have a row of `covariates`. If no
+        row tells more than its one winner, the rows are choices, and a row of three or more with no
+        winner is left out.
         """
-        is_held = ~np.isnan(Y)
-        is_first = np.fmin.reduce(Y, axis=1, keepdims=True) == Y
-        is_last = np.fmax.reduce(Y, axis=1, keepdims=True) == Y
-        n_held, n_first = is_held.sum(axis=1), is_first.sum(axis=1)
-        names_winner = (n_first == 1) & (is_last.sum(axis=1) == n_held - 1)
+        Y = Y.ravel()
+        starts = np.arange(0, len(Y) + 1, n_labels) if starts is None else starts
+        firsts, widths, is_held = starts[:-1], np.diff(starts), ~np.isnan(Y)
+        is_first = np.fmin.reduceat(Y, firsts).repeat(widths) == Y
+        is_last = np.fmax.reduceat(Y, firsts).repeat(widths) == Y
+        n_held, n_first, n_last = (np.add.reduceat(x, firsts) for x in (is_held, is_first, is_last))
+        names_winner = (n_first == 1) & (n_last == n_held - 1)
         kept = (n_held > 1) & (weights > 0)
         is_telling = kept & (n_held > 2) & (n_first < n_held)
         are_rankings = not names_winner[is_telling].all()
         if not are_rankings:
             kept &= is_telling | (n_held == 2)
-        rows, columns = np.nonzero(is_held & kept[:, None])
+        cells = np.flatnonzero(is_held & kept.repeat(widths))
         starts = np.concatenate([[0], np.cumsum(n_held[kept])])
-        values = np.empty((len(rows), 0)) if covariates is None else covariates[rows, columns]
+        values = np.empty((len(cells), 0)) if covariates is None else covariates[cells]
         lasts = starts[1:] - 1
         return cls(
             n_labels,
             starts,
-            (columns if places is None else places[rows, columns]).astype(np.int32),
-            -Y[rows, columns] if are_rankings else is_first[rows, columns] / n_first[rows],
+            (cells % n_labels if places is None else places[cells]).astype(np.int32),
+            -Y[cells] if are_rankings else is_first[cells] / n_first[kept].repeat(n_held[kept]),
             weights[kept],
             np.delete(values - values[lasts].repeat(n_held[kept], axis=0), lasts, axis=0),
             tuple(one[kept] for one in groups),

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed, natural_key
+from rankwise.rankings.matrix import from_scores
 from rankwise.reading.cells.text import stripped
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 
@@ -33,13 +36,15 @@ _WRITE_IN = re.compile(r"((un)?(declared|qualified|resolved|certified) )?write ?
 class LabeledPositions:
     """A rank matrix and its labels. In a polars frame, a label such as * would be a pattern.
 
-    A *packed* matrix is only as wide as its longest ranking, and `places[r, j]` is the index of the
-    label whose position is `Y[r, j]`. So a million votes take two columns, not one for each label.
+    A *packed* `Y` is flat, so that its size follows the votes. Row `r` has the cells from
+    `starts[r]` up to `starts[r + 1]`, and `places` has the index of each one's label. A row that
+    ranks nothing has one NaN.
     """
 
     Y: Floats
     labels: list[str]
     places: Integers | None = None
+    starts: Integers | None = None
     scores: "LabeledPositions | None" = None  # The numbers that gave the positions, if any did.
 
     @classmethod
@@ -53,34 +58,59 @@ class LabeledPositions:
         packed: bool,
     ) -> "LabeledPositions":
         """From the row, label index and position of each cell. No cell may be given twice."""
-        width, columns = len(labels), places
         if packed:
-            order = np.argsort(rows, kind="stable")
-            rows, places, positions = rows[order], places[order], positions[order]
-            columns = np.arange(len(rows)) - np.searchsorted(rows, rows)
-            width = int(columns.max(initial=0)) + 1
-        check_cells(n_rows, width, MAX_RANKING_CELLS, "Keep the rows and the labels that matter.")
-        Y = np.full((n_rows, width), np.nan)
-        Y[rows, columns] = positions
-        if not packed:
-            return cls(Y, labels)
-        indices = np.zeros(Y.shape, np.int64)
-        indices[rows, columns] = places
-        return cls(Y, labels, indices)
+            lengths = np.bincount(rows, minlength=n_rows)
+            empty = np.flatnonzero(lengths == 0)
+            order = np.argsort(np.append(rows, empty), kind="stable")
+            Y = np.append(positions, np.full(len(empty), np.nan))[order]
+            places = np.append(places, np.zeros_like(empty))[order]
+            return cls(Y, labels, places, np.append(0, lengths.clip(min=1).cumsum()))
+        advice = "Keep the rows and the labels that matter."
+        check_cells(n_rows, len(labels), MAX_RANKING_CELLS, advice)
+        Y = np.full((n_rows, len(labels)), np.nan)
+        Y[rows, places] = positions
+        return cls(Y, labels)
 
     @property
-    def label_indices(self) -> Integers:
-        """The label of each cell of `Y`."""
-        every = np.arange(self.Y.shape[1])
-        return np.broadcast_to(every, self.Y.shape) if self.places is None else self.places
+    def n_rows(self) -> int:
+        return len(self.Y) if self.starts is None else len(self.starts) - 1
+
+    def known(self) -> tuple[Integers, Integers, Floats]:
+        """The row, the label's index and the number of each cell that has one, row by row."""
+        cells = np.nonzero(~np.isnan(self.Y))
+        if self.places is None or self.starts is None:
+            return cells[0], cells[1], self.Y[cells]
+        rows = np.arange(self.n_rows).repeat(np.diff(self.starts))
+        return rows[cells], self.places[cells], self.Y[cells]
+
+    def by_row(self, how: np.ufunc, cells: NDArray[Any]) -> Any:
+        """Reduce each row of an array that has the shape of `Y`."""
+        if self.starts is None:
+            return how.reduce(cells, axis=1)
+        return how.reduceat(cells, self.starts[:-1])
+
+    def take(self, rows: Integers) -> "LabeledPositions":
+        if self.places is None or self.starts is None:
+            return LabeledPositions(self.Y[rows], self.labels)
+        lengths = np.diff(self.starts)[rows]
+        starts = np.append(0, lengths.cumsum())
+        cells = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(lengths)
+        return LabeledPositions(self.Y[cells], self.labels, self.places[cells], starts)
+
+    def positions_of(self, scores: Floats) -> Floats:
+        """As `from_scores`, for an array that has the shape of `Y`."""
+        if self.starts is None:
+            return np.asarray(from_scores(scores))
+        rows = np.arange(self.n_rows).repeat(np.diff(self.starts))
+        keys = rows * len(rows) + np.unique(-scores, return_inverse=True)[1]
+        n_before = np.sort(keys).searchsorted(keys) - self.starts[rows]
+        return np.where(np.isnan(scores), np.nan, 1 + n_before)
 
     def unpacked(self) -> "LabeledPositions":
         """With a column for each label."""
         if self.places is None:
             return self
-        cells = np.nonzero(~np.isnan(self.Y))
-        places, positions = self.places[cells], self.Y[cells]
-        return self.of_cells(cells[0], places, positions, len(self.Y), self.labels, False)
+        return self.of_cells(*self.known(), self.n_rows, self.labels, False)
 
 
 def as_labels(column: pl.Series) -> pl.Series:

@@ -20,7 +20,6 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import value_text
 from rankwise.reading.cells.text import cleaned
-from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells
 from rankwise.reading.rankings.labels import (
     LabeledPositions,
     check_found_labels,
@@ -169,9 +168,7 @@ def _positions(
     rows = cells.cast(pl.Enum(list(lists))).to_physical().cast(pl.Int64).fill_null(len(lists))
     notes += _list_notes(name, lists, labels)
     notes += similar_spelling_notes(mentions, [name])
-    check_cells(len(rows), distinct.Y.shape[1], MAX_RANKING_CELLS, "Keep the rows that matter.")
-    indices = None if distinct.places is None else distinct.places[rows.to_numpy()]
-    return LabeledPositions(distinct.Y[rows.to_numpy()], labels, indices)
+    return distinct.take(rows.to_numpy())
 
 
 def _split(cells: pl.Series, sign: str) -> Lists:

@@ -66,7 +66,7 @@ class LongLines:
         return values[np.unique(self.rows, return_index=True)[1]]
 
     def by_cell(self, columns: Mapping[str, Floats]) -> Floats:
-        """The lines' numbers as (rows, places, columns). Those of repeated runs are averaged."""
+        """The lines' numbers as (cells, columns). Those of repeated runs are averaged."""
         filled, n_lines = self.filled, len(self.rows)
         once = np.flatnonzero(self.first == np.arange(n_lines))
         cells = self.rows[once], self.places[once], once.astype(float)

@@ -33,7 +33,8 @@ def checked_positions(
     which messages then name a row.
     """
     Y = np.where(matrix.Y == 0, np.nan, matrix.Y) if options.zero == "unlisted" else matrix.Y
-    sign = _sign_of_scores(Y, len(matrix.labels), are_named_ranks=all(map(is_rank, columns)))
+    matrix = replace(matrix, Y=Y)
+    sign = _sign_of_scores(matrix, are_named_ranks=all(map(is_rank, columns)))
     if sign and options.best is None:
         raise InputError(
             f"The numbers in {listed(columns)} are not all positions from 1 to "
@@ -43,12 +44,12 @@ def checked_positions(
     if not (sign or options.best == "high" or (options.best and all(map(is_score, columns)))):
         if options.zero is None:
             _check_zeros(matrix, columns, ids, notes)
-        return replace(matrix, Y=Y)
+        return matrix
 
-    is_choice = options.best == "high" and _marks_choices(Y)
+    is_choice = options.best == "high" and _marks_choices(matrix)
     if is_choice:
         text = f"Each row is read as a choice of the label that is marked in {listed(columns)}."
-        if n := int(np.count_nonzero(~(Y == 1).any(axis=1))):
+        if n := int(np.count_nonzero(~matrix.by_row(np.logical_or, Y == 1))):
             text += f" None is marked in {counted(n, 'row')}."
         notes.append(Note(text, "numbers-read-as-choice", columns=columns))
     else:
@@ -61,27 +62,33 @@ def checked_positions(
         text = '0 counts as a score. If it means "unranked", give `zero="unlisted"`.'
         notes.append(Note(text, "zero-read-as-score", severity="warning", columns=columns))
     warn_of_negative(Y, columns, "a score" if options.best == "high" else "the first place", notes)
-    positions = np.asarray(from_scores(Y if options.best == "high" else -Y))
-    return replace(matrix, Y=positions, scores=None if is_choice else replace(matrix, Y=Y))
+    positions = matrix.positions_of(Y if options.best == "high" else -Y)
+    return replace(matrix, Y=positions, scores=None if is_choice else matrix)
 
 
-def _marks_choices(Y: Floats) -> bool:
+def _marks_choices(matrix: LabeledPositions) -> bool:
     """Whether the numbers are all 0, but for at most one 1 in each row."""
-    return bool(((Y == 0) | (Y == 1) | np.isnan(Y)).all() and ((Y == 1).sum(axis=1) <= 1).all())
+    Y = matrix.Y
+    return bool(
+        ((Y == 0) | (Y == 1) | np.isnan(Y)).all() and (matrix.by_row(np.add, Y == 1) <= 1).all()
+    )
 
 
-def _sign_of_scores(Y: Floats, n_labels: int, *, are_named_ranks: bool) -> str | None:
+def _sign_of_scores(matrix: LabeledPositions, *, are_named_ranks: bool) -> str | None:
     """What shows that the numbers are not positions, if anything does.
 
     Under a name such as `rank` they may be means, or places in a larger field.
     """
+    Y, n_labels = matrix.Y, len(matrix.labels)
     odd = Y[(Y < 1) & (Y != 0) | np.isinf(Y) if are_named_ranks else _is_no_position(Y, n_labels)]
     if len(odd):
         return f"one is {odd[0]:g}"
-    if are_named_ranks or Y.shape[1] < n_labels:
+    if are_named_ranks:
         return None
     # Ratings from 1 to 5 are in range too, but do not fill the places of a complete row.
-    rows = [row for row in Y[:: len(Y) // _SAMPLE_ROWS + 1] if not np.isnan(row).any()]
+    some = matrix.take(np.arange(0, matrix.n_rows, matrix.n_rows // _SAMPLE_ROWS + 1))
+    is_complete = some.by_row(np.add, ~np.isnan(some.Y)) == n_labels
+    rows = some.take(np.flatnonzero(is_complete)).Y.reshape(-1, n_labels)
     unlike = [row for row in rows if not _fills_places(row)]
     if 2 * len(unlike) <= len(rows):
         return None
@@ -121,15 +128,15 @@ def _check_zeros(
     matrix: LabeledPositions, columns: Sequence[str], ids: pl.Series | None, notes: list[Note]
 ) -> None:
     """A 0 is the first place if each row has exactly one. Otherwise the user must say."""
-    values = matrix.Y
-    zeros = (values == 0).sum(axis=1)
+    zeros = matrix.by_row(np.add, matrix.Y == 0)
     if not zeros.any():
         return
-    unusual = (zeros != 1) & ~np.isnan(values).all(axis=1)
+    unusual = (zeros != 1) & matrix.by_row(np.logical_or, ~np.isnan(matrix.Y))
     if unusual.any():
-        row = int(zeros.argmax())
+        rows, places, values = matrix.known()
+        first = (values == 0).argmax()
+        row, label = int(rows[first]), matrix.labels[places[first]]
         where = f"Row {row + 1:,}" if ids is None else f"The {ids.name} {ids[row]!r}"
-        label = matrix.labels[matrix.label_indices[row, (values[row] == 0).argmax()]]
         raise InputError(
             f"{where} has 0 for {label!r}, which "
             'may mean the first place or "unranked". Give `zero="first"` or `zero="unlisted"`. '

@@ -265,7 +265,8 @@ def find_rankings(table: Table, options: RankingOptions) -> Found:
     if S is None:
         may_be_ballots = form.kind != "long" and options.best is None
         matrix = _with_unlisted(matrix, form.columns, unlisted, notes, may_be_ballots)
-    check_orders_a_pair(matrix.Y, listed(form.columns))
+    extremes = [matrix.by_row(how, matrix.Y) for how in (np.fmin, np.fmax)]
+    check_orders_a_pair(np.column_stack(extremes), listed(form.columns))
 
     weights = None
     if roles.weight:
@@ -386,8 +387,8 @@ def _with_unlisted(
     if unlisted == "last":
         Y = matrix.unpacked().Y
         Y = np.where(np.isnan(Y), np.fmax.reduce(Y, axis=1, keepdims=True) + 1, Y)
-        return replace(matrix, Y=Y, places=None)
-    lengths = (~np.isnan(matrix.Y)).sum(axis=1)
+        return replace(matrix, Y=Y, places=None, starts=None)
+    lengths = matrix.by_row(np.add, ~np.isnan(matrix.Y))
     if unlisted is None and (n_short := int((lengths < len(matrix.labels)).sum())):
         text = (
             f"Labels are left out in {counted(n_short, 'row')}, and their place counts as unknown."

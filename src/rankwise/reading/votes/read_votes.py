@@ -338,7 +338,7 @@ def _from_matrix(data: Any, options: VoteOptions) -> LabeledVotes:
 
 def _of_rankings(found: Found, beside: Beside) -> LabeledVotes:
     matrix, lines = found.matrix, found.lines
-    notes, kept = list(found.notes), np.ones(len(matrix.Y), bool)
+    notes, kept = list(found.notes), np.ones(matrix.n_rows, bool)
     if found.weights is not None and isinstance(beside.weight, str | None):
         kind = beside.weight_kind or ("counts" if found.weights_are_counts else None)
         given = pl.Series(found.weight_name, found.weights)
@@ -348,7 +348,7 @@ def _of_rankings(found: Found, beside: Beside) -> LabeledVotes:
     weights, is_survey = beside.read_weights(lines, kept, notes)
     groups, covariates = beside.read_groups(lines, kept, notes), beside.read_covariates(lines)
     contests = Contests.of_positions(
-        len(matrix.labels), matrix.Y, weights, matrix.places, covariates, groups
+        len(matrix.labels), matrix.Y, weights, matrix.places, matrix.starts, covariates, groups
     )
     means = _mean_scores(matrix.scores, weights) if matrix.scores else None
     adjusted = tuple(beside.adjust)
@@ -357,7 +357,7 @@ def _of_rankings(found: Found, beside: Beside) -> LabeledVotes:
 
 def _mean_scores(scores: LabeledPositions, weights: Floats) -> Floats:
     """Each label's mean over the rows in which it has a score. NaN if that is not finite."""
-    rows, columns = np.nonzero(~np.isnan(scores.Y) & (weights > 0)[:, None])
-    values, labels = scores.Y[rows, columns], scores.label_indices[rows, columns]
+    known = scores.known()
+    rows, labels, values = (one[weights[known[0]] > 0] for one in known)
     sums, totals = (np.bincount(labels, weights[rows] * x, len(scores.labels)) for x in (values, 1))
     return np.asarray(sums / np.where((totals > 0) & np.isfinite(sums), totals, np.nan))
