@@ -46,4 +46,5 @@ def words_per_second() -> float:
 
 @numba.njit
 def _count_again_and_again(stack, sets, lists):
-    return sum([sift(stack, 0, sets, lists, (0, 0, LANES), (0, 1, 0)) for _ in range(REPEATS)])
+    span, words = (0, 0, LANES), (0, sets.shape[1])
+    return sum([sift(stack, 0, sets, lists, span, words, (0, 1, 0)) for _ in range(REPEATS)])

@@ -188,5 +188,6 @@ def test_a_long_first_run_says_it_compiles_shows_progress_and_stops_on_ctrl_c(tm
     os.close(ours)
     os.close(theirs)
     assert process.returncode == 130
-    assert screen.count(b"Compiling") == 1
+    assert b"Compiling once for this machine: search (step " in screen
+    assert b"Later runs reuse the code" not in screen
     assert b"Traceback" not in screen

@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,11 +9,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property, update_wrapper
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import typeof_impl
+from numba.extending import register_jitable, typeof_impl
 
 from rankwise.core.errors import InputError
 from rankwise.core.interrupts import keeping_interrupts, stop_events, stop_on
@@ -23,6 +23,8 @@ from rankwise.core.signatures import MisfitError, Signature, call_converted, rea
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Map = Callable[..., Iterable[Any]]
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 imported_kernels: list["Kernel"] = []
 
@@ -41,10 +43,9 @@ def kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """A part of the kernels that call it, compiled with them for the types that they pass.
 
-    Python code must not call it, because it would be compiled again in each process.
+    Python code must not call it, because it would run as slow Python.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    return cast(Function, compiled)
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 class Kernel:
@@ -60,7 +61,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
-        self.untyped: Any = inner_kernel(function)
+        self.untyped: Any = numba.njit(nogil=True, **_OPTIONS)(function)
         self._dispatcher: Any = None
 
     @cached_property
@@ -71,7 +72,7 @@ class Kernel:
         """Load or compile the code, and return numba's function."""
         with COMPILER_LOCK, keeping_interrupts():
             if self._dispatcher is None:
-                dispatcher: Any = inner_kernel(self.__wrapped__)
+                dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(self.__wrapped__)
                 self.cache = KernelCache(dispatcher, self.signature)
                 self._code = dispatcher.compile(self.signature)
                 dispatcher.disable_compile()
@@ -104,23 +105,30 @@ def _type_of_kernel(called: Kernel, _: Any) -> Any:
     return numba.typeof(called.compile())
 
 
-def announce_compiling() -> AbstractContextManager[None]:
-    """Inside this block, say on standard error that a kernel is being compiled."""
-    listening: AbstractContextManager[None] = event.install_listener("numba:compile", _Notice())
+def on_compiling(show: Callable[[str | None], None]) -> AbstractContextManager[None]:
+    """Inside this block, call `show` with the folder of each kernel that is not in the cache.
+
+    When that kernel is compiled, `show` is called with None.
+    """
+    listening: AbstractContextManager[None] = event.install_listener("numba:compile", _Relay(show))
     return listening
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
-    printed = False  # The notice is printed once for each process.
+class _Relay(event.Listener):  # type: ignore[misc]
+    """Leaves out what numba compiles as a part of a kernel. It compiles one kernel at a time."""
 
-    def on_start(self, _: Any) -> None:
-        if not self.printed:
-            type(self).printed = True
-            with suppress(OSError):
-                sys.stderr.write("Compiling for this machine. Later runs reuse the code.\n")
+    def __init__(self, show: Callable[[str | None], None]) -> None:
+        self._show, self._depth = show, 0
+
+    def on_start(self, started: Any) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._show(Path(inspect.getfile(started.data["dispatcher"].py_func)).parent.name)
 
     def on_end(self, _: Any) -> None:
-        """Print nothing when compiling ends."""
+        self._depth = max(self._depth - 1, 0)  # The block may begin while another thread compiles.
+        if not self._depth:
+            self._show(None)
 
 
 def count_threads(n_jobs: int | None) -> int:

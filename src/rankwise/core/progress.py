@@ -1,14 +1,21 @@
 """Show the progress of a long call on standard error."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
+from itertools import count
+from typing import Any
 
 Progress = Callable[[str, float], None]  # Takes a description of the step, and the share done.
 
 _QUIET_SECONDS = 0.5  # A call that is shorter than this shows no bar.
+_WORK, _COMPILING = 0, 1  # The two bars.
+
+_display: ContextVar["_Display | None"] = ContextVar("display", default=None)
+_steps = count(1)  # Of compiling, in this process.
 
 
 def no_progress(doing: str, share: float) -> None:
@@ -17,41 +24,79 @@ def no_progress(doing: str, share: float) -> None:
 
 @contextmanager
 def show_progress(enabled: bool) -> Iterator[Progress]:
-    """Yield a `Progress`, which draws a bar on a terminal if the call runs for a while."""
+    """Yield a `Progress`, which draws a bar on a terminal if the call runs for a while.
+
+    Compiling has a bar of its own below that. Without a terminal, it is announced in one line.
+    """
     if not enabled or sys.stderr is None:
         yield no_progress
-        return
-    from rankwise.core.kernels import announce_compiling  # Reading a file needs no numba.
+    elif outer := _display.get():
+        yield outer.show_work
+    else:
+        from rankwise.core.kernels import on_compiling  # Reading a file needs no numba.
 
-    with ExitStack() as stack:
-        stack.enter_context(announce_compiling())
-        yield _Bar(stack)
+        with closing(_Display()) as display, on_compiling(display.show_compiling):
+            token = _display.set(display)
+            try:
+                yield display.show_work
+            finally:
+                _display.reset(token)
 
 
-class _Bar:
-    def __init__(self, stack: ExitStack) -> None:
-        self._stack = stack
+class _Display:
+    """It is on the screen only while it has a bar. Any thread may call it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._due: float | None = None
-        self._update: Callable[..., None] | None = None
+        self._bars: Any = None
 
-    def __call__(self, doing: str, share: float) -> None:
+    def show_work(self, doing: str, share: float) -> None:
         self._due = self._due or time.monotonic() + _QUIET_SECONDS
         if time.monotonic() >= self._due:
-            self._update = self._update or self._start()
-            self._update(description=doing, completed=share)
+            self._update(_WORK, description=doing, completed=share, visible=True)
 
-    def _start(self) -> Callable[..., None]:
-        from rich import console, progress
+    def show_compiling(self, part: str | None) -> None:
+        """The data decides which kernels are needed, so the steps have no known total."""
+        if part is None:
+            self._update(_COMPILING, visible=False)
+            return
+        step = next(_steps)
+        doing = f"Compiling once for this machine: {part} (step {step})"
+        self._update(_COMPILING, description=doing, visible=True)
+        if step == 1 and self._bars.disable:
+            with suppress(OSError):
+                sys.stderr.write("Compiling for this machine. Later runs reuse the code.\n")
 
-        stderr = console.Console(stderr=True)
-        bar = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
-            progress.TimeElapsedColumn(),
-            console=stderr,
-            transient=True,
-            redirect_stdout=False,
-            disable=not (stderr.is_terminal or stderr.is_jupyter),
-        )
-        return partial(self._stack.enter_context(bar).update, bar.add_task("", total=1))
+    def close(self) -> None:
+        if self._bars is not None and not self._bars.disable:
+            self._bars.stop()
+
+    def _update(self, bar: int, **changes: Any) -> None:
+        with self._lock:
+            if self._bars is None:
+                self._bars = _hidden_bars()
+            self._bars.update(bar, **changes)
+            if any(task.visible for task in self._bars.tasks):
+                self._bars.start()
+            else:
+                self.close()
+
+
+def _hidden_bars() -> Any:
+    from rich import console, progress
+
+    stderr = console.Console(stderr=True)
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=stderr,
+        transient=True,
+        redirect_stdout=False,
+        disable=not (stderr.is_interactive or stderr.is_jupyter),
+    )
+    for total in 1, None:
+        bars.add_task("", total=total, visible=False)
+    return bars

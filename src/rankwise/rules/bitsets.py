@@ -7,7 +7,8 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Mask
+from rankwise.core.arrays import Integers, Mask, TwoD
+from rankwise.core.kernels import kernel
 
 Bits = NDArray[np.uint64]
 
@@ -36,12 +37,31 @@ def pack(masks: Mask) -> Bits:
     return sets
 
 
-def take(sets: Bits, index: NDArray[np.integer]) -> Bits:
-    """Return `sets[index]`, aligned."""
-    return np.take(sets, index, axis=0, out=empty_sets(len(index), sets.shape[1]))
+def side_by_side(first: Bits, second: Bits) -> Bits:
+    """Each set of `first`, followed by that of `second`."""
+    joined = empty_sets(len(first), first.shape[1] + second.shape[1])
+    return np.concatenate([first, second], axis=1, out=joined)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def count_bits(_: Any, word: Any) -> Any:
     """In a kernel: how many bits of a word are set."""
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+def count_differences(sets: Bits, rows: Bits, most: int) -> Integers:
+    """In how many rows each set differs from `rows`. A count stops once it is above `most`."""
+    counts = np.empty(len(sets), np.int64)
+    _count_differences(sets, rows, most, counts)
+    return counts
+
+
+@kernel
+def _count_differences(sets: TwoD[Bits], rows: Bits, most: int, counts: Integers) -> None:
+    for k in range(len(sets)):
+        count = 0
+        for w in range(len(rows)):
+            count += count_bits(sets[k, w] ^ rows[w])
+            if count > most:
+                break
+        counts[k] = count

@@ -43,10 +43,9 @@ def test_a_pass_finds_the_best_bins(choice):
             score = scale * (a + own) / (b + own + weight * rest) - price * (1 + units)
             key = sum(1 << k for k in some)
             expected[key] = max(score, expected.get(key, -1))
-        scores, chosen = np.empty(1), np.empty(1, np.uint64)
-        column = np.zeros(1, np.int64), np.array([[choice, N_BINS, 1]]), np.ones(1)
+        column = np.array([[choice, N_BINS, 1]]), np.ones(1)
         counts = BinCounter(codes[:, None], N_OWN).count(bitsets.pack(rows[None])[0])
-        scoring.best_bins(counts, *column, terms, 12, scores, chosen)
+        scores, chosen = scoring.best_bins(counts, *column, terms, 12)
         assert scores[0] == pytest.approx(expected[int(chosen[0])])
         # The search for a set is a heuristic, which may lose a little.
         slack = price if choice == scoring.SET else 1e-12
@@ -62,6 +61,14 @@ def test_counts_from_a_close_set_equal_counts_from_scratch():
         in_bin = (codes[:, :, None] == np.arange(scoring.N_BINS)) & rows[:, None, None]
         counts = counter.count(bitsets.pack(rows[None])[0])[:, :, : scoring.N_BINS]
         assert np.array_equal(counts, [side.sum(axis=0) for side in np.split(in_bin, [N_OWN])])
+
+
+@pytest.mark.parametrize("most", [0, 330, 700])
+def test_differences_are_counted_until_there_are_too_many(most):
+    masks = np.random.default_rng(0).random((40, 700)) < 0.5
+    sets, expected = bitsets.pack(masks), (masks != masks[0]).sum(axis=1)
+    found = bitsets.count_differences(sets, sets[0], most)
+    assert np.array_equal(found.clip(0, most + 1), expected.clip(0, most + 1))
 
 
 def test_new_rows_are_counted_on_each_side():

@@ -79,7 +79,7 @@ def _tally_small(
     Return the number of distinct values, or 0 if one is not small.
     """
     for k in range(len(rows)):
-        ahead = rows[np.uint64(min(k + _ROWS_AHEAD, len(rows) - 1))]
+        ahead = rows[np.uint64(k + _ROWS_AHEAD if k + _ROWS_AHEAD < len(rows) else k)]
         _prefetch(np.int64(column.ctypes.data) + ahead * column.itemsize)
         cell = np.uint64(column[np.uint64(rows[k])])  # A negative number becomes large.
         if cell >= _SMALL:

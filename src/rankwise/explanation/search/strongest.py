@@ -152,9 +152,10 @@ class _Search:
 
     def walks(self, given: ConditionRows, end: int, length: int) -> Iterator[tuple[Place, Walk]]:
         numbers = self.frequent(end, length)
-        own, other = (bitsets.take(given.rows[side], numbers) for side in (end, 1 - end))
+        own, other = (given.rows[side][numbers] for side in (end, 1 - end))
         n_own, n_other = self.thresholds.sizes[end], self.thresholds.sizes[1 - end]
-        conditions = WalkConditions(own, other, numbers, given.groups[numbers], n_own, n_other)
+        sets, groups = bitsets.side_by_side(own, other), given.groups[numbers]
+        conditions = WalkConditions(sets, numbers, groups, n_own, n_other, own.shape[1])
         self.least_other[end] = int(np.bitwise_count(np.bitwise_and.reduce(other)).sum())
         n_walks = _WALKS_PER_END if length > 2 else 1
         bounds = np.unique(np.linspace(0, len(numbers), n_walks + 1).astype(int)).tolist()
@@ -236,10 +237,9 @@ def sort_rules(
     rules = RuleList(conditions, sizes, table, np.broadcast_to(1.0, n))
     if not n:
         return rules
-    keys, starts = np.empty(n, np.int64), np.cumsum([0, *(len(b.records) for b in batches)])
-    units = [size // math.gcd(*sizes) for size in sizes]
-    for batch, start in zip(batches, starts, strict=False):
-        _gains(batch.records, units[batch.end], units[1 - batch.end], keys[start:])
+    units = sizes[0] // math.gcd(*sizes), sizes[1] // math.gcd(*sizes)
+    keys = np.concatenate([batch.gains(units) for batch in batches])
+    starts = np.cumsum([0, *(len(batch.records) for batch in batches)])
     if keys.max() > 16 * n:  # The keys are too sparse for a counting sort, so number them.
         keys = np.unique(keys, return_inverse=True)[1]
     free = n - np.cumsum(np.bincount(keys))
@@ -248,12 +248,6 @@ def sort_rules(
     if measure == "leverage":
         return rules
     return rules.take(np.argsort(-rules.strengths(measure), kind="stable"))
-
-
-@kernel
-def _gains(records: TwoD[Int32s], n_own: int, n_other: int, out: Integers) -> None:
-    for r in range(len(records)):
-        out[r] = records[r, OWN] * n_other - records[r, OTHER] * n_own
 
 
 @kernel
@@ -271,5 +265,5 @@ def _place(
         table[row, np.uint64(1 - end)] = records[r, OTHER]
         table[row, END], table[row, LENGTH] = end, length
         for k in range(table.shape[1] - MEMBERS):
-            member = records[r, np.uint64(CONDITIONS + min(k, length - 1))]
-            table[row, np.uint64(MEMBERS + k)] = member if k < length else NO_CONDITION
+            member = records[r, np.uint64(CONDITIONS + k)] if k < length else NO_CONDITION
+            table[row, np.uint64(MEMBERS + k)] = member

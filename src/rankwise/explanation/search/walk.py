@@ -85,12 +85,12 @@ LANES = 4  # `sift` counts this many sets in one loop, since most are too short 
 class WalkConditions(NamedTuple):
     """The conditions that a walk combines. The first axis of each array is the condition."""
 
-    own: TwoD[Bits]  # The rows that meet it in the own end.
-    other: TwoD[Bits]  # The rows that meet it in the other end.
+    sets: TwoD[Bits]  # The rows that meet it: `own_words` for the own end, and then the other's.
     numbers: Int32s  # What a record calls it.
     groups: Int32s  # A rule has at most one condition from each group.
     n_own: int  # The sizes of the two ends.
     n_other: int
+    own_words: int
 
 
 class Round(NamedTuple):
@@ -105,18 +105,17 @@ class Round(NamedTuple):
 class _Stack(NamedTuple):
     """Where a walk stands. The first axis of each array is the depth, d.
 
-    The rule so far is `siblings[k, PICK, at[k]]` for k < d, and its rows are `own_rows[d]` and
-    `other_rows[d]`. `siblings[d, PICK, :n_siblings[d]]` lists every later condition that is from a
-    new group and keeps `min_count` of the own rows. `members[d, :d]` has the numbers of the rule's
-    conditions, in rising order.
+    The rule so far is `siblings[k, PICK, at[k]]` for k < d, and its rows are `rows[d]`.
+    `siblings[d, PICK, :n_siblings[d]]` lists every later condition that is from a new group and
+    keeps `min_count` of the own rows. `members[d, :d]` has the numbers of the rule's conditions, in
+    rising order.
     """
 
     at: Int32s
     n_siblings: Int32s
     siblings: ThreeD[Int32s]
     members: TwoD[Int32s]
-    own_rows: TwoD[Bits]
-    other_rows: TwoD[Bits]
+    rows: TwoD[Bits]
 
 
 class Walk:
@@ -129,17 +128,16 @@ class Walk:
         self.n_extendable = 0  # Rules with enough rows that a longer rule could pass.
         self._conditions = conditions
         self._depth = 0
-        n = len(conditions.own)
+        n, n_words = conditions.sets.shape
         self._stack = stack = _Stack(
             at=np.full(length, roots.start, np.int32),
             n_siblings=np.full(length, n, np.int32),
             siblings=np.zeros((length, 3, n + LANES), np.int32),
             members=np.zeros((length, length), np.int32),
-            own_rows=empty_sets(length, conditions.own.shape[1]),
-            other_rows=empty_sets(length, conditions.other.shape[1]),
+            rows=empty_sets(length, n_words),
         )
         stack.siblings[0, PICK, :n] = np.arange(n)
-        stack.own_rows[0] = stack.other_rows[0] = np.iinfo(np.uint64).max
+        stack.rows[0] = np.iinfo(np.uint64).max
 
     @property
     def done(self) -> bool:
@@ -151,7 +149,7 @@ class Walk:
 
     def advance(self, limits: Round) -> Int32s:
         """Go on until about `max_tests` rules are tested or `max_found` pass, and return those."""
-        shape = limits.max_found + len(self._conditions.own), CONDITIONS + self.length
+        shape = limits.max_found + len(self._conditions.sets), CONDITIONS + self.length
         records = np.empty(shape, np.int32)
         self._depth, n_found, n_tested, n_extendable = _advance(
             self._conditions,
@@ -180,8 +178,8 @@ def _advance(
 
     `a` and `b` count the rule's rows in its own end and in the other.
     """
-    own, other, numbers, groups, n_own, n_other = conditions
-    at, n_siblings, siblings, members, own_rows, other_rows = stack
+    sets, numbers, groups, n_own, n_other, own_words = conditions
+    at, n_siblings, siblings, members, rows = stack
     min_count, min_gain, max_tests, max_found = limits
     length = len(at)
     n_found = n_tested = n_extendable = 0
@@ -189,16 +187,23 @@ def _advance(
         i, n = at[depth], n_siblings[depth]
         if n - i < length - depth or at[0] >= stop_root:
             depth -= 1
-            at[max(depth, 0)] += 1
+            at[depth if depth > 0 else 0] += 1
             continue
 
         # Indices are unsigned so that numba does not test for a negative one.
         child, chosen = depth + 1, np.uint32(siblings[depth, PICK, i])
-        _intersect(own_rows, depth, own, chosen)
-        _intersect(other_rows, depth, other, chosen)
+        for word in range(sets.shape[1]):
+            rows[np.uint64(child), word] = rows[np.uint64(depth), word] & sets[chosen, word]
         _insert(members, depth, numbers[chosen], members, child, 0)
-        n_kept = sift(own_rows, child, own, siblings, (depth, i + 1, n), (0, 1, min_count))
         n_tested += n - i + 4  # Entering a node costs about as much as five tests.
+        # Sift in the own end, and for a last condition in the other too. One call is compiled once.
+        span, words, test = (depth, i + 1, np.int64(n)), (0, own_words), (0, 1, min_count)
+        for side in range(1 if child < length - 1 else 2):
+            n_kept = sift(rows, child, sets, siblings, span, words, test)
+            n_tested += side * span[2]
+            n_extendable += side * span[2]
+            span, words = (child, 0, n_kept), (own_words, sets.shape[1])
+            test = n_other, -n_own, min_gain
         if child < length - 1:
             kept = np.uint64(0)
             for j in range(n_kept):
@@ -208,15 +213,12 @@ def _advance(
             depth = child
             continue
 
-        gain_test = n_other, -n_own, min_gain
-        for j in range(sift(other_rows, child, other, siblings, (child, 0, n_kept), gain_test)):
+        for j in range(n_kept):
             pick = np.uint32(siblings[child, PICK, j])
             records[n_found, OWN] = siblings[child, EARLIER, j]
             records[n_found, OTHER] = siblings[child, LAST, j]
             _insert(members, child, numbers[pick], records, n_found, CONDITIONS)
             n_found += groups[pick] != groups[chosen]  # Tested last, when the fewest are left.
-        n_tested += n_kept
-        n_extendable += n_kept
         at[depth] += 1
     return depth, n_found, n_tested, n_extendable
 
@@ -228,14 +230,16 @@ def sift(
     sets: TwoD[Bits],
     lists: ThreeD[Int32s],
     span: tuple[int, int, int],
+    words: tuple[int, int],
     test: tuple[int, int, int],
 ) -> int:
     """Count the rows that some sets share with `stack[depth]`, and keep the sets that pass.
 
-    With `span` of (source, start, stop), the sets are those in `lists[source, :, start:stop]`. With
-    `test` of (u, v, least), a set is kept if `u * last count + v * new count >= least`. Those kept
-    go to the start of `lists[depth]`, in order, and their number is returned. A list needs `LANES`
-    more places than it has sets, and every place must hold a valid index.
+    With `span` of (source, start, stop), the sets are those in `lists[source, :, start:stop]`, and
+    only the range of `words` is counted. With `test` of (u, v, least), a set is kept if
+    `u * last count + v * new count >= least`. Those kept go to the start of `lists[depth]`, in
+    order, and their number is returned. A list needs `LANES` more places than it has sets, and
+    every place must hold a valid index.
     """
     source, start, stop = span
     u, v, least = test
@@ -246,7 +250,7 @@ def sift(
         c = np.uint32(lists[old, PICK, np.uint64(first + 2)])
         d = np.uint32(lists[old, PICK, np.uint64(first + 3)])
         in_a = in_b = in_c = in_d = 0
-        for word in range(sets.shape[1]):
+        for word in range(np.uint64(words[0]), np.uint64(words[1])):
             in_a += count_bits(stack[row, word] & sets[a, word])
             in_b += count_bits(stack[row, word] & sets[b, word])
             in_c += count_bits(stack[row, word] & sets[c, word])
@@ -262,17 +266,12 @@ def sift(
 
 
 @inner_kernel
-def _intersect(stack: TwoD[Bits], depth: int, sets: TwoD[Bits], pick: np.uint32) -> None:
-    for word in range(sets.shape[1]):
-        stack[np.uint64(depth + 1), word] = stack[np.uint64(depth), word] & sets[pick, word]
-
-
-@kernel
 def _insert(
     members: TwoD[Int32s], depth: int, number: int, out: TwoD[Int32s], row: int, first: int
 ) -> None:
     """Write `members[depth, :depth]` and `number` in rising order, from `out[row, first]` on."""
     for k in range(depth):
         member = members[np.uint64(depth), k]
-        out[np.uint64(row), np.uint64(first + k)], number = min(member, number), max(member, number)
+        lower, number = (member, number) if member < number else (number, member)
+        out[np.uint64(row), np.uint64(first + k)] = lower
     out[np.uint64(row), np.uint64(first + depth)] = number

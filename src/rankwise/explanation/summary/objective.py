@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, ThreeD, TwoD
-from rankwise.core.kernels import inner_kernel, kernel
-from rankwise.rules.bitsets import Bits, count_bits
+from rankwise.core.arrays import Floats, Int32s, Integers, TwoD
+from rankwise.core.kernels import kernel
+from rankwise.rules.bitsets import Bits, count_bits, count_differences
 from rankwise.rules.conditions import Condition, OneOf, Pair, PartInterval, PartOneOf
 
 MAX_RULES = 10
@@ -36,6 +36,9 @@ RARE, MISSING = N_BINS - 2, N_BINS - 1  # Rare categories share a bin, which is 
 # What may be chosen of a column's bins, beside the missing values.
 RANGE, ONE_VALUE, SET = 0, 1, 2
 
+_N_ROUNDS = 3  # Of the search for a set.
+_ONE = np.uint64(1)
+_UNDER = np.array([2**k - 1 for k in range(N_BINS + 1)], np.uint64)  # The set of the first k bins.
 _SLOTS = N_BINS + 1  # The extra one keeps the columns from competing for the same cache lines.
 _MOST_SETS, _MOST_BYTES = 64, 32_000_000  # To remember.
 _COLUMNS_AT_ONCE = 128  # So that their counts stay in the fastest cache.
@@ -87,7 +90,6 @@ def size_of(condition: Condition) -> int:
     return -(-len(condition.values) // VALUES_A_CONDITION) if isinstance(condition, OneOf) else 1
 
 
-@kernel
 def evidence(own: float, rest: float, all_own: float, all_rest: float) -> float:
     """The log-likelihood ratio of one rate inside a rule and another outside, against one rate.
 
@@ -104,147 +106,175 @@ def evidence(own: float, rest: float, all_own: float, all_rest: float) -> float:
     )
 
 
-@inner_kernel
 def _log_likelihood(x: float, y: float) -> float:
     if x < 1e-6 or y < 1e-6:
         return 0.0
     return x * math.log(x / (x + y)) + y * math.log(y / (x + y))
 
 
-@kernel
-def evidences(own: Floats, rest: Floats, all_own: float, all_rest: float) -> Any:
-    """`evidence` for arrays of `own` and `rest`."""
-    found = np.empty(len(own))
-    for k in range(len(own)):
-        found[k] = evidence(own[k], rest[k], all_own, all_rest)
-    return found
-
-
-@kernel
 def best_bins(
-    counts: ThreeD[Int32s],
-    columns: Integers,
-    layout: TwoD[Integers],
+    counts: Int32s,
+    layout: Integers,
     units: Floats,
     terms: tuple[float, float, float, float, float],
     most_values: int,
-    scores: Floats,
-    chosen: Bits,
-) -> None:
-    """For each of the `columns`, choose the bins that score best as a filter of some rows.
+) -> tuple[Floats, Bits]:
+    """For each column, the best score of some bins as a filter of some rows, and those bins.
 
-    `counts[:, j]` has those rows in each bin of `columns[j]`: in the end, and then outside it.
-    `layout[column]` holds what may be chosen, the number of bins, and whether "is missing" is
-    allowed. With `terms` of (a, b, scale, weight, price), bins that hold `own` and `rest` rows
-    score `scale * (a + own) / (b + own + weight * rest) - price * units`.
+    `counts[:, j]` has those rows in each bin of column j: in the end, and then outside it.
+    `layout[j]` holds what may be chosen, the number of bins, and whether "is missing" is allowed.
+    With `terms` of (a, b, scale, weight, price), bins that hold `own` and `rest` rows score
+    `scale * (a + own) / (b + own + weight * rest) - price * units`.
     """
     a, b, scale, weight, price = terms
-    own, size, lead = np.empty(N_BINS), np.empty(N_BINS), np.empty(N_BINS)
-    for j in range(len(columns)):
-        kind, n = layout[columns[j], 0], layout[columns[j], 1]
-        for k in range(n):
-            own[k] = counts[0, j, k]
-            size[k] = own[k] + weight * counts[1, j, k]
-        best, bins = -1.0, np.uint64(0)
-        if layout[columns[j], 2] and counts[0, j, MISSING]:
-            gaps = counts[0, j, MISSING]
-            best = (a + gaps) / (b + gaps + weight * counts[1, j, MISSING])
-            bins = _span(MISSING, N_BINS)
-        if kind == RANGE:
-            found, some = _best_range(own, size, n, a, b, price / scale)
-        else:
-            own[RARE] = counts[0, j, RARE]
-            size[RARE] = own[RARE] + weight * counts[1, j, RARE]
-            most = most_values if kind == SET else 0
-            found, some = _best_values(own, size, lead, n, a, b, price / scale, most)
-        if found > best:
-            best, bins = found, some
-        scores[j], chosen[j] = scale * best - price * units[columns[j]], bins
+    scores, chosen = np.empty(len(layout)), np.empty(len(layout), np.uint64)
+    shared = counts[0], counts[1], layout, scores, chosen, a, b, weight
+    n_ranges = _best_ranges(*shared, price / scale)
+    if n_ranges < len(layout):
+        _best_values(*shared, price / scale, most_values, np.empty(N_BINS))
+    _try_missing(*shared)
+    return scale * scores - price * units, chosen
 
 
-@inner_kernel
-def _span(first: int, stop: int) -> np.uint64:
-    return ~np.uint64(0) >> np.uint64(N_BINS - stop + first) << np.uint64(first)
+@kernel
+def _best_ranges(
+    own: TwoD[Int32s],
+    rest: TwoD[Int32s],
+    layout: TwoD[Integers],
+    scores: Floats,
+    chosen: Bits,
+    a: float,
+    b: float,
+    weight: float,
+    price: float,
+) -> int:
+    """Choose for the columns that take a range, and count them.
 
-
-@inner_kernel
-def _best_range(
-    own: Floats, size: Floats, n: int, a: float, b: float, price: float
-) -> tuple[float, np.uint64]:
-    """Every one-sided range is tried, and the best two-sided one is found by Dinkelbach's method.
-
+    Every one-sided range is tried, and the best two-sided one is found by Dinkelbach's method.
     That is, a range beats the ratio r if its sum of `own - r * size` is high enough, and the range
-    with the highest sum takes one pass to find.
+    with the highest sum takes one pass to find. A bin's size is `own + weight * rest`.
     """
-    all_own = all_size = under_own = under_size = 0.0
-    for k in range(n):
-        all_own, all_size = all_own + own[k], all_size + size[k]
-    best, first, stop = (a + all_own) / (b + all_size), 0, n
-    for k in range(n - 1):
-        if size[k]:
-            under_own, under_size = under_own + own[k], under_size + size[k]
-            ratio = (a + under_own) / (b + under_size)
-            if ratio > best:
-                best, first, stop = ratio, 0, k + 1
-            ratio = (a + all_own - under_own) / (b + all_size - under_size)
-            if ratio > best:
-                best, first, stop = ratio, k + 1, n
-    bins, goal = _span(first, stop), best + SECOND_BOUND * price
-    while True:
-        run_own = run_size = peak_own = peak_size = peak = 0.0
-        start = 0
+    n_ranges = 0
+    for j in range(len(layout)):
+        if layout[j, 0] != RANGE:
+            continue
+        n = layout[j, 1]
+        n_ranges += 1
+        all_own = all_size = under_own = under_size = 0.0
         for k in range(n):
-            run_own, run_size = run_own + own[k], run_size + size[k]
-            lead = run_own - goal * run_size
-            if lead > peak:
-                peak, peak_own, peak_size, first, stop = lead, run_own, run_size, start, k + 1
-            elif lead <= 0:
-                run_own, run_size, start = 0.0, 0.0, k + 1
-        ratio = (a + peak_own) / (b + peak_size)
-        if peak == 0 or ratio <= goal:
-            return best, bins
-        goal, best, bins = ratio, ratio - SECOND_BOUND * price, _span(first, stop)
+            some = own[j, k]
+            all_own += some
+            all_size += some + weight * rest[j, k]
+        best, first, stop = (a + all_own) / (b + all_size), 0, n
+        for k in range(n - 1):
+            some = own[j, k]
+            size = some + weight * rest[j, k]
+            if size:
+                under_own, under_size = under_own + some, under_size + size
+                ratio = (a + under_own) / (b + under_size)
+                if ratio > best:
+                    best, first, stop = ratio, 0, k + 1
+                ratio = (a + all_own - under_own) / (b + all_size - under_size)
+                if ratio > best:
+                    best, first, stop = ratio, k + 1, n
+        goal = best + SECOND_BOUND * price
+        while True:
+            scores[j], chosen[j] = best, _UNDER[stop] - _UNDER[first]
+            run_own = run_size = peak_own = peak_size = peak = 0.0
+            start = 0
+            for k in range(n):
+                some = own[j, k]
+                run_own, run_size = run_own + some, run_size + (some + weight * rest[j, k])
+                lead = run_own - goal * run_size
+                if lead > peak:
+                    peak, peak_own, peak_size, first, stop = lead, run_own, run_size, start, k + 1
+                elif lead <= 0:
+                    run_own, run_size, start = 0.0, 0.0, k + 1
+            ratio = (a + peak_own) / (b + peak_size)
+            if peak == 0 or ratio <= goal:
+                break
+            goal, best = ratio, ratio - SECOND_BOUND * price
+    return n_ranges
 
 
-@inner_kernel
+@kernel
 def _best_values(
-    own: Floats, size: Floats, lead: Floats, n: int, a: float, b: float, price: float, most: int
-) -> tuple[float, np.uint64]:
+    own: TwoD[Int32s],
+    rest: TwoD[Int32s],
+    layout: TwoD[Integers],
+    scores: Floats,
+    chosen: Bits,
+    a: float,
+    b: float,
+    weight: float,
+    price: float,
+    most: int,
+    lead: Floats,
+) -> None:
     """The best single value, or a set that names at `most` so many values to take or to leave out.
 
     Values join a set in the order of `own - r * size`, where r is the best ratio so far.
     """
-    best, bins, all_own, all_size = -1.0, np.uint64(0), own[RARE], size[RARE]
-    for k in range(n):
-        all_own, all_size = all_own + own[k], all_size + size[k]
-        if own[k] and (a + own[k]) / (b + size[k]) > best:
-            best, bins = (a + own[k]) / (b + size[k]), _span(k, k + 1)
-    goal = max(best, (a + all_own) / (b + all_size))
-    for _ in range(3 if most else 0):
-        before = goal
-        for sign in (1.0, -1.0):
+    for j in range(len(layout)):
+        kind, n = layout[j, 0], layout[j, 1]
+        if kind == RANGE:
+            continue
+        best, bins, all_own = -1.0, np.uint64(0), np.float64(own[j, RARE])
+        all_size = all_own + weight * rest[j, RARE]
+        for k in range(n):
+            some = own[j, k]
+            size = some + weight * rest[j, k]
+            all_own, all_size, ratio = all_own + some, all_size + size, (a + some) / (b + size)
+            if some and ratio > best:
+                best, bins = ratio, _ONE << np.uint64(k)
+        ratio = (a + all_own) / (b + all_size)
+        goal, before = ratio if ratio > best else best, -1.0
+        for turn in range(2 * _N_ROUNDS if kind == SET and most else 0):
+            if turn % 2:  # Each round first takes values, and then leaves them out.
+                sign, set_own, set_size, cost = -1.0, all_own, all_size, NEGATION * price
+                members = _UNDER[n] | _ONE << np.uint64(RARE)
+            elif goal == before:
+                break
+            else:
+                sign, set_own, set_size, cost, members = 1.0, 0.0, 0.0, 0.0, np.uint64(0)
+                before = goal
             for k in range(n):
-                lead[k] = sign * (own[k] - before * size[k])
-            set_own, set_size, some, cost = 0.0, 0.0, np.uint64(0), 0.0
-            if sign < 0:
-                set_own, set_size, cost = all_own, all_size, NEGATION * price
-                some = _span(0, n) | _span(RARE, MISSING)
-            for _ in range(min(most, n)):
-                top = 0
+                some = own[j, k]
+                lead[k] = sign * (some - before * (some + weight * rest[j, k]))
+            for _ in range(most):
+                top, highest = 0, 0.0
                 for k in range(n):
-                    if lead[k] > lead[top]:
-                        top = k
-                if lead[top] <= 0:
+                    if lead[k] > highest:
+                        top, highest = k, lead[k]
+                if not highest:
                     break
-                lead[top], some = 0.0, some ^ _span(top, top + 1)
-                set_own, set_size = set_own + sign * own[top], set_size + sign * size[top]
+                lead[top], some = 0.0, own[j, top]
+                members ^= _ONE << np.uint64(top)
+                set_own += sign * some
+                set_size += sign * (some + weight * rest[j, top])
                 ratio = (a + set_own) / (b + set_size)
                 if ratio - cost > best:
-                    best, bins, goal = ratio - cost, some, ratio
+                    best, bins, goal = ratio - cost, members, ratio
                 cost += FURTHER_VALUE * price
-        if goal == before:
-            break
-    return best, bins
+        scores[j], chosen[j] = best, bins
+
+
+@kernel
+def _try_missing(
+    own: TwoD[Int32s],
+    rest: TwoD[Int32s],
+    layout: TwoD[Integers],
+    scores: Floats,
+    chosen: Bits,
+    a: float,
+    b: float,
+    weight: float,
+) -> None:
+    for j in range(len(layout)):
+        gaps = own[j, MISSING]
+        ratio = (a + gaps) / (b + gaps + weight * rest[j, MISSING])
+        if layout[j, 2] and gaps and ratio >= scores[j]:
+            scores[j], chosen[j] = ratio, _ONE << np.uint64(MISSING)
 
 
 @kernel
@@ -275,43 +305,32 @@ class BinCounter:
 
     def count(self, rows: Bits) -> Int32s:
         """Return (2, n_columns, bins), for the end and the rest. A later call overwrites it."""
-        self._newest = self._newest % (len(self._sets) - 1) + 1
-        _recount(self._codes, rows, self._n_own, self._sets, self._counts, self._newest)
-        counts: Int32s = self._counts[self._newest].reshape(2, -1, _SLOTS)
-        return counts
+        new = self._newest = self._newest % (len(self._sets) - 1) + 1
+        rows = rows[: self._sets.shape[1]]
+        closest = count_differences(self._sets, rows, len(self._codes)).argmin()
+        counts: Int32s = self._counts[new]
+        counts[:] = self._counts[closest]
+        _recount(self._codes, self._n_own, self._sets[closest], rows, counts)
+        self._sets[new] = rows
+        return counts.reshape(2, -1, _SLOTS)
 
 
 @kernel
 def _recount(
-    codes: TwoD[NDArray[np.uint8]],
-    rows: Bits,
-    n_own: int,
-    sets: TwoD[Bits],
-    counts: ThreeD[Int32s],
-    new: int,
+    codes: TwoD[NDArray[np.uint8]], n_own: int, old: Bits, new: Bits, counts: TwoD[Int32s]
 ) -> None:
-    """Put the `rows` in `sets[new]`. For every k, `counts[k]` holds the counts of `sets[k]`."""
-    closest, fewest = 0, len(codes) + 1
-    for k in range(len(sets)):
-        n_different = 0
-        for w in range(sets.shape[1]):
-            n_different += count_bits(sets[k, w] ^ rows[w])
-        if n_different < fewest:
-            closest, fewest = k, n_different
-    for side in range(2):
-        for slot in range(counts.shape[2]):
-            counts[new, side, slot] = counts[closest, side, slot]
-    for first in range(0, codes.shape[1], _COLUMNS_AT_ONCE):
-        columns = range(first, min(first + _COLUMNS_AT_ONCE, codes.shape[1]))
-        for w in range(sets.shape[1]):
-            different = sets[closest, w] ^ rows[w]
+    """Turn the `counts` of the `old` rows into those of the `new`."""
+    n_columns = codes.shape[1]
+    for first in range(0, n_columns, _COLUMNS_AT_ONCE):
+        stop = first + _COLUMNS_AT_ONCE if first + _COLUMNS_AT_ONCE < n_columns else n_columns
+        for w in range(len(old)):
+            word = new[w]
+            different = old[w] ^ word
             while different:
                 lowest = different & -different
                 different ^= lowest
-                row = 64 * w + count_bits(lowest - np.uint64(1))
-                side, change = int(row >= n_own), 1 if rows[w] & lowest else -1
-                for j in columns:  # Unsigned, so that numba does not test for a negative index.
+                row = 64 * w + count_bits(lowest - _ONE)
+                side, change = np.uint64(row >= n_own), 1 if word & lowest else -1
+                for j in range(first, stop):  # Unsigned, so that numba does not test for a sign.
                     slot = np.uint64(j * _SLOTS) + codes[np.uint64(row), np.uint64(j)]
-                    counts[new, side, slot] += change
-    for w in range(sets.shape[1]):
-        sets[new, w] = rows[w]
+                    counts[side, slot] += change

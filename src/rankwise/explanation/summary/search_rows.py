@@ -30,7 +30,7 @@ from rankwise.explanation.summary.objective import (
     SET,
     BinCounter,
     best_bins,
-    evidences,
+    evidence,
     size_of,
     units_of,
 )
@@ -305,12 +305,11 @@ class PartGrid(dict[Part, Known]):
         most_values: int,
     ) -> tuple[Floats, Bits]:
         """As `best_bins`: for each of the `columns`, a score and the bins that reach it."""
-        scores, chosen = np.empty(len(columns)), np.empty(len(columns), np.uint64)
         if self._counted is None or self._counted[0] is not columns:
             self._counted = columns, BinCounter(self._by_column[columns].T, self.n_own)
         counts = self._counted[1].count(self.as_words(rows))
-        best_bins(counts, columns, self._layout, self._units, terms, most_values, scores, chosen)
-        return scores, chosen
+        layout, units = self._layout.take(columns, axis=0), self._units[columns]
+        return best_bins(counts, layout, units, terms, most_values)
 
 
 def as_rows(mask: Mask) -> int:
@@ -435,7 +434,8 @@ def _evidence(values: Floats, n_own: int) -> float:
         return 0.0
     bounds = own[: known[0] : max(1, known[0] // _N_BOUNDS)]
     in_own, in_rest = (
-        np.concatenate([side.searchsorted(bounds, "right"), n - side.searchsorted(bounds)]) * 1.0
+        np.concatenate([side.searchsorted(bounds, "right"), n - side.searchsorted(bounds)])
         for side, n in zip((own, rest), known, strict=True)
     )
-    return float(evidences(in_own, in_rest, float(len(own)), float(len(rest))).max())
+    counts = zip(in_own.tolist(), in_rest.tolist(), strict=True)
+    return max(evidence(a, b, len(own), len(rest)) for a, b in counts)

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from rankwise.core.arrays import Integers, Mask, TwoD
-from rankwise.core.kernels import kernel, thread_map
+from rankwise.core.arrays import Mask
+from rankwise.core.kernels import thread_map
 from rankwise.explanation.binning.attributes import LONG
 from rankwise.explanation.ends.sample import MAX_END, Sample, draw_sample
 from rankwise.explanation.ends.sizes import BOTTOM, TOP
@@ -38,7 +38,7 @@ from rankwise.explanation.summary.search_rows import (
 from rankwise.explanation.summary.stability import Resamples
 from rankwise.explanation.summary.tuning import DraftTest, Rules, SummaryTest, Tuner, kind_of
 from rankwise.rules import bitsets
-from rankwise.rules.bitsets import Bits, count_bits
+from rankwise.rules.bitsets import Bits, count_differences
 from rankwise.rules.conditions import Contains, meets_all
 from rankwise.rules.rule import Rule
 
@@ -263,9 +263,9 @@ def without_copies(sets: Bits, n_rows: int, everywhere: Callable[[int], Mask]) -
     `sets` holds the `n_rows` of both ends. Different facts may agree there, so a copy must also
     agree `everywhere`: on the rows of the whole list.
     """
-    is_kept, alike = np.zeros(len(sets), bool), np.empty(len(sets), np.int64)
+    is_kept, most = np.zeros(len(sets), bool), int(_COPY * n_rows)
     for k in range(len(sets)):
-        earlier = alike[: _find_alike(sets, k, is_kept, int(_COPY * n_rows), alike)]
+        earlier = np.flatnonzero(is_kept[:k] & (count_differences(sets[:k], sets[k], most) <= most))
         is_kept[k] = not any(_agree(everywhere(k), everywhere(j)) for j in earlier.tolist())
     return np.flatnonzero(is_kept).tolist()
 
@@ -295,20 +295,6 @@ def longest_conjunction(sets: Bits, n_rows: int) -> list[int]:
             if len(children) == width:
                 break
         members, rows = map(np.array, zip(*children.values(), strict=True))
-
-
-@kernel
-def _find_alike(sets: TwoD[Bits], k: int, is_kept: Mask, most: int, found: Integers) -> int:
-    """List and count the earlier kept sets that differ from set k in at `most` so many rows."""
-    n_found = 0
-    for j in range(k):
-        w = n_different = 0
-        while w < sets.shape[1] and n_different <= most:  # Most sets differ early on.
-            n_different += count_bits(sets[j, w] ^ sets[k, w])
-            w += 1
-        found[n_found] = j
-        n_found += is_kept[j] and n_different <= most
-    return n_found
 
 
 def _agree(mask: Mask, other: Mask) -> bool:
