@@ -141,7 +141,7 @@ def evaluate(
     rows = contests.starts, contests.labels, contests.points, contests.weights, contests.covariates
     at = contests.pairing.slots, contests.are_rankings, strengths, effects
     sums = gradient, by_slot, cross, inner, np.empty(0) if scores is None else scores
-    value = _derivatives(*rows, *at, *sums)
+    value = _derivatives(*rows, *at, *sums, np.diff(contests.starts).max(initial=0))
     value += priors @ (log_expit(strengths) + log_expit(-strengths))
     gradient[:m] -= priors * np.tanh(strengths / 2)
     anchors = 2 * priors * expit(strengths) * expit(-strengths)
@@ -251,6 +251,7 @@ def _derivatives(
     cross: TwoD[Floats],
     inner: TwoD[Floats],
     scores: Floats,
+    longest: int,
 ) -> float:
     """Return the log-likelihood, and add its derivatives to the last five arrays.
 
@@ -260,7 +261,7 @@ def _derivatives(
     """
     # Indices are unsigned, so that numba does not test for negative ones.
     m, k, one = uint64(len(strengths)), uint64(len(effects)), uint64(1)
-    longest, meeting, value = np.diff(starts).max() if len(weights) else 0, uint64(0), 0.0
+    meeting, value = uint64(0), 0.0
     utilities, worths, gaps = np.empty(longest), np.empty(longest), np.empty(k)
     for row in range(uint64(len(weights))):
         at, weight = uint64(starts[row]), weights[row]

@@ -159,14 +159,19 @@ def near_one(weights: Floats) -> tuple[Floats, NDArray[np.intc]]:
 
 def preference_counts(Y: Floats, weights: Floats) -> Floats:
     """Return (m, m): `[i, j]` is the weight of the rows with `i` strictly before `j`."""
-    return count_preferences(Y[None], weights[None])[0]  # type: ignore[no-any-return]
+    return count_preferences(Y[None], weights[None])[0]
+
+
+def count_preferences(Y: Floats, weights: Floats) -> Floats:
+    """`preference_counts` for a batch: (problems, rows, m) and (problems, rows)."""
+    counts = np.zeros((len(Y), Y.shape[2], Y.shape[2]))
+    _add_preferences(Y, weights, counts)
+    return counts
 
 
 @kernel
-def count_preferences(Y: ThreeD[Floats], weights: TwoD[Floats]) -> Floats:
-    """`preference_counts` for a batch: (problems, rows, m) and (problems, rows)."""
+def _add_preferences(Y: ThreeD[Floats], weights: TwoD[Floats], counts: ThreeD[Floats]) -> None:
     n_problems, n_rows, m = Y.shape
-    counts = np.zeros((n_problems, m, m))
     for p in range(n_problems):
         for r in range(n_rows):
             if m > 32 or r % 1024 == 1023:
@@ -176,7 +181,6 @@ def count_preferences(Y: ThreeD[Floats], weights: TwoD[Floats]) -> Floats:
                 position = Y[p, r, i]
                 for j in range(m):
                     counts[p, i, j] += weight if position < Y[p, r, j] else 0.0
-    return counts
 
 
 def from_scores(scores: Any) -> Floats:

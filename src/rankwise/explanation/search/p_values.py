@@ -126,7 +126,10 @@ def tail(
             log_chance += kind[3] * _log_group_chance(kind, min(kind[0], kind[2]), strata.logs)
         return math.exp(log_chance)
 
-    terms = np.empty(kinds[:, 0].max() + 1)
+    longest = 0
+    for kind in kinds:
+        longest = max(longest, kind[0])
+    terms = np.empty(longest + 1)
     theta, low, high = math.log(for_own / for_other), 0.0, math.inf  # Mantel and Haenszel's guess.
     while True:  # Newton's method, inside a bracket.
         log_scale, excess, variance = _tilted_sum(kinds, s, theta, strata.logs, terms)

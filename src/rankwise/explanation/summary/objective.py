@@ -128,11 +128,14 @@ def best_bins(
     """
     a, b, scale, weight, price = terms
     scores, chosen = np.empty(len(layout)), np.empty(len(layout), np.uint64)
-    shared = counts[0], counts[1], layout, scores, chosen, a, b, weight
-    n_ranges = _best_ranges(*shared, price / scale)
-    if n_ranges < len(layout):
-        _best_values(*shared, price / scale, most_values, np.empty(N_BINS))
-    _try_missing(*shared)
+    own, rest = counts[0], counts[1]
+    shared = own, rest, layout, scores, chosen, a, b, weight, price / scale
+    if _best_ranges(*shared) < len(layout):
+        _best_values(*shared, most_values, np.empty(N_BINS))
+    if np.count_nonzero(gaps := own[:, MISSING]):
+        ratios = (a + gaps) / (b + gaps + weight * rest[:, MISSING])
+        is_better = (ratios >= scores) & (gaps * layout[:, 2] > 0)
+        scores[is_better], chosen[is_better] = ratios[is_better], 1 << MISSING
     return scale * scores - price * units, chosen
 
 
@@ -257,24 +260,6 @@ def _best_values(
                     best, bins, goal = ratio - cost, members, ratio
                 cost += FURTHER_VALUE * price
         scores[j], chosen[j] = best, bins
-
-
-@kernel
-def _try_missing(
-    own: TwoD[Int32s],
-    rest: TwoD[Int32s],
-    layout: TwoD[Integers],
-    scores: Floats,
-    chosen: Bits,
-    a: float,
-    b: float,
-    weight: float,
-) -> None:
-    for j in range(len(layout)):
-        gaps = own[j, MISSING]
-        ratio = (a + gaps) / (b + gaps + weight * rest[j, MISSING])
-        if layout[j, 2] and gaps and ratio >= scores[j]:
-            scores[j], chosen[j] = ratio, _ONE << np.uint64(MISSING)
 
 
 @kernel
