@@ -1,7 +1,7 @@
 """The first run after installing, and a later one. Usage: python -m benchmarks.first_run [MEASURE]
 
 Each starts a new process on real data from RANKWISE_DATA, with the default settings. The first run
-has an empty cache, and is compared with that of release 0.2.0, which is taken from git.
+has an empty cache, and is compared with that of the last release, which is taken from git.
 """
 
 import os
@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import ROOT, Row, main, run, timed
+from benchmarks.release.__main__ import RELEASE, export
 
-RELEASE = "a0d3007"
 _EXPLAIN = "import rankwise; print(rankwise.explain({path!r}, score='MonthlyCharges'))"
 _FIT = (
     "import polars as pl, rankwise; table, labels = pl.read_csv({path!r}), pl.selectors."
@@ -45,11 +45,10 @@ def _data(name: str) -> str:
 
 def _compare(name: str, *arguments: str) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        run("git", "archive", "--output", f"{folder}/release.tar", RELEASE, "src")
-        run("tar", "-xf", f"{folder}/release.tar", "-C", folder)
-        ours, released = (_two_runs(root / "src", arguments) for root in (ROOT, Path(folder)))
-    yield Row(f"{name}: the first run, against 0.2.0", ours[0], released[0], at_most=0.5)
-    yield Row(f"{name}: a later run, against 0.2.0", ours[1], released[1])
+        sources = ROOT / "src", export(RELEASE, Path(folder))
+        ours, released = (_two_runs(source, arguments) for source in sources)
+    yield Row(f"{name}: the first run, against the release", ours[0], released[0], at_most=0.5)
+    yield Row(f"{name}: a later run, against the release", ours[1], released[1])
 
 
 def _two_runs(source: Path, arguments: tuple[str, ...]) -> list[float]:

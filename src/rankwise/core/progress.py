@@ -26,7 +26,7 @@ def no_progress(doing: str, share: float) -> None:
 def show_progress(enabled: bool) -> Iterator[Progress]:
     """Yield a `Progress`, which draws a bar on a terminal if the call runs for a while.
 
-    Compiling has a bar of its own below that. Without a terminal, it is announced in one line.
+    Compiling takes the bar's place while it lasts. Without a terminal, it is announced in one line.
     """
     if not enabled or sys.stderr is None:
         yield no_progress
@@ -44,7 +44,7 @@ def show_progress(enabled: bool) -> Iterator[Progress]:
 
 
 class _Display:
-    """It is on the screen only while it has a bar. Any thread may call it."""
+    """One line, with the bar that was last asked for. Any thread may call it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -54,33 +54,31 @@ class _Display:
     def show_work(self, doing: str, share: float) -> None:
         self._due = self._due or time.monotonic() + _QUIET_SECONDS
         if time.monotonic() >= self._due:
-            self._update(_WORK, description=doing, completed=share, visible=True)
+            self._show(_WORK, description=doing, completed=share)
 
     def show_compiling(self, part: str | None) -> None:
         """The data decides which kernels are needed, so the steps have no known total."""
         if part is None:
-            self._update(_COMPILING, visible=False)
+            self.close()
             return
         step = next(_steps)
-        doing = f"Compiling once for this machine: {part} (step {step})"
-        self._update(_COMPILING, description=doing, visible=True)
+        self._show(_COMPILING, description=f"Compiling once for this machine: {part} (step {step})")
         if step == 1 and self._bars.disable:
             with suppress(OSError):
                 sys.stderr.write("Compiling for this machine. Later runs reuse the code.\n")
 
     def close(self) -> None:
-        if self._bars is not None and not self._bars.disable:
-            self._bars.stop()
+        with self._lock:
+            if self._bars is not None and not self._bars.disable:
+                self._bars.stop()
 
-    def _update(self, bar: int, **changes: Any) -> None:
+    def _show(self, bar: int, **changes: Any) -> None:
         with self._lock:
             if self._bars is None:
                 self._bars = _hidden_bars()
-            self._bars.update(bar, **changes)
-            if any(task.visible for task in self._bars.tasks):
-                self._bars.start()
-            else:
-                self.close()
+            self._bars.update(1 - bar, visible=False)
+            self._bars.update(bar, visible=True, **changes)
+            self._bars.start()
 
 
 def _hidden_bars() -> Any:

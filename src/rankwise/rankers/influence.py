@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.dummy import DummyRegressor
-from sklearn.inspection import permutation_importance
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
@@ -62,6 +61,8 @@ def losses(
     def scores(_: object, rows: Integers, __: object) -> dict[int, float]:
         shuffled = np.ascontiguousarray(X[rows[:, columns], features])
         return dict(enumerate(_taus(Y, predict(shuffled), weights)))
+
+    from sklearn.inspection import permutation_importance  # Slow to import, and `fit` needs none.
 
     found = permutation_importance(
         DummyRegressor(),

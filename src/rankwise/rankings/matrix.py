@@ -159,7 +159,7 @@ def near_one(weights: Floats) -> tuple[Floats, NDArray[np.intc]]:
 
 def preference_counts(Y: Floats, weights: Floats) -> Floats:
     """Return (m, m): `[i, j]` is the weight of the rows with `i` strictly before `j`."""
-    return count_preferences(Y[None], weights[None])[0]
+    return count_preferences(Y[None], weights[None])[0]  # type: ignore[no-any-return]
 
 
 def count_preferences(Y: Floats, weights: Floats) -> Floats:

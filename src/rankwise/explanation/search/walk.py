@@ -112,7 +112,7 @@ class _Stack(NamedTuple):
     """
 
     at: Int32s
-    n_siblings: Int32s
+    n_siblings: Integers
     siblings: ThreeD[Int32s]
     members: TwoD[Int32s]
     rows: TwoD[Bits]
@@ -131,7 +131,7 @@ class Walk:
         n, n_words = conditions.sets.shape
         self._stack = stack = _Stack(
             at=np.full(length, roots.start, np.int32),
-            n_siblings=np.full(length, n, np.int32),
+            n_siblings=np.full(length, n, np.int64),
             siblings=np.zeros((length, 3, n + LANES), np.int32),
             members=np.zeros((length, length), np.int32),
             rows=empty_sets(length, n_words),
@@ -197,7 +197,7 @@ def _advance(
         _insert(members, depth, numbers[chosen], members, child, 0)
         n_tested += n - i + 4  # Entering a node costs about as much as five tests.
         # Sift in the own end, and for a last condition in the other too. One call is compiled once.
-        span, words, test = (depth, i + 1, np.int64(n)), (0, own_words), (0, 1, min_count)
+        span, words, test = (depth, i + 1, n), (0, own_words), (0, 1, min_count)
         for side in range(1 if child < length - 1 else 2):
             n_kept = sift(rows, child, sets, siblings, span, words, test)
             n_tested += side * span[2]

@@ -222,7 +222,7 @@ def _best_values(
         kind, n = layout[j, 0], layout[j, 1]
         if kind == RANGE:
             continue
-        best, bins, all_own = -1.0, np.uint64(0), np.float64(own[j, RARE])
+        best, bins, all_own = -1.0, np.uint64(0), 1.0 * own[j, RARE]
         all_size = all_own + weight * rest[j, RARE]
         for k in range(n):
             some = own[j, k]
