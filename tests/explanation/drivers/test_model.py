@@ -6,6 +6,7 @@ import pytest
 
 import rankwise
 from rankwise import InputError
+from rankwise.explanation.drivers.model import phrases
 
 
 def customers(n_rows=600):
@@ -126,3 +127,15 @@ def test_a_wrong_group_is_an_error(ex, by_query):
         by_query.why("d15", group=9)
     with pytest.raises(InputError, match="has no groups"):
         ex.why(0, group=1)
+
+
+def test_a_list_writes_each_number_as_the_answer_for_its_row_does():
+    rng = np.random.default_rng(0)
+    computed = rng.random(100) * 10.0 ** rng.integers(-12, 12, 100)
+    typed = [float(f"{x:.{digits}g}") for x in computed for digits in (2, 6, 11)]
+    numbers = np.append(computed, typed)
+    table = pl.DataFrame({"x": numbers, "score": numbers.argsort().argsort()})
+    ex = rankwise.explain(table, score="score")
+    for end in "top", "bottom":
+        rows = ex.to_frame(end, n=150)
+        assert rows["driver_1"].to_list() == phrases("x", numbers[rows["row"]].tolist())

@@ -35,7 +35,8 @@ def bin_sample(summary: Summary) -> list[BinnedColumn]:
 def _binned(column: pl.Series, is_categorical: bool) -> BinnedColumn:
     name, is_date = column.name, column.dtype.is_temporal()
     if is_categorical or not (is_date or column.dtype.is_numeric()):
-        counts = as_texts(column).drop_nulls().alias("value").value_counts()
+        counts = column.alias("value").value_counts()
+        counts = counts.with_columns(as_texts(counts["value"])).drop_nulls().group_by("value").sum()
         common = counts.filter(pl.col("count") >= FEWEST_ROWS)
         common = common.sort("count", "value", descending=[True, False])
         values = tuple(common["value"].head(MOST_CATEGORIES))

@@ -162,8 +162,18 @@ def name_drivers(drivers: Drivers, cut: Cut, rows: Rows, end: int = TOP) -> pl.D
     texts = np.full(strongest.shape, None, object)
     for k, name in enumerate(drivers.columns):
         at = np.nonzero(strongest == k)
-        texts[at] = phrases(name, matching.widened(cells[name].gather(at[0])).to_list())
+        texts[at] = phrases(name, _rounded(matching.widened(cells[name].gather(at[0]))).to_list())
     return pl.DataFrame(texts.T.tolist(), dict.fromkeys(DRIVER_COLUMNS, pl.String), orient="col")
+
+
+def _rounded(column: pl.Series) -> pl.Series:
+    """Numbers that `shown` would round off anyway, so that few different ones are left to write."""
+    if not column.dtype.is_float():
+        return column
+    value = pl.first()
+    is_computed = (value / value.round_sig_figs(11) - 1).abs() > 1e-14
+    rounded = pl.when(is_computed & value.abs().is_between(1e-9, 1e4)).then(value.round_sig_figs(4))
+    return column.to_frame().select(rounded.otherwise(value)).to_series()
 
 
 def phrases(column: str, values: Sequence[Any]) -> list[str]:
