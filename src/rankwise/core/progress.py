@@ -4,8 +4,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -35,50 +36,51 @@ def show_progress(enabled: bool) -> Iterator[Progress]:
     else:
         from rankwise.core.kernels import on_compiling  # Reading a file needs no numba.
 
-        with closing(_Display()) as display, on_compiling(display.show_compiling):
-            token = _display.set(display)
-            try:
+        with ExitStack() as stack:
+            display = _Display(stack)
+            stack.callback(_display.reset, _display.set(display))
+            with on_compiling(display.show_compiling):
                 yield display.show_work
-            finally:
-                _display.reset(token)
 
 
 class _Display:
     """One line, with the bar that was last asked for. Any thread may call it."""
 
-    def __init__(self) -> None:
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
         self._lock = threading.Lock()
         self._due: float | None = None
-        self._bars: Any = None
 
     def show_work(self, doing: str, share: float) -> None:
         self._due = self._due or time.monotonic() + _QUIET_SECONDS
         if time.monotonic() >= self._due:
-            self._show(_WORK, description=doing, completed=share)
+            with self._lock:
+                self._show(_WORK, description=doing, completed=share)
 
     def show_compiling(self, part: str | None) -> None:
         """The data decides which kernels are needed, so the steps have no known total."""
-        if part is None:
-            self.close()
-            return
-        step = next(_steps)
-        self._show(_COMPILING, description=f"Compiling once for this machine: {part} (step {step})")
-        if step == 1 and self._bars.disable:
-            with suppress(OSError):
-                sys.stderr.write("Compiling for this machine. Later runs reuse the code.\n")
-
-    def close(self) -> None:
         with self._lock:
-            if self._bars is not None and not self._bars.disable:
+            if not self._bars.console.is_interactive:
+                if part and next(_steps) == 1:
+                    with suppress(OSError):
+                        sys.stderr.write("Compiling for this machine. Later runs reuse the code.\n")
+            elif part:
+                doing = f"Compiling once for this machine: {part} (step {next(_steps)})"
+                self._show(_COMPILING, description=doing)
+            else:
                 self._bars.stop()
 
     def _show(self, bar: int, **changes: Any) -> None:
-        with self._lock:
-            if self._bars is None:
-                self._bars = _hidden_bars()
-            self._bars.update(1 - bar, visible=False)
-            self._bars.update(bar, visible=True, **changes)
-            self._bars.start()
+        self._bars.update(1 - bar, visible=False)
+        self._bars.update(bar, visible=True, **changes)
+        self._bars.start()
+
+    @cached_property
+    def _bars(self) -> Any:
+        bars = _hidden_bars()
+        if not bars.disable:
+            self._stack.callback(bars.stop)
+        return bars
 
 
 def _hidden_bars() -> Any:
