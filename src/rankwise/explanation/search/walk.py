@@ -198,10 +198,10 @@ def _advance(
         n_tested += n - i + 4  # Entering a node costs about as much as five tests.
         # Sift in the own end, and for a last condition in the other too. One call is compiled once.
         span, words, test = (depth, i + 1, n), (0, own_words), (0, 1, min_count)
-        for side in range(1 if child < length - 1 else 2):
+        n_kept = 0
+        for _ in range(1 if child < length - 1 else 2):
+            n_tested, n_extendable = n_tested + n_kept, n_extendable + n_kept
             n_kept = sift(rows, child, sets, siblings, span, words, test)
-            n_tested += side * span[2]
-            n_extendable += side * span[2]
             span, words = (child, 0, n_kept), (own_words, sets.shape[1])
             test = n_other, -n_own, min_gain
         if child < length - 1:
