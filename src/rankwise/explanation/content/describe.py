@@ -10,7 +10,7 @@ import polars as pl
 
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.explanation.binning.attributes import Attribute
+from rankwise.explanation.binning.attributes import LONG, Attribute
 from rankwise.explanation.binning.candidates import partition
 from rankwise.explanation.content.audit import audit_top
 from rankwise.explanation.content.basis import find_basis
@@ -207,7 +207,8 @@ def _evenly_sampled(summary: Summary) -> RankedTable:
     """The table with its ends thinned as much as its middle was, so that other cuts are fair."""
     cut, sample = summary.findings.cut, summary.sampled.sample
     if (weight := sample.weights.max()) == 1 and not cut.streamed:
-        return cut.table
+        frame = cut.table.frame  # It is cut many times, which is faster if it is in one piece.
+        return replace(cut.table, frame=frame.rechunk() if len(frame) < LONG else frame)
     top, bottom = (max(1, round(size / weight)) for size in cut.ends.sizes)
     rng = np.random.default_rng(cut.table.settings.random_state)
     return cut.table.on_rows(sample.thinned((top, bottom, limits.MAX_MIDDLE), rng).rows)
