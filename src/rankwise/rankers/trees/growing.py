@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import kernel
+from rankwise.core.kernels import inner_kernel, kernel
 
 Singles = NDArray[np.float32]
 # Loops are vectorised only if no index can count from the end, so the indices have no sign.
@@ -59,27 +59,39 @@ class Grower:
         table = padded.take(np.resize(order, d + _run_length(d) - 1), axis=1)
         return cls(table, order, weights.astype(np.float32), groups)
 
+    def draw_bags(self, n_trees: int, rng: np.random.Generator) -> Mask:
+        """(n_trees, n_rows): the rows that choose each tree's splits."""
+        draws = rng.random((n_trees, self.groups.max() + 1))
+        last = max(1, round(_IN_BAG * draws.shape[1])) - 1
+        return (draws <= np.partition(draws, last)[:, last, None]).take(self.groups, axis=1)
+
     def grow(
-        self, ballots: Singles, tries: Integers, leaf_size: int, rng: np.random.Generator
+        self,
+        ballots: Singles,
+        in_bag: Mask,
+        tries: Integers,
+        leaf_size: int,
+        rng: np.random.Generator,
     ) -> Trees:
-        """A tree for each number in `tries`. Its splits are the best of about so many random ones.
+        """A tree for each bag, whose splits are each the best of about so many random `tries`.
 
         A node of at most `leaf_size` rows is not split.
         """
-        n, n_trees = len(ballots), len(tries)
-        draws = rng.random((n_trees, self.groups.max() + 1))
-        last = max(1, round(_IN_BAG * draws.shape[1])) - 1
-        in_bag = (draws <= np.partition(draws, last)[:, last, None]).take(self.groups, axis=1)
-        rows = np.arange(n, dtype=np.int32)[None].repeat(n_trees, axis=0)
-        sizes, most = np.zeros(n_trees, np.int64), 2 * n * n_trees
-        nodes, cuts = np.zeros((most, 4), np.int32), np.zeros(most, np.float32)
+        (n_trees, n), d = in_bag.shape, len(self.order)
+        rows = np.arange(n, dtype=np.uint32)[None].repeat(n_trees, axis=0)
+        nodes, cuts = np.zeros((2 * n * n_trees, 4), np.int32), np.zeros(2 * n * n_trees, "f4")
         tallies, masses = _tallies(ballots, self.weights, rng)
-        work, sums = (np.empty(_LONG_RUN * k, np.float32) for k in (4, tallies.shape[1]))
-        runs = [_run_length(min(n_tries, len(self.order))) for n_tries in tries]
-        given = self.table, self.order, tallies, masses, in_bag, np.c_[tries, runs], leaf_size
-        seed, members = rng.integers(2**62), np.empty(n + 4, np.uint32)
-        end = _grow(*given, seed, members, work, sums, sizes, nodes, cuts, rows)
-        return Trees(sizes, nodes[:end].copy(), cuts[:end].copy(), rows, in_bag)
+        lines = (np.empty(_LONG_RUN * k, np.float32) for k in (4, tallies.shape[1]))
+        shared = self.table, tallies, masses, np.empty(n + 4, np.uint32), *lines, d, leaf_size
+        sizes, end = rng.integers(2**62, size=n_trees), 0
+        for t, (n_tries, seed) in enumerate(zip(tries.tolist(), sizes.tolist(), strict=True)):
+            nodes[end, STOP], tree = n, (in_bag[t], rows[t], nodes[end:], cuts[end:])
+            run = _run_length(min(n_tries, d))
+            sizes[t] = _grow(*shared, min(n_tries, run - 1), run, seed, *tree)
+            end += sizes[t]
+        nodes = nodes[:end].copy()
+        nodes[:, FEATURE] = self.order.take(nodes[:, FEATURE], mode="wrap")
+        return Trees(sizes, nodes, cuts[:end].copy(), rows.view(np.int32), in_bag)
 
 
 def pair_ballots(Y: Floats, rng: np.random.Generator) -> Singles:
@@ -117,7 +129,7 @@ def _tallies(
     else:
         # The factors differ a little, so that two ballots that differ never give the same values.
         factors = rng.uniform(0.9, 1.1, n_values) * np.sign(rng.random(n_values) - 0.5)
-        order, folded = rng.permutation(n_values), np.zeros((min(n_values, _BLOCK - 1), n), "f4")
+        order, folded = rng.permutation(n_values), np.zeros((min(n_values, _BLOCK * (1 + (n_values > 48)) - 1), n), "f4")
         for some in np.split(order, range(len(folded), n_values, len(folded))):
             folded[: len(some)] += ballots.T[some] * factors[some, None].astype(np.float32)
         values, known = folded.T, np.ones((n, 1), bool)
@@ -131,146 +143,151 @@ def _tallies(
 @kernel
 def _grow(
     table: TwoD[Singles],
-    order: Int32s,
     tallies: TwoD[Singles],
     masses: Indices,
-    in_bag: TwoD[Mask],
-    tries: TwoD[Integers],
-    leaf_size: int,
-    seed: int,
     members: Indices,
     work: Singles,
     sums: Singles,
-    sizes: Integers,
+    n_features: int,
+    leaf_size: int,
+    n_tries: int,
+    run: np.uint64,
+    seed: int,
+    in_bag: Mask,
+    rows: Indices,
     nodes: TwoD[Int32s],
     cuts: Singles,
-    rows: TwoD[Int32s],
 ) -> int:
-    """Grow trees into the last four arrays, and return the number of nodes.
+    """Grow a tree from its root in `nodes`, and return the number of nodes.
 
-    `tries` holds each tree's number of tries and the length of its runs. A split's score is
-    `sum(values)^2 / sum(weights)`, added over both sides and all values. The highest score gives
-    the lowest squared error. The steps are local functions, which compile faster than kernels.
+    A node takes further runs until three quarters of its tries were on features that vary in it.
     """
+    node, end, last = -1, 1, run - np.uint64(1)
+    while node + 1 < end:
+        node += 1
+        first, stop = np.uint32(nodes[node, FIRST]), np.uint32(nodes[node, STOP])
+        if stop - first <= leaf_size:
+            continue
+        if (stop - first > 256) | (node & 255 == 0):
+            check_interrupt()
+        n = 0
+        for place in range(first, stop):
+            members[np.uint32(n)] = row = rows[place]
+            n += in_bag[row]
+        agree = _agree(tallies, masses, members, n)
+        if agree & ((n < 2) | (stop - first <= _MAX_LEAF_SIZE)):
+            continue
 
-    def agree(n: int) -> bool:
-        """Whether the `n` members that have a value all have the same one."""
-        p, same = 0, True
-        while same and p < len(masses):
-            i, value, mass = 0, np.float32(0), np.float32(0)
-            while same and i < n:
-                other, other_mass = tallies[members[i], p], tallies[members[i], masses[p]]
-                same = abs(other * mass - value * other_mass) <= 1e-6 * abs(other * mass)
-                if other_mass > 0:
-                    value, mass = other, other_mass
-                i += 1
-            p += 1
-        return same
-
-    def find_ranges(n: int, step: int, start: np.uint64, run: np.uint64) -> None:
-        for j in range(run):
-            work[_LOW + j], work[_HIGH + j], work[_SCORE + j] = np.inf, -np.inf, 0
-        for i in range(0, n, step):
-            row = members[i]
-            for j in range(run):
-                value, low, high = table[row, start + j], work[_LOW + j], work[_HIGH + j]
-                work[_LOW + j] = value if value < low else low
-                work[_HIGH + j] = value if value > high else high
-
-    def add_up(n: int, start: np.uint64, run: np.uint64) -> None:
-        """Sum the tallies of the members above each cut, four members at a time."""
-        for cell in range(len(sums)):
-            sums[cell] = 0
-        members[n] = members[n + 1] = members[n + 2] = len(table) - 1
-        for i in range((n + 3) >> 2):
-            a, b, c, d = members[4 * i], members[4 * i + 1], members[4 * i + 2], members[4 * i + 3]
-            for block in range(tallies.shape[1] >> 3):
-                for j in range(run):
-                    cut, column = work[_CUT + j], start + j
-                    a_in, b_in = (
-                        np.float32(table[a, column] > cut),
-                        np.float32(table[b, column] > cut),
-                    )
-                    c_in, d_in = (
-                        np.float32(table[c, column] > cut),
-                        np.float32(table[d, column] > cut),
-                    )
-                    for k in range(_BLOCK):
-                        p = np.uint64(_BLOCK * block + k)
-                        half = a_in * tallies[a, p] + b_in * tallies[b, p]
-                        sums[_LINE * p + j] += half + (c_in * tallies[c, p] + d_in * tallies[d, p])
-
-    def score(run: np.uint64, last: np.uint64) -> None:
-        for p in range(len(masses)):
-            values, weights = _LINE * np.uint64(p), _LINE * masses[p]
-            total, whole = sums[values + last], sums[weights + last]
-            tiny = np.float32(1e-5 * whole + 1e-30)
-            for j in range(run):
-                side, mass = sums[values + j], sums[weights + j]
-                rest, rest_mass = total - side, abs(whole - mass)
-                work[_SCORE + j] += side * side / (mass + tiny) + rest * rest / (rest_mass + tiny)
-
-    end, n_features = 0, len(order)
-    for t in range(len(rows)):
-        root, node, end = end, end - 1, end + 1
-        nodes[root, STOP] = rows.shape[1]
-        run, last = np.uint64(tries[t, 1]), np.uint64(tries[t, 1] - 1)
-        while node + 1 < end:
-            node += 1
-            first, stop = np.uint32(nodes[node, FIRST]), np.uint32(nodes[node, STOP])
-            if stop - first <= leaf_size:
-                continue
-            if stop - first > 256 or node & 255 == 0:
-                check_interrupt()
-            n = 0
+        best, best_column, best_cut = np.float32(-1), np.uint64(0), np.float32(0)
+        most, n_tried, n_seen = 1 if agree else n_tries, 0, 0
+        step, offset = 1 + n // _RANGE_ROWS, (seed >> 32) + 2**31
+        step = step if step < _MAX_STEP else _MAX_STEP
+        while (4 * n_tried < 3 * most) & (n_seen < n_features):
+            start = np.uint64((offset + n_seen) % n_features)
+            seed = _draw_cuts(table, members, n, step, start, run, seed, work)
+            if not agree:
+                _score_cuts(table, tallies, masses, members, n, start, run, work, sums)
+            for j in range(last):
+                if (work[_LOW + j] < work[_HIGH + j]) & (n_tried < most):
+                    n_tried += 1
+                    if work[_SCORE + j] > best:
+                        best, best_column, best_cut = work[_SCORE + j], start + j, work[_CUT + j]
+            n_seen += np.int64(last)
+            if (n_seen >= n_features) & (n_tried == 0) & (step > 1):
+                n_seen, step = 0, 1  # The rows that were stepped over may differ.
+        if n_tried:
+            middle = np.uint64(first)
             for place in range(first, stop):
-                members[np.uint32(n)] = row = np.uint32(rows[t, place])
-                n += in_bag[t, row]
-            n_tries = 1 if agree(n) else tries[t, 0]
-            if n < 2 or (n_tries == 1 and stop - first <= _MAX_LEAF_SIZE):
-                continue
-
-            best, best_column, best_cut = np.float32(-1), np.uint64(0), np.float32(0)
-            n_seen, n_tried = 0, 0
-            step = 1 + n // _RANGE_ROWS if n < _RANGE_ROWS * _MAX_STEP else _MAX_STEP
-            seed = seed * 6364136223846793005 + 1442695040888963407
-            offset = (seed >> 33) & 0x7FFFFFFF
-            while 2 * n_tried < n_tries and n_seen < n_features:
-                start = np.uint64((offset + n_seen) % n_features)
-                find_ranges(n, step, start, run)
-                for j in range(last):
-                    seed = seed * 6364136223846793005 + 1442695040888963407
-                    low, high = work[_LOW + j], work[_HIGH + j]
-                    cut = np.float32(low + ((seed >> 40) * 2.0**-24 + 0.5) * (high - low))
-                    work[_CUT + j] = cut if cut < high else low
-                work[_CUT + last] = -np.inf  # The last place of a run adds up the whole node.
-                add_up(n, start, run)
-                score(run, last)
-                for j in range(last):
-                    if work[_LOW + j] < work[_HIGH + j] and n_tried < n_tries:
-                        n_tried += 1
-                        if work[_SCORE + j] > best:
-                            best, best_column, best_cut = (
-                                work[_SCORE + j],
-                                start + j,
-                                work[_CUT + j],
-                            )
-                n_seen += tries[t, 1] - 1
-                if n_seen >= n_features and step > 1 and not n_tried:
-                    n_seen, step = 0, 1
-            if not n_tried:
-                continue
-
-            middle = np.int64(first)
-            for place in range(first, stop):
-                row = np.uint32(rows[t, place])
-                rows[t, place] = rows[t, np.uint32(middle)]
-                rows[t, np.uint32(middle)] = row
-                middle += table[row, best_column] <= best_cut
-            nodes[node, FEATURE], cuts[node] = order[np.int64(best_column) % n_features], best_cut
-            nodes[node, CHILD] = end - root
+                row = rows[place]
+                rows[place], rows[middle] = rows[middle], row
+                middle += np.uint64(table[row, best_column] <= best_cut)
+            nodes[node, FEATURE], nodes[node, CHILD], cuts[node] = best_column, end, best_cut
             nodes[end, FIRST], nodes[end, STOP] = first, middle
             nodes[end + 1, FIRST], nodes[end + 1, STOP] = middle, stop
             end += 2
-        sizes[t] = end - root
     return end
+
+
+@inner_kernel
+def _agree(tallies: Singles, masses: Indices, members: Indices, n: int) -> bool:
+    """Whether, of each value, the `n` members that know it all have the same."""
+    for p in range(len(masses)):
+        value = mass = np.float32(0)
+        for i in range(n):
+            other, other_mass = tallies[members[i], p], tallies[members[i], masses[p]]
+            if abs(other * mass - value * other_mass) > 1e-6 * abs(other * mass):
+                return False
+            if other_mass > 0:
+                value, mass = other, other_mass
+    return True
+
+
+@inner_kernel
+def _draw_cuts(
+    table: Singles,
+    members: Indices,
+    n: int,
+    step: int,
+    start: np.uint64,
+    run: np.uint64,
+    seed: int,
+    work: Singles,
+) -> int:
+    """Draw a cut in the range of each feature of a run, and return the next seed."""
+    for j in range(run):
+        work[_LOW + j], work[_HIGH + j], work[_SCORE + j] = np.inf, -np.inf, 0
+    for i in range(n // step):
+        row = members[np.uint64(i * step)]
+        for j in range(run):
+            value, low, high = table[row, start + j], work[_LOW + j], work[_HIGH + j]
+            work[_LOW + j] = value if value < low else low
+            work[_HIGH + j] = value if value > high else high
+    for j in range(run):
+        seed = seed * 6364136223846793005 + 1442695040888963407  # A linear congruential generator.
+        low, high = work[_LOW + j], work[_HIGH + j]
+        cut = np.float32(low + ((seed >> 40) * 2.0**-24 + 0.5) * (high - low))
+        work[_CUT + j] = cut if cut < high else low
+    return seed
+
+
+@inner_kernel
+def _score_cuts(
+    table: Singles,
+    tallies: Singles,
+    masses: Indices,
+    members: Indices,
+    n: int,
+    start: np.uint64,
+    run: np.uint64,
+    work: Singles,
+    sums: Singles,
+) -> None:
+    """Score each cut by `sum(values)^2 / sum(weights)`, added over both sides and all values.
+
+    The highest score gives the lowest squared error. The last cut of the run is moved below all
+    the members, to give their totals. They are added four at a time, with the empty row to fill up.
+    """
+    last = run - np.uint64(1)
+    for cell in range(len(sums)):
+        sums[cell] = 0
+    work[_CUT + last] = -np.inf
+    members[n] = members[n + 1] = members[n + 2] = len(table) - 1
+    for i in range((n + 3) >> 2):
+        a, b, c, d = members[4 * i], members[4 * i + 1], members[4 * i + 2], members[4 * i + 3]
+        for block in range(tallies.shape[1] >> 3):
+            for j in range(run):
+                cut, at = work[_CUT + j], start + j
+                has_a, has_b = np.float32(table[a, at] > cut), np.float32(table[b, at] > cut)
+                has_c, has_d = np.float32(table[c, at] > cut), np.float32(table[d, at] > cut)
+                for k in range(_BLOCK):
+                    p = np.uint64(_BLOCK * block + k)
+                    two = has_a * tallies[a, p] + has_b * tallies[b, p]
+                    sums[_LINE * p + j] += two + (has_c * tallies[c, p] + has_d * tallies[d, p])
+    for p in range(len(masses)):
+        values, weights = _LINE * np.uint64(p), _LINE * masses[p]
+        total, whole = sums[values + last], sums[weights + last]
+        tiny = np.float32(1e-5 * whole + 1e-30)
+        for j in range(run):
+            side, mass = sums[values + j], sums[weights + j]
+            rest, rest_mass = total - side, abs(whole - mass)
+            work[_SCORE + j] += side * side / (mass + tiny) + rest * rest / (rest_mass + tiny)

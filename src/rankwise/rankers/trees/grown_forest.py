@@ -1,9 +1,8 @@
 """A grown forest as plain arrays. The rows that share a query's leaves are its neighbourhood."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import repeat
 from typing import ClassVar, Self
 
 import numpy as np
@@ -44,10 +43,10 @@ from rankwise.rankings.mallows.marginal import Tiers, to_tiers
 from rankwise.rankings.matrix import preference_counts
 
 _OFFSET_ROWS = 1_000
-_MANY_ROWS, _PILOT_TREES = 3_000, 16
+_MANY_ROWS, _PILOT_TREES = 3_000, 12
 _CLEAR_RISE = 1.003
 LEAF_SIZES = (1, 4, 12, 36, 108)
-_TUNING_ROWS = 3_000  # Training rows on which the leaf size and the slope are chosen.
+_TUNING_ROWS, _TUNING_LABELS = 3_000, 6_000
 _PRIOR_WEIGHT = 0.007  # The weight of the whole training set. A neighbourhood has the weight 1.
 
 # The trees in the few numbers that a file needs. Nodes are numbered in the order in which they were
@@ -68,6 +67,17 @@ def check_size(Y: Floats, n_trees: int) -> None:
     )
     what = f"{n_trees:,} trees of {n_rows:,} rows"
     check_array(what, (n_trees, n_rows), "Give fewer rows or trees.", item_bytes=4)
+
+
+def _tuning_rows(Y: Floats, weights: Floats, in_bag: Mask, rng: np.random.Generator) -> Rows:
+    """Random out-of-bag rows on which to choose a leaf size.
+
+    Few will do if each ranks many labels, and if the `weights`, whose mean is 1, are even.
+    """
+    labels_per_row = max(np.count_nonzero(~np.isnan(Y)) / len(Y), 1)
+    enough = int(_TUNING_LABELS / labels_per_row * np.mean(weights**2))
+    rows = np.flatnonzero(~in_bag.all(axis=0) | in_bag.all())
+    return np.sort(rng.permutation(rows)[: np.clip(enough, _TUNING_ROWS // 3, _TUNING_ROWS)])
 
 
 @dataclass(frozen=True)
@@ -117,8 +127,9 @@ class Forest(Part):
         The trees split on the pairs of labels in Y, unless other `ballots` are given. A split is
         the best of a few random ones, and the trees take the limits in `most_tries` in turn.
 
-        On many rows, a few pilot trees are grown and tuned first. The others stop one size below
-        the `leaf_size_needed` by those, because more trees do best with smaller leaves.
+        On many rows, a few pilot trees are grown and tuned first. They share a bag, so that all of
+        them vote on each row outside it. The others stop one size below the `leaf_size_needed` by
+        those, because more trees do best with smaller leaves.
         """
         check_size(Y, n_trees)
         n, rng = len(X), np.random.default_rng(seed)
@@ -131,29 +142,31 @@ class Forest(Part):
             ballots = pair_ballots(Y, rng)
         counts = preference_counts(Y, weights) + 1
         voters = to_tiers(Y), weights, counts / (counts + counts.T)
-        tested = np.sort(rng.permutation(n)[:_TUNING_ROWS])
         grown: list[Trees] = []
 
-        def grow_batch(tries: Integers, leaf_size: int, rng: np.random.Generator) -> Trees:
-            votes = pair_ballots(Y, rng) if ballots is None else ballots
-            return grower.grow(votes, tries, leaf_size, rng)
+        def add_trees(
+            tries: Integers, leaf_sizes: tuple[int, ...], bag: Mask | None = None
+        ) -> tuple[Self, Bags]:
+            def grow_batch(tries: Integers, rng: np.random.Generator) -> Trees:
+                votes, k = pair_ballots(Y, rng) if ballots is None else ballots, len(tries)
+                in_bag = grower.draw_bags(k, rng) if bag is None else bag.repeat(k, axis=0)
+                return grower.grow(votes, in_bag, tries, leaf_sizes[0], rng)
 
-        def add_trees(tries: Integers, leaf_sizes: tuple[int, ...]) -> tuple[Self, Bags]:
             batches = np.array_split(tries, -(-len(tries) // (10 if n < _MANY_ROWS else 4)))
             with thread_map(n_threads) as run:
-                rngs = rng.spawn(len(batches))
-                grown.extend(run(grow_batch, batches, repeat(leaf_sizes[0]), rngs))
+                grown.extend(run(grow_batch, batches, rng.spawn(len(batches))))
             sizes, nodes, cuts, rows, in_bag = map(np.concatenate, zip(*grown, strict=True))
-            roots = np.append(0, sizes.cumsum())
+            roots, tested = np.append(0, sizes.cumsum()), _tuning_rows(Y, weights, in_bag, rng)
             forest = cls(offset, scale, roots, nodes, cuts, rows, *voters, 1, 1.0)
-            bags = Bags(forest, in_bag.T.copy(), groups, n_threads, leaf_sizes)
-            return forest._tuned(bags, tested, Y), bags
+            bags = Bags(forest, in_bag.T.copy(), groups, n_threads, tested, leaf_sizes)
+            return forest._tuned(bags, Y), bags
 
         tries = np.resize(np.minimum(max(X.shape[1], 12), most_tries), n_trees)
-        if n < _MANY_ROWS or n_trees < 2 * _PILOT_TREES:
+        if n < _MANY_ROWS or n_trees < 4 * _PILOT_TREES:
             return add_trees(tries, LEAF_SIZES)
-        needed = LEAF_SIZES.index(leaf_size_needed(*add_trees(tries[:_PILOT_TREES], LEAF_SIZES)))
-        return add_trees(tries[_PILOT_TREES:], LEAF_SIZES[max(needed - 1, 0) :])
+        first, others = np.split(tries, [max(_PILOT_TREES, n_trees // 8)])
+        needed = leaf_size_needed(*add_trees(first, LEAF_SIZES, grower.draw_bags(1, rng)))
+        return add_trees(others, LEAF_SIZES[max(LEAF_SIZES.index(needed) - 1, 0) :])
 
     def votes(self, X: Floats, n_threads: int = 1) -> Floats:
         """(n, m, m): the weight of each query's neighbourhood that puts i before j."""
@@ -186,7 +199,8 @@ class Forest(Part):
         """As `means`, for training rows, with the neighbourhoods of `out_of_bag`."""
         return self._means(self._own_rows(bags, rows), values)
 
-    def _tuned(self, bags: "Bags", rows: Rows, Y: Floats) -> Self:
+    def _tuned(self, bags: "Bags", Y: Floats) -> Self:
+        rows = bags.tested
         labels, slopes = calibration_labels(Y[rows]), {}
         observed = Preferences.for_calibration(Y[rows[:, None], labels], self.weights[rows])
 
@@ -212,7 +226,7 @@ class Forest(Part):
 
     def _own_rows(self, bags: "Bags", rows: Rows) -> Queries:
         rows, sizes = np.array(rows, np.intp), np.bincount(bags.groups)
-        given = *bags.paths, bags.groups, sizes, self.nodes, self.rows, self.leaf_size
+        given = bags.in_bag, *bags.paths, bags.groups, sizes, self.nodes, self.rows, self.leaf_size
 
         def find(some: Rows | slice) -> Int32s:
             spans = np.zeros((len(rows[some]), len(self.rows), 2), np.int32)
@@ -271,7 +285,8 @@ class Bags:
     in_bag: Mask  # (n_rows, n_trees)
     groups: Rows  # (n_rows,)
     n_threads: int
-    leaf_sizes: tuple[int, ...] = LEAF_SIZES  # All the trees are grown down to the first.
+    tested: Rows = field(default_factory=lambda: np.arange(0))  # The rows that choose among
+    leaf_sizes: tuple[int, ...] = LEAF_SIZES  # these. All the trees are grown down to the first.
 
     def best_leaf_size(self, error: Callable[[int], float]) -> int:
         """Try larger leaves until the error clearly rises. Of equal sizes, take the largest."""
@@ -294,7 +309,7 @@ class Bags:
         forest = self.forest
         leaves, parents = np.empty_like(forest.rows), np.full(len(forest.nodes), -1, np.int32)
         trace_paths(forest.roots, forest.nodes, forest.rows, leaves, parents)
-        return np.ascontiguousarray(np.where(self.in_bag, -1, leaves.T)), parents
+        return leaves, parents
 
 
 def _pack(roots: Integers, nodes: Int32s, cuts: Singles, leaf_size: int) -> State:

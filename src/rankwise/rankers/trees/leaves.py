@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Int32s, Integers, ReadOnly, Rows, ThreeD, TwoD
+from rankwise.core.arrays import Floats, Int32s, Integers, Mask, ReadOnly, Rows, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.rankers.trees.growing import (
@@ -113,12 +113,13 @@ def trace_paths(
                 parents[child], parents[child + 1] = node, node
             else:
                 for place in range(nodes[node, FIRST], nodes[node, STOP]):
-                    leaves[t, rows[t, place]] = node
+                    leaves[t, np.uint32(rows[t, place])] = node
 
 
 @kernel
 def find_own_leaves(
     own_rows: Rows,
+    in_bag: TwoD[Mask],
     leaves: TwoD[Int32s],
     parents: Int32s,
     groups: Rows,
@@ -128,14 +129,17 @@ def find_own_leaves(
     leaf_size: int,
     spans: ThreeD[Int32s],
 ) -> None:
-    """As `find_leaves`, for training rows, each of which climbs from `leaves[row, t]`.
+    """As `find_leaves`, for training rows, each of which climbs from `leaves[t, row]`.
 
-    A span is left empty where that is -1, for a row that chose the tree's splits. The rows of
-    its own group do not count towards `leaf_size`.
+    A span is left empty if the row chose the tree's splits. The rows of its own group do not count
+    towards `leaf_size`.
     """
     for t in range(len(rows)):
         for q in range(len(own_rows)):
-            node, group = leaves[own_rows[q], t], groups[own_rows[q]]
+            row = own_rows[q]
+            if in_bag[row, t]:
+                continue
+            node, group = leaves[t, row], groups[row]
             while node >= 0:
                 spans[q, t, 0], spans[q, t, 1] = nodes[node, FIRST], nodes[node, STOP]
                 node = parents[node]

@@ -32,7 +32,7 @@ from rankwise.rankings.metrics import regrets
 
 Average = Callable[[Floats, int], Floats]  # `ScoreForest.means` for some queries.
 
-_TUNING_ROWS = 3_000
+_BLEND_ROWS = 3_000
 _MAX_KNOTS = 256
 _MOST_TRIES = (32, 10)  # Greedy trees suit some problems, and more random ones suit others.
 _LEVEL_WEIGHT = 0.5  # The say of the level in a split. Regret and its logarithm have 1 each.
@@ -73,11 +73,11 @@ class ScoreForest(Part):
         first_costs = fill_untried(rows.Y, weights)
         knots = sorted_and_pooled(rows.X)[:: -(-len(known) // _MAX_KNOTS)].copy()
         everyone = np.arange(len(known))
-        tested = np.sort(np.random.default_rng(seed).permutation(everyone)[:_TUNING_ROWS])
+        tested = np.sort(np.random.default_rng(seed).permutation(everyone)[:_BLEND_ROWS])
 
         def sized(forest: Forest, bags: Bags, costs: Floats) -> Self:
             untuned = cls(forest, knots, costs, 1, 1, False, np.zeros((2, 2)))
-            return untuned._with_best_leaves(bags, tested, known[tested])
+            return untuned._with_best_leaves(bags, bags.tested, known[bags.tested])
 
         forest, bags = Forest.grow(
             _with_ranks(rows.X, knots),
