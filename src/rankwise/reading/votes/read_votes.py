@@ -357,7 +357,7 @@ def _of_rankings(found: Found, beside: Beside) -> LabeledVotes:
 
 def _mean_scores(scores: LabeledPositions, weights: Floats) -> Floats:
     """Each label's mean over the rows in which it has a score. NaN if that is not finite."""
-    known = scores.known()
-    rows, labels, values = (one[weights[known[0]] > 0] for one in known)
+    rows, labels, values = scores.known()
+    values = np.where(weights[rows] > 0, values, 0)
     sums, totals = (np.bincount(labels, weights[rows] * x, len(scores.labels)) for x in (values, 1))
     return np.asarray(sums / np.where((totals > 0) & np.isfinite(sums), totals, np.nan))
