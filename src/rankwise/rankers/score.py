@@ -24,7 +24,7 @@ from rankwise.rankers.forest import MAX_TREES
 from rankwise.rankers.training.copies import first_rows, number_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.trees.grown_forest import Bags
-from rankwise.rankers.trees.score_forest import Average, ScoreForest
+from rankwise.rankers.trees.score_forest import ScoreForest
 from rankwise.rankers.trees.within import OutOfBag, Within
 from rankwise.rankings.metrics import regrets
 from rankwise.rankings.scores import Best, as_costs, finite_costs, sign_of
@@ -116,7 +116,9 @@ class ScoreRanker(HoldOutRanker):
         """
 
         def scores(block: Floats) -> Floats:
-            costs = self.trees_.expected_costs(*self._sources(block))
+            costs = self.trees_.expected_costs(
+                partial(self._means, block), self.encoder_.text_costs(block)
+            )
             return sign_of(self.best_) * costs + 0.0  # The sum turns -0.0 into 0.0.
 
         return self._in_blocks(scores, self._encoded(X))
@@ -211,21 +213,21 @@ class ScoreRanker(HoldOutRanker):
             n_trees = -(-n_trees // 8)  # The features are already predictions of the scores.
         given = n_trees, draw_seed(self.random_state), count_threads(self.n_jobs)
         self.best_ = self.best
-        self.trees_, bags = ScoreForest.grow(rows, self.encoder_.text_costs(rows.X), *given)
-        self._keep_held_out(rows, bags)
+        some = np.random.default_rng(0).permutation(len(rows.X))[:_MARKET_ROWS]
+        linear = self.encoder_.text_costs(rows.X[some])
+        self.trees_, bags, nearby = ScoreForest.grow(rows, some, linear, *given)
+        self._keep_held_out(rows, bags, some, regrets(self.trees_.expected_regrets(nearby, linear)))
 
         def out_of_bag() -> HeldOut:
-            forest, some = self.trees_.forest, rows.sample()
-            pairwise = expit(forest.log_odds(forest.out_of_bag(bags, some)))
-            positions = self.trees_.positions(*self._held_out_sources(rows, bags, some))
-            return HeldOut(rows.Y[some], pairwise, rows.weights[some], positions)
+            forest, few = self.trees_.forest, some[: rows.sample_size]
+            pairwise = expit(forest.log_odds(forest.out_of_bag(bags, few)))
+            positions = self.trees_.positions(nearby, linear)[: len(few)]
+            return HeldOut(rows.Y[few], pairwise, rows.weights[few], positions)
 
         return out_of_bag
 
-    def _keep_held_out(self, rows: TrainingRows, bags: Bags) -> None:
-        """Keep what `choose` and `predict_within` need of the out-of-bag rows."""
-        some = np.random.default_rng(0).permutation(len(rows.X))[:_MARKET_ROWS]
-        expected = regrets(self.trees_.expected_regrets(*self._held_out_sources(rows, bags, some)))
+    def _keep_held_out(self, rows: TrainingRows, bags: Bags, some: Rows, expected: Floats) -> None:
+        """Keep what `choose` and `predict_within` need of `some` rows' out-of-bag regrets."""
         groups, first = bags.groups.astype(np.int64), slice(_CALIBRATION_ROWS)
         self.out_of_bag_ = OutOfBag(
             bags.in_bag, groups, ~np.isnan(rows.Y), some[first], expected[first].copy()
@@ -236,7 +238,9 @@ class ScoreRanker(HoldOutRanker):
         if (common := repeats[cells] >= _MIN_REPEATS).any():
             means = partial(self.trees_.means, X[common], n_threads=bags.n_threads)
             linear = self.encoder_.text_costs(X[common])
-            expected[common] = regrets(self.trees_.expected_regrets(means, linear))
+            expected[common] = regrets(
+                self.trees_.expected_regrets(self.trees_.nearby(means), linear)
+            )
         self.market_ = Market.of(expected, X, rows.weights[some])
 
     def _rows_with_scores(self, rows: TrainingRows) -> TrainingRows:
@@ -263,14 +267,9 @@ class ScoreRanker(HoldOutRanker):
         """How far each label is expected to fall behind the first."""
         return regrets(self.trees_.expected_regrets(*self._sources(X)))
 
-    def _sources(self, X: Floats) -> tuple[Average, Floats | None]:
+    def _sources(self, X: Floats) -> tuple[Floats, Floats | None]:
         """What is blended for new rows: their neighbours, and the costs that text suggests."""
-        return partial(self._means, X), self.encoder_.text_costs(X)
-
-    def _held_out_sources(
-        self, rows: TrainingRows, bags: Bags, some: Rows
-    ) -> tuple[Average, Floats | None]:
-        return self.trees_.out_of_bag(bags, some), self.encoder_.text_costs(rows.X[some])
+        return self.trees_.nearby(partial(self._means, X)), self.encoder_.text_costs(X)
 
     def _means(self, X: Floats, values: Floats, leaf_size: int) -> Floats:
         """The mean of `values` over each row's neighbours.

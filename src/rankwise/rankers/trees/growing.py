@@ -129,7 +129,10 @@ def _tallies(
     else:
         # The factors differ a little, so that two ballots that differ never give the same values.
         factors = rng.uniform(0.9, 1.1, n_values) * np.sign(rng.random(n_values) - 0.5)
-        order, folded = rng.permutation(n_values), np.zeros((min(n_values, _BLOCK * (1 + (n_values > 48)) - 1), n), "f4")
+        order, folded = (
+            rng.permutation(n_values),
+            np.zeros((min(n_values, _BLOCK * (1 + (n_values > 48)) - 1), n), "f4"),
+        )
         for some in np.split(order, range(len(folded), n_values, len(folded))):
             folded[: len(some)] += ballots.T[some] * factors[some, None].astype(np.float32)
         values, known = folded.T, np.ones((n, 1), bool)

@@ -308,7 +308,12 @@ class Bags:
         """The leaves and the parents of `trace_paths`."""
         forest = self.forest
         leaves, parents = np.empty_like(forest.rows), np.full(len(forest.nodes), -1, np.int32)
-        trace_paths(forest.roots, forest.nodes, forest.rows, leaves, parents)
+
+        def trace(trees: Rows) -> None:
+            trace_paths(trees, forest.roots, forest.nodes, forest.rows, leaves, parents)
+
+        with thread_map(self.n_threads) as run:
+            list(run(trace, np.array_split(np.arange(len(leaves)), self.n_threads)))
         return leaves, parents
 
 

@@ -18,7 +18,7 @@ from rankwise.rankers.trees.growing import (
 )
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers
 
-_QUERIES_AT_ONCE = 512
+_QUERIES_AT_ONCE, _QUERIES_FOR_A_THREAD = 512, 256
 _WALKS_AT_ONCE = 32
 
 
@@ -49,11 +49,12 @@ class Queries(NamedTuple):
             _add_up(*queries, rows, self.groups, weights, tiers, values, *room, *found)
             votes[some], means[some] = found
 
-        if n <= _QUERIES_AT_ONCE:
+        n_threads = min(self.n_threads, 1 + n // _QUERIES_FOR_A_THREAD)
+        if (n_blocks := n_threads * -(-n // (n_threads * _QUERIES_AT_ONCE))) <= 1:
             on_block(slice(None))
         else:
-            blocks = np.array_split(self.find_places().argsort(), -(-n // _QUERIES_AT_ONCE))
-            with thread_map(min(self.n_threads, len(blocks))) as run:
+            blocks = np.array_split(self.find_places().argsort(), n_blocks)
+            with thread_map(n_threads) as run:
                 list(run(on_block, blocks))
         return votes, means
 
@@ -103,10 +104,15 @@ def find_leaves(
 
 @kernel
 def trace_paths(
-    roots: Integers, nodes: TwoD[Int32s], rows: TwoD[Int32s], leaves: TwoD[Int32s], parents: Int32s
+    trees: Rows,
+    roots: Integers,
+    nodes: TwoD[Int32s],
+    rows: TwoD[Int32s],
+    leaves: TwoD[Int32s],
+    parents: Int32s,
 ) -> None:
     """Fill in the parent of each node, and `leaves[t, row]`: the last node of tree t to hold it."""
-    for t in range(len(rows)):
+    for t in trees:
         for node in range(roots[t], roots[t + 1]):
             child = roots[t] + nodes[node, CHILD]
             if nodes[node, CHILD]:

@@ -12,7 +12,7 @@ of a feature that spans orders of magnitude only ever splits off its largest val
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -63,21 +63,26 @@ class ScoreForest(Part):
 
     @classmethod
     def grow(
-        cls, rows: TrainingRows, linear: Floats | None, n_trees: int, seed: int, n_threads: int
-    ) -> tuple[Self, Bags]:
-        """`rows.Y` holds the costs, and `linear` those that text suggests, out of fold.
+        cls,
+        rows: TrainingRows,
+        some: Rows,
+        linear: Floats | None,
+        n_trees: int,
+        seed: int,
+        n_threads: int,
+    ) -> tuple[Self, Bags, Floats]:
+        """Also return what is `nearby` to `some` random rows, out of bag. The first set the blend.
 
-        Each row must have tried some label.
+        `rows.Y` holds the costs, and each row must have tried some label. `linear` holds the costs
+        that text suggests for `some` rows, out of fold.
         """
         weights, known = rows.weights / rows.weights.mean(), ~np.isnan(rows.Y)
         first_costs = fill_untried(rows.Y, weights)
         knots = sorted_and_pooled(rows.X)[:: -(-len(known) // _MAX_KNOTS)].copy()
-        everyone = np.arange(len(known))
-        tested = np.sort(np.random.default_rng(seed).permutation(everyone)[:_BLEND_ROWS])
 
         def sized(forest: Forest, bags: Bags, costs: Floats) -> Self:
             untuned = cls(forest, knots, costs, 1, 1, False, np.zeros((2, 2)))
-            return untuned._with_best_leaves(bags, bags.tested, known[bags.tested])
+            return untuned._with_best_leaves(bags, known[bags.tested])
 
         forest, bags = Forest.grow(
             _with_ranks(rows.X, knots),
@@ -91,11 +96,12 @@ class ScoreForest(Part):
             _MOST_TRIES,
             lambda pilot, bags: sized(pilot, bags, first_costs)._smallest_leaf,
         )
-        costs = fill_untried(
-            rows.Y, weights, lambda values: forest.out_of_bag_means(bags, everyone, values)
-        )
-        linear = None if linear is None else linear[tested]
-        return sized(forest, bags, costs)._tuned(bags, tested, known[tested], linear), bags
+        local_means = partial(forest.out_of_bag_means, bags, np.arange(len(known)))
+        model = sized(forest, bags, fill_untried(rows.Y, weights, local_means))
+        nearby, tested = model.nearby(model.out_of_bag(bags, some)), some[:_BLEND_ROWS]
+        linear = None if linear is None else linear[:_BLEND_ROWS]
+        model = model._tuned(bags, tested, known[tested], nearby[:, :_BLEND_ROWS], linear)
+        return model, bags, nearby
 
     def pairwise(self, X: Floats, n_threads: int) -> Floats:
         """The calibrated share of the neighbours in which label i beats label j."""
@@ -115,18 +121,25 @@ class ScoreForest(Part):
 
         return average
 
-    def positions(self, average: Average, linear: Floats | None) -> Integers:
-        """The labels by expected cost. Of equal ones, the better over all rows comes first."""
-        return self._positions(self._nearby(average), linear)
+    def nearby(self, average: Average) -> Floats:
+        """(2, n, m): the neighbours' mean regrets, and their mean roots, from one walk."""
+        return np.array(np.hsplit(average(self._losses, self.regret_leaf_size), 2))
 
-    def expected_regrets(self, average: Average, linear: Floats | None) -> Floats:
+    def positions(self, nearby: Floats, linear: Floats | None) -> Integers:
+        """The labels by expected cost. Of equal ones, the better over all rows comes first."""
+        local = self._blended(nearby, linear, self.by_root, self.blend[1])
+        overall = np.broadcast_to(self._overall[self.by_root], local.shape)
+        return np.asarray(np.lexsort((overall, local), axis=1).argsort(axis=1) + 1, dtype=np.int64)
+
+    def expected_regrets(self, nearby: Floats, linear: Floats | None) -> Floats:
         """The blended regrets, which are sorted to agree with `positions`."""
-        return self._regrets(self._nearby(average), linear)
+        lost = np.sort(self._blended(nearby, linear, False, self.blend[0]), axis=1)
+        return np.take_along_axis(lost, self.positions(nearby, linear) - 1, axis=1)
 
     def expected_costs(self, average: Average, linear: Floats | None) -> Floats:
         """The mean level plus the expected regrets."""
         level = average(self.costs.min(axis=1, keepdims=True), self.level_leaf_size)
-        lost = self._regrets(nearby := self._nearby(average), linear)
+        lost = self.expected_regrets(nearby := self.nearby(average), linear)
         # The blend changes only the gaps between labels, so a steady label stays where it was.
         moves = self._blended(nearby, linear, False, self.blend[0]) - nearby[0]
         level = level - (moves * self._steadiness).sum(axis=1, keepdims=True)
@@ -134,24 +147,11 @@ class ScoreForest(Part):
         level = np.minimum(level, self.costs.max() - lost.max(axis=1, keepdims=True))
         return np.asarray((level + lost).clip(self.costs.min(), self.costs.max()))
 
-    def _nearby(self, average: Average) -> list[Floats]:
-        """The neighbours' mean regrets, and their mean roots, from one walk down the trees."""
-        return np.hsplit(average(self._losses, self.regret_leaf_size), 2)
-
-    def _positions(self, nearby: list[Floats], linear: Floats | None) -> Integers:
-        local = self._blended(nearby, linear, self.by_root, self.blend[1])
-        overall = np.broadcast_to(self._overall[self.by_root], local.shape)
-        return np.asarray(np.lexsort((overall, local), axis=1).argsort(axis=1) + 1, dtype=np.int64)
-
-    def _regrets(self, nearby: list[Floats], linear: Floats | None) -> Floats:
-        lost = np.sort(self._blended(nearby, linear, False, self.blend[0]), axis=1)
-        return np.take_along_axis(lost, self._positions(nearby, linear) - 1, axis=1)
-
     def _blended(
-        self, nearby: list[Floats], linear: Floats | None, by_root: bool, weights: Floats
+        self, nearby: Floats, linear: Floats | None, by_root: bool, weights: Floats
     ) -> Floats:
         of_forest, of_text = weights
-        local = of_forest * nearby[by_root] + (1 - of_forest) * self._overall[by_root]
+        local = of_forest * nearby[int(by_root)] + (1 - of_forest) * self._overall[by_root]
         return np.asarray(local + of_text * self._from_text(linear))
 
     def _from_text(self, linear: Floats | None) -> Floats:
@@ -166,7 +166,7 @@ class ScoreForest(Part):
 
     @cached_property
     def _overall(self) -> list[Floats]:
-        """As `_nearby`, over all the training rows."""
+        """As `nearby`, over all the training rows."""
         return np.split(self._mean(self._losses), 2)
 
     @cached_property
@@ -186,8 +186,9 @@ class ScoreForest(Part):
     def _smallest_leaf(self) -> int:
         return min(self.forest.leaf_size, self.level_leaf_size, self.regret_leaf_size)
 
-    def _with_best_leaves(self, bags: Bags, tested: Rows, known: Mask) -> Self:
+    def _with_best_leaves(self, bags: Bags, known: Mask) -> Self:
         """Choose the leaf sizes for the level and for the regrets, on out-of-bag rows."""
+        tested = bags.tested
         unit, weights = np.ptp(self.costs) or 1.0, self.forest.weights[tested]
         levels = self.costs.min(axis=1, keepdims=True) - self.costs.min()
         values = np.hstack([levels / unit, np.sqrt(regrets(self.costs) / unit)])
@@ -209,7 +210,9 @@ class ScoreForest(Part):
         level = bags.best_leaf_size(level_error) if levels.any() else regret
         return replace(self, level_leaf_size=level, regret_leaf_size=regret)
 
-    def _tuned(self, bags: Bags, tested: Rows, known: Mask, linear: Floats | None) -> Self:
+    def _tuned(
+        self, bags: Bags, tested: Rows, known: Mask, nearby: Floats, linear: Floats | None
+    ) -> Self:
         """Choose the blend and the kind of mean, on out-of-bag rows."""
         weights, groups = self.forest.weights[tested], bags.groups[tested]
         lost = regrets(self.costs) / (np.ptp(self.costs) or 1.0)
@@ -221,10 +224,9 @@ class ScoreForest(Part):
             return found.clip(max=[1, np.inf])  # The forest's means are never stretched.
 
         def regret_of_choice(model: Self) -> Floats:
-            chosen = np.where(known, model._positions(nearby, linear), np.inf).argmin(axis=1)
+            chosen = np.where(known, model.positions(nearby, linear), np.inf).argmin(axis=1)
             return np.asarray(lost[tested, chosen])
 
-        nearby = self._nearby(self.out_of_bag(bags, tested))
         blend, of_roots = map(fit_blend, np.hsplit(self._losses, 2), nearby)
         plain = replace(self, by_root=False, blend=blend)
         rooted = replace(plain, by_root=True, blend=np.array([blend[0], of_roots[1]]))
