@@ -82,11 +82,12 @@ def changed_array(array, rng):
 
 def changed_frame(frame, rng):
     name = rng.choice(frame.columns)
-    value = pl.lit(rng.choice([None, -1, 0, 2**62, np.nan, "x"]))
-    cells = pl.when(pl.int_range(pl.len()) > 0).then(name)
-    cells = cells.otherwise(value.cast(frame[name].dtype, strict=False))
+    value = rng.choice([None, -1, 0, 2**62, np.nan, "x"])
+    dtype = frame[name].dtype
+    first = pl.lit(value if dtype.is_numeric() else None).cast(dtype, strict=False)
+    columns = pl.lit(value), pl.when(pl.int_range(pl.len()) > 0).then(name).otherwise(first)
     others = frame[:0], frame[1:], frame[::-1], frame.drop(name), pl.concat([frame, frame])
-    return rng.choice([*others, *(frame.with_columns(one.alias(name)) for one in (value, cells))])
+    return rng.choice([*others, *(frame.with_columns(one.alias(name)) for one in columns)])
 
 
 def changed(value, rng):

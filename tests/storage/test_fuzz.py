@@ -1,8 +1,10 @@
 import zipfile
 
+import numpy as np
+import polars as pl
 import pytest
 
-from rankwise import InputError, load
+from rankwise import InputError, PairwiseRanker, evaluate, from_scores, load, save
 from rankwise.storage.archive import read_archive, write_archive
 from tests.storage.fuzz import FIXTURES, survives, write_newest
 
@@ -59,4 +61,16 @@ def test_an_array_whose_header_is_not_closed_is_damage(tmp_path):
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"), }", b"),  "))
     with pytest.raises(InputError, match="damaged"):
+        load(path)
+
+
+@pytest.mark.parametrize("tau", [1e18, None, "high"])
+def test_an_evaluation_whose_curve_cannot_be_drawn_is_refused(tau, tmp_path):
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    save(evaluate({"pairs": PairwiseRanker()}, X, from_scores(X), folds=2), path := tmp_path / "e")
+    kind, content, _ = read_archive(path)
+    curve = content["frames"]["accuracy_rejection"]
+    content["frames"]["accuracy_rejection"] = curve.with_columns(tau=pl.lit(tau))
+    write_archive(path, kind, content)
+    with pytest.raises(InputError, match="damaged: its table 'accuracy_rejection'"):
         load(path)

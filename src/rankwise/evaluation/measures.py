@@ -29,6 +29,7 @@ _DRAWN = {
     "frontier": {"budget", "mean_cost", "mean_score", "baseline"},
     "gains": {"gain"},
 }
+_UP_TO_ONE = {"tau", "share", "promised", "delivered", "swapped"}  # Their axes have fixed steps.
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,7 @@ def frames_from_state(state: State) -> dict[str, pl.DataFrame]:
             frame.schema != _schema(frame)
             or not needed <= filled
             or any((column < 0).any() for column in frame if column.dtype == pl.Int64)
+            or any((c.drop_nans().abs() > 1.001).any() for c in frame if c.name in _UP_TO_ONE)
         ):
             raise ValueError(f"its table {table!r} is not valid")
     return state
