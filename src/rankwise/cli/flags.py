@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import rankwise
 from rankwise.core.errors import InputError
 from rankwise.core.names import split_at_commas
+from rankwise.reading.file_options import FILE_OPTIONS
 
 
 class Command(ArgumentParser):
@@ -123,8 +124,7 @@ def add_file_flags(parser: Command) -> None:
 
 def read_options(args: Namespace) -> dict[str, Any]:
     """The values of the flags above, as keyword arguments of `read_table` or `scan_table`."""
-    names = ("encoding", "separator", "decimal", "date_order", "sheet", "header", "all_rows")
-    return {name: getattr(args, name) for name in names}
+    return {name: getattr(args, name) for name in FILE_OPTIONS}
 
 
 def read_file(args: Namespace, text: list[str], strict: list[str]) -> "Table":

@@ -12,6 +12,7 @@ from rankwise.core.options import check_aligned, is_number
 from rankwise.leaderboards.board import rank_labels
 from rankwise.leaderboards.result import Leaderboard
 from rankwise.rankings.connections import check_prior
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.rankings.options import RankingOptions, split_names
 from rankwise.reading.votes.beside import Beside, adjustments
 from rankwise.reading.votes.read_votes import VoteOptions, read_votes
@@ -138,17 +139,8 @@ def leaderboard(
         id=id,
         exclude=exclude,
     )
-    file = {
-        "encoding": encoding,
-        "separator": separator,
-        "decimal": decimal,
-        "date_order": date_order,
-        "sheet": sheet,
-        "header": header,
-        "all_rows": all_rows or None,
-    }
-    given = {name: value for name, value in file.items() if value is not None}
-    options = VoteOptions(split_names(pairs), winner, outcomes, beside, rankings, given)
+    file = FileOptions(encoding, separator, decimal, date_order, sheet, header, all_rows)
+    options = VoteOptions(split_names(pairs), winner, outcomes, beside, rankings, file.given)
     read = read_votes(data, options)
     with one_blas_thread():
         board = rank_labels(read, float(confidence), prior, side, min_votes)

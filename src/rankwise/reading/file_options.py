@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
 from rankwise.core.errors import InputError
@@ -36,8 +36,6 @@ class Block:
 class FileOptions:
     """The options of `read_table`. They are checked when this is made."""
 
-    text: Sequence[str] = ()
-    strict: Sequence[str] = ()
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
@@ -45,6 +43,9 @@ class FileOptions:
     sheet: str | int | None = None
     header: bool | None = None
     all_rows: bool = False
+    _: KW_ONLY  # Those above say how a file is written, and every function that reads one has them.
+    text: Sequence[str] = ()
+    strict: Sequence[str] = ()
     block: Block = field(default_factory=Block, compare=False)
     stored_percents: Sequence[str] = ()  # The columns in which a sheet's 25% is read as 0.25.
 
@@ -70,11 +71,13 @@ class FileOptions:
     @property
     def given(self) -> dict[str, Any]:
         """Those of the options of `scan_table` that were given."""
-        names = ("encoding", "separator", "decimal", "date_order", "sheet", "header")
-        values = {name: getattr(self, name) for name in names} | {"all_rows": self.all_rows or None}
-        return {name: value for name, value in values.items() if value is not None}
+        values = {name: getattr(self, name) for name in FILE_OPTIONS}
+        return {name: one for name, one in values.items() if one is not getattr(FileOptions, name)}
 
     def refuse_sheet(self) -> None:
         """Raise an error if a sheet was named. Call this for any source that is not a workbook."""
         if self.sheet is not None:
             raise InputError("Only a workbook has sheets, and this is not one. Leave out `sheet`.")
+
+
+FILE_OPTIONS = tuple(one.name for one in fields(FileOptions) if not one.kw_only)

@@ -92,10 +92,8 @@ def read_table(
     """
     check_polars_works()
     text, strict = ([names] if isinstance(names, str) else names for names in (text, strict))
-    options = FileOptions(
-        text, strict, encoding, separator, decimal, date_order, sheet, header, all_rows
-    )
-    return read_whole(source, options)
+    options = FileOptions(encoding, separator, decimal, date_order, sheet, header, all_rows)
+    return read_whole(source, replace(options, text=text, strict=strict))
 
 
 def scan_table(
@@ -129,7 +127,7 @@ def scan_table(
     named = (files,) if isinstance(files, str | os.PathLike) else tuple(files)
     if not named or not all(isinstance(name, str | os.PathLike) for name in named):
         raise InputError(f"`files` takes a path, a glob or a list of them, not {files!r}.")
-    options = FileOptions((), (), encoding, separator, decimal, date_order, sheet, header, all_rows)
+    options = FileOptions(encoding, separator, decimal, date_order, sheet, header, all_rows)
     return Scan(named, options)
 
 
@@ -216,7 +214,7 @@ def open_table(
         options = replace(scan._options, text=text, strict=strict)
         found = _open_files(scan, options, scheduler, whole_for)
     else:
-        found = _open_frame(data, FileOptions(text, strict), scheduler)
+        found = _open_frame(data, FileOptions(text=text, strict=strict), scheduler)
     if isinstance(found, Table):
         return found
     if found.cluster is None and found.n_bytes > MAX_WHOLE_BYTES and not whole_for:

@@ -16,6 +16,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.rankings.matrix import check_orders_a_pair
 from rankwise.reading.cells.words import split_of
+from rankwise.reading.file_options import FileOptions
 from rankwise.reading.formats.ballots import split_counts
 from rankwise.reading.formats.frames import stays_text
 from rankwise.reading.layout.names import find_column, matches
@@ -180,17 +181,8 @@ def read_rankings(
         numbers_are_scores=scores is True,
         status=status,
     )
-    read = partial(
-        read_table,
-        rereadable(source),
-        encoding=encoding,
-        separator=separator,
-        decimal=decimal,
-        date_order=date_order,
-        sheet=sheet,
-        header=header,
-        all_rows=all_rows,
-    )
+    file = FileOptions(encoding, separator, decimal, date_order, sheet, header, all_rows)
+    read = partial(read_table, rereadable(source), **file.given)
     return rankings_in(read_for(options, read), options)
 
 
