@@ -82,7 +82,7 @@ def _with_status(positions: pl.DataFrame, n_top_before: int, n_top_after: int) -
     return positions.with_columns(
         change=pl.col("before") - pl.col("after"),
         status=status.when(was_in).then(pl.lit("left")),
-    ).sort("after", "before", "id", nulls_last=True)
+    )
 
 
 def _lists(moves: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -135,7 +135,8 @@ class Comparison(PlottedResult):
         self.tau = float("nan") if figures.tau is None else figures.tau
         self.overlap = figures.n_stayed / max(1, figures.n_stayed + figures.n_left)
         self.n_displaced = figures.n_displaced
-        self._moves = _with_status(positions, figures.n_top_before, figures.n_top_after)
+        in_order = positions.sort("after", "before", "id", nulls_last=True)
+        self._moves = _with_status(in_order, figures.n_top_before, figures.n_top_after)
 
     @property
     def moves(self) -> pl.DataFrame:

@@ -48,3 +48,9 @@ def test_too_many_columns_are_refused(read):
 def test_a_sheet_is_refused_for_what_has_none(read):
     with pytest.raises(InputError, match="Leave out `sheet`"):
         read("a\n1\n", sheet=1)
+
+
+def test_a_letter_that_spans_two_pieces_is_still_utf8(read, monkeypatch):
+    monkeypatch.setattr(limits, "CSV_PIECE_BYTES", 8)
+    assert read("a,b\n1,€€€€€\n".encode()).frame.rows() == [(1, "€€€€€")]
+    assert read(b"a,b\n1,caf\xc3").frame.rows() == [(1, "cafÃ")]  # A last letter that is cut short.

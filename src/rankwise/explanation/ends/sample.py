@@ -58,9 +58,10 @@ def draw_sample(
     """Tied rows are ordered by their content, so that no draw depends on the table's order."""
     order, values = table.ranking.order()
     is_drawn = len(order) < sum(ends.sizes) + ends.between.sum()  # Streaming has drawn the sample.
-    if not is_drawn and (values[1:] == values[:-1]).any():
-        block = np.cumsum(np.append(False, values[1:] != values[:-1]))
-        order = order[np.lexsort([_hashes(features)[order], block])]
+    if not is_drawn and (repeats := values[1:] == values[:-1]).any():
+        is_tied = np.append(False, repeats) | np.append(repeats, False)
+        tied, block = order[is_tied], np.append(0, np.cumsum(~repeats))[is_tied]
+        order[is_tied] = tied[np.lexsort([_hashes(features)[tied], block])]
     sides = np.full(features.height, MIDDLE)
     sides[ends.top], sides[ends.bottom] = TOP, BOTTOM
     codes = np.zeros(len(order), int)

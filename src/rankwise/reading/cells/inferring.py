@@ -179,7 +179,7 @@ class _Inference:
             if not (composed := normalized(values)).equals(values):
                 self.typed.append(normalized(self.frame[name]))
                 values = composed.unique()
-            self.notes += _similar_value_notes(values)
+            self.notes += spelling_notes(values)
 
     def _accept(self, values: pl.Series, reading: ColumnReading) -> bool:
         """Keep the values and their reading, unless too many cells gave no value."""
@@ -213,12 +213,8 @@ def _plain_readings(
     }
 
 
-def spelling_notes(column: pl.Series) -> list[Note]:
-    """Return a note if some categories differ only in letter case, width, spaces or a last dot."""
-    return _similar_value_notes(column.drop_nulls().unique())
-
-
-def _similar_value_notes(values: pl.Series) -> list[Note]:
+def spelling_notes(values: pl.Series) -> list[Note]:
+    """Return a note if distinct `values` differ only in case, width, spaces or a last dot."""
     if values.dtype != pl.String:
         return []
     is_plain = not values.str.contains(_MORE_THAN_CASE).any()

@@ -7,9 +7,11 @@ import os
 import re
 import sys
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -119,7 +121,9 @@ def _detected(data: bytes, notes: list[Note]) -> bytes:
     with suppress(UnicodeError):
         if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return data.decode("utf-16").encode()
-        data.decode()
+        # In pieces, since the whole text could take four times the memory of its bytes.
+        pieces = iter(partial(io.BytesIO(data).read, limits.CSV_PIECE_BYTES), b"")
+        deque(codecs.iterdecode(pieces, "utf-8"), maxlen=0)
         return data
     try:
         data = data.decode("cp1252").encode()

@@ -69,14 +69,26 @@ def read_frame(
     for name in texts:
         if name not in is_typed:
             column = frame[name].cast(pl.String)
-            column = column.set(stripped(column).is_null(), None)
-            changed.append(column if name in keep else normalized(column))
-            notes += spelling_notes(changed[-1])
+            changed.append(_as_text(column, notes, keeps_spelling=name in keep))
     read = frame.with_columns(changed) if changed else frame
     labels = source.columns if hasattr(source, "iloc") else given  # pandas' are tidy by now.
     originals = Originals.of(tidied(labels), frame, read)
     readings = {**readings_of(source), **codes, **readings}
     return Table(read, tuple(notes), _readings=readings, _originals=originals)
+
+
+def _as_text(column: pl.Series, notes: list[Note], *, keeps_spelling: bool) -> pl.Series:
+    """Blank cells become null. The distinct values show whether any cell must change."""
+
+    def tidy(cells: pl.Series) -> pl.Series:
+        cells = cells.set(stripped(cells).is_null(), None)
+        return cells if keeps_spelling else normalized(cells)
+
+    values = column.unique().drop_nulls()
+    if not (new := tidy(values)).equals(values):
+        column, values = tidy(column), new.unique().drop_nulls()
+    notes += spelling_notes(values)
+    return column
 
 
 def are_few_codes(column: pl.Series) -> bool:

@@ -24,19 +24,21 @@ from rankwise.reading.table import Originals, Table
 _MOST_THREADS = 4  # Each holds a block, and polars parses a block on all cores anyway.
 _LONGEST_QUOTE = 2**22
 
+Pieces = list[bytes]  # Of a block. They are joined only once, together with the header.
+
 
 def read_in_blocks(path: Path, options: FileOptions) -> Iterator[Table]:
     """Yield a table for each block. A short file, another format or UTF-16 is one block."""
     with reading(path), path.open("rb") as plain:
         file = gzip.GzipFile(fileobj=plain) if is_gzip(plain.peek(2)) else plain
-        blocks = iter(partial(_next_block, file), b"")
-        first = next(blocks, b"")
+        blocks: Iterator[Pieces] = iter(partial(_next_block, file), [])
+        first = b"".join(next(blocks, []))
         if len(first) < limits.CSV_BLOCK_BYTES:  # The whole file has been read.
             yield read_bytes(first, options)
             return
         if head := delimited_head(first, options):
             header = b"".join(islice(BytesIO(first), head.n_lines))
-            blocks = chain([first[len(header) :]], blocks)
+            blocks = chain([[first[len(header) :]]], blocks)
             options = replace(options, separator=head.separator)
             yield from _tables(header, blocks, options, head.has_header)
             return
@@ -51,7 +53,7 @@ def separator_of(path: Path, options: FileOptions) -> str | None:
     return head.separator if head else options.separator
 
 
-def _next_block(file: BufferedIOBase) -> bytes:
+def _next_block(file: BufferedIOBase) -> Pieces:
     """Read whole lines, and continue until an open quote is closed, up to a limit."""
     pieces = [file.read(limits.CSV_BLOCK_BYTES), file.readline(limits.CSV_BLOCK_BYTES)]
     n_quotes, extra = sum(_count(b'"', piece) for piece in pieces), 0
@@ -60,7 +62,7 @@ def _next_block(file: BufferedIOBase) -> bytes:
     ):
         pieces.append(line)
         n_quotes, extra = n_quotes + line.count(b'"'), extra + len(line)
-    return b"".join(pieces)
+    return list(filter(None, pieces))
 
 
 def _count(byte: bytes, data: bytes) -> int:
@@ -79,7 +81,7 @@ class _Parsed:
 
 
 def _tables(
-    header: bytes, blocks: Iterator[bytes], options: FileOptions, has_header: bool
+    header: bytes, blocks: Iterator[Pieces], options: FileOptions, has_header: bool
 ) -> Iterator[Table]:
     n_lines = n_rows = 0
     for coming in _parsing(header, blocks, options, has_header):
@@ -93,15 +95,15 @@ def _tables(
 
 
 def _parsing(
-    header: bytes, blocks: Iterator[bytes], options: FileOptions, has_header: bool
+    header: bytes, blocks: Iterator[Pieces], options: FileOptions, has_header: bool
 ) -> Iterator[Future[_Parsed]]:
     """Parse a few blocks at a time, because much of the typing runs on one thread."""
     n_threads = min(pl.thread_pool_size(), _MOST_THREADS)
     pool = ThreadPoolExecutor(n_threads)
     started: deque[Future[_Parsed]] = deque()
     try:
-        for block, following in pairwise(chain(blocks, [b""])):
-            is_last = not following or following.isspace()
+        for block, following in pairwise(chain(blocks, [[]])):
+            is_last = all(piece.isspace() for piece in following)
             earlier = partial(_sums_after, started[-1]) if started else Sums
             placed = replace(options, block=Block(not started, is_last, earlier))
             started.append(pool.submit(_parse, header, block, placed))
@@ -118,8 +120,9 @@ def _sums_after(block: Future[_Parsed]) -> Sums:
     return block.result().so_far
 
 
-def _parse(header: bytes, block: bytes, options: FileOptions) -> _Parsed:
-    table, n_lines = read_bytes(header + block, options), _count(b"\n", block)
+def _parse(header: bytes, block: Pieces, options: FileOptions) -> _Parsed:
+    table = read_bytes(b"".join([header, *block]), options)
+    n_lines = sum(_count(b"\n", piece) for piece in block)
     summed = [column for column in table.frame if column.dtype.is_numeric()]
     if EVERY_COLUMN in options.text:
         summed += map(as_floats, table.frame.select(pl.col(pl.String)))
