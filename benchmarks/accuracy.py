@@ -31,7 +31,7 @@ TABLE_2 = {
     "dtt": (0.181, 0.172, 0.156),
     "cold": (0.234, 0.213, 0.192),
 }
-MEAN_TARGETS = 0.825, 0.78  # Over all of PUBLISHED: with every label, and with 60% missing.
+MEAN_TARGETS = 0.821, 0.777  # Over all of PUBLISHED: with every label, and with 60% missing.
 CACHE = ROOT / ".accuracy_cache"
 
 

@@ -5,13 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression
 
 import rankwise
 from rankwise import AutoRanker
+from rankwise.rankers.linear.learners import try_polynomial
 from rankwise.rankers.linear.logistic import fit_rough_utilities, fit_utilities
 from rankwise.rankers.linear.pair_losses import ListedPairs
+from rankwise.rankers.training.holdout import TrainingSplits
 from rankwise.rankers.training.preferences import Preferences, fit_weights, utility_weights
-from rankwise.rankers.trees import boosting
 from tests.rankers.shared import problem
 
 
@@ -63,35 +65,12 @@ def test_the_blend_is_the_best_with_no_negative_weight(seed):
     assert loss(found) <= minimize(loss, np.ones(3), bounds=[(0, None)] * 3).fun + 1e-3
 
 
-@settings(max_examples=20)
-@given(st.integers(0, 10**6))
-def test_a_boosted_tree_takes_the_best_first_split_and_newton_leaves(seed):
-    rng = np.random.default_rng(seed)
-    bins = rng.integers(0, 9, (200, 3)).astype(np.uint8)
-    slopes = np.c_[rng.normal(size=200), rng.uniform(0.1, 0.25, 200)].astype(np.float32)
-    features, cuts, leaves = boosting._no_trees(1)
-    sums = np.empty((32, 3, 128, 2), np.float32)
-    boosting._grow(
-        bins, np.arange(200), slopes, np.arange(3), sums, features[0], cuts[0], leaves[0]
-    )
-
-    def score(feature, cut):
-        sides = (slopes[(bins[:, feature] > cut) == side].sum(axis=0) for side in (False, True))
-        return sum(g * g / (h + 1) for g, h in sides)
-
-    best = max(score(feature, cut) for feature in range(3) for cut in range(8))
-    assert score(features[0, 1], cuts[0, 1]) == pytest.approx(best, rel=1e-4)
-    reached = np.array([boosting._leaf(bins, row, features, cuts, 0) for row in range(200)])
-    for leaf in np.unique(reached):
-        g, h = slopes[reached == leaf].sum(axis=0)
-        assert leaves[0, leaf] == pytest.approx(0.1 * g / (h + 1), abs=1e-4)
-
-
 def test_the_weights_follow_the_shape_of_the_truth():
     smooth = AutoRanker().fit(*problem(400, noise=0.02)).weights_
     stepped = AutoRanker().fit(*steps(400)).weights_
     assert sum(smooth.values()) == pytest.approx(1)
-    assert smooth["forest"] < 0.2 < 0.6 < stepped["forest"]
+    assert smooth["forest"] + smooth["boosting"] < 0.3
+    assert stepped["forest"] + stepped["boosting"] > 0.7
 
 
 def test_it_is_about_as_good_as_the_right_learner_on_150_rows():
@@ -109,15 +88,37 @@ def test_noise_gets_probabilities_near_a_half():
     assert np.abs(ranker.predict_pairwise(rng.random((200, 10))) - 0.5).mean() < 0.05
 
 
-@pytest.mark.slow
-def test_a_large_table_is_boosted_alike_on_any_threads_and_saved_whole(tmp_path):
-    X, Y = steps(1700)
-    one, three = (AutoRanker(n_jobs=n).fit(X[:1500], Y[:1500]) for n in (1, 3))
+@pytest.mark.parametrize("n_rows", [300, 5_200])
+def test_it_is_the_same_on_any_threads_and_saved_whole(n_rows, tmp_path):
+    X = np.random.default_rng(0).random((n_rows + 200, 6))
+    Y = rankwise.from_scores((X > 0.5) @ np.random.default_rng(1).normal(size=(6, 4)) + X[:, :4])
+    one, three = (AutoRanker(n_jobs=n).fit(X[:n_rows], Y[:n_rows]) for n in (1, 3))
     rankwise.save(one, tmp_path / "model")
-    assert one.weights_["boosting"] > 0.1
-    assert one.score(X[1500:], Y[1500:]) > 0.97
+    assert one.weights_["boosting"] > 0
+    assert one.score(X[n_rows:], Y[n_rows:]) > 0.85
     for other in (three, rankwise.load(tmp_path / "model")):
         assert np.array_equal(other.predict_pairwise(X), one.predict_pairwise(X))
+
+
+def test_a_learner_with_no_weight_is_not_kept():
+    X, Y = problem(1_000, noise=0.5)
+    ranker = AutoRanker().fit(X, Y)
+    kept = {"forest": hasattr(ranker, "woods_"), "boosting": hasattr(ranker, "boosted_")}
+    assert kept == {name: ranker.weights_[name] > 0 for name in kept}
+    assert not all(kept.values())
+
+
+def test_a_learner_that_is_tried_on_a_sample_is_finished_on_all_the_rows():
+    X = np.random.default_rng(0).normal(size=(12_000, 2))
+    Y = rankwise.from_scores(
+        np.c_[X[:, 0] ** 2, X[:, 1]] + np.random.default_rng(1).gumbel(size=X.shape)
+    )
+    found = try_polynomial(TrainingSplits(X, Y, np.ones(len(X)), [np.arange(1_000)]), 2)
+    terms = np.c_[X, X**2]
+    exact = LogisticRegression(C=1e6, tol=1e-8).fit(terms, Y[:, 0] == 1).decision_function(terms)
+    finished = np.abs(found.finish().log_odds(X)[:, 0, 1] - exact).mean()
+    tried = np.abs(found.held_out @ [1, -1] - exact[:1_000]).mean()
+    assert finished < 0.01 < tried < 0.2
 
 
 def test_a_sentinel_value_does_not_flatten_its_feature():

@@ -44,16 +44,16 @@ def test_quantiles_are_interpolated_between_their_knots(seed):
 @cases
 def test_boosted_odds_are_the_sum_of_a_walk_down_each_tree(seed):
     rng, X, new = rows(seed)
-    edges, shape = np.sort(rng.choice(X, 127), axis=0).T.copy(), (70, 64)
-    features, cuts = rng.integers(0, 5, shape, np.int32), rng.integers(0, 129, shape, np.uint8)
-    boosted = Boosted(edges, rng.integers(0, 3, (70, 2)), features, cuts, rng.normal(size=shape))
-    bins = np.column_stack([*map(np.searchsorted, edges, new.T)])
+    features, run = rng.integers(0, 5, (70, 16), np.int32), rng.integers(1, 4)
+    cuts, leaves = X[rng.integers(0, 9, (70, 16)), features], rng.normal(size=(70, 16, run))
+    boosted = Boosted(rng.integers(0, 4 - run, 70), features, cuts, leaves)
     odds, each = np.zeros((len(new), 3, 3)), np.arange(len(new))
-    for tree, (i, j) in enumerate(boosted.pairs):
+    for tree, first in enumerate(boosted.first_pairs):
         nodes = np.ones(len(new), int)
-        for _ in range(6):
-            nodes = 2 * nodes + (bins[each, features[tree, nodes]] > cuts[tree, nodes])
-        odds[:, i, j] += boosted.leaves[tree, nodes - 64]
+        for _ in range(4):
+            nodes = 2 * nodes + (new[each, features[tree, nodes]] > cuts[tree, nodes])
+        for k, (i, j) in enumerate([(0, 1), (0, 2), (1, 2)][first : first + run]):
+            odds[:, i, j] += leaves[tree, nodes - 16, k]
     assert_array_equal(boosted.log_odds(new, 3), odds - odds.transpose(0, 2, 1))
 
 

@@ -1,19 +1,22 @@
 """A blend of different learners, weighted by how well they predict held-out rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from operator import call
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit
 
-from rankwise.core.arrays import Floats, Mask, Rows, ThreeD, TwoD
-from rankwise.core.kernels import count_threads, kernel, thread_map
-from rankwise.core.numerics import expit, one_blas_thread
-from rankwise.core.state import Array
+from rankwise.core.arrays import Floats, Rows
+from rankwise.core.kernels import count_threads, thread_map
+from rankwise.core.numerics import one_blas_thread
+from rankwise.core.state import Array, Sizes
 from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.linear.designs import Quantiles
-from rankwise.rankers.linear.learners import Utilities, differences, fit_kernel, fit_polynomial
+from rankwise.rankers.linear.learners import Utilities, differences, try_kernel, try_polynomial
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, TrainingSplits
 from rankwise.rankers.training.preferences import (
     MANY_LABELS,
@@ -23,25 +26,26 @@ from rankwise.rankers.training.preferences import (
     fit_weights,
     linked,
 )
-from rankwise.rankers.trees.boosting import Boosted
-from rankwise.rankers.trees.grown_forest import Forest, check_size
+from rankwise.rankers.trees.boosting import Boosted, boost
+from rankwise.rankers.trees.grown_forest import Forest
 from rankwise.rankings.matrix import preference_counts
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
+_MODELS = ("linear_", "quadratic_", "kernel_", "woods_", "boosted_")  # Only if they have weight.
 
 _N_FOLDS = 5
 _HELD_OUT_ROWS = 1_500  # These are enough to set the weights, however large the table is.
-_N_TREES = 200
-_MIN_ROWS_TO_BOOST = 1_500
+_MANY_ROWS = 5_000  # From here on, one fold is held out, and the forest is smaller.
+_MIN_WEIGHT = 0.05
 _MAX_LOG_ODDS = 30.0  # Each learner's log odds are clipped to this size.
 
 
 class AutoRanker(HoldOutRanker):
     """The ranker to use when you do not want to choose or tune one.
 
-    It fits linear, quadratic and kernel utilities and a forest, and from 1,500 rows also boosted
-    trees for each pair. It then weights their log odds by how well they predict training rows that
-    were held out from them.
+    It tries linear, quadratic and kernel utilities, a forest and, unless the labels are many,
+    boosted trees. It then weights their log odds by how well they predict training rows that were
+    held out from them, and keeps only those that earn a weight.
 
     Only the proportions of `sample_weight` matter. A heavy row has more say in each learner, but is
     still one row of evidence, and is held out as one.
@@ -71,12 +75,12 @@ class AutoRanker(HoldOutRanker):
     """
 
     _layout: ClassVar = {
-        "linear_": Utilities,
-        "quadratic_": Utilities,
-        "kernel_": Utilities,
+        "linear_?": Utilities,
+        "quadratic_?": Utilities,
+        "kernel_?": Utilities,
         "quantiles_": Quantiles,
-        "woods_": Forest,
-        "boosted_": Boosted,
+        "woods_?": Forest,
+        "boosted_?": Boosted,
         "slopes_": Array("float64", str(len(LEARNERS))),
         "linked_": Array("bool", "mm"),
     }
@@ -94,77 +98,98 @@ class AutoRanker(HoldOutRanker):
 
     def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
         X, Y, weights = rows.X, rows.Y, rows.weights
-        check_size(Y, _N_TREES)
         seed, n_threads = draw_seed(self.random_state), count_threads(self.n_jobs)
         n, m = Y.shape
         rng, weights = np.random.default_rng(seed), (weights / weights.mean()).clip(1e-12)
-        folds = rows.folds(max(_N_FOLDS, n // _HELD_OUT_ROWS), _HELD_OUT_ROWS, rng)
+        enough = _HELD_OUT_ROWS if n < _MANY_ROWS else _MANY_ROWS // _N_FOLDS
+        folds = rows.folds(max(_N_FOLDS, n // _HELD_OUT_ROWS), enough, rng)
         splits = TrainingSplits(X, Y, weights, folds)
         held_out = splits.held_out_rows
         with one_blas_thread(), thread_map(n_threads) as run:
-            self.linear_, linear = fit_polynomial(splits, 1, run)
-            self.quadratic_, quadratic = fit_polynomial(splits, 2, run)
-            self.woods_, bags = Forest.grow(X, Y, weights, _N_TREES, seed, n_threads, rows.groups)
+            woods, bags = Forest.grow(
+                X, Y, weights, _count_trees(n, m), seed, n_threads, rows.groups
+            )
+            # On threads, `run` starts its calls at once, so these go on beside the kernel's.
+            boosting = run(
+                partial(boost, splits), folds if _boosts(n, m) else [], rng.spawn(len(folds))
+            )
+            polynomials = run(partial(try_polynomial, splits), (1, 2))
             self.quantiles_ = Quantiles.of(X)
             on_quantiles = replace(splits, X=self.quantiles_(X))
-            self.kernel_, curved = fit_kernel(on_quantiles, self.woods_.relevance(), rng, run)
+            curved = try_kernel(on_quantiles, woods.relevance(), rng, run)
+            trials, boosted = [*polynomials, curved], list(boosting)
 
             def held_out_odds(some: slice, labels: Rows) -> list[Floats]:
-                votes = self.woods_.out_of_bag(bags, held_out[some], labels)
-                chosen = (
-                    np.take_along_axis(u[some], labels, 1) for u in (linear, quadratic, curved)
-                )
-                return [*map(differences, chosen), self.woods_.log_odds(votes, labels)]
+                votes = woods.out_of_bag(bags, held_out[some], labels)
+                chosen = (np.take_along_axis(one.held_out[some], labels, 1) for one in trials)
+                return [*map(differences, chosen), woods.log_odds(votes, labels)]
 
             labels = calibration_labels(Y[held_out])
             odds = held_out_odds(slice(None), labels)
-            self.boosted_ = Boosted.empty(X.shape[1])
-            if n >= _MIN_ROWS_TO_BOOST and m <= MANY_LABELS:
-                self.boosted_, boosting = Boosted.fit(splits, seed, n_threads)
-                odds.append(boosting)
+            if boosted:
+                odds.append(np.concatenate([found for _, found in boosted]))
             observed = Preferences.for_calibration(Y[held_out[:, None], labels], weights[held_out])
-            slopes = fit_weights(
-                observed.log_odds(odds).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS), observed.weights
-            )
+            self.slopes_ = np.pad(_fit_slopes(observed, odds), (0, len(LEARNERS) - len(odds)))
+            finishers = [
+                *(one.finish for one in trials),
+                woods.unlinked,
+                lambda: Boosted.mean_of([trees for trees, _ in boosted]),
+            ]
+            used = np.flatnonzero(self.slopes_)
+            for k, model in zip(used, run(call, [finishers[k] for k in used]), strict=True):
+                setattr(self, _MODELS[k], model)
         self.linked_ = linked(preference_counts(Y, weights) > 0)
-        # If no learner shows any skill, small equal weights still give the labels an order.
-        self.slopes_ = np.pad(
-            slopes if slopes.any() else slopes + 1e-3, (0, len(LEARNERS) - len(odds))
-        )
         if labels.shape[1] == m:
             kept, whole = held_out, odds
         else:
             some = slice(None, None, -(-len(held_out) // (2 * rows.sample_size)))
             whole = held_out_odds(some, all_labels(len(kept := held_out[some]), m))
-        self.woods_ = self.woods_.unlinked()
-        return lambda: HeldOut(Y[kept], self._blend(whole, len(kept)), weights[kept])
+        return lambda: HeldOut(Y[kept], self._blend(whole.__getitem__), weights[kept])
 
     def _pairwise(self, X: Floats) -> Floats:
-        return self._blend(self._log_odds(X), len(X))
+        return self._blend(partial(self._log_odds, X))
 
-    def _blend(self, log_odds: Iterable[Floats], n_rows: int) -> Floats:
+    def _blend(self, log_odds: Callable[[int], Floats]) -> Floats:
         """The learners are added one at a time, so that only one is held in memory."""
-        total = np.zeros((n_rows, *self.linked_.shape))
-        for slope, odds in zip(self.slopes_.tolist(), log_odds, strict=False):
-            _add_clipped(odds, slope, self.linked_, total)
-        return expit(total)
+        total = sum(
+            slope * log_odds(k).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+            for k, slope in enumerate(self.slopes_.tolist())
+            if slope
+        )
+        return expit(total * self.linked_)
 
-    def _log_odds(self, X: Floats) -> Iterator[Floats]:
-        yield self.linear_.log_odds(X)
-        yield self.quadratic_.log_odds(X)
-        yield self.kernel_.log_odds(self.quantiles_(X))
-        yield self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs)))
-        if len(self.boosted_.pairs):
-            yield self.boosted_.log_odds(X, len(self.label_names_))
+    def _log_odds(self, X: Floats, learner: int) -> Floats:
+        model = getattr(self, _MODELS[learner])
+        match LEARNERS[learner]:
+            case "kernel":
+                return model.log_odds(self.quantiles_(X))
+            case "forest":
+                return model.log_odds(model.votes(X, count_threads(self.n_jobs)))
+            case "boosting":
+                return model.log_odds(X, len(self.label_names_))
+        return model.log_odds(X)
+
+    def _check(self, sizes: Sizes) -> None:
+        used = np.flatnonzero(self.slopes_)
+        if not (len(used) and all(hasattr(self, _MODELS[k]) for k in used)):
+            raise ValueError("a learner of its blend is missing")
 
 
-@kernel
-def _add_clipped(
-    odds: ThreeD[Floats], slope: float, linked: TwoD[Mask], total: ThreeD[Floats]
-) -> None:
-    """Add `slope` times the clipped log odds of each pair that is linked."""
-    for row in range(len(odds)):
-        for i in range(len(linked)):
-            for j in range(len(linked)):
-                clipped = min(max(odds[row, i, j], -_MAX_LOG_ODDS), _MAX_LOG_ODDS)
-                total[row, i, j] += slope * clipped * linked[i, j]
+def _count_trees(n_rows: int, n_labels: int) -> int:
+    """On many rows, more trees add little. The other learners take longer with more labels."""
+    return 200 if n_rows < _MANY_ROWS else min(max(120_000 * n_labels // n_rows, 40), 100)
+
+
+def _boosts(n_rows: int, n_labels: int) -> bool:
+    """A leaf has a value for each pair, so more labels need more rows to be worth the time."""
+    return n_labels <= MANY_LABELS and n_rows >= (150 if n_labels <= 6 else 1_500)
+
+
+def _fit_slopes(observed: Preferences, odds: list[Floats]) -> Floats:
+    """A slope for each learner's log odds. It is 0 for one that would have little weight."""
+    margins = observed.log_odds(odds).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+    slopes = fit_weights(margins, observed.weights)
+    kept = slopes >= _MIN_WEIGHT * slopes.sum()
+    slopes[~kept], slopes[kept] = 0, fit_weights(margins[:, kept], observed.weights)
+    # If no learner shows any skill, small equal weights still give the labels an order.
+    return slopes if slopes.any() else slopes + 1e-3

@@ -44,6 +44,7 @@ class Standardizer:
 
 
 _LANDMARKS = 300
+_BLOCK_ROWS = 256
 MAX_DEVIATIONS = 1e6  # Standardised features are clipped to this many standard deviations.
 
 
@@ -92,8 +93,13 @@ class Design:
         unprojected = cls(standard.mean, factor, 1, landmarks, width, X[0], X[:0])
         return unprojected._projected(unprojected._terms(X), basis, basis.shape[1])
 
-    def __call__(self, X: Floats) -> Floats:
-        return np.column_stack([(self._terms(X) - self.center) @ self.projection, np.ones(len(X))])
+    def __call__(self, X: Floats, dtype: type = np.float64) -> np.ndarray:
+        """The rows go in blocks, whose terms stay in the processor's cache."""
+        Z: np.ndarray = np.ones((len(X), self.projection.shape[1] + 1), dtype)
+        for start in range(0, len(X), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            Z[block, :-1] = (self._terms(X[block]) - self.center) @ self.projection
+        return Z
 
     def _terms(self, X: Floats) -> Floats:
         standard = ((X - self.mean) * self.factor).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
@@ -105,12 +111,12 @@ class Design:
 
     def _projected(self, terms: Floats, basis: Any, most: int) -> Self:
         center = terms.mean(axis=0)
-        features = (terms - center) @ basis
-        if features.shape[1] > 2 * len(features):  # Far cheaper with more features than rows.
-            _, roots, axes = np.linalg.svd(features, full_matrices=False)
+        centered = terms - center
+        if basis.shape[1] > 2 * len(terms):  # Far cheaper with more features than rows.
+            _, roots, axes = np.linalg.svd(centered @ basis, full_matrices=False)
             values, vectors = roots[::-1] ** 2, axes[::-1].T
         else:
-            values, vectors = np.linalg.eigh(features.T @ features)
+            values, vectors = np.linalg.eigh(basis.T @ (centered.T @ centered) @ basis)
         kept = np.flatnonzero(values > 1e-12 * max(values[-1], 1))[::-1][:most]
         return replace(self, center=center, projection=basis @ vectors[:, kept])
 

@@ -1,9 +1,10 @@
-"""The utility models of `AutoRanker`, each with the utilities that it gives to held-out rows."""
+"""The utility models of `AutoRanker`, each tried on held-out rows before it is finished."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from rankwise.core.shapes import count, finite
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.linear.designs import MAX_DEVIATIONS, Design
 from rankwise.rankers.linear.logistic import fit_rough_utilities, fit_utilities
-from rankwise.rankers.linear.pair_losses import PairLoss, pair_loss
+from rankwise.rankers.linear.pair_losses import pair_loss
 from rankwise.rankers.training.holdout import TrainingSplits
 
 _MAX_UNKNOWNS = 800  # The most labels times features that Newton's method solves for.
 _PENALTIES = 10.0 ** np.arange(1.5, -4, -0.75)
+_TRIAL_ROWS, _TRIAL_SHARE = 2_500, 1 / 8  # A trial learns from whichever is more.
 _WIDTH = 0.5  # The kernel's width, as a share of the mean squared distance between rows.
 
 
@@ -107,37 +109,55 @@ def differences(utilities: Floats) -> Floats:
     return utilities[:, :, None] - utilities[:, None, :]
 
 
-def fit_polynomial(splits: TrainingSplits, degree: int, run: Map) -> tuple[Utilities, Floats]:
-    """Linear or quadratic utilities. The penalty is estimated once, on all the rows."""
-    m = splits.Y.shape[1]
-    design = Design.polynomial(splits.X, splits.weights, degree, max(2, _MAX_UNKNOWNS // m))
-    Z = design(splits.X)
+class Trial(NamedTuple):
+    """A model's utilities for the held-out rows, and a way to fit it on all the rows."""
+
+    held_out: Floats
+    finish: Callable[[], Utilities]
+
+
+def try_polynomial(splits: TrainingSplits, degree: int) -> Trial:
+    """Linear or quadratic utilities. The penalty is estimated once, with the held-out rows.
+
+    Linear ones are cheap, so they are tried on all the rows.
+    """
+    sample, m = splits if degree == 1 else _sampled(splits), splits.Y.shape[1]
+    design = Design.polynomial(sample.X, sample.weights, degree, max(2, _MAX_UNKNOWNS // m))
+    Z = design(sample.X)
     coef, penalty = fit_utilities(
-        Z, pair_loss(splits.Y, splits.weights), np.zeros((Z.shape[1], m)), 1.0, adapt=True
+        Z, pair_loss(sample.Y, sample.weights), np.zeros((Z.shape[1], m)), 1.0, adapt=True
     )
 
-    def held_out(rows: Rows) -> Floats:
-        return (
-            Z[rows] @ fit_utilities(Z, _loss_without(splits, rows), coef, penalty, adapt=False)[0]
-        )
+    def refit(Z: Floats, Y: Floats, weights: Floats) -> Floats:
+        return fit_utilities(Z, pair_loss(Y, weights), coef, penalty, adapt=False)[0]
 
-    return Utilities.of(design, coef), np.concatenate([*run(held_out, splits.held_out)])
+    def finish() -> Utilities:
+        if sample is splits:
+            return Utilities.of(design, coef)
+        return Utilities.of(design, refit(design(splits.X), splits.Y, splits.weights))
+
+    held_out = [
+        Z[rows] @ refit(Z, _without(sample.Y, rows), sample.weights) for rows in sample.held_out
+    ]
+    return Trial(np.concatenate(held_out), finish)
 
 
-def fit_kernel(
+def try_kernel(
     splits: TrainingSplits, relevance: Floats, rng: np.random.Generator, run: Map
-) -> tuple[Utilities, Floats]:
+) -> Trial:
     """Kernel utilities. The penalty is lowered until the held-out loss stops falling."""
-    design = Design.kernel(splits.X, splits.weights, relevance, _WIDTH, rng)
-    Z = design(splits.X).astype(np.float32)
-    training = [_loss_without(splits, rows) for rows in splits.held_out]
-    testing = pair_loss(splits.Y[splits.held_out_rows], splits.weights[splits.held_out_rows])
-    coefs = [np.zeros((Z.shape[1], splits.Y.shape[1]))] * len(training)
+    sample = _sampled(splits)
+    design = Design.kernel(sample.X, sample.weights, relevance, _WIDTH, rng)
+    Z = design(sample.X, np.float32)
+    loss_on = partial(pair_loss, for_hessian=False)
+    training = [loss_on(_without(sample.Y, rows), sample.weights) for rows in sample.held_out]
+    testing = loss_on(sample.Y[sample.held_out_rows], sample.weights[sample.held_out_rows])
+    coefs = [np.zeros((Z.shape[1], sample.Y.shape[1]))] * len(training)
     best: tuple[float, float, Floats, Floats] | None = None
     for penalty in _PENALTIES:
         coefs = list(run(partial(fit_rough_utilities, Z, penalty=penalty), training, coefs))
         held_out = np.concatenate(
-            [Z[rows] @ W for rows, W in zip(splits.held_out, coefs, strict=True)]
+            [Z[rows] @ W for rows, W in zip(sample.held_out, coefs, strict=True)]
         )
         loss = testing.loss(held_out)[0]
         if best is not None and loss > best[0] * (1 - 5e-4):
@@ -145,13 +165,28 @@ def fit_kernel(
         best = loss, penalty, np.mean(coefs, axis=0), held_out
     assert best is not None
     _, penalty, start, held_out = best
-    return Utilities.of(
-        design, fit_rough_utilities(Z, pair_loss(splits.Y, splits.weights), start, penalty)
-    ), held_out
+
+    def finish() -> Utilities:
+        whole = Z if sample is splits else design(splits.X, np.float32)
+        pairs = loss_on(splits.Y, splits.weights)
+        return Utilities.of(design, fit_rough_utilities(whole, pairs, start, penalty))
+
+    return Trial(held_out, finish)
 
 
-def _loss_without(splits: TrainingSplits, rows: Rows) -> PairLoss:
-    """The loss on all the other rows, which keep their numbers."""
-    Y = splits.Y.copy()
+def _sampled(splits: TrainingSplits) -> TrainingSplits:
+    """The held-out rows, and a sample of the others if they are many."""
+    held_out, most = splits.held_out_rows, max(_TRIAL_ROWS, int(_TRIAL_SHARE * len(splits.X)))
+    others = np.setdiff1d(np.arange(len(splits.X)), held_out, assume_unique=True)
+    if len(others) <= most:
+        return splits
+    kept = np.union1d(held_out, np.random.default_rng(0).permutation(others)[:most])
+    folds = [kept.searchsorted(rows) for rows in splits.held_out]
+    return TrainingSplits(splits.X[kept], splits.Y[kept], splits.weights[kept], folds)
+
+
+def _without(Y: Floats, rows: Rows) -> Floats:
+    """Make the positions in the `rows` unknown, so that the other rows keep their numbers."""
+    Y = Y.copy()
     Y[rows] = np.nan
-    return pair_loss(Y, splits.weights)
+    return Y

@@ -87,7 +87,7 @@ def fit_utilities(
 def fit_rough_utilities(Z: np.ndarray, pairs: PairLoss, W: Floats, penalty: float) -> Floats:
     """Rough utilities for many orthogonal features, from the start W."""
     ridge = _utility_ridge(len(W), penalty)
-    return lbfgs(Z, pairs, W, ridge, curvature=0.2, maxiter=40, ftol=1e-5)
+    return lbfgs(Z, pairs, W, ridge, curvature=0.2, maxiter=25, maxcor=5, ftol=1e-5)
 
 
 def lbfgs(
@@ -104,7 +104,7 @@ def lbfgs(
     def objective(flat: Floats) -> tuple[float, Floats]:
         V = flat.reshape(W.shape) * unit
         loss, slopes = pairs.loss((Z @ V.astype(Z.dtype)).astype(np.float64))
-        gradient = Z.T @ slopes.astype(Z.dtype) + ridge * V
+        gradient = (slopes.T.astype(Z.dtype) @ Z).T + ridge * V
         return loss + _cost(V, ridge), (gradient * unit).ravel()
 
     found = minimize(objective, (W / unit).ravel(), jac=True, method="L-BFGS-B", options=options)

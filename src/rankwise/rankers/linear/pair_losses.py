@@ -21,7 +21,8 @@ from rankwise.rankers.training.preferences import (
 )
 
 _LANES = 64  # The rows that are visited at once.
-_LISTED_COST = 8  # A listed pair takes about this many times as long as a visited one.
+_SHORT_LIST = 10_000  # Up to this many pairs, a list is fast enough.
+_LISTED_COST = 6  # A listed pair takes about this many times as long as a visited one.
 
 
 class ListedPairs:
@@ -42,7 +43,8 @@ class ListedPairs:
         for members in self._by_pair:
             i, j = preferences.winners[members[0]], preferences.losers[members[0]]
             curved = members[curvatures[members] > 1e-9]
-            scaled = Z[preferences.rows[curved]] * np.sqrt(curvatures[curved])[:, None]
+            scaled = Z.take(preferences.rows[curved], axis=0)
+            scaled *= np.sqrt(curvatures[curved])[:, None]
             block = scaled.T @ scaled
             hessian[i, :, i] += block
             hessian[j, :, j] += block
@@ -94,10 +96,11 @@ class AllPairs:
 PairLoss: TypeAlias = ListedPairs | AllPairs
 
 
-def pair_loss(Y: Floats, weights: Floats) -> PairLoss:
+def pair_loss(Y: Floats, weights: Floats, *, for_hessian: bool = True) -> PairLoss:
     """The loss on weighted rows of positions, in the form that is faster for them."""
-    n, m = Y.shape
-    if m > MANY_LABELS and _LISTED_COST * count_pairs(Y).sum() > n * m * (m - 1) / 2:
+    (n, m), n_listed = Y.shape, count_pairs(Y).sum()
+    is_large = m > MANY_LABELS or (n_listed > _SHORT_LIST and not for_hessian)
+    if is_large and _LISTED_COST * n_listed > n * m * (m - 1) / 2:
         return AllPairs(Y, utility_weights(Y, weights))
     return ListedPairs(Preferences.of(Y, utility_weights(Y, weights)))
 

@@ -1,254 +1,244 @@
-"""Gradient-boosted trees for each pair of labels, on binned features, stopped on held-out rows."""
+"""Gradient-boosted trees for the log odds of the pairs of labels, stopped on held-out rows.
+
+All the pairs share the splits of a tree, and a leaf has a value for each pair. So the rows are
+sorted into leaves once in a round, and not once for each pair.
+"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import ClassVar, Self
+from functools import cache
+from itertools import chain
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, ThreeD, TwoD
+from rankwise.core.arrays import Floats, Int32s, Integers, ReadOnly, Rows, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
-from rankwise.core.kernels import inner_kernel, kernel, thread_map
+from rankwise.core.kernels import kernel
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.training.holdout import TrainingSplits
 from rankwise.rankers.training.pooling import sorted_and_pooled
+from rankwise.rankers.training.preferences import log_loss
 
 Bins = NDArray[np.uint8]
+Singles = NDArray[np.float32]
 
-_BINS = 128
-_DEPTH = 6
-_LEAVES = 2**_DEPTH  # Trees are full. Node k has the children 2k and 2k + 1, from the root at 1.
-_LEARNING_RATE = 0.1
-_MAX_ROUNDS, _PATIENCE = 400, 15
-_MAX_FEATURES = 12  # Each tree sees this many random features, and a random half of the rows.
-_RIDGE, _MIN_CURVATURE = 1.0, 0.05
-_TREES_AT_ONCE = 64
+_BINS = 256
+_STRIDE = 8  # A node tries every eighth edge between the bins, from a random start.
+_RIDGE = 4.0
+_FIRST_RATE, _LAST_RATE, _WARM_UP = 0.12, 0.4, 40  # It grows by the first rate in that many rounds.
+_MAX_TREES = 400  # For all the folds together.
+_ROUNDS_PER_CHECK, _PATIENCE = 5, 15
+_LEAF_STEP = 2.0**-9  # Leaves are rounded to this, which keeps a file small.
+_NO_CUT = np.finfo(float).max
+
+
+class Tree(NamedTuple):
+    """A full tree. Node k has the children 2k and 2k + 1, from the root at 1."""
+
+    features: Int32s  # (n_leaves,)
+    cuts: Floats  # (n_leaves,): a row goes to the second child if its feature is above this.
+    leaves: Floats  # (n_leaves, n_pairs)
 
 
 @dataclass(frozen=True)
 class Boosted(Part):
-    """The mean of one model for each fold. A pair's log odds are the sum of its trees' leaves."""
+    """A pair's log odds are the sum of its leaves. The pairs are in the order of `triu_indices`."""
 
-    edges: Floats  # (n_features, _BINS - 1)
-    pairs: Integers  # (n_trees, 2): the labels whose log odds a tree adds to.
-    features: Int32s  # (n_trees, _LEAVES)
-    cuts: Bins  # (n_trees, _LEAVES): a row goes to the second child if its bin is above this.
-    leaves: Floats  # (n_trees, _LEAVES): rounded to 32 bits, which halves them in a file.
+    first_pairs: Integers  # (n_trees,): a tree's leaves are for a run of pairs, which starts here.
+    features: Int32s
+    cuts: Floats
+    leaves: Floats
 
     _layout: ClassVar = {
-        "edges": Array("float64", "de"),
-        "pairs": Array("int64", "t2"),
+        "first_pairs": Array("int64", "t"),
         "features": Array("int32", "tk"),
-        "cuts": Array("uint8", "tk"),
-        "leaves": Array("float64", "tk"),
+        "cuts": Array("float64", "tk"),
+        "leaves": Array("float64", "tkp"),
     }
 
     @classmethod
-    def fit(cls, splits: TrainingSplits, seed: int, n_threads: int) -> tuple[Self, Floats]:
-        """Return the model, and the log odds that it gives to the held-out rows."""
-        m, n_folds = splits.Y.shape[1], len(splits.held_out)
-        edges = sorted_and_pooled(splits.X)[
-            np.arange(1, _BINS) * (len(splits.X) - 1) // _BINS
-        ].T.copy()
-        bins = _binned(splits.X, edges)
-        odds = [np.zeros((len(rows), m, m)) for rows in splits.held_out]
-
-        def boost(task: tuple[int, list[int]]) -> tuple[np.ndarray, ...]:
-            fold, (i, j) = task
-            held_out, signs = splits.held_out[fold], np.sign(splits.Y[:, j] - splits.Y[:, i])
-            ordered = np.flatnonzero(np.abs(signs) == 1)
-            is_test = np.isin(ordered, held_out)
-            rows = np.concatenate([ordered[~is_test], ordered[is_test]])
-            trees = _no_trees(_MAX_ROUNDS)
-            given = bins[rows], signs[rows], splits.weights[rows], int(np.count_nonzero(~is_test))
-            n_trees = _boost(*given, np.random.default_rng([seed, fold, i, j]), *trees)
-            features, cuts, leaves = trees[0][:n_trees], trees[1][:n_trees], trees[2][:n_trees]
-            pairs, found = np.tile(np.array([i, j]), (n_trees, 1)), np.zeros((len(held_out), 1, 1))
-            _add_trees(bins[held_out], 0 * pairs, features, cuts, leaves, found)
-            odds[fold][:, i, j] = found[:, 0, 0]
-            return pairs, features, cuts, (leaves / n_folds).astype(np.float32).astype(np.float64)
-
-        tasks = product(range(n_folds), np.column_stack(np.triu_indices(m, 1)).tolist())
-        with thread_map(n_threads) as run:
-            arrays = map(np.concatenate, zip(*run(boost, tasks), strict=True))
-        joined = np.concatenate(odds)
-        return cls(edges, *arrays), joined - joined.transpose(0, 2, 1)
-
-    @classmethod
-    def empty(cls, n_features: int) -> Self:
-        """A model with no trees, whose log odds are all 0."""
-        return cls(np.zeros((n_features, _BINS - 1)), np.zeros((0, 2), np.int64), *_no_trees(0))
+    def mean_of(cls, models: Sequence[list[Tree]]) -> Self:
+        features, cuts, leaves = map(np.array, zip(*chain(*models), strict=True))
+        rounded = np.rint(leaves / len(models) / _LEAF_STEP) * _LEAF_STEP + 0.0
+        return cls(np.zeros(len(leaves), np.int64), features, cuts, rounded)
 
     def log_odds(self, X: Floats, n_labels: int) -> Floats:
-        odds = np.zeros((len(X), n_labels, n_labels))
-        _add_trees(_binned(X, self.edges), self.pairs, self.features, self.cuts, self.leaves, odds)
-        return odds - odds.transpose(0, 2, 1)
+        scores = np.zeros((len(X), math.comb(n_labels, 2)))
+        _add_trees(X, self.first_pairs, self.features, self.cuts, self.leaves, scores)
+        return _matrices(scores, n_labels)
 
     def _check(self, sizes: Sizes) -> None:
-        """The kernels use the pairs and the features as indices."""
+        """The kernel uses the pairs and the features as indices."""
+        last = math.comb(sizes["m"], 2) - sizes["p"]
         if not (
-            sizes["k"] == _LEAVES
-            and ((self.pairs >= 0) & (self.pairs < sizes["m"])).all()
+            sizes["k"] > 1
+            and ((self.first_pairs >= 0) & (self.first_pairs <= last)).all()
             and ((self.features >= 0) & (self.features < sizes["d"])).all()
         ):
             raise ValueError("its boosted trees are not valid")
 
 
-def _no_trees(n: int) -> tuple[Int32s, Bins, Floats]:
-    shape = n, _LEAVES
-    return np.zeros(shape, np.int32), np.full(shape, _BINS, np.uint8), np.zeros(shape)
+@cache
+def _pairs(n_labels: int) -> tuple[Rows, ...]:
+    return np.triu_indices(n_labels, 1)
+
+
+def _matrices(scores: Floats, n_labels: int) -> Floats:
+    """The log odds of each pair, as an array of shape (n, m, m)."""
+    first, second = _pairs(n_labels)
+    odds = np.zeros((len(scores), n_labels, n_labels))
+    odds[:, first, second] = scores
+    return odds - odds.transpose(0, 2, 1)
+
+
+def boost(
+    splits: TrainingSplits, held_out: Rows, rng: np.random.Generator
+) -> tuple[list[Tree], Floats]:
+    """Newton boosting on the other rows, until the loss of the `held_out` ones stops falling.
+
+    Return the trees, and their log odds for those rows. With more folds, each gets fewer and longer
+    steps. A tree learns from a random share of the rows, which is smaller in a long table, and
+    with many labels, so that the time grows with the labels and not with their pairs.
+    """
+    X, Y, weights = np.ascontiguousarray(splits.X), splits.Y, splits.weights
+    (n, m), n_folds = Y.shape, len(splits.held_out)
+    edges = sorted_and_pooled(X)[np.arange(1, _BINS) * (n - 1) // _BINS].T
+    bins = np.column_stack([*map(np.searchsorted, edges, X.T)]).astype(np.uint8)
+    signs = np.column_stack(
+        [(Y[:, i] < Y[:, j]).astype(np.int8) - (Y[:, i] > Y[:, j]) for i, j in np.c_[_pairs(m)]]
+    )
+    training = np.setdiff1d(np.flatnonzero(signs.any(axis=1)), held_out, assume_unique=True)
+    tested_weights = (np.abs(signs[held_out]) * weights[held_out, None]).ravel()
+    share = min(0.7, 4 / m, 70 / math.sqrt(len(training) + 1))
+    n_leaves = 16 if n < 1_000 else 32 if n < 2_000 else 64
+
+    scores, from_first = np.zeros(signs.shape), np.zeros(1, np.int64)
+    trees, best_loss, best_rounds = [], math.inf, 0
+    for rounds in range(_MAX_TREES // n_folds):
+        if rounds % _ROUNDS_PER_CHECK == 0:
+            loss = log_loss((signs[held_out] * scores[held_out]).ravel(), tested_weights)
+            if loss < best_loss * (1 - 1e-3):
+                best_loss, best_rounds = loss, rounds
+            if rounds >= best_rounds + _PATIENCE:
+                break
+        rows = training[rng.random(len(training)) < share]
+        derivatives = _derivatives(*(one.take(rows, axis=0) for one in (scores, signs, weights)))
+        tree = grow_tree(bins.take(rows, axis=0), edges, derivatives, n_leaves, rng)
+        rate = min(_FIRST_RATE * (n_folds + rounds / _WARM_UP), _LAST_RATE)
+        trees.append(tree._replace(leaves=rate * tree.leaves))
+        _add_trees(X, from_first, *(part[None] for part in trees[-1]), scores)
+    return trees, _matrices(scores[held_out], m)
+
+
+def grow_tree(
+    bins: Bins, edges: Floats, derivatives: Singles, n_leaves: int, rng: np.random.Generator
+) -> Tree:
+    """A tree whose leaves are Newton steps. Each node chooses among a few random features.
+
+    A row's bin is the number of the feature's `edges` that its value is above.
+    """
+    (n, d), width = bins.shape, derivatives.shape[1]
+    n_tries = min(max(d // 4, 4), 24, d)
+    tried = rng.random((n_leaves, d)).argsort()[:, :n_tries].copy()
+    shifts = rng.integers(_STRIDE, size=tried.shape)
+    features, last_bins = np.zeros(n_leaves, np.int32), np.full(n_leaves, _BINS)
+    totals, ranges = np.zeros((2 * n_leaves, width), np.float32), np.zeros((2 * n_leaves, 2), int)
+    totals[1], ranges[1, 1] = np.ones(n, np.float32) @ derivatives, n
+    sums = np.zeros((_BINS // _STRIDE + 2, width), np.float32)
+    _grow(bins, derivatives, tried, shifts, np.arange(n), ranges, sums, totals, features, last_bins)
+    cuts = np.where(
+        last_bins < _BINS - 1, edges[features, np.minimum(last_bins, _BINS - 2)], _NO_CUT
+    )
+    slopes, curvatures = totals[n_leaves:, : width // 2], totals[n_leaves:, width // 2 :]
+    return Tree(features, cuts, (slopes / (np.abs(curvatures) + _RIDGE)).astype(np.float64))
+
+
+def _derivatives(scores: Floats, signs: NDArray[np.int8], weights: Floats) -> Singles:
+    """The downward slope of each row's logistic loss for each pair, and then the curvatures."""
+    leanings = np.tanh(scores.astype(np.float32) / 2)  # 2p - 1, where p is the probability.
+    halves = np.abs(signs) * (weights[:, None] / 2).astype(np.float32)
+    return np.hstack([halves * (signs - leanings), halves * (1 - leanings * leanings) / 2])
 
 
 @kernel
-def _binned(X: TwoD[Floats], edges: TwoD[Floats]) -> Bins:
-    """How many of its feature's edges each value is above."""
-    bins = np.empty(X.shape, np.uint8)
-    for row in range(len(X)):
-        for j in range(len(edges)):
-            above = 0
-            for edge in range(edges.shape[1]):
-                above += edges[j, edge] < X[row, j]
-            bins[row, j] = above
-    return bins
+def _grow(
+    bins: TwoD[Bins],
+    derivatives: TwoD[Singles],
+    tried: TwoD[Integers],
+    shifts: TwoD[Integers],
+    rows: Rows,
+    ranges: TwoD[Integers],
+    sums: TwoD[Singles],
+    totals: TwoD[Singles],
+    features: Int32s,
+    last_bins: Integers,
+) -> None:
+    """Split each node. A side with slope G and curvature H scores `G^2 / (H + ridge)` for a pair.
 
-
-@inner_kernel
-def _leaf(bins: Bins, row: int, features: Int32s, cuts: Bins, tree: int) -> int:
-    node = 1
-    for _ in range(_DEPTH):
-        node = 2 * node + (bins[row, features[tree, node]] > cuts[tree, node])
-    return int(node - _LEAVES)
+    A node has the `rows` in its range, and the `totals` of their derivatives. The first row of
+    `sums` adds up one side, and the others are a histogram.
+    """
+    width, ridge = derivatives.shape[1], np.float32(_RIDGE)
+    n_pairs = width // 2
+    for node in range(1, len(features)):
+        check_interrupt()
+        start, stop, best = ranges[node, 0], ranges[node, 1], np.float32(-1)
+        for t in range(tried.shape[1]):
+            feature, shift, filled = tried[node, t], shifts[node, t], 0
+            for at in range(start, stop):
+                row = np.uint64(rows[at])  # An unsigned index needs no check for a negative one.
+                place = np.uint64((bins[row, feature] + shift) // _STRIDE + 1)
+                filled |= 1 << place
+                for k in range(width):
+                    sums[place, k] += derivatives[row, k]
+            for cell in range(1, len(sums)):
+                if not filled >> cell & 1:
+                    continue
+                for k in range(width):
+                    sums[0, k] += sums[cell, k]
+                    sums[cell, k] = 0
+                score = np.float32(0)
+                for k in range(n_pairs):
+                    g, h = sums[0, k], sums[0, n_pairs + k]
+                    other_g, other_h = totals[node, k] - g, abs(totals[node, n_pairs + k] - h)
+                    score += g * g / (h + ridge) + other_g * other_g / (other_h + ridge)
+                if score > best:
+                    best, features[node] = score, feature
+                    last_bins[node] = cell * _STRIDE - 1 - shift
+                    for k in range(width):
+                        totals[2 * node, k] = sums[0, k]
+                        totals[2 * node + 1, k] = totals[node, k] - sums[0, k]
+            for k in range(width):
+                sums[0, k] = 0
+        middle, feature, last_bin = start, features[node], last_bins[node]
+        for at in range(start, stop):
+            row = rows[at]
+            rows[at], rows[middle] = rows[middle], row
+            middle += bins[row, feature] <= last_bin
+        ranges[2 * node, 0], ranges[2 * node, 1] = start, middle
+        ranges[2 * node + 1, 0], ranges[2 * node + 1, 1] = middle, stop
 
 
 @kernel
 def _add_trees(
-    bins: TwoD[Bins],
-    pairs: TwoD[Integers],
+    X: ReadOnly[TwoD[Floats]],
+    first_pairs: Integers,
     features: TwoD[Int32s],
-    cuts: TwoD[Bins],
-    leaves: TwoD[Floats],
-    odds: ThreeD[Floats],
+    cuts: TwoD[Floats],
+    leaves: ThreeD[Floats],
+    scores: TwoD[Floats],
 ) -> None:
-    """Several trees advance together, so that their waits for memory overlap."""
-    nodes = np.empty(_TREES_AT_ONCE, np.int64)
-    for start in range(0, len(pairs), _TREES_AT_ONCE):
-        check_interrupt()
-        n_trees = min(_TREES_AT_ONCE, len(pairs) - start)
-        for row in range(len(bins)):
-            for k in range(n_trees):
-                nodes[k] = 1
-            for _ in range(_DEPTH):
-                for k in range(n_trees):
-                    tree, node = start + k, nodes[k]
-                    nodes[k] = 2 * node + (bins[row, features[tree, node]] > cuts[tree, node])
-            for k in range(n_trees):
-                tree = start + k
-                odds[row, pairs[tree, 0], pairs[tree, 1]] += leaves[tree, nodes[k] - _LEAVES]
-
-
-@kernel
-def _boost(
-    bins: TwoD[Bins],
-    signs: Floats,
-    weights: Floats,
-    n_train: int,
-    rng: np.random.Generator,
-    features: TwoD[Int32s],
-    cuts: TwoD[Bins],
-    leaves: TwoD[Floats],
-) -> int:
-    """Newton boosting on the first `n_train` rows. Return the best number of trees for the rest."""
-    n, d = bins.shape
-    scores, derivatives = np.zeros(n), np.empty((n_train, 2), np.float32)
-    rows, columns = np.empty(n_train, np.int64), np.arange(d)
-    sums = np.empty((_LEAVES // 2, min(d, _MAX_FEATURES), _BINS, 2), np.float32)
-    best_loss, best_rounds = math.inf, 0
+    """Add the leaf that each row reaches in each tree to the row's scores."""
+    n_leaves = leaves.shape[1]
     for tree in range(len(leaves)):
         check_interrupt()
-        n_rows, loss = 0, 0.0
-        for row in range(n_train, n):
-            loss += weights[row] * math.log1p(math.exp(-signs[row] * scores[row]))
-        if loss < best_loss * (1 - 1e-3):
-            best_loss, best_rounds = loss, tree
-        if tree > best_rounds + _PATIENCE:
-            break
-        for row in range(n_train):
-            if signs[row] * scores[row] < 8 and rng.random() < 0.5:
-                wrong = 1 / (1 + math.exp(signs[row] * scores[row]))
-                derivatives[n_rows, 0] = weights[row] * wrong * signs[row]
-                derivatives[n_rows, 1] = weights[row] * wrong * (1 - wrong)
-                rows[n_rows] = row
-                n_rows += 1
-        for k in range(sums.shape[1]):
-            other = k + int(rng.random() * (d - k))
-            columns[k], columns[other] = columns[other], columns[k]
-        _grow(
-            bins,
-            rows[:n_rows],
-            derivatives,
-            columns,
-            sums,
-            features[tree],
-            cuts[tree],
-            leaves[tree],
-        )
-        for row in range(n):
-            scores[row] += leaves[tree, _leaf(bins, row, features, cuts, tree)]
-    return best_rounds
-
-
-@inner_kernel
-def _grow(
-    bins: Bins,
-    rows: Integers,
-    derivatives: NDArray[np.float32],
-    columns: Integers,
-    sums: NDArray[np.float32],
-    features: Int32s,
-    cuts: Bins,
-    leaves: Floats,
-) -> None:
-    """Grow a tree by levels. A side with gradient G and curvature H scores `G^2 / (H + ridge)`."""
-    nodes, totals = np.ones(len(rows), np.int64), np.zeros((2 * _LEAVES, 2))
-    for k in range(len(rows)):
-        totals[1, 0] += derivatives[k, 0]
-        totals[1, 1] += derivatives[k, 1]
-    for depth in range(_DEPTH):
-        first = 1 << depth
-        flat = sums[:first].reshape(-1)
-        for k in range(len(flat)):
-            flat[k] = 0
-        for k in range(len(rows)):
-            at, row, gradient, curvature = (
-                nodes[k] - first,
-                rows[k],
-                derivatives[k, 0],
-                derivatives[k, 1],
-            )
-            for c in range(sums.shape[1]):
-                cell = bins[row, columns[c]]
-                sums[at, c, cell, 0] += gradient
-                sums[at, c, cell, 1] += curvature
-        for node in range(first, 2 * first):
-            all_g, all_h = totals[node, 0], totals[node, 1]
-            best, best_g, best_h = all_g * all_g / (all_h + _RIDGE) + 1e-3, all_g, all_h
-            for c in range(sums.shape[1] if all_h > 2 * _MIN_CURVATURE else 0):
-                g = h = 0.0
-                for cell in range(_BINS - 1):
-                    if sums[node - first, c, cell, 1] == 0:
-                        continue
-                    g, h = g + sums[node - first, c, cell, 0], h + sums[node - first, c, cell, 1]
-                    score = g * g / (h + _RIDGE) + (all_g - g) ** 2 / (all_h - h + _RIDGE)
-                    if score > best and min(h, all_h - h) >= _MIN_CURVATURE:
-                        best, best_g, best_h = score, g, h
-                        features[node], cuts[node] = columns[c], cell
-            totals[2 * node, 0], totals[2 * node, 1] = best_g, best_h
-            totals[2 * node + 1, 0], totals[2 * node + 1, 1] = all_g - best_g, all_h - best_h
-        for k in range(len(rows)):
-            nodes[k] = 2 * nodes[k] + (bins[rows[k], features[nodes[k]]] > cuts[nodes[k]])
-    for leaf in range(_LEAVES):
-        leaves[leaf] = (
-            _LEARNING_RATE * totals[_LEAVES + leaf, 0] / (totals[_LEAVES + leaf, 1] + _RIDGE)
-        )
+        first = first_pairs[tree]
+        for row in range(len(X)):
+            node = 1
+            while node < n_leaves:
+                node = 2 * node + (X[row, features[tree, node]] > cuts[tree, node])
+            for k in range(leaves.shape[2]):
+                scores[row, first + k] += leaves[tree, node - n_leaves, k]

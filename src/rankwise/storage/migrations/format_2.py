@@ -194,6 +194,8 @@ def _ranker(content: State) -> State:
         fitted = fitted | {"trees_": fitted["trees_"] | {"blend": np.array([[1.0, 0], [1, 0]])}}
     if "kernel_" in fitted and "quantiles_" not in fitted:
         fitted = fitted | _kernel_on_quantiles(fitted["kernel_"])
+    if "boosted_" in fitted:
+        fitted = fitted | {"boosted_": _boosted(fitted["boosted_"], n_labels)}
     fitted = neutral | fitted
     best = fitted["best_calibration_"]  # One set of steps served the chances and the shortlists.
     fitted["best_calibration_"] = best | {"hit_steps": best["steps"], "near_tie": 0.75}
@@ -231,6 +233,19 @@ def _typical_values(column: State) -> np.ndarray:
     values[:, :1] = column["fill"]
     values[:, :n] = np.arange(n) == np.arange(_N_TYPICAL)[:, None] * n // _N_TYPICAL
     return values
+
+
+def _boosted(trees: State, n_labels: int) -> State:
+    """Each tree served one pair. A cut was the number of an edge, or past them for no cut."""
+    numbers = np.zeros((n_labels, n_labels), np.int64)
+    numbers[np.triu_indices(n_labels, 1)] = np.arange(n_labels * (n_labels - 1) // 2)
+    edges = np.pad(trees["edges"], ((0, 0), (0, 2)), constant_values=np.finfo(float).max)
+    return {
+        "first_pairs": numbers[tuple(trees["pairs"].T)],
+        "features": trees["features"],
+        "cuts": edges[trees["features"], trees["cuts"]],
+        "leaves": trees["leaves"][:, :, None],
+    }
 
 
 def _kernel_on_quantiles(kernel: State) -> State:
