@@ -1,26 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from rankwise import InputError, PairwiseRanker
-from rankwise.rankers.linear.logistic import INTERCEPT_PENALTY, fit_logistic
 from tests.rankers.shared import problem
-
-
-@pytest.mark.parametrize(("n", "d"), [(80, 3), (12, 6), (6, 30), (1, 4)])
-@pytest.mark.parametrize("seed", range(5))
-def test_the_logistic_fit_has_no_gradient_at_its_penalty(n, d, seed):
-    random = np.random.default_rng(seed)
-    Z = np.column_stack([random.normal(size=(n, d)), np.ones(n)])
-    signs, weights = np.sign(Z[:, 0] + seed * random.normal(size=n)), random.uniform(0.2, 3, n)
-    w, penalty = fit_logistic(Z, signs, weights)
-    pull = (weights * signs * expit(-signs * (Z @ w))) @ Z
-    assert_allclose(pull, np.append(penalty * w[:-1], INTERCEPT_PENALTY * w[-1]), atol=1e-3)
 
 
 def test_each_pair_learns_from_its_own_rows_and_labels_are_ordered_by_votes():

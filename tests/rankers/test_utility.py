@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from rankwise import ConstraintRanker, InputError, LogLinearRanker
 from rankwise.rankers.linear.utility_solvers import (
     BATCH_PENALTY,
+    FULL_PASS_ROWS,
     SMOOTHING,
     boost,
     solve_batch,
@@ -58,6 +59,17 @@ def test_the_perceptron_equals_one_update_at_a_time(case):
     assert_allclose(fast, total, atol=1e-8)
 
 
+def test_a_long_table_gets_as_many_visits_as_a_shorter_one():
+    def passes(n_rows):
+        X, Y = problem(n_rows, noise=1)
+        used, fresh = np.random.RandomState(0), np.random.RandomState(0)
+        solve_online(X, Preferences.of(Y, np.ones(n_rows)), 500, 8, used)
+        following = used.permutation(n_rows)
+        return [(fresh.permutation(n_rows) == following).all() for _ in range(9)].index(True)
+
+    assert [passes(times * FULL_PASS_ROWS) for times in (1, 2, 4)] == [8, 4, 2]
+
+
 def test_the_batch_form_equals_a_classifier_on_the_expanded_vectors(case):
     Z, Y, weights = case
     V, shares = expanded(*case)
@@ -77,7 +89,7 @@ def test_boosting_equals_the_published_update_and_lowers_the_loss(case):
         up, down = pulls @ V.clip(0) + SMOOTHING, pulls @ (-V).clip(0) + SMOOTHING
         w += np.log(up / down) / (2 * np.abs(V).sum(axis=1).max())
         losses.append(shares @ np.logaddexp(0, -V @ w))
-    assert_allclose(boost(Z, Preferences.of(Y, weights), 20), w.reshape(-1, 4) * scale, atol=1e-12)
+    assert_allclose(boost(Z, Y, weights, 20), w.reshape(-1, 4) * scale, atol=1e-12)
     assert (np.diff(losses) < 0).all()
 
 
@@ -106,6 +118,7 @@ def test_each_option_changes_the_result_and_nothing_else_does(option):
         (ConstraintRanker("svm"), "solver='svm'"),
         (ConstraintRanker(alpha=0), "alpha=0"),
         (ConstraintRanker(max_epochs=1.5), "max_epochs=1.5"),
+        (ConstraintRanker(random_state=-1), "random_state"),
         (LogLinearRanker(0), "n_rounds=0"),
     ],
 )

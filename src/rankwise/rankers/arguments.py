@@ -1,6 +1,6 @@
 """Checks of what the rankers, their wrappers and the scorers are given."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 from rankwise.core.arrays import Floats
 from rankwise.core.errors import InputError
 from rankwise.core.names import numbered_labels
+from rankwise.core.options import check_seed
 from rankwise.core.wording import counted, listed
 
 
@@ -55,11 +56,13 @@ def check_sum(weights: Floats) -> None:
         raise InputError("The sum of `sample_weight` is too large for a float. Scale it down.")
 
 
+def as_random_state(random_state: Any) -> np.random.RandomState:
+    """The generator for a seed or None. A `RandomState` is used as it is."""
+    if not isinstance(random_state, np.random.RandomState):
+        check_seed(random_state)
+    return cast(np.random.RandomState, check_random_state(random_state))
+
+
 def draw_seed(random_state: Any) -> int:
-    """A seed for NumPy's generators, from any `random_state` that scikit-learn accepts."""
-    try:
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    except ValueError as error:
-        raise InputError(
-            f"`random_state={random_state!r}` is not a valid seed. Give a whole number, 0 or more."
-        ) from error
+    """A seed for NumPy's generators, from a `random_state` as scikit-learn takes it."""
+    return int(as_random_state(random_state).randint(2**31 - 1))

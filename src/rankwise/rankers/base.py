@@ -1,9 +1,8 @@
-"""The base of all rankers: their public methods, and the steps that they share."""
+"""The base of all rankers: their public methods, which check and encode what users give."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,47 +11,32 @@ from numpy.typing import NDArray
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
-from rankwise.core.estimator import Estimator, all_or_nothing
+from rankwise.core.estimator import all_or_nothing
 from rankwise.core.limits import check_labels, check_pairs
 from rankwise.core.names import numbered_labels, possible_names
 from rankwise.core.notes import Note, collect_warnings, warn_of
-from rankwise.core.shapes import check_shape, share
+from rankwise.core.shapes import check_shape
 from rankwise.core.state import Sizes, State, restore
 from rankwise.core.wording import listed
 from rankwise.features.conversion import read_features
 from rankwise.features.encoder import Encoder
 from rankwise.rankers import arguments, influence
 from rankwise.rankers.blocks import ALL_ROWS, Result, RowChoice, map_blocks
+from rankwise.rankers.calibrated import SHARED_LAYOUT, CalibratedLearner
 from rankwise.rankers.encoding import learn_features
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, training_groups
 from rankwise.rankers.uncertainty import calibration
-from rankwise.rankers.uncertainty.best_label import BestCalibration, check_shortlist_confidence
-from rankwise.rankers.uncertainty.forecast import Forecast, ScoredPairs, check_confidence
-from rankwise.rankers.uncertainty.ties import Ties
+from rankwise.rankers.uncertainty.best_label import check_shortlist_confidence
+from rankwise.rankers.uncertainty.forecast import Forecast, check_confidence
 from rankwise.rankers.uncertainty.training_range import (
-    Extent,
-    UnseenCells,
-    as_trusted,
-    trust_at,
     warn_of_far_rows,
 )
-from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import scores_notes
 
-_MIN_REFIT_ROWS, _MAX_REFIT_ROWS = 10, 20_000  # To calibrate `predict_best`.
-_SHARED_LAYOUT = {
-    "extent_": Extent,
-    "unseen_": UnseenCells,
-    "odds_scale_": share,
-    "best_calibration_": BestCalibration,
-    "scored_pairs_?": ScoredPairs,  # Only if rankings order some pairs more often than others.
-    "ties_?": Ties,  # Only if the training rankings have ties.
-}
 
-
-class Ranker(Estimator, ABC):
+class Ranker(CalibratedLearner):
     """A scikit-learn estimator that predicts a ranking of the labels for each row.
 
     This is the base of all the rankers, and of your own. A subclass writes two methods:
@@ -99,15 +83,10 @@ class Ranker(Estimator, ABC):
     [[2, 1, 3]]
     """
 
-    encoder_: Encoder
-    scored_pairs_: ScoredPairs
     text: str | Sequence[str] = ()
-    ties_: Ties
 
     # As scikit-learn's group splitters do, it takes the `groups` of a search without being asked.
     __metadata_request__fit: ClassVar = {"groups": True}
-    _merges_copies: ClassVar = False  # Whether copies reach `_learn` as one row of more weight.
-    _calibrates_best = True  # `evaluate` turns it off in its own copies, which predict no best.
 
     @all_or_nothing
     def fit(self, X: Any, Y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
@@ -142,11 +121,7 @@ class Ranker(Estimator, ABC):
         self.encoder_ = encoder
         self.label_names_ = list(label_names(Y) or numbered_labels(positions.shape[1]))
         self.n_features_in_ = len(encoder.columns)
-        rows = TrainingRows.of(features, positions, weights, codes, merge=self._merges_copies)
-        self.odds_scale_ = 1.0
-        held_out = cache(self._learn(rows))
-        self.extent_, self.unseen_ = Extent.of(rows.X), UnseenCells.of(rows.X, encoder)
-        self._calibrate(rows, held_out)
+        self._fit_and_calibrate(features, positions, weights, codes)
         return self
 
     def predict(self, X: Any) -> Integers:
@@ -310,105 +285,12 @@ class Ranker(Estimator, ABC):
             raise AttributeError("feature_names_in_ is set only by fitting on a frame.")
         return np.array(self.encoder_.names, dtype=object)
 
-    @abstractmethod
-    def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
-        """Learn from positions Y, with NaN for unknown, and weights above 0."""
-
-    @abstractmethod
-    def _pairwise(self, X: Floats) -> Floats:
-        """The probability that label i comes before label j: (n_rows, n_labels, n_labels)."""
-
-    def _positions(self, X: Floats) -> Integers:
-        """The ranking of highest expected tau."""
-        return predicted_positions(self._pairwise(X))
-
-    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
-        """Fit, and return a function that predicts some training rows, held out if possible."""
-        self._fit(rows.X, rows.Y, rows.weights)
-        if not self._overrates_evidence(rows):
-            return partial(calibration.in_sample, self, rows)
-        found = calibration.cross_validated(self, rows)
-        self.odds_scale_ = scale = calibration.fit_odds_scale(found)
-        return lambda: found._replace(pairwise=calibration.with_scaled_odds(found.pairwise, scale))
-
-    def _overrates_evidence(self, rows: TrainingRows) -> bool:
-        """Whether `_fit` would be too sure, so that its log odds must be scaled down."""
-        return rows.are_related
-
-    def _learn_is_fair(self, rows: TrainingRows) -> bool:
-        """Whether the rows that `_learn` predicts are as hard as new ones."""
-        return self._overrates_evidence(rows)
-
-    def _calibrate(self, rows: TrainingRows, learned: Callable[[], HeldOut]) -> None:
-        """Fit the tau to expect, the sharing of ties, and the chances of being best."""
-        fair = cache(partial(self._fair_predictions, rows, learned))
-        if rows.leaves_pairs_open and (scored_pairs := ScoredPairs.of(learned())):
-            self.scored_pairs_ = (
-                scored_pairs.corrected(found) if (found := fair()) else scored_pairs
-            )
-        if rows.have_ties and (ties := Ties.of(fair() or learned())):
-            self.ties_ = ties
-        if self._calibrates_best:
-            self.best_calibration_ = (
-                BestCalibration.of(found._replace(pairwise=self._shared(found.pairwise)))
-                if (found := fair())
-                else BestCalibration.default(len(self.label_names_))
-            )
-
-    def _fair_predictions(
-        self, rows: TrainingRows, learned: Callable[[], HeldOut]
-    ) -> HeldOut | None:
-        """The rows that `_learn` has predicted, or else folds of their own, if there are enough."""
-        if self._learn_is_fair(rows):
-            return learned().thinned(2 * rows.sample_size)
-        if len(rows.X) >= _MIN_REFIT_ROWS:
-            # The whole fit has issued the warnings. A fold may be too small for a user's estimator.
-            with collect_warnings(), suppress(ValueError):
-                return self._predict_held_out(rows.at_most(_MAX_REFIT_ROWS))
-        return None
-
-    def _predict_held_out(self, rows: TrainingRows) -> HeldOut:
-        return calibration.cross_validated(self, rows)
-
-    def _forecast(self, X: Floats) -> Forecast:
-        pairwise = self._pairwise(X)
-        if type(self)._positions is Ranker._positions:  # Avoid computing `pairwise` twice.
-            return Forecast(pairwise, predicted_positions(pairwise))
-        return Forecast(pairwise, self._positions(X))
-
-    def _probabilities(self, X: Floats) -> Floats:
-        """What `predict_pairwise` gives for a block."""
-        return self._shared(*self._adjusted(self._pairwise(X), X))
-
-    def _shared(self, pairwise: Floats, trust: Floats | float = 1.0) -> Floats:
-        return self.ties_.shared(pairwise, trust) if hasattr(self, "ties_") else pairwise
-
-    def _adjusted(self, pairwise: Floats, X: Floats) -> tuple[Floats, Floats]:
-        """The probabilities that the training rows support, and the trust in each row.
-
-        Each step moves a probability towards 0.5 and never past it, so `predict` needs none.
-        """
-        unseen = self.unseen_.find(X)
-        pairwise = self.extent_.without_extrapolation(pairwise, X, self._pairwise)
-        pairwise = self.unseen_.averaged(pairwise, X, unseen, self._pairwise)
-        if self.odds_scale_ < 1:
-            pairwise = calibration.with_scaled_odds(pairwise, self.odds_scale_)
-        trust = trust_at(self.extent_.distances(X, unseen))
-        return as_trusted(pairwise, trust), trust
-
     def _map_forecast(
         self, function: Callable[[Forecast], Result], X: Any, rows: RowChoice = ALL_ROWS
     ) -> Result:
         """As `_in_blocks`, on each block's `Forecast`. Several answers then cost one prediction."""
-
-        def on_block(block: Floats) -> Result:
-            raw, scored_pairs = self._forecast(block), getattr(self, "scored_pairs_", None)
-            pairwise, trust = self._adjusted(raw.pairwise, block)
-            untied = Forecast(pairwise, raw.positions)
-            tau = scored_pairs.expected_tau(untied, trust) if scored_pairs else untied.reliability()
-            return function(Forecast(self._shared(pairwise, trust), raw.positions, trust, tau))
-
-        return self._in_blocks(on_block, self._encoded(X)[rows])
+        features = self._encoded(X)[rows]
+        return self._in_blocks(lambda block: function(self._calibrated_forecast(block)), features)
 
     def _in_blocks(self, function: Callable[[Floats], Result], X: Floats) -> Result:
         """Join what `function` gives for each block of the encoded rows X."""
@@ -438,7 +320,7 @@ class Ranker(Estimator, ABC):
         sizes = {"m": len(fitted["label_names_"]), "d": encoder.width}
         if sizes["m"] < 2 or fitted["n_features_in_"] != len(encoder.columns):
             raise ValueError("its number of labels or of columns is not valid")
-        layout = {**self._layout, **_SHARED_LAYOUT}
+        layout = {**self._layout, **SHARED_LAYOUT}
         self._set_fitted(restore(fitted, layout, sizes) | {"encoder_": encoder})
         self._check(sizes)
 

@@ -1,6 +1,7 @@
 """Ranking by pairwise comparison: one binary classifier for each pair of labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from types import NoneType
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from rankwise.core.arrays import Floats, Integers, Mask
+from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator
 from rankwise.core.forks import openmp_after_fork
@@ -19,9 +20,11 @@ from rankwise.core.shapes import fits, share
 from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.linear.designs import Standardizer
-from rankwise.rankers.linear.logistic import fit_logistic
-from rankwise.rankers.training.holdout import TrainingRows
-from rankwise.rankers.training.preferences import Preferences, linked
+from rankwise.rankers.linear.pair_models import fit_pairs
+from rankwise.rankers.training.holdout import HeldOut, TrainingRows
+from rankwise.rankers.training.preferences import linked, times_compared
+from rankwise.rankers.uncertainty.calibration import in_sample
+from rankwise.rankers.uncertainty.forecast import Forecast
 from rankwise.rankers.utility import is_too_long_to_overfit, positions_by
 
 
@@ -78,28 +81,53 @@ class PairwiseRanker(Ranker):
         self.text = text
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
-        self.compared_ = Preferences.of(Y, weights).compared()
         if self.estimator is None:
-            n_pairs, d = self.compared_.sum() // 2, X.shape[1]
-            what = f"The coefficients of {n_pairs:,} pairs of labels on {d:,} features"
-            check_array(what, (n_pairs, d), "Give fewer of either, or choose a linear ranker.")
-            standardizer = Standardizer.of(X, weights)
-            Z = standardizer.design(X)
-            solutions = [fit_logistic(*problem)[0] for problem in self._problems(Z, Y, weights)]
-            self.coef_, self.intercept_ = standardizer.restore(
-                np.reshape(solutions, (-1, Z.shape[1]))
-            )
-        else:
-            check_classifier(self.estimator, weights)
-            problems = self._problems(X, Y, weights)
-            with openmp_after_fork():
-                self.estimators_ = [
-                    fit_classifier(self.estimator, *problem) for problem in problems
-                ]
+            self._fit_linear(X, Y, weights, np.arange(0))
+            return
+        check_classifier(self.estimator, weights)
+        self.compared_ = times_compared(Y) > 0
+        problems = self._problems(X, Y, weights)
+        with openmp_after_fork():
+            self.estimators_ = [fit_classifier(self.estimator, *problem) for problem in problems]
+
+    def _fit_linear(self, X: Floats, Y: Floats, weights: Floats, held_out: Rows) -> Floats:
+        """Fit, and return each pair's log odds for the rows `held_out`, each as if it were new."""
+        self.compared_ = (counts := times_compared(Y)) > 0
+        n_pairs, d = self.compared_.sum() // 2, X.shape[1]
+        what = f"The coefficients of {n_pairs:,} pairs of labels on {d:,} features"
+        check_array(what, (n_pairs, d), "Give fewer of either, or choose a linear ranker.")
+        standardizer = Standardizer.of(X, weights)
+        Z = standardizer.design(X)
+        solutions, changes = fit_pairs(Z, Y, weights, counts, held_out)
+        self.coef_, self.intercept_ = standardizer.restore(solutions)
+        return np.asarray(np.einsum("nd,pd->np", Z[held_out], solutions) + changes.T)
+
+    def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
+        if not self._leaves_rows_out(rows):
+            return super()._learn(rows)
+        odds = self._fit_linear(rows.X, rows.Y, rows.weights, some := rows.sample())
+
+        def held_out() -> HeldOut:
+            pairwise = self._from_odds(odds)
+            return HeldOut(rows.Y[some], pairwise, rows.weights[some], _by_votes(pairwise))
+
+        return held_out
 
     def _learn_is_fair(self, rows: TrainingRows) -> bool:
-        is_safe = self.estimator is None and is_too_long_to_overfit(rows)
-        return is_safe or super()._learn_is_fair(rows)
+        return self.estimator is None or super()._learn_is_fair(rows)
+
+    def _leaves_rows_out(self, rows: TrainingRows) -> bool:
+        """Whether held-out predictions are needed, and one fit can give them without folds."""
+        if self.estimator is not None or self._overrates_evidence(rows):
+            return False
+        return not is_too_long_to_overfit(rows)
+
+    def _calibrate(
+        self, rows: TrainingRows, learned: Callable[[], HeldOut], fair: Callable[[], HeldOut | None]
+    ) -> None:
+        if self._leaves_rows_out(rows):  # Only the rows as fitted show that the pairs overfit.
+            learned = partial(in_sample, self, rows)
+        super()._calibrate(rows, learned, fair)
 
     def _problems(self, X: Floats, Y: Floats, weights: Floats) -> Iterator[tuple[Floats, ...]]:
         """For each pair, the rows that order it: features, +1 or -1, and weights."""
@@ -109,20 +137,24 @@ class PairwiseRanker(Ranker):
             yield X[rows], signs[rows], weights[rows]
 
     def _pairwise(self, X: Floats) -> Floats:
-        first, second = np.nonzero(np.triu(self.compared_))
-        odds = np.zeros((len(X), *self.compared_.shape))
         if hasattr(self, "coef_"):
-            odds[:, first, second] = X @ self.coef_.T + self.intercept_
-        else:
-            with openmp_after_fork():
-                for i, j, classifier in zip(first, second, self.estimators_, strict=True):
-                    odds[:, i, j] = log_odds(classifier, X)
-        return np.asarray(
-            expit(_with_implied_pairs(odds - odds.transpose(0, 2, 1), self.compared_))
-        )
+            return self._from_odds(X @ self.coef_.T + self.intercept_)
+        with openmp_after_fork():
+            odds = [log_odds(classifier, X) for classifier in self.estimators_]
+        return self._from_odds(np.reshape(odds, (-1, len(X))).T)
+
+    def _from_odds(self, of_models: Floats) -> Floats:
+        """The probabilities of all the pairs, from the log odds of those that have a model."""
+        upper = np.triu(self.compared_)
+        places = upper.cumsum().reshape(upper.shape) * upper  # From 1. Those below count backwards.
+        both = np.hstack([np.zeros((len(of_models), 1)), of_models, -of_models[:, ::-1]])
+        return expit(_with_implied_pairs(both.take(places - places.T, axis=1), self.compared_))
 
     def _positions(self, X: Floats) -> Integers:
-        return positions_by(self._pairwise(X).sum(axis=2))
+        return _by_votes(self._pairwise(X))
+
+    def _forecast(self, X: Floats) -> Forecast:
+        return Forecast(pairwise := self._pairwise(X), _by_votes(pairwise))
 
     def _fitted_state(self) -> State:
         fitted = super()._fitted_state()
@@ -140,6 +172,10 @@ class PairwiseRanker(Ranker):
             n_models = len(self.estimators_)
         if n_models != np.triu(self.compared_).sum():
             raise ValueError("it does not have one model for each pair of labels")
+
+
+def _by_votes(pairwise: Floats) -> Integers:
+    return positions_by(pairwise.sum(axis=2))
 
 
 def _with_implied_pairs(odds: Floats, compared: Mask) -> Floats:

@@ -5,17 +5,23 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.numerics import expit
 from rankwise.core.state import Array
+from rankwise.rankers.arguments import as_random_state
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.linear.designs import Standardizer
 from rankwise.rankers.linear.utility_solvers import boost, solve_batch, solve_online
 from rankwise.rankers.training.holdout import TrainingRows
-from rankwise.rankers.training.preferences import Preferences, linked, platt_slope
+from rankwise.rankers.training.preferences import (
+    Preferences,
+    calibration_labels,
+    linked,
+    platt_slope,
+    times_compared,
+)
 
 # With fewer rows for each feature, the fit to the training rows says little about new rows.
 _MIN_ROWS_PER_FEATURE = 3
@@ -35,17 +41,19 @@ class UtilityRanker(Ranker):
         "linked_": Array("bool", "mm"),
     }
 
-    def _solve(self, Z: Floats, preferences: Preferences) -> Floats:
+    def _solve(self, Z: Floats, Y: Floats, weights: Floats) -> Floats:
         """The coefficients of each label on the design Z, (m, d + 1), at any scale."""
         raise NotImplementedError
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         standardizer = Standardizer.of(X, weights)
-        Z, preferences = standardizer.design(X), Preferences.of(Y, weights)
-        solution = self._solve(Z, preferences)
-        slope = platt_slope(preferences.margins(Z @ solution.T), preferences.weights)
+        solution = self._solve(Z := standardizer.design(X), Y, weights)
+        labels = calibration_labels(Y)
+        positions, utilities = (np.take_along_axis(one, labels, 1) for one in (Y, Z @ solution.T))
+        preferences = Preferences.of(positions, weights)
+        slope = platt_slope(preferences.margins(utilities), preferences.weights)
         self.coef_, self.intercept_ = standardizer.restore(slope * solution)
-        self.linked_ = linked(preferences.compared())
+        self.linked_ = linked(times_compared(Y) > 0)
 
     def _overrates_evidence(self, rows: TrainingRows) -> bool:
         n, d = rows.X.shape
@@ -93,6 +101,7 @@ class ConstraintRanker(UtilityRanker):
         The most updates that one constraint may cause, after which it counts as noise.
     max_epochs : int
         The most passes over the rows. The perceptron stops sooner if a pass makes no update.
+        Above 3,000 rows, this and `alpha` shrink in proportion, so the visits stay as many.
     random_state : int, RandomState or None
         Seeds the order of the rows in each pass.
     text : str or list of str, optional
@@ -130,7 +139,8 @@ class ConstraintRanker(UtilityRanker):
         self.random_state = random_state
         self.text = text
 
-    def _solve(self, Z: Floats, preferences: Preferences) -> Floats:
+    def _solve(self, Z: Floats, Y: Floats, weights: Floats) -> Floats:
+        preferences = Preferences.of(Y, weights)
         if self.solver == "batch":
             return solve_batch(Z, preferences)
         if self.solver != "perceptron":
@@ -138,7 +148,7 @@ class ConstraintRanker(UtilityRanker):
         for name, value in (("alpha", self.alpha), ("max_epochs", self.max_epochs)):
             if not isinstance(value, Integral) or value < 1:
                 raise InputError(f"`{name}={value!r}` must be a whole number, 1 or more.")
-        random = check_random_state(self.random_state)
+        random = as_random_state(self.random_state)
         return solve_online(Z, preferences, self.alpha, self.max_epochs, random)
 
 
@@ -181,7 +191,7 @@ class LogLinearRanker(UtilityRanker):
         self.n_rounds = n_rounds
         self.text = text
 
-    def _solve(self, Z: Floats, preferences: Preferences) -> Floats:
+    def _solve(self, Z: Floats, Y: Floats, weights: Floats) -> Floats:
         if not isinstance(self.n_rounds, Integral) or self.n_rounds < 1:
             raise InputError(f"`n_rounds={self.n_rounds!r}` must be a whole number, 1 or more.")
-        return boost(Z, preferences, self.n_rounds)
+        return boost(Z, Y, weights, self.n_rounds)

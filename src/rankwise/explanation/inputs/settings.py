@@ -74,7 +74,7 @@ class Settings:
             conditions=_check_conditions(given["conditions"]),
             precision_weight=_check_precision_weight(given["precision_weight"]),
             alpha=_check_alpha(given["alpha"]),
-            random_state=_check_seed(given["random_state"]),
+            random_state=_seed(given["random_state"]),
             min_coverage=_check_threshold("min_coverage", given["min_coverage"], 1),
             min_leverage=None
             if leverage is None
@@ -213,12 +213,9 @@ def _check_alpha(alpha: Any) -> float:
     raise InputError(f"`alpha={alpha!r}` is out of range: give a probability such as `alpha=0.05`.")
 
 
-def _check_seed(seed: Any) -> int:
-    if seed is None:
-        return secrets.randbits(31)
-    if is_number(seed, Integral) and 0 <= seed < 2**32:
-        return int(seed)
-    raise InputError(f"`random_state={seed!r}` is not a seed. Give a whole number from 0.")
+def _seed(random_state: Any) -> int:
+    check_seed(random_state)
+    return secrets.randbits(31) if random_state is None else int(random_state)
 
 
 def _check_limit(option: str, value: Any) -> int | None:

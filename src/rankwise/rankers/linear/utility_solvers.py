@@ -4,6 +4,8 @@ They are logistic regression, the averaged perceptron, and the boosting-style up
 Manning and Singer.
 """
 
+from math import ceil
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,9 +14,10 @@ from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.rankers.linear.logistic import lbfgs
 from rankwise.rankers.linear.pair_losses import ListedPairs
-from rankwise.rankers.training.preferences import Preferences
+from rankwise.rankers.training.preferences import Preferences, count_pairs
 
 BATCH_PENALTY = 1.0
+FULL_PASS_ROWS = 3_000  # With more rows, the perceptron makes fewer passes, and as many visits.
 
 
 def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
@@ -34,9 +37,14 @@ def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
 def solve_online(
     Z: Floats, preferences: Preferences, alpha: int, max_epochs: int, random: np.random.RandomState
 ) -> Floats:
-    """The perceptron's weights, summed over every visit to a row."""
+    """The perceptron's weights, summed over every visit to a row.
+
+    `alpha` shrinks with the passes, so that the noisy constraints drop out at the same stage.
+    """
     starts = np.searchsorted(preferences.rows, np.arange(len(Z) + 1))
     rows, norms = np.flatnonzero(np.diff(starts)), (Z**2).sum(axis=1)
+    share = FULL_PASS_ROWS / max(len(rows), FULL_PASS_ROWS)
+    alpha, max_epochs = ceil(share * alpha), ceil(share * max_epochs)
     constraints = (starts, preferences.winners, preferences.losers, preferences.weights)
     budgets = np.full(len(preferences.rows), alpha, dtype=np.int64)
     W, timed_moves = (
@@ -113,7 +121,7 @@ SMOOTHING = 0.5  # Keeps a step finite when a coefficient has gradients of only 
 _MAX_RATIO = 1 - 1e-12  # Does the same where weights are too large for smoothing to help.
 
 
-def boost(Z: Floats, preferences: Preferences, n_rounds: int) -> Floats:
+def boost(Z: Floats, Y: Floats, weights: Floats, n_rounds: int) -> Floats:
     """Each round adds `log(up / down) / (2 * rho)` to every coefficient, which lowers the loss.
 
     `up` and `down` sum the gradients of the preferences that would raise and lower it. A gradient
@@ -123,17 +131,18 @@ def boost(Z: Floats, preferences: Preferences, n_rounds: int) -> Floats:
     The constant feature is made as long as all the others together. So the labels' usual order is
     learned first, and stopping early shrinks towards it.
     """
-    m = preferences.n_labels
-    W = np.zeros((m, Z.shape[1]))
-    used, rows = np.unique(preferences.rows, return_inverse=True)
-    if len(used) == 0:
+    W = np.zeros((Y.shape[1], Z.shape[1]))
+    if not (used := count_pairs(Y) > 0).any():
         return W
-    Z, pairs = Z[used], (rows, preferences.winners, preferences.losers, preferences.weights)
+    Z, Y, weights = Z[used], np.ascontiguousarray(Y[used]), weights[used, None]
     Z[:, -1] = constant = np.sqrt(Z.shape[1] - 1)
     sizes = np.abs(Z)
     rho = 2 * sizes.sum(axis=1).max()
     for _ in range(n_rounds):
-        net, gross = _gradients(Z @ W.T, *pairs)
+        utilities, (wins, losses) = Z @ W.T, np.zeros((2, *Y.shape))
+        utilities -= utilities.max(axis=1, keepdims=True)
+        _add_gradients(np.exp(utilities.clip(-700)), Y, wins, losses)
+        net, gross = weights * (wins - losses), weights * (wins + losses)
         difference, both = net.T @ Z, gross.T @ sizes  # up - down, and up + down
         W += np.arctanh(np.clip(difference / (both + 2 * SMOOTHING), -_MAX_RATIO, _MAX_RATIO)) / rho
     W[:, -1] *= constant
@@ -141,20 +150,20 @@ def boost(Z: Floats, preferences: Preferences, n_rounds: int) -> Floats:
 
 
 @kernel
-def _gradients(
-    utilities: TwoD[Floats],
-    rows: NDArray[np.intp],
-    winners: NDArray[np.intp],
-    losers: NDArray[np.intp],
-    weights: Floats,
-) -> tuple[Floats, Floats]:
-    """For each row and label, the gradient of its wins less that of its losses, and their sum."""
-    net, gross = np.zeros(utilities.shape), np.zeros(utilities.shape)
-    for c in range(len(rows)):
-        row, winner, loser = rows[c], winners[c], losers[c]
-        gradient = weights[c] / (1 + np.exp(utilities[row, winner] - utilities[row, loser]))
-        net[row, winner] += gradient
-        net[row, loser] -= gradient
-        gross[row, winner] += gradient
-        gross[row, loser] += gradient
-    return net, gross
+def _add_gradients(
+    strengths: TwoD[Floats], Y: TwoD[Floats], wins: TwoD[Floats], losses: TwoD[Floats]
+) -> None:
+    """For each row and label, sum the gradients of the preferences that it wins, and loses.
+
+    A strength is the exponential of a utility. The inner loop has no branch, so the processor takes
+    several labels in a step.
+    """
+    for row in range(len(Y)):
+        for rival in range(Y.shape[1]):
+            position, strength = Y[row, rival], strengths[row, rival]
+            if position == position:  # It is known.
+                for label in range(Y.shape[1]):
+                    own = strengths[row, label]
+                    unit = 1 / (own + strength)
+                    wins[row, label] += (Y[row, label] < position) * strength * unit
+                    losses[row, label] += (Y[row, label] > position) * own * unit

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.sparse.csgraph import connected_components
 
-from rankwise.core.arrays import Floats, Mask, Rows
+from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
 from rankwise.core.numerics import expit
 from rankwise.rankers.training.newton import Prior, logistic_loss, minimize_by_newton
@@ -63,11 +63,12 @@ class Preferences:
         """The log odds of each preference, with a column for each (n, m, m) array in `odds`."""
         return np.column_stack([one[self.rows, self.winners, self.losers] for one in odds])
 
-    def compared(self) -> Mask:
-        """Which pairs of labels some row orders, either way."""
-        seen = np.zeros((self.n_labels, self.n_labels), dtype=bool)
-        seen[self.winners, self.losers] = True
-        return seen | seen.T
+
+def times_compared(Y: Floats) -> Integers:
+    """For each pair of labels, how many rows order it, either way."""
+    positions = np.ascontiguousarray(Y.T)
+    wins = np.array([np.count_nonzero(one < positions, axis=1) for one in positions])
+    return np.asarray(wins + wins.T)
 
 
 def utility_weights(Y: Floats, weights: Floats) -> Floats:
