@@ -24,7 +24,8 @@ def check_seed(random_state: Any) -> None:
     is_seed = isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32
     if not is_seed and random_state is not None:
         raise InputError(
-            f"`random_state` takes a whole number from 0 to 2**32 - 1, not {random_state!r}."
+            f"`random_state={random_state!r}` is not a seed. "
+            "Give a whole number from 0 to 2**32 - 1."
         )
 
 

@@ -6,6 +6,7 @@ from types import NoneType
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
@@ -15,7 +16,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.estimator import Estimator
 from rankwise.core.forks import openmp_after_fork
 from rankwise.core.limits import check_array
-from rankwise.core.numerics import expit, logit
+from rankwise.core.numerics import logit
 from rankwise.core.shapes import fits, share
 from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker
@@ -148,7 +149,8 @@ class PairwiseRanker(Ranker):
         upper = np.triu(self.compared_)
         places = upper.cumsum().reshape(upper.shape) * upper  # From 1. Those below count backwards.
         both = np.hstack([np.zeros((len(of_models), 1)), of_models, -of_models[:, ::-1]])
-        return expit(_with_implied_pairs(both.take(places - places.T, axis=1), self.compared_))
+        odds = _with_implied_pairs(both.take(places - places.T, axis=1), self.compared_)
+        return np.asarray(expit(odds, out=odds))
 
     def _positions(self, X: Floats) -> Integers:
         return _by_votes(self._pairwise(X))

@@ -43,3 +43,11 @@ def test_a_label_that_is_left_out_is_unknown_and_not_tied():
     Y = np.array([[1, 2, np.nan], [1, np.nan, 2], [1, 2, 2]] * 100)
     ranker = rankwise.PairwiseRanker().fit(X, Y)
     assert_allclose(ranker.predict_pairwise(X).mean(axis=0)[[0, 1], 2], [1, 0.5], atol=0.03)
+
+
+def test_a_sample_of_many_pairs_shows_how_often_labels_tie():
+    X, Y = problem(160, labels=120, noise=0.5)
+    Y = np.minimum(Y, 11)
+    P = rankwise.PairwiseRanker().fit(X[:100], Y[:100]).predict_pairwise(X[100:])
+    outcomes = (1 + np.sign(Y[100:, None, :] - Y[100:, :, None])) / 2
+    assert (P - 0.5)[P > 0.5].mean() == pytest.approx((outcomes - 0.5)[P > 0.5].mean(), abs=0.02)

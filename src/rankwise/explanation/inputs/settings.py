@@ -11,7 +11,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
-from rankwise.core.options import is_number
+from rankwise.core.options import check_seed, is_number
 from rankwise.core.wording import amount
 from rankwise.rules.measures import MEASURES, Thresholds
 

@@ -28,10 +28,7 @@ MIN_PENALTY = 1e-3
 
 _TURNS, _HALVINGS = 100, 30
 _CHEAP_TURNS = (1, 2, 4, 5, 7)  # Early steps are rough anyway, so these reuse the last inverse.
-# A step's gain is twice the fall in loss that it promises. With more than the first, the step is
-# halved while it raises the loss. With less than the second it is the last,
-_SAFE_GAIN, _FINAL_GAIN = 1.0, 1e-4
-_FINAL_DRIFT = 0.02  # if the penalty also moves by less than this share.
+_SAFE_GAIN, _FINAL_GAIN, _FINAL_DRIFT = 1.0, 1e-4, 0.02  # They mean what they do in `logistic.py`.
 _MIN_TOGETHER = 8  # Fewer pairs gain nothing from shared rows, or from being inverted together.
 _MIN_SHARE = 0.35  # Pairs share the rows if at least this part of the rows orders them,
 _MAX_FEATURES, _MAX_PRODUCTS = 100, 1 << 23  # and the features and their products are this few.
@@ -160,15 +157,15 @@ class _OwnRows:
         return triangles.take(places, axis=0).transpose(2, 0, 1)
 
     def _margins(self, W: Floats) -> Floats:
-        return (W[:, None] @ self.columns)[:, 0]
+        return np.asarray(W[:, None] @ self.columns)[:, 0]
 
     def _sums(self, slopes: Floats) -> Floats:
-        return (self.columns @ slopes[:, :, None])[:, :, 0]
+        return np.asarray(self.columns @ slopes[:, :, None])[:, :, 0]
 
     def _triangles(self, curvatures: Floats) -> Floats:
         """The second derivatives by each two features i >= j, with a column for each pair."""
         rooted = self.columns * np.sqrt(curvatures)[:, None]
-        return (rooted @ rooted.mT)[:, np.tri(rooted.shape[1], dtype=bool)].T
+        return np.asarray(rooted @ rooted.mT)[:, np.tri(rooted.shape[1], dtype=bool)].T
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class HeldOut(NamedTuple):
         """At most that many of the rows, evenly spaced."""
         step = max(1, -(-len(self.Y) // most))
         return HeldOut._make(
-            part if part is None else np.asarray(part)[::step].copy() for part in self
+            part if part is None else np.ascontiguousarray(part[::step]) for part in self
         )
 
 

@@ -28,7 +28,7 @@ def minimize_by_newton(loss: Loss, prior: Prior, start: Floats | None = None) ->
 
     def with_cost(w: Floats) -> tuple[float, Floats, Floats]:
         (value, gradient, curvature), pull = loss(w), prior.penalty * (w - prior.center)
-        return value + pull @ (w - prior.center) / 2, gradient + pull, curvature + ridge
+        return value + float(pull @ (w - prior.center)) / 2, gradient + pull, curvature + ridge
 
     w, ridge = prior.center if start is None else start, np.diag(prior.penalty)
     with one_blas_thread():
@@ -51,7 +51,7 @@ def _bounded_step(gradient: Floats, curvature: Floats, least: Floats) -> Floats:
 
     Once the free coefficients are eliminated, the others solve non-negative least squares.
     """
-    step = -np.linalg.solve(curvature, gradient)
+    step = np.asarray(-np.linalg.solve(curvature, gradient), np.float64)
     if (step >= least).all():
         return step
     free, bound = np.isinf(least), np.isfinite(least)

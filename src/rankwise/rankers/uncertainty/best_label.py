@@ -26,6 +26,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.numerics import expit
 from rankwise.core.shapes import share
 from rankwise.core.state import Array, Part, Sizes
+from rankwise.rankers.blocks import ALL_ROWS, small_blocks
 from rankwise.rankers.training.holdout import HeldOut
 from rankwise.rankers.training.newton import Loss, Prior, logistic_loss, minimize_by_newton
 from rankwise.rankers.uncertainty.forecast import Forecast, usual_places
@@ -76,10 +77,11 @@ class BestCalibration(Part):
     @classmethod
     def of(cls, held_out: HeldOut) -> Self:
         n, m = held_out.Y.shape
-        rows = np.flatnonzero((~np.isnan(held_out.Y)).sum(axis=1) > 1)
-        if len(rows) < _MIN_ROWS:
+        useful = (~np.isnan(held_out.Y)).sum(axis=1) > 1
+        if useful.sum() < _MIN_ROWS:
             return cls.default(m)
-        Y, pairwise = held_out.Y[rows], held_out.pairwise[rows].astype(np.float64)
+        rows = ALL_ROWS if useful.all() else np.flatnonzero(useful)  # A slice makes no copy.
+        Y, pairwise = held_out.Y[rows], held_out.pairwise[rows].astype(np.float64, copy=False)
         known, best = ~np.isnan(Y), np.nanmin(Y, axis=1, keepdims=True) == Y
         if not (known & ~best).any():  # Nothing but ties, so any label is best.
             return cls.default(m)
@@ -221,11 +223,13 @@ def _summaries(pairwise: Floats) -> Floats:
     The first is exactly the probability of coming first under a Plackett-Luce model (Price and
     others, 1995). The second is that against the strongest rival, and the third is their mean.
     """
-    wins = pairwise.astype(np.float64).clip(_TINY, 1 - _TINY)
-    rivals = ~np.eye(wins.shape[1], dtype=bool)
-    luce = -np.log1p((1 / wins - 1).sum(axis=2, where=rivals))
-    strongest = np.log(wins.min(axis=2, where=rivals, initial=1))
-    return np.stack([luce, strongest, np.log(wins.mean(axis=2, where=rivals))], axis=2)
+    found, rivals = np.empty((*pairwise.shape[:2], 3)), ~np.eye(pairwise.shape[1], dtype=bool)
+    for rows in small_blocks(pairwise):
+        wins = pairwise[rows].astype(np.float64).clip(_TINY, 1 - _TINY)
+        found[rows, :, 0] = -np.log1p((1 / wins - 1).sum(axis=2, where=rivals))
+        found[rows, :, 1] = np.log(wins.min(axis=2, where=rivals, initial=1))
+        found[rows, :, 2] = np.log(wins.mean(axis=2, where=rivals))
+    return found
 
 
 def _sequences(utilities: Floats, positions: Integers) -> tuple[_Sequence, _Sequence]:

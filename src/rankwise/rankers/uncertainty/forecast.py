@@ -9,6 +9,7 @@ import numpy as np
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.state import Array, Part, Sizes
+from rankwise.rankers.blocks import small_blocks
 from rankwise.rankers.training.holdout import HeldOut
 from rankwise.rankings.metrics import kendall_tau
 
@@ -86,37 +87,42 @@ class ScoredPairs(Part):
     def of(cls, held_out: HeldOut) -> Self | None:
         """None if no labels tie and all pairs are ordered as often, as after random deletions."""
         Y, pairwise = held_out.Y, held_out.pairwise
-        gaps = np.abs(Y[:, :, None] - Y[:, None, :])
-        ordered = gaps > 0
-        scored, pairs = ordered.any(axis=(1, 2)), ~np.eye(Y.shape[1], dtype=bool)
-        ordered, pairwise = ordered[scored], pairwise[scored]
+        before, pairs = Y[:, :, None] < Y[:, None, :], ~np.eye(Y.shape[1], dtype=bool)
+        ordered = before | before.transpose(0, 2, 1)
+        if not (scored := ordered.any(axis=(1, 2))).all():
+            ordered, pairwise = ordered[scored], pairwise[scored]
         even = cls(np.ones(pairs.shape), np.ones(1), np.zeros(2))
-        if_even = even if (gaps[:, pairs] == 0).any() else None
+        if_even = even if (np.diff(np.sort(Y, axis=1), axis=1) == 0).any() else None
         if ordered[:, pairs].all():
             return if_even
         (n, m, _), share = ordered.shape, ordered[:, pairs].mean()
-        places = _places(pairwise)
-        counts = np.bincount(places.ravel(), ordered.ravel(), m * m).reshape(m, m)
-        by_places = (counts + _PRIOR_PAIRS * share) / (n + _PRIOR_PAIRS)
-
-        confidence = np.abs(2 * pairwise - 1)[:, pairs]
-        surplus = ordered[:, pairs] - ordered[:, pairs].mean(axis=1, keepdims=True)
-        trend = (surplus * confidence).sum(axis=1)  # Above 0 if a row's sure pairs count more.
+        counts, trend = np.zeros((m, m)), np.zeros(n)
+        for rows in small_blocks(pairwise):
+            places, is_ordered = _places(pairwise[rows]), ordered[rows][:, pairs]
+            counts += np.bincount(places.ravel(), ordered[rows].ravel(), m * m).reshape(m, m)
+            surplus = is_ordered - is_ordered.mean(axis=1, keepdims=True)
+            # This is above 0 if a row's sure pairs count more.
+            trend[rows] = (surplus * np.abs(2 * pairwise[rows] - 1)[:, pairs]).sum(axis=1)
         uneven = np.abs(counts - n * share)[pairs].max() > _MIN_Z * np.sqrt(n * share * (1 - share))
         if not uneven and abs(trend.sum()) <= _MIN_Z * np.sqrt(trend @ trend) + 1e-9:
             return if_even
-        levels = np.rint(confidence * (_LEVELS - 1)).astype(np.intp).ravel()
-        found, expected = (
-            np.bincount(levels, values[:, pairs].ravel(), _LEVELS) + _PRIOR_PAIRS
-            for values in (ordered, by_places.ravel()[places])
-        )
+
+        by_places = (counts + _PRIOR_PAIRS * share) / (n + _PRIOR_PAIRS)
+        found, expected = np.full((2, _LEVELS), _PRIOR_PAIRS)
+        for rows in small_blocks(pairwise):
+            confidence = np.abs(2 * pairwise[rows] - 1)[:, pairs].ravel()
+            levels = np.rint(confidence * (_LEVELS - 1)).astype(np.intp)
+            usual = by_places.ravel()[_places(pairwise[rows])]
+            found += np.bincount(levels, ordered[rows][:, pairs].ravel(), _LEVELS)
+            expected += np.bincount(levels, usual[:, pairs].ravel(), _LEVELS)
         return cls(by_places, found / expected, np.zeros(2))
 
     def corrected(self, held_out: HeldOut) -> Self:
         """With the line that takes the expected tau of held-out rows nearest to their true tau."""
         Y, pairwise, weights, positions = held_out
         positions = usual_places(pairwise) if positions is None else positions
-        expected = self.expected_tau(Forecast(pairwise, positions), np.ones(len(Y)))
+        parts = (Forecast(pairwise[rows], positions[rows]) for rows in small_blocks(pairwise))
+        expected = np.concatenate([self.expected_tau(part, 1.0) for part in parts])
         errors = np.asarray(kendall_tau(Y, positions, average=False)) - expected
         weights = (1 if weights is None else weights / weights.mean()) * ~np.isnan(errors)
         terms = np.column_stack([np.ones(len(Y)), expected])
@@ -124,7 +130,7 @@ class ScoredPairs(Part):
         sums = np.einsum("n,ni->i", weights * np.nan_to_num(errors), terms)
         return replace(self, correction=np.linalg.solve(squares, sums))
 
-    def expected_tau(self, forecast: Forecast, trust: Floats) -> Floats:
+    def expected_tau(self, forecast: Forecast, trust: Floats | float) -> Floats:
         """For each row, from probabilities that are those of a pair which does not tie."""
         margins, positions = 2 * forecast.pairwise - 1, forecast.positions
         steps = np.linspace(0, 1, len(self.by_confidence))

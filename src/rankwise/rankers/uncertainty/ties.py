@@ -7,12 +7,13 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.optimize import minimize
 
-from rankwise.core.arrays import Floats, Integers
+from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.numerics import expit, one_blas_thread
 from rankwise.core.state import Array, Part
+from rankwise.rankers.blocks import small_blocks
 from rankwise.rankers.training.holdout import HeldOut
 
-_MOST_PAIRS = 200_000
+_MOST_PAIRS, _MOST_LABEL_PAIRS = 200_000, 5_000  # In all the rows, and in each.
 _SLOPE_PENALTY, _OFFSET_PENALTY, _LEAN_PENALTY = 0.1, 0.3, 3.0
 _TINY = 1e-9
 
@@ -41,53 +42,63 @@ class Ties(Part):
 
     @classmethod
     def of(cls, held_out: HeldOut) -> Self | None:
-        """None if no held-out row ties two labels. A pair with an unknown label is left out."""
+        """None if no held-out row ties two labels. A pair with an unknown label is left out.
+
+        With many labels, a sample of the pairs stands for all. Only those get terms of their own.
+        """
         m = held_out.Y.shape[1]
         Y, pairwise, weights, _ = held_out.thinned(max(20, 2 * _MOST_PAIRS // m**2))
         first, second = np.triu_indices(m, 1)
+        some = np.sort(np.random.default_rng(0).permutation(len(first))[:_MOST_LABEL_PAIRS])
+        first, second, times = first[some], second[some], len(first) / len(some)
         outcomes = np.sign(Y[:, second] - Y[:, first])
         if not (outcomes == 0).any():
             return None
         known = ~np.isnan(outcomes)
         weights = np.ones(len(Y)) if weights is None else weights / weights.mean()
         # The pairs of a row are not independent. As in `Preferences`, k labels count as k - 1.
-        weights = (weights * 2 / (~np.isnan(Y)).sum(axis=1).clip(2))[np.nonzero(known)[0]]
-        leads, terms, cells = _describe(pairwise)
-        leads, terms, cells = leads[known], terms[known], cells[known]
+        weights = (times * weights * 2 / (~np.isnan(Y)).sum(axis=1).clip(2))[np.nonzero(known)[0]]
+        leads, terms, cells = _describe(pairwise, first, second)
+        leads, terms, cells = leads[known], terms[:, known], cells[:, known]
+        used = np.flatnonzero(np.bincount(cells.ravel()))  # The other offsets stay at 0.
+        cells = used.searchsorted(cells)
         targets, untied = (1 + outcomes[known]) / 2, np.abs(outcomes[known])
-        pairs = (first * m + second)[np.nonzero(known)[1]]
-        sizes = np.array([terms.shape[1], (4 + m) * m, m * m])
+        pairs, sizes = np.nonzero(known)[1], np.array([len(terms), len(used), len(first)])
 
         def loss(w: Floats) -> tuple[float, Floats]:
             slopes, offsets, leans = np.split(w, sizes.cumsum()[:-1])
             chances, usual = _chances(terms, cells, slopes, offsets), np.tanh(leans)[pairs] / 2
             p = (0.5 + usual + chances * (leads - usual)).clip(_TINY, 1 - _TINY)
             errors = weights * (p - targets) / (p * (1 - p)) * (1 - chances)
-            by_lean = np.bincount(pairs, errors * (0.5 - 2 * usual**2), m * m)
+            by_lean = np.bincount(pairs, errors * (0.5 - 2 * usual**2), len(leans))
             errors *= chances * (leads - usual)
-            by_cell = np.bincount(cells.ravel(), errors.repeat(cells.shape[1]), len(offsets))
+            by_cell = np.bincount(cells.ravel(), np.tile(errors, len(cells)), len(offsets))
             value = -(weights * (targets * np.log(p) + (1 - targets) * np.log1p(-p))).sum()
-            return float(value), np.r_[np.einsum("c,ck->k", errors, terms), by_cell, by_lean]
+            return float(value), np.r_[np.einsum("c,kc->k", errors, terms), by_cell, by_lean]
 
         start = np.zeros(sizes.sum())
         start[0] = np.log(((weights * untied).sum() + 0.5) / ((weights * (1 - untied)).sum() + 0.5))
         penalties = np.repeat([_SLOPE_PENALTY, _OFFSET_PENALTY, _LEAN_PENALTY], sizes)
-        slopes, table = np.split(_minimize_with_ridge(loss, start, penalties), sizes[:1])
-        return cls(slopes, *np.split(table.reshape(-1, m), [4, 4 + m]))
+        penalties[len(terms) + used.searchsorted(4 * m) :] *= times  # A pair's own terms.
+        found = _minimize_with_ridge(loss, start, penalties)
+        offsets, leans = np.zeros((4 + m, m)), np.zeros((m, m))
+        slopes, offsets.flat[used], leans[first, second] = np.split(found, sizes.cumsum()[:-1])
+        return cls(slopes, offsets[:4], offsets[4:], leans)
 
     def shared(self, pairwise: Floats, trust: Floats | float = 1.0) -> Floats:
         """The probabilities of shape (n, m, m), with half of the chance of a tie for each label.
 
         In a row that is not trusted, the leans fade as the probabilities have done.
         """
-        leads, terms, cells = _describe(pairwise)
         first, second = np.triu_indices(pairwise.shape[1], 1)
-        chances = _chances(terms, cells, self.slopes, np.append(self.offsets, self.by_pair))
-        usual = np.outer(trust, np.tanh(self.leans[first, second]) / 2)
-        mixed = usual + chances * (leads - usual)
-        leads = np.where(mixed * leads > 0, mixed, _TINY * leads)
-        found = np.full(pairwise.shape, 0.5)
-        found[:, first, second], found[:, second, first] = 0.5 + leads, 0.5 - leads
+        offsets, leans = np.append(self.offsets, self.by_pair), np.tanh(self.leans[first, second])
+        found, trust = np.full(pairwise.shape, 0.5), np.broadcast_to(trust, len(pairwise))
+        for rows in small_blocks(pairwise):
+            leads, terms, cells = _describe(pairwise[rows], first, second)
+            usual = np.outer(trust[rows], leans / 2)
+            mixed = usual + _chances(terms, cells, self.slopes, offsets) * (leads - usual)
+            leads = np.where(mixed * leads > 0, mixed, _TINY * leads)
+            found[rows, first, second], found[rows, second, first] = 0.5 + leads, 0.5 - leads
         return found
 
 
@@ -107,16 +118,15 @@ def _minimize_with_ridge(
 
 
 def _chances(terms: Floats, cells: Integers, slopes: Floats, offsets: Floats) -> Floats:
-    return expit(np.einsum("...k,k->...", terms, slopes) + offsets[cells].sum(axis=-1))
+    return expit(np.einsum("k...,k->...", terms, slopes) + offsets.take(cells).sum(axis=0))
 
 
-def _describe(pairwise: Floats) -> tuple[Floats, Floats, Integers]:
-    """For each row and each pair i < j: `q - 0.5`, its terms, and the indices of its offsets.
+def _describe(pairwise: Floats, first: Rows, second: Rows) -> tuple[Floats, Floats, Integers]:
+    """For each row and each given pair i < j: `q - 0.5`, its terms, and the indices of its offsets.
 
     The terms say how sure the pair is, how sure its row is, and how far its favourite leads.
     """
     m = pairwise.shape[1]
-    first, second = np.triu_indices(m, 1)
     leads = pairwise[:, first, second].astype(np.float64) - 0.5
     favorite, other = np.where(leads >= 0, first, second), np.where(leads >= 0, second, first)
     wins = pairwise.mean(axis=2).round(9)  # So that rounding errors do not decide a place.
@@ -133,6 +143,6 @@ def _describe(pairwise: Floats) -> tuple[Floats, Floats, Integers]:
     cells = favorite, m + other, 2 * m + places[rows, favorite], 3 * m + places[rows, other]
     return (
         leads,
-        np.stack(np.broadcast_arrays(*terms), axis=2),
-        np.stack([*cells, (4 + favorite) * m + other], axis=2),
+        np.array(np.broadcast_arrays(*terms)),
+        np.array([*cells, (4 + favorite) * m + other]),
     )
