@@ -155,9 +155,8 @@ REFUSALS = {
     "rw.Mallows(range(99), -1).logpmf([1, np.nan, np.nan] * 33)": "4,194,304 states",
     "rw.from_orders([[i] for i in range(50_000)], range(50_000))": "share their labels",
     "rw.LogLinearRanker().fit(X(2), Y(2, 100_000))": "limit of 32,768",
-    "rw.LogLinearRanker().fit(X(1000), Y(1000, 1000))": "499,500,000 pairs",
+    "rw.ConstraintRanker().fit(X(1000), Y(1000, 1000))": "499,500,000 pairs",
     "rw.ConstraintRanker().fit(X(1000), Y(1000, 5000))": "5,000 labels in 1,000 rows",
-    "rw.PairwiseRanker().fit(X(1000), Y(1000, 1000))": "499,500,000 pairs",
     "rw.PairwiseRanker().fit(X(2, 5000), Y(2, 1000))": "on 5,000 features",
     "rw.AutoRanker().fit(X(1000), Y(1000, 2000))": "choose a linear ranker",
     "rw.ForestRanker().fit(X(20_000), Y(20_000, 300))": "oob_score=False",
@@ -214,7 +213,7 @@ def test_a_command_that_runs_out_of_memory_says_so(tmp_path):
     code = """
 from rankwise import cli
 pl.DataFrame(Y(1000, 700) + 1).with_columns(x=X(1000)[:, 0]).write_parquet("rows.parquet")
-sys.exit(cli.run("fit rows.parquet --labels column* --method pairwise --out model".split()))
+sys.exit(cli.run("fit rows.parquet --labels column* --method constraint --out model".split()))
 """
     done = run_capped(code, tmp_path)
     assert done.returncode == 2

@@ -68,7 +68,7 @@ def test_it_warns_where_the_likeliest_label_is_not_the_one_to_choose(run):
 
 def test_a_shortlist_adds_three_columns_after_the_others(run):
     run(*FIT, *BY_ORDER, "--method", "pairwise")
-    Path("new.csv").write_text("kind,length\nx,1.8\nx,-0.05\n")
+    Path("new.csv").write_text("kind,length\nx,1.8\nx,0.05\n")
     flags = ("predict", "model.rw", "new.csv")
     plain, longer = run(*flags).out.splitlines(), run(*flags, "--shortlist", "90%").out.splitlines()
     assert [line.rsplit(",", 3)[0] for line in longer] == plain
