@@ -14,17 +14,17 @@ from tests.rankers.shared import problem
 NAN = np.nan
 
 
-def slow_votes(woods, x, Y, trees_used, own=None):
-    """Follow x down each tree, and let each leaf share one vote among its rows."""
+def slow_votes(woods, x, Y, trees_used, voters=True):
+    """Follow x down each tree, and let each leaf share one vote among its voters."""
     x, shares = ((x - woods.offset) * woods.scale).astype(np.float32), []
     for t in trees_used:
         node = woods.roots[t]
         while True:
             feature, child, first, stop = woods.nodes[node]
-            if not child or stop - first <= woods.leaf_size + (own is not None):
+            leaf = np.isin(np.arange(len(Y)), woods.rows[t, first:stop]) & voters
+            if not child or leaf.sum() <= woods.leaf_size:
                 break
             node = woods.roots[t] + child + (x[feature] > woods.cuts[node])
-        leaf = np.isin(np.arange(len(Y)), woods.rows[t, first:stop]) & (np.arange(len(Y)) != own)
         if leaf.any():
             shares.append(leaf * woods.weights / (leaf @ woods.weights))
     ballots = (Y[:, :, None] < Y[:, None, :]) + 0.5 * (Y[:, :, None] == Y[:, None, :])
@@ -32,16 +32,68 @@ def slow_votes(woods, x, Y, trees_used, own=None):
 
 
 @settings(max_examples=20)
-@given(st.integers(0, 10**6), st.sampled_from([0, 0.4]), st.integers(2, 6))
-def test_votes_equal_a_walk_down_each_tree(seed, missing, m):
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.4]), st.integers(2, 6), st.integers(1, 3))
+def test_votes_equal_a_walk_down_each_tree(seed, missing, m, group_size):
     X, Y = problem(70, labels=m, missing=missing, noise=1, seed=seed)
     Y, weights = np.ceil(Y / 1.5), np.random.default_rng(seed).uniform(0.2, 2, 70)
-    woods, bags = Forest.grow(X, Y, weights, 40, seed, 2)
+    groups = np.arange(70) // group_size
+    woods, bags = Forest.grow(X, Y, weights, 40, seed, 2, groups)
     for x, votes in zip(X[:4] + 0.1, woods.votes(X[:4] + 0.1), strict=True):
         assert votes == pytest.approx(slow_votes(woods, x, Y, range(40)))
     for row, votes in enumerate(woods.out_of_bag(bags, np.arange(4))):
         unseen = np.flatnonzero(~bags.in_bag[row])
-        assert votes == pytest.approx(slow_votes(woods, X[row], Y, unseen, own=row))
+        assert votes == pytest.approx(slow_votes(woods, X[row], Y, unseen, groups != groups[row]))
+
+
+def slow_gain(ballots, weights, above):
+    """How far a split lowers the weighted squared error of the known entries."""
+
+    def error(rows):
+        known = ~np.isnan(ballots[rows]) * weights[rows, None]
+        values = np.nan_to_num(ballots[rows])
+        means = (known * values).sum(axis=0) / known.sum(axis=0).clip(1e-9)
+        return (known * (values - means) ** 2).sum()
+
+    return error(above | ~above) - error(above) - error(~above)
+
+
+@settings(max_examples=20)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([(0, 4), (0.3, 3), (0.3, 7)]),
+    st.sampled_from([1, 4, 15, 20]),
+)
+def test_each_split_is_the_best_when_features_have_one_cut(seed, gaps_and_labels, n_features):
+    """Without gaps, the pairs count by random factors between 0.9 and 1.1."""
+    rng, (missing, m) = np.random.default_rng(seed), gaps_and_labels
+    X, weights = rng.integers(2, size=(80, n_features)).astype(float), rng.uniform(0.2, 2, 80)
+    Y = problem(80, labels=m, missing=missing, noise=1, seed=seed)[1]
+    ballots, slack = trees.pair_ballots(Y, rng), 1 if missing else (0.9 / 1.1) ** 2
+    woods, bags = Forest.grow(X, Y, weights, 1, seed, 1)
+    for feature, child, first, stop in woods.nodes:
+        rows = woods.rows[0, first:stop]
+        seen = rows[bags.in_bag[rows, 0]]
+        gains = np.array([slow_gain(ballots[seen], weights[seen], x > 0) for x in X[seen].T])
+        assert (gains[feature] if child else 0) >= slack * gains.max() - 0.01
+        if child:
+            is_second = np.arange(first, stop) >= woods.nodes[child, trees.STOP]
+            assert np.array_equal(X[rows, feature], is_second)
+
+
+def test_one_rare_feature_is_found_among_many_that_are_constant():
+    X = np.zeros((2000, 100))
+    X[np.random.default_rng(0).permutation(2000)[:8], 57] = 1
+    woods, _ = Forest.grow(X, np.where(X[:, [57]], [1.0, 2], [2.0, 1]), np.ones(2000), 20, 0, 1)
+    assert (woods.nodes[woods.roots[:-1], trees.FEATURE] == 57).all()
+
+
+def test_noisy_rows_get_shallow_trees_after_the_pilots_on_any_threads():
+    X, Y = problem(3000, noise=5)
+    one, two = (Forest.grow(X, Y, np.ones(3000), 48, 0, n_threads)[0] for n_threads in (1, 2))
+    assert np.array_equal(one.votes(X[:50]), two.votes(X[:50]))
+    n_nodes = np.diff(one.roots)
+    assert n_nodes[-1] < n_nodes[0] / 4
+    assert one.leaf_size >= 36
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])

@@ -28,6 +28,7 @@ _MAX_PAIRS = 256  # With more, each batch of trees learns from a random choice o
 _IN_BAG = 0.7  # The share of the rows that choose a tree's splits.
 _RANGE_ROWS, _MAX_STEP = 64, 8  # A large node finds a feature's range in a part of its rows.
 _BLOCK = 8  # So many columns of tallies are added up in one pass.
+_FEW_VALUES = 48  # Ballots up to this length are folded into one block, and longer ones into two.
 _SHORT_RUN, _LONG_RUN = 16, 32
 _LINE = np.uint64(_LONG_RUN)  # `_grow` works in lines of this length, with a cell for each try.
 _LOW, _HIGH, _CUT, _SCORE = (_LINE * np.uint64(k) for k in range(4))
@@ -81,13 +82,13 @@ class Grower:
         rows = np.arange(n, dtype=np.uint32)[None].repeat(n_trees, axis=0)
         nodes, cuts = np.zeros((2 * n * n_trees, 4), np.int32), np.zeros(2 * n * n_trees, "f4")
         tallies, masses = _tallies(ballots, self.weights, rng)
-        lines = (np.empty(_LONG_RUN * k, np.float32) for k in (4, tallies.shape[1]))
-        shared = self.table, tallies, masses, np.empty(n + 4, np.uint32), *lines, d, leaf_size
-        sizes, end = rng.integers(2**62, size=n_trees), 0
-        for t, (n_tries, seed) in enumerate(zip(tries.tolist(), sizes.tolist(), strict=True)):
+        work, sums = (np.empty(_LONG_RUN * k, np.float32) for k in (4, tallies.shape[1]))
+        shared = self.table, tallies, masses, np.empty(n + 4, np.uint32), work, sums, d, leaf_size
+        sizes, end = np.zeros(n_trees, np.int64), 0
+        for t, n_tries in enumerate(tries.tolist()):
             nodes[end, STOP], tree = n, (in_bag[t], rows[t], nodes[end:], cuts[end:])
-            run = _run_length(min(n_tries, d))
-            sizes[t] = _grow(*shared, min(n_tries, run - 1), run, seed, *tree)
+            run, seed = _run_length(min(n_tries, d)), int(rng.integers(2**62))
+            sizes[t] = _grow(*shared, min(n_tries, run - 1), np.uint64(run), seed, *tree)
             end += sizes[t]
         nodes = nodes[:end].copy()
         nodes[:, FEATURE] = self.order.take(nodes[:, FEATURE], mode="wrap")
@@ -110,7 +111,7 @@ def is_sampled(n_labels: int) -> bool:
 
 
 def _run_length(n_tries: int) -> int:
-    return _SHORT_RUN if n_tries < (_SHORT_RUN + _LONG_RUN) // 2 else _LONG_RUN
+    return _SHORT_RUN if n_tries <= _SHORT_RUN else _LONG_RUN
 
 
 def _tallies(
@@ -127,16 +128,13 @@ def _tallies(
         values, known = np.where(unknown, 0, ballots), ~unknown
         masses = n_values + np.arange(n_values)
     else:
-        # The factors differ a little, so that two ballots that differ never give the same values.
+        # The factors differ a little, so that unequal ballots do not give equal values.
         factors = rng.uniform(0.9, 1.1, n_values) * np.sign(rng.random(n_values) - 0.5)
-        order, folded = (
-            rng.permutation(n_values),
-            np.zeros((min(n_values, _BLOCK * (1 + (n_values > 48)) - 1), n), "f4"),
-        )
-        for some in np.split(order, range(len(folded), n_values, len(folded))):
+        width = min(n_values, (_BLOCK if n_values <= _FEW_VALUES else 2 * _BLOCK) - 1)
+        folded = np.zeros((width, n), np.float32)
+        for some in np.split(rng.permutation(n_values), range(width, n_values, width)):
             folded[: len(some)] += ballots.T[some] * factors[some, None].astype(np.float32)
-        values, known = folded.T, np.ones((n, 1), bool)
-        masses = np.full(len(folded), len(folded))
+        values, known, masses = folded.T, np.ones((n, 1), bool), np.full(width, width)
     tallies = np.zeros((n + 1, (masses[-1] // _BLOCK + 1) * _BLOCK), np.float32)
     np.multiply(values, weights[:, None], out=tallies[:n, : masses[0]])
     np.multiply(known, weights[:, None], out=tallies[:n, masses[0] : masses[-1] + 1])
@@ -164,6 +162,7 @@ def _grow(
     """Grow a tree from its root in `nodes`, and return the number of nodes.
 
     A node takes further runs until three quarters of its tries were on features that vary in it.
+    It is given its column of `table` as its feature. `members`, `work` and `sums` are free room.
     """
     node, end, last = -1, 1, run - np.uint64(1)
     while node + 1 < end:
@@ -195,7 +194,7 @@ def _grow(
                     n_tried += 1
                     if work[_SCORE + j] > best:
                         best, best_column, best_cut = work[_SCORE + j], start + j, work[_CUT + j]
-            n_seen += np.int64(last)
+            n_seen += int(np.int64(last))
             if (n_seen >= n_features) & (n_tried == 0) & (step > 1):
                 n_seen, step = 0, 1  # The rows that were stepped over may differ.
         if n_tried:
@@ -286,8 +285,8 @@ def _score_cuts(
                     p = np.uint64(_BLOCK * block + k)
                     two = has_a * tallies[a, p] + has_b * tallies[b, p]
                     sums[_LINE * p + j] += two + (has_c * tallies[c, p] + has_d * tallies[d, p])
-    for p in range(len(masses)):
-        values, weights = _LINE * np.uint64(p), _LINE * masses[p]
+    for k in range(len(masses)):
+        values, weights = _LINE * np.uint64(k), _LINE * masses[k]
         total, whole = sums[values + last], sums[weights + last]
         tiny = np.float32(1e-5 * whole + 1e-30)
         for j in range(run):

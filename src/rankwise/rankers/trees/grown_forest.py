@@ -301,7 +301,7 @@ class Bags:
     @cached_property
     def places(self) -> Rows:
         """Where each row stands among the rows of the first tree."""
-        return self.forest.rows[0].argsort()
+        return np.asarray(self.forest.rows[0].argsort())
 
     @cached_property
     def paths(self) -> tuple[Int32s, Int32s]:

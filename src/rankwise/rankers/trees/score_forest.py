@@ -70,7 +70,7 @@ class ScoreForest(Part):
         n_trees: int,
         seed: int,
         n_threads: int,
-    ) -> tuple[Self, Bags, Floats]:
+    ) -> tuple["ScoreForest", Bags, Floats]:
         """Also return what is `nearby` to `some` random rows, out of bag. The first set the blend.
 
         `rows.Y` holds the costs, and each row must have tried some label. `linear` holds the costs
@@ -80,7 +80,7 @@ class ScoreForest(Part):
         first_costs = fill_untried(rows.Y, weights)
         knots = sorted_and_pooled(rows.X)[:: -(-len(known) // _MAX_KNOTS)].copy()
 
-        def sized(forest: Forest, bags: Bags, costs: Floats) -> Self:
+        def sized(forest: Forest, bags: Bags, costs: Floats) -> "ScoreForest":
             untuned = cls(forest, knots, costs, 1, 1, False, np.zeros((2, 2)))
             return untuned._with_best_leaves(bags, known[bags.tested])
 
@@ -196,7 +196,7 @@ class ScoreForest(Part):
 
         @cache
         def errors(leaf_size: int) -> Floats:
-            return held_out(values, leaf_size) - values[tested]
+            return np.asarray(held_out(values, leaf_size) - values[tested])
 
         def level_error(leaf_size: int) -> float:
             return float((weights * np.abs(errors(leaf_size)[:, 0])).sum())
