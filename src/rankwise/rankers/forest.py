@@ -6,12 +6,12 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
-from rankwise.core.numerics import expit
 from rankwise.core.shapes import number
 from rankwise.core.state import Array, Sizes, State
 from rankwise.rankers.arguments import draw_seed

@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.notes import Note, warn_of
-from rankwise.core.numerics import expit
 from rankwise.core.options import is_number
 from rankwise.core.state import Sizes
 from rankwise.core.wording import listed

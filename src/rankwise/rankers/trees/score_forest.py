@@ -16,10 +16,10 @@ from functools import cache, cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 from scipy.stats import rankdata
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
-from rankwise.core.numerics import expit
 from rankwise.core.shapes import count
 from rankwise.core.state import Array, Part, Sizes, State
 from rankwise.rankers.training.holdout import TrainingRows

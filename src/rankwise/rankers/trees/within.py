@@ -12,10 +12,11 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from rankwise.core.arrays import Floats, Integers, Mask
-from rankwise.core.numerics import expit, logit
+from rankwise.core.numerics import logit
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.trees.grown_forest import Bags
 from rankwise.rankers.trees.score_forest import Average, ScoreForest
