@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_pairs
-from rankwise.core.numerics import expit
 from rankwise.rankers.neighbors.nearest import Nearest
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows import spread
@@ -92,7 +92,7 @@ class Neighborhoods:
     def pairwise(self, slopes: Floats) -> Floats:
         """Each pair's probability, from a weighted sum of `log_odds`."""
         terms = zip(slopes, self.log_odds(), strict=True)
-        return expit(np.asarray(sum(slope * odds for slope, odds in terms)))
+        return np.asarray(expit(sum(slope * odds for slope, odds in terms)))
 
     def _fit(self, reach: int, want_theta: bool) -> tuple[Integers, Floats]:
         rankings = self.training.rankings

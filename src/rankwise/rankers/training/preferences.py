@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.limits import MAX_BYTES, check_array, check_pairs
-from rankwise.core.numerics import expit
 from rankwise.rankers.training.newton import Prior, logistic_loss, minimize_by_newton
 from rankwise.rankings.matrix import from_scores
 

@@ -19,11 +19,10 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from rankwise.core.arrays import Floats, Integers, Mask
 from rankwise.core.errors import InputError
-from rankwise.core.numerics import expit
 from rankwise.core.shapes import share
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.blocks import ALL_ROWS, small_blocks

@@ -4,9 +4,10 @@ from copy import copy, deepcopy
 from typing import Protocol, cast
 
 import numpy as np
+from scipy.special import expit
 
 from rankwise.core.arrays import Floats
-from rankwise.core.numerics import expit, logit
+from rankwise.core.numerics import logit
 from rankwise.features.encoder import Encoder
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.training.preferences import Preferences, fit_weights

@@ -6,9 +6,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Rows
-from rankwise.core.numerics import expit, one_blas_thread
+from rankwise.core.numerics import one_blas_thread
 from rankwise.core.state import Array, Part
 from rankwise.rankers.blocks import small_blocks
 from rankwise.rankers.training.holdout import HeldOut
@@ -118,7 +119,8 @@ def _minimize_with_ridge(
 
 
 def _chances(terms: Floats, cells: Integers, slopes: Floats, offsets: Floats) -> Floats:
-    return expit(np.einsum("k...,k->...", terms, slopes) + offsets.take(cells).sum(axis=0))
+    log_odds = np.einsum("k...,k->...", terms, slopes) + offsets.take(cells).sum(axis=0)
+    return np.asarray(expit(log_odds))
 
 
 def _describe(pairwise: Floats, first: Rows, second: Rows) -> tuple[Floats, Floats, Integers]:
