@@ -181,13 +181,17 @@ def _by_votes(pairwise: Floats) -> Integers:
 
 
 def _with_implied_pairs(odds: Floats, compared: Mask) -> Floats:
-    """Give each pair with no model u[i] - u[j], for the least-squares utilities u of the others."""
+    """Give each pair with no model u[i] - u[j], for the least-squares utilities u of the others.
+
+    It changes `odds` in place.
+    """
     if (compared | np.eye(len(compared), dtype=bool)).all():
         return odds
     laplacian = np.diag(compared.sum(axis=1)) - compared
     utilities = odds.sum(axis=2) @ np.linalg.pinv(laplacian, rtol=1e-10, hermitian=True)
-    implied = (utilities[:, :, None] - utilities[:, None, :]) * linked(compared)
-    return np.where(compared, odds, implied)
+    first, second = np.nonzero(linked(compared) & ~compared)
+    odds[:, first, second] = utilities[:, first] - utilities[:, second]
+    return odds
 
 
 _EPSILON = 1e-12  # Probabilities stay this far from 0 and 1, so that their odds are finite.

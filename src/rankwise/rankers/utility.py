@@ -5,10 +5,10 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
-from rankwise.core.numerics import expit
 from rankwise.core.state import Array
 from rankwise.rankers.arguments import as_random_state
 from rankwise.rankers.base import Ranker

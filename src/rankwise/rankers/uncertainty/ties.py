@@ -14,7 +14,7 @@ from rankwise.core.state import Array, Part
 from rankwise.rankers.blocks import small_blocks
 from rankwise.rankers.training.holdout import HeldOut
 
-_MOST_PAIRS, _MOST_LABEL_PAIRS = 200_000, 5_000  # In all the rows, and in each.
+_MOST_PAIRS, _MOST_LABEL_PAIRS = 200_000, 2_500  # In all the rows, and in each.
 _SLOPE_PENALTY, _OFFSET_PENALTY, _LEAN_PENALTY = 0.1, 0.3, 3.0
 _TINY = 1e-9
 
