@@ -1,4 +1,4 @@
-"""Probabilities and log odds, and linear algebra that is the same at any number of threads."""
+"""Log odds, and linear algebra that is the same at any number of threads."""
 
 from contextlib import AbstractContextManager
 from functools import cache
@@ -9,11 +9,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rankwise.core.arrays import Floats
-
-
-def expit(log_odds: Floats) -> Floats:
-    """The probability `1 / (1 + exp(-log_odds))`."""
-    return np.asarray(1 / (1 + np.exp(np.minimum(-log_odds, 700))))
 
 
 def logit(probabilities: Floats) -> Floats:
