@@ -24,7 +24,7 @@ from rankwise.rankers.uncertainty.training_range import (
 )
 from rankwise.rankings.kemeny.search import predicted_positions
 
-_MIN_REFIT_ROWS, _MAX_REFIT_ROWS = 10, 20_000  # To calibrate `predict_best`.
+MIN_REFIT_ROWS, _MAX_REFIT_ROWS = 10, 20_000  # To calibrate `predict_best`.
 SHARED_LAYOUT = {
     "extent_": Extent,
     "unseen_": UnseenCells,
@@ -106,7 +106,7 @@ class CalibratedLearner(Estimator, ABC):
         """The rows that `_learn` has predicted, or else folds of their own, if there are enough."""
         if self._learn_is_fair(rows):
             return learned().thinned(2 * rows.sample_size)
-        if len(rows.X) >= _MIN_REFIT_ROWS:
+        if len(rows.X) >= MIN_REFIT_ROWS:
             # The whole fit has issued the warnings. A fold may be too small for a user's estimator.
             with collect_warnings(), suppress(ValueError):
                 return self._predict_held_out(rows.at_most(_MAX_REFIT_ROWS))

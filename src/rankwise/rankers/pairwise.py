@@ -20,6 +20,7 @@ from rankwise.core.numerics import logit
 from rankwise.core.shapes import fits, share
 from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker
+from rankwise.rankers.calibrated import MIN_REFIT_ROWS
 from rankwise.rankers.linear.designs import Standardizer
 from rankwise.rankers.linear.pair_models import fit_pairs
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
@@ -115,13 +116,14 @@ class PairwiseRanker(Ranker):
         return held_out
 
     def _learn_is_fair(self, rows: TrainingRows) -> bool:
-        return self.estimator is None or super()._learn_is_fair(rows)
+        is_linear = self.estimator is None
+        return (is_linear and len(rows.X) >= MIN_REFIT_ROWS) or super()._learn_is_fair(rows)
 
     def _leaves_rows_out(self, rows: TrainingRows) -> bool:
         """Whether held-out predictions are needed, and one fit can give them without folds."""
         if self.estimator is not None or self._overrates_evidence(rows):
             return False
-        return not is_too_long_to_overfit(rows)
+        return len(rows.X) >= MIN_REFIT_ROWS and not is_too_long_to_overfit(rows)
 
     def _calibrate(
         self, rows: TrainingRows, learned: Callable[[], HeldOut], fair: Callable[[], HeldOut | None]
