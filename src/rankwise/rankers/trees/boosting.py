@@ -112,7 +112,7 @@ def boost(
     )
     training = np.setdiff1d(np.flatnonzero(signs.any(axis=1)), held_out, assume_unique=True)
     tested_weights = (np.abs(signs[held_out]) * weights[held_out, None]).ravel()
-    share = min(0.7, 4 / m, 70 / math.sqrt(len(training) + 1))
+    share = min(0.7, 6 / m, 70 / math.sqrt(len(training) + 1))
     n_leaves = 16 if n < 1_000 else 32 if n < 2_000 else 64
 
     scores, from_first = np.zeros(signs.shape), np.zeros(1, np.int64)
@@ -141,7 +141,7 @@ def grow_tree(
     A row's bin is the number of the feature's `edges` that its value is above.
     """
     (n, d), width = bins.shape, derivatives.shape[1]
-    n_tries = min(max(d // 4, 4), 24, d)
+    n_tries = min(max(d // 3, 4), 24, d)
     tried = rng.random((n_leaves, d)).argsort()[:, :n_tries].copy()
     shifts = rng.integers(_STRIDE, size=tried.shape)
     features, last_bins = np.zeros(n_leaves, np.int32), np.full(n_leaves, _BINS)
