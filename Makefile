@@ -77,7 +77,7 @@ bench-explain: .venv/installed .venv-rusket/installed .venv-pyfim/installed
 	@$(BIN)/python -m benchmarks.explain
 
 bench-streaming: .venv/installed
-	@$(BIN)/python -m benchmarks.explain streaming csv
+	@$(BIN)/python -m benchmarks.explain streaming csv saving
 
 bench-scorecard: .venv/installed
 	@$(BIN)/python -m benchmarks.explain scorecard
@@ -90,7 +90,8 @@ bench-predict: .venv/installed-dev .venv-sklr/installed
 	@$(BIN)/python -m benchmarks.predict
 
 bench-fitting: .venv/installed-summaries
-	@$(BIN)/python -m benchmarks.fitting
+	@status=0; for part in fitting linear; do \
+	    $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
 
 bench-leaderboard: .venv/installed .venv-evalica/installed .venv-arena-rank/installed
 	@$(BIN)/python -m benchmarks.leaderboard

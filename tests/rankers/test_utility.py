@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from rankwise import ConstraintRanker, InputError, LogLinearRanker
 from rankwise.rankers.linear.utility_solvers import (
     BATCH_PENALTY,
-    FULL_PASS_ROWS,
+    MAX_VISITS,
     SMOOTHING,
     boost,
     solve_batch,
@@ -59,7 +59,7 @@ def test_the_perceptron_equals_one_update_at_a_time(case):
     assert_allclose(fast, total, atol=1e-8)
 
 
-def test_a_long_table_gets_as_many_visits_as_a_shorter_one():
+def test_the_passes_are_cut_only_if_they_would_make_too_many_visits():
     def passes(n_rows):
         X, Y = problem(n_rows, noise=1)
         used, fresh = np.random.RandomState(0), np.random.RandomState(0)
@@ -67,7 +67,7 @@ def test_a_long_table_gets_as_many_visits_as_a_shorter_one():
         following = used.permutation(n_rows)
         return [(fresh.permutation(n_rows) == following).all() for _ in range(9)].index(True)
 
-    assert [passes(times * FULL_PASS_ROWS) for times in (1, 2, 4)] == [8, 4, 2]
+    assert [passes(n_rows) for n_rows in (10_000, MAX_VISITS // 4)] == [8, 4]
 
 
 def test_the_batch_form_equals_a_classifier_on_the_expanded_vectors(case):

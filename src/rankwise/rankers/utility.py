@@ -101,7 +101,7 @@ class ConstraintRanker(UtilityRanker):
         The most updates that one constraint may cause, after which it counts as noise.
     max_epochs : int
         The most passes over the rows. The perceptron stops sooner if a pass makes no update.
-        Above 3,000 rows, this and `alpha` shrink in proportion, so the visits stay as many.
+        If the passes would visit over 1.8 million rows, this and `alpha` shrink in proportion.
     random_state : int, RandomState or None
         Seeds the order of the rows in each pass.
     text : str or list of str, optional

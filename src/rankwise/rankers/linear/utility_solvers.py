@@ -4,6 +4,7 @@ They are logistic regression, the averaged perceptron, and the boosting-style up
 Manning and Singer.
 """
 
+from fractions import Fraction
 from math import ceil
 
 import numpy as np
@@ -17,7 +18,7 @@ from rankwise.rankers.linear.pair_losses import ListedPairs
 from rankwise.rankers.training.preferences import Preferences, count_pairs
 
 BATCH_PENALTY = 1.0
-FULL_PASS_ROWS = 3_000  # With more rows, the perceptron makes fewer passes, and as many visits.
+MAX_VISITS = 1_800_000  # To rows, by the perceptron. That is 600 passes over 3,000 rows.
 
 
 def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
@@ -43,8 +44,8 @@ def solve_online(
     """
     starts = np.searchsorted(preferences.rows, np.arange(len(Z) + 1))
     rows, norms = np.flatnonzero(np.diff(starts)), (Z**2).sum(axis=1)
-    share = FULL_PASS_ROWS / max(len(rows), FULL_PASS_ROWS)
-    alpha, max_epochs = ceil(share * alpha), ceil(share * max_epochs)
+    share = Fraction(MAX_VISITS, max(len(rows) * int(max_epochs), MAX_VISITS))
+    alpha, max_epochs = ceil(share * int(alpha)), ceil(share * int(max_epochs))
     constraints = (starts, preferences.winners, preferences.losers, preferences.weights)
     budgets = np.full(len(preferences.rows), alpha, dtype=np.int64)
     W, timed_moves = (
