@@ -44,6 +44,7 @@ from rankwise.rankings.matrix import preference_counts
 
 _OFFSET_ROWS = 1_000
 _MANY_ROWS, _PILOT_TREES = 3_000, 12
+_CELLS_FOR_A_THREAD = 2_000  # With fewer, threads mostly wait for each other in Python.
 _CLEAR_RISE = 1.003
 LEAF_SIZES = (1, 4, 12, 36, 108)
 _TUNING_ROWS, _TUNING_LABELS = 3_000, 6_000
@@ -133,6 +134,7 @@ class Forest(Part):
         """
         check_size(Y, n_trees)
         n, rng = len(X), np.random.default_rng(seed)
+        n_threads = min(n_threads, 1 + X.size // _CELLS_FOR_A_THREAD)
         groups = np.arange(n) if groups is None else groups
         span, weights = np.ptp(rounded_range(X), axis=0), weights / weights.mean()
         offset = np.median(sorted_and_pooled(X[:: -(-n // _OFFSET_ROWS)]), axis=0)
@@ -165,8 +167,8 @@ class Forest(Part):
         if n < _MANY_ROWS or n_trees < 4 * _PILOT_TREES:
             return add_trees(tries, LEAF_SIZES)
         first, others = np.split(tries, [max(_PILOT_TREES, n_trees // 8)])
-        needed = leaf_size_needed(*add_trees(first, LEAF_SIZES, grower.draw_bags(1, rng)))
-        return add_trees(others, LEAF_SIZES[max(LEAF_SIZES.index(needed) - 1, 0) :])
+        needed = leaf_size_needed(*add_trees(first, LEAF_SIZES[1:], grower.draw_bags(1, rng)))
+        return add_trees(others, LEAF_SIZES[LEAF_SIZES.index(needed) - 1 :])
 
     def votes(self, X: Floats, n_threads: int = 1) -> Floats:
         """(n, m, m): the weight of each query's neighbourhood that puts i before j."""
@@ -286,7 +288,7 @@ class Bags:
     groups: Rows  # (n_rows,)
     n_threads: int
     tested: Rows = field(default_factory=lambda: np.arange(0))  # The rows that choose among
-    leaf_sizes: tuple[int, ...] = LEAF_SIZES  # these. All the trees are grown down to the first.
+    leaf_sizes: tuple[int, ...] = LEAF_SIZES  # these. The last trees were grown down to the first.
 
     def best_leaf_size(self, error: Callable[[int], float]) -> int:
         """Try larger leaves until the error clearly rises. Of equal sizes, take the largest."""

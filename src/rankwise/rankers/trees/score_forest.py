@@ -34,7 +34,7 @@ Average = Callable[[Floats, int], Floats]  # `ScoreForest.means` for some querie
 
 _BLEND_ROWS = 3_000
 _MAX_KNOTS = 256
-_MOST_TRIES = (32, 10)  # Greedy trees suit some problems, and more random ones suit others.
+_FEW_TRIES, _MANY_TRIES = 10, (15, 32)  # Random trees suit some problems, and greedy ones others.
 _LEVEL_WEIGHT = 0.5  # The say of the level in a split. Regret and its logarithm have 1 each.
 _MIN_Z = 1.0  # The plain mean must beat the mean root by this many standard errors.
 
@@ -93,7 +93,7 @@ class ScoreForest(Part):
             n_threads,
             rows.groups,
             _ballots(first_costs, known),
-            _MOST_TRIES,
+            (int(np.clip(rows.X.shape[1], *_MANY_TRIES)), _FEW_TRIES),
             lambda pilot, bags: sized(pilot, bags, first_costs)._smallest_leaf,
         )
         local_means = partial(forest.out_of_bag_means, bags, np.arange(len(known)))
