@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import call
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +20,6 @@ from rankwise.rankers.training.holdout import HeldOut, TrainingRows, TrainingSpl
 from rankwise.rankers.training.preferences import (
     MANY_LABELS,
     Preferences,
-    all_labels,
     calibration_labels,
     fit_weights,
     linked,
@@ -119,32 +117,33 @@ class AutoRanker(HoldOutRanker):
             curved = try_kernel(on_quantiles, woods.relevance(), rng, run)
             trials, boosted = [*polynomials, curved], list(boosting)
 
-            def held_out_odds(some: slice, labels: Rows) -> list[Floats]:
-                votes = woods.out_of_bag(bags, held_out[some], labels)
-                chosen = (np.take_along_axis(one.held_out[some], labels, 1) for one in trials)
-                return [*map(differences, chosen), woods.log_odds(votes, labels)]
-
             labels = calibration_labels(Y[held_out])
-            odds = held_out_odds(slice(None), labels)
-            if boosted:
-                odds.append(np.concatenate([found for _, found in boosted]))
             observed = Preferences.for_calibration(Y[held_out[:, None], labels], weights[held_out])
-            self.slopes_ = np.pad(_fit_slopes(observed, odds), (0, len(LEARNERS) - len(odds)))
-            finishers = [
-                *(one.finish for one in trials),
-                woods.unlinked,
-                lambda: Boosted.mean_of([trees for trees, _ in boosted]),
-            ]
-            used = np.flatnonzero(self.slopes_)
-            for k, model in zip(used, run(call, [finishers[k] for k in used]), strict=True):
-                setattr(self, _MODELS[k], model)
+            utilities = [trial.held_out for trial in trials]
+            of_trees = [woods.log_odds(woods.out_of_bag(bags, held_out, labels), labels)]
+            of_trees += [np.concatenate([odds for _, odds in boosted])] if boosted else []
+            odds = [*_on_labels(utilities, labels), *of_trees]
+            slopes = _fit_slopes(observed, odds, np.arange(len(odds)))
+
+            winners, models = np.flatnonzero(slopes[: len(trials)]), {}
+            for k, found in zip(winners, run(lambda k: trials[k].finish(), winners), strict=True):
+                models[k], utilities[k] = found
+            odds = [*_on_labels(utilities, labels), *of_trees]
+            self.slopes_ = _fit_slopes(observed, odds, np.flatnonzero(slopes))
+        for k in np.flatnonzero(self.slopes_):
+            if LEARNERS[k] == "forest":
+                self.woods_ = woods.unlinked()
+            elif LEARNERS[k] == "boosting":
+                self.boosted_ = Boosted.mean_of([trees for trees, _ in boosted])
+            else:
+                setattr(self, _MODELS[k], models[k])
         self.linked_ = linked(preference_counts(Y, weights) > 0)
-        if labels.shape[1] == m:
-            kept, whole = held_out, odds
-        else:
+        if labels.shape[1] < m:
             some = slice(None, None, -(-len(held_out) // (2 * rows.sample_size)))
-            whole = held_out_odds(some, all_labels(len(kept := held_out[some]), m))
-        return lambda: HeldOut(Y[kept], self._blend(whole.__getitem__), weights[kept])
+            held_out = held_out[some]
+            of_forest = woods.log_odds(woods.out_of_bag(bags, held_out))
+            odds = [*(differences(one[some]) for one in utilities), of_forest]
+        return lambda: HeldOut(Y[held_out], self._blend(odds.__getitem__), weights[held_out])
 
     def _pairwise(self, X: Floats) -> Floats:
         return self._blend(partial(self._log_odds, X))
@@ -185,11 +184,17 @@ def _boosts(n_rows: int, n_labels: int) -> bool:
     return n_labels <= MANY_LABELS and n_rows >= (150 if n_labels <= 6 else 1_500)
 
 
-def _fit_slopes(observed: Preferences, odds: list[Floats]) -> Floats:
-    """A slope for each learner's log odds. It is 0 for one that would have little weight."""
+def _on_labels(utilities: list[Floats], labels: Rows) -> list[Floats]:
+    """The log odds that each learner's utilities give to the pairs of each row's `labels`."""
+    return [differences(np.take_along_axis(one, labels, axis=1)) for one in utilities]
+
+
+def _fit_slopes(observed: Preferences, odds: list[Floats], learners: Rows) -> Floats:
+    """A slope for the log odds of the `learners`. It is 0 for one that would have little weight."""
     margins = observed.log_odds(odds).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
-    slopes = fit_weights(margins, observed.weights)
-    kept = slopes >= _MIN_WEIGHT * slopes.sum()
-    slopes[~kept], slopes[kept] = 0, fit_weights(margins[:, kept], observed.weights)
+    first, slopes = fit_weights(margins[:, learners], observed.weights), np.zeros(len(LEARNERS))
+    kept = learners[first >= _MIN_WEIGHT * first.sum()]
+    found = fit_weights(margins[:, kept], observed.weights)
     # If no learner shows any skill, small equal weights still give the labels an order.
-    return slopes if slopes.any() else slopes + 1e-3
+    slopes[kept] = found if found.any() else 1e-3
+    return slopes

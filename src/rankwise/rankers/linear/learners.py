@@ -110,10 +110,13 @@ def differences(utilities: Floats) -> Floats:
 
 
 class Trial(NamedTuple):
-    """A model's utilities for the held-out rows, and a way to fit it on all the rows."""
+    """A model's utilities for the held-out rows, perhaps after it has learned from only a sample.
+
+    `finish` gives the model of all the rows, and held-out utilities that are fair to that model.
+    """
 
     held_out: Floats
-    finish: Callable[[], Utilities]
+    finish: Callable[[], tuple[Utilities, Floats]]
 
 
 def try_polynomial(splits: TrainingSplits, degree: int) -> Trial:
@@ -128,18 +131,18 @@ def try_polynomial(splits: TrainingSplits, degree: int) -> Trial:
         Z, pair_loss(sample.Y, sample.weights), np.zeros((Z.shape[1], m)), 1.0, adapt=True
     )
 
-    def refit(Z: Floats, Y: Floats, weights: Floats) -> Floats:
-        return fit_utilities(Z, pair_loss(Y, weights), coef, penalty, adapt=False)[0]
+    def refit(Z: Floats, Y: Floats, weights: Floats, start: Floats) -> Floats:
+        return fit_utilities(Z, pair_loss(Y, weights), start, penalty, adapt=False)[0]
 
-    def finish() -> Utilities:
-        if sample is splits:
-            return Utilities.of(design, coef)
-        return Utilities.of(design, refit(design(splits.X), splits.Y, splits.weights))
-
-    held_out = [
-        Z[rows] @ refit(Z, _without(sample.Y, rows), sample.weights) for rows in sample.held_out
-    ]
-    return Trial(np.concatenate(held_out), finish)
+    held_out = np.concatenate(
+        [
+            Z[rows] @ refit(Z, _without(sample.Y, rows), sample.weights, coef)
+            for rows in sample.held_out
+        ]
+    )
+    if sample is splits:
+        return Trial(held_out, lambda: (Utilities.of(design, coef), held_out))
+    return Trial(held_out, partial(_on_all_rows, splits, design, np.float64, refit, coef))
 
 
 def try_kernel(
@@ -166,12 +169,25 @@ def try_kernel(
     assert best is not None
     _, penalty, start, held_out = best
 
-    def finish() -> Utilities:
-        whole = Z if sample is splits else design(splits.X, np.float32)
-        pairs = loss_on(splits.Y, splits.weights)
-        return Utilities.of(design, fit_rough_utilities(whole, pairs, start, penalty))
+    def refit(Z: Floats, Y: Floats, weights: Floats, start: Floats) -> Floats:
+        return fit_rough_utilities(Z, loss_on(Y, weights), start, penalty)
 
-    return Trial(held_out, finish)
+    if sample is splits:
+        model = Utilities.of(design, refit(Z, splits.Y, splits.weights, start))
+        return Trial(held_out, lambda: (model, held_out))
+    return Trial(held_out, partial(_on_all_rows, splits, design, np.float32, refit, start))
+
+
+def _on_all_rows(
+    splits: TrainingSplits, design: Design, dtype: type, refit: Callable[..., Floats], start: Floats
+) -> tuple[Utilities, Floats]:
+    """Go on from a sample to the other rows, and last to the held-out ones if they matter."""
+    Z, rows = design(splits.X, dtype), splits.held_out_rows
+    W = refit(Z, _without(splits.Y, rows), splits.weights, start)
+    held_out = Z[rows] @ W
+    if len(rows) > len(Z) / 10:
+        W = refit(Z, splits.Y, splits.weights, W)
+    return Utilities.of(design, W), held_out
 
 
 def _sampled(splits: TrainingSplits) -> TrainingSplits:
