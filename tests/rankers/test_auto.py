@@ -108,17 +108,21 @@ def test_a_learner_with_no_weight_is_not_kept():
     assert not all(kept.values())
 
 
-def test_a_learner_that_is_tried_on_a_sample_is_finished_on_all_the_rows():
-    X = np.random.default_rng(0).normal(size=(12_000, 2))
-    Y = rankwise.from_scores(
-        np.c_[X[:, 0] ** 2, X[:, 1]] + np.random.default_rng(1).gumbel(size=X.shape)
-    )
-    found = try_polynomial(TrainingSplits(X, Y, np.ones(len(X)), [np.arange(1_000)]), 2)
-    terms = np.c_[X, X**2]
-    exact = LogisticRegression(C=1e6, tol=1e-8).fit(terms, Y[:, 0] == 1).decision_function(terms)
-    finished = np.abs(found.finish().log_odds(X)[:, 0, 1] - exact).mean()
-    tried = np.abs(found.held_out @ [1, -1] - exact[:1_000]).mean()
-    assert finished < 0.01 < tried < 0.2
+@pytest.mark.parametrize("n_rows", [8_000, 12_000])
+def test_a_learner_that_is_tried_on_a_sample_is_finished_on_the_other_rows(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 2))
+    Y = rankwise.from_scores(np.c_[X[:, 0] ** 2, X[:, 1]] + rng.gumbel(size=X.shape))
+    trial = try_polynomial(TrainingSplits(X, Y, np.ones(n_rows), [np.arange(1_000)]), 2)
+    model, held_out = trial.finish()
+
+    def error(odds, first_row):
+        terms, exact = np.c_[X, X**2], LogisticRegression(C=1e6, tol=1e-8)
+        exact.fit(terms[first_row:], Y[first_row:, 0] == 1)
+        return np.abs(odds - exact.decision_function(terms[:1_000])).mean()
+
+    assert error(held_out @ [1, -1], 1_000) < 0.01 < error(trial.held_out @ [1, -1], 1_000) < 0.2
+    assert error(model.log_odds(X[:1_000])[:, 0, 1], 0 if n_rows < 10_000 else 1_000) < 0.01
 
 
 def test_a_sentinel_value_does_not_flatten_its_feature():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.special import expit
 from rankwise.core.arrays import Floats, Rows
 from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.numerics import one_blas_thread
-from rankwise.core.state import Array, Sizes
+from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.linear.designs import Quantiles
@@ -29,7 +30,10 @@ from rankwise.rankers.trees.grown_forest import Forest
 from rankwise.rankings.matrix import preference_counts
 
 LEARNERS = ("linear", "quadratic", "kernel", "forest", "boosting")
-_MODELS = ("linear_", "quadratic_", "kernel_", "woods_", "boosted_")  # Only if they have weight.
+# The attribute that holds each learner's model, if it has weight.
+_MODELS = dict(
+    zip(LEARNERS, ("linear_", "quadratic_", "kernel_", "woods_", "boosted_"), strict=True)
+)
 
 _N_FOLDS = 5
 _HELD_OUT_ROWS = 1_500  # These are enough to set the weights, however large the table is.
@@ -72,6 +76,12 @@ class AutoRanker(HoldOutRanker):
     [[1, 2, 3], [3, 2, 1]]
     """
 
+    linear_: Utilities
+    quadratic_: Utilities
+    kernel_: Utilities
+    woods_: Forest
+    boosted_: Boosted
+
     _layout: ClassVar = {
         "linear_?": Utilities,
         "quadratic_?": Utilities,
@@ -95,82 +105,72 @@ class AutoRanker(HoldOutRanker):
         return dict(zip(LEARNERS, (self.slopes_ / self.slopes_.sum()).tolist(), strict=True))
 
     def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
-        X, Y, weights = rows.X, rows.Y, rows.weights
+        X, Y, weights = rows.X, rows.Y, (rows.weights / rows.weights.mean()).clip(1e-12)
         seed, n_threads = draw_seed(self.random_state), count_threads(self.n_jobs)
-        n, m = Y.shape
-        rng, weights = np.random.default_rng(seed), (weights / weights.mean()).clip(1e-12)
+        (n, m), rng = Y.shape, np.random.default_rng(seed)
         enough = _HELD_OUT_ROWS if n < _MANY_ROWS else _MANY_ROWS // _N_FOLDS
         folds = rows.folds(max(_N_FOLDS, n // _HELD_OUT_ROWS), enough, rng)
-        splits = TrainingSplits(X, Y, weights, folds)
+        splits, n_trees = TrainingSplits(X, Y, weights, folds), _count_trees(n, m)
         held_out = splits.held_out_rows
         with one_blas_thread(), thread_map(n_threads) as run:
-            woods, bags = Forest.grow(
-                X, Y, weights, _count_trees(n, m), seed, n_threads, rows.groups
-            )
-            # On threads, `run` starts its calls at once, so these go on beside the kernel's.
-            boosting = run(
-                partial(boost, splits), folds if _boosts(n, m) else [], rng.spawn(len(folds))
-            )
+            woods, bags = Forest.grow(X, Y, weights, n_trees, seed, n_threads, rows.groups)
+            # On threads, `run` starts its calls at once, so boosting goes on beside the rest.
+            rngs = rng.spawn(len(folds)) if _boosts(n, m) else []
+            boosting = run(partial(boost, splits), folds, rngs)
             polynomials = run(partial(try_polynomial, splits), (1, 2))
             self.quantiles_ = Quantiles.of(X)
-            on_quantiles = replace(splits, X=self.quantiles_(X))
-            curved = try_kernel(on_quantiles, woods.relevance(), rng, run)
-            trials, boosted = [*polynomials, curved], list(boosting)
+            curved = try_kernel(replace(splits, X=self.quantiles_(X)), woods.relevance(), rng, run)
+            trials = dict(zip(LEARNERS, [*polynomials, curved], strict=False))
 
             labels = calibration_labels(Y[held_out])
             observed = Preferences.for_calibration(Y[held_out[:, None], labels], weights[held_out])
-            utilities = [trial.held_out for trial in trials]
-            of_trees = [woods.log_odds(woods.out_of_bag(bags, held_out, labels), labels)]
-            of_trees += [np.concatenate([odds for _, odds in boosted])] if boosted else []
-            odds = [*_on_labels(utilities, labels), *of_trees]
-            slopes = _fit_slopes(observed, odds, np.arange(len(odds)))
-
-            winners, models = np.flatnonzero(slopes[: len(trials)]), {}
-            for k, found in zip(winners, run(lambda k: trials[k].finish(), winners), strict=True):
-                models[k], utilities[k] = found
-            odds = [*_on_labels(utilities, labels), *of_trees]
-            self.slopes_ = _fit_slopes(observed, odds, np.flatnonzero(slopes))
-        for k in np.flatnonzero(self.slopes_):
-            if LEARNERS[k] == "forest":
-                self.woods_ = woods.unlinked()
-            elif LEARNERS[k] == "boosting":
-                self.boosted_ = Boosted.mean_of([trees for trees, _ in boosted])
-            else:
-                setattr(self, _MODELS[k], models[k])
+            odds = {"forest": woods.log_odds(woods.out_of_bag(bags, held_out, labels), labels)}
+            tried = {name: _on_labels(trial.held_out, labels) for name, trial in trials.items()}
+            winners = [name for name in _fit_slopes(observed, tried | odds) if name in trials]
+            found = zip(winners, run(lambda name: trials[name].finish(), winners), strict=True)
+            models: dict[str, Part] = {"forest": woods.unlinked()}
+            utilities = {}
+            for name, finished in found:
+                models[name], utilities[name] = finished
+                odds[name] = _on_labels(utilities[name], labels)
+            if boosted := list(boosting):
+                trees, parts = zip(*boosted, strict=True)
+                models["boosting"], odds["boosting"] = Boosted.mean_of(trees), np.concatenate(parts)
+            slopes = _fit_slopes(observed, odds)
+        self._set_fitted({_MODELS[name]: models[name] for name in slopes})
+        self.slopes_ = np.array([slopes.get(name, 0.0) for name in LEARNERS])
         self.linked_ = linked(preference_counts(Y, weights) > 0)
         if labels.shape[1] < m:
             some = slice(None, None, -(-len(held_out) // (2 * rows.sample_size)))
-            held_out = held_out[some]
-            of_forest = woods.log_odds(woods.out_of_bag(bags, held_out))
-            odds = [*(differences(one[some]) for one in utilities), of_forest]
+            odds = {name: differences(one[some]) for name, one in utilities.items()}
+            odds["forest"] = woods.log_odds(woods.out_of_bag(bags, held_out := held_out[some]))
         return lambda: HeldOut(Y[held_out], self._blend(odds.__getitem__), weights[held_out])
 
     def _pairwise(self, X: Floats) -> Floats:
         return self._blend(partial(self._log_odds, X))
 
-    def _blend(self, log_odds: Callable[[int], Floats]) -> Floats:
+    def _blend(self, log_odds: Callable[[str], Floats]) -> Floats:
         """The learners are added one at a time, so that only one is held in memory."""
         total = sum(
-            slope * log_odds(k).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
-            for k, slope in enumerate(self.slopes_.tolist())
+            slope * log_odds(learner).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+            for learner, slope in zip(LEARNERS, self.slopes_.tolist(), strict=True)
             if slope
         )
-        return expit(total * self.linked_)
+        return np.asarray(expit(total * self.linked_))
 
-    def _log_odds(self, X: Floats, learner: int) -> Floats:
-        model = getattr(self, _MODELS[learner])
-        match LEARNERS[learner]:
+    def _log_odds(self, X: Floats, learner: str) -> Floats:
+        match learner:
             case "kernel":
-                return model.log_odds(self.quantiles_(X))
+                return self.kernel_.log_odds(self.quantiles_(X))
             case "forest":
-                return model.log_odds(model.votes(X, count_threads(self.n_jobs)))
+                return self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs)))
             case "boosting":
-                return model.log_odds(X, len(self.label_names_))
-        return model.log_odds(X)
+                return self.boosted_.log_odds(X, len(self.label_names_))
+        return (self.linear_ if learner == "linear" else self.quadratic_).log_odds(X)
 
     def _check(self, sizes: Sizes) -> None:
-        used = np.flatnonzero(self.slopes_)
-        if not (len(used) and all(hasattr(self, _MODELS[k]) for k in used)):
+        used = list(compress(_MODELS.values(), self.slopes_))
+        if not (used and all(hasattr(self, name) for name in used)):
             raise ValueError("a learner of its blend is missing")
 
 
@@ -184,17 +184,16 @@ def _boosts(n_rows: int, n_labels: int) -> bool:
     return n_labels <= MANY_LABELS and n_rows >= (150 if n_labels <= 6 else 1_500)
 
 
-def _on_labels(utilities: list[Floats], labels: Rows) -> list[Floats]:
-    """The log odds that each learner's utilities give to the pairs of each row's `labels`."""
-    return [differences(np.take_along_axis(one, labels, axis=1)) for one in utilities]
+def _on_labels(utilities: Floats, labels: Rows) -> Floats:
+    """The log odds of the pairs of each row's `labels`."""
+    return differences(np.take_along_axis(utilities, labels, axis=1))
 
 
-def _fit_slopes(observed: Preferences, odds: list[Floats], learners: Rows) -> Floats:
-    """A slope for the log odds of the `learners`. It is 0 for one that would have little weight."""
-    margins = observed.log_odds(odds).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
-    first, slopes = fit_weights(margins[:, learners], observed.weights), np.zeros(len(LEARNERS))
-    kept = learners[first >= _MIN_WEIGHT * first.sum()]
-    found = fit_weights(margins[:, kept], observed.weights)
+def _fit_slopes(observed: Preferences, odds: dict[str, Floats]) -> dict[str, float]:
+    """A slope for each learner's log odds, without the learners that would have little weight."""
+    margins = observed.log_odds([*odds.values()]).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+    slopes = fit_weights(margins, observed.weights)
+    kept = slopes >= _MIN_WEIGHT * slopes.sum()
+    slopes = fit_weights(margins[:, kept], observed.weights)
     # If no learner shows any skill, small equal weights still give the labels an order.
-    slopes[kept] = found if found.any() else 1e-3
-    return slopes
+    return dict(zip(compress(odds, kept), slopes if slopes.any() else slopes + 1e-3, strict=True))

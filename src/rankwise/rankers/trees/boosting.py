@@ -117,7 +117,7 @@ def boost(
 
     scores, from_first = np.zeros(signs.shape), np.zeros(1, np.int64)
     trees, best_loss, best_rounds = [], math.inf, 0
-    for rounds in range(_MAX_TREES // n_folds):
+    for rounds in range(math.ceil(_MAX_TREES / n_folds)):
         if rounds % _ROUNDS_PER_CHECK == 0:
             loss = log_loss((signs[held_out] * scores[held_out]).ravel(), tested_weights)
             if loss < best_loss * (1 - 1e-3):
@@ -125,11 +125,11 @@ def boost(
             if rounds >= best_rounds + _PATIENCE:
                 break
         rows = training[rng.random(len(training)) < share]
-        derivatives = _derivatives(*(one.take(rows, axis=0) for one in (scores, signs, weights)))
-        tree = grow_tree(bins.take(rows, axis=0), edges, derivatives, n_leaves, rng)
-        rate = min(_FIRST_RATE * (n_folds + rounds / _WARM_UP), _LAST_RATE)
-        trees.append(tree._replace(leaves=rate * tree.leaves))
-        _add_trees(X, from_first, *(part[None] for part in trees[-1]), scores)
+        derivatives = _derivatives(scores.take(rows, 0), signs.take(rows, 0), weights[rows])
+        features, cuts, steps = grow_tree(bins.take(rows, 0), edges, derivatives, n_leaves, rng)
+        leaves = steps * min(_FIRST_RATE * (n_folds + rounds / _WARM_UP), _LAST_RATE)
+        trees.append(Tree(features, cuts, leaves))
+        _add_trees(X, from_first, features[None], cuts[None], leaves[None], scores)
     return trees, _matrices(scores[held_out], m)
 
 
@@ -187,13 +187,13 @@ def _grow(
         check_interrupt()
         start, stop, best = ranges[node, 0], ranges[node, 1], np.float32(-1)
         for t in range(tried.shape[1]):
-            feature, shift, filled = tried[node, t], shifts[node, t], 0
+            feature, shift, filled = tried[node, t], shifts[node, t], np.int64(0)
             for at in range(start, stop):
-                row = np.uint64(rows[at])  # An unsigned index needs no check for a negative one.
-                place = np.uint64((bins[row, feature] + shift) // _STRIDE + 1)
-                filled |= 1 << place
+                own = np.uint64(rows[at])  # An unsigned index needs no check for a negative one.
+                place = np.uint64((bins[own, feature] + shift) // _STRIDE + 1)
+                filled |= 1 << np.int64(place)
                 for k in range(width):
-                    sums[place, k] += derivatives[row, k]
+                    sums[place, k] += derivatives[own, k]
             for cell in range(1, len(sums)):
                 if not filled >> cell & 1:
                     continue
