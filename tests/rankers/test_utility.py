@@ -14,8 +14,8 @@ from rankwise.rankers.linear.utility_solvers import (
     BATCH_PENALTY,
     MAX_VISITS,
     SMOOTHING,
-    boost,
     solve_batch,
+    solve_log_linear,
     solve_online,
 )
 from rankwise.rankers.training.preferences import Preferences
@@ -89,7 +89,7 @@ def test_boosting_equals_the_published_update_and_lowers_the_loss(case):
         up, down = pulls @ V.clip(0) + SMOOTHING, pulls @ (-V).clip(0) + SMOOTHING
         w += np.log(up / down) / (2 * np.abs(V).sum(axis=1).max())
         losses.append(shares @ np.logaddexp(0, -V @ w))
-    assert_allclose(boost(Z, Y, weights, 20), w.reshape(-1, 4) * scale, atol=1e-12)
+    assert_allclose(solve_log_linear(Z, Y, weights, 20), w.reshape(-1, 4) * scale, atol=1e-12)
     assert (np.diff(losses) < 0).all()
 
 

@@ -106,7 +106,7 @@ class Cells:
     """A column as its terms, in lower case. A gap has none."""
 
     parts: pl.Series  # Each cell's words in order, or its sorted tags.
-    lengths: Integers  # How many those are.
+    lengths: Integers  # The number of parts in each cell.
     terms: pl.DataFrame  # A line for each time that a `row` has a `term`.
 
     @classmethod
@@ -130,7 +130,7 @@ class Cells:
         return cls(parts, lengths, terms)
 
     def common(self, rows: Rows, fewest: int, most: int) -> tuple[str, ...]:
-        """The `most` commonest terms, sorted, of those that the `fewest` of these rows have."""
+        """The `most` commonest terms that occur in at least `fewest` of these rows, sorted."""
         found = self.terms.filter(np.isin(self.terms["row"], rows))
         counted = found.group_by("term").agg(n=pl.col("row").n_unique())
         best = counted.filter(pl.col("n") >= fewest).sort("n", "term", descending=[True, False])

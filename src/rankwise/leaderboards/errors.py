@@ -16,7 +16,7 @@ from rankwise.leaderboards.model import MAX_DENSE, Point, evaluate
 from rankwise.rankings.contests import Contests
 
 _N_PROBES = 32
-_ROWS_AT_ONCE = 8_192  # Whose random signs are held together.
+_ROWS_AT_ONCE = 8_192  # The random signs are drawn for this many rows at a time.
 _KEPT = 0.9  # So that sides which are unbalanced only by chance leave a variance as it is.
 
 

@@ -22,15 +22,13 @@ from rankwise.features.conversion import read_features
 from rankwise.features.encoder import Encoder
 from rankwise.rankers import arguments, influence
 from rankwise.rankers.blocks import ALL_ROWS, Result, RowChoice, map_blocks
-from rankwise.rankers.calibrated import SHARED_LAYOUT, CalibratedLearner
+from rankwise.rankers.calibrated_learner import SHARED_LAYOUT, CalibratedLearner
 from rankwise.rankers.encoding import learn_features
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, training_groups
 from rankwise.rankers.uncertainty import calibration
 from rankwise.rankers.uncertainty.best_label import check_shortlist_confidence
 from rankwise.rankers.uncertainty.forecast import Forecast, check_confidence
-from rankwise.rankers.uncertainty.training_range import (
-    warn_of_far_rows,
-)
+from rankwise.rankers.uncertainty.training_range import warn_of_far_rows
 from rankwise.rankings.matrix import as_rank_matrix, as_weights, label_names
 from rankwise.rankings.metrics import kendall_tau
 from rankwise.rankings.scores import scores_notes

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
-from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads
 from rankwise.core.limits import check_pairs
 from rankwise.core.shapes import number
@@ -18,12 +15,10 @@ from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.training.copies import first_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
-from rankwise.rankers.trees.grown_forest import Bags, Forest
+from rankwise.rankers.trees.grown_forest import Bags, Forest, as_tree_count
 from rankwise.rankings.kemeny.search import predicted_positions
 from rankwise.rankings.mallows.spread import theta_for_votes
 from rankwise.rankings.metrics import kendall_tau
-
-MAX_TREES = 1_000_000
 
 
 class ForestRanker(HoldOutRanker):
@@ -74,8 +69,8 @@ class ForestRanker(HoldOutRanker):
 
     _layout: ClassVar = {
         "woods_": Forest,
-        "oob_pairwise_?": Array("float64", "nmm"),  # Saved only without the next three,
-        "in_bag_?": Array("bool", "rb"),  # from which they are counted again.
+        "oob_pairwise_?": Array("float64", "nmm"),  # Left out if the next three can give it.
+        "in_bag_?": Array("bool", "rb"),
         "groups_?": Array("int64", "r"),
         "places_?": Array("int64", "n"),
         "oob_prediction_?": Array("int64", "nm"),
@@ -114,22 +109,17 @@ class ForestRanker(HoldOutRanker):
 
         def mallows(block: Floats) -> tuple[Integers, Floats]:
             votes = self.woods_.votes(block, count_threads(self.n_jobs))
-            centers = predicted_positions(expit(self.woods_.log_odds(votes)))
+            centers = predicted_positions(self.woods_.probabilities(votes))
             return centers, theta_for_votes(votes, centers)
 
         return self._in_blocks(mallows, self._encoded(X))
 
     def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
-        X, Y = rows.X, rows.Y
-        if not isinstance(self.n_estimators, Integral) or not 1 <= self.n_estimators <= MAX_TREES:
-            raise InputError(
-                f"`n_estimators={self.n_estimators!r}` is out of range: give 1 or more, "
-                f"and at most {MAX_TREES:,}."
-            )
+        X, Y, n_trees = rows.X, rows.Y, as_tree_count(self.n_estimators)
         if self.oob_score:
             way_out = "Give `oob_score=False`, or fewer rows or labels."
             check_pairs(len(rows.places), Y.shape[1], way_out)
-        given = int(self.n_estimators), draw_seed(self.random_state), count_threads(self.n_jobs)
+        given = n_trees, draw_seed(self.random_state), count_threads(self.n_jobs)
         self.woods_, bags = Forest.grow(X, Y, rows.weights, *given, rows.groups)
 
         def held_out() -> HeldOut:
@@ -148,12 +138,10 @@ class ForestRanker(HoldOutRanker):
         return held_out
 
     def _out_of_bag(self, bags: Bags, rows: Rows) -> Floats:
-        return np.asarray(expit(self.woods_.log_odds(self.woods_.out_of_bag(bags, rows))))
+        return self.woods_.probabilities(self.woods_.out_of_bag(bags, rows))
 
     def _pairwise(self, X: Floats) -> Floats:
-        return np.asarray(
-            expit(self.woods_.log_odds(self.woods_.votes(X, count_threads(self.n_jobs))))
-        )
+        return self.woods_.probabilities(self.woods_.votes(X, count_threads(self.n_jobs)))
 
     def _fitted_state(self) -> State:
         fitted = super()._fitted_state()

@@ -20,7 +20,7 @@ from rankwise.core.numerics import logit
 from rankwise.core.shapes import fits, share
 from rankwise.core.state import Array, State, is_fitted
 from rankwise.rankers.base import Ranker
-from rankwise.rankers.calibrated import MIN_REFIT_ROWS
+from rankwise.rankers.calibrated_learner import MIN_REFIT_ROWS
 from rankwise.rankers.linear.designs import Standardizer
 from rankwise.rankers.linear.pair_models import fit_pairs
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
@@ -149,7 +149,8 @@ class PairwiseRanker(Ranker):
     def _from_odds(self, of_models: Floats) -> Floats:
         """The probabilities of all the pairs, from the log odds of those that have a model."""
         upper = np.triu(self.compared_)
-        places = upper.cumsum().reshape(upper.shape) * upper  # From 1. Those below count backwards.
+        # The models are numbered from 1. A reversed pair gets the negative, and so its -odds.
+        places = upper.cumsum().reshape(upper.shape) * upper
         both = np.hstack([np.zeros((len(of_models), 1)), of_models, -of_models[:, ::-1]])
         odds = _with_implied_pairs(both.take(places - places.T, axis=1), self.compared_)
         return np.asarray(expit(odds, out=odds))
@@ -183,10 +184,7 @@ def _by_votes(pairwise: Floats) -> Integers:
 
 
 def _with_implied_pairs(odds: Floats, compared: Mask) -> Floats:
-    """Give each pair with no model u[i] - u[j], for the least-squares utilities u of the others.
-
-    It changes `odds` in place.
-    """
+    """Fill in each pair that has no model, from least-squares utilities of the other pairs."""
     if (compared | np.eye(len(compared), dtype=bool)).all():
         return odds
     laplacian = np.diag(compared.sum(axis=1)) - compared

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
-from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
@@ -20,10 +19,9 @@ from rankwise.core.wording import listed
 from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
 from rankwise.rankers.budget import Market, check_budget, label_costs
-from rankwise.rankers.forest import MAX_TREES
 from rankwise.rankers.training.copies import first_rows, number_rows
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
-from rankwise.rankers.trees.grown_forest import Bags
+from rankwise.rankers.trees.grown_forest import Bags, as_tree_count
 from rankwise.rankers.trees.score_forest import ScoreForest
 from rankwise.rankers.trees.within import OutOfBag, Within
 from rankwise.rankings.metrics import regrets
@@ -202,13 +200,7 @@ class ScoreRanker(HoldOutRanker):
         return finite_costs(as_costs(Y, best, "Y"), best)
 
     def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
-        if not is_number(self.n_estimators, Integral) or not 1 <= self.n_estimators <= MAX_TREES:
-            raise InputError(
-                f"`n_estimators={self.n_estimators!r}` is out of range: give 1 or more, "
-                f"and at most {MAX_TREES:,}."
-            )
-        rows = self._rows_with_scores(rows)
-        n_trees = int(self.n_estimators)
+        n_trees, rows = as_tree_count(self.n_estimators), self._rows_with_scores(rows)
         if all(column.words and column.words.has_model for column in self.encoder_.columns):
             n_trees = -(-n_trees // 8)  # The features are already predictions of the scores.
         given = n_trees, draw_seed(self.random_state), count_threads(self.n_jobs)
@@ -220,7 +212,7 @@ class ScoreRanker(HoldOutRanker):
 
         def out_of_bag() -> HeldOut:
             forest, few = self.trees_.forest, some[: rows.sample_size]
-            pairwise = expit(forest.log_odds(forest.out_of_bag(bags, few)))
+            pairwise = forest.probabilities(forest.out_of_bag(bags, few))
             positions = self.trees_.positions(nearby, linear)[: len(few)]
             return HeldOut(rows.Y[few], pairwise, rows.weights[few], positions)
 

@@ -13,7 +13,7 @@ from rankwise.core.state import Array
 from rankwise.rankers.arguments import as_random_state
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.linear.designs import Standardizer
-from rankwise.rankers.linear.utility_solvers import boost, solve_batch, solve_online
+from rankwise.rankers.linear.utility_solvers import solve_batch, solve_log_linear, solve_online
 from rankwise.rankers.training.holdout import TrainingRows
 from rankwise.rankers.training.preferences import (
     Preferences,
@@ -194,4 +194,4 @@ class LogLinearRanker(UtilityRanker):
     def _solve(self, Z: Floats, Y: Floats, weights: Floats) -> Floats:
         if not isinstance(self.n_rounds, Integral) or self.n_rounds < 1:
             raise InputError(f"`n_rounds={self.n_rounds!r}` must be a whole number, 1 or more.")
-        return boost(Z, Y, weights, self.n_rounds)
+        return solve_log_linear(Z, Y, weights, self.n_rounds)

@@ -19,7 +19,7 @@ MAX_RANKING_CELLS = 100_000_000  # Rows times labels, or times the attributes of
 
 # How much is in memory at a time. No result depends on these.
 CSV_BLOCK_BYTES = 30_000_000  # From 32 MiB on, the C library would map fresh memory for each copy.
-CSV_PIECE_BYTES = 2**18  # So many are checked at a time, which fit in the CPU's cache.
+CSV_PIECE_BYTES = 2**18  # This many are checked at a time, so that they fit in the CPU's cache.
 XML_BLOCK_BYTES = 2**22
 UNCHECKED_GZIP_BYTES = 2**26  # So much is unpacked before the whole size is known.
 HELD_BYTES = 500_000_000  # Of parsed blocks. Later ones go to a temporary file.

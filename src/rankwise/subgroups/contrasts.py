@@ -18,10 +18,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc, log_ndtr, ndtri_exp
 
-from rankwise.core.arrays import Floats, Integers, Mask, TwoD
+from rankwise.core.arrays import Floats, Integers, Mask, Singles, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.limits import check_array
@@ -30,7 +29,6 @@ from rankwise.subgroups.inputs import WeightedRankings
 
 MAX_PAIRS = 190
 
-Singles = NDArray[np.float32]
 
 N_TESTS = 3
 

@@ -43,7 +43,7 @@ class ColumnDifference:
 
 
 class _Runs:
-    """The rows of one side and group stand together in a sample, and have one weight."""
+    """A sample as runs of rows. The rows of a run share their side, group and weight."""
 
     def __init__(self, sample: Sample) -> None:
         changes = np.diff(sample.sides, prepend=-1) | np.diff(sample.groups, prepend=-1)
@@ -57,7 +57,7 @@ class _Runs:
         return np.add.reduceat(values, self.starts, dtype=float)
 
     def counts(self, by_run: Floats | Integers) -> Integers:
-        """(2, groups): in the top, and in all the other rows."""
+        """(2, groups): the sums of the runs in the top, and of all the other runs."""
         n = len(self.masses)
         cells = self.groups + n * (self.sides != TOP)
         return np.bincount(cells, by_run, 2 * n).astype(np.int64).reshape(2, n)

@@ -26,7 +26,7 @@ from rankwise.core.kernels import inner_kernel, kernel
 
 _LOG_UNDERFLOW = -760  # A chance with a lower logarithm is 0 as a float.
 _SMALL = 1e-3  # A sum stops at a term that is this share of it. A geometric series bounds the rest.
-_N_REMEMBERED = 4096  # Recent tests of each end, in `each_fisher`.
+_N_REMEMBERED = 4096  # `each_fisher` keeps this many recent tests of each end.
 
 
 def log_factorials(n: int) -> Floats:

@@ -40,7 +40,7 @@ _N_ROUNDS = 3  # Of the search for a set.
 _ONE = np.uint64(1)
 _UNDER = np.array([2**k - 1 for k in range(N_BINS + 1)], np.uint64)  # The set of the first k bins.
 _SLOTS = N_BINS + 1  # The extra one keeps the columns from competing for the same cache lines.
-_MOST_SETS, _MOST_BYTES = 64, 32_000_000  # To remember.
+_MOST_SETS, _MOST_BYTES = 64, 32_000_000  # What a `BinCounter` remembers.
 _COLUMNS_AT_ONCE = 128  # So that their counts stay in the fastest cache.
 
 
@@ -214,7 +214,7 @@ def _best_values(
     most: int,
     lead: Floats,
 ) -> None:
-    """The best single value, or a set that names at `most` so many values to take or to leave out.
+    """The best single value, or a set that names up to `most` values to take or to leave out.
 
     Values join a set in the order of `own - r * size`, where r is the best ratio so far.
     """

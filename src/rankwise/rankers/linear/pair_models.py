@@ -28,10 +28,10 @@ MIN_PENALTY = 1e-3
 
 _TURNS, _HALVINGS = 100, 30
 _CHEAP_TURNS = (1, 2, 4, 5, 7)  # Early steps are rough anyway, so these reuse the last inverse.
-_SAFE_GAIN, _FINAL_GAIN, _FINAL_DRIFT = 1.0, 1e-4, 0.02  # They mean what they do in `logistic.py`.
+_SAFE_GAIN, _FINAL_GAIN, _FINAL_DRIFT = 1.0, 1e-4, 0.02  # `logistic.py` explains these.
 _MIN_TOGETHER = 8  # Fewer pairs gain nothing from shared rows, or from being inverted together.
-_MIN_SHARE = 0.35  # Pairs share the rows if at least this part of the rows orders them,
-_MAX_FEATURES, _MAX_PRODUCTS = 100, 1 << 23  # and the features and their products are this few.
+# Pairs share the rows only if enough rows order them, and the features and their products are few.
+_MIN_SHARE, _MAX_FEATURES, _MAX_PRODUCTS = 0.35, 100, 1 << 23
 _BLOCK_MARGINS, _BLOCK_CELLS = 1 << 15, 1 << 18  # A block of that size stays in the cache.
 # If no total weight or feature is larger, single precision errs by far less than `MIN_PENALTY`.
 _MAX_SINGLE = 4_000
@@ -42,10 +42,10 @@ _Reals = NDArray[Any]  # In single or double precision.
 def fit_pairs(
     Z: Floats, Y: Floats, weights: Floats, counts: Integers, held_out: Rows
 ) -> tuple[Floats, Floats]:
-    """The coefficients on the design Z of each pair i < j that `counts` rows order, if any do.
+    """The coefficients on the design Z of each pair i < j that some row orders, by `counts`.
 
-    Also, of shape (n_pairs, n_held_out), how each pair's log odds for each of the rows `held_out`
-    would change in a fit without that row. The pairs are in row-major order.
+    The second result, of shape (n_pairs, n_held_out), is how a pair's log odds for each of the rows
+    `held_out` would change in a fit without that row. The pairs are in row-major order.
     """
     first, second = np.nonzero(np.triu(counts))
     counts, n_held_out = counts[first, second], len(held_out)
@@ -114,7 +114,7 @@ def _from_span(W: Floats, basis: Floats | None) -> Floats:
 
 @dataclass(frozen=True)
 class _OwnRows:
-    """A block of pairs, each with as many rows."""
+    """A block of pairs, each with the same number of rows of its own."""
 
     columns: _Reals  # (n_pairs, d, n)
     signs: _Reals  # (n_pairs, n)
@@ -170,7 +170,7 @@ class _OwnRows:
 
 @dataclass(frozen=True)
 class _SharedRows(_OwnRows):
-    """A block whose `columns` are of shape (d, n)."""
+    """A block of pairs that share all the rows, so that `columns` has the shape (d, n)."""
 
     products: _Reals  # Of each two features i >= j.
 

@@ -18,7 +18,7 @@ from rankwise.rankers.linear.pair_losses import ListedPairs
 from rankwise.rankers.training.preferences import Preferences, count_pairs
 
 BATCH_PENALTY = 1.0
-MAX_VISITS = 1_800_000  # To rows, by the perceptron. That is 600 passes over 3,000 rows.
+MAX_VISITS = 1_800_000  # The perceptron visits at most this many rows: 600 passes over 3,000.
 
 
 def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
@@ -27,10 +27,8 @@ def solve_batch(Z: Floats, preferences: Preferences) -> Floats:
     The search runs on the principal axes of Z, which are orthogonal.
     """
     axes = np.linalg.svd(Z, full_matrices=False)[2]
-    start, ridge = (
-        np.zeros((len(axes), preferences.n_labels)),
-        np.full((len(axes), 1), BATCH_PENALTY),
-    )
+    start = np.zeros((len(axes), preferences.n_labels))
+    ridge = np.full((len(axes), 1), BATCH_PENALTY)
     found = lbfgs(Z @ axes.T, ListedPairs(preferences), start, ridge, curvature=0.25, ftol=1e-12)
     return np.asarray(found.T @ axes)
 
@@ -48,10 +46,8 @@ def solve_online(
     alpha, max_epochs = ceil(share * int(alpha)), ceil(share * int(max_epochs))
     constraints = (starts, preferences.winners, preferences.losers, preferences.weights)
     budgets = np.full(len(preferences.rows), alpha, dtype=np.int64)
-    W, timed_moves = (
-        np.zeros((preferences.n_labels, Z.shape[1])),
-        np.zeros((len(Z), preferences.n_labels)),
-    )
+    W = np.zeros((preferences.n_labels, Z.shape[1]))
+    timed_moves = np.zeros((len(Z), preferences.n_labels))
     visits = 0
     for _ in range(max_epochs):
         updates = _epoch(
@@ -122,7 +118,7 @@ SMOOTHING = 0.5  # Keeps a step finite when a coefficient has gradients of only 
 _MAX_RATIO = 1 - 1e-12  # Does the same where weights are too large for smoothing to help.
 
 
-def boost(Z: Floats, Y: Floats, weights: Floats, n_rounds: int) -> Floats:
+def solve_log_linear(Z: Floats, Y: Floats, weights: Floats, n_rounds: int) -> Floats:
     """Each round adds `log(up / down) / (2 * rho)` to every coefficient, which lowers the loss.
 
     `up` and `down` sum the gradients of the preferences that would raise and lower it. A gradient

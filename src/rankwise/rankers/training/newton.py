@@ -12,7 +12,7 @@ from rankwise.core.numerics import one_blas_thread
 Loss = Callable[[Floats], tuple[float, Floats, Floats]]  # The value, gradient and curvature.
 
 _ROUNDS = 50
-_FINAL_GAIN = 2e-4  # The last step is the first along which the slope promises less than this.
+_FINAL_GAIN = 2e-4  # A step whose slope promises a smaller fall than this is the last.
 
 
 class Prior(NamedTuple):
@@ -35,9 +35,9 @@ def minimize_by_newton(loss: Loss, prior: Prior, start: Floats | None = None) ->
         value, gradient, curvature = with_cost(w)
         for _ in range(_ROUNDS):
             step = _bounded_step(gradient, curvature, prior.lowest - w)
-            while (is_long := -gradient @ step > _FINAL_GAIN) and (reached := with_cost(w + step))[
-                0
-            ] > value:
+            while is_long := -gradient @ step > _FINAL_GAIN:
+                if not (reached := with_cost(w + step))[0] > value:
+                    break
                 step /= 2
             w = np.maximum(w + step, prior.lowest)
             if not is_long:
@@ -73,10 +73,7 @@ def logistic_loss(terms: Floats, wins: Floats | float, weights: Floats) -> Loss:
         unlikelier = odds * likelier
         value = weights @ (surplus * margins - np.log(likelier))
         errors = surplus - np.where(margins > 0, unlikelier, -unlikelier)
-        return (
-            value,
-            terms @ (weights * errors),
-            terms * (weights * likelier * unlikelier) @ terms.T,
-        )
+        curvature = terms * (weights * likelier * unlikelier) @ terms.T
+        return value, terms @ (weights * errors), curvature
 
     return loss

@@ -9,7 +9,6 @@ from math import isqrt
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
@@ -28,9 +27,9 @@ _BYTES_PER_PAIR = 32
 class Preferences:
     """Every strictly ordered pair of labels, row by row. Unknown and tied pairs give none."""
 
-    rows: NDArray[np.intp]
-    winners: NDArray[np.intp]
-    losers: NDArray[np.intp]
+    rows: Rows
+    winners: Rows
+    losers: Rows
     weights: Floats
     n_labels: int
 
@@ -43,17 +42,14 @@ class Preferences:
         return cls(rows, winners, losers, weights[rows], Y.shape[1])
 
     @classmethod
-    def discounted(cls, Y: Floats, weights: Floats) -> Self:
+    def for_calibration(cls, Y: Floats, weights: Floats) -> Self:
         """Weight each pair by 2 / k, where k is the number of labels that its row ranks.
 
-        The pairs of one row are far from independent, so they count as k - 1 pairs in all.
+        The pairs of one row are far from independent, so they count as k - 1 pairs in all. The
+        weights of the rows are first scaled to a mean of 1.
         """
-        return cls.of(Y, weights * 2 / np.count_nonzero(~np.isnan(Y), axis=1).clip(2))
-
-    @classmethod
-    def for_calibration(cls, Y: Floats, weights: Floats) -> Self:
-        """As `discounted`, with the weights of the rows first scaled to a mean of 1."""
-        return cls.discounted(Y, weights / weights.mean())
+        n_ranked = np.count_nonzero(~np.isnan(Y), axis=1).clip(2)
+        return cls.of(Y, weights / weights.mean() * 2 / n_ranked)
 
     def margins(self, utilities: Floats) -> Floats:
         """How far each winner's utility is above its loser's."""
@@ -114,6 +110,7 @@ def linked(compared: Mask) -> Mask:
     return np.asarray(groups[:, None] == groups)
 
 
+_WEIGHT_PENALTY = 2.0
 _MIN_SLOPE = 1e-6  # A slope above 0 keeps the order of the utilities in the probabilities.
 
 
@@ -122,13 +119,13 @@ def log_loss(margins: Floats, weights: Floats) -> float:
     return float(weights @ (np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)))
 
 
-def fit_weights(margins: Floats, weights: Floats, penalty: float = 2.0) -> Floats:
+def fit_weights(margins: Floats, weights: Floats) -> Floats:
     """The non-negative weights w under which `expit(margins @ w)` is most likely.
 
-    A ridge `penalty` shrinks them towards equal weights, so that a few rows cannot move them far.
+    A ridge penalty shrinks them towards equal weights, so that a few rows cannot move them far.
     """
     k = margins.shape[1]
-    prior = Prior(np.full(k, 1 / k), np.full(k, penalty), np.zeros(k))
+    prior = Prior(np.full(k, 1 / k), np.full(k, _WEIGHT_PENALTY), np.zeros(k))
     return minimize_by_newton(logistic_loss(np.ascontiguousarray(margins.T), 1, weights), prior)
 
 

@@ -4,8 +4,8 @@ A row's *ballot* has an entry for each pair of labels: +1, -1 or 0 for before, a
 NaN if it does not rank both. So a tie counts as evidence that neither comes first, and an unknown
 pair does not count. Any other numbers can serve as ballots too.
 
-The features stand in a random order, and a node tries one random cut on each of a *run* of them.
-The innermost loops go along the run, so that the processor does the tries side by side.
+The features stand in a random order. A node takes a *run* of neighbouring features, and tries one
+random cut on each. The innermost loops go along the run, so the processor tries several at once.
 """
 
 from dataclasses import dataclass
@@ -14,11 +14,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows, TwoD
+from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows, Singles, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import inner_kernel, kernel
 
-Singles = NDArray[np.float32]
 # Loops are vectorised only if no index can count from the end, so the indices have no sign.
 Indices = NDArray[np.uint32]
 
@@ -27,10 +26,11 @@ _MAX_LEAF_SIZE = 32  # Even rows that all agree are split to this size, to keep 
 _MAX_PAIRS = 256  # With more, each batch of trees learns from a random choice of them.
 _IN_BAG = 0.7  # The share of the rows that choose a tree's splits.
 _RANGE_ROWS, _MAX_STEP = 64, 8  # A large node finds a feature's range in a part of its rows.
-_BLOCK = 8  # So many columns of tallies are added up in one pass.
+_BLOCK = 8  # The number of columns of tallies that are added up in one pass.
 _FEW_VALUES = 48  # Ballots up to this length are folded into one block, and longer ones into two.
 _SHORT_RUN, _LONG_RUN = 16, 32
 _LINE = np.uint64(_LONG_RUN)  # `_grow` works in lines of this length, with a cell for each try.
+# Where the four lines of `work` start.
 _LOW, _HIGH, _CUT, _SCORE = (_LINE * np.uint64(k) for k in range(4))
 
 
@@ -48,7 +48,7 @@ class Trees(NamedTuple):
 class Grower:
     """The training rows, laid out for growing trees."""
 
-    table: Singles  # The features in `order`, which starts again so that any may begin a run.
+    table: Singles  # The features in `order`, and the first again, so that any may begin a run.
     order: Int32s
     weights: Singles
     groups: Rows  # The rows of a group are all in a tree's bag, or all out of it.
@@ -74,7 +74,7 @@ class Grower:
         leaf_size: int,
         rng: np.random.Generator,
     ) -> Trees:
-        """A tree for each bag, whose splits are each the best of about so many random `tries`.
+        """A tree for each bag, with its own number of `tries` at each split.
 
         A node of at most `leaf_size` rows is not split.
         """
@@ -162,7 +162,7 @@ def _grow(
     """Grow a tree from its root in `nodes`, and return the number of nodes.
 
     A node takes further runs until three quarters of its tries were on features that vary in it.
-    It is given its column of `table` as its feature. `members`, `work` and `sums` are free room.
+    Its feature is stored as a column of `table`. `members`, `work` and `sums` are scratch space.
     """
     node, end, last = -1, 1, run - np.uint64(1)
     while node + 1 < end:
@@ -212,7 +212,7 @@ def _grow(
 
 @inner_kernel
 def _agree(tallies: Singles, masses: Indices, members: Indices, n: int) -> bool:
-    """Whether, of each value, the `n` members that know it all have the same."""
+    """Whether the first `n` members have the same ballot, apart from its unknown entries."""
     for p in range(len(masses)):
         value = mass = np.float32(0)
         for i in range(n):
@@ -267,7 +267,7 @@ def _score_cuts(
     """Score each cut by `sum(values)^2 / sum(weights)`, added over both sides and all values.
 
     The highest score gives the lowest squared error. The last cut of the run is moved below all
-    the members, to give their totals. They are added four at a time, with the empty row to fill up.
+    the members, to give their totals. They are added in fours, padded with the empty last row.
     """
     last = run - np.uint64(1)
     for cell in range(len(sums)):

@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows, TwoD
+from rankwise.core.arrays import Floats, Int32s, Integers, Mask, Rows, Singles, TwoD
+from rankwise.core.errors import InputError
 from rankwise.core.kernels import kernel, thread_map
 from rankwise.core.limits import check_array, check_pairs
+from rankwise.core.options import is_number
 from rankwise.core.shapes import count, finite
 from rankwise.core.state import Array, Part, Sizes, State, restore
 from rankwise.rankers.training.copies import first_rows, number_rows
@@ -27,7 +31,6 @@ from rankwise.rankers.trees.growing import (
     FIRST,
     STOP,
     Grower,
-    Singles,
     Trees,
     is_sampled,
     pair_ballots,
@@ -42,10 +45,11 @@ from rankwise.rankers.trees.leaves import (
 from rankwise.rankings.mallows.marginal import Tiers, to_tiers
 from rankwise.rankings.matrix import preference_counts
 
-_OFFSET_ROWS = 1_000
+MAX_TREES = 1_000_000
+_OFFSET_ROWS = 1_000  # The features are centred on the medians of at most this many rows.
 _MANY_ROWS, _PILOT_TREES = 3_000, 12
 _CELLS_FOR_A_THREAD = 2_000  # With fewer, threads mostly wait for each other in Python.
-_CLEAR_RISE = 1.003
+_CLEAR_RISE = 1.003  # The search for a leaf size stops once the error grows by this factor.
 LEAF_SIZES = (1, 4, 12, 36, 108)
 _TUNING_ROWS, _TUNING_LABELS = 3_000, 6_000
 _PRIOR_WEIGHT = 0.007  # The weight of the whole training set. A neighbourhood has the weight 1.
@@ -60,7 +64,17 @@ _PACKED = {
 }
 
 
-def check_size(Y: Floats, n_trees: int) -> None:
+def as_tree_count(n_estimators: Any) -> int:
+    """The number of trees that a user asked for, if it is valid."""
+    if not is_number(n_estimators, Integral) or not 1 <= n_estimators <= MAX_TREES:
+        raise InputError(
+            f"`n_estimators={n_estimators!r}` is out of range: give 1 or more, "
+            f"and at most {MAX_TREES:,}."
+        )
+    return int(n_estimators)
+
+
+def _check_size(Y: Floats, n_trees: int) -> None:
     """Refuse a forest that would need too much memory to store or to tune."""
     n_rows, n_labels = Y.shape
     check_pairs(
@@ -129,10 +143,10 @@ class Forest(Part):
         the best of a few random ones, and the trees take the limits in `most_tries` in turn.
 
         On many rows, a few pilot trees are grown and tuned first. They share a bag, so that all of
-        them vote on each row outside it. The others stop one size below the `leaf_size_needed` by
-        those, because more trees do best with smaller leaves.
+        them vote on each row outside it. The other trees stop at one size below the pilot trees'
+        `leaf_size_needed`, because more trees do best with smaller leaves.
         """
-        check_size(Y, n_trees)
+        _check_size(Y, n_trees)
         n, rng = len(X), np.random.default_rng(seed)
         n_threads = min(n_threads, 1 + X.size // _CELLS_FOR_A_THREAD)
         groups = np.arange(n) if groups is None else groups
@@ -180,6 +194,10 @@ class Forest(Part):
         logs = np.log(votes + _PRIOR_WEIGHT * prior)
         odds: Floats = self.slope * (logs - logs.transpose(0, 2, 1))
         return odds
+
+    def probabilities(self, votes: Floats) -> Floats:
+        """(n, m, m): the calibrated probability that i comes before j."""
+        return np.asarray(expit(self.log_odds(votes)))
 
     def relevance(self) -> Floats:
         """How many rows the splits on each feature divide, as a share of the most: in (0, 1]."""
@@ -235,13 +253,8 @@ class Forest(Part):
             find_own_leaves(rows[some], *given, spans)
             return spans
 
-        return Queries(
-            find,
-            lambda: bags.places[rows],
-            bags.groups[rows],
-            bags.groups,
-            bags.n_threads,
-        )
+        groups = bags.groups
+        return Queries(find, lambda: bags.places[rows], groups[rows], groups, bags.n_threads)
 
     def _votes(self, queries: Queries, labels: Rows) -> Floats:
         return queries.add_up(self.rows, self.weights, self.tiers, labels, np.empty((0, 0)))[0]
@@ -252,7 +265,7 @@ class Forest(Part):
         return queries.add_up(self.rows, self.weights, self.tiers, no_labels, values)[1]
 
     def unlinked(self) -> Self:
-        """The same votes, from leaves that name a ranking and no longer the row that gave it.
+        """The same votes, from leaves that name a ranking and not the row that gave it.
 
         Following one row through the leaves of all the trees would narrow down its features.
         The result cannot give out-of-bag votes.
@@ -287,8 +300,8 @@ class Bags:
     in_bag: Mask  # (n_rows, n_trees)
     groups: Rows  # (n_rows,)
     n_threads: int
-    tested: Rows = field(default_factory=lambda: np.arange(0))  # The rows that choose among
-    leaf_sizes: tuple[int, ...] = LEAF_SIZES  # these. The last trees were grown down to the first.
+    tested: Rows = field(default_factory=lambda: np.arange(0))  # They choose the leaf size.
+    leaf_sizes: tuple[int, ...] = LEAF_SIZES  # The choices. The last trees stop at the smallest.
 
     def best_leaf_size(self, error: Callable[[int], float]) -> int:
         """Try larger leaves until the error clearly rises. Of equal sizes, take the largest."""

@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Int32s, Integers, Mask, ReadOnly, Rows, ThreeD, TwoD
+from rankwise.core.arrays import (
+    Floats,
+    Int32s,
+    Integers,
+    Mask,
+    ReadOnly,
+    Rows,
+    Singles,
+    ThreeD,
+    TwoD,
+)
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel, thread_map
-from rankwise.rankers.trees.growing import (
-    CHILD,
-    FEATURE,
-    FIRST,
-    STOP,
-    Indices,
-    Singles,
-)
+from rankwise.rankers.trees.growing import CHILD, FEATURE, FIRST, STOP, Indices
 from rankwise.rankings.mallows.marginal import UNKNOWN, Tiers
 
 _QUERIES_AT_ONCE, _QUERIES_FOR_A_THREAD = 512, 256
@@ -150,7 +153,7 @@ def find_own_leaves(
                 spans[q, t, 0], spans[q, t, 1] = nodes[node, FIRST], nodes[node, STOP]
                 node = parents[node]
                 place, stop = nodes[node, FIRST], nodes[node, STOP]
-                n_others = stop - place - group_sizes[group]  # There are at least so many.
+                n_others = stop - place - group_sizes[group]  # This is a lower bound.
                 if group_sizes[group] > 1 and n_others <= leaf_size:
                     n_others = 0
                     while place < stop and n_others <= leaf_size:

@@ -16,16 +16,14 @@ from functools import cache, cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
 from scipy.stats import rankdata
 
-from rankwise.core.arrays import Floats, Integers, Mask, Rows
+from rankwise.core.arrays import Floats, Integers, Mask, Rows, Singles
 from rankwise.core.shapes import count
 from rankwise.core.state import Array, Part, Sizes, State
 from rankwise.rankers.training.holdout import TrainingRows
 from rankwise.rankers.training.pooling import sorted_and_pooled
 from rankwise.rankers.trees.blending import blend_weights, means_of_others
-from rankwise.rankers.trees.growing import Singles
 from rankwise.rankers.trees.grown_forest import Bags, Forest
 from rankwise.rankers.trees.missing_scores import fill_untried
 from rankwise.rankings.metrics import regrets
@@ -71,10 +69,10 @@ class ScoreForest(Part):
         seed: int,
         n_threads: int,
     ) -> tuple["ScoreForest", Bags, Floats]:
-        """Also return what is `nearby` to `some` random rows, out of bag. The first set the blend.
+        """Return the model, its bags, and the out-of-bag `nearby` of `some` random rows.
 
-        `rows.Y` holds the costs, and each row must have tried some label. `linear` holds the costs
-        that text suggests for `some` rows, out of fold.
+        The first of those rows set the blend. `linear` holds the costs that text suggests for them,
+        out of fold. `rows.Y` holds the costs, and each row must have tried some label.
         """
         weights, known = rows.weights / rows.weights.mean(), ~np.isnan(rows.Y)
         first_costs = fill_untried(rows.Y, weights)
@@ -105,15 +103,14 @@ class ScoreForest(Part):
 
     def pairwise(self, X: Floats, n_threads: int) -> Floats:
         """The calibrated share of the neighbours in which label i beats label j."""
-        votes = self.forest.votes(_with_ranks(X, self.knots), n_threads)
-        return np.asarray(expit(self.forest.log_odds(votes)))
+        return self.forest.probabilities(self.forest.votes(_with_ranks(X, self.knots), n_threads))
 
     def means(self, X: Floats, values: Floats, leaf_size: int, n_threads: int) -> Floats:
         """The mean over each query's neighbours of `values`, which has a row for each of them."""
         return self._with_leaves(leaf_size).means(_with_ranks(X, self.knots), values, n_threads)
 
     def out_of_bag(self, bags: Bags, rows: Rows) -> Average:
-        """As `means`, for training rows, from the trees grown without each, or else all rows."""
+        """As `means`, for training rows. A row that is in every bag gets the overall mean."""
 
         def average(values: Floats, leaf_size: int) -> Floats:
             mean, forest = self._mean(values), self._with_leaves(leaf_size)

@@ -33,8 +33,8 @@ class OutOfBag(Part):
     in_bag: Mask  # (n_rows, n_trees)
     groups: Integers  # (n_rows,)
     tried: Mask  # (n_rows, m)
-    rows: Integers  # The rows on which chances are calibrated,
-    regrets: Floats  # and their expected regrets.
+    rows: Integers  # The rows on which chances are calibrated.
+    regrets: Floats  # The expected regrets of those rows.
 
     _layout: ClassVar = {
         "in_bag": Array("bool", "nt"),

@@ -305,7 +305,7 @@ def _fit_shares(
 
 
 def _race_curvature(terms: Floats, chances: Floats, weights: Floats) -> Floats:
-    """That of a conditional logit, by the slopes of `terms` (k, n, m) and a bias for each label.
+    """The curvature of a conditional logit with `terms` (k, n, m) and a bias for each label.
 
     It is exact for the two races if their factor is 1, and near enough to guide the steps if not.
     """
@@ -320,7 +320,7 @@ def _race_curvature(terms: Floats, chances: Floats, weights: Floats) -> Floats:
 
 
 def _row_sums(values: Floats) -> Floats:
-    """As a column. For short rows, this is several times as fast as `sum`."""
+    """Each row's sum, as a column. For short rows, this is several times as fast as `sum`."""
     return np.asarray(np.einsum("nm->n", values)[:, None])
 
 

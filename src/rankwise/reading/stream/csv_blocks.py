@@ -24,7 +24,7 @@ from rankwise.reading.table import Originals, Table
 _MOST_THREADS = 4  # Each holds a block, and polars parses a block on all cores anyway.
 _LONGEST_QUOTE = 2**22
 
-Pieces = list[bytes]  # Of a block. They are joined only once, together with the header.
+Pieces = list[bytes]  # A block in parts, which are joined only once, with the header.
 
 
 def read_in_blocks(path: Path, options: FileOptions) -> Iterator[Table]:

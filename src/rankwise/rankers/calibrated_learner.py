@@ -1,4 +1,4 @@
-"""What every ranker does with encoded rows: it learns, and finds out how sure it may be."""
+"""The part of every ranker that fits on encoded rows, and calibrates its probabilities."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,15 +16,10 @@ from rankwise.rankers.uncertainty import calibration
 from rankwise.rankers.uncertainty.best_label import BestCalibration
 from rankwise.rankers.uncertainty.forecast import Forecast, ScoredPairs
 from rankwise.rankers.uncertainty.ties import Ties
-from rankwise.rankers.uncertainty.training_range import (
-    Extent,
-    UnseenCells,
-    as_trusted,
-    trust_at,
-)
+from rankwise.rankers.uncertainty.training_range import Extent, UnseenCells, as_trusted, trust_at
 from rankwise.rankings.kemeny.search import predicted_positions
 
-MIN_REFIT_ROWS, _MAX_REFIT_ROWS = 10, 20_000  # To calibrate `predict_best`.
+MIN_REFIT_ROWS, _MAX_REFIT_ROWS = 10, 20_000  # For the folds that calibrate a ranker.
 SHARED_LAYOUT = {
     "extent_": Extent,
     "unseen_": UnseenCells,
