@@ -14,12 +14,12 @@ from functools import partial
 
 import numpy as np
 
-from rankwise.core.arrays import Floats, Integers, Mask, TwoD
+from rankwise.core.arrays import Floats, Integers, Mask, Singles, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import Map, kernel
 from rankwise.rules.beam import Indices, beam_search, extended
 from rankwise.rules.grid import Codes, Column, Term, sums_by_bin
-from rankwise.subgroups.contrasts import Contrasts, Singles, contrasts_of, labels_scale, log_p_value
+from rankwise.subgroups.contrasts import Contrasts, contrasts_of, labels_scale, log_p_value
 from rankwise.subgroups.inputs import Settings
 from rankwise.subgroups.space import Space, Terms, round_bound
 

@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.core.arrays import Floats, Int32s, Integers, ReadOnly, Rows, ThreeD, TwoD
+from rankwise.core.arrays import Floats, Int32s, Integers, ReadOnly, Rows, Singles, ThreeD, TwoD
 from rankwise.core.interrupts import check_interrupt
 from rankwise.core.kernels import kernel
 from rankwise.core.state import Array, Part, Sizes
@@ -23,7 +23,6 @@ from rankwise.rankers.training.pooling import sorted_and_pooled
 from rankwise.rankers.training.preferences import log_loss
 
 Bins = NDArray[np.uint8]
-Singles = NDArray[np.float32]
 
 _BINS = 256
 _STRIDE = 8  # A node tries every eighth edge between the bins, from a random start.
