@@ -68,10 +68,10 @@ test-databases: .venv/installed-dev .venv-databases/bin/mysqld
 	    postgresql mysql-server
 
 .PHONY: bench bench-explain bench-streaming bench-scorecard bench-pysubgroup
-.PHONY: bench-predict bench-fitting bench-leaderboard bench-growth coverage rounds
+.PHONY: bench-predict bench-fitting bench-first-run bench-leaderboard bench-growth coverage rounds
 
 bench: bench-explain bench-streaming bench-scorecard bench-predict
-bench: bench-fitting bench-segments bench-leaderboard bench-growth
+bench: bench-fitting bench-first-run bench-segments bench-leaderboard bench-growth
 
 bench-explain: .venv/installed .venv-rusket/installed .venv-pyfim/installed
 	@$(BIN)/python -m benchmarks.explain
@@ -92,6 +92,9 @@ bench-predict: .venv/installed-dev .venv-sklr/installed
 bench-fitting: .venv/installed-summaries
 	@status=0; for part in fitting linear; do \
 	    $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
+
+bench-first-run: .venv/installed
+	@$(BIN)/python -m benchmarks.first_run
 
 bench-leaderboard: .venv/installed .venv-evalica/installed .venv-arena-rank/installed
 	@$(BIN)/python -m benchmarks.leaderboard
