@@ -136,8 +136,16 @@ def check_plot(args: Namespace, result: "type[PlottedResult]") -> None:
         result._checked_kind(args.plot_kind, "plot_kind")
 
 
-def check_outputs(inputs: list[Path], **outputs: Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace a file in use."""
+def check_outputs(args: Namespace, *inputs: Path) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace a file in use.
+
+    Every flag that takes a `Path` names an output.
+    """
+    outputs = {
+        action.dest: getattr(args, action.dest)
+        for action, _ in args.parser.arguments
+        if action.option_strings and action.type is Path
+    }
     taken = [Path("/dev/stdin") if str(path) == "-" else path for path in inputs]
     for option, path in outputs.items():
         if path is None:

@@ -25,7 +25,7 @@ def add_flags(parser: Command) -> None:
 def run(args: Namespace) -> None:
     from rankwise.reading.new_rows import with_types
 
-    check_outputs([args.saved, args.file], out=args.out)
+    check_outputs(args, args.saved, args.file)
     ex = rankwise.load(args.saved)
     if not isinstance(ex, rankwise.Explanation | rankwise.Segments):
         raise InputError(

@@ -41,7 +41,7 @@ def add_flags(parser: Command) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_outputs([args.saved, args.file], out=args.out)
+    output.check_outputs(args, args.saved, args.file)
     ex = rankwise.load(args.saved)
     if not isinstance(ex, rankwise.Explanation):
         raise InputError(

@@ -74,7 +74,7 @@ def run(args: Namespace) -> None:
     rows = report_rows(args, _REPORT_ROWS)
     inputs = [path for name in args.files for path in find_files([name])]
     check_plot(args, rankwise.Comparison)
-    check_outputs(inputs, out=args.out, report=args.report, save=args.save, plot=args.plot)
+    check_outputs(args, *inputs)
     files = [rankwise.scan_table(name, **flags.read_options(args)) for name in args.files]
     change = rankwise.compare(files[0], files[-1], progress=True, **options)
     write_result(args, change, lambda: change.moves, rows=rows)

@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
     from rankwise.reading.rankings.find_form import UnclearRankingsError
 
-    check_outputs([args.file], out=args.out, report=args.report, save=args.save)
+    check_outputs(args, args.file)
     try:
         rankings = read_rankings(args, features=False)
     except UnclearRankingsError as error:

@@ -31,7 +31,7 @@ def add_flags(parser: Command) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_outputs([], report=args.report)
+    check_outputs(args)
     _explain_diabetes(args.report)
     _predict_wine()
     _rank_from_votes()

@@ -66,14 +66,7 @@ def add_flags(parser: Command) -> None:
 
 def run(args: Namespace) -> None:
     check_plot(args, rankwise.Evaluation)
-    check_outputs(
-        [args.file],
-        out=args.out,
-        report=args.report,
-        save=args.save,
-        plot=args.plot,
-        curves=args.curves,
-    )
+    check_outputs(args, args.file)
     check_save_rows(args)
     given = {name: value for name, value in vars(args).items() if value is not None}
     settings: dict[str, Any] = {

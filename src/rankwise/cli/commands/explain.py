@@ -31,7 +31,6 @@ from rankwise.core.writing import write_whole
 HELP_ORDER = 10
 
 _REPORT_ROWS = 1000
-_OUTPUTS = ("out", "report", "save", "plot", "list", "summary", "ends", "histograms")
 _TEXTS = ("score", "rank", "model", "target", "positive", "group", "audit", "measure", "scheduler")
 _ANSWERS = ("sql", "why", "gains", "differences")  # Each is printed in place of the summary.
 _GOES_WITH = {"why_group": "why", "n": "list", "open": "list"}
@@ -151,7 +150,7 @@ def run(args: Namespace) -> None:
     from rankwise.rules.sql import check_dialect
 
     check_plot(args, rankwise.Explanation)
-    check_outputs(find_files(args.files), **{name: getattr(args, name) for name in _OUTPUTS})
+    check_outputs(args, *find_files(args.files))
     _check_pairs_of_flags(args)
     dialect = "standard" if args.sql is None else check_dialect(args.sql, "sql")
     rows = report_rows(args, _REPORT_ROWS)

@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
     from rankwise.core.progress import show_progress
     from rankwise.report.terminal import plain
 
-    check_outputs([args.file], out=args.out)
+    check_outputs(args, args.file)
     n_jobs = flags.number("n_jobs", args.n_jobs)
     rankers = make_rankers(args, n_jobs=n_jobs)
     count_threads(n_jobs)  # Refuses a bad value, even for a method that uses no threads.

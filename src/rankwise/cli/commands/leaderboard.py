@@ -128,7 +128,7 @@ def run(args: Namespace) -> None:
     from rankwise.report.views.leaderboard import next_votes_to_terminal, versus_to_terminal
 
     check_plot(args, rankwise.Leaderboard)
-    check_outputs([args.file], out=args.out, report=args.report, save=args.save, plot=args.plot)
+    check_outputs(args, args.file)
     if args.versus is not None and args.next_votes is not None:
         raise InputError("`versus` and `next_votes` each replace the table. Give only one.")
     is_latex = output_format(args) in ("latex", "tex")

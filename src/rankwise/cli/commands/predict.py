@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
     from rankwise.rankers.uncertainty.forecast import check_confidence
     from rankwise.report.safety import flattened
 
-    check_outputs([args.model, args.file], out=args.out)
+    check_outputs(args, args.model, args.file)
     confidence = flags.number("confidence", args.confidence)
     check_confidence(confidence)
     shortlist = flags.number("shortlist", args.shortlist)

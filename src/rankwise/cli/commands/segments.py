@@ -61,7 +61,7 @@ def run(args: Namespace) -> None:
     from rankwise.reading.table import Table
 
     check_plot(args, rankwise.Segments)
-    check_outputs([args.file], out=args.out, report=args.report, save=args.save, plot=args.plot)
+    check_outputs(args, args.file)
     given = {name: text for name in _NUMBERS if (text := getattr(args, name)) is not None}
     options = {name: flags.number(name, text) for name, text in given.items()}
     data = read_rankings(args, features=True)
