@@ -1,7 +1,7 @@
-"""Parse the text of a flag, and read a table file as its flags say."""
+"""The flags that several commands share, how their text is parsed, and the file that they name."""
 
 from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,13 @@ import rankwise
 from rankwise.core.errors import InputError
 from rankwise.core.names import split_at_commas
 from rankwise.reading.file_options import FILE_OPTIONS
+
+if TYPE_CHECKING:
+    from rankwise.reading.readings import Readings
+    from rankwise.reading.table import Table
+
+OUTPUT = "output"  # The section of the flags that do not change a result.
+FILE_HELP = "a table: CSV, a workbook, Parquet, JSON Lines or SVMLight; - is standard input"
 
 
 class Command(ArgumentParser):
@@ -54,6 +61,22 @@ def names(given: list[str] | None) -> list[str]:
     return [name for text in given or [] for name in split_at_commas(text)]
 
 
+def given_options(
+    args: Namespace,
+    *,
+    texts: Iterable[str] = (),
+    numbers: Iterable[str] = (),
+    lists: Iterable[str] = (),
+) -> dict[str, Any]:
+    """Those of these flags that were given, as keyword arguments. The rest keep their defaults."""
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    return (
+        {name: given[name] for name in texts if name in given}
+        | {name: number(name, given[name]) for name in numbers if name in given}
+        | {name: names(given[name]) for name in lists if name in given}
+    )
+
+
 def bins(given: list[str] | None) -> Any:
     """Parse a count for every column ('5'), or a count ('Size=4') or edges ('Age=3,25') for one."""
     if not given:
@@ -97,18 +120,22 @@ def costs(given: list[str] | None) -> dict[str, float] | None:
     return by_label
 
 
+def add_column_flags(flag: Callable[..., Action]) -> None:
+    """Add the flags that choose the columns of an explanation's rules."""
+    flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
+    flag("--exclude", metavar="A,B", action="append", help="leave these columns out of rules")
+    flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
+
+
+def add_weight_kind_flag(flag: Callable[..., Action]) -> None:
+    about = "whether a row stands for that many votes, or is one answer"
+    flag("--weight-kind", type=str.lower, choices=("counts", "survey"), help=about)
+
+
 def add_cost_flags(parser: Command, budget_help: str) -> None:
     flag = parser.section("choosing under a budget, from scores")
     flag("--costs", metavar="small=1,large=20", action="append", help="each label's cost")
     flag("--budget", metavar="COST", help=budget_help)
-
-
-if TYPE_CHECKING:
-    from rankwise.reading.readings import Readings
-    from rankwise.reading.table import Table
-
-OUTPUT = "output"  # The section of the flags that do not change a result.
-FILE_HELP = "a table: CSV, a workbook, Parquet, JSON Lines or SVMLight; - is standard input"
 
 
 def add_file_flags(parser: Command) -> None:

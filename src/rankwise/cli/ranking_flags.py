@@ -32,6 +32,18 @@ _TEXT_OPTIONS = (
     "status",
 )
 
+METHODS = {
+    "auto": "AutoRanker",
+    "forest": "ForestRanker",
+    "neighbors": "MallowsNeighborsRanker",
+    "pairwise": "PairwiseRanker",
+    "constraint": "ConstraintRanker",
+    "loglinear": "LogLinearRanker",
+    "scores": "ScoreRanker",
+}
+DEFAULT_METHOD = "auto"
+_NEIGHBOR_OPTIONS = ("n_neighbors", "weights", "inference")
+
 
 def add_ranking_flags(parser: Command, *, scores: bool = False) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=_FILE_HELP)
@@ -107,27 +119,11 @@ def read_rankings(args: Namespace, *, features: bool, scores: bool = False) -> "
     from rankwise.reading.rankings.options import RankingOptions
     from rankwise.reading.rankings.read_rankings import rankings_in, read_for
 
-    given: dict[str, Any] = {name: value for name, value in vars(args).items() if value is not None}
-    options = {name: given[name] for name in _TEXT_OPTIONS if name in given}
-    options |= {name: tuple(flags.names(given[name])) for name in _LIST_OPTIONS if name in given}
+    lists = flags.given_options(args, lists=_LIST_OPTIONS)
+    options = flags.given_options(args, texts=_TEXT_OPTIONS)
+    options |= {name: tuple(names) for name, names in lists.items()}
     request = RankingOptions(**options, features=features, numbers_are_scores=scores)
     return rankings_in(read_for(request, partial(flags.read_file, args)), request)
-
-
-if TYPE_CHECKING:
-    from rankwise.reading.rankings.read_rankings import Rankings
-
-METHODS = {
-    "auto": "AutoRanker",
-    "forest": "ForestRanker",
-    "neighbors": "MallowsNeighborsRanker",
-    "pairwise": "PairwiseRanker",
-    "constraint": "ConstraintRanker",
-    "loglinear": "LogLinearRanker",
-    "scores": "ScoreRanker",
-}
-DEFAULT_METHOD = "auto"
-_NEIGHBOR_OPTIONS = ("n_neighbors", "weights", "inference")
 
 
 def add_feature_flags(parser: Command) -> None:
@@ -177,9 +173,7 @@ def make_rankers(args: Namespace, **settings: Any) -> dict[str, Any]:
     """An unfitted ranker for each method named, with the flags and `settings` that it takes."""
     from rankwise.core.options import check_seed
 
-    given = {
-        name: getattr(args, name) for name in _NEIGHBOR_OPTIONS if getattr(args, name) is not None
-    }
+    given = flags.given_options(args, texts=_NEIGHBOR_OPTIONS)
     names = [_method(name) for name in flags.names(args.method)]
     names = names or ["neighbors" if given else "scores" if args.scores else DEFAULT_METHOD]
     if given and "neighbors" not in names:

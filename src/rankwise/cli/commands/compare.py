@@ -43,9 +43,7 @@ def add_flags(parser: Command) -> None:
 
     flag = parser.section("rules for the risers and the fallers")
     flag("--movers", metavar="SIZE", help="how many of each to explain; default 5%%")
-    flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
-    flag("--exclude", metavar="A,B", action="append", help="leave these columns out of rules")
-    flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
+    flags.add_column_flags(flag)
     flag("--conditions", metavar="KINDS", action="append", help="all, or any of sets,dates,pairs")
     flag("--max-length", metavar="N|none", help="the most conditions in a rule; default 3")
     flag("--alpha", metavar="P", help="the highest p_adjusted that is significant; default 0.05")
@@ -65,12 +63,7 @@ def add_flags(parser: Command) -> None:
 def run(args: Namespace) -> None:
     from rankwise.reading.stream.folders import find_files
 
-    given = {name: value for name, value in vars(args).items() if value is not None}
-    options: dict[str, Any] = (
-        _ranking(args)
-        | {name: flags.number(name, given[name]) for name in _NUMBERS if name in given}
-        | {name: flags.names(given[name]) for name in _NAMES if name in given}
-    )
+    options = _ranking(args) | flags.given_options(args, numbers=_NUMBERS, lists=_NAMES)
     rows = report_rows(args, _REPORT_ROWS)
     inputs = [path for name in args.files for path in find_files([name])]
     check_plot(args, rankwise.Comparison)

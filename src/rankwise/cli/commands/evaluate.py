@@ -3,7 +3,6 @@
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import rankwise
 from rankwise.cli import flags
@@ -68,11 +67,7 @@ def run(args: Namespace) -> None:
     check_plot(args, rankwise.Evaluation)
     check_outputs(args, args.file)
     check_save_rows(args)
-    given = {name: value for name, value in vars(args).items() if value is not None}
-    settings: dict[str, Any] = {
-        name: flags.number(name, given[name]) for name in _NUMBERS if name in given
-    }
-    settings |= {"sureness": args.sureness, "scheduler": args.scheduler}
+    settings = flags.given_options(args, texts=("sureness", "scheduler"), numbers=_NUMBERS)
     if rates := flags.names(args.missing):
         settings["missing"] = [flags.number("missing", rate) for rate in rates]
     settings["costs"] = flags.costs(args.costs)

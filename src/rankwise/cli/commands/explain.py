@@ -34,7 +34,6 @@ _REPORT_ROWS = 1000
 _TEXTS = ("score", "rank", "model", "target", "positive", "group", "audit", "measure", "scheduler")
 _ANSWERS = ("sql", "why", "gains", "differences")  # Each is printed in place of the summary.
 _GOES_WITH = {"why_group": "why", "n": "list", "open": "list"}
-_SIZES = ("top", "bottom")
 _NUMBERS = (
     "min_coverage",
     "min_leverage",
@@ -69,9 +68,7 @@ def add_flags(parser: Command) -> None:
 
     flag = parser.section("columns")
     flag("--id", metavar="A,B", action="append", help="the column or columns that name a row")
-    flag("--columns", metavar="A,B", action="append", help="use only these columns in rules")
-    flag("--exclude", metavar="A,B", action="append", help="leave these columns out of rules")
-    flag("--categorical", metavar="A,B", action="append", help="treat their numbers as categories")
+    flags.add_column_flags(flag)
     flag("--audit", metavar="COL", help="compare how often each of its groups is in the top")
     flag(
         "--bins",
@@ -227,14 +224,10 @@ def _table(ex: "rankwise.Explanation", name: str, args: Namespace) -> str | byte
 
 def _settings(args: Namespace) -> dict[str, Any]:
     """The flags that were given, as arguments of `explain`. The others keep its defaults."""
-    given = {name: value for name, value in vars(args).items() if value is not None}
-    return (
-        {name: given[name] for name in _TEXTS if name in given}
-        | {name: flags.number(name, given[name]) for name in _NUMBERS if name in given}
-        | {name: _size(name, given[name]) for name in _SIZES if name in given}
-        | {name: flags.names(given[name]) for name in _NAMES if name in given}
-        | {"bins": flags.bins(args.bins)}
-    )
+    settings = flags.given_options(args, texts=_TEXTS, numbers=_NUMBERS, lists=_NAMES)
+    sizes = flags.given_options(args, texts=("top", "bottom"))
+    settings |= {name: _size(name, text) for name, text in sizes.items()}
+    return settings | {"bins": flags.bins(args.bins)}
 
 
 def _size(name: str, text: str) -> Any:

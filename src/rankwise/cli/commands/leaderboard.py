@@ -21,6 +21,7 @@ from rankwise.core.errors import InputError
 HELP_ORDER = 62
 
 _SIDES = {"auto": "auto", "yes": True, "no": False}
+_NUMBERS = ("confidence", "min_votes")
 _LISTS = ("pairs", "labels", "choices", "long", "exclude")
 _TEXTS = (
     "winner",
@@ -60,12 +61,7 @@ def add_flags(parser: Command) -> None:
         help="what the winner column holds, if a label is called a or left",
     )
     flag("--weight", metavar="COL", help="how much each row counts")
-    flag(
-        "--weight-kind",
-        type=str.lower,
-        choices=("counts", "survey"),
-        help="whether a row stands for that many votes, or is one answer",
-    )
+    flags.add_weight_kind_flag(flag)
     model = parser.add_argument_group("the model")
     flag = parser.adding_to(model)
     flag(
@@ -139,10 +135,7 @@ def run(args: Namespace) -> None:
     n_votes = flags.number("next_votes", args.next_votes)
     top = args.top or "1"
     top = None if top.lower() in ("all", "none") else flags.number("top", top)
-    given = vars(args)
-    options: dict[str, Any] = {name: given[name] for name in _TEXTS}
-    options |= {name: flags.names(given[name]) for name in _LISTS if given[name]}
-    options |= {name: flags.number(name, given[name]) for name in ("confidence", "min_votes")}
+    options = flags.given_options(args, texts=_TEXTS, numbers=_NUMBERS, lists=_LISTS)
     options |= {"side": _SIDES[args.side], "adjust": _adjust(args.adjust or [])}
     options["group"] = args.group and ",".join(args.group)
     if args.elo is not None:

@@ -28,12 +28,7 @@ _NUMBERS = ("max_length", "alpha", "min_rows", "max_segments", "n_jobs")
 def add_flags(parser: Command) -> None:
     parser.usage = f"%(prog)s FILE {USAGE} [options]"
     parser.add_argument("--weight", metavar="COL", help=WEIGHT_HELP)
-    parser.add_argument(
-        "--weight-kind",
-        type=str.lower,
-        choices=("counts", "survey"),
-        help="whether a row stands for that many votes, or is one answer",
-    )
+    flags.add_weight_kind_flag(parser.add_argument)
     add_ranking_flags(parser)
     add_feature_flags(parser)
 
@@ -62,8 +57,7 @@ def run(args: Namespace) -> None:
 
     check_plot(args, rankwise.Segments)
     check_outputs(args, args.file)
-    given = {name: text for name in _NUMBERS if (text := getattr(args, name)) is not None}
-    options = {name: flags.number(name, text) for name, text in given.items()}
+    options = flags.given_options(args, numbers=_NUMBERS)
     data = read_rankings(args, features=True)
     X = Table(data.X, data.notes, _originals=data._originals)
     weights = None if data.weights is None else pl.Series(data.weight_name, data.weights)
