@@ -103,7 +103,3 @@ def maximize(points: Floats, orders: Orders, prior: float) -> Floats:
         "The strengths are too far apart to compute. Give a larger `prior`, or weights that "
         "differ less."
     )
-
-
-_MOST_NAMED = 10
-_MOST_SETS = 4
