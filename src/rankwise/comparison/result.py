@@ -11,14 +11,12 @@ from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.shapes import check_shape, count, number
 from rankwise.explanation.content.parts import for_views
 from rankwise.explanation.result import Explanation
-from rankwise.report.base import PagePath, check_rows
+from rankwise.report.base import COMPARISON_ROWS, PagePath, check_rows
 from rankwise.report.figures.base import PlottedResult
 from rankwise.report.figures.comparison import FIGURES
 from rankwise.report.origin import Origin
 from rankwise.report.views import comparison as views
 from rankwise.rules.privacy import shared_notes
-
-REPORT_ROWS = 100  # The most rows in each list of the report.
 
 # These notes of the explanation speak of options that `compare` lacks, of another "top", or
 # of drivers, which a comparison does not show.
@@ -160,14 +158,14 @@ class Comparison(PlottedResult):
             "explanation": self.explanation and self.explanation.to_dict(),
         }
 
-    def to_html(self, path: PagePath = None, *, rows: int = REPORT_ROWS) -> str:
+    def to_html(self, path: PagePath = None, *, rows: int = COMPARISON_ROWS) -> str:
         """Return the report, one page that works offline, and write it to `path` if given.
 
         Each of its lists has up to `rows` rows. Give 0 for a report that lists no row.
         """
-        return self._write_page(path, rows=check_rows(rows, REPORT_ROWS))
+        return self._write_page(path, rows=check_rows(rows, COMPARISON_ROWS))
 
-    def _page(self, rows: int = REPORT_ROWS) -> str:
+    def _page(self, rows: int = COMPARISON_ROWS) -> str:
         return views.to_page(self._content(rows) | {"notes": self._shared_notes()})
 
     def _view(self, screen: Any) -> Any:
@@ -187,7 +185,7 @@ class Comparison(PlottedResult):
     def _overview(self) -> dict[str, Any]:
         return {**asdict(self._numbers), "overlap": self.overlap}
 
-    def _content(self, most: int = REPORT_ROWS) -> dict[str, Any]:
+    def _content(self, most: int = COMPARISON_ROWS) -> dict[str, Any]:
         """As `report/` takes it."""
         return {
             **self._overview(),

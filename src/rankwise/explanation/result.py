@@ -30,7 +30,7 @@ from rankwise.explanation.ends.outcome import Outcome
 from rankwise.explanation.why import Why, answer, as_record
 from rankwise.reading.new_rows import read_new_rows
 from rankwise.reading.readings import Readings
-from rankwise.report.base import PagePath, check_rows
+from rankwise.report.base import EXPLANATION_ROWS, PagePath, check_rows
 from rankwise.report.figures.base import PlottedResult
 from rankwise.report.figures.explanation import FIGURES
 from rankwise.report.views import explanation as views
@@ -38,8 +38,6 @@ from rankwise.rules.marking import mark_rows, notes_on_marking
 from rankwise.rules.measures import END_NAMES
 from rankwise.rules.sql import check_dialect, where_clause
 from rankwise.rules.stored_columns import StoredColumns
-
-REPORT_ROWS = 1_000
 
 
 class Explanation(PlottedResult):
@@ -342,7 +340,7 @@ class Explanation(PlottedResult):
         self,
         path: PagePath = None,
         *,
-        rows: int = REPORT_ROWS,
+        rows: int = EXPLANATION_ROWS,
         dialect: str = "standard",
         value: float | None = None,
         cost: float | None = None,
@@ -357,12 +355,12 @@ class Explanation(PlottedResult):
 
     def _page(
         self,
-        rows: int = REPORT_ROWS,
+        rows: int = EXPLANATION_ROWS,
         dialect: str = "standard",
         **prices: float | None,
     ) -> str:
-        rows = check_rows(rows, REPORT_ROWS)
-        write = showing.to_small_page if rows == REPORT_ROWS else showing.to_page
+        rows = check_rows(rows, EXPLANATION_ROWS)
+        write = showing.to_small_page if rows == EXPLANATION_ROWS else showing.to_page
         return write(self._parts, rows, check_dialect(dialect), **prices)
 
     def _figure_data(self, **prices: float | None) -> Any:

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1  # Of `to_dict`.
 
+# The most rows in each list of a report, by default. The commands' help quotes them.
+EXPLANATION_ROWS, COMPARISON_ROWS = 1_000, 100
+
 PagePath = str | os.PathLike[str] | None
 
 

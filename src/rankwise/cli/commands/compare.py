@@ -16,10 +16,10 @@ from rankwise.cli.output import (
     write_result,
 )
 from rankwise.core.errors import InputError
+from rankwise.report.base import COMPARISON_ROWS
 
 HELP_ORDER = 25
 
-_REPORT_ROWS = 100
 _NUMBERS = ("top", "movers", "max_length", "alpha", "n_jobs", "random_state")
 _NAMES = ("id", "columns", "exclude", "categorical", "conditions")
 
@@ -56,7 +56,7 @@ def add_flags(parser: Command) -> None:
         saved="the comparison, for rankwise.load",
     )
     add_plot_flags(flag, "moves")
-    add_row_flags(flag, _REPORT_ROWS)
+    add_row_flags(flag, COMPARISON_ROWS)
     flags.add_file_flags(parser)
 
 
@@ -64,7 +64,7 @@ def run(args: Namespace) -> None:
     from rankwise.reading.stream.folders import find_files
 
     options = _ranking(args) | flags.given_options(args, numbers=_NUMBERS, lists=_NAMES)
-    rows = report_rows(args, _REPORT_ROWS)
+    rows = report_rows(args, COMPARISON_ROWS)
     inputs = [path for name in args.files for path in find_files([name])]
     check_plot(args, rankwise.Comparison)
     check_outputs(args, *inputs)

@@ -27,10 +27,10 @@ from rankwise.cli.output import (
 from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.writing import write_whole
+from rankwise.report.base import EXPLANATION_ROWS
 
 HELP_ORDER = 10
 
-_REPORT_ROWS = 1000
 _TEXTS = ("score", "rank", "model", "target", "positive", "group", "audit", "measure", "scheduler")
 _ANSWERS = ("sql", "why", "gains", "differences")  # Each is printed in place of the summary.
 _GOES_WITH = {"why_group": "why", "n": "list", "open": "list"}
@@ -134,7 +134,7 @@ def add_flags(parser: Command) -> None:
     flag("--list-rows", dest="n", metavar="N", help="with --list: how many rows; default the top")
     flag("--open", action="store_true", help="with --list: only the rows whose target is empty")
     flag("--summary", type=Path, metavar="PATH", help="also write the summary, as .csv or .xlsx")
-    add_row_flags(flag, _REPORT_ROWS)
+    add_row_flags(flag, EXPLANATION_ROWS)
     flag("--ends", type=Path, metavar="PATH", help="also write the rows of both ends, as CSV")
     flag("--histograms", type=Path, metavar="PATH", help="also write the histograms, as CSV")
     flags.add_file_flags(parser)
@@ -150,7 +150,7 @@ def run(args: Namespace) -> None:
     check_outputs(args, *find_files(args.files))
     _check_pairs_of_flags(args)
     dialect = "standard" if args.sql is None else check_dialect(args.sql, "sql")
-    rows = report_rows(args, _REPORT_ROWS)
+    rows = report_rows(args, EXPLANATION_ROWS)
     settings = _settings(args)
     files = rankwise.scan_table(args.files, **flags.read_options(args))
     ex = rankwise.explain(files, progress=True, **settings)
