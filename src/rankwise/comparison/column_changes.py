@@ -15,7 +15,7 @@ from rankwise.comparison.sides import Side
 from rankwise.core.names import column_names
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed
-from rankwise.reading.cells.text import normalized
+from rankwise.reading.cells.text import holds_objects, normalized
 from rankwise.reading.layout.names import find_column
 from rankwise.rules.usable_columns import is_usable
 
@@ -91,7 +91,7 @@ def _change(earlier: pl.Series, later: pl.Series, *, is_code: bool) -> pl.Series
     """The difference of two numbers, or whether another value changed. None if all rows agree."""
     by_amount, by_kind = _change_names(later.name)
     pair = earlier, later
-    if any(one.dtype.is_nested() or one.dtype in (pl.Object, pl.Binary) for one in pair):
+    if any(holds_objects(one.dtype) for one in pair):
         return None
     if all(one.dtype.is_numeric() for one in pair):
         old, new = (one.cast(pl.Float64).fill_nan(None) for one in pair)

@@ -24,6 +24,7 @@ from rankwise.explanation.inputs.ranking import (
     upside_down,
 )
 from rankwise.explanation.inputs.settings import Band, Size
+from rankwise.reading.cells.text import holds_objects, stripped
 from rankwise.reading.layout.names import find_column
 from rankwise.reading.opening import open_table
 from rankwise.reading.table import Table
@@ -203,14 +204,14 @@ def _read_side(table: Table, id: Any, kind: Kind, column: str | None) -> Side:
 
 def _plain_ids(ids: pl.Series) -> pl.Series:
     """As whole numbers if they all are, and otherwise as text."""
-    if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary):
+    if holds_objects(ids.dtype):
         raise InputError(f"`id` needs a number or a text in each row, which {ids.name!r} lacks.")
     if ids.dtype.is_numeric():
         ids = ids.fill_nan(None) if ids.dtype.is_float() else ids
         whole = ids.cast(pl.Int64, strict=False)
         if whole.cast(ids.dtype, strict=False).eq_missing(ids).all():
             return whole
-    return ids.cast(pl.String).str.strip_chars().replace("", None)
+    return stripped(ids.cast(pl.String))
 
 
 def _without_padding(ids: pl.Series) -> pl.Series:

@@ -34,7 +34,7 @@ from rankwise.features.encoded_column import (
 from rankwise.features.one_row import encode_one_row
 from rankwise.features.words import Words
 from rankwise.reading.cells.applying import apply_reading, respelled
-from rankwise.reading.cells.text import normalized
+from rankwise.reading.cells.text import booleans_as_digits, normalized
 from rankwise.reading.layout.names import matches
 from rankwise.reading.readings import (
     LARGE,
@@ -353,7 +353,7 @@ def _category_codes(cells: pl.Series, column: Column, notes: list[Note]) -> Floa
     else:
         cells = cells.cast(pl.Float64).fill_nan(None)
         keys = pl.Series(column.categories, dtype=pl.String)
-        keys = _booleans_as_digits(keys).cast(pl.Float64, strict=False)
+        keys = booleans_as_digits(keys).cast(pl.Float64, strict=False)
         if cells.is_in(keys.filter(keys.is_duplicated()).drop_nulls().to_list()).any():
             raise _kind_changed_error(cells, "text")
         places = {key: place for place, key in enumerate(keys) if key is not None}
@@ -377,10 +377,6 @@ def _values(cells: pl.Series, wanted: Kind) -> Floats:
             "Give a finite number, or leave a gap."
         )
     return values
-
-
-def _booleans_as_digits(cells: pl.Series) -> pl.Series:
-    return cells.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
 
 
 def _kind_changed_error(cells: pl.Series, wanted: str) -> InputError:

@@ -12,6 +12,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed, value_text
 from rankwise.explanation.inputs.settings import check_plain
+from rankwise.reading.cells.text import stripped
 
 _YES = {"yes", "y", "t", "positive", "pos", "+", 1}
 _NO = {"no", "n", "f", "negative", "neg", "-", "none", 0, -1}
@@ -112,7 +113,7 @@ def _cleaned(column: pl.Series) -> pl.Series:
         return column.fill_nan(None)
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return column
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+    return stripped(column.cast(pl.String))
 
 
 def _finite(column: pl.Series) -> Floats:

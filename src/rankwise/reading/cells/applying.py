@@ -16,6 +16,7 @@ from rankwise.core.notes import Note
 from rankwise.core.wording import counted, listed
 from rankwise.reading.cells import dates, durations, numbers
 from rankwise.reading.cells.text import (
+    booleans_as_digits,
     cleaned,
     first,
     is_text,
@@ -164,8 +165,7 @@ def _typos_note(cells: pl.Series, bad: pl.Series, reading: ColumnReading) -> Not
 
 def _new_numbers(cells: pl.Series, reading: ColumnReading, notes: list[Note]) -> pl.Series:
     """Any number will do where there were ranks, and true and false count as 1 and 0."""
-    bare = _without_unit(cells, reading, notes)
-    bare = bare.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
+    bare = booleans_as_digits(_without_unit(cells, reading, notes))
     values = _in_either_way(cells, bare, replace(reading, kind="number"), notes)
     if (reading.kind == "rank" or reading.takes_any_number) and unread(cells, values).any():
         values = values.fill_null(parse(cells, ColumnReading("rank")))

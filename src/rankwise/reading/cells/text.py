@@ -23,6 +23,15 @@ def is_text(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
 
 
+def holds_objects(dtype: pl.DataType) -> bool:
+    """Whether the cells are lists, records, bytes or Python objects, which have no plain text."""
+    return dtype.is_nested() or dtype in (pl.Object, pl.Binary)
+
+
+def booleans_as_digits(cells: pl.Series) -> pl.Series:
+    return cells.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
+
+
 def stripped(column: pl.Series) -> pl.Series:
     """Strip the outer spaces of each cell. A cell with nothing left becomes null."""
     return column.str.strip_chars().replace("", None)

@@ -19,6 +19,7 @@ from rankwise.reading.rankings.labels import (
     is_write_in,
     may_be_mark,
     natural_order,
+    places_among,
     similar_spelling_notes,
 )
 from rankwise.reading.rankings.options import RankingOptions
@@ -50,7 +51,7 @@ def from_choices(
     notes += similar_spelling_notes(found, cells.columns) + _write_in_notes(columns, labels)
 
     if marks:
-        columns = [column.set(column.is_in(marks).fill_null(False), None) for column in columns]
+        columns = _emptied(marks, columns)
     chosen = [_chosen(column, ties, labels) for column in columns]
     rows, places = (np.concatenate(part) for part in zip(*chosen, strict=True))
     is_first = np.zeros(len(rows), bool)
@@ -77,7 +78,7 @@ def _chosen(column: pl.Series, ties: Ties, labels: list[str]) -> tuple[Integers,
         tiers = {cell: ties.get(cell, [cell]) for cell in named.unique()}
         lists = named.replace_strict(tiers, return_dtype=pl.List(pl.String))
         rows, named = np.repeat(rows, lists.list.len().to_numpy()), lists.explode()
-    return rows, named.cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.int64)
+    return rows, places_among(named, labels)
 
 
 def _marks(columns: list[pl.Series], distinct: list[str], notes: list[Note]) -> list[str]:
@@ -177,9 +178,8 @@ def _repeat_notes(
         f"as {labels[label]!r} in row {row + 1:,}."
     )
     notes = [Note(text, "repeated-choices", columns=columns)]
-    for j in np.flatnonzero((times > 1) & (4 * times > np.bincount(placed, minlength=len(labels))))[
-        :1
-    ]:
+    is_often_repeated = (times > 1) & (4 * times > np.bincount(placed, minlength=len(labels)))
+    for j in np.flatnonzero(is_often_repeated)[:1]:
         text = (
             f"{labels[j]!r} is read as a label, but {times[j]:,} rows repeat it. "
             "If it means no choice, empty those cells."
@@ -220,7 +220,11 @@ def _without_blanks(
                 columns=_columns_with(["0"], columns),
             )
         )
-    return [column.set(column.is_in(blanks).fill_null(False), None) for column in columns]
+    return _emptied(blanks, columns)
+
+
+def _emptied(cells: list[str], columns: list[pl.Series]) -> list[pl.Series]:
+    return [column.set(column.is_in(cells).fill_null(False), None) for column in columns]
 
 
 def _columns_with(cells: list[str], columns: list[pl.Series]) -> list[str]:

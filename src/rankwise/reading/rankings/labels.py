@@ -15,7 +15,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.notes import Note
 from rankwise.core.wording import listed, natural_key
 from rankwise.rankings.matrix import from_scores
-from rankwise.reading.cells.text import stripped
+from rankwise.reading.cells.text import holds_objects, stripped
 from rankwise.reading.limits import MAX_RANKING_CELLS, check_cells, check_labels
 
 MAX_ROWS_WITHOUT_SHARED_LABEL = 100
@@ -115,11 +115,16 @@ class LabeledPositions:
 
 def as_labels(column: pl.Series) -> pl.Series:
     """The cells as text. 2.0 becomes "2", and accents get one Unicode form (NFC)."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if holds_objects(column.dtype) or column.dtype == pl.Duration:
         raise InputError(f"Column {column.name!r} must hold labels, not {column.dtype} values.")
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return stripped(column.cast(pl.String)).str.normalize("NFC")
+
+
+def places_among(cells: pl.Series, values: list[str]) -> Integers:
+    """Each cell's index in `values`, which must have them all."""
+    return cells.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int64)
 
 
 def natural_order(cells: pl.Series) -> list[str]:

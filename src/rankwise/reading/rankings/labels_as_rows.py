@@ -16,6 +16,7 @@ from rankwise.reading.rankings.labels import LabeledPositions, as_labels, simila
 from rankwise.reading.rankings.options import RankingOptions
 from rankwise.reading.rankings.positions import checked_positions
 from rankwise.reading.rankings.statuses import split_failures, with_penalty
+from rankwise.reading.table import unreserved
 
 _SUMMARY = re.compile(r"(?i)(?<![a-z])(average|avg|mean|median|overall|total|sum)(?![a-z])")
 _PLACE = re.compile(r"(?i)#|no\.?|rank(ing)?|position|place|index|id|column_1|unnamed: 0")
@@ -83,7 +84,7 @@ def _labels(columns: pl.DataFrame, notes: list[Note]) -> list[str]:
         notes.append(
             Note(text, "summary-read-as-label", severity="warning", columns=columns.columns)
         )
-    return [f"({x})" if x == "*" or x[:1] + x[-1:] == "^$" else x for x in names]
+    return list(map(unreserved, names))
 
 
 def _numbers(column: pl.Series, notes: list[Note]) -> Floats | None:

@@ -18,6 +18,7 @@ from rankwise.reading.rankings.labels import (
     as_labels,
     check_found_labels,
     natural_order,
+    places_among,
     similar_spelling_notes,
 )
 from rankwise.reading.rankings.options import ColumnRoles, RankingOptions
@@ -131,7 +132,7 @@ def from_long_table(
     check_found_labels(named, len(distinct), "long", options.packed)
     notes += similar_spelling_notes(named, [label]) + similar_spelling_notes(distinct, [row])
     labels = natural_order(named)
-    rows, places = _codes(ids, distinct.to_list()), _codes(named, labels)
+    rows, places = places_among(ids, distinct.to_list()), places_among(named, labels)
     cells = rows * len(labels) + places
 
     are_scores = options.keeps_scores or bool(options.best and not is_rank(rank))
@@ -234,11 +235,6 @@ def _required_labels(column: pl.Series) -> pl.Series:
             "Each line of a long table names its row and its label."
         )
     return cells
-
-
-def _codes(cells: pl.Series, values: list[str]) -> Integers:
-    """Each cell's place among the `values`."""
-    return cells.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int64)
 
 
 def _first_filled(keys: Integers, filled: Mask) -> Integers:

@@ -29,7 +29,7 @@ from rankwise.reading.rankings.statuses import (
     unused_status_notes,
     with_penalty,
 )
-from rankwise.reading.table import Table
+from rankwise.reading.table import Table, unreserved
 
 _RANK_WORD = re.compile(
     r"(?i)(?<![a-z])(rank\w*|order|choices?|pref\w*|priorit\w+|place|position|pick|favou?rites?"
@@ -206,4 +206,4 @@ def _options(texts: list[str], is_form: bool) -> list[str] | None:
     options = [text[stem.end() :].removesuffix(closing).strip() for text in texts]
     if all(map(str.isdecimal, options)) or any(" - " in x and "?" in x for x in options):
         return None
-    return [f"({x})" if x == "*" or x[:1] + x[-1:] == "^$" else x for x in options]
+    return list(map(unreserved, options))

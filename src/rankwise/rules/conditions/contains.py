@@ -12,6 +12,7 @@ from rankwise.core.arrays import Mask
 from rankwise.core.errors import InputError
 from rankwise.core.shapes import one_of
 from rankwise.reading.cells import words
+from rankwise.reading.cells.text import holds_objects
 from rankwise.rules import matching
 from rankwise.rules.conditions.base import Condition
 from rankwise.rules.stored_columns import AS_READ, INEXACT, Stored
@@ -123,7 +124,7 @@ class Contains(Condition):
 def _has_text(column: pl.Series) -> bool:
     if matching.is_missing(column).all():
         return False
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+    if holds_objects(column.dtype):
         raise InputError(f"Column {column.name!r} must hold text, or lists of tags.")
     return True
 
