@@ -84,11 +84,15 @@ def wrapped_at_clauses(sentence: str) -> str:
     return "\n".join(lines)
 
 
-def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """A table without borders."""
+def grid(
+    header: Sequence[str], rows: Iterable[Sequence[str]] = (), *, figures: bool = False
+) -> Table:
+    """A table without borders. With `figures`, the columns after the first are right-aligned."""
     table = Table(box=None, pad_edge=False)
-    for title in header:
-        table.add_column(plain(title), overflow="fold")
+    for i, title in enumerate(header):
+        table.add_column(
+            plain(title), justify="right" if figures and i else "left", overflow="fold"
+        )
     for row in rows:
         table.add_row(*map(plain, row))
     return table

@@ -4,11 +4,10 @@ Each has a few lines in the summary, and a table of its own.
 """
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 
 from rankwise.core.wording import amount, joined, percent
 from rankwise.report import Plain
-from rankwise.report.terminal import plain
+from rankwise.report.terminal import grid, plain
 
 _BRIEF_CUTS = (0.05, 0.1, 0.2)
 _MAIN_CUTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
@@ -16,7 +15,8 @@ _MAIN_CUTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 
 def all_differences(content: Plain) -> RenderableType:
     label = content["top"]["label"]
-    table = _table(f"What differs most in {label}", f"of {label}", "of others", "importance")
+    headings = f"What differs most in {label}", f"of {label}", "of others", "importance"
+    table = grid(headings, figures=True)
     doubtful = [one for one in content["differences"] if one["p_adjusted"] > content["alpha"]]
     for one in sorted(content["differences"], key=lambda one: one in doubtful):
         if one in doubtful[:1]:
@@ -80,7 +80,7 @@ def gains_curve(content: Plain) -> Plain | None:
 
 def all_gains(content: Plain) -> RenderableType:
     headings, *rows = gains_cells(content, content["gains"])
-    table = _table(*headings)
+    table = grid(headings, figures=True)
     table.columns[0].justify = "right"
     for cut, cells in zip(content["gains"], rows, strict=True):
         table.add_row(*cells, style="bold" if cut.get("best") else None)
@@ -117,15 +117,6 @@ def gains_cells(content: Plain, cuts: list[Plain]) -> list[list[str]]:
 def _nearest(gains: list[Plain], shares: tuple[float, ...]) -> list[Plain]:
     found = [min(gains, key=lambda cut: abs(cut["share"] - share)) for share in shares]
     return [cut for cut in gains if cut in found]
-
-
-def _table(title: str, *headings: str) -> Table:
-    """A table with text in its first column, and figures in the others."""
-    table = Table(box=None, pad_edge=False)
-    table.add_column(plain(title), overflow="fold")
-    for heading in headings:
-        table.add_column(plain(heading), justify="right", overflow="fold")
-    return table
 
 
 def measured(outcome: Plain) -> str:
