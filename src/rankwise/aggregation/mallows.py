@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from rankwise.aggregation.arguments import check_sample_size, read_positions
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
-from rankwise.core.limits import check_array, check_labels
+from rankwise.core.limits import check_labels
 from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note
 from rankwise.core.shapes import number
@@ -130,15 +131,12 @@ class Mallows(ListedResult):
         An incomplete or tied row has the probability of all the complete rankings that keep the
         pairs it orders.
         """
-        given = as_float_array(Y, "Y")
-        tiers = to_tiers(as_rank_matrix(given[None] if given.ndim == 1 else given))
         m = len(self.center)
-        if tiers.shape[1] != m:
-            raise InputError(f"Y has {tiers.shape[1]} labels, but the model has {m}.")
-        patterns = np.ascontiguousarray(tiers[:, self.center.argsort()])
+        positions, is_single = read_positions(Y, m)
+        patterns = np.ascontiguousarray(to_tiers(positions)[:, self.center.argsort()])
         logs = np.empty(len(patterns))
         log_marginals(patterns, self.theta, *Workspace.of(m, _states_needed(patterns)), logs)
-        return float(logs[0]) if given.ndim == 1 else logs
+        return float(logs[0]) if is_single else logs
 
     def sample(self, n: int, random_state: Any = None) -> Integers:
         """Draw `n` complete rankings, as positions of shape (n, n_labels).
@@ -146,11 +144,8 @@ class Mallows(ListedResult):
         Each label of the centre in turn is put ahead of k of the earlier ones, with a probability
         proportional to `exp(theta * k)`.
         """
-        if not isinstance(n, Integral) or n < 0:
-            raise InputError(f"`n={n!r}` is not a number of rankings. Give a whole number.")
-        rng = np.random.default_rng(random_state)
-        m = len(self.center)
-        check_array(f"{n:,} rankings of {m:,} labels", (n, m), "Draw fewer at a time.")
+        m, rng = len(self.center), np.random.default_rng(random_state)
+        check_sample_size(n, m)
         q_integers = np.cumsum(math.exp(self.theta) ** np.arange(m))
         places = np.zeros((n, m), np.int64)
         for j in range(m):

@@ -1,15 +1,15 @@
 """The Plackett-Luce model (Luce, 1959; Plackett, 1975), which is Bradley-Terry on pairs."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
 
+from rankwise.aggregation.arguments import check_sample_size, read_positions
 from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
-from rankwise.core.limits import check_array, check_labels
+from rankwise.core.limits import check_labels
 from rankwise.core.names import numbered_labels
 from rankwise.core.notes import Note, note_records, notes_from_records
 from rankwise.core.numerics import one_blas_thread
@@ -114,11 +114,7 @@ class PlackettLuce(ListedResult):
         An incomplete or tied row has the probability of all the complete rankings that keep the
         pairs it orders. A frame's columns are matched by name, if the model has `labels`.
         """
-        given = as_float_array(Y, "Y")
-        positions = as_rank_matrix(given[None] if given.ndim == 1 else given)
-        m = len(self.strengths)
-        if positions.shape[1] != m:
-            raise InputError(f"Y has {positions.shape[1]} labels, but the model has {m}.")
+        positions, is_single = read_positions(Y, len(self.strengths))
         if self.labels and (names := label_names(Y, self.labels)):
             if absent := [label for label in self.labels if label not in names]:
                 raise InputError(f"Y has no column for {listed(absent)}. Name them as in training.")
@@ -127,17 +123,15 @@ class PlackettLuce(ListedResult):
         longest = int(orders.lengths.max(initial=0))
         check_labels(longest)
         logs = order_terms(orders, self.strengths).logs
-        return float(logs[0]) if given.ndim == 1 else logs
+        return float(logs[0]) if is_single else logs
 
     def sample(self, n: int, random_state: Any = None) -> Integers:
         """Draw `n` complete rankings, as positions of shape (n, n_labels).
 
         Each is the order of the strengths plus Gumbel noise (Yellott, 1977).
         """
-        if not isinstance(n, Integral) or n < 0:
-            raise InputError(f"`n={n!r}` is not a number of rankings. Give a whole number.")
         m = len(self.strengths)
-        check_array(f"{n:,} rankings of {m:,} labels", (n, m), "Draw fewer at a time.")
+        check_sample_size(n, m)
         noisy = self.strengths + np.random.default_rng(random_state).gumbel(size=(n, m))
         return (-noisy).argsort(axis=1).argsort(axis=1) + 1
 
