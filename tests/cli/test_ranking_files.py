@@ -32,7 +32,7 @@ def test_every_command_takes_the_fields_files(run, data, name, flags, n_rows):
     assert f"to {n_rows} rows" in run("fit", path, *flags, *FIT).out
     assert len(rows_of(run("predict", "model.rw", path))) == n_rows
     assert f"{n_rows} rows" in run("evaluate", path, *flags, *EVALUATE).out
-    assert f"of {n_rows} rankings" in run("consensus", path, *flags).out
+    assert json.loads(run("consensus", path, *flags, "--format", "json").out)["n_rows"] == n_rows
 
 
 def test_preflib_counts_are_weights_and_there_is_nothing_to_fit(run):
