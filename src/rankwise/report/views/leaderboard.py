@@ -40,9 +40,13 @@ _RESERVATIONS = {
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
 
+def unit_of(board: dict[str, Any]) -> str:
+    return "votes" if board["is_pairs"] else "rankings"
+
+
 def heading(board: dict[str, Any]) -> str:
     """Such as '59 labels, from 8,931 votes in 13 groups'."""
-    noun = ("vote" if board["is_pairs"] else "ranking") + ("" if board["n_rankings"] == 1 else "s")
+    noun = unit_of(board).removesuffix("s") if board["n_rankings"] == 1 else unit_of(board)
     groups = f" in {board['n_groups']:,} groups" if board["n_groups"] else ""
     return f"{board['n_labels']:,} labels, from {tally(board['n_rankings'])} {noun}{groups}"
 
@@ -50,7 +54,7 @@ def heading(board: dict[str, Any]) -> str:
 def headline(board: dict[str, Any]) -> tuple[str, str]:
     """The answer in two parts: the leader, or "" if none can be named, and the rest."""
     first, second = board["table"][:2]
-    unit, n_leaders = "votes" if board["is_pairs"] else "rankings", len(board["leaders"])
+    unit, n_leaders = unit_of(board), len(board["leaders"])
     if not board["is_joined"]:
         return "", f"No chain of {unit} joins all the labels, so none is shown to be first"
     if n_leaders == board["n_labels"]:
@@ -94,7 +98,7 @@ def figures_of(board: dict[str, Any], row: dict[str, Any]) -> dict[str, tuple[st
         ("position_unadjusted", "Unadjusted", tally),
         ("mean_position", "Mean position", "{:,.2f}".format),
         ("mean_score", "Mean score", partial(amount, digits=4, padded=True)),
-        ("n_rankings", "Votes" if board["is_pairs"] else "Rankings", tally),
+        ("n_rankings", unit_of(board).title(), tally),
     ):
         if name in row:
             figures[title] = ("" if row[name] is None else form(row[name]), "")
@@ -118,11 +122,10 @@ def effects_in_words(board: dict[str, Any]) -> list[str]:
             step = _telling_step(max(abs(low), abs(high)))
             who = f"the one whose {one['name']} is higher by {_in_full(step)}"
         least, share, most = map(percent, sorted(expit(step * x) for x in (low, effect, high)))
+        doubt = " That could be chance." if low <= 0 <= high else ""
         sentences.append(
             f"Between equal labels, {who} gets {share} of the points "
-            f"({exact_percent(board['confidence'])} interval: {least} to {most})."
-            + " That could be chance."
-            * (low <= 0 <= high)
+            f"({exact_percent(board['confidence'])} interval: {least} to {most}).{doubt}"
         )
     return sentences
 
