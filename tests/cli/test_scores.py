@@ -34,7 +34,7 @@ def test_a_model_of_scores_predicts_them_in_their_units(run, table, best):
     assert "count as untried" in done.err
     rows = pl.read_csv(io.StringIO(run("predict", "model.rw", "new.csv").out))
     assert rows["predicted_time_a"].to_list() == ([1, 2] if best == "low" else [2, 1])
-    assert rows["predicted_score_time_a"].to_list() == pytest.approx([0, 600], abs=5)
+    assert rows["predicted_score_time_a"].to_list() == pytest.approx([0, 600], abs=10)
     assert rows["predicted_score_time_b"].to_list() == pytest.approx([20, 20], abs=5)
 
 

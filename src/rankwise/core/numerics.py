@@ -20,6 +20,11 @@ def logit(probabilities: Floats) -> Floats:
         return np.asarray(np.log(probabilities / (1 - probabilities)))
 
 
+def bounded(log_odds: Floats) -> Floats:
+    """Log odds of at most 30 either way, so that no certain mistake outweighs all other rows."""
+    return log_odds.clip(-30.0, 30.0)
+
+
 def one_blas_thread() -> AbstractContextManager[object]:
     """Keep linear algebra to one thread, or its last bits would depend on their number."""
     return _blas_libraries().limit(limits=1)  # type: ignore[no-any-return]

@@ -26,8 +26,8 @@ from rankwise.core.notes import Note, collect_warnings
 from rankwise.core.options import check_seed
 from rankwise.core.wording import counted
 from rankwise.evaluation.benchmark_data import delete_labels
-from rankwise.rankers.training.holdout import group_codes
 from rankwise.rankers.wrapper import skip_best_calibration
+from rankwise.rankings.matrix import group_codes
 from rankwise.rankings.metrics import kendall_tau
 
 MAX_FOLDS = 1_000_000  # Over all the repeats.

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Rows
 from rankwise.core.kernels import count_threads, thread_map
-from rankwise.core.numerics import one_blas_thread
+from rankwise.core.numerics import bounded, one_blas_thread
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
@@ -39,7 +39,6 @@ _N_FOLDS = 5
 _HELD_OUT_ROWS = 1_500  # These are enough to set the weights, however large the table is.
 _MANY_ROWS = 5_000  # From here on, one fold is held out, and the forest is smaller.
 _MIN_WEIGHT = 0.05
-_MAX_LOG_ODDS = 30.0  # Each learner's log odds are clipped to this size.
 
 
 class AutoRanker(HoldOutRanker):
@@ -122,6 +121,7 @@ class AutoRanker(HoldOutRanker):
             curved = try_kernel(replace(splits, X=self.quantiles_(X)), woods.relevance(), rng, run)
             trials = dict(zip(LEARNERS, [*polynomials, curved], strict=False))
 
+            # Only the utilities that earn a weight beside the forest learn from all the rows.
             labels = calibration_labels(Y[held_out])
             observed = Preferences.for_calibration(Y[held_out[:, None], labels], weights[held_out])
             odds = {"forest": woods.log_odds(woods.out_of_bag(bags, held_out, labels), labels)}
@@ -140,10 +140,11 @@ class AutoRanker(HoldOutRanker):
         self._set_fitted({_MODELS[name]: models[name] for name in slopes})
         self.slopes_ = np.array([slopes.get(name, 0.0) for name in LEARNERS])
         self.linked_ = linked(preference_counts(Y, weights) > 0)
-        if labels.shape[1] < m:
+        if labels.shape[1] < m:  # Calibrating needs all the pairs of a row, so it takes fewer rows.
             some = slice(None, None, -(-len(held_out) // (2 * rows.sample_size)))
+            held_out = held_out[some]
             odds = {name: differences(one[some]) for name, one in utilities.items()}
-            odds["forest"] = woods.log_odds(woods.out_of_bag(bags, held_out := held_out[some]))
+            odds["forest"] = woods.log_odds(woods.out_of_bag(bags, held_out))
         return lambda: HeldOut(Y[held_out], self._blend(odds.__getitem__), weights[held_out])
 
     def _pairwise(self, X: Floats) -> Floats:
@@ -152,7 +153,7 @@ class AutoRanker(HoldOutRanker):
     def _blend(self, log_odds: Callable[[str], Floats]) -> Floats:
         """The learners are added one at a time, so that only one is held in memory."""
         total = sum(
-            slope * log_odds(learner).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+            slope * bounded(log_odds(learner))
             for learner, slope in zip(LEARNERS, self.slopes_.tolist(), strict=True)
             if slope
         )
@@ -191,7 +192,7 @@ def _on_labels(utilities: Floats, labels: Rows) -> Floats:
 
 def _fit_slopes(observed: Preferences, odds: dict[str, Floats]) -> dict[str, float]:
     """A slope for each learner's log odds, without the learners that would have little weight."""
-    margins = observed.log_odds([*odds.values()]).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+    margins = bounded(observed.log_odds([*odds.values()]))
     slopes = fit_weights(margins, observed.weights)
     kept = slopes >= _MIN_WEIGHT * slopes.sum()
     slopes = fit_weights(margins[:, kept], observed.weights)

@@ -27,7 +27,8 @@ from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.training.preferences import linked, times_compared
 from rankwise.rankers.uncertainty.calibration import in_sample
 from rankwise.rankers.uncertainty.forecast import Forecast
-from rankwise.rankers.utility import is_too_long_to_overfit, positions_by
+from rankwise.rankers.utility import is_too_long_to_overfit
+from rankwise.rankings.matrix import positions_by
 
 
 class PairwiseRanker(Ranker):

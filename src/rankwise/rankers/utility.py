@@ -22,6 +22,7 @@ from rankwise.rankers.training.preferences import (
     platt_slope,
     times_compared,
 )
+from rankwise.rankings.matrix import positions_by
 
 # With fewer rows for each feature, the fit to the training rows says little about new rows.
 _MIN_ROWS_PER_FEATURE = 3
@@ -75,11 +76,6 @@ def is_too_long_to_overfit(rows: TrainingRows) -> bool:
     """Whether a linear model can be calibrated on its own training rows."""
     ranked = np.count_nonzero(~np.isnan(rows.Y), axis=0).mean()
     return bool(ranked >= _AMPLE_ROWS_PER_FEATURE * (rows.X.shape[1] + 1))
-
-
-def positions_by(scores: Floats) -> Integers:
-    """Positions from 1, highest score first. Of two equal labels, the earlier goes first."""
-    return np.argsort(-scores, axis=1, kind="stable").argsort(axis=1).astype(np.int64) + 1
 
 
 class ConstraintRanker(UtilityRanker):

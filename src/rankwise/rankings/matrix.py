@@ -147,6 +147,17 @@ def as_weights(sample_weight: Any, n: int) -> Floats:
     return weights
 
 
+def group_codes(groups: Any, n_rows: int) -> NDArray[np.intp]:
+    """Number the groups from 0. The rows with a missing value form one group."""
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise InputError(
+            f"`groups` needs one value for each of the {n_rows:,} rows, "
+            f"but has shape {values.shape}."
+        )
+    return np.unique(values.astype(str), return_inverse=True)[1]
+
+
 def near_one(weights: Floats) -> tuple[Floats, NDArray[np.intc]]:
     """Divide each row of weights by a power of two, so that its largest is near 1.
 
@@ -209,6 +220,11 @@ def from_scores(scores: Any) -> Floats:
     positions = np.where(np.isnan(values), np.nan, positions)
     names = label_names(scores) if values.ndim == 2 else None
     return positions.view(NamedPositions).named(tuple(names)) if names else positions
+
+
+def positions_by(scores: Floats) -> Integers:
+    """Positions from 1, highest score first. Of two equal labels, the earlier goes first."""
+    return np.argsort(-scores, axis=1, kind="stable").argsort(axis=1).astype(np.int64) + 1
 
 
 def from_orders(

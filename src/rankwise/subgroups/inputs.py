@@ -18,7 +18,7 @@ from rankwise.features.conversion import (
     is_frame,
     read_features,
 )
-from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, label_names
+from rankwise.rankings.matrix import as_rank_matrix, check_orders_a_pair, group_codes, label_names
 from rankwise.rankings.weights import classify_weights
 from rankwise.reading.opening import names_files, read_table
 from rankwise.reading.readings import readings_of
@@ -151,10 +151,4 @@ def _read_groups(groups: Any, n_rows: int) -> Integers | None:
             f"`groups` takes a value for each row, not a name. Give X[{groups!r}], and leave that "
             "column out with `exclude`."
         )
-    values = np.asarray(groups)
-    if values.shape != (n_rows,):
-        raise InputError(
-            f"`groups` needs one value for each of the {n_rows:,} rows, but has shape "
-            f"{values.shape}."
-        )
-    return np.unique(values.astype(str), return_inverse=True)[1].astype(np.int64)
+    return group_codes(groups, n_rows).astype(np.int64)

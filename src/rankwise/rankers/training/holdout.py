@@ -8,6 +8,7 @@ import numpy as np
 from rankwise.core.arrays import Floats, Integers, Mask, Rows
 from rankwise.core.errors import InputError
 from rankwise.rankers.training.copies import Copies, first_rows, number_rows
+from rankwise.rankings.matrix import group_codes
 
 _SAMPLE_ROWS, _SAMPLE_PAIRS = 1_000, 1 << 20
 _MIN_RELATED = 0.05  # As a share of the rows.
@@ -103,17 +104,6 @@ class TrainingRows:
         while parts and sum(map(len, folds)) < enough:
             folds.append(np.flatnonzero(np.isin(self.groups, parts.pop(0))))
         return folds
-
-
-def group_codes(groups: Any, n_rows: int) -> Rows:
-    """Number the groups from 0. The rows with a missing value form one group."""
-    values = np.asarray(groups)
-    if values.shape != (n_rows,):
-        raise InputError(
-            f"`groups` needs one value for each of the {n_rows:,} rows, "
-            f"but has shape {values.shape}."
-        )
-    return np.unique(values.astype(str), return_inverse=True)[1]
 
 
 def training_groups(groups: Any, used: Mask) -> Rows | None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from rankwise.core.arrays import Floats
-from rankwise.core.numerics import logit
+from rankwise.core.numerics import bounded, logit
 from rankwise.features.encoder import Encoder
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
 from rankwise.rankers.training.preferences import Preferences, fit_weights
@@ -15,7 +15,6 @@ from rankwise.rankers.uncertainty.forecast import Forecast
 from rankwise.rankers.uncertainty.training_range import Extent
 
 _N_FOLDS = 4
-_MAX_LOG_ODDS = 30.0
 
 
 class Learner(Protocol):
@@ -63,5 +62,5 @@ def with_scaled_odds(pairwise: Floats, scale: float) -> Floats:
 
 
 def _bounded_log_odds(pairwise: Floats) -> Floats:
-    odds = logit(pairwise).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+    odds = bounded(logit(pairwise))
     return np.asarray((odds - odds.transpose(0, 2, 1)) / 2)

@@ -11,6 +11,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.blocks import small_blocks
 from rankwise.rankers.training.holdout import HeldOut
+from rankwise.rankings.matrix import positions_by
 from rankwise.rankings.metrics import kendall_tau
 
 
@@ -149,8 +150,7 @@ class ScoredPairs(Part):
 
 def usual_places(pairwise: Floats) -> Integers:
     """Positions by the pairs that a label wins, which start as the Kemeny order does if it can."""
-    wins = (pairwise > 0.5).sum(axis=2) + pairwise.mean(axis=2)
-    return np.argsort(-wins, axis=1, kind="stable").argsort(axis=1) + 1
+    return positions_by((pairwise > 0.5).sum(axis=2) + pairwise.mean(axis=2))
 
 
 def _places(pairwise: Floats) -> Integers:
