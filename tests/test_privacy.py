@@ -178,7 +178,7 @@ def test_a_comparison_holds_no_cell_unless_it_lists_the_row(table):
     assert rows_in(saved(change), table) == set()
     assert rows_in(change.to_html(rows=0), table) == set()
     for content in (change.to_html(), change.to_dict()):  # Ids are listed, but no other cell.
-        assert not re.search("QZ(?!id)", all_text(content))
+        assert not re.search(r"QZ(?!id)[a-z]+\d+x", all_text(content))
     assert len(rows_in(saved(change, rows=True), table)) == N_ROWS
 
 

@@ -149,10 +149,10 @@ def test_the_report_is_about_the_best_ranker_unless_another_is_named(tmp_path):
     page = result.to_html(tmp_path / "report.html")
     assert page == (tmp_path / "report.html").read_text("utf-8")
     assert "exact</span>” puts 100% of label pairs" in page
-    assert "behind in 4 folds and ahead in 0" in page
+    assert "” in 4 folds, and ahead in 0" in page
     other = result.to_html(diagnosis=diagnose(result, ranker="off"))
     assert "off</span>” puts" in other
-    assert "behind in 0 folds and ahead in 4" in other
+    assert "” in 0 folds, and ahead in 4" in other
 
 
 def test_bad_input_names_the_cause():
