@@ -25,6 +25,7 @@ from rankwise.rankers.blocks import ALL_ROWS, Result, RowChoice, map_blocks
 from rankwise.rankers.calibrated_learner import SHARED_LAYOUT, CalibratedLearner
 from rankwise.rankers.encoding import learn_features
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows, training_groups
+from rankwise.rankers.training.preferences import tempered
 from rankwise.rankers.uncertainty import calibration
 from rankwise.rankers.uncertainty.best_label import check_shortlist_confidence
 from rankwise.rankers.uncertainty.forecast import Forecast, check_confidence
@@ -340,6 +341,15 @@ class HoldOutRanker(Ranker):
 
     def _learn_is_fair(self, rows: TrainingRows) -> bool:
         return True
+
+    def _fair_predictions(
+        self, rows: TrainingRows, learned: Callable[[], HeldOut]
+    ) -> HeldOut | None:
+        """Here a weight is a proportion, so a heavy row is still only one row of evidence."""
+        found = super()._fair_predictions(rows, learned)
+        if found is None or found.weights is None:
+            return found
+        return found._replace(weights=tempered(found.weights))
 
     def _fit(self, X: Floats, Y: Floats, weights: Floats) -> None:
         self._learn(TrainingRows.of(X, Y, weights, None, merge=True))

@@ -32,6 +32,19 @@ def test_a_far_row_is_counted_and_unsure_also_after_saving(ranker, tmp_path):
     assert (low[1].max(), high[1].min()) == (1, 4)
 
 
+@pytest.mark.parametrize("name", ["auto", "forest"])
+def test_three_very_heavy_rows_do_not_decide_how_sure_a_ranker_is(name):
+    X, Y = problem(2_600, labels=5, noise=1)
+    weights = np.where(np.arange(600) < 3, 1e6, 1)
+    ranker, new = clone(RANKERS[name]).fit(X[:600], Y[:600], weights), slice(600, None)
+    assert ranker.predict_reliability(X[new]).mean() == pytest.approx(
+        ranker.score(X[new], Y[new]), abs=0.06
+    )
+    chances = ranker.predict_best(X[new])
+    right = chances.argmax(axis=1) == Y[new].argmin(axis=1)
+    assert chances.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.06)
+
+
 def test_a_far_combination_is_unsure_but_heavy_tails_are_ordinary():
     X, Y = problem(300)
     ranker = PairwiseRanker().fit(np.column_stack([X, X[:, 0] + 0.05 * X[::-1, 1]]), Y)

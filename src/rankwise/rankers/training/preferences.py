@@ -46,10 +46,10 @@ class Preferences:
         """Weight each pair by 2 / k, where k is the number of labels that its row ranks.
 
         The pairs of one row are far from independent, so they count as k - 1 pairs in all. The
-        weights of the rows are first scaled to a mean of 1.
+        weights of the rows are first `tempered`.
         """
         n_ranked = np.count_nonzero(~np.isnan(Y), axis=1).clip(2)
-        return cls.of(Y, weights / weights.mean() * 2 / n_ranked)
+        return cls.of(Y, tempered(weights) * 2 / n_ranked)
 
     def margins(self, utilities: Floats) -> Floats:
         """How far each winner's utility is above its loser's."""
@@ -58,6 +58,18 @@ class Preferences:
     def log_odds(self, odds: Sequence[Floats]) -> Floats:
         """The log odds of each preference, with a column for each (n, m, m) array in `odds`."""
         return np.column_stack([one[self.rows, self.winners, self.losers] for one in odds])
+
+
+def tempered(weights: Floats) -> Floats:
+    """The weights of n rows with a mean of 1, capped so that none is above the root of n.
+
+    Otherwise the luck of a few very heavy rows would decide a calibration (Ionides, 2008).
+    """
+    root = np.sqrt(len(weights))
+    n_capped = np.arange(np.ceil(root))
+    rests = np.sort(weights).cumsum()[::-1][: len(n_capped)]
+    capped = np.minimum(weights, (rests / (root - n_capped)).min())
+    return np.asarray(capped / capped.mean())
 
 
 def times_compared(Y: Floats) -> Integers:
