@@ -60,6 +60,16 @@ def test_heavy_rows_decide_where_rows_disagree():
     assert odds[0, 0, 1] == pytest.approx(np.log(4), abs=0.2)
 
 
+def test_a_label_that_is_last_but_for_one_row_in_a_hundred_is_found_first_there():
+    rng = np.random.default_rng(0)
+    X = rng.random((6_300, 10))
+    X[6_000:, 0] = 1 - X[6_000:, 0] / 100
+    utilities = np.c_[3 * X[:, 2:6], np.where(X[:, 0] > 0.99, 6, -3)]
+    Y = rankwise.from_scores(utilities + rng.normal(0, 0.5, utilities.shape))
+    ranker = rankwise.AutoRanker().fit(X[:6_000], Y[:6_000])
+    assert (ranker.predict(X[6_000:])[:, 4] == 1).mean() > 0.5
+
+
 def old_file(path, **changes):
     """Write an `AutoRanker` of format 2 that is all boosted trees, and return those."""
     kind, content, version = read_archive(OLD_FILE)

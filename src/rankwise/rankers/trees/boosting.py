@@ -20,13 +20,14 @@ from rankwise.core.kernels import kernel
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.training.holdout import TrainingSplits
 from rankwise.rankers.training.pooling import sorted_and_pooled
-from rankwise.rankers.training.preferences import log_loss
+from rankwise.rankers.training.preferences import log_loss, tempered
 
 Bins = NDArray[np.uint8]
 
 _BINS = 256
+_EDGES = np.sin(np.arange(1, _BINS) / _BINS * np.pi / 2) ** 2  # Quantiles, closer in the tails.
 _STRIDE = 8  # A node tries every eighth edge between the bins, from a random start.
-_RIDGE = 4.0
+_RIDGE, _MAX_FACTOR = 4.0, 40
 _FIRST_RATE, _LAST_RATE, _WARM_UP = 0.12, 0.4, 40  # It grows by the first rate in that many rounds.
 _MAX_TREES = 400  # For all the folds together.
 _ROUNDS_PER_CHECK, _PATIENCE = 5, 15
@@ -104,15 +105,15 @@ def boost(
     """
     X, Y, weights = np.ascontiguousarray(splits.X), splits.Y, splits.weights
     (n, m), n_folds = Y.shape, len(splits.held_out)
-    edges = sorted_and_pooled(X)[np.arange(1, _BINS) * (n - 1) // _BINS].T
+    edges = sorted_and_pooled(X)[(_EDGES * (n - 1)).astype(int)].T
     bins = np.column_stack([*map(np.searchsorted, edges, X.T)]).astype(np.uint8)
     signs = np.column_stack(
         [(Y[:, i] < Y[:, j]).astype(np.int8) - (Y[:, i] > Y[:, j]) for i, j in np.c_[_pairs(m)]]
     )
     training = np.setdiff1d(np.flatnonzero(signs.any(axis=1)), held_out, assume_unique=True)
-    tested_weights = (np.abs(signs[held_out]) * weights[held_out, None]).ravel()
+    tested_weights = (np.abs(signs[held_out]) * tempered(weights[held_out])[:, None]).ravel()
     share = min(0.7, 6 / m, 70 / math.sqrt(len(training) + 1))
-    n_leaves = 16 if n < 1_000 else 32 if n < 2_000 else 64
+    n_leaves = 8 if n < 1_000 else 16 if n < 2_000 else 32
 
     scores, from_first = np.zeros(signs.shape), np.zeros(1, np.int64)
     trees, best_loss, best_rounds = [], math.inf, 0
@@ -140,7 +141,7 @@ def grow_tree(
     A row's bin is the number of the feature's `edges` that its value is above.
     """
     (n, d), width = bins.shape, derivatives.shape[1]
-    n_tries = min(max(d // 3, 4), 24, d)
+    n_tries = min(max(d // 2, 8), 24, d)
     tried = rng.random((n_leaves, d)).argsort()[:, :n_tries].copy()
     shifts = rng.integers(_STRIDE, size=tried.shape)
     features, last_bins = np.zeros(n_leaves, np.int32), np.full(n_leaves, _BINS)
@@ -156,10 +157,17 @@ def grow_tree(
 
 
 def _derivatives(scores: Floats, signs: NDArray[np.int8], weights: Floats) -> Singles:
-    """The downward slope of each row's logistic loss for each pair, and then the curvatures."""
+    """The downward slope of each row's logistic loss for each pair, and then the curvatures.
+
+    A pair that is nearly decided has little curvature, so the ridge would hide the few rows that
+    reverse it. Both are therefore scaled up, until the pairs' total curvatures are even.
+    """
     leanings = np.tanh(scores.astype(np.float32) / 2)  # 2p - 1, where p is the probability.
     halves = np.abs(signs) * (weights[:, None] / 2).astype(np.float32)
-    return np.hstack([halves * (signs - leanings), halves * (1 - leanings * leanings) / 2])
+    slopes, curvatures = halves * (signs - leanings), halves * (1 - leanings * leanings) / 2
+    totals = np.ones(len(signs), np.float32) @ curvatures
+    factors = np.clip(totals.max() / (totals + 1e-9), 1, _MAX_FACTOR)
+    return np.hstack([slopes * factors, curvatures * factors], dtype=np.float32)
 
 
 @kernel
