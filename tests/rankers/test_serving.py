@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import rankwise
 from rankwise.core.notes import collect_warnings
@@ -27,6 +28,21 @@ def test_one_row_gets_the_answer_and_the_warnings_that_it_gets_in_a_batch(name):
         assert [(note.code, note.columns) for note in of_rows] == [
             ("rows-outside-training", note.columns) for note in of_batch
         ]
+
+
+def test_a_fit_keeps_linear_algebra_to_one_thread_and_then_frees_it():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    class Watched(rankwise.ForestRanker):
+        def _learn(self, rows):
+            self.threads_ = threads()
+            return super()._learn(rows)
+
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        assert Watched(n_estimators=5).fit(*problem(40)).threads_ == {1}
+        assert threads() == before
 
 
 @pytest.mark.parametrize(

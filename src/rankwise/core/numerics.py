@@ -26,7 +26,10 @@ def bounded(log_odds: Floats) -> Floats:
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """Keep linear algebra to one thread, or its last bits would depend on their number."""
+    """Keep linear algebra to one thread, or its last bits would depend on their number.
+
+    Its other threads would also spin after each call, on the cores that our own threads need.
+    """
     return _blas_libraries().limit(limits=1)  # type: ignore[no-any-return]
 
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Rows
 from rankwise.core.kernels import count_threads, thread_map
-from rankwise.core.numerics import bounded, one_blas_thread
+from rankwise.core.numerics import bounded
 from rankwise.core.state import Array, Part, Sizes
 from rankwise.rankers.arguments import draw_seed
 from rankwise.rankers.base import HoldOutRanker
@@ -111,7 +111,7 @@ class AutoRanker(HoldOutRanker):
         folds = rows.folds(max(_N_FOLDS, n // _HELD_OUT_ROWS), enough, rng)
         splits, n_trees = TrainingSplits(X, Y, weights, folds), _count_trees(n, m)
         held_out = splits.held_out_rows
-        with one_blas_thread(), thread_map(n_threads) as run:
+        with thread_map(n_threads) as run:
             woods, bags = Forest.grow(X, Y, weights, n_trees, seed, n_threads, rows.groups)
             # On threads, `run` starts its calls at once, so boosting goes on beside the rest.
             rngs = rng.spawn(len(folds)) if _boosts(n, m) else []

@@ -9,6 +9,7 @@ from typing import ClassVar
 from rankwise.core.arrays import Floats, Integers, Rows
 from rankwise.core.estimator import Estimator
 from rankwise.core.notes import collect_warnings
+from rankwise.core.numerics import one_blas_thread
 from rankwise.core.shapes import share
 from rankwise.features.encoder import Encoder
 from rankwise.rankers.training.holdout import HeldOut, TrainingRows
@@ -57,9 +58,10 @@ class CalibratedLearner(Estimator, ABC):
     ) -> None:
         rows = TrainingRows.of(X, Y, weights, groups, merge=self._merges_copies)
         self.odds_scale_ = 1.0
-        learned = cache(self._learn(rows))
-        self.extent_, self.unseen_ = Extent.of(rows.X), UnseenCells.of(rows.X, self.encoder_)
-        self._calibrate(rows, learned, cache(partial(self._fair_predictions, rows, learned)))
+        with one_blas_thread():
+            learned = cache(self._learn(rows))
+            self.extent_, self.unseen_ = Extent.of(rows.X), UnseenCells.of(rows.X, self.encoder_)
+            self._calibrate(rows, learned, cache(partial(self._fair_predictions, rows, learned)))
 
     def _learn(self, rows: TrainingRows) -> Callable[[], HeldOut]:
         """Fit, and return a function that predicts some training rows, held out if possible."""

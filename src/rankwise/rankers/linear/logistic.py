@@ -38,8 +38,7 @@ def fit_utilities(
 
     With `adapt`, the penalty moves after each step to MacKay's estimate: the number of
     well-determined coefficients over `|W[:-1]|^2`, with 1 added to each as a prior. So it is large
-    on noise and small on a clear signal, with no cross-validation. Call it under `one_blas_thread`,
-    as SciPy's BLAS threads compete with NumPy's.
+    on noise and small on a clear signal, with no cross-validation.
     """
     d, m = W.shape
     loss, slopes = pairs.loss(scores := Z @ W)

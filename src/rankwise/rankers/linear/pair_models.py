@@ -21,7 +21,6 @@ from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Mask, Rows, TwoD
 from rankwise.core.kernels import kernel
-from rankwise.core.numerics import one_blas_thread
 
 INTERCEPT_PENALTY = 0.1  # Keeps the odds of a pair finite when every row has the same outcome.
 MIN_PENALTY = 1e-3
@@ -52,14 +51,13 @@ def fit_pairs(
     W, changes = np.empty((len(first), Z.shape[1])), np.empty((len(first), n_held_out))
     order = np.append(held_out, np.delete(np.arange(len(Z)), held_out))  # Those rows come first.
     positions, weights = np.ascontiguousarray(Y[order].T), weights[order]
-    with one_blas_thread():
-        Z, basis = _in_span(Z[order])
-        for pairs, is_shared in _blocks(counts, *Z.shape):
-            one, other = positions[first[pairs]], positions[second[pairs]]
-            signs = (one < other).view(np.int8) - (one > other).view(np.int8)
-            fit = _fit_on_shared_rows if is_shared else _fit_on_own_rows
-            found, changes[pairs] = fit(Z, signs, weights, n_held_out)
-            W[pairs] = _from_span(found, basis)
+    Z, basis = _in_span(Z[order])
+    for pairs, is_shared in _blocks(counts, *Z.shape):
+        one, other = positions[first[pairs]], positions[second[pairs]]
+        signs = (one < other).view(np.int8) - (one > other).view(np.int8)
+        fit = _fit_on_shared_rows if is_shared else _fit_on_own_rows
+        found, changes[pairs] = fit(Z, signs, weights, n_held_out)
+        W[pairs] = _from_span(found, basis)
     return W, changes
 
 

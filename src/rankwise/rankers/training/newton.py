@@ -7,7 +7,6 @@ import numpy as np
 from scipy.optimize import nnls
 
 from rankwise.core.arrays import Floats
-from rankwise.core.numerics import one_blas_thread
 
 Loss = Callable[[Floats], tuple[float, Floats, Floats]]  # The value, gradient and curvature.
 
@@ -31,18 +30,17 @@ def minimize_by_newton(loss: Loss, prior: Prior, start: Floats | None = None) ->
         return value + float(pull @ (w - prior.center)) / 2, gradient + pull, curvature + ridge
 
     w, ridge = prior.center if start is None else start, np.diag(prior.penalty)
-    with one_blas_thread():
-        value, gradient, curvature = with_cost(w)
-        for _ in range(_ROUNDS):
-            step = _bounded_step(gradient, curvature, prior.lowest - w)
-            while is_long := -gradient @ step > _FINAL_GAIN:
-                if not (reached := with_cost(w + step))[0] > value:
-                    break
-                step /= 2
-            w = np.maximum(w + step, prior.lowest)
-            if not is_long:
+    value, gradient, curvature = with_cost(w)
+    for _ in range(_ROUNDS):
+        step = _bounded_step(gradient, curvature, prior.lowest - w)
+        while is_long := -gradient @ step > _FINAL_GAIN:
+            if not (reached := with_cost(w + step))[0] > value:
                 break
-            value, gradient, curvature = reached
+            step /= 2
+        w = np.maximum(w + step, prior.lowest)
+        if not is_long:
+            break
+        value, gradient, curvature = reached
     return w
 
 

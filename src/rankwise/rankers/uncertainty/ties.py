@@ -9,7 +9,6 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from rankwise.core.arrays import Floats, Integers, Rows
-from rankwise.core.numerics import one_blas_thread
 from rankwise.core.state import Array, Part
 from rankwise.rankers.blocks import small_blocks
 from rankwise.rankers.training.holdout import HeldOut
@@ -113,8 +112,7 @@ def _minimize_with_ridge(
         return value + (penalties * (w - start) ** 2).sum() / 2, gradient + penalties * (w - start)
 
     options = {"ftol": 1e-6, "maxiter": 60}
-    with one_blas_thread():
-        found = minimize(penalized, start, jac=True, method="L-BFGS-B", options=options)
+    found = minimize(penalized, start, jac=True, method="L-BFGS-B", options=options)
     return np.asarray(found.x)
 
 
