@@ -42,7 +42,7 @@ SKIPPED = {
     "fit": {"budget", "confidence", "costs", "label"},
     "predict": {"categorical", "text"},
     "evaluate": {"confidence", "label", "sample_weight", "weight"},
-    "consensus": {"exclude", "id"},
+    "consensus": {"exclude", "groups", "id"},
     "leaderboard": {"exclude", "id"},
 }
 

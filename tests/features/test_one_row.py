@@ -54,10 +54,11 @@ FORMS = {
 @given(
     st.fixed_dictionaries({name: st.sampled_from(cells + GAPS) for name, cells in USUAL.items()}),
     st.dictionaries(st.sampled_from([*USUAL, " age", "x"]), st.sampled_from(UNUSUAL), max_size=1),
-    st.sampled_from([NAMED, UNNAMED]),
+    st.booleans(),
     st.booleans(),
 )
-def test_a_row_is_encoded_as_a_batch_would_be_or_is_left_to_it(usual, unusual, encoder, reverse):
+def test_a_row_is_encoded_as_a_batch_would_be_or_is_left_to_it(usual, unusual, named, reverse):
+    encoder = NAMED if named else UNNAMED
     row = dict(list((usual | unusual).items())[:: -1 if reverse else 1])
     for form in FORMS.values():
         X = None

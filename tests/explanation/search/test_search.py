@@ -69,6 +69,7 @@ def test_rules_equal_brute_force(seed, top, bottom, min_coverage, min_leverage, 
     )
     rows = frame.to_dicts()
     conditions = paper_conditions(rows[:top] + rows[-bottom:])
+    conditions = [one for one in conditions if frame[one["column"]].n_unique() > 1]
     default = Fraction(32, 100) * Fraction(top * bottom, (top + bottom) ** 2)
     assert ex.complete
     assert oracle.found_by(ex) == oracle.all_rules(

@@ -168,7 +168,7 @@ class DraftTest:
             return n_tries * len(OPERATORS) * self.test.n_partners
         if isinstance(condition, OneOf):
             return n_tries * 2 * math.comb(column.n_bins, len(condition.values))
-        return n_tries * (1 if condition.bounds() else column.n_bins)
+        return n_tries * (1 if condition.bounds() else max(column.n_bins, 1))  # All may be rare.
 
     def _passes(self, draft: Draft, rows: int) -> bool:
         grid, test = self.grid, self.test

@@ -85,10 +85,10 @@ def to_terminal(found: Plain) -> RenderableType:
 
 def _indented(lines: list[tuple[str, str]]) -> RenderableType:
     table = Table.grid(padding=(0, 2))
-    table.add_column(no_wrap=True, style="dim", width=len("Change"))
+    table.add_column(no_wrap=True, style="dim")
     table.add_column(overflow="fold")
-    for line in lines:
-        table.add_row(*map(plain, line))
+    for name, text in lines:
+        table.add_row(plain(name.ljust(len("Change"))), plain(text))
     return Padding(table, (0, 0, 0, 2), expand=False)
 
 

@@ -61,6 +61,9 @@ def outcome(data, **options):
     top=None,
     bottom=None,
 )
+@example(  # The gaps of `g` mark the top, and its one value is too rare for a set to name.
+    rows=[(None, None), (None, "a")], starts=[], by={}, group=None, top=1, bottom=None
+)
 def test_cuts_are_exact_wherever_the_parts_begin(
     always_stream, split, tmp_path_factory, rows, starts, by, group, top, bottom
 ):
