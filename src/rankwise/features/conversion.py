@@ -1,6 +1,7 @@
 """Whatever is given as X becomes a matrix of floats, or else a polars frame."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -86,7 +87,8 @@ def read_new_features(X: Any, readings: Readings) -> Features:
         X = with_stored_commas(X, readings)
     elif any(commas) and (X := _as_array(X)).dtype == object and X.shape[1] == len(commas):
         X = X.copy()
-        X[:, commas] = np.frompyfunc(with_comma, 1, 1)(X[:, commas])
+        with np.errstate(invalid="ignore"):  # Comparing a NaN sets that flag.
+            X[:, commas] = np.frompyfunc(with_comma, 1, 1)(X[:, commas])
     return read_features(X, text=[EVERY_COLUMN])
 
 
@@ -224,7 +226,8 @@ def _as_series(values: NDArray[Any]) -> pl.Series:
     cells = [None if is_gap(cell) else cell for cell in values]
     kinds = {type(cell) for cell in cells if cell is not None}
     if all(issubclass(kind, Real | np.bool_) for kind in kinds):
-        return pl.Series(np.array(cells, dtype=np.float64))
-    if len(kinds) == 1 and (column := pl.Series(cells, strict=False)).dtype.is_temporal():
+        with suppress(OverflowError):  # No float holds the number, so it is read as text.
+            return pl.Series(np.array(cells, dtype=np.float64))
+    elif len(kinds) == 1 and (column := pl.Series(cells, strict=False)).dtype.is_temporal():
         return column
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -228,10 +228,10 @@ def test_each_task_refuses_a_worker_with_other_code(client, parts, way, monkeypa
             case "files":
                 rankwise.explain(parts, score="risk")
             case "frame":
-                rankwise.explain(dd.read_parquet(parts[-2]), score="risk")
+                rankwise.explain(dd.read_parquet(parts.replace("*", "2")), score="risk")
             case "configured":
                 monkeypatch.setattr("rankwise.reading.opening.open_client", lambda: None)
-                rankwise.explain(dd.read_parquet(parts[-2]), score="risk")
+                rankwise.explain(dd.read_parquet(parts.replace("*", "2")), score="risk")
             case "evaluate":
                 evaluate_briefly()
             case "joblib":
