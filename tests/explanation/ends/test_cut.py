@@ -32,9 +32,11 @@ def test_sizes_by_default_share_and_count(n, options, sizes):
     assert (ex.n_top, ex.n_bottom, ex.n_rows) == (*sizes, n)
 
 
-@given(st.lists(st.integers(0, 6), min_size=4, max_size=40), st.integers(1, 20), st.integers(1, 20))
-def test_ties_go_in_or_out_whichever_is_nearer(scores, top, bottom):
-    assume(top + bottom <= len(scores) and len(set(scores)) > 1)
+@given(st.lists(st.integers(0, 6), min_size=4, max_size=40), st.data())
+def test_ties_go_in_or_out_whichever_is_nearer(scores, data):
+    assume(len(set(scores)) > 1)
+    top = data.draw(st.integers(1, len(scores) - 1))
+    bottom = data.draw(st.integers(1, len(scores) - top))
     ex = ranked(scores, top=top, bottom=bottom)
     for end, asked, sign in [("top", top, 1), ("bottom", bottom, -1)]:
         whole = [{i for i, s in enumerate(scores) if sign * s >= sign * cut} for cut in set(scores)]

@@ -62,7 +62,8 @@ def test_long_tables_are_read_back_from_lines_in_any_order(rows, random):
     lines += lines[:3]
     random.shuffle(lines)
     schema = {"r": pl.Int64, "x": pl.Float64, "l": pl.String, "p": pl.Int64}
-    found = rankwise.read_rankings(pl.DataFrame(lines, schema, orient="row"), long="r,l,p")
+    table = pl.DataFrame(lines, schema, orient="row")
+    found = rankwise.read_rankings(table, long="r,l,p", best="low")
     assert sorted(map(int, found.ids)) == list(range(len(rows)))
     assert orders_of(found) == [tiers_of(rows[int(r)]) for r in found.ids]
     assert list(found.X["x"]) == [int(r) / 2 for r in found.ids]
