@@ -11,6 +11,7 @@ from rankwise.core.arrays import Floats, Integers
 from rankwise.core.errors import InputError
 from rankwise.core.kernels import count_threads, thread_map
 from rankwise.core.limits import check_pairs
+from rankwise.core.numerics import one_blas_thread
 from rankwise.core.shapes import one_of
 from rankwise.core.state import Array, Sizes
 from rankwise.rankers.base import HoldOutRanker
@@ -153,7 +154,8 @@ class MallowsNeighborsRanker(HoldOutRanker):
     @cached_property
     def _slopes(self) -> Floats:
         """The calibration of the pairs. It is not saved, so a loaded ranker works it out again."""
-        return self._left_out(TRIALS_FOR_K)[0]
+        with one_blas_thread():  # As in `fit`.
+            return self._left_out(TRIALS_FOR_K)[0]
 
     def _left_out(self, most: int) -> tuple[Floats, HeldOut]:
         chosen = Setting(self.n_neighbors_, self.weights_, self.inference_)
