@@ -56,14 +56,14 @@ def test_choices_are_read_back(orders):
 
 @given(ROWS, st.randoms(use_true_random=False))
 def test_long_tables_are_read_back_from_lines_in_any_order(rows, random):
+    rows = rows + rows[:1] * len(rows)  # Most must fill their places, or they could be ratings.
     lines = [
         (r, r / 2, x, p) for r, row in enumerate(rows) for x, p in zip(LABELS, row, strict=True)
     ]
     lines += lines[:3]
     random.shuffle(lines)
     schema = {"r": pl.Int64, "x": pl.Float64, "l": pl.String, "p": pl.Int64}
-    table = pl.DataFrame(lines, schema, orient="row")
-    found = rankwise.read_rankings(table, long="r,l,p", best="low")
+    found = rankwise.read_rankings(pl.DataFrame(lines, schema, orient="row"), long="r,l,p")
     assert sorted(map(int, found.ids)) == list(range(len(rows)))
     assert orders_of(found) == [tiers_of(rows[int(r)]) for r in found.ids]
     assert list(found.X["x"]) == [int(r) / 2 for r in found.ids]

@@ -222,16 +222,17 @@ def test_each_task_refuses_a_worker_with_other_code(client, parts, way, monkeypa
     """The first check misses these workers, as it does those that join or restart later."""
     monkeypatch.setattr(reaching, "_workers_with_other_code", lambda _: [])
     monkeypatch.setattr(reaching, "fingerprint", lambda: "other code")
+    part = parts.replace("*", "2")  # The oldest Dask that we allow cannot read the empty parts.
 
     def run():
         match way:
             case "files":
                 rankwise.explain(parts, score="risk")
             case "frame":
-                rankwise.explain(dd.read_parquet(parts.replace("*", "2")), score="risk")
+                rankwise.explain(dd.read_parquet(part), score="risk")
             case "configured":
                 monkeypatch.setattr("rankwise.reading.opening.open_client", lambda: None)
-                rankwise.explain(dd.read_parquet(parts.replace("*", "2")), score="risk")
+                rankwise.explain(dd.read_parquet(part), score="risk")
             case "evaluate":
                 evaluate_briefly()
             case "joblib":
